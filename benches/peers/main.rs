@@ -1,0 +1,7 @@
+//! billod beside its peers, in one run.
+
+mod scene;
+mod terrain;
+
+criterion::criterion_group!(peers, terrain::measure, scene::measure);
+criterion::criterion_main!(peers);

@@ -1,0 +1,1 @@
+pub fn measure(_: &mut criterion::Criterion) {}

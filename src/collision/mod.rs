@@ -1,0 +1,1 @@
+//! Sphere sweeps and walking.

@@ -1,0 +1,1 @@
+//! Meshes and rasters written out.

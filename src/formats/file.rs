@@ -1,0 +1,105 @@
+//! What every reader and writer shares: the error that names a file, and safe file access.
+
+use std::fmt::{self, Display};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+/// A failure that names the file, the place, the cause and what to try.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileError {
+    pub path: PathBuf,
+    /// Such as "line 12" or "tile 3".
+    pub place: Option<String>,
+    pub cause: String,
+    pub advice: Option<String>,
+}
+
+impl FileError {
+    pub fn new(path: &Path, cause: impl Display) -> Self {
+        Self { path: path.to_owned(), place: None, cause: cause.to_string(), advice: None }
+    }
+
+    pub fn at(self, place: impl Display) -> Self {
+        Self { place: Some(place.to_string()), ..self }
+    }
+
+    /// Adds the way out, as a sentence without its full stop: "Give the width with …".
+    pub fn advise(self, advice: impl Display) -> Self {
+        Self { advice: Some(advice.to_string()), ..self }
+    }
+}
+
+impl Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let place = self.place.as_ref().map(|place| format!(", {place}")).unwrap_or_default();
+        let advice = self.advice.as_ref().map(|advice| format!(" {advice}.")).unwrap_or_default();
+        let cause = self.cause.trim_end().trim_end_matches('.');
+        f.write_str(&printable(&format!("{}{place}: {cause}.{advice}", self.path.display())))
+    }
+}
+
+impl std::error::Error for FileError {}
+
+/// Text from a file, made safe for a terminal or for one line of another file.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// The extension in lower case, or an empty string.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Opens a regular file. A pipe or a device could block for ever.
+pub fn open(path: &Path) -> Result<File, FileError> {
+    let failed = |error: io::Error| match error.kind() {
+        io::ErrorKind::NotFound => FileError::new(path, "no such file").advise("Check the name and the folder"),
+        _ => FileError::new(path, error),
+    };
+    if !fs::metadata(path).map_err(failed)?.is_file() {
+        return Err(FileError::new(path, "not a regular file").advise("Name a file, not a folder or a device"));
+    }
+    File::open(path).map_err(failed)
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut open(path)?, &mut bytes).map_err(|error| FileError::new(path, error))?;
+    Ok(bytes)
+}
+
+/// UTF-8, or whatever a byte-order mark says. Stray bytes become U+FFFD.
+pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Writes beside `path` and renames, so that a failure leaves any old file whole.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<(), FileError> {
+    let attempt = || {
+        // Through a link, replace the file that it points to.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let old = fs::metadata(&target).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        // Made by `File`, so that it has a new file's usual permissions and not a temporary file's.
+        let draft = tempfile::Builder::new()
+            .prefix(".billod-")
+            .make_in(target.parent().unwrap_or(&target), |draft| File::create_new(draft))?;
+        let mut out = BufWriter::with_capacity(1 << 18, draft.as_file());
+        write(&mut out)?;
+        out.flush()?;
+        drop(out);
+        if let Some(old) = old {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().map_err(|error| {
+        FileError::new(path, format!("cannot write: {error}")).advise("Check that the folder exists and has room")
+    })
+}

@@ -1,0 +1,1 @@
+//! OBJ and glTF models.

@@ -1,0 +1,3 @@
+//! Seeds in, terrains and models out.
+
+pub mod citadel;

@@ -1,0 +1,51 @@
+//! Bounding volumes.
+
+use glam::Vec3;
+
+/// An axis-aligned box, with its faces included.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Aabb {
+    pub min: Vec3,
+    pub max: Vec3,
+}
+
+impl Aabb {
+    /// Holds nothing, and changes nothing in a union.
+    pub const EMPTY: Self = Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
+
+    pub fn around(points: impl IntoIterator<Item = Vec3>) -> Self {
+        points.into_iter().fold(Self::EMPTY, |all, point| all.union(Self { min: point, max: point }))
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.min.cmpgt(self.max).any()
+    }
+
+    pub fn centre(self) -> Vec3 {
+        (self.min + self.max) * 0.5
+    }
+
+    pub fn size(self) -> Vec3 {
+        self.max - self.min
+    }
+
+    pub fn distance_squared(self, point: Vec3) -> f32 {
+        point.distance_squared(point.max(self.min).min(self.max))
+    }
+
+    /// Corner `i` takes the maximum on each axis whose bit is set in `i`.
+    pub fn corners(self) -> [Vec3; 8] {
+        std::array::from_fn(|i| Vec3::select([i & 1 != 0, i & 2 != 0, i & 4 != 0].into(), self.max, self.min))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sphere {
+    pub centre: Vec3,
+    pub radius: f32,
+}

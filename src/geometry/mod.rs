@@ -1,0 +1,9 @@
+//! Boxes, spheres, planes, polygon clipping, and the one frustum.
+
+mod aabb;
+mod frustum;
+mod plane;
+
+pub use aabb::{Aabb, Sphere};
+pub use frustum::{Containment, Frustum, Lens, PlaneSet};
+pub use plane::Plane;

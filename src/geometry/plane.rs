@@ -1,0 +1,36 @@
+//! Planes, and clipping against one.
+
+use glam::Vec3;
+
+/// The points where `normal · p + offset = 0`. The front is the side that the unit normal points to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Plane {
+    pub normal: Vec3,
+    pub offset: f32,
+}
+
+impl Plane {
+    pub fn through(point: Vec3, normal: Vec3) -> Self {
+        let normal = normal.normalize();
+        Self { normal, offset: -normal.dot(point) }
+    }
+
+    /// Positive in front, negative behind.
+    pub fn distance(self, point: Vec3) -> f32 {
+        self.normal.dot(point) + self.offset
+    }
+
+    /// Replaces `kept` with the part of a convex polygon that is on or in front of the plane.
+    pub fn clip(self, polygon: &[Vec3], kept: &mut Vec<Vec3>) {
+        kept.clear();
+        for (&from, &to) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
+            let (start, end) = (self.distance(from), self.distance(to));
+            if start >= 0.0 {
+                kept.push(from);
+            }
+            if start * end < 0.0 {
+                kept.push(from.lerp(to, start / (start - end)));
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The BSP, rooms and portals.

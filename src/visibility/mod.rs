@@ -1,0 +1,4 @@
+//! Pure queries from a view to ranges of triangles.
+
+pub mod indoor;
+pub mod tree;

@@ -1,0 +1,1 @@
+//! The quadtree and the octree.
