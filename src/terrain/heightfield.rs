@@ -1,7 +1,11 @@
-//! A grid of heights as it comes from a file or a generator, and its place on the map.
+//! A grid of heights as it comes from a file or a generator.
 
-use glam::{DAffine2, DVec2, UVec2};
+use glam::{DVec2, UVec2};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::bounds::{larger, smaller};
+use super::grid::{Grid, MapFrame};
 
 /// Sample (column, row) stands at (column × spacing.x, height, row × spacing.y); row 0 is north.
 #[derive(Clone, Debug)]
@@ -15,24 +19,8 @@ pub struct Heightfield {
     pub map: Option<MapFrame>,
 }
 
-/// Where a grid lies in its file's coordinate system.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MapFrame {
-    /// From (column, row) to that sample's centre, as (easting, northing) or (longitude, latitude).
-    pub map_from_sample: DAffine2,
-    pub unit: MapUnit,
-    pub epsg: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum MapUnit {
-    Degrees,
-    /// A length, such as a foot, of this many metres.
-    Metres(f64),
-}
-
 /// The heights' statistics, with voids left out.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub min: f32,
     pub max: f32,
@@ -61,20 +49,57 @@ impl Heightfield {
 
     /// `None` if every sample is a void.
     pub fn summary(&self) -> Option<Summary> {
-        let rows: Vec<_> = self.heights.par_chunks(1 << 14).map(tally).collect();
-        let count: usize = rows.iter().map(|row| row.3).sum();
-        (count > 0).then(|| Summary {
-            min: rows.iter().map(|row| row.0).fold(f32::INFINITY, f32::min),
-            max: rows.iter().map(|row| row.1).fold(f32::NEG_INFINITY, f32::max),
-            mean: rows.iter().map(|row| row.2).sum::<f64>() / count as f64,
-            voids: self.heights.len() - count,
-        })
+        Tally::of(&self.heights).summary()
+    }
+
+    pub fn grid(&self) -> Grid {
+        Grid { size: self.size, spacing: self.spacing, map: self.map }
     }
 }
 
-/// The lowest, highest, sum and count of the real heights, kept in lanes so that it vectorises.
+/// A running [`Summary`].
+#[derive(Clone, Copy)]
+pub struct Tally {
+    low: f32,
+    high: f32,
+    sum: f64,
+    ground: usize,
+    all: usize,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { low: f32::INFINITY, high: f32::NEG_INFINITY, sum: 0.0, ground: 0, all: 0 }
+    }
+}
+
+impl Tally {
+    pub fn of(heights: &[f32]) -> Self {
+        // Joined in order, so that the mean is the same on any number of threads.
+        let parts: Vec<_> = heights.par_chunks(1 << 14).map(tally).collect();
+        parts.into_iter().fold(Self::default(), Self::join)
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+            sum: self.sum + other.sum,
+            ground: self.ground + other.ground,
+            all: self.all + other.all,
+        }
+    }
+
+    /// `None` if every sample was a void.
+    pub fn summary(self) -> Option<Summary> {
+        let mean = self.sum / self.ground as f64;
+        (self.ground > 0).then_some(Summary { min: self.low, max: self.high, mean, voids: self.all - self.ground })
+    }
+}
+
+/// Kept in lanes, so that it vectorises.
 #[multiversion::multiversion(targets = "simd")]
-fn tally(heights: &[f32]) -> (f32, f32, f64, usize) {
+fn tally(heights: &[f32]) -> Tally {
     const LANES: usize = 16;
     let (mut low, mut high) = ([f32::INFINITY; LANES], [f32::NEG_INFINITY; LANES]);
     let (mut sum, mut count) = ([0.0_f64; LANES], [0_u32; LANES]);
@@ -82,16 +107,11 @@ fn tally(heights: &[f32]) -> (f32, f32, f64, usize) {
     let last = std::array::from_fn(|i| rest.get(i).copied().unwrap_or(f32::NAN));
     for chunk in whole.iter().chain([&last]) {
         for (i, &height) in chunk.iter().enumerate() {
-            low[i] = if height < low[i] { height } else { low[i] };
-            high[i] = if height > high[i] { height } else { high[i] };
+            (low[i], high[i]) = (smaller(low[i], height), larger(high[i], height));
             sum[i] += f64::from(if height.is_nan() { 0.0 } else { height });
             count[i] += u32::from(!height.is_nan());
         }
     }
-    (
-        low.into_iter().fold(f32::INFINITY, f32::min),
-        high.into_iter().fold(f32::NEG_INFINITY, f32::max),
-        sum.iter().sum(),
-        count.iter().sum::<u32>() as usize,
-    )
+    let lane = |i: usize| Tally { low: low[i], high: high[i], sum: sum[i], ground: count[i] as usize, all: 0 };
+    (0..LANES).map(lane).fold(Tally { all: heights.len(), ..Tally::default() }, Tally::join)
 }

@@ -1,6 +1,12 @@
 //! A terrain as one welded triangle mesh, for export and for other engines.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use glam::{DVec2, UVec2};
+
+use super::grid::{Grid, TILE_NODES};
+use super::patch::Patch;
 
 /// A sample that the mesh uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,4 +24,37 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
     /// Ground metres between samples, along x and z.
     pub spacing: DVec2,
+}
+
+impl Mesh {
+    /// Joins the patches of one [`Mesher::update`](super::Mesher::update).
+    pub fn weld(grid: &Grid, patches: &[Arc<Patch>], exaggeration: f64) -> Self {
+        let mut mesh = Self {
+            vertices: Vec::with_capacity(patches.iter().map(|patch| patch.vertices.len()).sum()),
+            triangles: Vec::with_capacity(patches.iter().map(|patch| patch.triangles.len()).sum()),
+            spacing: grid.spacing,
+        };
+        let (mut seams, mut indices) = (HashMap::new(), Vec::new());
+        for patch in patches {
+            indices.clear();
+            indices.resize(patch.vertices.len(), None);
+            for corners in &patch.triangles {
+                let corners = corners.map(|i| {
+                    *indices[usize::from(i)].get_or_insert_with(|| {
+                        let (vertex, next) = (patch.vertices[usize::from(i)], mesh.vertices.len() as u32);
+                        let sample = patch.sample(vertex);
+                        // Patches meet only along the edges of their quadrants.
+                        let on_seam = vertex.steps.iter().any(|&steps| u32::from(steps).is_multiple_of(TILE_NODES));
+                        let index = if on_seam { *seams.entry(sample).or_insert(next) } else { next };
+                        if index == next {
+                            mesh.vertices.push(MeshVertex { sample, height: vertex.height * exaggeration as f32 });
+                        }
+                        index
+                    })
+                });
+                mesh.triangles.push(corners);
+            }
+        }
+        mesh
+    }
 }

@@ -1,9 +1,31 @@
 //! Heights, their bounds, the BilLOD tests and meshing.
+//!
+//! A [`Heightfield`] is prepared into a [`Terrain`], which a [`Mesher`] turns into [`Patch`]es for
+//! an eye. The technique is Valentin's "Smart Terrain Rendering with Xna using Billod algorithm"
+//! (2008), with exact, nested bounds added so that the pixel error is a guarantee.
 
+mod bounds;
+mod detail;
 mod drape;
+mod grid;
 mod heightfield;
 mod mesh;
+mod mesher;
+mod patch;
+mod prepare;
+mod pyramid;
+mod surface;
+#[cfg(test)]
+mod tests;
+mod tile;
 
+pub use detail::{Cause, Detail, Goal};
 pub use drape::Drape;
-pub use heightfield::{Heightfield, MapFrame, MapUnit, Summary};
+pub use grid::{Grid, MapFrame, MapUnit, TileId};
+pub use heightfield::{Heightfield, Summary, Tally};
 pub use mesh::{Mesh, MeshVertex};
+pub use mesher::Mesher;
+pub use patch::{Patch, PatchVertex};
+pub use prepare::{Prepared, RowSource, prepare};
+pub use pyramid::Terrain;
+pub use tile::Tile;

@@ -1,0 +1,132 @@
+//! What each vertex stores: its height and three nested bounds, in seven bytes.
+//!
+//! The bounds are small floats that always round up, so a code is a safe stand-in for its value,
+//! and codes compare as their values do.
+
+use std::hint::select_unpredictable;
+
+use bytemuck::{Pod, Zeroable};
+
+/// A float with `mantissa` bits, from 2^`lowest` up. Code 0 is zero and code `top` is infinite.
+#[derive(Clone, Copy)]
+pub(super) struct Scale {
+    mantissa: u32,
+    lowest: i32,
+    pub top: u16,
+}
+
+/// From 0.06 mm to 260 km in steps of about 1%, since it sets the triangle count.
+pub(super) const DELTA: Scale = Scale { mantissa: 6, lowest: -14, top: 2047 };
+pub(super) const BEND: Scale = Scale { mantissa: 1, lowest: -13, top: 31 };
+const RISE: Scale = Scale { mantissa: 3, lowest: -14, top: 255 };
+
+impl Scale {
+    fn first(self) -> u32 {
+        ((127 + self.lowest) as u32) << self.mantissa
+    }
+
+    /// NaN, which is what a void gives, counts as zero.
+    #[inline(always)]
+    pub fn round_up(self, value: f32) -> u16 {
+        let steps = (value.to_bits().wrapping_sub(1) >> (23 - self.mantissa)) as i32 + 1 - self.first() as i32;
+        if value > 0.0 { steps.max(1).min(self.top.into()) as u16 } else { 0 }
+    }
+
+    #[inline(always)]
+    pub fn value(self, code: u16) -> f32 {
+        let value = f32::from_bits((u32::from(code) + self.first()) << (23 - self.mantissa));
+        select_unpredictable(code == 0, 0.0, select_unpredictable(code == self.top, f32::INFINITY, value))
+    }
+}
+
+/// The larger of two values, passing over a NaN that comes second. One instruction, unlike `f32::max`.
+#[inline(always)]
+pub(super) fn larger(so_far: f32, other: f32) -> f32 {
+    if other > so_far { other } else { so_far }
+}
+
+#[inline(always)]
+pub(super) fn smaller(so_far: f32, other: f32) -> f32 {
+    if other < so_far { other } else { so_far }
+}
+
+/// The inputs of the two BilLOD tests: a [`DELTA`] code above a [`BEND`] code.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Roughness(u16);
+
+impl Roughness {
+    pub fn new(delta: u16, bend: u16) -> Self {
+        Self(delta << 5 | bend)
+    }
+
+    pub fn delta(self) -> u16 {
+        self.0 >> 5
+    }
+
+    pub fn bend(self) -> u16 {
+        self.0 & 31
+    }
+
+    /// Whether the vertex is on from everywhere, to follow the border or a void's edge.
+    pub fn is_forced(self) -> bool {
+        self.delta() == DELTA.top
+    }
+}
+
+/// The bounds of a vertex and of all that depend on it, while they are being gathered.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Span {
+    pub delta: u16,
+    pub bend: u16,
+    pub low: f32,
+    pub high: f32,
+}
+
+impl Span {
+    pub const NONE: Self = Self { delta: 0, bend: 0, low: f32::INFINITY, high: f32::NEG_INFINITY };
+
+    /// A void's NaN heights are passed over, so long as they come in as `other`.
+    #[inline(always)]
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            delta: self.delta.max(other.delta),
+            bend: self.bend.max(other.bend),
+            low: smaller(self.low, other.low),
+            high: larger(self.high, other.high),
+        }
+    }
+
+    pub fn roughness(self) -> Roughness {
+        Roughness::new(self.delta, self.bend)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(super) struct Vertex {
+    /// NaN for a void and beyond the border.
+    pub height: f32,
+    pub roughness: Roughness,
+    /// How far above or below this vertex the bounds of its dependants reach.
+    pub rise: u8,
+}
+
+impl Vertex {
+    pub const NONE: Self = Self { height: f32::NAN, roughness: Roughness(0), rise: 0 };
+
+    #[inline(always)]
+    pub fn new(height: f32, span: Span) -> Self {
+        let (above, below) = (span.high - height, height - span.low);
+        // The factor outweighs the rounding of those subtractions: nesting must be exact.
+        let rise = larger(above, below) * 1.000_001;
+        Self { height, roughness: span.roughness(), rise: RISE.round_up(rise) as u8 }
+    }
+
+    #[inline(always)]
+    pub fn span(self) -> Span {
+        let (rise, roughness) = (RISE.value(self.rise.into()), self.roughness);
+        Span { delta: roughness.delta(), bend: roughness.bend(), low: self.height - rise, high: self.height + rise }
+    }
+}

@@ -1,0 +1,128 @@
+//! A terrain's shape: its samples, their place on the map, and the quadtree over them.
+//!
+//! The quadtree is rooted on the smallest 2^k + 1 square that holds the grid. A node at level `l`
+//! is a square of 2 × 2^l cells, and a tile holds 64 × 64 nodes of one level.
+
+use glam::{DAffine2, DVec2, DVec3, UVec2, uvec2};
+use serde::{Deserialize, Serialize};
+
+/// A tile is 2^this nodes wide.
+pub(super) const TILE_DEPTH: u32 = 6;
+pub(super) const TILE_NODES: u32 = 1 << TILE_DEPTH;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grid {
+    /// Columns and rows, at least two of each.
+    pub size: UVec2,
+    /// Ground metres between samples, along x and z.
+    pub spacing: DVec2,
+    pub map: Option<MapFrame>,
+}
+
+/// Where a grid lies in its file's coordinate system.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MapFrame {
+    /// From (column, row) to that sample's centre, as (easting, northing) or (longitude, latitude).
+    pub map_from_sample: DAffine2,
+    pub unit: MapUnit,
+    pub epsg: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MapUnit {
+    Degrees,
+    /// A length, such as a foot, of this many metres.
+    Metres(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TileId {
+    /// The tile's vertices are 2^level samples apart.
+    pub level: u32,
+    pub index: UVec2,
+}
+
+impl TileId {
+    /// The north-west sample.
+    pub fn origin(self) -> UVec2 {
+        self.index * self.samples()
+    }
+
+    pub(super) fn samples(self) -> u32 {
+        (2 * TILE_NODES) << self.level
+    }
+
+    /// The tile at a level no finer than this one's that covers it.
+    pub(super) fn ancestor(self, level: u32) -> Self {
+        Self { level, index: self.index >> (level - self.level) }
+    }
+}
+
+/// The four quarters of a square, counter-clockwise from the north-west.
+pub(super) const QUADRANTS: [UVec2; 4] = [uvec2(0, 0), uvec2(0, 1), uvec2(1, 1), uvec2(1, 0)];
+
+impl Grid {
+    /// Metres from the first sample to the last, along x and z.
+    pub fn extent(&self) -> DVec2 {
+        (self.size - 1).as_dvec2() * self.spacing
+    }
+
+    /// The side of a square with the area of a cell.
+    pub fn mean_spacing(&self) -> f64 {
+        self.spacing.element_product().sqrt()
+    }
+
+    /// Multiplies (column, height, row) into a position in the world.
+    pub fn scale(&self, exaggeration: f64) -> DVec3 {
+        DVec3::new(self.spacing.x, exaggeration, self.spacing.y)
+    }
+
+    /// The number of levels of nodes.
+    pub fn depth(&self) -> u32 {
+        (self.size.max_element() - 1).next_power_of_two().max(2).ilog2()
+    }
+
+    /// How many of every 2^level-th sample there are, each way.
+    pub fn size_at(&self, level: u32) -> UVec2 {
+        ((self.size - 1) >> level) + 1
+    }
+
+    /// Tiles are numbered row by row, from the finest level up.
+    pub fn tile_number(&self, id: TileId) -> usize {
+        let finer: usize = (0..id.level).map(|level| self.tiles(level).element_product() as usize).sum();
+        finer + (id.index.y * self.tiles(id.level).x + id.index.x) as usize
+    }
+
+    pub fn tile_count(&self) -> usize {
+        self.tile_number(TileId { level: self.depth(), index: UVec2::ZERO })
+    }
+
+    /// How many nodes of a level overlap the grid, each way.
+    pub(super) fn nodes(&self, level: u32) -> UVec2 {
+        ((self.size - 2) >> (level + 1)) + 1
+    }
+
+    pub(super) fn tiles(&self, level: u32) -> UVec2 {
+        self.nodes(level + TILE_DEPTH)
+    }
+
+    pub(super) fn nodes_in(&self, id: TileId) -> UVec2 {
+        (self.nodes(id.level) - id.index * TILE_NODES).min(UVec2::splat(TILE_NODES))
+    }
+
+    /// The tile that holds a node, or the north and west sides of one just past the last.
+    pub(super) fn tile_of(&self, level: u32, node: UVec2) -> TileId {
+        TileId { level, index: (node / TILE_NODES).min(self.tiles(level) - 1) }
+    }
+
+    /// The tile under one of a tile's [`QUADRANTS`], if the grid reaches there.
+    pub(super) fn child(&self, id: TileId, quadrant: usize) -> Option<TileId> {
+        let child = TileId { level: id.level.checked_sub(1)?, index: id.index * 2 + QUADRANTS[quadrant] };
+        child.index.cmplt(self.tiles(child.level)).all().then_some(child)
+    }
+
+    /// The finest tile that covers everything.
+    pub(super) fn root_tile(&self) -> TileId {
+        TileId { level: self.depth().saturating_sub(TILE_DEPTH + 1), index: UVec2::ZERO }
+    }
+}

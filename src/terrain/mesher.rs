@@ -1,0 +1,92 @@
+//! Keeps a terrain's mesh for a moving eye, rebuilding only the patches that it may have changed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::bounds::Span;
+use super::detail::{EyeCell, Goal, Judge, centre_margin};
+use super::grid::{TILE_DEPTH, TileId};
+use super::patch::{self, Patch};
+use super::pyramid::Terrain;
+
+/// What is known of a tile in use, so that it need not be read again until its patch changes.
+struct Kept {
+    children: [Option<Child>; 4],
+    handed_down: [bool; 4],
+    built: Option<(Arc<Patch>, EyeCell)>,
+    is_stale: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Child {
+    id: TileId,
+    /// Of its own vertices, and of the centre of the node that it lies in.
+    span: Span,
+    root: Span,
+}
+
+/// Meshes one terrain to one goal.
+pub struct Mesher {
+    terrain: Arc<Terrain>,
+    judge: Box<Judge>,
+    kept: HashMap<TileId, Kept>,
+}
+
+impl Mesher {
+    /// The goal holds for heights multiplied by `exaggeration`, which must be above zero.
+    pub fn new(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64) -> Self {
+        Self { judge: Box::new(Judge::new(&terrain.grid, goal, exaggeration)), terrain, kept: HashMap::new() }
+    }
+
+    /// The whole mesh, all round `eye`. It depends on nothing else, and is watertight as a set.
+    /// A patch that has not changed since the last call comes back as the same `Arc`.
+    pub fn update(&mut self, eye: DVec3) -> Vec<Arc<Patch>> {
+        self.judge.move_to(eye);
+        let mut chosen = Vec::with_capacity(self.kept.len());
+        self.choose(self.terrain.grid.root_tile(), eye, &mut chosen);
+
+        let stale: Vec<_> = chosen.iter_mut().filter(|(_, kept)| kept.is_stale).collect();
+        stale.into_par_iter().for_each(|(id, kept)| {
+            let (patch, cell) = patch::build(&self.terrain, &self.judge, *id, kept.handed_down);
+            let same = kept.built.take().map(|(old, _)| old).filter(|old| old.has_same_mesh(&patch));
+            kept.built = Some((same.unwrap_or_else(|| patch.into()), cell));
+        });
+        let patches = chosen.iter().filter_map(|(_, kept)| kept.built.as_ref()).map(|(patch, _)| patch);
+        let patches = patches.filter(|patch| !patch.triangles.is_empty()).cloned().collect();
+        self.kept.clear();
+        self.kept.extend(chosen);
+        patches
+    }
+
+    fn choose(&mut self, id: TileId, eye: DVec3, chosen: &mut Vec<(TileId, Kept)>) {
+        let mut kept = self.kept.remove(&id).unwrap_or_else(|| self.meet(id));
+        let handed_down = kept.children.map(|child| {
+            child.filter(|child| self.is_needed(child)).map(|child| self.choose(child.id, eye, chosen)).is_some()
+        });
+        let stands = kept.built.as_ref().is_some_and(|(_, cell)| cell.contains(eye));
+        kept.is_stale = !stands || handed_down != kept.handed_down;
+        kept.handed_down = handed_down;
+        chosen.push((id, kept));
+    }
+
+    fn meet(&self, id: TileId) -> Kept {
+        let children = std::array::from_fn(|quadrant| {
+            self.terrain.grid.child(id, quadrant).map(|child| Child {
+                id: child,
+                span: self.terrain.tile(id).children[quadrant],
+                root: self.terrain.node(child.level + TILE_DEPTH, child.index).centre.span(),
+            })
+        });
+        Kept { children, handed_down: [false; 4], built: None, is_stale: true }
+    }
+
+    /// Whether any of a tile's own vertices may be on. The mesh is the same if none then is.
+    fn is_needed(&self, &Child { id, span, root }: &Child) -> bool {
+        let (half, top) = (id.samples() / 2, id.level + TILE_DEPTH);
+        self.judge.test(span, id.level, id.origin() + half, half + centre_margin(id.level)).on
+            && self.judge.test(root, top, id.origin() + half, centre_margin(top)).on
+    }
+}

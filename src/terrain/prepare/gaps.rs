@@ -1,0 +1,160 @@
+//! Exact deltas: the largest gap between a node's triangles and all the samples under them.
+//!
+//! Going down one column of a node, its surface is at most three straight lines. So each column
+//! gets its lines once, and the scan is then the same few operations on whole rows, whatever the
+//! node's size. Samples on a triangle's two short edges may be counted for either neighbour: the
+//! vertex that splits such an edge covers them, and is nested under both.
+
+use std::ops::Range;
+
+use super::rows::Rows;
+use crate::terrain::bounds::larger;
+
+/// A node's gaps, in metres. Voids are passed over.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Gaps {
+    /// Under the two triangles that its centre splits.
+    pub centre: f32,
+    /// Under the four triangles around its centre, each of which a side vertex splits.
+    pub north: f32,
+    pub south: f32,
+    pub west: f32,
+    pub east: f32,
+}
+
+impl Gaps {
+    pub fn include(&mut self, other: Self) {
+        self.centre = larger(self.centre, other.centre);
+        self.north = larger(self.north, other.north);
+        self.south = larger(self.south, other.south);
+        self.west = larger(self.west, other.west);
+        self.east = larger(self.east, other.east);
+    }
+}
+
+/// Columns scanned together: few enough that their lines stay in the first-level cache.
+pub(super) const STRIP: usize = 256;
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[repr(align(64))]
+struct Columns([f32; STRIP]);
+
+/// A height in each column, as `at + slope × t`, where `t` runs from −1 to 1 down the node.
+#[derive(bytemuck::Zeroable)]
+struct Lines {
+    at: Columns,
+    slope: Columns,
+}
+
+/// The lines of a strip of columns, and the largest gaps so far. Pairs are north, then south.
+#[derive(bytemuck::Zeroable)]
+pub(super) struct Strip {
+    /// The heights of each column's node: north-west, north-east, south-west, south-east, centre.
+    nodes: [Columns; 5],
+    halves: [Lines; 2],
+    /// The `t` at which the node's own diagonal crosses each column.
+    diagonal: Columns,
+    caps: [Lines; 2],
+    /// The west or east triangle, which holds between the two diagonals.
+    flank: Lines,
+    /// Under the two caps, the flank and the halves.
+    gaps: [Columns; 4],
+}
+
+/// Where to scan: `rows` lie within one row of nodes, and the strip starts at column `start`.
+pub(super) struct Area {
+    pub level: u32,
+    pub start: usize,
+    pub rows: Range<u32>,
+}
+
+impl Strip {
+    /// Appends the gaps of each node that the area touches. `vertices` are the level's heights.
+    pub fn scan(&mut self, samples: &Rows<f32>, vertices: &Rows<f32>, area: &Area, gaps: &mut Vec<Gaps>) {
+        let half = 1 << area.level;
+        // Constant runs let the many small nodes be copied and summed with whole vectors.
+        match half {
+            2 => scan::<2>(self, samples, vertices, area, gaps),
+            4 => scan::<4>(self, samples, vertices, area, gaps),
+            _ => scan::<8>(self, samples, vertices, area, gaps),
+        }
+    }
+}
+
+/// Works on runs of `RUN` columns, each within the west or the east half of one node.
+#[multiversion::multiversion(targets = "simd")]
+fn scan<const RUN: usize>(
+    strip: &mut Strip,
+    samples: &Rows<f32>,
+    vertices: &Rows<f32>,
+    area: &Area,
+    out: &mut Vec<Gaps>,
+) {
+    let (level, start, width) = (area.level, area.start, STRIP.min(samples.width - area.start));
+    let (half, node_row) = (1_u32 << level, area.rows.start >> (level + 1));
+    let step = 1.0 / half as f32;
+
+    // A node that starts on the border needs only that edge, which repeating the border keeps true.
+    let row = |down: u32| vertices.row((node_row * 2 + down).min(vertices.end() - 1));
+    let sources = [(row(0), 0), (row(0), 2), (row(2), 0), (row(2), 2), (row(1), 1)];
+    for (columns, (row, across)) in strip.nodes.iter_mut().zip(sources) {
+        for (i, run) in columns.0.as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
+            *run = [row[(((start + i * RUN) >> (level + 1)) * 2 + across).min(row.len() - 1)]; RUN];
+        }
+    }
+    for i in 0..STRIP {
+        let [nw, ne, sw, se, centre] = &strip.nodes;
+        let (nw, ne, sw, se, centre) = (nw.0[i], ne.0[i], sw.0[i], se.0[i], centre.0[i]);
+        let column = (start + i) as u32;
+        let u = (column & (2 * half - 1)) as i32 as f32 * step - 1.0;
+        let falls_east = ((column >> (level + 1)) + node_row) & 1 == 0;
+        let (north, south) = (nw + (ne - nw) * (u * 0.5 + 0.5), sw + (se - sw) * (u * 0.5 + 0.5));
+        let (west_slope, east_slope) = ((sw - nw) * 0.5, (se - ne) * 0.5);
+        let set = |[upper, lower]: &mut [Lines; 2], (down, up): (f32, f32)| {
+            (upper.at.0[i], upper.slope.0[i], lower.at.0[i], lower.slope.0[i]) = (north + down, down, south - up, up);
+        };
+        set(&mut strip.halves, if falls_east { (east_slope, west_slope) } else { (west_slope, east_slope) });
+        set(&mut strip.caps, (centre - (nw + ne) * 0.5, (sw + se) * 0.5 - centre));
+        strip.diagonal.0[i] = if falls_east { u } else { -u };
+        let (corner, slope) = if u < 0.0 { (nw, west_slope) } else { (ne, east_slope) };
+        (strip.flank.at.0[i], strip.flank.slope.0[i]) = (centre + (corner + slope - centre) * u.abs(), slope);
+    }
+
+    strip.gaps = bytemuck::Zeroable::zeroed();
+    let [north_gap, south_gap, flank_gap, half_gap] = &mut strip.gaps;
+    for row in area.rows.clone() {
+        let t = (row & (2 * half - 1)) as f32 * step - 1.0;
+        let (cap, cap_gap) =
+            if t > 0.0 { (&strip.caps[1], &mut *south_gap) } else { (&strip.caps[0], &mut *north_gap) };
+        let heights = &samples.row(row)[start..][..width];
+        for (i, &height) in (0..STRIP).zip(heights) {
+            let on = |lines: &Lines| lines.at.0[i] + lines.slope.0[i] * t;
+            let (upper, lower, on_cap, on_flank) =
+                (on(&strip.halves[0]), on(&strip.halves[1]), on(cap), on(&strip.flank));
+            let in_cap = t.abs() >= strip.diagonal.0[i].abs();
+            let fan_gap = (height - if in_cap { on_cap } else { on_flank }).abs();
+            half_gap.0[i] = larger(half_gap.0[i], (height - if t < strip.diagonal.0[i] { upper } else { lower }).abs());
+            cap_gap.0[i] = larger(cap_gap.0[i], if in_cap { fan_gap } else { 0.0 });
+            flank_gap.0[i] = larger(flank_gap.0[i], if in_cap { 0.0 } else { fan_gap });
+        }
+    }
+
+    let mut runs = [[0.0; STRIP / 2]; 4];
+    for (runs, gaps) in runs.iter_mut().zip(&strip.gaps) {
+        for (largest, run) in runs.iter_mut().zip(gaps.0.as_chunks::<RUN>().0) {
+            *largest = run.iter().fold(0.0, |largest, &gap| larger(largest, gap));
+        }
+    }
+    let first = out.len();
+    out.resize(first + width.div_ceil(2 << level), Gaps::default());
+    for i in 0..width.div_ceil(RUN) {
+        let (west, east) = if (start + i * RUN) as u32 & half == 0 { (runs[2][i], 0.0) } else { (0.0, runs[2][i]) };
+        out[first + ((i * RUN) >> (level + 1))].include(Gaps {
+            north: runs[0][i],
+            south: runs[1][i],
+            west,
+            east,
+            centre: runs[3][i],
+        });
+    }
+}

@@ -1,0 +1,203 @@
+//! Makes one tile, nesting each vertex's bounds under those of the vertices that force it.
+//!
+//! A side vertex is forced by the four child centres around it, and a centre by its four sides.
+//! Each step fills a whole row of plain arrays, so that it vectorises.
+
+use glam::Vec2;
+
+use super::gaps::Gaps;
+use super::rows::Rows;
+use crate::terrain::bounds::{BEND, DELTA, Roughness, Span, Vertex, larger};
+use crate::terrain::grid::{Grid, TILE_NODES, TileId};
+use crate::terrain::tile::{Node, Tile};
+
+/// A tile's nodes and one more, rounded up to whole vectors.
+const NODES: usize = TILE_NODES as usize + 8;
+/// Finer rows start this many places before the tile, and end as many after it.
+const APRON: usize = 4;
+const FINE: usize = 2 * NODES + 2 * APRON;
+
+/// Stands for a height beyond the border, which unlike a void does not make an edge to follow.
+const BEYOND: f32 = f32::INFINITY;
+
+/// The rows of one level that a row of its tiles is made from.
+pub(super) struct Inputs<'a> {
+    pub heights: &'a Rows<'a, f32>,
+    /// These two are empty at the finest level.
+    pub gaps: &'a Rows<'a, Gaps>,
+    pub child_centres: &'a Rows<'a, Vertex>,
+}
+
+struct Vertices<const N: usize> {
+    heights: [f32; N],
+    roughness: [Roughness; N],
+    rises: [u8; N],
+}
+
+impl<const N: usize> Vertices<N> {
+    const NONE: Self = Self { heights: [f32::NAN; N], roughness: [Vertex::NONE.roughness; N], rises: [0; N] };
+
+    #[inline(always)]
+    fn get(&self, i: usize) -> Vertex {
+        Vertex { height: self.heights[i], roughness: self.roughness[i], rise: self.rises[i] }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, i: usize, vertex: Vertex) {
+        (self.heights[i], self.roughness[i], self.rises[i]) = (vertex.height, vertex.roughness, vertex.rise);
+    }
+}
+
+/// The places in a local row that starts `before` places ahead of column `first`, with their values.
+fn placed<T: Copy>(row: &[T], first: u32, before: usize, length: usize) -> impl Iterator<Item = (usize, T)> {
+    let values = row.get((first as usize).saturating_sub(before)..).unwrap_or_default();
+    (before.saturating_sub(first as usize)..length).zip(values.iter().copied())
+}
+
+/// A row of nodes' gaps, starting with the node before the tile.
+type GapRow = [Gaps; NODES + 1];
+
+/// The heights around a row of nodes: from two rows above their north edge to two below their south.
+type Heights<'a> = &'a [[f32; FINE]];
+
+#[multiversion::multiversion(targets = "simd")]
+pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]) -> Tile {
+    let (first, count) = (id.index * TILE_NODES, grid.nodes_in(id));
+    let mut heights = vec![[BEYOND; FINE]; 2 * count.y as usize + 7];
+    for (row, local) in (0..2 * count.y + 5).zip(&mut heights) {
+        let row = inputs.heights.row((2 * first.y + row).wrapping_sub(2));
+        placed(row, 2 * first.x, APRON, FINE).for_each(|(i, height)| local[i] = height);
+    }
+    let gap_row = |row: u32| {
+        let mut local = [Gaps::default(); NODES + 1];
+        placed(inputs.gaps.row(row), first.x, 1, NODES + 1).for_each(|(i, gaps)| local[i] = gaps);
+        local
+    };
+    let child_row = |row: u32| {
+        let mut local = Vertices::<FINE>::NONE;
+        placed(inputs.child_centres.row(row), 2 * first.x, APRON, FINE).for_each(|(i, vertex)| local.set(i, vertex));
+        local
+    };
+    // The border cuts at most one column of nodes and one row.
+    let cut = |border: u32, first: u32| {
+        if border.is_multiple_of(2 << id.level) { usize::MAX } else { ((border >> (id.level + 1)) - first) as usize }
+    };
+    let (cut_column, cut_row) = (cut(grid.size.x - 1, first.x), cut(grid.size.y - 1, first.y));
+    let per_metre = (grid.spacing.as_vec2() * (4 << id.level) as f32).recip();
+
+    let stride = count.x as usize + 1;
+    let mut nodes = Vec::with_capacity(stride * (count.y as usize + 1));
+    let (mut north, mut west, mut south) = (Vertices::NONE, Vertices::NONE, Vertices::NONE);
+    let (mut centres, mut span) = (Vertices::NONE, Span::NONE);
+    let mut gaps = gap_row(first.y.wrapping_sub(1));
+    let mut upper_children = Vertices::NONE;
+    // Each turn makes a row's south sides first, so the turn before the first row makes its north ones.
+    for turn in 0..=count.y as usize {
+        let (next_row, next_heights) = (first.y + turn as u32, &heights[2 * turn..]);
+        let (mut next_gaps, mut next_children, mut lower_children) = (gaps, Vertices::NONE, Vertices::NONE);
+        if id.level == 0 {
+            finest_sides::<true>(&mut south, next_heights, |i| i == cut_column);
+        } else {
+            (next_gaps, lower_children, next_children) =
+                (gap_row(next_row), child_row((2 * next_row).wrapping_sub(1)), child_row(2 * next_row));
+            let gap = |i: usize| larger(gaps[i + 1].south, next_gaps[i + 1].north);
+            sides::<true>(&mut south, next_heights, [&lower_children, &next_children], gap, |i| i == cut_column);
+        }
+        if let Some(row) = turn.checked_sub(1) {
+            let around = &heights[2 * row..];
+            if id.level == 0 {
+                finest_sides::<false>(&mut west, around, |_| row == cut_row);
+            } else {
+                let gap = |i: usize| larger(gaps[i].east, gaps[i + 1].west);
+                sides::<false>(&mut west, around, [&upper_children, &lower_children], gap, |_| row == cut_row);
+            }
+            fill_centres(&mut centres, around, row % 2, [&north, &west, &south], &gaps, per_metre);
+            centres.set(stride - 1, Vertex::NONE);
+            span = (0..stride).fold(span, |span, i| span.union(centres.get(i).span()));
+            nodes.extend((0..stride).map(|i| Node { centre: centres.get(i), north: north.get(i), west: west.get(i) }));
+        }
+        std::mem::swap(&mut north, &mut south);
+        (gaps, upper_children) = (next_gaps, next_children);
+    }
+    nodes.extend((0..stride).map(|i| Node { centre: Vertex::NONE, north: north.get(i), west: Vertex::NONE }));
+    Tile { nodes: nodes.into(), stride, span, children }
+}
+
+#[inline(always)]
+fn stored(height: f32) -> f32 {
+    if height == BEYOND { f32::NAN } else { height }
+}
+
+/// A row of north sides, or of west ones. Those on an edge that the border cuts are always on.
+#[inline(always)]
+fn sides<const NORTH: bool>(
+    out: &mut Vertices<NODES>,
+    heights: Heights,
+    [upper, lower]: [&Vertices<FINE>; 2],
+    gap: impl Fn(usize) -> f32,
+    is_cut: impl Fn(usize) -> bool,
+) {
+    let heights = &heights[if NORTH { 2 } else { 3 }];
+    for i in 0..NODES {
+        let at = APRON + 2 * i + usize::from(NORTH);
+        let own = Span { delta: DELTA.round_up(if is_cut(i) { f32::INFINITY } else { gap(i) }), ..Span::NONE };
+        let span = own.union(upper.get(at - 1).span()).union(upper.get(at).span());
+        out.set(i, Vertex::new(stored(heights[at]), span.union(lower.get(at - 1).span()).union(lower.get(at).span())));
+    }
+}
+
+/// Here the only sample under the two triangles is the vertex's own. A void's edge is found here
+/// too, and nesting carries it up to every triangle that holds both ground and void.
+#[inline(always)]
+fn finest_sides<const NORTH: bool>(out: &mut Vertices<NODES>, heights: Heights, is_cut: impl Fn(usize) -> bool) {
+    let row = if NORTH { 2 } else { 3 };
+    let (above, level, below) = (&heights[row - 1], &heights[row], &heights[row + 1]);
+    for i in 0..NODES {
+        let at = APRON + 2 * i + usize::from(NORTH);
+        let (own, west, east, north, south) = (level[at], level[at - 1], level[at + 1], above[at], below[at]);
+        let any = |is: fn(f32) -> bool| is(own) | is(west) | is(east) | is(north) | is(south);
+        let (start, end) = if NORTH { (west, east) } else { (north, south) };
+        let gap = (stored(own) - (stored(start) + stored(end)) * 0.5).abs();
+        let is_edge = is_cut(i) | (any(f32::is_nan) & any(f32::is_finite));
+        let delta = DELTA.round_up(if is_edge { f32::INFINITY } else { gap });
+        out.set(i, Vertex::new(stored(own), Span { delta, ..Span::NONE }));
+    }
+}
+
+#[inline(always)]
+fn fill_centres(
+    out: &mut Vertices<NODES>,
+    heights: Heights,
+    parity: usize,
+    [north, west, south]: [&Vertices<NODES>; 3],
+    gaps: &GapRow,
+    per_metre: Vec2,
+) {
+    // The gradient of the plane that best fits a square's corners.
+    let slope = |upper: &[f32; FINE], lower: &[f32; FINE], west: usize, east: usize| {
+        let (falling, rising) = (lower[east] - upper[west], upper[east] - lower[west]);
+        ((falling + rising) * per_metre.x, (falling - rising) * per_metre.y)
+    };
+    let mut parents = [[0.0; NODES]; 2];
+    for i in 0..NODES / 2 {
+        let (x, z) = slope(&heights[2 - 2 * parity], &heights[6 - 2 * parity], APRON + 4 * i, APRON + 4 * i + 4);
+        (parents[0][2 * i], parents[0][2 * i + 1], parents[1][2 * i], parents[1][2 * i + 1]) =
+            (x / 2.0, x / 2.0, z / 2.0, z / 2.0);
+    }
+    let (upper, middle, lower) = (&heights[2], &heights[3], &heights[4]);
+    for i in 0..TILE_NODES as usize {
+        let at = APRON + 2 * i;
+        let (own, falling, rising) = (stored(middle[at + 1]), upper[at] + lower[at + 2], upper[at + 2] + lower[at]);
+        // The finest level has no scanned gap: the centre's own sample is the only one left.
+        let gap = larger(
+            gaps[i + 1].centre,
+            (own - stored(if (i + parity) & 1 == 0 { falling } else { rising }) * 0.5).abs(),
+        );
+        let ((x, z), (parent_x, parent_z)) = (slope(upper, lower, at, at + 2), (parents[0][i], parents[1][i]));
+        let lengths = (1.0 + x * x + z * z) * (1.0 + parent_x * parent_x + parent_z * parent_z);
+        let bend = 1.0 - (1.0 + x * parent_x + z * parent_z) / lengths.sqrt();
+        let span = Span { delta: DELTA.round_up(gap), bend: BEND.round_up(bend), ..Span::NONE };
+        let span = span.union(north.get(i).span()).union(south.get(i).span());
+        out.set(i, Vertex::new(own, span.union(west.get(i).span()).union(west.get(i + 1).span())));
+    }
+}

@@ -1,0 +1,117 @@
+//! The terrain as a pyramid of tiles, in which every sample is stored once, at its own level.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use glam::{IVec2, UVec2, uvec2};
+
+use super::grid::{Grid, TILE_NODES, TileId};
+use super::heightfield::{Heightfield, Summary};
+use super::prepare::prepare;
+use super::tile::{Node, Tile};
+
+/// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
+pub struct Terrain {
+    pub grid: Grid,
+    pub summary: Summary,
+    /// The root's corners, by row and column.
+    corners: [[f32; 2]; 2],
+    /// By [`Grid::tile_number`].
+    tiles: Vec<Arc<Tile>>,
+}
+
+impl Terrain {
+    /// Scans every sample once per level, in parallel.
+    ///
+    /// # Panics
+    /// If the field is under 2 × 2, or its heights don't match its size.
+    pub fn new(field: &Heightfield) -> Self {
+        assert!(field.size.min_element() >= 2, "a terrain needs at least 2 × 2 samples");
+        assert_eq!(field.heights.len(), field.size.x as usize * field.size.y as usize, "heights must fill the grid");
+        let (grid, mut tiles) = (field.grid(), Vec::new());
+        let Ok(prepared) = prepare::<Infallible>(&grid, &mut &*field, &mut |_| Ok(()), &mut |made| {
+            tiles.extend(made);
+            Ok(())
+        });
+        tiles.sort_by_key(|&(id, _)| grid.tile_number(id));
+        let nothing = Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() };
+        let tiles = tiles.into_iter().map(|(_, tile)| tile.into()).collect();
+        Self { grid, summary: prepared.summary.unwrap_or(nothing), corners: prepared.corners, tiles }
+    }
+
+    /// NaN for a void and beyond the border.
+    pub fn height(&self, sample: UVec2) -> f32 {
+        if sample.cmpge(self.grid.size).any() {
+            return f32::NAN;
+        }
+        let level = (sample.x | sample.y).trailing_zeros();
+        if level >= self.grid.depth() {
+            return self.corners[usize::from(sample.y > 0)][usize::from(sample.x > 0)];
+        }
+        let steps = sample >> level;
+        let node = self.node(level, steps / 2);
+        match (steps.x & 1, steps.y & 1) {
+            (1, 1) => node.centre.height,
+            (1, _) => node.north.height,
+            _ => node.west.height,
+        }
+    }
+
+    /// A rectangle of every 2^level-th sample, row by row, with NaN for voids and beyond the border.
+    pub fn read(&self, level: u32, first: IVec2, size: UVec2) -> Vec<f32> {
+        let mut heights = vec![f32::NAN; size.element_product() as usize];
+        let low = first.max(IVec2::ZERO).as_uvec2();
+        let Ok(high) = UVec2::try_from((first + size.as_ivec2()).min(self.grid.size_at(level).as_ivec2()) - 1) else {
+            return heights;
+        };
+        let mut put = |place: UVec2, height: f32| {
+            if (place.cmpge(low) & place.cmple(high)).all() {
+                let local = (place.as_ivec2() - first).as_uvec2();
+                heights[(local.y * size.x + local.x) as usize] = height;
+            }
+        };
+        for coarser in level..self.grid.depth() {
+            let half = 1 << (coarser - level);
+            let (from, to) = (low / (2 * half), high / (2 * half));
+            let (first_tile, last_tile) =
+                (self.grid.tile_of(coarser, from).index, self.grid.tile_of(coarser, to).index);
+            for index in
+                (first_tile.y..=last_tile.y).flat_map(|y| (first_tile.x..=last_tile.x).map(move |x| uvec2(x, y)))
+            {
+                let (tile, corner) = (self.tile(TileId { level: coarser, index }), index * TILE_NODES);
+                // The spare row and column count only in the last tiles.
+                let (from, to) = (from.max(corner), UVec2::select(index.cmpeq(last_tile), to, corner + TILE_NODES - 1));
+                for row in from.y..=to.y {
+                    for (column, node) in
+                        (from.x..to.x + 1).zip(&tile.nodes[tile.offset(uvec2(from.x, row) - corner)..])
+                    {
+                        let place = uvec2(column, row) * 2 * half;
+                        put(place + half, node.centre.height);
+                        put(place + UVec2::X * half, node.north.height);
+                        put(place + UVec2::Y * half, node.west.height);
+                    }
+                }
+            }
+        }
+        for corner in [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE] {
+            put((corner << self.grid.depth()) >> level, self.corners[corner.y as usize][corner.x as usize]);
+        }
+        heights
+    }
+
+    /// Bytes held.
+    pub fn memory(&self) -> usize {
+        self.tiles.iter().map(|tile| tile.memory()).sum()
+    }
+
+    pub(super) fn tile(&self, id: TileId) -> Arc<Tile> {
+        self.tiles[self.grid.tile_number(id)].clone()
+    }
+
+    /// `index` may be one past the last node, for its north and west sides only.
+    pub(super) fn node(&self, level: u32, index: UVec2) -> Node {
+        let id = self.grid.tile_of(level, index);
+        let tile = self.tile(id);
+        tile.nodes[tile.offset(index - id.index * TILE_NODES)]
+    }
+}

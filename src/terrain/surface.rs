@@ -1,0 +1,90 @@
+//! Questions about the ground at full detail: its height at a point, and where a ray meets it.
+
+use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, uvec2};
+
+use super::pyramid::Terrain;
+
+impl Terrain {
+    /// The height at a point (x, z) in metres. `None` over a void and beyond the border.
+    pub fn height_at(&self, point: DVec2) -> Option<f64> {
+        let place = point / self.grid.spacing;
+        if !(place.cmpge(DVec2::ZERO) & place.cmple((self.grid.size - 1).as_dvec2())).all() {
+            return None;
+        }
+        let cell = place.as_uvec2().min(self.grid.size - 2);
+        let [first, second] = self.cell_triangles(cell);
+        // Each triangle starts at its right angle, and holds the points within one step of it.
+        let [corner, along_x, along_z] =
+            if (place - first[0].xz()).abs().element_sum() <= 1.0 { first } else { second };
+        let steps = (place - corner.xz()).abs();
+        Some(corner.y + (along_x.y - corner.y) * steps.x + (along_z.y - corner.y) * steps.y).filter(|y| !y.is_nan())
+    }
+
+    /// The least `t ≥ 0` at which `origin + t × direction` is on the ground as it is shown.
+    pub fn cast_ray(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<f64> {
+        let scale = self.grid.scale(exaggeration);
+        self.cast_in_node(
+            Ray { origin: origin / scale, direction: direction / scale },
+            self.grid.depth() - 1,
+            UVec2::ZERO,
+        )
+    }
+
+    /// In (column, height, row). The diagonals alternate, as the finest nodes draw them.
+    fn cell_triangles(&self, cell: UVec2) -> [[DVec3; 3]; 2] {
+        let [nw, ne, sw, se] = SQUARE.map(|corner| {
+            let sample = cell + corner;
+            DVec3::new(sample.x.into(), self.height(sample).into(), sample.y.into())
+        });
+        if (cell.x + cell.y).is_multiple_of(2) { [[ne, nw, se], [sw, se, nw]] } else { [[nw, ne, sw], [se, sw, ne]] }
+    }
+
+    fn cast_in_node(&self, ray: Ray, level: u32, index: UVec2) -> Option<f64> {
+        let centre = index.cmplt(self.grid.nodes(level)).all().then(|| self.node(level, index).centre)?;
+        let (low, high) = if { centre.roughness }.is_forced() {
+            // The bounds skip what lies behind a void.
+            (self.summary.min, self.summary.max)
+        } else if centre.height.is_nan() {
+            return None;
+        } else {
+            let (span, corners) = (centre.span(), SQUARE.map(|corner| self.height((index + corner) << (level + 1))));
+            (corners.into_iter().fold(span.low, f32::min), corners.into_iter().fold(span.high, f32::max))
+        };
+        let [first, last] = [index, index + 1].map(|corner| (corner << (level + 1)).as_dvec2());
+        if !ray.meets_box(DVec3::new(first.x, low.into(), first.y), DVec3::new(last.x, high.into(), last.y)) {
+            return None;
+        }
+        // In this order the ray meets the quarters front to back.
+        let flip = uvec2((ray.direction.x < 0.0).into(), (ray.direction.z < 0.0).into());
+        SQUARE.into_iter().map(|quarter| index * 2 + (quarter ^ flip)).find_map(|child| match level.checked_sub(1) {
+            Some(level) => self.cast_in_node(ray, level, child),
+            None => self.cell_triangles(child).into_iter().filter_map(|triangle| ray.hit(triangle)).reduce(f64::min),
+        })
+    }
+}
+
+const SQUARE: [UVec2; 4] = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE];
+
+/// In samples: keeps a ray along an edge from slipping between the two sides.
+const SLACK: f64 = 1e-7;
+
+#[derive(Clone, Copy)]
+struct Ray {
+    origin: DVec3,
+    direction: DVec3,
+}
+
+impl Ray {
+    fn meets_box(self, low: DVec3, high: DVec3) -> bool {
+        let [a, b] = [low - SLACK, high + SLACK].map(|corner| (corner - self.origin) / self.direction);
+        a.min(b).max_element().max(0.0) <= a.max(b).min_element()
+    }
+
+    fn hit(self, [corner, along_x, along_z]: [DVec3; 3]) -> Option<f64> {
+        let (to_x, to_z) = (along_x - corner, along_z - corner);
+        let normal = to_x.cross(to_z);
+        let t = normal.dot(corner - self.origin) / normal.dot(self.direction);
+        let steps = (self.origin + self.direction * t - corner).xz() * DVec2::new(to_x.x, to_z.z);
+        (t >= 0.0 && steps.min_element() >= -SLACK && steps.element_sum() <= 1.0 + SLACK).then_some(t)
+    }
+}
