@@ -77,6 +77,11 @@ impl Grid {
         DVec3::new(self.spacing.x, exaggeration, self.spacing.y)
     }
 
+    /// From (x, z) in metres to (column, row).
+    pub fn sample_from_world(&self) -> DAffine2 {
+        DAffine2::from_scale(self.spacing.recip())
+    }
+
     /// The number of levels of nodes.
     pub fn depth(&self) -> u32 {
         (self.size.max_element() - 1).next_power_of_two().max(2).ilog2()

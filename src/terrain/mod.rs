@@ -6,7 +6,6 @@
 
 mod bounds;
 mod detail;
-mod drape;
 mod grid;
 mod heightfield;
 mod mesh;
@@ -14,13 +13,13 @@ mod mesher;
 mod patch;
 mod prepare;
 mod pyramid;
+pub mod shading;
 mod surface;
 #[cfg(test)]
 mod tests;
 mod tile;
 
 pub use detail::{Cause, Detail, Goal};
-pub use drape::Drape;
 pub use grid::{Grid, MapFrame, MapUnit, TileId};
 pub use heightfield::{Heightfield, Summary, Tally};
 pub use mesh::{Mesh, MeshVertex};
@@ -28,4 +27,5 @@ pub use mesher::Mesher;
 pub use patch::{Patch, PatchVertex};
 pub use prepare::{Prepared, RowSource, prepare};
 pub use pyramid::Terrain;
+pub use shading::Drape;
 pub use tile::Tile;

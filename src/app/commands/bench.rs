@@ -1,0 +1,112 @@
+//! `billod bench`: flies a path, settling and drawing every frame, and times each stage.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::open_with_renderer;
+use crate::app::cli::Options;
+use crate::app::{Failure, print, report};
+use crate::render::{Clock, Output, Target};
+use crate::world::{Camera, CameraPath, tour};
+
+#[derive(clap::Args)]
+pub struct Bench {
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// How many frames to spread along the path
+    #[arg(long, value_name = "N", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    frames: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Spread {
+    median: f64,
+    p99: f64,
+}
+
+impl Spread {
+    /// By nearest rank. `None` of no values.
+    fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
+        let mut values: Vec<_> = values.collect();
+        values.sort_by(f64::total_cmp);
+        let rank = |percent: usize| values.get((values.len() * percent).div_ceil(100).checked_sub(1)?).copied();
+        Some(Self { median: rank(50)?, p99: rank(99)? })
+    }
+}
+
+#[derive(Serialize)]
+struct Row {
+    culling: String,
+    frames: u32,
+    /// From the finished mesh to the finished picture. The window meshes beside this, on the worker.
+    frame_ms: Option<Spread>,
+    /// The part of that which the render thread spends culling, uploading and recording.
+    cpu_ms: Option<Spread>,
+    gpu_ms: Option<Spread>,
+    cull_ms: Option<Spread>,
+    lod_update_ms: Option<Spread>,
+    triangles: Option<Spread>,
+    adapter: String,
+}
+
+struct Sample {
+    frame: Duration,
+    cpu: Duration,
+    gpu: Option<Duration>,
+    stats: crate::world::Stats,
+}
+
+impl Bench {
+    pub fn run(&self, options: &Options) -> Result<(), Failure> {
+        let (settings, path) = (options.settings()?, options.path.as_deref().map(CameraPath::read).transpose()?);
+        let (mut world, mut renderer) = open_with_renderer(&self.files, settings, options)?;
+        let path = path.unwrap_or_else(|| match options.eye {
+            Some(_) => CameraPath::starting_at(world.camera),
+            None => tour(world.content(), world.settings.look.exaggeration),
+        });
+        let gpu = renderer.gpu.clone();
+        let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
+        let clock = Clock::new(&gpu);
+        let mut fly = |camera: Camera| -> Result<Sample, Failure> {
+            world.camera = camera;
+            let frame = world.settle().map_err(Failure::Work)?;
+            let started = Instant::now();
+            renderer.draw(&frame, &target, clock.as_ref());
+            let cpu = started.elapsed() + frame.stats.cull_time;
+            gpu.wait()?;
+            let whole = started.elapsed() + frame.stats.cull_time;
+            Ok(Sample { frame: whole, cpu, gpu: clock.as_ref().map(|clock| clock.read(&gpu)).transpose()?, stats: frame.stats })
+        };
+        // The first frame compiles shaders and uploads everything.
+        fly(path.at(0.0))?;
+        let samples = path.frames(self.frames).map(&mut fly).collect::<Result<Vec<_>, _>>()?;
+        let times = |time: fn(&Sample) -> Option<Duration>| Spread::of(samples.iter().filter_map(time).map(|time| time.as_secs_f64() * 1e3));
+        let rows = [Row {
+            culling: "auto".into(),
+            frames: self.frames,
+            frame_ms: times(|sample| Some(sample.frame)),
+            cpu_ms: times(|sample| Some(sample.cpu)),
+            gpu_ms: times(|sample| sample.gpu),
+            cull_ms: times(|sample| Some(sample.stats.cull_time)),
+            lod_update_ms: times(|sample| Some(sample.stats.update_time)),
+            triangles: Spread::of(samples.iter().map(|sample| sample.stats.terrain_triangles as f64)),
+            adapter: gpu.name(),
+        }];
+        if self.json {
+            return print(format_args!("{:#}", serde_json::json!(rows)));
+        }
+        report("adapter", gpu.name());
+        let headings = ["frame ms", "cpu ms", "gpu ms", "cull ms", "LOD ms", "triangles"];
+        print(format_args!("{:<9}{}   (median/p99)", "culling", headings.map(|heading| format!("{heading:>18}")).concat()))?;
+        rows.iter().try_for_each(|row| {
+            let cells = [(row.frame_ms, 2), (row.cpu_ms, 2), (row.gpu_ms, 2), (row.cull_ms, 3), (row.lod_update_ms, 2), (row.triangles, 0)];
+            let cells = cells.map(|(spread, digits)| spread.map_or("-".into(), |at| format!("{:.digits$}/{:.digits$}", at.median, at.p99)));
+            print(format_args!("{:<9}{}", row.culling, cells.map(|cell| format!("{cell:>18}")).concat()))
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! `billod export`: a terrain's mesh, for an eye or for a height error.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::protect;
+use crate::app::cli::Options;
+use crate::app::{Failure, print};
+use crate::formats::{elevation, export};
+use crate::terrain::{Goal, Mesh, Mesher, Terrain};
+use crate::world::{View, typed};
+
+#[derive(clap::Args)]
+pub struct Export {
+    file: PathBuf,
+    /// .obj, .glb, .ply or .stl
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// No sample is farther than this from the mesh [default, without --eye: 1/1000 of the relief]
+    #[arg(long, value_name = "METRES", conflicts_with = "eye", allow_hyphen_values = true, value_parser = metres)]
+    max_error: Option<f64>,
+}
+
+fn metres(text: &str) -> Result<f64, String> {
+    typed::number(text).and_then(|metres| if metres >= 0.0 { Ok(metres) } else { Err("it can't be negative".into()) })
+}
+
+impl Export {
+    pub fn run(&self, options: &Options) -> Result<(), Failure> {
+        export::check_mesh_path(&self.output).map_err(|error| Failure::Usage(error.to_string()))?;
+        let settings = options.settings()?;
+        let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
+        protect(&[&self.file].into_iter().chain(texture).cloned().collect::<Vec<_>>(), [&self.output])?;
+        let field = elevation::read(&self.file, &settings.elevation, &|_| ())?.field;
+        let drape = texture.map(|texture| elevation::read_drape(texture, &field)).transpose()?;
+        let terrain = Arc::new(Terrain::new(&field));
+        drop(field);
+
+        let (goal, promise) = if options.eye.is_some() {
+            let (detail, focal_length) = (settings.detail, View::focal_length_for(settings.window.size, settings.camera.fov));
+            let promise = if detail.height_test { format!("within {} px from the eye", detail.pixel_error) } else { "with no bound".into() };
+            (Goal::View { detail, focal_length }, promise)
+        } else {
+            let metres = self.max_error.unwrap_or(f64::from(terrain.summary.max - terrain.summary.min) * exaggeration / 1000.0);
+            (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
+        };
+        let patches = Mesher::new(terrain.clone(), goal, exaggeration).update(options.eye.unwrap_or_default());
+        let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
+        let triangles = export::write_mesh(&self.output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
+        print(format_args!("{}: {triangles} triangles, {promise}", self.output.display()))
+    }
+}

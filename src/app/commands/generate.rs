@@ -1,0 +1,36 @@
+//! `billod generate`: the demo's parts, as files.
+
+use std::path::PathBuf;
+
+use super::require_extension;
+use crate::app::Failure;
+use crate::formats::export;
+use crate::generate::mountains::Mountains;
+use crate::world::{DEMO_SAMPLES, DEMO_SEED};
+
+#[derive(clap::Args)]
+pub struct Generate {
+    what: Subject,
+    /// .tif or .png
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Along each side of the terrain
+    #[arg(long, value_name = "N", default_value_t = DEMO_SAMPLES, value_parser = clap::value_parser!(u32).range(2..=32_769))]
+    samples: u32,
+    /// The same seed gives the same result
+    #[arg(long, value_name = "S", default_value_t = DEMO_SEED)]
+    seed: u64,
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum Subject {
+    Terrain,
+}
+
+impl Generate {
+    pub fn run(&self) -> Result<(), Failure> {
+        let Subject::Terrain = self.what;
+        require_extension(&self.output, &["tif", "tiff", "png"])?;
+        Ok(export::write_heightfield(&self.output, &Mountains::new(self.seed).heightfield(self.samples))?)
+    }
+}

@@ -1,0 +1,92 @@
+//! `billod render`: settled frames, written to files.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::{open_with_renderer, protect, require_extension};
+use crate::app::cli::Options;
+use crate::app::{Failure, report};
+use crate::formats::{export, file};
+use crate::render::{Output, Target};
+use crate::world::CameraPath;
+
+const FRAMES_PER_SECOND: f64 = 30.0;
+
+#[derive(clap::Args)]
+pub struct Render {
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The picture. With --path, frames are numbered: OUT-0001.png and on
+    #[arg(short, long, value_name = "OUT.png")]
+    output: PathBuf,
+    /// Also write float32 metres along the view axis, infinite for sky
+    #[arg(long, value_name = "OUT.tif")]
+    depth: Option<PathBuf>,
+    /// Also write the frame's counts
+    #[arg(long, value_name = "OUT.json")]
+    stats: Option<PathBuf>,
+    /// How many frames to take along --path [default: 30 a second]
+    #[arg(long, value_name = "N", requires = "path", value_parser = clap::value_parser!(u32).range(1..))]
+    frames: Option<u32>,
+}
+
+impl Render {
+    pub fn run(&self, options: &Options) -> Result<(), Failure> {
+        require_extension(&self.output, &["png"])?;
+        self.depth.iter().try_for_each(|depth| require_extension(depth, &["tif", "tiff"]))?;
+        if self.stats.as_ref().is_some_and(|stats| *stats == self.output || Some(stats) == self.depth.as_ref()) {
+            return Err(Failure::Usage("--stats has the name of another output; give it its own".into()));
+        }
+        let (settings, path) = (options.settings()?, options.path.as_deref().map(CameraPath::read).transpose()?);
+        let (mut world, mut renderer) = open_with_renderer(&self.files, settings, options)?;
+        let inputs = [world.content().sources.clone(), options.config_files(), options.path.iter().cloned().collect()].concat();
+
+        let gpu = renderer.gpu.clone();
+        let picture = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
+        let depth = self.depth.as_ref().map(|name| (name, Target::new(&gpu, world.size, Output::Depth)));
+        let route = path.clone().unwrap_or(CameraPath::starting_at(world.camera));
+        let count = self.frames.unwrap_or((route.duration() * FRAMES_PER_SECOND) as u32 + 1);
+        for (number, camera) in (1..).zip(route.frames(count)) {
+            let named = |name: &PathBuf| {
+                let name = if path.is_some() { numbered(name, number) } else { name.clone() };
+                protect(&inputs, [&name]).map(|()| name)
+            };
+            let names = (named(&self.output)?, self.depth.as_ref().map(named).transpose()?, self.stats.as_ref().map(named).transpose()?);
+            world.camera = camera;
+            let frame = world.settle().map_err(Failure::Work)?;
+            let draw_calls = renderer.draw(&frame, &picture, None);
+            export::write_picture(&names.0, &picture.read_picture(&gpu)?)?;
+            if let Some((name, (_, target))) = names.1.zip(depth.as_ref()) {
+                renderer.draw(&frame, target, None);
+                export::write_depth(&name, world.size, &target.read_depth(&gpu, frame.view.far)?)?;
+            }
+            if let Some(name) = names.2 {
+                let stats = serde_json::json!({
+                    "culling": "auto",
+                    "terrain_triangles": frame.stats.terrain_triangles,
+                    "scene_triangles": 0,
+                    "draw_calls": draw_calls,
+                    "nodes_tested": frame.stats.nodes_tested,
+                    "pixel_error": world.settings.detail.pixel_error,
+                    "pixel_error_guaranteed": frame.stats.unbounded.is_none(),
+                    "pixel_error_note": frame.stats.unbounded,
+                    "eye": camera.eye,
+                    "look_at": camera.eye + camera.forward() * 100.0,
+                    "adapter": gpu.name(),
+                });
+                file::write_atomically(&name, |out| writeln!(out, "{stats:#}"))?;
+            }
+            if let Some(reason) = frame.stats.unbounded.filter(|_| number == 1) {
+                report("warning", format_args!("the pixel error is not guaranteed: {reason}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn numbered(path: &Path, number: u32) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{number:04}."));
+    name.push(path.extension().unwrap_or_default());
+    path.with_file_name(name)
+}

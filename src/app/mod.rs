@@ -1,0 +1,61 @@
+//! The command line, the window and the commands that need none.
+
+mod cli;
+mod commands;
+mod window;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::cli::{Cli, Command};
+use crate::formats::FileError;
+use crate::render::GpuError;
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Work(String),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Gpu(#[from] GpuError),
+}
+
+/// Runs the program on the process's arguments.
+pub fn run() -> ExitCode {
+    let Cli { files, options, command } = Cli::parse();
+    let outcome = match command {
+        None => window::run(files, options),
+        Some(_) if !files.is_empty() => Err(Failure::Usage("put the command before the files".into())),
+        Some(Command::Render(render)) => render.run(&options),
+        Some(Command::Info(info)) => info.run(&options),
+        Some(Command::Export(export)) => export.run(&options),
+        Some(Command::Bench(bench)) => bench.run(&options),
+        Some(Command::Generate(generate)) => generate.run(),
+        Some(Command::Config) => options.settings().and_then(|settings| print(settings.to_commented_toml().trim_end())),
+    };
+    outcome.map_or_else(
+        |failure| {
+            report("error", &failure);
+            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// A line of results. A reader that has stopped listening is no failure.
+fn print(text: impl Display) -> Result<(), Failure> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Failure::Work(format!("cannot print: {error}"))),
+        _ => Ok(()),
+    }
+}
+
+fn report(kind: &str, text: impl Display) {
+    _ = writeln!(std::io::stderr(), "{kind}: {text}");
+}

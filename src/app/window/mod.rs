@@ -1,0 +1,153 @@
+//! The window: events in, a step of the world, a picture and the panel out.
+//!
+//! The loop sleeps unless something moves, so a still view uses no CPU.
+
+mod controls;
+mod loading;
+mod panel;
+mod screen;
+mod session;
+mod watcher;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use winit::application::ApplicationHandler;
+use winit::event::{StartCause, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
+use winit::window::WindowId;
+
+use self::controls::{Controls, Gesture};
+use self::panel::Panel;
+use self::screen::Screen;
+use self::session::Session;
+use super::Failure;
+use super::cli::Options;
+use crate::world::settings::Action;
+
+/// The step given to a frame that follows a rest.
+const FIRST_STEP: Duration = Duration::from_micros(16_667);
+/// A stall longer than this does not throw the camera.
+const LONGEST_STEP: Duration = Duration::from_millis(500);
+
+pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
+    let settings = options.settings()?;
+    let events = EventLoop::new().map_err(|_| {
+        Failure::Work("there is no display to open a window on. Use `billod render -o OUT.png`, which needs none.".into())
+    })?;
+    let proxy = events.create_proxy();
+    let session = Session::new(files, settings, options, Arc::new(move || _ = proxy.send_event(())))?;
+    let mut app = App { session, controls: Controls::default(), panel: Panel::default(), screen: None, last_step: None, outcome: Ok(()) };
+    events.run_app(&mut app).map_err(|error| Failure::Work(format!("the window failed: {error}")))?;
+    app.outcome
+}
+
+struct App {
+    session: Session,
+    controls: Controls,
+    panel: Panel,
+    screen: Option<Screen>,
+    /// `None` while at rest.
+    last_step: Option<Instant>,
+    outcome: Result<(), Failure>,
+}
+
+impl App {
+    fn stop_on_failure(&mut self, events: &ActiveEventLoop, outcome: Result<(), Failure>) {
+        if outcome.is_err() && self.outcome.is_ok() {
+            self.outcome = outcome;
+            events.exit();
+        }
+    }
+
+    fn request_redraw(&self) {
+        self.screen.iter().for_each(|screen| screen.window.request_redraw());
+    }
+
+    fn handle(&mut self, events: &ActiveEventLoop, event: WindowEvent) -> Result<(), Failure> {
+        let Some(screen) = &mut self.screen else { return Ok(()) };
+        match event {
+            WindowEvent::RedrawRequested => return self.redraw(events),
+            WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
+            WindowEvent::DroppedFile(file) => self.session.dropped.push(file),
+            event => match self.controls.handle(&event, screen.offer(&event), &self.session.world.settings.keys) {
+                Some(Gesture::Press(Action::Quit)) => events.exit(),
+                Some(Gesture::Press(Action::Help)) => self.panel.shows_help ^= true,
+                Some(Gesture::Press(Action::Screenshot)) => self.session.wants_screenshot = true,
+                Some(Gesture::Press(Action::CopyView)) => screen.copy(self.session.copy_view()),
+                Some(Gesture::Press(action)) => self.session.act(action),
+                Some(Gesture::Click(pixel)) => self.session.world.click(pixel),
+                None => {}
+            },
+        }
+        self.request_redraw();
+        Ok(())
+    }
+
+    fn redraw(&mut self, events: &ActiveEventLoop) -> Result<(), Failure> {
+        let (Some(screen), session) = (&mut self.screen, &mut self.session) else { return Ok(()) };
+        let now = Instant::now();
+        let elapsed = self.last_step.take().map(|last| now - last);
+        session.attend()?;
+        screen.set_title(session.title());
+        let Some(size) = screen.size() else { return Ok(()) };
+        session.world.size = size;
+
+        let frame = session.step(&self.controls.take_input(), elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
+        if std::mem::take(&mut session.wants_screenshot) {
+            session.save_screenshot(&screen.screenshot(&session.world, &frame)?);
+        }
+        let facts = panel::Facts { frame: &frame, cursor: self.controls.cursor, adapter: screen.adapter(), elapsed };
+        let again = screen.show(session, &frame, |context, session| self.panel.show(context, session, &facts));
+        let again = match again {
+            Ok(again) => again,
+            Err(fault) => {
+                self.screen = self.screen.take().map(|screen| screen.restart(events, fault.clone())).transpose()?;
+                self.panel = Panel::default();
+                self.session.fail(format_args!("{fault} It has been started again."));
+                return Ok(());
+            }
+        };
+
+        if self.controls.is_moving() || session.world.is_animating() {
+            self.last_step = Some(now);
+            screen.window.request_redraw();
+        }
+        let deadline = again.into_iter().chain(session.next_duty()).min().and_then(|delay| Instant::now().checked_add(delay));
+        events.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+        Ok(())
+    }
+}
+
+impl ApplicationHandler for App {
+    fn resumed(&mut self, events: &ActiveEventLoop) {
+        if self.screen.is_none() {
+            let opened = Screen::open(events, self.session.title(), self.session.world.size);
+            let outcome = opened.map(|screen| self.screen = Some(screen));
+            self.stop_on_failure(events, outcome);
+            self.request_redraw();
+        }
+    }
+
+    fn new_events(&mut self, events: &ActiveEventLoop, cause: StartCause) {
+        if matches!(cause, StartCause::ResumeTimeReached { .. }) {
+            events.set_control_flow(ControlFlow::Wait);
+            self.request_redraw();
+        }
+    }
+
+    fn user_event(&mut self, _: &ActiveEventLoop, (): ()) {
+        self.request_redraw();
+    }
+
+    fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        let outcome = self.handle(events, event);
+        self.stop_on_failure(events, outcome);
+    }
+
+    /// The surface must go while the display is still open.
+    fn exiting(&mut self, _: &ActiveEventLoop) {
+        self.screen = None;
+    }
+}

@@ -1,0 +1,126 @@
+//! The compass, the legend, and the readout under the cursor or along a measured line.
+
+use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, pos2, vec2};
+use glam::{DVec2, Vec3};
+
+use super::{ACCENT, MARGIN, card, metres};
+use crate::world::palette::{Ramp, STEEPEST_DEGREES};
+use crate::world::settings::Style;
+use crate::world::{Frame, Measurement, Tool, World};
+
+pub(super) fn colour(displayed: Vec3) -> Color32 {
+    let [red, green, blue] = (displayed * 255.0).to_array().map(|value| value as u8);
+    Color32::from_rgb(red, green, blue)
+}
+
+fn small(painter: &egui::Painter, at: Pos2, anchor: Align2, text: impl ToString) {
+    painter.text(at, anchor, text, FontId::proportional(11.5), Color32::from_gray(220));
+}
+
+pub(super) fn compass(context: &Context, world: &World) {
+    const RADIUS: f32 = 34.0;
+    let painter = context.layer_painter(egui::LayerId::background());
+    let centre = context.content_rect().right_top() + vec2(-1.0, 1.0) * (RADIUS + MARGIN);
+    let towards = |quarter: f32| Vec2::angled((quarter - 1.0) * std::f32::consts::FRAC_PI_2 - world.camera.heading as f32);
+    painter.circle_filled(centre, RADIUS, context.global_style().visuals.window_fill);
+    for (quarter, name) in [(0.0, "N"), (1.0, "E"), (2.0, "S"), (3.0, "W")] {
+        small(&painter, centre + towards(quarter) * (RADIUS - 9.0), Align2::CENTER_CENTER, name);
+    }
+    for (tip, fill) in [(0.0, Color32::from_rgb(232, 88, 72)), (2.0, Color32::from_gray(215))] {
+        let corners = [(tip, 17.0), (tip + 1.0, 4.5), (tip + 3.0, 4.5)].map(|(quarter, length)| centre + towards(quarter) * length);
+        painter.add(Shape::convex_polygon(corners.into(), fill, Stroke::NONE));
+    }
+}
+
+pub(super) fn legend(context: &Context, frame: &Frame) {
+    let Some(palette) = frame.terrain.as_ref().map(|terrain| terrain.palette) else { return };
+    let scale = |title, label: &dyn Fn(f32) -> String| Some((title, [0.0, 0.25, 0.5, 0.75, 1.0].map(|at| (at, label(at))).to_vec()));
+    let scale = match frame.look.style {
+        Style::Elevation => scale("Height", &|at| metres((palette.low + (palette.high - palette.low) * at).into())),
+        Style::Slope => scale("Slope", &|at| format!("{:.0}°", at * STEEPEST_DEGREES)),
+        Style::Depth => Some(("Samples between vertices", (0..8).map(|level| (level as f32 / 7.0, (1 << level).to_string())).collect())),
+        _ => None,
+    };
+    if scale.is_none() && frame.look.style != Style::Test && !frame.look.contours {
+        return;
+    }
+    card(context, "legend", Align2::RIGHT_CENTER, |ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+        if let Some((title, labels)) = scale {
+            ui.strong(title);
+            ramp(ui, &palette.ramp, &labels);
+        } else if frame.look.style == Style::Test {
+            ui.strong("Split by");
+            for (stop, name) in [(1, "height delta"), (3, "normal angle"), (6, "edge or depth")] {
+                ui.colored_label(colour(palette.ramp[stop]), name);
+            }
+        }
+        if frame.look.contours {
+            ui.small(format!("Contours: {} m", palette.contour_interval));
+        }
+    });
+}
+
+fn ramp(ui: &mut Ui, ramp: &Ramp, labels: &[(f32, String)]) {
+    let bar = ui.allocate_exact_size(vec2(72.0, 150.0), Sense::hover()).0.shrink2(vec2(0.0, 6.0));
+    let mut mesh = egui::Mesh::default();
+    for (i, &stop) in (0..).zip(ramp) {
+        let left = bar.lerp_inside(vec2(0.0, 1.0 - i as f32 / 7.0));
+        [left, left + vec2(14.0, 0.0)].into_iter().for_each(|at| mesh.colored_vertex(at, colour(stop)));
+        if i > 0 {
+            mesh.indices.extend([0, 1, 2, 1, 2, 3].map(|corner| 2 * i - 2 + corner));
+        }
+    }
+    ui.painter().add(mesh);
+    for (at, label) in labels {
+        small(ui.painter(), bar.lerp_inside(vec2(0.28, 1.0 - at)), Align2::LEFT_CENTER, label);
+    }
+}
+
+pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
+    let point = cursor.and_then(|pixel| world.pick(pixel));
+    let measured = if let Tool::Measured(measured) = &world.tool { Some(measured) } else { None };
+    if point.is_none() && measured.is_none() {
+        return;
+    }
+    let area = egui::Area::new(egui::Id::new("readout")).anchor(Align2::CENTER_BOTTOM, [0.0, -MARGIN]).interactable(false).fade_in(false);
+    area.show(context, |ui| {
+        egui::Frame::window(ui.style()).show(ui, |ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            measured.into_iter().for_each(|measured| profile(ui, measured));
+            if let Some(point) = point {
+                let place = world.content().ground.as_ref().and_then(|ground| ground.map_place(point));
+                ui.label(format!("{:.1} m high     {}", point.y, place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))));
+            }
+        })
+    });
+}
+
+fn profile(ui: &mut Ui, measured: &Measurement) {
+    let [from, to] = measured.ends;
+    let (level, direct) = (metres(measured.level_distance()), metres(from.distance(to)));
+    ui.colored_label(ACCENT, format!("{level} on the map, {direct} direct, {:+.1} m in height", to.y - from.y));
+    let heights = || measured.profile.iter().flatten().map(|point| point.y);
+    let Some((low, high)) = heights().reduce(f64::min).zip(heights().reduce(f64::max)) else { return };
+    ui.label(format!("{} over the ground", metres(measured.ground_distance())));
+
+    let whole = ui.allocate_exact_size(vec2(400.0, 90.0), Sense::hover()).0;
+    let plot = Rect::from_min_max(whole.min + vec2(52.0, 6.0), whole.max - vec2(0.0, 6.0));
+    let last = (measured.profile.len() - 1) as f32;
+    let place = |i: usize, height: f64| plot.lerp_inside(vec2(i as f32 / last, ((high - height) / (high - low).max(1e-9)) as f32));
+    let mut ground = egui::Mesh::default();
+    let mut outline = Vec::new();
+    for (i, pair) in measured.profile.windows(2).enumerate() {
+        if let [Some(left), Some(right)] = pair {
+            let (tops, first) = ([place(i, left.y), place(i + 1, right.y)], ground.vertices.len() as u32);
+            let corners = tops.into_iter().chain(tops.map(|top| pos2(top.x, whole.bottom())));
+            corners.for_each(|at| ground.colored_vertex(at, ACCENT.gamma_multiply(0.22)));
+            ground.indices.extend([0, 1, 2, 1, 2, 3].map(|corner| first + corner));
+            outline.push(Shape::line_segment(tops, Stroke::new(1.5, ACCENT)));
+        }
+    }
+    ui.painter().extend([ground.into()].into_iter().chain(outline));
+    for height in [low, high] {
+        small(ui.painter(), pos2(whole.left(), place(0, height).y), Align2::LEFT_CENTER, metres(height));
+    }
+}

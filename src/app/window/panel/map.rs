@@ -1,0 +1,66 @@
+//! The overview map, with the camera on it. A click moves the camera there.
+
+use std::sync::{Arc, Weak};
+
+use egui::{Align2, Color32, ColorImage, Context, Pos2, Rect, Sense, Shape, Stroke, TextureHandle, Vec2, pos2};
+use glam::{DVec2, DVec3, UVec2, Vec3, Vec3Swizzles};
+
+use super::instruments::colour;
+use super::{ACCENT, card};
+use crate::world::palette::ramp;
+use crate::world::settings::Style;
+use crate::world::{Ground, World};
+
+const SIDE: f64 = 170.0;
+
+#[derive(Default)]
+pub(super) struct Map {
+    relief: Option<(Weak<Ground>, TextureHandle)>,
+}
+
+impl Map {
+    pub fn show(&mut self, context: &Context, world: &mut World) {
+        let Some(ground) = world.content().ground.clone() else { return };
+        self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground));
+        let load = || (Arc::downgrade(&ground), context.load_texture("map", shaded_relief(&ground), Default::default()));
+        let (_, texture) = self.relief.get_or_insert_with(load);
+
+        let extent = ground.terrain.grid.extent();
+        let size = (extent * SIDE / extent.max_element()).max(DVec2::splat(12.0));
+        card(context, "map", Align2::RIGHT_BOTTOM, |ui| {
+            let (response, painter) = ui.allocate_painter(size.as_vec2().to_array().into(), Sense::click_and_drag());
+            let frame = response.rect;
+            let place = |point: DVec3| frame.lerp_inside(Vec2::from((point.xz() / extent).as_vec2().to_array()));
+            painter.image(texture.id(), frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
+
+            let (eye, half) = (frame.clamp(place(world.camera.eye)), world.view().lens().spread.x.atan());
+            let edge = |turn: f32| eye + Vec2::angled(world.camera.heading as f32 + turn - std::f32::consts::FRAC_PI_2) * 34.0;
+            let cone = [eye].into_iter().chain((-4..=4).map(|step| edge(half * step as f32 / 4.0))).collect();
+            painter.add(Shape::convex_polygon(cone, ACCENT.gamma_multiply(0.45), Stroke::new(1.0, Color32::from_black_alpha(120))));
+            ui.painter().circle(eye, 4.0, ACCENT, Stroke::new(1.5, Color32::BLACK));
+            if let Some(pointer) = response.interact_pointer_pos() {
+                let share = (frame.clamp(pointer) - frame.min) / frame.size();
+                world.jump_to(DVec2::new(share.x.into(), share.y.into()) * extent);
+            }
+        });
+    }
+}
+
+/// Tinted by height and lit from the north-west, as maps are.
+fn shaded_relief(ground: &Ground) -> ColorImage {
+    let ((heights, size), summary) = (ground.lighting.heights(), ground.terrain.summary);
+    let step = size.max_element().div_ceil(2 * SIDE as u32);
+    let (pixels, ramp) = (size.map(|side| side.div_ceil(step)), ramp(Style::Elevation));
+    let level = |at: UVec2| {
+        let at = (at * step).min(size - 1);
+        (heights[(at.y * size.x + at.x) as usize] - summary.min) / (summary.max - summary.min).max(1e-9)
+    };
+    let pixel = |at: UVec2| {
+        let (own, rise) = (level(at), level(at + 1) - level(at.saturating_sub(UVec2::ONE)));
+        let tint: Vec3 = ramp[(own * 7.0) as usize].lerp(ramp[((own * 7.0) as usize + 1).min(7)], (own * 7.0).fract());
+        let lit = if rise.is_nan() { 0.0 } else { (rise * pixels.max_element() as f32 / 90.0).clamp(-0.45, 0.2) };
+        if own.is_nan() { Color32::TRANSPARENT } else { colour(tint * (0.88 + lit)) }
+    };
+    let places = (0..pixels.y).flat_map(|y| (0..pixels.x).map(move |x| UVec2::new(x, y)));
+    ColorImage::new([pixels.x as usize, pixels.y as usize], places.map(pixel).collect())
+}

@@ -1,0 +1,41 @@
+//! Times a frame on the GPU itself.
+
+use std::time::Duration;
+
+use wgpu::BufferUsages;
+
+use super::gpu::{Gpu, GpuError};
+
+const BYTES: usize = 2 * size_of::<u64>();
+
+pub struct Clock {
+    stamps: wgpu::QuerySet,
+    resolved: wgpu::Buffer,
+    readable: wgpu::Buffer,
+}
+
+impl Clock {
+    /// `None` if the adapter has no timestamp queries.
+    pub fn new(gpu: &Gpu) -> Option<Self> {
+        gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Self {
+            stamps: gpu.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 }),
+            resolved: gpu.empty_buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC, BYTES),
+            readable: gpu.empty_buffer(BufferUsages::MAP_READ, BYTES),
+        })
+    }
+
+    pub(super) fn writes(&self) -> wgpu::RenderPassTimestampWrites<'_> {
+        wgpu::RenderPassTimestampWrites { query_set: &self.stamps, beginning_of_pass_write_index: Some(0), end_of_pass_write_index: Some(1) }
+    }
+
+    /// Waits for the last frame that was drawn with this clock.
+    pub fn read(&self, gpu: &Gpu) -> Result<Duration, GpuError> {
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        encoder.resolve_query_set(&self.stamps, 0..2, &self.resolved, 0);
+        encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readable, 0, None);
+        gpu.queue.submit([encoder.finish()]);
+        let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(&gpu.read(&self.readable)?);
+        self.readable.unmap();
+        Ok(Duration::from_nanos(end.saturating_sub(start)).mul_f32(gpu.queue.get_timestamp_period()))
+    }
+}

@@ -1,0 +1,111 @@
+//! One shader's pipelines, each made when it is first needed.
+//!
+//! Looks are switched by override constants and not by branches, so that a plain frame pays for
+//! nothing that it doesn't show, on a software adapter least of all.
+
+use std::collections::HashMap;
+
+use super::gpu::Gpu;
+use super::target::{DEPTH_FORMAT, Output};
+
+/// A shader's source, after the parts that it builds on.
+macro_rules! shader {
+    ($($name:literal),*) => {
+        concat!(include_str!("../../shaders/common.wgsl"), $(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*)
+    };
+}
+pub(super) use shader;
+
+/// How a pipeline meets what is already drawn.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Layer {
+    Solid,
+    /// Blended over what is farther, and hiding nothing.
+    Glass,
+    /// Blended over what is nearer.
+    Hidden,
+    /// Only where nothing is.
+    Background,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub output: Output,
+    pub topology: wgpu::PrimitiveTopology,
+    pub layer: Layer,
+    pub one_sided: bool,
+    pub constants: Vec<(&'static str, u32)>,
+}
+
+impl Variant {
+    pub fn new(output: Output, layer: Layer) -> Self {
+        Self { output, topology: wgpu::PrimitiveTopology::TriangleList, layer, one_sided: false, constants: Vec::new() }
+    }
+}
+
+pub(super) struct Pipelines {
+    source: &'static str,
+    module: Option<wgpu::ShaderModule>,
+    layout: wgpu::PipelineLayout,
+    buffers: &'static [Option<wgpu::VertexBufferLayout<'static>>],
+    made: HashMap<Variant, wgpu::RenderPipeline>,
+}
+
+impl Pipelines {
+    /// The shader's entry points are `vertex`, `shade` and, if it is drawn for depth, `measure`.
+    pub fn new(
+        gpu: &Gpu,
+        source: &'static str,
+        groups: &[&wgpu::BindGroupLayout],
+        buffers: &'static [Option<wgpu::VertexBufferLayout<'static>>],
+    ) -> Self {
+        let groups: Vec<_> = groups.iter().copied().map(Some).collect();
+        let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() };
+        Self { source, module: None, layout: gpu.device.create_pipeline_layout(&descriptor), buffers, made: HashMap::new() }
+    }
+
+    pub fn get(&mut self, gpu: &Gpu, variant: Variant) -> &wgpu::RenderPipeline {
+        self.made.entry(variant).or_insert_with_key(|variant| {
+            let source = wgpu::ShaderSource::Wgsl(self.source.into());
+            let module = &*self.module.get_or_insert_with(|| gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
+            let constants: Vec<_> = variant.constants.iter().map(|&(name, value)| (name, f64::from(value))).collect();
+            let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+            let blend = matches!(variant.layer, Layer::Glass | Layer::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
+            gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+                label: None,
+                layout: Some(&self.layout),
+                vertex: wgpu::VertexState {
+                    module,
+                    entry_point: Some("vertex"),
+                    compilation_options: compilation_options.clone(),
+                    buffers: self.buffers,
+                },
+                primitive: wgpu::PrimitiveState {
+                    topology: variant.topology,
+                    cull_mode: variant.one_sided.then_some(wgpu::Face::Back),
+                    ..Default::default()
+                },
+                depth_stencil: Some(wgpu::DepthStencilState {
+                    format: DEPTH_FORMAT,
+                    depth_write_enabled: Some(variant.layer == Layer::Solid),
+                    // Depth is reversed: nearer is greater.
+                    depth_compare: Some(match variant.layer {
+                        Layer::Hidden => wgpu::CompareFunction::Less,
+                        _ => wgpu::CompareFunction::GreaterEqual,
+                    }),
+                    stencil: Default::default(),
+                    bias: Default::default(),
+                }),
+                multisample: wgpu::MultisampleState { count: variant.output.samples(), ..Default::default() },
+                fragment: Some(wgpu::FragmentState {
+                    module,
+                    entry_point: Some(if variant.output == Output::Depth { "measure" } else { "shade" }),
+                    compilation_options,
+                    targets: &[Some(wgpu::ColorTargetState { format: variant.output.format(), blend, write_mask: wgpu::ColorWrites::ALL })],
+                }),
+                multiview_mask: None,
+                cache: None,
+            })
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! Draws overlay lines and faces: in full where they are seen, and faintly where they are hidden.
+
+use wgpu::PrimitiveTopology;
+
+use super::Pass;
+use super::gpu::{Gpu, Stream};
+use super::pipeline::{Layer, Pipelines, Variant, shader};
+use crate::world::{Sketch, SketchVertex};
+
+pub(super) const SHADER: &str = shader!("sketch");
+
+const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[Some(wgpu::VertexBufferLayout {
+    array_stride: size_of::<SketchVertex>() as u64,
+    step_mode: wgpu::VertexStepMode::Vertex,
+    attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Unorm8x4],
+})];
+
+pub(super) struct SketchRenderer {
+    pipelines: Pipelines,
+    streams: [Stream; 2],
+}
+
+impl SketchRenderer {
+    pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
+        Self { pipelines: Pipelines::new(gpu, SHADER, &[globals], BUFFERS), streams: Default::default() }
+    }
+
+    pub fn draw(&mut self, pass: &mut Pass, sketch: &Sketch) {
+        let lists = [(PrimitiveTopology::TriangleList, sketch.faces.as_flattened()), (PrimitiveTopology::LineList, sketch.lines.as_flattened())];
+        for ((topology, vertices), stream) in lists.into_iter().zip(&mut self.streams).filter(|((_, list), _)| !list.is_empty()) {
+            pass.commands.set_vertex_buffer(0, stream.fill(pass.gpu, bytemuck::cast_slice(vertices)));
+            for layer in [Layer::Hidden, Layer::Glass] {
+                let constants = vec![("HIDDEN", (layer == Layer::Hidden).into())];
+                pass.commands.set_pipeline(self.pipelines.get(pass.gpu, Variant { topology, constants, ..Variant::new(pass.output, layer) }));
+                pass.commands.draw(0..vertices.len() as u32, 0..1);
+                pass.draw_calls += 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Draws terrain patches. Each is uploaded when it is first seen, and let go when the world drops it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use bytemuck::Zeroable;
+use glam::UVec2;
+use wgpu::{BindingResource, BufferUsages, PrimitiveTopology, TextureFormat, TextureViewDimension};
+
+use super::atlas::Atlas;
+use super::gpu::{Gpu, SAMPLER, Stream, UNIFORM, texture_binding};
+use super::pipeline::{Layer, Pipelines, Variant, shader};
+use super::target::Output;
+use super::uniforms::{self, PageTable};
+use super::{Pass, grain};
+use crate::terrain::shading::Light;
+use crate::terrain::{Patch, PatchVertex};
+use crate::world::settings::Draw;
+use crate::world::{Frame, TerrainFrame};
+
+pub(super) const SHADER: &str = shader!("pages", "terrain");
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Instance {
+    origin: UVec2,
+    level: u32,
+    thresholds: [f32; 2],
+}
+
+const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
+    Some(wgpu::VertexBufferLayout {
+        array_stride: size_of::<PatchVertex>() as u64,
+        step_mode: wgpu::VertexStepMode::Vertex,
+        attributes: &wgpu::vertex_attr_array![0 => Uint32, 1 => Float32],
+    }),
+    Some(wgpu::VertexBufferLayout {
+        array_stride: size_of::<Instance>() as u64,
+        step_mode: wgpu::VertexStepMode::Instance,
+        attributes: &wgpu::vertex_attr_array![2 => Uint32x3, 3 => Float32x2],
+    }),
+];
+
+struct Uploaded {
+    /// Keeps the address that this is filed under from being used again.
+    patch: Weak<Patch>,
+    /// Vertices, then triangles.
+    buffer: wgpu::Buffer,
+    edges: Option<wgpu::Buffer>,
+}
+
+pub(super) struct TerrainRenderer {
+    pipelines: Pipelines,
+    layout: wgpu::BindGroupLayout,
+    bindings: Option<wgpu::BindGroup>,
+    uniforms: [wgpu::Buffer; 2],
+    samplers: [wgpu::Sampler; 2],
+    /// Slopes, heights and drape.
+    atlases: [Atlas; 3],
+    light: Option<(Weak<Light>, wgpu::TextureView)>,
+    grain: wgpu::TextureView,
+    instances: Stream,
+    patches: HashMap<usize, Uploaded>,
+}
+
+impl TerrainRenderer {
+    pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
+        let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
+        let layout = gpu.layout(&[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
+        let formats = [TextureFormat::Rg16Float, TextureFormat::R32Float, TextureFormat::Rgba8Unorm];
+        Self {
+            pipelines: Pipelines::new(gpu, SHADER, &[globals, &layout], BUFFERS),
+            layout,
+            bindings: None,
+            uniforms: [size_of::<uniforms::Terrain>(), size_of::<[PageTable; 3]>()].map(|size| gpu.empty_buffer(BufferUsages::UNIFORM, size)),
+            samplers: [
+                gpu.sampler(wgpu::AddressMode::ClampToEdge, wgpu::MipmapFilterMode::Nearest),
+                gpu.sampler(wgpu::AddressMode::Repeat, wgpu::MipmapFilterMode::Linear),
+            ],
+            atlases: formats.map(|format| Atlas::new(gpu, UVec2::ONE, format)),
+            light: None,
+            grain: grain::texture(gpu).create_view(&Default::default()),
+            instances: Stream::default(),
+            patches: HashMap::new(),
+        }
+    }
+
+    pub fn draw(&mut self, pass: &mut Pass, frame: &Frame, terrain: &TerrainFrame) {
+        let gpu = pass.gpu;
+        pass.commands.set_bind_group(1, self.bind(gpu, frame, terrain), &[]);
+        self.patches.retain(|_, uploaded| uploaded.patch.strong_count() > 0);
+        let instances: Vec<_> = (terrain.patches.iter())
+            .map(|shown| Instance {
+                origin: shown.patch.tile.origin(),
+                level: shown.patch.tile.level,
+                // In the shader's steps, so that its rounding is exact.
+                thresholds: shown.thresholds.map(|threshold| (threshold * 64.0).round() / 64.0),
+            })
+            .collect();
+        pass.commands.set_vertex_buffer(1, self.instances.fill(gpu, bytemuck::cast_slice(&instances)));
+
+        self.draw_as(Draw::Shaded, pass, frame, terrain);
+        if frame.look.draw != Draw::Shaded && pass.output != Output::Depth {
+            self.draw_as(frame.look.draw, pass, frame, terrain);
+        }
+    }
+
+    fn draw_as(&mut self, draw: Draw, pass: &mut Pass, frame: &Frame, terrain: &TerrainFrame) {
+        let (gpu, look) = (pass.gpu, &frame.look);
+        // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
+        for is_fading in [false, true] {
+            let mut patches = (0..).zip(&terrain.patches).filter(|(_, shown)| shown.is_whole() != is_fading).peekable();
+            if patches.peek().is_none() {
+                continue;
+            }
+            let constants = vec![
+                ("STYLE", look.style as u32),
+                ("DRAPED", terrain.shading.drape.is_some().into()),
+                ("CONTOURS", look.contours.into()),
+                ("WATER", look.water_level.is_some().into()),
+                ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
+                ("FADING", is_fading.into()),
+                ("INK", (draw != Draw::Shaded).into()),
+            ];
+            let variant = Variant { topology: topology(draw), constants, ..Variant::new(pass.output, Layer::Solid) };
+            pass.commands.set_pipeline(self.pipelines.get(gpu, variant));
+            for (instance, shown) in patches {
+                let patch = &shown.patch;
+                let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
+                    let bytes = [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
+                    Uploaded { patch: Arc::downgrade(patch), buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes), edges: None }
+                });
+                let (mut indices, mut count) = (uploaded.buffer.slice(size_of_val(&*patch.vertices) as u64..), patch.triangles.len() * 3);
+                if draw == Draw::Wireframe {
+                    let edges = uploaded.edges.get_or_insert_with(|| gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles))));
+                    (indices, count) = (edges.slice(..), count * 2);
+                }
+                pass.commands.set_vertex_buffer(0, uploaded.buffer.slice(..));
+                pass.commands.set_index_buffer(indices, wgpu::IndexFormat::Uint16);
+                pass.commands.draw_indexed(0..count as u32, 0, instance..instance + 1);
+                pass.draw_calls += 1;
+            }
+        }
+    }
+
+    fn bind(&mut self, gpu: &Gpu, frame: &Frame, terrain: &TerrainFrame) -> &wgpu::BindGroup {
+        let shading = &terrain.shading;
+        let images = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
+        let tables = images.map(|pages| pages.map_or(PageTable::zeroed(), |pages| PageTable::new(pages, frame.view.camera.eye)));
+        gpu.queue.write_buffer(&self.uniforms[0], 0, bytemuck::bytes_of(&uniforms::Terrain::new(frame, terrain)));
+        gpu.queue.write_buffer(&self.uniforms[1], 0, bytemuck::bytes_of(&tables));
+
+        let mut is_stale = self.light.take_if(|(light, _)| light.as_ptr() != Arc::as_ptr(&shading.light)).is_some();
+        for (atlas, pages) in self.atlases.iter_mut().zip(images) {
+            is_stale |= atlas.mirror(gpu, pages);
+        }
+        let (_, light) = self.light.get_or_insert_with(|| {
+            let texture = gpu.texture(&Gpu::describe_texture(shading.light.size, TextureFormat::Rg8Unorm), shading.light.texels.as_flattened());
+            (Arc::downgrade(&shading.light), texture.create_view(&Default::default()))
+        });
+        self.bindings.take_if(|_| is_stale);
+        self.bindings.get_or_insert_with(|| {
+            let [smooth, repeating] = self.samplers.each_ref().map(BindingResource::Sampler);
+            let textures = self.atlases.iter().map(|atlas| &atlas.view).chain([&*light, &self.grain]).map(BindingResource::TextureView);
+            let buffers = self.uniforms.iter().map(wgpu::Buffer::as_entire_binding);
+            gpu.bind(&self.layout, buffers.chain([smooth]).chain(textures).chain([repeating]))
+        })
+    }
+}
+
+/// Plain lists, since line and point polygon modes are missing on some back ends.
+pub(super) fn topology(draw: Draw) -> PrimitiveTopology {
+    match draw {
+        Draw::Shaded => PrimitiveTopology::TriangleList,
+        Draw::Wireframe => PrimitiveTopology::LineList,
+        Draw::Points => PrimitiveTopology::PointList,
+    }
+}
+
+pub(super) fn edges<T: Copy>(triangles: &[[T; 3]]) -> Vec<[T; 6]> {
+    triangles.iter().map(|&[a, b, c]| [a, b, b, c, c, a]).collect()
+}

@@ -1,0 +1,147 @@
+//! The structs that the shaders read. Their fields are explained there, and a test checks their offsets.
+
+use glam::{DVec2, DVec3, IVec2, Mat4, Vec2, Vec3, Vec3Swizzles, Vec4};
+
+use crate::terrain::shading::{PAGE_SIDE, Pages};
+use crate::world::palette::STEEPEST_DEGREES;
+use crate::world::settings::Style;
+use crate::world::{Frame, TerrainFrame};
+
+macro_rules! uniform {
+    ($name:ident { $($field:ident: $type:ty,)* }) => {
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(C)]
+        pub(super) struct $name { $(pub $field: $type,)* }
+
+        #[cfg(test)]
+        impl $name {
+            pub const OFFSETS: &[(&str, usize)] = &[$((stringify!($field), std::mem::offset_of!($name, $field)),)*];
+        }
+    };
+}
+
+uniform!(Globals {
+    clip_from_offset: Mat4,
+    forward: Vec3,
+    focal_length: f32,
+    right: Vec3,
+    far: f32,
+    up: Vec3,
+    haze: f32,
+    sun: Vec3,
+    haze_thinning: f32,
+    sunlight: Vec3,
+    skylight: f32,
+});
+
+impl Globals {
+    pub fn new(frame: &Frame) -> Self {
+        let (view, lens, [low, high]) = (&frame.view, frame.view.lens(), frame.bounds);
+        let rotation = view.camera.world_from_view().as_quat();
+        let (fov, aspect) = (view.fov.to_radians() as f32, lens.spread.x / lens.spread.y);
+        let projection = glam::camera::rh::proj::directx::perspective_infinite_reverse(fov, aspect, lens.near);
+
+        // The air is as clear as it must be to show the far side, and thins upwards so that maps from above stay true.
+        let span = low.distance(high).max(2000.0);
+        let layer = (high.y - low.y).max(span * 0.06);
+        let is_map = frame.look.style != Style::Natural;
+        let thinning = (-((view.camera.eye.y - low.y) / layer).clamp(0.0, 25.0)).exp();
+        let haze = frame.daylight.haze * if is_map { 0.3 } else { 0.85 } / span.max(20_000.0).min(span * 3.0) * thinning;
+
+        // A low sun has come through more air, which takes its blue.
+        let sun = frame.daylight.sun().as_vec3();
+        let sunlight = (Vec3::new(-0.035, -0.075, -0.15) / (sun.y + 0.06)).exp() * 2.25;
+        Self {
+            clip_from_offset: projection * Mat4::from_quat(rotation.inverse()),
+            forward: rotation * Vec3::NEG_Z,
+            focal_length: view.focal_length() as f32,
+            right: rotation * Vec3::X * lens.spread.x,
+            far: lens.far.min(1e30),
+            up: rotation * Vec3::Y * lens.spread.y,
+            haze: haze as f32,
+            sun,
+            haze_thinning: layer.max((view.camera.eye.y - low.y) / 25.0).recip() as f32,
+            sunlight,
+            skylight: (0.55 + sun.y * 1.5).min(1.0),
+        }
+    }
+}
+
+uniform!(Terrain {
+    eye_sample: IVec2,
+    light_scale: Vec2,
+    eye_rest: Vec3,
+    shadows: f32,
+    scale: Vec3,
+    valley_shading: f32,
+    light_origin: Vec2,
+    grain_origin: Vec2,
+    grain_scale: f32,
+    low: f32,
+    high: f32,
+    snow_line: f32,
+    alpine_belt: f32,
+    contour_interval: f32,
+    water_level: f32,
+    steepest: f32,
+    ramp: [Vec4; 8],
+});
+
+/// Samples across one repeat of the grain.
+const GRAIN_SAMPLES: f64 = 640.0;
+
+impl Terrain {
+    pub fn new(frame: &Frame, TerrainFrame { grid, shading, palette, .. }: &TerrainFrame) -> Self {
+        let eye = frame.view.camera.eye;
+        let eye_sample = (eye.xz() / grid.spacing).round().clamp(DVec2::ZERO, grid.size.as_dvec2());
+        let nearest = eye_sample * grid.spacing;
+        let (light_size, grain_scale) = (shading.light.size.as_vec2(), (GRAIN_SAMPLES * grid.mean_spacing()).recip());
+        Self {
+            eye_sample: eye_sample.as_ivec2(),
+            light_scale: (light_size * (1 << shading.light.level) as f32).recip(),
+            eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3(),
+            shadows: frame.daylight.shadows.into(),
+            scale: grid.scale(frame.look.exaggeration).as_vec3(),
+            valley_shading: frame.daylight.valley_shading as f32,
+            light_origin: 0.5 / light_size,
+            grain_origin: (eye.xz() * grain_scale).fract_gl().as_vec2(),
+            grain_scale: grain_scale as f32,
+            low: palette.low,
+            high: palette.high,
+            snow_line: palette.snow_line,
+            alpine_belt: palette.alpine_belt,
+            contour_interval: palette.contour_interval,
+            water_level: frame.look.water_level.unwrap_or_default() as f32,
+            steepest: STEEPEST_DEGREES.to_radians(),
+            ramp: palette.ramp.map(|colour| colour.extend(1.0)),
+        }
+    }
+}
+
+uniform!(PageTable {
+    texel_x: Vec3,
+    per_reach: f32,
+    texel_y: Vec3,
+    top_level: f32,
+    focus: Vec4,
+    last_texel: Vec2,
+    per_atlas_texel: Vec2,
+    shelves: [Vec4; 20],
+});
+
+impl PageTable {
+    pub fn new(pages: &Pages, eye: DVec3) -> Self {
+        let (rows, at_eye) = (pages.texel_from_world.matrix2.transpose(), pages.texel_from_world.transform_point2(eye.xz()));
+        let shelf = |level| pages.shelves.get(level).map_or(Vec4::ONE, |shelf: &crate::terrain::shading::Shelf| (shelf.origin.as_vec2(), shelf.size.as_vec2()).into());
+        Self {
+            texel_x: rows.x_axis.extend(at_eye.x).as_vec3(),
+            per_reach: pages.reach.recip() as f32,
+            texel_y: rows.y_axis.extend(at_eye.y).as_vec3(),
+            top_level: (pages.shelves.len() - 1) as f32,
+            focus: (pages.focus - eye).as_vec3().extend(0.0),
+            last_texel: (pages.size - 1).as_vec2(),
+            per_atlas_texel: (pages.atlas_size() * PAGE_SIDE).as_vec2().recip(),
+            shelves: std::array::from_fn(shelf),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! An image of any size, kept at about a texel a pixel around the eye.
+//!
+//! Each level of the image's pyramid keeps a window of pages around the eye, the same in texels at
+//! every level. A page's slot is its index modulo the window, so moving replaces only those that
+//! scroll out, and the shader finds a texel by arithmetic alone.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use glam::{DAffine2, DVec2, DVec3, UVec2, Vec3Swizzles, uvec2};
+use rayon::prelude::*;
+
+/// Texels from one page to the next.
+pub const PAGE_STEP: u32 = 128;
+/// A page repeats its neighbours' first texels, so that filtering never leaves it.
+pub const PAGE_SIDE: u32 = PAGE_STEP + 1;
+/// Pages across the largest texture that every adapter has.
+const ATLAS_PAGES: u32 = 8192 / PAGE_SIDE;
+/// A level serves up to this many focal lengths away, in its own texels.
+const REACH: f64 = 1.2;
+/// Covers rounding in the shader's choice of level.
+const MARGIN: f64 = 1.02;
+
+pub type Texel = [u8; 4];
+
+/// A pyramid in which texel `t` of level `l` is centred on texel `t × 2^l` of level 0.
+pub trait TexelSource: Send + Sync {
+    fn size(&self) -> UVec2;
+    /// From (x, z) in metres to level 0.
+    fn texel_from_world(&self) -> DAffine2;
+    /// [`PAGE_SIDE`] rows of as many texels, starting at `first`.
+    fn page(&self, level: u32, first: UVec2) -> Vec<Texel>;
+}
+
+pub struct Page {
+    /// In the atlas, counted in pages.
+    pub slot: UVec2,
+    pub texels: Vec<Texel>,
+}
+
+/// Where one level's window lies in the atlas, in pages.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shelf {
+    pub origin: UVec2,
+    pub size: UVec2,
+}
+
+/// The pages for one eye.
+pub struct Pages {
+    pub size: UVec2,
+    pub texel_from_world: DAffine2,
+    /// Level `l` is there for all ground within `reach × 2^l` metres of `focus`. The last is all there.
+    pub focus: DVec3,
+    pub reach: f64,
+    pub shelves: Vec<Shelf>,
+    pub pages: Vec<Arc<Page>>,
+}
+
+impl Pages {
+    /// In pages.
+    pub fn atlas_size(&self) -> UVec2 {
+        atlas_size(&self.shelves)
+    }
+
+    /// Bytes held here, and by an atlas.
+    pub fn memory(&self) -> usize {
+        (self.pages.len() + self.atlas_size().element_product() as usize) * PAGE_SIDE.pow(2) as usize * size_of::<Texel>()
+    }
+}
+
+fn atlas_size(shelves: &[Shelf]) -> UVec2 {
+    shelves.iter().fold(UVec2::ONE, |size, shelf| size.max(shelf.origin + shelf.size))
+}
+
+pub struct Pager {
+    source: Arc<dyn TexelSource>,
+    shelves: Vec<Shelf>,
+    kept: HashMap<(u32, UVec2), Arc<Page>>,
+}
+
+impl Pager {
+    pub fn new(source: Arc<dyn TexelSource>) -> Self {
+        Self { source, shelves: Vec::new(), kept: HashMap::new() }
+    }
+
+    /// `heights` holds all the ground, as it is shown.
+    pub fn update(&mut self, eye: DVec3, focal_length: f64, heights: RangeInclusive<f64>) -> Pages {
+        let (size, texel_from_world) = (self.source.size(), self.source.texel_from_world());
+        let rows = texel_from_world.matrix2.transpose();
+        let per_metre = DVec2::new(rows.x_axis.length(), rows.y_axis.length());
+        let mut reach = REACH * focal_length / per_metre.element_product().sqrt();
+        let shelves = loop {
+            let shelves = shelve(size, (per_metre * reach * MARGIN * 2.0 / f64::from(PAGE_STEP)).min(DVec2::splat(1e4)).as_uvec2() + 2);
+            if atlas_size(&shelves).max_element() <= ATLAS_PAGES {
+                break shelves;
+            }
+            reach *= 0.9;
+        };
+        if shelves != self.shelves {
+            self.kept.clear();
+        }
+
+        let centre = texel_from_world.transform_point2(eye.xz());
+        let above = (eye.y - heights.end()).max(heights.start() - eye.y).max(0.0);
+        let mut wanted = vec![(shelves.len() as u32 - 1, UVec2::ZERO)];
+        for level in 0..shelves.len() as u32 - 1 {
+            let step = f64::from(PAGE_STEP << level);
+            let radius_squared = (reach * MARGIN * f64::from(1 << level)).powi(2) - above * above;
+            let radius = per_metre * radius_squared.max(0.0).sqrt();
+            // Ground beyond the image takes its edge, but only so that the lookup stays in its window.
+            let page = |texel: DVec2| (texel / step).as_uvec2().min(page_counts(size, level) - 1);
+            let is_near = (centre + radius).cmpge(DVec2::NEG_ONE).all() && (centre - radius).cmple(size.as_dvec2()).all();
+            if radius_squared > 0.0 && is_near {
+                let (first, last) = (page(centre - radius), page(centre + radius));
+                wanted.extend((first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| (level, uvec2(x, y)))));
+            }
+        }
+
+        let mut old = std::mem::take(&mut self.kept);
+        self.kept.extend(wanted.iter().filter_map(|key| old.remove_entry(key)));
+        drop(old);
+        wanted.retain(|key| !self.kept.contains_key(key));
+        self.kept.par_extend(wanted.into_par_iter().map(|(level, index)| {
+            let Shelf { origin, size } = shelves[level as usize];
+            ((level, index), Page { slot: origin + index % size, texels: self.source.page(level, index * PAGE_STEP) }.into())
+        }));
+        self.shelves.clone_from(&shelves);
+        Pages { size, texel_from_world, focus: eye, reach, shelves, pages: self.kept.values().cloned().collect() }
+    }
+}
+
+fn page_counts(size: UVec2, level: u32) -> UVec2 {
+    (size - 1).map(|steps| steps.div_ceil(PAGE_STEP << level).max(1))
+}
+
+/// Lays the levels' windows out in rows, down to a level of one page, in whichever width wastes least.
+fn shelve(size: UVec2, window: UVec2) -> Vec<Shelf> {
+    let levels = page_counts(size, 0).max_element().next_power_of_two().ilog2() + 1;
+    let layouts = (1..=ATLAS_PAGES).map(|width| {
+        let mut shelves: Vec<Shelf> = Vec::new();
+        for size in (0..levels).map(|level| page_counts(size, level).min(window)) {
+            let beside = shelves.last().map(|last| last.origin + UVec2::X * last.size.x);
+            let below = || uvec2(0, if shelves.is_empty() { 0 } else { atlas_size(&shelves).y });
+            shelves.push(Shelf { origin: beside.filter(|at| at.x + size.x <= width).unwrap_or_else(below), size });
+        }
+        shelves
+    });
+    let cost = |atlas: UVec2| (atlas.max_element() > ATLAS_PAGES, atlas.element_product());
+    layouts.min_by_key(|shelves| cost(atlas_size(shelves))).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{dvec2, dvec3};
+
+    use super::*;
+
+    /// Each page holds only its own name.
+    struct Named(DAffine2);
+
+    impl TexelSource for Named {
+        fn size(&self) -> UVec2 {
+            uvec2(30_001, 9_000)
+        }
+
+        fn texel_from_world(&self) -> DAffine2 {
+            self.0
+        }
+
+        fn page(&self, level: u32, first: UVec2) -> Vec<Texel> {
+            [level, first.x, first.y].map(u32::to_le_bytes).into()
+        }
+    }
+
+    #[test]
+    fn every_point_finds_its_own_page_in_its_slot() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut signed = || random.f64() * 2.0 - 1.0;
+        for (angle, focal_length) in [(0.0, 620.0), (0.5, 200.0), (0.0, 90_000.0)] {
+            let source = Arc::new(Named(DAffine2::from_scale_angle_translation(dvec2(0.5, 0.3), angle, dvec2(9.0, 4.0))));
+            let mut pager = Pager::new(source.clone());
+            for _ in 0..20 {
+                let eye = dvec3(signed() * 4e4 + 3e4, signed().powi(3) * 9e3, signed() * 2e4 + 1.5e4);
+                let pages = pager.update(eye, focal_length, 0.0..=100.0);
+                let slots: HashMap<_, _> = pages.pages.iter().map(|page| (page.slot, page)).collect();
+                assert!(slots.len() == pages.pages.len() && pages.atlas_size().max_element() <= ATLAS_PAGES);
+                for _ in 0..500 {
+                    let point = (eye + dvec3(signed(), 0.0, signed()) * 10_f64.powf(3.5 + signed())).with_y(100.0);
+                    let texel = source.0.transform_point2(point.xz());
+                    if texel.min_element() >= 0.0 && texel.cmplt((source.size() - 1).as_dvec2()).all() {
+                        let finest = (point.distance(eye) / pages.reach).log2().floor() + 1.0;
+                        for (level, shelf) in (0..).zip(&pages.shelves).skip(finest as usize) {
+                            let index = (texel.as_uvec2() >> level) / PAGE_STEP;
+                            assert_eq!(slots[&(shelf.origin + index % shelf.size)].texels, source.page(level, index * PAGE_STEP));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! All that the renderer needs for one picture, as plain data.
+
+use std::time::Duration;
+
+use glam::{DVec3, Vec3};
+
+use super::camera::View;
+use super::fade::ShownPatch;
+use super::palette::Palette;
+use super::settings::{Daylight, Look};
+use super::worker::Shading;
+use crate::geometry::Aabb;
+use crate::terrain::Grid;
+
+pub struct Frame {
+    pub view: View,
+    pub look: Look,
+    pub daylight: Daylight,
+    /// The lowest and highest corner of everything, which sets the scale of the haze.
+    pub bounds: [DVec3; 2],
+    pub terrain: Option<TerrainFrame>,
+    pub sketch: Sketch,
+    pub stats: Stats,
+}
+
+pub struct TerrainFrame {
+    pub grid: Grid,
+    /// Nearest first.
+    pub patches: Vec<ShownPatch>,
+    pub shading: Shading,
+    pub palette: Palette,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub terrain_triangles: usize,
+    pub nodes_tested: u32,
+    pub cull_time: Duration,
+    /// Of the worker's last pass.
+    pub update_time: Duration,
+    /// Why the pixel error is not guaranteed, if it is not.
+    pub unbounded: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SketchVertex {
+    /// Metres from the eye.
+    pub offset: Vec3,
+    pub colour: Colour,
+}
+
+/// Red, green and blue as displayed, and opacity.
+pub type Colour = [u8; 4];
+
+/// Lines and tinted faces over the picture. They show faintly through whatever hides them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sketch {
+    eye: DVec3,
+    pub lines: Vec<[SketchVertex; 2]>,
+    pub faces: Vec<[SketchVertex; 3]>,
+}
+
+impl Sketch {
+    pub(super) fn new(eye: DVec3) -> Self {
+        Self { eye, ..Self::default() }
+    }
+
+    fn vertex(&self, point: DVec3, colour: Colour) -> SketchVertex {
+        SketchVertex { offset: (point - self.eye).as_vec3(), colour }
+    }
+
+    pub(super) fn line(&mut self, ends: [DVec3; 2], colour: Colour) {
+        self.lines.push(ends.map(|end| self.vertex(end, colour)));
+    }
+
+    pub(super) fn outline(&mut self, polygon: &[DVec3], colour: Colour) {
+        polygon.iter().zip(polygon.iter().cycle().skip(1)).for_each(|(&from, &to)| self.line([from, to], colour));
+    }
+
+    /// A convex polygon.
+    pub(super) fn face(&mut self, polygon: &[DVec3], colour: Colour) {
+        for pair in polygon.windows(2).skip(1) {
+            self.faces.push([polygon[0], pair[0], pair[1]].map(|corner| self.vertex(corner, colour)));
+        }
+    }
+
+    pub(super) fn cuboid(&mut self, origin: DVec3, bounds: Aabb, colour: Colour) {
+        let corners = bounds.corners().map(|corner| origin + corner.as_dvec3());
+        for (i, axis) in (0..8).flat_map(|i| [(i, 1), (i, 2), (i, 4)]).filter(|(i, axis)| i & axis == 0) {
+            self.line([corners[i], corners[i | axis]], colour);
+        }
+    }
+
+    /// The edges of a pyramid.
+    pub(super) fn cone(&mut self, apex: DVec3, base: &[DVec3], colour: Colour) {
+        self.outline(base, colour);
+        base.iter().for_each(|&corner| self.line([apex, corner], colour));
+    }
+}

@@ -1,0 +1,35 @@
+//! Distances and the ground's profile between two points.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::content::Content;
+
+const PROFILE_POINTS: u32 = 256;
+
+/// In metres, with no exaggeration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measurement {
+    pub ends: [DVec3; 2],
+    /// The ground under evenly spaced points from one end to the other. `None` over a void.
+    pub profile: Vec<Option<DVec3>>,
+}
+
+impl Measurement {
+    pub(super) fn new(content: &Content, ends: [DVec3; 2]) -> Self {
+        let places = (0..PROFILE_POINTS).map(|i| ends[0].lerp(ends[1], f64::from(i) / f64::from(PROFILE_POINTS - 1)));
+        Self { ends, profile: places.map(|place| Some(place.with_y(content.ground_height(place, 1.0)?))).collect() }
+    }
+
+    pub fn level_distance(&self) -> f64 {
+        self.ends[0].xz().distance(self.ends[1].xz())
+    }
+
+    /// The profile's stretches that have ground at both ends.
+    pub fn segments(&self) -> impl Iterator<Item = [DVec3; 2]> {
+        self.profile.windows(2).filter_map(|pair| Some([pair[0]?, pair[1]?]))
+    }
+
+    pub fn ground_distance(&self) -> f64 {
+        self.segments().map(|[from, to]| from.distance(to)).sum()
+    }
+}

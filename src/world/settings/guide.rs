@@ -1,0 +1,191 @@
+//! What each setting means and accepts. This one table checks values, writes the config file's
+//! comments and makes the panel's controls.
+
+use serde::de::{self, DeserializeOwned, value::StrDeserializer};
+use toml::Value;
+
+use super::{Action, Chord, Draw, Style};
+use crate::formats::elevation::{ByteOrder, Encoding, SampleType};
+use crate::world::typed;
+
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub section: &'static str,
+    pub name: &'static str,
+    pub kind: Kind,
+    pub help: &'static str,
+}
+
+/// Ranges include both ends.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Flag,
+    Number(f64, f64),
+    Whole(f64, f64),
+    /// Two numbers. One stands for both.
+    Pair(f64, f64),
+    /// Two numbers, the lower first.
+    Span,
+    /// Two whole numbers.
+    Size,
+    Choice(fn() -> &'static [&'static str]),
+    File,
+    Keys,
+}
+
+use Kind::*;
+
+/// No height or distance in metres is larger.
+pub const HUGE: f64 = 1e9;
+/// The largest texture that every adapter has.
+pub const MAX_IMAGE_SIDE: f64 = 8192.0;
+
+type Section = (&'static str, &'static [(&'static str, Kind, &'static str)]);
+
+#[rustfmt::skip]
+const SECTIONS: &[Section] = &[
+    ("detail", &[
+        ("pixel_error", Number(0.0, 1000.0), "The largest error on screen, in pixels. 0 is full detail"),
+        ("height_test", Flag, "Split where the ground is too far from the mesh. This is what guarantees the pixel error"),
+        ("normal_test", Flag, "Split near the eye, and farther out where the ground bends"),
+        ("near", Number(0.0, 2000.0), "Everything within this many sample spacings is at full detail"),
+        ("far", Number(0.0, 1e6), "How many sample spacings farther out a right-angled bend splits"),
+        ("minimal_depth", Whole(0.0, 11.0), "Quadtree nodes shallower than this always split"),
+    ]),
+    ("look", &[
+        ("style", Choice(choices::<Style>), "What colours the ground. The last two show the mesh's depth and the test that split it"),
+        ("draw", Choice(choices::<Draw>), "How triangles are drawn"),
+        ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights"),
+        ("texture", File, "An image to drape on the terrain, in place of the natural colours"),
+        ("contours", Flag, "Draw contour lines, with every fifth stronger"),
+        ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief"),
+        ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres"),
+        ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the relief"),
+        ("blend_seconds", Number(0.0, 2.0), "How long a change of detail takes to fade in"),
+    ]),
+    ("light", &[
+        ("sun_azimuth", Number(0.0, 360.0), "Degrees clockwise from north"),
+        ("sun_elevation", Number(0.0, 90.0), "Degrees above the horizon"),
+        ("shadows", Flag, "Mountains cast shadows"),
+        ("valley_shading", Number(0.0, 2.0), "How much darker valleys are than ridges"),
+        ("haze", Number(0.0, 10.0), "How thick the air is"),
+    ]),
+    ("camera", &[
+        ("fov", Number(1.0, 170.0), "The vertical field of view, in degrees"),
+        ("far_plane", Number(1.0, HUGE), "Haze hides all beyond this many metres, and it is not drawn. Unset, there is no limit"),
+        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it"),
+        ("fast", Number(1.0, 100.0), "Multiplies the speed while Shift is held"),
+        ("slow", Number(0.01, 1.0), "Multiplies the speed while Alt is held"),
+        ("mouse_sensitivity", Number(0.01, 2.0), "Degrees per pixel dragged, at a 60° field of view"),
+        ("invert_mouse", Flag, "Drag up to look down"),
+        ("pitch_limit", Number(0.0, 90.0), "How far up or down the camera turns, in degrees"),
+        ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground"),
+    ]),
+    ("window", &[
+        ("size", Size, "Of the window as it opens, or of the rendered image, in pixels"),
+        ("antialiasing", Flag, "Smooth edges, with four samples a pixel"),
+        ("vsync", Flag, "Wait for the display between frames"),
+        ("adaptive_quality", Flag, "On a software adapter, draw more coarsely while the view is moving"),
+        ("panel", Flag, "Show the panel, compass and legend"),
+        ("map", Flag, "Show the overview map with the panel"),
+    ]),
+    ("elevation", &[
+        ("spacing", Pair(1e-6, 1e7), "Metres between samples, east and south. Unset, the file's, else 1"),
+        ("height_range", Span, "Metres for the lowest and highest possible value of a unitless heightmap"),
+        ("height_scale", Number(-HUGE, HUGE), "Metres per stored unit, such as 0.3048 for feet"),
+        ("encoding", Choice(choices::<Encoding>), "How an image's pixels hold heights"),
+        ("band", Whole(1.0, 65_535.0), "The band or channel that holds the heights, from 1"),
+        ("nodata", Number(f64::NEG_INFINITY, f64::INFINITY), "The stored value that marks a void"),
+        ("raw_width", Whole(2.0, 1e7), "Samples in a row of a headerless file"),
+        ("raw_type", Choice(choices::<SampleType>), "The samples' type in a headerless file"),
+        ("byte_order", Choice(choices::<ByteOrder>), "Of a headerless file"),
+    ]),
+];
+
+/// Every setting, section by section.
+pub fn all() -> impl Iterator<Item = Setting> {
+    let rows = SECTIONS.iter().flat_map(|&(section, rows)| rows.iter().map(move |&row| (section, row)));
+    let keys = Action::TABLE.iter().map(|action| ("keys", (action.name, Keys, action.help)));
+    rows.chain(keys).map(|(section, (name, kind, help))| Setting { section, name, kind, help })
+}
+
+/// By `section.name`, or by its name alone.
+pub fn find(key: &str) -> Result<Setting, String> {
+    let key = typed::name(key);
+    all().find(|setting| setting.key() == key || setting.name == key).ok_or_else(|| {
+        let name = key.rsplit('.').next().unwrap_or_default();
+        let meant = typed::nearest(name, all().map(|setting| setting.name));
+        let meant = all().filter(|setting| setting.name == meant).min_by_key(|setting| !key.starts_with(setting.section));
+        format!("there is no setting `{key}`; the nearest is `{}`", meant.map(|setting| setting.key()).unwrap_or_default())
+    })
+}
+
+impl Setting {
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.section, self.name)
+    }
+
+    /// What the typed items of a value mean for this setting.
+    pub(super) fn parse(&self, items: &[String]) -> Result<Value, String> {
+        let text = items.join(", ");
+        let within = |value: f64, low: f64, high: f64| {
+            (low..=high).contains(&value).then_some(value).ok_or(format!("{value} is not between {low} and {high}"))
+        };
+        let whole = |value: f64, low, high| match within(value, low, high)? {
+            value if value.fract() == 0.0 => Ok(Value::from(value as i64)),
+            value => Err(format!("{value} is not a whole number")),
+        };
+        match self.kind {
+            Flag => match typed::name(&text).as_str() {
+                "true" | "on" | "yes" | "1" => Ok(true.into()),
+                "false" | "off" | "no" | "0" => Ok(false.into()),
+                _ => Err(format!("`{text}` is neither true nor false")),
+            },
+            Number(low, high) => Ok(within(typed::number(&text)?, low, high)?.into()),
+            Whole(low, high) => whole(typed::number(&text)?, low, high),
+            Pair(low, high) => match typed::numbers(items)?[..] {
+                [both] => Ok(vec![within(both, low, high)?; 2].into()),
+                [first, second] => Ok(vec![within(first, low, high)?, within(second, low, high)?].into()),
+                _ => Err(format!("`{text}` is not one number or two")),
+            },
+            Span => match typed::numbers(items)?[..] {
+                [low, high] if low < high => Ok(vec![within(low, -HUGE, HUGE)?, within(high, -HUGE, HUGE)?].into()),
+                _ => Err(format!("`{text}` is not two numbers with the lower first")),
+            },
+            Size => match typed::numbers(items)?[..] {
+                [width, height] => Ok(vec![whole(width, 1.0, MAX_IMAGE_SIDE)?, whole(height, 1.0, MAX_IMAGE_SIDE)?].into()),
+                _ => Err(format!("`{text}` is not a width and a height, such as 1280x720")),
+            },
+            Choice(names) => match names().iter().find(|name| typed::name(name) == typed::name(&text)) {
+                Some(&name) => Ok(name.into()),
+                None => {
+                    let meant = typed::nearest(&text, names().iter().copied());
+                    Err(format!("`{text}` is not one of {}; the nearest is `{meant}`", names().join(", ")))
+                }
+            },
+            File => Ok(text.into()),
+            Keys => {
+                let chords = items.iter().filter(|item| !item.is_empty()).map(|item| Ok(item.parse::<Chord>()?.to_string()));
+                Ok(chords.collect::<Result<Vec<_>, String>>()?.into())
+            }
+        }
+    }
+}
+
+/// The names of an enum's variants, which serde lists when it is given a wrong one.
+pub fn choices<T: DeserializeOwned>() -> &'static [&'static str] {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0:?}")]
+    struct Names(&'static [&'static str]);
+
+    impl de::Error for Names {
+        fn custom<M>(_: M) -> Self {
+            Self(&[])
+        }
+
+        fn unknown_variant(_: &str, names: &'static [&'static str]) -> Self {
+            Self(names)
+        }
+    }
+    T::deserialize(StrDeserializer::<Names>::new("")).err().map_or(&[], |names| names.0)
+}

@@ -1,0 +1,150 @@
+//! What the keys do, and their names in the config file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::world::typed;
+
+pub struct ActionRow {
+    pub action: Action,
+    pub name: &'static str,
+    keys: &'static [&'static str],
+    pub help: &'static str,
+}
+
+macro_rules! actions {
+    ($($action:ident $name:literal $keys:tt $help:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Action { $($action,)* }
+
+        impl Action {
+            pub const TABLE: &[ActionRow] = &[$(ActionRow { action: Self::$action, name: $name, keys: &$keys, help: $help },)*];
+        }
+    };
+}
+
+actions! {
+    Forward "forward" ["ArrowUp"] "Move forward",
+    Back "back" ["ArrowDown"] "Move back",
+    Left "left" ["ArrowLeft"] "Strafe left",
+    Right "right" ["ArrowRight"] "Strafe right",
+    Up "up" ["E", "Space"] "Rise",
+    Down "down" ["C"] "Sink",
+    Fast "fast" ["Shift"] "Hold to move fast",
+    Slow "slow" ["Alt"] "Hold to move slowly",
+    Orbit "orbit" ["O"] "Orbit a clicked point, or fly again",
+    ResetView "reset_view" ["Home"] "Reset the view",
+    Wireframe "wireframe" ["W"] "Wireframe",
+    Points "points" ["V"] "Vertices as points",
+    NextStyle "next_style" ["S"] "Next style",
+    Contours "contours" ["L"] "Contour lines",
+    MoreDetail "more_detail" ["PageUp"] "More detail",
+    LessDetail "less_detail" ["PageDown"] "Less detail",
+    MoreNear "more_near" ["Shift+PageUp"] "Full detail farther out",
+    LessNear "less_near" ["Shift+PageDown"] "Full detail less far out",
+    Freeze "freeze" ["F"] "Freeze detail and culling",
+    Measure "measure" ["M"] "Measure between two clicked points",
+    Record "record" ["R"] "Record a camera path, or stop and save it",
+    Replay "replay" ["P"] "Replay the camera path",
+    CopyView "copy_view" ["Ctrl+C"] "Copy the view as a command line",
+    Reload "reload" ["F5"] "Read the files again",
+    Screenshot "screenshot" ["F12"] "Save a screenshot",
+    Panel "panel" ["Tab"] "Panel",
+    Help "help" ["H", "F1"] "Key help",
+    Quit "quit" ["Ctrl+Q"] "Quit",
+}
+
+/// Keys that type nothing, as the W3C's UI Events names them.
+const NAMED: &str = "ArrowUp ArrowDown ArrowLeft ArrowRight PageUp PageDown Home End Insert Delete Backspace Enter \
+    Escape Tab Space Shift Alt Control Pause PrintScreen F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12";
+
+/// A key with its modifiers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Chord {
+    /// One of the named keys, or the character that the key types, in upper case.
+    pub key: String,
+    /// Ctrl, Alt and Shift.
+    pub modifiers: [bool; 3],
+}
+
+const MODIFIERS: [&str; 3] = ["Ctrl", "Alt", "Shift"];
+
+impl FromStr for Chord {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (mut key, mut modifiers) = (text.trim(), [false; 3]);
+        let spelling = |name: &str| typed::name(name).replace('_', "").replace("control", "ctrl").replace("arrow", "");
+        while let Some((first, rest)) = key.split_once('+').filter(|(first, _)| !first.is_empty()) {
+            let modifier = MODIFIERS.iter().position(|name| spelling(name) == spelling(first));
+            modifiers[modifier.ok_or_else(|| format!("`{first}` is not Ctrl, Alt or Shift"))?] = true;
+            key = rest.trim();
+        }
+        match NAMED.split(' ').find(|name| spelling(name) == spelling(key)) {
+            Some(name) => Ok(Self { key: name.into(), modifiers }),
+            None if key.chars().count() == 1 => Ok(Self { key: key.to_uppercase(), modifiers }),
+            None => Err(format!("`{key}` is not a key; the nearest is `{}`", typed::nearest(key, NAMED.split(' ')))),
+        }
+    }
+}
+
+impl fmt::Display for Chord {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        MODIFIERS.iter().zip(self.modifiers).filter(|&(_, held)| held).try_for_each(|(name, _)| write!(f, "{name}+"))?;
+        f.write_str(&self.key)
+    }
+}
+
+impl TryFrom<String> for Chord {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Chord> for String {
+    fn from(chord: Chord) -> Self {
+        chord.to_string()
+    }
+}
+
+/// The chords of each action, by its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Keys(BTreeMap<String, Vec<Chord>>);
+
+impl Default for Keys {
+    fn default() -> Self {
+        Self(Action::TABLE.iter().map(|row| (row.name.into(), row.default_chords())).collect())
+    }
+}
+
+impl ActionRow {
+    fn default_chords(&self) -> Vec<Chord> {
+        self.keys.iter().filter_map(|key| key.parse().ok()).collect()
+    }
+}
+
+impl Keys {
+    pub fn chords(&self, row: &ActionRow) -> &[Chord] {
+        self.0.get(row.name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Shift and Alt also change the speed, so they may be held with any key; the binding that names
+    /// the most of those held wins. A key that the user has rebound is taken from its default action.
+    pub fn action(&self, pressed: &Chord) -> Option<Action> {
+        let fits = |chord: &&Chord| {
+            let is_held = |i: usize| pressed.modifiers[i] || !chord.modifiers[i];
+            chord.key == pressed.key && chord.modifiers[0] == pressed.modifiers[0] && is_held(1) && is_held(2)
+        };
+        let bound = Action::TABLE.iter().flat_map(|row| self.chords(row).iter().filter(fits).map(move |chord| (row, chord)));
+        let rank = |(row, chord): &(&ActionRow, &Chord)| {
+            (chord.modifiers.iter().filter(|&&held| held).count(), !row.default_chords().contains(chord))
+        };
+        bound.max_by_key(rank).map(|(row, _)| row.action)
+    }
+}

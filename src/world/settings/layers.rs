@@ -1,0 +1,89 @@
+//! Settings by name: changed from files, options and the panel, and printed back.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::Settings;
+use super::guide::{self, Kind, Setting};
+use crate::formats::FileError;
+use crate::world::typed;
+
+impl Settings {
+    /// Every setting with its value, which is `None` where it is unset.
+    pub fn values(&self) -> impl Iterator<Item = (Setting, Option<Value>)> + use<> {
+        let table = self.table();
+        guide::all().map(move |setting| (setting, table.get(setting.section).and_then(|all| all.get(setting.name)).cloned()))
+    }
+
+    /// `None` unsets it. A setting that can't be unset, or a value of the wrong type, is an error.
+    pub fn put(&mut self, setting: Setting, value: Option<Value>) -> Result<(), String> {
+        let mut table = self.table();
+        if let Some(Value::Table(section)) = table.get_mut(setting.section) {
+            match value {
+                Some(value) => section.insert(setting.name.into(), value),
+                None => section.remove(setting.name),
+            };
+        }
+        *self = table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        Ok(())
+    }
+
+    /// Sets one value from its text, as `--set` does.
+    pub fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
+        self.set_items(guide::find(key)?, &typed::items(text))
+    }
+
+    fn set_items(&mut self, setting: Setting, items: &[String]) -> Result<(), String> {
+        let is_unset = matches!(items, [text] if ["", "auto", "none"].contains(&typed::name(text).as_str()));
+        let value = if is_unset && setting.is_optional() { Ok(None) } else { setting.parse(items).map(Some) };
+        value.and_then(|value| self.put(setting, value)).map_err(|cause| format!("`{}`: {cause}", setting.key()))
+    }
+
+    /// Lays a config file over these settings.
+    pub fn load(&mut self, path: &Path) -> Result<(), FileError> {
+        for mut entry in typed::read(path)? {
+            let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
+            let setting = guide::find(&entry.key).map_err(failed)?;
+            if let (Kind::File, [name]) = (setting.kind, &mut entry.items[..])
+                && Path::new(name).extension().is_some()
+            {
+                *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
+            }
+            self.set_items(setting, &entry.items).map_err(|cause| entry.error(path, cause))?;
+        }
+        Ok(())
+    }
+
+    /// The settings that differ from `base`.
+    pub fn changes(&self, base: &Self) -> Vec<(Setting, Option<Value>)> {
+        self.values().zip(base.values()).filter(|(own, base)| own.1 != base.1).map(|(own, _)| own).collect()
+    }
+
+    /// As a config file with a comment on every setting.
+    pub fn to_commented_toml(&self) -> String {
+        let (mut text, mut section) = (String::new(), "");
+        for (setting, value) in self.values() {
+            if std::mem::replace(&mut section, setting.section) != section {
+                _ = write!(text, "{}[{section}]\n", if text.is_empty() { "" } else { "\n" });
+            }
+            let choices = if let Kind::Choice(names) = setting.kind { format!(" ({})", names().join(", ")) } else { String::new() };
+            let value = value.unwrap_or_else(|| "auto".into());
+            _ = writeln!(text, "# {}{choices}\n{} = {value}", setting.help, setting.name);
+        }
+        text
+    }
+
+    fn table(&self) -> Table {
+        // Only a file name can fail to be TOML, and those come in as text.
+        Table::try_from(self).unwrap_or_default()
+    }
+}
+
+impl Setting {
+    /// Whether it can be unset, which it is by default.
+    pub fn is_optional(&self) -> bool {
+        Settings::default().table().get(self.section).and_then(|section| section.get(self.name)).is_none()
+    }
+}

@@ -1,0 +1,146 @@
+//! Every setting, with its default. [`guide`] says what each means and which values it takes.
+
+pub mod guide;
+mod keys;
+mod layers;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use glam::{DVec3, UVec2};
+use serde::{Deserialize, Serialize};
+
+pub use self::keys::{Action, Chord, Keys};
+use crate::formats::elevation::ReadOptions;
+use crate::terrain::Detail;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub detail: Detail,
+    pub look: Look,
+    pub light: Daylight,
+    pub camera: Controls,
+    pub window: Window,
+    pub elevation: ReadOptions,
+    pub keys: Keys,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Look {
+    pub style: Style,
+    pub draw: Draw,
+    pub exaggeration: f64,
+    pub texture: Option<PathBuf>,
+    pub contours: bool,
+    pub contour_interval: Option<f64>,
+    pub water_level: Option<f64>,
+    pub snow_line: Option<f64>,
+    pub blend_seconds: f64,
+}
+
+impl Default for Look {
+    fn default() -> Self {
+        Self {
+            style: Style::Natural,
+            draw: Draw::Shaded,
+            exaggeration: 1.0,
+            texture: None,
+            contours: false,
+            contour_interval: None,
+            water_level: None,
+            snow_line: None,
+            blend_seconds: 0.12,
+        }
+    }
+}
+
+/// What colours the ground. The shader numbers them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Style {
+    Natural,
+    Elevation,
+    Slope,
+    Hillshade,
+    /// Of each vertex in the quadtree.
+    Depth,
+    /// The test that turned each vertex on.
+    Test,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Draw {
+    Shaded,
+    Wireframe,
+    Points,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Daylight {
+    pub sun_azimuth: f64,
+    pub sun_elevation: f64,
+    pub shadows: bool,
+    pub valley_shading: f64,
+    pub haze: f64,
+}
+
+impl Default for Daylight {
+    fn default() -> Self {
+        Self { sun_azimuth: 255.0, sun_elevation: 30.0, shadows: true, valley_shading: 1.0, haze: 1.0 }
+    }
+}
+
+impl Daylight {
+    /// The unit vector towards the sun.
+    pub fn sun(&self) -> DVec3 {
+        let (azimuth, elevation) = (self.sun_azimuth.to_radians(), self.sun_elevation.to_radians());
+        DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), -azimuth.cos() * elevation.cos())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Controls {
+    pub fov: f64,
+    pub far_plane: Option<f64>,
+    pub speed: f64,
+    pub fast: f64,
+    pub slow: f64,
+    pub mouse_sensitivity: f64,
+    pub invert_mouse: bool,
+    pub pitch_limit: f64,
+    pub clearance: f64,
+}
+
+impl Default for Controls {
+    fn default() -> Self {
+        Self {
+            fov: 60.0,
+            far_plane: None,
+            speed: 1.0,
+            fast: 5.0,
+            slow: 0.2,
+            mouse_sensitivity: 0.15,
+            invert_mouse: false,
+            pitch_limit: 89.0,
+            clearance: 1.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub size: UVec2,
+    pub antialiasing: bool,
+    pub vsync: bool,
+    pub adaptive_quality: bool,
+    pub panel: bool,
+    pub map: bool,
+}
+
+impl Default for Window {
+    fn default() -> Self {
+        Self { size: UVec2::new(1280, 720), antialiasing: true, vsync: true, adaptive_quality: true, panel: true, map: true }
+    }
+}

@@ -1,0 +1,70 @@
+use super::*;
+
+fn load(text: &str) -> Result<Settings, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let mut settings = Settings::default();
+    settings.load(file.path()).map(|()| settings).map_err(|error| error.to_string())
+}
+
+#[test]
+fn the_guide_covers_every_setting() {
+    fn leaves(value: &serde_json::Value) -> Vec<String> {
+        let sections = value.as_object().unwrap().iter();
+        sections.flat_map(|(section, all)| all.as_object().unwrap().keys().map(move |name| format!("{section}.{name}"))).collect()
+    }
+    let mut listed: Vec<_> = guide::all().map(|setting| setting.key()).collect();
+    let mut held = leaves(&serde_json::to_value(Settings::default()).unwrap());
+    listed.sort();
+    held.sort();
+    assert_eq!(listed, held);
+}
+
+#[test]
+fn the_printed_config_reads_back() {
+    let mut settings = Settings::default();
+    assert_eq!(load(&settings.to_commented_toml()), Ok(settings.clone()));
+    for (key, text) in [("spacing", "2,3"), ("water_level", "-4"), ("keys.quit", "[\"ctrl++\", \"esc\\u0061pe\"]"), ("draw", "points")] {
+        settings.set(key, text).unwrap();
+    }
+    assert_eq!(settings.changes(&Settings::default()).len(), 4);
+    assert_eq!(load(&settings.to_commented_toml()), Ok(settings));
+}
+
+#[test]
+fn a_typed_config_reads_as_a_clean_one() {
+    let clean = load("[detail]\npixel_error = 1.5\nnormal_test = false\n[look]\nstyle = \"slope\"\n[window]\nsize = [640, 480]").unwrap();
+    assert_eq!((clean.detail.pixel_error, clean.look.style, clean.window.size.x), (1.5, Style::Slope, 640));
+    let typed = "\u{feff}size = 640x480\r\n[Detail]\r\n\r\n\tPixel-Error=1,5 # px\r\nNORMAL_TEST = False\r[LOOK]\rstyle = Slope";
+    assert_eq!(load(typed), Ok(clean));
+}
+
+#[test]
+fn a_wrong_key_or_value_names_its_line_and_the_nearest() {
+    for (text, expected) in [
+        ("[detail]\n\npixel_eror = 2", "line 3: there is no setting `detail.pixel_eror`; the nearest is `detail.pixel_error`"),
+        ("[look]\nfov = 50", "the nearest is `camera.fov`"),
+        ("[look]\nstyle = \"slop\"", "the nearest is `slope`"),
+        ("[keys]\nquit = \"Ctrl+PagUp\"", "line 2: `keys.quit`: `PagUp` is not a key; the nearest is `PageUp`"),
+        ("[camera]\nfov = 400", "400 is not between 1 and 170"),
+        ("[detail]\nfar = 1,500", "could be 1500 or 1.500"),
+        ("[detail]\nnear = nan", "not a number"),
+        ("\n[detail\n", "line 2"),
+    ] {
+        let error = load(text).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn keys_find_their_actions() {
+    let action = |settings: &Settings, chord: &str| settings.keys.action(&chord.parse().unwrap());
+    let defaults = Settings::default();
+    for row in Action::TABLE {
+        assert!(!defaults.keys.chords(row).is_empty());
+        assert!(defaults.keys.chords(row).iter().all(|chord| defaults.keys.action(chord) == Some(row.action)), "{}", row.name);
+    }
+    assert_eq!(action(&defaults, "shift+up"), Some(Action::Forward));
+    assert_eq!(action(&defaults, "ctrl+w"), None);
+    assert_eq!(action(&load("[keys]\nforward = \"w\"").unwrap(), "W"), Some(Action::Forward));
+}
