@@ -1,1 +1,89 @@
-//! Meshes and rasters written out.
+//! Meshes, heights and pictures out. Every file is written whole or not at all.
+
+mod glb;
+mod obj;
+mod ply;
+mod png;
+mod records;
+mod solid;
+mod stl;
+#[cfg(test)]
+mod tests;
+mod texture;
+mod tiff;
+
+use std::path::Path;
+
+use glam::{DVec2, UVec2, Vec3};
+use image::RgbaImage;
+
+use super::file::{self, FileError, write_atomically};
+use crate::terrain::{Drape, Heightfield, Mesh, MeshVertex};
+
+/// Refuses a name that `write_mesh` would, so that a caller can ask before any work.
+pub fn check_mesh_path(path: &Path) -> Result<(), FileError> {
+    check_extension(path, "a mesh", &["obj", "glb", "ply", "stl"])
+}
+
+pub fn check_heightfield_path(path: &Path) -> Result<(), FileError> {
+    check_extension(path, "heights", &["tif", "tiff", "png"])
+}
+
+pub fn check_depth_path(path: &Path) -> Result<(), FileError> {
+    check_extension(path, "depth", &["tif", "tiff"])
+}
+
+pub fn check_picture_path(path: &Path) -> Result<(), FileError> {
+    check_extension(path, "a picture", &["png"])
+}
+
+fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), FileError> {
+    if known.contains(&file::extension(path).as_str()) {
+        return Ok(());
+    }
+    let advice = format!("End the name in .{}", known.join(" or ."));
+    Err(FileError::new(path, format!("billod does not write {what} in this format")).advise(advice))
+}
+
+/// Writes OBJ, GLB, PLY or STL, by extension, and returns the number of triangles in the file.
+pub fn write_mesh(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<usize, FileError> {
+    check_mesh_path(path)?;
+    if mesh.triangles.is_empty() {
+        let advice = "Use a terrain with at least three neighbouring samples that are not voids";
+        return Err(FileError::new(path, "the mesh has no triangles").advise(advice));
+    }
+    match file::extension(path).as_str() {
+        "obj" => obj::write(path, mesh, drape)?,
+        "glb" => glb::write(path, mesh, drape)?,
+        "ply" => ply::write(path, mesh, drape)?,
+        _ => return stl::write(path, mesh),
+    }
+    Ok(mesh.triangles.len())
+}
+
+/// Writes a float32 GeoTIFF or a 16-bit PNG, by extension. Both keep the spacing, the heights and the voids.
+pub fn write_heightfield(path: &Path, field: &Heightfield) -> Result<(), FileError> {
+    check_heightfield_path(path)?;
+    write_atomically(path, |out| match file::extension(path).as_str() {
+        "png" => png::write_heights(out, field),
+        _ => tiff::write(out, field.size, &field.heights, tiff::geotags(field)),
+    })
+}
+
+/// Writes a float32 TIFF, bit for bit, from rows that start at the top.
+pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileError> {
+    assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
+    check_depth_path(path)?;
+    write_atomically(path, |out| tiff::write(out, size, depths, Vec::new()))
+}
+
+/// Writes a PNG.
+pub fn write_picture(path: &Path, picture: &RgbaImage) -> Result<(), FileError> {
+    check_picture_path(path)?;
+    write_atomically(path, |out| png::write_picture(out, picture))
+}
+
+fn position(vertex: &MeshVertex, spacing: DVec2) -> Vec3 {
+    let ground = (vertex.sample.as_dvec2() * spacing).as_vec2();
+    Vec3::new(ground.x, vertex.height, ground.y)
+}

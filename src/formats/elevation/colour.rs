@@ -1,0 +1,129 @@
+//! What a colour image means as terrain: grey saved as colour, heights packed into three bytes, or nothing.
+//!
+//! The two packings of web tiles put real heights at reds far apart, so at most one is ever plausible.
+
+use glam::DVec2;
+use image::{DynamicImage, GenericImageView};
+
+use super::georeference::{EQUATORIAL_RADIUS, WEB_MERCATOR, centred, north_up};
+use super::raster::{Meaning, Raster, chosen_band};
+use super::source::Source;
+use super::{Encoding, ReadOptions};
+use crate::formats::FileError;
+use crate::terrain::MapUnit;
+
+/// From the deepest trench to the highest peak, in metres.
+const EARTHLY: std::ops::Range<f64> = -11_100.0..9_000.0;
+/// Metres between neighbours. Terrain stays below it on average, even on a tile of the whole world.
+const NOISY_STEP: f64 = 600.0;
+/// How far apart the channels of a grey picture may drift in lossy compression.
+const TINT: u8 = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Band(usize),
+    Packed(Packing),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Packing {
+    name: &'static str,
+    step: f64,
+    zero: f64,
+}
+
+const TERRAIN_RGB: Packing = Packing { name: "Terrain-RGB", step: 0.1, zero: 100_000.0 };
+const TERRARIUM: Packing = Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0 };
+
+impl Packing {
+    pub fn metres(self, pixel: &[u8]) -> f64 {
+        (f64::from(u32::from_be_bytes([0, pixel[0], pixel[1], pixel[2]])) - self.zero) * self.step
+    }
+
+    fn is_plausible(self, probes: &[Probe]) -> bool {
+        let step = |[here, next]: &Probe| (self.metres(here) - self.metres(next)).abs();
+        nearly_all(probes, |pixel| EARTHLY.contains(&self.metres(pixel)))
+            && probes.iter().map(step).sum::<f64>() < NOISY_STEP * probes.len() as f64
+    }
+}
+
+/// A pixel and its neighbour.
+type Probe = [[u8; 4]; 2];
+
+/// How to read the image, and the assumption behind that.
+pub fn choose(
+    source: &Source,
+    options: &ReadOptions,
+    image: &DynamicImage,
+) -> Result<(Reading, Option<String>), FileError> {
+    let colour = image.color();
+    let can_be_packed = colour.has_color() && colour.bytes_per_pixel() == colour.channel_count();
+    let band = chosen_band(source, options, colour.channel_count().into())?;
+    match options.encoding {
+        Some(Encoding::TerrainRgb) if can_be_packed => return Ok((Reading::Packed(TERRAIN_RGB), None)),
+        Some(Encoding::Terrarium) if can_be_packed => return Ok((Reading::Packed(TERRARIUM), None)),
+        _ if options.band.is_some() || !colour.has_color() => return Ok((Reading::Band(band), None)),
+        _ => {}
+    }
+    let probes = probes(image);
+    if probes.iter().all(|[[red, green, blue, _], _]| red == green && green == blue) {
+        return Ok((Reading::Band(0), None));
+    }
+    let used: Vec<_> = (0..3).filter(|&band| probes.iter().any(|[pixel, _]| pixel[band] != 0)).collect();
+    let is_tinted = nearly_all(&probes, |pixel| pixel[0].abs_diff(pixel[1]).max(pixel[1].abs_diff(pixel[2])) <= TINT);
+    let packing = [TERRAIN_RGB, TERRARIUM].into_iter().find(|packing| packing.is_plausible(&probes));
+    let band = match (packing, &used[..]) {
+        // Heights in red alone are common, and a level tile of the sea in Terrarium looks the same.
+        (_, &[only]) if probes.iter().any(|[pixel, _]| pixel[..3] != [128, 0, 0]) => only,
+        (Some(packing), _) if can_be_packed && options.encoding.is_none() && !is_tinted => {
+            let name = packing.name;
+            let assumption =
+                format!("Colours are taken as {name}, which gives plausible heights; change that with --encoding.");
+            return Ok((Reading::Packed(packing), Some(assumption)));
+        }
+        _ if is_tinted || options.encoding.is_some() => 0,
+        _ => {
+            return Err(source
+                .error("this is a colour picture, and not grey, Terrain-RGB or Terrarium heights")
+                .advise(
+                    "Drape it on a terrain with --texture, or say how it holds heights with --encoding or --band",
+                ));
+        }
+    };
+    let name = ["red", "green", "blue"][band];
+    Ok((Reading::Band(band), Some(format!("The {name} channel is taken as the heights; choose another with --band."))))
+}
+
+/// Pixels from all over the image, less those that are transparent or black: either may be a void.
+fn probes(image: &DynamicImage) -> Vec<Probe> {
+    let along = |len: u32| (0..len).step_by((len as usize / 128) | 1);
+    let probe = |x: u32, y| [x, x.saturating_sub(1)].map(|x| image.get_pixel(x, y).0);
+    let probes = along(image.height()).flat_map(|y| along(image.width()).map(move |x| probe(x, y)));
+    probes.filter(|probe| probe.iter().all(|pixel| pixel[3] != 0 && pixel[..3] != [0; 3])).collect()
+}
+
+fn nearly_all(probes: &[Probe], holds: impl Fn(&[u8; 4]) -> bool) -> bool {
+    probes.iter().filter(|[pixel, _]| !holds(pixel)).count() <= probes.len() / 100
+}
+
+/// Places a tile of packed heights by its path, if that ends in `zoom/x/y` or `zoom-x-y`.
+pub fn place_web_tile(raster: &mut Raster, source: &Source, options: &ReadOptions) {
+    let path = std::path::absolute(&source.path).unwrap_or_default().with_extension("");
+    let path = path.to_string_lossy();
+    let parts = path.trim_end_matches("@2x").rsplit(['/', '\\', '-', '_']);
+    let numbers: Vec<u32> = parts.take(3).map_while(|part| part.parse().ok()).collect();
+    let [y, x, zoom @ ..=24] = numbers[..] else { return };
+    let is_tile = raster.meaning == Meaning::Unpacked && raster.size.x == raster.size.y && x.max(y) < 1 << zoom;
+    if !is_tile || raster.georeference.map_from_sample.is_some() {
+        return;
+    }
+    let world = std::f64::consts::TAU * EQUATORIAL_RADIUS;
+    let side = world / f64::from(1 << zoom);
+    let corner = DVec2::new(f64::from(x) * side - world / 2.0, world / 2.0 - f64::from(y) * side);
+    let place = &mut raster.georeference;
+    place.map_from_sample = Some(centred(north_up(corner, side / raster.size.as_dvec2())));
+    (place.unit, place.epsg) = (Some(MapUnit::Metres(1.0)), Some(WEB_MERCATOR));
+    if options.spacing.is_none() {
+        raster.assume(format!("The path is taken to name web tile {zoom}/{x}/{y}; set another size with --spacing."));
+    }
+}

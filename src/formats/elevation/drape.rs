@@ -1,0 +1,130 @@
+//! Reads an image and works out where it lies on a terrain.
+
+use std::path::Path;
+
+use glam::{DAffine2, DVec2, UVec2};
+use image::RgbaImage;
+use proj4rs::Proj;
+
+use super::georeference::{Georeference, WGS_84, projection};
+use super::source::Source;
+use super::{picture, sidecars, tiff, warp};
+use crate::formats::FileError;
+use crate::terrain::{Drape, Heightfield, MapFrame, MapUnit};
+
+/// Reads an image to lay on `field`, and lists the assumptions made in placing it.
+pub fn read_drape(path: &Path, field: &Heightfield) -> Result<(Drape, Vec<String>), FileError> {
+    let mut assumptions = Vec::new();
+    let ((image, place), source) = Source::with(path, |source| {
+        if tiff::recognises(source) {
+            return tiff::read_colours(source, &mut assumptions);
+        }
+        let image = picture::decode(source, &source.read_all()?)?.into_rgba8();
+        Ok((image, sidecars::complete(Georeference::default(), source)?))
+    })?;
+    let size = UVec2::from(image.dimensions());
+    let (Some(mut frame), Some(terrain)) = (place.frame(size, 0.0), field.map) else {
+        assumptions.push(String::from(match place.map_from_sample {
+            None => "The image has no georeferencing, so it is stretched over the terrain; place it with a world file.",
+            Some(_) => {
+                "The terrain has no georeferencing, so the image is stretched over it; place it with a world file."
+            }
+        }));
+        return Ok((stretched(image, field.size), assumptions));
+    };
+
+    // A world file names no system. Only degrees can be told apart from the terrain's own.
+    if place.unit.is_none() && (frame.unit == terrain.unit || frame.unit != MapUnit::Degrees) {
+        (frame.unit, frame.epsg) = (terrain.unit, terrain.epsg);
+    }
+    if place.epsg.is_none() || terrain.epsg.is_none() {
+        assumptions.push(String::from(match frame.epsg == Some(WGS_84) && terrain.unit != MapUnit::Degrees {
+            true => "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.",
+            false => {
+                "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not."
+            }
+        }));
+    }
+    let advice = "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp";
+    let mapping =
+        Mapping::new(&terrain, field.size, &frame, size).map_err(|cause| source.error(cause).advise(advice))?;
+    let drape = warp::fit(image, field.size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
+    let missed = || {
+        format!(
+            "the image, at {}, misses the terrain, at {}",
+            middle(&frame, size).round(),
+            middle(&terrain, field.size).round()
+        )
+    };
+    Ok((drape.ok_or_else(|| source.error(missed()).advise(advice))?, assumptions))
+}
+
+/// An image of the heightmap's own size has a pixel on each sample. Any other spans it from corner to corner.
+fn stretched(image: RgbaImage, size: UVec2) -> Drape {
+    let uv_from_sample = if UVec2::from(image.dimensions()) == size {
+        DAffine2::from_scale(size.as_dvec2().recip()) * DAffine2::from_translation(DVec2::splat(0.5))
+    } else {
+        DAffine2::from_scale((size - 1).as_dvec2().recip())
+    };
+    Drape { image, uv_from_sample }
+}
+
+fn middle(frame: &MapFrame, size: UVec2) -> DVec2 {
+    frame.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0)
+}
+
+/// Between a terrain's samples and an image's pixels, with the centre of each at whole numbers.
+struct Mapping {
+    map_from_sample: DAffine2,
+    map_from_pixel: DAffine2,
+    /// The terrain's and the image's, where they differ.
+    systems: Option<[Proj; 2]>,
+}
+
+impl Mapping {
+    fn new(terrain: &MapFrame, terrain_size: UVec2, image: &MapFrame, image_size: UVec2) -> Result<Self, String> {
+        let in_degrees = |frame: &MapFrame| frame.unit == MapUnit::Degrees;
+        let code = |frame: &MapFrame| frame.epsg.or(in_degrees(frame).then_some(WGS_84));
+        let system = |code| projection(code).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"));
+        let systems = match (code(terrain), code(image)) {
+            (Some(from), Some(to)) if from != to => Some([system(from)?, system(to)?]),
+            _ if in_degrees(terrain) == in_degrees(image) => None,
+            _ => return Err("the image and the terrain are in different systems, and one has no EPSG code".into()),
+        };
+        let mut mapping =
+            Self { map_from_sample: terrain.map_from_sample, map_from_pixel: image.map_from_sample, systems };
+        match (terrain.unit, image.unit) {
+            (MapUnit::Metres(terrain), MapUnit::Metres(image)) if mapping.systems.is_none() => {
+                mapping.map_from_pixel = DAffine2::from_scale(DVec2::splat(image / terrain)) * mapping.map_from_pixel;
+            }
+            // Longitudes may run from −180 or from 0.
+            (_, MapUnit::Degrees) => {
+                let gap = mapping
+                    .convert(middle(terrain, terrain_size), 0)
+                    .map_or(0.0, |at| at.x - middle(image, image_size).x);
+                mapping.map_from_pixel.translation.x += (gap / 360.0).round() * 360.0;
+            }
+            _ => {}
+        }
+        Ok(mapping)
+    }
+
+    fn pixel(&self, sample: DVec2) -> Option<DVec2> {
+        let point = self.convert(self.map_from_sample.transform_point2(sample), 0)?;
+        Some(self.map_from_pixel.inverse().transform_point2(point))
+    }
+
+    fn sample(&self, pixel: DVec2) -> Option<DVec2> {
+        let point = self.convert(self.map_from_pixel.transform_point2(pixel), 1)?;
+        Some(self.map_from_sample.inverse().transform_point2(point))
+    }
+
+    /// From one of the two systems into the other. `None` where a projection does not reach.
+    fn convert(&self, point: DVec2, from: usize) -> Option<DVec2> {
+        let Some(systems) = &self.systems else { return Some(point) };
+        let (from, to) = (&systems[from], &systems[1 - from]);
+        let unit = |system: &Proj| if system.is_latlong() { 1_f64.to_radians() } else { 1.0 };
+        let converted = proj4rs::adaptors::transform_vertex_2d(from, to, (point * unit(from)).into()).ok()?;
+        Some(DVec2::from(converted) / unit(to)).filter(|point| point.is_finite())
+    }
+}

@@ -1,0 +1,100 @@
+//! What a user can say about an elevation file, over what it says or seems to say.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::formats::FileError;
+
+/// `None` leaves the choice to the file or, failing that, to a stated assumption.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReadOptions {
+    /// Ground metres between samples, eastwards and southwards.
+    pub spacing: Option<[f64; 2]>,
+    /// Metres for the lowest and highest possible value of a unitless heightmap.
+    pub height_range: Option<[f64; 2]>,
+    pub encoding: Option<Encoding>,
+    /// The band or channel that holds the heights, from 1.
+    pub band: Option<u32>,
+    /// The stored value that marks a void, in place of the file's. NaN says that none does.
+    pub nodata: Option<f64>,
+    /// Metres per stored unit.
+    pub height_scale: Option<f64>,
+    /// Samples in a row of a headerless file.
+    pub raw_width: Option<u32>,
+    pub raw_type: Option<SampleType>,
+    pub byte_order: Option<ByteOrder>,
+}
+
+/// How stored values stand for heights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Encoding {
+    /// Unitless levels, spread over the height range.
+    #[serde(alias = "gray")]
+    Grey,
+    /// Heights, multiplied by the height scale.
+    #[serde(alias = "meters")]
+    Metres,
+    /// (65536 R + 256 G + B) ÷ 10 − 10000 metres.
+    TerrainRgb,
+    /// 256 R + G + B ÷ 256 − 32768 metres.
+    Terrarium,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SampleType {
+    U8,
+    I8,
+    U16,
+    I16,
+    U32,
+    I32,
+    U64,
+    I64,
+    F16,
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ByteOrder {
+    Little,
+    Big,
+}
+
+/// The spacings, in metres, whose squares and sums stay well inside `f32`.
+pub(super) const SPACINGS: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
+
+impl ReadOptions {
+    pub(super) fn check(&self, path: &Path) -> Result<(), FileError> {
+        let refuse = |cause, advice| Err(FileError::new(path, cause).advise(advice));
+        let modest = |value: f64| value.abs() <= 1e9;
+        if self.spacing.is_some_and(|spacing| !spacing.iter().all(|metres| SPACINGS.contains(metres))) {
+            return refuse("--spacing must be between 1e-9 and 1e9 metres", "Try --spacing 30");
+        }
+        if self.height_range.is_some_and(|[low, high]| !modest(low) || !modest(high) || low == high) {
+            return refuse(
+                "--height-range needs two different heights within ±1e9 metres",
+                "Try --height-range 0,1500",
+            );
+        }
+        if self.height_scale.is_some_and(|scale| !modest(scale) || scale == 0.0) {
+            return refuse("--height-scale must be within ±1e9 and not zero", "For feet, use --height-scale 0.3048");
+        }
+        if self.band == Some(0) {
+            return refuse("bands are counted from 1", "Use --band 1 for the first");
+        }
+        if self.raw_width.is_some_and(|width| width < 2) {
+            return refuse("--raw-width must be at least 2", "Give the number of samples in a row");
+        }
+        Ok(())
+    }
+
+    pub(super) fn asks_for_colours(&self) -> bool {
+        matches!(self.encoding, Some(Encoding::TerrainRgb | Encoding::Terrarium))
+    }
+}

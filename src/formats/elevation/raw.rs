@@ -1,0 +1,196 @@
+//! Files of bare samples: SRTM's `.hgt`, and the `.r16`, `.r32` and `.raw` of game tools.
+//!
+//! The byte count gives the size. Type and byte order are told by smoothness: read wrongly, terrain is noise.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use glam::{DVec2, UVec2};
+use rayon::prelude::*;
+
+use super::georeference::{WGS_84, north_up};
+use super::raster::{Meaning, Raster, chosen_band};
+use super::samples::Conversion;
+use super::source::Source;
+use super::{ByteOrder, Progress, ReadOptions, SampleType, sidecars};
+use crate::formats::FileError;
+use crate::terrain::MapUnit;
+
+const SRTM_VOID: f64 = -32768.0;
+/// North of 50°, some one-second tiles have half as many columns.
+const NARROW_TILE: UVec2 = UVec2::new(1801, 3601);
+/// Samples read at a time, and the most that a guess is tried on.
+const RUN: usize = 1 << 16;
+
+pub fn read_hgt(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+    let kind = options.raw_type.unwrap_or(SampleType::I16);
+    // A tile shares its edges with its neighbours, so its side is odd. That tells a cut file from a smaller tile.
+    let size = match grid(source, kind, options.raw_width)? {
+        Some(size) if size.x % 2 == 1 || options.raw_width.is_some() => size,
+        _ if source.len() == u64::from(NARROW_TILE.element_product()) * kind.bytes() as u64 => NARROW_TILE,
+        _ => {
+            let cause = format!("{} bytes is not a whole SRTM tile, which has 2884802 or 25934402", source.len());
+            return Err(source.damaged(cause));
+        }
+    };
+    let order = options.byte_order.unwrap_or(ByteOrder::Big);
+    let conversion = Conversion { order, ..Conversion::new(kind, options.nodata.or(Some(SRTM_VOID))) };
+    let mut raster = load(source, options, size, conversion, progress)?;
+    (raster.meaning, raster.has_nodata) = (Meaning::Heights, true);
+
+    let corner = south_west_corner(&source.name.file_name().unwrap_or_default().to_string_lossy())
+        .or_else(|| south_west_corner(&source.path.file_name()?.to_string_lossy()));
+    let step = (size - 1).as_dvec2().recip();
+    let place = &mut raster.georeference;
+    place.vertical_unit = Some(1.0);
+    if let Some(corner) = corner {
+        place.map_from_sample = Some(north_up(corner + DVec2::Y, step));
+        (place.unit, place.epsg) = (Some(MapUnit::Degrees), Some(WGS_84));
+    } else if options.spacing.is_none() {
+        place.spacing = Some(step * DVec2::new(111_319.5, 110_574.3));
+        raster.assume(
+            "The name gives no place, as N42E001 would, so the tile is taken to span one degree at the equator; \
+             change that with --spacing.",
+        );
+    }
+    Ok(raster)
+}
+
+/// Longitude and latitude, from `N42E001` or `n42_e001` anywhere in a name.
+fn south_west_corner(name: &str) -> Option<DVec2> {
+    let name = name.to_uppercase().replace('_', "");
+    let angle = |text: &str, [positive, negative]: [char; 2], limit: u8| {
+        let degrees = |sign| text.strip_prefix(sign)?.parse::<u8>().ok().filter(|&d| d <= limit).map(f64::from);
+        degrees(positive).or(degrees(negative).map(|degrees| -degrees))
+    };
+    (0..name.len()).find_map(|at| {
+        let latitude = angle(name.get(at..at + 3)?, ['N', 'S'], 90).filter(|&latitude| latitude < 90.0)?;
+        Some(DVec2::new(angle(name.get(at + 3..at + 7)?, ['E', 'W'], 180)?, latitude))
+    })
+}
+
+pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+    use SampleType::{F32, I16, U8, U16};
+    let kinds = match (options.raw_type, source.extension().as_str()) {
+        (Some(kind), _) => vec![kind],
+        (None, "r8") => vec![U8],
+        (None, "r16") => vec![U16, I16],
+        (None, "r32") => vec![F32],
+        (None, _) => vec![U16, I16, F32, U8],
+    };
+    let orders = options.byte_order.map_or(vec![ByteOrder::Little, ByteOrder::Big], |order| vec![order]);
+    let mut best: Option<(f64, UVec2, Conversion)> = None;
+    for &kind in &kinds {
+        let Some(size) = grid(source, kind, options.raw_width)? else { continue };
+        for &order in &orders {
+            let conversion = Conversion { order, ..Conversion::new(kind, options.nodata) };
+            let roughness = roughness(&middle_run(source, conversion)?);
+            // The more usual reading comes first, and yields only to a clearly better one.
+            if best.is_none_or(|(best, ..)| roughness < best / 2.0) {
+                best = Some((roughness, size, conversion));
+            }
+        }
+    }
+    let (_, size, conversion) = best.ok_or_else(|| {
+        let shape = options.raw_width.map_or("a square".into(), |width| format!("whole rows of {width}"));
+        let kinds: Vec<_> = kinds.iter().map(|&kind| lower_case(kind)).collect();
+        wrong_width(
+            source,
+            format!("do not make {shape} {} samples", kinds.join(" or ")).replace("square", "square of"),
+        )
+    })?;
+
+    let mut raster = load(source, options, size, conversion, progress)?;
+    raster.georeference = sidecars::complete(raster.georeference, source)?;
+    if options.raw_width.is_none() {
+        if rows_are_interleaved(&raster.values, size.x as usize) {
+            return Err(wrong_width(source, format!("make a {0}×{0} square, but its rows do not line up", size.x)));
+        }
+        raster.assume(format!("The file is taken as a {0}×{0} square; give another width with --raw-width.", size.x));
+    }
+    if options.raw_type.is_none() {
+        raster.assume(format!("Samples are taken as {}; change that with --raw-type.", lower_case(conversion.kind)));
+    }
+    if options.byte_order.is_none() && conversion.kind.bytes() > 1 {
+        raster.assume(format!(
+            "Bytes are taken as {}-endian; change that with --byte-order.",
+            lower_case(conversion.order)
+        ));
+    }
+    Ok(raster)
+}
+
+fn wrong_width(source: &Source, cause: String) -> FileError {
+    source
+        .error(format!("its {} bytes {cause}", source.len()))
+        .advise("If the file is complete, give its width with --raw-width and its type with --raw-type")
+}
+
+fn lower_case(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+/// The size that uses every byte: rows of `width`, or a square.
+fn grid(source: &Source, kind: SampleType, width: Option<u32>) -> Result<Option<UVec2>, FileError> {
+    let count = source.len() / kind.bytes() as u64;
+    let (columns, rows) =
+        width.map_or((count.isqrt(), count.isqrt()), |width| (width.into(), count / u64::from(width)));
+    (columns * rows * kind.bytes() as u64 == source.len()).then(|| source.checked_size(columns, rows)).transpose()
+}
+
+fn load(
+    source: &Source,
+    options: &ReadOptions,
+    size: UVec2,
+    conversion: Conversion,
+    progress: Progress,
+) -> Result<Raster, FileError> {
+    chosen_band(source, options, 1)?;
+    let mut values = source.allocate(size)?;
+    let (runs, done) = (values.len().div_ceil(RUN), AtomicUsize::new(0));
+    values.par_chunks_mut(RUN).enumerate().try_for_each(|(index, run)| {
+        read_run(source, conversion, index * RUN, run)?;
+        progress(done.fetch_add(1, Ordering::Relaxed) as f32 / runs as f32);
+        Ok(())
+    })?;
+    Ok(Raster::new(size, values, conversion.kind))
+}
+
+fn read_run(source: &Source, conversion: Conversion, first: usize, run: &mut [f32]) -> Result<(), FileError> {
+    let bytes = conversion.kind.bytes();
+    conversion.apply(&source.read_at((first * bytes) as u64, run.len() * bytes)?, run);
+    Ok(())
+}
+
+/// Samples from the middle of the file, where an island has its land.
+fn middle_run(source: &Source, conversion: Conversion) -> Result<Vec<f32>, FileError> {
+    let count = source.len() as usize / conversion.kind.bytes();
+    let mut run = vec![0.0; count.min(RUN)];
+    read_run(source, conversion, (count - run.len()) / 2, &mut run).map(|()| run)
+}
+
+/// Near 0 for terrain, about 1 for noise, and infinite for floats that no program would have written.
+fn roughness(values: &[f32]) -> f64 {
+    let absurd = values.iter().filter(|value| value.abs() > 1e10 || (**value != 0.0 && value.abs() < 1e-20)).count();
+    if absurd > values.len() / 100 {
+        return f64::INFINITY;
+    }
+    let real = || values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value));
+    let count = real().count() as f64;
+    let mean = real().sum::<f64>() / count;
+    let spread = real().map(|value| (value - mean).abs()).sum::<f64>() / count;
+    if spread > 0.0 { mean_step(values, 1, 1) / spread } else { 0.0 }
+}
+
+/// The mean difference between values `lag` apart, tried at every `stride`th.
+fn mean_step(values: &[f32], lag: usize, stride: usize) -> f64 {
+    let pairs = values.iter().step_by(stride).zip(values.iter().skip(lag).step_by(stride));
+    let steps = pairs.map(|(a, b)| f64::from((a - b).abs())).filter(|step| !step.is_nan());
+    let (sum, count) = steps.fold((0.0, 0.0), |(sum, count), step| (sum + step, count + 1.0));
+    sum / f64::max(count, 1.0)
+}
+
+/// A quarter of a square, or a 4:1 oblong, has a square's byte count. Then a row's true neighbour is not the next.
+fn rows_are_interleaved(values: &[f32], width: usize) -> bool {
+    let step = |rows| mean_step(values, rows * width, (values.len() / RUN) | 1);
+    width >= 32 && (2..=4).any(|rows| step(rows) * 3.0 < step(1))
+}

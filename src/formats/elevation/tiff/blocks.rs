@@ -1,0 +1,226 @@
+//! Decodes a TIFF's tiles or strips in parallel, straight into their place among the heights.
+//!
+//! A block goes from compressed bytes to heights while it is in cache, and no second copy of the image is made.
+//! Blocks that are not a plain stream of whole-byte samples, such as LERC and JPEG, are left to the library.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use flate2::{Decompress, FlushDecompress, Status};
+use glam::UVec2;
+use rayon::prelude::*;
+use tiff_reader::constants::Compression;
+use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile, filters};
+
+use super::super::samples::Conversion;
+use super::super::source::Source;
+use super::super::{ByteOrder, Progress, SampleType};
+use super::{failure, predictor, unsupported};
+use crate::formats::FileError;
+
+/// Above what Zstandard, the densest of the stream codecs, reaches on constant data.
+const MAX_EXPANSION: u64 = 1 << 16;
+
+pub struct Blocks<'a> {
+    pub size: UVec2,
+    pub kind: SampleType,
+    pub bands: usize,
+    /// The columns and rows of a tile, or of a full strip.
+    pub block: UVec2,
+    source: &'a Source,
+    file: &'a TiffFile,
+    ifd: &'a Ifd,
+    layout: RasterLayout,
+    /// Where each block is in the file. Empty for one that a sparse file leaves out.
+    extents: Vec<Range<u64>>,
+}
+
+/// What one thread reuses from block to block.
+struct Scratch {
+    inflater: Decompress,
+    block: Vec<u8>,
+    row: Vec<u8>,
+}
+
+impl<'a> Blocks<'a> {
+    /// Checks that every block lies within the file, before anything is allocated.
+    pub fn new(source: &'a Source, file: &'a TiffFile, ifd: &'a Ifd) -> Result<Self, FileError> {
+        let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
+        let layout = ifd.raster_layout().map_err(|error| failure(source, error))?;
+        let kind =
+            sample_type(&layout).ok_or_else(|| unsupported(source, "its samples are not integers or real numbers"))?;
+        let (block, offsets, lengths) = match (ifd.tile_width(), ifd.tile_height()) {
+            (Some(columns), Some(rows)) => (UVec2::new(columns, rows), ifd.tile_offsets(), ifd.tile_byte_counts()),
+            _ => (size.with_y(ifd.rows_per_strip().min(size.y)), ifd.strip_offsets(), ifd.strip_byte_counts()),
+        };
+        source.checked_size(block.x.into(), block.y.into())?;
+        let extent = |(offset, len): (u64, u64)| if offset == 0 { 0..0 } else { offset..offset.saturating_add(len) };
+        let extents = offsets.into_iter().flatten().zip(lengths.into_iter().flatten()).map(extent).collect();
+        let blocks = Self { size, kind, bands: layout.samples_per_pixel, block, source, file, ifd, layout, extents };
+
+        let needed = blocks.per_plane() * (blocks.bands / blocks.interleaved_bands());
+        if blocks.extents.len() < needed {
+            return Err(source.damaged(format!("the TIFF lists {} of its {needed} blocks", blocks.extents.len())));
+        }
+        if let Some(index) = blocks.extents.iter().position(|extent| extent.end > source.len()) {
+            let error = source.damaged(format!("the TIFF is cut short at {} bytes", source.len()));
+            return Err(error.at(blocks.name(index)));
+        }
+        if blocks.extents.iter().all(Range::is_empty) && super::subfile_type(ifd) != super::MASK {
+            return Err(source.damaged("the TIFF has no data, so every sample is a void"));
+        }
+        Ok(blocks)
+    }
+
+    pub fn has_colours(&self) -> bool {
+        use PhotometricInterpretation::{Rgb, YCbCr};
+        matches!(self.ifd.photometric_interpretation_enum(), Some(Rgb | YCbCr))
+    }
+
+    fn across(&self) -> usize {
+        self.size.x.div_ceil(self.block.x) as usize
+    }
+
+    fn per_plane(&self) -> usize {
+        self.across() * self.size.y.div_ceil(self.block.y) as usize
+    }
+
+    fn interleaved_bands(&self) -> usize {
+        if self.layout.planar_configuration == 1 { self.bands } else { 1 }
+    }
+
+    fn name(&self, index: usize) -> String {
+        format!("{} {}", if self.ifd.is_tiled() { "tile" } else { "strip" }, index + 1)
+    }
+
+    /// Whether the block that holds this pixel was left out of the file.
+    pub fn is_absent(&self, pixel: UVec2) -> bool {
+        let block = pixel / self.block;
+        self.extents[block.y as usize * self.across() + block.x as usize].is_empty()
+    }
+
+    /// One band, with absent blocks as voids.
+    pub fn read_band(&self, band: usize, conversion: Conversion, progress: Progress) -> Result<Vec<f32>, FileError> {
+        let mut values = self.source.allocate(self.size)?;
+        let (columns, block) = (self.size.x as usize, self.block);
+        let first = band / self.interleaved_bands() * self.per_plane();
+        let done = AtomicUsize::new(0);
+        let blocks = values.par_chunks_mut(columns * block.y as usize).enumerate().flat_map(|(down, rows)| {
+            let mut blocks: Vec<_> =
+                (0..self.across()).map(|across| (down * self.across() + across, Vec::new())).collect();
+            for row in rows.chunks_mut(columns) {
+                blocks.iter_mut().zip(row.chunks_mut(block.x as usize)).for_each(|((_, rows), part)| rows.push(part));
+            }
+            blocks
+        });
+        let scratch = || Scratch { inflater: Decompress::new(true), block: Vec::new(), row: Vec::new() };
+        blocks.try_for_each_init(scratch, |scratch, (index, mut rows)| {
+            let decoded = if self.extents[first + index].is_empty() {
+                rows.iter_mut().for_each(|row| row.fill(f32::NAN));
+                Ok(())
+            } else if self.is_plain() {
+                self.decode_plain(first + index, band, conversion, &mut rows, scratch)
+            } else {
+                self.decode_by_library(index, band, conversion, &mut rows)
+            };
+            progress(done.fetch_add(1, Ordering::Relaxed) as f32 / self.per_plane() as f32);
+            decoded.map_err(|error| failure(self.source, error).at(self.name(first + index)))
+        })?;
+        Ok(values)
+    }
+
+    fn compression(&self) -> Option<Compression> {
+        Compression::from_code(self.ifd.compression())
+    }
+
+    fn is_plain(&self) -> bool {
+        use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
+        matches!(self.compression(), Some(Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd))
+            && usize::from(self.layout.bits_per_sample) == self.kind.bytes() * 8
+            && self.ifd.fill_order() == 1
+            && self.ifd.photometric_interpretation_enum() != Some(PhotometricInterpretation::YCbCr)
+    }
+
+    fn decode_plain(
+        &self,
+        index: usize,
+        band: usize,
+        conversion: Conversion,
+        rows: &mut [&mut [f32]],
+        scratch: &mut Scratch,
+    ) -> Result<(), TiffError> {
+        let bands = self.interleaved_bands();
+        let row_bytes = self.block.x as usize * bands * self.kind.bytes();
+        let (needed, full) = (row_bytes * rows.len(), row_bytes * self.block.y as usize);
+        let too_short = || TiffError::Other("the block holds fewer samples than the image needs".into());
+        let Range { start, end } = self.extents[index];
+        if full as u64 > (end - start).saturating_mul(MAX_EXPANSION) {
+            return Err(too_short());
+        }
+        let mut stored = self.source.bytes.read_exact_at(start, (end - start) as usize)?;
+        let bytes = match self.compression() {
+            Some(Compression::None) => &mut stored[..],
+            Some(Compression::Deflate | Compression::DeflateOld) => {
+                if scratch.block.len() < full {
+                    scratch.block = vec![0; full];
+                }
+                inflate(&mut scratch.inflater, &stored, &mut scratch.block)?
+            }
+            _ => {
+                stored = filters::decompress(self.ifd.compression(), &stored, index + 1, None, full)?;
+                &mut stored[..]
+            }
+        };
+        let order = match self.file.byte_order() {
+            tiff_reader::ByteOrder::LittleEndian => ByteOrder::Little,
+            tiff_reader::ByteOrder::BigEndian => ByteOrder::Big,
+        };
+        // Only the dictionary codecs use the predictor, whatever the tag says.
+        let is_predicted = !matches!(self.compression(), Some(Compression::None | Compression::PackBits));
+        let predictor = if is_predicted { self.layout.predictor } else { 1 };
+        let conversion = Conversion { order, bands, band: band % bands, ..conversion };
+        for (row, values) in bytes.get_mut(..needed).ok_or_else(too_short)?.chunks_exact_mut(row_bytes).zip(rows) {
+            let (row, order) = predictor::undo(predictor, &conversion, row, &mut scratch.row)?;
+            Conversion { order, ..conversion }.apply(row, values);
+        }
+        Ok(())
+    }
+
+    fn decode_by_library(
+        &self,
+        index: usize,
+        band: usize,
+        conversion: Conversion,
+        rows: &mut [&mut [f32]],
+    ) -> Result<(), TiffError> {
+        let (top, left) =
+            (index / self.across() * self.block.y as usize, index % self.across() * self.block.x as usize);
+        let columns = rows[0].len();
+        let bytes = self.file.read_band_window_bytes_from_ifd(self.ifd, band, top, left, rows.len(), columns)?;
+        bytes
+            .chunks_exact(columns * self.kind.bytes())
+            .zip(rows)
+            .for_each(|(row, values)| conversion.apply(row, values));
+        Ok(())
+    }
+}
+
+/// In one call, which spares the copies and the sliding window of a streaming reader.
+fn inflate<'a>(inflater: &mut Decompress, packed: &[u8], room: &'a mut [u8]) -> Result<&'a mut [u8], TiffError> {
+    inflater.reset(true);
+    match inflater.decompress(packed, room, FlushDecompress::Finish) {
+        Ok(Status::StreamEnd) => Ok(&mut room[..inflater.total_out() as usize]),
+        _ => Err(TiffError::Other("its compressed data is corrupt".into())),
+    }
+}
+
+fn sample_type(layout: &RasterLayout) -> Option<SampleType> {
+    use SampleType::*;
+    let by_size = match layout.sample_format {
+        1 | 4 => [Some(U8), Some(U16), Some(U32), Some(U64)],
+        2 => [Some(I8), Some(I16), Some(I32), Some(I64)],
+        3 => [None, Some(F16), Some(F32), Some(F64)],
+        _ => return None,
+    };
+    by_size.into_iter().flatten().find(|kind| kind.bytes() == layout.bytes_per_sample)
+}

@@ -1,0 +1,114 @@
+//! Float32 TIFF in plain strips, which every reader takes and which is the quickest to open again.
+
+use std::io::{self, Write};
+
+use glam::{DAffine2, DVec2, UVec2};
+use tiff_reader::{ByteOrder, Tag, TagValue};
+
+use super::records::{put_floats, write_each};
+use crate::formats::elevation::ground_spacing;
+use crate::terrain::{Heightfield, MapFrame, MapUnit};
+
+const STRIP_BYTES: u64 = 1 << 18;
+/// Room for the longer, BigTIFF header.
+const HEADER_BYTES: u64 = 16;
+
+pub fn write(out: &mut (impl Write + Send), size: UVec2, values: &[f32], extra: Vec<Tag>) -> io::Result<()> {
+    let is_big = size_of_val(values) as u64 > 4_000_000_000;
+    write_as(is_big, out, size, values, extra)
+}
+
+/// The directory comes last, so that no reader can take a half-copied file for a whole one.
+pub fn write_as(
+    is_big: bool,
+    out: &mut (impl Write + Send),
+    size: UVec2,
+    values: &[f32],
+    extra: Vec<Tag>,
+) -> io::Result<()> {
+    let row_bytes = u64::from(size.x.max(1)) * 4;
+    let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
+    let (strip_bytes, end) = (strip_rows * row_bytes, HEADER_BYTES + size_of_val(values) as u64);
+    let starts: Vec<_> = (HEADER_BYTES..end).step_by(strip_bytes as usize).collect();
+    let lengths = starts.iter().map(|start| strip_bytes.min(end - start)).collect();
+    let offsets = |list: Vec<u64>| match is_big {
+        true => TagValue::Long8(list),
+        false => TagValue::Long(list.iter().map(|&value| value as u32).collect()),
+    };
+    let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
+    let mut tags = vec![
+        Tag::new(256, long(size.x)),
+        Tag::new(257, long(size.y)),
+        Tag::new(258, short(32)), // Bits per sample.
+        Tag::new(259, short(1)),  // No compression.
+        Tag::new(262, short(1)),  // Black is zero.
+        Tag::new(273, offsets(starts)),
+        Tag::new(277, short(1)), // Samples per pixel.
+        Tag::new(278, long(strip_rows as u32)),
+        Tag::new(279, offsets(lengths)),
+        Tag::new(339, short(3)), // Floating point.
+    ];
+    tags.extend(extra);
+
+    let signature: &[u8] = if is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
+    let mut header = [signature, &end.to_le_bytes()].concat();
+    header.resize(HEADER_BYTES as usize, 0);
+    out.write_all(&header)?;
+    write_each(out, values, |bytes, &value| put_floats(bytes, [value]))?;
+    out.write_all(&directory(&tags, end, is_big))
+}
+
+/// The entries, and after them the values too long to fit in one.
+fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
+    let (word, count_len) = if is_big { (8, 8) } else { (4, 2) };
+    let overflow_start = start + (count_len + tags.len() * (4 + 2 * word) + word) as u64;
+    let (mut entries, mut overflow) = ((tags.len() as u64).to_le_bytes()[..count_len].to_vec(), Vec::new());
+    for tag in tags {
+        entries.extend([tag.code, tag.tag_type.to_code()].map(u16::to_le_bytes).as_flattened());
+        entries.extend(&tag.count.to_le_bytes()[..word]);
+        let mut value = tag.value.encode(ByteOrder::LittleEndian);
+        value.resize(value.len().next_multiple_of(2).max(word), 0);
+        if value.len() > word {
+            entries.extend(&(overflow_start + overflow.len() as u64).to_le_bytes()[..word]);
+            overflow.extend(value);
+        } else {
+            entries.extend(value);
+        }
+    }
+    [entries, vec![0; word], overflow].concat()
+}
+
+/// The terrain's own place if that still gives its spacing, and otherwise a local grid in metres.
+pub fn geotags(field: &Heightfield) -> Vec<Tag> {
+    let gives_spacing =
+        |frame: &MapFrame| (ground_spacing(frame, field.size) / field.spacing).abs_diff_eq(DVec2::ONE, 1e-9);
+    let local = DAffine2::from_scale(field.spacing * DVec2::new(1.0, -1.0));
+    let local = MapFrame { map_from_sample: local, unit: MapUnit::Metres(1.0), epsg: None };
+    let frame = field.map.filter(gives_spacing).unwrap_or(local);
+
+    let corner = frame.map_from_sample * DAffine2::from_translation(DVec2::splat(-0.5));
+    let [a, d, b, e, x, y] = corner.to_cols_array();
+    let doubles = |code, values: &[f64]| Tag::new(code, TagValue::Double(values.to_vec()));
+    let mut tags = if b == 0.0 && d == 0.0 {
+        vec![doubles(33550, &[a, -e, 0.0]), doubles(33922, &[0.0, 0.0, 0.0, x, y, 0.0])] // Scale and tie point.
+    } else {
+        vec![doubles(34264, &[a, b, 0.0, x, d, e, 0.0, y, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])] // A matrix.
+    };
+
+    // The keys are the model type, "pixel is area", and the system's code or else its unit.
+    let key = |key, value| [key, 0, 1, value];
+    let keys = match (frame.unit, frame.epsg.and_then(|code| u16::try_from(code).ok())) {
+        (MapUnit::Degrees, code) => vec![key(1024, 2), key(1025, 1), key(2048, code.unwrap_or(4326))],
+        (MapUnit::Metres(_), Some(code)) => vec![key(1024, 1), key(1025, 1), key(3072, code)],
+        (MapUnit::Metres(1.0), None) => vec![key(1025, 1), key(3076, 9001)],
+        (MapUnit::Metres(_), None) => vec![key(1025, 1), key(3076, 32767), [3077, 34736, 1, 0]],
+    };
+    tags.push(Tag::new(34735, TagValue::Short([&[1, 1, 0, keys.len() as u16], keys.as_flattened()].concat())));
+    if let MapUnit::Metres(unit) = frame.unit {
+        tags.push(doubles(34736, &[unit]));
+    }
+    let metres = r#"<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">m</Item></GDALMetadata>"#;
+    tags.push(Tag::new(42112, TagValue::Ascii(metres.into())));
+    tags.push(Tag::new(42113, TagValue::Ascii("nan".into()))); // Nodata.
+    tags
+}
