@@ -102,14 +102,14 @@ fn height_at(texel: vec2f, level: f32) -> f32 {
 fn natural(height: f32, steepness: f32, northward: f32, hollow: f32, mottle: vec2f) -> vec3f {
     // Zero at the snow line and −1 where the trees end.
     let altitude = (height - terrain.snow_line) / terrain.alpine_belt + mottle.x * 0.55 + mottle.y * 0.2;
-    let rough = steepness + mottle.y * 0.22 - hollow * 0.2;
+    let rough = steepness + mottle.y * 0.22 - min(hollow, 0.0) * 0.55 - hollow * 0.1;
     let meadow = mix(vec3(0.15, 0.2, 0.06), vec3(0.26, 0.235, 0.1), saturate(0.4 + mottle.x * 1.2 + altitude * 0.12 - hollow));
     let wooded = smoothstep(0.0, 0.22, steepness + mottle.x * 0.7 + mottle.y * 0.25 + northward * 0.3 - 0.06);
     let forest = vec3(0.04, 0.085, 0.035) * (1.0 + mottle.y * 0.9);
     var colour = mix(meadow, forest, wooded * (1.0 - smoothstep(-1.35, -0.9, altitude)));
-    let rock = mix(vec3(0.3, 0.255, 0.21), vec3(0.2, 0.19, 0.19), saturate(rough + mottle.x - 0.3)) * (1.0 + mottle.y * 0.6);
-    colour = mix(colour, rock, smoothstep(0.75, 1.05, rough + smoothstep(-1.2, 0.1, altitude) * 0.65));
-    let snow = smoothstep(0.0, 0.18, altitude + northward * 0.45 + hollow * 0.5 - max(rough - 0.65, 0.0) * 1.7);
+    let rock = mix(vec3(0.29, 0.245, 0.195), vec3(0.15, 0.14, 0.135), saturate(rough + mottle.x - 0.55)) * (1.0 + mottle.y * 0.6);
+    colour = mix(colour, rock, smoothstep(1.0, 1.3, rough + smoothstep(-1.3, 0.1, altitude) * 0.85));
+    let snow = smoothstep(0.0, 0.18, altitude + northward * 0.45 + hollow * 0.5 - max(rough - 0.85, 0.0) * 1.5);
     return mix(colour, vec3(0.8, 0.82, 0.86), snow);
 }
 

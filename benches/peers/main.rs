@@ -1,5 +1,6 @@
 //! billod beside its peers, in one run.
 
+mod greedy;
 mod scene;
 mod terrain;
 

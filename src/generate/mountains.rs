@@ -24,9 +24,9 @@ impl Mountains {
         let (bends, massifs) = (noise.fork(1), noise.fork(2));
         let uplift = |place: Vec2| {
             let bent = place + vec2(bends.smooth(place * 2.5), bends.smooth(place * 2.5 + 40.0)) * 0.07;
-            let inland = ((0.5 - (place - 0.5).abs().max_element()) * 4.0).min(1.0);
-            let crest = (1.0 - (bent - 0.5).dot(vec2(0.6, 0.8)).abs() * 1.7).max(0.15);
-            0.012 + 0.42 * inland * crest * (0.8 + 0.45 * massifs.smooth(bent * 4.0)).max(0.2)
+            let inland = ((0.5 - (place - 0.5).abs().max_element()) * 7.0).min(1.0);
+            let crest = (1.0 - (bent - 0.5).dot(vec2(0.6, 0.8)).abs() * 1.25).max(0.2);
+            0.02 + 0.3 * inland * crest * (0.8 + 0.6 * massifs.smooth(bent * 4.5)).max(0.2)
         };
         Self { relief: Relief::erode(ERODED_SIDE, WIDTH as f32, noise, uplift), noise }
     }
@@ -61,20 +61,21 @@ impl Mountains {
             *height = FOOT + sum(&across, weights);
             let slope =
                 vec2(sum(&across, slopes), sum(&southward, weights)).length() * (side - 1) as f32 / WIDTH as f32;
-            *steepness = 0.04 + slope * slope.min(1.0);
+            *steepness = 0.03 + (slope * slope).min(0.8);
         }
         add_crags(self.noise, row, heights, &steepness);
     }
 }
 
-/// The four grid points around a place from 0 to 1, with a cubic B-spline's weights and slopes.
+/// The four grid points around a place from 0 to 1, with a Catmull-Rom spline's weights and slopes.
 fn spline(place: f32, side: usize) -> ([usize; 4], [f32; 4], [f32; 4]) {
     let position = place * (side - 1) as f32;
     let (whole, t, u) = (position as usize, position.fract(), 1.0 - position.fract());
-    let inner = |t: f32| (t * t * (3.0 * t - 6.0) + 4.0) / 6.0;
+    let inner = |t: f32| 1.0 + t * t * (1.5 * t - 2.5);
     (
         [whole.saturating_sub(1), whole, whole + 1, whole + 2].map(|i| i.min(side - 1)),
-        [u * u * u / 6.0, inner(t), inner(u), t * t * t / 6.0],
+        [-t * u * u / 2.0, inner(t), inner(u), -u * t * t / 2.0],
+        // Of a B-spline, which are smoother.
         [-u * u / 2.0, t * (1.5 * t - 2.0), u * (2.0 - 1.5 * u), t * t / 2.0],
     )
 }
@@ -83,10 +84,10 @@ fn spline(place: f32, side: usize) -> ([usize; 4], [f32; 4], [f32; 4]) {
 #[multiversion::multiversion(targets = "simd")]
 fn add_crags(noise: Noise, row: u32, heights: &mut [f32], steepness: &[f32]) {
     let spacing = WIDTH as f32 / (heights.len() - 1) as f32;
-    let lengths = (0..).map(|octave| (octave, 170.0 / 2.07_f32.powi(octave as i32)));
+    let lengths = (0..).map(|octave| (octave, 340.0 / 2.07_f32.powi(octave as i32)));
     for (octave, length) in lengths.take_while(|&(_, length)| length > 2.0 * spacing) {
         let (noise, turn) = (noise.fork(10 + octave), Vec2::from_angle(0.5 + octave as f32) * spacing / length);
-        let amplitude = 0.1 * length;
+        let amplitude = 0.42 * length.powf(0.85);
         for ((column, height), steepness) in (0..).zip(heights.iter_mut()).zip(steepness) {
             let value = noise.smooth(turn.rotate(vec2(column as f32, row as f32)));
             *height += (0.3 - (value * value + 0.004).sqrt()) * amplitude * steepness;

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::noise::Noise;
 
 /// The steepest slope that rock holds for long.
-const TALUS: f32 = 1.25;
+const TALUS: f32 = 1.1;
 
 /// A square grid of heights in metres.
 pub(super) struct Relief {
@@ -116,7 +116,7 @@ impl Relief {
         }
         let mut balanced = self.heights.clone();
         for &(cell, outlet, distance) in &order {
-            let slope = uplift[cell as usize] / (square_kilometres[cell as usize] + 0.002).powf(0.36);
+            let slope = uplift[cell as usize] / (square_kilometres[cell as usize] + 0.012).powf(0.43);
             balanced[cell as usize] = balanced[outlet as usize] + slope.min(TALUS) * distance * spacing;
         }
         // Two basins meet at different heights; the higher side slides down to the talus slope.

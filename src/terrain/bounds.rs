@@ -98,6 +98,10 @@ impl Span {
         }
     }
 
+    pub fn is_valid(self) -> bool {
+        self.delta <= DELTA.top && self.bend <= BEND.top
+    }
+
     pub fn roughness(self) -> Roughness {
         Roughness::new(self.delta, self.bend)
     }
@@ -124,9 +128,39 @@ impl Vertex {
         Self { height, roughness: span.roughness(), rise: RISE.round_up(rise) as u8 }
     }
 
+    pub fn with_bounds(height: f32, [low, high, rise]: [u8; 3]) -> Self {
+        Self { height, roughness: Roughness(u16::from_le_bytes([low, high])), rise }
+    }
+
+    pub fn bounds(self) -> [u8; 3] {
+        let [low, high] = { self.roughness }.0.to_le_bytes();
+        [low, high, self.rise]
+    }
+
     #[inline(always)]
     pub fn span(self) -> Span {
         let (rise, roughness) = (RISE.value(self.rise.into()), self.roughness);
         Span { delta: roughness.delta(), bend: roughness.bend(), low: self.height - rise, high: self.height + rise }
+    }
+}
+
+/// Vertices side by side in lanes, for loops that vectorise.
+pub(super) struct Vertices<const N: usize> {
+    pub heights: [f32; N],
+    roughness: [Roughness; N],
+    rises: [u8; N],
+}
+
+impl<const N: usize> Vertices<N> {
+    pub const NONE: Self = Self { heights: [f32::NAN; N], roughness: [Vertex::NONE.roughness; N], rises: [0; N] };
+
+    #[inline(always)]
+    pub fn get(&self, i: usize) -> Vertex {
+        Vertex { height: self.heights[i], roughness: self.roughness[i], rise: self.rises[i] }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, i: usize, vertex: Vertex) {
+        (self.heights[i], self.roughness[i], self.rises[i]) = (vertex.height, vertex.roughness, vertex.rise);
     }
 }

@@ -9,11 +9,13 @@
 //! percent more triangles, and lets a distant patch stand until the eye leaves a large cell. The
 //! cells are nested too, and the mesh still depends on nothing but the eye.
 
-use glam::{DVec3, UVec2, Vec3A};
+use std::hint::select_unpredictable;
+
+use glam::{DVec3, IVec2, Vec3, ivec2};
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{BEND, DELTA, Span, larger};
-use super::grid::Grid;
+use super::bounds::{BEND, DELTA, Span, Vertices, larger, smaller};
+use super::pyramid::Terrain;
 
 /// The settings of the two tests. Either is enough to split.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +50,7 @@ pub enum Goal {
 
 /// Which test reaches farthest for a vertex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
+#[repr(u32)]
 pub enum Cause {
     HeightDelta,
     NormalAngle,
@@ -57,28 +59,25 @@ pub enum Cause {
 }
 
 /// The eye's cell is between 1/2^this and half that of the reach.
-const CELL_SHIFT: i32 = 5;
+const CELL_SHIFT: u32 = 5;
 
-/// The cell of the eye's grid that serves reaches with one binary exponent.
+/// The side of the eye's cell for a reach, and its inverse. Both are powers of two.
+#[inline(always)]
+fn cell_side(reach: f32) -> (f32, f32) {
+    let exponent = (reach.to_bits() >> 23).max(90) - CELL_SHIFT;
+    (f32::from_bits(exponent << 23), f32::from_bits((254 - exponent) << 23))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct EyeCell {
-    side: f64,
-    index: DVec3,
+    per_metre: f32,
+    index: Vec3,
 }
 
 impl EyeCell {
-    fn new(eye: DVec3, exponent: usize) -> Self {
-        let side = f64::from_bits(((exponent as i32 - 127 - CELL_SHIFT + 1023) as u64) << 52);
-        Self { side, index: (eye / side).floor() }
-    }
-
     pub fn contains(&self, eye: DVec3) -> bool {
-        (eye / self.side).floor() == self.index
+        (eye.as_vec3() * self.per_metre).floor() == self.index
     }
-}
-
-fn exponent(reach: f32) -> usize {
-    (reach.to_bits() >> 23 & 255) as usize
 }
 
 #[derive(Clone, Copy)]
@@ -89,102 +88,137 @@ pub(super) struct Verdict {
     pub steadiness: f32,
 }
 
-/// The tests for one goal, as tables from codes to reaches, and for one eye.
+/// What a node decides on: its four sides, then its four children's centres.
+pub(super) type Family = Vertices<8>;
+
+/// Directions from a centre, counter-clockwise from the north-west. Side `i` follows corner `i`.
+pub(super) const CORNERS: [IVec2; 4] = [ivec2(-1, -1), ivec2(-1, 1), ivec2(1, 1), ivec2(1, -1)];
+pub(super) const SIDES: [IVec2; 4] = [ivec2(-1, 0), ivec2(0, 1), ivec2(1, 0), ivec2(0, -1)];
+
+/// A family's verdicts, in lanes.
+pub(super) struct Verdicts {
+    pub on: [u32; 8],
+    pub causes: [u32; 8],
+}
+
+/// The tests for one goal and one eye. All is plain arithmetic, so that a family is tested at once.
 pub(super) struct Judge {
-    by_delta: [f32; DELTA.top as usize + 1],
-    by_bend: [f32; BEND.top as usize + 1],
+    /// Metres of reach for each metre of stored delta. Larger deltas than the limit are always on.
+    per_delta: f32,
+    delta_limit: f32,
+    near: f32,
+    far: f32,
+    /// A small bend grows with the square of the exaggeration.
+    per_bend: f32,
     /// Vertices at this level and above are always on.
     forced_level: u32,
-    scale: DVec3,
-    metres: Vec3A,
-    eye: DVec3,
-    /// The lowest and highest corner of the eye's cell, in (column, height, row), by exponent.
-    cells: [[Vec3A; 2]; 256],
+    scale: Vec3,
+    /// Taken off every distance, to cover the rounding of coordinates.
+    slack: Vec3,
+    eye: Vec3,
 }
 
 impl Judge {
-    pub fn new(grid: &Grid, goal: Goal, exaggeration: f64) -> Self {
-        let by_delta = std::array::from_fn(|code| {
-            let delta = f64::from(DELTA.value(code as u16)) * exaggeration;
-            match goal {
-                _ if delta.is_infinite() => f32::INFINITY,
-                Goal::HeightError(allowed) if delta > allowed => f32::INFINITY,
-                // The factor outweighs rounding in the distances.
-                Goal::View { detail, focal_length } if detail.height_test && delta > 0.0 => {
-                    (delta * focal_length / detail.pixel_error * 1.0001) as f32
-                }
-                _ => 0.0,
-            }
-        });
-        let (mut by_bend, mut forced_depth) = ([0.0; BEND.top as usize + 1], 0);
-        if let Goal::View { detail, .. } = goal {
-            if detail.normal_test {
-                by_bend = std::array::from_fn(|code| {
-                    // A small bend grows with the square of the slopes.
-                    let bend = (f64::from(BEND.value(code as u16)) * exaggeration.powi(2)).min(2.0);
-                    ((detail.near + detail.far * bend) * grid.mean_spacing()) as f32
-                });
-                forced_depth = detail.minimal_depth;
-            }
-            if detail.height_test && detail.pixel_error == 0.0 {
-                forced_depth = u32::MAX;
-            }
-        }
-        let scale = grid.scale(exaggeration);
-        Self {
-            by_delta,
-            by_bend,
-            forced_level: grid.depth().saturating_sub(forced_depth),
+    pub fn new(terrain: &Terrain, goal: Goal, exaggeration: f64) -> Self {
+        let (grid, scale) = (&terrain.grid, terrain.grid.scale(exaggeration).as_vec3());
+        let largest = Vec3::new(grid.size.x as f32, terrain.summary.max.max(-terrain.summary.min), grid.size.y as f32);
+        let mut judge = Self {
+            per_delta: 0.0,
+            delta_limit: f32::MAX,
+            near: 0.0,
+            far: 0.0,
+            per_bend: exaggeration.powi(2) as f32,
+            forced_level: u32::MAX,
             scale,
-            metres: scale.as_vec3a(),
-            eye: DVec3::ZERO,
-            cells: [[Vec3A::ZERO; 2]; 256],
+            slack: largest * scale * 4.0 * f32::EPSILON,
+            eye: Vec3::ZERO,
+        };
+        match goal {
+            Goal::HeightError(metres) => judge.delta_limit = ((metres / exaggeration) as f32).min(f32::MAX),
+            Goal::View { detail, focal_length } => {
+                if detail.normal_test {
+                    [judge.near, judge.far] = [detail.near, detail.far].map(|spacings| (spacings * grid.mean_spacing()) as f32);
+                    judge.forced_level = grid.depth().saturating_sub(detail.minimal_depth);
+                }
+                if detail.height_test && detail.pixel_error == 0.0 {
+                    judge.forced_level = 0;
+                } else if detail.height_test {
+                    // The factor outweighs rounding in the reach.
+                    judge.per_delta = ((exaggeration * focal_length / detail.pixel_error * 1.0001) as f32).min(f32::MAX);
+                }
+            }
         }
+        judge
     }
 
     pub fn move_to(&mut self, eye: DVec3) {
-        self.eye = eye;
-        for (exponent, corners) in self.cells.iter_mut().enumerate() {
-            let EyeCell { side, index } = EyeCell::new(eye, exponent);
-            let [low, high] = [index, index + 1.0].map(|corner| (corner * side / self.scale).as_vec3a());
-            *corners = [low.map(f32::next_down), high.map(f32::next_up)];
-        }
+        self.eye = eye.as_vec3();
     }
 
     /// The cell within which all verdicts of at least this steadiness stand.
     pub fn steady_cell(&self, steadiness: f32) -> EyeCell {
-        EyeCell::new(self.eye, exponent(steadiness.sqrt()))
+        let (_, per_metre) = cell_side(steadiness.sqrt());
+        EyeCell { per_metre, index: (self.eye * per_metre).floor() }
     }
 
     /// Tests the vertices of `level` that have bounds `span` and lie `margin` or less from `sample`.
     #[inline(always)]
-    pub fn test(&self, span: Span, level: u32, sample: UVec2, margin: u32) -> Verdict {
-        let (by_delta, by_bend) = (self.by_delta[usize::from(span.delta)], self.by_bend[usize::from(span.bend)]);
-        let reach = larger(by_delta, by_bend);
-        let forced = (level >= self.forced_level) | (reach == f32::INFINITY);
+    pub fn test(&self, span: Span, level: u32, sample: IVec2, margin: i32) -> Verdict {
+        let delta = DELTA.value(span.delta);
+        let (by_delta, by_bend) = (delta * self.per_delta, self.near + self.far * smaller(2.0, BEND.value(span.bend) * self.per_bend));
+        let forced = (level >= self.forced_level) | (delta > self.delta_limit);
+        let reach = select_unpredictable(forced, f32::INFINITY, larger(by_bend, by_delta));
 
-        let (low, high) = (sample.as_ivec2() - margin as i32, sample.as_ivec2() + margin as i32);
-        let low = Vec3A::new(low.x as f32, span.low, low.y as f32);
-        let high = Vec3A::new(high.x as f32, span.high, high.y as f32);
-        let [cell_low, cell_high] = self.cells[exponent(reach)];
-        let distance_squared = ((low - cell_high).max(cell_low - high).max(Vec3A::ZERO) * self.metres).length_squared();
+        let (side, per_metre) = cell_side(reach);
+        let gap = |axis: usize, low: f32, high: f32| {
+            let (cell, scale) = ((self.eye[axis] * per_metre).floor() * side, self.scale[axis]);
+            larger(0.0, larger(low * scale - (cell + side), cell - high * scale) - self.slack[axis])
+        };
+        let x = gap(0, (sample.x - margin) as f32, (sample.x + margin) as f32);
+        let z = gap(2, (sample.y - margin) as f32, (sample.y + margin) as f32);
+        let y = gap(1, span.low, span.high);
+        let (distance_squared, reach_squared) = (x * x + y * y + z * z, reach * reach);
 
-        // From well out of reach, the eye can roam a cell sized for the distance instead.
-        let (own, afar) = (reach * reach, distance_squared * 0.8);
-        let test = if by_delta > by_bend { Cause::HeightDelta } else { Cause::NormalAngle };
+        let test = select_unpredictable(by_delta > by_bend, Cause::HeightDelta, Cause::NormalAngle);
         Verdict {
-            on: forced | (distance_squared < own),
-            cause: if forced { Cause::Forced } else { test },
-            steadiness: larger(own, afar),
+            on: forced | (distance_squared < reach_squared),
+            cause: select_unpredictable(forced, Cause::Forced, test),
+            // From well out of reach, the eye can roam a cell sized for the distance instead.
+            steadiness: larger(reach_squared, distance_squared * 0.8),
         }
+    }
+
+    /// Tests the family of the node at `level` around `centre`, and lowers `steadiness` to theirs.
+    #[inline(always)]
+    pub fn test_family(&self, family: &Family, level: u32, centre: IVec2, steadiness: &mut [f32; 8]) -> Verdicts {
+        const PLACES: [[i32; 8]; 2] = {
+            let (mut places, mut i) = ([[0; 8]; 2], 0);
+            while i < 4 {
+                (places[0][i], places[1][i]) = (2 * SIDES[i].x, 2 * SIDES[i].y);
+                (places[0][4 + i], places[1][4 + i]) = (CORNERS[i].x, CORNERS[i].y);
+                i += 1;
+            }
+            places
+        };
+        let mut verdicts = Verdicts { on: [0; 8], causes: [0; 8] };
+        for (lane, steadiness) in steadiness.iter_mut().enumerate() {
+            let is_child = lane as u32 / 4;
+            let sample = centre + ivec2((PLACES[0][lane] << level) >> 1, (PLACES[1][lane] << level) >> 1);
+            let margin = side_margin(level) - ((is_child << level) >> 1) as i32;
+            let verdict = self.test(family.get(lane).span(), level.saturating_sub(is_child), sample, margin);
+            (verdicts.on[lane], verdicts.causes[lane]) = (verdict.on.into(), verdict.cause as u32);
+            *steadiness = smaller(*steadiness, verdict.steadiness);
+        }
+        verdicts
     }
 }
 
 /// How many samples away, along either axis, the dependants of a side vertex lie at most.
-pub(super) fn side_margin(level: u32) -> u32 {
+fn side_margin(level: u32) -> i32 {
     (2 << level) - 2
 }
 
-pub(super) fn centre_margin(level: u32) -> u32 {
+/// The same for a centre. It is half a step less than the margin of the sides one level up.
+pub(super) fn centre_margin(level: u32) -> i32 {
     side_margin(level) + (1 << level)
 }

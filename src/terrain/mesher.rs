@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -11,6 +13,9 @@ use super::detail::{EyeCell, Goal, Judge, centre_margin};
 use super::grid::{TILE_DEPTH, TileId};
 use super::patch::{self, Patch};
 use super::pyramid::Terrain;
+
+/// What a patch is counted as besides its mesh: its records here, and its buffer on a GPU.
+const LEAST_BYTES: usize = 4096;
 
 /// What is known of a tile in use, so that it need not be read again until its patch changes.
 struct Kept {
@@ -31,40 +36,53 @@ struct Child {
 /// Meshes one terrain to one goal.
 pub struct Mesher {
     terrain: Arc<Terrain>,
-    judge: Box<Judge>,
+    judge: Judge,
     kept: HashMap<TileId, Kept>,
 }
 
 impl Mesher {
     /// The goal holds for heights multiplied by `exaggeration`, which must be above zero.
     pub fn new(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64) -> Self {
-        Self { judge: Box::new(Judge::new(&terrain.grid, goal, exaggeration)), terrain, kept: HashMap::new() }
+        Self { judge: Judge::new(&terrain, goal, exaggeration), terrain, kept: HashMap::new() }
     }
 
     /// The whole mesh, all round `eye`. It depends on nothing else, and is watertight as a set.
     /// A patch that has not changed since the last call comes back as the same `Arc`.
     pub fn update(&mut self, eye: DVec3) -> Vec<Arc<Patch>> {
-        self.judge.move_to(eye);
-        let mut chosen = Vec::with_capacity(self.kept.len());
-        self.choose(self.terrain.grid.root_tile(), eye, &mut chosen);
-
-        let stale: Vec<_> = chosen.iter_mut().filter(|(_, kept)| kept.is_stale).collect();
-        stale.into_par_iter().for_each(|(id, kept)| {
-            let (patch, cell) = patch::build(&self.terrain, &self.judge, *id, kept.handed_down);
-            let same = kept.built.take().map(|(old, _)| old).filter(|old| old.has_same_mesh(&patch));
-            kept.built = Some((same.unwrap_or_else(|| patch.into()), cell));
-        });
-        let patches = chosen.iter().filter_map(|(_, kept)| kept.built.as_ref()).map(|(patch, _)| patch);
-        let patches = patches.filter(|patch| !patch.triangles.is_empty()).cloned().collect();
-        self.kept.clear();
-        self.kept.extend(chosen);
-        patches
+        self.update_within(eye, usize::MAX).unwrap_or_default()
     }
 
-    fn choose(&mut self, id: TileId, eye: DVec3, chosen: &mut Vec<(TileId, Kept)>) {
+    /// As [`Self::update`], but gives up as soon as the patches would take more than `bytes`.
+    pub fn update_within(&mut self, eye: DVec3, bytes: usize) -> Option<Vec<Arc<Patch>>> {
+        self.judge.move_to(eye);
+        let mut chosen = Vec::with_capacity(self.kept.len());
+        self.choose(self.terrain.grid.root_tile(), eye, bytes / LEAST_BYTES, &mut chosen);
+        self.kept.clear();
+        let standing = chosen.iter().filter(|(_, kept)| !kept.is_stale).filter_map(|(_, kept)| kept.built.as_ref());
+        let used = AtomicUsize::new(chosen.len() * LEAST_BYTES + standing.map(|(patch, _)| patch.memory()).sum::<usize>());
+
+        let stale: Vec<_> = chosen.iter_mut().filter(|(_, kept)| kept.is_stale).collect();
+        let has_room = || (used.load(Relaxed) <= bytes).then_some(());
+        stale.into_par_iter().try_for_each(|(id, kept)| {
+            has_room()?;
+            let (patch, cell) = patch::build(&self.terrain, &self.judge, *id, kept.handed_down);
+            used.fetch_add(patch.memory(), Relaxed);
+            let same = kept.built.take().map(|(old, _)| old).filter(|old| old.has_same_mesh(&patch));
+            kept.built = Some((same.unwrap_or_else(|| patch.into()), cell));
+            Some(())
+        })?;
+        has_room()?;
+        let patches = chosen.iter().filter_map(|(_, kept)| kept.built.as_ref()).map(|(patch, _)| patch);
+        let patches = patches.filter(|patch| !patch.bounds.is_empty()).cloned().collect();
+        self.kept.extend(chosen);
+        Some(patches)
+    }
+
+    /// Goes no deeper once it has more than `limit`.
+    fn choose(&mut self, id: TileId, eye: DVec3, limit: usize, chosen: &mut Vec<(TileId, Kept)>) {
         let mut kept = self.kept.remove(&id).unwrap_or_else(|| self.meet(id));
         let handed_down = kept.children.map(|child| {
-            child.filter(|child| self.is_needed(child)).map(|child| self.choose(child.id, eye, chosen)).is_some()
+            child.filter(|child| chosen.len() <= limit && self.is_needed(child)).map(|child| self.choose(child.id, eye, limit, chosen)).is_some()
         });
         let stands = kept.built.as_ref().is_some_and(|(_, cell)| cell.contains(eye));
         kept.is_stale = !stands || handed_down != kept.handed_down;
@@ -85,8 +103,9 @@ impl Mesher {
 
     /// Whether any of a tile's own vertices may be on. The mesh is the same if none then is.
     fn is_needed(&self, &Child { id, span, root }: &Child) -> bool {
-        let (half, top) = (id.samples() / 2, id.level + TILE_DEPTH);
-        self.judge.test(span, id.level, id.origin() + half, half + centre_margin(id.level)).on
-            && self.judge.test(root, top, id.origin() + half, centre_margin(top)).on
+        let (half, top) = (id.samples() as i32 / 2, id.level + TILE_DEPTH);
+        let middle = id.origin().as_ivec2() + half;
+        self.judge.test(span, id.level, middle, half + centre_margin(id.level)).on
+            && self.judge.test(root, top, middle, centre_margin(top)).on
     }
 }

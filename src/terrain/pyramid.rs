@@ -8,6 +8,7 @@ use glam::{IVec2, UVec2, uvec2};
 use super::grid::{Grid, TILE_NODES, TileId};
 use super::heightfield::{Heightfield, Summary};
 use super::prepare::prepare;
+use super::store::{Store, TileSource};
 use super::tile::{Node, Tile};
 
 /// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
@@ -16,8 +17,7 @@ pub struct Terrain {
     pub summary: Summary,
     /// The root's corners, by row and column.
     corners: [[f32; 2]; 2],
-    /// By [`Grid::tile_number`].
-    tiles: Vec<Arc<Tile>>,
+    store: Store,
 }
 
 impl Terrain {
@@ -35,8 +35,24 @@ impl Terrain {
         });
         tiles.sort_by_key(|&(id, _)| grid.tile_number(id));
         let nothing = Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() };
-        let tiles = tiles.into_iter().map(|(_, tile)| tile.into()).collect();
-        Self { grid, summary: prepared.summary.unwrap_or(nothing), corners: prepared.corners, tiles }
+        let store = Store::Whole(tiles.into_iter().map(|(_, tile)| tile.into()).collect());
+        Self { grid, summary: prepared.summary.unwrap_or(nothing), corners: prepared.corners, store }
+    }
+
+    /// A terrain whose tiles, made earlier by [`prepare`], are read when they are needed and kept
+    /// within `cache_bytes`. Any method may then wait for the source.
+    pub fn paged(grid: Grid, summary: Summary, corners: [[f32; 2]; 2], source: Box<dyn TileSource>, cache_bytes: usize) -> Self {
+        Self { grid, summary, corners, store: Store::paged(source, cache_bytes) }
+    }
+
+    pub fn is_paged(&self) -> bool {
+        matches!(self.store, Store::Paged(_))
+    }
+
+    /// Why a tile could not be read, if one could not. It was taken for void, so from then on no
+    /// answer can be trusted: check this before using one.
+    pub fn fault(&self) -> Option<&str> {
+        self.store.fault()
     }
 
     /// NaN for a void and beyond the border.
@@ -99,13 +115,13 @@ impl Terrain {
         heights
     }
 
-    /// Bytes held.
+    /// Bytes held, or for a paged terrain, the most that will be.
     pub fn memory(&self) -> usize {
-        self.tiles.iter().map(|tile| tile.memory()).sum()
+        self.store.memory()
     }
 
     pub(super) fn tile(&self, id: TileId) -> Arc<Tile> {
-        self.tiles[self.grid.tile_number(id)].clone()
+        self.store.tile(&self.grid, id)
     }
 
     /// `index` may be one past the last node, for its north and west sides only.

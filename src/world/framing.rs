@@ -9,12 +9,14 @@ use super::path::CameraPath;
 /// From the south, so that north is up as on a map.
 pub(super) fn first_view(content: &Content, view: &View, exaggeration: f64) -> Camera {
     let [low, high] = content.bounds(exaggeration);
-    let camera = Camera { eye: DVec3::ZERO, heading: 0.0, pitch: -24_f64.to_radians() };
-    let centre = ((low + high) / 2.0).with_y(low.y + (high.y - low.y) * 0.35);
-    // The width fills the picture at the middle. The near corners are given up, for larger relief.
-    let (half, spread) = ((high - low) / 2.0, view.lens().spread.as_dvec2());
-    let distance = (half.x / spread.x * 1.05).max(half.z * 0.6 / spread.y).max(half.y * 2.5 / spread.y);
-    Camera { eye: centre - camera.forward() * distance, ..camera }
+    let (centre, size, lens) = ((low + high) / 2.0, high - low, view.lens().spread.as_dvec2());
+    // The width fills the picture near the middle, and the near corners are given up for larger relief.
+    let distance = (size.x * 0.4 / lens.x).max(size.z * 0.31 / lens.y).max(size.y * 1.4 / lens.y);
+    let target = centre.with_y(low.y + size.y * 0.4);
+    let eye = target + DVec3::new(0.0, 0.36, 1.0) * distance;
+    let camera = Camera::looking_at(eye, target);
+    // Tilted down, to leave a third of the picture to the sky.
+    Camera { pitch: camera.pitch - (lens.y * 0.14).atan(), ..camera }
 }
 
 /// Twenty seconds along an arc about the middle, at the height and speed of ordinary flying.

@@ -7,7 +7,7 @@ use glam::Vec2;
 
 use super::gaps::Gaps;
 use super::rows::Rows;
-use crate::terrain::bounds::{BEND, DELTA, Roughness, Span, Vertex, larger};
+use crate::terrain::bounds::{BEND, DELTA, Span, Vertex, Vertices, larger};
 use crate::terrain::grid::{Grid, TILE_NODES, TileId};
 use crate::terrain::tile::{Node, Tile};
 
@@ -26,26 +26,6 @@ pub(super) struct Inputs<'a> {
     /// These two are empty at the finest level.
     pub gaps: &'a Rows<'a, Gaps>,
     pub child_centres: &'a Rows<'a, Vertex>,
-}
-
-struct Vertices<const N: usize> {
-    heights: [f32; N],
-    roughness: [Roughness; N],
-    rises: [u8; N],
-}
-
-impl<const N: usize> Vertices<N> {
-    const NONE: Self = Self { heights: [f32::NAN; N], roughness: [Vertex::NONE.roughness; N], rises: [0; N] };
-
-    #[inline(always)]
-    fn get(&self, i: usize) -> Vertex {
-        Vertex { height: self.heights[i], roughness: self.roughness[i], rise: self.rises[i] }
-    }
-
-    #[inline(always)]
-    fn set(&mut self, i: usize, vertex: Vertex) {
-        (self.heights[i], self.roughness[i], self.rises[i]) = (vertex.height, vertex.roughness, vertex.rise);
-    }
 }
 
 /// The places in a local row that starts `before` places ahead of column `first`, with their values.

@@ -107,7 +107,7 @@ fn first_value(setting: Setting, world: &World) -> Value {
 
 /// Taken when the typing ends, so that half a name is never opened.
 fn file_name(ui: &mut Ui, value: &mut Option<Value>) {
-    let id = ui.id().with("typed");
+    let id = ui.scope_id().with("typed");
     let current = || value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
     let mut typed = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(current);
     let response = ui.add(egui::TextEdit::singleline(&mut typed).hint_text("an image's path").desired_width(140.0));

@@ -83,7 +83,7 @@ pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
     if point.is_none() && measured.is_none() {
         return;
     }
-    let area = egui::Area::new(egui::Id::new("readout")).anchor(Align2::CENTER_BOTTOM, [0.0, -MARGIN]).interactable(false).fade_in(false);
+    let area = egui::Area::new(egui::Id::unique("readout")).anchor(Align2::CENTER_BOTTOM, [0.0, -MARGIN]).interactable(false).fade_in(false);
     area.show(context, |ui| {
         egui::Frame::window(ui.style()).show(ui, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);

@@ -56,7 +56,7 @@ pub(super) fn set_style(context: &Context) {
 
 /// A rounded card held against a corner or an edge.
 fn card(context: &Context, name: &str, anchor: Align2, contents: impl FnOnce(&mut Ui)) {
-    let area = egui::Area::new(egui::Id::new(name)).anchor(anchor, -anchor.to_sign() * MARGIN).fade_in(false);
+    let area = egui::Area::new(egui::Id::unique(name)).anchor(anchor, -anchor.to_sign() * MARGIN).fade_in(false);
     area.show(context, |ui| egui::Frame::window(ui.style()).inner_margin(9.0).show(ui, contents));
 }
 

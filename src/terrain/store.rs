@@ -1,0 +1,64 @@
+//! Where a terrain's tiles are: all in memory, or read on demand into a cache.
+
+use std::sync::{Arc, OnceLock};
+
+use quick_cache::sync::Cache;
+
+use super::grid::{Grid, TileId};
+use super::tile::Tile;
+
+/// Tiles that are kept outside memory.
+pub trait TileSource: Send + Sync {
+    /// The error is a whole message for the user.
+    fn tile(&self, id: TileId) -> Result<Tile, String>;
+}
+
+pub(super) enum Store {
+    /// By [`Grid::tile_number`].
+    Whole(Vec<Arc<Tile>>),
+    Paged(Box<Paged>),
+}
+
+pub(super) struct Paged {
+    source: Box<dyn TileSource>,
+    cache: Cache<TileId, Arc<Tile>, ByMemory>,
+    fault: OnceLock<String>,
+}
+
+#[derive(Clone)]
+struct ByMemory;
+
+impl quick_cache::Weighter<TileId, Arc<Tile>> for ByMemory {
+    fn weight(&self, _: &TileId, tile: &Arc<Tile>) -> u64 {
+        tile.memory() as u64
+    }
+}
+
+impl Store {
+    pub fn paged(source: Box<dyn TileSource>, bytes: usize) -> Self {
+        let cache = Cache::with_weighter(bytes >> 16, bytes as u64, ByMemory);
+        Self::Paged(Paged { source, cache, fault: OnceLock::new() }.into())
+    }
+
+    pub fn tile(&self, grid: &Grid, id: TileId) -> Arc<Tile> {
+        match self {
+            Self::Whole(tiles) => tiles[grid.tile_number(id)].clone(),
+            Self::Paged(paged) => paged.cache.get_or_insert_with(&id, || paged.source.tile(id).map(Arc::new)).unwrap_or_else(|fault| {
+                _ = paged.fault.set(fault);
+                Tile::blank(grid, id).into()
+            }),
+        }
+    }
+
+    pub fn fault(&self) -> Option<&str> {
+        let Self::Paged(paged) = self else { return None };
+        paged.fault.get().map(String::as_str)
+    }
+
+    pub fn memory(&self) -> usize {
+        match self {
+            Self::Whole(tiles) => tiles.iter().map(|tile| tile.memory()).sum(),
+            Self::Paged(paged) => paged.cache.capacity() as usize,
+        }
+    }
+}
