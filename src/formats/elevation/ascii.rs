@@ -8,6 +8,7 @@ use glam::DVec2;
 use rayon::prelude::*;
 
 use super::georeference::north_up;
+use super::progress::{self, Progress};
 use super::raster::{Meaning, Raster, chosen_band};
 use super::samples::{self, number};
 use super::source::Source;
@@ -25,7 +26,7 @@ pub fn recognises(source: &Source) -> bool {
     source.extension() == "asc" || (head.contains("ncols") && head.contains("nrows"))
 }
 
-pub fn read(source: &Source, options: &ReadOptions) -> Result<Raster, FileError> {
+pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
     chosen_band(source, options, 1)?;
     let bytes = source.read_all()?;
     let text = file::text(&bytes);
@@ -43,7 +44,7 @@ pub fn read(source: &Source, options: &ReadOptions) -> Result<Raster, FileError>
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let expected = size.x as usize * size.y as usize;
     let commas = grid.commas(body, expected)?;
-    let values = grid.values(body, commas, nodata.unwrap_or(f64::NAN))?;
+    let values = grid.values(body, commas, nodata.unwrap_or(f64::NAN), progress)?;
     if values.len() != expected {
         let cause = format!("it holds {} values, but {}×{} needs {expected}", values.len(), size.x, size.y);
         return Err(source.error(cause).advise("Check ncols and nrows, and that the file is complete"));
@@ -147,7 +148,9 @@ impl<'a> Grid<'a> {
         }
     }
 
-    fn values(&self, body: &[u8], commas: Commas, nodata: f64) -> Result<Vec<f32>, FileError> {
+    fn values(&self, body: &[u8], commas: Commas, nodata: f64, progress: Progress) -> Result<Vec<f32>, FileError> {
+        let count = body.len().div_ceil(PIECE_BYTES);
+        let step = progress::steps(count, progress);
         let boundary = |at: usize| (at..body.len()).find(|&at| commas.separates(body[at])).unwrap_or(body.len());
         let piece = |index: usize| {
             let start = if index == 0 { 0 } else { boundary(index * PIECE_BYTES) };
@@ -166,9 +169,10 @@ impl<'a> Grid<'a> {
                 values.push(if stored as f32 == nodata as f32 { f32::NAN } else { samples::height(stored) });
                 rest = &rest[len..];
             }
+            step();
             Ok(values)
         };
-        let pieces: Vec<Result<_, &[u8]>> = (0..body.len().div_ceil(PIECE_BYTES)).into_par_iter().map(piece).collect();
+        let pieces: Vec<Result<_, &[u8]>> = (0..count).into_par_iter().map(piece).collect();
         let pieces: Result<Vec<_>, _> = pieces.into_iter().collect();
         Ok(pieces.map_err(|word| self.not_a_number(word))?.concat())
     }

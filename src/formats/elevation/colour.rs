@@ -6,14 +6,12 @@ use glam::DVec2;
 use image::{DynamicImage, GenericImageView};
 
 use super::georeference::{EQUATORIAL_RADIUS, WEB_MERCATOR, centred, north_up};
-use super::raster::{Meaning, Raster, chosen_band};
+use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
 use super::source::Source;
 use super::{Encoding, ReadOptions};
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
 
-/// From the deepest trench to the highest peak, in metres.
-const EARTHLY: std::ops::Range<f64> = -11_100.0..9_000.0;
 /// Metres between neighbours. Terrain stays below it on average, even on a tile of the whole world.
 const NOISY_STEP: f64 = 600.0;
 /// How far apart the channels of a grey picture may drift in lossy compression.

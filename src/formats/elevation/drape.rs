@@ -6,7 +6,7 @@ use glam::{DAffine2, DVec2, UVec2};
 use image::RgbaImage;
 use proj4rs::Proj;
 
-use super::georeference::{Georeference, WGS_84, projection};
+use super::georeference::{Georeference, WGS_84, fits_the_globe, projection};
 use super::source::Source;
 use super::{picture, sidecars, tiff, warp};
 use crate::formats::FileError;
@@ -19,44 +19,46 @@ pub fn read_drape(path: &Path, field: &Heightfield) -> Result<(Drape, Vec<String
         if tiff::recognises(source) {
             return tiff::read_colours(source, &mut assumptions);
         }
-        let image = picture::decode(source, &source.read_all()?)?.into_rgba8();
+        let image = picture::decode(source, &source.read_all()?, &|_| {})?.into_rgba8();
         Ok((image, sidecars::complete(Georeference::default(), source)?))
     })?;
     let size = UVec2::from(image.dimensions());
-    let (Some(mut frame), Some(terrain)) = (place.frame(size, 0.0), field.map) else {
-        assumptions.push(String::from(match place.map_from_sample {
-            None => "The image has no georeferencing, so it is stretched over the terrain; place it with a world file.",
-            Some(_) => {
-                "The terrain has no georeferencing, so the image is stretched over it; place it with a world file."
-            }
-        }));
+    let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, field.map) else {
+        let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
+        assumptions.push(format!(
+            "The {unplaced} has no georeferencing, so the image is stretched over the terrain; give it a world file to place it."
+        ));
         return Ok((stretched(image, field.size), assumptions));
     };
 
-    // A world file names no system. Only degrees can be told apart from the terrain's own.
-    if place.unit.is_none() && (frame.unit == terrain.unit || frame.unit != MapUnit::Degrees) {
-        (frame.unit, frame.epsg) = (terrain.unit, terrain.epsg);
-    }
-    if place.epsg.is_none() || terrain.epsg.is_none() {
-        assumptions.push(String::from(match frame.epsg == Some(WGS_84) && terrain.unit != MapUnit::Degrees {
-            true => "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.",
-            false => {
-                "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not."
-            }
-        }));
-    }
     let advice = "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp";
-    let mapping =
-        Mapping::new(&terrain, field.size, &frame, size).map_err(|cause| source.error(cause).advise(advice))?;
-    let drape = warp::fit(image, field.size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
-    let missed = || {
-        format!(
-            "the image, at {}, misses the terrain, at {}",
-            middle(&frame, size).round(),
-            middle(&terrain, field.size).round()
-        )
+    let in_system = |unit, epsg| {
+        let mapping = Mapping::new(&terrain, field.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
+        let covered = warp::overlap(field.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
+        covered.map(|covered| (mapping, covered)).ok_or_else(|| {
+            let [image, terrain] = [middle(map_from_sample, size), middle(terrain.map_from_sample, field.size)];
+            format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
+        })
     };
-    Ok((drape.ok_or_else(|| source.error(missed()).advise(advice))?, assumptions))
+    let mut assumption = (place.epsg.is_none() || terrain.epsg.is_none())
+        .then_some("The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.");
+    let placed = match place.unit {
+        Some(unit) => in_system(unit, place.epsg),
+        // A world file names no system. If the terrain's own does not suit, degrees are the only other guess.
+        None => in_system(terrain.unit, terrain.epsg).or_else(|miss| {
+            assumption =
+                Some("The image's coordinates are taken as longitude and latitude; name its system in a .prj file.");
+            let in_degrees = in_system(MapUnit::Degrees, Some(WGS_84));
+            in_degrees.ok().filter(|_| fits_the_globe(map_from_sample, size)).ok_or(miss)
+        }),
+    };
+    let (mapping, covered) = placed.map_err(|cause| source.error(cause).advise(advice))?;
+    assumptions.extend(assumption.map(String::from));
+    let drape = warp::fit(image, covered, |sample| mapping.pixel(sample));
+    Ok((
+        drape.ok_or_else(|| source.error("the image's projection does not reach across the terrain").advise(advice))?,
+        assumptions,
+    ))
 }
 
 /// An image of the heightmap's own size has a pixel on each sample. Any other spans it from corner to corner.
@@ -69,8 +71,8 @@ fn stretched(image: RgbaImage, size: UVec2) -> Drape {
     Drape { image, uv_from_sample }
 }
 
-fn middle(frame: &MapFrame, size: UVec2) -> DVec2 {
-    frame.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0)
+fn middle(map_from_sample: DAffine2, size: UVec2) -> DVec2 {
+    map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0)
 }
 
 /// Between a terrain's samples and an image's pixels, with the centre of each at whole numbers.
@@ -100,8 +102,8 @@ impl Mapping {
             // Longitudes may run from −180 or from 0.
             (_, MapUnit::Degrees) => {
                 let gap = mapping
-                    .convert(middle(terrain, terrain_size), 0)
-                    .map_or(0.0, |at| at.x - middle(image, image_size).x);
+                    .convert(middle(terrain.map_from_sample, terrain_size), 0)
+                    .map_or(0.0, |at| at.x - middle(image.map_from_sample, image_size).x);
                 mapping.map_from_pixel.translation.x += (gap / 360.0).round() * 360.0;
             }
             _ => {}

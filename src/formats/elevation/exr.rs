@@ -29,8 +29,7 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
         source.check_claim(size)?;
     }
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels().first_valid_layer();
-    // Unless pedantic, the library leaves the blocks that a half-written file lacks as zeroes.
-    let reader = reader.all_attributes().pedantic().on_progress(|done| progress(done as f32));
+    let reader = reader.all_attributes().on_progress(|done| progress(done as f32));
     let layer = reader.from_buffered(Cursor::new(&bytes)).map_err(failed)?.layer_data;
     let size = source.checked_size(layer.size.0 as u64, layer.size.1 as u64)?;
 

@@ -53,13 +53,8 @@ impl Georeference {
         Some(MapFrame { map_from_sample, unit: self.unit.unwrap_or(guess), epsg })
     }
 
-    /// Ground metres between samples, and the assumption behind them.
-    pub fn spacing(&self, frame: Option<&MapFrame>, size: UVec2) -> (DVec2, Option<String>) {
-        let Some(frame) = frame else {
-            let assumption =
-                "The file gives no spacing, so samples are taken to be 1 m apart; change that with --spacing.";
-            return (self.spacing.unwrap_or(DVec2::ONE), self.spacing.is_none().then(|| assumption.into()));
-        };
+    /// Ground metres between the samples of `frame`, and the assumption behind them.
+    pub fn spacing_in(&self, frame: &MapFrame, size: UVec2) -> (DVec2, Option<String>) {
         let spacing = match self.globe {
             Some(radius) if frame.unit == MapUnit::Degrees => spacing_on(frame, size, radius, 0.0),
             _ => ground_spacing(frame, size),
@@ -72,8 +67,8 @@ impl Georeference {
             (_, MapUnit::Metres(1.0)) => return (spacing, None),
             (_, MapUnit::Metres(unit)) => (format!("are in units of {} m", brief(unit)), ""),
         };
-        let (x, z): (f64, f64) = (brief(spacing.x), brief(spacing.y));
-        let reason: String = reason;
+        let (x, z) = (brief(spacing.x), brief(spacing.y));
+
         let assumption =
             format!("Map coordinates {reason}, so samples are {x} by {z} m apart{place}; change that with --spacing.");
         (spacing, Some(assumption))
@@ -114,14 +109,23 @@ fn spacing_on(frame: &MapFrame, size: UVec2, radius: f64, flattening: f64) -> DV
     DVec2::new((axes.x_axis * metres_per_unit).length(), (axes.y_axis * metres_per_unit).length())
 }
 
+/// Whether the coordinates could be longitudes and latitudes.
+pub fn fits_the_globe(map_from_sample: DAffine2, size: UVec2) -> bool {
+    let limit = DVec2::new(360.0, 90.0) + map_from_sample.x_axis.length();
+    [UVec2::ZERO, size - 1]
+        .iter()
+        .all(|sample| map_from_sample.transform_point2(sample.as_dvec2()).abs().cmple(limit).all())
+}
+
 /// The grid fits on the globe, and would be absurd in metres: finer than any survey, or taller than it is wide.
 fn looks_like_degrees(map_from_sample: DAffine2, size: UVec2, relief: f64) -> bool {
     let step = map_from_sample.x_axis.length();
     let [first, last] = [UVec2::ZERO, size - 1].map(|sample| map_from_sample.transform_point2(sample.as_dvec2()));
-    let fits = first.abs().max(last.abs()).cmple(DVec2::new(360.0, 90.0) + step).all();
+
     // A made-up grid starts at the origin, and a real one is unlikely to.
     let made_up = first.min(last).abs().max_element() <= step;
-    fits && (step < 0.005 || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
+    fits_the_globe(map_from_sample, size)
+        && (step < 0.005 || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
 }
 
 /// Metres in a unit of height, by the names that programs write.

@@ -10,6 +10,7 @@ mod exr;
 mod georeference;
 mod options;
 mod picture;
+mod progress;
 mod raster;
 mod raw;
 mod relief;
@@ -30,6 +31,7 @@ pub(super) use picture::{PNG_KEYWORD, PngScale};
 
 use super::FileError;
 use crate::terrain::{Heightfield, Summary};
+use progress::Progress;
 use raster::Raster;
 use source::Source;
 
@@ -47,9 +49,6 @@ pub struct Elevation {
     pub assumptions: Vec<String>,
 }
 
-/// Told the fraction done, from any thread.
-type Progress<'a> = &'a (dyn Fn(f32) + Sync);
-
 /// Reads a terrain. `progress` is told the fraction done, from any thread.
 pub fn read(path: &Path, options: &ReadOptions, progress: &(dyn Fn(f32) + Sync)) -> Result<Elevation, FileError> {
     options.check(path)?;
@@ -61,13 +60,14 @@ pub fn read(path: &Path, options: &ReadOptions, progress: &(dyn Fn(f32) + Sync))
 
 /// Content decides where it can, since files are often misnamed. Headerless files have only their names.
 fn decode(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+    let options = &ReadOptions { nodata: options.nodata.or_else(|| sidecars::nodata(source)), ..options.clone() };
     match source.extension().as_str() {
         "hgt" => raw::read_hgt(source, options, progress),
         "raw" | "r8" | "r16" | "r32" => raw::read(source, options, progress),
         _ if tiff::recognises(source) => tiff::read(source, options, progress),
         _ if exr::recognises(source) => exr::read(source, options, progress),
-        _ if picture::recognises(source) => picture::read(source, options),
-        _ if ascii::recognises(source) => ascii::read(source, options),
+        _ if picture::recognises(source) => picture::read(source, options, progress),
+        _ if ascii::recognises(source) => ascii::read(source, options, progress),
         _ if options.raw_type.is_some() => raw::read(source, options, progress),
         known if EXTENSIONS.contains(&known) => {
             Err(source.damaged(format!("its content is not that of a .{known} file")))

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::options::SPACINGS;
+use super::progress::{Progress, Watched};
 use super::raster::{Meaning, Raster};
 use super::samples::Conversion;
 use super::source::Source;
@@ -34,7 +35,7 @@ pub fn recognises(source: &Source) -> bool {
     format(source).is_some()
 }
 
-pub fn decode(source: &Source, bytes: &[u8]) -> Result<DynamicImage, FileError> {
+pub fn decode(source: &Source, bytes: &[u8], progress: Progress) -> Result<DynamicImage, FileError> {
     let unsupported = |cause: String| source.error(cause).advise("Save it as PNG, JPEG or TIFF");
     let format = format(source).ok_or_else(|| unsupported("not a kind of image that billod reads".into()))?;
     let failed = |error| match error {
@@ -44,7 +45,7 @@ pub fn decode(source: &Source, bytes: &[u8]) -> Result<DynamicImage, FileError> 
     if format == ImageFormat::Jpeg && !jpeg_is_complete(bytes) {
         return Err(source.damaged("the JPEG stops before its end"));
     }
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut reader = ImageReader::with_format(Watched::new(bytes, progress), format);
     reader.no_limits();
     let decoder = reader.into_decoder().map_err(failed)?;
     let (columns, rows) = decoder.dimensions();
@@ -70,9 +71,9 @@ fn jpeg_is_complete(bytes: &[u8]) -> bool {
     memchr::memmem::rfind(rest, &[0xff, 0xd9]).is_some()
 }
 
-pub fn read(source: &Source, options: &ReadOptions) -> Result<Raster, FileError> {
+pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
     let bytes = source.read_all()?;
-    let mut raster = heights(source, options, &decode(source, &bytes)?)?;
+    let mut raster = heights(source, options, &decode(source, &bytes, progress)?)?;
     if let Some(scale) = png_scale(&bytes).filter(|_| raster.meaning == Meaning::Unknown) {
         raster.georeference.spacing = Some(DVec2::from(scale.spacing));
         raster.meaning = Meaning::Levels(scale.height_range);

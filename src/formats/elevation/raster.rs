@@ -10,6 +10,8 @@ use super::{Elevation, Encoding, ReadOptions, SampleType, relief, samples};
 use crate::formats::FileError;
 use crate::terrain::{Heightfield, Summary};
 
+/// From the deepest trench to the highest peak, in metres.
+pub const EARTHLY: std::ops::Range<f64> = -11_100.0..9_000.0;
 /// What programs write for a void, often without saying so.
 const USUAL_NODATA: [f32; 7] = [-9999.0, -10000.0, -32767.0, -32768.0, -99999.0, -999999.0, i32::MIN as f32];
 
@@ -82,6 +84,13 @@ impl Raster {
             update(&mut field, |value| samples::height(f64::from(value) * scale + offset));
             summary = summarise(&field)?;
         }
+        if field.map.is_none() && self.georeference.spacing.is_none() && options.spacing.is_none() {
+            let remedy = match relief::gentler_spacing(&field) {
+                Some(spacing) => format!("slopes would look natural with --spacing {spacing}"),
+                None => "change that with --spacing".into(),
+            };
+            self.assume(format!("The file gives no spacing, so samples are taken to be 1 m apart; {remedy}."));
+        }
         Ok(Elevation { field, summary, assumptions: self.assumptions })
     }
 
@@ -94,7 +103,7 @@ impl Raster {
             (Meaning::Unknown, ..) => match self.kind {
                 SampleType::U8 => true,
                 // Placed on a map and no higher than mountains are, it is an elevation model saved as an image.
-                SampleType::U16 => self.georeference.map_from_sample.is_none() || summary.max > 9000.0,
+                SampleType::U16 => self.georeference.map_from_sample.is_none() || f64::from(summary.max) > EARTHLY.end,
                 SampleType::F16 | SampleType::F32 | SampleType::F64 => is_normalised(summary),
                 _ => false,
             },
@@ -131,7 +140,10 @@ impl Raster {
             }
         }
         field.map = self.georeference.frame(field.size, f64::from(summary.max - summary.min));
-        let (spacing, assumption) = self.georeference.spacing(field.map.as_ref(), field.size);
+        let (spacing, assumption) = match &field.map {
+            Some(frame) => self.georeference.spacing_in(frame, field.size),
+            None => (self.georeference.spacing.unwrap_or(DVec2::ONE), None),
+        };
         field.spacing = options.spacing.map_or(spacing, DVec2::from);
         self.assumptions.extend(assumption.filter(|_| options.spacing.is_none()));
     }

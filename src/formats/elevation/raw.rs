@@ -2,16 +2,14 @@
 //!
 //! The byte count gives the size. Type and byte order are told by smoothness: read wrongly, terrain is noise.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 
 use super::georeference::{WGS_84, north_up};
-use super::raster::{Meaning, Raster, chosen_band};
+use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
 use super::samples::Conversion;
 use super::source::Source;
-use super::{ByteOrder, Progress, ReadOptions, SampleType, sidecars};
+use super::{ByteOrder, Progress, ReadOptions, SampleType, progress, sidecars};
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
 
@@ -69,13 +67,13 @@ fn south_west_corner(name: &str) -> Option<DVec2> {
 }
 
 pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
-    use SampleType::{F32, I16, U8, U16};
+    use SampleType::{F32, U8, U16};
     let kinds = match (options.raw_type, source.extension().as_str()) {
         (Some(kind), _) => vec![kind],
         (None, "r8") => vec![U8],
-        (None, "r16") => vec![U16, I16],
+        (None, "r16") => vec![U16],
         (None, "r32") => vec![F32],
-        (None, _) => vec![U16, I16, F32, U8],
+        (None, _) => vec![U16, U8, F32],
     };
     let orders = options.byte_order.map_or(vec![ByteOrder::Little, ByteOrder::Big], |order| vec![order]);
     let mut best: Option<(f64, UVec2, Conversion)> = None;
@@ -90,14 +88,16 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
             }
         }
     }
-    let (_, size, conversion) = best.ok_or_else(|| {
-        let shape = options.raw_width.map_or("a square".into(), |width| format!("whole rows of {width}"));
+    let (_, size, mut conversion) = best.ok_or_else(|| {
+        let shape = options.raw_width.map_or("a square of".into(), |width| format!("whole rows of {width}"));
         let kinds: Vec<_> = kinds.iter().map(|&kind| lower_case(kind)).collect();
-        wrong_width(
-            source,
-            format!("do not make {shape} {} samples", kinds.join(" or ")).replace("square", "square of"),
-        )
+        wrong_width(source, format!("do not make {shape} {} samples", kinds.join(" or ")))
     })?;
+
+    let signed = Conversion { kind: SampleType::I16, ..conversion };
+    if options.raw_type.is_none() && conversion.kind == U16 && crosses_sea_level(&middle_run(source, signed)?) {
+        conversion = signed;
+    }
 
     let mut raster = load(source, options, size, conversion, progress)?;
     raster.georeference = sidecars::complete(raster.georeference, source)?;
@@ -146,10 +146,10 @@ fn load(
 ) -> Result<Raster, FileError> {
     chosen_band(source, options, 1)?;
     let mut values = source.allocate(size)?;
-    let (runs, done) = (values.len().div_ceil(RUN), AtomicUsize::new(0));
+    let step = progress::steps(values.len().div_ceil(RUN), progress);
     values.par_chunks_mut(RUN).enumerate().try_for_each(|(index, run)| {
         read_run(source, conversion, index * RUN, run)?;
-        progress(done.fetch_add(1, Ordering::Relaxed) as f32 / runs as f32);
+        step();
         Ok(())
     })?;
     Ok(Raster::new(size, values, conversion.kind))
@@ -171,14 +171,22 @@ fn middle_run(source: &Source, conversion: Conversion) -> Result<Vec<f32>, FileE
 /// Near 0 for terrain, about 1 for noise, and infinite for floats that no program would have written.
 fn roughness(values: &[f32]) -> f64 {
     let absurd = values.iter().filter(|value| value.abs() > 1e10 || (**value != 0.0 && value.abs() < 1e-20)).count();
-    if absurd > values.len() / 100 {
-        return f64::INFINITY;
-    }
+
     let real = || values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value));
     let count = real().count() as f64;
+    if count == 0.0 || absurd as f64 > count / 100.0 {
+        return f64::INFINITY;
+    }
     let mean = real().sum::<f64>() / count;
     let spread = real().map(|value| (value - mean).abs()).sum::<f64>() / count;
     if spread > 0.0 { mean_step(values, 1, 1) / spread } else { 0.0 }
+}
+
+/// Whether these are earthly metres on both sides of zero. Unsigned, they would use only the two ends of their range.
+fn crosses_sea_level(signed: &[f32]) -> bool {
+    signed.iter().map(|&value| f64::from(value)).all(|value| EARTHLY.contains(&value) || value == SRTM_VOID)
+        && signed.iter().any(|&value| value < -1.0)
+        && signed.iter().any(|&value| value > 0.0)
 }
 
 /// The mean difference between values `lag` apart, tried at every `stride`th.

@@ -6,8 +6,8 @@
 use super::raster::rounded;
 use crate::terrain::{Heightfield, Summary};
 
-/// The mean rise over run of high mountains, across steps of 1/256 of the map.
-const MOUNTAIN_SLOPE: f64 = 0.45;
+/// The mean rise over run of steep mountains, across steps of 1/256 of the map.
+const MOUNTAIN_SLOPE: f64 = 0.6;
 const STEPS: u32 = 256;
 /// From lowest to highest point, as shares of the width.
 const RELIEF_LIMITS: [f64; 2] = [0.03, 0.2];
@@ -24,6 +24,12 @@ pub fn natural(field: &Heightfield, summary: &Summary, span: f64, whole_levels: 
     }
     let relief = mean_slope(field).map_or(most, |slope| (used * MOUNTAIN_SLOPE / slope).clamp(least, most));
     rounded(relief * span / if whole_levels { used.max(FEWEST_LEVELS) } else { used }, 2)
+}
+
+/// A spacing that would give mountain slopes, if the present one gives spikes.
+pub fn gentler_spacing(field: &Heightfield) -> Option<f64> {
+    let excess = mean_slope(field)? / MOUNTAIN_SLOPE;
+    (excess > 4.0).then(|| rounded(field.spacing.x * excess, 1))
 }
 
 /// In values per metre, leaving out voids and level ground such as the sea.

@@ -22,6 +22,11 @@ pub fn complete(stated: Georeference, source: &Source) -> Result<Georeference, F
     Ok(stated.or(beside))
 }
 
+/// GDAL keeps it here for formats that have no place for it.
+pub fn nodata(source: &Source) -> Option<f64> {
+    number(element(&source.sidecar(GDAL_SIDECAR)?, "NoDataValue")?)
+}
+
 fn world_file(source: &Source) -> Result<Option<DAffine2>, FileError> {
     let own = source.extension();
     let short: String = own.chars().take(1).chain(own.chars().last()).chain(['w']).collect();

@@ -16,20 +16,16 @@ const CELL: u32 = 16;
 /// Steps across a rectangle, when looking for overlap or curvature.
 const PROBES: u32 = 32;
 
-/// The lowest and highest corner.
+/// The lowest and highest corner. Here and in the mappings, pixels and samples have their centres at whole numbers.
 type Rectangle = [DVec2; 2];
 
-/// `None` if the image misses the terrain. Both mappings put the centres of pixels and samples at whole numbers.
+/// Lays the image on the part of the terrain that `overlap` found. `None` if the mapping fails there.
 pub fn fit(
     image: RgbaImage,
-    terrain_size: UVec2,
+    [low, high]: Rectangle,
     pixel_at: impl Fn(DVec2) -> Option<DVec2> + Sync,
-    sample_at: impl Fn(DVec2) -> Option<DVec2>,
 ) -> Option<Drape> {
     let size = UVec2::from(image.dimensions()).as_dvec2();
-    let terrain = [DVec2::ZERO, (terrain_size - 1).as_dvec2()];
-    let [low, high] = overlap(terrain, [DVec2::splat(-0.5), size - 0.5], &pixel_at, sample_at)?;
-
     let (middle, half) = (low.midpoint(high), (high - low) / 2.0);
     let slope = |reach: DVec2| Some((pixel_at(middle + reach)? - pixel_at(middle - reach)?) / (2.0 * reach.length()));
     let (across, down) = (slope(half * DVec2::X)?, slope(half * DVec2::Y)?);
@@ -56,12 +52,14 @@ fn probes([low, high]: Rectangle) -> impl Iterator<Item = DVec2> {
 }
 
 /// The part of the terrain that the image covers, with a margin. Each is probed for the other, as either may be tiny.
-fn overlap(
-    terrain: Rectangle,
-    image: Rectangle,
+pub fn overlap(
+    terrain_size: UVec2,
+    image_size: UVec2,
     pixel_at: impl Fn(DVec2) -> Option<DVec2>,
     sample_at: impl Fn(DVec2) -> Option<DVec2>,
 ) -> Option<Rectangle> {
+    let terrain = [DVec2::ZERO, (terrain_size - 1).as_dvec2()];
+    let image = [DVec2::splat(-0.5), image_size.as_dvec2() - 0.5];
     let holds = |[low, high]: Rectangle, point: DVec2| point.cmpge(low).all() && point.cmple(high).all();
     let under_image = probes(terrain).filter(|&sample| pixel_at(sample).is_some_and(|pixel| holds(image, pixel)));
     let on_terrain = probes(image).filter_map(sample_at).filter(|&sample| holds(terrain, sample));

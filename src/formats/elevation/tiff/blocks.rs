@@ -4,7 +4,6 @@
 //! Blocks that are not a plain stream of whole-byte samples, such as LERC and JPEG, are left to the library.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use flate2::{Decompress, FlushDecompress, Status};
 use glam::UVec2;
@@ -14,12 +13,14 @@ use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffF
 
 use super::super::samples::Conversion;
 use super::super::source::Source;
-use super::super::{ByteOrder, Progress, SampleType};
+use super::super::{ByteOrder, Progress, SampleType, progress};
 use super::{failure, predictor, unsupported};
 use crate::formats::FileError;
 
 /// Above what Zstandard, the densest of the stream codecs, reaches on constant data.
 const MAX_EXPANSION: u64 = 1 << 16;
+/// LERC and WebP can put a level block in a few bytes, so any block may claim this much.
+const MODEST_BLOCK_BYTES: u64 = 1 << 26;
 
 pub struct Blocks<'a> {
     pub size: UVec2,
@@ -46,7 +47,7 @@ impl<'a> Blocks<'a> {
     /// Checks that every block lies within the file, before anything is allocated.
     pub fn new(source: &'a Source, file: &'a TiffFile, ifd: &'a Ifd) -> Result<Self, FileError> {
         let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
-        let layout = ifd.raster_layout().map_err(|error| failure(source, error))?;
+        let layout = layout(ifd).map_err(|error| failure(source, error))?;
         let kind =
             sample_type(&layout).ok_or_else(|| unsupported(source, "its samples are not integers or real numbers"))?;
         let (block, offsets, lengths) = match (ifd.tile_width(), ifd.tile_height()) {
@@ -68,6 +69,11 @@ impl<'a> Blocks<'a> {
         }
         if blocks.extents.iter().all(Range::is_empty) && super::subfile_type(ifd) != super::MASK {
             return Err(source.damaged("the TIFF has no data, so every sample is a void"));
+        }
+        let longest = blocks.extents.iter().map(|extent| extent.end - extent.start).max().unwrap_or(0);
+        let claimed = u64::from(block.element_product()) * (blocks.interleaved_bands() * kind.bytes()) as u64;
+        if claimed > longest.saturating_mul(MAX_EXPANSION).max(MODEST_BLOCK_BYTES) {
+            return Err(source.damaged(format!("{longest} bytes cannot hold {}×{} samples", block.x, block.y)));
         }
         Ok(blocks)
     }
@@ -104,7 +110,7 @@ impl<'a> Blocks<'a> {
         let mut values = self.source.allocate(self.size)?;
         let (columns, block) = (self.size.x as usize, self.block);
         let first = band / self.interleaved_bands() * self.per_plane();
-        let done = AtomicUsize::new(0);
+        let step = progress::steps(self.per_plane(), progress);
         let blocks = values.par_chunks_mut(columns * block.y as usize).enumerate().flat_map(|(down, rows)| {
             let mut blocks: Vec<_> =
                 (0..self.across()).map(|across| (down * self.across() + across, Vec::new())).collect();
@@ -123,7 +129,7 @@ impl<'a> Blocks<'a> {
             } else {
                 self.decode_by_library(index, band, conversion, &mut rows)
             };
-            progress(done.fetch_add(1, Ordering::Relaxed) as f32 / self.per_plane() as f32);
+            step();
             decoded.map_err(|error| failure(self.source, error).at(self.name(first + index)))
         })?;
         Ok(values)
@@ -131,6 +137,13 @@ impl<'a> Blocks<'a> {
 
     fn compression(&self) -> Option<Compression> {
         Compression::from_code(self.ifd.compression())
+    }
+
+    fn byte_order(&self) -> ByteOrder {
+        match self.file.byte_order() {
+            tiff_reader::ByteOrder::LittleEndian => ByteOrder::Little,
+            tiff_reader::ByteOrder::BigEndian => ByteOrder::Big,
+        }
     }
 
     fn is_plain(&self) -> bool {
@@ -154,9 +167,7 @@ impl<'a> Blocks<'a> {
         let (needed, full) = (row_bytes * rows.len(), row_bytes * self.block.y as usize);
         let too_short = || TiffError::Other("the block holds fewer samples than the image needs".into());
         let Range { start, end } = self.extents[index];
-        if full as u64 > (end - start).saturating_mul(MAX_EXPANSION) {
-            return Err(too_short());
-        }
+
         let mut stored = self.source.bytes.read_exact_at(start, (end - start) as usize)?;
         let bytes = match self.compression() {
             Some(Compression::None) => &mut stored[..],
@@ -171,14 +182,11 @@ impl<'a> Blocks<'a> {
                 &mut stored[..]
             }
         };
-        let order = match self.file.byte_order() {
-            tiff_reader::ByteOrder::LittleEndian => ByteOrder::Little,
-            tiff_reader::ByteOrder::BigEndian => ByteOrder::Big,
-        };
+
         // Only the dictionary codecs use the predictor, whatever the tag says.
         let is_predicted = !matches!(self.compression(), Some(Compression::None | Compression::PackBits));
         let predictor = if is_predicted { self.layout.predictor } else { 1 };
-        let conversion = Conversion { order, bands, band: band % bands, ..conversion };
+        let conversion = Conversion { order: self.byte_order(), bands, band: band % bands, ..conversion };
         for (row, values) in bytes.get_mut(..needed).ok_or_else(too_short)?.chunks_exact_mut(row_bytes).zip(rows) {
             let (row, order) = predictor::undo(predictor, &conversion, row, &mut scratch.row)?;
             Conversion { order, ..conversion }.apply(row, values);
@@ -196,6 +204,9 @@ impl<'a> Blocks<'a> {
         let (top, left) =
             (index / self.across() * self.block.y as usize, index % self.across() * self.block.x as usize);
         let columns = rows[0].len();
+        // LERC is fed the samples in the file's byte order, which the library does not undo.
+        let order = if self.compression() == Some(Compression::Lerc) { self.byte_order() } else { ByteOrder::NATIVE };
+        let conversion = Conversion { order, ..conversion };
         let bytes = self.file.read_band_window_bytes_from_ifd(self.ifd, band, top, left, rows.len(), columns)?;
         bytes
             .chunks_exact(columns * self.kind.bytes())
@@ -211,6 +222,25 @@ fn inflate<'a>(inflater: &mut Decompress, packed: &[u8], room: &'a mut [u8]) -> 
     match inflater.decompress(packed, room, FlushDecompress::Finish) {
         Ok(Status::StreamEnd) => Ok(&mut room[..inflater.total_out() as usize]),
         _ => Err(TiffError::Other("its compressed data is corrupt".into())),
+    }
+}
+
+/// The library knows half floats only through a feature that pins an old `half`, so they are described here.
+fn layout(ifd: &Ifd) -> Result<RasterLayout, TiffError> {
+    match ifd.raster_layout() {
+        Err(TiffError::UnsupportedBitsPerSample(16)) if ifd.sample_format()?.iter().all(|&format| format == 3) => {
+            Ok(RasterLayout {
+                width: ifd.width() as usize,
+                height: ifd.height() as usize,
+                samples_per_pixel: ifd.samples_per_pixel().max(1).into(),
+                bits_per_sample: 16,
+                bytes_per_sample: 2,
+                sample_format: 3,
+                planar_configuration: ifd.planar_configuration(),
+                predictor: ifd.predictor(),
+            })
+        }
+        layout => layout,
     }
 }
 

@@ -154,6 +154,8 @@ fn text(ifd: &Ifd, tag: u16) -> Option<&str> {
 
 fn failure(source: &Source, error: TiffError) -> FileError {
     match error {
+        TiffError::UnsupportedCompression(34925) => unsupported(source, "unsupported compression: LZMA"),
+        TiffError::UnsupportedCompression(50002 | 52546) => unsupported(source, "unsupported compression: JPEG XL"),
         TiffError::UnsupportedCompression(_)
         | TiffError::UnsupportedPredictor(_)
         | TiffError::UnsupportedBitsPerSample(_)

@@ -1,0 +1,119 @@
+//! Files that are wrong, cut short or being rewritten.
+
+use super::grids::{gzipped, srtm_tile, zipped};
+use super::images::{exr_file, floats};
+use super::*;
+
+fn one_of_each() -> Vec<(&'static str, Vec<u8>)> {
+    let names = [
+        "same-f32-predictor.tif",
+        "same-u16-lzw-predictor.tif",
+        "same-f32-lerc-nan.tif",
+        "same-i32-bigtiff.tif",
+        "same-mask.tif",
+        "same-scaled.tif",
+        "same-cog.tif",
+        "same-image.png",
+        "photo-ycbcr.tif",
+        "photo-palette.tif",
+        "photo.jpg",
+    ];
+    let made = [
+        ("a.exr", exr_file(vec![("Y", floats(height))])),
+        ("N00E000.hgt.gz", gzipped(&srtm_tile())),
+        ("N00E000.zip", zipped(&[("N00E000.hgt", &srtm_tile())])),
+    ];
+    names.into_iter().map(|name| (name, std::fs::read(fixture(name)).unwrap())).chain(made).collect()
+}
+
+#[test]
+fn a_file_cut_anywhere_is_an_error_or_still_the_whole_terrain() {
+    let folder = Folder::new();
+    for (name, bytes) in one_of_each() {
+        let whole = open(&folder.file(name, &bytes), "band = 1").summary;
+        for len in (0..bytes.len()).step_by(bytes.len() / 150 + 1) {
+            match try_open(&folder.file(name, &bytes[..len]), "band = 1") {
+                Ok(elevation) => assert_eq!(elevation.summary, whole, "{name} cut to {len} bytes"),
+                Err(error) => assert!(error.advice.is_some(), "{error}"),
+            }
+        }
+    }
+    for len in [2 * 120 * 120, 4096, 2 * 121 * 121 - 1] {
+        assert_refused(
+            &folder.file("N00E000.hgt", &srtm_tile()[..len]),
+            "",
+            &[&format!("{len} bytes"), "half-written"],
+        );
+    }
+}
+
+#[test]
+fn an_exr_whose_blocks_are_not_yet_listed_is_an_error() {
+    let mut bytes = exr_file(vec![("Y", floats(height))]);
+    let mut after_header = &bytes[..];
+    ::exr::meta::MetaData::read_from_buffered(&mut after_header, false).unwrap();
+    let table = bytes.len() - after_header.len();
+    bytes[table..][..8].fill(0);
+    assert_refused(&Folder::new().file("a.exr", bytes), "", &["half-written"]);
+}
+
+#[test]
+fn flipped_bits_give_an_error_or_a_valid_terrain() {
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
+    let terrain = open(&fixture("sparse.tif"), "").field;
+    for (name, bytes) in one_of_each() {
+        for _ in 0..60 {
+            let mut bytes = bytes.clone();
+            let at = random.usize(..bytes.len());
+            bytes[at] ^= 1 << random.u8(..8);
+            let path = folder.file(name, bytes);
+            if let Ok(Elevation { field, .. }) = try_open(&path, "band = 1") {
+                assert_eq!(field.heights.len(), field.size.element_product() as usize);
+                assert!(field.spacing.is_finite() && !field.heights.iter().any(|height| height.is_infinite()));
+            }
+            assert!(read_drape(&path, &terrain).ok().is_none_or(|(drape, _)| drape.uv_from_sample.is_finite()));
+        }
+    }
+}
+
+#[test]
+fn a_file_that_changes_while_it_is_read_is_an_error() {
+    let folder = Folder::new();
+    let path = folder.file("N00E000.hgt", srtm_tile());
+    let rewrite = |_| std::fs::write(&path, [srtm_tile(), srtm_tile()].concat()).unwrap();
+    let error = read(&path, &ReadOptions::default(), &rewrite).map(drop).unwrap_err();
+    assert!(error.cause.contains("changed while"), "{error}");
+}
+
+#[test]
+fn a_header_cannot_claim_more_than_the_file_holds() {
+    let folder = Folder::new();
+    assert_refused(&folder.file("a.pgm", "P5 40000 40000 255 abc"), "", &["cannot hold 40000×40000"]);
+    assert_refused(&folder.file("a.asc", "ncols 99999 nrows 99999 1 2"), "", &["limit", "gdal_translate"]);
+
+    // The width is the first entry of the directory. As a LONG it can be made enormous.
+    let mut tiff = std::fs::read(fixture("same-u16-lzw-predictor.tif")).unwrap();
+    tiff[12] = 4;
+    tiff[18..22].copy_from_slice(&100_000_000_u32.to_le_bytes());
+    assert_refused(&folder.file("a.tif", tiff), "", &["cannot hold 100000000×19"]);
+}
+
+#[test]
+fn what_is_no_terrain_is_refused_with_its_cause() {
+    let folder = Folder::new();
+    assert_refused(&folder.path("absent.tif"), "", &["absent.tif", "no such file"]);
+    assert_refused(&folder.path(""), "", &["not a regular file"]);
+    assert_refused(&folder.file("empty.png", ""), "", &["empty"]);
+    assert_refused(&folder.file("page.tif", "<html>Not found</html>"), "", &["not that of a .tif"]);
+    assert_refused(&folder.file("notes.doc", "Notes"), "", &["not a kind of elevation file"]);
+    assert_refused(&folder.file("N00E000.hgt", [0x80, 0].repeat(9)), "", &["every sample is a void"]);
+    assert_refused(
+        &folder.file("void.asc", "ncols 2 nrows 2 -9999 -9999 -9999 -9999"),
+        "",
+        &["every sample is a void"],
+    );
+    assert_refused(&folder.image("line.png", image::GrayImage::new(9, 1)), "", &["9×1", "2×2"]);
+    for options in ["spacing = [0, 1]", "height_range = [1, 1]", "height_scale = nan", "band = 0", "raw_width = 1"] {
+        assert_refused(&fixture("degrees.tif"), options, &[&options[..3]]);
+    }
+}
