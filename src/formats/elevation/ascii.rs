@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use glam::DVec2;
+use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 
 use super::georeference::north_up;
@@ -18,7 +18,7 @@ use crate::formats::file::{self, FileError};
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
 /// Words for a void. Older Microsoft libraries print `1.#QNAN` and the like, which have a `#`.
-const VOID_WORDS: [&str; 6] = ["null", "na", "n/a", "*", "-nan(ind)", "nodata"];
+const VOID_WORDS: [&str; 5] = ["null", "na", "n/a", "*", "-nan(ind)"];
 const PIECE_BYTES: usize = 1 << 18;
 
 pub fn recognises(source: &Source) -> bool {
@@ -43,7 +43,7 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let expected = size.x as usize * size.y as usize;
-    let commas = grid.commas(body, expected)?;
+    let commas = grid.commas(body, size)?;
     let values = grid.values(body, commas, nodata.unwrap_or(f64::NAN), progress)?;
     if values.len() != expected {
         let cause = format!("it holds {} values, but {}×{} needs {expected}", values.len(), size.x, size.y);
@@ -106,7 +106,7 @@ impl<'a> Grid<'a> {
                 rest = after.trim_start_matches(|c| c != '\n' && c != '\r');
                 continue;
             }
-            if !name.starts_with(char::is_alphabetic) || value(name.as_bytes()).is_some() && header.len() >= 5 {
+            if !name.starts_with(char::is_alphabetic) || value(name.as_bytes()).is_some() {
                 return Ok((header, rest.as_bytes()));
             }
             let spelling = name.to_lowercase().replace("centre", "center").replace("nodatavalue", "nodata");
@@ -126,13 +126,14 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// Commas are decimal if that gives the right number of values.
-    fn commas(&self, body: &[u8], expected: usize) -> Result<Commas, FileError> {
+    /// The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.
+    fn commas(&self, body: &[u8], size: UVec2) -> Result<Commas, FileError> {
         let with_comma = || Commas::Decimal.words(body).filter(|word| word.contains(&b','));
         if memchr::memchr(b',', body).is_none() {
             return Ok(Commas::Decimal);
         }
-        if Commas::Separating.words(body).count() == expected {
+        let may_separate = size.x == 2 || with_comma().any(|word| word.ends_with(b",") || value(word).is_none());
+        if may_separate && Commas::Separating.words(body).count() == size.element_product() as usize {
             return Ok(Commas::Separating);
         }
         let could_be_thousands = |word: &[u8]| {

@@ -26,7 +26,8 @@ pub fn read_drape(path: &Path, field: &Heightfield) -> Result<(Drape, Vec<String
     let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, field.map) else {
         let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
         assumptions.push(format!(
-            "The {unplaced} has no georeferencing, so the image is stretched over the terrain; give it a world file to place it."
+            "The {unplaced} has no georeferencing, so the image is stretched over the terrain; \
+             give it a world file to place it."
         ));
         return Ok((stretched(image, field.size), assumptions));
     };

@@ -7,6 +7,7 @@ use crate::terrain::{MapFrame, MapUnit};
 
 pub const WGS_84: u32 = 4326;
 pub const WEB_MERCATOR: u32 = 3857;
+const WORLD_MERCATOR: u32 = 3395;
 pub const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 const FLATTENING: f64 = 1.0 / 298.257_223_563;
 pub const FOOT: f64 = 0.3048;
@@ -63,7 +64,9 @@ impl Georeference {
             (None, MapUnit::Degrees) => ("have no stated unit and look like degrees".into(), " at the middle latitude"),
             (None, _) => ("have no stated unit and are taken as metres".into(), ""),
             (_, MapUnit::Degrees) => ("are in degrees".into(), " at the middle latitude"),
-            _ if frame.epsg == Some(WEB_MERCATOR) => ("are in Web Mercator".into(), " at the middle latitude"),
+            _ if matches!(frame.epsg, Some(WEB_MERCATOR | WORLD_MERCATOR)) => {
+                ("are in Mercator".into(), " at the middle latitude")
+            }
             (_, MapUnit::Metres(1.0)) => return (spacing, None),
             (_, MapUnit::Metres(unit)) => (format!("are in units of {} m", brief(unit)), ""),
         };
@@ -102,6 +105,10 @@ fn spacing_on(frame: &MapFrame, size: UVec2, radius: f64, flattening: f64) -> DV
         _ if frame.epsg == Some(WEB_MERCATOR) => {
             let latitude = (middle.y / radius).sinh().atan();
             metres_per_radian(latitude) * DVec2::new(1.0, latitude.cos()) / radius
+        }
+        _ if frame.epsg == Some(WORLD_MERCATOR) => {
+            let on_sphere = (middle.y / radius).sinh().atan();
+            DVec2::splat(metres_per_radian(on_sphere + flattening * (2.0 * on_sphere).sin()).x / radius)
         }
         MapUnit::Metres(unit) => DVec2::splat(unit),
     };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::formats::FileError;
 
 /// `None` leaves the choice to the file or, failing that, to a stated assumption.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReadOptions {
     /// Ground metres between samples, eastwards and southwards.
@@ -25,6 +25,27 @@ pub struct ReadOptions {
     pub raw_width: Option<u32>,
     pub raw_type: Option<SampleType>,
     pub byte_order: Option<ByteOrder>,
+}
+
+/// By hand, so that options whose nodata is NaN equal themselves.
+impl PartialEq for ReadOptions {
+    fn eq(&self, other: &Self) -> bool {
+        let fields =
+            |&Self { spacing, height_range, encoding, band, nodata, height_scale, raw_width, raw_type, byte_order }| {
+                (
+                    spacing,
+                    height_range,
+                    encoding,
+                    band,
+                    nodata.map(f64::to_bits),
+                    height_scale,
+                    raw_width,
+                    raw_type,
+                    byte_order,
+                )
+            };
+        fields(self) == fields(other)
+    }
 }
 
 /// How stored values stand for heights.

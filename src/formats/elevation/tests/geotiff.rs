@@ -27,6 +27,7 @@ fn spacing_is_in_ground_metres() {
     // At 60° north, a degree of longitude is 55,800 m and one of latitude 111,412 m.
     assert_spacing(&open(&fixture("degrees.tif"), ""), [55.800, 111.412], 1e-3);
     assert_spacing(&open(&fixture("mercator.tif"), ""), [55_800.0 / 1113.195, 111_412.0 / 2226.39], 1e-3);
+    assert_spacing(&open(&fixture("mercator-world.tif"), ""), [55_800.0 / 1113.195; 2], 2e-3);
     assert_spacing(&open(&fixture("feet.tif"), ""), [9.144_018, 6.096_012], 1e-6);
     assert_spacing(&open(&fixture("feet-vertical.tif"), ""), [9.144_018, 6.096_012], 1e-6);
     assert_spacing(&open(&fixture("rotated.tif"), ""), [30.0, 20.0], 1e-9);

@@ -119,6 +119,7 @@ fn text_grids_read_the_same_however_they_were_saved() {
         TEXT.replace(' ', ", "),
         TEXT.replace("2 3.25\n4", "2\n3.25 4").trim_end().into(),
         TEXT.replace("-99", "NaN"),
+        TEXT.replace("NODATA_value", "nodata"),
         TEXT.replace("4 -99", "4 -1.#IND"),
         TEXT.replace("NODATA_value -99\n", "").replace("-99", "-9999"),
         TEXT.replace("xllcorner 1000.5", "xllcenter 1001.75").replace("cellsize 2.5", "dy 2.5\ndx = 2.5"),
@@ -144,6 +145,7 @@ fn faults_in_text_grids_are_named() {
         ("nrows 2", "", "no nrows"),
         (" -6e1", "", "5 values, but 3×2 needs 6"),
         ("-6e1", "6 7", "7 values"),
+        ("1.5 2 3.25\n4 -99 -6e1", "1,5 2,5 3,5", "3 values"),
         ("nrows 2", "nrows 500000000", "needs 1500000000"),
         ("3.25", "3,250", "thousands"),
     ] {

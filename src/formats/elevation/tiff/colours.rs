@@ -100,7 +100,10 @@ impl Tiff<'_> {
         });
         let (black, white) = (brief(black.into()), brief(white.into()));
         Ok(usual_white.is_none().then(|| {
-            format!("The image's values from {black} to {white} are shown as black to white; save it in 8 bits to choose others.")
+            format!(
+                "The image's values from {black} to {white} are shown as black to white; \
+                 save it in 8 bits to choose others."
+            )
         }))
     }
 }

@@ -62,7 +62,8 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
         if options.height_scale.is_none() {
             let Conversion { scale, offset, .. } = conversion;
             raster.assume(format!(
-                "Heights are the stored values × {scale} {offset:+} m, as the file states; change that with --height-scale."
+                "Heights are the stored values × {scale} {offset:+} m, as the file states; \
+                 change that with --height-scale."
             ));
         }
     } else if georeference.map_from_sample.is_some() || vertical_unit.is_some() {
