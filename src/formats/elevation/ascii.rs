@@ -4,10 +4,11 @@
 
 use std::collections::HashMap;
 
-use glam::DVec2;
+use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 
 use super::georeference::north_up;
+use super::progress::{self, Progress};
 use super::raster::{Meaning, Raster, chosen_band};
 use super::samples::{self, number};
 use super::source::Source;
@@ -17,7 +18,7 @@ use crate::formats::file::{self, FileError};
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
 /// Words for a void. Older Microsoft libraries print `1.#QNAN` and the like, which have a `#`.
-const VOID_WORDS: [&str; 6] = ["null", "na", "n/a", "*", "-nan(ind)", "nodata"];
+const VOID_WORDS: [&str; 5] = ["null", "na", "n/a", "*", "-nan(ind)"];
 const PIECE_BYTES: usize = 1 << 18;
 
 pub fn recognises(source: &Source) -> bool {
@@ -25,7 +26,7 @@ pub fn recognises(source: &Source) -> bool {
     source.extension() == "asc" || (head.contains("ncols") && head.contains("nrows"))
 }
 
-pub fn read(source: &Source, options: &ReadOptions) -> Result<Raster, FileError> {
+pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
     chosen_band(source, options, 1)?;
     let bytes = source.read_all()?;
     let text = file::text(&bytes);
@@ -42,8 +43,8 @@ pub fn read(source: &Source, options: &ReadOptions) -> Result<Raster, FileError>
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let expected = size.x as usize * size.y as usize;
-    let commas = grid.commas(body, expected)?;
-    let values = grid.values(body, commas, nodata.unwrap_or(f64::NAN))?;
+    let commas = grid.commas(body, size)?;
+    let values = grid.values(body, commas, nodata.unwrap_or(f64::NAN), progress)?;
     if values.len() != expected {
         let cause = format!("it holds {} values, but {}×{} needs {expected}", values.len(), size.x, size.y);
         return Err(source.error(cause).advise("Check ncols and nrows, and that the file is complete"));
@@ -105,7 +106,7 @@ impl<'a> Grid<'a> {
                 rest = after.trim_start_matches(|c| c != '\n' && c != '\r');
                 continue;
             }
-            if !name.starts_with(char::is_alphabetic) || value(name.as_bytes()).is_some() && header.len() >= 5 {
+            if !name.starts_with(char::is_alphabetic) || value(name.as_bytes()).is_some() {
                 return Ok((header, rest.as_bytes()));
             }
             let spelling = name.to_lowercase().replace("centre", "center").replace("nodatavalue", "nodata");
@@ -125,13 +126,14 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// Commas are decimal if that gives the right number of values.
-    fn commas(&self, body: &[u8], expected: usize) -> Result<Commas, FileError> {
+    /// The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.
+    fn commas(&self, body: &[u8], size: UVec2) -> Result<Commas, FileError> {
         let with_comma = || Commas::Decimal.words(body).filter(|word| word.contains(&b','));
         if memchr::memchr(b',', body).is_none() {
             return Ok(Commas::Decimal);
         }
-        if Commas::Separating.words(body).count() == expected {
+        let may_separate = size.x == 2 || with_comma().any(|word| word.ends_with(b",") || value(word).is_none());
+        if may_separate && Commas::Separating.words(body).count() == size.element_product() as usize {
             return Ok(Commas::Separating);
         }
         let could_be_thousands = |word: &[u8]| {
@@ -147,7 +149,9 @@ impl<'a> Grid<'a> {
         }
     }
 
-    fn values(&self, body: &[u8], commas: Commas, nodata: f64) -> Result<Vec<f32>, FileError> {
+    fn values(&self, body: &[u8], commas: Commas, nodata: f64, progress: Progress) -> Result<Vec<f32>, FileError> {
+        let count = body.len().div_ceil(PIECE_BYTES);
+        let step = progress::steps(count, progress);
         let boundary = |at: usize| (at..body.len()).find(|&at| commas.separates(body[at])).unwrap_or(body.len());
         let piece = |index: usize| {
             let start = if index == 0 { 0 } else { boundary(index * PIECE_BYTES) };
@@ -166,9 +170,10 @@ impl<'a> Grid<'a> {
                 values.push(if stored as f32 == nodata as f32 { f32::NAN } else { samples::height(stored) });
                 rest = &rest[len..];
             }
+            step();
             Ok(values)
         };
-        let pieces: Vec<Result<_, &[u8]>> = (0..body.len().div_ceil(PIECE_BYTES)).into_par_iter().map(piece).collect();
+        let pieces: Vec<Result<_, &[u8]>> = (0..count).into_par_iter().map(piece).collect();
         let pieces: Result<Vec<_>, _> = pieces.into_iter().collect();
         Ok(pieces.map_err(|word| self.not_a_number(word))?.concat())
     }

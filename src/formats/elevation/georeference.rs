@@ -7,6 +7,7 @@ use crate::terrain::{MapFrame, MapUnit};
 
 pub const WGS_84: u32 = 4326;
 pub const WEB_MERCATOR: u32 = 3857;
+const WORLD_MERCATOR: u32 = 3395;
 pub const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 const FLATTENING: f64 = 1.0 / 298.257_223_563;
 pub const FOOT: f64 = 0.3048;
@@ -53,13 +54,8 @@ impl Georeference {
         Some(MapFrame { map_from_sample, unit: self.unit.unwrap_or(guess), epsg })
     }
 
-    /// Ground metres between samples, and the assumption behind them.
-    pub fn spacing(&self, frame: Option<&MapFrame>, size: UVec2) -> (DVec2, Option<String>) {
-        let Some(frame) = frame else {
-            let assumption =
-                "The file gives no spacing, so samples are taken to be 1 m apart; change that with --spacing.";
-            return (self.spacing.unwrap_or(DVec2::ONE), self.spacing.is_none().then(|| assumption.into()));
-        };
+    /// Ground metres between the samples of `frame`, and the assumption behind them.
+    pub fn spacing_in(&self, frame: &MapFrame, size: UVec2) -> (DVec2, Option<String>) {
         let spacing = match self.globe {
             Some(radius) if frame.unit == MapUnit::Degrees => spacing_on(frame, size, radius, 0.0),
             _ => ground_spacing(frame, size),
@@ -68,12 +64,14 @@ impl Georeference {
             (None, MapUnit::Degrees) => ("have no stated unit and look like degrees".into(), " at the middle latitude"),
             (None, _) => ("have no stated unit and are taken as metres".into(), ""),
             (_, MapUnit::Degrees) => ("are in degrees".into(), " at the middle latitude"),
-            _ if frame.epsg == Some(WEB_MERCATOR) => ("are in Web Mercator".into(), " at the middle latitude"),
+            _ if matches!(frame.epsg, Some(WEB_MERCATOR | WORLD_MERCATOR)) => {
+                ("are in Mercator".into(), " at the middle latitude")
+            }
             (_, MapUnit::Metres(1.0)) => return (spacing, None),
             (_, MapUnit::Metres(unit)) => (format!("are in units of {} m", brief(unit)), ""),
         };
-        let (x, z): (f64, f64) = (brief(spacing.x), brief(spacing.y));
-        let reason: String = reason;
+        let (x, z) = (brief(spacing.x), brief(spacing.y));
+
         let assumption =
             format!("Map coordinates {reason}, so samples are {x} by {z} m apart{place}; change that with --spacing.");
         (spacing, Some(assumption))
@@ -108,20 +106,33 @@ fn spacing_on(frame: &MapFrame, size: UVec2, radius: f64, flattening: f64) -> DV
             let latitude = (middle.y / radius).sinh().atan();
             metres_per_radian(latitude) * DVec2::new(1.0, latitude.cos()) / radius
         }
+        _ if frame.epsg == Some(WORLD_MERCATOR) => {
+            let on_sphere = (middle.y / radius).sinh().atan();
+            DVec2::splat(metres_per_radian(on_sphere + flattening * (2.0 * on_sphere).sin()).x / radius)
+        }
         MapUnit::Metres(unit) => DVec2::splat(unit),
     };
     let axes = frame.map_from_sample.matrix2;
     DVec2::new((axes.x_axis * metres_per_unit).length(), (axes.y_axis * metres_per_unit).length())
 }
 
+/// Whether the coordinates could be longitudes and latitudes.
+pub fn fits_the_globe(map_from_sample: DAffine2, size: UVec2) -> bool {
+    let limit = DVec2::new(360.0, 90.0) + map_from_sample.x_axis.length();
+    [UVec2::ZERO, size - 1]
+        .iter()
+        .all(|sample| map_from_sample.transform_point2(sample.as_dvec2()).abs().cmple(limit).all())
+}
+
 /// The grid fits on the globe, and would be absurd in metres: finer than any survey, or taller than it is wide.
 fn looks_like_degrees(map_from_sample: DAffine2, size: UVec2, relief: f64) -> bool {
     let step = map_from_sample.x_axis.length();
     let [first, last] = [UVec2::ZERO, size - 1].map(|sample| map_from_sample.transform_point2(sample.as_dvec2()));
-    let fits = first.abs().max(last.abs()).cmple(DVec2::new(360.0, 90.0) + step).all();
+
     // A made-up grid starts at the origin, and a real one is unlikely to.
     let made_up = first.min(last).abs().max_element() <= step;
-    fits && (step < 0.005 || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
+    fits_the_globe(map_from_sample, size)
+        && (step < 0.005 || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
 }
 
 /// Metres in a unit of height, by the names that programs write.

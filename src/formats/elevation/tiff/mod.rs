@@ -62,7 +62,8 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
         if options.height_scale.is_none() {
             let Conversion { scale, offset, .. } = conversion;
             raster.assume(format!(
-                "Heights are the stored values × {scale} {offset:+} m, as the file states; change that with --height-scale."
+                "Heights are the stored values × {scale} {offset:+} m, as the file states; \
+                 change that with --height-scale."
             ));
         }
     } else if georeference.map_from_sample.is_some() || vertical_unit.is_some() {
@@ -154,6 +155,8 @@ fn text(ifd: &Ifd, tag: u16) -> Option<&str> {
 
 fn failure(source: &Source, error: TiffError) -> FileError {
     match error {
+        TiffError::UnsupportedCompression(34925) => unsupported(source, "unsupported compression: LZMA"),
+        TiffError::UnsupportedCompression(50002 | 52546) => unsupported(source, "unsupported compression: JPEG XL"),
         TiffError::UnsupportedCompression(_)
         | TiffError::UnsupportedPredictor(_)
         | TiffError::UnsupportedBitsPerSample(_)
