@@ -28,7 +28,11 @@ pub fn triangles(field: &Heightfield, eye: DVec3, strictness: f64) -> usize {
 
 impl Greedy<'_> {
     fn height(&self, at: IVec2) -> f64 {
-        if at.as_uvec2().cmplt(self.field.size).all() { self.field.at(at.x as u32, at.y as u32).into() } else { f64::NAN }
+        if at.as_uvec2().cmplt(self.field.size).all() {
+            self.field.at(at.x as u32, at.y as u32).into()
+        } else {
+            f64::NAN
+        }
     }
 
     fn slot(&mut self, at: IVec2) -> &mut bool {
@@ -47,7 +51,11 @@ impl Greedy<'_> {
 
     fn turn_on(&mut self, at: IVec2) {
         let level = (at.x | at.y).trailing_zeros().min(31);
-        if at.min_element() < 0 || at.max_element() > self.side || level >= self.side.ilog2() || std::mem::replace(self.slot(at), true) {
+        if at.min_element() < 0
+            || at.max_element() > self.side
+            || level >= self.side.ilog2()
+            || std::mem::replace(self.slot(at), true)
+        {
             return;
         }
         self.grew = true;

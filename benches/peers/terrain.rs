@@ -66,12 +66,15 @@ pub fn measure(criterion: &mut Criterion) {
     let terrain = Arc::new(Terrain::new(&field));
     let focal_length = View::focal_length_for(uvec2(1920, 1080), 60.0);
     let goal = Goal::View { detail: Detail { pixel_error: PIXEL_ERROR, ..Detail::default() }, focal_length };
-    let above = |place: DVec2, height: f64| DVec3::new(place.x, terrain.height_at(place).unwrap_or(terrain.summary.mean) + height, place.y);
+    let above = |place: DVec2, height: f64| {
+        DVec3::new(place.x, terrain.height_at(place).unwrap_or(terrain.summary.mean) + height, place.y)
+    };
     let eyes = EYES.map(|(share, height)| above(share * terrain.grid.extent(), height));
     let mesher = || Mesher::new(terrain.clone(), goal, 1.0);
 
     let count = eyes.iter().map(|&eye| triangles(&mesher().update(eye))).sum::<f64>() / 3.0;
-    let floor = eyes.iter().map(|&eye| greedy::triangles(&field, eye, focal_length / PIXEL_ERROR) as f64).sum::<f64>() / 3.0;
+    let floor =
+        eyes.iter().map(|&eye| greedy::triangles(&field, eye, focal_length / PIXEL_ERROR) as f64).sum::<f64>() / 3.0;
     let rebuild = timed(criterion, "rebuild three views", || eyes.map(|eye| mesher().update(eye))) / 3.0;
     // Five seconds at 60 frames a second, at the viewer's own speed: its height above the ground each second.
     let flights = EYES.iter().flat_map(|&(share, height)| {
@@ -82,10 +85,20 @@ pub fn measure(criterion: &mut Criterion) {
     });
     let update = median(flights.collect());
 
-    let row = |work: &str, figure: String, ratio: f64, target: &str| println!("| {work} | {figure} | {ratio:.2}× | {target} |");
-    println!("\n| Terrain {} × {} | billod and its peer | Ratio | Target |\n|---|---|---|---|", field.size.x, field.size.y);
+    let row = |work: &str, figure: String, ratio: f64, target: &str| {
+        println!("| {work} | {figure} | {ratio:.2}× | {target} |")
+    };
+    println!(
+        "\n| Terrain {} × {} | billod and its peer | Ratio | Target |\n|---|---|---|---|",
+        field.size.x, field.size.y
+    );
     row("Triangles at 2 px", format!("{count:.0}; greedy floor {floor:.0}"), count / floor, "1.15× or less");
-    row("Median update in flight", format!("{:.3} ms; full rebuild {:.2} ms", update * 1e3, rebuild * 1e3), rebuild / update, "5×");
+    row(
+        "Median update in flight",
+        format!("{:.3} ms; full rebuild {:.2} ms", update * 1e3, rebuild * 1e3),
+        rebuild / update,
+        "5×",
+    );
     println!("| Memory | {:.2} bytes a sample | | 8 or less |", terrain.memory() as f64 / field.heights.len() as f64);
     if field.size.x != field.size.y || !(field.size.x - 1).is_power_of_two() {
         return;
@@ -99,6 +112,16 @@ pub fn measure(criterion: &mut Criterion) {
     // The error at which it makes about as many triangles as we do.
     let error = (0..80).map(|step| 64.0 * 0.85_f64.powi(step)).find(|&error| mesh(error) >= count).unwrap_or(0.0);
     let (ours, theirs) = (count / rebuild, mesh(error) / timed(criterion, "martini mesh", || mesh(error)));
-    row("Full rebuild", format!("{:.0}; martini {:.1} million triangles/s", ours / 1e6, theirs / 1e6), ours / theirs, "6×");
-    row("Preparation", format!("{:.0} ms; martini's errors {:.0} ms", preparation * 1e3, errors * 1e3), errors / preparation, "7×");
+    row(
+        "Full rebuild",
+        format!("{:.0}; martini {:.1} million triangles/s", ours / 1e6, theirs / 1e6),
+        ours / theirs,
+        "6×",
+    );
+    row(
+        "Preparation",
+        format!("{:.0} ms; martini's errors {:.0} ms", preparation * 1e3, errors * 1e3),
+        errors / preparation,
+        "7×",
+    );
 }

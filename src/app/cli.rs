@@ -131,11 +131,14 @@ impl Options {
         }
         let mut settings = self.saved_settings()?;
         for pair in &self.set {
-            let (key, text) = pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
+            let (key, text) =
+                pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
             settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set {pair}: {cause}")))?;
         }
         for (name, text) in self.shorthands.given() {
-            settings.set(name, text).map_err(|cause| Failure::Usage(format!("--{} {text}: {cause}", name.replace('_', "-"))))?;
+            settings
+                .set(name, text)
+                .map_err(|cause| Failure::Usage(format!("--{} {text}: {cause}", name.replace('_', "-"))))?;
         }
         Ok(settings)
     }
@@ -145,17 +148,18 @@ impl Options {
 pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
     let changes = settings.changes(&Settings::default());
     let shows = |section: &str, name: &str| section != "keys" && !["speed", "panel", "map"].contains(&name);
-    let arguments = changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
-        let text = match value {
-            None => "auto".into(),
-            Some(toml::Value::String(text)) => text,
-            Some(toml::Value::Array(items)) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
-            Some(value) => value.to_string(),
-        };
-        match Shorthands::NAMES.contains(&setting.name) {
-            true => [format!("--{}", setting.name.replace('_', "-")), text],
-            false => ["--set".into(), format!("{}={text}", setting.key())],
-        }
-    });
+    let arguments =
+        changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
+            let text = match value {
+                None => "auto".into(),
+                Some(toml::Value::String(text)) => text,
+                Some(toml::Value::Array(items)) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+                Some(value) => value.to_string(),
+            };
+            match Shorthands::NAMES.contains(&setting.name) {
+                true => [format!("--{}", setting.name.replace('_', "-")), text],
+                false => ["--set".into(), format!("{}={text}", setting.key())],
+            }
+        });
     arguments.flatten().collect()
 }

@@ -51,7 +51,9 @@ pub fn run() -> ExitCode {
 /// A line of results. A reader that has stopped listening is no failure.
 fn print(text: impl Display) -> Result<(), Failure> {
     match writeln!(std::io::stdout(), "{text}") {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Failure::Work(format!("cannot print: {error}"))),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Failure::Work(format!("cannot print: {error}")))
+        }
         _ => Ok(()),
     }
 }

@@ -30,7 +30,11 @@ impl Atlas {
         if let Some(pages) = pages.filter(|pages| Arc::as_ptr(pages) != self.mirrored.as_ptr()) {
             self.mirrored = Arc::downgrade(pages);
             for page in &pages.pages {
-                if self.slots.insert(page.slot, Arc::downgrade(page)).is_none_or(|old| old.as_ptr() != Arc::as_ptr(page)) {
+                if self
+                    .slots
+                    .insert(page.slot, Arc::downgrade(page))
+                    .is_none_or(|old| old.as_ptr() != Arc::as_ptr(page))
+                {
                     self.write(gpu, page);
                 }
             }

@@ -18,14 +18,22 @@ impl Clock {
     /// `None` if the adapter has no timestamp queries.
     pub fn new(gpu: &Gpu) -> Option<Self> {
         gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Self {
-            stamps: gpu.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 }),
+            stamps: gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
+                label: None,
+                ty: wgpu::QueryType::Timestamp,
+                count: 2,
+            }),
             resolved: gpu.empty_buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC, BYTES),
             readable: gpu.empty_buffer(BufferUsages::MAP_READ, BYTES),
         })
     }
 
     pub(super) fn writes(&self) -> wgpu::RenderPassTimestampWrites<'_> {
-        wgpu::RenderPassTimestampWrites { query_set: &self.stamps, beginning_of_pass_write_index: Some(0), end_of_pass_write_index: Some(1) }
+        wgpu::RenderPassTimestampWrites {
+            query_set: &self.stamps,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(1),
+        }
     }
 
     /// Waits for the last frame that was drawn with this clock.

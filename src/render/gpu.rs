@@ -38,14 +38,18 @@ impl Gpu {
     ) -> Result<(Self, Option<wgpu::Surface<'static>>), GpuError> {
         let attempt = |backends: wgpu::Backends| {
             let descriptor = describe();
-            let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { backends: descriptor.backends & backends, ..descriptor });
+            let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+                backends: descriptor.backends & backends,
+                ..descriptor
+            });
             let surface = surface(&instance)?;
             let options = wgpu::RequestAdapterOptions {
                 power_preference: wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance),
                 compatible_surface: surface.as_ref(),
                 ..Default::default()
             };
-            let adapter = pollster::block_on(instance.request_adapter(&options)).map_err(|_| "none answered".to_owned())?;
+            let adapter =
+                pollster::block_on(instance.request_adapter(&options)).map_err(|_| "none answered".to_owned())?;
             Ok((instance, adapter, surface))
         };
         let found = attempt(wgpu::Backends::PRIMARY).or_else(|_: String| attempt(wgpu::Backends::SECONDARY));
@@ -57,8 +61,8 @@ impl Gpu {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let (device, queue) =
-            pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| GpuError::Failed(error.to_string()))?;
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|error| GpuError::Failed(error.to_string()))?;
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
@@ -91,7 +95,12 @@ impl Gpu {
 
     pub(super) fn empty_buffer(&self, usage: wgpu::BufferUsages, size: usize) -> wgpu::Buffer {
         let usage = usage | wgpu::BufferUsages::COPY_DST;
-        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: size as u64, usage, mapped_at_creation: false })
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: size as u64,
+            usage,
+            mapped_at_creation: false,
+        })
     }
 
     /// Waits for all the work submitted.
@@ -143,17 +152,25 @@ impl Gpu {
         layout: &wgpu::BindGroupLayout,
         resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
     ) -> wgpu::BindGroup {
-        let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+        let entries: Vec<_> =
+            (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
         self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
     }
 }
 
-pub(super) const UNIFORM: wgpu::BindingType =
-    wgpu::BindingType::Buffer { ty: wgpu::BufferBindingType::Uniform, has_dynamic_offset: false, min_binding_size: None };
+pub(super) const UNIFORM: wgpu::BindingType = wgpu::BindingType::Buffer {
+    ty: wgpu::BufferBindingType::Uniform,
+    has_dynamic_offset: false,
+    min_binding_size: None,
+};
 pub(super) const SAMPLER: wgpu::BindingType = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
 
 pub(super) const fn texture_binding(filterable: bool, view_dimension: wgpu::TextureViewDimension) -> wgpu::BindingType {
-    wgpu::BindingType::Texture { sample_type: wgpu::TextureSampleType::Float { filterable }, view_dimension, multisampled: false }
+    wgpu::BindingType::Texture {
+        sample_type: wgpu::TextureSampleType::Float { filterable },
+        view_dimension,
+        multisampled: false,
+    }
 }
 
 /// A vertex buffer that is filled afresh for each frame, and grows as it needs to.
@@ -163,7 +180,9 @@ pub(super) struct Stream(Option<wgpu::Buffer>);
 impl Stream {
     pub fn fill(&mut self, gpu: &Gpu, bytes: &[u8]) -> wgpu::BufferSlice<'_> {
         self.0.take_if(|buffer| buffer.size() < bytes.len() as u64);
-        let buffer = self.0.get_or_insert_with(|| gpu.empty_buffer(wgpu::BufferUsages::VERTEX, bytes.len().next_power_of_two().max(4096)));
+        let buffer = self.0.get_or_insert_with(|| {
+            gpu.empty_buffer(wgpu::BufferUsages::VERTEX, bytes.len().next_power_of_two().max(4096))
+        });
         gpu.queue.write_buffer(buffer, 0, bytes);
         buffer.slice(..)
     }

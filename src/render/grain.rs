@@ -13,7 +13,10 @@ pub(super) fn texture(gpu: &Gpu) -> wgpu::Texture {
     let at = |x: u32, y: u32| (y % SIDE * SIDE + x % SIDE) as usize;
     let image = RgbaImage::from_fn(SIDE, SIDE, |x, y| {
         let slopes = [fine[at(x + 1, y)] - fine[at(x + SIDE - 1, y)], fine[at(x, y + 1)] - fine[at(x, y + SIDE - 1)]];
-        Rgba([broad[at(x, y)], fine[at(x, y)], slopes[0] * 1.5, slopes[1] * 1.5].map(|value| (128.0 + value * 120.0) as u8))
+        Rgba(
+            [broad[at(x, y)], fine[at(x, y)], slopes[0] * 1.5, slopes[1] * 1.5]
+                .map(|value| (128.0 + value * 120.0) as u8),
+        )
     });
     let descriptor = Gpu::describe_texture(UVec2::splat(SIDE), wgpu::TextureFormat::Rgba8Unorm);
     gpu.texture(&wgpu::TextureDescriptor { mip_level_count: SIDE.ilog2() + 1, ..descriptor }, &with_mips(image))

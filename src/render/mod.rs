@@ -43,7 +43,8 @@ pub struct Renderer {
 
 impl Renderer {
     pub fn new(gpu: Gpu) -> Self {
-        let (globals, layout) = (gpu.empty_buffer(wgpu::BufferUsages::UNIFORM, size_of::<Globals>()), gpu.layout(&[gpu::UNIFORM]));
+        let (globals, layout) =
+            (gpu.empty_buffer(wgpu::BufferUsages::UNIFORM, size_of::<Globals>()), gpu.layout(&[gpu::UNIFORM]));
         Self {
             bindings: gpu.bind(&layout, [globals.as_entire_binding()]),
             sky: Pipelines::new(&gpu, SKY_SHADER, &[&layout], &[]),
@@ -60,7 +61,8 @@ impl Renderer {
         let (gpu, output) = (&self.gpu, target.output);
         gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame)));
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        let mut pass = Pass { gpu, output, commands: target.begin(&mut encoder, clock.map(Clock::writes)), draw_calls: 0 };
+        let mut pass =
+            Pass { gpu, output, commands: target.begin(&mut encoder, clock.map(Clock::writes)), draw_calls: 0 };
         pass.commands.set_bind_group(0, &self.bindings, &[]);
 
         if let Some(terrain) = &frame.terrain {

@@ -61,16 +61,25 @@ impl Pipelines {
     ) -> Self {
         let groups: Vec<_> = groups.iter().copied().map(Some).collect();
         let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() };
-        Self { source, module: None, layout: gpu.device.create_pipeline_layout(&descriptor), buffers, made: HashMap::new() }
+        Self {
+            source,
+            module: None,
+            layout: gpu.device.create_pipeline_layout(&descriptor),
+            buffers,
+            made: HashMap::new(),
+        }
     }
 
     pub fn get(&mut self, gpu: &Gpu, variant: Variant) -> &wgpu::RenderPipeline {
         self.made.entry(variant).or_insert_with_key(|variant| {
             let source = wgpu::ShaderSource::Wgsl(self.source.into());
-            let module = &*self.module.get_or_insert_with(|| gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
+            let module = &*self.module.get_or_insert_with(|| {
+                gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
+            });
             let constants: Vec<_> = variant.constants.iter().map(|&(name, value)| (name, f64::from(value))).collect();
             let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
-            let blend = matches!(variant.layer, Layer::Glass | Layer::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
+            let blend =
+                matches!(variant.layer, Layer::Glass | Layer::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: None,
                 layout: Some(&self.layout),
@@ -101,7 +110,11 @@ impl Pipelines {
                     module,
                     entry_point: Some(if variant.output == Output::Depth { "measure" } else { "shade" }),
                     compilation_options,
-                    targets: &[Some(wgpu::ColorTargetState { format: variant.output.format(), blend, write_mask: wgpu::ColorWrites::ALL })],
+                    targets: &[Some(wgpu::ColorTargetState {
+                        format: variant.output.format(),
+                        blend,
+                        write_mask: wgpu::ColorWrites::ALL,
+                    })],
                 }),
                 multiview_mask: None,
                 cache: None,

@@ -26,12 +26,19 @@ impl SketchRenderer {
     }
 
     pub fn draw(&mut self, pass: &mut Pass, sketch: &Sketch) {
-        let lists = [(PrimitiveTopology::TriangleList, sketch.faces.as_flattened()), (PrimitiveTopology::LineList, sketch.lines.as_flattened())];
-        for ((topology, vertices), stream) in lists.into_iter().zip(&mut self.streams).filter(|((_, list), _)| !list.is_empty()) {
+        let lists = [
+            (PrimitiveTopology::TriangleList, sketch.faces.as_flattened()),
+            (PrimitiveTopology::LineList, sketch.lines.as_flattened()),
+        ];
+        for ((topology, vertices), stream) in
+            lists.into_iter().zip(&mut self.streams).filter(|((_, list), _)| !list.is_empty())
+        {
             pass.commands.set_vertex_buffer(0, stream.fill(pass.gpu, bytemuck::cast_slice(vertices)));
             for layer in [Layer::Hidden, Layer::Glass] {
                 let constants = vec![("HIDDEN", (layer == Layer::Hidden).into())];
-                pass.commands.set_pipeline(self.pipelines.get(pass.gpu, Variant { topology, constants, ..Variant::new(pass.output, layer) }));
+                pass.commands.set_pipeline(
+                    self.pipelines.get(pass.gpu, Variant { topology, constants, ..Variant::new(pass.output, layer) }),
+                );
                 pass.commands.draw(0..vertices.len() as u32, 0..1);
                 pass.draw_calls += 1;
             }

@@ -9,7 +9,9 @@ pub(super) const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth3
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Output {
-    Picture { antialiased: bool },
+    Picture {
+        antialiased: bool,
+    },
     /// Metres along the view axis to the nearest opaque face, at each pixel's centre.
     Depth,
 }
@@ -83,7 +85,10 @@ impl Target {
     pub fn read_depth(&self, gpu: &Gpu, far: f64) -> Result<Vec<f32>, GpuError> {
         let mut depths = vec![0.0_f32; self.size.element_product() as usize];
         self.read(gpu, bytemuck::cast_slice_mut(&mut depths))?;
-        depths.iter_mut().filter(|depth| **depth == 0.0 || f64::from(**depth) > far).for_each(|depth| *depth = f32::INFINITY);
+        depths
+            .iter_mut()
+            .filter(|depth| **depth == 0.0 || f64::from(**depth) > far)
+            .for_each(|depth| *depth = f32::INFINITY);
         Ok(depths)
     }
 
@@ -93,7 +98,11 @@ impl Target {
         let buffer = gpu.empty_buffer(wgpu::BufferUsages::MAP_READ, padded as usize * self.size.y as usize);
         let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(padded), ..Default::default() };
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        encoder.copy_texture_to_buffer(texture.as_image_copy(), wgpu::TexelCopyBufferInfo { buffer: &buffer, layout }, texture.size());
+        encoder.copy_texture_to_buffer(
+            texture.as_image_copy(),
+            wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
+            texture.size(),
+        );
         gpu.queue.submit([encoder.finish()]);
         for (to, from) in bytes.chunks_mut(row as usize).zip(gpu.read(&buffer)?.chunks(padded as usize)) {
             to.copy_from_slice(&from[..row as usize]);

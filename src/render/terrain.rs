@@ -72,7 +72,8 @@ impl TerrainRenderer {
             pipelines: Pipelines::new(gpu, SHADER, &[globals, &layout], BUFFERS),
             layout,
             bindings: None,
-            uniforms: [size_of::<uniforms::Terrain>(), size_of::<[PageTable; 3]>()].map(|size| gpu.empty_buffer(BufferUsages::UNIFORM, size)),
+            uniforms: [size_of::<uniforms::Terrain>(), size_of::<[PageTable; 3]>()]
+                .map(|size| gpu.empty_buffer(BufferUsages::UNIFORM, size)),
             samplers: [
                 gpu.sampler(wgpu::AddressMode::ClampToEdge, wgpu::MipmapFilterMode::Nearest),
                 gpu.sampler(wgpu::AddressMode::Repeat, wgpu::MipmapFilterMode::Linear),
@@ -127,12 +128,21 @@ impl TerrainRenderer {
             for (instance, shown) in patches {
                 let patch = &shown.patch;
                 let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
-                    let bytes = [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
-                    Uploaded { patch: Arc::downgrade(patch), buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes), edges: None }
+                    let bytes =
+                        [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)]
+                            .concat();
+                    Uploaded {
+                        patch: Arc::downgrade(patch),
+                        buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes),
+                        edges: None,
+                    }
                 });
-                let (mut indices, mut count) = (uploaded.buffer.slice(size_of_val(&*patch.vertices) as u64..), patch.triangles.len() * 3);
+                let (mut indices, mut count) =
+                    (uploaded.buffer.slice(size_of_val(&*patch.vertices) as u64..), patch.triangles.len() * 3);
                 if draw == Draw::Wireframe {
-                    let edges = uploaded.edges.get_or_insert_with(|| gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles))));
+                    let edges = uploaded.edges.get_or_insert_with(|| {
+                        gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles)))
+                    });
                     (indices, count) = (edges.slice(..), count * 2);
                 }
                 pass.commands.set_vertex_buffer(0, uploaded.buffer.slice(..));
@@ -146,7 +156,8 @@ impl TerrainRenderer {
     fn bind(&mut self, gpu: &Gpu, frame: &Frame, terrain: &TerrainFrame) -> &wgpu::BindGroup {
         let shading = &terrain.shading;
         let images = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
-        let tables = images.map(|pages| pages.map_or(PageTable::zeroed(), |pages| PageTable::new(pages, frame.view.camera.eye)));
+        let tables =
+            images.map(|pages| pages.map_or(PageTable::zeroed(), |pages| PageTable::new(pages, frame.view.camera.eye)));
         gpu.queue.write_buffer(&self.uniforms[0], 0, bytemuck::bytes_of(&uniforms::Terrain::new(frame, terrain)));
         gpu.queue.write_buffer(&self.uniforms[1], 0, bytemuck::bytes_of(&tables));
 
@@ -155,13 +166,21 @@ impl TerrainRenderer {
             is_stale |= atlas.mirror(gpu, pages);
         }
         let (_, light) = self.light.get_or_insert_with(|| {
-            let texture = gpu.texture(&Gpu::describe_texture(shading.light.size, TextureFormat::Rg8Unorm), shading.light.texels.as_flattened());
+            let texture = gpu.texture(
+                &Gpu::describe_texture(shading.light.size, TextureFormat::Rg8Unorm),
+                shading.light.texels.as_flattened(),
+            );
             (Arc::downgrade(&shading.light), texture.create_view(&Default::default()))
         });
         self.bindings.take_if(|_| is_stale);
         self.bindings.get_or_insert_with(|| {
             let [smooth, repeating] = self.samplers.each_ref().map(BindingResource::Sampler);
-            let textures = self.atlases.iter().map(|atlas| &atlas.view).chain([&*light, &self.grain]).map(BindingResource::TextureView);
+            let textures = self
+                .atlases
+                .iter()
+                .map(|atlas| &atlas.view)
+                .chain([&*light, &self.grain])
+                .map(BindingResource::TextureView);
             let buffers = self.uniforms.iter().map(wgpu::Buffer::as_entire_binding);
             gpu.bind(&self.layout, buffers.chain([smooth]).chain(textures).chain([repeating]))
         })

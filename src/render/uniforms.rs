@@ -46,7 +46,8 @@ impl Globals {
         let layer = (high.y - low.y).max(span * 0.06);
         let is_map = frame.look.style != Style::Natural;
         let thinning = (-((view.camera.eye.y - low.y) / layer).clamp(0.0, 25.0)).exp();
-        let haze = frame.daylight.haze * if is_map { 0.3 } else { 0.85 } / span.max(20_000.0).min(span * 3.0) * thinning;
+        let haze =
+            frame.daylight.haze * if is_map { 0.3 } else { 0.85 } / span.max(20_000.0).min(span * 3.0) * thinning;
 
         // A low sun has come through more air, which takes its blue.
         let sun = frame.daylight.sun().as_vec3();
@@ -131,8 +132,13 @@ uniform!(PageTable {
 
 impl PageTable {
     pub fn new(pages: &Pages, eye: DVec3) -> Self {
-        let (rows, at_eye) = (pages.texel_from_world.matrix2.transpose(), pages.texel_from_world.transform_point2(eye.xz()));
-        let shelf = |level| pages.shelves.get(level).map_or(Vec4::ONE, |shelf: &crate::terrain::shading::Shelf| (shelf.origin.as_vec2(), shelf.size.as_vec2()).into());
+        let (rows, at_eye) =
+            (pages.texel_from_world.matrix2.transpose(), pages.texel_from_world.transform_point2(eye.xz()));
+        let shelf = |level| {
+            pages.shelves.get(level).map_or(Vec4::ONE, |shelf: &crate::terrain::shading::Shelf| {
+                (shelf.origin.as_vec2(), shelf.size.as_vec2()).into()
+            })
+        };
         Self {
             texel_x: rows.x_axis.extend(at_eye.x).as_vec3(),
             per_reach: pages.reach.recip() as f32,

@@ -137,14 +137,16 @@ impl Judge {
             Goal::HeightError(metres) => judge.delta_limit = ((metres / exaggeration) as f32).min(f32::MAX),
             Goal::View { detail, focal_length } => {
                 if detail.normal_test {
-                    [judge.near, judge.far] = [detail.near, detail.far].map(|spacings| (spacings * grid.mean_spacing()) as f32);
+                    [judge.near, judge.far] =
+                        [detail.near, detail.far].map(|spacings| (spacings * grid.mean_spacing()) as f32);
                     judge.forced_level = grid.depth().saturating_sub(detail.minimal_depth);
                 }
                 if detail.height_test && detail.pixel_error == 0.0 {
                     judge.forced_level = 0;
                 } else if detail.height_test {
                     // The factor outweighs rounding in the reach.
-                    judge.per_delta = ((exaggeration * focal_length / detail.pixel_error * 1.0001) as f32).min(f32::MAX);
+                    judge.per_delta =
+                        ((exaggeration * focal_length / detail.pixel_error * 1.0001) as f32).min(f32::MAX);
                 }
             }
         }
@@ -165,7 +167,8 @@ impl Judge {
     #[inline(always)]
     pub fn test(&self, span: Span, level: u32, sample: IVec2, margin: i32) -> Verdict {
         let delta = DELTA.value(span.delta);
-        let (by_delta, by_bend) = (delta * self.per_delta, self.near + self.far * smaller(2.0, BEND.value(span.bend) * self.per_bend));
+        let (by_delta, by_bend) =
+            (delta * self.per_delta, self.near + self.far * smaller(2.0, BEND.value(span.bend) * self.per_bend));
         let forced = (level >= self.forced_level) | (delta > self.delta_limit);
         let reach = select_unpredictable(forced, f32::INFINITY, larger(by_bend, by_delta));
 

@@ -59,7 +59,8 @@ impl Mesher {
         self.choose(self.terrain.grid.root_tile(), eye, bytes / LEAST_BYTES, &mut chosen);
         self.kept.clear();
         let standing = chosen.iter().filter(|(_, kept)| !kept.is_stale).filter_map(|(_, kept)| kept.built.as_ref());
-        let used = AtomicUsize::new(chosen.len() * LEAST_BYTES + standing.map(|(patch, _)| patch.memory()).sum::<usize>());
+        let used =
+            AtomicUsize::new(chosen.len() * LEAST_BYTES + standing.map(|(patch, _)| patch.memory()).sum::<usize>());
 
         let stale: Vec<_> = chosen.iter_mut().filter(|(_, kept)| kept.is_stale).collect();
         let has_room = || (used.load(Relaxed) <= bytes).then_some(());
@@ -82,7 +83,10 @@ impl Mesher {
     fn choose(&mut self, id: TileId, eye: DVec3, limit: usize, chosen: &mut Vec<(TileId, Kept)>) {
         let mut kept = self.kept.remove(&id).unwrap_or_else(|| self.meet(id));
         let handed_down = kept.children.map(|child| {
-            child.filter(|child| chosen.len() <= limit && self.is_needed(child)).map(|child| self.choose(child.id, eye, limit, chosen)).is_some()
+            child
+                .filter(|child| chosen.len() <= limit && self.is_needed(child))
+                .map(|child| self.choose(child.id, eye, limit, chosen))
+                .is_some()
         });
         let stands = kept.built.as_ref().is_some_and(|(_, cell)| cell.contains(eye));
         kept.is_stale = !stands || handed_down != kept.handed_down;

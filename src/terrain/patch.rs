@@ -143,7 +143,8 @@ pub(super) fn build(terrain: &Terrain, judge: &Judge, tile: TileId, handed_down:
         let mut triangles = Vec::with_capacity(scratch.blocks.last().map_or(0, |&(_, end)| end.into()));
         let (mut start, mut bounds) = (0, Aabb::EMPTY);
         let blocks = scratch.blocks.drain(..).filter_map(|(node, end)| {
-            let (own, first) = (&scratch.triangles.0[std::mem::replace(&mut start, end).into()..end.into()], triangles.len());
+            let (own, first) =
+                (&scratch.triangles.0[std::mem::replace(&mut start, end).into()..end.into()], triangles.len());
             if has_void {
                 triangles.extend(own.iter().filter(|corners| corners.iter().all(|&corner| !height(corner).is_nan())));
             } else {
@@ -151,11 +152,15 @@ pub(super) fn build(terrain: &Terrain, judge: &Judge, tile: TileId, handed_down:
             }
             let (low, high) = own.iter().fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), &[a, b, c]| {
                 let (a, b, c) = (height(a), height(b), height(c));
-                let (least, most) = (smaller(smaller(smaller(f32::INFINITY, a), b), c), larger(larger(larger(f32::NEG_INFINITY, a), b), c));
+                let (least, most) = (
+                    smaller(smaller(smaller(f32::INFINITY, a), b), c),
+                    larger(larger(larger(f32::NEG_INFINITY, a), b), c),
+                );
                 (smaller(low, least), larger(high, most))
             });
             let (centre, half) = (UVec2::from(node.steps.map(u32::from)), 1 << node.rank);
-            let [from, to] = [centre - half, centre + half].map(|steps| (tile.origin() + (steps << tile.level)).min(terrain.grid.size - 1).as_vec2());
+            let [from, to] = [centre - half, centre + half]
+                .map(|steps| (tile.origin() + (steps << tile.level)).min(terrain.grid.size - 1).as_vec2());
             let block = Block {
                 triangles: first as u16..triangles.len() as u16,
                 bounds: Aabb { min: Vec3::new(from.x, low, from.y), max: Vec3::new(to.x, high, to.y) },
@@ -186,7 +191,8 @@ fn descend(terrain: &Terrain, judge: &Judge, id: TileId, handed_down: [bool; 4],
     let middle = IVec2::splat(1 << top);
     let [centre, corners @ ..] = [IVec2::ZERO, CORNERS[0], CORNERS[1], CORNERS[2], CORNERS[3]].map(|towards| {
         let steps = middle + towards * middle;
-        let vertex = PatchVertex { steps: pack(steps), cause: Cause::Forced as u16, height: terrain.height(sample(steps)) };
+        let vertex =
+            PatchVertex { steps: pack(steps), cause: Cause::Forced as u16, height: terrain.height(sample(steps)) };
         out.vertices.push_if(true, &mut vertex_count, vertex)
     });
     out.queue.push_if(true, &mut queued, Active { corners, centre, steps: pack(middle), rank: top });
@@ -215,7 +221,11 @@ fn descend(terrain: &Terrain, judge: &Judge, id: TileId, handed_down: [bool; 4],
                 }
             }
             let verdicts = judge.test_family(&family, level, sample(steps).as_ivec2(), &mut steadiness);
-            let vertex = |lane: usize, steps| PatchVertex { steps: pack(steps), cause: verdicts.causes[lane] as u16, height: family.heights[lane] };
+            let vertex = |lane: usize, steps| PatchVertex {
+                steps: pack(steps),
+                cause: verdicts.causes[lane] as u16,
+                height: family.heights[lane],
+            };
 
             let (mut side_on, mut sides) = ([false; 4], [0; 4]);
             for side in 0..4 {
@@ -237,9 +247,14 @@ fn descend(terrain: &Terrain, judge: &Judge, id: TileId, handed_down: [bool; 4],
                     let wanted = covered[corner] & !(handed_down[corner] & (rank == top));
                     let vertex = vertex(4 + corner, steps + CORNERS[corner] * (half / 2));
                     let mut ring = [centre; 4];
-                    (ring[corner], ring[(corner + 1) % 4], ring[before]) = (corners[corner], sides[corner], sides[before]);
+                    (ring[corner], ring[(corner + 1) % 4], ring[before]) =
+                        (corners[corner], sides[corner], sides[before]);
                     let centre = out.vertices.push_if(wanted, &mut vertex_count, vertex);
-                    out.queue.push_if(wanted, &mut queued, Active { corners: ring, centre, steps: vertex.steps, rank: rank - 1 });
+                    out.queue.push_if(
+                        wanted,
+                        &mut queued,
+                        Active { corners: ring, centre, steps: vertex.steps, rank: rank - 1 },
+                    );
                 }
             }
 
@@ -247,7 +262,11 @@ fn descend(terrain: &Terrain, judge: &Judge, id: TileId, handed_down: [bool; 4],
                 let after = (side + 1) % 4;
                 let end = std::hint::select_unpredictable(side_on[side], sides[side], corners[after]);
                 out.triangles.push_if(!covered[side], &mut triangle_count, [centre, corners[side], end]);
-                out.triangles.push_if(side_on[side] & !covered[after], &mut triangle_count, [centre, end, corners[after]]);
+                out.triangles.push_if(
+                    side_on[side] & !covered[after],
+                    &mut triangle_count,
+                    [centre, end, corners[after]],
+                );
             }
 
             if block.rank > BLOCK_RANK || next == queued {

@@ -41,7 +41,13 @@ impl Terrain {
 
     /// A terrain whose tiles, made earlier by [`prepare`], are read when they are needed and kept
     /// within `cache_bytes`. Any method may then wait for the source.
-    pub fn paged(grid: Grid, summary: Summary, corners: [[f32; 2]; 2], source: Box<dyn TileSource>, cache_bytes: usize) -> Self {
+    pub fn paged(
+        grid: Grid,
+        summary: Summary,
+        corners: [[f32; 2]; 2],
+        source: Box<dyn TileSource>,
+        cache_bytes: usize,
+    ) -> Self {
         Self { grid, summary, corners, store: Store::paged(source, cache_bytes) }
     }
 

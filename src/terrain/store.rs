@@ -43,10 +43,12 @@ impl Store {
     pub fn tile(&self, grid: &Grid, id: TileId) -> Arc<Tile> {
         match self {
             Self::Whole(tiles) => tiles[grid.tile_number(id)].clone(),
-            Self::Paged(paged) => paged.cache.get_or_insert_with(&id, || paged.source.tile(id).map(Arc::new)).unwrap_or_else(|fault| {
-                _ = paged.fault.set(fault);
-                Tile::blank(grid, id).into()
-            }),
+            Self::Paged(paged) => {
+                paged.cache.get_or_insert_with(&id, || paged.source.tile(id).map(Arc::new)).unwrap_or_else(|fault| {
+                    _ = paged.fault.set(fault);
+                    Tile::blank(grid, id).into()
+                })
+            }
         }
     }
 

@@ -56,7 +56,11 @@ impl TileParts {
 
 impl From<&Tile> for TileParts {
     fn from(tile: &Tile) -> Self {
-        let vertices = || (0..3).flat_map(|kind| bytemuck::cast_slice::<Node, [Vertex; 3]>(&tile.nodes).iter().map(move |node| node[kind]));
+        let vertices = || {
+            (0..3).flat_map(|kind| {
+                bytemuck::cast_slice::<Node, [Vertex; 3]>(&tile.nodes).iter().map(move |node| node[kind])
+            })
+        };
         let [a, b, c, d] = tile.children;
         Self {
             size: UVec2::new(tile.stride as u32, (tile.nodes.len() / tile.stride) as u32),
@@ -75,14 +79,21 @@ impl Tile {
         let is_sound = parts.heights.len() == 3 * count && parts.bounds.len() == 3 * count && span.is_valid();
         (is_sound && children.iter().all(|child| child.is_valid())).then(|| {
             let vertex = |i: usize| Vertex::with_bounds(parts.heights[i], parts.bounds[i]);
-            let nodes = (0..count).map(|i| Node { centre: vertex(i), north: vertex(count + i), west: vertex(2 * count + i) });
+            let nodes =
+                (0..count).map(|i| Node { centre: vertex(i), north: vertex(count + i), west: vertex(2 * count + i) });
             Self { nodes: nodes.collect(), stride: size.x as usize, span, children }
         })
     }
 
     /// All void, to stand in for one that could not be read.
     pub(super) fn blank(grid: &Grid, id: TileId) -> Self {
-        let (size, node) = (TileParts::size_of(grid, id), Node { centre: Vertex::NONE, north: Vertex::NONE, west: Vertex::NONE });
-        Self { nodes: vec![node; size.element_product() as usize].into(), stride: size.x as usize, span: Span::NONE, children: [Span::NONE; 4] }
+        let (size, node) =
+            (TileParts::size_of(grid, id), Node { centre: Vertex::NONE, north: Vertex::NONE, west: Vertex::NONE });
+        Self {
+            nodes: vec![node; size.element_product() as usize].into(),
+            stride: size.x as usize,
+            span: Span::NONE,
+            children: [Span::NONE; 4],
+        }
     }
 }

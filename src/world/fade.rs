@@ -72,7 +72,9 @@ mod tests {
 
     #[test]
     fn every_threshold_sees_one_whole_mesh() {
-        let field = Heightfield::from_fn(uvec2(400, 400), DVec2::ONE, |x, z| (x as f32 * 0.1).sin() * (z as f32 * 0.07).cos() * 9.0);
+        let field = Heightfield::from_fn(uvec2(400, 400), DVec2::ONE, |x, z| {
+            (x as f32 * 0.1).sin() * (z as f32 * 0.07).cos() * 9.0
+        });
         let goal = Goal::View { detail: Detail::default(), focal_length: 200.0 };
         let (mut mesher, mut fade) = (Mesher::new(Terrain::new(&field).into(), goal, 1.0), Fade::default());
         let (mut random, mut meshes, mut blended) = (fastrand::Rng::with_seed(1), Vec::new(), 0);
@@ -82,7 +84,8 @@ mod tests {
             fade.advance(random.f32() * 0.4);
             blended += u32::from(!fade.is_done());
             for threshold in (0..16).map(|i| i as f32 / 16.0) {
-                let seen = fade.patches().filter(|shown| (shown.thresholds[0]..shown.thresholds[1]).contains(&threshold));
+                let seen =
+                    fade.patches().filter(|shown| (shown.thresholds[0]..shown.thresholds[1]).contains(&threshold));
                 let seen: HashSet<_> = seen.map(|shown| Arc::as_ptr(&shown.patch)).collect();
                 assert!(meshes.iter().any(|mesh| seen == mesh.iter().map(Arc::as_ptr).collect()));
             }

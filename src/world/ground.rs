@@ -23,7 +23,8 @@ impl Ground {
     /// The lowest and highest corner of the ground as it is shown, with voids left out.
     pub fn bounds(&self, exaggeration: f64) -> [DVec3; 2] {
         let ([first, last], summary) = (self.lighting.footprint(), self.terrain.summary);
-        [(first, summary.min), (last, summary.max)].map(|(at, height)| DVec3::new(at.x, f64::from(height) * exaggeration, at.y))
+        [(first, summary.min), (last, summary.max)]
+            .map(|(at, height)| DVec3::new(at.x, f64::from(height) * exaggeration, at.y))
     }
 
     /// About how far the ground is from a point: straight down, or to the side where none is below.

@@ -25,7 +25,15 @@ pub(super) struct Landscape {
 impl Landscape {
     pub fn new(ground: Arc<Ground>, wake: Wake) -> Self {
         let worker = Worker::start(ground.clone(), wake);
-        Self { ground, worker, asked: None, answered: None, fade: Fade::default(), shading: None, update_time: Duration::ZERO }
+        Self {
+            ground,
+            worker,
+            asked: None,
+            answered: None,
+            fade: Fade::default(),
+            shading: None,
+            update_time: Duration::ZERO,
+        }
     }
 
     /// Returns whether there is something new to draw. `blend` is the share of a fade that has passed;
@@ -66,7 +74,9 @@ impl Landscape {
                 keep_all || frustum.test_box(bounds, frustum.all_planes()) != Containment::Outside
             })
             .collect();
-        let nearness = |(bounds, shown): &(Aabb, &ShownPatch)| (shown.patch.tile.level, bounds.distance_squared(Vec3::ZERO).to_bits());
+        let nearness = |(bounds, shown): &(Aabb, &ShownPatch)| {
+            (shown.patch.tile.level, bounds.distance_squared(Vec3::ZERO).to_bits())
+        };
         seen.sort_by_key(nearness);
         (seen.into_iter().map(|(_, shown)| shown.clone()).collect(), tested)
     }

@@ -114,7 +114,13 @@ impl World {
         let ([low, high], controls) = (self.content.bounds(self.settings.look.exaggeration), &self.settings.camera);
         // Reversed floating-point depth is as exact at the horizon as at a near plane this close.
         let near = (low.distance(high) * 1e-3).clamp(1e-9, 0.05).min(controls.clearance / 4.0);
-        View { camera: self.camera, size: self.size, fov: controls.fov, near, far: controls.far_plane.unwrap_or(f64::INFINITY) }
+        View {
+            camera: self.camera,
+            size: self.size,
+            fov: controls.fov,
+            near,
+            far: controls.far_plane.unwrap_or(f64::INFINITY),
+        }
     }
 
     /// The surface under a point of the picture, with no exaggeration.
@@ -134,7 +140,8 @@ impl World {
         let floor = |eye| self.content.ground_height(eye, self.settings.look.exaggeration);
         let eye = DVec3::new(place.x, self.camera.eye.y, place.y);
         let rise = floor(eye).zip(floor(self.camera.eye)).map_or(0.0, |(new, old)| new - old);
-        self.camera.eye = Pilot { content: &self.content, settings: &self.settings }.above_ground(eye + DVec3::Y * rise);
+        self.camera.eye =
+            Pilot { content: &self.content, settings: &self.settings }.above_ground(eye + DVec3::Y * rise);
     }
 
     /// Changes whenever the same view and settings would give another picture.
@@ -144,7 +151,9 @@ impl World {
 
     /// Whether another step would change something even with no input and no waking.
     pub fn is_animating(&self) -> bool {
-        self.velocity != DVec3::ZERO || self.tape.is_playing() || self.landscape.as_ref().is_some_and(Landscape::is_fading)
+        self.velocity != DVec3::ZERO
+            || self.tape.is_playing()
+            || self.landscape.as_ref().is_some_and(Landscape::is_fading)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -159,7 +168,9 @@ impl World {
         self.velocity = if seconds > 0.0 { (self.camera.eye - before) / seconds } else { DVec3::ZERO };
         let blend = self.settings.look.blend_seconds;
         // What is asked for now is shown after the worker's pass and the next frame, and half faded in later still.
-        let delay = self.landscape.as_ref().map_or(0.0, |landscape| landscape.update_time.as_secs_f64()) + seconds + blend / 2.0;
+        let delay = self.landscape.as_ref().map_or(0.0, |landscape| landscape.update_time.as_secs_f64())
+            + seconds
+            + blend / 2.0;
         self.update(self.velocity * delay.min(0.25), Some((seconds / blend).min(1.0) as f32))
     }
 
@@ -173,7 +184,8 @@ impl World {
     fn follow_exaggeration(&mut self) {
         let change = self.settings.look.exaggeration - self.exaggeration;
         if let Some(ground) = self.content.ground.as_ref().filter(|_| change != 0.0) {
-            self.camera.eye.y += self.content.ground_height(self.camera.eye, 1.0).unwrap_or(ground.terrain.summary.mean) * change;
+            self.camera.eye.y +=
+                self.content.ground_height(self.camera.eye, 1.0).unwrap_or(ground.terrain.summary.mean) * change;
         }
         self.exaggeration = self.settings.look.exaggeration;
     }
@@ -216,7 +228,8 @@ impl World {
             self.revision += u64::from(landscape.update(request, blend)?);
             let started = Instant::now();
             let (patches, nodes_tested) = landscape.cull(&chooser, look.exaggeration, false);
-            let excuses = [(self.frozen.is_some(), "detail is frozen"), (!detail.height_test, "the height test is off")];
+            let excuses =
+                [(self.frozen.is_some(), "detail is frozen"), (!detail.height_test, "the height test is off")];
             frame.stats = Stats {
                 terrain_triangles: patches.iter().map(|shown| shown.patch.triangles.len()).sum(),
                 nodes_tested,
@@ -226,7 +239,8 @@ impl World {
             };
             let terrain = &landscape.ground.terrain;
             let palette = Palette::new(terrain, look);
-            frame.terrain = landscape.shading.clone().map(|shading| TerrainFrame { grid: terrain.grid, patches, shading, palette });
+            frame.terrain =
+                landscape.shading.clone().map(|shading| TerrainFrame { grid: terrain.grid, patches, shading, palette });
         }
         Ok(frame)
     }

@@ -35,7 +35,11 @@ impl CameraPath {
         let ((start, from), (end, to)) = (self.0[next.saturating_sub(1)], self.0[next.min(self.0.len() - 1)]);
         let share = if end > start { (time - start) / (end - start) } else { 0.0 };
         let turn = (to.heading - from.heading + PI).rem_euclid(TAU) - PI;
-        Camera { eye: from.eye.lerp(to.eye, share), heading: from.heading + turn * share, pitch: from.pitch.lerp(to.pitch, share) }
+        Camera {
+            eye: from.eye.lerp(to.eye, share),
+            heading: from.heading + turn * share,
+            pitch: from.pitch.lerp(to.pitch, share),
+        }
     }
 
     /// Evenly in time, from the first camera to the last.
@@ -69,7 +73,8 @@ impl CameraPath {
                 "view.look_at" => view.look_at = Some(typed::point(&entry.items).map_err(failed)?),
                 other => {
                     let meant = typed::nearest(other, ["version", "view.time", "view.eye", "view.look_at"]);
-                    return Err(failed(format!("a camera path has no `{other}`")).advise(format!("The nearest name is `{meant}`")));
+                    return Err(failed(format!("a camera path has no `{other}`"))
+                        .advise(format!("The nearest name is `{meant}`")));
                 }
             }
         }

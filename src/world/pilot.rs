@@ -52,11 +52,15 @@ impl Pilot<'_> {
 
     pub fn fly(&self, camera: &mut Camera, input: &Input, seconds: f64) {
         let DVec3 { x: right, y: up, z: forward } = input.movement;
-        let Some(direction) = (camera.world_from_view() * DVec3::new(right, 0.0, -forward) + DVec3::Y * up).try_normalize() else {
+        let Some(direction) =
+            (camera.world_from_view() * DVec3::new(right, 0.0, -forward) + DVec3::Y * up).try_normalize()
+        else {
             return;
         };
         let controls = &self.settings.camera;
-        let pace = controls.speed * if input.fast { controls.fast } else { 1.0 } * if input.slow { controls.slow } else { 1.0 };
+        let pace = controls.speed
+            * if input.fast { controls.fast } else { 1.0 }
+            * if input.slow { controls.slow } else { 1.0 };
         let steps = (seconds / STEP_SECONDS).ceil().max(1.0);
         for _ in 0..steps as u32 {
             let distance = self.room(camera.eye) * pace * seconds / steps;

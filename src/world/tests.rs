@@ -52,7 +52,8 @@ fn the_camera_stays_above_ground_and_within_its_pitch() {
 #[test]
 fn turning_rebuilds_nothing_and_freezing_holds_the_choice() {
     let mut world = world();
-    let patches = |frame: Frame| frame.terrain.unwrap().patches.iter().map(|shown| Arc::as_ptr(&shown.patch)).collect::<Vec<_>>();
+    let patches =
+        |frame: Frame| frame.terrain.unwrap().patches.iter().map(|shown| Arc::as_ptr(&shown.patch)).collect::<Vec<_>>();
     let (ahead, revision) = (patches(world.settle().unwrap()), world.revision());
     let behind = patches(world.step(&Input { drag: dvec2(1200.0, 0.0), ..Input::default() }, 0.1).unwrap());
     assert!(world.is_settled() && world.revision() == revision && ahead != behind);
@@ -70,7 +71,8 @@ fn flight_settles_on_the_mesh_of_a_fresh_start() {
     (0..50).for_each(|_| drop(flying.step(&moving(0.3, 0.0, 1.0), 0.02).unwrap()));
     let mut fresh = world();
     fresh.camera = flying.camera;
-    let frame = std::iter::repeat_with(|| (flying.step(&Input::default(), 0.02).unwrap(), flying.is_settled())).find(|step| step.1);
+    let frame = std::iter::repeat_with(|| (flying.step(&Input::default(), 0.02).unwrap(), flying.is_settled()))
+        .find(|step| step.1);
     assert_eq!(frame.unwrap().0.stats.terrain_triangles, fresh.settle().unwrap().stats.terrain_triangles);
 }
 

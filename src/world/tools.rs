@@ -47,7 +47,9 @@ impl Tape {
     /// Steering takes the camera back from a replay.
     pub(super) fn advance(&mut self, camera: &mut Camera, seconds: f64, is_steered: bool) {
         match (self.state, &mut self.path) {
-            (TapeState::Recording, Some(path)) if is_steered || path.at(path.duration()) != *camera => path.extend(seconds, *camera),
+            (TapeState::Recording, Some(path)) if is_steered || path.at(path.duration()) != *camera => {
+                path.extend(seconds, *camera)
+            }
             (TapeState::Playing(played), Some(path)) if !is_steered && played <= path.duration() => {
                 *camera = path.at(played + seconds);
                 self.state = TapeState::Playing(played + seconds);
@@ -87,7 +89,10 @@ impl World {
             Action::Freeze => self.frozen = self.frozen.xor(Some(self.camera)),
             Action::ResetView => match self.home {
                 Some(home) => self.camera = home,
-                None => self.camera = super::framing::first_view(&self.content, &self.view(), self.settings.look.exaggeration),
+                None => {
+                    self.camera =
+                        super::framing::first_view(&self.content, &self.view(), self.settings.look.exaggeration)
+                }
             },
             Action::Orbit if matches!(self.tool, Tool::Orbit(_)) => self.tool = Tool::Fly,
             Action::Orbit => {
@@ -97,7 +102,9 @@ impl World {
             Action::Measure if matches!(self.tool, Tool::Measuring(_) | Tool::Measured(_)) => self.tool = Tool::Fly,
             Action::Measure => self.tool = Tool::Measuring(None),
             Action::Record if self.tape.is_recording() => self.tape.state = TapeState::Stopped,
-            Action::Record => self.tape = Tape { path: Some(CameraPath::starting_at(self.camera)), state: TapeState::Recording },
+            Action::Record => {
+                self.tape = Tape { path: Some(CameraPath::starting_at(self.camera)), state: TapeState::Recording }
+            }
             Action::Replay if self.tape.is_playing() => self.tape.state = TapeState::Stopped,
             Action::Replay if !self.tape.is_recording() => self.tape.state = TapeState::Playing(0.0),
             _ => {}

@@ -98,7 +98,9 @@ impl Worker {
         let reply = if wait { self.replies.recv().map_err(Into::into) } else { self.replies.try_recv() };
         if reply.as_ref().is_err_and(|error| error.is_disconnected()) {
             let panic = self.thread.take().and_then(|thread| thread.join().err());
-            let words = panic.as_ref().and_then(|panic| panic.downcast_ref().map(String::as_str).or(panic.downcast_ref().copied()));
+            let words = panic
+                .as_ref()
+                .and_then(|panic| panic.downcast_ref().map(String::as_str).or(panic.downcast_ref().copied()));
             return Err(format!("the terrain worker stopped: {}", words.unwrap_or("no reason given")));
         }
         Ok(reply.ok())
@@ -132,7 +134,8 @@ impl Builder {
         let (started, ground) = (Instant::now(), &self.ground);
         let Request { eye, detail, focal_length, exaggeration, sun, wants_heights } = request;
         let goal = Goal::View { detail, focal_length };
-        let mesher = kept(&mut self.mesher, (goal, exaggeration), || Mesher::new(ground.terrain.clone(), goal, exaggeration));
+        let mesher =
+            kept(&mut self.mesher, (goal, exaggeration), || Mesher::new(ground.terrain.clone(), goal, exaggeration));
         let patches = mesher.update(eye);
 
         let new_heights = || Pager::new(Arc::new(Heights(ground.terrain.clone())));
@@ -143,7 +146,8 @@ impl Builder {
             slopes: update(&mut self.slopes),
             heights: self.heights.as_mut().map(update),
             drape: self.drape.as_mut().map(update),
-            light: kept(&mut self.light, (sun, exaggeration), || ground.lighting.light(sun, exaggeration).into()).clone(),
+            light: kept(&mut self.light, (sun, exaggeration), || ground.lighting.light(sun, exaggeration).into())
+                .clone(),
         };
         Reply { request, patches, shading, took: started.elapsed() }
     }

@@ -80,12 +80,19 @@ impl Bench {
             let cpu = started.elapsed() + frame.stats.cull_time;
             gpu.wait()?;
             let whole = started.elapsed() + frame.stats.cull_time;
-            Ok(Sample { frame: whole, cpu, gpu: clock.as_ref().map(|clock| clock.read(&gpu)).transpose()?, stats: frame.stats })
+            Ok(Sample {
+                frame: whole,
+                cpu,
+                gpu: clock.as_ref().map(|clock| clock.read(&gpu)).transpose()?,
+                stats: frame.stats,
+            })
         };
         // The first frame compiles shaders and uploads everything.
         fly(path.at(0.0))?;
         let samples = path.frames(self.frames).map(&mut fly).collect::<Result<Vec<_>, _>>()?;
-        let times = |time: fn(&Sample) -> Option<Duration>| Spread::of(samples.iter().filter_map(time).map(|time| time.as_secs_f64() * 1e3));
+        let times = |time: fn(&Sample) -> Option<Duration>| {
+            Spread::of(samples.iter().filter_map(time).map(|time| time.as_secs_f64() * 1e3))
+        };
         let rows = [Row {
             culling: "auto".into(),
             frames: self.frames,
@@ -102,10 +109,23 @@ impl Bench {
         }
         report("adapter", gpu.name());
         let headings = ["frame ms", "cpu ms", "gpu ms", "cull ms", "LOD ms", "triangles"];
-        print(format_args!("{:<9}{}   (median/p99)", "culling", headings.map(|heading| format!("{heading:>18}")).concat()))?;
+        print(format_args!(
+            "{:<9}{}   (median/p99)",
+            "culling",
+            headings.map(|heading| format!("{heading:>18}")).concat()
+        ))?;
         rows.iter().try_for_each(|row| {
-            let cells = [(row.frame_ms, 2), (row.cpu_ms, 2), (row.gpu_ms, 2), (row.cull_ms, 3), (row.lod_update_ms, 2), (row.triangles, 0)];
-            let cells = cells.map(|(spread, digits)| spread.map_or("-".into(), |at| format!("{:.digits$}/{:.digits$}", at.median, at.p99)));
+            let cells = [
+                (row.frame_ms, 2),
+                (row.cpu_ms, 2),
+                (row.gpu_ms, 2),
+                (row.cull_ms, 3),
+                (row.lod_update_ms, 2),
+                (row.triangles, 0),
+            ];
+            let cells = cells.map(|(spread, digits)| {
+                spread.map_or("-".into(), |at| format!("{:.digits$}/{:.digits$}", at.median, at.p99))
+            });
             print(format_args!("{:<9}{}", row.culling, cells.map(|cell| format!("{cell:>18}")).concat()))
         })
     }

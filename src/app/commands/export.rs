@@ -37,11 +37,17 @@ impl Export {
         drop(field);
 
         let (goal, promise) = if options.eye.is_some() {
-            let (detail, focal_length) = (settings.detail, View::focal_length_for(settings.window.size, settings.camera.fov));
-            let promise = if detail.height_test { format!("within {} px from the eye", detail.pixel_error) } else { "with no bound".into() };
+            let (detail, focal_length) =
+                (settings.detail, View::focal_length_for(settings.window.size, settings.camera.fov));
+            let promise = if detail.height_test {
+                format!("within {} px from the eye", detail.pixel_error)
+            } else {
+                "with no bound".into()
+            };
             (Goal::View { detail, focal_length }, promise)
         } else {
-            let metres = self.max_error.unwrap_or(f64::from(terrain.summary.max - terrain.summary.min) * exaggeration / 1000.0);
+            let metres =
+                self.max_error.unwrap_or(f64::from(terrain.summary.max - terrain.summary.min) * exaggeration / 1000.0);
             (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
         };
         let patches = Mesher::new(terrain.clone(), goal, exaggeration).update(options.eye.unwrap_or_default());

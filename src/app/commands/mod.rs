@@ -40,7 +40,8 @@ fn require_extension(path: &Path, extensions: &[&str]) -> Result<(), Failure> {
 
 /// Refuses an output that is, by any name, one of the files that were read.
 fn protect<'a>(inputs: &[PathBuf], outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
-    let is_input = |output: &&PathBuf| inputs.iter().any(|input| same_file::is_same_file(input, output).unwrap_or(false));
+    let is_input =
+        |output: &&PathBuf| inputs.iter().any(|input| same_file::is_same_file(input, output).unwrap_or(false));
     outputs.into_iter().filter(|output| output.is_file()).find(is_input).map_or(Ok(()), |output| {
         Err(Failure::Usage(format!("{}: this output is also an input; give it another name", output.display())))
     })

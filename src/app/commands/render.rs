@@ -39,10 +39,12 @@ impl Render {
         }
         let (settings, path) = (options.settings()?, options.path.as_deref().map(CameraPath::read).transpose()?);
         let (mut world, mut renderer) = open_with_renderer(&self.files, settings, options)?;
-        let inputs = [world.content().sources.clone(), options.config_files(), options.path.iter().cloned().collect()].concat();
+        let inputs =
+            [world.content().sources.clone(), options.config_files(), options.path.iter().cloned().collect()].concat();
 
         let gpu = renderer.gpu.clone();
-        let picture = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
+        let picture =
+            Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
         let depth = self.depth.as_ref().map(|name| (name, Target::new(&gpu, world.size, Output::Depth)));
         let route = path.clone().unwrap_or(CameraPath::starting_at(world.camera));
         let count = self.frames.unwrap_or((route.duration() * FRAMES_PER_SECOND) as u32 + 1);
@@ -51,7 +53,11 @@ impl Render {
                 let name = if path.is_some() { numbered(name, number) } else { name.clone() };
                 protect(&inputs, [&name]).map(|()| name)
             };
-            let names = (named(&self.output)?, self.depth.as_ref().map(named).transpose()?, self.stats.as_ref().map(named).transpose()?);
+            let names = (
+                named(&self.output)?,
+                self.depth.as_ref().map(named).transpose()?,
+                self.stats.as_ref().map(named).transpose()?,
+            );
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
             let draw_calls = renderer.draw(&frame, &picture, None);

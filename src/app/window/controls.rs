@@ -36,19 +36,27 @@ impl Controls {
     /// `is_taken` says that the panel has used the event. Releases count even so.
     pub fn handle(&mut self, event: &WindowEvent, is_taken: bool, keys: &Keys) -> Option<Gesture> {
         match event {
-            WindowEvent::KeyboardInput { event, .. } if !event.state.is_pressed() => _ = self.held.remove(&event.physical_key),
+            WindowEvent::KeyboardInput { event, .. } if !event.state.is_pressed() => {
+                _ = self.held.remove(&event.physical_key)
+            }
             WindowEvent::KeyboardInput { event, is_synthetic: false, .. } if !is_taken => {
                 let action = self.action(event, keys)?;
                 self.held.insert(event.physical_key, action);
                 self.tapped.push(action);
-                let repeats = matches!(action, Action::MoreDetail | Action::LessDetail | Action::MoreNear | Action::LessNear);
+                let repeats =
+                    matches!(action, Action::MoreDetail | Action::LessDetail | Action::MoreNear | Action::LessNear);
                 return (repeats || !event.repeat).then_some(Gesture::Press(action));
             }
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
             WindowEvent::Focused(false) => *self = Self::default(),
             WindowEvent::MouseInput { state, .. } if state.is_pressed() => self.dragged = (!is_taken).then_some(0.0),
             WindowEvent::MouseInput { .. } => {
-                return self.dragged.take().filter(|&pixels| pixels < CLICK_PIXELS).and(self.cursor).map(Gesture::Click);
+                return self
+                    .dragged
+                    .take()
+                    .filter(|&pixels| pixels < CLICK_PIXELS)
+                    .and(self.cursor)
+                    .map(Gesture::Click);
             }
             WindowEvent::CursorMoved { position, .. } => {
                 let position = DVec2::new(position.x, position.y);
@@ -86,7 +94,11 @@ impl Controls {
     pub fn take_input(&mut self) -> Input {
         let is_down = |action| self.held.values().chain(&self.tapped).any(|&down| down == action);
         let axis = |plus, minus| f64::from(is_down(plus)) - f64::from(is_down(minus));
-        let movement = DVec3::new(axis(Action::Right, Action::Left), axis(Action::Up, Action::Down), axis(Action::Forward, Action::Back));
+        let movement = DVec3::new(
+            axis(Action::Right, Action::Left),
+            axis(Action::Up, Action::Down),
+            axis(Action::Forward, Action::Back),
+        );
         let (fast, slow) = (is_down(Action::Fast), is_down(Action::Slow));
         self.tapped.clear();
         Input { movement, fast, slow, ..std::mem::take(&mut self.pending) }

@@ -29,7 +29,8 @@ pub(super) struct Loading {
 impl Loading {
     pub fn start(files: Vec<PathBuf>, settings: Settings, occasion: Occasion, wake: Wake) -> Self {
         let (sender, outcome) = crossbeam_channel::bounded(1);
-        let loading = Self { files: files.clone(), settings: settings.clone(), occasion, share: Arc::default(), outcome };
+        let loading =
+            Self { files: files.clone(), settings: settings.clone(), occasion, share: Arc::default(), outcome };
         let share = loading.share.clone();
         thread::spawn(move || {
             let opened = Content::open(&files, &settings, &|done| share.store(done.to_bits(), Ordering::Relaxed));

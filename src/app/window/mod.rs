@@ -34,11 +34,20 @@ const LONGEST_STEP: Duration = Duration::from_millis(500);
 pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
     let settings = options.settings()?;
     let events = EventLoop::new().map_err(|_| {
-        Failure::Work("there is no display to open a window on. Use `billod render -o OUT.png`, which needs none.".into())
+        Failure::Work(
+            "there is no display to open a window on. Use `billod render -o OUT.png`, which needs none.".into(),
+        )
     })?;
     let proxy = events.create_proxy();
     let session = Session::new(files, settings, options, Arc::new(move || _ = proxy.send_event(())))?;
-    let mut app = App { session, controls: Controls::default(), panel: Panel::default(), screen: None, last_step: None, outcome: Ok(()) };
+    let mut app = App {
+        session,
+        controls: Controls::default(),
+        panel: Panel::default(),
+        screen: None,
+        last_step: None,
+        outcome: Ok(()),
+    };
     events.run_app(&mut app).map_err(|error| Failure::Work(format!("the window failed: {error}")))?;
     app.outcome
 }
@@ -114,7 +123,8 @@ impl App {
             self.last_step = Some(now);
             screen.window.request_redraw();
         }
-        let deadline = again.into_iter().chain(session.next_duty()).min().and_then(|delay| Instant::now().checked_add(delay));
+        let deadline =
+            again.into_iter().chain(session.next_duty()).min().and_then(|delay| Instant::now().checked_add(delay));
         events.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
         Ok(())
     }

@@ -57,15 +57,21 @@ struct Drawn {
 
 impl Device {
     fn open(events: &ActiveEventLoop, window: &Arc<Window>) -> Result<Self, GpuError> {
-        let describe = || wgpu::InstanceDescriptor::new_with_display_handle_from_env(Box::new(events.owned_display_handle()));
-        let (gpu, surface) = Gpu::open(describe, |instance| instance.create_surface(window.clone()).map(Some).map_err(|error| error.to_string()))?;
-        let formats = surface.as_ref().map(|surface| surface.get_capabilities(&gpu.adapter).formats).unwrap_or_default();
+        let describe =
+            || wgpu::InstanceDescriptor::new_with_display_handle_from_env(Box::new(events.owned_display_handle()));
+        let (gpu, surface) = Gpu::open(describe, |instance| {
+            instance.create_surface(window.clone()).map(Some).map_err(|error| error.to_string())
+        })?;
+        let formats =
+            surface.as_ref().map(|surface| surface.get_capabilities(&gpu.adapter).formats).unwrap_or_default();
         // The picture is already encoded for display.
         let plain = [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm];
         let (surface, format) = (surface.zip(formats.into_iter().find(|format| plain.contains(format))))
             .ok_or_else(|| GpuError::NoAdapter("none can draw 8-bit colour to this window".into()))?;
         Ok(Self {
-            blitter: wgpu::util::TextureBlitterBuilder::new(&gpu.device, format).sample_type(wgpu::FilterMode::Linear).build(),
+            blitter: wgpu::util::TextureBlitterBuilder::new(&gpu.device, format)
+                .sample_type(wgpu::FilterMode::Linear)
+                .build(),
             painter: egui_wgpu::Renderer::new(&gpu.device, format, Default::default()),
             renderer: Renderer::new(gpu),
             surface,
@@ -77,7 +83,8 @@ impl Device {
     }
 
     fn draw(&mut self, world: &World, frame: &Frame, is_draft: bool) -> &Target {
-        let shrink = if is_draft { (DRAFT_PIXELS / world.size.as_dvec2().element_product()).sqrt().min(1.0) } else { 1.0 };
+        let shrink =
+            if is_draft { (DRAFT_PIXELS / world.size.as_dvec2().element_product()).sqrt().min(1.0) } else { 1.0 };
         let size = (world.size.as_dvec2() * shrink).ceil().as_uvec2();
         let output = Output::Picture { antialiased: world.settings.window.antialiasing && !is_draft };
         let slot = &mut self.targets[usize::from(is_draft)];
@@ -102,13 +109,19 @@ impl Device {
     }
 
     /// `None` if there is nothing to draw on just now.
-    fn acquire(&mut self, window: &Arc<Window>, size: UVec2, vsync: bool) -> Result<Option<wgpu::SurfaceTexture>, GpuError> {
+    fn acquire(
+        &mut self,
+        window: &Arc<Window>,
+        size: UVec2,
+        vsync: bool,
+    ) -> Result<Option<wgpu::SurfaceTexture>, GpuError> {
         let gpu = &self.renderer.gpu;
         if self.configured.replace((size, vsync)) != Some((size, vsync))
             && let Some(usual) = self.surface.get_default_config(&gpu.adapter, size.x, size.y)
         {
             let present_mode = if vsync { wgpu::PresentMode::AutoVsync } else { wgpu::PresentMode::AutoNoVsync };
-            self.surface.configure(&gpu.device, &wgpu::SurfaceConfiguration { format: self.format, present_mode, ..usual });
+            self.surface
+                .configure(&gpu.device, &wgpu::SurfaceConfiguration { format: self.format, present_mode, ..usual });
             gpu.check()?;
         }
         match self.surface.get_current_texture() {
@@ -121,7 +134,8 @@ impl Device {
             CurrentSurfaceTexture::Timeout => {}
             CurrentSurfaceTexture::Outdated | CurrentSurfaceTexture::Validation => self.configured = None,
             CurrentSurfaceTexture::Lost => {
-                self.surface = gpu.instance.create_surface(window.clone()).map_err(|error| GpuError::Failed(error.to_string()))?;
+                self.surface =
+                    gpu.instance.create_surface(window.clone()).map_err(|error| GpuError::Failed(error.to_string()))?;
                 self.configured = None;
             }
         }
@@ -131,15 +145,20 @@ impl Device {
 
     fn present(&mut self, texture: wgpu::SurfaceTexture, shapes: &[egui::ClippedPrimitive], pixels_per_point: f32) {
         let (gpu, view) = (&self.renderer.gpu, texture.texture.create_view(&Default::default()));
-        let screen = egui_wgpu::ScreenDescriptor { size_in_pixels: [texture.texture.width(), texture.texture.height()], pixels_per_point };
+        let screen = egui_wgpu::ScreenDescriptor {
+            size_in_pixels: [texture.texture.width(), texture.texture.height()],
+            pixels_per_point,
+        };
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        if let Some(picture) = self.drawn.as_ref().and_then(|drawn| self.targets[usize::from(drawn.is_draft)].as_ref()) {
+        if let Some(picture) = self.drawn.as_ref().and_then(|drawn| self.targets[usize::from(drawn.is_draft)].as_ref())
+        {
             self.blitter.copy(&gpu.device, &mut encoder, &picture.view, &view);
         }
         let uploads = self.painter.update_buffers(&gpu.device, &gpu.queue, &mut encoder, shapes, &screen);
         let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
         let over = wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops };
-        let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(over)], ..Default::default() });
+        let pass = encoder
+            .begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(over)], ..Default::default() });
         self.painter.render(&mut pass.forget_lifetime(), shapes, &screen);
         gpu.queue.submit(uploads.into_iter().chain([encoder.finish()]));
         gpu.queue.present(texture);
@@ -148,10 +167,19 @@ impl Device {
 
 impl Screen {
     pub fn open(events: &ActiveEventLoop, title: String, size: UVec2) -> Result<Self, Failure> {
-        let attributes = Window::default_attributes().with_title(&title).with_inner_size(PhysicalSize::new(size.x, size.y));
-        let window = events.create_window(attributes).map_err(|error| Failure::Work(format!("cannot open a window: {error}")))?;
+        let attributes =
+            Window::default_attributes().with_title(&title).with_inner_size(PhysicalSize::new(size.x, size.y));
+        let window = events
+            .create_window(attributes)
+            .map_err(|error| Failure::Work(format!("cannot open a window: {error}")))?;
         let window = Arc::new(window);
-        Ok(Self { device: Device::open(events, &window)?, input: panel_input(&window), window, title, restarted_at: None })
+        Ok(Self {
+            device: Device::open(events, &window)?,
+            input: panel_input(&window),
+            window,
+            title,
+            restarted_at: None,
+        })
     }
 
     /// Opens the device again after `fault`, unless that has just been tried.
@@ -162,7 +190,13 @@ impl Screen {
             return Err(fault.into());
         }
         window.request_redraw();
-        Ok(Self { device: Device::open(events, &window)?, input: panel_input(&window), window, title, restarted_at: Some(Instant::now()) })
+        Ok(Self {
+            device: Device::open(events, &window)?,
+            input: panel_input(&window),
+            window,
+            title,
+            restarted_at: Some(Instant::now()),
+        })
     }
 
     pub fn adapter(&self) -> String {
@@ -213,7 +247,9 @@ impl Screen {
         mut panel: impl FnMut(&egui::Context, &mut Session),
     ) -> Result<Option<Duration>, GpuError> {
         let (device, world) = (&mut self.device, &session.world);
-        let Some(texture) = device.acquire(&self.window, world.size, world.settings.window.vsync)? else { return Ok(None) };
+        let Some(texture) = device.acquire(&self.window, world.size, world.settings.window.vsync)? else {
+            return Ok(None);
+        };
         let draft_ends = device.refresh(world, frame);
 
         let (context, before) = (self.input.egui_ctx().clone(), (world.settings.clone(), world.camera));

@@ -76,12 +76,15 @@ impl Session {
 
     fn watch(&self, files: &[PathBuf]) -> Watcher {
         let watcher = Watcher::new(files, self.wake.clone());
-        watcher.inspect_err(|error| report("warning", format_args!("changes to files won't be noticed: {error}"))).unwrap_or_default()
+        watcher
+            .inspect_err(|error| report("warning", format_args!("changes to files won't be noticed: {error}")))
+            .unwrap_or_default()
     }
 
     /// How long until [`Self::attend`] has something to do unasked.
     pub fn next_duty(&self) -> Option<Duration> {
-        let notice = self.message.as_ref().and_then(|message| Some(message.until?.saturating_duration_since(Instant::now())));
+        let notice =
+            self.message.as_ref().and_then(|message| Some(message.until?.saturating_duration_since(Instant::now())));
         let files = self.loading.as_ref().map_or(self.file_watcher.due_in(), |_| Some(PROGRESS_TICK));
         [notice, files, self.config_watcher.due_in()].into_iter().flatten().min()
     }
@@ -89,7 +92,9 @@ impl Session {
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
     pub fn attend(&mut self) -> Result<(), Failure> {
         self.message.take_if(|message| message.until.is_some_and(|until| until <= Instant::now()));
-        if let Some((outcome, loading)) = self.loading.as_ref().and_then(Loading::outcome).and_then(|outcome| Some((outcome, self.loading.take()?))) {
+        if let Some((outcome, loading)) =
+            self.loading.as_ref().and_then(Loading::outcome).and_then(|outcome| Some((outcome, self.loading.take()?)))
+        {
             match outcome {
                 Ok(content) => self.show(content, loading),
                 Err(error) if loading.occasion == Occasion::Launch => return Err(Failure::Work(error)),
@@ -102,7 +107,9 @@ impl Session {
         if self.loading.is_none() {
             if !self.dropped.is_empty() {
                 self.open_dropped();
-            } else if self.file_watcher.take_change() || Content::depends_on_change(&self.read_with, &self.world.settings) {
+            } else if self.file_watcher.take_change()
+                || Content::depends_on_change(&self.read_with, &self.world.settings)
+            {
                 self.reload();
             }
         }
@@ -119,7 +126,8 @@ impl Session {
         match loading.occasion {
             Occasion::Reload => {}
             Occasion::Drop => {
-                (self.world.settings.elevation, self.world.settings.look.texture) = (loading.settings.elevation.clone(), None);
+                (self.world.settings.elevation, self.world.settings.look.texture) =
+                    (loading.settings.elevation.clone(), None);
                 self.world.aim(None, None);
             }
             Occasion::Launch => {
@@ -132,7 +140,12 @@ impl Session {
 
     fn reload(&mut self) {
         self.read_with = self.world.settings.clone();
-        self.loading = Some(Loading::start(self.world.content().files.clone(), self.read_with.clone(), Occasion::Reload, self.wake.clone()));
+        self.loading = Some(Loading::start(
+            self.world.content().files.clone(),
+            self.read_with.clone(),
+            Occasion::Reload,
+            self.wake.clone(),
+        ));
     }
 
     fn open_dropped(&mut self) {
@@ -162,7 +175,10 @@ impl Session {
         let applied = self.options.settings().and_then(|new| {
             let changes = new.changes(&self.configured);
             self.configured = new;
-            changes.into_iter().try_for_each(|(setting, value)| self.world.settings.put(setting, value)).map_err(Failure::Work)
+            changes
+                .into_iter()
+                .try_for_each(|(setting, value)| self.world.settings.put(setting, value))
+                .map_err(Failure::Work)
         });
         match applied {
             Ok(()) => self.tell("Settings reloaded"),
@@ -219,7 +235,12 @@ impl Session {
         let point = |point: glam::DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
         let mut words = vec!["billod".to_owned()];
         words.extend(self.world.content().files.iter().map(|file| file.display().to_string()));
-        words.extend(["--eye".into(), point(camera.eye), "--look-at".into(), point(camera.eye + camera.forward() * 100.0)]);
+        words.extend([
+            "--eye".into(),
+            point(camera.eye),
+            "--look-at".into(),
+            point(camera.eye + camera.forward() * 100.0),
+        ]);
         words.extend(self.options.config_files().iter().any(|file| file.exists()).then(|| "--no-config".into()));
         words.extend(arguments_for(&settings));
         let line = words.iter().map(|word| shell_escape::escape(word.into())).collect::<Vec<_>>().join(" ");

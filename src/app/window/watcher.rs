@@ -20,14 +20,20 @@ pub(super) struct Watcher {
 impl Watcher {
     /// Watches the folders, since many programs save by putting a new file in the old one's place.
     pub fn new(files: &[PathBuf], wake: Wake) -> notify::Result<Self> {
-        let in_real_folder = |file: &Path| Some(std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?.join(file.file_name()?));
-        let files: Vec<_> = files.iter().flat_map(|file| [in_real_folder(file), file.canonicalize().ok()]).flatten().collect();
+        let in_real_folder =
+            |file: &Path| Some(std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?.join(file.file_name()?));
+        let files: Vec<_> =
+            files.iter().flat_map(|file| [in_real_folder(file), file.canonicalize().ok()]).flatten().collect();
         let changed_at = Arc::new(Mutex::new(None));
         let (wanted, noticed) = (files.clone(), changed_at.clone());
         let mut events = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
-            let is_write = !event.kind.is_access() || event.kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
-            if is_write && event.paths.iter().any(|path| wanted.contains(path)) && let Ok(mut noticed) = noticed.lock() {
+            let is_write =
+                !event.kind.is_access() || event.kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
+            if is_write
+                && event.paths.iter().any(|path| wanted.contains(path))
+                && let Ok(mut noticed) = noticed.lock()
+            {
                 *noticed = Some(Instant::now());
                 wake();
             }

@@ -83,7 +83,8 @@ fn halved(image: &RgbaImage, is_premultiplied: bool) -> RgbaImage {
         let sum = |x: usize| sums[x.min(sums.len() - 1)];
         for (x, texel) in out.as_chunks_mut::<4>().0.iter_mut().enumerate() {
             let (left, own, right) = (sum((2 * x).saturating_sub(1)), sum(2 * x), sum(2 * x + 1));
-            *texel = std::array::from_fn(|channel| ((left[channel] + 2 * own[channel] + right[channel] + 8) / 16) as u8);
+            *texel =
+                std::array::from_fn(|channel| ((left[channel] + 2 * own[channel] + right[channel] + 8) / 16) as u8);
         }
     });
     half

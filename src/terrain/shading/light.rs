@@ -45,12 +45,19 @@ impl Lighting {
         let (size, spacing) = (grid.size_at(level), (grid.spacing * f64::from(1 << level)).as_vec2());
         let heights = Raster { width: size.x as usize, values: terrain.read(level, IVec2::ZERO, size) };
         let metres = spacing.element_product().sqrt();
-        let around = |texels: f32| heights.blurred(texels * metres / spacing.y).transposed().blurred(texels * metres / spacing.x).transposed();
+        let around = |texels: f32| {
+            heights.blurred(texels * metres / spacing.y).transposed().blurred(texels * metres / spacing.x).transposed()
+        };
         let (near, far) = rayon::join(|| around(3.0), || around(18.0));
         let means = near.values.iter().zip(&far.values);
-        let prominence = heights.values.iter().zip(means).map(|(own, (near, far))| ((own - near) / 3.0 + (own - far) / 18.0) / metres);
+        let prominence = heights
+            .values
+            .iter()
+            .zip(means)
+            .map(|(own, (near, far))| ((own - near) / 3.0 + (own - far) / 18.0) / metres);
         let footprint = heights.ground().map_or([DVec2::ZERO, grid.extent()], |[first, last]| {
-            [first.saturating_sub(UVec2::ONE), last + 1].map(|corner| (corner.as_dvec2() * spacing.as_dvec2()).min(grid.extent()))
+            [first.saturating_sub(UVec2::ONE), last + 1]
+                .map(|corner| (corner.as_dvec2() * spacing.as_dvec2()).min(grid.extent()))
         });
         Self { level, size, spacing, prominence: prominence.collect(), heights, footprint }
     }
@@ -67,7 +74,8 @@ impl Lighting {
 
     /// `sun` points at the sun.
     pub fn light(&self, sun: DVec3, exaggeration: f64) -> Light {
-        let slopes = [-PENUMBRA, PENUMBRA].map(|off| ((sun.y.asin() + off).clamp(0.0, 1.55).tan() / exaggeration) as f32);
+        let slopes =
+            [-PENUMBRA, PENUMBRA].map(|off| ((sun.y.asin() + off).clamp(0.0, 1.55).tan() / exaggeration) as f32);
         let towards = sun.xz().as_vec2().normalize_or(Vec2::Y) / self.spacing;
         let sunlit = if towards.y.abs() >= towards.x.abs() {
             self.heights.sunlit(towards, slopes)
@@ -97,7 +105,10 @@ impl Raster {
         let (height, mut values) = (self.values.len() / self.width, vec![0.0; self.values.len()]);
         for (block, rows) in self.values.chunks(BLOCK * self.width).enumerate() {
             for (x, column) in values.chunks_mut(height).enumerate() {
-                column[block * BLOCK..].iter_mut().zip(rows[x..].iter().step_by(self.width)).for_each(|(to, from)| *to = *from);
+                column[block * BLOCK..]
+                    .iter_mut()
+                    .zip(rows[x..].iter().step_by(self.width))
+                    .for_each(|(to, from)| *to = *from);
             }
         }
         Self { width: height, values }
@@ -144,7 +155,9 @@ impl Raster {
                     *top = larger(arriving, height);
                 }
             }
-            for ((sunlit, height), (highest, lowest)) in sunlit.iter_mut().zip(heights).zip(arriving[0].iter().zip(&arriving[1])) {
+            for ((sunlit, height), (highest, lowest)) in
+                sunlit.iter_mut().zip(heights).zip(arriving[0].iter().zip(&arriving[1]))
+            {
                 *sunlit = 1.0 - larger(0.0, (highest - height) / (highest - lowest + 1e-6)).min(1.0);
             }
         }
@@ -161,7 +174,8 @@ mod tests {
 
     #[test]
     fn shadows_fall_where_rays_to_the_sun_are_stopped() {
-        let hill = |column: u32, row: u32| 160.0 * (-(uvec2(column, row).as_vec2() - 100.0).length_squared() / 300.0).exp();
+        let hill =
+            |column: u32, row: u32| 160.0 * (-(uvec2(column, row).as_vec2() - 100.0).length_squared() / 300.0).exp();
         let terrain = Terrain::new(&Heightfield::from_fn(uvec2(201, 201), dvec2(4.0, 6.0), hill));
         let lighting = Lighting::new(&terrain);
         for azimuth in 0..9 {
@@ -169,7 +183,11 @@ mod tests {
             let sun = dvec3(level.x, 0.7, level.y).normalize();
             let (mut shaded, mut wrong) = (0, 0);
             for (i, [sunlit, _]) in (0..).zip(lighting.light(sun, 1.5).texels) {
-                let point = dvec3(f64::from(i % 201) * 4.0, f64::from(hill(i % 201, i / 201)) * 1.5 + 0.1, f64::from(i / 201) * 6.0);
+                let point = dvec3(
+                    f64::from(i % 201) * 4.0,
+                    f64::from(hill(i % 201, i / 201)) * 1.5 + 0.1,
+                    f64::from(i / 201) * 6.0,
+                );
                 let is_shaded = terrain.cast_ray(point, sun, 1.5).is_some();
                 shaded += u32::from(is_shaded);
                 wrong += u32::from(is_shaded != (sunlit < 128));

@@ -65,7 +65,9 @@ impl Pages {
 
     /// Bytes held here, and by an atlas.
     pub fn memory(&self) -> usize {
-        (self.pages.len() + self.atlas_size().element_product() as usize) * PAGE_SIDE.pow(2) as usize * size_of::<Texel>()
+        (self.pages.len() + self.atlas_size().element_product() as usize)
+            * PAGE_SIDE.pow(2) as usize
+            * size_of::<Texel>()
     }
 }
 
@@ -91,7 +93,10 @@ impl Pager {
         let per_metre = DVec2::new(rows.x_axis.length(), rows.y_axis.length());
         let mut reach = REACH * focal_length / per_metre.element_product().sqrt();
         let shelves = loop {
-            let shelves = shelve(size, (per_metre * reach * MARGIN * 2.0 / f64::from(PAGE_STEP)).min(DVec2::splat(1e4)).as_uvec2() + 2);
+            let shelves = shelve(
+                size,
+                (per_metre * reach * MARGIN * 2.0 / f64::from(PAGE_STEP)).min(DVec2::splat(1e4)).as_uvec2() + 2,
+            );
             if atlas_size(&shelves).max_element() <= ATLAS_PAGES {
                 break shelves;
             }
@@ -110,7 +115,8 @@ impl Pager {
             let radius = per_metre * radius_squared.max(0.0).sqrt();
             // Ground beyond the image takes its edge, but only so that the lookup stays in its window.
             let page = |texel: DVec2| (texel / step).as_uvec2().min(page_counts(size, level) - 1);
-            let is_near = (centre + radius).cmpge(DVec2::NEG_ONE).all() && (centre - radius).cmple(size.as_dvec2()).all();
+            let is_near =
+                (centre + radius).cmpge(DVec2::NEG_ONE).all() && (centre - radius).cmple(size.as_dvec2()).all();
             if radius_squared > 0.0 && is_near {
                 let (first, last) = (page(centre - radius), page(centre + radius));
                 wanted.extend((first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| (level, uvec2(x, y)))));
@@ -123,7 +129,10 @@ impl Pager {
         wanted.retain(|key| !self.kept.contains_key(key));
         self.kept.par_extend(wanted.into_par_iter().map(|(level, index)| {
             let Shelf { origin, size } = shelves[level as usize];
-            ((level, index), Page { slot: origin + index % size, texels: self.source.page(level, index * PAGE_STEP) }.into())
+            (
+                (level, index),
+                Page { slot: origin + index % size, texels: self.source.page(level, index * PAGE_STEP) }.into(),
+            )
         }));
         self.shelves.clone_from(&shelves);
         Pages { size, texel_from_world, focus: eye, reach, shelves, pages: self.kept.values().cloned().collect() }
@@ -178,7 +187,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut signed = || random.f64() * 2.0 - 1.0;
         for (angle, focal_length) in [(0.0, 620.0), (0.5, 200.0), (0.0, 90_000.0)] {
-            let source = Arc::new(Named(DAffine2::from_scale_angle_translation(dvec2(0.5, 0.3), angle, dvec2(9.0, 4.0))));
+            let source =
+                Arc::new(Named(DAffine2::from_scale_angle_translation(dvec2(0.5, 0.3), angle, dvec2(9.0, 4.0))));
             let mut pager = Pager::new(source.clone());
             for _ in 0..20 {
                 let eye = dvec3(signed() * 4e4 + 3e4, signed().powi(3) * 9e3, signed() * 2e4 + 1.5e4);
@@ -192,7 +202,10 @@ mod tests {
                         let finest = (point.distance(eye) / pages.reach).log2().floor() + 1.0;
                         for (level, shelf) in (0..).zip(&pages.shelves).skip(finest as usize) {
                             let index = (texel.as_uvec2() >> level) / PAGE_STEP;
-                            assert_eq!(slots[&(shelf.origin + index % shelf.size)].texels, source.page(level, index * PAGE_STEP));
+                            assert_eq!(
+                                slots[&(shelf.origin + index % shelf.size)].texels,
+                                source.page(level, index * PAGE_STEP)
+                            );
                         }
                     }
                 }

@@ -115,8 +115,12 @@ pub fn find(key: &str) -> Result<Setting, String> {
     all().find(|setting| setting.key() == key || setting.name == key).ok_or_else(|| {
         let name = key.rsplit('.').next().unwrap_or_default();
         let meant = typed::nearest(name, all().map(|setting| setting.name));
-        let meant = all().filter(|setting| setting.name == meant).min_by_key(|setting| !key.starts_with(setting.section));
-        format!("there is no setting `{key}`; the nearest is `{}`", meant.map(|setting| setting.key()).unwrap_or_default())
+        let meant =
+            all().filter(|setting| setting.name == meant).min_by_key(|setting| !key.starts_with(setting.section));
+        format!(
+            "there is no setting `{key}`; the nearest is `{}`",
+            meant.map(|setting| setting.key()).unwrap_or_default()
+        )
     })
 }
 
@@ -153,7 +157,9 @@ impl Setting {
                 _ => Err(format!("`{text}` is not two numbers with the lower first")),
             },
             Size => match typed::numbers(items)?[..] {
-                [width, height] => Ok(vec![whole(width, 1.0, MAX_IMAGE_SIDE)?, whole(height, 1.0, MAX_IMAGE_SIDE)?].into()),
+                [width, height] => {
+                    Ok(vec![whole(width, 1.0, MAX_IMAGE_SIDE)?, whole(height, 1.0, MAX_IMAGE_SIDE)?].into())
+                }
                 _ => Err(format!("`{text}` is not a width and a height, such as 1280x720")),
             },
             Choice(names) => match names().iter().find(|name| typed::name(name) == typed::name(&text)) {
@@ -165,7 +171,8 @@ impl Setting {
             },
             File => Ok(text.into()),
             Keys => {
-                let chords = items.iter().filter(|item| !item.is_empty()).map(|item| Ok(item.parse::<Chord>()?.to_string()));
+                let chords =
+                    items.iter().filter(|item| !item.is_empty()).map(|item| Ok(item.parse::<Chord>()?.to_string()));
                 Ok(chords.collect::<Result<Vec<_>, String>>()?.into())
             }
         }

@@ -94,7 +94,11 @@ impl FromStr for Chord {
 
 impl fmt::Display for Chord {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        MODIFIERS.iter().zip(self.modifiers).filter(|&(_, held)| held).try_for_each(|(name, _)| write!(f, "{name}+"))?;
+        MODIFIERS
+            .iter()
+            .zip(self.modifiers)
+            .filter(|&(_, held)| held)
+            .try_for_each(|(name, _)| write!(f, "{name}+"))?;
         f.write_str(&self.key)
     }
 }
@@ -141,7 +145,8 @@ impl Keys {
             let is_held = |i: usize| pressed.modifiers[i] || !chord.modifiers[i];
             chord.key == pressed.key && chord.modifiers[0] == pressed.modifiers[0] && is_held(1) && is_held(2)
         };
-        let bound = Action::TABLE.iter().flat_map(|row| self.chords(row).iter().filter(fits).map(move |chord| (row, chord)));
+        let bound =
+            Action::TABLE.iter().flat_map(|row| self.chords(row).iter().filter(fits).map(move |chord| (row, chord)));
         let rank = |(row, chord): &(&ActionRow, &Chord)| {
             (chord.modifiers.iter().filter(|&&held| held).count(), !row.default_chords().contains(chord))
         };

@@ -14,7 +14,8 @@ impl Settings {
     /// Every setting with its value, which is `None` where it is unset.
     pub fn values(&self) -> impl Iterator<Item = (Setting, Option<Value>)> + use<> {
         let table = self.table();
-        guide::all().map(move |setting| (setting, table.get(setting.section).and_then(|all| all.get(setting.name)).cloned()))
+        guide::all()
+            .map(move |setting| (setting, table.get(setting.section).and_then(|all| all.get(setting.name)).cloned()))
     }
 
     /// `None` unsets it. A setting that can't be unset, or a value of the wrong type, is an error.
@@ -68,7 +69,11 @@ impl Settings {
             if std::mem::replace(&mut section, setting.section) != section {
                 _ = write!(text, "{}[{section}]\n", if text.is_empty() { "" } else { "\n" });
             }
-            let choices = if let Kind::Choice(names) = setting.kind { format!(" ({})", names().join(", ")) } else { String::new() };
+            let choices = if let Kind::Choice(names) = setting.kind {
+                format!(" ({})", names().join(", "))
+            } else {
+                String::new()
+            };
             let value = value.unwrap_or_else(|| "auto".into());
             _ = writeln!(text, "# {}{choices}\n{} = {value}", setting.help, setting.name);
         }

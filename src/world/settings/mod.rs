@@ -141,6 +141,13 @@ pub struct Window {
 
 impl Default for Window {
     fn default() -> Self {
-        Self { size: UVec2::new(1280, 720), antialiasing: true, vsync: true, adaptive_quality: true, panel: true, map: true }
+        Self {
+            size: UVec2::new(1280, 720),
+            antialiasing: true,
+            vsync: true,
+            adaptive_quality: true,
+            panel: true,
+            map: true,
+        }
     }
 }

@@ -11,7 +11,9 @@ fn load(text: &str) -> Result<Settings, String> {
 fn the_guide_covers_every_setting() {
     fn leaves(value: &serde_json::Value) -> Vec<String> {
         let sections = value.as_object().unwrap().iter();
-        sections.flat_map(|(section, all)| all.as_object().unwrap().keys().map(move |name| format!("{section}.{name}"))).collect()
+        sections
+            .flat_map(|(section, all)| all.as_object().unwrap().keys().map(move |name| format!("{section}.{name}")))
+            .collect()
     }
     let mut listed: Vec<_> = guide::all().map(|setting| setting.key()).collect();
     let mut held = leaves(&serde_json::to_value(Settings::default()).unwrap());
@@ -24,7 +26,9 @@ fn the_guide_covers_every_setting() {
 fn the_printed_config_reads_back() {
     let mut settings = Settings::default();
     assert_eq!(load(&settings.to_commented_toml()), Ok(settings.clone()));
-    for (key, text) in [("spacing", "2,3"), ("water_level", "-4"), ("keys.quit", "[\"ctrl++\", \"esc\\u0061pe\"]"), ("draw", "points")] {
+    for (key, text) in
+        [("spacing", "2,3"), ("water_level", "-4"), ("keys.quit", "[\"ctrl++\", \"esc\\u0061pe\"]"), ("draw", "points")]
+    {
         settings.set(key, text).unwrap();
     }
     assert_eq!(settings.changes(&Settings::default()).len(), 4);
@@ -33,7 +37,10 @@ fn the_printed_config_reads_back() {
 
 #[test]
 fn a_typed_config_reads_as_a_clean_one() {
-    let clean = load("[detail]\npixel_error = 1.5\nnormal_test = false\n[look]\nstyle = \"slope\"\n[window]\nsize = [640, 480]").unwrap();
+    let clean = load(
+        "[detail]\npixel_error = 1.5\nnormal_test = false\n[look]\nstyle = \"slope\"\n[window]\nsize = [640, 480]",
+    )
+    .unwrap();
     assert_eq!((clean.detail.pixel_error, clean.look.style, clean.window.size.x), (1.5, Style::Slope, 640));
     let typed = "\u{feff}size = 640x480\r\n[Detail]\r\n\r\n\tPixel-Error=1,5 # px\r\nNORMAL_TEST = False\r[LOOK]\rstyle = Slope";
     assert_eq!(load(typed), Ok(clean));
@@ -42,7 +49,10 @@ fn a_typed_config_reads_as_a_clean_one() {
 #[test]
 fn a_wrong_key_or_value_names_its_line_and_the_nearest() {
     for (text, expected) in [
-        ("[detail]\n\npixel_eror = 2", "line 3: there is no setting `detail.pixel_eror`; the nearest is `detail.pixel_error`"),
+        (
+            "[detail]\n\npixel_eror = 2",
+            "line 3: there is no setting `detail.pixel_eror`; the nearest is `detail.pixel_error`",
+        ),
         ("[look]\nfov = 50", "the nearest is `camera.fov`"),
         ("[look]\nstyle = \"slop\"", "the nearest is `slope`"),
         ("[keys]\nquit = \"Ctrl+PagUp\"", "line 2: `keys.quit`: `PagUp` is not a key; the nearest is `PageUp`"),
@@ -62,7 +72,11 @@ fn keys_find_their_actions() {
     let defaults = Settings::default();
     for row in Action::TABLE {
         assert!(!defaults.keys.chords(row).is_empty());
-        assert!(defaults.keys.chords(row).iter().all(|chord| defaults.keys.action(chord) == Some(row.action)), "{}", row.name);
+        assert!(
+            defaults.keys.chords(row).iter().all(|chord| defaults.keys.action(chord) == Some(row.action)),
+            "{}",
+            row.name
+        );
     }
     assert_eq!(action(&defaults, "shift+up"), Some(Action::Forward));
     assert_eq!(action(&defaults, "ctrl+w"), None);

@@ -8,25 +8,35 @@ use crate::world::palette::Palette;
 use crate::world::settings::guide::{HUGE, Kind, Setting};
 
 /// The sections that have controls, with their headings.
-const SECTIONS: [(&str, &str); 6] =
-    [("look", "Look"), ("light", "Light"), ("detail", "Detail"), ("camera", "Camera"), ("window", "Window"), ("elevation", "File")];
+const SECTIONS: [(&str, &str); 6] = [
+    ("look", "Look"),
+    ("light", "Light"),
+    ("detail", "Detail"),
+    ("camera", "Camera"),
+    ("window", "Window"),
+    ("elevation", "File"),
+];
 
 pub(super) fn show(ui: &mut Ui, world: &mut World) {
     let values: Vec<_> = world.settings.values().filter(|(setting, _)| !matches!(setting.kind, Kind::Size)).collect();
     for (section, heading) in SECTIONS {
         let assumed = if section == "elevation" { world.content().assumptions.clone() } else { Vec::new() };
-        let heading = if assumed.is_empty() { heading.into() } else { format!("{heading} ({} assumed)", assumed.len()) };
+        let heading =
+            if assumed.is_empty() { heading.into() } else { format!("{heading} ({} assumed)", assumed.len()) };
         egui::CollapsingHeader::new(heading).id_salt(section).show_unindented(ui, |ui| {
             assumed.iter().for_each(|assumption| _ = ui.small(assumption));
             egui::Grid::new(section).num_columns(2).min_col_width(100.0).show(ui, |ui| {
                 for (setting, value) in values.iter().filter(|(setting, _)| setting.section == section) {
                     let mut edited = value.clone();
-                    ui.label(setting.name[..1].to_uppercase() + &setting.name[1..].replace('_', " ")).on_hover_text(setting.help);
+                    ui.label(setting.name[..1].to_uppercase() + &setting.name[1..].replace('_', " "))
+                        .on_hover_text(setting.help);
                     ui.horizontal(|ui| control(ui, *setting, &mut edited, world));
                     ui.end_row();
                     if edited != *value {
                         // A value that the guide refuses, such as a range upside down, is simply not taken.
-                        _ = world.settings.set(&setting.key(), &edited.map_or("auto".into(), |value| value.to_string()));
+                        _ = world
+                            .settings
+                            .set(&setting.key(), &edited.map_or("auto".into(), |value| value.to_string()));
                     }
                 }
             });
@@ -49,12 +59,15 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
         (_, Some(Value::Boolean(on))) => _ = ui.checkbox(on, ""),
         (Kind::Number(low, high), Some(Value::Float(number))) => match slider_range(setting, low, high, world) {
             Some((from, to)) => {
-                let slider = Slider::new(number, from..=to).logarithmic(from >= 0.0 && high >= 100.0 && high != 360.0 && high != HUGE);
+                let slider = Slider::new(number, from..=to)
+                    .logarithmic(from >= 0.0 && high >= 100.0 && high != 360.0 && high != HUGE);
                 ui.add(slider.smallest_positive(0.1).max_decimals(3).clamping(SliderClamping::Never));
             }
             None => drag(ui, number),
         },
-        (Kind::Whole(low, high), Some(Value::Integer(number))) => _ = ui.add(DragValue::new(number).range(low..=high).speed(0.1)),
+        (Kind::Whole(low, high), Some(Value::Integer(number))) => {
+            _ = ui.add(DragValue::new(number).range(low..=high).speed(0.1))
+        }
         (Kind::Choice(names), Some(Value::String(chosen))) => {
             egui::ComboBox::from_id_salt(setting.name).selected_text(chosen.as_str()).show_ui(ui, |ui| {
                 names().iter().for_each(|&name| _ = ui.selectable_value(chosen, name.into(), name));
@@ -90,7 +103,8 @@ fn slider_range(setting: Setting, low: f64, high: f64, world: &World) -> Option<
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn first_value(setting: Setting, world: &World) -> Value {
     let terrain = world.content().ground.as_ref().map(|ground| &ground.terrain);
-    let (palette, [low, high]) = (terrain.map(|terrain| Palette::new(terrain, &world.settings.look)), world.content().bounds(1.0));
+    let (palette, [low, high]) =
+        (terrain.map(|terrain| Palette::new(terrain, &world.settings.look)), world.content().bounds(1.0));
     match (setting.name, setting.kind, palette.zip(terrain)) {
         ("water_level", ..) => (low.y + (high.y - low.y) * 0.15).round().into(),
         ("far_plane", ..) => low.distance(high).ceil().into(),

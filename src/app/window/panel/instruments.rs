@@ -21,24 +21,31 @@ pub(super) fn compass(context: &Context, world: &World) {
     const RADIUS: f32 = 34.0;
     let painter = context.layer_painter(egui::LayerId::background());
     let centre = context.content_rect().right_top() + vec2(-1.0, 1.0) * (RADIUS + MARGIN);
-    let towards = |quarter: f32| Vec2::angled((quarter - 1.0) * std::f32::consts::FRAC_PI_2 - world.camera.heading as f32);
+    let towards =
+        |quarter: f32| Vec2::angled((quarter - 1.0) * std::f32::consts::FRAC_PI_2 - world.camera.heading as f32);
     painter.circle_filled(centre, RADIUS, context.global_style().visuals.window_fill);
     for (quarter, name) in [(0.0, "N"), (1.0, "E"), (2.0, "S"), (3.0, "W")] {
         small(&painter, centre + towards(quarter) * (RADIUS - 9.0), Align2::CENTER_CENTER, name);
     }
     for (tip, fill) in [(0.0, Color32::from_rgb(232, 88, 72)), (2.0, Color32::from_gray(215))] {
-        let corners = [(tip, 17.0), (tip + 1.0, 4.5), (tip + 3.0, 4.5)].map(|(quarter, length)| centre + towards(quarter) * length);
+        let corners = [(tip, 17.0), (tip + 1.0, 4.5), (tip + 3.0, 4.5)]
+            .map(|(quarter, length)| centre + towards(quarter) * length);
         painter.add(Shape::convex_polygon(corners.into(), fill, Stroke::NONE));
     }
 }
 
 pub(super) fn legend(context: &Context, frame: &Frame) {
     let Some(palette) = frame.terrain.as_ref().map(|terrain| terrain.palette) else { return };
-    let scale = |title, label: &dyn Fn(f32) -> String| Some((title, [0.0, 0.25, 0.5, 0.75, 1.0].map(|at| (at, label(at))).to_vec()));
+    let scale = |title, label: &dyn Fn(f32) -> String| {
+        Some((title, [0.0, 0.25, 0.5, 0.75, 1.0].map(|at| (at, label(at))).to_vec()))
+    };
     let scale = match frame.look.style {
         Style::Elevation => scale("Height", &|at| metres((palette.low + (palette.high - palette.low) * at).into())),
         Style::Slope => scale("Slope", &|at| format!("{:.0}°", at * STEEPEST_DEGREES)),
-        Style::Depth => Some(("Samples between vertices", (0..8).map(|level| (level as f32 / 7.0, (1 << level).to_string())).collect())),
+        Style::Depth => Some((
+            "Samples between vertices",
+            (0..8).map(|level| (level as f32 / 7.0, (1 << level).to_string())).collect(),
+        )),
         _ => None,
     };
     if scale.is_none() && frame.look.style != Style::Test && !frame.look.contours {
@@ -83,14 +90,21 @@ pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
     if point.is_none() && measured.is_none() {
         return;
     }
-    let area = egui::Area::new(egui::Id::unique("readout")).anchor(Align2::CENTER_BOTTOM, [0.0, -MARGIN]).interactable(false).fade_in(false);
+    let area = egui::Area::new(egui::Id::unique("readout"))
+        .anchor(Align2::CENTER_BOTTOM, [0.0, -MARGIN])
+        .interactable(false)
+        .fade_in(false);
     area.show(context, |ui| {
         egui::Frame::window(ui.style()).show(ui, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             measured.into_iter().for_each(|measured| profile(ui, measured));
             if let Some(point) = point {
                 let place = world.content().ground.as_ref().and_then(|ground| ground.map_place(point));
-                ui.label(format!("{:.1} m high     {}", point.y, place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))));
+                ui.label(format!(
+                    "{:.1} m high     {}",
+                    point.y,
+                    place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
+                ));
             }
         })
     });
@@ -107,7 +121,9 @@ fn profile(ui: &mut Ui, measured: &Measurement) {
     let whole = ui.allocate_exact_size(vec2(400.0, 90.0), Sense::hover()).0;
     let plot = Rect::from_min_max(whole.min + vec2(52.0, 6.0), whole.max - vec2(0.0, 6.0));
     let last = (measured.profile.len() - 1) as f32;
-    let place = |i: usize, height: f64| plot.lerp_inside(vec2(i as f32 / last, ((high - height) / (high - low).max(1e-9)) as f32));
+    let place = |i: usize, height: f64| {
+        plot.lerp_inside(vec2(i as f32 / last, ((high - height) / (high - low).max(1e-9)) as f32))
+    };
     let mut ground = egui::Mesh::default();
     let mut outline = Vec::new();
     for (i, pair) in measured.profile.windows(2).enumerate() {

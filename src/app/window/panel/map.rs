@@ -22,7 +22,8 @@ impl Map {
     pub fn show(&mut self, context: &Context, world: &mut World) {
         let Some(ground) = world.content().ground.clone() else { return };
         self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground));
-        let load = || (Arc::downgrade(&ground), context.load_texture("map", shaded_relief(&ground), Default::default()));
+        let load =
+            || (Arc::downgrade(&ground), context.load_texture("map", shaded_relief(&ground), Default::default()));
         let (_, texture) = self.relief.get_or_insert_with(load);
 
         let extent = ground.terrain.grid.extent();
@@ -34,9 +35,14 @@ impl Map {
             painter.image(texture.id(), frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
 
             let (eye, half) = (frame.clamp(place(world.camera.eye)), world.view().lens().spread.x.atan());
-            let edge = |turn: f32| eye + Vec2::angled(world.camera.heading as f32 + turn - std::f32::consts::FRAC_PI_2) * 34.0;
+            let edge =
+                |turn: f32| eye + Vec2::angled(world.camera.heading as f32 + turn - std::f32::consts::FRAC_PI_2) * 34.0;
             let cone = [eye].into_iter().chain((-4..=4).map(|step| edge(half * step as f32 / 4.0))).collect();
-            painter.add(Shape::convex_polygon(cone, ACCENT.gamma_multiply(0.45), Stroke::new(1.0, Color32::from_black_alpha(120))));
+            painter.add(Shape::convex_polygon(
+                cone,
+                ACCENT.gamma_multiply(0.45),
+                Stroke::new(1.0, Color32::from_black_alpha(120)),
+            ));
             ui.painter().circle(eye, 4.0, ACCENT, Stroke::new(1.5, Color32::BLACK));
             if let Some(pointer) = response.interact_pointer_pos() {
                 let share = (frame.clamp(pointer) - frame.min) / frame.size();

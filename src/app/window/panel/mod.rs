@@ -101,13 +101,18 @@ impl Panel {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
                 ui.weak(format!("{} for keys", chords(&world.settings.keys, Action::Help)));
                 ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
-                    ui.add(egui::Label::new(RichText::new(session::name(&world.content().files)).strong().size(15.0)).truncate());
+                    ui.add(
+                        egui::Label::new(RichText::new(session::name(&world.content().files)).strong().size(15.0))
+                            .truncate(),
+                    );
                 });
             });
         });
         let (stats, eye) = (&facts.frame.stats, world.camera.eye);
         egui::Grid::new("figures").spacing([14.0, 2.0]).min_row_height(0.0).show(ui, |ui| {
-            let rate = self.frame_seconds.map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
+            let rate = self
+                .frame_seconds
+                .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
             figure(ui, "Frames", rate).on_hover_text(&facts.adapter);
             figure(ui, "Triangles", count(stats.terrain_triangles));
             figure(ui, "Update", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
@@ -118,7 +123,10 @@ impl Panel {
         }
         ui.separator();
         let height = (ui.ctx().content_rect().bottom() - ui.cursor().top() - 3.0 * MARGIN).max(40.0);
-        egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| controls::show(ui, world));
+        egui::ScrollArea::vertical()
+            .max_height(height)
+            .min_scrolled_height(height)
+            .show(ui, |ui| controls::show(ui, world));
     }
 }
 
@@ -135,7 +143,8 @@ fn chords(keys: &Keys, action: Action) -> String {
 }
 
 fn help(ui: &mut Ui, keys: &Keys) {
-    let mouse = [("Drag", "Look around"), ("Wheel", "Speed, or zoom in orbit"), ("Drop a file", "Open it, or drape a JPEG")];
+    let mouse =
+        [("Drag", "Look around"), ("Wheel", "Speed, or zoom in orbit"), ("Drop a file", "Open it, or drape a JPEG")];
     let bound = Action::TABLE.iter().map(|row| (chords(keys, row.action), row.help));
     let rows: Vec<_> = mouse.into_iter().map(|(input, does)| (input.to_owned(), does)).chain(bound).collect();
     let half = rows.len().div_ceil(2);
@@ -167,7 +176,11 @@ fn notices(context: &Context, session: &mut Session) {
     card(context, "notices", Align2::CENTER_TOP, |ui| {
         ui.set_max_width(460.0);
         if let Some(loading) = &session.loading {
-            ui.add(egui::ProgressBar::new(loading.share()).desired_width(320.0).text(format!("Opening {}", session::name(&loading.files))));
+            ui.add(
+                egui::ProgressBar::new(loading.share())
+                    .desired_width(320.0)
+                    .text(format!("Opening {}", session::name(&loading.files))),
+            );
         }
         hint.into_iter().for_each(|hint| _ = ui.colored_label(ACCENT, hint));
         session.message.take_if(|message| match message.until {
