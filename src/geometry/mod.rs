@@ -2,6 +2,7 @@
 
 mod aabb;
 mod frustum;
+pub mod morton;
 mod plane;
 
 pub use aabb::{Aabb, Sphere};

@@ -1,1 +1,149 @@
 //! Triangles and materials.
+//!
+//! A [`Scene`] sorts its triangles once: by pass, then in Morton order, cut into small clusters. Every
+//! culling mode selects ranges of that one order, so the GPU's buffers never change.
+
+mod cluster;
+mod material;
+mod mesh;
+
+use std::ops::Range;
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+
+pub use cluster::Cluster;
+pub use material::{AlphaMode, Material, Pass, Texture, Wrap, linear_from_srgb, srgb_from_linear};
+pub use mesh::{Mesh, Normal, Vertex};
+
+use crate::geometry::Aabb;
+use crate::geometry::morton::Grid;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scene {
+    mesh: Mesh,
+    grid: Grid,
+    clusters: Vec<Cluster>,
+    passes: [Range<u32>; 4],
+    bounds: Aabb,
+}
+
+impl Scene {
+    /// Sorts the triangles. Those with no area, or with a vertex or material that doesn't exist, are skipped and
+    /// counted. A scene's own mesh keeps its order, so triangle numbers that were stored with it stay good.
+    pub fn new(mut mesh: Mesh) -> Self {
+        let (grid, clusters, passes) = cluster::arrange(&mut mesh);
+        let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
+        Self { mesh, grid, clusters, passes, bounds }
+    }
+
+    /// Flat-shaded, in the default material.
+    pub fn from_triangles(triangles: impl IntoIterator<Item = [Vec3; 3]>) -> Self {
+        let mut mesh = Mesh { materials: vec![Material::default()], ..Mesh::default() };
+        triangles.into_iter().for_each(|corners| mesh.add_triangle(corners, 0));
+        Self::new(mesh)
+    }
+
+    /// One scene with each of these where it stands in the world, about the first one's origin.
+    pub fn merge(mut scenes: Vec<Self>) -> Self {
+        if scenes.len() == 1 {
+            return scenes.remove(0);
+        }
+        let merged = scenes.into_iter().map(Self::into_mesh).reduce(|mut all, mesh| {
+            all.append(mesh);
+            all
+        });
+        Self::new(merged.unwrap_or_default())
+    }
+
+    pub fn mesh(&self) -> &Mesh {
+        &self.mesh
+    }
+
+    pub fn into_mesh(self) -> Mesh {
+        self.mesh
+    }
+
+    /// A position in the world is this plus a local one.
+    pub fn origin(&self) -> DVec3 {
+        self.mesh.origin
+    }
+
+    /// Moves the scene. Trees are in local space, so they stay good.
+    pub fn set_origin(&mut self, origin: DVec3) {
+        self.mesh.origin = origin;
+    }
+
+    pub fn vertices(&self) -> &[Vertex] {
+        &self.mesh.vertices
+    }
+
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.mesh.triangles
+    }
+
+    pub fn materials(&self) -> &[Material] {
+        &self.mesh.materials
+    }
+
+    pub fn textures(&self) -> &[Texture] {
+        &self.mesh.textures
+    }
+
+    /// They cover the triangles in order, and none spans two passes.
+    pub fn clusters(&self) -> &[Cluster] {
+        &self.clusters
+    }
+
+    /// The grid that the clusters' cells belong to.
+    pub fn grid(&self) -> Grid {
+        self.grid
+    }
+
+    pub fn all_triangles(&self) -> Range<u32> {
+        0..self.mesh.triangles.len() as u32
+    }
+
+    pub fn pass(&self, pass: Pass) -> Range<u32> {
+        self.passes[pass as usize].clone()
+    }
+
+    /// In local space.
+    #[inline]
+    pub fn corners(&self, triangle: u32) -> [Vec3; 3] {
+        let [a, b, c] = self.mesh.triangles[triangle as usize];
+        let position = |index: u32| self.mesh.vertices[index as usize].position;
+        [position(a), position(b), position(c)]
+    }
+
+    pub fn material_of(&self, triangle: u32) -> &Material {
+        let [first, ..] = self.mesh.triangles[triangle as usize];
+        &self.mesh.materials[self.mesh.vertices[first as usize].material as usize]
+    }
+
+    /// In local space. Empty if there are no triangles.
+    pub fn bounds(&self) -> Aabb {
+        self.bounds
+    }
+
+    /// The lowest and the highest corner.
+    pub fn world_bounds(&self) -> [DVec3; 2] {
+        [self.bounds.min, self.bounds.max].map(|corner| self.origin() + corner.as_dvec3())
+    }
+
+    /// Square metres, counting one side of each face.
+    pub fn area(&self) -> f64 {
+        let area = |triangle| {
+            let [a, b, c] = self.corners(triangle).map(|corner| corner.as_dvec3());
+            (b - a).cross(c - a).length() * 0.5
+        };
+        // Summed in fixed parts, so that the last digits don't depend on the threads.
+        let parts: Vec<f64> = self.clusters.par_iter().map(|cluster| cluster.triangles().map(area).sum()).collect();
+        parts.iter().sum()
+    }
+
+    /// How many faces were skipped for having no area.
+    pub fn degenerate_faces(&self) -> usize {
+        self.mesh.degenerate
+    }
+}

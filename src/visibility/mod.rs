@@ -2,3 +2,6 @@
 
 pub mod indoor;
 pub mod tree;
+mod visible;
+
+pub use visible::Visible;

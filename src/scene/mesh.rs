@@ -1,0 +1,111 @@
+//! Triangles in any order, as readers and generators make them.
+
+use glam::{DVec3, Vec2, Vec3};
+
+use super::{Material, Texture};
+
+/// Laid out for the GPU: `Float32x3`, `Unorm10_10_10_2`, `Float32x2`, `Unorm8x4`, `Uint32`.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Vertex {
+    /// Metres from the origin of the mesh.
+    pub position: Vec3,
+    pub normal: Normal,
+    pub uv: Vec2,
+    /// sRGB red, green and blue, and linear alpha.
+    pub colour: [u8; 4],
+    /// The same at all three corners of a triangle.
+    pub material: u32,
+}
+
+impl Vertex {
+    /// White, with the first material and no normal yet.
+    pub fn at(position: Vec3) -> Self {
+        Self { position, normal: Normal::MISSING, uv: Vec2::ZERO, colour: [255; 4], material: 0 }
+    }
+}
+
+/// A unit vector in ten bits an axis, x lowest. A shader reads it as `xyz × 2 − 1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Normal(u32);
+
+impl Normal {
+    /// What [`Mesh::fill_normals`] replaces.
+    pub const MISSING: Self = Self(0);
+
+    /// Of any length. One with no direction is [`Self::MISSING`].
+    #[inline]
+    pub fn new(direction: Vec3) -> Self {
+        direction.try_normalize().map_or(Self::MISSING, |unit| {
+            let steps = (unit * 511.5 + 512.0).as_uvec3();
+            Self(steps.x | steps.y << 10 | steps.z << 20)
+        })
+    }
+
+    pub fn direction(self) -> Vec3 {
+        Vec3::from([0, 10, 20].map(|shift| (self.0 >> shift & 1023) as f32)) / 511.5 - 1.0
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mesh {
+    /// Where position (0, 0, 0) is in the world. It keeps positions small, so that they don't jitter.
+    pub origin: DVec3,
+    pub vertices: Vec<Vertex>,
+    pub triangles: Vec<[u32; 3]>,
+    pub materials: Vec<Material>,
+    pub textures: Vec<Texture>,
+    /// Faces already left out for having no area.
+    pub degenerate: usize,
+}
+
+impl Mesh {
+    /// An origin for a model that lies between these corners: zero, unless that would cost precision.
+    pub fn origin_for(min: DVec3, max: DVec3) -> DVec3 {
+        let centre = (min + max) * 0.5;
+        let far = centre.abs().max_element() > 2.0 * (max - min).max_element();
+        if far && centre.is_finite() { centre.round() } else { DVec3::ZERO }
+    }
+
+    /// Adds a flat-shaded triangle with vertices of its own.
+    pub fn add_triangle(&mut self, corners: [Vec3; 3], material: u32) {
+        let [a, b, c] = corners;
+        let normal = Normal::new((b - a).cross(c - a));
+        self.triangles.push([0, 1, 2].map(|corner| self.vertices.len() as u32 + corner));
+        self.vertices.extend(corners.map(|position| Vertex { normal, material, ..Vertex::at(position) }));
+    }
+
+    /// Adds another mesh where it stands in the world.
+    pub fn append(&mut self, other: Self) {
+        let shift = other.origin - self.origin;
+        let [first_vertex, first_material, first_texture] =
+            [self.vertices.len(), self.materials.len(), self.textures.len()].map(|count| count as u32);
+        self.vertices.extend(other.vertices.into_iter().map(|vertex| Vertex {
+            position: (vertex.position.as_dvec3() + shift).as_vec3(),
+            material: vertex.material + first_material,
+            ..vertex
+        }));
+        self.triangles.extend(other.triangles.into_iter().map(|corners| corners.map(|index| index + first_vertex)));
+        self.materials.extend(
+            other
+                .materials
+                .into_iter()
+                .map(|material| Material { texture: material.texture.map(|index| index + first_texture), ..material }),
+        );
+        self.textures.extend(other.textures);
+        self.degenerate += other.degenerate;
+    }
+
+    /// Turns a model whose up is +Z about the world's X axis, so that (x, y, z) goes to (x, z, −y).
+    pub fn turn_z_up(&mut self) {
+        let turn = |v: Vec3| Vec3::new(v.x, v.z, 0.0 - v.y);
+        self.origin = DVec3::new(self.origin.x, self.origin.z, 0.0 - self.origin.y);
+        for vertex in &mut self.vertices {
+            vertex.position = turn(vertex.position);
+            if vertex.normal != Normal::MISSING {
+                vertex.normal = Normal::new(turn(vertex.normal.direction()));
+            }
+        }
+    }
+}
