@@ -4,7 +4,9 @@ mod aabb;
 mod frustum;
 pub mod morton;
 mod plane;
+mod triangulate;
 
 pub use aabb::{Aabb, Sphere};
 pub use frustum::{Containment, Frustum, Lens, PlaneSet};
 pub use plane::Plane;
+pub use triangulate::Triangulator;

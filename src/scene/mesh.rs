@@ -61,8 +61,10 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    /// An origin for a model that lies between these corners: zero, unless that would cost precision.
-    pub fn origin_for(min: DVec3, max: DVec3) -> DVec3 {
+    /// An origin for a model with these world positions: zero, unless that would cost precision.
+    pub fn origin_for(positions: impl Iterator<Item = DVec3>) -> DVec3 {
+        let grow = |(min, max): (DVec3, DVec3), position| (min.min(position), max.max(position));
+        let (min, max) = positions.filter(|p| p.is_finite()).fold((DVec3::INFINITY, DVec3::NEG_INFINITY), grow);
         let centre = (min + max) * 0.5;
         let far = centre.abs().max_element() > 2.0 * (max - min).max_element();
         if far && centre.is_finite() { centre.round() } else { DVec3::ZERO }

@@ -6,6 +6,7 @@
 mod cluster;
 mod material;
 mod mesh;
+mod normals;
 
 use std::ops::Range;
 

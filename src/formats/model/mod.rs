@@ -1,1 +1,73 @@
-//! OBJ and glTF models.
+//! Models in and out: OBJ with MTL, glTF and GLB.
+
+mod gltf;
+mod notes;
+mod obj;
+#[cfg(test)]
+mod tests;
+mod texture;
+
+use std::path::{Path, PathBuf};
+
+use self::notes::Notes;
+pub use self::obj::write_obj;
+use super::file::{self, FileError};
+use crate::scene::Scene;
+
+pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb"];
+
+/// Both for triangles and for vertices. A larger model would not fit in a GPU's memory.
+const MAX_ELEMENTS: usize = 100_000_000;
+
+/// The axis that points up in a model's file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Up {
+    #[default]
+    Y,
+    Z,
+}
+
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub scene: Scene,
+    /// What the file left open, and what was chosen.
+    pub assumptions: Vec<String>,
+    /// What the file asked for and did not get.
+    pub warnings: Vec<String>,
+    /// Every file that was read, the model first.
+    pub files: Vec<PathBuf>,
+}
+
+/// Reads a model by its extension. `progress` hears of the part done, from 0 to 1.
+pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
+    let mut notes = Notes::new(path);
+    let reading = |part: f32| progress(0.9 * part.min(1.0));
+    let mut mesh = match file::extension(path).as_str() {
+        "obj" => obj::read(path, &mut notes, &reading)?,
+        "gltf" | "glb" => gltf::read(path, &mut notes, &reading)?,
+        _ => return Err(FileError::new(path, "not a known kind of model").advise("Save it as .obj, .gltf or .glb")),
+    };
+    if up == Up::Z {
+        mesh.turn_z_up();
+    }
+    let scene = Scene::new(mesh);
+    match (scene.triangles().len(), scene.degenerate_faces()) {
+        (0, 0) => {
+            let advice = "Points, lines and curves are not drawn: export the model as a mesh of polygons";
+            return Err(FileError::new(path, "it holds no faces").advise(advice));
+        }
+        (0, _) => {
+            return Err(FileError::new(path, "none of its faces has any area").advise("Check the vertices' positions"));
+        }
+        (_, 0) => {}
+        (_, skipped) => notes.assume(format!("Degenerate faces skipped: {skipped}")),
+    }
+    progress(1.0);
+    Ok(notes.into_model(scene))
+}
+
+fn too_large(path: &Path) -> FileError {
+    FileError::new(path, format!("it has more than {} million triangles or vertices", MAX_ELEMENTS / 1_000_000))
+        .advise("Simplify the model, or split it")
+}
