@@ -1,1 +1,169 @@
-//! The quadtree and the octree.
+//! The quadtree and the octree, which differ only in whether a cell is also halved in height.
+//!
+//! The tree sorts the scene's clusters by cell, so that every node owns one stretch of that order. A cluster
+//! belongs to one cell and is never cut; a node's box is that of its contents, so a quadtree's columns have
+//! their true height. Cells with nothing in them, and cells with a single child, get no node.
+
+mod cast;
+mod cull;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub use cast::RayHit;
+pub use cull::{Trace, Visit};
+
+use crate::geometry::Aabb;
+use crate::geometry::morton::{self, Grid, Order};
+use crate::scene::Scene;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Quadtree,
+    Octree,
+}
+
+/// A node that reaches any of these is a leaf.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// The root is at depth 0.
+    pub depth: u8,
+    /// A cell this wide or narrower, in metres, is not split.
+    pub node_size: f32,
+    /// A leaf holds whole clusters, so a limit below their size acts as one cluster.
+    pub leaf_triangles: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: morton::LEVELS as u8, node_size: 0.0, leaf_triangles: 64 }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Node {
+    bounds: Aabb,
+    items: Range<u32>,
+    first_child: u32,
+    /// In the whole subtree.
+    leaves: u32,
+    children: u8,
+    depth: u8,
+    /// The depth of the deepest leaf below.
+    deepest: u8,
+}
+
+/// A cluster, in the tree's order.
+#[derive(Clone, Debug)]
+struct Item {
+    bounds: Aabb,
+    triangles: Range<u32>,
+    /// Up to this item, each one's triangles follow the last one's, so they make a single range.
+    run_end: u32,
+}
+
+/// In the scene's local space.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    /// The root first, and siblings side by side. Empty for an empty scene.
+    nodes: Vec<Node>,
+    items: Vec<Item>,
+}
+
+impl Tree {
+    pub fn new(scene: &Scene, kind: Kind, limits: Limits) -> Self {
+        let clusters = scene.clusters();
+        let axes = if kind == Kind::Quadtree { morton::COLUMN } else { u64::MAX };
+        let order = Order::new(clusters.iter().map(|cluster| cluster.cell & axes).collect());
+        let mut items: Vec<_> = (0..clusters.len())
+            .map(|rank| (&clusters[order.item(rank)], rank as u32))
+            .map(|(cluster, rank)| Item { bounds: cluster.bounds, triangles: cluster.triangles(), run_end: rank + 1 })
+            .collect();
+        for i in (1..items.len()).rev() {
+            if items[i - 1].triangles.end == items[i].triangles.start {
+                items[i - 1].run_end = items[i].run_end;
+            }
+        }
+        let mut tree = Self { nodes: Vec::with_capacity(items.len()), items };
+        if !clusters.is_empty() {
+            tree.add_node(0..clusters.len(), 0);
+            tree.split(0, &order, scene.grid(), limits);
+        }
+        tree.nodes.shrink_to_fit();
+        tree
+    }
+
+    fn add_node(&mut self, items: Range<usize>, depth: u8) {
+        let (bounds, items) = (Aabb::EMPTY, items.start as u32..items.end as u32);
+        self.nodes.push(Node { bounds, items, first_child: 0, leaves: 1, children: 0, depth, deepest: depth });
+    }
+
+    fn split(&mut self, index: usize, order: &Order, grid: Grid, limits: Limits) {
+        let Node { items: Range { start, end }, depth, .. } = self.nodes[index];
+        let (mut start, end) = (start as usize, end as usize);
+        let items = &self.items[start..end];
+        let mut totals = items.iter().scan(0, |total, item| {
+            *total += item.triangles.len();
+            Some(*total)
+        });
+        // The lowest bit of the first three in which the contents' cells differ.
+        let shift = (order.code(start) ^ order.code(end - 1)).checked_ilog2().map(|bit| bit / 3 * 3).filter(|shift| {
+            depth < limits.depth
+                && grid.cell_size(morton::LEVELS - 1 - shift / 3) > limits.node_size
+                && totals.any(|total| total > limits.leaf_triangles as usize)
+        });
+        let Some(shift) = shift else {
+            self.nodes[index].bounds = items.iter().fold(Aabb::EMPTY, |all, item| all.union(item.bounds));
+            return;
+        };
+        let first = self.nodes.len();
+        while start < end {
+            let next = order.rank_of(((order.code(start) >> shift) + 1) << shift, start..end);
+            self.add_node(start..next, depth + 1);
+            start = next;
+        }
+        let children = first..self.nodes.len();
+        let mut node =
+            Node { first_child: first as u32, children: children.len() as u8, leaves: 0, ..self.nodes[index].clone() };
+        for child in children {
+            self.split(child, order, grid, limits);
+            let child = &self.nodes[child];
+            node.bounds = node.bounds.union(child.bounds);
+            node.leaves += child.leaves;
+            node.deepest = node.deepest.max(child.deepest);
+        }
+        self.nodes[index] = node;
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn leaf_count(&self) -> usize {
+        self.nodes.first().map_or(0, |root| root.leaves as usize)
+    }
+
+    /// That of the deepest leaf. A larger `max_depth` changes nothing.
+    pub fn depth(&self) -> u8 {
+        self.nodes.first().map_or(0, |root| root.deepest)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(self.nodes.as_slice()) + size_of_val(self.items.as_slice())
+    }
+
+    fn children(&self, node: &Node) -> &[Node] {
+        &self.nodes[node.first_child as usize..][..node.children.into()]
+    }
+
+    /// The triangles of a node and of all below it.
+    fn ranges(&self, node: &Node) -> impl Iterator<Item = Range<u32>> {
+        let mut rest = node.items.clone();
+        std::iter::from_fn(move || {
+            let first = &self.items[rest.next()? as usize];
+            rest.start = first.run_end.min(rest.end);
+            Some(first.triangles.start..self.items[rest.start as usize - 1].triangles.end)
+        })
+    }
+}

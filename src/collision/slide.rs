@@ -1,0 +1,82 @@
+//! Collide and slide, for a sphere or a column of them.
+
+use glam::DVec3;
+
+use super::{Hit, Obstacles, Sweep};
+
+/// A body stops this part of its radius short of a face, so that seams in the face don't catch it.
+pub const SKIN: f64 = 1e-3;
+const MAX_CONTACTS: usize = 8;
+const MAX_SPHERES: f64 = 12.0;
+
+/// Spheres from `head` straight down by `length`, at most a radius apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Body {
+    pub head: DVec3,
+    pub length: f64,
+    pub radius: f64,
+}
+
+impl Body {
+    fn centres(self) -> impl Iterator<Item = DVec3> {
+        let gaps = (self.length / self.radius).ceil().min(MAX_SPHERES);
+        (0..=gaps as u32).map(move |i| self.head - DVec3::Y * (self.length * f64::from(i) / gaps.max(1.0)))
+    }
+
+    /// Moves as far as is free, and returns what stopped it.
+    pub fn advance(&mut self, obstacles: &Obstacles, motion: DVec3) -> Option<Hit> {
+        let hits = self.centres().filter_map(|from| obstacles.sweep(Sweep { from, motion, radius: self.radius }));
+        let hit = hits.min_by(|a, b| a.fraction.total_cmp(&b.fraction)).map(|hit| {
+            // Backing along the path, unlike stepping off the face, can't enter anything else.
+            Hit { fraction: (hit.fraction + SKIN * self.radius / motion.dot(hit.normal)).max(0.0), ..hit }
+        });
+        self.head += motion * hit.map_or(1.0, |hit| hit.fraction);
+        hit
+    }
+
+    /// Moves, spending what is blocked along the faces met. `facing` may turn a face's normal, to forbid climbing it.
+    pub fn slide(&mut self, obstacles: &Obstacles, mut wanted: DVec3, facing: impl Fn(DVec3) -> DVec3) {
+        let mut normals = [DVec3::ZERO; MAX_CONTACTS];
+        for count in 0..MAX_CONTACTS {
+            let motion = nearest_allowed(wanted, &normals[..count]);
+            if motion == DVec3::ZERO || !motion.is_finite() {
+                return;
+            }
+            let Some(hit) = self.advance(obstacles, motion) else { return };
+            wanted *= 1.0 - hit.fraction;
+            // Met again in spite of being turned, a face has to count as it is.
+            let turned = facing(hit.normal);
+            normals[count] = if motion.dot(turned) < -1e-9 * motion.length() { turned } else { hit.normal };
+        }
+    }
+
+    /// Eases out of whatever it overlaps, as it must after growing or being put somewhere.
+    pub fn free(&mut self, obstacles: &Obstacles) {
+        for _ in 0..MAX_CONTACTS {
+            let Some(push) = self.centres().find_map(|centre| obstacles.way_out(centre, self.radius)) else { return };
+            self.slide(obstacles, push, |normal| normal);
+        }
+    }
+}
+
+/// The motion nearest to the wanted one that goes into none of the faces: itself, along a face, along a crease or none.
+fn nearest_allowed(wanted: DVec3, normals: &[DVec3]) -> DVec3 {
+    let along_faces = normals.iter().map(|&normal| wanted.reject_from_normalized(normal));
+    let creases = normals.iter().enumerate().flat_map(|(i, a)| normals[..i].iter().map(|&b| a.cross(b)));
+    let along_creases = creases.filter_map(DVec3::try_normalize).map(|crease| wanted.project_onto_normalized(crease));
+    let rounding = 1e-12 * wanted.length();
+    let allowed = |motion: &DVec3| normals.iter().all(|normal| motion.dot(*normal) >= -rounding);
+    let candidates = [wanted].into_iter().chain(along_faces).chain(along_creases).filter(allowed);
+    let best = candidates.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
+    best.filter(|motion| motion.length() > 1e6 * rounding).unwrap_or(DVec3::ZERO)
+}
+
+impl Obstacles<'_> {
+    /// Where a flying sphere ends up: it slides along what it meets, and first leaves anything that it overlaps.
+    pub fn slide(&self, sweep: Sweep) -> DVec3 {
+        let mut body = Body { head: sweep.from, length: 0.0, radius: sweep.radius };
+        body.free(self);
+        body.slide(self, sweep.motion, |normal| normal);
+        body.head
+    }
+}
