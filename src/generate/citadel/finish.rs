@@ -1,0 +1,83 @@
+//! The citadel's materials.
+
+use super::textures::Pattern;
+use crate::scene::{AlphaMode, Material, linear_from_srgb};
+
+/// sRGB, as 0xRRGGBB.
+pub type Colour = u32;
+
+pub const WHITE: Colour = 0xffffff;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Finish {
+    #[default]
+    Stone,
+    Cobbles,
+    Flagstones,
+    Grass,
+    Plaster,
+    Terracotta,
+    Slate,
+    Copper,
+    Wood,
+    Marble,
+    Mosaic,
+    Gold,
+    Window,
+    Awning,
+    Leaves,
+    Paint,
+    Railing,
+    Water,
+}
+
+/// In the enum's order: a pattern, the metres that it covers, and a colour to multiply it by.
+const FINISHES: [(Finish, Option<Pattern>, f32, Colour); 18] = [
+    (Finish::Stone, Some(Pattern::Ashlar), 4.0, 0xeedcbc),
+    (Finish::Cobbles, Some(Pattern::Cobbles), 3.0, 0xc9bdab),
+    (Finish::Flagstones, Some(Pattern::Slabs), 6.0, 0xe9dbc2),
+    (Finish::Grass, Some(Pattern::Foliage), 5.0, 0x8fae55),
+    (Finish::Plaster, Some(Pattern::Plaster), 5.0, WHITE),
+    (Finish::Terracotta, Some(Pattern::Tiles), 3.2, 0xe58552),
+    (Finish::Slate, Some(Pattern::Tiles), 3.2, 0x6f88a8),
+    (Finish::Copper, Some(Pattern::Plaster), 4.0, 0x5fbfae),
+    (Finish::Wood, Some(Pattern::Planks), 1.6, WHITE),
+    (Finish::Marble, Some(Pattern::Veins), 4.0, 0xfffaf0),
+    (Finish::Mosaic, Some(Pattern::Mosaic), 3.0, WHITE),
+    (Finish::Gold, None, 1.0, 0xffcb4d),
+    (Finish::Window, Some(Pattern::Panes), 1.0, WHITE),
+    (Finish::Awning, Some(Pattern::Plaster), 1.0, WHITE),
+    (Finish::Leaves, Some(Pattern::Foliage), 2.5, WHITE),
+    (Finish::Paint, None, 1.0, WHITE),
+    (Finish::Railing, Some(Pattern::Ironwork), 1.0, 0x3a3836),
+    (Finish::Water, Some(Pattern::Ripples), 6.0, 0x3fb4d6),
+];
+
+impl Finish {
+    pub fn metres_per_repeat(self) -> f32 {
+        FINISHES[self as usize].2
+    }
+}
+
+pub fn channels(colour: Colour) -> [u8; 4] {
+    (colour << 8 | 0xff).to_be_bytes()
+}
+
+pub fn materials() -> Vec<Material> {
+    let material = |&(finish, pattern, _, colour): &(Finish, Option<Pattern>, f32, Colour)| {
+        let [red, green, blue, _] = channels(colour).map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
+        let (alpha, opacity) = match finish {
+            Finish::Water => (AlphaMode::Blend, 0.72),
+            Finish::Railing => (AlphaMode::CutOut(0.5), 1.0),
+            _ => (AlphaMode::Opaque, 1.0),
+        };
+        Material {
+            name: format!("{finish:?}").to_lowercase(),
+            colour: [red, green, blue, opacity],
+            texture: pattern.map(|pattern| pattern as u32),
+            alpha,
+            ..Material::default()
+        }
+    };
+    FINISHES.iter().map(material).collect()
+}
