@@ -7,7 +7,7 @@ struct Globals {
     clip_from_offset: mat4x4f,
     // The ray through the picture's centre, and its change to the right edge and to the top.
     forward: vec3f,
-    focal_length: f32,
+    near: f32,
     right: vec3f,
     far: f32,
     up: vec3f,
@@ -46,14 +46,20 @@ fn ambient(normal: vec3f) -> vec3f {
 fn through_air(light: vec3f, offset: vec3f, distance: f32) -> vec3f {
     let climb = clamp(offset.y * globals.haze_thinning, -30.0, 30.0);
     let mean_density = select((1.0 - exp(-climb)) / climb, 1.0, abs(climb) < 0.01);
-    let depth = distance * globals.haze * mean_density * vec3(0.55, 0.8, 1.3);
+    let depth = distance * globals.haze * mean_density * vec3(0.55, 0.85, 1.45);
     let clear = (1.0 - smoothstep(0.45, 1.0, distance / globals.far)) / (1.0 + depth * (1.0 + 0.5 * depth));
     return mix(sky(offset / distance), light, clear);
 }
 
 // Metres along the view axis, as bits: unlike a float target, every adapter can draw to an integer one.
-fn depth_bits(offset: vec3f) -> u32 {
-    return bitcast<u32>(dot(offset, globals.forward));
+// It comes from the depth that was tested, so faces that tie give the same value in any order.
+fn depth_bits(fragment: vec4f) -> u32 {
+    return bitcast<u32>(globals.near / fragment.z);
+}
+
+// Faces step back under lines and points, and those stand out.
+fn inked(light: vec3f, ink: u32) -> vec3f {
+    return select(light * select(1.0, 0.3, ink == 1u), light * 1.2 + 0.22, ink == 2u);
 }
 
 // Lifts lines and points off the faces that they lie on.

@@ -12,8 +12,8 @@ override CONTOURS: bool;
 override WATER: bool;
 override EXACT_HEIGHTS: bool;
 override FADING: bool;
-// Whether this draws lines or points, and not faces.
-override INK: bool;
+// 0 for faces alone, 1 for faces under lines or points, 2 for those.
+override INK: u32;
 
 struct Terrain {
     // The eye's nearest sample, and what is left of its position in metres.
@@ -73,7 +73,7 @@ fn vertex(
     } else if STYLE == TEST {
         point.tint = terrain.ramp[(packed >> 16u) * 3u + u32(packed >> 16u == 0u)].rgb;
     }
-    if INK {
+    if INK == 2u {
         point.clip = lifted(point.clip);
     }
     return point;
@@ -108,8 +108,8 @@ fn natural(height: f32, steepness: f32, northward: f32, hollow: f32, mottle: vec
     let forest = vec3(0.04, 0.085, 0.035) * (1.0 + mottle.y * 0.9);
     var colour = mix(meadow, forest, wooded * (1.0 - smoothstep(-1.35, -0.9, altitude)));
     let rock = mix(vec3(0.29, 0.245, 0.195), vec3(0.15, 0.14, 0.135), saturate(rough + mottle.x - 0.55)) * (1.0 + mottle.y * 0.6);
-    colour = mix(colour, rock, smoothstep(1.0, 1.3, rough + smoothstep(-1.3, 0.1, altitude) * 0.85));
-    let snow = smoothstep(0.0, 0.18, altitude + northward * 0.45 + hollow * 0.5 - max(rough - 0.85, 0.0) * 1.5);
+    colour = mix(colour, rock, smoothstep(1.2, 1.45, rough + smoothstep(-1.2, 0.2, altitude) * 1.0));
+    let snow = smoothstep(0.0, 0.18, altitude + northward * 0.45 + hollow * 0.5 - max(rough - 0.95, 0.0) * 1.1);
     return mix(colour, vec3(0.8, 0.82, 0.86), snow);
 }
 
@@ -213,12 +213,9 @@ fn shade(point: Point) -> @location(0) vec4f {
         let ink = max(minor, contour(height, span, terrain.contour_interval * 5.0, 1.4) * 0.75);
         light = mix(light, light * vec3(0.26, 0.14, 0.07) + vec3(0.012, 0.005, 0.0), ink);
     }
-    if INK {
-        // Dark on light ground and light on dark.
-        light = select(light * 0.6 + 0.45, light * 0.12, light.g > 0.2);
-    }
+    light = inked(light, INK);
     var seen = through_air(light, offset, distance);
-    if WATER && !INK {
+    if WATER && INK == 0u {
         let depth = terrain.water_level - height;
         let shore = saturate(depth / max(length(slope * pixel), 1e-6));
         seen = mix(seen, under_water(light, offset, max(depth, 0.0), sunlit), shore);
@@ -230,5 +227,5 @@ fn shade(point: Point) -> @location(0) vec4f {
 @fragment
 fn measure(point: Point) -> @location(0) u32 {
     fade(point);
-    return depth_bits(point.offset);
+    return depth_bits(point.clip);
 }

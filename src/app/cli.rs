@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use glam::DVec3;
 
 use super::Failure;
-use super::commands::{Bench, Export, Generate, Info, Render};
+use super::commands::{Bench, Compile, Export, Generate, Info, Render};
 use crate::world::settings::Settings;
 use crate::world::typed;
 
@@ -33,7 +33,9 @@ pub(super) enum Command {
     Export(Export),
     /// Fly a path with no display, and time it
     Bench(Bench),
-    /// Write the demo's terrain
+    /// Store a terrain's tiles, or a model with its trees and rooms, ready to open at once
+    Compile(Compile),
+    /// Write the demo's terrain or its citadel
     Generate(Generate),
     /// Print the settings in force as TOML, ready to save and edit
     Config,
@@ -64,9 +66,11 @@ shorthands! {
     "View" fov "DEGREES" "Vertical field of view [default: 60]",
     "View" size "WxH" "Image or window size [default: 1280x720]",
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
+    "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
     "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture "IMAGE" "Image to drape on the terrain",
+    "Reading" up "y|z" "A model's up axis [default: y]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
     "Reading" height_scale "M" "Metres per stored unit",
@@ -109,6 +113,13 @@ fn point(text: &str) -> Result<DVec3, String> {
 impl Options {
     fn user_config(&self) -> Option<PathBuf> {
         dirs::config_dir().filter(|_| !self.no_config).map(|folder| folder.join("billod").join("config.toml"))
+    }
+
+    /// These options less any `--culling all`, and whether that was given.
+    pub fn without_culling_all(&self) -> (Self, bool) {
+        let mut options = self.clone();
+        let was_given = options.shorthands.culling.take_if(|mode| mode.eq_ignore_ascii_case("all")).is_some();
+        (options, was_given)
     }
 
     /// Whether or not they exist yet.

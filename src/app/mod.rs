@@ -36,6 +36,7 @@ pub fn run() -> ExitCode {
         Some(Command::Info(info)) => info.run(&options),
         Some(Command::Export(export)) => export.run(&options),
         Some(Command::Bench(bench)) => bench.run(&options),
+        Some(Command::Compile(compile)) => compile.run(&options),
         Some(Command::Generate(generate)) => generate.run(),
         Some(Command::Config) => options.settings().and_then(|settings| print(settings.to_commented_toml().trim_end())),
     };

@@ -57,7 +57,12 @@ impl Gpu {
 
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
-            required_limits: wgpu::Limits::default().or_worse_values_from(&adapter.limits()),
+            required_limits: wgpu::Limits {
+                // More than the defaults is used where it is there, for very large models.
+                max_buffer_size: adapter.limits().max_buffer_size,
+                max_texture_array_layers: adapter.limits().max_texture_array_layers,
+                ..wgpu::Limits::default().or_worse_values_from(&adapter.limits())
+            },
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
@@ -87,6 +92,11 @@ impl Gpu {
 
     pub fn is_software(&self) -> bool {
         self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    /// Roughly what a triangle costs to draw, with its share of hidden pixels.
+    pub fn triangle_seconds(&self) -> f64 {
+        if self.is_software() { 3e-7 } else { 1e-9 }
     }
 
     pub(super) fn buffer(&self, usage: wgpu::BufferUsages, contents: &[u8]) -> wgpu::Buffer {
@@ -128,13 +138,14 @@ impl Gpu {
         self.device.create_texture_with_data(&self.queue, descriptor, wgpu::util::TextureDataOrder::LayerMajor, texels)
     }
 
-    pub(super) fn sampler(&self, address: wgpu::AddressMode, mipmap_filter: wgpu::MipmapFilterMode) -> wgpu::Sampler {
+    pub(super) fn sampler(&self, address: wgpu::AddressMode, has_mips: bool) -> wgpu::Sampler {
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             address_mode_u: address,
             address_mode_v: address,
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
-            mipmap_filter,
+            mipmap_filter: if has_mips { wgpu::MipmapFilterMode::Linear } else { wgpu::MipmapFilterMode::Nearest },
+            anisotropy_clamp: if has_mips && !self.is_software() { 8 } else { 1 },
             ..Default::default()
         })
     }

@@ -4,7 +4,9 @@ mod atlas;
 mod clock;
 mod gpu;
 mod grain;
+mod materials;
 mod pipeline;
+mod scene;
 mod sketch;
 mod target;
 mod terrain;
@@ -14,12 +16,14 @@ mod uniforms;
 
 pub use self::clock::Clock;
 pub use self::gpu::{Gpu, GpuError};
-use self::pipeline::{Layer, Pipelines, Variant, shader};
+use self::pipeline::{Layer, Pipelines, Stroke, Variant, shader};
+use self::scene::SceneRenderer;
 use self::sketch::SketchRenderer;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
 use self::uniforms::Globals;
 use crate::world::Frame;
+use crate::world::settings::Draw;
 
 const SKY_SHADER: &str = shader!("sky");
 
@@ -31,6 +35,14 @@ struct Pass<'a> {
     draw_calls: u32,
 }
 
+impl Pass<'_> {
+    fn draw(&mut self, stroke: Stroke, triangles: std::ops::Range<u32>, instance: u32) {
+        let indices = if stroke.draw == Draw::Wireframe { 6 } else { 3 };
+        self.commands.draw_indexed(triangles.start * indices..triangles.end * indices, 0, instance..instance + 1);
+        self.draw_calls += 1;
+    }
+}
+
 pub struct Renderer {
     pub gpu: Gpu,
     globals: wgpu::Buffer,
@@ -38,6 +50,7 @@ pub struct Renderer {
     bindings: wgpu::BindGroup,
     sky: Pipelines,
     terrain: Option<TerrainRenderer>,
+    scene: Option<SceneRenderer>,
     sketch: SketchRenderer,
 }
 
@@ -49,6 +62,7 @@ impl Renderer {
             bindings: gpu.bind(&layout, [globals.as_entire_binding()]),
             sky: Pipelines::new(&gpu, SKY_SHADER, &[&layout], &[]),
             terrain: None,
+            scene: None,
             sketch: SketchRenderer::new(&gpu, &layout),
             globals,
             layout,
@@ -65,6 +79,11 @@ impl Renderer {
             Pass { gpu, output, commands: target.begin(&mut encoder, clock.map(Clock::writes)), draw_calls: 0 };
         pass.commands.set_bind_group(0, &self.bindings, &[]);
 
+        // Models first: they stand in front of the ground, whose pixels cost more.
+        self.scene =
+            frame.model.as_ref().map(|_| self.scene.take().unwrap_or_else(|| SceneRenderer::new(gpu, &self.layout)));
+        let mut model = self.scene.as_mut().zip(frame.model.as_ref());
+        model.iter_mut().for_each(|(scene, model)| scene.draw(&mut pass, frame, model, false));
         if let Some(terrain) = &frame.terrain {
             self.terrain.get_or_insert_with(|| TerrainRenderer::new(gpu, &self.layout)).draw(&mut pass, frame, terrain);
         }
@@ -72,6 +91,7 @@ impl Renderer {
             pass.commands.set_pipeline(self.sky.get(gpu, Variant::new(output, Layer::Background)));
             pass.commands.draw(0..3, 0..1);
             pass.draw_calls += 1;
+            model.iter_mut().for_each(|(scene, model)| scene.draw(&mut pass, frame, model, true));
             self.sketch.draw(&mut pass, &frame.sketch);
         }
         let draw_calls = pass.draw_calls;

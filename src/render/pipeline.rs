@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::gpu::Gpu;
 use super::target::{DEPTH_FORMAT, Output};
+use crate::world::settings::Draw;
 
 /// A shader's source, after the parts that it builds on.
 macro_rules! shader {
@@ -121,4 +122,34 @@ impl Pipelines {
             })
         })
     }
+}
+
+/// One of the times that geometry is drawn: as faces, and then as any lines or points over them.
+#[derive(Clone, Copy)]
+pub(super) struct Stroke {
+    pub draw: Draw,
+    ink: u32,
+}
+
+impl Stroke {
+    pub fn all(draw: Draw, output: Output) -> impl Iterator<Item = Self> {
+        let is_inked = draw != Draw::Shaded && output != Output::Depth;
+        [Self { draw: Draw::Shaded, ink: is_inked.into() }].into_iter().chain(is_inked.then_some(Self { draw, ink: 2 }))
+    }
+
+    /// Plain lists are used, since line and point polygon modes are missing on some back ends.
+    pub fn applied(self, mut variant: Variant) -> Variant {
+        variant.constants.push(("INK", self.ink));
+        variant.topology = match self.draw {
+            Draw::Shaded => wgpu::PrimitiveTopology::TriangleList,
+            Draw::Wireframe => wgpu::PrimitiveTopology::LineList,
+            Draw::Points => wgpu::PrimitiveTopology::PointList,
+        };
+        variant
+    }
+}
+
+/// The indices of a wireframe.
+pub(super) fn edges<T: Copy>(triangles: &[[T; 3]]) -> Vec<[T; 6]> {
+    triangles.iter().map(|&[a, b, c]| [a, b, b, c, c, a]).collect()
 }

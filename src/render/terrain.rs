@@ -5,17 +5,16 @@ use std::sync::{Arc, Weak};
 
 use bytemuck::Zeroable;
 use glam::UVec2;
-use wgpu::{BindingResource, BufferUsages, PrimitiveTopology, TextureFormat, TextureViewDimension};
+use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use super::atlas::Atlas;
 use super::gpu::{Gpu, SAMPLER, Stream, UNIFORM, texture_binding};
-use super::pipeline::{Layer, Pipelines, Variant, shader};
-use super::target::Output;
+use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
 use super::uniforms::{self, PageTable};
 use super::{Pass, grain};
 use crate::terrain::shading::Light;
 use crate::terrain::{Patch, PatchVertex};
-use crate::world::settings::Draw;
+use crate::world::settings::{Draw, Look};
 use crate::world::{Frame, TerrainFrame};
 
 pub(super) const SHADER: &str = shader!("pages", "terrain");
@@ -75,8 +74,8 @@ impl TerrainRenderer {
             uniforms: [size_of::<uniforms::Terrain>(), size_of::<[PageTable; 3]>()]
                 .map(|size| gpu.empty_buffer(BufferUsages::UNIFORM, size)),
             samplers: [
-                gpu.sampler(wgpu::AddressMode::ClampToEdge, wgpu::MipmapFilterMode::Nearest),
-                gpu.sampler(wgpu::AddressMode::Repeat, wgpu::MipmapFilterMode::Linear),
+                gpu.sampler(wgpu::AddressMode::ClampToEdge, false),
+                gpu.sampler(wgpu::AddressMode::Repeat, true),
             ],
             atlases: formats.map(|format| Atlas::new(gpu, UVec2::ONE, format)),
             light: None,
@@ -91,6 +90,7 @@ impl TerrainRenderer {
         pass.commands.set_bind_group(1, self.bind(gpu, frame, terrain), &[]);
         self.patches.retain(|_, uploaded| uploaded.patch.strong_count() > 0);
         let instances: Vec<_> = (terrain.patches.iter())
+            .map(|draw| &draw.shown)
             .map(|shown| Instance {
                 origin: shown.patch.tile.origin(),
                 level: shown.patch.tile.level,
@@ -100,56 +100,53 @@ impl TerrainRenderer {
             .collect();
         pass.commands.set_vertex_buffer(1, self.instances.fill(gpu, bytemuck::cast_slice(&instances)));
 
-        self.draw_as(Draw::Shaded, pass, frame, terrain);
-        if frame.look.draw != Draw::Shaded && pass.output != Output::Depth {
-            self.draw_as(frame.look.draw, pass, frame, terrain);
+        for stroke in Stroke::all(frame.look.draw, pass.output) {
+            // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
+            [false, true]
+                .into_iter()
+                .for_each(|is_fading| self.draw_some(pass, stroke, is_fading, &frame.look, terrain));
         }
     }
 
-    fn draw_as(&mut self, draw: Draw, pass: &mut Pass, frame: &Frame, terrain: &TerrainFrame) {
-        let (gpu, look) = (pass.gpu, &frame.look);
-        // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
-        for is_fading in [false, true] {
-            let mut patches = (0..).zip(&terrain.patches).filter(|(_, shown)| shown.is_whole() != is_fading).peekable();
-            if patches.peek().is_none() {
-                continue;
-            }
-            let constants = vec![
-                ("STYLE", look.style as u32),
-                ("DRAPED", terrain.shading.drape.is_some().into()),
-                ("CONTOURS", look.contours.into()),
-                ("WATER", look.water_level.is_some().into()),
-                ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
-                ("FADING", is_fading.into()),
-                ("INK", (draw != Draw::Shaded).into()),
-            ];
-            let variant = Variant { topology: topology(draw), constants, ..Variant::new(pass.output, Layer::Solid) };
-            pass.commands.set_pipeline(self.pipelines.get(gpu, variant));
-            for (instance, shown) in patches {
-                let patch = &shown.patch;
-                let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
-                    let bytes =
-                        [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)]
-                            .concat();
-                    Uploaded {
-                        patch: Arc::downgrade(patch),
-                        buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes),
-                        edges: None,
-                    }
-                });
-                let (mut indices, mut count) =
-                    (uploaded.buffer.slice(size_of_val(&*patch.vertices) as u64..), patch.triangles.len() * 3);
-                if draw == Draw::Wireframe {
-                    let edges = uploaded.edges.get_or_insert_with(|| {
-                        gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles)))
-                    });
-                    (indices, count) = (edges.slice(..), count * 2);
+    fn draw_some(&mut self, pass: &mut Pass, stroke: Stroke, is_fading: bool, look: &Look, terrain: &TerrainFrame) {
+        let gpu = pass.gpu;
+        let mut draws = (0..).zip(&terrain.patches).filter(|(_, draw)| draw.shown.is_whole() != is_fading).peekable();
+        if draws.peek().is_none() {
+            return;
+        }
+        let constants = vec![
+            ("STYLE", look.style as u32),
+            ("DRAPED", terrain.shading.drape.is_some().into()),
+            ("CONTOURS", look.contours.into()),
+            ("WATER", look.water_level.is_some().into()),
+            ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
+            ("FADING", is_fading.into()),
+        ];
+        let variant = stroke.applied(Variant { constants, ..Variant::new(pass.output, Layer::Solid) });
+        pass.commands.set_pipeline(self.pipelines.get(gpu, variant));
+        for (instance, draw) in draws.filter(|(_, draw)| !draw.shown.patch.triangles.is_empty()) {
+            let patch = &draw.shown.patch;
+            let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
+                let bytes =
+                    [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
+                Uploaded {
+                    patch: Arc::downgrade(patch),
+                    buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes),
+                    edges: None,
                 }
-                pass.commands.set_vertex_buffer(0, uploaded.buffer.slice(..));
-                pass.commands.set_index_buffer(indices, wgpu::IndexFormat::Uint16);
-                pass.commands.draw_indexed(0..count as u32, 0, instance..instance + 1);
-                pass.draw_calls += 1;
-            }
+            });
+            let indices = match stroke.draw {
+                Draw::Wireframe => uploaded
+                    .edges
+                    .get_or_insert_with(|| {
+                        gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles)))
+                    })
+                    .slice(..),
+                _ => uploaded.buffer.slice(size_of_val(&*patch.vertices) as u64..),
+            };
+            pass.commands.set_vertex_buffer(0, uploaded.buffer.slice(..));
+            pass.commands.set_index_buffer(indices, wgpu::IndexFormat::Uint16);
+            draw.runs.iter().for_each(|run| pass.draw(stroke, run.start.into()..run.end.into(), instance));
         }
     }
 
@@ -185,17 +182,4 @@ impl TerrainRenderer {
             gpu.bind(&self.layout, buffers.chain([smooth]).chain(textures).chain([repeating]))
         })
     }
-}
-
-/// Plain lists, since line and point polygon modes are missing on some back ends.
-pub(super) fn topology(draw: Draw) -> PrimitiveTopology {
-    match draw {
-        Draw::Shaded => PrimitiveTopology::TriangleList,
-        Draw::Wireframe => PrimitiveTopology::LineList,
-        Draw::Points => PrimitiveTopology::PointList,
-    }
-}
-
-pub(super) fn edges<T: Copy>(triangles: &[[T; 3]]) -> Vec<[T; 6]> {
-    triangles.iter().map(|&[a, b, c]| [a, b, b, c, c, a]).collect()
 }

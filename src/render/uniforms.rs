@@ -23,7 +23,7 @@ macro_rules! uniform {
 uniform!(Globals {
     clip_from_offset: Mat4,
     forward: Vec3,
-    focal_length: f32,
+    near: f32,
     right: Vec3,
     far: f32,
     up: Vec3,
@@ -46,8 +46,7 @@ impl Globals {
         let layer = (high.y - low.y).max(span * 0.06);
         let is_map = frame.look.style != Style::Natural;
         let thinning = (-((view.camera.eye.y - low.y) / layer).clamp(0.0, 25.0)).exp();
-        let haze =
-            frame.daylight.haze * if is_map { 0.3 } else { 0.85 } / span.max(20_000.0).min(span * 3.0) * thinning;
+        let haze = frame.daylight.haze * if is_map { 0.4 } else { 1.5 } / span.max(20_000.0).min(span * 3.0) * thinning;
 
         // A low sun has come through more air, which takes its blue.
         let sun = frame.daylight.sun().as_vec3();
@@ -55,7 +54,7 @@ impl Globals {
         Self {
             clip_from_offset: projection * Mat4::from_quat(rotation.inverse()),
             forward: rotation * Vec3::NEG_Z,
-            focal_length: view.focal_length() as f32,
+            near: lens.near,
             right: rotation * Vec3::X * lens.spread.x,
             far: lens.far.min(1e30),
             up: rotation * Vec3::Y * lens.spread.y,

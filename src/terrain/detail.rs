@@ -39,6 +39,14 @@ impl Default for Detail {
     }
 }
 
+impl Detail {
+    /// Evenly less detail, by a factor of at least 1. Full detail counts as a fifth of a pixel.
+    pub fn coarsened(self, factor: f64) -> Self {
+        let pixel_error = if factor > 1.0 { self.pixel_error.max(0.2) * factor } else { self.pixel_error };
+        Self { pixel_error, near: self.near / factor, far: self.far / factor, ..self }
+    }
+}
+
 /// What a mesh must achieve.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {

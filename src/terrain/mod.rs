@@ -8,6 +8,7 @@ mod bounds;
 mod detail;
 mod grid;
 mod heightfield;
+pub mod horizon;
 mod mesh;
 mod mesher;
 mod patch;

@@ -7,7 +7,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use glam::{IVec2, UVec2, Vec3, ivec2};
+use glam::{DVec2, DVec3, IVec2, UVec2, Vec3, ivec2};
 
 use super::bounds::{larger, smaller};
 use super::detail::{CORNERS, Cause, EyeCell, Family, Judge, SIDES};
@@ -65,6 +65,17 @@ const BLOCK_RANK: u32 = 3;
 impl Patch {
     pub fn sample(&self, vertex: PatchVertex) -> UVec2 {
         self.tile.origin() + (UVec2::from(vertex.steps.map(u32::from)) << self.tile.level)
+    }
+
+    /// The height of a block's triangles at a (column, row), if any covers it.
+    pub fn height_at(&self, block: &Block, place: DVec2) -> Option<f64> {
+        self.triangles[block.triangles.start.into()..block.triangles.end.into()].iter().find_map(|corners| {
+            let corners = corners.map(|corner| self.vertices[usize::from(corner)]);
+            let [a, b, c] = corners.map(|corner| self.sample(corner).as_dvec2() - place);
+            let weights = DVec3::new(c.perp_dot(b), a.perp_dot(c), b.perp_dot(a));
+            (weights.min_element() >= 0.0)
+                .then(|| weights.dot(corners.map(|corner| corner.height.into()).into()) / weights.element_sum())
+        })
     }
 
     /// Bytes held.

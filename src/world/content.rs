@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3Swizzles};
 
+use super::camera::Camera;
 use super::ground::Ground;
+use super::model::Model;
 use super::settings::Settings;
-use crate::formats::{FileError, elevation};
-use crate::generate::mountains::Mountains;
-use crate::terrain::Terrain;
-
-pub const DEMO_SEED: u64 = 1;
-pub const DEMO_SAMPLES: u32 = 2049;
+use super::{demo, placement};
+use crate::formats::level::{self, CompiledKind};
+use crate::formats::{FileError, elevation, file, model};
+use crate::scene::Scene;
+use crate::terrain::{Heightfield, Terrain};
+use crate::visibility::indoor::{Bsp, Rooms};
 
 /// Hears the share of the work that is done.
 pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
@@ -24,56 +26,165 @@ pub struct Content {
     /// Every file that was read.
     pub sources: Vec<PathBuf>,
     pub ground: Option<Arc<Ground>>,
+    pub model: Option<Arc<Model>>,
+    /// Views that suit it, with no exaggeration, if it has its own. The first is the one to start from.
+    pub route: Vec<Camera>,
     pub assumptions: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Whether a file is read as a model, and not as a terrain.
+pub fn is_model(path: &Path) -> Result<bool, FileError> {
+    Ok(match file::extension(path).as_str() {
+        "billod" => level::compiled_kind(path)? == CompiledKind::Model,
+        extension => extension == "plan" || model::EXTENSIONS.contains(&extension),
+    })
+}
+
+/// A model of any format, with the structures that its file holds.
+pub fn read_model(
+    path: &Path,
+    settings: &Settings,
+    progress: Progress,
+) -> Result<(model::Model, Option<Bsp>, Option<Rooms>), FileError> {
+    match file::extension(path).as_str() {
+        "billod" => level::read_compiled(path).map(|read| (read.model, Some(read.bsp), Some(read.rooms))),
+        "plan" => level::read_plan(path, settings.model.wall_height).map(|read| (read.model, None, Some(read.rooms))),
+        _ => Ok((model::read(path, settings.model.up, progress)?, None, None)),
+    }
 }
 
 impl Content {
+    /// With no files, the demo.
     pub fn open(files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<Self, FileError> {
-        let mut content = Self { files: files.to_vec(), sources: files.to_vec(), ..Self::default() };
-        let field = match files {
-            [] => Mountains::new(DEMO_SEED).heightfield(DEMO_SAMPLES),
+        let mut content = Self { files: files.to_vec(), ..Self::default() };
+        if files.is_empty() {
+            let demo = demo::generate();
+            content.add_ground(demo.field, settings)?;
+            content.add_model(demo.scene, None, None, settings);
+            return Ok(Self { route: demo.route, ..content });
+        }
+        let (mut terrains, mut models) = (Vec::new(), Vec::new());
+        for file in files {
+            if is_model(file)? { &mut models } else { &mut terrains }.push(file.clone());
+        }
+        let terrain_share = terrains.len() as f32 / files.len() as f32;
+        match &terrains[..] {
+            [] if settings.look.texture.is_some() => {
+                content.warnings.push("There is no terrain to drape the texture on.".into())
+            }
+            [] => {}
             [file] => {
-                let read = elevation::read(file, &settings.elevation, &|share| progress(share * 0.7))?;
-                content.assumptions = read.assumptions;
-                read.field
+                let read = elevation::read(file, &settings.elevation, &|share| progress(share * terrain_share))?;
+                (content.assumptions, content.sources) = (read.assumptions, terrains);
+                content.add_ground(read.field, settings)?;
             }
             [_, second, ..] => return Err(FileError::new(second, "a second terrain").advise("Open one at a time")),
-        };
-        let drape = settings.look.texture.as_deref().map(|texture: &Path| {
-            content.sources.push(texture.into());
+        }
+        content.open_models(&models, settings, &|share| progress(terrain_share + share * (1.0 - terrain_share)))?;
+        Ok(content)
+    }
+
+    fn add_ground(&mut self, field: Heightfield, settings: &Settings) -> Result<(), FileError> {
+        let drape = settings.look.texture.as_deref().map(|texture| {
+            self.sources.push(texture.into());
             let (drape, assumptions) = elevation::read_drape(texture, &field)?;
-            content.assumptions.extend(assumptions);
+            self.assumptions.extend(assumptions);
             Ok(drape)
         });
         let (drape, terrain) = (drape.transpose()?, Terrain::new(&field));
         drop(field);
-        content.ground = Some(Ground::new(terrain, drape).into());
-        progress(1.0);
-        Ok(content)
+        self.ground = Some(Ground::new(terrain, drape).into());
+        Ok(())
+    }
+
+    fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
+        let (mut scenes, mut structures) = (Vec::new(), (None, None));
+        for (done, file) in files.iter().enumerate() {
+            let (read, bsp, rooms) =
+                read_model(file, settings, &|share| progress((done as f32 + share) / files.len() as f32))?;
+            let placed = placement::place(read.scene, self.ground.as_ref().map(|ground| &ground.terrain.grid));
+            self.assumptions.extend(read.assumptions.into_iter().chain(placed.assumption));
+            self.warnings.extend(read.warnings);
+            self.sources.extend(read.files);
+            scenes.push(placed.scene);
+            if placed.is_rigid && files.len() == 1 {
+                structures = (bsp, rooms);
+            }
+        }
+        if !scenes.is_empty() {
+            self.add_model(Scene::merge(scenes), structures.0, structures.1, settings);
+        }
+        Ok(())
+    }
+
+    fn add_model(&mut self, scene: Scene, bsp: Option<Bsp>, rooms: Option<Rooms>, settings: &Settings) {
+        self.model =
+            Some(Model::new(scene, bsp, rooms, self.ground.as_ref().map(|ground| &*ground.terrain), settings).into());
     }
 
     pub fn is_empty(&self) -> bool {
-        self.ground.is_none()
+        self.ground.is_none() && self.model.is_none()
     }
 
     /// Whether files opened with `old` must be read again for `new`.
     pub fn depends_on_change(old: &Settings, new: &Settings) -> bool {
-        old.elevation != new.elevation || old.look.texture != new.look.texture
+        let inputs = |all: &Settings| {
+            (all.elevation.clone(), all.look.texture.clone(), all.model, all.tree.limits(), all.bsp.clone())
+        };
+        inputs(old) != inputs(new)
     }
 
     /// The lowest and highest corner of everything, as it is shown.
     pub fn bounds(&self, exaggeration: f64) -> [DVec3; 2] {
-        self.ground.as_ref().map_or([DVec3::NEG_ONE, DVec3::ONE], |ground| ground.bounds(exaggeration))
+        let parts = self
+            .ground
+            .iter()
+            .map(|ground| ground.bounds(exaggeration))
+            .chain(self.model.iter().map(|model| model.bounds(exaggeration)));
+        parts.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([DVec3::NEG_ONE, DVec3::ONE])
     }
 
     /// The height of the ground as it is shown, under or over a point.
     pub fn ground_height(&self, point: DVec3, exaggeration: f64) -> Option<f64> {
-        Some(self.ground.as_ref()?.terrain.height_at([point.x, point.z].into())? * exaggeration)
+        Some(self.ground.as_ref()?.terrain.height_at(point.xz())? * exaggeration)
     }
 
-    /// The first surface along a ray.
-    pub fn pick(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<DVec3> {
-        let t = self.ground.as_ref()?.terrain.cast_ray(origin, direction, exaggeration)?;
-        Some(origin + direction * t)
+    /// The first surface along a ray through what is shown, in its own coordinates.
+    pub fn pick(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<Spot> {
+        let direction = direction.normalize();
+        let on_ground =
+            self.ground.as_ref().and_then(|ground| ground.terrain.cast_ray(origin, direction, exaggeration)).map(
+                |distance| {
+                    let point = origin + direction * distance;
+                    (distance, Spot { point: point.with_y(point.y / exaggeration), footing: point.y / exaggeration })
+                },
+            );
+        let on_model = self.model.as_ref().and_then(|model| {
+            let distance = model.cast_ray(origin, direction, exaggeration)?;
+            Some((
+                distance,
+                Spot { point: origin + direction * distance - model.lift(exaggeration), footing: model.lift(2.0).y },
+            ))
+        });
+        on_ground.into_iter().chain(on_model).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, spot)| spot)
+    }
+}
+
+/// A point on a surface, with no exaggeration.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spot {
+    pub point: DVec3,
+    /// The height of the ground that carries it.
+    pub footing: f64,
+}
+
+impl Spot {
+    pub fn on_ground(point: DVec3) -> Self {
+        Self { point, footing: point.y }
+    }
+
+    pub fn shown(self, exaggeration: f64) -> DVec3 {
+        self.point + DVec3::Y * self.footing * (exaggeration - 1.0)
     }
 }

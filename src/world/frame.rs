@@ -1,15 +1,18 @@
 //! All that the renderer needs for one picture, as plain data.
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use glam::{DVec3, Vec3};
 
 use super::camera::View;
-use super::fade::ShownPatch;
+use super::ground_view::PatchDraw;
 use super::palette::Palette;
-use super::settings::{Daylight, Look};
+use super::settings::{Culling, Daylight, Look};
 use super::worker::Shading;
 use crate::geometry::Aabb;
+use crate::scene::{Pass, Scene};
 use crate::terrain::Grid;
 
 pub struct Frame {
@@ -19,6 +22,7 @@ pub struct Frame {
     /// The lowest and highest corner of everything, which sets the scale of the haze.
     pub bounds: [DVec3; 2],
     pub terrain: Option<TerrainFrame>,
+    pub model: Option<ModelFrame>,
     pub sketch: Sketch,
     pub stats: Stats,
 }
@@ -26,14 +30,39 @@ pub struct Frame {
 pub struct TerrainFrame {
     pub grid: Grid,
     /// Nearest first.
-    pub patches: Vec<ShownPatch>,
+    pub patches: Vec<PatchDraw>,
     pub shading: Shading,
     pub palette: Palette,
 }
 
+pub struct ModelFrame {
+    /// Whose materials and textures all the parts use.
+    pub scene: Arc<Scene>,
+    /// Where the parts' local origin is shown.
+    pub origin: DVec3,
+    pub parts: Vec<Part>,
+}
+
+pub struct Part {
+    pub scene: Arc<Scene>,
+    /// Within each pass, in the order to draw them.
+    pub runs: Vec<Run>,
+}
+
+pub struct Run {
+    pub pass: Pass,
+    pub triangles: Range<u32>,
+    /// Moves it, for the exploded view.
+    pub shift: Vec3,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
+    /// The mode that ran: what `auto` chose, or the octree while another is being built.
+    pub culling: Culling,
     pub terrain_triangles: usize,
+    pub scene_triangles: usize,
+    pub leaves_drawn: u32,
     pub nodes_tested: u32,
     pub cull_time: Duration,
     /// Of the worker's last pass.

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use crate::terrain::shading::{DrapePyramid, Lighting};
+use crate::terrain::shading::{DrapePyramid, Lighting, TexelSource};
 use crate::terrain::{Drape, MapUnit, Terrain};
 
 pub struct Ground {
     pub terrain: Arc<Terrain>,
     pub lighting: Lighting,
-    pub drape: Option<Arc<DrapePyramid>>,
+    pub drape: Option<Arc<dyn TexelSource>>,
 }
 
 impl Ground {
     pub fn new(terrain: Terrain, drape: Option<Drape>) -> Self {
-        let pyramid = |drape: Drape| DrapePyramid::new(drape.into(), &terrain.grid).into();
+        let pyramid = |drape: Drape| Arc::new(DrapePyramid::new(drape.into(), &terrain.grid)) as _;
         let (lighting, drape) = rayon::join(|| Lighting::new(&terrain), || drape.map(pyramid));
         Self { terrain: terrain.into(), lighting, drape }
     }

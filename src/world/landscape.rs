@@ -3,21 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::Vec3;
+use glam::DVec3;
 
-use super::fade::{Fade, ShownPatch};
+use super::fade::Fade;
 use super::ground::Ground;
-use super::worker::{Request, Shading, Wake, Worker};
-use crate::geometry::{Aabb, Containment};
-use crate::world::View;
+use super::ground_view::GroundView;
+use super::worker::{Answer, Request, Shading, Wake, Worker};
 
 pub(super) struct Landscape {
     pub ground: Arc<Ground>,
     worker: Worker,
     asked: Option<Request>,
-    answered: Option<Request>,
+    answer: Option<Answer>,
     fade: Fade,
-    pub shading: Option<Shading>,
     /// How long the worker's last pass took.
     pub update_time: Duration,
 }
@@ -25,59 +23,69 @@ pub(super) struct Landscape {
 impl Landscape {
     pub fn new(ground: Arc<Ground>, wake: Wake) -> Self {
         let worker = Worker::start(ground.clone(), wake);
-        Self {
-            ground,
-            worker,
-            asked: None,
-            answered: None,
-            fade: Fade::default(),
-            shading: None,
-            update_time: Duration::ZERO,
-        }
+        Self { ground, worker, asked: None, answer: None, fade: Fade::default(), update_time: Duration::ZERO }
     }
 
     /// Returns whether there is something new to draw. `blend` is the share of a fade that has passed;
     /// with none given, this waits until the request is met.
     pub fn update(&mut self, request: Request, blend: Option<f32>) -> Result<bool, String> {
+        // Where a tile may be slow to come, a rough first answer is better than an empty window.
+        let is_first = self.answer.is_none() && blend.is_some() && self.ground.terrain.is_paged();
+        let request = if is_first {
+            self.asked.unwrap_or(Request { focal_length: request.focal_length / 8.0, ..request })
+        } else {
+            request
+        };
         if self.asked.replace(request) != Some(request) {
             self.worker.ask(request);
         }
-        let mut changed = !self.fade.is_done();
-        while self.answered != self.asked && (blend.is_none() || self.fade.has_room()) {
+        let mut changed = self.is_fading();
+        while !self.is_answered() && (blend.is_none() || self.fade.has_room()) {
             let Some(reply) = self.worker.reply(blend.is_none())? else { break };
             self.fade.start(reply.patches);
-            (self.answered, self.shading, self.update_time) = (Some(reply.request), Some(reply.shading), reply.took);
-            changed = true;
+            (self.answer, self.update_time, changed) = (Some(reply.answer), reply.took, true);
         }
         self.fade.advance(blend.unwrap_or(1.0));
+        if is_first && self.answer.is_some() {
+            self.asked = None;
+        }
         Ok(changed)
+    }
+
+    fn is_answered(&self) -> bool {
+        self.asked.is_some() && self.asked == self.answer.as_ref().map(|answer| answer.request)
     }
 
     pub fn is_fading(&self) -> bool {
         !self.fade.is_done()
     }
 
-    /// Whether what is shown is final for the last request.
-    pub fn is_settled(&self) -> bool {
-        self.asked == self.answered && self.fade.is_done()
+    /// Whether another update would do something at once.
+    pub fn is_busy(&self) -> bool {
+        self.is_fading() || self.asked.is_none()
     }
 
-    /// The patches that `view` can see, or all of them, nearest first, and how many were tested.
-    pub fn cull(&self, view: &View, exaggeration: f64, keep_all: bool) -> (Vec<ShownPatch>, u32) {
-        let (frustum, scale) = (view.frustum(view.camera.eye), self.ground.terrain.grid.scale(exaggeration));
-        let from_eye = |corner: Vec3| (corner.as_dvec3() * scale - view.camera.eye).as_vec3();
-        let mut tested = 0;
-        let mut seen: Vec<_> = (self.fade.patches())
-            .map(|shown| (Aabb { min: from_eye(shown.patch.bounds.min), max: from_eye(shown.patch.bounds.max) }, shown))
-            .filter(|&(bounds, _)| {
-                tested += u32::from(!keep_all);
-                keep_all || frustum.test_box(bounds, frustum.all_planes()) != Containment::Outside
-            })
-            .collect();
-        let nearness = |(bounds, shown): &(Aabb, &ShownPatch)| {
-            (shown.patch.tile.level, bounds.distance_squared(Vec3::ZERO).to_bits())
-        };
-        seen.sort_by_key(nearness);
-        (seen.into_iter().map(|(_, shown)| shown.clone()).collect(), tested)
+    /// Whether what is shown is final for the last request.
+    pub fn is_settled(&self) -> bool {
+        self.is_answered() && !self.is_fading()
+    }
+
+    pub fn shading(&self) -> Option<Shading> {
+        self.answer.as_ref().map(|answer| answer.shading.clone())
+    }
+
+    /// What the pixel error of the mesh shown was multiplied by.
+    pub fn coarseness(&self) -> f64 {
+        self.answer.as_ref().map_or(1.0, |answer| answer.request.coarseness * answer.thrift)
+    }
+
+    /// The pixel error, if the budget has raised it.
+    pub fn error_reached(&self) -> Option<f64> {
+        let answer = self.answer.as_ref().filter(|answer| answer.thrift > 1.0)?;
+        Some(answer.request.detail.coarsened(self.coarseness()).pixel_error)
+    }
+
+    pub fn around(&self, eye: DVec3, exaggeration: f64) -> GroundView<'_> {
+        GroundView { fade: &self.fade, scale: self.ground.terrain.grid.scale(exaggeration), eye }
     }
 }

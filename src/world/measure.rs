@@ -2,26 +2,28 @@
 
 use glam::{DVec3, Vec3Swizzles};
 
-use super::content::Content;
+use super::content::{Content, Spot};
 
 const PROFILE_POINTS: u32 = 256;
 
 /// In metres, with no exaggeration.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measurement {
-    pub ends: [DVec3; 2],
+    pub ends: [Spot; 2],
     /// The ground under evenly spaced points from one end to the other. `None` over a void.
     pub profile: Vec<Option<DVec3>>,
 }
 
 impl Measurement {
-    pub(super) fn new(content: &Content, ends: [DVec3; 2]) -> Self {
-        let places = (0..PROFILE_POINTS).map(|i| ends[0].lerp(ends[1], f64::from(i) / f64::from(PROFILE_POINTS - 1)));
+    pub(super) fn new(content: &Content, ends @ [from, to]: [Spot; 2]) -> Self {
+        // Between points on a model, the terrain below says nothing.
+        let count = if ends.iter().all(|&end| end == Spot::on_ground(end.point)) { PROFILE_POINTS } else { 0 };
+        let places = (0..count).map(|i| from.point.lerp(to.point, f64::from(i) / f64::from(PROFILE_POINTS - 1)));
         Self { ends, profile: places.map(|place| Some(place.with_y(content.ground_height(place, 1.0)?))).collect() }
     }
 
     pub fn level_distance(&self) -> f64 {
-        self.ends[0].xz().distance(self.ends[1].xz())
+        self.ends[0].point.xz().distance(self.ends[1].point.xz())
     }
 
     /// The profile's stretches that have ground at both ends.

@@ -1,44 +1,55 @@
 //! What is open, the camera, the settings and the worker. [`World::step`] gives a [`Frame`].
 
+mod background;
+mod builder;
 mod camera;
+mod compose;
 mod content;
+mod demo;
 mod fade;
 mod frame;
 mod framing;
 mod ground;
+mod ground_view;
 mod landscape;
 mod measure;
+mod model;
+pub mod overlays;
 pub mod palette;
 mod path;
 mod pilot;
+mod placement;
 pub mod settings;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod tools;
 pub mod typed;
 mod worker;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Instant;
 
 use glam::{DVec2, DVec3, UVec2};
 
+use self::background::Background;
 pub use self::camera::{Camera, View};
-pub use self::content::{Content, DEMO_SAMPLES, DEMO_SEED, Progress};
-pub use self::fade::ShownPatch;
-pub use self::frame::{Frame, Sketch, SketchVertex, Stats, TerrainFrame};
+pub use self::content::{Content, Progress, Spot, is_model, read_model};
+pub use self::demo::{DEMO_SAMPLES, DEMO_SEED};
+pub use self::frame::{Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};
 pub use self::framing::tour;
 pub use self::ground::Ground;
 use self::landscape::Landscape;
 pub use self::measure::Measurement;
-use self::palette::Palette;
+pub use self::model::Model;
 pub use self::path::CameraPath;
 pub use self::pilot::Input;
 use self::pilot::{NOTCH, Pilot};
-use self::settings::{Settings, Style};
+use self::settings::{Culling, Settings};
+use self::stage::Stage;
 pub use self::tools::{Tape, Tool};
-use self::worker::Request;
 pub use self::worker::{Shading, Wake};
+use crate::collision::{Contacts, Walker};
 
 pub struct World {
     pub settings: Settings,
@@ -49,14 +60,23 @@ pub struct World {
     pub tape: Tape,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
+    /// What the adapter takes to draw a triangle, roughly.
+    pub triangle_seconds: f64,
+    /// Multiplies the pixel error, for a window that can't keep up while the view moves.
+    pub haste: f64,
     content: Content,
     home: Option<Camera>,
     landscape: Option<Landscape>,
+    stage: Option<Stage>,
+    /// With the eye that it last gave, to notice when the camera has been put elsewhere.
+    walker: Option<(Walker, DVec3)>,
     wake: Wake,
     /// Metres a second, in the last step.
     velocity: DVec3,
     /// The exaggeration that the camera's height was last right for.
     exaggeration: f64,
+    /// In the last frame that showed the terrain.
+    terrain_triangles: usize,
     revision: u64,
 }
 
@@ -69,12 +89,17 @@ impl World {
             tool: Tool::Fly,
             tape: Tape::default(),
             frozen: None,
+            triangle_seconds: 1e-9,
+            haste: 1.0,
             content: Content::default(),
             home: None,
             landscape: None,
+            stage: None,
+            walker: None,
             wake,
             velocity: DVec3::ZERO,
             exaggeration: settings.look.exaggeration,
+            terrain_triangles: 0,
             revision: 0,
             settings,
         }
@@ -95,7 +120,8 @@ impl World {
     /// Keeps the camera.
     pub fn show(&mut self, content: Content) {
         self.landscape = content.ground.clone().map(|ground| Landscape::new(ground, self.wake.clone()));
-        self.content = content;
+        self.stage = content.model.clone().map(Stage::new);
+        (self.content, self.terrain_triangles) = (content, 0);
         self.revision += 1;
     }
 
@@ -111,9 +137,9 @@ impl World {
     }
 
     pub fn view(&self) -> View {
-        let ([low, high], controls) = (self.content.bounds(self.settings.look.exaggeration), &self.settings.camera);
+        let controls = &self.settings.camera;
         // Reversed floating-point depth is as exact at the horizon as at a near plane this close.
-        let near = (low.distance(high) * 1e-3).clamp(1e-9, 0.05).min(controls.clearance / 4.0);
+        let near = (self.pilot().flying_radius().min(controls.clearance) / 8.0).max(1e-12);
         View {
             camera: self.camera,
             size: self.size,
@@ -123,16 +149,14 @@ impl World {
         }
     }
 
-    /// The surface under a point of the picture, with no exaggeration.
-    pub fn pick(&self, pixel: DVec2) -> Option<DVec3> {
-        let exaggeration = self.settings.look.exaggeration;
-        let point = self.content.pick(self.camera.eye, self.view().ray(pixel), exaggeration)?;
-        Some(point.with_y(point.y / exaggeration))
+    /// The surface under a point of the picture.
+    pub fn pick(&self, pixel: DVec2) -> Option<Spot> {
+        self.content.pick(self.camera.eye, self.view().ray(pixel), self.settings.look.exaggeration)
     }
 
-    /// Where a point with no exaggeration is shown.
-    pub fn shown(&self, point: DVec3) -> DVec3 {
-        point.with_y(point.y * self.settings.look.exaggeration)
+    /// What the camera's body is near, and what it touches.
+    pub fn contacts(&self) -> Contacts {
+        self.pilot().contacts(self.camera.eye, self.walker.as_ref().map(|(walker, _)| walker))
     }
 
     /// Moves the camera over a point, keeping its height above the ground.
@@ -140,8 +164,12 @@ impl World {
         let floor = |eye| self.content.ground_height(eye, self.settings.look.exaggeration);
         let eye = DVec3::new(place.x, self.camera.eye.y, place.y);
         let rise = floor(eye).zip(floor(self.camera.eye)).map_or(0.0, |(new, old)| new - old);
-        self.camera.eye =
-            Pilot { content: &self.content, settings: &self.settings }.above_ground(eye + DVec3::Y * rise);
+        self.camera.eye = self.pilot().above_ground(eye + DVec3::Y * rise);
+    }
+
+    /// What is being built in the background, and the share of it that is done.
+    pub fn building(&self) -> Option<(&'static str, f32)> {
+        self.stage.as_ref()?.background.as_ref()?.status()
     }
 
     /// Changes whenever the same view and settings would give another picture.
@@ -153,15 +181,20 @@ impl World {
     pub fn is_animating(&self) -> bool {
         self.velocity != DVec3::ZERO
             || self.tape.is_playing()
-            || self.landscape.as_ref().is_some_and(Landscape::is_fading)
+            || self.walker.as_ref().is_some_and(|(walker, _)| !walker.is_at_rest())
+            || self.landscape.as_ref().is_some_and(Landscape::is_busy)
     }
 
     pub fn is_settled(&self) -> bool {
         !self.is_animating() && self.landscape.as_ref().is_none_or(Landscape::is_settled)
     }
 
-    /// Never waits. The error is the last words of a worker that died.
+    /// Never waits. The error says why the terrain can't be shown any more.
     pub fn step(&mut self, input: &Input, seconds: f64) -> Result<Frame, String> {
+        if let Some(stage) = self.stage.as_mut().filter(|stage| stage.background.is_none()) {
+            stage.background =
+                Some(Background::start(stage.model.clone(), self.settings.scene.culling, self.wake.clone()));
+        }
         self.follow_exaggeration();
         let before = self.camera.eye;
         self.steer(input, seconds);
@@ -171,13 +204,21 @@ impl World {
         let delay = self.landscape.as_ref().map_or(0.0, |landscape| landscape.update_time.as_secs_f64())
             + seconds
             + blend / 2.0;
-        self.update(self.velocity * delay.min(0.25), Some((seconds / blend).min(1.0) as f32))
+        self.compose(self.velocity * delay.min(0.25), Some((seconds / blend).min(1.0) as f32))
     }
 
-    /// Waits for the final detail for the camera as it stands.
+    /// Waits for the final detail for the camera as it stands, and for the culling mode, unless it is `auto`.
     pub fn settle(&mut self) -> Result<Frame, String> {
+        let culling = self.settings.scene.culling;
+        if let Some(model) = self.content.model.as_ref().filter(|_| culling != Culling::Auto) {
+            model.prepare(culling, &|_| ControlFlow::Continue(()));
+        }
         self.velocity = DVec3::ZERO;
-        self.update(DVec3::ZERO, None)
+        self.compose(DVec3::ZERO, None)
+    }
+
+    fn pilot(&self) -> Pilot<'_> {
+        Pilot { content: &self.content, settings: &self.settings }
     }
 
     /// The camera rides up and down with the ground under it.
@@ -192,66 +233,25 @@ impl World {
 
     fn steer(&mut self, input: &Input, seconds: f64) {
         let pilot = Pilot { content: &self.content, settings: &self.settings };
-        pilot.fly(&mut self.camera, input, seconds);
+        // To look at what was frozen, the camera flies, and through walls.
+        let is_free = self.frozen.is_some() || self.tape.is_playing() || matches!(self.tool, Tool::Orbit(_));
+        let walks = self.settings.walk.walking && !is_free;
+        self.walker.take_if(|(_, eye)| !walks || *eye != self.camera.eye);
+        if walks {
+            let (walker, eye) =
+                self.walker.get_or_insert_with(|| (Walker::new(self.camera.eye - pilot.lift()), self.camera.eye));
+            pilot.walk(&mut self.camera, walker, input, seconds);
+            *eye = self.camera.eye;
+        } else {
+            pilot.fly(&mut self.camera, input, seconds, self.settings.walk.collisions && !is_free);
+        }
         if let Tool::Orbit(pivot) = self.tool {
-            let pivot = self.shown(pivot);
-            pilot.orbit(&mut self.camera, pivot, input);
+            pilot.orbit(&mut self.camera, pivot.shown(self.exaggeration), input);
         } else {
             pilot.turn(&mut self.camera, input.drag);
             let speed = &mut self.settings.camera.speed;
             *speed = (*speed * NOTCH.powf(input.wheel)).clamp(0.01, 100.0);
         }
         self.tape.advance(&mut self.camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
-    }
-
-    fn update(&mut self, ahead: DVec3, blend: Option<f32>) -> Result<Frame, String> {
-        let (view, Settings { detail, look, light, .. }) = (self.view(), &self.settings);
-        let chooser = View { camera: self.frozen.unwrap_or(view.camera), ..view };
-        let mut frame = Frame {
-            view,
-            look: look.clone(),
-            daylight: *light,
-            bounds: self.content.bounds(look.exaggeration),
-            terrain: None,
-            sketch: self.sketch(&chooser),
-            stats: Stats::default(),
-        };
-        if let Some(landscape) = &mut self.landscape {
-            let request = Request {
-                eye: self.frozen.map_or(view.camera.eye + ahead, |frozen| frozen.eye),
-                detail: *detail,
-                focal_length: view.focal_length(),
-                exaggeration: look.exaggeration,
-                sun: light.sun(),
-                wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
-            };
-            self.revision += u64::from(landscape.update(request, blend)?);
-            let started = Instant::now();
-            let (patches, nodes_tested) = landscape.cull(&chooser, look.exaggeration, false);
-            let excuses =
-                [(self.frozen.is_some(), "detail is frozen"), (!detail.height_test, "the height test is off")];
-            frame.stats = Stats {
-                terrain_triangles: patches.iter().map(|shown| shown.patch.triangles.len()).sum(),
-                nodes_tested,
-                cull_time: started.elapsed(),
-                update_time: landscape.update_time,
-                unbounded: excuses.iter().find(|excuse| excuse.0).map(|excuse| excuse.1.into()),
-            };
-            let terrain = &landscape.ground.terrain;
-            let palette = Palette::new(terrain, look);
-            frame.terrain =
-                landscape.shading.clone().map(|shading| TerrainFrame { grid: terrain.grid, patches, shading, palette });
-        }
-        Ok(frame)
-    }
-
-    fn sketch(&self, chooser: &View) -> Sketch {
-        let mut sketch = Sketch::new(self.camera.eye);
-        if self.frozen.is_some_and(|frozen| frozen != self.camera) {
-            let ([low, high], eye) = (self.content.bounds(self.settings.look.exaggeration), chooser.camera.eye);
-            let length = (eye - low).abs().max((eye - high).abs()).length().min(chooser.far);
-            sketch.cone(eye, &chooser.corner_rays().map(|ray| eye + ray * length), [255, 214, 64, 255]);
-        }
-        sketch
     }
 }

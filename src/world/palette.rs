@@ -30,7 +30,7 @@ impl Palette {
         // Real hills have no snow. A heightmap's metres mean little, so its top does, unless it is level.
         let least =
             if terrain.grid.map.is_some() { 2300.0 } else { low + terrain.grid.extent().max_element() as f32 * 0.01 };
-        let snow_line = look.snow_line.map_or((low + relief * 0.64).max(least), |line| line as f32);
+        let snow_line = look.snow_line.map_or((low + relief * 0.6).max(least), |line| line as f32);
         Self {
             low,
             high: low + relief,

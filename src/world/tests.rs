@@ -52,8 +52,9 @@ fn the_camera_stays_above_ground_and_within_its_pitch() {
 #[test]
 fn turning_rebuilds_nothing_and_freezing_holds_the_choice() {
     let mut world = world();
-    let patches =
-        |frame: Frame| frame.terrain.unwrap().patches.iter().map(|shown| Arc::as_ptr(&shown.patch)).collect::<Vec<_>>();
+    let patches = |frame: Frame| {
+        frame.terrain.unwrap().patches.iter().map(|draw| Arc::as_ptr(&draw.shown.patch)).collect::<Vec<_>>()
+    };
     let (ahead, revision) = (patches(world.settle().unwrap()), world.revision());
     let behind = patches(world.step(&Input { drag: dvec2(1200.0, 0.0), ..Input::default() }, 0.1).unwrap());
     assert!(world.is_settled() && world.revision() == revision && ahead != behind);
@@ -85,13 +86,13 @@ fn clicks_orbit_and_measure_what_is_under_them() {
     world.act(Action::Measure);
     [left, right].into_iter().for_each(|pixel| world.click(pixel));
     let Tool::Measured(measured) = world.tool.clone() else { panic!("nothing measured") };
-    let [from, to] = measured.ends;
+    let [from, to] = measured.ends.map(|end| end.point);
     assert!((to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance() >= from.distance(to));
 
     world.act(Action::Orbit);
     world.click(right);
     world.step(&Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() }, 0.1).unwrap();
-    assert!(world.view().pixel(world.shown(to)).unwrap().distance(right) < 1e-6);
+    assert!(world.view().pixel(measured.ends[1].shown(1.2)).unwrap().distance(right) < 1e-6);
 }
 
 #[test]

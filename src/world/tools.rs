@@ -1,17 +1,17 @@
 //! What keys and clicks do to the world, besides moving through it.
 
-use glam::{DVec2, DVec3};
+use glam::DVec2;
 
-use super::settings::{Action, Draw, Style};
-use super::{Camera, CameraPath, Measurement, World};
+use super::settings::{Action, Culling, Draw, Settings, Style};
+use super::{Camera, CameraPath, Measurement, Spot, World};
 
-/// What a drag and a click do. Points have no exaggeration.
+/// What a drag and a click do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Tool {
     Fly,
-    Orbit(DVec3),
+    Orbit(Spot),
     /// Waiting for the second point, or with none, for the first.
-    Measuring(Option<DVec3>),
+    Measuring(Option<Spot>),
     Measured(Measurement),
 }
 
@@ -66,11 +66,34 @@ const DETAIL_STEP: f64 = 1.25;
 impl World {
     /// Does the actions that concern the world alone, and passes over the rest.
     pub fn act(&mut self, action: Action) {
-        let (detail, look) = (&mut self.settings.detail, &mut self.settings.look);
+        let Settings { detail, look, scene, tree, walk, .. } = &mut self.settings;
         let mut toggle = |draw| look.draw = if look.draw == draw { Draw::Shaded } else { draw };
         match action {
             Action::Wireframe => toggle(Draw::Wireframe),
             Action::Points => toggle(Draw::Points),
+            Action::CullAuto => scene.culling = Culling::Auto,
+            Action::CullNone => scene.culling = Culling::None,
+            Action::CullQuadtree => scene.culling = Culling::Quadtree,
+            Action::CullOctree => scene.culling = Culling::Octree,
+            Action::CullBsp => scene.culling = Culling::Bsp,
+            Action::CullPortal => scene.culling = Culling::Portal,
+            Action::Overlay => scene.overlay ^= true,
+            Action::Explode => scene.explode = if scene.explode > 0.0 { 0.0 } else { 0.4 },
+            Action::Deeper | Action::Shallower => {
+                let deepest = self
+                    .content
+                    .model
+                    .as_ref()
+                    .map_or(tree.depth, |model| model.octree().depth().max(model.quadtree().depth()));
+                tree.depth = tree
+                    .depth
+                    .min(deepest)
+                    .saturating_add_signed(if action == Action::Deeper { 1 } else { -1 })
+                    .min(deepest);
+            }
+            Action::Walk => walk.walking ^= true,
+            Action::Collisions => walk.collisions ^= true,
+            Action::Contacts => walk.contacts ^= true,
             Action::Contours => look.contours ^= true,
             Action::NextStyle => {
                 use Style::*;
@@ -97,7 +120,8 @@ impl World {
             Action::Orbit if matches!(self.tool, Tool::Orbit(_)) => self.tool = Tool::Fly,
             Action::Orbit => {
                 let [low, high] = self.content.bounds(1.0);
-                self.tool = Tool::Orbit(self.pick(self.size.as_dvec2() / 2.0).unwrap_or((low + high) / 2.0));
+                self.tool =
+                    Tool::Orbit(self.pick(self.size.as_dvec2() / 2.0).unwrap_or(Spot::on_ground((low + high) / 2.0)));
             }
             Action::Measure if matches!(self.tool, Tool::Measuring(_) | Tool::Measured(_)) => self.tool = Tool::Fly,
             Action::Measure => self.tool = Tool::Measuring(None),

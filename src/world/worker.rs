@@ -4,14 +4,15 @@
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
 use glam::DVec3;
 
+use super::builder::Builder;
 use super::ground::Ground;
-use crate::terrain::shading::{Heights, Light, Pager, Pages, Slopes};
-use crate::terrain::{Detail, Goal, Mesher, Patch};
+use crate::terrain::shading::{Light, Pages};
+use crate::terrain::{Detail, Patch};
 
 /// Everything that a terrain's mesh and shading depend on.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +23,10 @@ pub(super) struct Request {
     pub exaggeration: f64,
     pub sun: DVec3,
     pub wants_heights: bool,
+    /// For the terrain and all that is made from it, on the CPU and the GPU together.
+    pub budget_bytes: usize,
+    /// Multiplies the pixel error.
+    pub coarseness: f64,
 }
 
 /// What colours the ground.
@@ -35,10 +40,16 @@ pub struct Shading {
 }
 
 pub(super) struct Reply {
-    pub request: Request,
+    pub answer: Answer,
     pub patches: Vec<Arc<Patch>>,
-    pub shading: Shading,
     pub took: Duration,
+}
+
+pub(super) struct Answer {
+    pub request: Request,
+    pub shading: Shading,
+    /// What the budget multiplied the pixel error by.
+    pub thrift: f64,
 }
 
 /// Called from another thread when there is something new to show.
@@ -64,7 +75,7 @@ impl<T> Newest<T> {
 /// Dropping it ends the thread, after any pass under way.
 pub(super) struct Worker {
     requests: Newest<Request>,
-    replies: Receiver<Reply>,
+    replies: Receiver<Result<Reply, String>>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -93,7 +104,7 @@ impl Worker {
         self.requests.send(request);
     }
 
-    /// The newest reply. If the thread has died, its last words.
+    /// The newest reply. The error is a tile that could not be read, or the last words of a thread that died.
     pub fn reply(&mut self, wait: bool) -> Result<Option<Reply>, String> {
         let reply = if wait { self.replies.recv().map_err(Into::into) } else { self.replies.try_recv() };
         if reply.as_ref().is_err_and(|error| error.is_disconnected()) {
@@ -103,52 +114,6 @@ impl Worker {
                 .and_then(|panic| panic.downcast_ref().map(String::as_str).or(panic.downcast_ref().copied()));
             return Err(format!("the terrain worker stopped: {}", words.unwrap_or("no reason given")));
         }
-        Ok(reply.ok())
-    }
-}
-
-/// What the thread keeps from one request to the next.
-struct Builder {
-    ground: Arc<Ground>,
-    mesher: Option<((Goal, f64), Mesher)>,
-    light: Option<((DVec3, f64), Arc<Light>)>,
-    slopes: Pager,
-    heights: Option<Pager>,
-    drape: Option<Pager>,
-}
-
-/// The value in `slot`, made again if it was made for another `key`.
-fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
-    slot.take_if(|(old, _)| *old != key);
-    &mut slot.get_or_insert_with(|| (key, make())).1
-}
-
-impl Builder {
-    fn new(ground: Arc<Ground>) -> Self {
-        let slopes = Pager::new(Arc::new(Slopes(ground.terrain.clone())));
-        let drape = ground.drape.clone().map(|drape| Pager::new(drape));
-        Self { ground, mesher: None, light: None, slopes, heights: None, drape }
-    }
-
-    fn answer(&mut self, request: Request) -> Reply {
-        let (started, ground) = (Instant::now(), &self.ground);
-        let Request { eye, detail, focal_length, exaggeration, sun, wants_heights } = request;
-        let goal = Goal::View { detail, focal_length };
-        let mesher =
-            kept(&mut self.mesher, (goal, exaggeration), || Mesher::new(ground.terrain.clone(), goal, exaggeration));
-        let patches = mesher.update(eye);
-
-        let new_heights = || Pager::new(Arc::new(Heights(ground.terrain.clone())));
-        self.heights = wants_heights.then(|| self.heights.take().unwrap_or_else(new_heights));
-        let [low, high] = ground.bounds(exaggeration);
-        let update = |pager: &mut Pager| Arc::new(pager.update(eye, focal_length, low.y..=high.y));
-        let shading = Shading {
-            slopes: update(&mut self.slopes),
-            heights: self.heights.as_mut().map(update),
-            drape: self.drape.as_mut().map(update),
-            light: kept(&mut self.light, (sun, exaggeration), || ground.lighting.light(sun, exaggeration).into())
-                .clone(),
-        };
-        Reply { request, patches, shading, took: started.elapsed() }
+        reply.ok().transpose()
     }
 }

@@ -1,5 +1,6 @@
 //! `billod bench`: flies a path, settling and drawing every frame, and times each stage.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -8,8 +9,9 @@ use serde::Serialize;
 use super::open_with_renderer;
 use crate::app::cli::Options;
 use crate::app::{Failure, print, report};
-use crate::render::{Clock, Output, Target};
-use crate::world::{Camera, CameraPath, tour};
+use crate::render::{Clock, Output, Renderer, Target};
+use crate::world::settings::Culling;
+use crate::world::{Camera, CameraPath, Stats, World, tour};
 
 #[derive(clap::Args)]
 pub struct Bench {
@@ -41,8 +43,11 @@ impl Spread {
 
 #[derive(Serialize)]
 struct Row {
-    culling: String,
+    culling: Culling,
     frames: u32,
+    /// Of the model's structures that the mode uses.
+    build_ms: f64,
+    memory_bytes: usize,
     /// From the finished mesh to the finished picture. The window meshes beside this, on the worker.
     frame_ms: Option<Spread>,
     /// The part of that which the render thread spends culling, uploading and recording.
@@ -51,6 +56,8 @@ struct Row {
     cull_ms: Option<Spread>,
     lod_update_ms: Option<Spread>,
     triangles: Option<Spread>,
+    nodes_tested: Option<Spread>,
+    draw_calls: Option<Spread>,
     adapter: String,
 }
 
@@ -58,17 +65,65 @@ struct Sample {
     frame: Duration,
     cpu: Duration,
     gpu: Option<Duration>,
-    stats: crate::world::Stats,
+    draw_calls: u32,
+    stats: Stats,
 }
 
 impl Bench {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
+        let (options, every_mode) = options.without_culling_all();
         let (settings, path) = (options.settings()?, options.path.as_deref().map(CameraPath::read).transpose()?);
-        let (mut world, mut renderer) = open_with_renderer(&self.files, settings, options)?;
-        let path = path.unwrap_or_else(|| match options.eye {
+        let (mut world, mut renderer) = open_with_renderer(&self.files, settings, &options)?;
+        let path = path.unwrap_or_else(|| match options.eye.or(options.look_at) {
             Some(_) => CameraPath::starting_at(world.camera),
-            None => tour(world.content(), world.settings.look.exaggeration),
+            None => tour(world.content(), &world.view(), world.settings.look.exaggeration),
         });
+        let modes = if every_mode { Culling::ALL.to_vec() } else { vec![world.settings.scene.culling] };
+        let rows = modes
+            .into_iter()
+            .map(|culling| self.measure(&mut world, &mut renderer, &path, culling))
+            .collect::<Result<Vec<_>, _>>()?;
+        if self.json {
+            return print(format_args!("{:#}", serde_json::json!(rows)));
+        }
+        report("adapter", renderer.gpu.name());
+        let headings = ["frame ms", "cpu ms", "gpu ms", "cull ms", "LOD ms", "triangles", "tests"]
+            .map(|heading| format!("{heading:>16}"));
+        print(format_args!("culling  build ms  memory MB{}  (median/p99)", headings.concat()))?;
+        rows.iter().try_for_each(|row| {
+            let cells = [
+                (row.frame_ms, 2),
+                (row.cpu_ms, 2),
+                (row.gpu_ms, 2),
+                (row.cull_ms, 3),
+                (row.lod_update_ms, 2),
+                (row.triangles, 0),
+                (row.nodes_tested, 0),
+            ];
+            let cells = cells.map(|(spread, digits)| {
+                spread.map_or("-".into(), |at| format!("{:.digits$}/{:.digits$}", at.median, at.p99))
+            });
+            let (name, megabytes) = (row.culling.name(), row.memory_bytes as f64 / 1e6);
+            print(format_args!(
+                "{name:<8}{:>9.1}{megabytes:>11.2}{}",
+                row.build_ms,
+                cells.map(|cell| format!(" {cell:>15}")).concat()
+            ))
+        })
+    }
+
+    fn measure(
+        &self,
+        world: &mut World,
+        renderer: &mut Renderer,
+        path: &CameraPath,
+        culling: Culling,
+    ) -> Result<Row, Failure> {
+        world.settings.scene.culling = culling;
+        let model = world.content().model.clone();
+        model.iter().for_each(|model| model.prepare(culling, &|_| ControlFlow::Continue(())));
+        let (build, memory_bytes) = model.map(|model| model.cost(culling)).unwrap_or_default();
+
         let gpu = renderer.gpu.clone();
         let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
         let clock = Clock::new(&gpu);
@@ -76,7 +131,7 @@ impl Bench {
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
             let started = Instant::now();
-            renderer.draw(&frame, &target, clock.as_ref());
+            let draw_calls = renderer.draw(&frame, &target, clock.as_ref());
             let cpu = started.elapsed() + frame.stats.cull_time;
             gpu.wait()?;
             let whole = started.elapsed() + frame.stats.cull_time;
@@ -84,6 +139,7 @@ impl Bench {
                 frame: whole,
                 cpu,
                 gpu: clock.as_ref().map(|clock| clock.read(&gpu)).transpose()?,
+                draw_calls,
                 stats: frame.stats,
             })
         };
@@ -93,40 +149,21 @@ impl Bench {
         let times = |time: fn(&Sample) -> Option<Duration>| {
             Spread::of(samples.iter().filter_map(time).map(|time| time.as_secs_f64() * 1e3))
         };
-        let rows = [Row {
-            culling: "auto".into(),
+        let counts = |count: fn(&Sample) -> f64| Spread::of(samples.iter().map(count));
+        Ok(Row {
+            culling,
             frames: self.frames,
+            build_ms: build.as_secs_f64() * 1e3,
+            memory_bytes,
             frame_ms: times(|sample| Some(sample.frame)),
             cpu_ms: times(|sample| Some(sample.cpu)),
             gpu_ms: times(|sample| sample.gpu),
             cull_ms: times(|sample| Some(sample.stats.cull_time)),
             lod_update_ms: times(|sample| Some(sample.stats.update_time)),
-            triangles: Spread::of(samples.iter().map(|sample| sample.stats.terrain_triangles as f64)),
+            triangles: counts(|sample| (sample.stats.terrain_triangles + sample.stats.scene_triangles) as f64),
+            nodes_tested: counts(|sample| sample.stats.nodes_tested.into()),
+            draw_calls: counts(|sample| sample.draw_calls.into()),
             adapter: gpu.name(),
-        }];
-        if self.json {
-            return print(format_args!("{:#}", serde_json::json!(rows)));
-        }
-        report("adapter", gpu.name());
-        let headings = ["frame ms", "cpu ms", "gpu ms", "cull ms", "LOD ms", "triangles"];
-        print(format_args!(
-            "{:<9}{}   (median/p99)",
-            "culling",
-            headings.map(|heading| format!("{heading:>18}")).concat()
-        ))?;
-        rows.iter().try_for_each(|row| {
-            let cells = [
-                (row.frame_ms, 2),
-                (row.cpu_ms, 2),
-                (row.gpu_ms, 2),
-                (row.cull_ms, 3),
-                (row.lod_update_ms, 2),
-                (row.triangles, 0),
-            ];
-            let cells = cells.map(|(spread, digits)| {
-                spread.map_or("-".into(), |at| format!("{:.digits$}/{:.digits$}", at.median, at.p99))
-            });
-            print(format_args!("{:<9}{}", row.culling, cells.map(|cell| format!("{cell:>18}")).concat()))
         })
     }
 }

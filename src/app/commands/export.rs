@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::protect;
 use crate::app::cli::Options;
 use crate::app::{Failure, print};
-use crate::formats::{elevation, export};
+use crate::formats::{FileError, elevation, export};
 use crate::terrain::{Goal, Mesh, Mesher, Terrain};
-use crate::world::{View, typed};
+use crate::world::{View, is_model, typed};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -30,7 +30,15 @@ impl Export {
         export::check_mesh_path(&self.output).map_err(|error| Failure::Usage(error.to_string()))?;
         let settings = options.settings()?;
         let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
-        protect(&[&self.file].into_iter().chain(texture).cloned().collect::<Vec<_>>(), [&self.output])?;
+        protect(
+            &[&self.file].into_iter().chain(texture).cloned().collect::<Vec<_>>(),
+            &["", "mtl", "png"].map(|beside| self.output.with_added_extension(beside)),
+        )?;
+        if is_model(&self.file)? {
+            return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
+                .advise("Name an elevation file")
+                .into());
+        }
         let field = elevation::read(&self.file, &settings.elevation, &|_| ())?.field;
         let drape = texture.map(|texture| elevation::read_drape(texture, &field)).transpose()?;
         let terrain = Arc::new(Terrain::new(&field));

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use super::require_extension;
 use crate::app::Failure;
-use crate::formats::export;
+use crate::formats::{export, model};
+use crate::generate::citadel;
 use crate::generate::mountains::Mountains;
 use crate::world::{DEMO_SAMPLES, DEMO_SEED};
 
 #[derive(clap::Args)]
 pub struct Generate {
     what: Subject,
-    /// .tif or .png
+    /// .tif, .png or .billod for the terrain, .obj for the citadel
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Along each side of the terrain
@@ -25,11 +26,15 @@ pub struct Generate {
 #[derive(Clone, clap::ValueEnum)]
 enum Subject {
     Terrain,
+    Citadel,
 }
 
 impl Generate {
     pub fn run(&self) -> Result<(), Failure> {
-        let Subject::Terrain = self.what;
+        if let Subject::Citadel = self.what {
+            require_extension(&self.output, &["obj"])?;
+            return Ok(model::write_obj(&self.output, &citadel::generate(self.seed).scene)?);
+        }
         require_extension(&self.output, &["tif", "tiff", "png"])?;
         Ok(export::write_heightfield(&self.output, &Mountains::new(self.seed).heightfield(self.samples))?)
     }

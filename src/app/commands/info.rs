@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::app::cli::Options;
-use crate::app::{Failure, print};
+use crate::app::{Failure, print, report};
 use crate::formats::elevation;
+use crate::formats::model::Model;
+use crate::world::settings::Settings;
+use crate::world::{is_model, read_model};
 
 #[derive(clap::Args)]
 pub struct Info {
@@ -18,7 +21,36 @@ pub struct Info {
 
 impl Info {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
-        let read = elevation::read(&self.file, &options.settings()?.elevation, &|_| ())?;
+        let settings = options.settings()?;
+        if is_model(&self.file)? { self.model(&settings) } else { self.terrain(&settings) }
+    }
+
+    fn model(&self, settings: &Settings) -> Result<(), Failure> {
+        let (Model { scene, assumptions, warnings, .. }, ..) = read_model(&self.file, settings, &|_| ())?;
+        warnings.iter().for_each(|warning| report("warning", warning));
+        let (triangles, area, [low, high]) = (scene.triangles().len(), scene.area(), scene.world_bounds());
+        if self.json {
+            let facts = json!({
+                "kind": "scene",
+                "triangles": triangles,
+                "area": area,
+                "bounds": [low, high],
+                "materials": scene.materials().len(),
+                "textures": scene.textures().len(),
+                "degenerate_faces": scene.degenerate_faces(),
+                "assumptions": assumptions,
+                "warnings": warnings,
+            });
+            return print(format_args!("{facts:#}"));
+        }
+        print(format_args!("scene     {triangles} triangles, {area:.3} m²"))?;
+        print(format_args!("bounds    {low:.3} to {high:.3}"))?;
+        print(format_args!("surfaces  {} materials, {} textures", scene.materials().len(), scene.textures().len()))?;
+        assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))
+    }
+
+    fn terrain(&self, settings: &Settings) -> Result<(), Failure> {
+        let read = elevation::read(&self.file, &settings.elevation, &|_| ())?;
         let (grid, summary) = (read.field.grid(), read.summary);
         if self.json {
             return print(format_args!(

@@ -1,6 +1,7 @@
 //! The commands that run with no window.
 
 mod bench;
+mod compile;
 mod export;
 mod generate;
 mod info;
@@ -9,26 +10,50 @@ mod render;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::bench::Bench;
+pub(super) use self::compile::Compile;
 pub(super) use self::export::Export;
 pub(super) use self::generate::Generate;
 pub(super) use self::info::Info;
 pub(super) use self::render::Render;
-use super::Failure;
 use super::cli::Options;
+use super::{Failure, report};
 use crate::formats::file;
 use crate::render::{Gpu, Renderer};
 use crate::world::settings::Settings;
-use crate::world::{Content, World};
+use crate::world::{Content, Progress, World};
+
+/// Shows a bar on a terminal, once the work has taken long enough to need one.
+fn with_progress<T>(task: &'static str, work: impl FnOnce(Progress) -> T) -> T {
+    let style = indicatif::ProgressStyle::with_template("{msg} {bar:40} {percent}%, {eta} left")
+        .unwrap_or_else(|_| indicatif::ProgressStyle::default_bar());
+    let bar = indicatif::ProgressBar::new(1000)
+        .with_style(style)
+        .with_message(task)
+        .with_finish(indicatif::ProgressFinish::AndClear);
+    work(&|share| {
+        if bar.elapsed().as_millis() > 300 {
+            bar.set_position(bar.position().max((share * 1000.0) as u64));
+        }
+    })
+}
+
+fn open(files: &[PathBuf], settings: &Settings) -> Result<Content, Failure> {
+    let content = with_progress("Reading", |progress| Content::open(files, settings, progress))?;
+    content.warnings.iter().for_each(|warning| report("warning", warning));
+    Ok(content)
+}
 
 /// Reads the files while the device starts.
 fn open_with_renderer(files: &[PathBuf], settings: Settings, options: &Options) -> Result<(World, Renderer), Failure> {
     let (content, renderer) = std::thread::scope(|scope| {
         let renderer = scope.spawn(|| Gpu::headless().map(Renderer::new));
-        (Content::open(files, &settings, &|_| ()), renderer.join())
+        (open(files, &settings), renderer.join())
     });
     let mut world = World::headless(settings, content?);
     world.aim(options.eye, options.look_at);
-    Ok((world, renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+    let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    world.triangle_seconds = renderer.gpu.triangle_seconds();
+    Ok((world, renderer))
 }
 
 fn require_extension(path: &Path, extensions: &[&str]) -> Result<(), Failure> {

@@ -68,9 +68,10 @@ impl Render {
             }
             if let Some(name) = names.2 {
                 let stats = serde_json::json!({
-                    "culling": "auto",
+                    "culling": world.settings.scene.culling,
+                "culling_used": frame.stats.culling,
                     "terrain_triangles": frame.stats.terrain_triangles,
-                    "scene_triangles": 0,
+                    "scene_triangles": frame.stats.scene_triangles,
                     "draw_calls": draw_calls,
                     "nodes_tested": frame.stats.nodes_tested,
                     "pixel_error": world.settings.detail.pixel_error,

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use glam::{DVec2, DVec3};
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
@@ -31,6 +32,9 @@ const FIRST_STEP: Duration = Duration::from_micros(16_667);
 /// A stall longer than this does not throw the camera.
 const LONGEST_STEP: Duration = Duration::from_millis(500);
 
+/// What the pixel error is multiplied by for a draft.
+const DRAFT_HASTE: f64 = 3.0;
+
 pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
     let settings = options.settings()?;
     let events = EventLoop::new().map_err(|_| {
@@ -46,6 +50,7 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
         panel: Panel::default(),
         screen: None,
         last_step: None,
+        steered_at: None,
         outcome: Ok(()),
     };
     events.run_app(&mut app).map_err(|error| Failure::Work(format!("the window failed: {error}")))?;
@@ -59,6 +64,7 @@ struct App {
     screen: Option<Screen>,
     /// `None` while at rest.
     last_step: Option<Instant>,
+    steered_at: Option<Instant>,
     outcome: Result<(), Failure>,
 }
 
@@ -80,7 +86,11 @@ impl App {
             WindowEvent::RedrawRequested => return self.redraw(events),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
             WindowEvent::DroppedFile(file) => self.session.dropped.push(file),
-            event => match self.controls.handle(&event, screen.offer(&event), &self.session.world.settings.keys) {
+            event => match self.controls.handle(
+                &event,
+                screen.offer(&event, self.controls.cursor),
+                &self.session.world.settings.keys,
+            ) {
                 Some(Gesture::Press(Action::Quit)) => events.exit(),
                 Some(Gesture::Press(Action::Help)) => self.panel.shows_help ^= true,
                 Some(Gesture::Press(Action::Screenshot)) => self.session.wants_screenshot = true,
@@ -101,13 +111,24 @@ impl App {
         session.attend()?;
         screen.set_title(session.title());
         let Some(size) = screen.size() else { return Ok(()) };
-        session.world.size = size;
+        (session.world.size, session.world.triangle_seconds) = (size, screen.gpu().triangle_seconds());
 
-        let frame = session.step(&self.controls.take_input(), elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
-        if std::mem::take(&mut session.wants_screenshot) {
+        let input = self.controls.take_input();
+        if input.movement != DVec3::ZERO || input.drag != DVec2::ZERO || session.world.tape.is_playing() {
+            self.steered_at = Some(now);
+        }
+        self.steered_at
+            .take_if(|at| now - *at > screen::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
+        let is_slow = session.world.settings.window.adaptive_quality && screen.gpu().is_software();
+        session.world.haste =
+            if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_HASTE } else { 1.0 };
+        let frame = session.step(&input, elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
+        if (session.world.is_settled() || self.controls.is_moving() || session.world.tape.is_playing())
+            && std::mem::take(&mut session.wants_screenshot)
+        {
             session.save_screenshot(&screen.screenshot(&session.world, &frame)?);
         }
-        let facts = panel::Facts { frame: &frame, cursor: self.controls.cursor, adapter: screen.adapter(), elapsed };
+        let facts = panel::Facts { frame: &frame, cursor: self.controls.cursor, adapter: screen.gpu().name(), elapsed };
         let again = screen.show(session, &frame, |context, session| self.panel.show(context, session, &facts));
         let again = match again {
             Ok(again) => again,

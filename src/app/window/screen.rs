@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use glam::UVec2;
+use glam::{DVec2, UVec2};
 use image::RgbaImage;
 use wgpu::CurrentSurfaceTexture;
 use winit::dpi::PhysicalSize;
@@ -17,11 +17,11 @@ use winit::window::Window;
 use super::session::Session;
 use crate::app::Failure;
 use crate::render::{Gpu, GpuError, Output, Renderer, Target};
-use crate::world::settings::Settings;
+use crate::world::settings::{Culling, Settings};
 use crate::world::{Camera, Frame, View, World};
 
 /// How long the view must rest before a draft gives way to the full picture.
-const REST: Duration = Duration::from_millis(200);
+pub(super) const REST: Duration = Duration::from_millis(200);
 /// A draft has about this many pixels.
 const DRAFT_PIXELS: f64 = 200_000.0;
 /// A device that fails again this soon after a restart is given up on.
@@ -50,7 +50,7 @@ struct Device {
 
 struct Drawn {
     /// All that the picture depends on.
-    from: (View, Settings, Option<Camera>, u64),
+    from: (View, Settings, Option<Camera>, u64, Culling),
     changed_at: Instant,
     is_draft: bool,
 }
@@ -96,16 +96,17 @@ impl Device {
 
     /// Brings the picture up to date. Returns how soon a draft should be looked at again.
     fn refresh(&mut self, world: &World, frame: &Frame) -> Option<Duration> {
-        let from = (frame.view, world.settings.clone(), world.frozen, world.revision());
+        let from = (frame.view, world.settings.clone(), world.frozen, world.revision(), frame.stats.culling);
         let unchanged = self.drawn.take().filter(|drawn| drawn.from == from);
         let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);
         let wait = REST.saturating_sub(changed_at.elapsed());
-        let is_draft = world.settings.window.adaptive_quality && self.renderer.gpu.is_software() && !wait.is_zero();
+        let is_slow = world.settings.window.adaptive_quality && self.renderer.gpu.is_software();
+        let is_draft = is_slow && (!wait.is_zero() || world.haste > 1.0);
         if unchanged.is_none_or(|drawn| drawn.is_draft != is_draft) {
             self.draw(world, frame, is_draft);
         }
         self.drawn = Some(Drawn { from, changed_at, is_draft });
-        is_draft.then_some(wait)
+        is_draft.then_some(wait.max(Duration::from_millis(20)))
     }
 
     /// `None` if there is nothing to draw on just now.
@@ -199,8 +200,8 @@ impl Screen {
         })
     }
 
-    pub fn adapter(&self) -> String {
-        self.device.renderer.gpu.name()
+    pub fn gpu(&self) -> &Gpu {
+        &self.device.renderer.gpu
     }
 
     /// `None` while minimised.
@@ -219,14 +220,24 @@ impl Screen {
 
     /// Gives the panel first refusal of an event, and returns whether it took it. It hears keys only
     /// while text is being typed, or Tab and the arrows would move between its controls.
-    pub fn offer(&mut self, event: &WindowEvent) -> bool {
+    pub fn offer(&mut self, event: &WindowEvent, cursor: Option<DVec2>) -> bool {
         if let WindowEvent::KeyboardInput { event, .. } = event {
             let is_typing = self.input.egui_ctx().text_edit_focused();
             if !is_typing || event.logical_key == Key::Named(NamedKey::Tab) {
                 return is_typing;
             }
         }
-        self.input.on_window_event(&self.window, event).consumed
+        let is_consumed = self.input.on_window_event(&self.window, event).consumed;
+        // The panel's own answer is for where the pointer was in the last frame.
+        let context = self.input.egui_ctx();
+        let layer = cursor
+            .and_then(|at| context.layer_id_at(egui::Pos2::from(at.as_vec2().to_array()) / context.pixels_per_point()));
+        match event {
+            WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. } => {
+                layer.is_some_and(|layer| layer.order != egui::Order::Background)
+            }
+            _ => is_consumed,
+        }
     }
 
     pub fn copy(&mut self, text: String) {

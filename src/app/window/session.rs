@@ -86,7 +86,10 @@ impl Session {
         let notice =
             self.message.as_ref().and_then(|message| Some(message.until?.saturating_duration_since(Instant::now())));
         let files = self.loading.as_ref().map_or(self.file_watcher.due_in(), |_| Some(PROGRESS_TICK));
-        [notice, files, self.config_watcher.due_in()].into_iter().flatten().min()
+        [notice, files, self.config_watcher.due_in(), self.world.building().map(|_| 3 * PROGRESS_TICK)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
@@ -121,6 +124,14 @@ impl Session {
         // A change made while a reload ran is still waiting in the old watcher.
         if content.sources != self.world.content().sources {
             self.file_watcher = self.watch(&content.sources);
+        }
+        content.warnings.iter().for_each(|warning| report("warning", warning));
+        if let [first, rest @ ..] = &content.warnings[..] {
+            self.tell(if rest.is_empty() {
+                first.clone()
+            } else {
+                format!("{first} And {} more, under File.", rest.len())
+            });
         }
         self.world.show(content);
         match loading.occasion {

@@ -29,10 +29,17 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
             let outward = vec2(yaw.sin(), yaw.cos());
             let centre = outward * radius;
             let clearance = |point: Vec2| {
-                [AVENUE, SQUARE, PRECINCT, KEEP, BELFRY].map(|plot| plot.distance(point)).into_iter().fold(f32::MAX, f32::min)
+                [AVENUE, SQUARE, PRECINCT, KEEP, BELFRY]
+                    .map(|plot| plot.distance(point))
+                    .into_iter()
+                    .fold(f32::MAX, f32::min)
             };
-            let corners = [-1.0, 1.0].map(|x| [-1.0, 1.0].map(|z| centre + outward.perp() * half.x * x + outward * half.y * z));
-            if corners.as_flattened().iter().all(|&corner| clearance(corner) > 0.2) && clearance(centre) > 4.0 && rng.f32() < 0.93 {
+            let corners =
+                [-1.0, 1.0].map(|x| [-1.0, 1.0].map(|z| centre + outward.perp() * half.x * x + outward * half.y * z));
+            if corners.as_flattened().iter().all(|&corner| clearance(corner) > 0.2)
+                && clearance(centre) > 4.0
+                && rng.f32() < 0.93
+            {
                 let house = House::new(rng, half, fewest..=most);
                 builder.at(on_ground(centre), yaw + if inward { PI } else { 0.0 }, |builder| house.build(builder, rng));
             } else if clearance(centre) > 1.5 {
@@ -69,7 +76,8 @@ impl House {
     fn build(&self, builder: &mut Builder, rng: &mut Rng) {
         builder.sides(Vec3::ZERO, self.half, |builder, side, half| {
             for storey in 0..self.storeys {
-                builder.at(Vec3::Y * STOREY * storey as f32, 0.0, |builder| self.facade(builder, rng, side, storey, half));
+                builder
+                    .at(Vec3::Y * STOREY * storey as f32, 0.0, |builder| self.facade(builder, rng, side, storey, half));
             }
         });
         let eaves = Vec3::Y * STOREY * self.storeys as f32;
@@ -86,7 +94,11 @@ impl House {
         if self.timbered && !in_stone {
             builder.paint(Finish::Wood, BEAM).picture(Vec3::Z * 0.04, vec2(2.0 * half, 0.28), 4.0);
             for post in 0..=bays {
-                builder.picture(vec3((post as f32 * bay - half) * (1.0 - 0.1 / half), 0.0, 0.03), vec2(0.24, STOREY), 0.1);
+                builder.picture(
+                    vec3((post as f32 * bay - half) * (1.0 - 0.1 / half), 0.0, 0.03),
+                    vec2(0.24, STOREY),
+                    0.1,
+                );
             }
         }
         for i in 0..bays {
@@ -102,7 +114,12 @@ impl House {
     fn door(&self, builder: &mut Builder) {
         builder.paint(Finish::Stone, WHITE).block(Vec3::Z * 0.05, vec3(1.7, 2.5, 0.16));
         builder.paint(Finish::Wood, self.shutters).picture(Vec3::Z * 0.15, vec2(1.2, 2.2), 1.0);
-        builder.paint(Finish::Terracotta, WHITE).panel(vec3(-1.1, 2.5, 0.8), Vec3::X * 2.2, vec3(0.0, 0.4, -0.8), [1, 1]);
+        builder.paint(Finish::Terracotta, WHITE).panel(
+            vec3(-1.1, 2.5, 0.8),
+            Vec3::X * 2.2,
+            vec3(0.0, 0.4, -0.8),
+            [1, 1],
+        );
     }
 
     fn window(&self, builder: &mut Builder, rng: &mut Rng, on_street: bool) {

@@ -73,7 +73,10 @@ impl Skyline {
                 }
             }
         }
-        Self { heights, directions: std::array::from_fn(|i| Vec2::from_angle((i as f32 + 0.5) * TAU / DIRECTIONS as f32)) }
+        Self {
+            heights,
+            directions: std::array::from_fn(|i| Vec2::from_angle((i as f32 + 0.5) * TAU / DIRECTIONS as f32)),
+        }
     }
 
     /// From 0 to 1, of the sky that the vertex would see if it stood alone.

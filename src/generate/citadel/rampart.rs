@@ -72,7 +72,9 @@ fn tower(builder: &mut Builder, foot: Vec3, radius: f32, height: f32, roof: Opti
             builder.paint(Finish::Paint, SLIT).block(vec3(0.0, height * level, radius), vec3(0.35, 1.5, 0.08));
             match roof {
                 Some(_) => builder.block(vec3(0.0, height + 0.6, crown), vec3(0.7, 0.9, 0.08)),
-                None => builder.paint(Finish::Stone, WHITE).block(vec3(0.0, height + 2.0, crown - 0.45), vec3(1.8, 1.1, 0.6)),
+                None => builder
+                    .paint(Finish::Stone, WHITE)
+                    .block(vec3(0.0, height + 2.0, crown - 0.45), vec3(1.8, 1.1, 0.6)),
             }
         });
     }

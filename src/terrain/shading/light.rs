@@ -62,6 +62,11 @@ impl Lighting {
         Self { level, size, spacing, prominence: prominence.collect(), heights, footprint }
     }
 
+    /// Bytes held here, and by one [`Light`] and its texture.
+    pub fn memory(&self) -> usize {
+        self.heights.values.len() * 12
+    }
+
     /// The first and last corner, in metres, of the part that is not void.
     pub fn footprint(&self) -> [DVec2; 2] {
         self.footprint

@@ -23,6 +23,7 @@ const REACH: f64 = 1.2;
 const MARGIN: f64 = 1.02;
 
 pub type Texel = [u8; 4];
+const PAGE_BYTES: usize = PAGE_SIDE.pow(2) as usize * size_of::<Texel>();
 
 /// A pyramid in which texel `t` of level `l` is centred on texel `t × 2^l` of level 0.
 pub trait TexelSource: Send + Sync {
@@ -65,9 +66,7 @@ impl Pages {
 
     /// Bytes held here, and by an atlas.
     pub fn memory(&self) -> usize {
-        (self.pages.len() + self.atlas_size().element_product() as usize)
-            * PAGE_SIDE.pow(2) as usize
-            * size_of::<Texel>()
+        (self.pages.len() + self.atlas_size().element_product() as usize) * PAGE_BYTES
     }
 }
 
@@ -86,8 +85,8 @@ impl Pager {
         Self { source, shelves: Vec::new(), kept: HashMap::new() }
     }
 
-    /// `heights` holds all the ground, as it is shown.
-    pub fn update(&mut self, eye: DVec3, focal_length: f64, heights: RangeInclusive<f64>) -> Pages {
+    /// `heights` holds all the ground, as it is shown. To keep within `bytes`, texels grow evenly.
+    pub fn update(&mut self, eye: DVec3, focal_length: f64, heights: RangeInclusive<f64>, bytes: usize) -> Pages {
         let (size, texel_from_world) = (self.source.size(), self.source.texel_from_world());
         let rows = texel_from_world.matrix2.transpose();
         let per_metre = DVec2::new(rows.x_axis.length(), rows.y_axis.length());
@@ -97,7 +96,10 @@ impl Pager {
                 size,
                 (per_metre * reach * MARGIN * 2.0 / f64::from(PAGE_STEP)).min(DVec2::splat(1e4)).as_uvec2() + 2,
             );
-            if atlas_size(&shelves).max_element() <= ATLAS_PAGES {
+            let (atlas, is_least) = (atlas_size(&shelves), shelves[0].size.max_element() <= 2);
+            if is_least
+                || atlas.max_element() <= ATLAS_PAGES && 2 * atlas.element_product() as usize * PAGE_BYTES <= bytes
+            {
                 break shelves;
             }
             reach *= 0.9;
@@ -192,7 +194,7 @@ mod tests {
             let mut pager = Pager::new(source.clone());
             for _ in 0..20 {
                 let eye = dvec3(signed() * 4e4 + 3e4, signed().powi(3) * 9e3, signed() * 2e4 + 1.5e4);
-                let pages = pager.update(eye, focal_length, 0.0..=100.0);
+                let pages = pager.update(eye, focal_length, 0.0..=100.0, usize::MAX);
                 let slots: HashMap<_, _> = pages.pages.iter().map(|page| (page.slot, page)).collect();
                 assert!(slots.len() == pages.pages.len() && pages.atlas_size().max_element() <= ATLAS_PAGES);
                 for _ in 0..500 {

@@ -4,8 +4,10 @@
 use serde::de::{self, DeserializeOwned, value::StrDeserializer};
 use toml::Value;
 
-use super::{Action, Chord, Draw, Style};
+use super::{Action, Chord, Culling, Draw, Style};
 use crate::formats::elevation::{ByteOrder, Encoding, SampleType};
+use crate::formats::model::Up;
+use crate::visibility::indoor::Pivot;
 use crate::world::typed;
 
 #[derive(Clone, Copy)]
@@ -30,6 +32,8 @@ pub enum Kind {
     Size,
     Choice(fn() -> &'static [&'static str]),
     File,
+    /// Four numbers each.
+    Planes,
     Keys,
 }
 
@@ -70,6 +74,26 @@ const SECTIONS: &[Section] = &[
         ("valley_shading", Number(0.0, 2.0), "How much darker valleys are than ridges"),
         ("haze", Number(0.0, 10.0), "How thick the air is"),
     ]),
+    ("scene", &[
+        ("culling", Choice(choices::<Culling>), "How hidden triangles are found"),
+        ("horizon", Flag, "Leave out terrain that nearer ridges hide"),
+        ("overlay", Flag, "Show the culling mode at work: nodes, planes or portals"),
+        ("explode", Number(0.0, 2.0), "Move the contents of the tree's nodes apart"),
+        ("planes_shown", Whole(1.0, 10.0), "How many levels of the BSP the overlay shows"),
+    ]),
+    ("tree", &[
+        ("depth", Whole(0.0, 30.0), "Quadtree and octree nodes this deep are leaves"),
+        ("node_size", Number(0.0, HUGE), "A cell this many metres wide is not split"),
+        ("leaf_triangles", Whole(1.0, HUGE), "A node with this many triangles is not split"),
+    ]),
+    ("bsp", &[
+        ("pivot", Choice(choices::<Pivot>), "How a node chooses the face whose plane divides it"),
+        ("leaf_faces", Whole(1.0, HUGE), "A node with this many faces is a leaf"),
+        ("max_depth", Whole(0.0, 120.0), "A node this deep is a leaf"),
+        ("candidates", Whole(1.0, 1024.0), "How many faces a node tries as its pivot"),
+        ("seed", Whole(0.0, HUGE), "For the random pivot"),
+        ("planes", Planes, "The first levels' planes, each [a, b, c, d] for ax + by + cz = d in the model's coordinates"),
+    ]),
     ("camera", &[
         ("fov", Number(1.0, 170.0), "The vertical field of view, in degrees"),
         ("far_plane", Number(1.0, HUGE), "Haze hides all beyond this many metres, and it is not drawn. Unset, there is no limit"),
@@ -80,6 +104,18 @@ const SECTIONS: &[Section] = &[
         ("invert_mouse", Flag, "Drag up to look down"),
         ("pitch_limit", Number(0.0, 90.0), "How far up or down the camera turns, in degrees"),
         ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground"),
+    ]),
+    ("walk", &[
+        ("walking", Flag, "Walk, with gravity, in place of flying"),
+        ("collisions", Flag, "Models stop the camera when it flies, too"),
+        ("contacts", Flag, "Show the cells and triangles that the camera is tested against"),
+        ("pace", Number(0.1, 100.0), "Walking speed, in metres a second"),
+        ("radius", Number(0.01, 100.0), "Of the camera's sphere, in metres"),
+        ("eye_height", Number(0.02, 1000.0), "Metres above the floor"),
+        ("step_height", Number(0.0, 100.0), "The highest ledge that is simply walked onto, in metres"),
+        ("steepest", Number(0.0, 89.0), "The steepest slope that can be climbed, in degrees"),
+        ("gravity", Number(0.1, 1000.0), "Metres a second, each second"),
+        ("head_bob", Number(0.0, 0.3), "How far the eye dips with each stride, in metres"),
     ]),
     ("window", &[
         ("size", Size, "Of the window as it opens, or of the rendered image, in pixels"),
@@ -99,6 +135,15 @@ const SECTIONS: &[Section] = &[
         ("raw_width", Whole(2.0, 1e7), "Samples in a row of a headerless file"),
         ("raw_type", Choice(choices::<SampleType>), "The samples' type in a headerless file"),
         ("byte_order", Choice(choices::<ByteOrder>), "Of a headerless file"),
+    ]),
+    ("model", &[
+        ("up", Choice(choices::<Up>), "The axis that points up in a model's file"),
+        ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres"),
+    ]),
+    ("memory", &[
+        ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed"),
+        ("cache_size", Number(0.0, HUGE), "Megabytes of disk for the tiles of files that are too large for the budget"),
+        ("cache_folder", File, "Where those tiles go. Unset, billod in the user's cache folder"),
     ]),
 ];
 
@@ -170,6 +215,10 @@ impl Setting {
                 }
             },
             File => Ok(text.into()),
+            Planes => match typed::numbers(&[text.replace(['[', ']', ';', '\n'], " ")])?.as_chunks::<4>() {
+                (planes, []) => Ok(planes.iter().map(|plane| plane.to_vec()).collect::<Vec<_>>().into()),
+                _ => Err("each plane is four numbers".into()),
+            },
             Keys => {
                 let chords =
                     items.iter().filter(|item| !item.is_empty()).map(|item| Ok(item.parse::<Chord>()?.to_string()));

@@ -37,7 +37,7 @@ impl Settings {
     }
 
     fn set_items(&mut self, setting: Setting, items: &[String]) -> Result<(), String> {
-        let is_unset = matches!(items, [text] if ["", "auto", "none"].contains(&typed::name(text).as_str()));
+        let is_unset = matches!(items, [text] if is_unset(text));
         let value = if is_unset && setting.is_optional() { Ok(None) } else { setting.parse(items).map(Some) };
         value.and_then(|value| self.put(setting, value)).map_err(|cause| format!("`{}`: {cause}", setting.key()))
     }
@@ -48,7 +48,7 @@ impl Settings {
             let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
             let setting = guide::find(&entry.key).map_err(failed)?;
             if let (Kind::File, [name]) = (setting.kind, &mut entry.items[..])
-                && Path::new(name).extension().is_some()
+                && !is_unset(name)
             {
                 *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
             }
@@ -84,6 +84,10 @@ impl Settings {
         // Only a file name can fail to be TOML, and those come in as text.
         Table::try_from(self).unwrap_or_default()
     }
+}
+
+fn is_unset(text: &str) -> bool {
+    ["", "auto", "none", "off"].contains(&typed::name(text).as_str())
 }
 
 impl Setting {

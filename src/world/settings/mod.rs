@@ -3,6 +3,7 @@
 pub mod guide;
 mod keys;
 mod layers;
+mod scenes;
 #[cfg(test)]
 mod tests;
 
@@ -12,17 +13,25 @@ use glam::{DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 
 pub use self::keys::{Action, Chord, Keys};
+pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::terrain::Detail;
+use crate::visibility::indoor::BspOptions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub detail: Detail,
     pub look: Look,
     pub light: Daylight,
+    pub scene: SceneView,
+    pub tree: TreeShape,
+    pub bsp: BspOptions,
     pub camera: Controls,
+    pub walk: Walk,
     pub window: Window,
     pub elevation: ReadOptions,
+    pub model: ModelReading,
+    pub memory: Memory,
     pub keys: Keys,
 }
 
@@ -149,5 +158,25 @@ impl Default for Window {
             panel: true,
             map: true,
         }
+    }
+}
+
+/// In megabytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub budget: f64,
+    pub cache_size: f64,
+    pub cache_folder: Option<PathBuf>,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { budget: 1024.0, cache_size: 20_000.0, cache_folder: None }
+    }
+}
+
+impl Memory {
+    pub fn budget_bytes(&self) -> usize {
+        (self.budget * 1e6) as usize
     }
 }

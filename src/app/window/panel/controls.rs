@@ -7,26 +7,38 @@ use crate::world::World;
 use crate::world::palette::Palette;
 use crate::world::settings::guide::{HUGE, Kind, Setting};
 
-/// The sections that have controls, with their headings.
-const SECTIONS: [(&str, &str); 6] = [
-    ("look", "Look"),
-    ("light", "Light"),
-    ("detail", "Detail"),
-    ("camera", "Camera"),
-    ("window", "Window"),
-    ("elevation", "File"),
+/// Each heading, and the sections whose controls go under it.
+const GROUPS: [(&str, &[&str]); 8] = [
+    ("Look", &["look"]),
+    ("Light", &["light"]),
+    ("Detail", &["detail"]),
+    ("Culling", &["scene", "tree", "bsp"]),
+    ("Camera", &["camera"]),
+    ("Walking", &["walk"]),
+    ("Window", &["window", "memory"]),
+    ("File", &["elevation", "model"]),
 ];
 
 pub(super) fn show(ui: &mut Ui, world: &mut World) {
-    let values: Vec<_> = world.settings.values().filter(|(setting, _)| !matches!(setting.kind, Kind::Size)).collect();
-    for (section, heading) in SECTIONS {
-        let assumed = if section == "elevation" { world.content().assumptions.clone() } else { Vec::new() };
-        let heading =
-            if assumed.is_empty() { heading.into() } else { format!("{heading} ({} assumed)", assumed.len()) };
-        egui::CollapsingHeader::new(heading).id_salt(section).show_unindented(ui, |ui| {
-            assumed.iter().for_each(|assumption| _ = ui.small(assumption));
-            egui::Grid::new(section).num_columns(2).min_col_width(100.0).show(ui, |ui| {
-                for (setting, value) in values.iter().filter(|(setting, _)| setting.section == section) {
+    let content = world.content().clone();
+    let applies = |setting: &Setting| match setting.section {
+        _ if matches!(setting.kind, Kind::Size | Kind::Planes) => false,
+        "elevation" => content.ground.is_some(),
+        "tree" | "bsp" | "model" => content.model.is_some(),
+        _ => true,
+    };
+    for (heading, sections) in GROUPS {
+        let notes = if heading == "File" { [&content.warnings[..], &content.assumptions].concat() } else { Vec::new() };
+        let title = if notes.is_empty() {
+            heading.into()
+        } else {
+            format!("{heading}, and what was assumed ({})", notes.len())
+        };
+        egui::CollapsingHeader::new(title).id_salt(heading).show_unindented(ui, |ui| {
+            notes.iter().take(100).for_each(|note| _ = ui.label(note));
+            let values: Vec<_> = world.settings.values().filter(|(setting, _)| applies(setting)).collect();
+            egui::Grid::new(heading).num_columns(2).min_col_width(100.0).show(ui, |ui| {
+                for (setting, value) in values.iter().filter(|(setting, _)| sections.contains(&setting.section)) {
                     let mut edited = value.clone();
                     ui.label(setting.name[..1].to_uppercase() + &setting.name[1..].replace('_', " "))
                         .on_hover_text(setting.help);
@@ -49,8 +61,9 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
         return file_name(ui, value);
     }
     if setting.is_optional() {
-        let mut is_set = value.is_some();
-        if ui.checkbox(&mut is_set, if value.is_some() { "" } else { "auto" }).changed() {
+        let (mut is_set, unset) =
+            (value.is_some(), if ["water_level", "far_plane"].contains(&setting.name) { "off" } else { "auto" });
+        if ui.checkbox(&mut is_set, if value.is_some() { "" } else { unset }).changed() {
             *value = is_set.then(|| first_value(setting, world));
         }
         ui.spacing_mut().slider_width -= 24.0;
@@ -121,10 +134,10 @@ fn first_value(setting: Setting, world: &World) -> Value {
 
 /// Taken when the typing ends, so that half a name is never opened.
 fn file_name(ui: &mut Ui, value: &mut Option<Value>) {
-    let id = ui.scope_id().with("typed");
+    let id = ui.next_auto_id();
     let current = || value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
     let mut typed = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(current);
-    let response = ui.add(egui::TextEdit::singleline(&mut typed).hint_text("an image's path").desired_width(140.0));
+    let response = ui.add(egui::TextEdit::singleline(&mut typed).hint_text("a path").desired_width(140.0));
     if response.lost_focus() {
         *value = Some(typed.trim().into());
     } else if response.has_focus() {

@@ -4,9 +4,9 @@ use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, U
 use glam::{DVec2, Vec3};
 
 use super::{ACCENT, MARGIN, card, metres};
-use crate::world::palette::{Ramp, STEEPEST_DEGREES};
-use crate::world::settings::Style;
-use crate::world::{Frame, Measurement, Tool, World};
+use crate::world::palette::{Ramp, STEEPEST_DEGREES, round_number};
+use crate::world::settings::{Culling, Style};
+use crate::world::{Frame, Measurement, Tool, World, overlays};
 
 pub(super) fn colour(displayed: Vec3) -> Color32 {
     let [red, green, blue] = (displayed * 255.0).to_array().map(|value| value as u8);
@@ -34,14 +34,54 @@ pub(super) fn compass(context: &Context, world: &World) {
     }
 }
 
-pub(super) fn legend(context: &Context, frame: &Frame) {
+/// What the overlays' colours mean.
+fn overlay_key(context: &Context, world: &World, frame: &Frame) -> bool {
+    let culling = match frame.stats.culling {
+        _ if !world.settings.scene.overlay || frame.model.is_none() => &[][..],
+        Culling::Bsp => overlays::PLANE_KEY,
+        Culling::Portal => overlays::PORTAL_KEY,
+        Culling::None => &[],
+        _ => overlays::NODE_KEY,
+    };
+    let mut rows: Vec<_> = culling.iter().map(|&(colour, name)| (colour, name.to_owned())).collect();
+    if world.settings.walk.contacts {
+        let contacts = world.contacts();
+        let counts = [contacts.cells.len(), contacts.candidates.len(), contacts.touched.len()];
+        rows.extend(
+            overlays::CONTACT_KEY
+                .iter()
+                .zip(counts)
+                .map(|(&(colour, name), count)| (colour, format!("{name}: {count}"))),
+        );
+    }
+    if !rows.is_empty() {
+        card(context, "overlay key", Align2::RIGHT_CENTER, |ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            rows.iter().for_each(|([red, green, blue, _], name)| {
+                _ = ui.colored_label(Color32::from_rgb(*red, *green, *blue), name)
+            });
+        });
+    }
+    !rows.is_empty()
+}
+
+pub(super) fn legend(context: &Context, world: &World, frame: &Frame) {
+    if overlay_key(context, world, frame) {
+        return;
+    }
     let Some(palette) = frame.terrain.as_ref().map(|terrain| terrain.palette) else { return };
-    let scale = |title, label: &dyn Fn(f32) -> String| {
-        Some((title, [0.0, 0.25, 0.5, 0.75, 1.0].map(|at| (at, label(at))).to_vec()))
+    let scale = |title, low: f32, high: f32, unit: &str| {
+        let step = round_number((high - low) / 7.0);
+        let marks = (0..8).map(|i| ((low / step).ceil() + i as f32) * step).take_while(|&mark| mark <= high);
+        let decimals = (-step.log10().floor()).max(0.0) as usize;
+        Some((
+            title,
+            marks.map(|mark| ((mark - low) / (high - low), format!("{mark:.decimals$}{unit}"))).collect::<Vec<_>>(),
+        ))
     };
     let scale = match frame.look.style {
-        Style::Elevation => scale("Height", &|at| metres((palette.low + (palette.high - palette.low) * at).into())),
-        Style::Slope => scale("Slope", &|at| format!("{:.0}°", at * STEEPEST_DEGREES)),
+        Style::Elevation => scale("Height", palette.low, palette.high, " m"),
+        Style::Slope => scale("Slope", 0.0, STEEPEST_DEGREES, "°"),
         Style::Depth => Some((
             "Samples between vertices",
             (0..8).map(|level| (level as f32 / 7.0, (1 << level).to_string())).collect(),
@@ -85,7 +125,7 @@ fn ramp(ui: &mut Ui, ramp: &Ramp, labels: &[(f32, String)]) {
 }
 
 pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
-    let point = cursor.and_then(|pixel| world.pick(pixel));
+    let point = cursor.and_then(|pixel| world.pick(pixel)).map(|spot| spot.point);
     let measured = if let Tool::Measured(measured) = &world.tool { Some(measured) } else { None };
     if point.is_none() && measured.is_none() {
         return;
@@ -111,7 +151,7 @@ pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
 }
 
 fn profile(ui: &mut Ui, measured: &Measurement) {
-    let [from, to] = measured.ends;
+    let [from, to] = measured.ends.map(|end| end.point);
     let (level, direct) = (metres(measured.level_distance()), metres(from.distance(to)));
     ui.colored_label(ACCENT, format!("{level} on the map, {direct} direct, {:+.1} m in height", to.y - from.y));
     let heights = || measured.profile.iter().flatten().map(|point| point.y);

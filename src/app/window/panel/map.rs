@@ -1,4 +1,4 @@
-//! The overview map, with the camera on it. A click moves the camera there.
+//! The overview map, with the camera and any overlay on it. A click moves the camera there.
 
 use std::sync::{Arc, Weak};
 
@@ -6,47 +6,72 @@ use egui::{Align2, Color32, ColorImage, Context, Pos2, Rect, Sense, Shape, Strok
 use glam::{DVec2, DVec3, UVec2, Vec3, Vec3Swizzles};
 
 use super::instruments::colour;
+use super::plan::Plan;
 use super::{ACCENT, card};
 use crate::world::palette::ramp;
 use crate::world::settings::Style;
-use crate::world::{Ground, World};
+use crate::world::{Ground, Sketch, World};
 
 const SIDE: f64 = 170.0;
+
+/// Sketch lines beyond this many are left off the map.
+const MOST_LINES: usize = 12_000;
 
 #[derive(Default)]
 pub(super) struct Map {
     relief: Option<(Weak<Ground>, TextureHandle)>,
+    plan: Plan,
 }
 
 impl Map {
-    pub fn show(&mut self, context: &Context, world: &mut World) {
-        let Some(ground) = world.content().ground.clone() else { return };
-        self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground));
-        let load =
-            || (Arc::downgrade(&ground), context.load_texture("map", shaded_relief(&ground), Default::default()));
-        let (_, texture) = self.relief.get_or_insert_with(load);
-
-        let extent = ground.terrain.grid.extent();
-        let size = (extent * SIDE / extent.max_element()).max(DVec2::splat(12.0));
+    /// Of the model while the camera is near it, and otherwise of the terrain.
+    pub fn show(&mut self, context: &Context, world: &mut World, sketch: &Sketch) {
+        let (content, eye, exaggeration) = (world.content(), world.camera.eye, world.settings.look.exaggeration);
+        let is_near = |[low, high]: [DVec3; 2]| {
+            content.ground.is_none() || eye.distance(eye.clamp(low, high)) < low.distance(high)
+        };
+        let (texture, corner, extent) = match (&content.model, &content.ground) {
+            (Some(model), _) if is_near(model.bounds(exaggeration)) => {
+                let [low, high] = model.bounds(exaggeration);
+                (self.plan.texture(context, model, eye - model.lift(exaggeration)), low.xz(), (high - low).xz())
+            }
+            (_, Some(ground)) => {
+                self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(ground));
+                let load =
+                    || (Arc::downgrade(ground), context.load_texture("map", shaded_relief(ground), Default::default()));
+                (Some(self.relief.get_or_insert_with(load).1.id()), DVec2::ZERO, ground.terrain.grid.extent())
+            }
+            _ => return,
+        };
+        let (extent, side) = (extent.max(DVec2::splat(1e-9)), if sketch.lines.is_empty() { SIDE } else { 1.4 * SIDE });
+        let size = (extent * side / extent.max_element()).max(DVec2::splat(12.0));
         card(context, "map", Align2::RIGHT_BOTTOM, |ui| {
             let (response, painter) = ui.allocate_painter(size.as_vec2().to_array().into(), Sense::click_and_drag());
             let frame = response.rect;
-            let place = |point: DVec3| frame.lerp_inside(Vec2::from((point.xz() / extent).as_vec2().to_array()));
-            painter.image(texture.id(), frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
+            let place =
+                |point: DVec3| frame.lerp_inside(Vec2::from(((point.xz() - corner) / extent).as_vec2().to_array()));
+            texture.inspect(|&texture| {
+                _ = painter.image(texture, frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE)
+            });
+            for ends in sketch.lines.iter().filter(|[from, to]| from.offset.xz() != to.offset.xz()).take(MOST_LINES) {
+                let [red, green, blue, opacity] = ends[0].colour;
+                let stroke = Stroke::new(0.8, Color32::from_rgba_unmultiplied(red, green, blue, opacity));
+                painter.line_segment(ends.map(|end| place(eye + end.offset.as_dvec3())), stroke);
+            }
 
-            let (eye, half) = (frame.clamp(place(world.camera.eye)), world.view().lens().spread.x.atan());
+            let (eye, half) = (frame.clamp(place(eye)), world.view().lens().spread.x.atan());
             let edge =
-                |turn: f32| eye + Vec2::angled(world.camera.heading as f32 + turn - std::f32::consts::FRAC_PI_2) * 34.0;
+                |turn: f32| eye + Vec2::angled(world.camera.heading as f32 + turn - std::f32::consts::FRAC_PI_2) * 30.0;
             let cone = [eye].into_iter().chain((-4..=4).map(|step| edge(half * step as f32 / 4.0))).collect();
             painter.add(Shape::convex_polygon(
                 cone,
-                ACCENT.gamma_multiply(0.45),
+                ACCENT.gamma_multiply(0.4),
                 Stroke::new(1.0, Color32::from_black_alpha(120)),
             ));
             ui.painter().circle(eye, 4.0, ACCENT, Stroke::new(1.5, Color32::BLACK));
             if let Some(pointer) = response.interact_pointer_pos() {
                 let share = (frame.clamp(pointer) - frame.min) / frame.size();
-                world.jump_to(DVec2::new(share.x.into(), share.y.into()) * extent);
+                world.jump_to(corner + DVec2::new(share.x.into(), share.y.into()) * extent);
             }
         });
     }

@@ -1,21 +1,26 @@
 //! The tools' marks, painted where their points appear in the picture.
 
 use egui::{Color32, Context, Pos2, Stroke};
-use glam::DVec3;
 
 use super::ACCENT;
-use crate::world::{Tool, World};
+use crate::world::{Spot, Tool, World};
 
 pub(super) fn paint(context: &Context, world: &World) {
     let (painter, view) = (context.layer_painter(egui::LayerId::background()), world.view());
-    let place = |point: DVec3| {
-        Some(Pos2::from(view.pixel(world.shown(point))?.as_vec2().to_array()) / context.pixels_per_point())
+    let place = |spot: Spot| {
+        Some(
+            Pos2::from(view.pixel(spot.shown(world.settings.look.exaggeration))?.as_vec2().to_array())
+                / context.pixels_per_point(),
+        )
     };
     let points = match &world.tool {
         Tool::Orbit(point) | Tool::Measuring(Some(point)) => std::slice::from_ref(point),
         Tool::Measured(measured) => {
-            let segments =
-                if measured.segments().next().is_some() { measured.segments().collect() } else { vec![measured.ends] };
+            let segments = if measured.segments().next().is_some() {
+                measured.segments().map(|ends| ends.map(Spot::on_ground)).collect()
+            } else {
+                vec![measured.ends]
+            };
             for (from, to) in segments.into_iter().filter_map(|[from, to]| place(from).zip(place(to))) {
                 painter.line_segment([from, to], Stroke::new(2.5, ACCENT));
             }

@@ -4,6 +4,7 @@ mod controls;
 mod instruments;
 mod map;
 mod marks;
+mod plan;
 
 use std::time::Duration;
 
@@ -12,8 +13,9 @@ use glam::DVec2;
 
 use self::map::Map;
 use super::session::{self, Session};
-use crate::world::settings::{Action, Keys};
-use crate::world::{Frame, Tool, World};
+use crate::visibility::indoor::Bsp;
+use crate::world::settings::{Action, Culling, Keys};
+use crate::world::{Frame, Model, Tool, World};
 
 const WIDTH: f32 = 272.0;
 const MARGIN: f32 = 10.0;
@@ -83,10 +85,10 @@ impl Panel {
         if world.settings.window.panel && !world.content().is_empty() {
             card(context, "panel", Align2::LEFT_TOP, |ui| self.settings(ui, world, facts));
             instruments::compass(context, world);
-            instruments::legend(context, facts.frame);
+            instruments::legend(context, world, facts.frame);
             instruments::readout(context, world, facts.cursor.filter(|_| !context.is_pointer_over_egui()));
             if world.settings.window.map {
-                self.map.show(context, world);
+                self.map.show(context, world, &facts.frame.sketch);
             }
         }
         if self.shows_help {
@@ -114,12 +116,39 @@ impl Panel {
                 .frame_seconds
                 .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
             figure(ui, "Frames", rate).on_hover_text(&facts.adapter);
-            figure(ui, "Triangles", count(stats.terrain_triangles));
+            figure(ui, "Triangles", count(stats.terrain_triangles + stats.scene_triangles));
+            if let Some(model) = &world.content().model {
+                let wanted = world.settings.scene.culling;
+                let mode = if wanted == stats.culling {
+                    wanted.name().into()
+                } else {
+                    format!("{}, using {}", wanted.name(), stats.culling.name())
+                };
+                figure(ui, "Culling", format!("{mode}: {:.2} ms", stats.cull_time.as_secs_f64() * 1e3));
+                figure(
+                    ui,
+                    "Model",
+                    format!("{} of {} triangles", count(stats.scene_triangles), count(model.scene.triangles().len())),
+                );
+                figure(
+                    ui,
+                    "Work",
+                    format!(
+                        "{} tests, {} leaves drawn",
+                        count(stats.nodes_tested as usize),
+                        count(stats.leaves_drawn as usize)
+                    ),
+                );
+                figure(ui, "Structure", structure(model, stats.culling));
+            }
             figure(ui, "Update", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
             figure(ui, "Position", format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z));
         });
         if let Some(reason) = &stats.unbounded {
             ui.colored_label(ACCENT, format!("The pixel error is not guaranteed: {reason}."));
+        }
+        if let Some((task, share)) = world.building() {
+            ui.add(egui::ProgressBar::new(share).desired_height(14.0).text(RichText::new(task).small()));
         }
         ui.separator();
         let height = (ui.ctx().content_rect().bottom() - ui.cursor().top() - 3.0 * MARGIN).max(40.0);
@@ -127,6 +156,29 @@ impl Panel {
             .max_height(height)
             .min_scrolled_height(height)
             .show(ui, |ui| controls::show(ui, world));
+    }
+}
+
+fn structure(model: &Model, culling: Culling) -> String {
+    match (culling, model.bsp().map(Bsp::report), model.rooms()) {
+        (Culling::None, ..) => "none".into(),
+        (Culling::Bsp, Some(bsp), _) => {
+            format!(
+                "{} nodes, depth {}, in {:.2} s\nbalance {:.2}, growth {:.2}",
+                count(bsp.nodes as usize),
+                bsp.depth,
+                bsp.seconds,
+                bsp.balance,
+                bsp.growth
+            )
+        }
+        (Culling::Portal, _, Some(rooms)) => {
+            format!("{} rooms, {} cells", count(rooms.rooms().len()), count(rooms.cell_count()))
+        }
+        _ => {
+            let tree = if culling == Culling::Quadtree { model.quadtree() } else { model.octree() };
+            format!("{} nodes, depth {}", count(tree.node_count()), tree.depth())
+        }
     }
 }
 

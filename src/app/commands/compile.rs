@@ -1,0 +1,54 @@
+//! `billod compile`: stores a model with its trees and rooms.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use super::{open, protect, require_extension, with_progress};
+use crate::app::cli::Options;
+use crate::app::{Failure, print};
+use crate::formats::level;
+use crate::world::is_model;
+use crate::world::settings::Culling;
+
+#[derive(clap::Args)]
+pub struct Compile {
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    #[arg(short, long, value_name = "OUT.billod")]
+    output: PathBuf,
+}
+
+impl Compile {
+    pub fn run(&self, options: &Options) -> Result<(), Failure> {
+        require_extension(&self.output, &["billod"])?;
+        protect(&self.files, [&self.output])?;
+        let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
+        if kinds.contains(&false) {
+            return Err(Failure::Usage(
+                "a .billod file holds a terrain or a model; compile them apart, and open both".into(),
+            ));
+        }
+        let content = open(&self.files, &options.settings()?)?;
+        let Some(model) = &content.model else { return Ok(()) };
+        for (culling, task) in [(Culling::Bsp, "Building the BSP"), (Culling::Portal, "Finding rooms")] {
+            with_progress(task, |progress| {
+                model.prepare(culling, &|share| ControlFlow::Continue(progress(share)));
+            });
+        }
+        let Some((bsp, rooms)) = model.bsp().zip(model.rooms()) else { return Ok(()) };
+        level::write_compiled(&self.output, &model.scene, &content.assumptions, bsp, rooms)?;
+
+        let (report, seconds) = (bsp.report(), model.cost(Culling::Portal).0.as_secs_f64());
+        print(format_args!("{}: {} triangles", self.output.display(), model.scene.triangles().len()))?;
+        print(format_args!(
+            "BSP     {} nodes, depth {}, balance {:.2}, growth {:.2}, in {:.2} s",
+            report.nodes, report.depth, report.balance, report.growth, report.seconds
+        ))?;
+        print(format_args!(
+            "rooms   {} of {} cells, {} portals, in {seconds:.2} s",
+            rooms.rooms().len(),
+            rooms.cell_count(),
+            rooms.portal_count()
+        ))
+    }
+}
