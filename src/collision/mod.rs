@@ -147,12 +147,11 @@ impl Obstacles<'_> {
         first.hit
     }
 
-    /// The shortest move that takes a sphere out of the face that it overlaps most.
-    fn way_out(&self, centre: DVec3, radius: f64) -> Option<DVec3> {
+    /// From `centre` to the nearest point of any face, if there is one within `radius`.
+    fn nearest(&self, centre: DVec3, radius: f64) -> Option<DVec3> {
         let mut nearest = Nearest(DVec3::INFINITY);
         self.search(Sweep { from: centre, motion: DVec3::ZERO, radius }, &mut nearest);
-        let depth = radius - nearest.0.length();
-        (depth > radius * slide::SKIN).then(|| (-nearest.0).normalize_or(DVec3::Y) * depth)
+        (nearest.0.length() < radius).then_some(nearest.0)
     }
 
     fn search<S: Search>(&self, sweep: Sweep, search: &mut S) {

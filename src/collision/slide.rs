@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{Hit, Obstacles, Sweep};
 
 /// A body stops this part of its radius short of a face, so that seams in the face don't catch it.
-pub const SKIN: f64 = 1e-3;
+const SKIN: f64 = 1e-3;
 const MAX_CONTACTS: usize = 8;
 const MAX_SPHERES: f64 = 12.0;
 
@@ -50,11 +50,24 @@ impl Body {
         }
     }
 
-    /// Eases out of whatever it overlaps, as it must after growing or being put somewhere.
+    /// Eases out of whatever it overlaps, as it must after growing or being put somewhere. Where there is no room,
+    /// it shrinks to fit.
     pub fn free(&mut self, obstacles: &Obstacles) {
-        for _ in 0..MAX_CONTACTS {
-            let Some(push) = self.centres().find_map(|centre| obstacles.way_out(centre, self.radius)) else { return };
-            self.slide(obstacles, push, |normal| normal);
+        let (wanted, mut last_move) = (self.radius, DVec3::ZERO);
+        for round in 0..=MAX_CONTACTS {
+            let points = self.centres().filter_map(|centre| obstacles.nearest(centre, wanted * (1.0 - SKIN)));
+            let Some(nearest) = points.min_by(|a, b| a.length_squared().total_cmp(&b.length_squared())) else { return };
+            // At this size it overlaps nothing, so it moves freely and gets no deeper into anything.
+            let mut fitted = Self { radius: (nearest.length() * (1.0 - SKIN)).max(wanted * SKIN), ..*self };
+            if round == MAX_CONTACTS {
+                return *self = fitted;
+            }
+            let push = (-nearest).normalize_or(DVec3::Y) * (wanted - nearest.length());
+            // Between facing walls, it closes in on the middle.
+            let opposed = push.dot(last_move) < -0.9 * push.length() * last_move.length();
+            let push = if opposed { push.clamp_length_max(0.5 * last_move.length()) } else { push };
+            fitted.slide(obstacles, push, |normal| normal);
+            (last_move, self.head) = (fitted.head - self.head, fitted.head);
         }
     }
 }

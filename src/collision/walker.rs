@@ -169,7 +169,7 @@ impl Walker {
     fn height_above_stance(&self, obstacles: &Obstacles, gait: &Gait, reach: f64) -> Option<f64> {
         let leg = gait.hover() + gait.body_length() - self.body.length;
         let depth = leg + reach.max(0.0);
-        let foot = Sweep { from: self.lowest_sphere().head, motion: DVec3::NEG_Y * depth, radius: gait.radius };
+        let foot = Sweep { from: self.lowest_sphere().head, motion: DVec3::NEG_Y * depth, radius: self.body.radius };
         obstacles.sweep_onto(foot, gait.least_rise()).map(|hit| hit.fraction * depth - leg)
     }
 
@@ -185,7 +185,7 @@ impl Walker {
     }
 
     fn fall(&mut self, obstacles: &Obstacles, gait: &Gait, fall: f64, seconds: f64) {
-        let below = Sweep { from: self.body.head, motion: DVec3::NEG_Y * DEEPEST_FALL, radius: gait.radius };
+        let below = Sweep { from: self.body.head, motion: DVec3::NEG_Y * DEEPEST_FALL, radius: self.body.radius };
         if self.vertical_speed <= 0.0 && obstacles.sweep(below).is_none() {
             // Off the edge of the world, a walker keeps its height and can come back.
             (self.grounded, self.vertical_speed) = (false, 0.0);

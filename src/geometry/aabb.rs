@@ -1,6 +1,6 @@
 //! Bounding volumes.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 /// An axis-aligned box, with its faces included.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -14,8 +14,11 @@ impl Aabb {
     /// Holds nothing, and changes nothing in a union.
     pub const EMPTY: Self = Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
 
+    #[inline]
     pub fn around(points: impl IntoIterator<Item = Vec3>) -> Self {
-        points.into_iter().fold(Self::EMPTY, |all, point| all.union(Self { min: point, max: point }))
+        let grow = |(min, max): (Vec3A, Vec3A), point: Vec3A| (point.min(min), point.max(max));
+        let (min, max) = points.into_iter().map(Vec3A::from).fold((Vec3A::INFINITY, Vec3A::NEG_INFINITY), grow);
+        Self { min: min.into(), max: max.into() }
     }
 
     pub fn union(self, other: Self) -> Self {

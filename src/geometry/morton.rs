@@ -13,6 +13,9 @@ pub const BITS: u32 = 3 * LEVELS;
 /// The bits that say which column a cell is in, whatever its height.
 pub const COLUMN: u64 = 0o6666_6666_6666_6666;
 
+/// The counts for one pass of the sort should stay in the nearest cache.
+const MAX_DIGIT_BITS: u32 = 11;
+
 /// A cube around some bounds, cut into cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
@@ -30,29 +33,28 @@ impl Grid {
         (1 << (LEVELS - level)) as f32 / self.cells_per_metre
     }
 
-    #[inline]
+    /// Plain arithmetic, so that a loop over it vectorises.
+    #[inline(always)]
     pub fn code(self, point: Vec3) -> u64 {
         let cell = (point - self.corner) * self.cells_per_metre;
-        let spread = |along: f32| {
-            let [low, high] = (along as u16).to_le_bytes();
-            u64::from(SPREAD[usize::from(high)]) << 24 | u64::from(SPREAD[usize::from(low)])
-        };
-        spread(cell.x) << 2 | spread(cell.z) << 1 | spread(cell.y)
+        // Adding 2²³ leaves a whole number in the low bits of an f32.
+        let whole = |along: f32| ((along - 0.5).clamp(0.0, 65535.0) + 8_388_608.0).to_bits();
+        let (x, y, z) = (whole(cell.x), whole(cell.y), whole(cell.z));
+        let interleave = |shift: u32| u64::from(spread(x >> shift) << 2 | spread(z >> shift) << 1 | spread(y >> shift));
+        interleave(8) << 24 | interleave(0)
     }
 }
 
-/// Each byte with two zeros put between its bits.
-static SPREAD: [u32; 256] = {
-    let mut table = [0; 256];
-    let mut byte = 1;
-    while byte < 256 {
-        table[byte] = table[byte >> 1] << 3 | (byte & 1) as u32;
-        byte += 1;
-    }
-    table
-};
+/// The low byte, with two zeros put between its bits.
+#[inline(always)]
+fn spread(bits: u32) -> u32 {
+    let bits = bits & 0xff;
+    let bits = (bits | bits << 8) & 0x00f00f;
+    let bits = (bits | bits << 4) & 0x0c30c3;
+    (bits | bits << 2) & 0x249249
+}
 
-/// Items sorted by their codes, with ties in their first order.
+/// Items sorted by their codes, as finely as was asked, and otherwise in their first order.
 ///
 /// An item's number takes the place of its code's lowest bits, so that the sort moves one word an item.
 /// Among a million items that leaves 14 levels.
@@ -65,12 +67,16 @@ impl Order {
     /// Two spare bits above each code sort the items into groups first.
     const SHIFT: u32 = u64::BITS - BITS - 2;
 
-    pub fn new(mut codes: Vec<u64>) -> Self {
+    /// A cell that holds no more than `grain` items may be left unsorted inside.
+    pub fn new(mut codes: Vec<u64>, grain: usize) -> Self {
         let item_mask = codes.len().next_power_of_two() as u64 - 1;
         for (item, code) in (0..).zip(&mut codes) {
             *code = *code << Self::SHIFT & !item_mask | item;
         }
-        sort(&mut codes, rayon::current_num_threads());
+        if !codes.is_sorted() {
+            let mut scratch = vec![0; codes.len()];
+            sort(&mut codes, &mut scratch, item_mask, grain.max(1));
+        }
         Self { keys: codes, item_mask }
     }
 
@@ -92,11 +98,30 @@ impl Order {
     }
 }
 
-/// The standard sort on each thread's share, which is twice as fast as rayon's own.
-fn sort(keys: &mut [u64], threads: usize) {
-    if threads < 2 || keys.len() < 1 << 15 || keys.is_sorted() {
-        return keys.sort_unstable();
+/// A stable radix sort from the highest bit that differs, which stops at cells of `grain` keys.
+fn sort(keys: &mut [u64], scratch: &mut [u64], ignored: u64, grain: usize) {
+    let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]) & !ignored;
+    let Some(top) = differing.checked_ilog2() else { return };
+    let width = (keys.len() * 8 / grain).ilog2().min(MAX_DIGIT_BITS).min(top + 1 - ignored.count_ones());
+    let digit = |key: u64| (key >> (top + 1 - width)) as usize & ((1 << width) - 1);
+
+    let mut ends = vec![0_u32; 1 << width];
+    keys.iter().for_each(|&key| ends[digit(key)] += 1);
+    let mut total = 0;
+    ends.iter_mut().for_each(|count| total += std::mem::replace(count, total));
+    for &key in keys.iter() {
+        let end = &mut ends[digit(key)];
+        scratch[*end as usize] = key;
+        *end += 1;
     }
-    let (low, _, high) = keys.select_nth_unstable(keys.len() / 2);
-    rayon::join(|| sort(low, threads / 2), || sort(high, threads / 2));
+    keys.copy_from_slice(&scratch[..keys.len()]);
+
+    let mut start = 0;
+    for end in ends {
+        let cell = &mut keys[start..end as usize];
+        if cell.len() > grain {
+            sort(cell, scratch, ignored, grain);
+        }
+        start = end as usize;
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use glam::Vec3;
 use rayon::prelude::*;
 
 use super::{Mesh, Pass, Vertex};
@@ -33,7 +34,7 @@ impl Cluster {
 /// Sorts the mesh, and returns its grid, its clusters and the triangles of each pass.
 pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
     let grid = Grid::over(finite_bounds(&mesh.vertices));
-    let order = Order::new(codes(mesh, grid));
+    let order = Order::new(codes(mesh, grid), Cluster::MAX_TRIANGLES);
     let count = mesh.triangles.len();
     mesh.triangles = (0..count).into_par_iter().with_min_len(SHARE).map(|i| mesh.triangles[order.item(i)]).collect();
 
@@ -49,24 +50,22 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
 }
 
 fn finite_bounds(vertices: &[Vertex]) -> Aabb {
-    let around = |part: &[Vertex]| Aabb::around(part.iter().map(|vertex| vertex.position).filter(|p| p.is_finite()));
+    let around = |part: &[Vertex]| {
+        let positions = part.iter().map(|vertex| vertex.position);
+        match Aabb::around(positions.clone()) {
+            bounds if bounds.size().is_finite() => bounds,
+            _ => Aabb::around(positions.filter(|position| position.is_finite())),
+        }
+    };
     vertices.par_chunks(SHARE * 4).map(around).reduce(|| Aabb::EMPTY, Aabb::union)
 }
 
 /// Each triangle's pass and cell, once the degenerate ones are removed.
 fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
     let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
-    let code = |&[a, b, c]: &[u32; 3]| {
-        let vertex = |index: u32| mesh.vertices.get(index as usize);
-        let pass = passes.get(vertex(a)?.material as usize)?;
-        let (a, b, c) =
-            (vertex(a)?.position.to_vec3a(), vertex(b)?.position.to_vec3a(), vertex(c)?.position.to_vec3a());
-        let size = (b - a).cross(c - a).abs().element_sum();
-        let centre = (a.min(b).min(c) + a.max(b).max(c)) * 0.5;
-        (size > 0.0 && size.is_finite()).then(|| pass | grid.code(centre.into()))
-    };
-    let mut codes: Vec<_> =
-        mesh.triangles.par_iter().with_min_len(SHARE).map(|t| code(t).unwrap_or(DEGENERATE)).collect();
+    let mut codes = vec![0; mesh.triangles.len()];
+    let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
+    shares.for_each(|(codes, triangles)| encode(triangles, &mesh.vertices, &passes, grid, codes));
     if codes.contains(&DEGENERATE) {
         let mut verdicts = codes.iter();
         mesh.triangles.retain(|_| verdicts.next() != Some(&DEGENERATE));
@@ -74,6 +73,33 @@ fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
         codes.retain(|&code| code != DEGENERATE);
     }
     codes
+}
+
+/// Gathers the corners of some triangles into lanes, so that the arithmetic on them vectorises.
+#[multiversion::multiversion(targets = "simd")]
+fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Grid, codes: &mut [u64]) {
+    const LANES: usize = 64;
+    let mut lanes = [[[0.0; LANES]; 3]; 3];
+    for (triangles, codes) in triangles.chunks(LANES).zip(codes.chunks_mut(LANES)) {
+        for ((lane, triangle), code) in (0..LANES).zip(triangles).zip(codes.iter_mut()) {
+            let vertex = |corner: usize| vertices.get(triangle[corner] as usize);
+            let (Some(a), Some(b), Some(c)) = (vertex(0), vertex(1), vertex(2)) else {
+                *code = DEGENERATE;
+                continue;
+            };
+            *code = passes.get(a.material as usize).copied().unwrap_or(DEGENERATE);
+            for ([x, y, z], vertex) in lanes.iter_mut().zip([a, b, c]) {
+                [x[lane], y[lane], z[lane]] = vertex.position.to_array();
+            }
+        }
+        for (lane, code) in (0..LANES).zip(codes) {
+            let corner = |i: usize| Vec3::new(lanes[i][0][lane], lanes[i][1][lane], lanes[i][2][lane]);
+            let (a, b, c) = (corner(0), corner(1), corner(2));
+            let size = (b - a).cross(c - a).abs().element_sum();
+            let cell = grid.code((a.min(b).min(c) + a.max(b).max(c)) * 0.5);
+            *code |= if size > 0.0 && size.is_finite() { cell } else { DEGENERATE };
+        }
+    }
 }
 
 /// Halves the cell until its triangles are few.

@@ -7,6 +7,10 @@ mod cluster;
 mod material;
 mod mesh;
 mod normals;
+#[cfg(test)]
+pub(crate) mod samples;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -111,3 +111,38 @@ impl Visible {
         self.ranges.iter().map(Range::len).sum()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_become_the_fewest_ranges() {
+        let (mut rng, mut visible) = (fastrand::Rng::with_seed(1), Visible::default());
+        for _ in 0..300 {
+            let mut expected = std::collections::BTreeSet::new();
+            visible.clear();
+            for _ in 0..rng.u32(..12) {
+                // Coarse steps often land on the borders between words.
+                let step = if rng.bool() { 32 } else { 1 };
+                let start = rng.u32(..1000 / step) * step;
+                let range = start..start + rng.u32(..200 / step) * step;
+                expected.extend(range.clone());
+                visible.mark(range);
+            }
+            assert!((0..1300).all(|triangle| visible.is_marked(triangle) == expected.contains(&triangle)));
+            visible.push_marked();
+            assert!(visible.ranges().iter().cloned().flatten().eq(expected));
+            assert!(visible.ranges().windows(2).all(|pair| pair[0].end < pair[1].start));
+        }
+    }
+
+    #[test]
+    fn limiting_draws_closes_the_smallest_gaps() {
+        let mut visible = Visible::default();
+        [0..5, 6..10, 50..60, 62..70, 100..101].into_iter().for_each(|range| visible.push(range));
+        visible.limit_draws(3);
+        assert_eq!(visible.ranges(), [0..10, 50..70, 100..101]);
+        assert!(visible.within(8..55).eq([8..10, 50..55]));
+    }
+}

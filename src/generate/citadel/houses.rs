@@ -29,10 +29,17 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
             let outward = vec2(yaw.sin(), yaw.cos());
             let centre = outward * radius;
             let clearance = |point: Vec2| {
-                [AVENUE, SQUARE, PRECINCT, KEEP, BELFRY].map(|plot| plot.distance(point)).into_iter().fold(f32::MAX, f32::min)
+                [AVENUE, SQUARE, PRECINCT, KEEP, BELFRY]
+                    .map(|plot| plot.distance(point))
+                    .into_iter()
+                    .fold(f32::MAX, f32::min)
             };
-            let corners = [-1.0, 1.0].map(|x| [-1.0, 1.0].map(|z| centre + outward.perp() * half.x * x + outward * half.y * z));
-            if corners.as_flattened().iter().all(|&corner| clearance(corner) > 0.2) && clearance(centre) > 4.0 && rng.f32() < 0.93 {
+            let corners =
+                [-1.0, 1.0].map(|x| [-1.0, 1.0].map(|z| centre + outward.perp() * half.x * x + outward * half.y * z));
+            if corners.as_flattened().iter().all(|&corner| clearance(corner) > 0.2)
+                && clearance(centre) > 4.0
+                && rng.f32() < 0.93
+            {
                 let house = House::new(rng, half, fewest..=most);
                 builder.at(on_ground(centre), yaw + if inward { PI } else { 0.0 }, |builder| house.build(builder, rng));
             } else if clearance(centre) > 1.5 {
@@ -69,7 +76,8 @@ impl House {
     fn build(&self, builder: &mut Builder, rng: &mut Rng) {
         builder.sides(Vec3::ZERO, self.half, |builder, side, half| {
             for storey in 0..self.storeys {
-                builder.at(Vec3::Y * STOREY * storey as f32, 0.0, |builder| self.facade(builder, rng, side, storey, half));
+                builder
+                    .at(Vec3::Y * STOREY * storey as f32, 0.0, |builder| self.facade(builder, rng, side, storey, half));
             }
         });
         let eaves = Vec3::Y * STOREY * self.storeys as f32;
@@ -85,15 +93,22 @@ impl House {
         let bay = 2.0 * half / bays as f32;
         if self.timbered && !in_stone {
             builder.paint(Finish::Wood, BEAM).picture(Vec3::Z * 0.04, vec2(2.0 * half, 0.28), 4.0);
+            if storey + 1 == self.storeys {
+                builder.picture(vec3(0.0, STOREY - 0.28, 0.04), vec2(2.0 * half, 0.28), 4.0);
+            }
             for post in 0..=bays {
-                builder.picture(vec3((post as f32 * bay - half) * (1.0 - 0.1 / half), 0.0, 0.03), vec2(0.24, STOREY), 0.1);
+                builder.picture(
+                    vec3((post as f32 * bay - half) * (1.0 - 0.1 / half), 0.0, 0.03),
+                    vec2(0.24, STOREY),
+                    0.1,
+                );
             }
         }
         for i in 0..bays {
             builder.at(Vec3::X * ((i as f32 + 0.5) * bay - half), 0.0, |builder| match (side, storey) {
                 (0, 0) if i == bays / 2 => self.door(builder),
                 (0, 1..) if i == bays / 2 && !self.timbered && rng.f32() < 0.4 => balcony(builder),
-                (1 | 3, _) if storey == 0 || rng.f32() < 0.3 => {}
+                (1 | 3, _) if rng.f32() < 0.3 => {}
                 _ => self.window(builder, rng, side.is_multiple_of(2)),
             });
         }
@@ -102,7 +117,12 @@ impl House {
     fn door(&self, builder: &mut Builder) {
         builder.paint(Finish::Stone, WHITE).block(Vec3::Z * 0.05, vec3(1.7, 2.5, 0.16));
         builder.paint(Finish::Wood, self.shutters).picture(Vec3::Z * 0.15, vec2(1.2, 2.2), 1.0);
-        builder.paint(Finish::Terracotta, WHITE).panel(vec3(-1.1, 2.5, 0.8), Vec3::X * 2.2, vec3(0.0, 0.4, -0.8), [1, 1]);
+        builder.paint(Finish::Terracotta, WHITE).panel(
+            vec3(-1.1, 2.5, 0.8),
+            Vec3::X * 2.2,
+            vec3(0.0, 0.4, -0.8),
+            [1, 1],
+        );
     }
 
     fn window(&self, builder: &mut Builder, rng: &mut Rng, on_street: bool) {
@@ -126,7 +146,14 @@ impl House {
         let tint = pick(rng, &[WHITE, 0xe8dcd4, 0xd8b8b0, 0xfff0d0, 0xc8b4a8]);
         let (drop, hip) = (OVERHANG * pitch, if hipped { half.min_element() + OVERHANG } else { 0.0 });
         builder.paint(finish, tint).roof(Vec3::Y * (0.05 - drop), half + OVERHANG, rise + drop, hip);
+        let cornice = half + OVERHANG - 0.08;
+        builder.paint(Finish::Wood, 0xb08860).sides(Vec3::Y * (-0.14 - drop), cornice, |builder, side, half| {
+            if hipped || side % 2 == 0 {
+                builder.picture(Vec3::ZERO, vec2(2.0 * half, 0.22), 4.0);
+            }
+        });
         if !hipped {
+            builder.paint(finish, tint);
             builder.block(Vec3::Y * (rise - 0.06), vec3(2.0 * (half.x + OVERHANG), 0.2, 0.3));
             builder.sides(Vec3::ZERO, half, |builder, side, half| {
                 if side % 2 == 1 {

@@ -29,7 +29,7 @@ const NEIGHBOURS: [IVec2; 4] = [IVec2::Y, IVec2::X, IVec2::NEG_Y, IVec2::NEG_X];
 pub fn build(builder: &mut Builder, rng: &mut Rng) -> Vec<Vec3> {
     let maze = Maze::dig(rng);
     builder.at(OPENING.centre(), 0.0, pavilion);
-    builder.indoors(8.0, |builder| {
+    builder.indoors(9.0, |builder| {
         let mut lamps = stairs(builder);
         for tile in (0..TILES * TILES).map(|i| ivec2(i % TILES, i / TILES)).filter(|&tile| maze.is_open(tile)) {
             lamps.extend(maze.build_tile(builder, rng, tile));
@@ -99,7 +99,12 @@ impl Maze {
     fn build_tile(&self, builder: &mut Builder, rng: &mut Rng, tile: IVec2) -> Option<Vec3> {
         let (x, z, up) = (Vec3::X * TILE, Vec3::Z * TILE, Vec3::Y * HEIGHT);
         let corner = centre(tile) - (x + z) * 0.5;
-        builder.paint(if in_hall(tile) { Finish::Mosaic } else { Finish::Flagstones }, WHITE).panel(corner, z, x, [2, 2]);
+        builder.paint(if in_hall(tile) { Finish::Mosaic } else { Finish::Flagstones }, WHITE).panel(
+            corner,
+            z,
+            x,
+            [2, 2],
+        );
         builder.paint(Finish::Stone, 0xd8d0c8).panel(corner + up, x, z, [2, 2]);
         let (is_room, mut torch) = (tile % 2 == IVec2::ONE, None);
         let wants_torch = is_room && rng.f32() < 0.7;
@@ -144,7 +149,11 @@ fn stairs(builder: &mut Builder) -> Vec<Vec3> {
         builder.polygon(&Vec::from_iter(outline.iter().rev().map(|&(y, z)| vec3(east, y, z))));
     }
     let x = west.midpoint(east);
-    vec![vec3(x, 1.5, top - 1.0), vec3(x, 0.5, mouth + 3.0), ornament::flame(builder, vec3(west + 0.1, -3.6, 17.0), 0.7)]
+    vec![
+        vec3(x, 1.5, top - 1.0),
+        vec3(x, 0.5, mouth + 3.0),
+        ornament::flame(builder, vec3(west + 0.1, -3.6, 17.0), 0.7),
+    ]
 }
 
 /// A roof on columns over the opening, with a railing on three sides.

@@ -17,9 +17,9 @@ const DIRECTIONS: usize = 8;
 /// Metres from a vertex at which the horizon is looked for.
 const DISTANCES: [f32; 5] = [0.7, 1.6, 3.2, 6.0, 11.0];
 /// What is left of a colour, in sRGB, where no sky or lamp reaches.
-const SHADE: Vec3 = vec3(0.47, 0.48, 0.55);
-const GLOOM: Vec3 = vec3(0.3, 0.29, 0.34);
-const LAMPLIGHT: Vec3 = vec3(1.0, 0.86, 0.66);
+const SHADE: Vec3 = vec3(0.52, 0.52, 0.56);
+const GLOOM: Vec3 = vec3(0.36, 0.36, 0.44);
+const LAMPLIGHT: Vec3 = vec3(1.0, 0.9, 0.74);
 
 pub fn bake(builder: Builder) -> Mesh {
     let Builder { mut mesh, interiors, .. } = builder;
@@ -42,7 +42,7 @@ fn lamplight(vertex: &Vertex, interior: &Interior) -> f32 {
     let light = offsets.filter(|offset| offset.length_squared() < 1.0).map(|offset| {
         // A flame lights itself, whichever way it faces.
         let facing = (0.55 + 0.6 * offset.normalize_or_zero().dot(normal)).max(1.5 - 12.0 * offset.length());
-        1.5 * (1.0 - offset.length()) * facing.max(0.0)
+        1.9 * (1.0 - offset.length()).powi(2) * facing.max(0.0)
     });
     light.sum::<f32>().min(1.0)
 }
@@ -73,13 +73,17 @@ impl Skyline {
                 }
             }
         }
-        Self { heights, directions: std::array::from_fn(|i| Vec2::from_angle((i as f32 + 0.5) * TAU / DIRECTIONS as f32)) }
+        Self {
+            heights,
+            directions: std::array::from_fn(|i| Vec2::from_angle((i as f32 + 0.5) * TAU / DIRECTIONS as f32)),
+        }
     }
 
     /// From 0 to 1, of the sky that the vertex would see if it stood alone.
     fn openness(&self, vertex: &Vertex) -> f32 {
         let normal = vertex.normal.direction();
-        let from = vertex.position + normal * 0.4;
+        // Out past the eaves, which the map of heights can't tell from solid wall.
+        let from = vertex.position + normal * vec3(1.7, 0.4, 1.7);
         let (mut seen, mut whole) = (0.0, 0.0);
         for direction in self.directions {
             let weight = normal.xz().dot(direction) + normal.y.abs();

@@ -9,7 +9,8 @@ use super::builder::Builder;
 use super::finish::{Finish, WHITE};
 use super::{between, ornament, pick};
 
-const TIMBER: u32 = 0xa87c50;
+const TIMBER: u32 = 0xc89a68;
+const DYES: [u32; 6] = [0xd23c3c, 0x2f74c0, 0xf0b030, 0x3c9a62, 0x8e4fb0, 0xee7a30];
 
 pub fn build(builder: &mut Builder, rng: &mut Rng) {
     builder.at(vec3(0.0, 0.0, 17.0), 0.0, fountain);
@@ -18,8 +19,31 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
         let turn = yaw + between(rng, -0.08, 0.08);
         builder.at(vec3(x, 0.0, 7.0 + 5.0 * i as f32), turn, |builder| stall(builder, rng));
     }
+    for z in [38.0, 47.0, 56.0, 65.0, 74.0] {
+        bunting(builder, rng, Vec3::Z * z);
+    }
     for side in [-1.0, 1.0] {
         ornament::statue(builder, vec3(side * 7.5, 0.0, 93.5), 0.0, 2.0, Finish::Marble);
+    }
+}
+
+/// A string of pennants across the avenue, between two poles.
+fn bunting(builder: &mut Builder, rng: &mut Rng, middle: Vec3) {
+    const PENNANTS: u32 = 15;
+    const HALF: f32 = 4.2;
+    let string = |along: f32| middle + vec3(HALF * along, 5.2 + 0.8 * along * along, 0.0);
+    builder.paint(Finish::Wood, 0x6a4830).limb(
+        [string(-1.0), middle + Vec3::Y * 4.4, string(1.0)],
+        [0.015; 2],
+        [3, 10],
+    );
+    for side in [-1.0, 1.0] {
+        builder.lathe(middle + Vec3::X * side * HALF, 6, &[(0.09, 0.0), (0.06, 6.1), (0.0, 6.3)]);
+    }
+    for i in 0..PENNANTS {
+        let [left, right] = [0.1, 0.9].map(|part| string(2.0 * (i as f32 + part) / PENNANTS as f32 - 1.0));
+        let tip = left.midpoint(right) + vec3(0.0, -0.6, between(rng, -0.15, 0.15));
+        builder.paint(Finish::Paint, DYES[i as usize % DYES.len()]).polygon(&[left, tip, right]);
     }
 }
 
@@ -48,7 +72,7 @@ fn stall(builder: &mut Builder, rng: &mut Rng) {
     builder.block(vec3(between(rng, -1.2, 0.0), 0.0, -0.7), Vec3::splat(0.7));
     builder.lathe(vec3(1.1, 0.0, -0.6), 10, &[(0.3, 0.0), (0.38, 0.3), (0.38, 0.6), (0.3, 0.9), (0.0, 0.88)]);
 
-    let dye = pick(rng, &[0xd23c3c, 0x2f74c0, 0xf0b030, 0x3c9a62, 0x8e4fb0, 0xee7a30]);
+    let dye = pick(rng, &DYES);
     let width = WIDTH / STRIPES as f32;
     for stripe in 0..STRIPES {
         let left = stripe as f32 * width - 0.5 * WIDTH;

@@ -101,8 +101,8 @@ pub fn generate(seed: u64) -> Citadel {
     let approach = [vec3(0.0, 0.0, 95.0), vec3(0.0, 0.0, 32.0), vec3(STAIRWELL.centre().x, 0.0, 32.0)];
     Citadel {
         scene: Scene::new(mesh),
-        eye: vec3(62.0, 58.0, 150.0),
-        look_at: vec3(0.0, 12.0, 0.0),
+        eye: vec3(44.0, 44.0, 140.0),
+        look_at: vec3(0.0, 8.0, 10.0),
         waypoints: approach.into_iter().chain(descent).collect(),
     }
 }

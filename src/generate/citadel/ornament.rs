@@ -77,7 +77,11 @@ pub fn flame(builder: &mut Builder, foot: Vec3, size: f32) -> Vec3 {
     builder.scaled(foot, 0.0, size, |builder| {
         let bowl = [(0.0, 0.0), (0.05, 0.02), (0.05, 0.35), (0.24, 0.55), (0.0, 0.5)];
         builder.paint(Finish::Paint, 0x4a3b2e).lathe(Vec3::ZERO, 8, &bowl);
-        builder.paint(Finish::Paint, 0xffc040).lathe(Vec3::ZERO, 6, &[(0.1, 0.5), (0.16, 0.64), (0.07, 0.82), (0.0, 1.05)]);
+        builder.paint(Finish::Paint, 0xffc040).lathe(
+            Vec3::ZERO,
+            6,
+            &[(0.1, 0.5), (0.16, 0.64), (0.07, 0.82), (0.0, 1.05)],
+        );
     });
     foot + Vec3::Y * 0.7 * size
 }

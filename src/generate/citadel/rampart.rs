@@ -33,8 +33,9 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
             } else {
                 curtain(builder, -half, half);
             }
-            let roof = (side % 3 != 1).then_some(Finish::Terracotta);
-            tower(builder, Vec3::X * half, between(rng, 4.2, 5.0), between(rng, 14.5, 19.0), roof);
+            let roof = (![0, 3, 8, 11].contains(&side)).then_some(Finish::Terracotta);
+            let height = between(rng, 12.0, 14.0) + if roof.is_some() { 3.0 } else { 0.0 };
+            tower(builder, Vec3::X * half, between(rng, 4.2, 5.0), height, roof);
         });
     }
     builder.at(KEEP.centre(), 0.0, keep);
@@ -72,7 +73,9 @@ fn tower(builder: &mut Builder, foot: Vec3, radius: f32, height: f32, roof: Opti
             builder.paint(Finish::Paint, SLIT).block(vec3(0.0, height * level, radius), vec3(0.35, 1.5, 0.08));
             match roof {
                 Some(_) => builder.block(vec3(0.0, height + 0.6, crown), vec3(0.7, 0.9, 0.08)),
-                None => builder.paint(Finish::Stone, WHITE).block(vec3(0.0, height + 2.0, crown - 0.45), vec3(1.8, 1.1, 0.6)),
+                None => builder
+                    .paint(Finish::Stone, WHITE)
+                    .block(vec3(0.0, height + 2.0, crown - 0.45), vec3(1.8, 1.1, 0.6)),
             }
         });
     }

@@ -28,7 +28,7 @@ pub fn build(builder: &mut Builder) {
             wall(builder, half, side == 0);
         });
         doorway(builder);
-        builder.indoors(13.0, hall);
+        builder.indoors(16.0, hall);
     });
 }
 
@@ -89,7 +89,11 @@ fn dome(builder: &mut Builder) {
     let drum = [(8.3, 0.0), (8.3, 3.6), (7.0, 3.6), (7.0, 8.2), (8.3, 8.2), (8.4, DRUM), (RADIUS, DRUM)];
     builder.paint(Finish::Marble, WHITE).lathe(Vec3::ZERO, 32, &drum);
     let curve = |v: f32| Vec2::from_angle(v * 1.42) * vec2(RADIUS, 1.2 * RADIUS);
-    builder.paint(Finish::Copper, WHITE).lathe(Vec3::Y * DRUM, 32, &Vec::from_iter((0..=10).map(|i| curve(i as f32 / 10.0).into())));
+    builder.paint(Finish::Copper, WHITE).lathe(
+        Vec3::Y * DRUM,
+        32,
+        &Vec::from_iter((0..=10).map(|i| curve(i as f32 / 10.0).into())),
+    );
     for i in 0..16 {
         builder.at(Vec3::ZERO, i as f32 * TAU / 16.0, |builder| {
             ornament::column(builder, vec3(0.0, 3.6, 7.8), 4.6);

@@ -68,7 +68,9 @@ impl Pattern {
                 let plank = Course::at(vec2(uv.y, uv.x), [1, 8]);
                 plank.tint(0.15) * (0.6 + 0.33 * ramp(plank.edge * 110.0) + 0.16 * noise.at(uv * vec2(8.0, 1.0)))
             }
-            Self::Veins => grey(0.9 + 0.06 * ramp(((uv.x + uv.y) * TAU + 9.0 * cloud).sin().abs() * 3.0) + 0.04 * grain),
+            Self::Veins => {
+                grey(0.9 + 0.06 * ramp(((uv.x + uv.y) * TAU + 9.0 * cloud).sin().abs() * 3.0) + 0.04 * grain)
+            }
             Self::Mosaic => {
                 let offset = ((uv * 2.0).fract() - 0.5).abs();
                 let colour = match offset.element_sum() {
@@ -128,11 +130,13 @@ impl Noise {
         for (cells, weight) in [(4, 0.5), (8, 0.35), (16, 0.25), (32, 0.18), (64, 0.12)] {
             let lattice: Vec<_> = (0..cells * cells).map(|i| (random(i + cells * 7919) - 0.5) * weight).collect();
             let span = SIZE / cells;
-            let place = |texel: u32| (texel / span, (texel / span + 1) % cells, ramp((texel % span) as f32 / span as f32));
+            let place =
+                |texel: u32| (texel / span, (texel / span + 1) % cells, ramp((texel % span) as f32 / span as f32));
             let places: Vec<_> = (0..SIZE).map(place).collect();
             for (row, &(top, bottom, down)) in values.chunks_mut(SIZE as usize).zip(&places) {
                 for (value, &(left, right, across)) in row.iter_mut().zip(&places) {
-                    let column = |x: u32| vec2(lattice[(top * cells + x) as usize], lattice[(bottom * cells + x) as usize]);
+                    let column =
+                        |x: u32| vec2(lattice[(top * cells + x) as usize], lattice[(bottom * cells + x) as usize]);
                     *value += column(left).lerp(column(right), across).dot(vec2(1.0 - down, down));
                 }
             }

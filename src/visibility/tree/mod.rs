@@ -75,7 +75,7 @@ impl Tree {
     pub fn new(scene: &Scene, kind: Kind, limits: Limits) -> Self {
         let clusters = scene.clusters();
         let axes = if kind == Kind::Quadtree { morton::COLUMN } else { u64::MAX };
-        let order = Order::new(clusters.iter().map(|cluster| cluster.cell & axes).collect());
+        let order = Order::new(clusters.iter().map(|cluster| cluster.cell & axes).collect(), 1);
         let mut items: Vec<_> = (0..clusters.len())
             .map(|rank| (&clusters[order.item(rank)], rank as u32))
             .map(|(cluster, rank)| Item { bounds: cluster.bounds, triangles: cluster.triangles(), run_end: rank + 1 })

@@ -1,0 +1,94 @@
+use glam::{DVec3, Vec3, dvec3, vec3};
+
+use super::samples::soup;
+use super::*;
+
+#[test]
+fn sorting_keeps_every_triangle_and_groups_them_by_pass_and_cluster() {
+    for count in [0, 1, 17, 1000, 40_000] {
+        let mesh = soup(count, 2);
+        let scene = Scene::new(mesh.clone());
+        let mut sorted = scene.triangles().to_vec();
+        sorted.sort_unstable();
+        assert_eq!(sorted, mesh.triangles);
+        assert!(Pass::ALL.into_iter().flat_map(|pass| scene.pass(pass)).eq(scene.all_triangles()));
+        assert!(Pass::ALL.into_iter().all(|pass| scene.pass(pass).all(|i| scene.material_of(i).pass() == pass)));
+        assert!(scene.clusters().iter().flat_map(Cluster::triangles).eq(scene.all_triangles()));
+        for cluster in scene.clusters() {
+            let triangles = cluster.triangles();
+            assert!((1..=Cluster::MAX_TRIANGLES).contains(&triangles.len()));
+            assert_eq!(scene.material_of(triangles.start), scene.material_of(triangles.end - 1));
+            assert_eq!(cluster.bounds, Aabb::around(triangles.flat_map(|i| scene.corners(i))));
+        }
+        assert!(Scene::new(scene.mesh().clone()) == scene, "sorting again changes nothing");
+    }
+}
+
+#[test]
+fn clusters_are_compact() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let speck = |_| {
+        let centre = samples::offset(&mut rng) * 50.0;
+        [centre, centre + Vec3::X * 0.01, centre + Vec3::Y * 0.01]
+    };
+    let scene = Scene::from_triangles((0..50_000).map(speck));
+    let volume: f32 = scene.clusters().iter().map(|cluster| cluster.bounds.size().element_product()).sum();
+    assert!(volume < 1e6, "boxes that don't overlap can't fill more than the cube: {volume}");
+    assert!(scene.clusters().len() < 50_000 / 8);
+}
+
+#[test]
+fn unusable_triangles_are_skipped_and_counted() {
+    let good = [Vec3::ZERO, Vec3::X, Vec3::Y];
+    let bad = [Vec3::X, Vec3::X * 2.0, Vec3::NAN, Vec3::INFINITY].map(|last| [Vec3::ZERO, Vec3::X, last]);
+    let mut mesh = Scene::from_triangles(bad.into_iter().chain([good; 100])).into_mesh();
+    mesh.add_triangle(good, 7);
+    mesh.triangles.push([0, 1, 9999]);
+    let scene = Scene::new(mesh);
+    assert_eq!((scene.triangles().len(), scene.degenerate_faces(), scene.area()), (100, 6, 50.0));
+    assert_eq!(scene.bounds(), Aabb::around(good));
+}
+
+#[test]
+fn merged_scenes_keep_their_places_materials_and_textures() {
+    let part = |x: f64, shade: u8| {
+        let mut mesh = Scene::from_triangles([[Vec3::ZERO, Vec3::X, Vec3::Y]]).into_mesh();
+        mesh.origin = dvec3(5e6 + x, 0.0, 0.0);
+        mesh.materials[0].texture = Some(0);
+        mesh.textures.push(Texture::from_pixel(1, 1, [shade; 4].into()));
+        Scene::new(mesh)
+    };
+    let scene = Scene::merge(vec![part(0.0, 0), part(10.25, 10)]);
+    assert_eq!(scene.world_bounds(), [dvec3(5e6, 0.0, 0.0), dvec3(5e6 + 11.25, 1.0, 0.0)]);
+    for triangle in scene.all_triangles() {
+        let texture = &scene.textures()[scene.material_of(triangle).texture.unwrap() as usize];
+        assert_eq!(texture[(0, 0)][0], scene.corners(triangle)[0].x as u8);
+    }
+}
+
+#[test]
+fn turning_z_up_keeps_faces_and_normals_in_agreement() {
+    let mut mesh = Scene::from_triangles([[Vec3::ZERO, Vec3::X, Vec3::Y]]).into_mesh();
+    mesh.origin = dvec3(1.0, 2.0, 3.0);
+    mesh.turn_z_up();
+    assert_eq!((mesh.origin, mesh.vertices[2].position), (dvec3(1.0, 3.0, -2.0), Vec3::NEG_Z));
+    assert!(mesh.vertices[0].normal.direction().abs_diff_eq(Vec3::Y, 0.003));
+}
+
+#[test]
+fn computed_normals_are_smooth_over_a_bend_and_sharp_at_a_crease() {
+    for (rise, vertices, leaning) in [(0.2, 4, 0.0), (1.0, 6, 0.707)] {
+        let positions = [Vec3::ZERO, Vec3::Z, vec3(1.0, -rise, 0.0), vec3(-1.0, -rise, 0.0)];
+        let triangles = vec![[0, 1, 2], [1, 0, 3]];
+        let mut mesh = Mesh { vertices: positions.map(Vertex::at).into(), triangles, ..Mesh::default() };
+        assert!(mesh.fill_normals(35_f32.to_radians()) && !mesh.fill_normals(0.0));
+        assert_eq!(mesh.vertices.len(), vertices);
+        assert!((mesh.vertices[0].normal.direction().x - leaning).abs() < 0.003);
+    }
+}
+
+#[test]
+fn only_a_distant_model_gets_an_origin() {
+    assert_eq!(Mesh::origin_for([DVec3::ZERO, DVec3::splat(1e4), DVec3::NAN].into_iter()), DVec3::ZERO);
+    assert_eq!(Mesh::origin_for([DVec3::splat(1e6), DVec3::splat(1e6 + 2.0)].into_iter()), DVec3::splat(1e6 + 1.0));
+}
