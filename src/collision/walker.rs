@@ -196,7 +196,7 @@ impl Walker {
         let blocked = (before - self.body.head.y).abs() < 0.01 * fall.abs();
         // Wedged between steep faces counts as standing, so that a jump gets out.
         self.grounded = blocked && fall > 0.0;
-        self.vertical_speed =
-            if blocked { 0.0 } else { (self.vertical_speed - gait.gravity * seconds).max(-FASTEST_FALL) };
+        let speed = if blocked { 0.0 } else { self.vertical_speed };
+        self.vertical_speed = if self.grounded { 0.0 } else { (speed - gait.gravity * seconds).max(-FASTEST_FALL) };
     }
 }

@@ -80,10 +80,11 @@ impl Order {
         Self { keys: codes, item_mask }
     }
 
-    /// The item that comes at this rank.
+    /// The items in order, from this rank on.
     #[inline]
-    pub fn item(&self, rank: usize) -> usize {
-        (self.keys[rank] & self.item_mask) as usize
+    pub fn items_from(&self, rank: usize) -> impl Iterator<Item = usize> {
+        let mask = self.item_mask;
+        self.keys[rank..].iter().map(move |key| (key & mask) as usize)
     }
 
     #[inline]

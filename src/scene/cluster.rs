@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
 use super::{Mesh, Pass, Vertex};
@@ -10,7 +10,7 @@ use crate::geometry::Aabb;
 use crate::geometry::morton::{self, Grid, Order};
 
 /// Work on fewer items than this is not worth waking a thread for.
-const SHARE: usize = 1 << 13;
+const SHARE: usize = 1 << 14;
 const DEGENERATE: u64 = u64::MAX;
 
 /// A few neighbouring triangles of one pass.
@@ -36,15 +36,26 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
     let grid = Grid::over(finite_bounds(&mesh.vertices));
     let order = Order::new(codes(mesh, grid), Cluster::MAX_TRIANGLES);
     let count = mesh.triangles.len();
-    mesh.triangles = (0..count).into_par_iter().with_min_len(SHARE).map(|i| mesh.triangles[order.item(i)]).collect();
+    let mut sorted = vec![[0; 3]; count];
+    sorted.par_chunks_mut(SHARE).enumerate().for_each(|(share, sorted)| {
+        let unsorted = mesh.triangles.as_slice();
+        sorted.iter_mut().zip(order.items_from(share * SHARE)).for_each(|(slot, item)| *slot = unsorted[item]);
+    });
+    mesh.triangles = sorted;
 
     let start_of = |pass: u64| if pass < 4 { order.rank_of(pass << morton::BITS, 0..count) } else { count };
     let passes = Pass::ALL.map(|pass| start_of(pass as u64)..start_of(pass as u64 + 1));
     let mut clusters = Vec::with_capacity(count / 8);
     passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters));
+    let (triangles, vertices) = (mesh.triangles.as_slice(), mesh.vertices.as_slice());
     clusters.par_iter_mut().with_min_len(SHARE / 8).for_each(|cluster| {
-        let corners = mesh.triangles[cluster.start as usize..cluster.end as usize].as_flattened();
-        cluster.bounds = Aabb::around(corners.iter().map(|&index| mesh.vertices[index as usize].position));
+        let position = |index: u32| vertices[index as usize].position.to_vec3a();
+        let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+        for &[a, b, c] in &triangles[cluster.start as usize..cluster.end as usize] {
+            let (a, b, c) = (position(a), position(b), position(c));
+            (min, max) = (min.min(a.min(b).min(c)), max.max(a.max(b).max(c)));
+        }
+        cluster.bounds = Aabb { min: min.into(), max: max.into() };
     });
     (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
 }
@@ -57,7 +68,7 @@ fn finite_bounds(vertices: &[Vertex]) -> Aabb {
             _ => Aabb::around(positions.filter(|position| position.is_finite())),
         }
     };
-    vertices.par_chunks(SHARE * 4).map(around).reduce(|| Aabb::EMPTY, Aabb::union)
+    vertices.par_chunks(SHARE * 2).map(around).reduce(|| Aabb::EMPTY, Aabb::union)
 }
 
 /// Each triangle's pass and cell, once the degenerate ones are removed.
@@ -75,29 +86,26 @@ fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
     codes
 }
 
-/// Gathers the corners of some triangles into lanes, so that the arithmetic on them vectorises.
+/// In two loops, since the cells' arithmetic vectorises and fetching the corners doesn't.
 #[multiversion::multiversion(targets = "simd")]
 fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Grid, codes: &mut [u64]) {
     const LANES: usize = 64;
-    let mut lanes = [[[0.0; LANES]; 3]; 3];
+    let [mut x, mut y, mut z] = [[0.0; LANES]; 3];
     for (triangles, codes) in triangles.chunks(LANES).zip(codes.chunks_mut(LANES)) {
         for ((lane, triangle), code) in (0..LANES).zip(triangles).zip(codes.iter_mut()) {
             let vertex = |corner: usize| vertices.get(triangle[corner] as usize);
-            let (Some(a), Some(b), Some(c)) = (vertex(0), vertex(1), vertex(2)) else {
-                *code = DEGENERATE;
-                continue;
-            };
-            *code = passes.get(a.material as usize).copied().unwrap_or(DEGENERATE);
-            for ([x, y, z], vertex) in lanes.iter_mut().zip([a, b, c]) {
-                [x[lane], y[lane], z[lane]] = vertex.position.to_array();
+            *code = DEGENERATE;
+            let (Some(a), Some(b), Some(c)) = (vertex(0), vertex(1), vertex(2)) else { continue };
+            let pass = passes.get(a.material as usize);
+            let (a, b, c) = (a.position.to_vec3a(), b.position.to_vec3a(), c.position.to_vec3a());
+            let size = (b - a).cross(c - a).abs().element_sum();
+            if let Some(&pass) = pass.filter(|_| size > 0.0 && size.is_finite()) {
+                [x[lane], y[lane], z[lane]] = (a.min(b).min(c) + a.max(b).max(c)).to_array();
+                *code = pass;
             }
         }
-        for (lane, code) in (0..LANES).zip(codes) {
-            let corner = |i: usize| Vec3::new(lanes[i][0][lane], lanes[i][1][lane], lanes[i][2][lane]);
-            let (a, b, c) = (corner(0), corner(1), corner(2));
-            let size = (b - a).cross(c - a).abs().element_sum();
-            let cell = grid.code((a.min(b).min(c) + a.max(b).max(c)) * 0.5);
-            *code |= if size > 0.0 && size.is_finite() { cell } else { DEGENERATE };
+        for (code, ((&x, &y), &z)) in codes.iter_mut().zip(x.iter().zip(&y).zip(&z)) {
+            *code |= grid.code(Vec3::new(x, y, z) * 0.5);
         }
     }
 }

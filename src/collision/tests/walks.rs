@@ -98,6 +98,19 @@ fn falls_and_jumps_follow_gravity_at_any_frame_rate() {
 }
 
 #[test]
+fn a_jump_into_the_ceiling_comes_back_down_before_it_rests() {
+    let stage = Stage::strip(&[(-9.0, 0.0), (9.0, 0.0), (9.0, 2.5), (-9.0, 2.5)]);
+    let (mut walker, mut highest) = (Walker::new(DVec3::Y * EYE), 0.0_f64);
+    walker.step(&stage.obstacles(), &Gait::default(), DVec3::ZERO, 1.0);
+    walker.jump(50.0);
+    for _ in 0..200 {
+        highest = highest.max(walker.step(&stage.obstacles(), &Gait::default(), DVec3::ZERO, 0.01).y);
+        assert!(walker.is_grounded() || !walker.is_at_rest());
+    }
+    assert!((highest - 2.2).abs() < 0.001 && (walker.eye().y - EYE).abs() < 1e-6);
+}
+
+#[test]
 fn a_walker_stands_up_from_the_floor_and_does_not_fall_off_the_world() {
     let stage = Stage::strip(&[(-9.0, 0.0), (9.0, 0.0)]);
     for height in [0.01, 0.3, 1.0] {

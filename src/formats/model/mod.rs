@@ -41,6 +41,9 @@ pub struct Model {
 
 /// Reads a model by its extension. `progress` hears of the part done, from 0 to 1.
 pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
+    if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
+        return Err(FileError::new(path, "the file is empty").advise("Export or copy it again"));
+    }
     let mut notes = Notes::new(path);
     let reading = |part: f32| progress(0.9 * part.min(1.0));
     let mut mesh = match file::extension(path).as_str() {

@@ -76,10 +76,12 @@ impl Tree {
         let clusters = scene.clusters();
         let axes = if kind == Kind::Quadtree { morton::COLUMN } else { u64::MAX };
         let order = Order::new(clusters.iter().map(|cluster| cluster.cell & axes).collect(), 1);
-        let mut items: Vec<_> = (0..clusters.len())
-            .map(|rank| (&clusters[order.item(rank)], rank as u32))
-            .map(|(cluster, rank)| Item { bounds: cluster.bounds, triangles: cluster.triangles(), run_end: rank + 1 })
-            .collect();
+        let mut items = Vec::with_capacity(clusters.len());
+        items.extend(order.items_from(0).zip(1..).map(|(index, run_end)| Item {
+            bounds: clusters[index].bounds,
+            triangles: clusters[index].triangles(),
+            run_end,
+        }));
         for i in (1..items.len()).rev() {
             if items[i - 1].triangles.end == items[i].triangles.start {
                 items[i - 1].run_end = items[i].run_end;

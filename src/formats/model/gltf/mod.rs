@@ -33,8 +33,8 @@ pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Syn
     let bytes = file::read(path)?;
     let (json, binary) = split(&bytes).map_err(|fault| FileError::new(path, fault).advise(ADVICE))?;
     let json = file::text(&json);
+    check_demands(path, &parse(path, &json)?)?;
     let outline: nodes::Outline = parse(path, &json)?;
-    check_extensions(path, &outline.extensions_required)?;
     let root: Root = parse(path, &json)?;
     let broken = |node: usize, fault: Fault| {
         let name = root.nodes.get(node).and_then(|node| node.name.as_ref()).map(|name| format!(" \"{name}\""));
@@ -87,6 +87,7 @@ fn split(bytes: &[u8]) -> Result<(Cow<'_, [u8]>, Option<Cow<'_, [u8]>>), Fault> 
     match bytes {
         // The crate subtracts the header's 12 bytes from this length unchecked.
         [b'g', b'l', b'T', b'F', _, _, _, _, 0..12, 0, 0, 0, ..] => Err("its header gives an impossible length".into()),
+        [b'g', b'l', b'T', b'F', 1, ..] => Err("it is glTF 1, which is not supported".into()),
         [b'g', b'l', b'T', b'F', ..] => match gltf::Glb::from_slice(bytes) {
             Ok(glb) => Ok((glb.json, glb.bin)),
             Err(error) => Err(format!("not a whole GLB 2 file: {error}")),
@@ -100,12 +101,23 @@ fn parse<T: serde::de::DeserializeOwned>(path: &Path, json: &str) -> Result<T, F
         .map_err(|error| FileError::new(path, format!("not valid glTF 2.0: {error}")).advise(ADVICE))
 }
 
-fn check_extensions(path: &Path, required: &[String]) -> Result<(), FileError> {
+/// Read first, since a document that asks for more may not parse at all.
+#[derive(Default, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Demands {
+    asset: serde_json::Value,
+    extensions_required: Vec<String>,
+}
+
+fn check_demands(path: &Path, demands: &Demands) -> Result<(), FileError> {
+    if let Some(version) = demands.asset["version"].as_str().filter(|version| !version.starts_with('2')) {
+        return Err(FileError::new(path, format!("it is glTF {version:.20}, which is not supported")).advise(ADVICE));
+    }
     // Further materials and lights only refine a look that is still right without them.
     let known = ["KHR_texture_transform", "KHR_mesh_quantization", "EXT_texture_webp", "KHR_materials_", "KHR_lights_"];
-    match required.iter().find(|name| !known.iter().any(|start| name.starts_with(start))) {
+    match demands.extensions_required.iter().find(|name| !known.iter().any(|start| name.starts_with(start))) {
         Some(name) => Err(FileError::new(path, format!("it requires the extension {name}, which is not supported"))
-            .advise("Export it again without that extension; it is often a compression option")),
+            .advise("Export it again without that extension or compression")),
         None => Ok(()),
     }
 }

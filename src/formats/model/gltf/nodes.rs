@@ -6,11 +6,10 @@ use serde::Deserialize;
 
 use super::{Fault, get};
 
-/// What is read apart from the `gltf` crate, which rounds transforms to f32: half a metre at map coordinates.
+/// The transforms, read apart from the `gltf` crate, which rounds them to f32: half a metre at map coordinates.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Outline {
-    pub extensions_required: Vec<String>,
     nodes: Vec<Transform>,
 }
 

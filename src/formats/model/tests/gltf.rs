@@ -129,6 +129,7 @@ fn faults_name_their_node() {
     const TILE: &str = "node 1 \"tile\"";
     for (pointer, value, place, cause) in [
         ("/extensionsRequired", json!(["KHR_draco_mesh_compression"]), "", "KHR_draco_mesh_compression"),
+        ("/asset/version", json!("1.0"), "", "it is glTF 1.0"),
         ("/nodes/1/children", json!([0]), "node 0", "its own ancestor"),
         ("/nodes/1/mesh", json!(4), TILE, "mesh 4 does not exist"),
         ("/meshes/0/primitives/0/attributes/POSITION", json!(9), TILE, "accessor 9 does not exist"),

@@ -81,7 +81,8 @@ fn faults_name_their_line() {
     ] {
         assert_names(&obj(format!("{CORNERS}\r\n{ending}")).unwrap_err(), "line 5", cause);
     }
-    assert_names(&obj("").unwrap_err(), "", "no faces");
+    assert_names(&obj("").unwrap_err(), "", "empty");
+    assert_names(&obj(CORNERS).unwrap_err(), "", "no faces");
     assert_names(&obj(format!("{CORNERS}f 1 1 2")).unwrap_err(), "", "any area");
     assert_names(&obj(vec![b'x'; 40 << 20]).unwrap_err(), "", "a line of more than");
 }
