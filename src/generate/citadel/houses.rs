@@ -93,6 +93,9 @@ impl House {
         let bay = 2.0 * half / bays as f32;
         if self.timbered && !in_stone {
             builder.paint(Finish::Wood, BEAM).picture(Vec3::Z * 0.04, vec2(2.0 * half, 0.28), 4.0);
+            if storey + 1 == self.storeys {
+                builder.picture(vec3(0.0, STOREY - 0.28, 0.04), vec2(2.0 * half, 0.28), 4.0);
+            }
             for post in 0..=bays {
                 builder.picture(
                     vec3((post as f32 * bay - half) * (1.0 - 0.1 / half), 0.0, 0.03),
@@ -105,7 +108,7 @@ impl House {
             builder.at(Vec3::X * ((i as f32 + 0.5) * bay - half), 0.0, |builder| match (side, storey) {
                 (0, 0) if i == bays / 2 => self.door(builder),
                 (0, 1..) if i == bays / 2 && !self.timbered && rng.f32() < 0.4 => balcony(builder),
-                (1 | 3, _) if storey == 0 || rng.f32() < 0.3 => {}
+                (1 | 3, _) if rng.f32() < 0.3 => {}
                 _ => self.window(builder, rng, side.is_multiple_of(2)),
             });
         }
@@ -143,7 +146,14 @@ impl House {
         let tint = pick(rng, &[WHITE, 0xe8dcd4, 0xd8b8b0, 0xfff0d0, 0xc8b4a8]);
         let (drop, hip) = (OVERHANG * pitch, if hipped { half.min_element() + OVERHANG } else { 0.0 });
         builder.paint(finish, tint).roof(Vec3::Y * (0.05 - drop), half + OVERHANG, rise + drop, hip);
+        let cornice = half + OVERHANG - 0.08;
+        builder.paint(Finish::Wood, 0xb08860).sides(Vec3::Y * (-0.14 - drop), cornice, |builder, side, half| {
+            if hipped || side % 2 == 0 {
+                builder.picture(Vec3::ZERO, vec2(2.0 * half, 0.22), 4.0);
+            }
+        });
         if !hipped {
+            builder.paint(finish, tint);
             builder.block(Vec3::Y * (rise - 0.06), vec3(2.0 * (half.x + OVERHANG), 0.2, 0.3));
             builder.sides(Vec3::ZERO, half, |builder, side, half| {
                 if side % 2 == 1 {

@@ -29,7 +29,7 @@ const NEIGHBOURS: [IVec2; 4] = [IVec2::Y, IVec2::X, IVec2::NEG_Y, IVec2::NEG_X];
 pub fn build(builder: &mut Builder, rng: &mut Rng) -> Vec<Vec3> {
     let maze = Maze::dig(rng);
     builder.at(OPENING.centre(), 0.0, pavilion);
-    builder.indoors(8.0, |builder| {
+    builder.indoors(9.0, |builder| {
         let mut lamps = stairs(builder);
         for tile in (0..TILES * TILES).map(|i| ivec2(i % TILES, i / TILES)).filter(|&tile| maze.is_open(tile)) {
             lamps.extend(maze.build_tile(builder, rng, tile));

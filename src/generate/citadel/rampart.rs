@@ -33,8 +33,9 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
             } else {
                 curtain(builder, -half, half);
             }
-            let roof = (side % 3 != 1).then_some(Finish::Terracotta);
-            tower(builder, Vec3::X * half, between(rng, 4.2, 5.0), between(rng, 14.5, 19.0), roof);
+            let roof = (![0, 3, 8, 11].contains(&side)).then_some(Finish::Terracotta);
+            let height = between(rng, 12.0, 14.0) + if roof.is_some() { 3.0 } else { 0.0 };
+            tower(builder, Vec3::X * half, between(rng, 4.2, 5.0), height, roof);
         });
     }
     builder.at(KEEP.centre(), 0.0, keep);

@@ -28,7 +28,7 @@ pub fn build(builder: &mut Builder) {
             wall(builder, half, side == 0);
         });
         doorway(builder);
-        builder.indoors(13.0, hall);
+        builder.indoors(16.0, hall);
     });
 }
 
