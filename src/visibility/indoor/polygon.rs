@@ -1,0 +1,133 @@
+//! Convex polygons and the planes that cut them, in f64.
+//!
+//! A build cuts the same polygon dozens of times. In f64 that adds nothing to the rounding that the model's own f32
+//! corners carry, so one tolerance, for that rounding, is enough.
+
+use glam::{DVec3, Vec3};
+use smallvec::SmallVec;
+
+use crate::geometry::Aabb;
+use crate::scene::Scene;
+
+pub type Polygon = SmallVec<[DVec3; 4]>;
+
+pub fn triangle(scene: &Scene, triangle: u32) -> Polygon {
+    scene.corners(triangle).iter().map(|corner| corner.as_dvec3()).collect()
+}
+
+/// Along the normal, and as long as the polygon's area.
+pub fn vector_area(polygon: &[DVec3]) -> DVec3 {
+    let [first, rest @ ..] = polygon else { return DVec3::ZERO };
+    rest.windows(2).map(|edge| (edge[0] - *first).cross(edge[1] - *first)).sum::<DVec3>() * 0.5
+}
+
+pub fn centre(polygon: &[DVec3]) -> DVec3 {
+    polygon.iter().sum::<DVec3>() / polygon.len() as f64
+}
+
+pub fn rounded(polygon: &[DVec3]) -> impl Iterator<Item = Vec3> {
+    polygon.iter().map(|corner| corner.as_vec3())
+}
+
+pub fn edges(polygon: &[DVec3]) -> impl Iterator<Item = (DVec3, DVec3)> {
+    (0..polygon.len()).map(|i| (polygon[i], *polygon.get(i + 1).unwrap_or(&polygon[0])))
+}
+
+/// A dividing plane. Its front is the side that the unit normal points to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Cut {
+    pub normal: DVec3,
+    pub offset: f64,
+}
+
+/// Where a polygon lies against a plane that has a thickness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Front,
+    Back,
+    Both,
+    Within,
+}
+
+impl Side {
+    pub fn of((lowest, highest): (f64, f64), thickness: f64) -> Self {
+        match (highest > thickness, lowest < -thickness) {
+            (true, false) => Self::Front,
+            (false, true) => Self::Back,
+            (true, true) => Self::Both,
+            (false, false) => Self::Within,
+        }
+    }
+}
+
+impl Cut {
+    /// `None` if the normal has no direction.
+    pub fn through(point: DVec3, normal: DVec3) -> Option<Self> {
+        normal.try_normalize().map(|normal| Self { normal, offset: -normal.dot(point) })
+    }
+
+    pub fn of(polygon: &[DVec3]) -> Option<Self> {
+        Self::through(*polygon.first()?, vector_area(polygon))
+    }
+
+    /// The six sides of a box, facing inwards.
+    pub fn around(bounds: Aabb) -> [Self; 6] {
+        let (min, max) = (bounds.min.as_dvec3(), bounds.max.as_dvec3());
+        std::array::from_fn(|side| match (DVec3::AXES[side / 2], side % 2) {
+            (normal, 0) => Self { normal, offset: -normal.dot(min) },
+            (normal, _) => Self { normal: -normal, offset: normal.dot(max) },
+        })
+    }
+
+    pub fn flipped(self) -> Self {
+        Self { normal: -self.normal, offset: -self.offset }
+    }
+
+    /// The same plane with its front larger by `distance`.
+    pub fn set_back(self, distance: f64) -> Self {
+        Self { offset: self.offset + distance, ..self }
+    }
+
+    #[inline]
+    pub fn distance(self, point: DVec3) -> f64 {
+        self.normal.dot(point) + self.offset
+    }
+
+    /// The lowest and the highest distance.
+    #[inline]
+    pub fn span(self, points: &[DVec3]) -> (f64, f64) {
+        points.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(lowest, highest), &point| {
+            let distance = self.distance(point);
+            (if distance < lowest { distance } else { lowest }, if distance > highest { distance } else { highest })
+        })
+    }
+
+    /// The part in front, which is empty if it has no area.
+    pub fn front(self, polygon: &[DVec3]) -> Polygon {
+        let mut kept = Polygon::new();
+        for (from, to) in edges(polygon) {
+            let (start, end) = (self.distance(from), self.distance(to));
+            if start >= 0.0 {
+                kept.push(from);
+            }
+            if start * end < 0.0 {
+                kept.push(from + (to - from) * (start / (start - end)));
+            }
+        }
+        if kept.len() < 3 { Polygon::new() } else { kept }
+    }
+
+    pub fn back(self, polygon: &[DVec3]) -> Polygon {
+        self.flipped().front(polygon)
+    }
+
+    /// The part of the plane that is inside a box.
+    pub fn section(self, bounds: Aabb) -> Polygon {
+        let (centre, reach) = (bounds.centre().as_dvec3(), bounds.size().as_dvec3().length());
+        let centre = centre - self.normal * self.distance(centre);
+        let (u, v) = self.normal.any_orthonormal_pair();
+        let square = [u + v, v - u, -u - v, u - v].map(|corner| centre + corner * reach);
+        Self::around(bounds).iter().fold(square.into(), |polygon: Polygon, side| side.front(&polygon))
+    }
+}

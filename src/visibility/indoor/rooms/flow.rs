@@ -1,0 +1,235 @@
+//! The query: sight flows from the eye's cell through the portals, narrowing as it goes.
+//!
+//! A line of sight crosses each plane at most once, away from the eye. So in the tree's front-to-back order every way
+//! into a cell is known before the cell is entered: each is entered once, with one window around all those ways, and
+//! cycles and rooms seen through several doors need no special case.
+//!
+//! Each doubtful case draws:
+//! - Sight starts in every cell that the near plane touches, so the eye may be in a doorway, a wall or a plane.
+//! - Outside the model's box, it starts in all the outer cells.
+//! - Once the budget is spent, all that lies in the windows still open is drawn.
+
+use std::cell::LazyCell;
+
+use glam::{DVec3, Quat, Vec3};
+
+use super::super::partition::Kind;
+use super::{Cell, OUTER_CELLS, Outline, Rooms};
+use crate::geometry::{Aabb, Containment, Frustum, Lens, Quad, Screen, Window};
+use crate::scene::Scene;
+use crate::visibility::Visible;
+
+/// The most polygons and boxes that one query tests while it follows portals.
+const BUDGET: u32 = 1 << 16;
+/// A draw costs more than this many hidden triangles.
+const CHEAP_GAP: usize = 16;
+/// The share of hidden triangles that may be added to save draws.
+const PADDING: f32 = 0.15;
+
+/// A camera in the scene's local space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Viewpoint {
+    pub eye: Vec3,
+    pub world_from_view: Quat,
+    pub lens: Lens,
+}
+
+/// Memory that queries reuse. It carries nothing from one to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Scratch {
+    /// For each node, whether sight reaches a cell below it.
+    reached: Vec<bool>,
+    /// For each reached leaf node.
+    windows: Vec<Window>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sight {
+    /// Whether any terrain may be visible.
+    pub terrain: bool,
+    /// The view was too open to follow to its end, so the portals saved little.
+    pub over_budget: bool,
+}
+
+/// Hears what a query finds.
+pub(super) trait Witness {
+    /// Whether it wants every visible part of a triangle, and not just the first.
+    const THOROUGH: bool = false;
+
+    fn cell(&mut self, cell: &Cell);
+    /// Sight passes from a cell through one of its portals.
+    fn portal(&mut self, _from: &Cell, _portal: &Outline, _screen: &Screen, _narrowed: Window) {}
+    fn face(&mut self, _face: &Quad, _screen: &Screen, _window: Window) {}
+}
+
+struct TerrainWatch<F> {
+    may_hold_terrain: F,
+    seen: bool,
+}
+
+impl<F: FnMut(Aabb) -> bool> Witness for TerrainWatch<F> {
+    fn cell(&mut self, cell: &Cell) {
+        self.seen = self.seen || (self.may_hold_terrain)(cell.bounds);
+    }
+}
+
+impl Rooms {
+    /// Replaces `visible` with the triangles that may be seen, in rising order. `scene` is the one that was built on.
+    ///
+    /// Terrain may run through a closed room, so `may_hold_terrain` is asked about the box of each visible cell, until
+    /// it agrees. Terrain always counts as visible once sight leaves the model's box.
+    pub fn cull(
+        &self,
+        scene: &Scene,
+        view: Viewpoint,
+        may_hold_terrain: impl FnMut(Aabb) -> bool,
+        scratch: &mut Scratch,
+        visible: &mut Visible,
+    ) -> Sight {
+        let mut watch = TerrainWatch { may_hold_terrain, seen: false };
+        let sight = self.flow(scene, view, &mut watch, scratch, visible);
+        save_draws(visible);
+        Sight { terrain: sight.terrain || watch.seen, ..sight }
+    }
+
+    pub(super) fn flow(
+        &self,
+        scene: &Scene,
+        view: Viewpoint,
+        witness: &mut impl Witness,
+        scratch: &mut Scratch,
+        visible: &mut Visible,
+    ) -> Sight {
+        let nodes = self.tree.nodes.len();
+        visible.clear();
+        scratch.reached.clear();
+        scratch.reached.resize(nodes, false);
+        scratch.windows.resize(nodes, Window::EMPTY);
+        let (eye, screen) = (view.eye.as_dvec3(), Screen::new(view.eye, view.world_from_view, view.lens, self.margin));
+        let mut flow = Flow { rooms: self, scene, eye, screen: &screen, unfollowed: Window::EMPTY, witness, scratch, visible };
+
+        let (start, outer) = (screen.near_corners().map(|corner| eye + corner.as_dvec3()), nodes - OUTER_CELLS..nodes);
+        self.tree.touching(0, &start, screen.margin().into(), &mut |leaf| {
+            let leaves = if outer.contains(&leaf) { outer.clone() } else { leaf..leaf + 1 };
+            leaves.for_each(|leaf| flow.reach(leaf, screen.whole()));
+        });
+        flow.walk(0, 0, 0);
+
+        let over_budget = !flow.unfollowed.is_empty();
+        if over_budget {
+            let frustum = Frustum::through(&screen, flow.unfollowed);
+            let inside = |bounds| frustum.test_box(bounds, frustum.all_planes()) != Containment::Outside;
+            scene.clusters().iter().filter(|cluster| inside(cluster.bounds)).for_each(|cluster| visible.mark(cluster.triangles()));
+            visible.nodes_tested += scene.clusters().len() as u32;
+        }
+        visible.push_marked();
+        Sight { terrain: over_budget || scratch.reached[outer].contains(&true), over_budget }
+    }
+}
+
+struct Flow<'a, W> {
+    rooms: &'a Rooms,
+    scene: &'a Scene,
+    eye: DVec3,
+    screen: &'a Screen,
+    /// Around the windows of the cells that were reached too late to be entered.
+    unfollowed: Window,
+    witness: &'a mut W,
+    scratch: &'a mut Scratch,
+    visible: &'a mut Visible,
+}
+
+impl<W: Witness> Flow<'_, W> {
+    #[inline]
+    fn reach(&mut self, leaf: usize, window: Window) {
+        let Scratch { reached, windows } = self.scratch;
+        windows[leaf] = if reached[leaf] { windows[leaf].union(window) } else { window };
+        let mut node = leaf;
+        while !std::mem::replace(&mut reached[node], true) {
+            node = self.rooms.tree.nodes[node].parent as usize;
+        }
+    }
+
+    /// `ahead` has a bit for each ancestor, by depth, whose plane is still ahead of sight that is in this node.
+    fn walk(&mut self, mut node: usize, mut depth: u32, ahead: u128) {
+        while self.scratch.reached[node] {
+            let (front, back) = match self.rooms.tree.kind(node) {
+                Kind::Leaf(cell) => return self.enter(&self.rooms.cells[cell], self.scratch.windows[node], ahead),
+                Kind::Split { front, back } => (front, back),
+            };
+            let in_front = self.rooms.tree.nodes[node].cut.distance(self.eye) >= 0.0;
+            let (near, far) = if in_front { (front, back) } else { (back, front) };
+            self.walk(near, depth + 1, ahead | 1 << depth);
+            (node, depth) = (far, depth + 1);
+        }
+    }
+
+    fn enter(&mut self, cell: &Cell, window: Window, ahead: u128) {
+        if self.visible.nodes_tested > BUDGET {
+            self.unfollowed = self.unfollowed.union(window);
+            return;
+        }
+        let (rooms, screen) = (self.rooms, self.screen);
+        self.visible.leaves_drawn += 1;
+        self.witness.cell(cell);
+
+        // A wall on the eye's side of the cell is seen, if at all, from the cell before.
+        let is_ahead = |outline: &&Outline| ahead >> outline.depth & 1 != 0;
+        for portal in cell.portals.of(&rooms.portals).iter().filter(is_ahead) {
+            self.visible.nodes_tested += 1;
+            let narrowed = screen.narrow(window, &portal.quad);
+            if !narrowed.is_empty() {
+                self.witness.portal(cell, portal, screen, narrowed);
+                self.reach(portal.target as usize, narrowed);
+            }
+        }
+        for wall in cell.walls.of(&rooms.walls).iter().filter(is_ahead) {
+            self.test_face(wall.target, window, || wall.quad);
+        }
+
+        let (scene, frustum) = (self.scene, LazyCell::new(|| Frustum::through(screen, window)));
+        for run in cell.runs.of(&rooms.runs) {
+            let triangles = run.triangles.range();
+            self.visible.nodes_tested += 1;
+            // Single triangles are tested only while much of the budget is left.
+            let thrifty = !W::THOROUGH && self.visible.nodes_tested > BUDGET / 4;
+            match frustum.test_box(run.bounds, frustum.all_planes()) {
+                Containment::Outside => {}
+                Containment::Inside if !W::THOROUGH => self.visible.mark(triangles),
+                _ if thrifty => self.visible.mark(triangles),
+                _ => triangles.for_each(|triangle| {
+                    let [a, b, c] = scene.corners(triangle);
+                    self.test_face(triangle, window, || Quad::new([a, b, c, c]));
+                }),
+            }
+        }
+    }
+
+    #[inline]
+    fn test_face(&mut self, triangle: u32, window: Window, part: impl FnOnce() -> Quad) {
+        if W::THOROUGH || !self.visible.is_marked(triangle) {
+            self.visible.nodes_tested += 1;
+            let part = part();
+            if !self.screen.narrow(window, &part).is_empty() {
+                self.witness.face(&part, self.screen, window);
+                self.visible.mark(triangle..triangle + 1);
+            }
+        }
+    }
+}
+
+/// Closes the smallest gaps between ranges, for as long as that is cheaper than a draw and adds few triangles.
+fn save_draws(visible: &mut Visible) {
+    let mut gaps_by_size = [0; CHEAP_GAP + 1];
+    for pair in visible.ranges().windows(2) {
+        if let Some(count) = gaps_by_size.get_mut((pair[1].start - pair[0].end) as usize) {
+            *count += 1;
+        }
+    }
+    let (mut spare, mut draws) = ((visible.triangles() as f32 * PADDING) as usize, visible.ranges().len());
+    for (size, count) in gaps_by_size.into_iter().enumerate().skip(1) {
+        let closed = (spare / size).min(count);
+        (spare, draws) = (spare - closed * size, draws - closed);
+    }
+    visible.limit_draws(draws);
+}

@@ -1,0 +1,72 @@
+//! Which cells make one room. Culling works on cells; rooms are what people are shown.
+
+use rayon::prelude::*;
+
+use super::super::partition::Kind;
+use super::openings::Opening;
+use super::{OUTER_CELLS, OUTSIDE, Rooms};
+use crate::geometry::Aabb;
+
+/// An opening is a doorway if it is less than this share of the widest opening on each side of it.
+const NARROW: f32 = 0.4;
+
+/// A watershed: joins cells through their widest openings first, and stops at the narrow places.
+pub fn by_openings(rooms: &mut Rooms, openings: &[Opening]) {
+    let cell = |leaf| rooms.cell_of(leaf);
+    let mut joins: Vec<_> = openings.iter().map(|way| (way.area, cell(way.from), cell(way.portal.target))).collect();
+    joins.dedup();
+    joins.par_sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let (count, outside) = (rooms.cells.len(), rooms.cells.len() - 1);
+    let mut leaders: Vec<_> = (0..count).map(|cell| if cell + OUTER_CELLS < count { cell } else { outside }).collect();
+    let mut widest = vec![0.0_f32; count];
+    widest[outside] = f32::INFINITY;
+    for (area, a, b) in joins {
+        let (a, b) = (leader(&mut leaders, a), leader(&mut leaders, b));
+        if area >= NARROW * widest[a].min(widest[b]) {
+            let (wider, other) = if widest[a] >= widest[b] { (a, b) } else { (b, a) };
+            leaders[other] = wider;
+            widest[wider] = widest[wider].max(area);
+        }
+    }
+
+    let mut numbers = vec![None; count];
+    numbers[outside] = Some(OUTSIDE);
+    for (index, cell) in rooms.cells.iter_mut().enumerate() {
+        let leader = leader(&mut leaders, index);
+        // A cell with no opening at all is the inside of something solid.
+        if widest[leader] == 0.0 {
+            continue;
+        }
+        cell.room = *numbers[leader].get_or_insert_with(|| {
+            rooms.rooms.push(Aabb::EMPTY);
+            rooms.rooms.len() as u32 - 1
+        });
+        if let Some(room) = rooms.rooms.get_mut(cell.room as usize) {
+            *room = room.union(cell.bounds);
+        }
+    }
+}
+
+fn leader(leaders: &mut [usize], mut cell: usize) -> usize {
+    while leaders[cell] != cell {
+        leaders[cell] = leaders[leaders[cell]];
+        cell = leaders[cell];
+    }
+    cell
+}
+
+/// Gives each cell to the authored room that holds its centre.
+pub fn by_boxes(rooms: &mut Rooms, authored: &[Aabb]) {
+    for (number, room) in authored.iter().enumerate() {
+        rooms.tree.touching(0, &room.corners().map(|corner| corner.as_dvec3()), 0.0, &mut |node| {
+            if let Kind::Leaf(cell) = rooms.tree.kind(node)
+                && cell + OUTER_CELLS < rooms.cells.len()
+                && room.distance_squared(rooms.cells[cell].bounds.centre()) == 0.0
+            {
+                rooms.cells[cell].room = number as u32;
+            }
+        });
+    }
+    (rooms.rooms, rooms.authored) = (authored.to_vec(), true);
+}

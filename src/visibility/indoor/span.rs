@@ -1,0 +1,44 @@
+//! A range that can be stored as plain bytes.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// Adds items to a table, and says where they went.
+    pub fn append<T>(table: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
+        let start = table.len() as u32;
+        table.extend(items);
+        Self { start, end: table.len() as u32 }
+    }
+
+    #[inline]
+    pub fn of<T>(self, table: &[T]) -> &[T] {
+        &table[self.start as usize..self.end as usize]
+    }
+
+    pub fn range(self) -> Range<u32> {
+        self.start..self.end
+    }
+
+    pub fn fits(self, length: usize) -> bool {
+        self.start <= self.end && self.end as usize <= length
+    }
+
+    /// Whether the spans follow one another from the start of a table to its end.
+    pub fn tile(spans: impl IntoIterator<Item = Self>, length: usize) -> bool {
+        let follow = |end, span: Self| (span.start == end && span.end >= end).then_some(span.end);
+        spans.into_iter().try_fold(0, follow).is_some_and(|end| end as usize == length)
+    }
+}
+
+impl From<Range<u32>> for Span {
+    fn from(Range { start, end }: Range<u32>) -> Self {
+        Self { start, end }
+    }
+}
