@@ -1,1 +1,11 @@
 //! Floor plans and compiled models.
+
+mod compiled;
+mod container;
+mod plan;
+#[cfg(test)]
+mod tests;
+
+pub use compiled::{Compiled, read_compiled, write_compiled};
+pub use container::{CompiledKind, compiled_kind};
+pub use plan::{DEFAULT_WALL_HEIGHT, Plan, read_plan};

@@ -41,6 +41,11 @@ impl Face {
     pub fn new(polygon: Polygon) -> Self {
         Self { size: polygon::vector_area(&polygon).length().sqrt(), polygon }
     }
+
+    #[inline]
+    pub fn side(&self, cut: Cut, thickness: f64) -> Side {
+        Side::of(cut.span(&self.polygon), thickness)
+    }
 }
 
 /// What a build did to the faces.
@@ -68,8 +73,10 @@ enum Branch {
 }
 
 impl<R: Fn(&[Face], u32) -> Option<Cut> + Sync> Builder<'_, R> {
-    /// Makes at most `spare` more faces than it is given, and counts as `share` of the progress.
-    pub fn build(&self, faces: Vec<Face>, spare: usize, share: f64) -> Option<(Partition, Census)> {
+    /// Counts as `share` of the progress. `None` if cancelled.
+    pub fn build(&self, faces: Vec<Face>, share: f64) -> Option<(Partition, Census)> {
+        // Long faces that cross one another would multiply without end. Each node has its part of this many splits.
+        let spare = (100_000 + 8 * faces.len()).min(2_000_000);
         let (root, census) = self.divide(faces, self.enclosure.len() as u32, spare, share)?;
         let enclose = |inside, &cut| Branch::Split(cut, Box::new([inside, Branch::Leaf]));
         let root = self.enclosure.iter().rev().fold(root, enclose);
@@ -82,12 +89,13 @@ impl<R: Fn(&[Face], u32) -> Option<Cut> + Sync> Builder<'_, R> {
     fn divide(&self, mut faces: Vec<Face>, depth: u32, spare: usize, share: f64) -> Option<(Branch, Census)> {
         self.progress.alive()?;
         let count = faces.len();
-        let leaf = || self.progress.advance(share).map(|()| (Branch::Leaf, Census { faces: count, depth, sides: [0; 2] }));
+        let leaf =
+            || self.progress.advance(share).map(|()| (Branch::Leaf, Census { faces: count, depth, sides: [0; 2] }));
         let Some(cut) = (depth < MAX_DEPTH).then(|| (self.rule)(&faces, depth)).flatten() else { return leaf() };
 
         let (mut back, mut within, mut splits) = (Vec::with_capacity(count / 2), 0, 0);
         faces.retain_mut(|face| {
-            let side = Side::of(cut.span(&face.polygon), self.thickness);
+            let side = face.side(cut, self.thickness);
             match side {
                 Side::Front => {}
                 Side::Within => within += 1,
@@ -142,6 +150,10 @@ impl Partition {
         }
     }
 
+    pub fn leaf_number(&self, leaf: usize) -> usize {
+        (self.nodes[leaf].link ^ LEAF) as usize
+    }
+
     pub fn leaves(&self) -> usize {
         self.nodes.len().div_ceil(2)
     }
@@ -174,6 +186,24 @@ impl Partition {
         }
     }
 
+    /// The first node whose plane a polygon lies in or, failing that, the leaf that holds its centre.
+    pub fn home(&self, polygon: &[DVec3], thickness: f64) -> usize {
+        let (centre, mut node) = (polygon::centre(polygon), 0);
+        while let (Kind::Split { front, back }, cut) = (self.kind(node), self.nodes[node].cut)
+            && Side::of(cut.span(polygon), thickness) != Side::Within
+        {
+            node = if cut.distance(centre) >= 0.0 { front } else { back };
+        }
+        node
+    }
+
+    /// A split's two children, with the one on the eye's side first.
+    #[inline]
+    pub fn near_and_far(&self, node: usize, children: [usize; 2], eye: DVec3) -> [usize; 2] {
+        let [front, back] = children;
+        if self.nodes[node].cut.distance(eye) >= 0.0 { [front, back] } else { [back, front] }
+    }
+
     /// Whether nodes from a file are a tree that is laid out as a build would have.
     pub fn is_sound(&self) -> bool {
         self.end_of(0, 0, 0, &mut 0) == Some(self.nodes.len())
@@ -198,11 +228,13 @@ pub fn sample(faces: &[Face], count: usize) -> impl Iterator<Item = &Face> + Clo
 }
 
 /// Planes across each axis that halve the faces. They divide what no face's plane can, such as a sphere.
-pub fn median_cuts(faces: &[Face]) -> [Cut; 3] {
+pub fn median_cuts(faces: &[Face], thickness: f64) -> impl Iterator<Item = Cut> {
     let mut corners: Vec<_> = sample(faces, 63).map(|face| face.polygon[0]).collect();
-    DVec3::AXES.map(|normal| {
+    let cuts = DVec3::AXES.into_iter().map(move |normal| {
         let middle = corners.len() / 2;
         let (_, median, _) = corners.select_nth_unstable_by(middle, |a, b| a.dot(normal).total_cmp(&b.dot(normal)));
         Cut { normal, offset: -median.dot(normal) }
-    })
+    });
+    let clears = move |cut, side| sample(faces, 63).any(|face| face.side(cut, thickness) == side);
+    cuts.filter(move |&cut| clears(cut, Side::Front) && clears(cut, Side::Back))
 }

@@ -15,6 +15,12 @@ pub fn triangle(scene: &Scene, triangle: u32) -> Polygon {
     scene.corners(triangle).iter().map(|corner| corner.as_dvec3()).collect()
 }
 
+/// The scene's farthest coordinate, which sets how coarsely its corners are rounded.
+pub fn reach(scene: &Scene) -> f32 {
+    let bounds = scene.bounds();
+    if bounds.is_empty() { 1.0 } else { bounds.min.abs().max(bounds.max.abs()).max_element() }
+}
+
 /// Along the normal, and as long as the polygon's area.
 pub fn vector_area(polygon: &[DVec3]) -> DVec3 {
     let [first, rest @ ..] = polygon else { return DVec3::ZERO };
@@ -31,6 +37,10 @@ pub fn rounded(polygon: &[DVec3]) -> impl Iterator<Item = Vec3> {
 
 pub fn edges(polygon: &[DVec3]) -> impl Iterator<Item = (DVec3, DVec3)> {
     (0..polygon.len()).map(|i| (polygon[i], *polygon.get(i + 1).unwrap_or(&polygon[0])))
+}
+
+pub fn grown(bounds: Aabb, by: f32) -> Aabb {
+    Aabb { min: bounds.min - by, max: bounds.max + by }
 }
 
 /// A dividing plane. Its front is the side that the unit normal points to.

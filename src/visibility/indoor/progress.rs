@@ -30,6 +30,11 @@ impl<'a> Progress<'a> {
         self.alive()
     }
 
+    /// Reports the whole, which rounded shares would fall short of.
+    pub fn finish(&self) -> Option<()> {
+        self.alive().filter(|()| (self.callback)(1.0).is_continue())
+    }
+
     pub fn alive(&self) -> Option<()> {
         (!self.cancelled.load(Relaxed)).then_some(())
     }

@@ -1,6 +1,9 @@
-//! A range that can be stored as plain bytes.
+//! Ranges that can be stored as plain bytes.
 
 use std::ops::Range;
+
+use crate::geometry::Aabb;
+use crate::scene::Scene;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -40,5 +43,20 @@ impl Span {
 impl From<Range<u32>> for Span {
     fn from(Range { start, end }: Range<u32>) -> Self {
         Self { start, end }
+    }
+}
+
+/// Consecutive triangles, and the box around them.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Run {
+    pub bounds: Aabb,
+    pub triangles: Span,
+}
+
+impl Run {
+    pub fn new(scene: &Scene, triangles: Range<u32>) -> Self {
+        let bounds = Aabb::around(triangles.clone().flat_map(|triangle| scene.corners(triangle)));
+        Self { bounds, triangles: triangles.into() }
     }
 }

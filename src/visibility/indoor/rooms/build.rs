@@ -4,17 +4,17 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::super::partition::{Builder, Face, Kind, Partition};
-use super::super::polygon::{self, Cut};
+use super::super::polygon::{self, Cut, grown};
 use super::super::progress::Progress;
-use super::super::span::Span;
+use super::super::span::{Run, Span};
 use super::contents::{Contents, Lining};
 use super::openings::{self, Opening};
-use super::{Cell, OUTSIDE, Rooms, Run, Tolerance, cells, grouping};
+use super::{Cell, OUTSIDE, Rooms, Tolerance, cells, grouping, shape};
 use crate::geometry::Aabb;
 use crate::scene::{Cluster, Pass, Scene};
 
 /// A plane whose faces are less than one part in this many of the model is clutter, and divides nothing.
-const DETAIL: f64 = 200_000.0;
+const DETAIL: f64 = 100_000.0;
 /// A cell lined with more faces than this tests them in runs, box first.
 const MAX_LININGS: usize = 256;
 
@@ -22,7 +22,7 @@ pub fn build(scene: &Scene, authored: &[Aabb], progress: &Progress) -> Option<Ro
     let tolerance = Tolerance::of(scene);
     let bounds = if scene.bounds().is_empty() { Aabb::around([Vec3::ZERO]) } else { scene.bounds() };
     let gap = 0.01 * bounds.size().max_element() + 16.0 * tolerance.margin;
-    let bounds = Aabb { min: bounds.min - gap, max: bounds.max + gap };
+    let bounds = grown(bounds, gap);
 
     // Many large faces across many cells could fill any memory. Fewer cells then do.
     let limit = 2_000_000 + 4 * scene.triangles().len();
@@ -36,79 +36,65 @@ pub fn build(scene: &Scene, authored: &[Aabb], progress: &Progress) -> Option<Ro
     };
     progress.advance(0.2)?;
 
+    // A little past the box, so that the outlines of its own sides survive rounding.
+    let beyond = grown(bounds, 0.1 * gap);
     let Contents { covers, linings, loose } = contents;
     let splits: Vec<_> = (0..tree.nodes.len()).filter(|&node| matches!(tree.kind(node), Kind::Split { .. })).collect();
     let found = splits.par_iter().map(|&node| {
         progress.advance(0.25 / splits.len() as f64)?;
         let covers = with_key(&covers, node, |cover| cover.node);
-        Some(openings::find(&tree, node, &outline(&tree, node, bounds), covers, tolerance))
+        Some(openings::find(&tree, node, &tree.outline(node, beyond), covers, tolerance))
     });
     let mut openings: Vec<_> = found.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
     drop(covers);
     openings.par_sort_by_cached_key(|opening| (opening.from, opening.portal.depth));
 
-    let mut rooms = Rooms::empty(tree, tolerance.margin);
-    let boxes = cell_boxes(&rooms.tree, &splits, bounds, tolerance);
+    let mut rooms = Rooms::empty(scene, tree, tolerance.margin);
+    let shapes = shape::of_cells(&rooms.tree, beyond, tolerance);
     for node in 0..rooms.tree.nodes.len() {
         if let Kind::Leaf(cell) = rooms.tree.kind(node) {
             let linings = with_key(&linings, cell, |lining| lining.cell);
             let loose = with_key(&loose, cell, |entry| entry.0).iter().map(|entry| entry.1).collect();
-            rooms.add_cell(scene, boxes[node], with_key(&openings, node, |opening| opening.from), linings, loose);
+            rooms.add_cell(
+                scene,
+                shapes[cell].bounds,
+                with_key(&openings, node, |opening| opening.from),
+                linings,
+                loose,
+            );
         }
     }
     match authored {
-        [] => grouping::by_openings(&mut rooms, &openings),
+        [] => grouping::by_openings(&mut rooms, &openings, &shapes),
         _ => grouping::by_boxes(&mut rooms, authored),
     }
     rooms.portals.shrink_to_fit();
     rooms.walls.shrink_to_fit();
     rooms.runs.shrink_to_fit();
-    progress.advance(0.05).map(|()| rooms)
+    progress.finish().map(|()| rooms)
 }
 
 /// The first planes are the sides of `bounds`, and the leaves behind them are the outside.
-fn divide(scene: &Scene, authored: &[Aabb], bounds: Aabb, detail: f64, share: f64, progress: &Progress) -> Option<Partition> {
+fn divide(
+    scene: &Scene,
+    authored: &[Aabb],
+    bounds: Aabb,
+    detail: f64,
+    share: f64,
+    progress: &Progress,
+) -> Option<Partition> {
     let thickness = Tolerance::of(scene).thickness;
     let opaque = scene.pass(Pass::OpaqueTwoSided).chain(scene.pass(Pass::OpaqueOneSided));
     // An authored room's sides divide space as walls do, and cover nothing.
-    let sides = authored.iter().flat_map(|&room| Cut::around(room).map(|side| side.section(grown(room, thickness as f32))));
+    let sides =
+        authored.iter().flat_map(|&room| Cut::around(room).map(|side| side.section(grown(room, thickness as f32))));
     let polygons = opaque.map(|triangle| polygon::triangle(scene, triangle)).chain(sides);
     let faces: Vec<_> = polygons.filter(|polygon| !polygon.is_empty()).map(Face::new).collect();
 
     let size = |faces: &[Face]| faces.iter().map(|face| face.size).sum::<f64>();
     let clutter = size(&faces) / detail;
     let rule = |faces: &[Face], _| (size(faces) >= clutter).then(|| cells::choose(faces, thickness, clutter)).flatten();
-    let spare = (100_000 + 8 * faces.len()).min(1_000_000);
-    Some(Builder { rule, thickness, enclosure: &Cut::around(bounds), progress }.build(faces, spare, share)?.0)
-}
-
-fn grown(bounds: Aabb, by: f32) -> Aabb {
-    Aabb { min: bounds.min - by, max: bounds.max + by }
-}
-
-/// A little past the box, so that the outer planes' own outlines survive rounding.
-fn outline(tree: &Partition, node: usize, bounds: Aabb) -> polygon::Polygon {
-    tree.outline(node, grown(bounds, 0.001 * bounds.size().max_element()))
-}
-
-/// For each leaf node, the box around its cell.
-fn cell_boxes(tree: &Partition, splits: &[usize], bounds: Aabb, tolerance: Tolerance) -> Vec<Aabb> {
-    let sides = splits.par_iter().flat_map_iter(|&node| {
-        let (mut sides, outline) = (Vec::new(), outline(tree, node, bounds));
-        if let Kind::Split { front, back } = tree.kind(node) {
-            for child in [front, back] {
-                openings::distribute(tree, child, &outline, tolerance.noise(), &mut |leaf, part| {
-                    sides.push((leaf as u32, Aabb::around(polygon::rounded(part))));
-                });
-            }
-        }
-        sides
-    });
-    let mut boxes = vec![Aabb::EMPTY; tree.nodes.len()];
-    for (leaf, side) in sides.collect_vec_list().into_iter().flatten() {
-        boxes[leaf as usize] = boxes[leaf as usize].union(side);
-    }
-    boxes
+    Some(Builder { rule, thickness, enclosure: &Cut::around(bounds), progress }.build(faces, share)?.0)
 }
 
 /// The items of a sorted list that have this key.
@@ -118,7 +104,14 @@ fn with_key<T>(items: &[T], wanted: usize, key: impl Fn(&T) -> u32) -> &[T] {
 }
 
 impl Rooms {
-    fn add_cell(&mut self, scene: &Scene, bounds: Aabb, openings: &[Opening], mut linings: &[Lining], mut loose: Vec<u32>) {
+    fn add_cell(
+        &mut self,
+        scene: &Scene,
+        bounds: Aabb,
+        openings: &[Opening],
+        mut linings: &[Lining],
+        mut loose: Vec<u32>,
+    ) {
         if linings.len() > MAX_LININGS {
             loose.extend(std::mem::take(&mut linings).iter().map(|lining| lining.wall.target));
             loose.sort_unstable();
@@ -126,10 +119,8 @@ impl Rooms {
         }
         let portals = Span::append(&mut self.portals, openings.iter().map(|opening| opening.portal));
         let walls = Span::append(&mut self.walls, linings.iter().map(|lining| lining.wall));
-        let runs = loose.chunk_by(|a, b| a + 1 == *b).flat_map(|run| run.chunks(Cluster::MAX_TRIANGLES)).map(|run| Run {
-            bounds: Aabb::around(run.iter().flat_map(|&triangle| scene.corners(triangle))),
-            triangles: (run[0]..run[0] + run.len() as u32).into(),
-        });
+        let runs = loose.chunk_by(|a, b| a + 1 == *b).flat_map(|run| run.chunks(Cluster::MAX_TRIANGLES));
+        let runs = runs.map(|run| Run::new(scene, run[0]..run[0] + run.len() as u32));
         let runs = Span::append(&mut self.runs, runs);
         self.cells.push(Cell { bounds: grown(bounds, self.margin), portals, walls, runs, room: OUTSIDE });
     }

@@ -16,34 +16,33 @@ const WALL_REWARD: f64 = 1.5;
 
 /// The plane that best divides the faces. A few faces are left together if no plane holds a `clutter` of their size.
 pub fn choose(faces: &[Face], thickness: f64, clutter: f64) -> Option<Cut> {
-    let side = |cut: Cut, face: &Face| Side::of(cut.span(&face.polygon), thickness);
     let mut candidates: Vec<Cut> = Vec::with_capacity(CANDIDATES + 3);
     for group in faces.chunks(faces.len().div_ceil(CANDIDATES).max(1)) {
         let largest = group.iter().max_by(|a, b| a.size.total_cmp(&b.size))?;
-        let holds = |&cut: &Cut| side(cut, largest) == Side::Within;
+        let holds = |&cut: &Cut| largest.side(cut, thickness) == Side::Within;
         if !candidates.iter().any(holds) {
             candidates.extend(Cut::of(&largest.polygon).filter(holds));
         }
     }
     let many = faces.len() > JURY;
     if many {
-        let reaches = |cut, wanted| faces.iter().rev().any(|face| side(cut, face) == wanted);
-        let divides = |&cut: &Cut| reaches(cut, Side::Front) && reaches(cut, Side::Back);
-        candidates.extend(partition::median_cuts(faces).into_iter().filter(divides));
+        candidates.extend(partition::median_cuts(faces, thickness));
     }
 
-    let jury: Vec<_> = partition::sample(faces, JURY).map(|face| (face, polygon::vector_area(&face.polygon).length())).collect();
+    let jury: Vec<_> =
+        partition::sample(faces, JURY).map(|face| (face, polygon::vector_area(&face.polygon).length())).collect();
     let area = jury.iter().map(|juror| juror.1).sum::<f64>().max(f64::MIN_POSITIVE);
     let judge = |cut: Cut| {
         let (mut counts, mut wall_area, mut wall_size) = ([0.0; 4], 0.0, 0.0);
         for &(face, area) in &jury {
-            let side = side(cut, face);
+            let side = face.side(cut, thickness);
             counts[side as usize] += 1.0;
             if side == Side::Within {
                 (wall_area, wall_size) = (wall_area + area, wall_size + face.size);
             }
         }
-        let [front, back, both] = [Side::Front, Side::Back, Side::Both].map(|side| counts[side as usize] / jury.len() as f64);
+        let [front, back, both] =
+            [Side::Front, Side::Back, Side::Both].map(|side| counts[side as usize] / jury.len() as f64);
         let cost = (front + both).powi(2) + (back + both).powi(2) + SPLIT_COST * both - WALL_REWARD * wall_area / area;
         (many || wall_size >= clutter).then_some((cost, cut))
     };

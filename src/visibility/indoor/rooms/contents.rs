@@ -38,7 +38,13 @@ pub struct Contents {
 
 impl Contents {
     /// `None` if cancelled, or if there would be more than `limit` entries.
-    pub fn find(scene: &Scene, tree: &Partition, tolerance: Tolerance, limit: usize, progress: &Progress) -> Option<Self> {
+    pub fn find(
+        scene: &Scene,
+        tree: &Partition,
+        tolerance: Tolerance,
+        limit: usize,
+        progress: &Progress,
+    ) -> Option<Self> {
         let total = AtomicUsize::new(0);
         let batches: Vec<_> = scene.all_triangles().step_by(BATCH).collect();
         let batches = batches.into_par_iter().map(|first| {
@@ -102,7 +108,8 @@ impl Descent<'_> {
                 let (ahead, behind) = (floor.front(&polygon), ceiling.front(&polygon));
                 let in_plane = ceiling.front(&ahead);
                 if self.is_opaque() && !in_plane.is_empty() {
-                    let (faces_front, two_sided) = (self.normal.dot(cut.normal) > 0.0, self.pass == Pass::OpaqueTwoSided);
+                    let (faces_front, two_sided) =
+                        (self.normal.dot(cut.normal) > 0.0, self.pass == Pass::OpaqueTwoSided);
                     self.found.covers.push(Cover { node: node as u32, polygon: in_plane, faces_front, two_sided });
                 }
                 self.descend(front, depth + 1, ahead, lines.or((highest <= thickness).then_some(depth)));

@@ -14,9 +14,9 @@ use std::cell::LazyCell;
 use glam::{DVec3, Quat, Vec3};
 
 use super::super::partition::Kind;
-use super::{Cell, OUTER_CELLS, Outline, Rooms};
+use super::{Cell, DISTRICT, OUTER_CELLS, Outline, Rooms};
 use crate::geometry::{Aabb, Containment, Frustum, Lens, Quad, Screen, Window};
-use crate::scene::Scene;
+use crate::scene::{Cluster, Scene};
 use crate::visibility::Visible;
 
 /// The most polygons and boxes that one query tests while it follows portals.
@@ -106,7 +106,8 @@ impl Rooms {
         scratch.reached.resize(nodes, false);
         scratch.windows.resize(nodes, Window::EMPTY);
         let (eye, screen) = (view.eye.as_dvec3(), Screen::new(view.eye, view.world_from_view, view.lens, self.margin));
-        let mut flow = Flow { rooms: self, scene, eye, screen: &screen, unfollowed: Window::EMPTY, witness, scratch, visible };
+        let mut flow =
+            Flow { rooms: self, scene, eye, screen: &screen, unfollowed: Window::EMPTY, witness, scratch, visible };
 
         let (start, outer) = (screen.near_corners().map(|corner| eye + corner.as_dvec3()), nodes - OUTER_CELLS..nodes);
         self.tree.touching(0, &start, screen.margin().into(), &mut |leaf| {
@@ -117,13 +118,27 @@ impl Rooms {
 
         let over_budget = !flow.unfollowed.is_empty();
         if over_budget {
-            let frustum = Frustum::through(&screen, flow.unfollowed);
-            let inside = |bounds| frustum.test_box(bounds, frustum.all_planes()) != Containment::Outside;
-            scene.clusters().iter().filter(|cluster| inside(cluster.bounds)).for_each(|cluster| visible.mark(cluster.triangles()));
-            visible.nodes_tested += scene.clusters().len() as u32;
+            self.mark_all_in(&Frustum::through(&screen, flow.unfollowed), scene, visible);
         }
         visible.push_marked();
         Sight { terrain: over_budget || scratch.reached[outer].contains(&true), over_budget }
+    }
+
+    fn mark_all_in(&self, frustum: &Frustum, scene: &Scene, visible: &mut Visible) {
+        visible.nodes_tested += self.districts.len() as u32;
+        for (&bounds, clusters) in self.districts.iter().zip(scene.clusters().chunks(DISTRICT)) {
+            match frustum.test_box(bounds, frustum.all_planes()) {
+                Containment::Outside => {}
+                Containment::Inside => {
+                    visible.mark(clusters[0].triangles().start..clusters[clusters.len() - 1].triangles().end)
+                }
+                Containment::Crossing(planes) => {
+                    visible.nodes_tested += clusters.len() as u32;
+                    let in_view = |cluster: &&Cluster| frustum.test_box(cluster.bounds, planes) != Containment::Outside;
+                    clusters.iter().filter(in_view).for_each(|cluster| visible.mark(cluster.triangles()));
+                }
+            }
+        }
     }
 }
 
@@ -153,12 +168,10 @@ impl<W: Witness> Flow<'_, W> {
     /// `ahead` has a bit for each ancestor, by depth, whose plane is still ahead of sight that is in this node.
     fn walk(&mut self, mut node: usize, mut depth: u32, ahead: u128) {
         while self.scratch.reached[node] {
-            let (front, back) = match self.rooms.tree.kind(node) {
+            let [near, far] = match self.rooms.tree.kind(node) {
                 Kind::Leaf(cell) => return self.enter(&self.rooms.cells[cell], self.scratch.windows[node], ahead),
-                Kind::Split { front, back } => (front, back),
+                Kind::Split { front, back } => self.rooms.tree.near_and_far(node, [front, back], self.eye),
             };
-            let in_front = self.rooms.tree.nodes[node].cut.distance(self.eye) >= 0.0;
-            let (near, far) = if in_front { (front, back) } else { (back, front) };
             self.walk(near, depth + 1, ahead | 1 << depth);
             (node, depth) = (far, depth + 1);
         }

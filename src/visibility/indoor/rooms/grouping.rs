@@ -4,22 +4,24 @@ use rayon::prelude::*;
 
 use super::super::partition::Kind;
 use super::openings::Opening;
+use super::shape::Shape;
 use super::{OUTER_CELLS, OUTSIDE, Rooms};
 use crate::geometry::Aabb;
 
-/// An opening is a doorway if it is less than this share of the widest opening on each side of it.
+/// An opening is a doorway if it is less than this share of the widest cut across the room on each side of it.
 const NARROW: f32 = 0.4;
 
 /// A watershed: joins cells through their widest openings first, and stops at the narrow places.
-pub fn by_openings(rooms: &mut Rooms, openings: &[Opening]) {
-    let cell = |leaf| rooms.cell_of(leaf);
+pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
+    let cell = |leaf: u32| rooms.tree.leaf_number(leaf as usize);
     let mut joins: Vec<_> = openings.iter().map(|way| (way.area, cell(way.from), cell(way.portal.target))).collect();
     joins.dedup();
     joins.par_sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let (count, outside) = (rooms.cells.len(), rooms.cells.len() - 1);
     let mut leaders: Vec<_> = (0..count).map(|cell| if cell + OUTER_CELLS < count { cell } else { outside }).collect();
-    let mut widest = vec![0.0_f32; count];
+    let mut widest: Vec<_> = shapes.iter().map(|shape| shape.girth()).collect();
+    let mut doorways = Vec::new();
     widest[outside] = f32::INFINITY;
     for (area, a, b) in joins {
         let (a, b) = (leader(&mut leaders, a), leader(&mut leaders, b));
@@ -27,21 +29,23 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening]) {
             let (wider, other) = if widest[a] >= widest[b] { (a, b) } else { (b, a) };
             leaders[other] = wider;
             widest[wider] = widest[wider].max(area);
+        } else {
+            doorways.extend([a, b]);
         }
     }
 
-    let mut numbers = vec![None; count];
-    numbers[outside] = Some(OUTSIDE);
-    for (index, cell) in rooms.cells.iter_mut().enumerate() {
-        let leader = leader(&mut leaders, index);
-        // A cell with no opening at all is the inside of something solid.
-        if widest[leader] == 0.0 {
-            continue;
-        }
-        cell.room = *numbers[leader].get_or_insert_with(|| {
+    // A space with no doorway is most often the inside of something solid, and is no room.
+    doorways.sort_unstable();
+    let mut numbers = vec![OUTSIDE; count];
+    for side in doorways {
+        let leader = leader(&mut leaders, side);
+        if leader != outside && numbers[leader] == OUTSIDE {
+            numbers[leader] = rooms.rooms.len() as u32;
             rooms.rooms.push(Aabb::EMPTY);
-            rooms.rooms.len() as u32 - 1
-        });
+        }
+    }
+    for (index, cell) in rooms.cells.iter_mut().enumerate() {
+        cell.room = numbers[leader(&mut leaders, index)];
         if let Some(room) = rooms.rooms.get_mut(cell.room as usize) {
             *room = room.union(cell.bounds);
         }

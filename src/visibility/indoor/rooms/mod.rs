@@ -10,6 +10,10 @@ mod contents;
 mod flow;
 mod grouping;
 mod openings;
+mod shape;
+mod sheet;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 use std::ops::ControlFlow;
@@ -19,20 +23,22 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 pub use flow::{Scratch, Sight, Viewpoint};
-pub use trace::{Beam, Portal, Room, Trace};
+pub use trace::{Portal, Room, Shaft, Trace};
 
 use super::partition::{Kind, MAX_DEPTH, Partition};
 use super::polygon;
 use super::progress::Progress;
-use super::span::Span;
+use super::span::{Run, Span};
 use super::tables::{Source, Tables};
 use crate::geometry::{Aabb, Quad};
-use crate::scene::Scene;
+use crate::scene::{Cluster, Scene};
 
 /// The last cells lie behind the sides of a box around the model, and have no end.
 const OUTER_CELLS: usize = 6;
 /// The room of a cell that is in none.
 const OUTSIDE: u32 = u32::MAX;
+/// This many consecutive clusters share a box.
+const DISTRICT: usize = 64;
 
 /// The cells of one scene and the portals between them, in its local space.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +51,8 @@ pub struct Rooms {
     runs: Vec<Run>,
     rooms: Vec<Aabb>,
     authored: bool,
+    /// Around each [`DISTRICT`] of the scene's clusters, for a query that gives up.
+    districts: Vec<Aabb>,
     margin: f32,
 }
 
@@ -77,14 +85,6 @@ impl Outline {
     }
 }
 
-/// Consecutive triangles that reach into a cell.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-struct Run {
-    bounds: Aabb,
-    triangles: Span,
-}
-
 /// All of it follows from the rounding of the model's f32 corners.
 #[derive(Clone, Copy)]
 struct Tolerance {
@@ -98,14 +98,12 @@ struct Tolerance {
 
 impl Tolerance {
     /// In metres. In a very large model, rounding opens cracks as wide as real gaps. Both then stay open.
-    const MAX_THICKNESS: f64 = 5e-5;
+    const MAX_THICKNESS: f64 = 1e-5;
 
     fn of(scene: &Scene) -> Self {
-        let Aabb { min, max } = scene.bounds();
-        let reach = if scene.bounds().is_empty() { 1.0 } else { min.abs().max(max.abs()).max_element() };
-        let rounding = f64::from(reach) * f64::from(f32::EPSILON);
-        let thickness = (2.0 * rounding).min(Self::MAX_THICKNESS);
-        let seam = 4.0 * thickness;
+        let rounding = f64::from(polygon::reach(scene)) * f64::from(f32::EPSILON);
+        let thickness = rounding.min(Self::MAX_THICKNESS);
+        let seam = 3.0 * thickness;
         Self { thickness, seam, margin: (2.0 * seam + 4.0 * rounding) as f32 }
     }
 
@@ -122,13 +120,27 @@ impl Rooms {
     }
 
     /// The same, with these boxes as the rooms. What hides what still comes from the scene's faces alone.
-    pub fn build_authored(scene: &Scene, rooms: &[Aabb], progress: impl Fn(f32) -> ControlFlow<()> + Sync) -> Option<Self> {
+    pub fn build_authored(
+        scene: &Scene,
+        rooms: &[Aabb],
+        progress: impl Fn(f32) -> ControlFlow<()> + Sync,
+    ) -> Option<Self> {
         build::build(scene, rooms, &Progress::new(&progress))
     }
 
-    fn empty(tree: Partition, margin: f32) -> Self {
+    fn empty(scene: &Scene, tree: Partition, margin: f32) -> Self {
         let cells = Vec::with_capacity(tree.leaves());
-        Self { tree, cells, portals: vec![], walls: vec![], runs: vec![], rooms: vec![], authored: false, margin }
+        Self {
+            tree,
+            cells,
+            portals: vec![],
+            walls: vec![],
+            runs: vec![],
+            rooms: vec![],
+            authored: false,
+            districts: districts(scene),
+            margin,
+        }
     }
 
     pub fn cell_count(&self) -> usize {
@@ -147,7 +159,7 @@ impl Rooms {
 
     /// In bytes.
     pub fn memory(&self) -> usize {
-        self.tables().bytes()
+        self.tables().bytes() + size_of_val(&self.districts[..])
     }
 
     pub(crate) fn tables(&self) -> Tables<'_> {
@@ -166,6 +178,7 @@ impl Rooms {
             rooms: source.table()?,
             margin: source.value()?,
             authored: source.value::<u32>()? != 0,
+            districts: districts(scene),
         };
         let Self { tree, cells, portals, walls, runs, .. } = &rooms;
         let triangles = scene.triangles().len();
@@ -184,11 +197,9 @@ impl Rooms {
             && runs.iter().all(|run| run.triangles.fits(triangles));
         sound.then_some(rooms)
     }
+}
 
-    fn cell_of(&self, leaf: u32) -> usize {
-        match self.tree.kind(leaf as usize) {
-            Kind::Leaf(cell) => cell,
-            Kind::Split { .. } => unreachable!("portals join leaves"),
-        }
-    }
+fn districts(scene: &Scene) -> Vec<Aabb> {
+    let around = |clusters: &[Cluster]| clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
+    scene.clusters().chunks(DISTRICT).map(around).collect()
 }

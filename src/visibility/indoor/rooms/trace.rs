@@ -17,7 +17,7 @@ pub struct Trace {
     /// Those between two rooms, and not those between the cells of one.
     pub portals: Vec<Portal>,
     /// One for each portal that sight passes.
-    pub beams: Vec<Beam>,
+    pub shafts: Vec<Shaft>,
     /// The parts of faces that lie in the window of their cell.
     pub walls: Vec<Vec<Vec3>>,
 }
@@ -36,10 +36,10 @@ pub struct Portal {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Beam {
+pub struct Shaft {
     /// The view as narrowed by this portal and those before it.
     pub frustum: Frustum,
-    /// The visible part of the portal. The beam's edges run from the eye through its corners.
+    /// The visible part of the portal. The shaft's edges run from the eye through its corners.
     pub opening: Vec<Vec3>,
     /// The room that it enters, as an index into [`Trace::rooms`]. `None` is the outside.
     pub into: Option<usize>,
@@ -58,12 +58,13 @@ impl Rooms {
             .flat_map(|cell| cell.portals.of(&self.portals).iter().filter(|portal| self.is_doorway(cell, portal)))
             .map(|portal| (shape(portal), portal.quad.corners()))
             .collect();
-        let portals = portals.into_iter().map(|(shape, corners)| Portal { corners, seen: tracer.passed.contains(&shape) });
+        let portals =
+            portals.into_iter().map(|(shape, corners)| Portal { corners, seen: tracer.passed.contains(&shape) });
         Trace { portals: portals.collect(), ..tracer.trace }
     }
 
     fn room_behind(&self, portal: &Outline) -> u32 {
-        self.cells[self.cell_of(portal.target)].room
+        self.cells[self.tree.leaf_number(portal.target as usize)].room
     }
 
     /// An authored room is open to the sky, but that is no doorway.
@@ -109,8 +110,8 @@ impl Witness for Tracer<'_> {
             self.passed.insert(shape(portal));
             let (frustum, room) = (Frustum::through(screen, narrowed), self.rooms.room_behind(portal));
             let into = (room != OUTSIDE).then_some(room as usize);
-            let beam = self.clip(&portal.quad, &frustum).map(|opening| Beam { frustum, opening, into });
-            self.trace.beams.extend(beam);
+            let shaft = self.clip(&portal.quad, &frustum).map(|opening| Shaft { frustum, opening, into });
+            self.trace.shafts.extend(shaft);
         }
     }
 

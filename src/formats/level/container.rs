@@ -1,0 +1,114 @@
+//! The `.billod` container: a header that says what follows, and checksums over both.
+//!
+//! The header has a checksum of its own, so that a damaged version number is not mistaken for a newer file.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use crate::formats::file::{self, FileError};
+use crate::visibility::indoor::tables::Tables;
+
+/// The first byte and the last show whether a transfer treated the file as text.
+const MAGIC: [u8; 8] = *b"\x89billod\n";
+/// Raise it with any change to a stored table, or to the order of a scene's triangles.
+const VERSION: u32 = 1;
+const COMPILE_AGAIN: &str = "Make it again from its source with `billod compile`";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompiledKind {
+    Model = 1,
+    Terrain = 2,
+}
+
+/// The same in every version.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Header {
+    magic: [u8; 8],
+    version: u32,
+    kind: u32,
+    body_length: u64,
+    body_checksum: u32,
+    /// Of the fields above.
+    checksum: u32,
+}
+
+impl Header {
+    fn right_checksum(&self) -> u32 {
+        crc32fast::hash(&bytemuck::bytes_of(self)[..std::mem::offset_of!(Self, checksum)])
+    }
+}
+
+pub fn damaged(path: &Path, how: impl std::fmt::Display) -> FileError {
+    FileError::new(path, format!("the file is damaged: {how}")).advise(COMPILE_AGAIN)
+}
+
+/// What a `.billod` file holds, from its header alone.
+pub fn compiled_kind(path: &Path) -> Result<CompiledKind, FileError> {
+    open(path).map(|(_, _, kind)| kind)
+}
+
+fn open(path: &Path) -> Result<(File, Header, CompiledKind), FileError> {
+    let failed = |error| FileError::new(path, error);
+    let (file, mut bytes) = (file::open(path)?, Vec::new());
+    (&file).take(size_of::<Header>() as u64).read_to_end(&mut bytes).map_err(failed)?;
+    if !bytes.iter().zip(MAGIC).all(|(&byte, expected)| byte == expected) {
+        return Err(FileError::new(path, "not a compiled billod file, or its start is damaged").advise(COMPILE_AGAIN));
+    }
+    let header: Header =
+        bytemuck::try_pod_read_unaligned(&bytes).map_err(|_| damaged(path, "it is cut short, inside its header"))?;
+    if header.checksum != header.right_checksum() {
+        return Err(damaged(path, "its header's checksum is wrong"));
+    }
+    let refuse = |cause: String, advice| Err(FileError::new(path, cause).advise(advice));
+    let update = "Update billod, or make the file again from its source with `billod compile`";
+    let kind = match (header.version, header.kind) {
+        (VERSION, 1) => CompiledKind::Model,
+        (VERSION, 2) => CompiledKind::Terrain,
+        (VERSION, kind) => {
+            return refuse(format!("a newer billod wrote it: it holds an unknown kind of data ({kind})"), update);
+        }
+        (version, _) => {
+            let (age, advice) = if version > VERSION { ("a newer", update) } else { ("an older", COMPILE_AGAIN) };
+            return refuse(
+                format!("{age} billod wrote it, in format {version}, and this one reads format {VERSION}"),
+                advice,
+            );
+        }
+    };
+    let (held, claimed) =
+        (file.metadata().map_err(failed)?.len().saturating_sub(bytes.len() as u64), header.body_length);
+    if held != claimed {
+        let how = if held < claimed { "cut short" } else { "too long" };
+        return Err(damaged(path, format!("it is {how}, with {held} bytes of data where there should be {claimed}")));
+    }
+    Ok((file, header, kind))
+}
+
+/// The body, once its checksum is found right.
+pub fn read(path: &Path, wanted: CompiledKind) -> Result<Vec<u8>, FileError> {
+    let (mut file, header, kind) = open(path)?;
+    if kind != wanted {
+        return Err(FileError::new(path, format!("it holds a {kind:?}, not a {wanted:?}").to_lowercase()));
+    }
+    let mut body = Vec::new();
+    file.read_to_end(&mut body).map_err(|error| FileError::new(path, error))?;
+    if crc32fast::hash(&body) == header.body_checksum { Ok(body) } else { Err(damaged(path, "its checksum is wrong")) }
+}
+
+pub fn write(path: &Path, kind: CompiledKind, body: &Tables) -> Result<(), FileError> {
+    let (mut hasher, mut body_length) = (crc32fast::Hasher::new(), 0);
+    for part in body.parts() {
+        hasher.update(&part);
+        body_length += part.len() as u64;
+    }
+    let body_checksum = hasher.finalize();
+    let mut header =
+        Header { magic: MAGIC, version: VERSION, kind: kind as u32, body_length, body_checksum, checksum: 0 };
+    header.checksum = header.right_checksum();
+    file::write_atomically(path, |out| {
+        out.write_all(bytemuck::bytes_of(&header))?;
+        body.parts().try_for_each(|part| out.write_all(&part))
+    })
+}

@@ -1,0 +1,200 @@
+//! The BSP for drawing: opaque faces front to back, so that the depth test rejects what is hidden early, and
+//! transparent faces back to front, so that they blend rightly.
+//!
+//! Faces are split to choose the planes, but the originals are drawn, each from one node. Opaque faces go there in the
+//! scene's clusters, which keeps ranges long. Transparent faces go one by one, into a deeper tree of their own, where
+//! no opaque face's plane cuts them.
+
+mod layer;
+mod options;
+mod pivot;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::ops::{ControlFlow, Range};
+use std::time::Instant;
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+pub use options::{BspOptions, ImposedPlane, Pivot};
+
+use self::layer::{Layer, Walk};
+use self::pivot::Chooser;
+use super::partition::{Builder, Face, Kind};
+use super::polygon::{self, Cut, grown};
+use super::progress::Progress;
+use super::span::Run;
+use super::tables::{Source, Tables};
+use crate::geometry::Frustum;
+use crate::scene::{Pass, Scene};
+use crate::visibility::Visible;
+
+/// The thickness of a plane, as a share of the farthest coordinate: well above rounding, and well below a pixel.
+const THICKNESS: f64 = 1e-5;
+/// Up to this many transparent faces are ordered one by one. More share leaves, since each leaf is a draw.
+const TRANSPARENT_LEAVES: usize = 4096;
+/// A transparent face that is split can be drawn out of order, so a split costs as much as this imbalance.
+const TRANSPARENT_SPLIT: i32 = 16;
+/// The triangles in the nearest band of opaque faces.
+const FIRST_BAND: usize = 256;
+
+/// In the scene's local space.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bsp {
+    opaque: Layer,
+    transparent: Layer,
+    report: BspReport,
+}
+
+/// On the main tree, which is built from every face.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct BspReport {
+    /// Leaves included.
+    pub nodes: u32,
+    pub leaves: u32,
+    pub depth: u32,
+    /// The faces sent to the smaller side ÷ those sent to the larger, over all splits. 1 is perfect.
+    pub balance: f32,
+    pub faces_before: u32,
+    pub faces_after: u32,
+    /// Faces after ÷ faces before.
+    pub growth: f32,
+    /// Zero for a tree that was read from a file.
+    pub seconds: f32,
+}
+
+impl fmt::Display for BspReport {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { leaves, depth, balance, faces_before, faces_after, growth, seconds, .. } = self;
+        write!(f, "{leaves} leaves, depth {depth}, balance {balance:.2}, ")?;
+        write!(f, "growth {growth:.2} ({faces_before} faces to {faces_after}), {seconds:.2} s")
+    }
+}
+
+/// The part of a node's plane that divides its region.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Divider {
+    pub depth: u32,
+    /// Convex, and anticlockwise from the front.
+    pub polygon: Vec<Vec3>,
+}
+
+impl Bsp {
+    /// `progress` is told the share that is done, from any thread. If it breaks, the result is `None`.
+    pub fn build(
+        scene: &Scene,
+        options: &BspOptions,
+        progress: impl Fn(f32) -> ControlFlow<()> + Sync,
+    ) -> Option<Self> {
+        let (start, progress) = (Instant::now(), &Progress::new(&progress));
+        let (all, blended) = (scene.all_triangles(), scene.pass(Pass::Blended));
+        let thickness = THICKNESS * f64::from(polygon::reach(scene));
+        let chooser = Chooser { candidates: options.candidates.clamp(1, 1024) as usize, thickness };
+        let divide = |triangles: &Range<u32>, rule: &(dyn Fn(&[Face], u32) -> Option<Cut> + Sync)| {
+            let faces = triangles.clone().into_par_iter().map(|triangle| Face::new(polygon::triangle(scene, triangle)));
+            let share = 0.95 * triangles.len() as f64 / (all.len() + blended.len()).max(1) as f64;
+            Builder { rule, thickness, enclosure: &[], progress }.build(faces.collect(), share)
+        };
+
+        let (tree, census) = divide(&all, &|faces, depth| match options.planes.get(depth as usize) {
+            _ if faces.is_empty() || depth >= options.max_depth => None,
+            Some(plane) => Some(plane.about(scene.origin())),
+            None if faces.len() <= options.leaf_faces as usize => None,
+            None => chooser.choose(faces, options.pivot, options.seed),
+        })?;
+        let opaque = scene.clusters().par_iter().filter(|cluster| !blended.contains(&cluster.triangles().start));
+        let homes = opaque.filter_map(|cluster| {
+            let faces = cluster.triangles().map(|triangle| Face::new(polygon::triangle(scene, triangle)));
+            let largest = faces.max_by(|a, b| a.size.total_cmp(&b.size))?;
+            Some((
+                tree.home(&largest.polygon, thickness),
+                Run { bounds: cluster.bounds, triangles: cluster.triangles().into() },
+            ))
+        });
+        let homes = homes.collect();
+        let opaque = Layer::new(tree, homes);
+
+        let leaf_faces = blended.len().div_ceil(TRANSPARENT_LEAVES);
+        let (tree, _) = divide(&blended, &|faces, _| {
+            let best = || chooser.best(faces, true, |tally| TRANSPARENT_SPLIT * tally.splits + tally.imbalance);
+            (faces.len() > leaf_faces).then(best).flatten()
+        })?;
+        let home = |triangle| tree.home(&polygon::triangle(scene, triangle), thickness);
+        let homes =
+            blended.into_par_iter().map(|triangle| (home(triangle), Run::new(scene, triangle..triangle + 1))).collect();
+        let transparent = Layer::new(tree, homes);
+
+        let ratio = |a: usize, b: usize| if b == 0 { 1.0 } else { a as f32 / b as f32 };
+        let report = BspReport {
+            nodes: opaque.tree.nodes.len() as u32,
+            leaves: opaque.tree.leaves() as u32,
+            depth: census.depth,
+            balance: ratio(census.sides[0], census.sides[1]),
+            faces_before: all.end,
+            faces_after: census.faces as u32,
+            growth: ratio(census.faces, all.len()),
+            seconds: start.elapsed().as_secs_f32(),
+        };
+        progress.finish().map(|()| Self { opaque, transparent, report })
+    }
+
+    pub fn report(&self) -> BspReport {
+        self.report
+    }
+
+    /// In bytes.
+    pub fn memory(&self) -> usize {
+        self.tables().bytes()
+    }
+
+    /// Replaces `visible` with the opaque triangles front to back, and then the transparent ones back to front.
+    ///
+    /// Opaque triangles come in bands, each as large as all those before it, and in rising order within a band.
+    /// It is the nearest faces that save shading, and a strict order would cost a draw for every few triangles.
+    pub fn cull(&self, frustum: &Frustum, eye: Vec3, visible: &mut Visible) {
+        visible.clear();
+        let (eye, planes) = (eye.as_dvec3(), frustum.all_planes());
+        let (mut total, mut band_end) = (0, FIRST_BAND);
+        let draw = |run: &Run, visible: &mut Visible| {
+            visible.mark(run.triangles.range());
+            total += run.triangles.range().len();
+            if total >= band_end {
+                visible.push_marked();
+                band_end = 2 * total;
+            }
+        };
+        self.opaque.walk(0, planes, &mut Walk { frustum, eye, nearest_first: true, visible, draw });
+        visible.push_marked();
+        let draw = |run: &Run, visible: &mut Visible| visible.push(run.triangles.range());
+        self.transparent.walk(0, planes, &mut Walk { frustum, eye, nearest_first: false, visible, draw });
+    }
+
+    /// The planes of the first `levels` levels, inside the model's box, each before those below it.
+    pub fn dividers(&self, levels: u32) -> Vec<Divider> {
+        let (tree, bounds) = (&self.opaque.tree, self.opaque.bounds().union(self.transparent.bounds()));
+        let bounds = grown(bounds, 0.01 * bounds.size().max_element());
+        let (mut dividers, mut pending) = (Vec::new(), vec![(0, 0)]);
+        while let Some((node, depth)) = pending.pop() {
+            if let (Kind::Split { front, back }, true) = (tree.kind(node), depth < levels) {
+                dividers.push(Divider { depth, polygon: polygon::rounded(&tree.outline(node, bounds)).collect() });
+                pending.extend([(back, depth + 1), (front, depth + 1)]);
+            }
+        }
+        dividers.retain(|divider| !divider.polygon.is_empty());
+        dividers
+    }
+
+    /// Without the time, so that the same model always gives the same bytes.
+    pub(crate) fn tables(&self) -> Tables<'_> {
+        self.opaque.tables().and(self.transparent.tables()).with_value(BspReport { seconds: 0.0, ..self.report })
+    }
+
+    /// `None` unless every index is good for this scene, so that no query can fail later.
+    pub(crate) fn from_tables(source: &mut Source, scene: &Scene) -> Option<Self> {
+        let mut layer = || Layer::from_tables(source, scene.triangles().len());
+        Some(Self { opaque: layer()?, transparent: layer()?, report: source.value()? })
+    }
+}
