@@ -1,1 +1,266 @@
+//! Rendered pictures against rays, against unculled pictures, and against each other.
 
+use std::path::Path;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+
+use fastrand::Rng;
+use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, dvec2, dvec3, uvec2};
+use image::RgbaImage;
+use wgpu::naga;
+
+use super::*;
+use crate::generate::mountains::Mountains;
+use crate::terrain::shading::DrapePyramid;
+use crate::terrain::{Drape, Heightfield, Terrain};
+use crate::world::settings::{Culling, Settings};
+use crate::world::{Camera, Content, Ground, Input, World};
+
+/// Not a multiple of 64 across, so that the padding of rows is exercised.
+const SIZE: UVec2 = uvec2(250, 141);
+
+static RANGE: LazyLock<Heightfield> = LazyLock::new(|| Mountains::new(3).heightfield(1025));
+
+fn renderer() -> MutexGuard<'static, Renderer> {
+    static SHARED: LazyLock<Mutex<Renderer>> = LazyLock::new(|| Renderer::new(Gpu::headless().unwrap()).into());
+    SHARED.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+fn world_of(content: Content) -> World {
+    let mut world = World::headless(Settings::default(), content);
+    world.size = SIZE;
+    world
+}
+
+fn terrain_world(field: &Heightfield, drape: Option<Drape>) -> World {
+    let drape = drape.map(|drape| Arc::new(DrapePyramid::new(drape.into(), &field.grid())) as _);
+    world_of(Content { ground: Some(Ground::new(Terrain::new(field), drape).into()), ..Content::default() })
+}
+
+fn depth_of(frame: &Frame) -> Vec<f32> {
+    let mut renderer = renderer();
+    let target = Target::new(&renderer.gpu, frame.view.size, Output::Depth);
+    renderer.draw(frame, &target, None);
+    target.read_depth(&renderer.gpu, frame.view.far).unwrap()
+}
+
+fn picture(world: &mut World) -> RgbaImage {
+    let (frame, mut renderer) = (world.settle().unwrap(), renderer());
+    let target = Target::new(&renderer.gpu, world.size, Output::Picture { antialiased: true });
+    renderer.draw(&frame, &target, None);
+    target.read_picture(&renderer.gpu).unwrap()
+}
+
+fn centres(size: UVec2) -> impl Iterator<Item = DVec2> {
+    (0..size.y).flat_map(move |y| (0..size.x).map(move |x| uvec2(x, y).as_dvec2() + 0.5))
+}
+
+fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
+    Camera { eye, heading: random.f64() * 7.0, pitch: (random.f64() - 0.6) * 0.9 }
+}
+
+#[test]
+fn shaders_are_valid_and_agree_with_the_structs() {
+    let structs = [("Globals", Globals::OFFSETS), ("Terrain", uniforms::Terrain::OFFSETS), ("Pages", uniforms::PageTable::OFFSETS)];
+    let mut checked = 0;
+    for source in [SKY_SHADER, sketch::SHADER, scene::SHADER, terrain::SHADER] {
+        let module = naga::front::wgsl::parse_str(source).unwrap();
+        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty()).validate(&module).unwrap();
+        for (_, shape) in module.types.iter() {
+            let Some((_, offsets)) = structs.iter().find(|(name, _)| Some(*name) == shape.name.as_deref()) else { continue };
+            let naga::TypeInner::Struct { members, .. } = &shape.inner else { panic!("{shape:?} is no struct") };
+            let found: Vec<_> = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+            assert_eq!(found, *offsets);
+            checked += 1;
+        }
+    }
+    assert_eq!(checked, 6);
+}
+
+#[test]
+fn depth_is_where_rays_meet_the_ground_even_far_from_the_origin() {
+    let wave = |column: u32, row: u32| ((column % 16) as f32 - 8.0).abs() * 9.0 + (row as f32 * 0.4).sin() * 40.0;
+    for (size, eye) in [(uvec2(90, 70), dvec3(900.0, 400.0, 1900.0)), (uvec2(33_400, 70), dvec3(1_000_300.7, 150.0, 1500.3))] {
+        let mut world = terrain_world(&Heightfield::from_fn(size, DVec2::splat(30.0), wave), None);
+        world.settings.detail.near = 200.0;
+        world.camera = Camera { eye, heading: 0.3, pitch: -0.5 };
+        let (view, terrain) = (world.view(), world.content().ground.clone().unwrap().terrain.clone());
+        let depths = depth_of(&world.settle().unwrap());
+        let is_wrong = |(pixel, &depth): &(DVec2, &f32)| match terrain.cast_ray(eye, view.ray(*pixel), 1.0) {
+            Some(truth) => (f64::from(depth) / truth - 1.0).abs() > 1e-3,
+            None => depth.is_finite(),
+        };
+        // A centre that lies on a silhouette may go either way.
+        assert!(centres(SIZE).zip(&depths).filter(is_wrong).count() <= 20);
+        assert!(depths.iter().any(|depth| depth.is_finite()) && depths.iter().any(|depth| depth.is_infinite()));
+    }
+}
+
+#[test]
+fn no_sky_shows_through_the_ground_even_while_detail_blends() {
+    let (mut world, mut blended) = (terrain_world(&RANGE, None), 0);
+    world.size = uvec2(500, 282);
+    world.settings.detail.pixel_error = 4.0;
+    for step in 0..12 {
+        let place = dvec3(6000.0 + f64::from(step) * 300.0, 0.0, 8000.0);
+        world.camera = Camera { eye: place.with_y(world.content().ground_height(place, 1.0).unwrap() + 900.0), heading: 0.7, pitch: -1.3 };
+        let steps = std::iter::repeat_with(|| (world.step(&Input::default(), 0.013).unwrap(), world.is_animating(), world.is_settled()));
+        let (frame, ..) = steps.filter(|(frame, ..)| frame.terrain.is_some()).find(|&(_, is_fading, is_settled)| is_fading || is_settled).unwrap();
+        blended += u32::from(frame.terrain.iter().flat_map(|terrain| &terrain.patches).any(|draw| !draw.shown.is_whole()));
+        assert!(depth_of(&frame).iter().all(|depth| depth.is_finite()), "a crack at step {step}");
+    }
+    assert!(blended >= 3);
+}
+
+#[test]
+fn frustum_and_horizon_culling_change_no_pixel() {
+    let (mut random, mut holed) = (Rng::with_seed(1), RANGE.clone());
+    for _ in 0..60 {
+        let (corner, side) = (uvec2(random.u32(..980), random.u32(..980)), random.usize(1..40));
+        (0..side).for_each(|row| holed.heights[(corner.y as usize + row) * 1025 + corner.x as usize..][..side].fill(f32::NAN));
+    }
+    for (field, least_saving) in [(&*RANGE, 2.0), (&holed, 1.1)] {
+        let (mut world, mut sent) = (terrain_world(field, None), [0, 0]);
+        for _ in 0..25 {
+            let place = dvec3(random.f64(), 0.0, random.f64()) * 18_000.0 - 800.0;
+            let ground = world.content().ground_height(place, 1.0).unwrap_or(700.0);
+            world.camera = random_camera(place.with_y(ground + random.f64().powi(4) * 400.0 - 0.5), &mut random);
+            let mut frame = |culling, horizon| {
+                (world.settings.scene.culling, world.settings.scene.horizon) = (culling, horizon);
+                world.settle().unwrap()
+            };
+            let (all, framed, culled) = (frame(Culling::None, false), frame(Culling::Auto, false), frame(Culling::Auto, true));
+            assert!(depth_of(&all) == depth_of(&culled), "from {:?}", all.view.camera);
+            sent = [sent[0] + framed.stats.terrain_triangles, sent[1] + culled.stats.terrain_triangles];
+        }
+        assert!(sent[0] as f64 > sent[1] as f64 * least_saving, "{sent:?}");
+    }
+}
+
+fn assert_modes_agree(mut world: World, cameras: u32, pinholes: usize) {
+    let (model, mut random, mut sent) = (world.content().model.clone().unwrap(), Rng::with_seed(2), [0; 6]);
+    world.settings.detail.pixel_error = if world.content().ground.is_some() { 8.0 } else { 0.0 };
+    for _ in 0..cameras {
+        let corners = model.scene.corners(random.u32(model.scene.all_triangles()));
+        let eye = model.scene.origin() + corners[0].as_dvec3() + (dvec3(random.f64(), random.f64(), random.f64()) - 0.5) * 4.0;
+        world.camera = random_camera(eye, &mut random);
+        let depths = Culling::ALL.map(|culling| {
+            world.settings.scene.culling = culling;
+            let frame = world.settle().unwrap();
+            assert!(culling == Culling::Auto || frame.stats.culling == culling);
+            sent[culling as usize] += frame.stats.scene_triangles;
+            depth_of(&frame)
+        });
+        for (culling, depth) in Culling::ALL.iter().zip(&depths) {
+            let wrong = depth.iter().zip(&depths[Culling::None as usize]).filter(|(a, b)| a != b).count();
+            assert!(wrong <= if matches!(culling, Culling::Portal | Culling::Auto) { pinholes } else { 0 }, "{wrong} for {culling:?} from {:?}", world.camera);
+        }
+    }
+    assert!(sent[Culling::Portal as usize] < sent[Culling::Octree as usize] && sent[Culling::Octree as usize] < sent[Culling::None as usize]);
+}
+
+#[test]
+fn every_mode_gives_the_same_depth_in_the_demo() {
+    assert_modes_agree(world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap()), 14, 2);
+}
+
+#[test]
+fn every_mode_gives_the_same_depth_in_levels() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut levels = vec![root.join("assets/museum.plan")];
+    match std::fs::read_dir(root.join("../shared/data/levels")) {
+        Ok(files) => levels.extend(files.map(|file| file.unwrap().path()).filter(|file| file.extension().is_some_and(|is| is == "obj"))),
+        Err(_) => eprintln!("no sample levels beside the checkout; only the floor plan is checked"),
+    }
+    for level in levels {
+        assert_modes_agree(world_of(Content::open(&[level], &Settings::default(), &|_| ()).unwrap()), 30, 2);
+    }
+}
+
+#[test]
+fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
+    let mut world = terrain_world(&RANGE, None);
+    let plain = picture(&mut world);
+    let share_changed = |other: &RgbaImage, by: u8| {
+        let is_changed = |(a, b): &(&image::Rgba<u8>, &image::Rgba<u8>)| (0..3).any(|i| a[i].abs_diff(b[i]) > by);
+        plain.pixels().zip(other.pixels()).filter(is_changed).count() as f64 / f64::from(SIZE.element_product())
+    };
+    let [sky, ground] = [2, SIZE.y - 3].map(|y| plain[(SIZE.x / 2, y)]);
+    assert!(sky[2] > sky[0] + 20 && ground[2] < sky[2], "{sky:?} over {ground:?}");
+
+    let looks = "style=elevation style=slope style=hillshade style=depth style=test draw=wireframe draw=points look.contours=on \
+        water_level=900 snow_line=700 sun_azimuth=90 shadows=off valley_shading=0 haze=6 far_plane=9000 exaggeration=2";
+    let mut seen = vec![plain.clone()];
+    for (key, value) in looks.split(' ').filter_map(|look| look.split_once('=')) {
+        world.settings = Settings::default();
+        world.settings.set(key, value).unwrap();
+        let changed = picture(&mut world);
+        assert!(share_changed(&changed, 4) > 0.004 && !seen.contains(&changed), "{key} = {value} shows nothing new");
+        seen.push(changed);
+    }
+
+    // From straight above a coarser mesh hardly moves the ground, so only lighting could differ.
+    world.settings = Settings::default();
+    (world.camera, world.settings.camera.fov) = (Camera::looking_at(dvec3(8000.0, 4e5, 8000.0), dvec3(8000.0, 0.0, 8000.0)), 1.0);
+    world.settings.set("style", "hillshade").unwrap();
+    let [fine, coarse] = [0.5, 8.0].map(|pixel_error| {
+        world.settings.detail.pixel_error = pixel_error;
+        (picture(&mut world), world.settle().unwrap().stats.terrain_triangles)
+    });
+    assert!(fine.1 > 20 * coarse.1 && fine.0.iter().zip(coarse.0.iter()).all(|(a, b)| a.abs_diff(*b) < 24));
+}
+
+#[test]
+fn a_drape_wider_than_any_texture_lands_where_it_belongs() {
+    let field = Heightfield::from_fn(uvec2(101, 101), DVec2::splat(10.0), |column, _| column as f32);
+    let is_red = |u: f64, v: f64| ((u * 10.0) as u32 + (v * 4.0) as u32).is_multiple_of(2);
+    let colour = |x: u32, y: u32| if is_red(f64::from(x) / 20_000.0, f64::from(y) / 400.0) { [255, 0, 0, 255] } else { [0, 0, 255, 255] };
+    let image = RgbaImage::from_fn(20_000, 400, |x, y| colour(x, y).into());
+    let mut world = terrain_world(&field, Some(Drape { image, uv_from_sample: glam::DAffine2::from_scale(DVec2::splat(0.01)) }));
+    for eye in [dvec3(500.0, 700.0, 1100.0), dvec3(903.0, 130.0, 320.0)] {
+        world.camera = Camera { eye, heading: 0.2, pitch: -0.9 };
+        let (shown, mut checked) = (picture(&mut world), 0);
+        for (pixel, colour) in centres(SIZE).zip(shown.pixels()).step_by(7) {
+            let truth = |offset: DVec2| world.pick(pixel + offset * 7.0).map(|spot| spot.point.xz() / 1000.0).map(|uv| is_red(uv.x, uv.y));
+            let around = [dvec2(-1.0, -1.0), dvec2(1.0, -1.0), dvec2(-1.0, 1.0), DVec2::ONE].map(truth);
+            if let Some(is_red) = truth(DVec2::ZERO).filter(|&own| around == [Some(own); 4]) {
+                assert_eq!(colour[0] > colour[2], is_red, "at {pixel} from {eye}");
+                checked += 1;
+            }
+        }
+        assert!(checked > 300);
+    }
+}
+
+#[test]
+fn materials_show_their_textures_holes_and_glass() {
+    let folder = tempfile::tempdir().unwrap();
+    // A green wall, and before it from left to right: a texture of each of many sizes, a cut-out, and red glass.
+    let mut obj = "mtllib m.mtl\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n".to_owned();
+    let mut mtl = "newmtl wall\nKd 0 1 0\nnewmtl glass\nKd 1 0 0\nd 0.5\n".to_owned();
+    let mut quad = |name: &str, left: u32, right: u32, z: i32| {
+        obj += &format!("usemtl {name}\nv {left} 0 {z}\nv {right} 0 {z}\nv {right} 4 {z}\nv {left} 4 {z}\nf -4/1 -3/2 -2/3 -1/4\n");
+    };
+    quad("wall", 0, 10, -1);
+    quad("glass", 9, 10, 0);
+    for i in 0..9 {
+        let texel = |_, y: u32| image::Rgba(if i == 8 && y < 128 { [0; 4] } else if i % 2 == 0 { [0, 0, 255, 255] } else { [255, 0, 0, 255] });
+        RgbaImage::from_fn(1 << i, 1 << i, texel).save(folder.path().join(format!("{i}.png"))).unwrap();
+        mtl += &format!("newmtl m{i}\nKd 1 1 1\nmap_Kd {i}.png\n");
+        quad(&format!("m{i}"), i, i + 1, 0);
+    }
+    std::fs::write(folder.path().join("m.mtl"), mtl).unwrap();
+    std::fs::write(folder.path().join("m.obj"), obj).unwrap();
+    let mut world = world_of(Content::open(&[folder.path().join("m.obj")], &Settings::default(), &|_| ()).unwrap());
+    (world.camera, world.settings.camera.fov) = (Camera::looking_at(dvec3(5.0, 2.0, 70.0), dvec3(5.0, 2.0, 0.0)), 5.0);
+
+    let (shown, depths, view) = (picture(&mut world), depth_of(&world.settle().unwrap()), world.view());
+    let at = |x: f64, y: f64| {
+        let pixel = view.pixel(dvec3(x, y, 0.0)).unwrap().as_uvec2();
+        ([0, 1, 2].map(|channel| shown[(pixel.x, pixel.y)][channel] > 80), depths[(pixel.y * SIZE.x + pixel.x) as usize].round())
+    };
+    for i in 0..9 {
+        assert_eq!(at(f64::from(i) + 0.5, 1.0), ([i % 2 == 1, false, i % 2 == 0], 70.0), "texture {i}");
+    }
+    assert_eq!(at(8.5, 3.0), ([false, true, false], 71.0));
+    assert_eq!(at(9.5, 2.0), ([true, true, false], 71.0));
+}

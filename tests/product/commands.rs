@@ -1,0 +1,130 @@
+//! Each command doing its job.
+
+use serde_json::json;
+
+use crate::{Home, asset};
+
+#[test]
+fn info_reports_terrains_and_models() {
+    let home = Home::with_hills();
+    let facts = home.json("info hills.asc --json");
+    assert_eq!([&facts["kind"], &facts["width"], &facts["height"], &facts["voids"]], [&json!("terrain"), &json!(60), &json!(50), &json!(0)]);
+    assert_eq!(facts["spacing"], json!([10.0, 10.0]));
+    assert_eq!(home.json("info hills.asc --json --spacing 2,3")["spacing"], json!([2.0, 3.0]));
+
+    home.write("roof.OBJ", "v 0 0 0\nv 2 0 0\nv 0 3 0\nf 1 2 3\n");
+    let facts = home.json("info roof.OBJ --json --up z");
+    assert_eq!([&facts["kind"], &facts["triangles"], &facts["area"]], [&json!("scene"), &json!(1), &json!(3.0)]);
+    assert_eq!(facts["bounds"], json!([[0.0, 0.0, -3.0], [2.0, 0.0, 0.0]]));
+}
+
+#[test]
+fn render_writes_a_picture_its_depth_and_its_counts() {
+    let home = Home::new();
+    home.write("flat.asc", "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1000\n-5 -5\n-5 -5\n");
+    let stats = home.stats("flat.asc --eye 500,95,500 --look-at=500,-5,500 --depth depth.tif --pixel-error 0");
+    assert_eq!([&stats["culling"], &stats["terrain_triangles"], &stats["scene_triangles"]], [&json!("auto"), &json!(2), &json!(0)]);
+    assert_eq!(home.picture("out.png").dimensions(), (200, 150));
+    let depth = home.json("info depth.tif --json");
+    assert!(["min", "max"].iter().all(|key| (depth[key].as_f64().unwrap() - 100.0).abs() < 1e-3), "{depth}");
+
+    assert_eq!(stats["pixel_error_guaranteed"], true);
+    assert_eq!(home.stats("flat.asc --set detail.height_test=false --eye -100,50,-100")["pixel_error_guaranteed"], false);
+}
+
+#[test]
+fn opengl_draws_what_the_first_back_end_does() {
+    let home = Home::new();
+    for look in ["draw=shaded", "draw=wireframe", "draw=points"] {
+        let arguments = format!("render --size 300x200 --pixel-error 6 --set {look} --set contours=on -o");
+        home.succeeds(&format!("{arguments} first.png"));
+        let backend = if cfg!(target_os = "linux") { "gl" } else { "metal,dx12,vulkan" };
+        assert!(home.billod(&format!("{arguments} gl.png")).env("WGPU_BACKEND", backend).status().unwrap().success());
+        let (first, gl) = (home.picture("first.png"), home.picture("gl.png"));
+        let differing = first.iter().zip(gl.iter()).filter(|(a, b)| a.abs_diff(**b) > 60).count();
+        assert!(differing * if look == "draw=shaded" { 100 } else { 12 } < first.len(), "{differing} differ with {look}");
+    }
+}
+
+#[test]
+fn a_path_gives_numbered_frames_and_a_row_for_each_mode() {
+    let home = Home::new();
+    home.write("museum.plan", asset("museum.plan"));
+    home.write("walk.toml", "[[view]]\neye = [3, 1.6, 3]\nlook_at = [9, 1.6, 5]\n[[view]]\neye = [5, 1.6, 4]\nlook_at = [5, 1.6, 9]\n");
+    home.succeeds("render museum.plan --path walk.toml --frames 3 --size 90x60 -o film.png");
+    assert_ne!(home.picture("film-0001.png"), home.picture("film-0003.png"));
+    assert!(!home.path("film-0004.png").exists());
+
+    let rows = home.json("bench museum.plan --path walk.toml --frames 5 --size 90x60 --culling all --json");
+    let names: Vec<_> = rows.as_array().unwrap().iter().map(|row| row["culling"].as_str().unwrap()).collect();
+    assert_eq!(names, ["auto", "none", "quadtree", "octree", "bsp", "portal"]);
+    let median = |row: usize, key: &str| rows[row][key]["median"].as_f64().unwrap();
+    assert!(median(5, "triangles") < median(1, "triangles") && rows[0]["frames"] == 5);
+    assert!(["frame_ms", "cull_ms", "lod_update_ms"].iter().all(|key| rows[0][key]["p99"].as_f64().unwrap() >= median(0, key)));
+}
+
+#[test]
+fn exports_follow_their_bounds_and_read_back() {
+    let home = Home::with_hills();
+    let triangles = |arguments: &str, name: &str| {
+        let said = home.succeeds(&format!("export hills.asc {arguments} -o {name}"));
+        let count = home.json(&format!("info {name} --json"))["triangles"].as_u64().unwrap();
+        assert!(said.contains(&format!(" {count} triangles")), "{said}");
+        count
+    };
+    assert_eq!(triangles("--eye 0,0,0 --pixel-error 0", "all.obj"), 2 * 59 * 49);
+    assert!(triangles("--max-error 4", "rough.glb") < triangles("--max-error 0.5", "fine.glb"));
+    assert!(triangles("--eye -90000,9000,0", "far.obj") < triangles("--eye 300,200,300", "near.obj"));
+}
+
+#[test]
+fn settings_are_layered() {
+    let home = Home::new();
+    home.write("config/billod/config.toml", "[camera]\nfov = 50\nspeed = 2\nfast = 3\n");
+    home.write("more.toml", "[camera]\nspeed = 4\nfast = 6\n");
+    let has = |arguments: &str, lines: &[&str]| lines.iter().all(|line| home.succeeds(arguments).lines().any(|own| own == *line));
+    assert!(has("config --config more.toml --set camera.fast=7", &["speed = 4.0", "fast = 7.0"]));
+    assert!(!cfg!(target_os = "linux") || has("config --config more.toml", &["fov = 50.0"]));
+    assert!(has("--no-config config --size 30x20", &["fov = 60.0", "size = [30, 20]"]));
+    home.write("saved.toml", home.succeeds("config --fov 33"));
+    assert_eq!(home.succeeds("config --no-config --config saved.toml").as_bytes(), home.read("saved.toml"));
+}
+
+#[test]
+fn compiled_and_streamed_files_give_the_pictures_of_their_sources() {
+    let home = Home::new();
+    home.write("museum.plan", asset("museum.plan"));
+    home.succeeds("generate terrain --samples 1500 --seed 4 -o range.tif");
+    for source in ["museum.plan", "range.tif"] {
+        home.succeeds(&format!("compile {source} -o made.billod"));
+        let shown = |file: &str| (home.stats(&format!("{file} --culling portal")), home.picture("out.png"));
+        assert!(shown(source) == shown("made.billod"), "{source}");
+    }
+    assert!(!home.succeeds("cache list").contains("range.tif"));
+    let tight = "--set memory.budget=30 --set cache_folder=tiles";
+    assert_eq!(home.stats(&format!("range.tif {tight}"))["terrain_triangles"], home.stats("range.tif")["terrain_triangles"]);
+    assert_eq!(home.stats(&format!("range.tif {tight} --pixel-error 0"))["pixel_error_guaranteed"], false);
+    assert!(home.succeeds(&format!("cache list {tight}")).contains("range.tif"));
+    home.succeeds(&format!("cache clear {tight}"));
+    assert!(!home.succeeds(&format!("cache list {tight}")).contains("range.tif"));
+}
+
+#[test]
+fn a_model_in_map_coordinates_stands_on_its_terrain() {
+    let home = Home::with_hills();
+    // A roof at 300 m over sample (20, 30), which is 200 m east and 190 m north of the south-west one.
+    home.write("up_z.obj", "v 500190 4000180 300\nv 500220 4000180 300\nv 500190 4000210 300\nf 1 2 3\n");
+    home.write("up_y.obj", "v 500190 300 -4000180\nv 500220 300 -4000180\nv 500190 300 -4000210\nf 1 2 3\n");
+    for model in ["up_z.obj", "up_z.obj --up z", "up_y.obj"] {
+        home.stats(&format!("hills.asc {model} --eye 200,310,300 --look-at 200,0,300 --fov 20 --depth depth.tif"));
+        assert!((home.json("info depth.tif --json")["max"].as_f64().unwrap() - 10.0).abs() < 1e-3, "{model}");
+    }
+}
+
+#[test]
+fn the_generated_citadel_opens() {
+    let home = Home::new();
+    home.succeeds("generate citadel --seed 2 -o town.obj");
+    let facts = home.json("info town.obj --json");
+    assert!(facts["triangles"].as_u64().unwrap() > 60_000 && facts["textures"].as_u64().unwrap() > 3 && facts["warnings"] == json!([]));
+}

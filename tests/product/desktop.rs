@@ -1,0 +1,161 @@
+//! A virtual X display with billod's window on it, worked as a user would.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use x11rb::connection::Connection;
+use x11rb::protocol::Event;
+use x11rb::protocol::xproto::{self, ConnectionExt as _};
+use x11rb::wrapper::ConnectionExt as _;
+
+use crate::Home;
+
+/// Generous, since it is only ever reached by a failure.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+pub struct Desktop {
+    viewer: Process,
+    _server: Process,
+    display: String,
+    window: u32,
+    printed: Receiver<String>,
+    pub home: Home,
+}
+
+pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = attempt() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+fn lines(output: ChildStdout) -> Receiver<String> {
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    receiver
+}
+
+impl Desktop {
+    /// Starts billod, without waiting for its window.
+    pub fn launch(home: Home, arguments: &str, backend: &str) -> Self {
+        let mut server = Command::new("Xvfb");
+        server.args(["-displayfd", "1", "-screen", "0", "900x700x24", "-nolisten", "tcp", "-noreset"]);
+        let mut server = Process(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb: run scripts/test"));
+        let display = format!(":{}", lines(server.0.stdout.take().unwrap()).recv_timeout(PATIENCE).unwrap());
+        let mut viewer = home.billod(arguments);
+        viewer.env("DISPLAY", &display).env("WGPU_BACKEND", backend).env("WGPU_VALIDATION", "1");
+        let mut viewer = Process(viewer.stdout(Stdio::piped()).stderr(std::fs::File::create(home.path("errors")).unwrap()).spawn().unwrap());
+        Self { printed: lines(viewer.0.stdout.take().unwrap()), viewer, _server: server, display, window: 0, home }
+    }
+
+    /// Returns once the files are open and a settled picture has been drawn.
+    pub fn open(home: Home, arguments: &str, backend: &str) -> Self {
+        let mut desktop = Self::launch(home, arguments, backend);
+        desktop.window = wait_for("the window", || desktop.xdotool("search --onlyvisible --name billod").trim().parse().ok());
+        desktop.xdotool("windowfocus --sync WINDOW mousemove --window WINDOW 400 250");
+        desktop.screenshot();
+        desktop
+    }
+
+    pub fn xdotool(&self, commands: &str) -> String {
+        let commands = commands.replace("WINDOW", &self.window.to_string());
+        let output = Command::new("xdotool").env("DISPLAY", &self.display).env("LC_ALL", "C.UTF-8").args(commands.split(' ')).output();
+        String::from_utf8(output.expect("xdotool: run scripts/test").stdout).unwrap()
+    }
+
+    /// Presses a key, and returns the line that billod prints for it.
+    pub fn ask(&self, key: &str) -> String {
+        self.xdotool(&format!("key {key}"));
+        self.printed.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no answer to {key}: {}", self.errors()))
+    }
+
+    /// The view as a command line.
+    pub fn view(&self) -> String {
+        self.ask("ctrl+c")
+    }
+
+    pub fn point(&self, option: &str) -> glam::DVec3 {
+        let view = self.view();
+        let text = view.split(' ').skip_while(|word| *word != option).nth(1).unwrap();
+        glam::DVec3::from_slice(&text.split(',').map(|number| number.parse().unwrap()).collect::<Vec<_>>())
+    }
+
+    pub fn screenshot(&self) -> image::RgbImage {
+        self.home.picture(&self.ask("F12"))
+    }
+
+    /// What the X server shows in the window, panel and all.
+    pub fn pixels(&self) -> Vec<u8> {
+        let (x, _) = x11rb::connect(Some(&self.display)).unwrap();
+        let size = x.get_geometry(self.window).unwrap().reply().unwrap();
+        x.get_image(xproto::ImageFormat::Z_PIXMAP, self.window, 0, 0, size.width, size.height, !0).unwrap().reply().unwrap().data
+    }
+
+    pub fn errors(&self) -> String {
+        String::from_utf8_lossy(&self.home.read("errors")).into()
+    }
+
+    /// Fields of the process's `stat`, from its state on.
+    fn stat(&self, field: usize) -> u64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.viewer.0.id())).unwrap();
+        stat.rsplit(") ").next().unwrap().split(' ').nth(field).unwrap().parse().unwrap()
+    }
+
+    pub fn cpu_ticks(&self) -> u64 {
+        self.stat(11) + self.stat(12)
+    }
+
+    pub fn resident_pages(&self) -> u64 {
+        self.stat(21)
+    }
+
+    pub fn exit_status(&mut self) -> Option<i32> {
+        wait_for("billod to end", || self.viewer.0.try_wait().unwrap()).code()
+    }
+
+    /// Plays the source's part in the XDND protocol.
+    pub fn drop_file(&self, name: &str) {
+        let (x, screen) = x11rb::connect(Some(&self.display)).unwrap();
+        let atom = |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
+        let (source, root) = (x.generate_id().unwrap(), x.setup().roots[screen].root);
+        x.create_window(0, source, root, 0, 0, 1, 1, 0, xproto::WindowClass::INPUT_ONLY, 0, &Default::default()).unwrap();
+        x.set_selection_owner(source, atom("XdndSelection"), x11rb::CURRENT_TIME).unwrap();
+        let send = |kind: &str, data: [u32; 5]| {
+            x.send_event(false, self.window, xproto::EventMask::NO_EVENT, xproto::ClientMessageEvent::new(32, self.window, atom(kind), data)).unwrap();
+        };
+        send("XdndEnter", [source, 5 << 24, atom("text/uri-list"), 0, 0]);
+        send("XdndPosition", [source, 0, 400 << 16 | 250, 0, atom("XdndActionCopy")]);
+        let finished = atom("XdndFinished");
+        wait_for("the drop to be taken", || {
+            x.flush().unwrap();
+            match x.poll_for_event().unwrap()? {
+                Event::SelectionRequest(xproto::SelectionRequestEvent { requestor, selection, target, property, time, .. }) => {
+                    let list = format!("file://{}\r\n", self.home.path(name).display());
+                    x.change_property8(xproto::PropMode::REPLACE, requestor, property, target, list.as_bytes()).unwrap();
+                    let response_type = xproto::SELECTION_NOTIFY_EVENT;
+                    let notice = xproto::SelectionNotifyEvent { response_type, sequence: 0, time, requestor, selection, target, property };
+                    x.send_event(false, requestor, xproto::EventMask::NO_EVENT, notice).unwrap();
+                    send("XdndDrop", [source, 0, 0, 0, 0]);
+                    None
+                }
+                Event::ClientMessage(message) => (message.type_ == finished).then_some(()),
+                _ => None,
+            }
+        });
+    }
+}

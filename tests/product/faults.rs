@@ -1,0 +1,88 @@
+//! Each way of going wrong gives one clear message and the right status, and harms nothing.
+
+use crate::{Home, assert_fails, hills};
+
+#[test]
+fn bad_files_fail_with_their_name_and_cause() {
+    let home = Home::new();
+    home.write("cut.asc", &hills(1.0)[..3000]);
+    home.write("void.asc", "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\nnodata_value 9\n9 9\n9 9\n");
+    home.write("words.tif", "not a terrain at all");
+    home.write("broken.obj", "v 0 0 0\nf 1 2 \u{1b}[31m3\n");
+    home.write("old.billod", "BILLOD but not really, and padded out to be longer than a header is");
+    for (file, words) in [
+        ("gone.tif", "gone.tif: no such file"),
+        ("cut.asc", "cut.asc"),
+        ("void.asc", "void"),
+        ("words.tif", "words.tif"),
+        ("broken.obj", "broken.obj, line 2"),
+        ("old.billod", "old.billod"),
+    ] {
+        for command in ["info", "render -o out.png", "export -o out.obj", "bench", "compile -o out.billod"] {
+            let words = if command.starts_with("export") && file == "broken.obj" { "is a model" } else { words };
+            assert_fails(&mut home.billod(&format!("{command} {file}")), 1, words);
+        }
+    }
+    assert!(!home.billod("info broken.obj").output().unwrap().stderr.contains(&0x1b));
+    assert!(["out.png", "out.obj", "out.billod"].iter().all(|name| !home.path(name).exists()));
+}
+
+#[test]
+fn wrong_usage_is_status_two() {
+    let home = Home::with_hills();
+    for (arguments, words) in [
+        ("render hills.asc", "--output"),
+        ("render hills.asc -o out.gif", ".png"),
+        ("render -o out.png --eye 1,2", "three numbers"),
+        ("render -o out.png --eye 1,2,3 --look-at 1,2,3", "same point"),
+        ("render -o out.png --size 0x9", "--size"),
+        ("render -o out.png --culling octtree", "the nearest is `octree`"),
+        ("render -o out.png --culling all", "--culling"),
+        ("info hills.asc --pixel-error -1", "between"),
+        ("config --set look.exageration=2", "`look.exaggeration`"),
+        ("export hills.asc -o out.obj --eye 1,2,3 --max-error 1", "cannot be used with"),
+        ("export hills.asc -o out.xyz", "out.xyz"),
+    ] {
+        assert_fails(&mut home.billod(arguments), 2, words);
+    }
+    home.write("bad.toml", "[detail]\n\nnaer = 3\n");
+    assert_fails(&mut home.billod("config --config bad.toml"), 1, "bad.toml, line 3");
+}
+
+#[test]
+fn an_output_is_never_an_input() {
+    let home = Home::with_hills();
+    home.succeeds("generate terrain --samples 65 -o map.png");
+    home.succeeds("compile map.png -o map.billod");
+    home.write("mesh.obj.png", home.read("map.png"));
+    home.write("box.obj", "mtllib box.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
+    home.write("box.mtl", "newmtl m\nmap_Kd map.png\n");
+    let before = [home.read("map.png"), home.read("map.billod")];
+    for arguments in [
+        "render map.png -o ./map.png",
+        "render hills.asc --texture map.png -o map.png",
+        "render box.obj -o map.png",
+        "render hills.asc -o out.png --stats hills.asc",
+        "export hills.asc --texture mesh.obj.png -o mesh.obj",
+        "compile map.billod -o map.billod",
+    ] {
+        assert_fails(&mut home.billod(arguments), 2, "also an input");
+    }
+    assert!(before == [home.read("map.png"), home.read("map.billod")]);
+    assert_fails(&mut home.billod("render hills.asc -o nowhere/out.png"), 1, "cannot write");
+}
+
+#[test]
+fn no_adapter_and_no_display_are_explained() {
+    let home = Home::with_hills();
+    let without_adapter = |arguments: &str| {
+        let mut command = home.billod(arguments);
+        command.env("WGPU_BACKEND", "webgpu");
+        command
+    };
+    assert_fails(&mut without_adapter("render hills.asc -o out.png"), 1, "no graphics adapter");
+    assert!(["info hills.asc", "export hills.asc -o out.ply"].iter().all(|arguments| without_adapter(arguments).output().unwrap().status.success()));
+    if cfg!(target_os = "linux") {
+        assert_fails(&mut home.billod("hills.asc"), 1, "no display");
+    }
+}
