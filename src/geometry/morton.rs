@@ -15,6 +15,7 @@ pub const COLUMN: u64 = 0o6666_6666_6666_6666;
 
 /// The counts for one pass of the sort should stay in the nearest cache.
 const MAX_DIGIT_BITS: u32 = 11;
+const TOO_FEW_TO_COUNT: usize = 24;
 
 /// A cube around some bounds, cut into cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,6 +102,9 @@ impl Order {
 
 /// A stable radix sort from the highest bit that differs, which stops at cells of `grain` keys.
 fn sort(keys: &mut [u64], scratch: &mut [u64], ignored: u64, grain: usize) {
+    if keys.len() <= TOO_FEW_TO_COUNT {
+        return keys.sort_unstable();
+    }
     let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]) & !ignored;
     let Some(top) = differing.checked_ilog2() else { return };
     let width = (keys.len() * 8 / grain).ilog2().min(MAX_DIGIT_BITS).min(top + 1 - ignored.count_ones());

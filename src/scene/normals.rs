@@ -3,52 +3,52 @@
 //! The faces around a vertex gather into fans of similar direction, and each further fan gets a copy of the
 //! vertex. So a scan looks smooth and a box keeps its edges, in one pass with no adjacency.
 
-use glam::Vec3;
+use std::num::NonZeroU32;
+
+use glam::Vec3A;
 
 use super::{Mesh, Normal};
 
 /// Bounds the search at a vertex where very many faces meet.
 const FANS_TRIED: usize = 16;
 
-#[derive(Clone, Copy, Default)]
-struct Fan {
-    /// Weighted by area.
-    sum: Vec3,
-    /// The next copy of the same vertex.
-    next: Option<std::num::NonZeroU32>,
-}
-
 impl Mesh {
-    /// Smooths across faces that differ by less than `crease` radians. Says whether any normal was missing.
+    /// Smooths across faces that differ by less than `crease`, an acute angle in radians.
+    /// Says whether any normal was missing.
     pub fn fill_normals(&mut self, crease: f32) -> bool {
         if self.vertices.iter().all(|vertex| vertex.normal != Normal::MISSING) {
             return false;
         }
-        let (vertices, least_cosine) = (&mut self.vertices, crease.cos());
-        let mut fans = vec![Fan::default(); vertices.len()];
+        let (vertices, cosine_squared) = (&mut self.vertices, crease.cos().powi(2));
+        // For each vertex, its fan's normals weighted by area, and its next copy.
+        let (mut sums, mut next) = (vec![Vec3A::ZERO; vertices.len()], vec![None::<NonZeroU32>; vertices.len()]);
         for triangle in &mut self.triangles {
-            let [a, b, c] = triangle.map(|index| vertices[index as usize].position);
-            let face = (b - a).cross(c - a);
+            let position = |corner: usize| vertices[triangle[corner] as usize].position.to_vec3a();
+            let face = (position(1) - position(0)).cross(position(2) - position(0));
             let Some(unit) = face.try_normalize() else { continue };
+            let fits = |sum: Vec3A| sum.dot(unit) * sum.dot(unit).abs() >= cosine_squared * sum.length_squared();
             for index in triangle {
                 let first = *index as usize;
                 if vertices[first].normal != Normal::MISSING {
                     continue;
                 }
-                let copies = std::iter::successors(Some(first), |&i| fans[i].next.map(|next| next.get() as usize));
-                let fits = |&i: &usize| fans[i].sum.dot(unit) >= least_cosine * fans[i].sum.length();
-                let chosen = copies.take(FANS_TRIED).find(fits).unwrap_or(vertices.len());
-                if chosen == vertices.len() {
-                    let next = std::mem::replace(&mut fans[first].next, (chosen as u32).try_into().ok());
-                    fans.push(Fan { sum: Vec3::ZERO, next });
-                    vertices.push(vertices[first]);
+                if !fits(sums[first]) {
+                    let copies = std::iter::successors(next[first], |copy| next[copy.get() as usize]);
+                    let found = copies.take(FANS_TRIED).map(NonZeroU32::get).find(|&copy| fits(sums[copy as usize]));
+                    *index = found.unwrap_or_else(|| {
+                        let copy = vertices.len() as u32;
+                        let older = std::mem::replace(&mut next[first], NonZeroU32::new(copy));
+                        next.push(older);
+                        sums.push(Vec3A::ZERO);
+                        vertices.push(vertices[first]);
+                        copy
+                    });
                 }
-                fans[chosen].sum += face;
-                *index = chosen as u32;
+                sums[*index as usize] += face;
             }
         }
-        for (vertex, fan) in vertices.iter_mut().zip(fans).filter(|(vertex, _)| vertex.normal == Normal::MISSING) {
-            vertex.normal = Normal::new(fan.sum.normalize_or(Vec3::Y));
+        for (vertex, sum) in vertices.iter_mut().zip(sums).filter(|(vertex, _)| vertex.normal == Normal::MISSING) {
+            vertex.normal = Normal::new(if sum == Vec3A::ZERO { Vec3A::Y } else { sum }.into());
         }
         true
     }
