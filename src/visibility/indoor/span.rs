@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::geometry::Aabb;
-use crate::scene::Scene;
+use crate::scene::{Cluster, Scene};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -29,10 +29,6 @@ impl Span {
         self.start..self.end
     }
 
-    pub fn fits(self, length: usize) -> bool {
-        self.start <= self.end && self.end as usize <= length
-    }
-
     /// Whether the spans follow one another from the start of a table to its end.
     pub fn tile(spans: impl IntoIterator<Item = Self>, length: usize) -> bool {
         let follow = |end, span: Self| (span.start == end && span.end >= end).then_some(span.end);
@@ -46,7 +42,7 @@ impl From<Range<u32>> for Span {
     }
 }
 
-/// Consecutive triangles, and the box around them.
+/// At most a cluster's worth of consecutive triangles, and the box around them.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Run {
@@ -58,5 +54,11 @@ impl Run {
     pub fn new(scene: &Scene, triangles: Range<u32>) -> Self {
         let bounds = Aabb::around(triangles.clone().flat_map(|triangle| scene.corners(triangle)));
         Self { bounds, triangles: triangles.into() }
+    }
+
+    /// Whether a run from a file is one that a build could have made among this many triangles.
+    pub fn fits(&self, triangles: usize) -> bool {
+        let Span { start, end } = self.triangles;
+        start < end && end as usize <= triangles && (end - start) as usize <= Cluster::MAX_TRIANGLES
     }
 }

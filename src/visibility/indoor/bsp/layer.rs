@@ -89,7 +89,7 @@ impl Layer {
         let sound = layer.tree.is_sound()
             && layer.holdings.len() == layer.tree.nodes.len()
             && Span::tile(layer.holdings.iter().map(|holding| holding.runs), layer.runs.len())
-            && layer.runs.iter().all(|run| run.triangles.fits(triangles));
+            && layer.runs.iter().all(|run| run.fits(triangles));
         sound.then_some(layer)
     }
 }

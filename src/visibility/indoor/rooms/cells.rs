@@ -3,6 +3,8 @@
 //! A wall hides things only once it lies between two cells, so the planes are those of the opaque faces. Large walls
 //! come first, so that the planes of small details reach no farther than the room that they are in.
 
+use glam::DVec3;
+
 use super::super::partition::{self, Face};
 use super::super::polygon::{self, Cut, Side};
 
@@ -13,6 +15,9 @@ const JURY: usize = 192;
 const SPLIT_COST: f64 = 5.0;
 /// What holding all the faces' area would earn.
 const WALL_REWARD: f64 = 1.5;
+/// A face within this many thicknesses of a plane nearly lies in it.
+const NEARLY: f64 = 32.0;
+const REFITS: usize = 3;
 
 /// The plane that best divides the faces. A few faces are left together if no plane holds a `clutter` of their size.
 pub fn choose(faces: &[Face], thickness: f64, clutter: f64) -> Option<Cut> {
@@ -46,5 +51,33 @@ pub fn choose(faces: &[Face], thickness: f64, clutter: f64) -> Option<Cut> {
         let cost = (front + both).powi(2) + (back + both).powi(2) + SPLIT_COST * both - WALL_REWARD * wall_area / area;
         (many || wall_size >= clutter).then_some((cost, cut))
     };
-    candidates.into_iter().filter_map(judge).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, cut)| cut)
+    candidates
+        .into_iter()
+        .filter_map(judge)
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, cut)| refit(cut, faces, thickness))
+}
+
+/// Rounding tilts a small triangle's plane, so that the far end of its wall falls outside it. A plane fitted to all the
+/// faces that nearly lie in it reaches farther, and takes in more to fit to.
+fn refit(mut cut: Cut, faces: &[Face], thickness: f64) -> Cut {
+    let count = |cut, thickness| faces.iter().filter(|face| face.side(cut, thickness) == Side::Within).count();
+    let (mut best, mut most) = (cut, count(cut, thickness));
+    for _ in 0..REFITS {
+        let (mut nearly, mut normal, mut moment, mut area) = (0, DVec3::ZERO, DVec3::ZERO, 0.0);
+        for face in faces.iter().filter(|face| face.side(cut, NEARLY * thickness) == Side::Within) {
+            let own = polygon::vector_area(&face.polygon);
+            let share = own.dot(cut.normal);
+            normal += own * share.signum();
+            moment += polygon::centre(&face.polygon) * share.abs();
+            (nearly, area) = (nearly + 1, area + share.abs());
+        }
+        let Some(fitted) = Cut::through(moment / area, normal).filter(|_| nearly > most) else { break };
+        cut = fitted;
+        let held = count(cut, thickness);
+        if held > most {
+            (best, most) = (cut, held);
+        }
+    }
+    best
 }

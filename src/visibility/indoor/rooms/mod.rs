@@ -194,7 +194,7 @@ impl Rooms {
             && cells.iter().all(|cell| cell.room == OUTSIDE || (cell.room as usize) < rooms.rooms.len())
             && portals.iter().all(|portal| portal.depth < MAX_DEPTH && is_leaf(portal.target as usize))
             && walls.iter().all(|wall| wall.depth < MAX_DEPTH && (wall.target as usize) < triangles)
-            && runs.iter().all(|run| run.triangles.fits(triangles));
+            && runs.iter().all(|run| run.fits(triangles));
         sound.then_some(rooms)
     }
 }

@@ -166,6 +166,20 @@ fn an_open_view_of_a_crowd_stops_at_the_budget_and_loses_no_pixel() {
 }
 
 #[test]
+fn faces_that_cross_every_cell_get_fewer_cells() {
+    let (random, walls) = (&mut Rng::with_seed(55), Building { warp: 0.3, ..Building::default() }.triangles());
+    let panes = (0..25_000).map(|_| ([(); 3].map(|()| point(random) * 30.0 - 9.0), GLASS));
+    let scene = scene_of(walls.iter().copied().chain(panes));
+    assert!(rooms_of(&scene).cell_count() < rooms_of(&scene_of(walls)).cell_count() / 2);
+    check(&scene, 55, 4, 0);
+}
+
+#[test]
+fn the_citadel_loses_no_pixel() {
+    check(&crate::generate::citadel::generate(1).scene, 56, 100, 2);
+}
+
+#[test]
 fn odd_scenes_build_and_lose_no_pixel() {
     let random = &mut Rng::with_seed(60);
     let flat = quad(Vec3::ZERO, Vec3::X, Vec3::Z, SOLID);
