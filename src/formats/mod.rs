@@ -5,5 +5,6 @@ pub mod export;
 pub mod file;
 pub mod level;
 pub mod model;
+pub mod tiled;
 
 pub use file::FileError;

@@ -41,7 +41,7 @@ impl Content {
         };
         let drape = settings.look.texture.as_deref().map(|texture: &Path| {
             content.sources.push(texture.into());
-            let (drape, assumptions) = elevation::read_drape(texture, &field)?;
+            let (drape, assumptions) = elevation::read_drape(texture, &field.grid())?;
             content.assumptions.extend(assumptions);
             Ok(drape)
         });

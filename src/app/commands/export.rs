@@ -32,7 +32,7 @@ impl Export {
         let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
         protect(&[&self.file].into_iter().chain(texture).cloned().collect::<Vec<_>>(), [&self.output])?;
         let field = elevation::read(&self.file, &settings.elevation, &|_| ())?.field;
-        let drape = texture.map(|texture| elevation::read_drape(texture, &field)).transpose()?;
+        let drape = texture.map(|texture| elevation::read_drape(texture, &field.grid())).transpose()?;
         let terrain = Arc::new(Terrain::new(&field));
         drop(field);
 

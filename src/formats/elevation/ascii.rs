@@ -1,37 +1,47 @@
 //! ESRI's text grid, `.asc`: named numbers, then the rows from north to south.
 //!
-//! Line breaks carry no meaning, since programs wrap rows as they like. That also lets pieces be parsed in parallel.
+//! Line breaks carry no meaning, since programs wrap rows as they like. So the text is cut into pieces at
+//! blanks, and a count of each one's words tells which pieces to parse, in parallel, for any rows.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
+use tiff_reader::source::{BytesSource, SharedSource};
 
 use super::georeference::north_up;
-use super::progress::{self, Progress};
+use super::rows::Rows;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::samples::{self, number};
 use super::source::Source;
-use super::{ReadOptions, SampleType, sidecars};
+use super::{Band, ReadOptions, SampleType, sidecars};
 use crate::formats::file::{self, FileError};
 
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
 /// Words for a void. Older Microsoft libraries print `1.#QNAN` and the like, which have a `#`.
 const VOID_WORDS: [&str; 5] = ["null", "na", "n/a", "*", "-nan(ind)"];
-const PIECE_BYTES: usize = 1 << 18;
+const PIECE_BYTES: u64 = 1 << 18;
+const MAX_HEADER_BYTES: u64 = 1 << 16;
 
 pub fn recognises(source: &Source) -> bool {
     let head = file::text(&source.head).to_lowercase();
     source.extension() == "asc" || (head.contains("ncols") && head.contains("nrows"))
 }
 
-pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
-    let bytes = source.read_all()?;
-    let text = file::text(&bytes);
-    let grid = Grid { source, text: &text };
-    let (header, body) = grid.header()?;
+    let mut text = Text { source: source.clone(), bytes: source.bytes.clone() };
+    // Only UTF-8 can be read from the middle.
+    if let Cow::Owned(_) = file::text(&text.head()?) {
+        text.bytes = Arc::new(BytesSource::new(file::text(&source.read_all()?).into_owned().into()));
+    }
+    let head = text.head()?;
+    let head = Head { text: &text, words: &file::text(&head), end: head.len() };
+    let (header, body) = head.header()?;
 
     let count = |key| match header.get(key) {
         Some(&count) if count >= 0.0 && count.fract() == 0.0 => Ok(count as u64),
@@ -42,15 +52,12 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
     };
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
-    let expected = size.x as usize * size.y as usize;
-    let commas = grid.commas(body, size)?;
-    let values = grid.values(body, commas, nodata.unwrap_or(f64::NAN), progress)?;
-    if values.len() != expected {
-        let cause = format!("it holds {} values, but {}×{} needs {expected}", values.len(), size.x, size.y);
-        return Err(source.error(cause).advise("Check ncols and nrows, and that the file is complete"));
-    }
+    let header_has_commas = head.words[..head.words.len() - body.len()].contains(',');
+    let body = Body::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
+    let decode = move |first, out: &mut [f32]| body.decode(first as usize * size.x as usize, out);
+    let rows = Rows::new(size, 1, decode).can_skip(false);
 
-    let mut raster = Raster::new(size, values, SampleType::F64);
+    let mut raster = Raster::new(source, size, SampleType::F64);
     (raster.meaning, raster.has_nodata) = (Meaning::Heights, nodata.is_some());
     let step = |key| header.get(key).or(header.get("cellsize")).copied();
     if let (Some(dx), Some(dy)) = (step("dx"), step("dy")) {
@@ -65,7 +72,7 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
         raster.georeference.map_from_sample = Some(north_up(DVec2::new(west, north), DVec2::new(dx, dy)));
     }
     raster.georeference = sidecars::complete(raster.georeference, source)?;
-    Ok(raster)
+    Ok((raster, rows))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,7 +83,7 @@ enum Commas {
 
 impl Commas {
     fn separates(self, byte: u8) -> bool {
-        byte <= b' ' || byte == b';' || (byte == b',' && self == Self::Separating)
+        (byte <= b' ') | (byte == b';') | ((byte == b',') & (self == Self::Separating))
     }
 
     fn words(self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -84,12 +91,71 @@ impl Commas {
     }
 }
 
-struct Grid<'a> {
-    source: &'a Source,
-    text: &'a str,
+/// Counts where words start, in runs short enough for a byte to hold the sum, which vectorises.
+#[multiversion::multiversion(targets = "simd")]
+fn count_words(text: &[u8], commas: Commas) -> usize {
+    let Some((&first, rest)) = text.split_first() else { return 0 };
+    let starts = |(before, run): (&[u8], &[u8])| {
+        let pairs = before.iter().zip(run);
+        pairs.map(|(&before, &byte)| u8::from(commas.separates(before) & !commas.separates(byte))).sum::<u8>()
+    };
+    usize::from(!commas.separates(first)) + text.chunks(256).zip(rest.chunks(256)).map(starts).map(usize::from).sum::<usize>()
 }
 
-impl<'a> Grid<'a> {
+/// The whole file, as UTF-8.
+#[derive(Clone)]
+struct Text {
+    source: Arc<Source>,
+    bytes: SharedSource,
+}
+
+impl Text {
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>, FileError> {
+        let len = range.end.min(self.bytes.len()) - range.start;
+        self.bytes.read_exact_at(range.start, len as usize).map_err(|error| self.source.damaged(error))
+    }
+
+    /// Enough for any header, and no part of a character.
+    fn head(&self) -> Result<Vec<u8>, FileError> {
+        let mut head = self.read(0..MAX_HEADER_BYTES)?;
+        head.truncate(head.iter().rposition(u8::is_ascii).filter(|_| self.bytes.len() > MAX_HEADER_BYTES).unwrap_or(head.len()));
+        Ok(head)
+    }
+
+    /// The first place from `at` on that is in no word.
+    fn next_blank(&self, at: u64) -> Result<u64, FileError> {
+        for start in (at..self.bytes.len()).step_by(256) {
+            if let Some(blank) = self.read(start..start + 256)?.iter().position(|&byte| Commas::Decimal.separates(byte)) {
+                return Ok(start + blank as u64);
+            }
+        }
+        Ok(self.bytes.len())
+    }
+
+    fn not_a_number(&self, at: u64, word: &[u8]) -> FileError {
+        self.fault(at, word, "is not a number").advise("Correct it, or write the NODATA_value for a void")
+    }
+
+    /// An error about the `word` that starts `at` a byte.
+    fn fault(&self, at: u64, word: &[u8], cause: &str) -> FileError {
+        let mut ends = [(b'\n', 0), (b'\r', 0)];
+        for start in (0..at).step_by(PIECE_BYTES as usize) {
+            let before = self.read(start..at.min(start + PIECE_BYTES)).unwrap_or_default();
+            ends.iter_mut().for_each(|(end, count)| *count += memchr::memchr_iter(*end, &before).count());
+        }
+        let shown: String = String::from_utf8_lossy(word).chars().take(24).collect();
+        self.source.error(format!("\"{shown}\" {cause}")).at(format!("line {}", ends[0].1.max(ends[1].1) + 1))
+    }
+}
+
+/// The start of the text, less any byte-order mark, up to byte `end`.
+struct Head<'a> {
+    text: &'a Text,
+    words: &'a str,
+    end: usize,
+}
+
+impl<'a> Head<'a> {
     /// The named numbers, and the text after them.
     fn header(&self) -> Result<(HashMap<&'static str, f64>, &'a [u8]), FileError> {
         let is_gap = |c: char| c.is_whitespace() || ";=:".contains(c);
@@ -97,7 +163,7 @@ impl<'a> Grid<'a> {
             let text = text.trim_start_matches(|c| is_gap(c) || c == ',');
             text.split_at(text.find(is_gap).unwrap_or(text.len()))
         };
-        let (mut header, mut rest) = (HashMap::new(), self.text);
+        let (mut header, mut rest) = (HashMap::new(), self.words);
         loop {
             let (word, after) = next_word(rest);
             // After a name, a comma can only be a separator.
@@ -113,85 +179,141 @@ impl<'a> Grid<'a> {
             let spelling = if spelling == "nodata" { "nodata_value" } else { &spelling };
             let Some(key) = KEYS.into_iter().find(|key| *key == spelling) else {
                 let advice = format!("The names are {}", KEYS.join(", "));
-                return Err(self.fault(name.as_bytes(), "is not a name in an ESRI grid's header").advise(advice));
+                return Err(self.fault(name, "is not a name in an ESRI grid's header").advise(advice));
             };
-            let (word, after) = next_word(&self.text[self.offset(name.as_bytes()) + name.len()..]);
+            let (word, after) = next_word(&self.words[offset(name.as_bytes(), self.words.as_bytes()) + name.len()..]);
             let word = word.trim_end_matches(',');
             let given = value(word.as_bytes()).filter(|given| given.is_finite() || key == "nodata_value");
-            let given = given.ok_or_else(|| self.not_a_number(word.as_bytes()))?;
+            let given = given.ok_or_else(|| self.text.not_a_number(self.offset(word.as_bytes()), word.as_bytes()))?;
             if header.insert(key, given).is_some_and(|earlier| earlier != given) {
-                return Err(self.fault(name.as_bytes(), "is given twice").advise("Remove one"));
+                return Err(self.fault(name, "is given twice").advise("Remove one"));
             }
             rest = after;
         }
     }
 
-    /// The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.
-    fn commas(&self, body: &[u8], size: UVec2) -> Result<Commas, FileError> {
-        let with_comma = || Commas::Decimal.words(body).filter(|word| word.contains(&b','));
-        if memchr::memchr(b',', body).is_none() {
-            return Ok(Commas::Decimal);
-        }
-        let may_separate = size.x == 2 || with_comma().any(|word| word.ends_with(b",") || value(word).is_none());
-        if may_separate && Commas::Separating.words(body).count() == size.element_product() as usize {
-            return Ok(Commas::Separating);
-        }
+    /// Where a part of the words is in the file.
+    fn offset(&self, part: &[u8]) -> u64 {
+        (self.end - self.words.len() + offset(part, self.words.as_bytes())) as u64
+    }
+
+    fn fault(&self, word: &str, cause: &str) -> FileError {
+        self.text.fault(self.offset(word.as_bytes()), word.as_bytes(), cause)
+    }
+}
+
+fn offset(part: &[u8], whole: &[u8]) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+/// What one piece tells before it is known what its commas are.
+struct Census {
+    /// With decimal commas, and with separating ones.
+    words: [usize; 2],
+    may_separate: bool,
+    could_be_thousands: bool,
+    first_with_comma: Option<(u64, Vec<u8>)>,
+}
+
+impl Census {
+    fn of(piece: &[u8], start: u64) -> Self {
+        let has_commas = memchr::memchr(b',', piece).is_some();
+        let with_comma = || Commas::Decimal.words(if has_commas { piece } else { &[] }).filter(|word| word.contains(&b','));
         let could_be_thousands = |word: &[u8]| {
             let digits = word.strip_prefix(b"-").unwrap_or(word);
             matches!(digits, [b'1'..=b'9', b',', _, _, _] | [b'1'..=b'9', _, b',', _, _, _])
         };
-        let header_has_commas = self.text[..self.offset(body)].contains(',');
-        match with_comma().next() {
-            Some(word) if !header_has_commas && with_comma().all(could_be_thousands) => Err(self
-                .fault(word, "could have a decimal comma or a thousands separator")
-                .advise("Save the file with decimal points and no thousands separators")),
-            _ => Ok(Commas::Decimal),
+        let words = count_words(piece, Commas::Decimal);
+        Self {
+            words: [words, if has_commas { count_words(piece, Commas::Separating) } else { words }],
+            may_separate: with_comma().any(|word| word.ends_with(b",") || value(word).is_none()),
+            could_be_thousands: with_comma().all(could_be_thousands),
+            first_with_comma: with_comma().next().map(|word| (start + offset(word, piece) as u64, word.into())),
         }
     }
+}
 
-    fn values(&self, body: &[u8], commas: Commas, nodata: f64, progress: Progress) -> Result<Vec<f32>, FileError> {
-        let count = body.len().div_ceil(PIECE_BYTES);
-        let step = progress::steps(count, progress);
-        let boundary = |at: usize| (at..body.len()).find(|&at| commas.separates(body[at])).unwrap_or(body.len());
-        let piece = |index: usize| {
-            let start = if index == 0 { 0 } else { boundary(index * PIECE_BYTES) };
-            let mut rest = &body[start..boundary((index + 1) * PIECE_BYTES)];
-            let mut values = Vec::with_capacity(rest.len() / 4);
-            while let Some(start) = rest.iter().position(|&byte| !commas.separates(byte)) {
-                rest = &rest[start..];
-                let (stored, len) = match fast_float2::parse_partial::<f64, _>(rest) {
-                    Ok((stored, len)) if rest.get(len).is_none_or(|&byte| commas.separates(byte)) => (stored, len),
-                    _ => {
-                        let word = commas.words(rest).next().unwrap_or(rest);
-                        (value(word).ok_or(word)?, word.len())
-                    }
-                };
+struct Body {
+    text: Text,
+    commas: Commas,
+    nodata: f64,
+    /// The byte at which each piece starts, and the number of values before it. One more marks the end.
+    starts: Vec<u64>,
+    firsts: Vec<usize>,
+}
+
+impl Body {
+    fn new(text: Text, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
+        let mut starts = vec![start];
+        while let Some(&last) = starts.last().filter(|&&last| last < text.bytes.len()) {
+            starts.push(text.next_blank(last + PIECE_BYTES)?);
+        }
+        let census = |ends: &[u64]| Ok(Census::of(&text.read(ends[0]..ends[1])?, ends[0]));
+        let pieces = starts.par_windows(2).map(census).collect::<Result<Vec<_>, FileError>>()?;
+
+        // The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.
+        let expected = size.x as usize * size.y as usize;
+        let are_separating = (size.x == 2 || pieces.iter().any(|piece| piece.may_separate))
+            && pieces.iter().map(|piece| piece.words[1]).sum::<usize>() == expected;
+        if let Some((at, word)) = pieces.iter().find_map(|piece| piece.first_with_comma.as_ref())
+            && !(are_separating || header_has_commas)
+            && pieces.iter().all(|piece| piece.could_be_thousands)
+        {
+            return Err(text
+                .fault(*at, word, "could have a decimal comma or a thousands separator")
+                .advise("Save the file with decimal points and no thousands separators"));
+        }
+        let (mut firsts, mut count) = (vec![0], 0);
+        for piece in &pieces {
+            count += piece.words[usize::from(are_separating)];
+            firsts.push(count);
+        }
+        let commas = if are_separating { Commas::Separating } else { Commas::Decimal };
+        let body = Self { text, commas, nodata, starts, firsts };
+        if count != expected {
+            // A stray word is the likelier cause, and has a line.
+            (0..pieces.len()).try_for_each(|piece| body.parse(piece, 0, &mut []))?;
+            let cause = format!("it holds {count} values, but {}×{} needs {expected}", size.x, size.y);
+            return Err(body.text.source.error(cause).advise("Check ncols and nrows, and that the file is complete"));
+        }
+        Ok(body)
+    }
+
+    /// The values from number `first` on.
+    fn decode(&self, mut first: usize, mut out: &mut [f32]) -> Result<(), FileError> {
+        let mut parts = Vec::new();
+        while !out.is_empty() {
+            let piece = self.firsts.partition_point(|&before| before <= first) - 1;
+            let len = out.len().min(self.firsts[piece + 1] - first);
+            parts.push((piece, first - self.firsts[piece], out.split_off_mut(..len).unwrap_or_default()));
+            first += len;
+        }
+        let failure = parts.into_par_iter().find_map_first(|(piece, skip, out)| self.parse(piece, skip, out).err());
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Checks a whole piece, and keeps as many values as fit after the first `skip`.
+    fn parse(&self, piece: usize, skip: usize, out: &mut [f32]) -> Result<(), FileError> {
+        let (commas, start) = (self.commas, self.starts[piece]);
+        let bytes = self.text.read(start..self.starts[piece + 1])?;
+        let (mut rest, mut index) = (&bytes[..], skip.wrapping_neg());
+        while let Some(blanks) = rest.iter().position(|&byte| !commas.separates(byte)) {
+            rest = &rest[blanks..];
+            let (stored, len) = match fast_float2::parse_partial::<f64, _>(rest) {
+                Ok((stored, len)) if rest.get(len).is_none_or(|&byte| commas.separates(byte)) => (stored, len),
+                _ => {
+                    let word = commas.words(rest).next().unwrap_or(rest);
+                    let fault = || self.text.not_a_number(start + offset(word, &bytes) as u64, word);
+                    (value(word).ok_or_else(fault)?, word.len())
+                }
+            };
+            if let Some(value) = out.get_mut(index) {
                 // Compared as `f32`, since programs print the header and the rows to different precisions.
-                values.push(if stored as f32 == nodata as f32 { f32::NAN } else { samples::height(stored) });
-                rest = &rest[len..];
+                *value = if stored as f32 == self.nodata as f32 { f32::NAN } else { samples::height(stored) };
             }
-            step();
-            Ok(values)
-        };
-        let pieces: Vec<Result<_, &[u8]>> = (0..count).into_par_iter().map(piece).collect();
-        let pieces: Result<Vec<_>, _> = pieces.into_iter().collect();
-        Ok(pieces.map_err(|word| self.not_a_number(word))?.concat())
-    }
-
-    fn offset(&self, part: &[u8]) -> usize {
-        part.as_ptr().addr() - self.text.as_ptr().addr()
-    }
-
-    fn not_a_number(&self, word: &[u8]) -> FileError {
-        self.fault(word, "is not a number").advise("Correct it, or write the NODATA_value for a void")
-    }
-
-    /// An error about `word`, which is a part of the text.
-    fn fault(&self, word: &[u8], cause: &str) -> FileError {
-        let before = &self.text.as_bytes()[..self.offset(word)];
-        let count = |end| memchr::memchr_iter(end, before).count();
-        let shown: String = String::from_utf8_lossy(word).chars().take(24).collect();
-        self.source.error(format!("\"{shown}\" {cause}")).at(format!("line {}", count(b'\n').max(count(b'\r')) + 1))
+            (rest, index) = (&rest[len..], index.wrapping_add(1));
+        }
+        Ok(())
     }
 }
 

@@ -3,9 +3,9 @@
 //! The two packings of web tiles put real heights at reds far apart, so at most one is ever plausible.
 
 use glam::DVec2;
-use image::{DynamicImage, GenericImageView};
 
 use super::georeference::{EQUATORIAL_RADIUS, WEB_MERCATOR, centred, north_up};
+use super::pixels::{Pixels, to_colours};
 use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
 use super::source::Source;
 use super::{Encoding, ReadOptions};
@@ -52,9 +52,9 @@ type Probe = [[u8; 4]; 2];
 pub fn choose(
     source: &Source,
     options: &ReadOptions,
-    image: &DynamicImage,
+    image: &mut Pixels,
 ) -> Result<(Reading, Option<String>), FileError> {
-    let colour = image.color();
+    let colour = image.colour;
     let can_be_packed = colour.has_color() && colour.bytes_per_pixel() == colour.channel_count();
     let band = chosen_band(source, options, colour.channel_count().into())?;
     match options.encoding {
@@ -63,7 +63,7 @@ pub fn choose(
         _ if options.band.is_some() || !colour.has_color() => return Ok((Reading::Band(band), None)),
         _ => {}
     }
-    let probes = probes(image);
+    let probes = probes(image)?;
     if probes.iter().all(|[[red, green, blue, _], _]| red == green && green == blue) {
         return Ok((Reading::Band(0), None));
     }
@@ -93,11 +93,20 @@ pub fn choose(
 }
 
 /// Pixels from all over the image, less those that are transparent or black: either may be a void.
-fn probes(image: &DynamicImage) -> Vec<Probe> {
-    let along = |len: u32| (0..len).step_by((len as usize / 128) | 1);
-    let probe = |x: u32, y| [x, x.saturating_sub(1)].map(|x| image.get_pixel(x, y).0);
-    let probes = along(image.height()).flat_map(|y| along(image.width()).map(move |x| probe(x, y)));
-    probes.filter(|probe| probe.iter().all(|pixel| pixel[3] != 0 && pixel[..3] != [0; 3])).collect()
+fn probes(image: &mut Pixels) -> Result<Vec<Probe>, FileError> {
+    image.hold_if_modest()?;
+    let (size, colour, steps) = (image.size, image.colour, (image.size / 128) | 1);
+    let (mut probes, mut colours) = (Vec::new(), vec![[0; 4]; size.x as usize]);
+    let row_bytes = image.bytes.size.x as usize;
+    image.bytes.pass(&|_| {}, |first, bytes| {
+        for (_, row) in (first..).zip(bytes.chunks(row_bytes)).filter(|(y, _)| y % steps.y == 0) {
+            to_colours(colour, row, &mut colours);
+            probes.extend((0..colours.len()).step_by(steps.x as usize).map(|x| [colours[x], colours[x.saturating_sub(1)]]));
+        }
+        Ok(())
+    })?;
+    probes.retain(|probe| probe.iter().all(|pixel| pixel[3] != 0 && pixel[..3] != [0; 3]));
+    Ok(probes)
 }
 
 fn nearly_all(probes: &[Probe], holds: impl Fn(&[u8; 4]) -> bool) -> bool {

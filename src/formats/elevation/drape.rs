@@ -3,41 +3,61 @@
 use std::path::Path;
 
 use glam::{DAffine2, DVec2, UVec2};
-use image::RgbaImage;
 use proj4rs::Proj;
+use serde::{Deserialize, Serialize};
 
 use super::georeference::{Georeference, WGS_84, fits_the_globe, projection};
+use super::rows::Rows;
 use super::source::Source;
+use super::warp::Placement;
 use super::{picture, sidecars, tiff, warp};
 use crate::formats::FileError;
-use crate::terrain::{Drape, Heightfield, MapFrame, MapUnit};
+use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
 
-/// Reads an image to lay on `field`, and lists the assumptions made in placing it.
-pub fn read_drape(path: &Path, field: &Heightfield) -> Result<(Drape, Vec<String>), FileError> {
-    let mut assumptions = Vec::new();
-    let ((image, place), source) = Source::with(path, |source| {
-        if tiff::recognises(source) {
-            return tiff::read_colours(source, &mut assumptions);
-        }
-        let image = picture::decode(source, &source.read_all()?, &|_| {})?.into_rgba8();
-        Ok((image, sidecars::complete(Georeference::default(), source)?))
-    })?;
-    let size = UVec2::from(image.dimensions());
-    let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, field.map) else {
+/// Reads an image to lay on `grid`, and lists the assumptions made in placing it.
+pub fn read_drape(path: &Path, grid: &Grid) -> Result<(Drape, Vec<String>), FileError> {
+    let (imagery, rows) = Imagery::open(path)?;
+    let (placement, assumptions) = imagery.place(path, grid)?;
+    Ok((placement.read(path, rows, &|_| {})?, assumptions))
+}
+
+/// All that placing an image takes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Imagery {
+    pub size: UVec2,
+    place: Georeference,
+    assumptions: Vec<String>,
+}
+
+impl Imagery {
+    pub fn open(path: &Path) -> Result<(Self, Rows<'static, [u8; 4]>), FileError> {
+        let (source, mut assumptions) = (Source::open(path)?, Vec::new());
+        let (rows, place) = source.unchanged(match tiff::recognises(&source) {
+            true => tiff::read_colours(&source, &mut assumptions),
+            false => picture::pixels(&source)
+                .and_then(|pixels| Ok((pixels.into_colours(), sidecars::complete(Georeference::default(), &source)?))),
+        })?;
+        Ok((Self { size: rows.size, place, assumptions }, source.guard(rows)))
+    }
+
+    /// Also lists every assumption made about the image.
+    pub fn place(&self, path: &Path, grid: &Grid) -> Result<(Placement, Vec<String>), FileError> {
+    let Self { size, place, mut assumptions } = self.clone();
+    let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
         let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
         assumptions.push(format!(
             "The {unplaced} has no georeferencing, so the image is stretched over the terrain; \
              give it a world file to place it."
         ));
-        return Ok((stretched(image, field.size), assumptions));
+        return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
     };
 
     let advice = "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp";
     let in_system = |unit, epsg| {
-        let mapping = Mapping::new(&terrain, field.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
-        let covered = warp::overlap(field.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
+        let mapping = Mapping::new(&terrain, grid.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
+        let covered = warp::overlap(grid.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
         covered.map(|covered| (mapping, covered)).ok_or_else(|| {
-            let [image, terrain] = [middle(map_from_sample, size), middle(terrain.map_from_sample, field.size)];
+            let [image, terrain] = [middle(map_from_sample, size), middle(terrain.map_from_sample, grid.size)];
             format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
         })
     };
@@ -53,23 +73,20 @@ pub fn read_drape(path: &Path, field: &Heightfield) -> Result<(Drape, Vec<String
             in_degrees.ok().filter(|_| fits_the_globe(map_from_sample, size)).ok_or(miss)
         }),
     };
-    let (mapping, covered) = placed.map_err(|cause| source.error(cause).advise(advice))?;
+    let (mapping, covered) = placed.map_err(|cause| FileError::new(path, cause).advise(advice))?;
     assumptions.extend(assumption.map(String::from));
-    let drape = warp::fit(image, covered, |sample| mapping.pixel(sample));
-    Ok((
-        drape.ok_or_else(|| source.error("the image's projection does not reach across the terrain").advise(advice))?,
-        assumptions,
-    ))
+    let unreached = || FileError::new(path, "the image's projection does not reach across the terrain").advise(advice);
+    Ok((warp::fit(size, covered, move |sample| mapping.pixel(sample)).ok_or_else(unreached)?, assumptions))
+}
 }
 
 /// An image of the heightmap's own size has a pixel on each sample. Any other spans it from corner to corner.
-fn stretched(image: RgbaImage, size: UVec2) -> Drape {
-    let uv_from_sample = if UVec2::from(image.dimensions()) == size {
+fn stretched(image_size: UVec2, size: UVec2) -> DAffine2 {
+    if image_size == size {
         DAffine2::from_scale(size.as_dvec2().recip()) * DAffine2::from_translation(DVec2::splat(0.5))
     } else {
         DAffine2::from_scale((size - 1).as_dvec2().recip())
-    };
-    Drape { image, uv_from_sample }
+    }
 }
 
 fn middle(map_from_sample: DAffine2, size: UVec2) -> DVec2 {

@@ -14,7 +14,7 @@ pub const FOOT: f64 = 0.3048;
 pub const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 
 /// Files state any part of this, or none.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Georeference {
     /// From the file's (column, row) to that sample's centre.
     pub map_from_sample: Option<DAffine2>,

@@ -1,37 +1,51 @@
 //! Elevation files and imagery in, `Heightfield` and `Drape` out.
 //!
-//! Each format's reader only reports what its file says, as a `Raster`. What the values mean and how far apart
-//! they are is decided once, in `raster`, so that every format makes the same assumptions and takes the same options.
+//! Each format's reader only reports what its file says, as a `Raster`, and decodes `Rows` on demand. What the
+//! values mean and how far apart they are is decided once, in `raster`, so that every format makes the same
+//! assumptions and takes the same options, whether it is read whole or streamed.
 
 mod ascii;
 mod colour;
 mod drape;
 mod exr;
 mod georeference;
+mod input;
+mod mosaic;
 mod options;
 mod picture;
-mod progress;
+mod pixels;
 mod raster;
 mod raw;
 mod relief;
+mod rows;
 mod samples;
 mod sidecars;
 mod source;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tiff;
 mod warp;
 
 use std::path::Path;
+use std::sync::Arc;
 
+pub(super) use drape::Imagery;
 pub use drape::read_drape;
+pub(super) use input::{Input, Preview, Stream};
+pub(super) use mosaic::list_files;
+pub(super) use options::SPACINGS;
+pub(super) use raster::all_void;
+pub(super) use rows::{Rows, Window};
+pub(super) use sidecars::sidecars_of;
+pub(super) use source::Version;
+pub(super) use warp::{Placement, Warp, bilinear};
 pub(super) use georeference::ground_spacing;
 pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
 pub(super) use picture::{PNG_KEYWORD, PngScale};
 
 use super::FileError;
 use crate::terrain::{Heightfield, Summary};
-use progress::Progress;
 use raster::Raster;
 use source::Source;
 
@@ -41,6 +55,9 @@ pub const EXTENSIONS: &[&str] = &[
     "jpg", "jpeg", "zip", "gz",
 ];
 
+/// Told the fraction done, from any thread.
+pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
+
 #[derive(Clone, Debug)]
 pub struct Elevation {
     pub field: Heightfield,
@@ -49,26 +66,30 @@ pub struct Elevation {
     pub assumptions: Vec<String>,
 }
 
-/// Reads a terrain. `progress` is told the fraction done, from any thread.
-pub fn read(path: &Path, options: &ReadOptions, progress: &(dyn Fn(f32) + Sync)) -> Result<Elevation, FileError> {
-    options.check(path)?;
-    let (raster, source) = Source::with(path, |source| decode(source, options, progress))?;
-    let elevation = raster.interpret(&source, options)?;
-    progress(1.0);
-    Ok(elevation)
+/// Reads a terrain whole.
+pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<Elevation, FileError> {
+    Input::open(&[path.to_owned()], options)?.read(progress)
+}
+
+/// One band: what its file says of it, and its stored values, with NaN for voids.
+type Band = (Raster, Rows<'static, f32>);
+
+fn decode(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+    let (raster, rows) = source.unchanged(decode_by_kind(source, options))?;
+    Ok((raster, source.guard(rows)))
 }
 
 /// Content decides where it can, since files are often misnamed. Headerless files have only their names.
-fn decode(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+fn decode_by_kind(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     let options = &ReadOptions { nodata: options.nodata.or_else(|| sidecars::nodata(source)), ..options.clone() };
     match source.extension().as_str() {
-        "hgt" => raw::read_hgt(source, options, progress),
-        "raw" | "r8" | "r16" | "r32" => raw::read(source, options, progress),
-        _ if tiff::recognises(source) => tiff::read(source, options, progress),
-        _ if exr::recognises(source) => exr::read(source, options, progress),
-        _ if picture::recognises(source) => picture::read(source, options, progress),
-        _ if ascii::recognises(source) => ascii::read(source, options, progress),
-        _ if options.raw_type.is_some() => raw::read(source, options, progress),
+        "hgt" => raw::read_hgt(source, options),
+        "raw" | "r8" | "r16" | "r32" => raw::read(source, options),
+        _ if tiff::recognises(source) => tiff::read(source, options),
+        _ if exr::recognises(source) => exr::read(source, options),
+        _ if picture::recognises(source) => picture::read(source, options),
+        _ if ascii::recognises(source) => ascii::read(source, options),
+        _ if options.raw_type.is_some() => raw::read(source, options),
         known if EXTENSIONS.contains(&known) => {
             Err(source.damaged(format!("its content is not that of a .{known} file")))
         }

@@ -88,7 +88,7 @@ pub enum ByteOrder {
 }
 
 /// The spacings, in metres, whose squares and sums stay well inside `f32`.
-pub(super) const SPACINGS: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
+pub const SPACINGS: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
 impl ReadOptions {
     pub(super) fn check(&self, path: &Path) -> Result<(), FileError> {

@@ -1,18 +1,19 @@
 //! PNG, JPEG and other ordinary images. Levels are taken as stored, with no gamma or colour conversion.
 
-use std::io::Cursor;
+use std::io::{BufReader, Cursor};
+use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
-use rayon::prelude::*;
+use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use serde::{Deserialize, Serialize};
 
 use super::options::SPACINGS;
-use super::progress::{Progress, Watched};
+use super::pixels::Pixels;
 use super::raster::{Meaning, Raster};
+use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::Source;
-use super::{ReadOptions, SampleType, colour, sidecars};
+use super::source::{Reader, Source, check_held};
+use super::{Band, ReadOptions, SampleType, colour, sidecars};
 use crate::formats::FileError;
 
 /// Names the PNG text chunk that holds a `PngScale` as JSON.
@@ -35,17 +36,76 @@ pub fn recognises(source: &Source) -> bool {
     format(source).is_some()
 }
 
-pub fn decode(source: &Source, bytes: &[u8], progress: Progress) -> Result<DynamicImage, FileError> {
+/// A PNG is decoded row by row, unless it is interlaced. The other formats' decoders give only whole images.
+pub fn pixels(source: &Arc<Source>) -> Result<Pixels, FileError> {
+    if format(source) == Some(ImageFormat::Png) {
+        let reader = png_reader(source)?;
+        if !reader.info().interlaced {
+            return png_pixels(source.clone(), reader);
+        }
+    }
+    let image = decode_whole(source, &source.read_all()?)?;
+    let (size, colour) = (UVec2::new(image.width(), image.height()), image.color());
+    Ok(Pixels { size, colour, bytes: Rows::held(Pixels::in_bytes(source, size, colour)?, image.into_bytes()) })
+}
+
+fn undecodable(source: &Source, error: impl std::fmt::Display) -> FileError {
+    source.damaged(format!("cannot decode the image: {error}"))
+}
+
+fn png_reader(source: &Source) -> Result<png::Reader<BufReader<Reader>>, FileError> {
+    let mut decoder = png::Decoder::new(source.reader());
+    decoder.set_transformations(png::Transformations::EXPAND);
+    decoder.read_info().map_err(|error| undecodable(source, error))
+}
+
+fn png_pixels(source: Arc<Source>, mut reader: png::Reader<BufReader<Reader>>) -> Result<Pixels, FileError> {
+    use ColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
+    let size = source.checked_size(reader.info().width.into(), reader.info().height.into())?;
+    source.check_claim(size)?;
+    let (channels, depth) = reader.output_color_type();
+    let is_deep = depth == png::BitDepth::Sixteen;
+    let colour = [[L8, La8, Rgb8, Rgba8], [L16, La16, Rgb16, Rgba16]][usize::from(is_deep)][channels.samples() - 1];
+    let (in_bytes, mut next) = (Pixels::in_bytes(&source, size, colour)?, 0);
+    let decode = move |first, out: &mut [u8]| {
+        let failed = |error| undecodable(&source, error);
+        // Until this call succeeds, the reader's place is unknown.
+        let mut at = std::mem::replace(&mut next, u32::MAX);
+        if first < at {
+            (reader, at) = (png_reader(&source)?, 0);
+            if reader.info().size() != size.into() || reader.output_color_type() != (channels, depth) {
+                return Err(source.changed());
+            }
+        }
+        (at..first).try_for_each(|_| reader.next_row().map(drop)).map_err(failed)?;
+        for row in out.chunks_mut(in_bytes.x as usize) {
+            reader.read_row(row).map_err(failed)?.ok_or_else(|| undecodable(&source, "it has too few rows"))?;
+            if is_deep {
+                row.as_chunks_mut().0.iter_mut().for_each(|level| *level = u16::from_be_bytes(*level).to_ne_bytes());
+            }
+        }
+        let end = first + (out.len() / in_bytes.x as usize) as u32;
+        if end == size.y {
+            // Reaches the last checksum.
+            reader.next_row().map_err(failed)?;
+        }
+        next = end;
+        Ok(())
+    };
+    Ok(Pixels { size, colour, bytes: Rows::new(in_bytes, 1, decode).can_skip(false) })
+}
+
+fn decode_whole(source: &Source, bytes: &[u8]) -> Result<DynamicImage, FileError> {
     let unsupported = |cause: String| source.error(cause).advise("Save it as PNG, JPEG or TIFF");
     let format = format(source).ok_or_else(|| unsupported("not a kind of image that billod reads".into()))?;
     let failed = |error| match error {
         ImageError::Unsupported(_) => unsupported(error.to_string()),
-        _ => source.damaged(format!("cannot decode the image: {error}")),
+        _ => undecodable(source, error),
     };
     if format == ImageFormat::Jpeg && !jpeg_is_complete(bytes) {
         return Err(source.damaged("the JPEG stops before its end"));
     }
-    let mut reader = ImageReader::with_format(Watched::new(bytes, progress), format);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.no_limits();
     let decoder = reader.into_decoder().map_err(failed)?;
     let (columns, rows) = decoder.dimensions();
@@ -54,6 +114,7 @@ pub fn decode(source: &Source, bytes: &[u8], progress: Progress) -> Result<Dynam
     if format != ImageFormat::WebP {
         source.check_claim(size)?;
     }
+    check_held(&source.path, size)?;
     DynamicImage::from_decoder(decoder).map_err(failed)
 }
 
@@ -71,47 +132,40 @@ fn jpeg_is_complete(bytes: &[u8]) -> bool {
     memchr::memmem::rfind(rest, &[0xff, 0xd9]).is_some()
 }
 
-pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
-    let bytes = source.read_all()?;
-    let mut raster = heights(source, options, &decode(source, &bytes, progress)?)?;
-    if let Some(scale) = png_scale(&bytes).filter(|_| raster.meaning == Meaning::Unknown) {
+pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+    let (mut raster, rows) = heights(source, options, pixels(source)?)?;
+    if let Some(scale) = png_scale(source).filter(|_| raster.meaning == Meaning::Unknown) {
         raster.georeference.spacing = Some(DVec2::from(scale.spacing));
         raster.meaning = Meaning::Levels(scale.height_range);
     }
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     colour::place_web_tile(&mut raster, source, options);
-    Ok(raster)
+    Ok((raster, rows))
 }
 
-fn png_scale(bytes: &[u8]) -> Option<PngScale> {
-    let reader = png::Decoder::new(Cursor::new(bytes)).read_info().ok()?;
+fn png_scale(source: &Source) -> Option<PngScale> {
+    let reader = png_reader(source).ok()?;
     let chunk = reader.info().uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == PNG_KEYWORD)?;
     let scale: PngScale = serde_json::from_str(&chunk.text).ok()?;
     scale.spacing.iter().all(|metres| SPACINGS.contains(metres)).then_some(scale)
 }
 
 /// Heights from one channel, or packed into three. Wholly transparent pixels are voids.
-pub fn heights(source: &Source, options: &ReadOptions, image: &DynamicImage) -> Result<Raster, FileError> {
-    let (size, colour) = (UVec2::new(image.width(), image.height()), image.color());
+pub fn heights(source: &Source, options: &ReadOptions, mut image: Pixels) -> Result<Band, FileError> {
+    let (size, colour, nodata) = (image.size, image.colour, options.nodata);
     let (bands, pixel_bytes) = (usize::from(colour.channel_count()), usize::from(colour.bytes_per_pixel()));
-    let kind = match pixel_bytes / bands {
-        1 => SampleType::U8,
-        2 => SampleType::U16,
-        _ => SampleType::F32,
-    };
-    let (reading, assumption) = colour::choose(source, options, image)?;
+    let kind = Pixels::sample_type(colour);
+    let (reading, assumption) = colour::choose(source, options, &mut image)?;
 
-    let mut values = source.allocate(size)?;
-    let rows = image.as_bytes().par_chunks(size.x as usize * pixel_bytes);
-    values.par_chunks_mut(size.x as usize).zip(rows).for_each(|(values, row)| {
+    let rows = image.convert(move |row, values: &mut [f32]| {
         match reading {
             colour::Reading::Band(band) => {
-                Conversion { bands, band, ..Conversion::new(kind, options.nodata) }.apply(row, values);
+                Conversion { bands, band, ..Conversion::new(kind, nodata) }.apply(row, values);
             }
             colour::Reading::Packed(packing) => {
                 for (value, pixel) in values.iter_mut().zip(row.chunks_exact(pixel_bytes)) {
                     let metres = packing.metres(pixel) as f32;
-                    let is_void = options.nodata.is_some_and(|nodata| nodata as f32 == metres);
+                    let is_void = nodata.is_some_and(|nodata| nodata as f32 == metres);
                     *value = if is_void { f32::NAN } else { metres };
                 }
             }
@@ -125,11 +179,11 @@ pub fn heights(source: &Source, options: &ReadOptions, image: &DynamicImage) -> 
         }
     });
 
-    let mut raster = Raster::new(size, values, kind);
+    let mut raster = Raster::new(source, size, kind);
     if let colour::Reading::Packed(_) = reading {
         (raster.kind, raster.meaning, raster.georeference.vertical_unit) =
             (SampleType::F32, Meaning::Unpacked, Some(1.0));
     }
     raster.assumptions.extend(assumption);
-    Ok(raster)
+    Ok((raster, rows))
 }

@@ -1,25 +1,25 @@
 //! From what a file says to a terrain: voids, units, spacing and orientation, with each guess written down.
 
-use glam::{DAffine2, DVec2, UVec2};
-use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+
+use glam::{BVec2, DAffine2, DVec2, UVec2};
 
 use super::georeference::Georeference;
 use super::options::SPACINGS;
 use super::source::Source;
-use super::{Elevation, Encoding, ReadOptions, SampleType, relief, samples};
+use super::survey::{Survey, UNSIGNED_NODATA, USUAL_NODATA};
+use super::{Encoding, ReadOptions, SampleType, relief};
 use crate::formats::FileError;
-use crate::terrain::{Heightfield, Summary};
+use crate::terrain::Grid;
 
 /// From the deepest trench to the highest peak, in metres.
 pub const EARTHLY: std::ops::Range<f64> = -11_100.0..9_000.0;
-/// What programs write for a void, often without saying so.
-const USUAL_NODATA: [f32; 7] = [-9999.0, -10000.0, -32767.0, -32768.0, -99999.0, -999999.0, i32::MIN as f32];
 
-/// One band as its reader found it.
+/// What a reader found out about one band.
+#[derive(Clone)]
 pub struct Raster {
+    pub path: PathBuf,
     pub size: UVec2,
-    /// In the file's order. A void is NaN; every other value is finite.
-    pub values: Vec<f32>,
     pub kind: SampleType,
     pub meaning: Meaning,
     /// Whether the file or the user named the value that marks a void.
@@ -42,60 +42,98 @@ pub enum Meaning {
     Levels([f64; 2]),
 }
 
-impl Raster {
-    pub fn new(size: UVec2, values: Vec<f32>, kind: SampleType) -> Self {
-        let georeference = Georeference::default();
-        Self { size, values, kind, meaning: Meaning::Unknown, has_nodata: false, georeference, assumptions: Vec::new() }
+/// How stored values become a terrain.
+pub struct Reading {
+    pub grid: Grid,
+    /// Whether the file runs from the east, and from the south.
+    pub flips: BVec2,
+    /// A value that marks voids although the file does not say so.
+    pub void: Option<f32>,
+    pub scale: f64,
+    pub offset: f64,
+    pub assumptions: Vec<String>,
+}
+
+/// A survey may cost a pass over the file, so it is asked for only where the outcome depends on it.
+#[derive(Clone, Copy)]
+struct Values<'a, 'b> {
+    survey: &'a dyn Fn() -> Result<&'b Survey, FileError>,
+    void: Option<f32>,
+    path: &'a Path,
+}
+
+impl Values<'_, '_> {
+    fn range(self) -> Result<[f32; 2], FileError> {
+        (self.survey)()?.range(self.void).ok_or_else(|| all_void(self.path))
     }
 
-    pub fn interpret(mut self, source: &Source, options: &ReadOptions) -> Result<Elevation, FileError> {
-        let size = self.size;
-        if size.min_element() < 2 {
-            let cause = format!("it has {}×{} samples, and a terrain needs at least 2×2", size.x, size.y);
-            return Err(source.error(cause).advise("Export a larger area"));
+    fn relief(self) -> Result<f64, FileError> {
+        self.range().map(|[min, max]| f64::from(max - min))
+    }
+
+    fn slope(self, grid: &Grid) -> Result<Option<f64>, FileError> {
+        Ok((self.survey)()?.mean_slope(self.void, grid.spacing))
+    }
+}
+
+pub fn all_void(path: &Path) -> FileError {
+    FileError::new(path, "every sample is a void")
+        .advise("Check that the file is fully written and covers land, or name its void value with --nodata")
+}
+
+impl Raster {
+    pub fn new(source: &Source, size: UVec2, kind: SampleType) -> Self {
+        let (path, georeference) = (source.path.clone(), Georeference::default());
+        Self { path, size, kind, meaning: Meaning::Unknown, has_nodata: false, georeference, assumptions: Vec::new() }
+    }
+
+    /// Refuses what no values could make a terrain.
+    pub fn check(&self, options: &ReadOptions) -> Result<(), FileError> {
+        let refuse = |cause: String, advice| Err(FileError::new(&self.path, cause).advise(advice));
+        if self.size.min_element() < 2 {
+            let cause = format!("it has {}×{} samples, and a terrain needs at least 2×2", self.size.x, self.size.y);
+            return refuse(cause, "Export a larger area");
         }
         if options.asks_for_colours() && self.meaning != Meaning::Unpacked {
-            return Err(source.error("that --encoding needs an 8-bit colour image").advise("Leave the option out"));
+            return refuse("that --encoding needs an 8-bit colour image".into(), "Leave the option out");
         }
-        let heights = std::mem::take(&mut self.values);
-        let mut field = Heightfield { size, heights, spacing: DVec2::ONE, map: None };
-        let summarise = |field: &Heightfield| {
-            let advice = "Check that the file is fully written and covers land, or name its void value with --nodata";
-            field.summary().ok_or_else(|| source.error("every sample is a void").advise(advice))
+        Ok(())
+    }
+
+    pub fn interpret<'a>(
+        mut self,
+        survey: &dyn Fn() -> Result<&'a Survey, FileError>,
+        options: &ReadOptions,
+    ) -> Result<Reading, FileError> {
+        let path = &self.path.clone();
+        let mut values = Values { survey, void: None, path };
+        if !self.has_nodata && options.nodata.is_none() {
+            values.void = self.usual_nodata(values, options)?;
+        }
+        let flips = self.turn();
+        let grid = self.place(values, options)?;
+        if !grid.spacing.to_array().iter().all(|metres| SPACINGS.contains(metres)) {
+            let cause = format!("its georeferencing gives a spacing of {} by {} m", grid.spacing.x, grid.spacing.y);
+            return Err(FileError::new(path, cause).advise("Give the metres between samples with --spacing"));
+        }
+
+        // A void value can hide that the rest lies between 0 and 1, so this is asked again.
+        let (scale, offset) = match self.is_unitless(values, options)? {
+            true => self.spread_levels(&grid, values, options)?,
+            false => (self.unit(options), 0.0),
         };
-        let mut summary = summarise(&field)?;
-
-        let unitless = self.is_unitless(&summary, options);
-        if !self.has_nodata && options.nodata.is_none() && self.void_usual_nodata(&mut field, &summary, unitless) {
-            summary = summarise(&field)?;
-        }
-        // A void value can hide that the rest lies between 0 and 1.
-        let unitless = self.is_unitless(&summary, options);
-
-        self.place(&mut field, &summary, options);
-        if !field.spacing.to_array().iter().all(|metres| SPACINGS.contains(metres)) {
-            let cause = format!("its georeferencing gives a spacing of {} by {} m", field.spacing.x, field.spacing.y);
-            return Err(source.error(cause).advise("Give the metres between samples with --spacing"));
-        }
-
-        let (scale, offset) =
-            if unitless { self.spread_levels(&field, &summary, options) } else { (self.unit(options), 0.0) };
-        if (scale, offset) != (1.0, 0.0) {
-            update(&mut field, |value| samples::height(f64::from(value) * scale + offset));
-            summary = summarise(&field)?;
-        }
-        if field.map.is_none() && self.georeference.spacing.is_none() && options.spacing.is_none() {
-            let remedy = match relief::gentler_spacing(&field) {
+        if grid.map.is_none() && self.georeference.spacing.is_none() && options.spacing.is_none() {
+            let remedy = match values.slope(&grid)?.and_then(|slope| relief::gentler_spacing(&grid, slope * scale.abs())) {
                 Some(spacing) => format!("slopes would look natural with --spacing {spacing}"),
                 None => "change that with --spacing".into(),
             };
             self.assume(format!("The file gives no spacing, so samples are taken to be 1 m apart; {remedy}."));
         }
-        Ok(Elevation { field, summary, assumptions: self.assumptions })
+        Ok(Reading { grid, flips, void: values.void, scale, offset, assumptions: self.assumptions })
     }
 
-    fn is_unitless(&self, summary: &Summary, options: &ReadOptions) -> bool {
-        match (self.meaning, options.encoding, options.height_range, options.height_scale) {
+    fn is_unitless(&self, values: Values, options: &ReadOptions) -> Result<bool, FileError> {
+        Ok(match (self.meaning, options.encoding, options.height_range, options.height_scale) {
             (Meaning::Scaled | Meaning::Unpacked, ..) => false,
             (_, Some(encoding), ..) => encoding == Encoding::Grey,
             (Meaning::Heights, ..) | (_, _, None, Some(_)) => false,
@@ -103,62 +141,72 @@ impl Raster {
             (Meaning::Unknown, ..) => match self.kind {
                 SampleType::U8 => true,
                 // Placed on a map and no higher than mountains are, it is an elevation model saved as an image.
-                SampleType::U16 => self.georeference.map_from_sample.is_none() || f64::from(summary.max) > EARTHLY.end,
-                SampleType::F16 | SampleType::F32 | SampleType::F64 => is_normalised(summary),
+                SampleType::U16 => {
+                    self.georeference.map_from_sample.is_none() || f64::from(values.range()?[1]) > EARTHLY.end
+                }
+                SampleType::F16 | SampleType::F32 | SampleType::F64 => is_normalised(values.range()?),
                 _ => false,
             },
-        }
+        })
     }
 
-    fn void_usual_nodata(&mut self, field: &mut Heightfield, summary: &Summary, unitless: bool) -> bool {
-        let nodata = match self.kind {
-            _ if unitless && self.kind.limits().is_some() => return false,
-            _ if USUAL_NODATA.contains(&summary.min) => summary.min,
-            SampleType::U16 if self.meaning == Meaning::Heights && summary.max == 65535.0 => summary.max,
-            _ => return false,
+    fn usual_nodata(&mut self, values: Values, options: &ReadOptions) -> Result<Option<f32>, FileError> {
+        if self.is_unitless(values, options)? && self.kind.limits().is_some() {
+            return Ok(None);
+        }
+        let nodata = match values.range()? {
+            [min, _] if USUAL_NODATA.contains(&min) => min,
+            [_, UNSIGNED_NODATA] if self.kind == SampleType::U16 && self.meaning == Meaning::Heights => UNSIGNED_NODATA,
+            _ => return Ok(None),
         };
-        update(field, |value| if value == nodata { f32::NAN } else { value });
         self.assume(format!(
             "The value {nodata} is taken to mark voids; name another, or nan for none, with --nodata."
         ));
-        true
+        Ok(Some(nodata))
     }
 
-    /// Sets the map frame and the spacing, and turns the grid so that row 0 is north and column 0 west.
-    fn place(&mut self, field: &mut Heightfield, summary: &Summary, options: &ReadOptions) {
-        let (columns, last) = (field.size.x as usize, (field.size - 1).as_dvec2());
+    /// Turns the map frame so that row 0 is north and column 0 west, and tells how the values must follow.
+    fn turn(&mut self) -> BVec2 {
+        let (last, mut flips) = ((self.size - 1).as_dvec2(), BVec2::FALSE);
         if let Some(transform) = &mut self.georeference.map_from_sample {
-            if transform.x_axis.x < 0.0 {
-                field.heights.par_chunks_mut(columns).for_each(<[f32]>::reverse);
+            flips.x = transform.x_axis.x < 0.0;
+            if flips.x {
                 *transform *= DAffine2::from_cols(DVec2::NEG_X, DVec2::Y, DVec2::X * last);
             }
-            if transform.matrix2.determinant() > 0.0 {
-                let (north, south) = field.heights.split_at_mut(field.size.y as usize / 2 * columns);
-                let pairs = north.par_chunks_mut(columns).zip(south.par_rchunks_mut(columns));
-                pairs.for_each(|(north, south)| north.swap_with_slice(south));
+            flips.y = transform.matrix2.determinant() > 0.0;
+            if flips.y {
                 *transform *= DAffine2::from_cols(DVec2::X, DVec2::NEG_Y, DVec2::Y * last);
             }
         }
-        field.map = self.georeference.frame(field.size, f64::from(summary.max - summary.min));
-        let (spacing, assumption) = match &field.map {
-            Some(frame) => self.georeference.spacing_in(frame, field.size),
-            None => (self.georeference.spacing.unwrap_or(DVec2::ONE), None),
+        flips
+    }
+
+    fn place(&mut self, values: Values, options: &ReadOptions) -> Result<Grid, FileError> {
+        let (size, place) = (self.size, self.georeference);
+        let must_guess = place.map_from_sample.is_some() && place.unit.is_none();
+        let map = place.frame(size, if must_guess { values.relief()? } else { 0.0 });
+        let (spacing, assumption) = match &map {
+            Some(frame) => place.spacing_in(frame, size),
+            None => (place.spacing.unwrap_or(DVec2::ONE), None),
         };
-        field.spacing = options.spacing.map_or(spacing, DVec2::from);
         self.assumptions.extend(assumption.filter(|_| options.spacing.is_none()));
+        Ok(Grid { size, spacing: options.spacing.map_or(spacing, DVec2::from), map })
     }
 
     /// The scale and offset that turn unitless levels into metres.
-    fn spread_levels(&mut self, field: &Heightfield, summary: &Summary, options: &ReadOptions) -> (f64, f64) {
-        let floats = match is_normalised(summary) || summary.min == summary.max {
-            true => [0.0, 1.0],
-            false => [summary.min.into(), summary.max.into()],
+    fn spread_levels(&mut self, grid: &Grid, values: Values, options: &ReadOptions) -> Result<(f64, f64), FileError> {
+        let [lowest, highest] = match self.kind.limits() {
+            Some(limits) => limits,
+            None => match values.range()? {
+                [min, max] if is_normalised([min, max]) || min == max => [0.0, 1.0],
+                range => range.map(f64::from),
+            },
         };
-        let [lowest, highest] = self.kind.limits().unwrap_or(floats);
         let [low, high] = match (options.height_range, self.meaning) {
             (Some(range), _) | (None, Meaning::Levels(range)) => range,
             (None, _) => {
-                let high = relief::natural(field, summary, highest - lowest, self.kind.limits().is_some());
+                let (slope, used) = (values.slope(grid)?, values.relief()?);
+                let high = relief::natural(grid, slope, used, highest - lowest, self.kind.limits().is_some());
                 self.assume(format!(
                     "Values have no unit, so {lowest} to {highest} is taken as 0 to {high} m, a natural relief \
                      for the width; change that with --height-range."
@@ -170,7 +218,7 @@ impl Raster {
             self.assume("Values have no unit, so the height scale is unused; apply it with --encoding metres.");
         }
         let scale = (high - low) / (highest - lowest);
-        (scale, low - lowest * scale)
+        Ok((scale, low - lowest * scale))
     }
 
     /// Metres per value.
@@ -216,12 +264,8 @@ pub fn chosen_band(source: &Source, options: &ReadOptions, bands: usize) -> Resu
 }
 
 /// Between 0 and 1, give or take the overshoot that resampling and erosion leave.
-fn is_normalised(summary: &Summary) -> bool {
-    summary.min >= -0.1 && summary.max <= 1.1
-}
-
-fn update(field: &mut Heightfield, change: impl Fn(f32) -> f32 + Sync) {
-    field.heights.par_chunks_mut(1 << 16).for_each(|run| run.iter_mut().for_each(|value| *value = change(*value)));
+fn is_normalised([min, max]: [f32; 2]) -> bool {
+    min >= -0.1 && max <= 1.1
 }
 
 /// Rounded to this many significant digits.

@@ -2,14 +2,17 @@
 //!
 //! The byte count gives the size. Type and byte order are told by smoothness: read wrongly, terrain is noise.
 
+use std::sync::Arc;
+
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 
 use super::georeference::{WGS_84, north_up};
 use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
+use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::Source;
-use super::{ByteOrder, Progress, ReadOptions, SampleType, progress, sidecars};
+use super::{Band, ByteOrder, ReadOptions, SampleType, sidecars};
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
 
@@ -19,7 +22,7 @@ const NARROW_TILE: UVec2 = UVec2::new(1801, 3601);
 /// Samples read at a time, and the most that a guess is tried on.
 const RUN: usize = 1 << 16;
 
-pub fn read_hgt(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+pub fn read_hgt(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     let kind = options.raw_type.unwrap_or(SampleType::I16);
     // A tile shares its edges with its neighbours, so its side is odd. That tells a cut file from a smaller tile.
     let size = match grid(source, kind, options.raw_width)? {
@@ -32,7 +35,7 @@ pub fn read_hgt(source: &Source, options: &ReadOptions, progress: Progress) -> R
     };
     let order = options.byte_order.unwrap_or(ByteOrder::Big);
     let conversion = Conversion { order, ..Conversion::new(kind, options.nodata.or(Some(SRTM_VOID))) };
-    let mut raster = load(source, options, size, conversion, progress)?;
+    let (mut raster, rows) = band(source, options, size, conversion)?;
     (raster.meaning, raster.has_nodata) = (Meaning::Heights, true);
 
     let corner = south_west_corner(&source.name.file_name().unwrap_or_default().to_string_lossy())
@@ -50,7 +53,7 @@ pub fn read_hgt(source: &Source, options: &ReadOptions, progress: Progress) -> R
              change that with --spacing.",
         );
     }
-    Ok(raster)
+    Ok((raster, rows))
 }
 
 /// Longitude and latitude, from `N42E001` or `n42_e001` anywhere in a name.
@@ -66,7 +69,7 @@ fn south_west_corner(name: &str) -> Option<DVec2> {
     })
 }
 
-pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     use SampleType::{F32, U8, U16};
     let kinds = match (options.raw_type, source.extension().as_str()) {
         (Some(kind), _) => vec![kind],
@@ -81,7 +84,7 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
         let Some(size) = grid(source, kind, options.raw_width)? else { continue };
         for &order in &orders {
             let conversion = Conversion { order, ..Conversion::new(kind, options.nodata) };
-            let roughness = roughness(&middle_run(source, conversion)?);
+            let roughness = roughness(&middle_run(source, conversion, RUN)?);
             // The more usual reading comes first, and yields only to a clearly better one.
             if best.is_none_or(|(best, ..)| roughness < best / 2.0) {
                 best = Some((roughness, size, conversion));
@@ -95,14 +98,14 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
     })?;
 
     let signed = Conversion { kind: SampleType::I16, ..conversion };
-    if options.raw_type.is_none() && conversion.kind == U16 && crosses_sea_level(&middle_run(source, signed)?) {
+    if options.raw_type.is_none() && conversion.kind == U16 && crosses_sea_level(&middle_run(source, signed, RUN)?) {
         conversion = signed;
     }
 
-    let mut raster = load(source, options, size, conversion, progress)?;
+    let (mut raster, rows) = band(source, options, size, conversion)?;
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     if options.raw_width.is_none() {
-        if rows_are_interleaved(&raster.values, size.x as usize) {
+        if rows_are_interleaved(&middle_run(source, conversion, RUN.max(32 * size.x as usize))?, size.x as usize) {
             return Err(wrong_width(source, format!("make a {0}×{0} square, but its rows do not line up", size.x)));
         }
         raster.assume(format!("The file is taken as a {0}×{0} square; give another width with --raw-width.", size.x));
@@ -116,7 +119,7 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
             lower_case(conversion.order)
         ));
     }
-    Ok(raster)
+    Ok((raster, rows))
 }
 
 fn wrong_width(source: &Source, cause: String) -> FileError {
@@ -137,22 +140,14 @@ fn grid(source: &Source, kind: SampleType, width: Option<u32>) -> Result<Option<
     (columns * rows * kind.bytes() as u64 == source.len()).then(|| source.checked_size(columns, rows)).transpose()
 }
 
-fn load(
-    source: &Source,
-    options: &ReadOptions,
-    size: UVec2,
-    conversion: Conversion,
-    progress: Progress,
-) -> Result<Raster, FileError> {
+fn band(source: &Arc<Source>, options: &ReadOptions, size: UVec2, conversion: Conversion) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
-    let mut values = source.allocate(size)?;
-    let step = progress::steps(values.len().div_ceil(RUN), progress);
-    values.par_chunks_mut(RUN).enumerate().try_for_each(|(index, run)| {
-        read_run(source, conversion, index * RUN, run)?;
-        step();
-        Ok(())
-    })?;
-    Ok(Raster::new(size, values, conversion.kind))
+    let (raster, source) = (Raster::new(source, size, conversion.kind), source.clone());
+    let decode = move |row, values: &mut [f32]| {
+        let (first, runs) = (row as usize * size.x as usize, values.par_chunks_mut(RUN).enumerate());
+        runs.try_for_each(|(index, run)| read_run(&source, conversion, first + index * RUN, run))
+    };
+    Ok((raster, Rows::new(size, 1, decode)))
 }
 
 fn read_run(source: &Source, conversion: Conversion, first: usize, run: &mut [f32]) -> Result<(), FileError> {
@@ -162,9 +157,9 @@ fn read_run(source: &Source, conversion: Conversion, first: usize, run: &mut [f3
 }
 
 /// Samples from the middle of the file, where an island has its land.
-fn middle_run(source: &Source, conversion: Conversion) -> Result<Vec<f32>, FileError> {
+fn middle_run(source: &Source, conversion: Conversion, most: usize) -> Result<Vec<f32>, FileError> {
     let count = source.len() as usize / conversion.kind.bytes();
-    let mut run = vec![0.0; count.min(RUN)];
+    let mut run = vec![0.0; count.min(most)];
     read_run(source, conversion, (count - run.len()) / 2, &mut run).map(|()| run)
 }
 

@@ -1,11 +1,13 @@
 //! Georeferencing kept beside a raster: a world file, a `.prj`, or GDAL's `.aux.xml`.
 
+use std::path::{Path, PathBuf};
+
 use glam::{DAffine2, DVec2};
 
 use super::georeference::{Georeference, WEB_MERCATOR, WGS_84, centred, names_web_mercator};
 use super::samples::number;
-use super::source::Source;
-use crate::formats::FileError;
+use super::source::{Source, spellings};
+use crate::formats::file::{self, FileError};
 use crate::terrain::MapUnit;
 
 /// In an extension given to `Source::sidecar`, `*` stands for the raster's own.
@@ -27,10 +29,21 @@ pub fn nodata(source: &Source) -> Option<f64> {
     number(element(&source.sidecar(GDAL_SIDECAR)?, "NoDataValue")?)
 }
 
+/// The files beside a raster that may be read with it.
+pub fn sidecars_of(path: &Path) -> Vec<PathBuf> {
+    let name = if file::extension(path) == "gz" { path.with_extension("") } else { path.to_owned() };
+    let extensions = world_extensions(&file::extension(&name)).into_iter().chain([GDAL_SIDECAR, "prj"].map(String::from));
+    extensions.filter_map(|extension| spellings(&name, &extension).into_iter().find(|path| path.is_file())).collect()
+}
+
+fn world_extensions(own: &str) -> [String; 3] {
+    [own.chars().take(1).chain(own.chars().last()).chain(['w']).collect(), "*w".into(), "wld".into()]
+}
+
 fn world_file(source: &Source) -> Result<Option<DAffine2>, FileError> {
     let own = source.extension();
-    let short: String = own.chars().take(1).chain(own.chars().last()).chain(['w']).collect();
-    let found = [&short, "*w", "wld"].into_iter().find_map(|extension| Some((extension, source.sidecar(extension)?)));
+    let extensions = world_extensions(&own);
+    let found = extensions.iter().find_map(|extension| Some((extension, source.sidecar(extension)?)));
     let Some((extension, text)) = found else { return Ok(None) };
     let numbers: Option<Vec<_>> = text.split_whitespace().take(6).map(number).collect();
     let transform = numbers.and_then(|numbers| numbers.try_into().ok()).map(|six| DAffine2::from_cols_array(&six));

@@ -12,13 +12,16 @@ mod tests;
 mod texture;
 mod tiff;
 
+use std::io;
 use std::path::Path;
 
 use glam::{DVec2, UVec2, Vec3};
 use image::RgbaImage;
+use rayon::prelude::*;
 
+use super::elevation::{Progress, Rows};
 use super::file::{self, FileError, write_atomically};
-use crate::terrain::{Drape, Heightfield, Mesh, MeshVertex};
+use crate::terrain::{Drape, Grid, Heightfield, Mesh, MeshVertex};
 
 /// Refuses a name that `write_mesh` would, so that a caller can ask before any work.
 pub fn check_mesh_path(path: &Path) -> Result<(), FileError> {
@@ -37,7 +40,7 @@ pub fn check_picture_path(path: &Path) -> Result<(), FileError> {
     check_extension(path, "a picture", &["png"])
 }
 
-fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), FileError> {
+pub(super) fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), FileError> {
     if known.contains(&file::extension(path).as_str()) {
         return Ok(());
     }
@@ -63,10 +66,37 @@ pub fn write_mesh(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<usi
 
 /// Writes a float32 GeoTIFF or a 16-bit PNG, by extension. Both keep the spacing, the heights and the voids.
 pub fn write_heightfield(path: &Path, field: &Heightfield) -> Result<(), FileError> {
+    write_heights(path, &field.grid(), &|row, heights| heights.copy_from_slice(field.row(row)), &|_| {})
+}
+
+/// Given a row's number, writes its heights. It is called from any thread, and perhaps twice for a row.
+pub type FillRow<'a> = &'a (dyn Fn(u32, &mut [f32]) + Sync);
+
+/// As [`write_heightfield`], holding only a few rows at a time.
+pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
     check_heightfield_path(path)?;
+    let pass = |progress: Progress, visit: &mut dyn FnMut(&[f32]) -> io::Result<()>| {
+        let mut outcome = Ok(());
+        // These rows cannot fail, so an error here only stops the pass.
+        _ = filled_rows(grid.size, fill_row).pass(progress, |_, heights| {
+            outcome = visit(heights);
+            outcome.as_ref().map(drop).map_err(|error| FileError::new(path, error))
+        });
+        outcome
+    };
     write_atomically(path, |out| match file::extension(path).as_str() {
-        "png" => png::write_heights(out, field),
-        _ => tiff::write(out, field.size, &field.heights, tiff::geotags(field)),
+        "png" => png::write_heights(out, grid, &pass, progress),
+        _ => tiff::write(out, grid.size, tiff::geotags(grid), |out| pass(progress, &mut |heights| tiff::put(out, heights))),
+    })
+}
+
+/// Shows all the heights to a visitor, in order.
+type Pass<'a> = &'a dyn Fn(Progress, &mut dyn FnMut(&[f32]) -> io::Result<()>) -> io::Result<()>;
+
+pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
+    Rows::new(size, 1, move |first, heights: &mut [f32]| {
+        heights.par_chunks_mut(size.x as usize).enumerate().for_each(|(row, heights)| fill_row(first + row as u32, heights));
+        Ok(())
     })
 }
 
@@ -74,7 +104,7 @@ pub fn write_heightfield(path: &Path, field: &Heightfield) -> Result<(), FileErr
 pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileError> {
     assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
     check_depth_path(path)?;
-    write_atomically(path, |out| tiff::write(out, size, depths, Vec::new()))
+    write_atomically(path, |out| tiff::write(out, size, Vec::new(), |out| tiff::put(out, depths)))
 }
 
 /// Writes a PNG.

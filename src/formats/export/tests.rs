@@ -212,7 +212,7 @@ fn depth_keeps_every_bit_in_both_sizes_of_tiff() {
     let (path, depths) = (folder.path().join("a.tif"), [0.1, f32::INFINITY, 1e-40, 3e38, 5.0, 6.0]);
     write_depth(&path, UVec2::new(3, 2), &depths).unwrap();
     let mut big = Vec::new();
-    tiff::write_as(true, &mut big, UVec2::new(3, 2), &depths, Vec::new()).unwrap();
+    tiff::write_as(true, &mut big, UVec2::new(3, 2), Vec::new(), |out| tiff::put(out, &depths)).unwrap();
     for bytes in [fs::read(path).unwrap(), big] {
         let image = tiff_reader::TiffFile::from_bytes(bytes).unwrap().read_image::<f32>(0).unwrap();
         assert_eq!((image.shape(), image.as_slice()), (&[2, 3][..], Some(&depths[..])));

@@ -7,28 +7,37 @@ use tiff_reader::{ByteOrder, Tag, TagValue};
 
 use super::records::{put_floats, write_each};
 use crate::formats::elevation::ground_spacing;
-use crate::terrain::{Heightfield, MapFrame, MapUnit};
+use crate::terrain::{Grid, MapFrame, MapUnit};
 
 const STRIP_BYTES: u64 = 1 << 18;
 /// Room for the longer, BigTIFF header.
 const HEADER_BYTES: u64 = 16;
 
-pub fn write(out: &mut (impl Write + Send), size: UVec2, values: &[f32], extra: Vec<Tag>) -> io::Result<()> {
-    let is_big = size_of_val(values) as u64 > 4_000_000_000;
-    write_as(is_big, out, size, values, extra)
+/// `put_values` gives every value to [`put`], from the top.
+pub fn write<W: Write>(
+    out: &mut W,
+    size: UVec2,
+    extra: Vec<Tag>,
+    put_values: impl FnOnce(&mut W) -> io::Result<()>,
+) -> io::Result<()> {
+    write_as(size.as_u64vec2().element_product() > 1_000_000_000, out, size, extra, put_values)
+}
+
+pub fn put(out: &mut (impl Write + Send), values: &[f32]) -> io::Result<()> {
+    write_each(out, values, |bytes, &value| put_floats(bytes, [value]))
 }
 
 /// The directory comes last, so that no reader can take a half-copied file for a whole one.
-pub fn write_as(
+pub fn write_as<W: Write>(
     is_big: bool,
-    out: &mut (impl Write + Send),
+    out: &mut W,
     size: UVec2,
-    values: &[f32],
     extra: Vec<Tag>,
+    put_values: impl FnOnce(&mut W) -> io::Result<()>,
 ) -> io::Result<()> {
     let row_bytes = u64::from(size.x.max(1)) * 4;
     let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
-    let (strip_bytes, end) = (strip_rows * row_bytes, HEADER_BYTES + size_of_val(values) as u64);
+    let (strip_bytes, end) = (strip_rows * row_bytes, HEADER_BYTES + size.as_u64vec2().element_product() * 4);
     let starts: Vec<_> = (HEADER_BYTES..end).step_by(strip_bytes as usize).collect();
     let lengths = starts.iter().map(|start| strip_bytes.min(end - start)).collect();
     let offsets = |list: Vec<u64>| match is_big {
@@ -54,7 +63,7 @@ pub fn write_as(
     let mut header = [signature, &end.to_le_bytes()].concat();
     header.resize(HEADER_BYTES as usize, 0);
     out.write_all(&header)?;
-    write_each(out, values, |bytes, &value| put_floats(bytes, [value]))?;
+    put_values(out)?;
     out.write_all(&directory(&tags, end, is_big))
 }
 
@@ -79,12 +88,12 @@ fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
 }
 
 /// The terrain's own place if that still gives its spacing, and otherwise a local grid in metres.
-pub fn geotags(field: &Heightfield) -> Vec<Tag> {
+pub fn geotags(grid: &Grid) -> Vec<Tag> {
     let gives_spacing =
-        |frame: &MapFrame| (ground_spacing(frame, field.size) / field.spacing).abs_diff_eq(DVec2::ONE, 1e-9);
-    let local = DAffine2::from_scale(field.spacing * DVec2::new(1.0, -1.0));
+        |frame: &MapFrame| (ground_spacing(frame, grid.size) / grid.spacing).abs_diff_eq(DVec2::ONE, 1e-9);
+    let local = DAffine2::from_scale(grid.spacing * DVec2::new(1.0, -1.0));
     let local = MapFrame { map_from_sample: local, unit: MapUnit::Metres(1.0), epsg: None };
-    let frame = field.map.filter(gives_spacing).unwrap_or(local);
+    let frame = grid.map.filter(gives_spacing).unwrap_or(local);
 
     let corner = frame.map_from_sample * DAffine2::from_translation(DVec2::splat(-0.5));
     let [a, d, b, e, x, y] = corner.to_cols_array();

@@ -60,7 +60,7 @@ fn an_exr_whose_blocks_are_not_yet_listed_is_an_error() {
 #[test]
 fn flipped_bits_give_an_error_or_a_valid_terrain() {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
-    let terrain = open(&fixture("sparse.tif"), "").field;
+    let terrain = open(&fixture("sparse.tif"), "").field.grid();
     for (name, bytes) in one_of_each() {
         for _ in 0..60 {
             let mut bytes = bytes.clone();
@@ -89,7 +89,7 @@ fn a_file_that_changes_while_it_is_read_is_an_error() {
 fn a_header_cannot_claim_more_than_the_file_holds() {
     let folder = Folder::new();
     assert_refused(&folder.file("a.pgm", "P5 40000 40000 255 abc"), "", &["cannot hold 40000×40000"]);
-    assert_refused(&folder.file("a.asc", "ncols 99999 nrows 99999 1 2"), "", &["limit", "gdal_translate"]);
+    assert_refused(&folder.file("a.asc", "ncols 9999999 nrows 9999999 1 2"), "", &["limit", "gdal_translate"]);
 
     // The width is the first entry of the directory. As a LONG it can be made enormous.
     let mut tiff = std::fs::read(fixture("same-u16-lzw-predictor.tif")).unwrap();

@@ -2,14 +2,14 @@ use glam::DAffine2;
 use image::{Rgba, RgbaImage};
 
 use super::*;
-use crate::terrain::{Drape, MapFrame, MapUnit};
+use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
 
 fn colour(at: UVec2) -> [u32; 3] {
     [10 * at.x + 20, 10 * at.y + 30, 200 - 5 * at.x]
 }
 
-fn terrain() -> Heightfield {
-    open(&fixture("sparse.tif"), "").field
+fn terrain() -> Grid {
+    open(&fixture("sparse.tif"), "").field.grid()
 }
 
 fn colour_on(drape: &Drape, sample: UVec2) -> [u8; 4] {
@@ -78,7 +78,7 @@ fn an_image_in_another_system_is_resampled() {
     folder.file("a.pgw", "0.05 0 0 -0.25 346 70");
     let map_from_sample = DAffine2::from_cols_array(&[1e5, 0.0, 0.0, -3e5, -2e6, 1e7]);
     let map = Some(MapFrame { map_from_sample, unit: MapUnit::Metres(1.0), epsg: Some(3857) });
-    let (drape, assumptions) = read_drape(&path, &Heightfield { map, ..terrain() }).unwrap();
+    let (drape, assumptions) = read_drape(&path, &Grid { map, ..terrain() }).unwrap();
     assert!(assumptions[0].contains("longitude and latitude"));
     for at in grid(SIZE - 2).map(|at| at + 1) {
         let angles = map_from_sample.transform_point2(at.as_dvec2()) / 6_378_137.0;

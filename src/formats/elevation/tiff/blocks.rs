@@ -4,6 +4,7 @@
 //! Blocks that are not a plain stream of whole-byte samples, such as LERC and JPEG, are left to the library.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use flate2::{Decompress, FlushDecompress, Status};
 use glam::UVec2;
@@ -12,8 +13,9 @@ use tiff_reader::constants::Compression;
 use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile, filters};
 
 use super::super::samples::Conversion;
-use super::super::source::Source;
-use super::super::{ByteOrder, Progress, SampleType, progress};
+use super::super::rows::Rows;
+use super::super::source::{Source, check_held};
+use super::super::{ByteOrder, SampleType};
 use super::{failure, predictor, unsupported};
 use crate::formats::FileError;
 
@@ -21,16 +23,18 @@ use crate::formats::FileError;
 const MAX_EXPANSION: u64 = 1 << 16;
 /// LERC and WebP can put a level block in a few bytes, so any block may claim this much.
 const MODEST_BLOCK_BYTES: u64 = 1 << 26;
+/// An image in one uncompressed strip is read in parts of about this size.
+const PLAIN_PART_BYTES: usize = 1 << 16;
 
-pub struct Blocks<'a> {
+pub struct Blocks {
     pub size: UVec2,
     pub kind: SampleType,
     pub bands: usize,
     /// The columns and rows of a tile, or of a full strip.
     pub block: UVec2,
-    source: &'a Source,
-    file: &'a TiffFile,
-    ifd: &'a Ifd,
+    source: Arc<Source>,
+    file: Arc<TiffFile>,
+    ifd: Ifd,
     layout: RasterLayout,
     /// Where each block is in the file. Empty for one that a sparse file leaves out.
     extents: Vec<Range<u64>>,
@@ -43,9 +47,9 @@ struct Scratch {
     row: Vec<u8>,
 }
 
-impl<'a> Blocks<'a> {
+impl Blocks {
     /// Checks that every block lies within the file, before anything is allocated.
-    pub fn new(source: &'a Source, file: &'a TiffFile, ifd: &'a Ifd) -> Result<Self, FileError> {
+    pub fn new(source: &Arc<Source>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
         let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
         let layout = layout(ifd).map_err(|error| failure(source, error))?;
         let kind =
@@ -57,7 +61,8 @@ impl<'a> Blocks<'a> {
         source.checked_size(block.x.into(), block.y.into())?;
         let extent = |(offset, len): (u64, u64)| if offset == 0 { 0..0 } else { offset..offset.saturating_add(len) };
         let extents = offsets.into_iter().flatten().zip(lengths.into_iter().flatten()).map(extent).collect();
-        let blocks = Self { size, kind, bands: layout.samples_per_pixel, block, source, file, ifd, layout, extents };
+        let (bands, file) = (layout.samples_per_pixel, file.clone());
+        let mut blocks = Self { size, kind, bands, block, source: source.clone(), file, ifd: ifd.clone(), layout, extents };
 
         let needed = blocks.per_plane() * (blocks.bands / blocks.interleaved_bands());
         if blocks.extents.len() < needed {
@@ -71,11 +76,27 @@ impl<'a> Blocks<'a> {
             return Err(source.damaged("the TIFF has no data, so every sample is a void"));
         }
         let longest = blocks.extents.iter().map(|extent| extent.end - extent.start).max().unwrap_or(0);
-        let claimed = u64::from(block.element_product()) * (blocks.interleaved_bands() * kind.bytes()) as u64;
+        let claimed = block.as_u64vec2().element_product().saturating_mul((blocks.interleaved_bands() * kind.bytes()) as u64);
         if claimed > longest.saturating_mul(MAX_EXPANSION).max(MODEST_BLOCK_BYTES) {
             return Err(source.damaged(format!("{longest} bytes cannot hold {}×{} samples", block.x, block.y)));
         }
-        Ok(blocks)
+        blocks.divide_plain_strips();
+        check_held(&source.path, blocks.block.with_x(blocks.block.x.max(size.x)))?;
+        Ok(blocks.into())
+    }
+
+    /// Some programs write the whole image as one strip.
+    fn divide_plain_strips(&mut self) {
+        let row_bytes = self.block.x as usize * self.interleaved_bands() * self.kind.bytes();
+        let rows = PLAIN_PART_BYTES.div_ceil(row_bytes) as u32;
+        let is_bare = self.is_plain() && self.compression() == Some(Compression::None) && !self.ifd.is_tiled();
+        if is_bare && self.per_plane() == 1 && rows < self.block.y && self.extents.iter().all(|strip| !strip.is_empty()) {
+            let (step, count) = (u64::from(rows) * row_bytes as u64, u64::from(self.size.y.div_ceil(rows)));
+            if self.extents.iter().all(|strip| strip.end - strip.start > (count - 1) * step) {
+                let parts = |&Range { start, end }| (0..count).map(move |i| start + i * step..end.min(start + (i + 1) * step));
+                (self.extents, self.block.y) = (self.extents.iter().flat_map(parts).collect(), rows);
+            }
+        }
     }
 
     pub fn has_colours(&self) -> bool {
@@ -106,12 +127,16 @@ impl<'a> Blocks<'a> {
     }
 
     /// One band, with absent blocks as voids.
-    pub fn read_band(&self, band: usize, conversion: Conversion, progress: Progress) -> Result<Vec<f32>, FileError> {
-        let mut values = self.source.allocate(self.size)?;
+    pub fn band(self: &Arc<Self>, band: usize, conversion: Conversion) -> Rows<'static, f32> {
+        let blocks = self.clone();
+        Rows::new(self.size, self.block.y, move |top, values| blocks.decode(band, conversion, top, values))
+    }
+
+    fn decode(&self, band: usize, conversion: Conversion, top: u32, values: &mut [f32]) -> Result<(), FileError> {
         let (columns, block) = (self.size.x as usize, self.block);
         let first = band / self.interleaved_bands() * self.per_plane();
-        let step = progress::steps(self.per_plane(), progress);
         let blocks = values.par_chunks_mut(columns * block.y as usize).enumerate().flat_map(|(down, rows)| {
+            let down = down + (top / block.y) as usize;
             let mut blocks: Vec<_> =
                 (0..self.across()).map(|across| (down * self.across() + across, Vec::new())).collect();
             for row in rows.chunks_mut(columns) {
@@ -129,10 +154,8 @@ impl<'a> Blocks<'a> {
             } else {
                 self.decode_by_library(index, band, conversion, &mut rows)
             };
-            step();
-            decoded.map_err(|error| failure(self.source, error).at(self.name(first + index)))
-        })?;
-        Ok(values)
+            decoded.map_err(|error| failure(&self.source, error).at(self.name(first + index)))
+        })
     }
 
     fn compression(&self) -> Option<Compression> {
@@ -207,7 +230,7 @@ impl<'a> Blocks<'a> {
         // LERC is fed the samples in the file's byte order, which the library does not undo.
         let order = if self.compression() == Some(Compression::Lerc) { self.byte_order() } else { ByteOrder::NATIVE };
         let conversion = Conversion { order, ..conversion };
-        let bytes = self.file.read_band_window_bytes_from_ifd(self.ifd, band, top, left, rows.len(), columns)?;
+        let bytes = self.file.read_band_window_bytes_from_ifd(&self.ifd, band, top, left, rows.len(), columns)?;
         bytes
             .chunks_exact(columns * self.kind.bytes())
             .zip(rows)

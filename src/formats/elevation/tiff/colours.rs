@@ -1,40 +1,47 @@
 //! A TIFF as a picture: 8-bit colours as they are, and deeper samples brought into their range.
 
+use std::sync::Arc;
+
 use glam::UVec2;
-use image::RgbaImage;
 use rayon::prelude::*;
 use tiff_reader::PhotometricInterpretation::{MinIsWhite, Palette};
 
 use super::super::SampleType;
 use super::super::georeference::Georeference;
 use super::super::raster::brief;
+use super::super::rows::{Rows, Window};
 use super::super::samples::Conversion;
 use super::super::source::Source;
 use super::blocks::Blocks;
 use super::{Tiff, failure};
 use crate::formats::FileError;
 
+type Colours = Rows<'static, [u8; 4]>;
+
 /// The picture and its place. Adds any assumption made.
-pub fn read_colours(source: &Source, assumptions: &mut Vec<String>) -> Result<(RgbaImage, Georeference), FileError> {
+pub fn read_colours(source: &Arc<Source>, assumptions: &mut Vec<String>) -> Result<(Colours, Georeference), FileError> {
     let tiff = Tiff::open(source)?;
     Ok((tiff.colours(assumptions)?, tiff.georeference()?))
 }
 
 impl Tiff<'_> {
     /// Transparent wherever the file has a mask, an alpha band, nodata or no block.
-    pub(super) fn colours(&self, assumptions: &mut Vec<String>) -> Result<RgbaImage, FileError> {
+    pub(super) fn colours(&self, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
         let image = self.image()?;
-        let mut pixels = self.source.allocate::<[u8; 4]>(image.size)?;
-        if image.kind == SampleType::U8 || self.is_paletted() {
-            self.decode_colours(&image, &mut pixels)?;
-        } else {
-            assumptions.extend(self.expose(&image, &mut pixels)?);
+        let colours = match image.kind == SampleType::U8 || self.is_paletted() {
+            true => self.decode_colours(&image)?,
+            false => self.expose(&image, assumptions)?,
+        };
+        let Some((mut opacity, is_byte)) = self.opacity(None)? else { return Ok(colours) };
+        // Programs disagree on which value is opaque in types other than bytes.
+        let mut opaque = if is_byte { 255.0 } else { f32::MIN_POSITIVE };
+        if !is_byte {
+            opacity.pass(&|_| {}, |_, values| {
+                opaque = values.iter().copied().fold(opaque, f32::max);
+                Ok(())
+            })?;
         }
-        if let Some(opacity) = self.opacity(None)? {
-            pixels.iter_mut().zip(opacity).for_each(|(pixel, opacity)| pixel[3] = pixel[3].min(opacity));
-        }
-        let picture = RgbaImage::from_raw(image.size.x, image.size.y, pixels.into_flattened());
-        Ok(picture.expect("there is a pixel for each sample"))
+        Ok(colours.zip(opacity, move |pixel, value| pixel[3] = pixel[3].min((value / opaque * 255.0).ceil() as u8)))
     }
 
     fn is_paletted(&self) -> bool {
@@ -42,7 +49,7 @@ impl Tiff<'_> {
     }
 
     /// The library turns palettes, YCbCr and CMYK into RGB.
-    fn decode_colours(&self, image: &Blocks, pixels: &mut [[u8; 4]]) -> Result<(), FileError> {
+    fn decode_colours(&self, image: &Arc<Blocks>) -> Result<Colours, FileError> {
         let failed = |error| failure(self.source, error);
         let layout = self.ifd().decoded_raster_layout().map_err(failed)?;
         let (bands, depth) = (layout.samples_per_pixel, layout.bytes_per_sample);
@@ -54,36 +61,44 @@ impl Tiff<'_> {
             None => nodata.and_then(|nodata| u8::try_from(nodata as u16).ok()).map(|level| [level; 3]),
         };
 
-        let (columns, band_rows) =
-            (image.size.x as usize, image.block.y.max(64).next_multiple_of(image.block.y) as usize);
-        pixels.par_chunks_mut(columns * band_rows).enumerate().try_for_each(|(index, pixels)| {
-            let (top, rows) = (index * band_rows, pixels.len() / columns);
-            let bytes =
-                self.file.read_decoded_window_bytes_from_ifd(self.ifd(), top, 0, rows, columns).map_err(failed)?;
+        let (columns, band_rows) = (image.size.x as usize, 32_u32.next_multiple_of(image.block.y));
+        let (source, file, main, blocks) = (self.source.clone(), self.file.clone(), self.main, image.clone());
+        let decode_band = move |top: usize, pixels: &mut [[u8; 4]]| {
+            let bytes = file.read_decoded_window_bytes_from_ifd(&file.ifds()[main], top, 0, pixels.len() / columns, columns);
+            let bytes = bytes.map_err(|error| failure(&source, error))?;
             for (pixel, stored) in pixels.iter_mut().zip(bytes.chunks_exact(bands * depth)) {
                 let [red, green, blue] = channels.map(|at| stored[at]);
                 *pixel = [red, green, blue, if void == Some([red, green, blue]) { 0 } else { 255 }];
             }
             for (y, row) in (top as u32..).zip(pixels.chunks_mut(columns)) {
-                let parts = (0..).step_by(image.block.x as usize).zip(row.chunks_mut(image.block.x as usize));
-                parts.filter(|(x, _)| image.is_absent(UVec2::new(*x, y))).for_each(|(_, part)| part.fill([0; 4]));
+                let parts = (0..).step_by(blocks.block.x as usize).zip(row.chunks_mut(blocks.block.x as usize));
+                parts.filter(|(x, _)| blocks.is_absent(UVec2::new(*x, y))).for_each(|(_, part)| part.fill([0; 4]));
             }
             Ok(())
-        })?;
-        if nodata.is_some() && self.is_paletted() {
-            let indices = image.read_band(0, Conversion::new(image.kind, nodata), &|_| {})?;
-            pixels.iter_mut().zip(indices).filter(|(_, index)| index.is_nan()).for_each(|(pixel, _)| pixel[3] = 0);
+        };
+        let colours = Rows::new(image.size, band_rows, move |first, pixels| {
+            let parts = pixels.par_chunks_mut(columns * band_rows as usize).enumerate();
+            parts.try_for_each(|(index, part)| decode_band(first as usize + index * band_rows as usize, part))
+        });
+        if nodata.is_none() || !self.is_paletted() {
+            return Ok(colours);
         }
-        Ok(())
+        let indices = image.band(0, Conversion::new(image.kind, nodata));
+        Ok(colours.zip(indices, |pixel, index| pixel[3] = if index.is_nan() { 0 } else { pixel[3] }))
     }
 
     /// Sensors fill only a part of their type's range, and would look black if it were all shown.
-    fn expose(&self, image: &Blocks, pixels: &mut [[u8; 4]]) -> Result<Option<String>, FileError> {
+    fn expose(&self, image: &Arc<Blocks>, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
         let conversion = Conversion::new(image.kind, self.nodata());
         let bands = 0..if image.bands >= 3 { 3 } else { 1 };
-        let planes: Vec<_> = bands.map(|band| image.read_band(band, conversion, &|_| {})).collect::<Result<_, _>>()?;
-        let stride = (pixels.len() >> 16) | 1;
-        let mut levels: Vec<_> = planes.iter().flat_map(|plane| plane.iter().step_by(stride)).copied().collect();
+        let mut planes: Vec<_> = bands.map(|band| image.band(band, conversion)).collect();
+        let (stride, mut levels): (_, Vec<f32>) = (((image.size.x as usize * image.size.y as usize) >> 16) | 1, Vec::new());
+        for plane in &mut planes {
+            plane.pass(&|_| {}, |_, values| {
+                levels.extend(values.iter().step_by(stride).copied());
+                Ok(())
+            })?;
+        }
         levels.retain(|level| !level.is_nan());
         levels.sort_unstable_by(f32::total_cmp);
         let level = |share: f32| levels.get((levels.len() as f32 * share) as usize).copied().unwrap_or(0.0);
@@ -93,17 +108,22 @@ impl Tiff<'_> {
 
         let is_inverted = self.ifd().photometric_interpretation_enum() == Some(MinIsWhite);
         let (black, white) = if is_inverted { (white, black) } else { (black, white) };
-        pixels.par_iter_mut().enumerate().with_min_len(1 << 14).for_each(|(index, pixel)| {
-            let levels = [0, 1, 2].map(|band| planes[band % planes.len()][index]);
-            let [red, green, blue] = levels.map(|level| ((level - black) / (white - black) * 255.0 + 0.5) as u8);
-            *pixel = [red, green, blue, if levels.iter().all(|level| level.is_nan()) { 0 } else { 255 }];
-        });
-        let (black, white) = (brief(black.into()), brief(white.into()));
-        Ok(usual_white.is_none().then(|| {
-            format!(
+        if usual_white.is_none() {
+            let (black, white) = (brief(black.into()), brief(white.into()));
+            assumptions.push(format!(
                 "The image's values from {black} to {white} are shown as black to white; \
                  save it in 8 bits to choose others."
-            )
+            ));
+        }
+        let mut planes: Vec<_> = planes.into_iter().map(Window::new).collect();
+        Ok(Rows::new(image.size, image.block.y, move |first, pixels: &mut [[u8; 4]]| {
+            let planes: Vec<_> = planes.iter_mut().map(|plane| plane.beside(first, pixels.len())).collect::<Result<_, _>>()?;
+            pixels.par_iter_mut().enumerate().with_min_len(1 << 14).for_each(|(index, pixel)| {
+                let levels = [0, 1, 2].map(|band| planes[band % planes.len()][index]);
+                let [red, green, blue] = levels.map(|level| ((level - black) / (white - black) * 255.0 + 0.5) as u8);
+                *pixel = [red, green, blue, if levels.iter().all(|level| level.is_nan()) { 0 } else { 255 }];
+            });
+            Ok(())
         }))
     }
 }

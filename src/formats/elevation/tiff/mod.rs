@@ -5,16 +5,21 @@ mod colours;
 mod geokeys;
 mod predictor;
 
+use std::sync::Arc;
+
 use glam::UVec2;
 use tiff_reader::{ExtraSample, Ifd, OpenOptions, TiffError, TiffFile};
 
 pub use colours::read_colours;
 
 use super::georeference::{Georeference, named_unit};
+use super::input::PREVIEW_CELLS;
+use super::pixels::Pixels;
+use super::rows::Rows;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::samples::{Conversion, number};
 use super::source::Source;
-use super::{Encoding, Progress, ReadOptions, SampleType, picture, sidecars};
+use super::{Band, Encoding, ReadOptions, SampleType, picture, sidecars};
 use crate::formats::FileError;
 use blocks::Blocks;
 
@@ -28,14 +33,15 @@ pub fn recognises(source: &Source) -> bool {
     matches!(source.head[..], [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
 }
 
-pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Result<Raster, FileError> {
+pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     let tiff = Tiff::open(source)?;
     let image = tiff.image()?;
     let georeference = tiff.georeference()?;
     if image.has_colours() && image.kind == SampleType::U8 && options.band.is_none() {
-        let mut raster = picture::heights(source, options, &tiff.colours(&mut Vec::new())?.into())?;
+        let pixels = Pixels::from_colours(source, tiff.colours(&mut Vec::new())?)?;
+        let (mut raster, rows) = picture::heights(source, options, pixels)?;
         raster.georeference = raster.georeference.or(georeference);
-        return Ok(raster);
+        return Ok((raster, rows));
     }
 
     let band = chosen_band(source, options, image.bands)?;
@@ -50,11 +56,14 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
         conversion.offset = offset * vertical_unit.unwrap_or(1.0);
     }
 
-    let mut values = image.read_band(band, conversion, progress)?;
-    if let Some(opacity) = tiff.opacity(Some(band))? {
-        values.iter_mut().zip(opacity).filter(|(_, opacity)| *opacity == 0).for_each(|(value, _)| *value = f32::NAN);
+    let mut rows = image.band(band, conversion);
+    if let Some((opacity, _)) = tiff.opacity(Some(band))? {
+        rows = rows.zip(opacity, |value, opacity| *value = if opacity > 0.0 { *value } else { f32::NAN });
+    } else {
+        let is_alike = |overview: &Arc<Blocks>| (overview.kind, overview.bands) == (image.kind, image.bands);
+        rows.overview = tiff.overview().filter(is_alike).map(|overview| overview.band(band, conversion).into());
     }
-    let mut raster = Raster::new(image.size, values, image.kind);
+    let mut raster = Raster::new(source, image.size, image.kind);
     raster.has_nodata = conversion.nodata.is_some();
     raster.georeference = Georeference { vertical_unit, ..georeference };
     if is_scaled {
@@ -72,18 +81,18 @@ pub fn read(source: &Source, options: &ReadOptions, progress: Progress) -> Resul
     if options.band.is_none() && image.bands > 1 + usize::from(tiff.alpha_band().is_some()) {
         raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
     }
-    Ok(raster)
+    Ok((raster, rows))
 }
 
 struct Tiff<'a> {
-    source: &'a Source,
-    file: TiffFile,
+    source: &'a Arc<Source>,
+    file: Arc<TiffFile>,
     /// The index of the full-size image, among overviews and masks.
     main: usize,
 }
 
 impl<'a> Tiff<'a> {
-    fn open(source: &'a Source) -> Result<Self, FileError> {
+    fn open(source: &'a Arc<Source>) -> Result<Self, FileError> {
         // Each block is decoded once, so a cache would only cost.
         let options = OpenOptions {
             block_cache_bytes: 0,
@@ -95,15 +104,22 @@ impl<'a> Tiff<'a> {
             .map_err(|error| failure(source, error))?;
         let main = file.ifds().iter().position(|ifd| subfile_type(ifd) & (OVERVIEW | MASK) == 0).unwrap_or(0);
         file.ifd(main).map_err(|_| source.damaged("the TIFF holds no image"))?;
-        Ok(Self { source, file, main })
+        Ok(Self { source, file: file.into(), main })
     }
 
     fn ifd(&self) -> &Ifd {
         &self.file.ifds()[self.main]
     }
 
-    fn image(&self) -> Result<Blocks<'_>, FileError> {
+    fn image(&self) -> Result<Arc<Blocks>, FileError> {
         Blocks::new(self.source, &self.file, self.ifd())
+    }
+
+    /// The smallest that is about as fine as a preview.
+    fn overview(&self) -> Option<Arc<Blocks>> {
+        let side = |ifd: &&Ifd| ifd.width().max(ifd.height());
+        let suits = |ifd: &&Ifd| subfile_type(ifd) == OVERVIEW && side(ifd) >= PREVIEW_CELLS * 3 / 4;
+        Blocks::new(self.source, &self.file, self.file.ifds().iter().filter(suits).min_by_key(side)?).ok()
     }
 
     fn georeference(&self) -> Result<Georeference, FileError> {
@@ -130,18 +146,15 @@ impl<'a> Tiff<'a> {
         )
     }
 
-    /// From 0 to 255 for each pixel, if the file has a mask, or an alpha band other than `except`.
-    fn opacity(&self, except: Option<usize>) -> Result<Option<Vec<u8>>, FileError> {
+    /// The file's mask, or an alpha band other than `except`, and whether that is in bytes.
+    fn opacity(&self, except: Option<usize>) -> Result<Option<(Rows<'static, f32>, bool)>, FileError> {
         let size = |ifd: &Ifd| UVec2::new(ifd.width(), ifd.height());
         let mask = self.file.ifds().iter().find(|ifd| subfile_type(ifd) == MASK && size(ifd) == size(self.ifd()));
         let alpha = self.alpha_band().filter(|&band| Some(band) != except).map(|band| (self.ifd(), band));
         let Some((ifd, band)) = mask.map(|mask| (mask, 0)).or(alpha) else { return Ok(None) };
         let blocks = Blocks::new(self.source, &self.file, ifd)?;
-        let values = blocks.read_band(band, Conversion::new(blocks.kind, None), &|_| {})?;
-        // Programs disagree on which value is opaque in types other than bytes.
         let is_byte = ifd.bits_per_sample().is_ok_and(|bits| bits.first() == Some(&8));
-        let opaque = if is_byte { 255.0 } else { values.iter().copied().fold(f32::MIN_POSITIVE, f32::max) };
-        Ok(Some(values.iter().map(|value| (value / opaque * 255.0).ceil() as u8).collect()))
+        Ok(Some((blocks.band(band, Conversion::new(blocks.kind, None)), is_byte)))
     }
 }
 

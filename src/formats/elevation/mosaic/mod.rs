@@ -1,0 +1,171 @@
+//! Neighbouring files as one raster.
+//!
+//! Their stored values are joined before anything is made of them, so that they share one height scale. Only the
+//! files that the rows in hand cross are open.
+
+mod folder;
+mod named;
+mod placed;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::{I64Vec2, UVec2};
+use rayon::prelude::*;
+
+pub use folder::list_files;
+
+use super::raster::{Meaning, Raster};
+use super::rows::{Rows, Window};
+use super::source::{Source, Version};
+use super::{Encoding, ReadOptions, decode};
+use crate::formats::FileError;
+
+/// This many stay open throughout, which spares unpacking an archive for each pass.
+const KEPT_OPEN: usize = 64;
+/// Files decoded at once.
+const BATCH: usize = 8;
+/// A mosaic of more samples than this must have files for one in [`SPARSEST`] of them.
+const SMALL: f64 = (1 << 26) as f64;
+const SPARSEST: f64 = 100.0;
+const MOST_ASSUMPTIONS: usize = 6;
+
+struct Piece {
+    raster: Raster,
+    run: u32,
+    can_skip: bool,
+    version: Version,
+    source: Option<Arc<Source>>,
+    /// Its first sample's place in the mosaic.
+    corner: UVec2,
+    window: Option<Window<'static, f32>>,
+}
+
+pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'static, f32>), FileError> {
+    let pieces: Vec<_> =
+        files.par_iter().enumerate().map(|(index, file)| Piece::new(file, options, index < KEPT_OPEN)).collect();
+    let mut pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let mut raster = common_ground(&pieces, options)?;
+
+    let place = |piece: &Piece| piece.raster.georeference.map_from_sample;
+    let corners = match named::indices(&pieces) {
+        // Some terrain tools give every tile the same made-up place.
+        Some(indices) if pieces.iter().all(|piece| place(piece) == place(&pieces[0])) => {
+            named::corners(&pieces, &indices, options, &mut raster.assumptions)?
+        }
+        _ => placed::corners(&pieces)?,
+    };
+    let low = corners.iter().copied().fold(I64Vec2::MAX, I64Vec2::min);
+    let ends = pieces.iter().zip(&corners).map(|(piece, corner)| corner - low + piece.raster.size.as_i64vec2());
+    let size = ends.fold(I64Vec2::ZERO, I64Vec2::max);
+    let covered: f64 = pieces.iter().map(|piece| piece.raster.size.as_dvec2().element_product()).sum();
+    if size.as_dvec2().element_product() > SMALL.max(covered * SPARSEST) || size.max_element() > i32::MAX.into() {
+        let farthest = (0..pieces.len()).max_by_key(|&i| (corners[i] - corners[0]).abs().max_element()).unwrap_or(0);
+        let cause = format!("they are so far apart that {}×{} samples would be nearly all void", size.x, size.y);
+        return Err(pieces[farthest].mismatch(&pieces[0], cause).advise("Open only neighbouring tiles together"));
+    }
+    pieces.iter_mut().zip(corners).for_each(|(piece, corner)| piece.corner = (corner - low).as_uvec2());
+    raster.size = size.as_uvec2();
+    if let Some(transform) = &mut raster.georeference.map_from_sample {
+        transform.translation = transform.transform_point2(-pieces[0].corner.as_dvec2());
+    }
+
+    let can_skip = pieces.iter().all(|piece| piece.can_skip && piece.run == 1);
+    let (size, options) = (raster.size, options.clone());
+    let rows = Rows::new(size, 1, move |first, out| gather(&mut pieces, &options, size.x as usize, first, out));
+    Ok((raster, rows.can_skip(can_skip)))
+}
+
+/// What all the pieces say of their values, if they agree.
+fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, FileError> {
+    let mut all = pieces[0].raster.clone();
+    let unit = |raster: &Raster| raster.georeference.vertical_unit.unwrap_or(1.0);
+    let are_levels = !matches!(all.meaning, Meaning::Heights | Meaning::Scaled | Meaning::Unpacked)
+        || options.encoding == Some(Encoding::Grey);
+    let in_metres = |raster: &Raster| match raster.meaning {
+        Meaning::Scaled | Meaning::Unpacked => true,
+        meaning => meaning == Meaning::Heights && unit(raster) == 1.0 && options.height_scale.is_none(),
+    };
+    for piece in &pieces[1..] {
+        let own = &piece.raster;
+        let refuse = |cause: String, advice| Err(piece.mismatch(&pieces[0], cause).advise(advice));
+        let alike = "Export all the tiles in one way";
+        let is_overruled = matches!((own.meaning, all.meaning), (Meaning::Levels(_), Meaning::Levels(_)))
+            && options.height_range.is_some();
+        if are_levels && own.kind != all.kind {
+            let cause = format!("its samples are {:?} and that one's are {:?}", own.kind, all.kind).to_lowercase();
+            return refuse(cause, "Export all the tiles in one way or, if they are bare samples, give --raw-type");
+        } else if own.meaning != all.meaning && !is_overruled && !(in_metres(own) && in_metres(&all) && !are_levels) {
+            return refuse("their values are not on one height scale".into(), alike);
+        } else if unit(own) != unit(&all) && own.meaning != Meaning::Scaled && options.height_scale.is_none() {
+            return refuse(format!("its heights are in units of {} m and that one's of {} m", unit(own), unit(&all)), alike);
+        } else if own.georeference.spacing != all.georeference.spacing && options.spacing.is_none() {
+            return refuse("their samples are not equally far apart".into(), "Give one spacing with --spacing");
+        }
+        all.has_nodata &= own.has_nodata;
+        for sentence in &own.assumptions {
+            if all.assumptions.len() < MOST_ASSUMPTIONS && !all.assumptions.contains(sentence) {
+                all.assume(sentence);
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// Where files overlap, the first that has ground there is taken.
+fn gather(
+    pieces: &mut [Piece],
+    options: &ReadOptions,
+    columns: usize,
+    first: u32,
+    out: &mut [f32],
+) -> Result<(), FileError> {
+    let end = first + (out.len() / columns) as u32;
+    let own_rows = |piece: &Piece| {
+        let own = |row: u32| row.saturating_sub(piece.corner.y).min(piece.raster.size.y);
+        own(first)..own(end)
+    };
+    let (mut crossed, others): (Vec<_>, Vec<_>) = pieces.iter_mut().partition(|piece| !own_rows(piece).is_empty());
+    others.into_iter().for_each(|piece| piece.window = None);
+    out.fill(f32::NAN);
+    for batch in crossed.chunks_mut(BATCH) {
+        let parts = batch.par_iter_mut().map(|piece| {
+            let (rows, corner, width) = (own_rows(piece), piece.corner, piece.raster.size.x as usize);
+            let window = match piece.window.take() {
+                Some(window) => window,
+                None => Window::new(piece.reopen(options)?),
+            };
+            Ok((corner + UVec2::Y * rows.start, width, piece.window.insert(window).get(rows)?))
+        });
+        for (at, width, values) in parts.collect::<Result<Vec<_>, FileError>>()? {
+            for (row, values) in out.chunks_mut(columns).skip((at.y - first) as usize).zip(values.chunks(width)) {
+                for (joined, &value) in row[at.x as usize..].iter_mut().zip(values) {
+                    *joined = if joined.is_nan() { value } else { *joined };
+                }
+            }
+        }
+        let finished = batch.iter_mut().filter(|piece| piece.corner.y + piece.raster.size.y <= end);
+        finished.for_each(|piece| piece.window = None);
+    }
+    Ok(())
+}
+
+impl Piece {
+    fn new(path: &std::path::Path, options: &ReadOptions, keep_open: bool) -> Result<Self, FileError> {
+        let source = Source::open(path)?;
+        let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;
+        let (version, can_skip) = (source.version, can_skip && (keep_open || source.name == source.path));
+        let source = keep_open.then_some(source);
+        Ok(Self { raster, run, can_skip, version, source, corner: UVec2::ZERO, window: None })
+    }
+
+    fn reopen(&self, options: &ReadOptions) -> Result<Rows<'static, f32>, FileError> {
+        let source = self.source.clone().map_or_else(|| Source::open(&self.raster.path), Ok)?;
+        let (raster, rows) = decode(&source, options)?;
+        if (source.version, raster.size) == (self.version, self.raster.size) { Ok(rows) } else { Err(source.changed()) }
+    }
+
+    fn mismatch(&self, other: &Self, cause: impl std::fmt::Display) -> FileError {
+        FileError::new(&self.raster.path, format!("cannot be joined to {}: {cause}", other.raster.path.display()))
+    }
+}

@@ -1,0 +1,71 @@
+//! Tiles that say where they are on a map. They are never resampled, so they must lie on one grid.
+
+use std::collections::HashMap;
+
+use glam::{DAffine2, DVec2, I64Vec2};
+
+use super::super::raster::brief;
+use super::Piece;
+use crate::formats::FileError;
+use crate::terrain::MapUnit;
+
+/// In samples: room for coordinates that were printed with few digits.
+const TOLERANCE: f64 = 0.05;
+const RESAMPLE: &str = "Bring them onto one grid with `gdalwarp FILES out.tif`";
+
+/// Each piece's first sample, counted from the first piece's.
+pub fn corners(pieces: &[Piece]) -> Result<Vec<I64Vec2>, FileError> {
+    let place = |piece: &Piece| {
+        piece.raster.georeference.map_from_sample.ok_or_else(|| {
+            FileError::new(&piece.raster.path, "cannot be joined to the others: nothing says where it lies")
+                .advise("Give every tile a place on the map, or name them all like land_x0_y0.png")
+        })
+    };
+    let mut places = pieces.iter().map(place).collect::<Result<Vec<_>, _>>()?;
+    let (first, system) = (&pieces[0], pieces[0].raster.georeference);
+    if system.unit == Some(MapUnit::Degrees) {
+        close_the_date_line(&mut places);
+    }
+    let (sample_from_map, mut taken) = (places[0].inverse(), HashMap::new());
+    let corner = |(piece, place): (&Piece, &DAffine2)| {
+        let (own, relative) = (piece.raster.georeference, sample_from_map * *place);
+        let refuse = |cause: String| Err(piece.mismatch(first, cause).advise(RESAMPLE));
+        if let Some((own, other)) = own.epsg.zip(system.epsg).filter(|(own, other)| own != other) {
+            return refuse(format!("it is in EPSG:{own} and that one is in EPSG:{other}"));
+        }
+        if own.unit.zip(system.unit).is_some_and(|(own, other)| own != other) {
+            return refuse("their map coordinates are in different units".into());
+        }
+        let sides = [DVec2::X, DVec2::Y].map(|axis| axis * piece.raster.size.as_dvec2());
+        if !sides.iter().all(|&side| relative.transform_vector2(side).abs_diff_eq(side, TOLERANCE)) {
+            let step = |place: &DAffine2| format!("{} by {}", brief(place.x_axis.length()), brief(place.y_axis.length()));
+            return refuse(match (step(place), step(&places[0])) {
+                (own, other) if own == other => "their rows and columns do not run alike".into(),
+                (own, other) => format!("its samples are {own} map units apart and that one's are {other}"),
+            });
+        }
+        let corner = relative.translation.round();
+        if !corner.abs_diff_eq(relative.translation, TOLERANCE) {
+            let shift = (relative.translation - corner).abs().max_element();
+            return refuse(format!("its samples lie between that one's, off by {shift:.2} of a step"));
+        }
+        let corner = corner.as_ivec2().as_i64vec2();
+        match taken.insert((corner, piece.raster.size), piece.raster.path.clone()) {
+            Some(twin) => Err(FileError::new(&piece.raster.path, format!("it covers the same ground as {}", twin.display()))
+                .advise("Leave one of them out")),
+            None => Ok(corner),
+        }
+    };
+    pieces.iter().zip(&places).map(corner).collect()
+}
+
+/// Counts longitudes on past 180° if that brings the tiles closer together.
+fn close_the_date_line(places: &mut [DAffine2]) {
+    let span = |longitude: fn(f64) -> f64| {
+        let all = || places.iter().map(|place| longitude(place.translation.x));
+        all().fold(f64::MIN, f64::max) - all().fold(f64::MAX, f64::min)
+    };
+    if span(|east| east.rem_euclid(360.0)) < span(|east| east) - 1.0 {
+        places.iter_mut().for_each(|place| place.translation.x = place.translation.x.rem_euclid(360.0));
+    }
+}

@@ -1,0 +1,196 @@
+//! Terrains and imagery larger than memory: compiled into tiles on disk, and read a tile at a time.
+//!
+//! What fits the budget is read whole and leaves nothing behind. What does not is compiled into the [`cache`] first.
+
+pub mod cache;
+mod codec;
+mod drape;
+mod packing;
+mod records;
+mod terrain;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use glam::UVec2;
+
+pub use drape::open_drape;
+
+use self::cache::Slot;
+use self::terrain::Compiled;
+use super::elevation::{self, Input, Progress, ReadOptions, Stream};
+use super::export::{self, FillRow};
+use super::file::{self, FileError};
+use super::level::{CompiledKind, compiled_kind};
+use crate::terrain::{Grid, Summary, Tally, Terrain};
+
+const EXTENSION: &str = "billod";
+/// The heights and the tiles made from them are both held for a moment.
+const WHOLE_BYTES_PER_SAMPLE: u64 = 12;
+/// About what a sample takes on disk.
+const STORED_BYTES_PER_SAMPLE: u64 = 4;
+const MOST_TILE_CACHE_BYTES: usize = 24 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Memory {
+    pub budget_bytes: usize,
+    /// Without one, tiles go to a temporary file that lasts while the terrain is open.
+    pub cache_folder: Option<PathBuf>,
+    pub cache_cap_bytes: u64,
+}
+
+impl Memory {
+    fn holds_whole(&self, size: UVec2) -> bool {
+        size.as_u64vec2().element_product().saturating_mul(WHOLE_BYTES_PER_SAMPLE) <= self.budget_bytes as u64 / 4 * 3
+    }
+
+    fn tile_cache_bytes(&self) -> usize {
+        (self.budget_bytes / 8).min(MOST_TILE_CACHE_BYTES)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Events<'a> {
+    pub progress: Progress<'a>,
+    /// While a large terrain is compiled, given a coarse one of the same extent. Where the file can only be read in
+    /// order, that happens several times, with voids for the rows yet to come. The work waits for it to return.
+    pub preview: Option<elevation::Preview<'a>>,
+}
+
+pub struct Opened {
+    pub terrain: Terrain,
+    pub assumptions: Vec<String>,
+    /// Every file that was read, with those that lie beside the rasters.
+    pub sources: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub grid: Grid,
+    pub summary: Summary,
+    pub assumptions: Vec<String>,
+}
+
+/// Whether this is a whole compiled terrain, and not a model or anything else.
+pub fn is_terrain(path: &Path) -> bool {
+    compiled_kind(path) == Ok(CompiledKind::Terrain)
+}
+
+/// Opens an elevation file, a compiled terrain, or several files or folders as one mosaic.
+pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &Events) -> Result<Opened, FileError> {
+    let Events { progress, preview } = *events;
+    let request = Request::new(files, options)?;
+    let paged = |compiled: Compiled| {
+        let assumptions = compiled.description().assumptions;
+        (compiled.into_terrain(memory.tile_cache_bytes()), assumptions)
+    };
+    let slot = request.slot(files, memory);
+    let (terrain, assumptions) = if let Some(compiled) = request.compiled(&slot, memory)? {
+        slot.mark_used(compiled.records());
+        paged(compiled)
+    } else {
+        let input = Input::open(&request.files, options)?;
+        if memory.holds_whole(input.size()) {
+            let elevation = input.read(&|share| progress(share * 0.7))?;
+            (Terrain::new(&elevation.field), elevation.assumptions)
+        } else {
+            let (source, size) = (input.path().to_owned(), input.size());
+            terrain::check_size(&source, size)?;
+            let write = |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
+            let (records, note) = slot.make(size.as_u64vec2().element_product() * STORED_BYTES_PER_SAMPLE, write)?;
+            let (terrain, assumptions) = paged(Compiled::new(records)?);
+            (terrain, assumptions.into_iter().chain(note).collect())
+        }
+    };
+    progress(1.0);
+    Ok(Opened { terrain, assumptions: [request.assumptions, assumptions].concat(), sources: request.sources })
+}
+
+/// What [`open`] would give, in bounded memory and with nothing written.
+pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &Memory) -> Result<Description, FileError> {
+    let request = Request::new(files, options)?;
+    let found = if let Some(compiled) = request.compiled(&request.slot(files, memory), memory)? {
+        compiled.description()
+    } else {
+        let input = Input::open(&request.files, options)?;
+        let (Stream { grid, mut rows, assumptions, .. }, mut tally) = (input.stream(&|_| {}, None)?, Tally::default());
+        rows.pass(&|_| {}, |_, heights| {
+            tally = tally.join(Tally::of(heights));
+            Ok(())
+        })?;
+        let summary = tally.summary().ok_or_else(|| elevation::all_void(&request.files[0]))?;
+        Description { grid, summary, assumptions }
+    };
+    Ok(Description { assumptions: [request.assumptions, found.assumptions].concat(), ..found })
+}
+
+/// Compiles elevation files or folders into `out`, in bounded memory.
+pub fn compile(files: &[PathBuf], options: &ReadOptions, out: &Path, progress: Progress) -> Result<Description, FileError> {
+    export::check_extension(out, "a compiled terrain", &[EXTENSION])?;
+    let request = Request::new(files, options)?;
+    if request.is_compiled {
+        return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
+    }
+    let input = Input::open(&request.files, options)?;
+    terrain::check_size(input.path(), input.size())?;
+    let mut stream = input.stream(progress, None)?;
+    stream.assumptions.splice(0..0, request.assumptions);
+    terrain::write(out, &request.files[0], stream, None, progress)?;
+    Ok(Compiled::new(records::Records::open(out)?)?.description())
+}
+
+/// Writes generated heights as `.billod`, `.tif` or `.png`, by extension, in bounded memory.
+pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
+    export::check_extension(out, "heights", &[EXTENSION, "tif", "tiff", "png"])?;
+    terrain::check_size(out, grid.size)?;
+    if file::extension(out) != EXTENSION {
+        return export::write_heights(out, grid, fill_row, progress).map(|()| progress(1.0));
+    }
+    let rows = export::filled_rows(grid.size, fill_row);
+    terrain::write(out, out, Stream { grid: *grid, rows, assumptions: Vec::new(), done: 0.0 }, None, progress)
+}
+
+/// What the user named, with its folders listed.
+struct Request<'a> {
+    files: Vec<PathBuf>,
+    sources: Vec<PathBuf>,
+    options: &'a ReadOptions,
+    is_compiled: bool,
+    assumptions: Vec<String>,
+}
+
+impl<'a> Request<'a> {
+    fn new(given: &[PathBuf], options: &'a ReadOptions) -> Result<Self, FileError> {
+        let (files, mut assumptions) = elevation::list_files(given)?;
+        let compiled = files.iter().find(|file| file::extension(file) == EXTENSION || is_terrain(file));
+        if let Some(compiled) = compiled.filter(|_| files.len() > 1) {
+            return Err(FileError::new(compiled, "a compiled terrain cannot be joined to others")
+                .advise("Open or compile the files that it was made from together with them"));
+        }
+        let is_compiled = compiled.is_some();
+        if is_compiled && *options != ReadOptions::default() {
+            let sentence = "The terrain is compiled, so options for reading heights are unused; give them to `billod compile`.";
+            assumptions.push(sentence.into());
+        }
+        let sources = if is_compiled { files.clone() } else { with_sidecars(&files) };
+        Ok(Self { files, sources, options, is_compiled, assumptions })
+    }
+
+    fn slot(&self, given: &[PathBuf], memory: &Memory) -> Slot {
+        Slot::new(memory, cache::TILES, given, &self.sources, &format!("{:?}", self.options))
+    }
+
+    /// The file itself, or the cached tiles of a terrain that is too large to hold.
+    fn compiled(&self, slot: &Slot, memory: &Memory) -> Result<Option<Compiled>, FileError> {
+        if self.is_compiled {
+            return Compiled::new(records::Records::open(&self.files[0])?).map(Some);
+        }
+        let cached = slot.find().and_then(|records| Compiled::new(records).ok());
+        Ok(cached.filter(|cached| !memory.holds_whole(cached.description().grid.size)))
+    }
+}
+
+fn with_sidecars(files: &[PathBuf]) -> Vec<PathBuf> {
+    files.iter().cloned().chain(files.iter().flat_map(|file| elevation::sidecars_of(file))).collect()
+}

@@ -1,0 +1,214 @@
+//! Numbered, checksummed records in a `.billod` container, written in any order and read one at a time.
+//!
+//! Opening reads only the two ends of the file, and a record takes two positioned reads, so neither depends on the
+//! file's size. The file is never mapped: another program may cut it short, which must be an error.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use bytemuck::{Pod, Zeroable};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tiff_reader::source::{FileSource, TiffSource};
+
+use super::cache::Origin;
+use crate::formats::file::{self, FileError};
+use crate::formats::level::{CompiledKind, compiled_kind, container};
+
+const HEADER_BYTES: u64 = UNFINISHED.len() as u64;
+/// Stands where the header will go, so that a draft can be told from any other file.
+const UNFINISHED: [u8; 32] = *b"billod is writing tiles here...\n";
+/// More than any record or footer takes.
+const MOST_BYTES: u32 = 1 << 20;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    offset: u64,
+    length: u32,
+    /// Mixed with the record's number and the seal, so that it matches in no other place or file.
+    checksum: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Footer {
+    records: u64,
+    /// A checksum of all the entries.
+    seal: u32,
+    origin: Option<Origin>,
+    content: serde_json::Value,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Trailer {
+    footer_length: u32,
+    footer_checksum: u32,
+}
+
+pub struct Writer<'a> {
+    path: &'a Path,
+    out: &'a mut dyn Write,
+    entries: Vec<Entry>,
+    end: u64,
+}
+
+/// A record, checksummed by the thread that made it.
+pub struct Record {
+    number: usize,
+    checksum: u32,
+    bytes: Vec<u8>,
+}
+
+impl Record {
+    pub fn new(number: usize, bytes: Vec<u8>) -> Self {
+        Self { number, checksum: crc32fast::hash(&bytes), bytes }
+    }
+}
+
+impl Writer<'_> {
+    pub fn put(&mut self, records: Vec<Record>) -> Result<(), FileError> {
+        for Record { number, checksum, bytes } in records {
+            self.entries[number] = Entry { offset: self.end, length: bytes.len() as u32, checksum };
+            self.append(&bytes).map_err(|error| {
+                FileError::new(self.path, format!("cannot write: {error}")).advise("Check that the disk has room")
+            })?;
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.end += bytes.len() as u64;
+        self.out.write_all(bytes)
+    }
+
+    /// Appends all that follows the records, and gives the header.
+    fn finish(mut self, origin: Option<Origin>, content: impl Serialize) -> io::Result<[u8; UNFINISHED.len()]> {
+        let mut entries = std::mem::take(&mut self.entries);
+        let seal = crc32fast::hash(bytemuck::cast_slice(&entries));
+        (0..).zip(&mut entries).for_each(|(number, entry)| entry.checksum ^= seal ^ number);
+        let content = serde_json::to_value(content)?;
+        let footer = serde_json::to_vec(&Footer { records: entries.len() as u64, seal, origin, content })?;
+        let trailer = Trailer { footer_length: footer.len() as u32, footer_checksum: crc32fast::hash(&footer) };
+        for part in [bytemuck::cast_slice(&entries), &footer[..], bytemuck::bytes_of(&trailer)] {
+            self.append(part)?;
+        }
+        Ok(container::header(CompiledKind::Terrain, self.end - HEADER_BYTES, trailer.footer_checksum))
+    }
+}
+
+/// Replaces `path` once `fill` has put all `count` records and said what they are.
+pub fn write<T: Serialize>(
+    path: &Path,
+    count: usize,
+    origin: Option<Origin>,
+    fill: impl FnOnce(&mut Writer) -> Result<T, FileError>,
+) -> Result<(), FileError> {
+    if let Some(folder) = std::path::absolute(path).ok().as_deref().and_then(Path::parent) {
+        remove_abandoned_drafts(folder);
+    }
+    let mut failure = None;
+    let written = file::write_atomically(path, |out| {
+        // The lock shows that the draft's writer is alive. Where there are no locks, drafts are left alone.
+        _ = out.get_ref().lock();
+        out.write_all(&UNFINISHED)?;
+        out.flush()?;
+        let mut writer = Writer { path, out, entries: vec![Entry::zeroed(); count], end: HEADER_BYTES };
+        let content = fill(&mut writer).map_err(|error| io::Error::other(failure.insert(error).to_string()))?;
+        let header = writer.finish(origin, content)?;
+        out.rewind()?;
+        out.write_all(&header)
+    });
+    failure.map_or(written, Err)
+}
+
+/// A killed compile leaves a draft, which may be many gigabytes.
+pub fn remove_abandoned_drafts(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".billod-")) {
+        let mut start = UNFINISHED.map(|_| 0);
+        let is_abandoned =
+            |mut draft: File| draft.try_lock().is_ok() && draft.read_exact(&mut start).is_ok() && start == UNFINISHED;
+        if file::open(&entry.path()).is_ok_and(is_abandoned) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+pub struct Records {
+    pub path: PathBuf,
+    /// Whether this is the cache's file, to be dropped if it proves damaged.
+    pub is_cached: bool,
+    bytes: FileSource,
+    index: u64,
+    footer: Footer,
+}
+
+impl Records {
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        if compiled_kind(path)? != CompiledKind::Terrain {
+            return Err(FileError::new(path, "it holds a model, not a terrain").advise("Open it as a model"));
+        }
+        let bytes = FileSource::open(path).map_err(|error| FileError::new(path, error))?;
+        let before = |end: u64, len: u32| {
+            let start = end.checked_sub(len.into()).filter(|_| len <= MOST_BYTES)?;
+            Some((start, bytes.read_exact_at(start, len as usize).ok()?))
+        };
+        let ending = || {
+            let (start, trailer) = before(bytes.len(), size_of::<Trailer>() as u32)?;
+            let trailer: Trailer = bytemuck::pod_read_unaligned(&trailer);
+            let (start, footer) = before(start, trailer.footer_length)?;
+            let footer = Some(footer).filter(|footer| crc32fast::hash(footer) == trailer.footer_checksum)?;
+            let footer: Footer = serde_json::from_slice(&footer).ok()?;
+            Some((start.checked_sub(footer.records.checked_mul(size_of::<Entry>() as u64)?)?, footer))
+        };
+        let (index, footer) = ending().ok_or_else(|| container::damaged(path, "its description cannot be read"))?;
+        Ok(Self { path: path.to_owned(), is_cached: false, bytes, index, footer })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.footer.records
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.footer.origin.as_ref()
+    }
+
+    /// What the writer said the records are, if it `is_sound`.
+    pub fn content<T: DeserializeOwned>(&self, is_sound: impl FnOnce(&T) -> bool) -> Result<T, FileError> {
+        T::deserialize(&self.footer.content).ok().filter(is_sound).ok_or_else(|| self.damaged("its description is wrong"))
+    }
+
+    pub fn read<T>(&self, number: usize, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, FileError> {
+        let read_at = |offset, len| {
+            self.bytes.read_exact_at(offset, len).map_err(|error| match error {
+                tiff_reader::TiffError::Io(error, _) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                    FileError::new(&self.path, error).advise("Check the disk, and open the file again")
+                }
+                tiff_reader::TiffError::Io(..) => self.damaged("it was cut short while it was open"),
+                _ => self.damaged("its index is wrong"),
+            })
+        };
+        let record = || {
+            let entry = read_at(self.index + (number * size_of::<Entry>()) as u64, size_of::<Entry>())?;
+            let entry: Entry = bytemuck::pod_read_unaligned(&entry);
+            let bytes = read_at(entry.offset, entry.length.min(MOST_BYTES) as usize)?;
+            if crc32fast::hash(&bytes) ^ self.footer.seal ^ number as u32 != entry.checksum {
+                return Err(self.damaged("a checksum is wrong"));
+            }
+            decode(&bytes).ok_or_else(|| self.damaged("a tile cannot be decoded"))
+        };
+        record().map_err(|error| error.at(format!("tile {number}")))
+    }
+
+    fn damaged(&self, how: impl Display) -> FileError {
+        let error = container::damaged(&self.path, how);
+        if !self.is_cached {
+            return error;
+        }
+        _ = fs::remove_file(&self.path);
+        error.advise("It has been taken out of the cache: open the terrain again")
+    }
+}

@@ -1,0 +1,93 @@
+//! A compiled terrain: one record for each tile, and a description.
+
+use std::path::Path;
+
+use glam::UVec2;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::cache::Origin;
+use super::records::{self, Record, Records};
+use super::{Description, codec};
+use crate::formats::FileError;
+use crate::formats::elevation::{Progress, SPACINGS, Stream, Window, all_void};
+use crate::formats::file::printable;
+use crate::terrain::{Grid, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
+
+/// Compiling holds a few hundred rows, which at this width take gigabytes.
+const LONGEST_SIDE: u32 = (1 << 20) + 1;
+
+#[derive(Serialize, Deserialize)]
+struct Content {
+    grid: Grid,
+    summary: Summary,
+    /// As bits, since JSON has no NaN.
+    corners: [[u32; 2]; 2],
+    assumptions: Vec<String>,
+}
+
+pub fn check_size(path: &Path, size: UVec2) -> Result<(), FileError> {
+    if size.min_element() < 2 || size.max_element() > LONGEST_SIDE {
+        let cause = format!("it has {}×{} samples, and the limit is from 2 to {LONGEST_SIDE} each way", size.x, size.y);
+        return Err(FileError::new(path, cause).advise("Choose an area within that"));
+    }
+    Ok(())
+}
+
+/// `source` is the name for errors in the heights.
+pub fn write(out: &Path, source: &Path, stream: Stream, origin: Option<Origin>, progress: Progress) -> Result<(), FileError> {
+    let Stream { grid, rows, assumptions, done } = stream;
+    records::write(out, grid.tile_count(), origin, |writer| {
+        let report = &mut |share: f32| {
+            progress((done + (1.0 - done) * share).min(1.0));
+            Ok(())
+        };
+        let record = |(id, tile): (TileId, Tile)| Record::new(grid.tile_number(id), codec::encode(&(&tile).into()));
+        let emit = &mut |tiles: Vec<_>| writer.put(tiles.into_par_iter().map(record).collect());
+        let prepared = prepare(&grid, &mut Window::new(rows), report, emit)?;
+        let summary = prepared.summary.ok_or_else(|| all_void(source))?;
+        Ok(Content { grid, summary, corners: bytemuck::cast(prepared.corners), assumptions })
+    })?;
+    progress(1.0);
+    Ok(())
+}
+
+pub struct Compiled {
+    records: Records,
+    content: Content,
+}
+
+impl Compiled {
+    pub fn new(records: Records) -> Result<Self, FileError> {
+        let is_sound = |Content { grid, summary, .. }: &Content| {
+            check_size(&records.path, grid.size).is_ok()
+                && grid.tile_count() as u64 == records.count()
+                && grid.spacing.to_array().iter().all(|metres| SPACINGS.contains(metres))
+                && summary.min <= summary.max
+                && (summary.max - summary.min).is_finite()
+        };
+        Ok(Self { content: records.content(is_sound)?, records })
+    }
+
+    pub fn records(&self) -> &Records {
+        &self.records
+    }
+
+    pub fn description(&self) -> Description {
+        let Content { grid, summary, ref assumptions, .. } = self.content;
+        Description { grid, summary, assumptions: assumptions.iter().map(|sentence| printable(sentence)).collect() }
+    }
+
+    pub fn into_terrain(self, cache_bytes: usize) -> Terrain {
+        let Content { grid, summary, corners, .. } = self.content;
+        Terrain::paged(grid, summary, bytemuck::cast(corners), Box::new(self), cache_bytes)
+    }
+}
+
+impl TileSource for Compiled {
+    fn tile(&self, id: TileId) -> Result<Tile, String> {
+        let grid = &self.content.grid;
+        let decode = |bytes: &[u8]| Tile::from_parts(grid, id, &codec::decode(bytes, TileParts::size_of(grid, id))?);
+        self.records.read(grid.tile_number(id), decode).map_err(|error| error.to_string())
+    }
+}
