@@ -18,6 +18,11 @@ struct Globals {
     haze_thinning: f32,
     sunlight: vec3f,
     skylight: f32,
+    // Per metre.
+    lamp_falloff: f32,
+    // Less than one under an overlay.
+    brightness: f32,
+    unused: vec2f,
 }
 
 @group(0) @binding(0) var<uniform> globals: Globals;
@@ -59,7 +64,7 @@ fn depth_bits(fragment: vec4f) -> u32 {
 
 // Faces step back under lines and points, and those stand out.
 fn inked(light: vec3f, ink: u32) -> vec3f {
-    return select(light * select(1.0, 0.3, ink == 1u), light * 1.2 + 0.22, ink == 2u);
+    return select(light * select(globals.brightness, 0.3, ink == 1u), light * 1.2 + 0.22, ink == 2u);
 }
 
 // Lifts lines and points off the faces that they lie on.

@@ -5,6 +5,8 @@ override ARRAYS: u32;
 // Whether this pass has holes or glass, and so minds alpha and each material's sides.
 override CUT_OUT: bool;
 override BLENDED: bool;
+// With no terrain and no far plane, the air is clear.
+override HAZY: bool;
 // 0 for faces alone, 1 for faces under lines or points, 2 for those.
 override INK: u32;
 
@@ -93,10 +95,15 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
         normal = -normal;
         facing = -facing;
     }
-    // Nothing casts shadows, so the sun is gentle, and light from the eye tells apart walls that it misses.
-    let sun = globals.sunlight * 0.55 * max(dot(normal, globals.sun), 0.0);
-    let light = colour.rgb * colour.rgb * (sun + ambient(normal) * 0.95 + vec3(0.27, 0.24, 0.19) * (0.35 + abs(facing)));
-    return vec4(displayed(through_air(inked(light, INK), point.offset, distance)), select(1.0, colour.a, BLENDED));
+    // Nothing casts shadows, so the sun is gentle. A lamp at the eye
+    // tells apart the walls that the sun misses and the near from the far.
+    let sun = globals.sunlight * 0.5 * max(dot(normal, globals.sun), 0.0);
+    let lamp = vec3(0.5, 0.46, 0.38) * (0.25 + abs(facing)) / (1.0 + distance * globals.lamp_falloff);
+    var light = inked(colour.rgb * colour.rgb * (sun + ambient(normal) * (0.8 + 0.14 * normal.x + 0.06 * normal.z) + lamp), INK);
+    if HAZY {
+        light = through_air(light, point.offset, distance);
+    }
+    return vec4(displayed(light), select(1.0, colour.a, BLENDED));
 }
 
 @fragment

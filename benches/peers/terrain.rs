@@ -104,6 +104,7 @@ pub fn measure(criterion: &mut Criterion) {
         return;
     }
 
+    let set_up = time(|| martini::Martini::new(field.size.x));
     let mut peer = martini::Martini::new(field.size.x);
     let height = |x: usize, z: usize| f64::from(field.at(x as u32, z as u32));
     let errors = timed(criterion, "martini errors", || peer.create_terrain(height));
@@ -124,4 +125,13 @@ pub fn measure(criterion: &mut Criterion) {
         errors / preparation,
         "7×",
     );
+
+    if let Some((billod, file)) = option_env!("CARGO_BIN_EXE_billod").zip(std::env::var_os("BILLOD_TERRAIN")) {
+        // Given the same number, martini's true error is larger than ours, so it has less to do.
+        let (folder, mut export) = (tempfile::tempdir().unwrap(), std::process::Command::new(billod));
+        export.arg("export").arg(file).args(["--no-config", "--max-error", "4", "-o"]).arg(folder.path().join("mesh.ply"));
+        let ours = median((0..5).map(|_| time(|| assert!(export.output().unwrap().status.success()))).collect());
+        let theirs = set_up + errors + time(|| mesh(4.0));
+        row("`export --max-error 4`, whole process", format!("{:.0} ms; martini in memory {:.0} ms", ours * 1e3, theirs * 1e3), theirs / ours, "3×");
+    }
 }

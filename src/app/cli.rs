@@ -6,19 +6,25 @@ use clap::{Args, Parser, Subcommand};
 use glam::DVec3;
 
 use super::Failure;
-use super::commands::{Bench, Compile, Export, Generate, Info, Render};
+use super::commands::{Bench, Cache, Compile, Export, Generate, Info, Render};
 use crate::world::settings::Settings;
 use crate::world::typed;
 
 /// Fly through terrains and models. With no file, opens the built-in demo; press H there for the keys.
 #[derive(Parser)]
-#[command(version, subcommand_precedence_over_arg = true)]
+#[command(name = "billod", version, disable_version_flag = true, subcommand_precedence_over_arg = true)]
 pub(super) struct Cli {
-    /// Elevation files and models to open
+    /// Elevation files, folders of tiles, and models to open
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// Print the version
+    #[arg(short = 'V', long)]
+    pub version: bool,
+    /// With --version, also list the graphics adapters
+    #[arg(long, requires = "version")]
+    pub verbose: bool,
     #[command(flatten)]
     pub options: Options,
 }
@@ -39,6 +45,12 @@ pub(super) enum Command {
     Generate(Generate),
     /// Print the settings in force as TOML, ready to save and edit
     Config,
+    /// List or clear the tiles kept for large files
+    Cache(Cache),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 /// Declares the options that are short for `--set`, each named as its setting is.

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::cli::{Cli, Command};
+use self::commands::about;
 use crate::formats::FileError;
 use crate::render::GpuError;
 
@@ -28,8 +29,9 @@ enum Failure {
 
 /// Runs the program on the process's arguments.
 pub fn run() -> ExitCode {
-    let Cli { files, options, command } = Cli::parse();
+    let Cli { files, options, command, version, verbose } = Cli::parse();
     let outcome = match command {
+        _ if version => about::version(verbose, &options),
         None => window::run(files, options),
         Some(_) if !files.is_empty() => Err(Failure::Usage("put the command before the files".into())),
         Some(Command::Render(render)) => render.run(&options),
@@ -37,6 +39,9 @@ pub fn run() -> ExitCode {
         Some(Command::Export(export)) => export.run(&options),
         Some(Command::Bench(bench)) => bench.run(&options),
         Some(Command::Compile(compile)) => compile.run(&options),
+        Some(Command::Cache(cache)) => cache.run(&options),
+        Some(Command::Completions { shell }) => about::completions(shell),
+        Some(Command::Man) => about::man_page(),
         Some(Command::Generate(generate)) => generate.run(),
         Some(Command::Config) => options.settings().and_then(|settings| print(settings.to_commented_toml().trim_end())),
     };

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::noise::Noise;
 use super::rivers::Relief;
-use crate::terrain::Heightfield;
+use crate::terrain::{Grid, Heightfield};
 
 /// Metres from one side to the other, however many samples there are.
 pub const WIDTH: f64 = 16_384.0;
@@ -32,52 +32,54 @@ impl Mountains {
     }
 
     /// `samples` by `samples`, at least 2.
+    pub fn grid(samples: u32) -> Grid {
+        Grid { size: UVec2::splat(samples), spacing: DVec2::splat(WIDTH / f64::from(samples - 1)), map: None }
+    }
+
     pub fn heightfield(&self, samples: u32) -> Heightfield {
-        let mut heights = vec![0.0; samples as usize * samples as usize];
-        heights
-            .par_chunks_mut(samples as usize)
-            .enumerate()
-            .for_each(|(row, heights)| self.fill_row(row as u32, heights));
-        Heightfield {
-            size: UVec2::splat(samples),
-            heights,
-            spacing: DVec2::splat(WIDTH / f64::from(samples - 1)),
-            map: None,
-        }
+        let (Grid { size, spacing, map }, mut heights) = (Self::grid(samples), vec![0.0; (samples as usize).pow(2)]);
+        heights.par_chunks_mut(samples as usize).enumerate().for_each(|(row, heights)| self.fill_row(row as u32, heights));
+        Heightfield { size, heights, spacing, map }
     }
 
     /// One row of a square grid that is `heights.len()` samples wide.
     pub fn fill_row(&self, row: u32, heights: &mut [f32]) {
-        let (side, step) = (self.relief.side, 1.0 / (heights.len() - 1) as f32);
-        let (rows, weights, slopes) = spline(row as f32 * step, side);
-        let blend = |weights: [f32; 4]| -> Vec<f32> {
-            (0..side).map(|x| (0..4).map(|i| self.relief.heights[rows[i] * side + x] * weights[i]).sum()).collect()
-        };
-        let (across, southward) = (blend(weights), blend(slopes));
+        let (side, cells) = (self.relief.side, (heights.len() - 1) as f32);
+        let position = row as f32 / cells * (side - 1) as f32;
+        let rows = around(position as usize, side).map(|row| &self.relief.heights[row * side..][..side]);
+        let (across, southward): (Vec<_>, Vec<_>) = (0..side).map(|x| spline(rows.map(|row| row[x]), position.fract())).unzip();
         let mut steepness = vec![0.0; heights.len()];
-        for (column, (height, steepness)) in heights.iter_mut().zip(&mut steepness).enumerate() {
-            let (columns, weights, slopes) = spline(column as f32 * step, side);
-            let sum = |values: &[f32], weights: [f32; 4]| (0..4).map(|i| values[columns[i]] * weights[i]).sum::<f32>();
-            *height = FOOT + sum(&across, weights);
-            let slope =
-                vec2(sum(&across, slopes), sum(&southward, weights)).length() * (side - 1) as f32 / WIDTH as f32;
-            *steepness = 0.03 + (slope * slope).min(0.8);
-        }
+        fill_slopes(&across, &southward, heights, &mut steepness);
         add_crags(self.noise, row, heights, &steepness);
     }
 }
 
-/// The four grid points around a place from 0 to 1, with a Catmull-Rom spline's weights and slopes.
-fn spline(place: f32, side: usize) -> ([usize; 4], [f32; 4], [f32; 4]) {
-    let position = place * (side - 1) as f32;
-    let (whole, t, u) = (position as usize, position.fract(), 1.0 - position.fract());
-    let inner = |t: f32| 1.0 + t * t * (1.5 * t - 2.5);
-    (
-        [whole.saturating_sub(1), whole, whole + 1, whole + 2].map(|i| i.min(side - 1)),
-        [-t * u * u / 2.0, inner(t), inner(u), -u * t * t / 2.0],
-        // Of a B-spline, which are smoother.
-        [-u * u / 2.0, t * (1.5 * t - 2.0), u * (2.0 - 1.5 * u), t * t / 2.0],
-    )
+/// The four grid points that shape the span after `first`.
+fn around(first: usize, side: usize) -> [usize; 4] {
+    [first.saturating_sub(1), first, first + 1, first + 2].map(|i| i.min(side - 1))
+}
+
+/// A Catmull-Rom spline's value, and a B-spline's slope, which is smoother.
+#[inline(always)]
+fn spline([a, b, c, d]: [f32; 4], t: f32) -> (f32, f32) {
+    let value = b + 0.5 * t * (c - a + t * (2.0 * a - 5.0 * b + 4.0 * c - d + t * (3.0 * (b - c) + d - a)));
+    (value, 0.5 * (c - a) + t * (a - 2.0 * b + c + 0.5 * t * (3.0 * (b - c) + d - a)))
+}
+
+/// Spreads one row of the eroded grid, and its southward slopes, over a row of samples.
+#[multiversion::multiversion(targets = "simd")]
+fn fill_slopes(across: &[f32], southward: &[f32], heights: &mut [f32], steepness: &mut [f32]) {
+    let (spans, cells) = (across.len() - 1, heights.len() - 1);
+    let (step, per_metre) = (spans as f32 / cells as f32, spans as f32 / WIDTH as f32);
+    for span in 0..=spans {
+        let columns = (span * cells).div_ceil(spans)..((span + 1) * cells).div_ceil(spans).min(cells + 1);
+        let (across, southward) = (around(span, spans + 1).map(|x| across[x]), around(span, spans + 1).map(|x| southward[x]));
+        let start = (columns.start * spans - span * cells) as f32 / cells as f32;
+        for ((i, height), steepness) in (0..).zip(&mut heights[columns.clone()]).zip(&mut steepness[columns]) {
+            let ((level, east), (south, _)) = (spline(across, start + i as f32 * step), spline(southward, start + i as f32 * step));
+            (*height, *steepness) = (FOOT + level, 0.03 + ((east * east + south * south) * per_metre * per_metre).min(0.8));
+        }
+    }
 }
 
 /// Ridged noise, strongest on steep ground, down to the finest that the samples can show.

@@ -79,6 +79,7 @@ impl SceneRenderer {
                     let is_face = stroke.draw == Draw::Shaded;
                     let constants = vec![
                         ("ARRAYS", materials.arrays),
+                        ("HAZY", (frame.terrain.is_some() || frame.view.far.is_finite()).into()),
                         ("CUT_OUT", (is_face && run.pass == Pass::CutOut).into()),
                         ("BLENDED", (is_face && blended).into()),
                     ];

@@ -32,6 +32,9 @@ uniform!(Globals {
     haze_thinning: f32,
     sunlight: Vec3,
     skylight: f32,
+    lamp_falloff: f32,
+    brightness: f32,
+    unused: Vec2,
 });
 
 impl Globals {
@@ -62,6 +65,14 @@ impl Globals {
             sun,
             haze_thinning: layer.max((view.camera.eye.y - low.y) / 25.0).recip() as f32,
             sunlight,
+            // Over a room's length indoors, and hardly at all across a model seen from outside.
+            lamp_falloff: (frame.model.as_ref().map_or(0.0, |model| {
+                let bounds = model.scene.bounds();
+                let (eye, size) = ((view.camera.eye - model.origin).as_vec3(), bounds.size().length());
+                0.45 / (size.sqrt().min(size) * 0.5 + 2.0 * bounds.distance_squared(eye).sqrt())
+            })),
+            brightness: if frame.sketch.lines.len() > 8 { 0.5 } else { 1.0 },
+            unused: Vec2::ZERO,
             skylight: (0.55 + sun.y * 1.5).min(1.0),
         }
     }

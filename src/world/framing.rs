@@ -1,5 +1,6 @@
 //! A good first view of what is open, and a flight through it.
 
+use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
@@ -22,7 +23,7 @@ pub(super) fn first_view(content: &Content, view: &View, exaggeration: f64) -> C
     if content.ground.is_none()
         || is_clear(((low + high) / 2.0).with_y(high.y)) == Some(true) && is_clear(camera.eye) != Some(false)
     {
-        return camera;
+        return inside_view(model, view, camera, exaggeration).unwrap_or(camera);
     }
     over_terrain(content.bounds(exaggeration), spread)
 }
@@ -41,12 +42,49 @@ fn over_terrain([low, high]: [DVec3; 2], spread: DVec2) -> Camera {
 fn around_box([low, high]: [DVec3; 2], spread: DVec2, heading: f64) -> Camera {
     let half = (high - low) / 2.0;
     let camera = Camera { eye: DVec3::ZERO, heading, pitch: -0.65 + 0.3 * (half.y / half.max_element()) };
-    let distances = (0..8).map(|corner| {
-        let seen = camera.world_from_view().inverse()
-            * DVec3::select([1, 2, 4].map(|axis| corner & axis != 0).into(), half, -half);
-        seen.z + (seen.xy().abs() / spread).max_element() * 1.04
-    });
-    Camera { eye: (low + high) / 2.0 - camera.forward() * distances.fold(0.0, f64::max), ..camera }
+    let corners = (0..8).map(|corner| DVec3::select([1, 2, 4].map(|axis| corner & axis != 0).into(), half, -half));
+    // Slide each side of the frustum up to the box. Where opposite sides meet, the eye may be.
+    let spread = spread * 0.9;
+    let (mut first, mut last) = (DVec2::INFINITY, DVec2::NEG_INFINITY);
+    for seen in corners.map(|corner| camera.world_from_view().inverse() * corner) {
+        (first, last) = (first.min(seen.xy() - spread * seen.z), last.max(seen.xy() + spread * seen.z));
+    }
+    let eye = ((first + last) / 2.0).extend(((last - first) / (2.0 * spread)).max_element());
+    Camera { eye: (low + high) / 2.0 + camera.world_from_view() * eye, ..camera }
+}
+
+/// Seeded places with standing room, walls all round and a roof.
+fn indoor_places(model: &Model, exaggeration: f64) -> impl Iterator<Item = DVec3> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..400).filter_map(move |_| {
+        // Near faces, since a level's box is often mostly empty.
+        let point = model.origin(exaggeration) + model.scene.corners(random.u32(..model.scene.triangles().len().max(1) as u32))[0].as_dvec3();
+        let point = point + (DVec3::new(random.f64(), random.f64(), random.f64()) - 0.5) * 4.0;
+        let down = model.cast_ray(point, DVec3::NEG_Y, exaggeration)?;
+        let eye = point + DVec3::Y * (1.6 - down);
+        let is_walled = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z].into_iter().all(|side| model.cast_ray(eye, side, exaggeration).is_some_and(|wall| wall > 0.8));
+        (is_walled && down + model.cast_ray(point, DVec3::Y, exaggeration)? > 2.0).then_some(eye)
+    })
+}
+
+/// How many different triangles a grid of rays meets.
+fn interest(model: &Model, view: &View, camera: Camera, exaggeration: f64) -> usize {
+    let (view, from) = (View { camera, ..*view }, camera.eye - model.origin(exaggeration));
+    let pixels = (0..16 * 9).map(|i| (DVec2::new(f64::from(i % 16), f64::from(i / 16)) + 0.5) / DVec2::new(16.0, 9.0) * view.size.as_dvec2());
+    let hits = pixels.filter_map(|pixel| model.octree().cast_ray(&model.scene, from, view.ray(pixel)));
+    hits.map(|hit| hit.triangle).collect::<HashSet<_>>().len()
+}
+
+/// From inside, if the model is a large one whose outside is a few blank faces, as a game level's is.
+fn inside_view(model: &Model, view: &View, outside: Camera, exaggeration: f64) -> Option<Camera> {
+    let plain = interest(model, view, outside, exaggeration);
+    if plain > 24 || model.scene.triangles().len() < 1000 {
+        return None;
+    }
+    let turns = |eye| (0..4).map(move |quarter| Camera { eye, heading: TAU * (f64::from(quarter) + 0.2) / 4.0, pitch: 0.0 });
+    let cameras = indoor_places(model, exaggeration).take(12).flat_map(turns);
+    let (best, camera) = cameras.map(|camera| (interest(model, view, camera, exaggeration), camera)).max_by_key(|&(interest, _)| interest)?;
+    (best > 2 * plain).then_some(camera)
 }
 
 /// About twenty seconds of ordinary use.
@@ -81,22 +119,10 @@ fn over_ground(content: &Content, exaggeration: f64) -> Vec<(f64, Camera)> {
     (0..=80).map(view).collect()
 }
 
-/// Once round the outside, then a turn on the spot at each of some places that have standing room under a roof.
+/// Once round the outside, then a turn on the spot at each of some places indoors.
 fn through_model(model: &Model, view: &View, exaggeration: f64) -> Vec<(f64, Camera)> {
-    let ([low, high], mut random) = (model.bounds(exaggeration), fastrand::Rng::with_seed(1));
-    let outside = (0..=16)
-        .map(|step| (0.25, around_box([low, high], view.lens().spread.as_dvec2(), TAU * f64::from(step) / 16.0)));
-    let places = (0..2000).filter_map(|_| {
-        let point = low + (high - low) * DVec3::new(random.f64(), random.f64(), random.f64());
-        let reach = |direction| model.cast_ray(point, direction, exaggeration);
-        let (down, up) = (reach(DVec3::NEG_Y)?, reach(DVec3::Y)?);
-        let is_walled = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z].into_iter().all(|side| reach(side).is_some());
-        (is_walled && down + up > 2.0).then_some(point + DVec3::Y * (1.6 - down))
-    });
-    let turn = |eye| {
-        (0..=4).map(move |quarter| {
-            (if quarter == 0 { 0.0 } else { 0.4 }, Camera { eye, heading: TAU * f64::from(quarter) / 4.0, pitch: 0.0 })
-        })
-    };
-    outside.chain(places.take(10).flat_map(turn)).collect()
+    let (bounds, spread) = (model.bounds(exaggeration), view.lens().spread.as_dvec2());
+    let outside = (0..=16).map(|step| (0.25, around_box(bounds, spread, TAU * f64::from(step) / 16.0)));
+    let turn = |eye| (0..=4).map(move |quarter| (if quarter == 0 { 0.0 } else { 0.4 }, Camera { eye, heading: TAU * f64::from(quarter) / 4.0, pitch: 0.0 }));
+    outside.chain(indoor_places(model, exaggeration).take(10).flat_map(turn)).collect()
 }

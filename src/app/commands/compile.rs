@@ -1,4 +1,4 @@
-//! `billod compile`: stores a model with its trees and rooms.
+//! `billod compile`: stores a terrain's tiles, or a model with its trees and rooms.
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{open, protect, require_extension, with_progress};
 use crate::app::cli::Options;
 use crate::app::{Failure, print};
-use crate::formats::level;
+use crate::formats::{level, tiled};
 use crate::world::is_model;
 use crate::world::settings::Culling;
 
@@ -23,12 +23,17 @@ impl Compile {
         require_extension(&self.output, &["billod"])?;
         protect(&self.files, [&self.output])?;
         let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
+        let settings = options.settings()?;
+        if !kinds.contains(&true) {
+            let made = with_progress("Compiling", |progress| tiled::compile(&self.files, &settings.elevation, &self.output, progress))?;
+            return print(format_args!("{}: {} × {} samples", self.output.display(), made.grid.size.x, made.grid.size.y));
+        }
         if kinds.contains(&false) {
             return Err(Failure::Usage(
                 "a .billod file holds a terrain or a model; compile them apart, and open both".into(),
             ));
         }
-        let content = open(&self.files, &options.settings()?)?;
+        let content = open(&self.files, &settings)?;
         let Some(model) = &content.model else { return Ok(()) };
         for (culling, task) in [(Culling::Bsp, "Building the BSP"), (Culling::Portal, "Finding rooms")] {
             with_progress(task, |progress| {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::protect;
+use super::{protect, with_progress};
 use crate::app::cli::Options;
 use crate::app::{Failure, print};
-use crate::formats::{FileError, elevation, export};
-use crate::terrain::{Goal, Mesh, Mesher, Terrain};
+use crate::formats::{FileError, elevation, export, tiled};
+use crate::terrain::{Goal, Mesh, Mesher};
 use crate::world::{View, is_model, typed};
 
 #[derive(clap::Args)]
@@ -30,19 +30,21 @@ impl Export {
         export::check_mesh_path(&self.output).map_err(|error| Failure::Usage(error.to_string()))?;
         let settings = options.settings()?;
         let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
-        protect(
-            &[&self.file].into_iter().chain(texture).cloned().collect::<Vec<_>>(),
-            &["", "mtl", "png"].map(|beside| self.output.with_added_extension(beside)),
-        )?;
+        // An OBJ's drape goes into two files beside it.
+        let outputs = ["", "mtl", "png"].map(|beside| self.output.with_added_extension(beside));
+        protect(&Vec::from_iter(texture.cloned()), &outputs)?;
         if is_model(&self.file)? {
             return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
                 .advise("Name an elevation file")
                 .into());
         }
-        let field = elevation::read(&self.file, &settings.elevation, &|_| ())?.field;
-        let drape = texture.map(|texture| elevation::read_drape(texture, &field.grid())).transpose()?;
-        let terrain = Arc::new(Terrain::new(&field));
-        drop(field);
+        let opened = with_progress("Reading", |progress| {
+            let events = tiled::Events { progress, preview: None };
+            tiled::open(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles(), &events)
+        })?;
+        protect(&opened.sources, &outputs)?;
+        let drape = texture.map(|texture| elevation::read_drape(texture, &opened.terrain.grid)).transpose()?;
+        let terrain = Arc::new(opened.terrain);
 
         let (goal, promise) = if options.eye.is_some() {
             let (detail, focal_length) =
@@ -58,7 +60,11 @@ impl Export {
                 self.max_error.unwrap_or(f64::from(terrain.summary.max - terrain.summary.min) * exaggeration / 1000.0);
             (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
         };
-        let patches = Mesher::new(terrain.clone(), goal, exaggeration).update(options.eye.unwrap_or_default());
+        let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);
+        let patches = mesher.update_within(options.eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
+            FileError::new(&self.file, "this mesh would not fit in the memory budget").advise("Allow a larger error, or raise memory.budget")
+        })?;
+        terrain.fault().map_or(Ok(()), |fault| Err(Failure::Work(fault.into())))?;
         let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
         let triangles = export::write_mesh(&self.output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
         print(format_args!("{}: {triangles} triangles, {promise}", self.output.display()))

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::require_extension;
+use super::{require_extension, with_progress};
 use crate::app::Failure;
-use crate::formats::{export, model};
+use crate::formats::{model, tiled};
 use crate::generate::citadel;
 use crate::generate::mountains::Mountains;
 use crate::world::{DEMO_SAMPLES, DEMO_SEED};
@@ -16,7 +16,7 @@ pub struct Generate {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Along each side of the terrain
-    #[arg(long, value_name = "N", default_value_t = DEMO_SAMPLES, value_parser = clap::value_parser!(u32).range(2..=32_769))]
+    #[arg(long, value_name = "N", default_value_t = DEMO_SAMPLES, value_parser = clap::value_parser!(u32).range(2..=262_145))]
     samples: u32,
     /// The same seed gives the same result
     #[arg(long, value_name = "S", default_value_t = DEMO_SEED)]
@@ -35,7 +35,8 @@ impl Generate {
             require_extension(&self.output, &["obj"])?;
             return Ok(model::write_obj(&self.output, &citadel::generate(self.seed).scene)?);
         }
-        require_extension(&self.output, &["tif", "tiff", "png"])?;
-        Ok(export::write_heightfield(&self.output, &Mountains::new(self.seed).heightfield(self.samples))?)
+        require_extension(&self.output, &["tif", "tiff", "png", "billod"])?;
+        let (range, grid) = (Mountains::new(self.seed), Mountains::grid(self.samples));
+        Ok(with_progress("Generating", |progress| tiled::write_rows(&self.output, &grid, &|row, heights| range.fill_row(row, heights), progress))?)
     }
 }

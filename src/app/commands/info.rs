@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::app::cli::Options;
 use crate::app::{Failure, print, report};
-use crate::formats::elevation;
 use crate::formats::model::Model;
+use crate::formats::tiled;
 use crate::world::settings::Settings;
 use crate::world::{is_model, read_model};
 
@@ -50,8 +50,8 @@ impl Info {
     }
 
     fn terrain(&self, settings: &Settings) -> Result<(), Failure> {
-        let read = elevation::read(&self.file, &settings.elevation, &|_| ())?;
-        let (grid, summary) = (read.field.grid(), read.summary);
+        let read = tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
+        let (grid, summary) = (read.grid, read.summary);
         if self.json {
             return print(format_args!(
                 "{:#}",

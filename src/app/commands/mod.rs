@@ -1,6 +1,8 @@
 //! The commands that run with no window.
 
+pub(super) mod about;
 mod bench;
+mod cache;
 mod compile;
 mod export;
 mod generate;
@@ -10,6 +12,7 @@ mod render;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::bench::Bench;
+pub(super) use self::cache::Cache;
 pub(super) use self::compile::Compile;
 pub(super) use self::export::Export;
 pub(super) use self::generate::Generate;

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::keys::{Action, Chord, Keys};
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
+use crate::formats::tiled;
 use crate::terrain::Detail;
 use crate::visibility::indoor::BspOptions;
 
@@ -178,5 +179,10 @@ impl Default for Memory {
 impl Memory {
     pub fn budget_bytes(&self) -> usize {
         (self.budget * 1e6) as usize
+    }
+
+    pub fn for_tiles(&self) -> tiled::Memory {
+        let cache_folder = self.cache_folder.clone().or_else(|| Some(dirs::cache_dir()?.join("billod")));
+        tiled::Memory { budget_bytes: self.budget_bytes(), cache_folder, cache_cap_bytes: (self.cache_size * 1e6) as u64 }
     }
 }

@@ -1,0 +1,84 @@
+"""What the measuring scripts share: running, timing, and rows of a Markdown table."""
+import json
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BILLOD = [Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/billod", "--no-config"]
+
+
+def build():
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    print(output(BILLOD[0], "--version", "--verbose"))
+    print(next((line for line in open("/proc/cpuinfo") if line.startswith("model name")), ""))
+
+
+def output(*command):
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def run(*command):
+    """Seconds, peak megabytes and standard output. GNU time forks it, so that none of our own memory is counted."""
+    started = time.perf_counter()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)], capture_output=True, text=True)
+    seconds = time.perf_counter() - started
+    if done.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return seconds, int(done.stderr.split()[-1]) * 1024 / 1e6, done.stdout
+
+
+def race(*commands, rounds=5):
+    """Each command's median seconds and megabytes, taking turns, after a round that warms the disk and the driver."""
+    runs = [[run(*command)[:2] for command in commands] for _ in range(rounds + 1)][1:]
+    return [[statistics.median(column) for column in zip(*own)] for own in zip(*runs)]
+
+
+def bench(*arguments):
+    """The first row of `billod bench`, and the process's peak megabytes."""
+    _, megabytes, printed = run(*BILLOD, "bench", "--json", *arguments)
+    return json.loads(printed)[0], megabytes
+
+
+def heading(*names):
+    print("\n| " + " | ".join(names) + " |\n" + "|---" * len(names) + "|")
+
+
+def digits(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def row(work, ours, other, unit, target):
+    verdict = "" if ours <= target * other else " **missed**"
+    print(f"| {work} | {digits(ours)} {unit} | {digits(other)} {unit} | {ours / other:.3f}× | {target:g}×{verdict} |", flush=True)
+
+
+def write_glb(path, positions, triangles):
+    body = positions.astype("<f4").tobytes() + triangles.astype("<u4").tobytes()
+    split = positions.size * 4
+    text = json.dumps({
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
+        "buffers": [{"byteLength": len(body)}],
+        "bufferViews": [{"buffer": 0, "byteLength": split}, {"buffer": 0, "byteOffset": split, "byteLength": len(body) - split}],
+        "accessors": [
+            {"bufferView": 0, "componentType": 5126, "count": len(positions), "type": "VEC3",
+             "min": positions.min(0).tolist(), "max": positions.max(0).tolist()},
+            {"bufferView": 1, "componentType": 5125, "count": triangles.size, "type": "SCALAR"},
+        ],
+    }).encode()
+    text += b" " * (-len(text) % 4)
+    number = lambda value: value.to_bytes(4, "little")
+    with open(path, "wb") as out:
+        out.writelines([b"glTF", number(2), number(28 + len(text) + len(body)), number(len(text)), b"JSON", text, number(len(body)), b"BIN\0", body])
+
+
+def grid_triangles(columns, rows):
+    """Two triangles for each cell of a grid of vertices that are numbered row by row."""
+    import numpy
+    corner = numpy.arange(columns * rows, dtype="u4").reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
+    return (corner + numpy.array([0, columns, 1, 1, columns, columns + 1], dtype="u4")).reshape(-1, 3)
