@@ -198,7 +198,10 @@ fn odd_scenes_build_and_lose_no_pixel() {
 #[test]
 fn a_build_reports_progress_repeats_itself_and_can_be_cancelled() {
     let (scene, heard) = (Building::default().scene(), Mutex::new(Vec::new()));
-    let rooms = Rooms::build(&scene, |done| ControlFlow::Continue(heard.lock().unwrap().push(done)));
+    let rooms = Rooms::build(&scene, |done| {
+        heard.lock().unwrap().push(done);
+        carry_on(done)
+    });
     let heard = heard.into_inner().unwrap();
     assert!(heard.len() > 20 && heard[0] == 0.0 && heard.last() == Some(&1.0));
     assert!(rooms == Some(rooms_of(&scene)));
