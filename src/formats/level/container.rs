@@ -97,18 +97,19 @@ pub fn read(path: &Path, wanted: CompiledKind) -> Result<Vec<u8>, FileError> {
     if crc32fast::hash(&body) == header.body_checksum { Ok(body) } else { Err(damaged(path, "its checksum is wrong")) }
 }
 
+pub fn header(kind: CompiledKind, body_length: u64, body_checksum: u32) -> [u8; size_of::<Header>()] {
+    let header = Header { magic: MAGIC, version: VERSION, kind: kind as u32, body_length, body_checksum, checksum: 0 };
+    bytemuck::cast(Header { checksum: header.right_checksum(), ..header })
+}
+
 pub fn write(path: &Path, kind: CompiledKind, body: &Tables) -> Result<(), FileError> {
     let (mut hasher, mut body_length) = (crc32fast::Hasher::new(), 0);
     for part in body.parts() {
         hasher.update(&part);
         body_length += part.len() as u64;
     }
-    let body_checksum = hasher.finalize();
-    let mut header =
-        Header { magic: MAGIC, version: VERSION, kind: kind as u32, body_length, body_checksum, checksum: 0 };
-    header.checksum = header.right_checksum();
     file::write_atomically(path, |out| {
-        out.write_all(bytemuck::bytes_of(&header))?;
+        out.write_all(&header(kind, body_length, hasher.finalize()))?;
         body.parts().try_for_each(|part| out.write_all(&part))
     })
 }

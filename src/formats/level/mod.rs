@@ -1,7 +1,7 @@
 //! Floor plans and compiled models.
 
 mod compiled;
-mod container;
+pub(super) mod container;
 mod plan;
 #[cfg(test)]
 mod tests;
