@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use tiff_reader::source::{BytesSource, SharedSource};
 
 use super::georeference::north_up;
-use super::rows::Rows;
 use super::raster::{Meaning, Raster, chosen_band};
+use super::rows::Rows;
 use super::samples::{self, number};
 use super::source::Source;
 use super::{Band, ReadOptions, SampleType, sidecars};
@@ -99,7 +99,8 @@ fn count_words(text: &[u8], commas: Commas) -> usize {
         let pairs = before.iter().zip(run);
         pairs.map(|(&before, &byte)| u8::from(commas.separates(before) & !commas.separates(byte))).sum::<u8>()
     };
-    usize::from(!commas.separates(first)) + text.chunks(256).zip(rest.chunks(256)).map(starts).map(usize::from).sum::<usize>()
+    usize::from(!commas.separates(first))
+        + text.chunks(256).zip(rest.chunks(256)).map(starts).map(usize::from).sum::<usize>()
 }
 
 /// The whole file, as UTF-8.
@@ -118,14 +119,17 @@ impl Text {
     /// Enough for any header, and no part of a character.
     fn head(&self) -> Result<Vec<u8>, FileError> {
         let mut head = self.read(0..MAX_HEADER_BYTES)?;
-        head.truncate(head.iter().rposition(u8::is_ascii).filter(|_| self.bytes.len() > MAX_HEADER_BYTES).unwrap_or(head.len()));
+        head.truncate(
+            head.iter().rposition(u8::is_ascii).filter(|_| self.bytes.len() > MAX_HEADER_BYTES).unwrap_or(head.len()),
+        );
         Ok(head)
     }
 
     /// The first place from `at` on that is in no word.
     fn next_blank(&self, at: u64) -> Result<u64, FileError> {
         for start in (at..self.bytes.len()).step_by(256) {
-            if let Some(blank) = self.read(start..start + 256)?.iter().position(|&byte| Commas::Decimal.separates(byte)) {
+            if let Some(blank) = self.read(start..start + 256)?.iter().position(|&byte| Commas::Decimal.separates(byte))
+            {
                 return Ok(start + blank as u64);
             }
         }
@@ -218,7 +222,8 @@ struct Census {
 impl Census {
     fn of(piece: &[u8], start: u64) -> Self {
         let has_commas = memchr::memchr(b',', piece).is_some();
-        let with_comma = || Commas::Decimal.words(if has_commas { piece } else { &[] }).filter(|word| word.contains(&b','));
+        let with_comma =
+            || Commas::Decimal.words(if has_commas { piece } else { &[] }).filter(|word| word.contains(&b','));
         let could_be_thousands = |word: &[u8]| {
             let digits = word.strip_prefix(b"-").unwrap_or(word);
             matches!(digits, [b'1'..=b'9', b',', _, _, _] | [b'1'..=b'9', _, b',', _, _, _])

@@ -101,7 +101,9 @@ fn probes(image: &mut Pixels) -> Result<Vec<Probe>, FileError> {
     image.bytes.pass(&|_| {}, |first, bytes| {
         for (_, row) in (first..).zip(bytes.chunks(row_bytes)).filter(|(y, _)| y % steps.y == 0) {
             to_colours(colour, row, &mut colours);
-            probes.extend((0..colours.len()).step_by(steps.x as usize).map(|x| [colours[x], colours[x.saturating_sub(1)]]));
+            probes.extend(
+                (0..colours.len()).step_by(steps.x as usize).map(|x| [colours[x], colours[x.saturating_sub(1)]]),
+            );
         }
         Ok(())
     })?;

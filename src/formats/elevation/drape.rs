@@ -42,42 +42,45 @@ impl Imagery {
 
     /// Also lists every assumption made about the image.
     pub fn place(&self, path: &Path, grid: &Grid) -> Result<(Placement, Vec<String>), FileError> {
-    let Self { size, place, mut assumptions } = self.clone();
-    let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
-        let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
-        assumptions.push(format!(
-            "The {unplaced} has no georeferencing, so the image is stretched over the terrain; \
+        let Self { size, place, mut assumptions } = self.clone();
+        let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
+            let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
+            assumptions.push(format!(
+                "The {unplaced} has no georeferencing, so the image is stretched over the terrain; \
              give it a world file to place it."
-        ));
-        return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
-    };
+            ));
+            return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
+        };
 
-    let advice = "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp";
-    let in_system = |unit, epsg| {
-        let mapping = Mapping::new(&terrain, grid.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
-        let covered = warp::overlap(grid.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
-        covered.map(|covered| (mapping, covered)).ok_or_else(|| {
-            let [image, terrain] = [middle(map_from_sample, size), middle(terrain.map_from_sample, grid.size)];
-            format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
-        })
-    };
-    let mut assumption = (place.epsg.is_none() || terrain.epsg.is_none())
-        .then_some("The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.");
-    let placed = match place.unit {
-        Some(unit) => in_system(unit, place.epsg),
-        // A world file names no system. If the terrain's own does not suit, degrees are the only other guess.
-        None => in_system(terrain.unit, terrain.epsg).or_else(|miss| {
-            assumption =
-                Some("The image's coordinates are taken as longitude and latitude; name its system in a .prj file.");
-            let in_degrees = in_system(MapUnit::Degrees, Some(WGS_84));
-            in_degrees.ok().filter(|_| fits_the_globe(map_from_sample, size)).ok_or(miss)
-        }),
-    };
-    let (mapping, covered) = placed.map_err(|cause| FileError::new(path, cause).advise(advice))?;
-    assumptions.extend(assumption.map(String::from));
-    let unreached = || FileError::new(path, "the image's projection does not reach across the terrain").advise(advice);
-    Ok((warp::fit(size, covered, move |sample| mapping.pixel(sample)).ok_or_else(unreached)?, assumptions))
-}
+        let advice = "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp";
+        let in_system = |unit, epsg| {
+            let mapping = Mapping::new(&terrain, grid.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
+            let covered = warp::overlap(grid.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
+            covered.map(|covered| (mapping, covered)).ok_or_else(|| {
+                let [image, terrain] = [middle(map_from_sample, size), middle(terrain.map_from_sample, grid.size)];
+                format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
+            })
+        };
+        let mut assumption = (place.epsg.is_none() || terrain.epsg.is_none()).then_some(
+            "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.",
+        );
+        let placed = match place.unit {
+            Some(unit) => in_system(unit, place.epsg),
+            // A world file names no system. If the terrain's own does not suit, degrees are the only other guess.
+            None => in_system(terrain.unit, terrain.epsg).or_else(|miss| {
+                assumption = Some(
+                    "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.",
+                );
+                let in_degrees = in_system(MapUnit::Degrees, Some(WGS_84));
+                in_degrees.ok().filter(|_| fits_the_globe(map_from_sample, size)).ok_or(miss)
+            }),
+        };
+        let (mapping, covered) = placed.map_err(|cause| FileError::new(path, cause).advise(advice))?;
+        assumptions.extend(assumption.map(String::from));
+        let unreached =
+            || FileError::new(path, "the image's projection does not reach across the terrain").advise(advice);
+        Ok((warp::fit(size, covered, move |sample| mapping.pixel(sample)).ok_or_else(unreached)?, assumptions))
+    }
 }
 
 /// An image of the heightmap's own size has a pixel on each sample. Any other spans it from corner to corner.

@@ -40,8 +40,9 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let (conversion, columns) = (Conversion::new(kind, options.nodata), size.x as usize);
     let heights = Channel { source: source.clone(), layer, channel, columns, conversion };
     let run = header.max_block_pixel_size().1.clamp(1, size.y as usize) as u32;
-    let decode =
-        move |first, out: &mut [f32]| heights.decode(first as usize, out).map_err(|error| failure(&heights.source, error));
+    let decode = move |first, out: &mut [f32]| {
+        heights.decode(first as usize, out).map_err(|error| failure(&heights.source, error))
+    };
     // Each call reads the whole list of blocks.
     let rows = Rows::new(size, run, decode).can_skip(false);
 

@@ -70,7 +70,11 @@ impl Input {
         let field = Heightfield { size, heights, spacing: reading.grid.spacing, map: reading.grid.map };
         let summary = if reading.changes_nothing() { survey.tally.summary() } else { field.summary() };
         progress(1.0);
-        Ok(Elevation { summary: summary.ok_or_else(|| all_void(&raster.path))?, field, assumptions: reading.assumptions })
+        Ok(Elevation {
+            summary: summary.ok_or_else(|| all_void(&raster.path))?,
+            field,
+            assumptions: reading.assumptions,
+        })
     }
 
     /// Passes over the values first only if their meaning depends on them.

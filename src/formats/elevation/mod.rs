@@ -32,17 +32,17 @@ use std::sync::Arc;
 
 pub(super) use drape::Imagery;
 pub use drape::read_drape;
+pub(super) use georeference::ground_spacing;
 pub(super) use input::{Input, Preview, Stream};
 pub(super) use mosaic::list_files;
 pub(super) use options::SPACINGS;
+pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
+pub(super) use picture::{PNG_KEYWORD, PngScale};
 pub(super) use raster::all_void;
 pub(super) use rows::{Rows, Window};
 pub(super) use sidecars::sidecars_of;
 pub(super) use source::Version;
 pub(super) use warp::{Placement, Warp, bilinear};
-pub(super) use georeference::ground_spacing;
-pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
-pub(super) use picture::{PNG_KEYWORD, PngScale};
 
 use super::FileError;
 use crate::terrain::{Heightfield, Summary};

@@ -29,7 +29,8 @@ impl Pixels {
     pub fn from_colours(source: &Source, colours: Rows<'static, [u8; 4]>) -> Result<Self, FileError> {
         let (size, colour) = (colours.size, ColorType::Rgba8);
         let columns = Self::in_bytes(source, size, colour)?.x;
-        let bytes = colours.wrap(columns, |colours, first, out: &mut [u8]| colours.decode(first, out.as_chunks_mut().0));
+        let bytes =
+            colours.wrap(columns, |colours, first, out: &mut [u8]| colours.decode(first, out.as_chunks_mut().0));
         Ok(Self { size, colour, bytes })
     }
 
@@ -73,9 +74,12 @@ impl Pixels {
 pub fn to_colours(colour: ColorType, pixels: &[u8], out: &mut [[u8; 4]]) {
     let narrowed: Vec<_> = match Pixels::sample_type(colour) {
         SampleType::U8 => Vec::new(),
-        SampleType::U16 => {
-            pixels.as_chunks().0.iter().map(|&level| ((u32::from(u16::from_ne_bytes(level)) + 128) / 257) as u8).collect()
-        }
+        SampleType::U16 => pixels
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&level| ((u32::from(u16::from_ne_bytes(level)) + 128) / 257) as u8)
+            .collect(),
         _ => pixels.as_chunks().0.iter().map(|&level| (f32::from_ne_bytes(level) * 255.0 + 0.5) as u8).collect(),
     };
     fn each<const N: usize>(levels: &[u8], out: &mut [[u8; 4]], widen: impl Fn([u8; N]) -> [u8; 4]) {

@@ -123,10 +123,11 @@ impl Raster {
             false => (self.unit(options), 0.0),
         };
         if grid.map.is_none() && self.georeference.spacing.is_none() && options.spacing.is_none() {
-            let remedy = match values.slope(&grid)?.and_then(|slope| relief::gentler_spacing(&grid, slope * scale.abs())) {
-                Some(spacing) => format!("slopes would look natural with --spacing {spacing}"),
-                None => "change that with --spacing".into(),
-            };
+            let remedy =
+                match values.slope(&grid)?.and_then(|slope| relief::gentler_spacing(&grid, slope * scale.abs())) {
+                    Some(spacing) => format!("slopes would look natural with --spacing {spacing}"),
+                    None => "change that with --spacing".into(),
+                };
             self.assume(format!("The file gives no spacing, so samples are taken to be 1 m apart; {remedy}."));
         }
         Ok(Reading { grid, flips, void: values.void, scale, offset, assumptions: self.assumptions })

@@ -32,7 +32,8 @@ pub fn nodata(source: &Source) -> Option<f64> {
 /// The files beside a raster that may be read with it.
 pub fn sidecars_of(path: &Path) -> Vec<PathBuf> {
     let name = if file::extension(path) == "gz" { path.with_extension("") } else { path.to_owned() };
-    let extensions = world_extensions(&file::extension(&name)).into_iter().chain([GDAL_SIDECAR, "prj"].map(String::from));
+    let extensions =
+        world_extensions(&file::extension(&name)).into_iter().chain([GDAL_SIDECAR, "prj"].map(String::from));
     extensions.filter_map(|extension| spellings(&name, &extension).into_iter().find(|path| path.is_file())).collect()
 }
 

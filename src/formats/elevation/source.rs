@@ -241,7 +241,8 @@ impl Seek for Reader {
 /// `name` with another extension, in each letter case. A `*` stands for its own.
 pub fn spellings(name: &Path, extension: &str) -> [PathBuf; 3] {
     let extension = extension.replace('*', &name.extension().unwrap_or_default().to_string_lossy());
-    [extension.clone(), extension.to_lowercase(), extension.to_uppercase()].map(|spelling| name.with_extension(spelling))
+    [extension.clone(), extension.to_lowercase(), extension.to_uppercase()]
+        .map(|spelling| name.with_extension(spelling))
 }
 
 /// Refuses what is too large to be in memory at once.

@@ -78,8 +78,9 @@ impl Warp {
         mut colour: impl FnMut(DVec2) -> [u8; 4],
     ) {
         let share = |step: u32| f64::from(step) / f64::from(CELL);
-        for (band, texels) in (0..).zip(texels.chunks_mut(columns * CELL as usize)) {
-            let knot = |x, y| (self.pixel_of)((first + UVec2::new(x, band + y) * CELL) << level).unwrap_or(DVec2::NAN);
+        for (band, texels) in (0_u32..).zip(texels.chunks_mut(columns * CELL as usize)) {
+            let knot =
+                |x, y: u32| (self.pixel_of)((first + UVec2::new(x, band + y) * CELL) << level).unwrap_or(DVec2::NAN);
             let knots: Vec<_> = (0..=(columns as u32).div_ceil(CELL)).map(|x| [knot(x, 0), knot(x, 1)]).collect();
             for (y, row) in (0..).zip(texels.chunks_mut(columns)) {
                 for (ends, run) in knots.windows(2).zip(row.chunks_mut(CELL as usize)) {
@@ -115,7 +116,10 @@ pub fn fit(
     let resampled_size = (wanted / excess.sqrt()).ceil().clamp(DVec2::ONE, DVec2::splat(size.length() * 2.0));
     let pixel_of = move |texel: UVec2| pixel_at(low + (texel.as_dvec2() + 0.5) / resampled_size * (high - low));
     let uv_from_sample = DAffine2::from_scale((high - low).recip()) * DAffine2::from_translation(-low);
-    Some(Placement { uv_from_sample, warp: Some(Warp { size: resampled_size.as_uvec2(), pixel_of: Box::new(pixel_of) }) })
+    Some(Placement {
+        uv_from_sample,
+        warp: Some(Warp { size: resampled_size.as_uvec2(), pixel_of: Box::new(pixel_of) }),
+    })
 }
 
 fn probes([low, high]: Rectangle) -> impl Iterator<Item = DVec2> {

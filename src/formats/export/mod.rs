@@ -86,7 +86,9 @@ pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progres
     };
     write_atomically(path, |out| match file::extension(path).as_str() {
         "png" => png::write_heights(out, grid, &pass, progress),
-        _ => tiff::write(out, grid.size, tiff::geotags(grid), |out| pass(progress, &mut |heights| tiff::put(out, heights))),
+        _ => tiff::write(out, grid.size, tiff::geotags(grid), |out| {
+            pass(progress, &mut |heights| tiff::put(out, heights))
+        }),
     })
 }
 
@@ -95,7 +97,10 @@ type Pass<'a> = &'a dyn Fn(Progress, &mut dyn FnMut(&[f32]) -> io::Result<()>) -
 
 pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
     Rows::new(size, 1, move |first, heights: &mut [f32]| {
-        heights.par_chunks_mut(size.x as usize).enumerate().for_each(|(row, heights)| fill_row(first + row as u32, heights));
+        heights
+            .par_chunks_mut(size.x as usize)
+            .enumerate()
+            .for_each(|(row, heights)| fill_row(first + row as u32, heights));
         Ok(())
     })
 }

@@ -121,11 +121,13 @@ impl Slot {
         write: impl FnOnce(&Path, Option<Origin>) -> Result<(), FileError>,
     ) -> Result<(Records, Option<String>), FileError> {
         let no_folder = |path: &Path, error| {
-            FileError::new(path, format!("cannot make a folder for tiles: {error}")).advise("Choose another cache folder")
+            FileError::new(path, format!("cannot make a folder for tiles: {error}"))
+                .advise("Choose another cache folder")
         };
         let Some(folder) = &self.folder else {
             // An open file outlives its name.
-            let folder = tempfile::TempDir::with_prefix(PREFIX).map_err(|error| no_folder(&std::env::temp_dir(), error))?;
+            let folder =
+                tempfile::TempDir::with_prefix(PREFIX).map_err(|error| no_folder(&std::env::temp_dir(), error))?;
             let path = folder.path().join(&self.name);
             return write(&path, None).and_then(|()| Ok((Records::open(&path)?, None)));
         };
@@ -145,7 +147,8 @@ impl Slot {
             _ = fs::remove_file(&path);
         }
         trim(folder, self.cap);
-        let note = "Its tiles are larger than the cache's cap, so they are made again each time; raise the cap to keep them.";
+        let note =
+            "Its tiles are larger than the cache's cap, so they are made again each time; raise the cap to keep them.";
         Ok((records, is_too_large.then(|| note.into())))
     }
 }

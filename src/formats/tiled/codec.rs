@@ -37,7 +37,9 @@ pub fn encode(parts: &TileParts) -> Vec<u8> {
         pack(&numbers, &mut out);
     };
     pack_each(&|numbers| numbers.extend(parts.heights.iter().map(|height| u32::from(height.is_nan()))));
-    pack_each(&|numbers| numbers.extend(parts.bounds.iter().map(|&[low, high, _]| u32::from_le_bytes([low, high, 0, 0]))));
+    pack_each(&|numbers| {
+        numbers.extend(parts.bounds.iter().map(|&[low, high, _]| u32::from_le_bytes([low, high, 0, 0])))
+    });
     pack_each(&|numbers| numbers.extend(parts.bounds.iter().map(|&[.., rise]| u32::from(rise))));
     out
 }
@@ -93,7 +95,16 @@ fn in_order(bits: i32) -> i32 {
 #[inline(always)]
 fn between(centres: &[i32], width: usize, back: usize, mut each: impl FnMut(usize, &[i32], &[i32])) {
     for (row, own) in centres.chunks(width).enumerate() {
-        let (start, alone) = (row * width, if back == 1 { 1 } else if row == 0 { width } else { 0 });
+        let (start, alone) = (
+            row * width,
+            if back == 1 {
+                1
+            } else if row == 0 {
+                width
+            } else {
+                0
+            },
+        );
         each(start, &own[..alone], &own[..alone]);
         each(start + alone, &own[alone..], &centres[(start + alone).saturating_sub(back)..]);
     }
@@ -110,7 +121,10 @@ fn errors(levels: &[i32], heights: &[f32], width: usize, out: &mut Vec<u32>) {
     let (centres, mut southward) = (&levels[..count], vec![0; width + 1]);
     let first_row = vec![centres[0]; width];
     for (row, above) in centres.chunks(width).zip([&first_row[..]].into_iter().chain(centres.chunks(width))) {
-        southward[1..].iter_mut().zip(row.iter().zip(above)).for_each(|(rise, (own, above))| *rise = own.wrapping_sub(*above));
+        southward[1..]
+            .iter_mut()
+            .zip(row.iter().zip(above))
+            .for_each(|(rise, (own, above))| *rise = own.wrapping_sub(*above));
         out.extend(southward[1..].iter().zip(&southward).map(|(own, west)| fold(own.wrapping_sub(*west))));
     }
     for (kind, back) in [(1, width), (2, 1)] {

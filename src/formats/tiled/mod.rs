@@ -97,7 +97,8 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
         } else {
             let (source, size) = (input.path().to_owned(), input.size());
             terrain::check_size(&source, size)?;
-            let write = |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
+            let write =
+                |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
             let (records, note) = slot.make(size.as_u64vec2().element_product() * STORED_BYTES_PER_SAMPLE, write)?;
             let (terrain, assumptions) = paged(Compiled::new(records)?);
             (terrain, assumptions.into_iter().chain(note).collect())
@@ -126,7 +127,12 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &Memory) -> Re
 }
 
 /// Compiles elevation files or folders into `out`, in bounded memory.
-pub fn compile(files: &[PathBuf], options: &ReadOptions, out: &Path, progress: Progress) -> Result<Description, FileError> {
+pub fn compile(
+    files: &[PathBuf],
+    options: &ReadOptions,
+    out: &Path,
+    progress: Progress,
+) -> Result<Description, FileError> {
     export::check_extension(out, "a compiled terrain", &[EXTENSION])?;
     let request = Request::new(files, options)?;
     if request.is_compiled {
@@ -170,7 +176,8 @@ impl<'a> Request<'a> {
         }
         let is_compiled = compiled.is_some();
         if is_compiled && *options != ReadOptions::default() {
-            let sentence = "The terrain is compiled, so options for reading heights are unused; give them to `billod compile`.";
+            let sentence =
+                "The terrain is compiled, so options for reading heights are unused; give them to `billod compile`.";
             assumptions.push(sentence.into());
         }
         let sources = if is_compiled { files.clone() } else { with_sidecars(&files) };

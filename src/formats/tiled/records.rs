@@ -178,7 +178,10 @@ impl Records {
 
     /// What the writer said the records are, if it `is_sound`.
     pub fn content<T: DeserializeOwned>(&self, is_sound: impl FnOnce(&T) -> bool) -> Result<T, FileError> {
-        T::deserialize(&self.footer.content).ok().filter(is_sound).ok_or_else(|| self.damaged("its description is wrong"))
+        T::deserialize(&self.footer.content)
+            .ok()
+            .filter(is_sound)
+            .ok_or_else(|| self.damaged("its description is wrong"))
     }
 
     pub fn read<T>(&self, number: usize, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, FileError> {

@@ -35,7 +35,13 @@ pub fn check_size(path: &Path, size: UVec2) -> Result<(), FileError> {
 }
 
 /// `source` is the name for errors in the heights.
-pub fn write(out: &Path, source: &Path, stream: Stream, origin: Option<Origin>, progress: Progress) -> Result<(), FileError> {
+pub fn write(
+    out: &Path,
+    source: &Path,
+    stream: Stream,
+    origin: Option<Origin>,
+    progress: Progress,
+) -> Result<(), FileError> {
     let Stream { grid, rows, assumptions, done } = stream;
     records::write(out, grid.tile_count(), origin, |writer| {
         let report = &mut |share: f32| {

@@ -98,7 +98,10 @@ fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, File
         } else if own.meaning != all.meaning && !is_overruled && !(in_metres(own) && in_metres(&all) && !are_levels) {
             return refuse("their values are not on one height scale".into(), alike);
         } else if unit(own) != unit(&all) && own.meaning != Meaning::Scaled && options.height_scale.is_none() {
-            return refuse(format!("its heights are in units of {} m and that one's of {} m", unit(own), unit(&all)), alike);
+            return refuse(
+                format!("its heights are in units of {} m and that one's of {} m", unit(own), unit(&all)),
+                alike,
+            );
         } else if own.georeference.spacing != all.georeference.spacing && options.spacing.is_none() {
             return refuse("their samples are not equally far apart".into(), "Give one spacing with --spacing");
         }

@@ -53,8 +53,10 @@ pub fn corners(
             let other: &Piece = lines[axis].entry(index[axis]).or_insert(piece);
             let (own, others) = (piece.raster.size, other.raster.size);
             if own[axis] != others[axis] {
-                let cause =
-                    format!("they are in one {line}, but have {}×{} and {}×{} samples", own.x, own.y, others.x, others.y);
+                let cause = format!(
+                    "they are in one {line}, but have {}×{} and {}×{} samples",
+                    own.x, own.y, others.x, others.y
+                );
                 return Err(piece.mismatch(other, cause).advise("Export all the tiles at one size"));
             }
         }

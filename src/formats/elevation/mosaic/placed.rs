@@ -38,7 +38,8 @@ pub fn corners(pieces: &[Piece]) -> Result<Vec<I64Vec2>, FileError> {
         }
         let sides = [DVec2::X, DVec2::Y].map(|axis| axis * piece.raster.size.as_dvec2());
         if !sides.iter().all(|&side| relative.transform_vector2(side).abs_diff_eq(side, TOLERANCE)) {
-            let step = |place: &DAffine2| format!("{} by {}", brief(place.x_axis.length()), brief(place.y_axis.length()));
+            let step =
+                |place: &DAffine2| format!("{} by {}", brief(place.x_axis.length()), brief(place.y_axis.length()));
             return refuse(match (step(place), step(&places[0])) {
                 (own, other) if own == other => "their rows and columns do not run alike".into(),
                 (own, other) => format!("its samples are {own} map units apart and that one's are {other}"),
@@ -51,8 +52,10 @@ pub fn corners(pieces: &[Piece]) -> Result<Vec<I64Vec2>, FileError> {
         }
         let corner = corner.as_ivec2().as_i64vec2();
         match taken.insert((corner, piece.raster.size), piece.raster.path.clone()) {
-            Some(twin) => Err(FileError::new(&piece.raster.path, format!("it covers the same ground as {}", twin.display()))
-                .advise("Leave one of them out")),
+            Some(twin) => {
+                Err(FileError::new(&piece.raster.path, format!("it covers the same ground as {}", twin.display()))
+                    .advise("Leave one of them out"))
+            }
             None => Ok(corner),
         }
     };

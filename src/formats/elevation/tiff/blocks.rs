@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use tiff_reader::constants::Compression;
 use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile, filters};
 
-use super::super::samples::Conversion;
 use super::super::rows::Rows;
+use super::super::samples::Conversion;
 use super::super::source::{Source, check_held};
 use super::super::{ByteOrder, SampleType};
 use super::{failure, predictor, unsupported};
@@ -62,7 +62,8 @@ impl Blocks {
         let extent = |(offset, len): (u64, u64)| if offset == 0 { 0..0 } else { offset..offset.saturating_add(len) };
         let extents = offsets.into_iter().flatten().zip(lengths.into_iter().flatten()).map(extent).collect();
         let (bands, file) = (layout.samples_per_pixel, file.clone());
-        let mut blocks = Self { size, kind, bands, block, source: source.clone(), file, ifd: ifd.clone(), layout, extents };
+        let mut blocks =
+            Self { size, kind, bands, block, source: source.clone(), file, ifd: ifd.clone(), layout, extents };
 
         let needed = blocks.per_plane() * (blocks.bands / blocks.interleaved_bands());
         if blocks.extents.len() < needed {
@@ -76,7 +77,8 @@ impl Blocks {
             return Err(source.damaged("the TIFF has no data, so every sample is a void"));
         }
         let longest = blocks.extents.iter().map(|extent| extent.end - extent.start).max().unwrap_or(0);
-        let claimed = block.as_u64vec2().element_product().saturating_mul((blocks.interleaved_bands() * kind.bytes()) as u64);
+        let claimed =
+            block.as_u64vec2().element_product().saturating_mul((blocks.interleaved_bands() * kind.bytes()) as u64);
         if claimed > longest.saturating_mul(MAX_EXPANSION).max(MODEST_BLOCK_BYTES) {
             return Err(source.damaged(format!("{longest} bytes cannot hold {}×{} samples", block.x, block.y)));
         }
@@ -90,10 +92,13 @@ impl Blocks {
         let row_bytes = self.block.x as usize * self.interleaved_bands() * self.kind.bytes();
         let rows = PLAIN_PART_BYTES.div_ceil(row_bytes) as u32;
         let is_bare = self.is_plain() && self.compression() == Some(Compression::None) && !self.ifd.is_tiled();
-        if is_bare && self.per_plane() == 1 && rows < self.block.y && self.extents.iter().all(|strip| !strip.is_empty()) {
+        if is_bare && self.per_plane() == 1 && rows < self.block.y && self.extents.iter().all(|strip| !strip.is_empty())
+        {
             let (step, count) = (u64::from(rows) * row_bytes as u64, u64::from(self.size.y.div_ceil(rows)));
             if self.extents.iter().all(|strip| strip.end - strip.start > (count - 1) * step) {
-                let parts = |&Range { start, end }| (0..count).map(move |i| start + i * step..end.min(start + (i + 1) * step));
+                let parts = |&Range { start, end }: &Range<u64>| {
+                    (0..count).map(move |i| start + i * step..end.min(start + (i + 1) * step))
+                };
                 (self.extents, self.block.y) = (self.extents.iter().flat_map(parts).collect(), rows);
             }
         }

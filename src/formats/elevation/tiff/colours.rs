@@ -64,7 +64,8 @@ impl Tiff<'_> {
         let (columns, band_rows) = (image.size.x as usize, 32_u32.next_multiple_of(image.block.y));
         let (source, file, main, blocks) = (self.source.clone(), self.file.clone(), self.main, image.clone());
         let decode_band = move |top: usize, pixels: &mut [[u8; 4]]| {
-            let bytes = file.read_decoded_window_bytes_from_ifd(&file.ifds()[main], top, 0, pixels.len() / columns, columns);
+            let bytes =
+                file.read_decoded_window_bytes_from_ifd(&file.ifds()[main], top, 0, pixels.len() / columns, columns);
             let bytes = bytes.map_err(|error| failure(&source, error))?;
             for (pixel, stored) in pixels.iter_mut().zip(bytes.chunks_exact(bands * depth)) {
                 let [red, green, blue] = channels.map(|at| stored[at]);
@@ -92,7 +93,8 @@ impl Tiff<'_> {
         let conversion = Conversion::new(image.kind, self.nodata());
         let bands = 0..if image.bands >= 3 { 3 } else { 1 };
         let mut planes: Vec<_> = bands.map(|band| image.band(band, conversion)).collect();
-        let (stride, mut levels): (_, Vec<f32>) = (((image.size.x as usize * image.size.y as usize) >> 16) | 1, Vec::new());
+        let (stride, mut levels): (_, Vec<f32>) =
+            (((image.size.x as usize * image.size.y as usize) >> 16) | 1, Vec::new());
         for plane in &mut planes {
             plane.pass(&|_| {}, |_, values| {
                 levels.extend(values.iter().step_by(stride).copied());
@@ -117,7 +119,8 @@ impl Tiff<'_> {
         }
         let mut planes: Vec<_> = planes.into_iter().map(Window::new).collect();
         Ok(Rows::new(image.size, image.block.y, move |first, pixels: &mut [[u8; 4]]| {
-            let planes: Vec<_> = planes.iter_mut().map(|plane| plane.beside(first, pixels.len())).collect::<Result<_, _>>()?;
+            let planes: Vec<_> =
+                planes.iter_mut().map(|plane| plane.beside(first, pixels.len())).collect::<Result<_, _>>()?;
             pixels.par_iter_mut().enumerate().with_min_len(1 << 14).for_each(|(index, pixel)| {
                 let levels = [0, 1, 2].map(|band| planes[band % planes.len()][index]);
                 let [red, green, blue] = levels.map(|level| ((level - black) / (white - black) * 255.0 + 0.5) as u8);

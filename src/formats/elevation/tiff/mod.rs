@@ -15,8 +15,8 @@ pub use colours::read_colours;
 use super::georeference::{Georeference, named_unit};
 use super::input::PREVIEW_CELLS;
 use super::pixels::Pixels;
-use super::rows::Rows;
 use super::raster::{Meaning, Raster, chosen_band};
+use super::rows::Rows;
 use super::samples::{Conversion, number};
 use super::source::Source;
 use super::{Band, Encoding, ReadOptions, SampleType, picture, sidecars};
@@ -118,7 +118,8 @@ impl<'a> Tiff<'a> {
     /// The smallest that is about as fine as a preview.
     fn overview(&self) -> Option<Arc<Blocks>> {
         let side = |ifd: &&Ifd| ifd.width().max(ifd.height());
-        let suits = |ifd: &&Ifd| subfile_type(ifd) == OVERVIEW && side(ifd) >= PREVIEW_CELLS * 3 / 4;
+        let least = (PREVIEW_CELLS * 3 / 4).min(side(&self.ifd()) / 2);
+        let suits = |ifd: &&Ifd| subfile_type(ifd) == OVERVIEW && side(ifd) >= least;
         Blocks::new(self.source, &self.file, self.file.ifds().iter().filter(suits).min_by_key(side)?).ok()
     }
 

@@ -31,7 +31,8 @@ pub fn open_drape(
     memory: &Memory,
     progress: Progress,
 ) -> Result<(Arc<dyn TexelSource>, Vec<String>), FileError> {
-    let fits = |size: UVec2| size.as_dvec2().element_product() * HELD_BYTES_PER_TEXEL <= memory.budget_bytes as f64 / 4.0;
+    let fits =
+        |size: UVec2| size.as_dvec2().element_product() * HELD_BYTES_PER_TEXEL <= memory.budget_bytes as f64 / 4.0;
     let given = [path.to_owned()];
     let slot = Slot::new(memory, PAGES, &given, &with_sidecars(&given), "");
     let cached = slot.find().and_then(|records| {
@@ -49,22 +50,26 @@ pub fn open_drape(
     let rows = || rows.map_or_else(|| Imagery::open(path).map(|(_, rows)| rows), Ok);
     let (placement, mut assumptions) = imagery.place(path, grid)?;
 
-    let source: Arc<dyn TexelSource> = if fits(imagery.size) && placement.warp.as_ref().is_none_or(|warp| fits(warp.size)) {
-        Arc::new(DrapePyramid::new(placement.read(path, rows()?, progress)?.into(), grid))
-    } else {
-        terrain::check_size(path, imagery.size.max(UVec2::splat(2)))?;
-        let pyramid = Pyramid::new(imagery.size);
-        let (records, note) = match cached {
-            Some((_, records)) => (records, None),
-            None => slot.make(imagery.size.as_u64vec2().element_product() * STORED_BYTES_PER_TEXEL, |out, origin| {
-                let fill = |writer: &mut records::Writer| pyramid.write(rows()?, writer, progress).map(|()| &imagery);
-                records::write(out, pyramid.page_count(), origin, fill)
-            })?,
+    let source: Arc<dyn TexelSource> =
+        if fits(imagery.size) && placement.warp.as_ref().is_none_or(|warp| fits(warp.size)) {
+            Arc::new(DrapePyramid::new(placement.read(path, rows()?, progress)?.into(), grid))
+        } else {
+            terrain::check_size(path, imagery.size.max(UVec2::splat(2)))?;
+            let pyramid = Pyramid::new(imagery.size);
+            let (records, note) = match cached {
+                Some((_, records)) => (records, None),
+                None => {
+                    slot.make(imagery.size.as_u64vec2().element_product() * STORED_BYTES_PER_TEXEL, |out, origin| {
+                        let fill =
+                            |writer: &mut records::Writer| pyramid.write(rows()?, writer, progress).map(|()| &imagery);
+                        records::write(out, pyramid.page_count(), origin, fill)
+                    })?
+                }
+            };
+            slot.mark_used(&records);
+            assumptions.extend(note);
+            Arc::new(Paged::new(records, pyramid, placement, grid))
         };
-        slot.mark_used(&records);
-        assumptions.extend(note);
-        Arc::new(Paged::new(records, pyramid, placement, grid))
-    };
     progress(1.0);
     Ok((source, assumptions))
 }

@@ -53,8 +53,10 @@ impl Stage {
 
     /// A row of the next level: every second texel, after a 1-2-1 filter each way.
     fn halve(&self, row: u32, out: &mut [Texel]) {
-        let [above, own, below] = [(2 * row).saturating_sub(1), 2 * row, 2 * row + 1].map(|row| self.row(row).as_flattened());
-        let sum = |((&above, &own), &below): ((&u8, &u8), &u8)| u16::from(above) + 2 * u16::from(own) + u16::from(below);
+        let [above, own, below] =
+            [(2 * row).saturating_sub(1), 2 * row, 2 * row + 1].map(|row| self.row(row).as_flattened());
+        let sum =
+            |((&above, &own), &below): ((&u8, &u8), &u8)| u16::from(above) + 2 * u16::from(own) + u16::from(below);
         let sums: Vec<_> = above.iter().zip(own).zip(below).map(sum).collect();
         let sums = sums.as_chunks::<4>().0;
         for (x, texel) in out.iter_mut().enumerate() {
