@@ -39,7 +39,7 @@ pub(super) use options::SPACINGS;
 pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
 pub(super) use picture::{PNG_KEYWORD, PngScale};
 pub(super) use raster::all_void;
-pub(super) use rows::{Rows, Window};
+pub(super) use rows::{Picks, Rows, Window};
 pub(super) use sidecars::sidecars_of;
 pub(super) use source::Version;
 pub(super) use warp::{Placement, Warp, bilinear};

@@ -18,7 +18,7 @@ pub struct Rows<'a, T> {
     pub size: UVec2,
     /// How many rows are stored together, and so decoded together.
     pub run: u32,
-    /// Whether rows that are passed over cost nothing.
+    /// Whether any rows are quick to come by, and those passed over cost nothing.
     pub can_skip: bool,
     /// A smaller copy that the file holds.
     pub overview: Option<Box<Rows<'a, T>>>,

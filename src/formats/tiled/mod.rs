@@ -7,6 +7,7 @@ mod codec;
 mod drape;
 mod packing;
 mod records;
+mod replay;
 mod terrain;
 #[cfg(test)]
 mod tests;
@@ -153,7 +154,7 @@ pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress
     if file::extension(out) != EXTENSION {
         return export::write_heights(out, grid, fill_row, progress).map(|()| progress(1.0));
     }
-    let rows = export::filled_rows(grid.size, fill_row);
+    let rows = export::filled_rows(grid.size, fill_row).can_skip(false);
     terrain::write(out, out, Stream { grid: *grid, rows, assumptions: Vec::new(), done: 0.0 }, None, progress)
 }
 

@@ -5,8 +5,9 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 use serde::de::DeserializeOwned;
@@ -50,7 +51,7 @@ struct Trailer {
 
 pub struct Writer<'a> {
     path: &'a Path,
-    out: &'a mut dyn Write,
+    file: &'a File,
     entries: Vec<Entry>,
     end: u64,
 }
@@ -70,18 +71,26 @@ impl Record {
 
 impl Writer<'_> {
     pub fn put(&mut self, records: Vec<Record>) -> Result<(), FileError> {
-        for Record { number, checksum, bytes } in records {
-            self.entries[number] = Entry { offset: self.end, length: bytes.len() as u32, checksum };
-            self.append(&bytes).map_err(|error| {
-                FileError::new(self.path, format!("cannot write: {error}")).advise("Check that the disk has room")
-            })?;
+        let mut offset = self.end;
+        for &Record { number, checksum, ref bytes } in &records {
+            self.entries[number] = Entry { offset, length: bytes.len() as u32, checksum };
+            offset += bytes.len() as u64;
         }
-        Ok(())
+        self.append(records.iter().map(|record| &record.bytes[..])).map_err(|error| cannot_write(self.path, error))
     }
 
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.end += bytes.len() as u64;
-        self.out.write_all(bytes)
+    /// What has been put so far. It shares the file's cursor, so it must not be read during a `put`.
+    pub fn draft(&self) -> Result<Draft, FileError> {
+        let file = self.file.try_clone().map_err(|error| cannot_write(self.path, error))?;
+        Ok(Draft { path: self.path.to_owned(), file: file.into(), entries: self.entries.clone() })
+    }
+
+    fn append<'b>(&mut self, parts: impl IntoIterator<Item = &'b [u8]>) -> io::Result<()> {
+        self.file.seek(SeekFrom::Start(self.end))?;
+        parts.into_iter().try_for_each(|part| {
+            self.end += part.len() as u64;
+            self.file.write_all(part)
+        })
     }
 
     /// Appends all that follows the records, and gives the header.
@@ -92,11 +101,34 @@ impl Writer<'_> {
         let content = serde_json::to_value(content)?;
         let footer = serde_json::to_vec(&Footer { records: entries.len() as u64, seal, origin, content })?;
         let trailer = Trailer { footer_length: footer.len() as u32, footer_checksum: crc32fast::hash(&footer) };
-        for part in [bytemuck::cast_slice(&entries), &footer[..], bytemuck::bytes_of(&trailer)] {
-            self.append(part)?;
-        }
+        self.append([bytemuck::cast_slice(&entries), &footer[..], bytemuck::bytes_of(&trailer)])?;
         Ok(container::header(CompiledKind::Terrain, self.end - HEADER_BYTES, trailer.footer_checksum))
     }
+}
+
+pub struct Draft {
+    /// Where it is bound.
+    pub path: PathBuf,
+    file: Mutex<File>,
+    entries: Vec<Entry>,
+}
+
+impl Draft {
+    pub fn read(&self, number: usize) -> io::Result<Vec<u8>> {
+        let Entry { offset, length, checksum } = self.entries[number];
+        let (mut bytes, mut file) = (vec![0; length as usize], self.file.lock().expect("reading does not panic"));
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(&mut bytes)?;
+        if crc32fast::hash(&bytes) == checksum {
+            Ok(bytes)
+        } else {
+            Err(io::Error::other("a tile was not stored as written"))
+        }
+    }
+}
+
+pub fn cannot_write(path: &Path, error: impl Display) -> FileError {
+    FileError::new(path, format!("cannot write: {error}")).advise("Check that the disk has room")
 }
 
 /// Replaces `path` once `fill` has put all `count` records and said what they are.
@@ -112,14 +144,14 @@ pub fn write<T: Serialize>(
     let mut failure = None;
     let written = file::write_atomically(path, |out| {
         // The lock shows that the draft's writer is alive. Where there are no locks, drafts are left alone.
-        _ = out.get_ref().lock();
-        out.write_all(&UNFINISHED)?;
-        out.flush()?;
-        let mut writer = Writer { path, out, entries: vec![Entry::zeroed(); count], end: HEADER_BYTES };
+        let mut file: &File = out.get_ref();
+        _ = file.lock();
+        file.write_all(&UNFINISHED)?;
+        let mut writer = Writer { path, file, entries: vec![Entry::zeroed(); count], end: HEADER_BYTES };
         let content = fill(&mut writer).map_err(|error| io::Error::other(failure.insert(error).to_string()))?;
         let header = writer.finish(origin, content)?;
-        out.rewind()?;
-        out.write_all(&header)
+        file.rewind()?;
+        file.write_all(&header)
     });
     failure.map_or(written, Err)
 }

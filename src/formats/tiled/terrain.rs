@@ -1,5 +1,6 @@
 //! A compiled terrain: one record for each tile, and a description.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use glam::UVec2;
@@ -8,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Origin;
 use super::records::{self, Record, Records};
+use super::replay::Replay;
 use super::{Description, codec};
 use crate::formats::FileError;
 use crate::formats::elevation::{Progress, SPACINGS, Stream, Window, all_void};
 use crate::formats::file::printable;
-use crate::terrain::{Grid, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
+use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
 
 /// Compiling holds a few hundred rows, which at this width take gigabytes.
 const LONGEST_SIDE: u32 = (1 << 20) + 1;
@@ -44,13 +46,16 @@ pub fn write(
 ) -> Result<(), FileError> {
     let Stream { grid, rows, assumptions, done } = stream;
     records::write(out, grid.tile_count(), origin, |writer| {
+        let (writer, is_quick, window) = (RefCell::new(writer), rows.can_skip, Window::new(rows));
+        let heights: &mut dyn RowSource<_> =
+            if is_quick { &mut { window } } else { &mut Replay::new(grid, window, &writer) };
         let report = &mut |share: f32| {
             progress((done + (1.0 - done) * share).min(1.0));
             Ok(())
         };
         let record = |(id, tile): (TileId, Tile)| Record::new(grid.tile_number(id), codec::encode(&(&tile).into()));
-        let emit = &mut |tiles: Vec<_>| writer.put(tiles.into_par_iter().map(record).collect());
-        let prepared = prepare(&grid, &mut Window::new(rows), report, emit)?;
+        let emit = &mut |tiles: Vec<_>| writer.borrow_mut().put(tiles.into_par_iter().map(record).collect());
+        let prepared = prepare(&grid, heights, report, emit)?;
         let summary = prepared.summary.ok_or_else(|| all_void(source))?;
         Ok(Content { grid, summary, corners: bytemuck::cast(prepared.corners), assumptions })
     })?;

@@ -23,8 +23,8 @@ use crate::formats::FileError;
 const MAX_EXPANSION: u64 = 1 << 16;
 /// LERC and WebP can put a level block in a few bytes, so any block may claim this much.
 const MODEST_BLOCK_BYTES: u64 = 1 << 26;
-/// An image in one uncompressed strip is read in parts of about this size.
-const PLAIN_PART_BYTES: usize = 1 << 16;
+/// Uncompressed rows of this size are worth a read each.
+const LONG_ROW_BYTES: u64 = 1 << 12;
 
 pub struct Blocks {
     pub size: UVec2,
@@ -87,19 +87,20 @@ impl Blocks {
         Ok(blocks.into())
     }
 
-    /// Some programs write the whole image as one strip.
+    /// Into single rows, so that a preview can skip, and an image written as one strip can be streamed.
     fn divide_plain_strips(&mut self) {
-        let row_bytes = self.block.x as usize * self.interleaved_bands() * self.kind.bytes();
-        let rows = PLAIN_PART_BYTES.div_ceil(row_bytes) as u32;
+        let row_bytes = u64::from(self.block.x) * (self.interleaved_bands() * self.kind.bytes()) as u64;
+        let (planes, rows) = (self.bands / self.interleaved_bands(), self.size.y as usize);
         let is_bare = self.is_plain() && self.compression() == Some(Compression::None) && !self.ifd.is_tiled();
-        if is_bare && self.per_plane() == 1 && rows < self.block.y && self.extents.iter().all(|strip| !strip.is_empty())
-        {
-            let (step, count) = (u64::from(rows) * row_bytes as u64, u64::from(self.size.y.div_ceil(rows)));
-            if self.extents.iter().all(|strip| strip.end - strip.start > (count - 1) * step) {
-                let parts = |&Range { start, end }: &Range<u64>| {
-                    (0..count).map(move |i| start + i * step..end.min(start + (i + 1) * step))
-                };
-                (self.extents, self.block.y) = (self.extents.iter().flat_map(parts).collect(), rows);
+        if is_bare && row_bytes >= LONG_ROW_BYTES && (planes * rows) as u64 <= self.source.len() / row_bytes {
+            let row = |index: usize| {
+                let (plane, row, tall) = (index / rows, index % rows, self.block.y as usize);
+                let strip = &self.extents[plane * self.per_plane() + row / tall];
+                let start = strip.start + (row % tall) as u64 * row_bytes;
+                (start + row_bytes <= strip.end).then_some(start..start + row_bytes)
+            };
+            if let Some(extents) = (0..planes * rows).map(row).collect() {
+                (self.extents, self.block.y) = (extents, 1);
             }
         }
     }

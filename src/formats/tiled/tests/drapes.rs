@@ -2,7 +2,7 @@ use glam::DAffine2;
 use image::RgbaImage;
 
 use super::*;
-use crate::terrain::shading::{PAGE_STEP, Texel, TexelSource};
+use crate::terrain::shading::{PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
 use crate::terrain::{MapFrame, MapUnit};
 
 /// Every page that a pager may ask for.
@@ -53,13 +53,13 @@ fn pages_are_warped_as_the_whole_image_is() {
     let map = Some(MapFrame { map_from_sample, unit: MapUnit::Metres(1.0), epsg: Some(3857) });
     let grid = Grid { size: uvec2(21, 19), spacing: dvec2(1e5, 3e5), map };
     let [held, paged] = both_ways(&desk, &desk.path("a.png"), &grid);
-    assert!(held.size() != UVec2::splat(512) && held.size().min_element() > 2 * PAGE_STEP);
+    assert!(held.size() != UVec2::splat(512) && held.size().min_element() > PAGE_STEP);
     for (level, first) in [(0, UVec2::ZERO), (0, UVec2::splat(PAGE_STEP)), (1, UVec2::ZERO)] {
+        let size = held.size() >> level;
         let (held, paged) = (held.page(level, first), paged.page(level, first));
-        assert!(held.iter().all(|texel| texel[3] == 255));
-        assert!(
-            held.as_flattened().iter().zip(paged.as_flattened()).all(|(a, b)| a.abs_diff(*b) <= 1),
-            "{level} {first}"
-        );
+        let is_inside = |&at: &u32| (first + uvec2(at % PAGE_SIDE, at / PAGE_SIDE)).cmplt(size).all();
+        let inside = || (0..PAGE_SIDE * PAGE_SIDE).filter(is_inside).map(|at| (held[at as usize], paged[at as usize]));
+        assert!(inside().count() > 1000 && inside().all(|(held, _)| held[3] == 255));
+        assert!(inside().all(|(held, paged)| (0..4).all(|i| held[i].abs_diff(paged[i]) <= 1)), "{level} {first}");
     }
 }

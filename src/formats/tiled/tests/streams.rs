@@ -19,7 +19,7 @@ fn assert_streams(desk: &Desk, path: PathBuf, options: &ReadOptions) {
 #[test]
 fn a_compiled_terrain_is_the_one_in_memory() {
     let desk = Desk::new();
-    for size in [uvec2(2, 2), uvec2(130, 3), uvec2(257, 257), uvec2(300, 701)] {
+    for size in [uvec2(2, 2), uvec2(130, 3), uvec2(257, 257), uvec2(300, 701), uvec2(1100, 140)] {
         let field = land(size);
         let (source, out) = (desk.field("a.tif", &field), desk.path("a.billod"));
         assert_same(desk.open(&desk.field("b.billod", &field)).unwrap().terrain, Terrain::new(&field));
@@ -30,6 +30,17 @@ fn a_compiled_terrain_is_the_one_in_memory() {
         assert_same(compiled, desk.whole(&[source], &ReadOptions::default()).terrain);
     }
     assert!(!desk.cache().exists());
+}
+
+#[test]
+fn a_generated_row_is_made_once() {
+    let (field, made) = (land(uvec2(300, 520)), Mutex::new(0));
+    let fill = |row, heights: &mut [f32]| {
+        *made.lock().unwrap() += 1;
+        heights.copy_from_slice(field.row(row));
+    };
+    write_rows(&Desk::new().path("a.billod"), &field.grid(), &fill, QUIET.progress).unwrap();
+    assert_eq!(made.into_inner().unwrap(), 520);
 }
 
 #[test]
