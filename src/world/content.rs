@@ -88,7 +88,7 @@ impl Content {
     fn add_ground(&mut self, field: Heightfield, settings: &Settings) -> Result<(), FileError> {
         let drape = settings.look.texture.as_deref().map(|texture| {
             self.sources.push(texture.into());
-            let (drape, assumptions) = elevation::read_drape(texture, &field)?;
+            let (drape, assumptions) = elevation::read_drape(texture, &field.grid())?;
             self.assumptions.extend(assumptions);
             Ok(drape)
         });

@@ -40,7 +40,7 @@ impl Export {
                 .into());
         }
         let field = elevation::read(&self.file, &settings.elevation, &|_| ())?.field;
-        let drape = texture.map(|texture| elevation::read_drape(texture, &field)).transpose()?;
+        let drape = texture.map(|texture| elevation::read_drape(texture, &field.grid())).transpose()?;
         let terrain = Arc::new(Terrain::new(&field));
         drop(field);
 
