@@ -4,6 +4,7 @@
 //! culling mode selects ranges of that one order, so the GPU's buffers never change.
 
 mod cluster;
+pub mod detail;
 mod material;
 mod mesh;
 mod normals;

@@ -1,4 +1,4 @@
-//! Builds a model's rooms and BSP while it is already being shown.
+//! Builds a model's levels of detail, rooms and BSP while it is already being shown.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
@@ -7,6 +7,8 @@ use super::model::Model;
 use super::settings::Culling;
 use super::worker::Wake;
 
+const SIMPLIFYING: &str = "Simplifying";
+
 /// Dropping it stops the work.
 pub(super) struct Background(Arc<Mutex<Option<(&'static str, f32)>>>);
 
@@ -14,7 +16,7 @@ impl Background {
     pub fn start(model: Arc<Model>, wanted: Culling, wake: Wake) -> Self {
         let mut jobs = [(Culling::Portal, "Finding rooms"), (Culling::Bsp, "Building the BSP")];
         jobs.sort_by_key(|&(culling, _)| culling != wanted);
-        let status = Arc::new(Mutex::new(Some((jobs[0].1, 0.0))));
+        let status = Arc::new(Mutex::new(Some((SIMPLIFYING, 0.0))));
         let listener = Arc::downgrade(&status);
         let report = move |news| {
             let heard = listener.upgrade().and_then(|status| status.lock().map(|mut status| *status = news).ok());
@@ -23,6 +25,8 @@ impl Background {
         // A pool of its own, with a core to spare, so that the terrain's worker never queues behind it.
         let pool = rayon::ThreadPoolBuilder::new().num_threads((rayon::current_num_threads() - 1).max(1)).build();
         let work = move || {
+            model.prepare_detail(&|share| report(Some((SIMPLIFYING, share))));
+            wake();
             for (culling, name) in jobs {
                 model.prepare(culling, &|share| report(Some((name, share))));
                 wake();
@@ -30,7 +34,7 @@ impl Background {
         };
         let done = Arc::downgrade(&status);
         std::thread::spawn(move || {
-            // A build that fails leaves the octree in use.
+            // A build that fails leaves the octree and full detail in use.
             _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pool.map(|pool| pool.install(work))));
             done.upgrade().inspect(|status| _ = status.lock().map(|mut status| status.take()));
         });

@@ -27,6 +27,11 @@ impl World {
             sketch: self.sketch(&chooser),
             stats: Stats { culling: settings.scene.culling, ..Stats::default() },
         };
+        let (model_bytes, ground_bytes) = self.content.budgets(settings);
+        if let Some(stage) = &mut self.stage {
+            let body = (self.camera.eye, self.reach);
+            self.revision += u64::from(stage.update(&chooser, body, settings, model_bytes, blend.is_none())?);
+        }
         if let Some(landscape) = &mut self.landscape {
             let request = Request {
                 eye: self.frozen.map_or(view.camera.eye + ahead, |frozen| frozen.eye),
@@ -35,7 +40,7 @@ impl World {
                 exaggeration: look.exaggeration,
                 sun: settings.light.sun(),
                 wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
-                budget_bytes: settings.memory.budget_bytes(),
+                budget_bytes: ground_bytes,
                 coarseness: self.haste,
             };
             self.revision += u64::from(landscape.update(request, blend)?);
@@ -59,6 +64,7 @@ impl World {
             let query = Query {
                 view: chooser,
                 settings,
+                coarseness: self.haste,
                 triangle_seconds: self.triangle_seconds,
                 terrain_triangles: self.terrain_triangles,
                 may_hold_terrain: &|space| ground.as_ref().is_some_and(|(_, ground)| ground.may_reach(space)),
@@ -99,7 +105,14 @@ impl World {
         } else if landscape.is_some() && !detail.height_test {
             Some("the height test is off".into())
         } else {
-            landscape?.error_reached().map(|pixels| format!("the memory budget allows only {pixels:.1} px"))
+            let model = self.stage.as_ref().and_then(|stage| stage.shortfall());
+            let model = model.map(|angle| f64::from(angle) * self.view().focal_length());
+            let pixels = landscape.and_then(|landscape| landscape.error_reached()).into_iter().chain(model).reduce(f64::max)?;
+            Some(if pixels < f64::from(self.size.max_element()) {
+                format!("the memory budget allows only {pixels:.1} px")
+            } else {
+                "the memory budget is too small for what is nearest".into()
+            })
         }
     }
 

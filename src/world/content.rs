@@ -10,11 +10,10 @@ use super::ground::Ground;
 use super::model::Model;
 use super::settings::Settings;
 use super::{demo, placement};
-use crate::formats::level::{self, CompiledKind};
+use crate::formats::level::{self, CompiledKind, Detailed, Facts, Structures};
 use crate::formats::{FileError, elevation, file, model};
 use crate::scene::Scene;
 use crate::terrain::{Heightfield, Terrain};
-use crate::visibility::indoor::{Bsp, Rooms};
 
 /// Hears the share of the work that is done.
 pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
@@ -41,16 +40,27 @@ pub fn is_model(path: &Path) -> Result<bool, FileError> {
     })
 }
 
-/// A model of any format, with the structures that its file holds.
-pub fn read_model(
+/// A model of any format, and the facts of it. Of a compiled model with levels of detail, the scene is the coarsest.
+pub fn read_model(path: &Path, settings: &Settings, progress: Progress) -> Result<(model::Model, Facts), FileError> {
+    let (read, _, file) = begin_model(path, settings, progress)?;
+    let facts = file.map_or_else(|| Facts::of(&read.scene), |file| file.facts);
+    Ok((read, facts))
+}
+
+/// A model with the structures that its file holds or, if it has levels of detail, the coarsest and the open file.
+fn begin_model(
     path: &Path,
     settings: &Settings,
     progress: Progress,
-) -> Result<(model::Model, Option<Bsp>, Option<Rooms>), FileError> {
+) -> Result<(model::Model, Structures, Option<Detailed>), FileError> {
+    let whole = |model, bsp, rooms| (model, Structures { bsp, rooms, levels: None }, None);
     match file::extension(path).as_str() {
-        "billod" => level::read_compiled(path).map(|read| (read.model, Some(read.bsp), Some(read.rooms))),
-        "plan" => level::read_plan(path, settings.model.wall_height).map(|read| (read.model, None, Some(read.rooms))),
-        _ => Ok((model::read(path, settings.model.up, progress)?, None, None)),
+        "billod" => match Detailed::open(path)? {
+            Some((file, coarsest)) => Ok((coarsest, Structures::default(), Some(file))),
+            None => level::read_compiled(path).map(|read| whole(read.model, Some(read.bsp), Some(read.rooms))),
+        },
+        "plan" => level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms))),
+        _ => Ok(whole(model::read(path, settings.model.up, progress)?, None, None)),
     }
 }
 
@@ -61,7 +71,7 @@ impl Content {
         if files.is_empty() {
             let demo = demo::generate();
             content.add_ground(demo.field, settings)?;
-            content.add_model(demo.scene, None, None, settings);
+            content.add_model(demo.scene, Structures::default(), None, settings);
             return Ok(Self { route: demo.route, ..content });
         }
         let (mut terrains, mut models) = (Vec::new(), Vec::new());
@@ -99,28 +109,57 @@ impl Content {
     }
 
     fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
-        let (mut scenes, mut structures) = (Vec::new(), (None, None));
+        let (mut scenes, mut structures, mut streamed) = (Vec::new(), Structures::default(), None);
+        let grid = self.ground.as_ref().map(|ground| ground.terrain.grid);
         for (done, file) in files.iter().enumerate() {
-            let (read, bsp, rooms) =
-                read_model(file, settings, &|share| progress((done as f32 + share) / files.len() as f32))?;
-            let placed = placement::place(read.scene, self.ground.as_ref().map(|ground| &ground.terrain.grid));
+            let (mut read, mut built, detailed) =
+                begin_model(file, settings, &|share| progress((done as f32 + share) / files.len() as f32))?;
+            if let Some(detailed) = detailed {
+                let is_too_large = detailed.whole_bytes() > self.model_budget(&read.scene, settings);
+                let keeps_shape = || grid.is_none() || placement::place(read.scene.clone(), grid.as_ref()).is_rigid;
+                if is_too_large && files.len() == 1 && keeps_shape() {
+                    streamed = Some(detailed);
+                } else {
+                    self.warnings.extend(is_too_large.then(|| {
+                        let name = file::printable(&file.display().to_string());
+                        format!("{name} is read whole, past the memory budget, to be merged or turned onto the map.")
+                    }));
+                    (read.scene, built) = detailed.whole(read.scene)?;
+                }
+            }
+            let placed = placement::place(read.scene, grid.as_ref());
             self.assumptions.extend(read.assumptions.into_iter().chain(placed.assumption));
             self.warnings.extend(read.warnings);
             self.sources.extend(read.files);
             scenes.push(placed.scene);
             if placed.is_rigid && files.len() == 1 {
-                structures = (bsp, rooms);
+                structures = built;
             }
         }
         if !scenes.is_empty() {
-            self.add_model(Scene::merge(scenes), structures.0, structures.1, settings);
+            self.add_model(Scene::merge(scenes), structures, streamed, settings);
         }
         Ok(())
     }
 
-    fn add_model(&mut self, scene: Scene, bsp: Option<Bsp>, rooms: Option<Rooms>, settings: &Settings) {
-        self.model =
-            Some(Model::new(scene, bsp, rooms, self.ground.as_ref().map(|ground| &*ground.terrain), settings).into());
+    fn add_model(&mut self, scene: Scene, built: Structures, streamed: Option<Detailed>, settings: &Settings) {
+        let terrain = self.ground.as_ref().map(|ground| &*ground.terrain);
+        let model = Model::new(scene, built.bsp, built.rooms, terrain, settings);
+        self.model = Some(model.with_levels(built.levels).streamed_from(streamed).into());
+    }
+
+    /// The bytes that a model's triangles may take: half of the budget beside a terrain, less its textures.
+    fn model_budget(&self, scene: &Scene, settings: &Settings) -> usize {
+        // On the CPU, and on the GPU with their smaller copies.
+        let textures = scene.textures().iter().map(|texture| texture.len()).sum::<usize>() * 7 / 3;
+        (settings.memory.budget_bytes() / if self.ground.is_some() { 2 } else { 1 }).saturating_sub(textures)
+    }
+
+    /// The bytes for a streamed model's triangles, and for the terrain.
+    pub(super) fn budgets(&self, settings: &Settings) -> (usize, usize) {
+        let all = settings.memory.budget_bytes();
+        let streamed = self.model.as_ref().filter(|model| model.is_streamed());
+        streamed.map_or((0, all), |model| (self.model_budget(&model.scene, settings), all / 2))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -12,15 +12,20 @@ mod framing;
 mod ground;
 mod ground_view;
 mod landscape;
+mod loader;
 mod measure;
 mod model;
 pub mod overlays;
 pub mod palette;
+mod parts;
 mod path;
 mod pilot;
 mod placement;
 pub mod settings;
 mod stage;
+mod stream;
+#[cfg(test)]
+mod detail_tests;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -73,6 +78,8 @@ pub struct World {
     wake: Wake,
     /// Metres a second, in the last step.
     velocity: DVec3,
+    /// Metres around the camera within which a streamed model is kept ready for collisions.
+    reach: f64,
     /// The exaggeration that the camera's height was last right for.
     exaggeration: f64,
     /// In the last frame that showed the terrain.
@@ -98,6 +105,7 @@ impl World {
             walker: None,
             wake,
             velocity: DVec3::ZERO,
+            reach: pilot::reach(&settings, 0.0),
             exaggeration: settings.look.exaggeration,
             terrain_triangles: 0,
             revision: 0,
@@ -120,7 +128,7 @@ impl World {
     /// Keeps the camera.
     pub fn show(&mut self, content: Content) {
         self.landscape = content.ground.clone().map(|ground| Landscape::new(ground, self.wake.clone()));
-        self.stage = content.model.clone().map(Stage::new);
+        self.stage = content.model.clone().map(|model| Stage::new(model, self.wake.clone()));
         (self.content, self.terrain_triangles) = (content, 0);
         self.revision += 1;
     }
@@ -186,10 +194,12 @@ impl World {
     }
 
     pub fn is_settled(&self) -> bool {
-        !self.is_animating() && self.landscape.as_ref().is_none_or(Landscape::is_settled)
+        !self.is_animating()
+            && self.landscape.as_ref().is_none_or(Landscape::is_settled)
+            && self.stage.as_ref().is_none_or(Stage::is_settled)
     }
 
-    /// Never waits. The error says why the terrain can't be shown any more.
+    /// Never waits. The error says why the terrain or the model can't be shown any more.
     pub fn step(&mut self, input: &Input, seconds: f64) -> Result<Frame, String> {
         if let Some(stage) = self.stage.as_mut().filter(|stage| stage.background.is_none()) {
             stage.background =
@@ -197,8 +207,12 @@ impl World {
         }
         self.follow_exaggeration();
         let before = self.camera.eye;
+        let was_ready = self.pilot().has_obstacles_at(before);
         self.steer(input, seconds);
         self.velocity = if seconds > 0.0 { (self.camera.eye - before) / seconds } else { DVec3::ZERO };
+        // A walker that waits for its surroundings goes on at its old speed.
+        let reach = pilot::reach(&self.settings, self.velocity.length());
+        self.reach = if was_ready { reach } else { reach.max(self.reach) };
         let blend = self.settings.look.blend_seconds;
         // What is asked for now is shown after the worker's pass and the next frame, and half faded in later still.
         let delay = self.landscape.as_ref().map_or(0.0, |landscape| landscape.update_time.as_secs_f64())

@@ -5,6 +5,7 @@ use glam::{DQuat, DVec2, DVec3, UVec2};
 use super::camera::Camera;
 use super::content::Content;
 use super::settings::Settings;
+use super::stream::Loaded;
 use crate::collision::{Contacts, Heights, Obstacles, Sweep, Walker};
 use crate::terrain::Terrain;
 
@@ -26,6 +27,16 @@ const STEP_SECONDS: f64 = 1.0 / 240.0;
 /// What one notch of the wheel multiplies the speed or the orbit's radius by.
 pub(super) const NOTCH: f64 = 1.2;
 const JUMP_METRES_A_SECOND: f64 = 4.5;
+
+/// How far from the eye a body at this speed may touch something before its surroundings are read again.
+pub(super) fn reach(settings: &Settings, speed: f64) -> f64 {
+    3.0 * body_size(settings) + speed / 2.0
+}
+
+fn body_size(settings: &Settings) -> f64 {
+    let gait = settings.walk.gait();
+    gait.eye_height + gait.radius + gait.step_height
+}
 
 pub(super) struct Pilot<'a> {
     pub content: &'a Content,
@@ -63,11 +74,28 @@ impl Pilot<'_> {
         self.content.model.as_ref().map_or(DVec3::ZERO, |model| model.lift(self.exaggeration()))
     }
 
+    fn loaded(&self) -> Option<std::sync::Arc<Loaded>> {
+        Some(self.content.model.as_ref()?.stream.as_ref()?.loaded())
+    }
+
+    /// False while a streamed model's triangles around this eye are still being read.
+    pub fn has_obstacles_at(&self, eye: DVec3) -> bool {
+        self.content.model.as_ref().zip(self.loaded()).is_none_or(|(model, loaded)| {
+            let around = &loaded.surroundings;
+            let needed = f64::from(around.reach.radius) / 2.0;
+            around.covers(eye - model.origin(self.exaggeration()), needed.max(body_size(self.settings)))
+        })
+    }
+
     fn among_obstacles<T>(&self, work: impl FnOnce(&Obstacles) -> T) -> T {
         let (exaggeration, lift) = (self.exaggeration(), self.lift().y);
         let heights =
             self.content.ground.as_ref().map(|ground| ShownHeights { terrain: &ground.terrain, exaggeration, lift });
-        let scene = self.content.model.as_ref().map(|model| (&*model.scene, model.octree()));
+        let loaded = self.loaded();
+        let scene = match loaded.as_ref().map(|loaded| &*loaded.surroundings.obstacles) {
+            Some((scene, tree)) => Some((scene, tree)),
+            None => self.content.model.as_ref().map(|model| (&*model.scene, model.octree())),
+        };
         work(&Obstacles { scene, terrain: heights.as_ref().map(|heights| heights as &dyn Heights) })
     }
 
@@ -97,6 +125,9 @@ impl Pilot<'_> {
     }
 
     pub fn walk(&self, camera: &mut Camera, walker: &mut Walker, input: &Input, seconds: f64) {
+        if !self.has_obstacles_at(camera.eye) {
+            return;
+        }
         let direction = DQuat::from_rotation_y(-camera.heading)
             * DVec3::new(input.movement.x, 0.0, -input.movement.z).normalize_or_zero();
         if input.movement.y > 0.0 {

@@ -1,19 +1,22 @@
 //! The model as it is being shown: runs the culling mode in force, and lists what to draw.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use super::background::Background;
 use super::camera::View;
-use super::frame::{Part, Run, Sketch};
+use super::frame::{Colour, Part, Run, Sketch};
+use super::loader::{Loader, Request};
 use super::model::Model;
 use super::overlays;
+use super::parts::{overlap, parts_of};
 use super::settings::{Culling, Settings};
-use crate::geometry::Aabb;
-use crate::scene::{Pass, Scene};
+use super::stream::Stream;
+use super::worker::Wake;
+use crate::geometry::{Aabb, Containment, Sphere};
+use crate::scene::Pass;
 use crate::visibility::Visible;
 use crate::visibility::indoor::{Rooms, Scratch, Viewpoint};
 use crate::visibility::tree::{Trace, Tree};
@@ -22,10 +25,15 @@ use crate::visibility::tree::{Trace, Tree};
 const MAX_DRAWS: usize = 1024;
 /// After portals have failed to pay, `auto` tries them again this many frames later.
 const RETRY_FRAMES: u32 = 20;
+const NODE_COLOUR: Colour = [120, 220, 130, 200];
 
 pub(super) struct Stage {
     pub model: Arc<Model>,
     pub background: Option<Background>,
+    /// For a streamed model.
+    loader: Option<Loader>,
+    /// Whether the last frame had levels of detail to choose from.
+    had_levels: bool,
     visible: Visible,
     through_portals: Visible,
     scratch: Scratch,
@@ -37,6 +45,8 @@ pub(super) struct Stage {
 pub(super) struct Query<'a> {
     pub view: &'a View,
     pub settings: &'a Settings,
+    /// Multiplies the pixel error of a model that is in memory.
+    pub coarseness: f64,
     /// What drawing a triangle costs, for `auto` to weigh against the cost of finding it hidden.
     pub triangle_seconds: f64,
     pub terrain_triangles: usize,
@@ -53,8 +63,10 @@ pub(super) struct Choice {
 }
 
 impl Stage {
-    pub fn new(model: Arc<Model>) -> Self {
+    pub fn new(model: Arc<Model>, wake: Wake) -> Self {
         Self {
+            loader: model.stream.clone().map(|stream| Loader::start(stream, wake)),
+            had_levels: model.levels().is_some(),
             model,
             background: None,
             visible: Visible::default(),
@@ -65,10 +77,47 @@ impl Stage {
         }
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.loader.as_ref().is_none_or(Loader::is_settled)
+    }
+
+    /// Asks for the detail that `view` needs, and for what lies within `reach` metres of the camera's `body`.
+    /// Says whether the same view may now give another picture.
+    pub fn update(
+        &mut self,
+        view: &View,
+        (body, reach): (DVec3, f64),
+        settings: &Settings,
+        budget_bytes: usize,
+        wait: bool,
+    ) -> Result<bool, String> {
+        let has_levels = self.model.levels().is_some();
+        let Some(loader) = &mut self.loader else {
+            return Ok(std::mem::replace(&mut self.had_levels, has_levels) != has_levels);
+        };
+        let local = |point: DVec3| (point - self.model.origin(settings.look.exaggeration)).as_vec3();
+        let request = Request {
+            eye: local(view.camera.eye),
+            tolerance: (settings.detail.pixel_error / view.focal_length()) as f32,
+            reach: Sphere { centre: local(body), radius: reach as f32 },
+            origin: self.model.scene.origin(),
+            budget_bytes,
+        };
+        loader.update(request, wait)
+    }
+
+    /// The error in radians that the memory budget allows, if that is more than was asked for.
+    pub fn shortfall(&self) -> Option<f32> {
+        self.model.stream.as_ref()?.loaded().shortfall
+    }
+
     /// A mode whose structure is not built yet falls back on the octree.
     pub fn choose(&mut self, query: &Query, sketch: &mut Sketch) -> Choice {
         let (model, options) = (self.model.clone(), &query.settings.scene);
         let origin = model.origin(query.settings.look.exaggeration);
+        if let Some(stream) = &model.stream {
+            return self.choose_streamed(stream, query, origin, sketch);
+        }
         let (frustum, camera) = (query.view.frustum(origin), query.view.camera);
         let viewpoint = Viewpoint {
             eye: (camera.eye - origin).as_vec3(),
@@ -114,16 +163,46 @@ impl Stage {
             }
         }
         self.visible.limit_draws(MAX_DRAWS);
-        let runs = runs.unwrap_or_else(|| {
-            runs_of(&model.scene, &self.visible, (culling != Culling::Bsp).then_some(viewpoint.eye))
-        });
-        let parts = vec![Part { scene: model.scene.clone(), runs }];
+        let parts = match runs {
+            Some(runs) => vec![Part { scene: model.scene.clone(), runs }],
+            None => self.simplified(query, viewpoint.eye, culling == Culling::Bsp),
+        };
         Choice {
             culling,
             sees_terrain,
             parts,
             nodes_tested: self.visible.nodes_tested,
             leaves_drawn: self.visible.leaves_drawn,
+        }
+    }
+
+    /// The visible triangles, with levels of detail in their place wherever those are near enough and fewer.
+    fn simplified(&self, query: &Query, eye: Vec3, in_order: bool) -> Vec<Part> {
+        let (scene, visible) = (&self.model.scene, self.visible.ranges());
+        let tolerance = query.settings.detail.pixel_error * query.coarseness / query.view.focal_length();
+        let Some(levels) = self.model.levels().filter(|_| tolerance > 0.0) else {
+            return parts_of((scene, visible), in_order, std::iter::empty(), eye);
+        };
+        let mixture = levels.mix(visible, eye, tolerance as f32);
+        parts_of((scene, &mixture.ranges), in_order, mixture.nodes.iter().filter_map(|&node| levels.piece(node)), eye)
+    }
+
+    /// Every mode but `none` tests the boxes of the nodes that are loaded.
+    fn choose_streamed(&self, stream: &Stream, query: &Query, origin: DVec3, sketch: &mut Sketch) -> Choice {
+        let (loaded, frustum, options) = (stream.loaded(), query.view.frustum(origin), &query.settings.scene);
+        let culls = options.culling != Culling::None;
+        let is_seen = |bounds| !culls || frustum.test_box(bounds, frustum.all_planes()) != Containment::Outside;
+        let seen: Vec<_> = loaded.pieces.values().filter(|piece| is_seen(piece.bounds())).collect();
+        if options.overlay {
+            seen.iter().for_each(|piece| sketch.cuboid(origin, piece.bounds(), NODE_COLOUR));
+        }
+        let eye = (query.view.camera.eye - origin).as_vec3();
+        Choice {
+            culling: if culls { Culling::Octree } else { Culling::None },
+            sees_terrain: true,
+            nodes_tested: if culls { loaded.pieces.len() as u32 } else { 0 },
+            leaves_drawn: seen.len() as u32,
+            parts: parts_of((&self.model.scene, &[]), false, seen.into_iter(), eye),
         }
     }
 
@@ -166,34 +245,4 @@ impl Stage {
         };
         Pass::ALL.into_iter().flat_map(in_pass).filter(|run| !run.triangles.is_empty()).collect()
     }
-}
-
-fn overlap(a: &Range<u32>, b: &Range<u32>) -> Range<u32> {
-    a.start.max(b.start)..a.end.min(b.end)
-}
-
-/// Pass by pass. Given an `eye`, transparent clusters are put in order from back to front.
-fn runs_of(scene: &Scene, visible: &Visible, eye: Option<Vec3>) -> Vec<Run> {
-    let mut runs = Vec::new();
-    for pass in Pass::ALL {
-        let run = |triangles| Run { pass, triangles, shift: Vec3::ZERO };
-        let ranges = visible.within(scene.pass(pass));
-        let Some(eye) = eye.filter(|_| pass == Pass::Blended) else {
-            runs.extend(ranges.map(run));
-            continue;
-        };
-        let mut pieces: Vec<_> = ranges
-            .flat_map(|range| {
-                let clusters = &scene.clusters()
-                    [scene.clusters().partition_point(|cluster| cluster.triangles().end <= range.start)..];
-                let pieces = clusters.iter().map(move |cluster| {
-                    (cluster.bounds.centre().distance_squared(eye), overlap(&range, &cluster.triangles()))
-                });
-                pieces.take_while(|(_, triangles)| !triangles.is_empty())
-            })
-            .collect();
-        pieces.sort_by(|a, b| b.0.total_cmp(&a.0));
-        runs.extend(pieces.into_iter().map(|(_, triangles)| run(triangles)));
-    }
-    runs
 }

@@ -40,6 +40,34 @@ struct Words {
     assumptions: Vec<String>,
 }
 
+/// All of a scene but its vertices and triangles, ready to be stored.
+pub(super) struct Appearance<'a> {
+    mesh: &'a Mesh,
+    words: Vec<u8>,
+    materials: Vec<StoredMaterial>,
+    sizes: Vec<[u32; 2]>,
+}
+
+impl<'a> Appearance<'a> {
+    pub fn new(path: &Path, scene: &'a Scene, assumptions: &[String]) -> Result<Self, FileError> {
+        let mesh = scene.mesh();
+        let names = mesh.materials.iter().map(|material| material.name.clone()).collect();
+        let words = serde_json::to_vec(&Words { materials: names, assumptions: assumptions.to_vec() });
+        Ok(Self {
+            mesh,
+            words: words.map_err(|error| FileError::new(path, error))?,
+            materials: mesh.materials.iter().map(StoredMaterial::new).collect(),
+            sizes: mesh.textures.iter().map(|texture| [texture.width(), texture.height()]).collect(),
+        })
+    }
+
+    pub fn tables(&self) -> Tables<'_> {
+        let Self { mesh, words, materials, sizes } = self;
+        let tables = Tables::default().with(words).with_value(mesh.origin).with_value(mesh.degenerate as u64);
+        mesh.textures.iter().fold(tables.with(materials).with(sizes), |tables, texture| tables.with(texture.as_raw()))
+    }
+}
+
 /// `bsp` and `rooms` must have been built on `scene`. `assumptions` are those made when its source was read.
 pub fn write_compiled(
     path: &Path,
@@ -48,36 +76,29 @@ pub fn write_compiled(
     bsp: &Bsp,
     rooms: &Rooms,
 ) -> Result<(), FileError> {
-    let mesh = scene.mesh();
-    let names = mesh.materials.iter().map(|material| material.name.clone()).collect();
-    let words = serde_json::to_vec(&Words { materials: names, assumptions: assumptions.to_vec() });
-    let words = words.map_err(|error| FileError::new(path, error))?;
-    let materials: Vec<_> = mesh.materials.iter().map(StoredMaterial::new).collect();
-    let sizes: Vec<_> = mesh.textures.iter().map(|texture| [texture.width(), texture.height()]).collect();
-
-    let tables = Tables::default().with(&words).with_value(mesh.origin).with_value(mesh.degenerate as u64);
-    let tables = tables.with(&mesh.vertices).with(&mesh.triangles).with(&materials).with(&sizes);
-    let tables = mesh.textures.iter().fold(tables, |tables, texture| tables.with(texture.as_raw()));
+    let appearance = Appearance::new(path, scene, assumptions)?;
+    let tables = appearance.tables().with(scene.vertices()).with(scene.triangles());
     container::write(path, CompiledKind::Model, &tables.and(bsp.tables()).and(rooms.tables()))
 }
 
+/// A file with no levels of detail.
 pub fn read_compiled(path: &Path) -> Result<Compiled, FileError> {
     let body = container::read(path, CompiledKind::Model)?;
     let source = &mut Source(&body);
     let invalid = |part: &str| container::damaged(path, format!("its {part} not valid"));
-    let (scene, assumptions) = read_scene(source).ok_or_else(|| invalid("triangles or materials are"))?;
+    let (mesh, assumptions) = read_appearance(source).ok_or_else(|| invalid("materials are"))?;
+    let scene = read_scene(source, mesh).ok_or_else(|| invalid("triangles are"))?;
     let bsp = Bsp::from_tables(source, &scene).ok_or_else(|| invalid("BSP is"))?;
     let rooms =
         Rooms::from_tables(source, &scene).filter(|_| source.0.is_empty()).ok_or_else(|| invalid("rooms are"))?;
-    let assumptions = assumptions.iter().map(|text| file::printable(text)).collect();
     Ok(Compiled { model: Model { scene, assumptions, warnings: Vec::new(), files: vec![path.to_owned()] }, bsp, rooms })
 }
 
-fn read_scene(source: &mut Source) -> Option<(Scene, Vec<String>)> {
+/// A mesh with no triangles yet, and the assumptions.
+pub(super) fn read_appearance(source: &mut Source) -> Option<(Mesh, Vec<String>)> {
     let Words { materials: names, assumptions } = serde_json::from_slice(source.bytes()?).ok()?;
     let origin = source.value().filter(|origin: &DVec3| origin.is_finite())?;
     let degenerate = u32::try_from(source.value::<u64>()?).ok()? as usize;
-    let (vertices, triangles) = (source.table()?, source.table::<[u32; 3]>()?);
     let materials = source.table::<StoredMaterial>().filter(|materials| materials.len() == names.len())?;
     let textures = source.table::<[u32; 2]>()?.into_iter().map(|[width, height]| {
         let texels =
@@ -87,15 +108,23 @@ fn read_scene(source: &mut Source) -> Option<(Scene, Vec<String>)> {
     let textures: Vec<_> = textures.collect::<Option<_>>()?;
     let materials = materials.into_iter().zip(names).map(|(stored, name)| stored.material(name, textures.len()));
     let materials = materials.collect::<Option<_>>()?;
+    let assumptions = assumptions.iter().map(|text| file::printable(text)).collect();
+    Some((Mesh { origin, materials, textures, degenerate, ..Mesh::default() }, assumptions))
+}
 
+/// Gives `appearance` its vertices and triangles.
+pub(super) fn read_scene(source: &mut Source, appearance: Mesh) -> Option<Scene> {
+    let (vertices, triangles) = (source.table()?, source.table::<[u32; 3]>()?);
     // A scene drops a triangle with a bad index, and sorts the rest. The trees count on its doing neither.
-    let scene = Scene::new(Mesh { origin, vertices, triangles: triangles.clone(), materials, textures, degenerate });
-    let one_material = |corners: &[u32; 3]| {
+    let scene = Scene::new(Mesh { vertices, triangles: triangles.clone(), ..appearance });
+    (scene.triangles() == triangles && has_sound_materials(&scene)).then_some(scene)
+}
+
+pub(super) fn has_sound_materials(scene: &Scene) -> bool {
+    scene.triangles().iter().all(|corners| {
         let [a, b, c] = corners.map(|index| scene.vertices()[index as usize].material);
         a == b && b == c
-    };
-    let sound = scene.triangles() == triangles && triangles.iter().all(one_material);
-    sound.then_some((scene, assumptions))
+    })
 }
 
 impl StoredMaterial {

@@ -2,10 +2,12 @@
 
 mod compiled;
 mod container;
+mod detailed;
 mod plan;
 #[cfg(test)]
 mod tests;
 
 pub use compiled::{Compiled, read_compiled, write_compiled};
 pub use container::{CompiledKind, compiled_kind};
+pub use detailed::{Detailed, Facts, Structures, write_detailed};
 pub use plan::{DEFAULT_WALL_HEIGHT, Plan, read_plan};
