@@ -1,7 +1,7 @@
 //! Floor plans and compiled models.
 
 mod compiled;
-mod container;
+pub(super) mod container;
 mod detailed;
 mod plan;
 #[cfg(test)]
