@@ -15,7 +15,12 @@ fn main() {
 
     let octree = Tree::new(scene, Kind::Octree, Limits::default());
     octree.cull(&Frustum::perspective(eye, Quat::IDENTITY, lens), u8::MAX, &mut visible);
-    println!("octree: {} of {} triangles, in {} ranges", visible.triangles(), scene.triangles().len(), visible.ranges().len());
+    println!(
+        "octree: {} of {} triangles, in {} ranges",
+        visible.triangles(),
+        scene.triangles().len(),
+        visible.ranges().len()
+    );
 
     let rooms = Rooms::build(scene, |_| ControlFlow::Continue(())).expect("nothing cancels the build");
     let view = Viewpoint { eye, world_from_view: Quat::IDENTITY, lens };

@@ -1,14 +1,43 @@
-//! A terrain and scene viewer with a guaranteed pixel error.
+//! The core of the billod viewer: terrain meshing with a guaranteed pixel error, culling by quadtree,
+//! octree, BSP and automatic portals, and sphere collisions.
+//!
+//! Without the default `viewer` feature, it needs no GPU and no window. Coordinates are right-handed,
+//! with Y up, in metres.
+//!
+//! # Meshing a terrain
+//! ```
+#![doc = include_str!("../examples/mesh_terrain.rs")]
+//! ```
+//!
+//! # Culling a scene
+//! ```
+#![doc = include_str!("../examples/cull_scene.rs")]
+//! ```
+//!
+//! # Sweeping a sphere
+//! ```
+#![doc = include_str!("../examples/sweep_sphere.rs")]
+//! ```
+
+// The world, and much that is private below it, serves only the viewer.
+#![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "viewer")]
-pub mod app;
+mod app;
 pub mod collision;
 pub mod formats;
 pub mod generate;
 pub mod geometry;
 #[cfg(feature = "viewer")]
-pub mod render;
+mod render;
 pub mod scene;
 pub mod terrain;
 pub mod visibility;
-pub mod world;
+mod world;
+
+#[cfg(feature = "viewer")]
+#[doc(hidden)]
+pub use app::run;
+pub use glam;
+#[cfg(fuzzing)]
+pub use world::read_any;

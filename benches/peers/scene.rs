@@ -9,11 +9,10 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use billod::collision::{Obstacles, Sweep};
-use billod::formats::model::{self, Up};
+use billod::formats::{Up, read_model};
 use billod::geometry::{Aabb, Containment, Frustum};
 use billod::scene::Scene;
-use billod::visibility::Visible;
-use billod::visibility::tree::{Kind, Limits, Tree};
+use billod::visibility::{Kind, Limits, Tree, Visible};
 use criterion::measurement::WallTime;
 use criterion::{BatchSize, BenchmarkGroup, Criterion, SamplingMode};
 use obvhs::ploc::{PlocBuilder, PlocSearchDistance, SortPrecision};
@@ -55,7 +54,7 @@ fn parsing(mut group: Group, balls: &Balls) {
     });
     group.bench_function("billod", |bencher| {
         let path = path.as_path();
-        bencher.iter(|| model::read(path, Up::Y, &|_| ()).unwrap());
+        bencher.iter(|| read_model(path, Up::Y, &|_| ()).unwrap());
     });
     // Its defaults leave positions, uvs and normals with separate indices, which is less work than billod does.
     group.bench_function("tobj", |bencher| {

@@ -6,12 +6,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use billod::formats::elevation;
-use billod::generate::mountains::Mountains;
+use billod::formats::read_elevation;
+use billod::generate::Mountains;
 use billod::terrain::{Detail, Goal, Heightfield, Mesher, Patch, Terrain};
-use billod::world::View;
 use criterion::{Criterion, SamplingMode};
-use glam::{DVec2, DVec3, dvec2, uvec2};
+use glam::{DVec2, DVec3, dvec2};
 
 use crate::greedy;
 
@@ -52,7 +51,7 @@ fn triangles(patches: &[Arc<Patch>]) -> f64 {
 
 fn field() -> Heightfield {
     match std::env::var_os("BILLOD_TERRAIN") {
-        Some(file) => elevation::read(file.as_ref(), &Default::default(), &|_| ()).unwrap().field,
+        Some(file) => read_elevation(file.as_ref(), &Default::default(), &|_| ()).unwrap().field,
         None => Mountains::new(1).heightfield(4097),
     }
 }
@@ -64,7 +63,7 @@ pub fn measure(criterion: &mut Criterion) {
         return;
     }
     let terrain = Arc::new(Terrain::new(&field));
-    let focal_length = View::focal_length_for(uvec2(1920, 1080), 60.0);
+    let focal_length = 540.0 / 30_f64.to_radians().tan();
     let goal = Goal::View { detail: Detail { pixel_error: PIXEL_ERROR, ..Detail::default() }, focal_length };
     let above = |place: DVec2, height: f64| {
         DVec3::new(place.x, terrain.height_at(place).unwrap_or(terrain.summary.mean) + height, place.y)
@@ -129,9 +128,18 @@ pub fn measure(criterion: &mut Criterion) {
     if let Some((billod, file)) = option_env!("CARGO_BIN_EXE_billod").zip(std::env::var_os("BILLOD_TERRAIN")) {
         // Given the same number, martini's true error is larger than ours, so it has less to do.
         let (folder, mut export) = (tempfile::tempdir().unwrap(), std::process::Command::new(billod));
-        export.arg("export").arg(file).args(["--no-config", "--max-error", "4", "-o"]).arg(folder.path().join("mesh.ply"));
+        export
+            .arg("export")
+            .arg(file)
+            .args(["--no-config", "--max-error", "4", "-o"])
+            .arg(folder.path().join("mesh.ply"));
         let ours = median((0..5).map(|_| time(|| assert!(export.output().unwrap().status.success()))).collect());
         let theirs = set_up + errors + time(|| mesh(4.0));
-        row("`export --max-error 4`, whole process", format!("{:.0} ms; martini in memory {:.0} ms", ours * 1e3, theirs * 1e3), theirs / ours, "3×");
+        row(
+            "`export --max-error 4`, whole process",
+            format!("{:.0} ms; martini in memory {:.0} ms", ours * 1e3, theirs * 1e3),
+            theirs / ours,
+            "3×",
+        );
     }
 }

@@ -1,6 +1,9 @@
 //! Seeds in, terrains and models out.
 
-pub mod citadel;
-pub mod mountains;
+pub(crate) mod citadel;
+pub(crate) mod mountains;
 mod noise;
 mod rivers;
+
+pub use self::citadel::{Citadel, generate as citadel};
+pub use mountains::Mountains;

@@ -38,7 +38,10 @@ impl Mountains {
 
     pub fn heightfield(&self, samples: u32) -> Heightfield {
         let (Grid { size, spacing, map }, mut heights) = (Self::grid(samples), vec![0.0; (samples as usize).pow(2)]);
-        heights.par_chunks_mut(samples as usize).enumerate().for_each(|(row, heights)| self.fill_row(row as u32, heights));
+        heights
+            .par_chunks_mut(samples as usize)
+            .enumerate()
+            .for_each(|(row, heights)| self.fill_row(row as u32, heights));
         Heightfield { size, heights, spacing, map }
     }
 
@@ -47,7 +50,8 @@ impl Mountains {
         let (side, cells) = (self.relief.side, (heights.len() - 1) as f32);
         let position = row as f32 / cells * (side - 1) as f32;
         let rows = around(position as usize, side).map(|row| &self.relief.heights[row * side..][..side]);
-        let (across, southward): (Vec<_>, Vec<_>) = (0..side).map(|x| spline(rows.map(|row| row[x]), position.fract())).unzip();
+        let (across, southward): (Vec<_>, Vec<_>) =
+            (0..side).map(|x| spline(rows.map(|row| row[x]), position.fract())).unzip();
         let mut steepness = vec![0.0; heights.len()];
         fill_slopes(&across, &southward, heights, &mut steepness);
         add_crags(self.noise, row, heights, &steepness);
@@ -73,11 +77,14 @@ fn fill_slopes(across: &[f32], southward: &[f32], heights: &mut [f32], steepness
     let (step, per_metre) = (spans as f32 / cells as f32, spans as f32 / WIDTH as f32);
     for span in 0..=spans {
         let columns = (span * cells).div_ceil(spans)..((span + 1) * cells).div_ceil(spans).min(cells + 1);
-        let (across, southward) = (around(span, spans + 1).map(|x| across[x]), around(span, spans + 1).map(|x| southward[x]));
+        let (across, southward) =
+            (around(span, spans + 1).map(|x| across[x]), around(span, spans + 1).map(|x| southward[x]));
         let start = (columns.start * spans - span * cells) as f32 / cells as f32;
         for ((i, height), steepness) in (0..).zip(&mut heights[columns.clone()]).zip(&mut steepness[columns]) {
-            let ((level, east), (south, _)) = (spline(across, start + i as f32 * step), spline(southward, start + i as f32 * step));
-            (*height, *steepness) = (FOOT + level, 0.03 + ((east * east + south * south) * per_metre * per_metre).min(0.8));
+            let ((level, east), (south, _)) =
+                (spline(across, start + i as f32 * step), spline(southward, start + i as f32 * step));
+            (*height, *steepness) =
+                (FOOT + level, 0.03 + ((east * east + south * south) * per_metre * per_metre).min(0.8));
         }
     }
 }

@@ -3,14 +3,14 @@
 mod aabb;
 mod beam;
 mod frustum;
-pub mod morton;
+pub(crate) mod morton;
 mod narrowing;
 mod plane;
 mod triangulate;
 
 pub use aabb::{Aabb, Sphere};
-pub use beam::Beam;
+pub(crate) use beam::Beam;
 pub use frustum::{Containment, Frustum, Lens, PlaneSet};
-pub use narrowing::{Quad, Screen, Window};
+pub(crate) use narrowing::{Quad, Screen, Window};
 pub use plane::Plane;
-pub use triangulate::Triangulator;
+pub(crate) use triangulate::Triangulator;

@@ -32,7 +32,7 @@ fn world_of(content: Content) -> World {
 }
 
 fn terrain_world(field: &Heightfield, drape: Option<Drape>) -> World {
-    let drape = drape.map(|drape| Arc::new(DrapePyramid::new(drape.into(), &field.grid())) as _);
+    let drape = drape.map(|drape| Arc::new(DrapePyramid::new(drape, &field.grid())) as _);
     world_of(Content { ground: Some(Ground::new(Terrain::new(field), drape).into()), ..Content::default() })
 }
 
@@ -60,15 +60,24 @@ fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
 
 #[test]
 fn shaders_are_valid_and_agree_with_the_structs() {
-    let structs = [("Globals", Globals::OFFSETS), ("Terrain", uniforms::Terrain::OFFSETS), ("Pages", uniforms::PageTable::OFFSETS)];
+    let structs = [
+        ("Globals", Globals::OFFSETS),
+        ("Terrain", uniforms::Terrain::OFFSETS),
+        ("Pages", uniforms::PageTable::OFFSETS),
+    ];
     let mut checked = 0;
     for source in [SKY_SHADER, sketch::SHADER, scene::SHADER, terrain::SHADER] {
         let module = naga::front::wgsl::parse_str(source).unwrap();
-        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty()).validate(&module).unwrap();
+        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
+            .validate(&module)
+            .unwrap();
         for (_, shape) in module.types.iter() {
-            let Some((_, offsets)) = structs.iter().find(|(name, _)| Some(*name) == shape.name.as_deref()) else { continue };
+            let Some((_, offsets)) = structs.iter().find(|(name, _)| Some(*name) == shape.name.as_deref()) else {
+                continue;
+            };
             let naga::TypeInner::Struct { members, .. } = &shape.inner else { panic!("{shape:?} is no struct") };
-            let found: Vec<_> = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+            let found: Vec<_> =
+                members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
             assert_eq!(found, *offsets);
             checked += 1;
         }
@@ -79,13 +88,15 @@ fn shaders_are_valid_and_agree_with_the_structs() {
 #[test]
 fn depth_is_where_rays_meet_the_ground_even_far_from_the_origin() {
     let wave = |column: u32, row: u32| ((column % 16) as f32 - 8.0).abs() * 9.0 + (row as f32 * 0.4).sin() * 40.0;
-    for (size, eye) in [(uvec2(90, 70), dvec3(900.0, 400.0, 1900.0)), (uvec2(33_400, 70), dvec3(1_000_300.7, 150.0, 1500.3))] {
+    for (size, eye) in
+        [(uvec2(90, 70), dvec3(900.0, 400.0, 1900.0)), (uvec2(33_400, 70), dvec3(1_000_300.7, 150.0, 1500.3))]
+    {
         let mut world = terrain_world(&Heightfield::from_fn(size, DVec2::splat(30.0), wave), None);
         world.settings.detail.near = 200.0;
         world.camera = Camera { eye, heading: 0.3, pitch: -0.5 };
         let (view, terrain) = (world.view(), world.content().ground.clone().unwrap().terrain.clone());
         let depths = depth_of(&world.settle().unwrap());
-        let is_wrong = |(pixel, &depth): &(DVec2, &f32)| match terrain.cast_ray(eye, view.ray(*pixel), 1.0) {
+        let is_wrong = |&(pixel, &depth): &(DVec2, &f32)| match terrain.cast_ray(eye, view.ray(pixel), 1.0) {
             Some(truth) => (f64::from(depth) / truth - 1.0).abs() > 1e-3,
             None => depth.is_finite(),
         };
@@ -102,10 +113,20 @@ fn no_sky_shows_through_the_ground_even_while_detail_blends() {
     world.settings.detail.pixel_error = 4.0;
     for step in 0..12 {
         let place = dvec3(6000.0 + f64::from(step) * 300.0, 0.0, 8000.0);
-        world.camera = Camera { eye: place.with_y(world.content().ground_height(place, 1.0).unwrap() + 900.0), heading: 0.7, pitch: -1.3 };
-        let steps = std::iter::repeat_with(|| (world.step(&Input::default(), 0.013).unwrap(), world.is_animating(), world.is_settled()));
-        let (frame, ..) = steps.filter(|(frame, ..)| frame.terrain.is_some()).find(|&(_, is_fading, is_settled)| is_fading || is_settled).unwrap();
-        blended += u32::from(frame.terrain.iter().flat_map(|terrain| &terrain.patches).any(|draw| !draw.shown.is_whole()));
+        world.camera = Camera {
+            eye: place.with_y(world.content().ground_height(place, 1.0).unwrap() + 900.0),
+            heading: 0.7,
+            pitch: -1.3,
+        };
+        let steps = std::iter::repeat_with(|| {
+            (world.step(&Input::default(), 0.013).unwrap(), world.is_animating(), world.is_settled())
+        });
+        let (frame, ..) = steps
+            .filter(|(frame, ..)| frame.terrain.is_some())
+            .find(|&(_, is_fading, is_settled)| is_fading || is_settled)
+            .unwrap();
+        blended +=
+            u32::from(frame.terrain.iter().flat_map(|terrain| &terrain.patches).any(|draw| !draw.shown.is_whole()));
         assert!(depth_of(&frame).iter().all(|depth| depth.is_finite()), "a crack at step {step}");
     }
     assert!(blended >= 3);
@@ -116,7 +137,9 @@ fn frustum_and_horizon_culling_change_no_pixel() {
     let (mut random, mut holed) = (Rng::with_seed(1), RANGE.clone());
     for _ in 0..60 {
         let (corner, side) = (uvec2(random.u32(..980), random.u32(..980)), random.usize(1..40));
-        (0..side).for_each(|row| holed.heights[(corner.y as usize + row) * 1025 + corner.x as usize..][..side].fill(f32::NAN));
+        (0..side).for_each(|row| {
+            holed.heights[(corner.y as usize + row) * 1025 + corner.x as usize..][..side].fill(f32::NAN)
+        });
     }
     for (field, least_saving) in [(&*RANGE, 2.0), (&holed, 1.1)] {
         let (mut world, mut sent) = (terrain_world(field, None), [0, 0]);
@@ -128,7 +151,8 @@ fn frustum_and_horizon_culling_change_no_pixel() {
                 (world.settings.scene.culling, world.settings.scene.horizon) = (culling, horizon);
                 world.settle().unwrap()
             };
-            let (all, framed, culled) = (frame(Culling::None, false), frame(Culling::Auto, false), frame(Culling::Auto, true));
+            let (all, framed, culled) =
+                (frame(Culling::None, false), frame(Culling::Auto, false), frame(Culling::Auto, true));
             assert!(depth_of(&all) == depth_of(&culled), "from {:?}", all.view.camera);
             sent = [sent[0] + framed.stats.terrain_triangles, sent[1] + culled.stats.terrain_triangles];
         }
@@ -141,7 +165,9 @@ fn assert_modes_agree(mut world: World, cameras: u32, pinholes: usize) {
     world.settings.detail.pixel_error = if world.content().ground.is_some() { 8.0 } else { 0.0 };
     for _ in 0..cameras {
         let corners = model.scene.corners(random.u32(model.scene.all_triangles()));
-        let eye = model.scene.origin() + corners[0].as_dvec3() + (dvec3(random.f64(), random.f64(), random.f64()) - 0.5) * 4.0;
+        let eye = model.scene.origin()
+            + corners[0].as_dvec3()
+            + (dvec3(random.f64(), random.f64(), random.f64()) - 0.5) * 4.0;
         world.camera = random_camera(eye, &mut random);
         let depths = Culling::ALL.map(|culling| {
             world.settings.scene.culling = culling;
@@ -152,10 +178,17 @@ fn assert_modes_agree(mut world: World, cameras: u32, pinholes: usize) {
         });
         for (culling, depth) in Culling::ALL.iter().zip(&depths) {
             let wrong = depth.iter().zip(&depths[Culling::None as usize]).filter(|(a, b)| a != b).count();
-            assert!(wrong <= if matches!(culling, Culling::Portal | Culling::Auto) { pinholes } else { 0 }, "{wrong} for {culling:?} from {:?}", world.camera);
+            assert!(
+                wrong <= if matches!(culling, Culling::Portal | Culling::Auto) { pinholes } else { 0 },
+                "{wrong} for {culling:?} from {:?}",
+                world.camera
+            );
         }
     }
-    assert!(sent[Culling::Portal as usize] < sent[Culling::Octree as usize] && sent[Culling::Octree as usize] < sent[Culling::None as usize]);
+    assert!(
+        sent[Culling::Portal as usize] < sent[Culling::Octree as usize]
+            && sent[Culling::Octree as usize] < sent[Culling::None as usize]
+    );
 }
 
 #[test]
@@ -168,7 +201,9 @@ fn every_mode_gives_the_same_depth_in_levels() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut levels = vec![root.join("assets/museum.plan")];
     match std::fs::read_dir(root.join("../shared/data/levels")) {
-        Ok(files) => levels.extend(files.map(|file| file.unwrap().path()).filter(|file| file.extension().is_some_and(|is| is == "obj"))),
+        Ok(files) => levels.extend(
+            files.map(|file| file.unwrap().path()).filter(|file| file.extension().is_some_and(|is| is == "obj")),
+        ),
         Err(_) => eprintln!("no sample levels beside the checkout; only the floor plan is checked"),
     }
     for level in levels {
@@ -200,7 +235,8 @@ fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
 
     // From straight above a coarser mesh hardly moves the ground, so only lighting could differ.
     world.settings = Settings::default();
-    (world.camera, world.settings.camera.fov) = (Camera::looking_at(dvec3(8000.0, 4e5, 8000.0), dvec3(8000.0, 0.0, 8000.0)), 1.0);
+    (world.camera, world.settings.camera.fov) =
+        (Camera::looking_at(dvec3(8000.0, 4e5, 8000.0), dvec3(8000.0, 0.0, 8000.0)), 1.0);
     world.settings.set("style", "hillshade").unwrap();
     let [fine, coarse] = [0.5, 8.0].map(|pixel_error| {
         world.settings.detail.pixel_error = pixel_error;
@@ -213,14 +249,19 @@ fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
 fn a_drape_wider_than_any_texture_lands_where_it_belongs() {
     let field = Heightfield::from_fn(uvec2(101, 101), DVec2::splat(10.0), |column, _| column as f32);
     let is_red = |u: f64, v: f64| ((u * 10.0) as u32 + (v * 4.0) as u32).is_multiple_of(2);
-    let colour = |x: u32, y: u32| if is_red(f64::from(x) / 20_000.0, f64::from(y) / 400.0) { [255, 0, 0, 255] } else { [0, 0, 255, 255] };
+    let colour = |x: u32, y: u32| {
+        if is_red(f64::from(x) / 20_000.0, f64::from(y) / 400.0) { [255, 0, 0, 255] } else { [0, 0, 255, 255] }
+    };
     let image = RgbaImage::from_fn(20_000, 400, |x, y| colour(x, y).into());
-    let mut world = terrain_world(&field, Some(Drape { image, uv_from_sample: glam::DAffine2::from_scale(DVec2::splat(0.01)) }));
+    let mut world =
+        terrain_world(&field, Some(Drape { image, uv_from_sample: glam::DAffine2::from_scale(DVec2::splat(0.01)) }));
     for eye in [dvec3(500.0, 700.0, 1100.0), dvec3(903.0, 130.0, 320.0)] {
         world.camera = Camera { eye, heading: 0.2, pitch: -0.9 };
         let (shown, mut checked) = (picture(&mut world), 0);
         for (pixel, colour) in centres(SIZE).zip(shown.pixels()).step_by(7) {
-            let truth = |offset: DVec2| world.pick(pixel + offset * 7.0).map(|spot| spot.point.xz() / 1000.0).map(|uv| is_red(uv.x, uv.y));
+            let truth = |offset: DVec2| {
+                world.pick(pixel + offset * 7.0).map(|spot| spot.point.xz() / 1000.0).map(|uv| is_red(uv.x, uv.y))
+            };
             let around = [dvec2(-1.0, -1.0), dvec2(1.0, -1.0), dvec2(-1.0, 1.0), DVec2::ONE].map(truth);
             if let Some(is_red) = truth(DVec2::ZERO).filter(|&own| around == [Some(own); 4]) {
                 assert_eq!(colour[0] > colour[2], is_red, "at {pixel} from {eye}");
@@ -238,12 +279,22 @@ fn materials_show_their_textures_holes_and_glass() {
     let mut obj = "mtllib m.mtl\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n".to_owned();
     let mut mtl = "newmtl wall\nKd 0 1 0\nnewmtl glass\nKd 1 0 0\nd 0.5\n".to_owned();
     let mut quad = |name: &str, left: u32, right: u32, z: i32| {
-        obj += &format!("usemtl {name}\nv {left} 0 {z}\nv {right} 0 {z}\nv {right} 4 {z}\nv {left} 4 {z}\nf -4/1 -3/2 -2/3 -1/4\n");
+        obj += &format!(
+            "usemtl {name}\nv {left} 0 {z}\nv {right} 0 {z}\nv {right} 4 {z}\nv {left} 4 {z}\nf -4/1 -3/2 -2/3 -1/4\n"
+        );
     };
     quad("wall", 0, 10, -1);
     quad("glass", 9, 10, 0);
     for i in 0..9 {
-        let texel = |_, y: u32| image::Rgba(if i == 8 && y < 128 { [0; 4] } else if i % 2 == 0 { [0, 0, 255, 255] } else { [255, 0, 0, 255] });
+        let texel = |_, y: u32| {
+            image::Rgba(if i == 8 && y < 128 {
+                [0; 4]
+            } else if i % 2 == 0 {
+                [0, 0, 255, 255]
+            } else {
+                [255, 0, 0, 255]
+            })
+        };
         RgbaImage::from_fn(1 << i, 1 << i, texel).save(folder.path().join(format!("{i}.png"))).unwrap();
         mtl += &format!("newmtl m{i}\nKd 1 1 1\nmap_Kd {i}.png\n");
         quad(&format!("m{i}"), i, i + 1, 0);
@@ -256,7 +307,10 @@ fn materials_show_their_textures_holes_and_glass() {
     let (shown, depths, view) = (picture(&mut world), depth_of(&world.settle().unwrap()), world.view());
     let at = |x: f64, y: f64| {
         let pixel = view.pixel(dvec3(x, y, 0.0)).unwrap().as_uvec2();
-        ([0, 1, 2].map(|channel| shown[(pixel.x, pixel.y)][channel] > 80), depths[(pixel.y * SIZE.x + pixel.x) as usize].round())
+        (
+            [0, 1, 2].map(|channel| shown[(pixel.x, pixel.y)][channel] > 80),
+            depths[(pixel.y * SIZE.x + pixel.x) as usize].round(),
+        )
     };
     for i in 0..9 {
         assert_eq!(at(f64::from(i) + 0.5, 1.0), ([i % 2 == 1, false, i % 2 == 0], 70.0), "texture {i}");

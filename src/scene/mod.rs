@@ -4,7 +4,7 @@
 //! culling mode selects ranges of that one order, so the GPU's buffers never change.
 
 mod cluster;
-pub mod detail;
+pub(crate) mod detail;
 mod material;
 mod mesh;
 mod normals;
@@ -18,8 +18,9 @@ use std::ops::Range;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-pub use cluster::Cluster;
-pub use material::{AlphaMode, Material, Pass, Texture, Wrap, linear_from_srgb, srgb_from_linear};
+pub(crate) use cluster::Cluster;
+pub use material::{AlphaMode, Material, Pass, Texture, Wrap};
+pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};
 
 use crate::geometry::Aabb;
@@ -97,12 +98,12 @@ impl Scene {
     }
 
     /// They cover the triangles in order, and none spans two passes.
-    pub fn clusters(&self) -> &[Cluster] {
+    pub(crate) fn clusters(&self) -> &[Cluster] {
         &self.clusters
     }
 
     /// The grid that the clusters' cells belong to.
-    pub fn grid(&self) -> Grid {
+    pub(crate) fn grid(&self) -> Grid {
         self.grid
     }
 

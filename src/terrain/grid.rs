@@ -68,7 +68,7 @@ impl Grid {
     }
 
     /// The side of a square with the area of a cell.
-    pub fn mean_spacing(&self) -> f64 {
+    pub(crate) fn mean_spacing(&self) -> f64 {
         self.spacing.element_product().sqrt()
     }
 
@@ -88,17 +88,17 @@ impl Grid {
     }
 
     /// How many of every 2^level-th sample there are, each way.
-    pub fn size_at(&self, level: u32) -> UVec2 {
+    pub(crate) fn size_at(&self, level: u32) -> UVec2 {
         ((self.size - 1) >> level) + 1
     }
 
     /// Tiles are numbered row by row, from the finest level up.
-    pub fn tile_number(&self, id: TileId) -> usize {
+    pub(crate) fn tile_number(&self, id: TileId) -> usize {
         let finer: usize = (0..id.level).map(|level| self.tiles(level).element_product() as usize).sum();
         finer + (id.index.y * self.tiles(id.level).x + id.index.x) as usize
     }
 
-    pub fn tile_count(&self) -> usize {
+    pub(crate) fn tile_count(&self) -> usize {
         self.tile_number(TileId { level: self.depth(), index: UVec2::ZERO })
     }
 

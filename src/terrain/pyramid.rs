@@ -41,7 +41,7 @@ impl Terrain {
 
     /// A terrain whose tiles, made earlier by [`prepare`], are read when they are needed and kept
     /// within `cache_bytes`. Any method may then wait for the source.
-    pub fn paged(
+    pub(crate) fn paged(
         grid: Grid,
         summary: Summary,
         corners: [[f32; 2]; 2],
@@ -51,13 +51,13 @@ impl Terrain {
         Self { grid, summary, corners, store: Store::paged(source, cache_bytes) }
     }
 
-    pub fn is_paged(&self) -> bool {
+    pub(crate) fn is_paged(&self) -> bool {
         matches!(self.store, Store::Paged(_))
     }
 
     /// Why a tile could not be read, if one could not. It was taken for void, so from then on no
     /// answer can be trusted: check this before using one.
-    pub fn fault(&self) -> Option<&str> {
+    pub(crate) fn fault(&self) -> Option<&str> {
         self.store.fault()
     }
 

@@ -1,7 +1,9 @@
 //! Pure queries from a view to ranges of triangles.
 
-pub mod indoor;
-pub mod tree;
+pub(crate) mod indoor;
+pub(crate) mod tree;
 mod visible;
 
+pub use indoor::{Bsp, BspOptions, BspReport, ImposedPlane, Pivot, Rooms, Scratch, Sight, Viewpoint};
+pub use tree::{Kind, Limits, RayHit, Tree};
 pub use visible::Visible;

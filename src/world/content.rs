@@ -11,7 +11,8 @@ use super::model::Model;
 use super::settings::Settings;
 use super::{demo, placement};
 use crate::formats::level::{self, CompiledKind, Detailed, Facts, Structures};
-use crate::formats::{FileError, elevation, file, model};
+use crate::formats::tiled::{self, Events};
+use crate::formats::{FileError, file, model};
 use crate::scene::Scene;
 use crate::terrain::{Heightfield, Terrain};
 
@@ -59,7 +60,9 @@ fn begin_model(
             Some((file, coarsest)) => Ok((coarsest, Structures::default(), Some(file))),
             None => level::read_compiled(path).map(|read| whole(read.model, Some(read.bsp), Some(read.rooms))),
         },
-        "plan" => level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms))),
+        "plan" => {
+            level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms)))
+        }
         _ => Ok(whole(model::read(path, settings.model.up, progress)?, None, None)),
     }
 }
@@ -67,10 +70,14 @@ fn begin_model(
 impl Content {
     /// With no files, the demo.
     pub fn open(files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<Self, FileError> {
+        Self::open_with(files, settings, &Events { progress, preview: None })
+    }
+
+    pub fn open_with(files: &[PathBuf], settings: &Settings, events: &Events) -> Result<Self, FileError> {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
         if files.is_empty() {
             let demo = demo::generate();
-            content.add_ground(demo.field, settings)?;
+            content.add_ground(Terrain::new(&demo.field), settings)?;
             content.add_model(demo.scene, Structures::default(), None, settings);
             return Ok(Self { route: demo.route, ..content });
         }
@@ -79,32 +86,34 @@ impl Content {
             if is_model(file)? { &mut models } else { &mut terrains }.push(file.clone());
         }
         let terrain_share = terrains.len() as f32 / files.len() as f32;
-        match &terrains[..] {
-            [] if settings.look.texture.is_some() => {
-                content.warnings.push("There is no terrain to drape the texture on.".into())
-            }
-            [] => {}
-            [file] => {
-                let read = elevation::read(file, &settings.elevation, &|share| progress(share * terrain_share))?;
-                (content.assumptions, content.sources) = (read.assumptions, terrains);
-                content.add_ground(read.field, settings)?;
-            }
-            [_, second, ..] => return Err(FileError::new(second, "a second terrain").advise("Open one at a time")),
+        if !terrains.is_empty() {
+            let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
+            let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
+            (content.assumptions, content.sources) = (opened.assumptions, opened.sources);
+            content.add_ground(opened.terrain, settings)?;
+        } else if settings.look.texture.is_some() {
+            content.warnings.push("There is no terrain to drape the texture on.".into());
         }
-        content.open_models(&models, settings, &|share| progress(terrain_share + share * (1.0 - terrain_share)))?;
+        content.open_models(&models, settings, &|share| {
+            (events.progress)(terrain_share + share * (1.0 - terrain_share))
+        })?;
         Ok(content)
     }
 
-    fn add_ground(&mut self, field: Heightfield, settings: &Settings) -> Result<(), FileError> {
+    /// Stands in for `files` while they are being compiled.
+    pub fn preview(files: &[PathBuf], coarse: &Heightfield) -> Self {
+        Self { files: files.to_vec(), ground: Some(Ground::new(Terrain::new(coarse), None).into()), ..Self::default() }
+    }
+
+    fn add_ground(&mut self, terrain: Terrain, settings: &Settings) -> Result<(), FileError> {
         let drape = settings.look.texture.as_deref().map(|texture| {
             self.sources.push(texture.into());
-            let (drape, assumptions) = elevation::read_drape(texture, &field.grid())?;
+            let (drape, assumptions) =
+                tiled::open_drape(texture, &terrain.grid, &settings.memory.for_tiles(), &|_| ())?;
             self.assumptions.extend(assumptions);
             Ok(drape)
         });
-        let (drape, terrain) = (drape.transpose()?, Terrain::new(&field));
-        drop(field);
-        self.ground = Some(Ground::new(terrain, drape).into());
+        self.ground = Some(Ground::new(terrain, drape.transpose()?).into());
         Ok(())
     }
 
@@ -225,5 +234,16 @@ impl Spot {
 
     pub fn shown(self, exaggeration: f64) -> DVec3 {
         self.point + DVec3::Y * self.footing * (exaggeration - 1.0)
+    }
+}
+
+/// Reads a file of any kind and throws the result away, for `fuzz/`.
+#[cfg(fuzzing)]
+pub fn read_any(path: &Path) {
+    let mut settings = Settings::default();
+    settings.memory.cache_size = 0.0;
+    match file::extension(path).as_str() {
+        "toml" => _ = (settings.load(path), super::CameraPath::read(path)),
+        _ => _ = Content::open(&[path.into()], &settings, &|_| ()),
     }
 }

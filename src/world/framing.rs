@@ -58,11 +58,14 @@ fn indoor_places(model: &Model, exaggeration: f64) -> impl Iterator<Item = DVec3
     let mut random = fastrand::Rng::with_seed(1);
     (0..400).filter_map(move |_| {
         // Near faces, since a level's box is often mostly empty.
-        let point = model.origin(exaggeration) + model.scene.corners(random.u32(..model.scene.triangles().len().max(1) as u32))[0].as_dvec3();
+        let point = model.origin(exaggeration)
+            + model.scene.corners(random.u32(..model.scene.triangles().len().max(1) as u32))[0].as_dvec3();
         let point = point + (DVec3::new(random.f64(), random.f64(), random.f64()) - 0.5) * 4.0;
         let down = model.cast_ray(point, DVec3::NEG_Y, exaggeration)?;
         let eye = point + DVec3::Y * (1.6 - down);
-        let is_walled = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z].into_iter().all(|side| model.cast_ray(eye, side, exaggeration).is_some_and(|wall| wall > 0.8));
+        let is_walled = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z]
+            .into_iter()
+            .all(|side| model.cast_ray(eye, side, exaggeration).is_some_and(|wall| wall > 0.8));
         (is_walled && down + model.cast_ray(point, DVec3::Y, exaggeration)? > 2.0).then_some(eye)
     })
 }
@@ -70,7 +73,9 @@ fn indoor_places(model: &Model, exaggeration: f64) -> impl Iterator<Item = DVec3
 /// How many different triangles a grid of rays meets.
 fn interest(model: &Model, view: &View, camera: Camera, exaggeration: f64) -> usize {
     let (view, from) = (View { camera, ..*view }, camera.eye - model.origin(exaggeration));
-    let pixels = (0..16 * 9).map(|i| (DVec2::new(f64::from(i % 16), f64::from(i / 16)) + 0.5) / DVec2::new(16.0, 9.0) * view.size.as_dvec2());
+    let pixels = (0..16 * 9).map(|i| {
+        (DVec2::new(f64::from(i % 16), f64::from(i / 16)) + 0.5) / DVec2::new(16.0, 9.0) * view.size.as_dvec2()
+    });
     let hits = pixels.filter_map(|pixel| model.octree().cast_ray(&model.scene, from, view.ray(pixel)));
     hits.map(|hit| hit.triangle).collect::<HashSet<_>>().len()
 }
@@ -81,9 +86,12 @@ fn inside_view(model: &Model, view: &View, outside: Camera, exaggeration: f64) -
     if plain > 24 || model.scene.triangles().len() < 1000 {
         return None;
     }
-    let turns = |eye| (0..4).map(move |quarter| Camera { eye, heading: TAU * (f64::from(quarter) + 0.2) / 4.0, pitch: 0.0 });
+    let turns =
+        |eye| (0..4).map(move |quarter| Camera { eye, heading: TAU * (f64::from(quarter) + 0.2) / 4.0, pitch: 0.0 });
     let cameras = indoor_places(model, exaggeration).take(12).flat_map(turns);
-    let (best, camera) = cameras.map(|camera| (interest(model, view, camera, exaggeration), camera)).max_by_key(|&(interest, _)| interest)?;
+    let (best, camera) = cameras
+        .map(|camera| (interest(model, view, camera, exaggeration), camera))
+        .max_by_key(|&(interest, _)| interest)?;
     (best > 2 * plain).then_some(camera)
 }
 
@@ -123,6 +131,10 @@ fn over_ground(content: &Content, exaggeration: f64) -> Vec<(f64, Camera)> {
 fn through_model(model: &Model, view: &View, exaggeration: f64) -> Vec<(f64, Camera)> {
     let (bounds, spread) = (model.bounds(exaggeration), view.lens().spread.as_dvec2());
     let outside = (0..=16).map(|step| (0.25, around_box(bounds, spread, TAU * f64::from(step) / 16.0)));
-    let turn = |eye| (0..=4).map(move |quarter| (if quarter == 0 { 0.0 } else { 0.4 }, Camera { eye, heading: TAU * f64::from(quarter) / 4.0, pitch: 0.0 }));
+    let turn = |eye| {
+        (0..=4).map(move |quarter| {
+            (if quarter == 0 { 0.0 } else { 0.4 }, Camera { eye, heading: TAU * f64::from(quarter) / 4.0, pitch: 0.0 })
+        })
+    };
     outside.chain(indoor_places(model, exaggeration).take(10).flat_map(turn)).collect()
 }

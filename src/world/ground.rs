@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use crate::terrain::shading::{DrapePyramid, Lighting, TexelSource};
-use crate::terrain::{Drape, MapUnit, Terrain};
+use crate::terrain::shading::{Lighting, TexelSource};
+use crate::terrain::{MapUnit, Terrain};
 
 pub struct Ground {
     pub terrain: Arc<Terrain>,
@@ -14,10 +14,8 @@ pub struct Ground {
 }
 
 impl Ground {
-    pub fn new(terrain: Terrain, drape: Option<Drape>) -> Self {
-        let pyramid = |drape: Drape| Arc::new(DrapePyramid::new(drape.into(), &terrain.grid)) as _;
-        let (lighting, drape) = rayon::join(|| Lighting::new(&terrain), || drape.map(pyramid));
-        Self { terrain: terrain.into(), lighting, drape }
+    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>) -> Self {
+        Self { lighting: Lighting::new(&terrain), terrain: terrain.into(), drape }
     }
 
     /// The lowest and highest corner of the ground as it is shown, with voids left out.

@@ -6,6 +6,8 @@ mod camera;
 mod compose;
 mod content;
 mod demo;
+#[cfg(test)]
+mod detail_tests;
 mod fade;
 mod frame;
 mod framing;
@@ -25,8 +27,6 @@ pub mod settings;
 mod stage;
 mod stream;
 #[cfg(test)]
-mod detail_tests;
-#[cfg(test)]
 mod tests;
 mod tools;
 pub mod typed;
@@ -39,6 +39,8 @@ use glam::{DVec2, DVec3, UVec2};
 
 use self::background::Background;
 pub use self::camera::{Camera, View};
+#[cfg(fuzzing)]
+pub use self::content::read_any;
 pub use self::content::{Content, Progress, Spot, is_model, read_model};
 pub use self::demo::{DEMO_SAMPLES, DEMO_SEED};
 pub use self::frame::{Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};

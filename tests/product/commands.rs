@@ -8,7 +8,10 @@ use crate::{Home, asset};
 fn info_reports_terrains_and_models() {
     let home = Home::with_hills();
     let facts = home.json("info hills.asc --json");
-    assert_eq!([&facts["kind"], &facts["width"], &facts["height"], &facts["voids"]], [&json!("terrain"), &json!(60), &json!(50), &json!(0)]);
+    assert_eq!(
+        [&facts["kind"], &facts["width"], &facts["height"], &facts["voids"]],
+        [&json!("terrain"), &json!(60), &json!(50), &json!(0)]
+    );
     assert_eq!(facts["spacing"], json!([10.0, 10.0]));
     assert_eq!(home.json("info hills.asc --json --spacing 2,3")["spacing"], json!([2.0, 3.0]));
 
@@ -23,13 +26,19 @@ fn render_writes_a_picture_its_depth_and_its_counts() {
     let home = Home::new();
     home.write("flat.asc", "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1000\n-5 -5\n-5 -5\n");
     let stats = home.stats("flat.asc --eye 500,95,500 --look-at=500,-5,500 --depth depth.tif --pixel-error 0");
-    assert_eq!([&stats["culling"], &stats["terrain_triangles"], &stats["scene_triangles"]], [&json!("auto"), &json!(2), &json!(0)]);
+    assert_eq!(
+        [&stats["culling"], &stats["terrain_triangles"], &stats["scene_triangles"]],
+        [&json!("auto"), &json!(2), &json!(0)]
+    );
     assert_eq!(home.picture("out.png").dimensions(), (200, 150));
     let depth = home.json("info depth.tif --json");
     assert!(["min", "max"].iter().all(|key| (depth[key].as_f64().unwrap() - 100.0).abs() < 1e-3), "{depth}");
 
     assert_eq!(stats["pixel_error_guaranteed"], true);
-    assert_eq!(home.stats("flat.asc --set detail.height_test=false --eye -100,50,-100")["pixel_error_guaranteed"], false);
+    assert_eq!(
+        home.stats("flat.asc --set detail.height_test=false --eye -100,50,-100")["pixel_error_guaranteed"],
+        false
+    );
 }
 
 #[test]
@@ -42,7 +51,10 @@ fn opengl_draws_what_the_first_back_end_does() {
         assert!(home.billod(&format!("{arguments} gl.png")).env("WGPU_BACKEND", backend).status().unwrap().success());
         let (first, gl) = (home.picture("first.png"), home.picture("gl.png"));
         let differing = first.iter().zip(gl.iter()).filter(|(a, b)| a.abs_diff(**b) > 60).count();
-        assert!(differing * if look == "draw=shaded" { 100 } else { 12 } < first.len(), "{differing} differ with {look}");
+        assert!(
+            differing * if look == "draw=shaded" { 100 } else { 12 } < first.len(),
+            "{differing} differ with {look}"
+        );
     }
 }
 
@@ -50,7 +62,10 @@ fn opengl_draws_what_the_first_back_end_does() {
 fn a_path_gives_numbered_frames_and_a_row_for_each_mode() {
     let home = Home::new();
     home.write("museum.plan", asset("museum.plan"));
-    home.write("walk.toml", "[[view]]\neye = [3, 1.6, 3]\nlook_at = [9, 1.6, 5]\n[[view]]\neye = [5, 1.6, 4]\nlook_at = [5, 1.6, 9]\n");
+    home.write(
+        "walk.toml",
+        "[[view]]\neye = [3, 1.6, 3]\nlook_at = [9, 1.6, 5]\n[[view]]\neye = [5, 1.6, 4]\nlook_at = [5, 1.6, 9]\n",
+    );
     home.succeeds("render museum.plan --path walk.toml --frames 3 --size 90x60 -o film.png");
     assert_ne!(home.picture("film-0001.png"), home.picture("film-0003.png"));
     assert!(!home.path("film-0004.png").exists());
@@ -60,7 +75,11 @@ fn a_path_gives_numbered_frames_and_a_row_for_each_mode() {
     assert_eq!(names, ["auto", "none", "quadtree", "octree", "bsp", "portal"]);
     let median = |row: usize, key: &str| rows[row][key]["median"].as_f64().unwrap();
     assert!(median(5, "triangles") < median(1, "triangles") && rows[0]["frames"] == 5);
-    assert!(["frame_ms", "cull_ms", "lod_update_ms"].iter().all(|key| rows[0][key]["p99"].as_f64().unwrap() >= median(0, key)));
+    assert!(
+        ["frame_ms", "cull_ms", "lod_update_ms"]
+            .iter()
+            .all(|key| rows[0][key]["p99"].as_f64().unwrap() >= median(0, key))
+    );
 }
 
 #[test]
@@ -82,7 +101,9 @@ fn settings_are_layered() {
     let home = Home::new();
     home.write("config/billod/config.toml", "[camera]\nfov = 50\nspeed = 2\nfast = 3\n");
     home.write("more.toml", "[camera]\nspeed = 4\nfast = 6\n");
-    let has = |arguments: &str, lines: &[&str]| lines.iter().all(|line| home.succeeds(arguments).lines().any(|own| own == *line));
+    let has = |arguments: &str, lines: &[&str]| {
+        lines.iter().all(|line| home.succeeds(arguments).lines().any(|own| own == *line))
+    };
     assert!(has("config --config more.toml --set camera.fast=7", &["speed = 4.0", "fast = 7.0"]));
     assert!(!cfg!(target_os = "linux") || has("config --config more.toml", &["fov = 50.0"]));
     assert!(has("--no-config config --size 30x20", &["fov = 60.0", "size = [30, 20]"]));
@@ -102,7 +123,10 @@ fn compiled_and_streamed_files_give_the_pictures_of_their_sources() {
     }
     assert!(!home.succeeds("cache list").contains("range.tif"));
     let tight = "--set memory.budget=30 --set cache_folder=tiles";
-    assert_eq!(home.stats(&format!("range.tif {tight}"))["terrain_triangles"], home.stats("range.tif")["terrain_triangles"]);
+    assert_eq!(
+        home.stats(&format!("range.tif {tight}"))["terrain_triangles"],
+        home.stats("range.tif")["terrain_triangles"]
+    );
     assert_eq!(home.stats(&format!("range.tif {tight} --pixel-error 0"))["pixel_error_guaranteed"], false);
     assert!(home.succeeds(&format!("cache list {tight}")).contains("range.tif"));
     home.succeeds(&format!("cache clear {tight}"));
@@ -126,5 +150,9 @@ fn the_generated_citadel_opens() {
     let home = Home::new();
     home.succeeds("generate citadel --seed 2 -o town.obj");
     let facts = home.json("info town.obj --json");
-    assert!(facts["triangles"].as_u64().unwrap() > 60_000 && facts["textures"].as_u64().unwrap() > 3 && facts["warnings"] == json!([]));
+    assert!(
+        facts["triangles"].as_u64().unwrap() > 60_000
+            && facts["textures"].as_u64().unwrap() > 3
+            && facts["warnings"] == json!([])
+    );
 }

@@ -46,7 +46,9 @@ pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
 
 fn lines(output: ChildStdout) -> Receiver<String> {
     let (sender, receiver) = channel();
-    std::thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    std::thread::spawn(move || {
+        BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
     receiver
 }
 
@@ -55,18 +57,22 @@ impl Desktop {
     pub fn launch(home: Home, arguments: &str, backend: &str) -> Self {
         let mut server = Command::new("Xvfb");
         server.args(["-displayfd", "1", "-screen", "0", "900x700x24", "-nolisten", "tcp", "-noreset"]);
-        let mut server = Process(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb: run scripts/test"));
+        let mut server =
+            Process(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb: run scripts/test"));
         let display = format!(":{}", lines(server.0.stdout.take().unwrap()).recv_timeout(PATIENCE).unwrap());
         let mut viewer = home.billod(arguments);
         viewer.env("DISPLAY", &display).env("WGPU_BACKEND", backend).env("WGPU_VALIDATION", "1");
-        let mut viewer = Process(viewer.stdout(Stdio::piped()).stderr(std::fs::File::create(home.path("errors")).unwrap()).spawn().unwrap());
+        let mut viewer = Process(
+            viewer.stdout(Stdio::piped()).stderr(std::fs::File::create(home.path("errors")).unwrap()).spawn().unwrap(),
+        );
         Self { printed: lines(viewer.0.stdout.take().unwrap()), viewer, _server: server, display, window: 0, home }
     }
 
     /// Returns once the files are open and a settled picture has been drawn.
     pub fn open(home: Home, arguments: &str, backend: &str) -> Self {
         let mut desktop = Self::launch(home, arguments, backend);
-        desktop.window = wait_for("the window", || desktop.xdotool("search --onlyvisible --name billod").trim().parse().ok());
+        desktop.window =
+            wait_for("the window", || desktop.xdotool("search --onlyvisible --name billod").trim().parse().ok());
         desktop.xdotool("windowfocus --sync WINDOW mousemove --window WINDOW 400 250");
         desktop.screenshot();
         desktop
@@ -74,7 +80,11 @@ impl Desktop {
 
     pub fn xdotool(&self, commands: &str) -> String {
         let commands = commands.replace("WINDOW", &self.window.to_string());
-        let output = Command::new("xdotool").env("DISPLAY", &self.display).env("LC_ALL", "C.UTF-8").args(commands.split(' ')).output();
+        let output = Command::new("xdotool")
+            .env("DISPLAY", &self.display)
+            .env("LC_ALL", "C.UTF-8")
+            .args(commands.split(' '))
+            .output();
         String::from_utf8(output.expect("xdotool: run scripts/test").stdout).unwrap()
     }
 
@@ -103,7 +113,11 @@ impl Desktop {
     pub fn pixels(&self) -> Vec<u8> {
         let (x, _) = x11rb::connect(Some(&self.display)).unwrap();
         let size = x.get_geometry(self.window).unwrap().reply().unwrap();
-        x.get_image(xproto::ImageFormat::Z_PIXMAP, self.window, 0, 0, size.width, size.height, !0).unwrap().reply().unwrap().data
+        x.get_image(xproto::ImageFormat::Z_PIXMAP, self.window, 0, 0, size.width, size.height, !0)
+            .unwrap()
+            .reply()
+            .unwrap()
+            .data
     }
 
     pub fn errors(&self) -> String {
@@ -133,10 +147,17 @@ impl Desktop {
         let (x, screen) = x11rb::connect(Some(&self.display)).unwrap();
         let atom = |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
         let (source, root) = (x.generate_id().unwrap(), x.setup().roots[screen].root);
-        x.create_window(0, source, root, 0, 0, 1, 1, 0, xproto::WindowClass::INPUT_ONLY, 0, &Default::default()).unwrap();
+        x.create_window(0, source, root, 0, 0, 1, 1, 0, xproto::WindowClass::INPUT_ONLY, 0, &Default::default())
+            .unwrap();
         x.set_selection_owner(source, atom("XdndSelection"), x11rb::CURRENT_TIME).unwrap();
         let send = |kind: &str, data: [u32; 5]| {
-            x.send_event(false, self.window, xproto::EventMask::NO_EVENT, xproto::ClientMessageEvent::new(32, self.window, atom(kind), data)).unwrap();
+            x.send_event(
+                false,
+                self.window,
+                xproto::EventMask::NO_EVENT,
+                xproto::ClientMessageEvent::new(32, self.window, atom(kind), data),
+            )
+            .unwrap();
         };
         send("XdndEnter", [source, 5 << 24, atom("text/uri-list"), 0, 0]);
         send("XdndPosition", [source, 0, 400 << 16 | 250, 0, atom("XdndActionCopy")]);
@@ -144,11 +165,27 @@ impl Desktop {
         wait_for("the drop to be taken", || {
             x.flush().unwrap();
             match x.poll_for_event().unwrap()? {
-                Event::SelectionRequest(xproto::SelectionRequestEvent { requestor, selection, target, property, time, .. }) => {
+                Event::SelectionRequest(xproto::SelectionRequestEvent {
+                    requestor,
+                    selection,
+                    target,
+                    property,
+                    time,
+                    ..
+                }) => {
                     let list = format!("file://{}\r\n", self.home.path(name).display());
-                    x.change_property8(xproto::PropMode::REPLACE, requestor, property, target, list.as_bytes()).unwrap();
+                    x.change_property8(xproto::PropMode::REPLACE, requestor, property, target, list.as_bytes())
+                        .unwrap();
                     let response_type = xproto::SELECTION_NOTIFY_EVENT;
-                    let notice = xproto::SelectionNotifyEvent { response_type, sequence: 0, time, requestor, selection, target, property };
+                    let notice = xproto::SelectionNotifyEvent {
+                        response_type,
+                        sequence: 0,
+                        time,
+                        requestor,
+                        selection,
+                        target,
+                        property,
+                    };
                     x.send_event(false, requestor, xproto::EventMask::NO_EVENT, notice).unwrap();
                     send("XdndDrop", [source, 0, 0, 0, 0]);
                     None

@@ -81,7 +81,13 @@ fn no_adapter_and_no_display_are_explained() {
         command
     };
     assert_fails(&mut without_adapter("render hills.asc -o out.png"), 1, "no graphics adapter");
-    assert!(["info hills.asc", "export hills.asc -o out.ply"].iter().all(|arguments| without_adapter(arguments).output().unwrap().status.success()));
+    assert!(
+        ["info hills.asc", "export hills.asc -o out.ply"].iter().all(|arguments| without_adapter(arguments)
+            .output()
+            .unwrap()
+            .status
+            .success())
+    );
     if cfg!(target_os = "linux") {
         assert_fails(&mut home.billod("hills.asc"), 1, "no display");
     }

@@ -80,7 +80,8 @@ impl Home {
 fn hills(relief: f32) -> String {
     let height = |x: u16, z: u16| 100.0 + relief * 40.0 * (f32::from(x) * 0.2).sin() * (f32::from(z) * 0.15).cos();
     let row = |z| (0..60).map(|x| format!("{:.2} ", height(x, z))).collect::<String>() + "\n";
-    "ncols 60\nnrows 50\nxllcenter 500000\nyllcenter 4000000\ncellsize 10\n".to_owned() + &(0..50).map(row).collect::<String>()
+    "ncols 60\nnrows 50\nxllcenter 500000\nyllcenter 4000000\ncellsize 10\n".to_owned()
+        + &(0..50).map(row).collect::<String>()
 }
 
 fn asset(name: &str) -> Vec<u8> {
@@ -91,6 +92,10 @@ fn asset(name: &str) -> Vec<u8> {
 fn assert_fails(command: &mut Command, status: i32, words: &str) {
     let output = command.output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.code() == Some(status) && output.stdout.is_empty(), "{command:?} gave {}: {message}", output.status);
+    assert!(
+        output.status.code() == Some(status) && output.stdout.is_empty(),
+        "{command:?} gave {}: {message}",
+        output.status
+    );
     assert!(message.contains(words) && message.matches("error:").count() == 1, "{command:?}: {message}");
 }

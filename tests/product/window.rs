@@ -20,7 +20,9 @@ fn keys_and_the_mouse_fly_the_camera() {
     assert!(first == desktop.home.picture("same.png"), "the window and `render` differ");
 
     let start = desktop.point("--eye");
-    for (key, axis, sign) in [("Up", 2, -1.0), ("Down", 2, 1.0), ("Left", 0, -1.0), ("Right", 0, 1.0), ("e", 1, 1.0), ("c", 1, -1.0)] {
+    for (key, axis, sign) in
+        [("Up", 2, -1.0), ("Down", 2, 1.0), ("Left", 0, -1.0), ("Right", 0, 1.0), ("e", 1, 1.0), ("c", 1, -1.0)]
+    {
         desktop.xdotool(&format!("key Home keydown {key} sleep 0.15 keyup {key}"));
         wait_for(key, || ((desktop.point("--eye") - start)[axis] * sign > 0.1).then_some(()));
     }
@@ -98,12 +100,16 @@ fn a_file_that_cannot_be_opened_at_launch_ends_it() {
 #[test]
 fn random_use_raises_no_fault_and_holds_no_memory() {
     let rounds: u32 = std::env::var("BILLOD_SOAK").map_or(1, |times| times.parse().unwrap());
-    let keys: Vec<_> = "Up Down Left Right e c w v s l f g n o m b x k h 0 1 2 3 4 5 comma period Prior Next Home Tab F5".split(' ').collect();
+    let keys: Vec<_> =
+        "Up Down Left Right e c w v s l f g n o m b x k h 0 1 2 3 4 5 comma period Prior Next Home Tab F5"
+            .split(' ')
+            .collect();
     for backend in ["vulkan", "gl"] {
         let (home, mut random) = (Home::with_hills(), fastrand::Rng::with_seed(7));
         home.write("museum.plan", asset("museum.plan"));
         home.write("bad.obj", "f 1 2 3");
-        let mut desktop = Desktop::open(home, "hills.asc museum.plan --size 480x300 --eye 9,104,9 --look-at 0,0,0", backend);
+        let mut desktop =
+            Desktop::open(home, "hills.asc museum.plan --size 480x300 --eye 9,104,9 --look-at 0,0,0", backend);
         let mut play = |events: u32| {
             for event in 0..events {
                 let (key, x, y) = (keys[random.usize(..keys.len())], random.u32(1..600), random.u32(1..400));
@@ -111,7 +117,12 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
                     0 => format!("windowsize WINDOW {x} {y}"),
                     1 => "windowunmap --sync WINDOW windowmap --sync WINDOW".into(),
                     // To the right of the panel, whose controls could ask for anything.
-                    2..5 => format!("mousemove {} {y} mousedown 1 mousemove_relative {} 9 mouseup 1 click {}", x + 300, y / 4, 4 + x % 2),
+                    2..5 => format!(
+                        "mousemove {} {y} mousedown 1 mousemove_relative {} 9 mouseup 1 click {}",
+                        x + 300,
+                        y / 4,
+                        4 + x % 2
+                    ),
                     _ => format!("windowfocus WINDOW key {key}"),
                 });
                 if event % 50 == 49 {
@@ -127,6 +138,12 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
         desktop.xdotool("key ctrl+q");
         assert_eq!(desktop.exit_status(), Some(0));
         let errors = desktop.errors();
-        assert!(errors.lines().filter(|line| line.contains("error") || line.contains("panic")).all(|line| line.contains("bad.obj")), "{errors}");
+        assert!(
+            errors
+                .lines()
+                .filter(|line| line.contains("error") || line.contains("panic"))
+                .all(|line| line.contains("bad.obj")),
+            "{errors}"
+        );
     }
 }

@@ -11,13 +11,20 @@ pub fn version(is_verbose: bool, options: &Options) -> Result<(), Failure> {
     if !is_verbose {
         return Ok(());
     }
-    print(format_args!("system   {} on {}, {} threads", std::env::consts::OS, std::env::consts::ARCH, rayon::current_num_threads()))?;
+    print(format_args!(
+        "system   {} on {}, {} threads",
+        std::env::consts::OS,
+        std::env::consts::ARCH,
+        rayon::current_num_threads()
+    ))?;
     options.config_files().iter().try_for_each(|file| print(format_args!("config   {}", file.display())))?;
     let adapters = Gpu::adapters();
     if adapters.is_empty() {
         print("adapter  none found")?;
     }
-    adapters.iter().try_for_each(|info| print(format_args!("adapter  {} ({:?}, {:?}) {}", info.name, info.backend, info.device_type, info.driver_info)))
+    adapters.iter().try_for_each(|info| {
+        print(format_args!("adapter  {} ({:?}, {:?}) {}", info.name, info.backend, info.device_type, info.driver_info))
+    })
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {

@@ -78,6 +78,7 @@ impl Bench {
             Some(_) => CameraPath::starting_at(world.camera),
             None => tour(world.content(), &world.view(), world.settings.look.exaggeration),
         });
+        world.content().model.iter().for_each(|model| model.prepare_detail(&|_| ControlFlow::Continue(())));
         let modes = if every_mode { Culling::ALL.to_vec() } else { vec![world.settings.scene.culling] };
         let rows = modes
             .into_iter()

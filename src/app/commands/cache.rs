@@ -20,7 +20,10 @@ enum Task {
 impl Cache {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         let memory = options.settings()?.memory;
-        let folder = memory.for_tiles().cache_folder.ok_or(Failure::Work("this user has no cache folder; set memory.cache_folder".into()))?;
+        let folder = memory
+            .for_tiles()
+            .cache_folder
+            .ok_or(Failure::Work("this user has no cache folder; set memory.cache_folder".into()))?;
         if let Task::Clear = self.task {
             cache::clear(&folder)?;
         }

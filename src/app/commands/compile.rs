@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::{open, protect, require_extension, with_progress};
 use crate::app::cli::Options;
-use crate::app::{Failure, print};
-use crate::formats::{level, tiled};
+use crate::app::{Failure, print, report};
+use crate::formats::tiled;
 use crate::world::is_model;
 use crate::world::settings::Culling;
 
@@ -25,8 +25,15 @@ impl Compile {
         let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
         let settings = options.settings()?;
         if !kinds.contains(&true) {
-            let made = with_progress("Compiling", |progress| tiled::compile(&self.files, &settings.elevation, &self.output, progress))?;
-            return print(format_args!("{}: {} × {} samples", self.output.display(), made.grid.size.x, made.grid.size.y));
+            let made = with_progress("Compiling", |progress| {
+                tiled::compile(&self.files, &settings.elevation, &self.output, progress)
+            })?;
+            return print(format_args!(
+                "{}: {} × {} samples",
+                self.output.display(),
+                made.grid.size.x,
+                made.grid.size.y
+            ));
         }
         if kinds.contains(&false) {
             return Err(Failure::Usage(
@@ -35,25 +42,23 @@ impl Compile {
         }
         let content = open(&self.files, &settings)?;
         let Some(model) = &content.model else { return Ok(()) };
-        for (culling, task) in [(Culling::Bsp, "Building the BSP"), (Culling::Portal, "Finding rooms")] {
-            with_progress(task, |progress| {
-                model.prepare(culling, &|share| ControlFlow::Continue(progress(share)));
-            });
-        }
-        let Some((bsp, rooms)) = model.bsp().zip(model.rooms()) else { return Ok(()) };
-        level::write_compiled(&self.output, &model.scene, &content.assumptions, bsp, rooms)?;
-
-        let (report, seconds) = (bsp.report(), model.cost(Culling::Portal).0.as_secs_f64());
-        print(format_args!("{}: {} triangles", self.output.display(), model.scene.triangles().len()))?;
-        print(format_args!(
-            "BSP     {} nodes, depth {}, balance {:.2}, growth {:.2}, in {:.2} s",
-            report.nodes, report.depth, report.balance, report.growth, report.seconds
-        ))?;
-        print(format_args!(
-            "rooms   {} of {} cells, {} portals, in {seconds:.2} s",
-            rooms.rooms().len(),
-            rooms.cell_count(),
-            rooms.portal_count()
-        ))
+        protect(&content.sources, [&self.output])?;
+        let notes = with_progress("Compiling", |progress| {
+            model.compile(&self.output, &content.assumptions, &|share| {
+                progress(share);
+                ControlFlow::Continue(())
+            })
+        })?;
+        notes.iter().for_each(|note| report("note", note));
+        print(format_args!("{}: {} triangles", self.output.display(), model.triangle_count()))?;
+        model.bsp().iter().try_for_each(|bsp| print(format_args!("BSP: {}", bsp.report())))?;
+        model.rooms().iter().try_for_each(|rooms| {
+            let (count, seconds) = (rooms.rooms().len(), model.cost(Culling::Portal).0.as_secs_f64());
+            print(format_args!(
+                "rooms: {count}, of {} cells with {} portals, in {seconds:.2} s",
+                rooms.cell_count(),
+                rooms.portal_count()
+            ))
+        })
     }
 }

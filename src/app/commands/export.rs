@@ -61,9 +61,11 @@ impl Export {
             (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
         };
         let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);
-        let patches = mesher.update_within(options.eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
-            FileError::new(&self.file, "this mesh would not fit in the memory budget").advise("Allow a larger error, or raise memory.budget")
-        })?;
+        let patches =
+            mesher.update_within(options.eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
+                FileError::new(&self.file, "this mesh would not fit in the memory budget")
+                    .advise("Allow a larger error, or raise memory.budget")
+            })?;
         terrain.fault().map_or(Ok(()), |fault| Err(Failure::Work(fault.into())))?;
         let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
         let triangles = export::write_mesh(&self.output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;

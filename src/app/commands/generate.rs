@@ -33,10 +33,12 @@ impl Generate {
     pub fn run(&self) -> Result<(), Failure> {
         if let Subject::Citadel = self.what {
             require_extension(&self.output, &["obj"])?;
-            return Ok(model::write_obj(&self.output, &citadel::generate(self.seed).scene)?);
+            return Ok(model::write_obj(&self.output, &citadel(self.seed).scene)?);
         }
         require_extension(&self.output, &["tif", "tiff", "png", "billod"])?;
         let (range, grid) = (Mountains::new(self.seed), Mountains::grid(self.samples));
-        Ok(with_progress("Generating", |progress| tiled::write_rows(&self.output, &grid, &|row, heights| range.fill_row(row, heights), progress))?)
+        Ok(with_progress("Generating", |progress| {
+            tiled::write_rows(&self.output, &grid, &|row, heights| range.fill_row(row, heights), progress)
+        })?)
     }
 }

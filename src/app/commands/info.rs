@@ -26,11 +26,15 @@ impl Info {
     }
 
     fn model(&self, settings: &Settings) -> Result<(), Failure> {
-        let (Model { scene, assumptions, warnings, .. }, ..) = read_model(&self.file, settings, &|_| ())?;
+        let (Model { scene, assumptions, warnings, .. }, facts) = read_model(&self.file, settings, &|_| ())?;
         warnings.iter().for_each(|warning| report("warning", warning));
-        let (triangles, area, [low, high]) = (scene.triangles().len(), scene.area(), scene.world_bounds());
+        let (triangles, area, [low, high]) = (
+            facts.triangles,
+            facts.area,
+            [facts.bounds.min, facts.bounds.max].map(|corner| scene.origin() + corner.as_dvec3()),
+        );
         if self.json {
-            let facts = json!({
+            let all = json!({
                 "kind": "scene",
                 "triangles": triangles,
                 "area": area,
@@ -41,7 +45,7 @@ impl Info {
                 "assumptions": assumptions,
                 "warnings": warnings,
             });
-            return print(format_args!("{facts:#}"));
+            return print(format_args!("{all:#}"));
         }
         print(format_args!("scene     {triangles} triangles, {area:.3} m²"))?;
         print(format_args!("bounds    {low:.3} to {high:.3}"))?;
@@ -50,7 +54,8 @@ impl Info {
     }
 
     fn terrain(&self, settings: &Settings) -> Result<(), Failure> {
-        let read = tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
+        let read =
+            tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
         let (grid, summary) = (read.grid, read.summary);
         if self.json {
             return print(format_args!(

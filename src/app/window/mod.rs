@@ -123,7 +123,9 @@ impl App {
         session.world.haste =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_HASTE } else { 1.0 };
         let frame = session.step(&input, elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
-        if (session.world.is_settled() || self.controls.is_moving() || session.world.tape.is_playing())
+        if (session.world.is_settled() && session.loading.is_none()
+            || self.controls.is_moving()
+            || session.world.tape.is_playing())
             && std::mem::take(&mut session.wants_screenshot)
         {
             session.save_screenshot(&screen.screenshot(&session.world, &frame)?);

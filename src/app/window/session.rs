@@ -95,13 +95,21 @@ impl Session {
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
     pub fn attend(&mut self) -> Result<(), Failure> {
         self.message.take_if(|message| message.until.is_some_and(|until| until <= Instant::now()));
-        if let Some((outcome, loading)) =
-            self.loading.as_ref().and_then(Loading::outcome).and_then(|outcome| Some((outcome, self.loading.take()?)))
-        {
-            match outcome {
-                Ok(content) => self.show(content, loading),
-                Err(error) if loading.occasion == Occasion::Launch => return Err(Failure::Work(error)),
-                Err(error) => self.fail(error),
+        if let Some(mut loading) = self.loading.take() {
+            match loading.outcome() {
+                Some(Ok(content)) => self.finish(content, loading),
+                Some(Err(error)) if loading.occasion == Occasion::Launch => return Err(Failure::Work(error)),
+                Some(Err(error)) => {
+                    if let Some((content, camera)) = loading.replaced {
+                        self.world.show(content);
+                        self.world.camera = camera;
+                    }
+                    self.fail(error);
+                }
+                None => {
+                    loading.preview().into_iter().for_each(|content| self.show(content, &mut loading));
+                    self.loading = Some(loading);
+                }
             }
         }
         if self.config_watcher.take_change() {
@@ -119,7 +127,19 @@ impl Session {
         Ok(())
     }
 
-    fn show(&mut self, content: Content, loading: Loading) {
+    /// Aims the camera at the first content that a loading gives.
+    fn show(&mut self, content: Content, loading: &mut Loading) {
+        let is_first = loading.replaced.is_none();
+        loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));
+        self.world.show(content);
+        match loading.occasion {
+            Occasion::Drop if is_first => self.world.aim(None, None),
+            Occasion::Launch if is_first => self.world.aim(self.options.eye, self.options.look_at),
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, content: Content, mut loading: Loading) {
         self.message.take_if(|message| message.until.is_none());
         // A change made while a reload ran is still waiting in the old watcher.
         if content.sources != self.world.content().sources {
@@ -133,18 +153,14 @@ impl Session {
                 format!("{first} And {} more, under File.", rest.len())
             });
         }
-        self.world.show(content);
+        self.show(content, &mut loading);
         match loading.occasion {
             Occasion::Reload => {}
             Occasion::Drop => {
                 (self.world.settings.elevation, self.world.settings.look.texture) =
-                    (loading.settings.elevation.clone(), None);
-                self.world.aim(None, None);
+                    (loading.settings.elevation.clone(), None)
             }
-            Occasion::Launch => {
-                self.world.aim(self.options.eye, self.options.look_at);
-                self.world.act(Action::Replay);
-            }
+            Occasion::Launch => self.world.act(Action::Replay),
         }
         self.read_with = loading.settings;
     }
@@ -197,14 +213,14 @@ impl Session {
         }
     }
 
-    /// If the worker has died, says so and goes on without the terrain until it is reloaded.
+    /// If the worker has died, says so and shows nothing until the files are read again.
     pub fn step(&mut self, input: &Input, elapsed: Duration) -> Frame {
         loop {
             match self.world.step(input, elapsed.as_secs_f64()) {
                 Ok(frame) => return frame,
                 Err(fault) => {
                     self.fail(format_args!("{fault}. Press F5 to read the files again."));
-                    self.world.show(Content { ground: None, ..self.world.content().clone() });
+                    self.world.show(Content { ground: None, model: None, ..self.world.content().clone() });
                 }
             }
         }

@@ -49,7 +49,11 @@ struct Builder<'a> {
 
 impl Levels {
     /// `None` if the scene is empty or `watch`, which hears the share that is done, stops it.
-    pub fn build(scene: &Scene, leaf_triangles: usize, watch: &(dyn Fn(f32) -> ControlFlow<()> + Sync)) -> Option<Self> {
+    pub fn build(
+        scene: &Scene,
+        leaf_triangles: usize,
+        watch: &(dyn Fn(f32) -> ControlFlow<()> + Sync),
+    ) -> Option<Self> {
         if scene.triangles().is_empty() || watch(0.0).is_break() {
             return None;
         }
@@ -149,7 +153,13 @@ impl Builder<'_> {
                     (ranks.len(), None)
                 }
             };
-            nodes.push(Node { bounds, error, triangles: triangles as u32, first_child, children: children.len() as u32 });
+            nodes.push(Node {
+                bounds,
+                error,
+                triangles: triangles as u32,
+                first_child,
+                children: children.len() as u32,
+            });
             pieces.push(piece);
             queue.extend(children);
         }

@@ -67,7 +67,7 @@ impl Settings {
         let (mut text, mut section) = (String::new(), "");
         for (setting, value) in self.values() {
             if std::mem::replace(&mut section, setting.section) != section {
-                _ = write!(text, "{}[{section}]\n", if text.is_empty() { "" } else { "\n" });
+                _ = writeln!(text, "{}[{section}]", if text.is_empty() { "" } else { "\n" });
             }
             let choices = if let Kind::Choice(names) = setting.kind {
                 format!(" ({})", names().join(", "))

@@ -183,6 +183,10 @@ impl Memory {
 
     pub fn for_tiles(&self) -> tiled::Memory {
         let cache_folder = self.cache_folder.clone().or_else(|| Some(dirs::cache_dir()?.join("billod")));
-        tiled::Memory { budget_bytes: self.budget_bytes(), cache_folder, cache_cap_bytes: (self.cache_size * 1e6) as u64 }
+        tiled::Memory {
+            budget_bytes: self.budget_bytes(),
+            cache_folder,
+            cache_cap_bytes: (self.cache_size * 1e6) as u64,
+        }
     }
 }

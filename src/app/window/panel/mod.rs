@@ -128,7 +128,7 @@ impl Panel {
                 figure(
                     ui,
                     "Model",
-                    format!("{} of {} triangles", count(stats.scene_triangles), count(model.scene.triangles().len())),
+                    format!("{} of {} triangles", count(stats.scene_triangles), count(model.triangle_count())),
                 );
                 figure(
                     ui,

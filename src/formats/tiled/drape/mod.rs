@@ -52,7 +52,7 @@ pub fn open_drape(
 
     let source: Arc<dyn TexelSource> =
         if fits(imagery.size) && placement.warp.as_ref().is_none_or(|warp| fits(warp.size)) {
-            Arc::new(DrapePyramid::new(placement.read(path, rows()?, progress)?.into(), grid))
+            Arc::new(DrapePyramid::new(placement.read(path, rows()?, progress)?, grid))
         } else {
             terrain::check_size(path, imagery.size.max(UVec2::splat(2)))?;
             let pyramid = Pyramid::new(imagery.size);

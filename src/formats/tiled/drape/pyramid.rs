@@ -9,7 +9,7 @@ use super::super::packing::{fold, pack, unfold, unpack};
 use super::super::records::{Record, Writer};
 use crate::formats::FileError;
 use crate::formats::elevation::{Progress, Rows};
-use crate::terrain::shading::{PAGE_SIDE, PAGE_STEP, Texel};
+use crate::terrain::shading::{PAGE_SIDE, PAGE_STEP, Texel, cut_page, halve_row, level_sizes, premultiplied};
 
 const SIDE: usize = PAGE_SIDE as usize;
 pub const PAGE_TEXELS: usize = SIDE * SIDE;
@@ -41,35 +41,11 @@ impl Stage {
         let width = self.size.x as usize;
         &self.texels[(row.min(self.size.y - 1) - self.first) as usize * width..][..width]
     }
-
-    fn page(&self, first: UVec2) -> Vec<Texel> {
-        let mut texels = Vec::with_capacity(PAGE_TEXELS);
-        for row in (first.y..first.y + PAGE_SIDE).map(|row| &self.row(row)[first.x as usize..]) {
-            texels.extend(&row[..row.len().min(SIDE)]);
-            texels.resize(texels.len().next_multiple_of(SIDE), row[row.len() - 1]);
-        }
-        texels
-    }
-
-    /// A row of the next level: every second texel, after a 1-2-1 filter each way.
-    fn halve(&self, row: u32, out: &mut [Texel]) {
-        let [above, own, below] =
-            [(2 * row).saturating_sub(1), 2 * row, 2 * row + 1].map(|row| self.row(row).as_flattened());
-        let sum =
-            |((&above, &own), &below): ((&u8, &u8), &u8)| u16::from(above) + 2 * u16::from(own) + u16::from(below);
-        let sums: Vec<_> = above.iter().zip(own).zip(below).map(sum).collect();
-        let sums = sums.as_chunks::<4>().0;
-        for (x, texel) in out.iter_mut().enumerate() {
-            let [left, own, right] = [(2 * x).saturating_sub(1), 2 * x, 2 * x + 1].map(|x| sums[x.min(sums.len() - 1)]);
-            *texel = std::array::from_fn(|i| ((left[i] + 2 * own[i] + right[i] + 8) / 16) as u8);
-        }
-    }
 }
 
 impl Pyramid {
     pub fn new(size: UVec2) -> Self {
-        let halvings = size.max_element().div_ceil(PAGE_STEP).next_power_of_two().ilog2() as usize;
-        Self { sizes: std::iter::successors(Some(size), |size| Some(size / 2 + 1)).take(halvings + 1).collect() }
+        Self { sizes: level_sizes(size).collect() }
     }
 
     pub fn pages(&self, level: usize) -> UVec2 {
@@ -105,7 +81,10 @@ impl Pyramid {
         while stage.next_page_row < pages.y && stage.has((stage.next_page_row + 1) * PAGE_STEP) {
             let record = |column| {
                 let index = UVec2::new(column, stage.next_page_row);
-                Some(Record::new(self.number(level, index)?, encode(&stage.page(index * PAGE_STEP))))
+                Some(Record::new(
+                    self.number(level, index)?,
+                    encode(&cut_page(index * PAGE_STEP, |row| stage.row(row))),
+                ))
             };
             writer.put((0..pages.x).into_par_iter().filter_map(record).collect())?;
             stage.next_page_row += 1;
@@ -116,7 +95,7 @@ impl Pyramid {
             let count = (start..half.size.y).take_while(|row| stage.has(2 * row + 1)).count();
             half.texels.resize(held + count * width, [0; 4]);
             let rows = half.texels[held..].par_chunks_mut(width).enumerate();
-            rows.for_each(|(row, out)| stage.halve(start + row as u32, out));
+            rows.for_each(|(row, out)| halve_row(start + row as u32, |row| stage.row(row), out));
             needed = needed.min((2 * half.end()).saturating_sub(1));
         }
         let first = needed.clamp(stage.first, stage.end());
@@ -124,11 +103,6 @@ impl Pyramid {
         stage.first = first;
         Ok(())
     }
-}
-
-fn premultiplied([red, green, blue, alpha]: Texel) -> Texel {
-    let [red, green, blue] = [red, green, blue].map(|level| (u16::from(level) * u16::from(alpha) / 255) as u8);
-    [red, green, blue, alpha]
 }
 
 /// Each channel in turn, as its change from the row above, with red's and blue's taken relative to green's.

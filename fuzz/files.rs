@@ -1,0 +1,23 @@
+//! Opens the input as a file whose kind its first byte picks. Anything but a result or an error is a fault.
+//!
+//! `cargo fuzz run --sanitizer none files`, after filling `fuzz/corpus/files` with small files that each have that byte put first.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+const NAMES: [&str; 11] =
+    ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod"];
+
+static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("b.obj"), "mtllib b.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n").unwrap();
+    folder
+});
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((&kind, contents)) = input.split_first() else { return };
+    let name = NAMES[usize::from(kind) % NAMES.len()];
+    std::fs::write(FOLDER.path().join(name), contents).unwrap();
+    billod::read_any(&FOLDER.path().join(name.replace(".mtl", ".obj")));
+});
