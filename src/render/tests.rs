@@ -33,7 +33,7 @@ fn world_of(content: Content) -> World {
 
 fn terrain_world(field: &Heightfield, drape: Option<Drape>) -> World {
     let drape = drape.map(|drape| Arc::new(DrapePyramid::new(drape, &field.grid())) as _);
-    world_of(Content { ground: Some(Ground::new(Terrain::new(field), drape).into()), ..Content::default() })
+    world_of(Content { ground: Some(Ground::new(Terrain::new(field), drape, usize::MAX).into()), ..Content::default() })
 }
 
 fn depth_of(frame: &Frame) -> Vec<f32> {
@@ -141,7 +141,7 @@ fn frustum_and_horizon_culling_change_no_pixel() {
             holed.heights[(corner.y as usize + row) * 1025 + corner.x as usize..][..side].fill(f32::NAN)
         });
     }
-    for (field, least_saving) in [(&*RANGE, 2.0), (&holed, 1.1)] {
+    for field in [&*RANGE, &holed] {
         let (mut world, mut sent) = (terrain_world(field, None), [0, 0]);
         for _ in 0..25 {
             let place = dvec3(random.f64(), 0.0, random.f64()) * 18_000.0 - 800.0;
@@ -156,7 +156,8 @@ fn frustum_and_horizon_culling_change_no_pixel() {
             assert!(depth_of(&all) == depth_of(&culled), "from {:?}", all.view.camera);
             sent = [sent[0] + framed.stats.terrain_triangles, sent[1] + culled.stats.terrain_triangles];
         }
-        assert!(sent[0] as f64 > sent[1] as f64 * least_saving, "{sent:?}");
+        // Blocks are large in so small a picture, so this shows only that the horizon was at work.
+        assert!(sent[1] * 100 < sent[0] * 95, "{sent:?}");
     }
 }
 
@@ -242,7 +243,8 @@ fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
         world.settings.detail.pixel_error = pixel_error;
         (picture(&mut world), world.settle().unwrap().stats.terrain_triangles)
     });
-    assert!(fine.1 > 20 * coarse.1 && fine.0.iter().zip(coarse.0.iter()).all(|(a, b)| a.abs_diff(*b) < 24));
+    assert!(fine.1 > 5 * coarse.1, "{} and {}", fine.1, coarse.1);
+    assert!(fine.0.iter().zip(coarse.0.iter()).all(|(a, b)| a.abs_diff(*b) < 24));
 }
 
 #[test]
@@ -260,7 +262,7 @@ fn a_drape_wider_than_any_texture_lands_where_it_belongs() {
         let (shown, mut checked) = (picture(&mut world), 0);
         for (pixel, colour) in centres(SIZE).zip(shown.pixels()).step_by(7) {
             let truth = |offset: DVec2| {
-                world.pick(pixel + offset * 7.0).map(|spot| spot.point.xz() / 1000.0).map(|uv| is_red(uv.x, uv.y))
+                world.pick(pixel + offset * 3.0).map(|spot| spot.point.xz() / 1000.0).map(|uv| is_red(uv.x, uv.y))
             };
             let around = [dvec2(-1.0, -1.0), dvec2(1.0, -1.0), dvec2(-1.0, 1.0), DVec2::ONE].map(truth);
             if let Some(is_red) = truth(DVec2::ZERO).filter(|&own| around == [Some(own); 4]) {

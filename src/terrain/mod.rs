@@ -28,7 +28,7 @@ pub use heightfield::{Heightfield, Summary};
 pub use mesh::{Mesh, MeshVertex};
 pub use mesher::Mesher;
 pub use patch::{Block, Cover, Patch, PatchVertex};
-pub(crate) use prepare::{Prepared, RowSource, prepare};
+pub(crate) use prepare::{RowSource, prepare};
 pub use pyramid::Terrain;
 pub(crate) use shading::Drape;
 pub(crate) use store::TileSource;

@@ -102,7 +102,7 @@ impl Content {
 
     /// Stands in for `files` while they are being compiled.
     pub fn preview(files: &[PathBuf], coarse: &Heightfield) -> Self {
-        Self { files: files.to_vec(), ground: Some(Ground::new(Terrain::new(coarse), None).into()), ..Self::default() }
+        Self { files: files.to_vec(), ground: Some(Ground::new(Terrain::new(coarse), None, usize::MAX).into()), ..Self::default() }
     }
 
     fn add_ground(&mut self, terrain: Terrain, settings: &Settings) -> Result<(), FileError> {
@@ -113,7 +113,7 @@ impl Content {
             self.assumptions.extend(assumptions);
             Ok(drape)
         });
-        self.ground = Some(Ground::new(terrain, drape.transpose()?).into());
+        self.ground = Some(Ground::new(terrain, drape.transpose()?, settings.memory.budget_bytes()).into());
         Ok(())
     }
 

@@ -14,8 +14,8 @@ pub struct Ground {
 }
 
 impl Ground {
-    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>) -> Self {
-        Self { lighting: Lighting::new(&terrain), terrain: terrain.into(), drape }
+    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
+        Self { lighting: Lighting::new(&terrain, budget_bytes / 8), terrain: terrain.into(), drape }
     }
 
     /// The lowest and highest corner of the ground as it is shown, with voids left out.

@@ -55,7 +55,7 @@ use self::pilot::{NOTCH, Pilot};
 use self::settings::{Culling, Settings};
 use self::stage::Stage;
 pub use self::tools::{Tape, Tool};
-pub use self::worker::{Shading, Wake};
+pub use self::worker::Wake;
 use crate::collision::{Contacts, Walker};
 
 pub struct World {

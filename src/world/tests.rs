@@ -8,7 +8,7 @@ use crate::terrain::{Heightfield, Terrain};
 fn world() -> World {
     let height = |column: u32, row: u32| column as f32 + (column as f32 * 0.3).sin() * (row as f32 * 0.2).sin();
     let terrain = Terrain::new(&Heightfield::from_fn(uvec2(600, 500), DVec2::splat(4.0), height));
-    let content = Content { ground: Some(Ground::new(terrain, None).into()), ..Content::default() };
+    let content = Content { ground: Some(Ground::new(terrain, None, usize::MAX).into()), ..Content::default() };
     let mut world = World::headless(Settings::default(), content);
     world.aim(Some(dvec3(800.0, 300.0, 1500.0)), Some(dvec3(800.0, 300.0, 0.0)));
     world

@@ -26,7 +26,7 @@ fn keys_and_the_mouse_fly_the_camera() {
         desktop.xdotool(&format!("key Home keydown {key} sleep 0.15 keyup {key}"));
         wait_for(key, || ((desktop.point("--eye") - start)[axis] * sign > 0.1).then_some(()));
     }
-    desktop.xdotool("key Home mousedown 1 mousemove_relative 20 0 mousemove_relative 100 0 mouseup 1");
+    desktop.xdotool("key Home mousemove --window WINDOW 330 100 mousedown 1 mousemove_relative 20 0 mousemove_relative 100 0 mouseup 1");
     wait_for("a turn to the right", || (desktop.point("--look-at").x > 310.0).then_some(()));
 
     desktop.xdotool("key Home w Prior shift+Next 3");

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use super::{open, protect, require_extension, with_progress};
+use super::{as_usage, open, protect, with_progress};
 use crate::app::cli::Options;
 use crate::app::{Failure, print, report};
-use crate::formats::tiled;
+use crate::formats::{export, tiled};
 use crate::world::is_model;
 use crate::world::settings::Culling;
 
@@ -20,7 +20,7 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
-        require_extension(&self.output, &["billod"])?;
+        as_usage(export::check_extension(&self.output, "a compiled file", &["billod"]))?;
         protect(&self.files, [&self.output])?;
         let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
         let settings = options.settings()?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{protect, with_progress};
+use super::{as_usage, protect, with_progress};
 use crate::app::cli::Options;
 use crate::app::{Failure, print};
 use crate::formats::{FileError, elevation, export, tiled};
@@ -27,7 +27,7 @@ fn metres(text: &str) -> Result<f64, String> {
 
 impl Export {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
-        export::check_mesh_path(&self.output).map_err(|error| Failure::Usage(error.to_string()))?;
+        as_usage(export::check_mesh_path(&self.output))?;
         let settings = options.settings()?;
         let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
         // An OBJ's drape goes into two files beside it.

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{require_extension, with_progress};
+use super::{as_usage, with_progress};
 use crate::app::Failure;
-use crate::formats::{model, tiled};
+use crate::formats::{export, model, tiled};
 use crate::generate::citadel;
 use crate::generate::mountains::Mountains;
 use crate::world::{DEMO_SAMPLES, DEMO_SEED};
@@ -32,10 +32,10 @@ enum Subject {
 impl Generate {
     pub fn run(&self) -> Result<(), Failure> {
         if let Subject::Citadel = self.what {
-            require_extension(&self.output, &["obj"])?;
+            as_usage(export::check_extension(&self.output, "the citadel", &["obj"]))?;
             return Ok(model::write_obj(&self.output, &citadel(self.seed).scene)?);
         }
-        require_extension(&self.output, &["tif", "tiff", "png", "billod"])?;
+        as_usage(export::check_extension(&self.output, "heights", &["tif", "tiff", "png", "billod"]))?;
         let (range, grid) = (Mountains::new(self.seed), Mountains::grid(self.samples));
         Ok(with_progress("Generating", |progress| {
             tiled::write_rows(&self.output, &grid, &|row, heights| range.fill_row(row, heights), progress)

@@ -9,7 +9,7 @@ mod generate;
 mod info;
 mod render;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub(super) use self::bench::Bench;
 pub(super) use self::cache::Cache;
@@ -20,7 +20,7 @@ pub(super) use self::info::Info;
 pub(super) use self::render::Render;
 use super::cli::Options;
 use super::{Failure, report};
-use crate::formats::file;
+use crate::formats::FileError;
 use crate::render::{Gpu, Renderer};
 use crate::world::settings::Settings;
 use crate::world::{Content, Progress, World};
@@ -59,11 +59,9 @@ fn open_with_renderer(files: &[PathBuf], settings: Settings, options: &Options) 
     Ok((world, renderer))
 }
 
-fn require_extension(path: &Path, extensions: &[&str]) -> Result<(), Failure> {
-    if extensions.contains(&file::extension(path).as_str()) {
-        return Ok(());
-    }
-    Err(Failure::Usage(format!("{}: this output's name must end in .{}", path.display(), extensions.join(" or ."))))
+/// An output's name is part of the command line, so a wrong one is wrong usage.
+fn as_usage(check: Result<(), FileError>) -> Result<(), Failure> {
+    check.map_err(|error| Failure::Usage(error.to_string()))
 }
 
 /// Refuses an output that is, by any name, one of the files that were read.

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{open_with_renderer, protect, require_extension};
+use super::{as_usage, open_with_renderer, protect};
 use crate::app::cli::Options;
 use crate::app::{Failure, report};
 use crate::formats::{export, file};
@@ -32,8 +32,8 @@ pub struct Render {
 
 impl Render {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
-        require_extension(&self.output, &["png"])?;
-        self.depth.iter().try_for_each(|depth| require_extension(depth, &["tif", "tiff"]))?;
+        as_usage(export::check_picture_path(&self.output))?;
+        self.depth.iter().try_for_each(|depth| as_usage(export::check_depth_path(depth)))?;
         if self.stats.as_ref().is_some_and(|stats| *stats == self.output || Some(stats) == self.depth.as_ref()) {
             return Err(Failure::Usage("--stats has the name of another output; give it its own".into()));
         }

@@ -21,7 +21,7 @@ use rayon::prelude::*;
 
 use super::elevation::{Progress, Rows};
 use super::file::{self, FileError, write_atomically};
-use crate::terrain::{Drape, Grid, Heightfield, Mesh, MeshVertex};
+use crate::terrain::{Drape, Grid, Mesh, MeshVertex};
 
 /// Refuses a name that `write_mesh` would, so that a caller can ask before any work.
 pub fn check_mesh_path(path: &Path) -> Result<(), FileError> {
@@ -40,7 +40,7 @@ pub fn check_picture_path(path: &Path) -> Result<(), FileError> {
     check_extension(path, "a picture", &["png"])
 }
 
-pub(super) fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), FileError> {
+pub fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), FileError> {
     if known.contains(&file::extension(path).as_str()) {
         return Ok(());
     }
@@ -64,15 +64,11 @@ pub fn write_mesh(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<usi
     Ok(mesh.triangles.len())
 }
 
-/// Writes a float32 GeoTIFF or a 16-bit PNG, by extension. Both keep the spacing, the heights and the voids.
-pub fn write_heightfield(path: &Path, field: &Heightfield) -> Result<(), FileError> {
-    write_heights(path, &field.grid(), &|row, heights| heights.copy_from_slice(field.row(row)), &|_| {})
-}
-
 /// Given a row's number, writes its heights. It is called from any thread, and perhaps twice for a row.
 pub type FillRow<'a> = &'a (dyn Fn(u32, &mut [f32]) + Sync);
 
-/// As [`write_heightfield`], holding only a few rows at a time.
+/// Writes a float32 GeoTIFF or a 16-bit PNG, by extension, holding only a few rows at a time. Both keep the spacing,
+/// the heights and the voids.
 pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
     check_heightfield_path(path)?;
     let pass = |progress: Progress, visit: &mut dyn FnMut(&[f32]) -> io::Result<()>| {

@@ -230,3 +230,7 @@ fn a_picture_comes_back_and_a_wrong_name_writes_nothing() {
     write_picture(&path("a.png"), &picture).unwrap();
     assert_eq!(image::open(path("a.png")).unwrap().into_rgba8(), picture);
 }
+
+fn write_heightfield(path: &Path, field: &Heightfield) -> Result<(), FileError> {
+    write_heights(path, &field.grid(), &|row, heights| heights.copy_from_slice(field.row(row)), &|_| {})
+}

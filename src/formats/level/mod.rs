@@ -7,7 +7,7 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
-pub use compiled::{Compiled, read_compiled, write_compiled};
+pub use compiled::{read_compiled, write_compiled};
 pub use container::{CompiledKind, compiled_kind};
 pub use detailed::{Detailed, Facts, Structures, write_detailed};
-pub use plan::{DEFAULT_WALL_HEIGHT, Plan, read_plan};
+pub use plan::{DEFAULT_WALL_HEIGHT, read_plan};

@@ -9,7 +9,9 @@ use crate::terrain::Terrain;
 use crate::terrain::bounds::larger;
 
 /// The most texels across the map.
-const MAX_SIDE: u32 = 1537;
+const MAX_SIDE: usize = 1537;
+/// Two floats here, and two bytes in a [`Light`] and again in its texture.
+const BYTES_A_TEXEL: usize = 12;
 /// Radians either side of the sun that still give some light. Wider than the real sun, to hide the texels.
 const PENUMBRA: f64 = 0.035;
 
@@ -39,9 +41,10 @@ pub struct Lighting {
 }
 
 impl Lighting {
-    pub fn new(terrain: &Terrain) -> Self {
-        let grid = terrain.grid;
-        let level = (0..).find(|&level| grid.size_at(level).max_element() <= MAX_SIDE).unwrap_or_default();
+    /// Coarser, if it would take more than `bytes`.
+    pub fn new(terrain: &Terrain, bytes: usize) -> Self {
+        let (grid, side) = (terrain.grid, (bytes / BYTES_A_TEXEL).isqrt().clamp(65, MAX_SIDE) as u32);
+        let level = (0..).find(|&level| grid.size_at(level).max_element() <= side).unwrap_or_default();
         let (size, spacing) = (grid.size_at(level), (grid.spacing * f64::from(1 << level)).as_vec2());
         let heights = Raster { width: size.x as usize, values: terrain.read(level, IVec2::ZERO, size) };
         let metres = spacing.element_product().sqrt();
@@ -64,7 +67,7 @@ impl Lighting {
 
     /// Bytes held here, and by one [`Light`] and its texture.
     pub fn memory(&self) -> usize {
-        self.heights.values.len() * 12
+        self.heights.values.len() * BYTES_A_TEXEL
     }
 
     /// The first and last corner, in metres, of the part that is not void.
@@ -182,7 +185,7 @@ mod tests {
         let hill =
             |column: u32, row: u32| 160.0 * (-(uvec2(column, row).as_vec2() - 100.0).length_squared() / 300.0).exp();
         let terrain = Terrain::new(&Heightfield::from_fn(uvec2(201, 201), dvec2(4.0, 6.0), hill));
-        let lighting = Lighting::new(&terrain);
+        let lighting = Lighting::new(&terrain, usize::MAX);
         for azimuth in 0..9 {
             let level = DVec2::from_angle(f64::from(azimuth) * 0.7);
             let sun = dvec3(level.x, 0.7, level.y).normalize();

@@ -13,4 +13,4 @@ pub(crate) mod tables;
 pub(crate) mod testing;
 
 pub use bsp::{Bsp, BspOptions, BspReport, Divider, ImposedPlane, Pivot};
-pub use rooms::{Portal, Room, Rooms, Scratch, Shaft, Sight, Trace, Viewpoint};
+pub use rooms::{Rooms, Scratch, Sight, Trace, Viewpoint};

@@ -12,7 +12,7 @@ mod tests;
 use std::ops::Range;
 
 pub use cast::RayHit;
-pub use cull::{Trace, Visit};
+pub use cull::Trace;
 
 use crate::geometry::Aabb;
 use crate::geometry::morton::{self, Grid, Order};

@@ -23,7 +23,7 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 pub use flow::{Scratch, Sight, Viewpoint};
-pub use trace::{Portal, Room, Shaft, Trace};
+pub use trace::Trace;
 
 use super::partition::{Kind, MAX_DEPTH, Partition};
 use super::polygon;
