@@ -107,7 +107,8 @@ impl World {
         } else {
             let model = self.stage.as_ref().and_then(|stage| stage.shortfall());
             let model = model.map(|angle| f64::from(angle) * self.view().focal_length());
-            let pixels = landscape.and_then(|landscape| landscape.error_reached()).into_iter().chain(model).reduce(f64::max)?;
+            let pixels =
+                landscape.and_then(|landscape| landscape.error_reached()).into_iter().chain(model).reduce(f64::max)?;
             Some(if pixels < f64::from(self.size.max_element()) {
                 format!("the memory budget allows only {pixels:.1} px")
             } else {

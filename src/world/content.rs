@@ -59,7 +59,9 @@ fn begin_model(
             Some((file, coarsest)) => Ok((coarsest, Structures::default(), Some(file))),
             None => level::read_compiled(path).map(|read| whole(read.model, Some(read.bsp), Some(read.rooms))),
         },
-        "plan" => level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms))),
+        "plan" => {
+            level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms)))
+        }
         _ => Ok(whole(model::read(path, settings.model.up, progress)?, None, None)),
     }
 }

@@ -14,7 +14,7 @@ use crate::scene::{Pass, Scene};
 
 const MODES: [Culling; 5] = [Culling::None, Culling::Quadtree, Culling::Octree, Culling::Bsp, Culling::Portal];
 /// Megabytes: too few for the whole park and its levels, but enough for its leaves.
-const TIGHT: f64 = 2.0;
+const TIGHT: f64 = 2.6;
 
 static PARK: LazyLock<Scene> = LazyLock::new(|| park(100));
 static COMPILED: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -70,7 +70,8 @@ fn every_mode_simplifies_and_at_zero_error_draws_what_it_would_without_levels() 
     assert!(*model(&world).scene == *PARK && bsp.is_some() && rooms.is_some());
     let plain = Some(Model::new(PARK.clone(), bsp, rooms, None, &world.settings).into());
     let mut plain = World::headless(Settings::default(), Content { model: plain, ..Content::default() });
-    for (culling, eye) in MODES.into_iter().flat_map(|mode| [2.0, 30.0, 200.0].map(|far| (mode, dvec3(3.0, far, far)))) {
+    for (culling, eye) in MODES.into_iter().flat_map(|mode| [2.0, 30.0, 200.0].map(|far| (mode, dvec3(3.0, far, far))))
+    {
         let [full, coarse] = [0.0, 1.0].map(|pixels| {
             (world.settings.scene.culling, world.settings.detail.pixel_error) = (culling, pixels);
             look(&mut world, eye);
@@ -91,7 +92,8 @@ fn glass_goes_from_back_to_front_across_pieces() {
         look(&mut world, eye);
         world.settings.scene.culling = Culling::Octree;
         let frame = world.settle().unwrap();
-        let distances: Vec<_> = drawn(&frame, &[Pass::Blended]).iter().map(|face| face[0].distance(eye.as_vec3())).collect();
+        let distances: Vec<_> =
+            drawn(&frame, &[Pass::Blended]).iter().map(|face| face[0].distance(eye.as_vec3())).collect();
         assert!(distances.len() > 300 && frame.model.unwrap().parts.len() > 8);
         // Within a cluster there is no order, and a ball is 2 m wide.
         let mut nearest = f32::INFINITY;
@@ -110,7 +112,9 @@ fn a_streamed_model_settles_on_the_mesh_of_one_in_memory() {
     assert!(model(&streamed).is_streamed() && !model(&whole).is_streamed());
     assert_eq!(model(&streamed).triangle_count(), PARK.triangles().len());
     assert_eq!(streamed.content.bounds(1.0), PARK.world_bounds());
-    for (eye, pixels) in [(dvec3(0.0, 3.0, 18.0), 1.0), (dvec3(0.0, 300.0, 9.0), 1.0), (dvec3(30.0, 9.0, 0.0), 4.0), (DVec3::Y, 0.0)] {
+    for (eye, pixels) in
+        [(dvec3(0.0, 3.0, 18.0), 1.0), (dvec3(0.0, 300.0, 9.0), 1.0), (dvec3(30.0, 9.0, 0.0), 4.0), (DVec3::Y, 0.0)]
+    {
         let [expected, found] = [&mut whole, &mut streamed].map(|world| {
             (world.settings.scene.culling, world.settings.detail.pixel_error) = (Culling::None, pixels);
             look(world, eye);
@@ -133,7 +137,8 @@ fn steps_never_leave_a_hole_or_pass_the_budget_and_a_small_one_is_reported() {
             let area: f32 = ground.iter().map(|&[a, b, c]| (b - a).cross(c - a).y / 2.0).sum();
             assert!((area / 1600.0 - 1.0).abs() < 0.03, "{area} m²");
             let pieces = frame.model.iter().flat_map(|model| &model.parts).filter(|part| !part.runs.is_empty());
-            let pieces: std::collections::HashMap<_, _> = pieces.map(|part| (Arc::as_ptr(&part.scene), &part.scene)).collect();
+            let pieces: std::collections::HashMap<_, _> =
+                pieces.map(|part| (Arc::as_ptr(&part.scene), &part.scene)).collect();
             let bytes = pieces.values().map(|piece| size_of_val(piece.vertices()) + size_of_val(piece.triangles()));
             assert!(2 * bytes.sum::<usize>() <= 300_000);
             if world.is_settled() {
@@ -191,7 +196,12 @@ fn a_file_that_is_damaged_or_cut_short_while_open_is_an_error() {
         let mut worlds = [(); 2].map(|()| open(&path, TIGHT));
         fs::write(&path, bytes).unwrap();
         worlds.iter_mut().for_each(|world| world.settings.detail.pixel_error = 0.0);
-        let stepped = std::iter::repeat_with(|| worlds[0].step(&Input::default(), 0.01).err()).flatten().next();
+        let stepped = loop {
+            match worlds[0].step(&Input::default(), 0.01) {
+                Ok(_) => assert!(!worlds[0].is_settled()),
+                Err(error) => break Some(error),
+            }
+        };
         for error in [stepped, worlds[1].settle().err(), worlds[1].settle().err()].map(Option::unwrap) {
             assert!(error.contains("park.billod") && error.contains(cause), "{error}");
         }

@@ -6,6 +6,8 @@ mod camera;
 mod compose;
 mod content;
 mod demo;
+#[cfg(test)]
+mod detail_tests;
 mod fade;
 mod frame;
 mod framing;
@@ -24,8 +26,6 @@ mod placement;
 pub mod settings;
 mod stage;
 mod stream;
-#[cfg(test)]
-mod detail_tests;
 #[cfg(test)]
 mod tests;
 mod tools;

@@ -177,7 +177,9 @@ impl Model {
             (Some(levels), indoors) if indoors.is_some() == has_indoors => {
                 level::write_detailed(out, &self.scene, assumptions, levels, indoors)
             }
-            (None, Some((bsp, rooms))) if !needs_detail => level::write_compiled(out, &self.scene, assumptions, bsp, rooms),
+            (None, Some((bsp, rooms))) if !needs_detail => {
+                level::write_compiled(out, &self.scene, assumptions, bsp, rooms)
+            }
             _ => Err(FileError::new(out, "not written, since the work was stopped")),
         }
         .map(|()| notes)

@@ -193,7 +193,8 @@ impl Reader {
     fn bytes(&self, offset: u64, length: u64, what: impl Display) -> Result<Vec<u8>, FileError> {
         let cut_short = || container::damaged(&self.path, format!("it is cut short, before the end of {what}"));
         offset.checked_add(length).filter(|&end| end <= self.length).ok_or_else(cut_short)?;
-        let (mut file, mut bytes) = (self.file.lock().unwrap_or_else(PoisonError::into_inner), vec![0; length as usize]);
+        let (mut file, mut bytes) =
+            (self.file.lock().unwrap_or_else(PoisonError::into_inner), vec![0; length as usize]);
         match file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)) {
             Ok(()) => Ok(bytes),
             Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => Err(cut_short()),

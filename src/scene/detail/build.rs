@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::distance::Surface;
+use super::distance::{Strays, Surface};
 use super::partition::{Partition, Region};
 use super::patch::{Patch, renumber};
 use super::{Hierarchy, Levels, Node, Stretch};
@@ -17,11 +17,19 @@ use crate::scene::Scene;
 /// The share of its triangles that a step keeps. The first is longer, since levels near full detail take the most
 /// memory and save the least.
 const FIRST_STEP: f32 = 0.4;
-const STEP: f32 = 0.65;
+const STEP: f32 = 0.7;
 /// A step that keeps more than this has failed.
 const STUCK: f32 = 0.9;
+/// The library leaves a few places, such as small holes, much worse than the rest. A step is tried this many times
+/// in all, with the vertices at the worst places pinned.
+const TRIES: usize = 3;
+/// With more bad places than one in this many triangles, the error is even already.
+const TRIANGLES_A_PIN: usize = 12;
+/// How much of the library's own estimate counts as error. It alone notices shading and textures, but it also
+/// holds the change in shape, which it overstates.
+const CHANGE_WEIGHT: f32 = 0.5;
 /// Distances are measured at points, and may be a little larger between them.
-const MARGIN: f32 = 1.15;
+const MARGIN: f32 = 1.2;
 /// Points are measured in shares of this many triangles.
 const SHARE: usize = 1 << 14;
 
@@ -37,6 +45,13 @@ enum Content {
     Simplified(Scene),
 }
 
+/// A patch, the same triangles ready to draw, and where they are farthest from the scene's.
+struct Measured {
+    patch: Patch,
+    piece: Scene,
+    strays: Strays,
+}
+
 struct Builder<'a> {
     scene: &'a Scene,
     surface: Surface<'a>,
@@ -49,7 +64,11 @@ struct Builder<'a> {
 
 impl Levels {
     /// `None` if the scene is empty or `watch`, which hears the share that is done, stops it.
-    pub fn build(scene: &Scene, leaf_triangles: usize, watch: &(dyn Fn(f32) -> ControlFlow<()> + Sync)) -> Option<Self> {
+    pub fn build(
+        scene: &Scene,
+        leaf_triangles: usize,
+        watch: &(dyn Fn(f32) -> ControlFlow<()> + Sync),
+    ) -> Option<Self> {
         if scene.triangles().is_empty() || watch(0.0).is_break() {
             return None;
         }
@@ -74,31 +93,45 @@ impl Builder<'_> {
             self.done.fetch_add(ranks.len(), Relaxed);
         }
         let mut step = if region.parts.is_empty() { FIRST_STEP } else { STEP };
-        while let Some((coarser, piece)) = self.simplified(&patch, ranks, step) {
+        while let Some(coarser) = self.simplified(&patch, ranks, step, &tops) {
             (self.watch)(0.99 * self.done.load(Relaxed) as f32 / self.partition.order.len() as f32).continue_value()?;
-            tops = vec![self.branch(piece, coarser.change, ranks, tops)];
-            (patch, step) = (coarser, STEP);
+            let top;
+            (top, patch) = self.branch(coarser, tops);
+            (tops, step) = (vec![top], STEP);
         }
-        let top = match <[Branch; 1]>::try_from(tops) {
-            Ok([top]) => top,
-            Err(tops) => self.branch(self.piece(&patch), patch.change, ranks, tops),
-        };
-        Some((top, patch))
+        Some(match <[Branch; 1]>::try_from(tops) {
+            Ok([top]) => (top, patch),
+            Err(tops) => self.branch(self.measured(self.piece(&patch), patch, ranks, &tops), tops),
+        })
     }
 
     /// `None` once it is small enough to join its neighbours, or can't be made smaller.
-    fn simplified(&self, patch: &Patch, ranks: &Range<usize>, step: f32) -> Option<(Patch, Scene)> {
-        let locks = patch.locks(&self.partition, ranks);
-        let (count, shared) = (patch.triangles.len(), locks.shared());
-        let free = count.checked_sub(shared).filter(|&free| free > shared / 2 + self.leaf_triangles / 4)?;
+    fn simplified(&self, patch: &Patch, ranks: &Range<usize>, step: f32, below: &[Branch]) -> Option<Measured> {
+        let mut locks = patch.locks(&self.partition, ranks);
+        let (count, shared) = (patch.triangles.len(), locks.fixed());
+        let free = count.checked_sub(shared).filter(|&free| free > 2 * shared + self.leaf_triangles / 16)?;
         let target = shared + (free as f32 * step) as usize;
         let if_smaller = |patch: Patch| {
             let piece = self.piece(&patch);
-            (1..(count as f32 * STUCK) as usize).contains(&piece.triangles().len()).then_some((patch, piece))
+            let is_smaller = (1..(count as f32 * STUCK) as usize).contains(&piece.triangles().len());
+            is_smaller.then(|| self.measured(piece, patch, ranks, below))
         };
-        let is_unwieldy = free > 2 * self.leaf_triangles;
-        if_smaller(patch.collapsed(&locks, target))
-            .or_else(|| is_unwieldy.then(|| patch.clustered(&locks, target)).and_then(if_smaller))
+        let Some(mut best) = if_smaller(patch.collapsed(&locks, target)) else {
+            return (free > 2 * self.leaf_triangles).then(|| patch.clustered(&locks, target)).and_then(if_smaller);
+        };
+        let mut strays = best.strays.clone();
+        for _ in 1..TRIES {
+            if !(1..=target.min(self.leaf_triangles) / TRIANGLES_A_PIN).contains(&strays.points().count()) {
+                break;
+            }
+            strays.points().for_each(|point| patch.pin(&mut locks, point));
+            let Some(next) = if_smaller(patch.collapsed(&locks, target)) else { break };
+            strays = next.strays.clone();
+            if strays.largest < best.strays.largest {
+                best = next;
+            }
+        }
+        Some(best)
     }
 
     /// Its vertices are in the order that they are drawn, for the GPU's caches.
@@ -110,31 +143,38 @@ impl Builder<'_> {
         piece.without_materials()
     }
 
-    fn branch(&self, piece: Scene, change: f32, ranks: &Range<usize>, children: Vec<Branch>) -> Branch {
-        let bounds = children.iter().fold(piece.bounds(), |all, child| all.union(child.bounds));
-        let rounding = bounds.min.abs().max(bounds.max.abs()).max_element() * f32::EPSILON;
-        let floor = children.iter().map(|child| child.error).fold(change.max(rounding), f32::max);
-        let error = floor.max(MARGIN * self.distance(&piece, ranks, floor / MARGIN));
-        Branch { bounds, error, content: Content::Simplified(piece), children }
-    }
-
     /// Both ways: from the scene's vertices to the piece, and from the piece's vertices and the middles of its edges
     /// and faces to the scene.
-    fn distance(&self, piece: &Scene, ranks: &Range<usize>, floor: f32) -> f32 {
-        let (scene, simplified) = (self.scene, Surface::new(piece));
+    fn measured(&self, piece: Scene, patch: Patch, ranks: &Range<usize>, below: &[Branch]) -> Measured {
+        let floor = below.iter().map(|child| child.error).fold(CHANGE_WEIGHT * patch.change, f32::max) / MARGIN;
+        let (scene, simplified) = (self.scene, Surface::new(&piece));
         let shares = self.partition.order[ranks.clone()].par_chunks(SHARE).enumerate().map(|(share, triangles)| {
             let vertices = ((ranks.start + share * SHARE) as u32..).zip(triangles).flat_map(|(rank, &triangle)| {
                 let corners = scene.triangles()[triangle as usize].into_iter();
                 corners.filter(move |&vertex| self.partition.place(vertex).first == rank)
             });
-            simplified.farthest(vertices.map(|vertex| scene.vertices()[vertex as usize].position), floor)
+            let mut probe = simplified.probe(floor);
+            vertices.for_each(|vertex| probe.point(scene.vertices()[vertex as usize].position));
+            probe.strays
         });
-        let floor = shares.reduce(|| floor, f32::max);
+        let inward = shares.reduce(|| Strays::beyond(floor), Strays::and);
         let middles = piece.all_triangles().flat_map(|triangle| {
             let [a, b, c] = piece.corners(triangle);
             [(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a)]
         });
-        self.surface.farthest(piece.vertices().iter().map(|vertex| vertex.position).chain(middles), floor)
+        let mut probe = self.surface.probe(inward.largest);
+        piece.vertices().iter().map(|vertex| vertex.position).chain(middles).for_each(|point| probe.point(point));
+        Measured { patch, piece, strays: probe.strays.and(inward) }
+    }
+
+    /// Looks between the points that were measured, once it is settled which triangles the node has.
+    fn branch(&self, Measured { patch, piece, strays }: Measured, children: Vec<Branch>) -> (Branch, Patch) {
+        let mut probe = self.surface.probe(strays.largest);
+        piece.all_triangles().for_each(|triangle| probe.face(piece.corners(triangle)));
+        let bounds = children.iter().fold(piece.bounds(), |all, child| all.union(child.bounds));
+        let rounding = bounds.min.abs().max(bounds.max.abs()).max_element() * f32::EPSILON;
+        let error = MARGIN * probe.strays.largest + rounding;
+        (Branch { bounds, error, content: Content::Simplified(piece), children }, patch)
     }
 
     fn flatten(&self, root: Branch) -> Levels {
@@ -149,7 +189,13 @@ impl Builder<'_> {
                     (ranks.len(), None)
                 }
             };
-            nodes.push(Node { bounds, error, triangles: triangles as u32, first_child, children: children.len() as u32 });
+            nodes.push(Node {
+                bounds,
+                error,
+                triangles: triangles as u32,
+                first_child,
+                children: children.len() as u32,
+            });
             pieces.push(piece);
             queue.extend(children);
         }

@@ -1,17 +1,46 @@
-//! How far the farthest of some points is from a scene's surface.
+//! Which of some points are farthest from a scene's surface, and how far.
 //!
-//! Only the largest distance matters, so a point is done with once any triangle is found within the largest so
-//! far. Points come in order, and that triangle is nearly always the last point's or in the same cluster.
+//! Only the largest distances matter, so a point is done with once any triangle is found well within the largest
+//! so far. Points come in order, and that triangle is nearly always the last point's or in the same cluster.
 
 use glam::{Vec3, Vec3A};
 
 use crate::geometry::Aabb;
 use crate::scene::Scene;
 
+/// Along each edge, of the coarse and the fine grid over a face.
+const GRID_STEPS: [u8; 2] = [4, 11];
+
 pub(super) struct Surface<'a> {
     scene: &'a Scene,
     /// A binary heap with its root at 1, whose second half is the scene's clusters.
     boxes: Vec<Aabb>,
+}
+
+/// The points whose distance is near the largest.
+#[derive(Clone)]
+pub(super) struct Strays {
+    /// Of all the points, or the floor that was given if that is more.
+    pub largest: f32,
+    found: Vec<(f32, Vec3)>,
+}
+
+impl Strays {
+    /// Of the largest distance.
+    const NEAR: f32 = 0.7;
+
+    pub fn beyond(floor: f32) -> Self {
+        Self { largest: floor, found: Vec::new() }
+    }
+
+    pub fn and(mut self, more: Self) -> Self {
+        self.found.extend(more.found);
+        Self { largest: self.largest.max(more.largest), ..self }
+    }
+
+    pub fn points(&self) -> impl Iterator<Item = Vec3> {
+        self.found.iter().filter(|(distance, _)| *distance > Self::NEAR * self.largest).map(|&(_, point)| point)
+    }
 }
 
 /// The search for one point's nearest triangle. Distances are squared.
@@ -25,6 +54,46 @@ struct Search {
     leaf: usize,
 }
 
+/// Measures one point after another.
+pub(super) struct Probe<'a> {
+    surface: &'a Surface<'a>,
+    search: Search,
+    pub strays: Strays,
+}
+
+impl Probe<'_> {
+    pub fn point(&mut self, point: Vec3) {
+        let Self { surface, search, strays } = self;
+        let nearby = (Strays::NEAR * strays.largest).powi(2);
+        (search.point, search.enough) = (point.into(), nearby);
+        let to_last = distance_squared(surface.corners(search.triangle, search.point));
+        // Looking only nearby is quick, and mostly enough.
+        let is_close = |limit| {
+            search.nearest = limit;
+            surface.climb(search);
+            search.nearest <= nearby
+        };
+        if to_last > nearby && ![nearby.next_up(), to_last].into_iter().any(is_close) {
+            strays.found.push((search.nearest.sqrt(), point));
+            strays.largest = strays.largest.max(search.nearest.sqrt());
+        }
+    }
+
+    /// At a coarse grid and, if any of that strays, at a fine one.
+    pub fn face(&mut self, [a, b, c]: [Vec3; 3]) {
+        for steps in GRID_STEPS {
+            let (along, across, found) =
+                ((b - a) / f32::from(steps), (c - a) / f32::from(steps), self.strays.found.len());
+            for (i, j) in (0..=steps).flat_map(|i| (0..=steps - i).map(move |j| (i, j))) {
+                self.point(a + along * f32::from(i) + across * f32::from(j));
+            }
+            if self.strays.found.len() == found {
+                return;
+            }
+        }
+    }
+}
+
 impl<'a> Surface<'a> {
     /// The scene must have triangles.
     pub fn new(scene: &'a Scene) -> Self {
@@ -35,25 +104,9 @@ impl<'a> Surface<'a> {
         Self { scene, boxes }
     }
 
-    /// The largest distance from one of the points to the surface, or `floor` if that is more.
-    pub fn farthest(&self, points: impl Iterator<Item = Vec3>, floor: f32) -> f32 {
-        let (enough, leaf) = (floor * floor, self.boxes.len() / 2);
-        let mut search = Search { point: Vec3A::ZERO, nearest: 0.0, enough, triangle: 0, leaf };
-        for point in points {
-            search.point = point.into();
-            let to_last = distance_squared(self.corners(search.triangle, search.point));
-            for limit in [search.enough.next_up(), to_last] {
-                if to_last > search.enough {
-                    search.nearest = limit;
-                    self.climb(&mut search);
-                    if search.nearest <= search.enough {
-                        break;
-                    }
-                }
-            }
-            search.enough = search.enough.max(search.nearest);
-        }
-        search.enough.sqrt()
+    pub fn probe(&self, floor: f32) -> Probe<'_> {
+        let search = Search { point: Vec3A::ZERO, nearest: 0.0, enough: 0.0, triangle: 0, leaf: self.boxes.len() / 2 };
+        Probe { surface: self, search, strays: Strays::beyond(floor) }
     }
 
     /// Outwards from the last cluster found.

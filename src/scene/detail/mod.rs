@@ -90,7 +90,7 @@ pub struct Levels {
 impl Levels {
     /// A smaller scene is quick to draw as it is.
     pub const MIN_TRIANGLES: usize = 250_000;
-    pub const LEAF_TRIANGLES: usize = 8192;
+    pub const LEAF_TRIANGLES: usize = 4096;
 
     /// Levels that were stored. `None` if they don't fit the scene.
     pub fn from_parts(

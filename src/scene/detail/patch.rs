@@ -11,7 +11,7 @@ use super::partition::{Partition, plain};
 use crate::scene::{Normal, Scene, Vertex};
 
 /// A value that is off by one over a face counts as an error of this much of the face's width.
-const NORMAL_WEIGHT: f32 = 0.25;
+const NORMAL_WEIGHT: f32 = 0.1;
 const COLOUR_WEIGHT: f32 = 1.0;
 
 /// A vertex's normal, texture coordinates and colour.
@@ -76,6 +76,16 @@ impl Patch {
         Locks(self.sources.iter().map(lock).collect())
     }
 
+    /// Keeps the vertex nearest to a point where it is.
+    pub fn pin(&self, locks: &mut Locks, point: Vec3) {
+        let distances = self.vertices.iter().map(|vertex| vertex.position.distance_squared(point).to_bits());
+        if let Some((_, nearest)) = distances.zip(0..).min() {
+            let position = self.vertices[nearest as usize].position;
+            let here = self.vertices.iter().zip(&mut locks.0).filter(|(vertex, _)| vertex.position == position);
+            here.for_each(|(_, lock)| *lock |= library::SIMPLIFY_VERTEX_LOCK);
+        }
+    }
+
     /// With about `target` triangles, if its seams and borders allow. Vertices move to where they fit best.
     pub fn collapsed(&self, locks: &Locks, target: usize) -> Self {
         let (count, mut indices) = (self.vertices.len(), self.triangles.as_flattened().to_vec());
@@ -102,7 +112,7 @@ impl Patch {
             },
         );
         self.keeping(&indices[..kept], change, |index| match self.vertices[index] {
-            vertex if locks.is_shared(index) || !positions[index].is_finite() => vertex,
+            vertex if locks.is_fixed(index) || !positions[index].is_finite() => vertex,
             vertex => with_values(Vertex { position: positions[index], ..vertex }, values[index]),
         })
     }
@@ -152,13 +162,13 @@ impl Patch {
 pub(super) struct Locks(Vec<u8>);
 
 impl Locks {
-    fn is_shared(&self, vertex: usize) -> bool {
+    fn is_fixed(&self, vertex: usize) -> bool {
         self.0[vertex] & library::SIMPLIFY_VERTEX_LOCK != 0
     }
 
-    /// How many vertices belong to other nodes too. Each keeps about one triangle alive.
-    pub fn shared(&self) -> usize {
-        (0..self.0.len()).filter(|&vertex| self.is_shared(vertex)).count()
+    /// How many vertices may not move. Each keeps about one triangle alive.
+    pub fn fixed(&self) -> usize {
+        (0..self.0.len()).filter(|&vertex| self.is_fixed(vertex)).count()
     }
 }
 

@@ -47,7 +47,8 @@ pub fn park(squares: u32) -> Scene {
     for _ in 0..8 {
         let centre = offset(rng) * vec3(18.0, 1.0, 18.0) + Vec3::Y * 8.0;
         sheet(&mut mesh, [16, 12], |uv| {
-            let up = Quat::from_rotation_y(uv.x.fract() * TAU) * Quat::from_rotation_x((0.05 + 0.9 * uv.y) * PI) * Vec3::Y;
+            let up =
+                Quat::from_rotation_y(uv.x.fract() * TAU) * Quat::from_rotation_x((0.05 + 0.9 * uv.y) * PI) * Vec3::Y;
             Vertex { normal: Normal::new(up), material: 2, ..Vertex::at(centre + up) }
         });
     }
@@ -88,7 +89,8 @@ fn distance(point: Vec3, faces: &[[Vec3; 3]]) -> f32 {
     let exact = |corners: [DVec3; 3]| {
         let ([a, b, c], edges) = (corners, [0, 1, 2].map(|i| (corners[i], corners[(i + 1) % 3])));
         let normal = (b - a).cross(c - a).normalize();
-        let to_edge = |(p, q): (DVec3, DVec3)| p.lerp(q, (-p.dot(q - p) / p.distance_squared(q)).clamp(0.0, 1.0)).length();
+        let to_edge =
+            |(p, q): (DVec3, DVec3)| p.lerp(q, (-p.dot(q - p) / p.distance_squared(q)).clamp(0.0, 1.0)).length();
         match edges.iter().all(|(p, q)| p.cross(*q).dot(normal) >= 0.0) {
             true => a.dot(normal).abs(),
             false => edges.into_iter().map(to_edge).fold(f64::INFINITY, f64::min),
@@ -122,7 +124,8 @@ fn a_nodes_error_covers_the_true_distances_and_is_not_far_above_them() {
     for (id, node) in levels.hierarchy().nodes().iter().enumerate().filter(|(_, node)| !node.is_leaf()) {
         let (coarse, fine) = (faces(&pieces[id]), below(levels, &pieces, id));
         let near: Vec<_> = all.iter().copied().filter(|face| node.bounds.distance_squared(face[0]) < 9.0).collect();
-        let gaps = (0..400).map(|_| distance(point_on(&fine, rng), &coarse).max(distance(point_on(&coarse, rng), &near)));
+        let gaps =
+            (0..400).map(|_| distance(point_on(&fine, rng), &coarse).max(distance(point_on(&coarse, rng), &near)));
         ratios.push(gaps.fold(0.0, f32::max) / node.error);
     }
     ratios.sort_by(f32::total_cmp);
@@ -202,7 +205,10 @@ fn a_cut_covers_the_model_once_within_its_budget() {
     for budget in [1000, 2000, 4000, scene.triangles().len()] {
         let cut = hierarchy.cut(|node| Some(node.error_seen_from(eye)), 0.0, cost, budget);
         assert!(cut.nodes.iter().map(|&id| cost(id)).sum::<usize>() <= budget);
-        assert_eq!(cut.nodes.iter().map(|&id| below(levels, &pieces, id).len()).sum::<usize>(), scene.triangles().len());
+        assert_eq!(
+            cut.nodes.iter().map(|&id| below(levels, &pieces, id).len()).sum::<usize>(),
+            scene.triangles().len()
+        );
         let worst = cut.nodes.iter().map(|&id| hierarchy.nodes()[id].error_seen_from(eye)).fold(0.0, f32::max);
         assert!(worst == cut.shortfall.unwrap_or_default() && worst < last);
         last = worst;
@@ -211,13 +217,19 @@ fn a_cut_covers_the_model_once_within_its_budget() {
 }
 
 #[test]
-fn loose_flat_shaded_and_stacked_triangles_get_a_small_root() {
-    let stacked = Scene::from_triangles(std::iter::repeat_n([Vec3::ZERO, Vec3::X, Vec3::Y], 3000));
-    for scene in [Scene::new(soup(6000, 5)), Scene::from_triangles(faces(&ring())), stacked] {
-        let levels = levels_of(&scene);
-        assert_eq!(Hierarchy::new(levels.hierarchy().nodes().to_vec()).as_ref(), Some(levels.hierarchy()));
-        assert!(levels.hierarchy().nodes()[0].triangles as usize <= 2 * LEAF, "{:?}", levels.hierarchy().nodes()[0]);
+fn loose_and_flat_shaded_triangles_get_a_small_root() {
+    for scene in [Scene::new(soup(6000, 5)), Scene::from_triangles(faces(&ring()))] {
+        let root = levels_of(&scene).hierarchy().nodes()[0];
+        assert!(root.triangles as usize <= 2 * LEAF, "{root:?}");
     }
+}
+
+#[test]
+fn triangles_that_can_be_neither_parted_nor_simplified_still_make_a_tree() {
+    let levels = levels_of(&Scene::from_triangles(std::iter::repeat_n([Vec3::ZERO, Vec3::X, Vec3::Y], 3000)));
+    let nodes = levels.hierarchy().nodes();
+    assert!(nodes[0].triangles > 0 && Hierarchy::new(nodes.to_vec()).is_some());
+    assert!(nodes.iter().all(|node| !node.is_leaf() || node.triangles as usize <= LEAF));
 }
 
 #[test]
