@@ -39,6 +39,8 @@ use glam::{DVec2, DVec3, UVec2};
 
 use self::background::Background;
 pub use self::camera::{Camera, View};
+#[cfg(fuzzing)]
+pub use self::content::read_any;
 pub use self::content::{Content, Progress, Spot, is_model, read_model};
 pub use self::demo::{DEMO_SAMPLES, DEMO_SEED};
 pub use self::frame::{Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};
