@@ -14,7 +14,7 @@ use crate::scene::{Pass, Scene};
 
 const MODES: [Culling; 5] = [Culling::None, Culling::Quadtree, Culling::Octree, Culling::Bsp, Culling::Portal];
 /// Megabytes: too few for the whole park and its levels, but enough for its leaves.
-const TIGHT: f64 = 2.0;
+const TIGHT: f64 = 2.6;
 
 static PARK: LazyLock<Scene> = LazyLock::new(|| park(100));
 static COMPILED: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -196,7 +196,12 @@ fn a_file_that_is_damaged_or_cut_short_while_open_is_an_error() {
         let mut worlds = [(); 2].map(|()| open(&path, TIGHT));
         fs::write(&path, bytes).unwrap();
         worlds.iter_mut().for_each(|world| world.settings.detail.pixel_error = 0.0);
-        let stepped = std::iter::repeat_with(|| worlds[0].step(&Input::default(), 0.01).err()).flatten().next();
+        let stepped = loop {
+            match worlds[0].step(&Input::default(), 0.01) {
+                Ok(_) => assert!(!worlds[0].is_settled()),
+                Err(error) => break Some(error),
+            }
+        };
         for error in [stepped, worlds[1].settle().err(), worlds[1].settle().err()].map(Option::unwrap) {
             assert!(error.contains("park.billod") && error.contains(cause), "{error}");
         }

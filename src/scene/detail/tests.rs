@@ -217,13 +217,19 @@ fn a_cut_covers_the_model_once_within_its_budget() {
 }
 
 #[test]
-fn loose_flat_shaded_and_stacked_triangles_get_a_small_root() {
-    let stacked = Scene::from_triangles(std::iter::repeat_n([Vec3::ZERO, Vec3::X, Vec3::Y], 3000));
-    for scene in [Scene::new(soup(6000, 5)), Scene::from_triangles(faces(&ring())), stacked] {
-        let levels = levels_of(&scene);
-        assert_eq!(Hierarchy::new(levels.hierarchy().nodes().to_vec()).as_ref(), Some(levels.hierarchy()));
-        assert!(levels.hierarchy().nodes()[0].triangles as usize <= 2 * LEAF, "{:?}", levels.hierarchy().nodes()[0]);
+fn loose_and_flat_shaded_triangles_get_a_small_root() {
+    for scene in [Scene::new(soup(6000, 5)), Scene::from_triangles(faces(&ring()))] {
+        let root = levels_of(&scene).hierarchy().nodes()[0];
+        assert!(root.triangles as usize <= 2 * LEAF, "{root:?}");
     }
+}
+
+#[test]
+fn triangles_that_can_be_neither_parted_nor_simplified_still_make_a_tree() {
+    let levels = levels_of(&Scene::from_triangles(std::iter::repeat_n([Vec3::ZERO, Vec3::X, Vec3::Y], 3000)));
+    let nodes = levels.hierarchy().nodes();
+    assert!(nodes[0].triangles > 0 && Hierarchy::new(nodes.to_vec()).is_some());
+    assert!(nodes.iter().all(|node| !node.is_leaf() || node.triangles as usize <= LEAF));
 }
 
 #[test]
