@@ -29,7 +29,7 @@ impl Scale {
     #[inline(always)]
     pub fn round_up(self, value: f32) -> u16 {
         let steps = (value.to_bits().wrapping_sub(1) >> (23 - self.mantissa)) as i32 + 1 - self.first() as i32;
-        if value > 0.0 { steps.max(1).min(self.top.into()) as u16 } else { 0 }
+        if value > 0.0 { steps.clamp(1, self.top.into()) as u16 } else { 0 }
     }
 
     #[inline(always)]

@@ -102,7 +102,11 @@ impl Content {
 
     /// Stands in for `files` while they are being compiled.
     pub fn preview(files: &[PathBuf], coarse: &Heightfield) -> Self {
-        Self { files: files.to_vec(), ground: Some(Ground::new(Terrain::new(coarse), None, usize::MAX).into()), ..Self::default() }
+        Self {
+            files: files.to_vec(),
+            ground: Some(Ground::new(Terrain::new(coarse), None, usize::MAX).into()),
+            ..Self::default()
+        }
     }
 
     fn add_ground(&mut self, terrain: Terrain, settings: &Settings) -> Result<(), FileError> {

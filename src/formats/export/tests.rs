@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::formats::elevation::{self, Elevation};
-use crate::terrain::{MapFrame, MapUnit};
+use crate::terrain::{Heightfield, MapFrame, MapUnit};
 
 /// A full grid of triangles with random diagonals, less a share of them.
 fn mesh(size: UVec2, dropped: f32, seed: u64) -> Mesh {

@@ -17,7 +17,8 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-pub use self::choose::{Cut, Mixture};
+#[cfg(test)]
+pub use self::choose::Mixture;
 use super::{Material, Mesh, Scene, Vertex};
 use crate::geometry::Aabb;
 

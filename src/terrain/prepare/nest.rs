@@ -3,6 +3,8 @@
 //! A side vertex is forced by the four child centres around it, and a centre by its four sides.
 //! Each step fills a whole row of plain arrays, so that it vectorises.
 
+use std::hint::select_unpredictable;
+
 use glam::Vec2;
 
 use super::gaps::Gaps;
@@ -164,20 +166,26 @@ fn fill_centres(
         (parents[0][2 * i], parents[0][2 * i + 1], parents[1][2 * i], parents[1][2 * i + 1]) =
             (x / 2.0, x / 2.0, z / 2.0, z / 2.0);
     }
+    // In three loops, since one that does it all is too much for the vectoriser.
     let (upper, middle, lower) = (&heights[2], &heights[3], &heights[4]);
+    let (mut own, mut deltas, mut bends) = ([0.0; NODES], [0.0; NODES], [0.0; NODES]);
+    for (delta, gaps) in deltas.iter_mut().zip(&gaps[1..]) {
+        *delta = gaps.centre;
+    }
     for i in 0..TILE_NODES as usize {
         let at = APRON + 2 * i;
-        let (own, falling, rising) = (stored(middle[at + 1]), upper[at] + lower[at + 2], upper[at + 2] + lower[at]);
+        let (falling, rising) = (upper[at] + lower[at + 2], upper[at + 2] + lower[at]);
+        own[i] = stored(middle[at + 1]);
         // The finest level has no scanned gap: the centre's own sample is the only one left.
-        let gap = larger(
-            gaps[i + 1].centre,
-            (own - stored(if (i + parity) & 1 == 0 { falling } else { rising }) * 0.5).abs(),
-        );
+        let diagonal = select_unpredictable((i + parity) & 1 == 0, falling, rising);
+        deltas[i] = larger(deltas[i], (own[i] - stored(diagonal) * 0.5).abs());
         let ((x, z), (parent_x, parent_z)) = (slope(upper, lower, at, at + 2), (parents[0][i], parents[1][i]));
         let lengths = (1.0 + x * x + z * z) * (1.0 + parent_x * parent_x + parent_z * parent_z);
-        let bend = 1.0 - (1.0 + x * parent_x + z * parent_z) / lengths.sqrt();
-        let span = Span { delta: DELTA.round_up(gap), bend: BEND.round_up(bend), ..Span::NONE };
+        bends[i] = 1.0 - (1.0 + x * parent_x + z * parent_z) / lengths.sqrt();
+    }
+    for i in 0..TILE_NODES as usize {
+        let span = Span { delta: DELTA.round_up(deltas[i]), bend: BEND.round_up(bends[i]), ..Span::NONE };
         let span = span.union(north.get(i).span()).union(south.get(i).span());
-        out.set(i, Vertex::new(own, span.union(west.get(i).span()).union(west.get(i + 1).span())));
+        out.set(i, Vertex::new(own[i], span.union(west.get(i).span()).union(west.get(i + 1).span())));
     }
 }
