@@ -9,7 +9,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use billod::collision::{Obstacles, Sweep};
-use billod::formats::{Up, read_model};
+use billod::formats::{Up, read_model, write_obj};
 use billod::geometry::{Aabb, Containment, Frustum};
 use billod::scene::Scene;
 use billod::visibility::{Kind, Limits, Tree, Visible};
@@ -49,7 +49,7 @@ fn parsing(mut group: Group, balls: &Balls) {
     let folder = tempfile::tempdir().unwrap();
     let path = LazyCell::new(|| {
         let path = folder.path().join("balls.obj");
-        model::write_obj(&path, &Scene::new(balls.mesh.clone())).unwrap();
+        write_obj(&path, &Scene::new(balls.mesh.clone())).unwrap();
         path
     });
     group.bench_function("billod", |bencher| {

@@ -5,6 +5,8 @@ use fastrand::Rng;
 use glam::{DVec3, Vec3, vec3};
 use tempfile::TempDir;
 
+use super::compiled::Compiled;
+use super::plan::Plan;
 use super::*;
 use crate::formats::FileError;
 use crate::geometry::Frustum;

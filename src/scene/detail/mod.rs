@@ -17,8 +17,6 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-#[cfg(test)]
-pub use self::choose::Mixture;
 use super::{Material, Mesh, Scene, Vertex};
 use crate::geometry::Aabb;
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use glam::{DVec3, Quat, Vec2, vec3};
 
+use super::choose::Mixture;
 use super::*;
 use crate::scene::samples::{offset, soup};
 use crate::scene::{AlphaMode, Normal, Texture};

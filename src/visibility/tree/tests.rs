@@ -3,6 +3,7 @@ use glam::{Quat, Vec2, Vec3};
 use parry3d::query::{Ray, RayCast};
 use parry3d::shape::TriMesh;
 
+use super::cull::Visit;
 use super::*;
 use crate::geometry::{Containment, Frustum, Lens};
 use crate::scene::samples::{offset, point_in, scenes, soup};
