@@ -189,8 +189,7 @@ fn the_facts_come_from_the_head_and_a_streamed_model_compiles_to_the_same_file()
 fn a_file_that_is_damaged_or_cut_short_while_open_is_an_error() {
     let (_folder, path) = file();
     let mut flipped = COMPILED.clone();
-    let nodes = flipped.len() * 9 / 10;
-    flipped[nodes] ^= 1;
+    flipped.iter_mut().step_by(5000).for_each(|byte| *byte ^= 1);
     for (bytes, cause) in [(&flipped[..], "the checksum of node"), (&COMPILED[..1000], "cut short")] {
         fs::write(&path, &*COMPILED).unwrap();
         let mut worlds = [(); 2].map(|()| open(&path, TIGHT));

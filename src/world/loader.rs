@@ -19,8 +19,8 @@ use crate::scene::detail::{Node, NodeId};
 
 /// While there is more to read, what has been read is shown this often.
 const REPORT_EVERY: Duration = Duration::from_millis(10);
-/// Of the budget. The rest is for the surroundings, and for nodes on their way in and out.
-const DRAWN_SHARE: f64 = 0.75;
+/// Of the budget. The surroundings take twice their share while new ones are put together.
+const DRAWN_SHARE: f64 = 0.7;
 const SURROUNDINGS_SHARE: f64 = 0.15;
 /// Larger surroundings would take too long to put together.
 const MAX_SURROUNDINGS_BYTES: usize = 32 << 20;
