@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::formats::elevation::{self, Elevation};
-use crate::terrain::{MapFrame, MapUnit};
+use crate::terrain::{Heightfield, MapFrame, MapUnit};
 
 /// A full grid of triangles with random diagonals, less a share of them.
 fn mesh(size: UVec2, dropped: f32, seed: u64) -> Mesh {
@@ -229,4 +229,8 @@ fn a_picture_comes_back_and_a_wrong_name_writes_nothing() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     write_picture(&path("a.png"), &picture).unwrap();
     assert_eq!(image::open(path("a.png")).unwrap().into_rgba8(), picture);
+}
+
+fn write_heightfield(path: &Path, field: &Heightfield) -> Result<(), FileError> {
+    write_heights(path, &field.grid(), &|row, heights| heights.copy_from_slice(field.row(row)), &|_| {})
 }
