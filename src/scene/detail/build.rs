@@ -42,7 +42,7 @@ struct Branch {
 
 enum Content {
     Leaf(Range<usize>),
-    Simplified(Scene),
+    Simplified(Arc<Scene>),
 }
 
 /// A patch, the same triangles ready to draw, and where they are farthest from the scene's.
@@ -174,7 +174,7 @@ impl Builder<'_> {
         let bounds = children.iter().fold(piece.bounds(), |all, child| all.union(child.bounds));
         let rounding = bounds.min.abs().max(bounds.max.abs()).max_element() * f32::EPSILON;
         let error = MARGIN * probe.strays.largest + rounding;
-        (Branch { bounds, error, content: Content::Simplified(piece), children }, patch)
+        (Branch { bounds, error, content: Content::Simplified(piece.into()), children }, patch)
     }
 
     fn flatten(&self, root: Branch) -> Levels {
@@ -183,7 +183,7 @@ impl Builder<'_> {
         while let Some(Branch { bounds, error, content, children }) = queue.pop_front() {
             let (id, first_child) = (nodes.len() as u32, (nodes.len() + 1 + queue.len()) as u32);
             let (triangles, piece) = match content {
-                Content::Simplified(piece) => (piece.triangles().len(), Some(Arc::new(piece))),
+                Content::Simplified(piece) => (piece.triangles().len(), Some(piece)),
                 Content::Leaf(ranks) => {
                     self.partition.order[ranks.clone()].iter().for_each(|&triangle| leaf_of[triangle as usize] = id);
                     (ranks.len(), None)
