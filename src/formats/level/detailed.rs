@@ -139,7 +139,8 @@ impl Detailed {
             let facts = source.value().filter(|facts: &Facts| facts.bounds.size().is_finite())?;
             let hierarchy = Hierarchy::new(source.table()?)?;
             let pieces = source.table::<Span>().filter(|spans| spans.len() == hierarchy.nodes().len())?;
-            pieces.iter().all(|span| span.length < length).then_some((mesh, assumptions, facts, hierarchy, pieces))
+            let is_held = pieces.iter().chain([&directory.whole]).all(|span| span.length < length);
+            is_held.then_some((mesh, assumptions, facts, hierarchy, pieces))
         })?;
         let file = Self { facts, hierarchy, reader, materials: mesh.materials.clone(), whole: directory.whole, pieces };
         let scene = file.piece(0)?.standing_for(mesh, facts.bounds);
