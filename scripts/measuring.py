@@ -7,11 +7,13 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BILLOD = [Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/billod", "--no-config"]
+# The variable BILLOD names a program to measure, in place of building this checkout's.
+BILLOD = [os.environ.get("BILLOD", Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/billod"), "--no-config"]
 
 
 def build():
-    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    if "BILLOD" not in os.environ:
+        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     print(output(BILLOD[0], "--version", "--verbose"))
     print(next((line for line in open("/proc/cpuinfo") if line.startswith("model name")), ""))
 
