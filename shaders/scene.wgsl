@@ -87,21 +87,18 @@ fn cut(point: Point, alpha: f32, is_front: bool) {
 fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
     let colour = surface(point);
     cut(point, colour.a, is_front);
-    let distance = length(point.offset);
-    var normal = normalize(point.normal);
-    var facing = -dot(normal, point.offset) / distance;
+    let per_distance = inverseSqrt(dot(point.offset, point.offset));
+    var normal = point.normal * inverseSqrt(dot(point.normal, point.normal));
+    let facing = -dot(normal, point.offset) * per_distance;
     // A back face's normal points away. So does a front's whose file winds it wrongly, but not by a little.
-    if facing < select(0.3, -0.3, is_front) {
-        normal = -normal;
-        facing = -facing;
-    }
+    normal *= select(1.0, -1.0, facing < select(0.3, -0.3, is_front));
     // Nothing casts shadows, so the sun is gentle. A lamp at the eye
     // tells apart the walls that the sun misses and the near from the far.
     let sun = globals.sunlight * 0.5 * max(dot(normal, globals.sun), 0.0);
-    let lamp = vec3(0.5, 0.46, 0.38) * (0.25 + abs(facing)) / (1.0 + distance * globals.lamp_falloff);
+    let lamp = vec3(0.5, 0.46, 0.38) * ((0.25 + abs(facing)) * per_distance / (per_distance + globals.lamp_falloff));
     var light = inked(colour.rgb * colour.rgb * (sun + ambient(normal) * (0.8 + 0.14 * normal.x + 0.06 * normal.z) + lamp), INK);
     if HAZY {
-        light = through_air(light, point.offset, distance);
+        light = through_air(light, point.offset, 1.0 / per_distance);
     }
     return vec4(displayed(light), select(1.0, colour.a, BLENDED));
 }

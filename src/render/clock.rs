@@ -28,12 +28,13 @@ impl Clock {
         })
     }
 
-    pub(super) fn writes(&self) -> wgpu::RenderPassTimestampWrites<'_> {
-        wgpu::RenderPassTimestampWrites {
+    /// For a pass that is a frame's first, its last, both or neither.
+    pub(super) fn writes(&self, [is_first, is_last]: [bool; 2]) -> Option<wgpu::RenderPassTimestampWrites<'_>> {
+        (is_first || is_last).then_some(wgpu::RenderPassTimestampWrites {
             query_set: &self.stamps,
-            beginning_of_pass_write_index: Some(0),
-            end_of_pass_write_index: Some(1),
-        }
+            beginning_of_pass_write_index: is_first.then_some(0),
+            end_of_pass_write_index: is_last.then_some(1),
+        })
     }
 
     /// Waits for the last frame that was drawn with this clock.

@@ -55,8 +55,11 @@ impl Gpu {
         let found = attempt(wgpu::Backends::PRIMARY).or_else(|_: String| attempt(wgpu::Backends::SECONDARY));
         let (instance, adapter, surface) = found.map_err(GpuError::NoAdapter)?;
 
+        // A software adapter's memory is our own, so its buffers can be filled with no staging copy.
+        let is_software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+        let direct = if is_software { wgpu::Features::MAPPABLE_PRIMARY_BUFFERS } else { wgpu::Features::empty() };
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | direct),
             required_limits: wgpu::Limits {
                 // More than the defaults is used where it is there, for very large models.
                 max_buffer_size: adapter.limits().max_buffer_size,
@@ -108,6 +111,8 @@ impl Gpu {
     }
 
     pub(super) fn buffer(&self, usage: wgpu::BufferUsages, contents: &[u8]) -> wgpu::Buffer {
+        let is_direct = self.device.features().contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS);
+        let usage = if is_direct { usage | wgpu::BufferUsages::MAP_WRITE } else { usage };
         self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
     }
 
@@ -197,12 +202,12 @@ pub(super) const fn texture_binding(filterable: bool, view_dimension: wgpu::Text
 pub(super) struct Stream(Option<wgpu::Buffer>);
 
 impl Stream {
-    pub fn fill(&mut self, gpu: &Gpu, bytes: &[u8]) -> wgpu::BufferSlice<'_> {
+    pub fn fill(&mut self, gpu: &Gpu, bytes: &[u8]) -> wgpu::Buffer {
         self.0.take_if(|buffer| buffer.size() < bytes.len() as u64);
         let buffer = self.0.get_or_insert_with(|| {
             gpu.empty_buffer(wgpu::BufferUsages::VERTEX, bytes.len().next_power_of_two().max(4096))
         });
         gpu.queue.write_buffer(buffer, 0, bytes);
-        buffer.slice(..)
+        buffer.clone()
     }
 }

@@ -1,4 +1,4 @@
-//! Draws a [`Frame`] into a [`Target`], in one pass. The window and the commands share this path.
+//! Draws a [`Frame`] into a [`Target`]. The window and the commands share this path.
 
 mod atlas;
 mod clock;
@@ -6,6 +6,7 @@ mod gpu;
 mod grain;
 mod materials;
 mod pipeline;
+mod recording;
 mod scene;
 mod sketch;
 mod target;
@@ -16,32 +17,16 @@ mod uniforms;
 
 pub use self::clock::Clock;
 pub use self::gpu::{Gpu, GpuError};
-use self::pipeline::{Layer, Pipelines, Stroke, Variant, shader};
+use self::pipeline::{Layer, Pipelines, Variant, shader};
+use self::recording::{Recording, State};
 use self::scene::SceneRenderer;
 use self::sketch::SketchRenderer;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
 use self::uniforms::Globals;
 use crate::world::Frame;
-use crate::world::settings::Draw;
 
 const SKY_SHADER: &str = shader!("sky");
-
-/// A pass being recorded, with the globals bound as group 0.
-struct Pass<'a> {
-    gpu: &'a Gpu,
-    output: Output,
-    commands: wgpu::RenderPass<'a>,
-    draw_calls: u32,
-}
-
-impl Pass<'_> {
-    fn draw(&mut self, stroke: Stroke, triangles: std::ops::Range<u32>, instance: u32) {
-        let indices = if stroke.draw == Draw::Wireframe { 6 } else { 3 };
-        self.commands.draw_indexed(triangles.start * indices..triangles.end * indices, 0, instance..instance + 1);
-        self.draw_calls += 1;
-    }
-}
 
 pub struct Renderer {
     pub gpu: Gpu,
@@ -70,33 +55,30 @@ impl Renderer {
         }
     }
 
-    /// Submits the work without waiting for it, and returns the number of draw calls.
+    /// Submits the work without waiting for its end, and returns the number of draw calls.
     pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> u32 {
         let (gpu, output) = (&self.gpu, target.output);
         gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame)));
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        let mut pass =
-            Pass { gpu, output, commands: target.begin(&mut encoder, clock.map(Clock::writes)), draw_calls: 0 };
-        pass.commands.set_bind_group(0, &self.bindings, &[]);
+        let mut recording = Recording::new(gpu, output);
 
         // Models first: they stand in front of the ground, whose pixels cost more.
         self.scene =
             frame.model.as_ref().map(|_| self.scene.take().unwrap_or_else(|| SceneRenderer::new(gpu, &self.layout)));
         let mut model = self.scene.as_mut().zip(frame.model.as_ref());
-        model.iter_mut().for_each(|(scene, model)| scene.draw(&mut pass, frame, model, false));
+        model.iter_mut().for_each(|(scene, model)| scene.draw(&mut recording, frame, model, false));
         if let Some(terrain) = &frame.terrain {
-            self.terrain.get_or_insert_with(|| TerrainRenderer::new(gpu, &self.layout)).draw(&mut pass, frame, terrain);
+            self.terrain.get_or_insert_with(|| TerrainRenderer::new(gpu, &self.layout)).draw(
+                &mut recording,
+                frame,
+                terrain,
+            );
         }
         if output != Output::Depth {
-            pass.commands.set_pipeline(self.sky.get(gpu, Variant::new(output, Layer::Background)));
-            pass.commands.draw(0..3, 0..1);
-            pass.draw_calls += 1;
-            model.iter_mut().for_each(|(scene, model)| scene.draw(&mut pass, frame, model, true));
-            self.sketch.draw(&mut pass, &frame.sketch);
+            recording.set(State::bare(self.sky.get(gpu, Variant::new(output, Layer::Background))));
+            recording.draw_vertices(3);
+            model.iter_mut().for_each(|(scene, model)| scene.draw(&mut recording, frame, model, true));
+            self.sketch.draw(&mut recording, &frame.sketch);
         }
-        let draw_calls = pass.draw_calls;
-        drop(pass);
-        gpu.queue.submit([encoder.finish()]);
-        draw_calls
+        recording.submit(target, &self.bindings, clock)
     }
 }

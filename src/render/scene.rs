@@ -6,10 +6,10 @@ use std::sync::{Arc, Weak};
 use glam::Vec3;
 use wgpu::BufferUsages;
 
-use super::Pass as Recording;
 use super::gpu::{Gpu, Stream};
 use super::materials::{self, Materials};
 use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
+use super::recording::{Recording, State};
 use crate::scene::{Pass, Scene, Vertex};
 use crate::world::settings::Draw;
 use crate::world::{Frame, ModelFrame};
@@ -35,6 +35,26 @@ struct Uploaded {
     vertices: wgpu::Buffer,
     triangles: wgpu::Buffer,
     edges: Option<wgpu::Buffer>,
+}
+
+impl Uploaded {
+    fn new(gpu: &Gpu, scene: &Arc<Scene>) -> Self {
+        Self {
+            scene: Arc::downgrade(scene),
+            vertices: gpu.buffer(BufferUsages::VERTEX, bytemuck::cast_slice(scene.vertices())),
+            triangles: gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(scene.triangles())),
+            edges: None,
+        }
+    }
+
+    fn indices(&mut self, gpu: &Gpu, scene: &Scene, stroke: Stroke) -> wgpu::Buffer {
+        let upload = || gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(scene.triangles())));
+        if stroke.draw == Draw::Wireframe {
+            self.edges.get_or_insert_with(upload).clone()
+        } else {
+            self.triangles.clone()
+        }
+    }
 }
 
 pub(super) struct SceneRenderer {
@@ -69,42 +89,35 @@ impl SceneRenderer {
             [origin.as_vec3(), (origin - origin.as_vec3().as_dvec3()).as_vec3()]
         });
         let origins = self.origins[usize::from(blended)].fill(gpu, bytemuck::cast_slice(&origins.collect::<Vec<_>>()));
-        recording.commands.set_vertex_buffer(1, origins);
-        recording.commands.set_bind_group(1, &materials.bindings, &[]);
+        let runs: Vec<_> = (0..).zip(runs).collect();
 
         for stroke in Stroke::all(frame.look.draw, recording.output) {
-            let (mut bound_pass, mut bound_part) = (None, None);
-            for (instance, &(part, run)) in (0..).zip(&runs) {
-                if bound_pass.replace(run.pass) != Some(run.pass) {
-                    let is_face = stroke.draw == Draw::Shaded;
-                    let constants = vec![
-                        ("ARRAYS", materials.arrays),
-                        ("HAZY", (frame.terrain.is_some() || frame.view.far.is_finite()).into()),
-                        ("CUT_OUT", (is_face && run.pass == Pass::CutOut).into()),
-                        ("BLENDED", (is_face && blended).into()),
-                    ];
-                    let variant = Variant::new(recording.output, if blended { Layer::Glass } else { Layer::Solid });
-                    let variant = Variant { one_sided: run.pass == Pass::OpaqueOneSided, constants, ..variant };
-                    recording.commands.set_pipeline(self.pipelines.get(gpu, stroke.applied(variant)));
-                }
-                let (address, scene) = (Arc::as_ptr(&part.scene).addr(), &part.scene);
-                if bound_part.replace(address) != Some(address) {
-                    let uploaded = self.parts.entry(address).or_insert_with(|| Uploaded {
-                        scene: Arc::downgrade(scene),
-                        vertices: gpu.buffer(BufferUsages::VERTEX, bytemuck::cast_slice(scene.vertices())),
-                        triangles: gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(scene.triangles())),
-                        edges: None,
+            for runs in runs.chunk_by(|(_, (_, a)), (_, (_, b))| a.pass == b.pass) {
+                let (pass, is_face) = (runs[0].1.1.pass, stroke.draw == Draw::Shaded);
+                let constants = vec![
+                    ("ARRAYS", materials.arrays),
+                    ("HAZY", (frame.terrain.is_some() || frame.view.far.is_finite()).into()),
+                    ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
+                    ("BLENDED", (is_face && blended).into()),
+                ];
+                let variant = Variant::new(recording.output, if blended { Layer::Glass } else { Layer::Solid });
+                let pipeline = self.pipelines.get(
+                    gpu,
+                    stroke.applied(Variant { one_sided: pass == Pass::OpaqueOneSided, constants, ..variant }),
+                );
+                for runs in runs.chunk_by(|(_, (a, _)), (_, (b, _))| Arc::ptr_eq(&a.scene, &b.scene)) {
+                    let scene = &runs[0].1.0.scene;
+                    let uploaded =
+                        self.parts.entry(Arc::as_ptr(scene).addr()).or_insert_with(|| Uploaded::new(gpu, scene));
+                    recording.set(State {
+                        pipeline: pipeline.clone(),
+                        bindings: Some(materials.bindings.clone()),
+                        buffers: [Some(uploaded.vertices.clone()), Some(origins.clone())],
+                        indices: Some((uploaded.indices(gpu, scene, stroke), 0, wgpu::IndexFormat::Uint32)),
                     });
-                    let indices = match stroke.draw {
-                        Draw::Wireframe => uploaded.edges.get_or_insert_with(|| {
-                            gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(scene.triangles())))
-                        }),
-                        _ => &uploaded.triangles,
-                    };
-                    recording.commands.set_vertex_buffer(0, uploaded.vertices.slice(..));
-                    recording.commands.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+                    runs.iter()
+                        .for_each(|(instance, (_, run))| recording.draw(stroke, run.triangles.clone(), *instance));
                 }
-                recording.draw(stroke, run.triangles.clone(), instance);
             }
         }
     }

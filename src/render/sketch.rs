@@ -2,9 +2,9 @@
 
 use wgpu::PrimitiveTopology;
 
-use super::Pass;
 use super::gpu::{Gpu, Stream};
 use super::pipeline::{Layer, Pipelines, Variant, shader};
+use super::recording::{Recording, State};
 use crate::world::{Sketch, SketchVertex};
 
 pub(super) const SHADER: &str = shader!("sketch");
@@ -25,7 +25,7 @@ impl SketchRenderer {
         Self { pipelines: Pipelines::new(gpu, SHADER, &[globals], BUFFERS), streams: Default::default() }
     }
 
-    pub fn draw(&mut self, pass: &mut Pass, sketch: &Sketch) {
+    pub fn draw(&mut self, recording: &mut Recording, sketch: &Sketch) {
         let lists = [
             (PrimitiveTopology::TriangleList, sketch.faces.as_flattened()),
             (PrimitiveTopology::LineList, sketch.lines.as_flattened()),
@@ -33,14 +33,14 @@ impl SketchRenderer {
         for ((topology, vertices), stream) in
             lists.into_iter().zip(&mut self.streams).filter(|((_, list), _)| !list.is_empty())
         {
-            pass.commands.set_vertex_buffer(0, stream.fill(pass.gpu, bytemuck::cast_slice(vertices)));
+            let buffers = [Some(stream.fill(recording.gpu, bytemuck::cast_slice(vertices))), None];
             for layer in [Layer::Hidden, Layer::Glass] {
                 let constants = vec![("HIDDEN", (layer == Layer::Hidden).into())];
-                pass.commands.set_pipeline(
-                    self.pipelines.get(pass.gpu, Variant { topology, constants, ..Variant::new(pass.output, layer) }),
-                );
-                pass.commands.draw(0..vertices.len() as u32, 0..1);
-                pass.draw_calls += 1;
+                let pipeline = self
+                    .pipelines
+                    .get(recording.gpu, Variant { topology, constants, ..Variant::new(recording.output, layer) });
+                recording.set(State { buffers: buffers.clone(), ..State::bare(pipeline) });
+                recording.draw_vertices(vertices.len() as u32);
             }
         }
     }

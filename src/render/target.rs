@@ -56,19 +56,26 @@ impl Target {
     pub(super) fn begin<'a>(
         &self,
         encoder: &'a mut wgpu::CommandEncoder,
+        [is_first, is_last]: [bool; 2],
         timestamp_writes: Option<wgpu::RenderPassTimestampWrites>,
     ) -> wgpu::RenderPass<'a> {
-        let kept = if self.samples.is_some() { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store };
+        use wgpu::{LoadOp, Operations, StoreOp};
+        let store = |is_scratch: bool| if is_last && is_scratch { StoreOp::Discard } else { StoreOp::Store };
+        let (colour, depth) = if is_first {
+            (LoadOp::Clear(wgpu::Color::TRANSPARENT), LoadOp::Clear(0.0))
+        } else {
+            (LoadOp::Load, LoadOp::Load)
+        };
         encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
                 view: self.samples.as_ref().unwrap_or(&self.view),
                 depth_slice: None,
-                resolve_target: self.samples.as_ref().map(|_| &self.view),
-                ops: wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::TRANSPARENT), store: kept },
+                resolve_target: (is_last && self.samples.is_some()).then_some(&self.view),
+                ops: Operations { load: colour, store: store(self.samples.is_some()) },
             })],
             depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
                 view: &self.depth,
-                depth_ops: Some(wgpu::Operations { load: wgpu::LoadOp::Clear(0.0), store: wgpu::StoreOp::Discard }),
+                depth_ops: Some(Operations { load: depth, store: store(true) }),
                 stencil_ops: None,
             }),
             timestamp_writes,

@@ -9,9 +9,10 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use super::atlas::Atlas;
 use super::gpu::{Gpu, SAMPLER, Stream, UNIFORM, texture_binding};
+use super::grain;
 use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
+use super::recording::{Recording, State};
 use super::uniforms::{self, PageTable};
-use super::{Pass, grain};
 use crate::terrain::shading::Light;
 use crate::terrain::{Patch, PatchVertex};
 use crate::world::settings::{Draw, Look};
@@ -85,9 +86,9 @@ impl TerrainRenderer {
         }
     }
 
-    pub fn draw(&mut self, pass: &mut Pass, frame: &Frame, terrain: &TerrainFrame) {
-        let gpu = pass.gpu;
-        pass.commands.set_bind_group(1, self.bind(gpu, frame, terrain), &[]);
+    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, terrain: &TerrainFrame) {
+        let gpu = recording.gpu;
+        let bindings = self.bind(gpu, frame, terrain).clone();
         self.patches.retain(|_, uploaded| uploaded.patch.strong_count() > 0);
         let instances: Vec<_> = (terrain.patches.iter())
             .map(|draw| &draw.shown)
@@ -98,56 +99,54 @@ impl TerrainRenderer {
                 thresholds: shown.thresholds.map(|threshold| (threshold * 64.0).round() / 64.0),
             })
             .collect();
-        pass.commands.set_vertex_buffer(1, self.instances.fill(gpu, bytemuck::cast_slice(&instances)));
+        let instances = self.instances.fill(gpu, bytemuck::cast_slice(&instances));
 
-        for stroke in Stroke::all(frame.look.draw, pass.output) {
-            // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
-            [false, true]
-                .into_iter()
-                .for_each(|is_fading| self.draw_some(pass, stroke, is_fading, &frame.look, terrain));
+        // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
+        for (stroke, is_fading) in
+            Stroke::all(frame.look.draw, recording.output).flat_map(|stroke| [(stroke, false), (stroke, true)])
+        {
+            let mut pipeline = None;
+            for (instance, draw) in (0..).zip(&terrain.patches) {
+                if draw.shown.is_whole() == is_fading || draw.shown.patch.triangles.is_empty() {
+                    continue;
+                }
+                let pipeline = pipeline.get_or_insert_with(|| {
+                    let variant = Variant {
+                        constants: constants(&frame.look, terrain, is_fading),
+                        ..Variant::new(recording.output, Layer::Solid)
+                    };
+                    self.pipelines.get(gpu, stroke.applied(variant)).clone()
+                });
+                let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, stroke);
+                recording.set(State {
+                    pipeline: pipeline.clone(),
+                    bindings: Some(bindings.clone()),
+                    buffers: [Some(vertices), Some(instances.clone())],
+                    indices: Some((indices, start, wgpu::IndexFormat::Uint16)),
+                });
+                draw.runs.iter().for_each(|run| recording.draw(stroke, run.start.into()..run.end.into(), instance));
+            }
         }
     }
 
-    fn draw_some(&mut self, pass: &mut Pass, stroke: Stroke, is_fading: bool, look: &Look, terrain: &TerrainFrame) {
-        let gpu = pass.gpu;
-        let mut draws = (0..).zip(&terrain.patches).filter(|(_, draw)| draw.shown.is_whole() != is_fading).peekable();
-        if draws.peek().is_none() {
-            return;
+    /// The patch's vertices, its indices for a stroke, and where those start.
+    fn upload(&mut self, gpu: &Gpu, patch: &Arc<Patch>, stroke: Stroke) -> (wgpu::Buffer, wgpu::Buffer, u64) {
+        let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
+            let bytes =
+                [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
+            Uploaded {
+                patch: Arc::downgrade(patch),
+                buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes),
+                edges: None,
+            }
+        });
+        if stroke.draw == Draw::Wireframe {
+            let edges = uploaded
+                .edges
+                .get_or_insert_with(|| gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles))));
+            return (uploaded.buffer.clone(), edges.clone(), 0);
         }
-        let constants = vec![
-            ("STYLE", look.style as u32),
-            ("DRAPED", terrain.shading.drape.is_some().into()),
-            ("CONTOURS", look.contours.into()),
-            ("WATER", look.water_level.is_some().into()),
-            ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
-            ("FADING", is_fading.into()),
-        ];
-        let variant = stroke.applied(Variant { constants, ..Variant::new(pass.output, Layer::Solid) });
-        pass.commands.set_pipeline(self.pipelines.get(gpu, variant));
-        for (instance, draw) in draws.filter(|(_, draw)| !draw.shown.patch.triangles.is_empty()) {
-            let patch = &draw.shown.patch;
-            let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
-                let bytes =
-                    [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
-                Uploaded {
-                    patch: Arc::downgrade(patch),
-                    buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes),
-                    edges: None,
-                }
-            });
-            let indices = match stroke.draw {
-                Draw::Wireframe => uploaded
-                    .edges
-                    .get_or_insert_with(|| {
-                        gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(&patch.triangles)))
-                    })
-                    .slice(..),
-                _ => uploaded.buffer.slice(size_of_val(&*patch.vertices) as u64..),
-            };
-            pass.commands.set_vertex_buffer(0, uploaded.buffer.slice(..));
-            pass.commands.set_index_buffer(indices, wgpu::IndexFormat::Uint16);
-            draw.runs.iter().for_each(|run| pass.draw(stroke, run.start.into()..run.end.into(), instance));
-        }
+        (uploaded.buffer.clone(), uploaded.buffer.clone(), size_of_val(&*patch.vertices) as u64)
     }
 
     fn bind(&mut self, gpu: &Gpu, frame: &Frame, terrain: &TerrainFrame) -> &wgpu::BindGroup {
@@ -182,4 +181,15 @@ impl TerrainRenderer {
             gpu.bind(&self.layout, buffers.chain([smooth]).chain(textures).chain([repeating]))
         })
     }
+}
+
+fn constants(look: &Look, terrain: &TerrainFrame, is_fading: bool) -> Vec<(&'static str, u32)> {
+    vec![
+        ("STYLE", look.style as u32),
+        ("DRAPED", terrain.shading.drape.is_some().into()),
+        ("CONTOURS", look.contours.into()),
+        ("WATER", look.water_level.is_some().into()),
+        ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
+        ("FADING", is_fading.into()),
+    ]
 }

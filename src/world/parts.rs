@@ -8,6 +8,10 @@ use glam::Vec3;
 use super::frame::{Part, Run};
 use crate::scene::{Pass, Scene};
 
+/// About how many more draws are spent on order, and the fewest triangles worth one.
+const STRETCHES: usize = 200;
+const SHORTEST_STRETCH: usize = 512;
+
 pub(super) fn overlap(a: &Range<u32>, b: &Range<u32>) -> Range<u32> {
     a.start.max(b.start)..a.end.min(b.end)
 }
@@ -30,7 +34,10 @@ pub(super) fn parts_of<'a>(
     for (scene, ranges, in_order) in [(scene, ranges, in_order)].into_iter().chain(whole) {
         let within = |pass| ranges.iter().map(move |range| overlap(range, &scene.pass(pass))).filter(|r| !r.is_empty());
         let solid = Pass::ALL.into_iter().filter(|&pass| pass != Pass::Blended);
-        let runs = solid.flat_map(|pass| within(pass).map(move |range| run(pass, range))).collect();
+        let mut runs: Vec<_> = solid.flat_map(|pass| within(pass).map(move |range| run(pass, range))).collect();
+        if !in_order {
+            runs = nearest_first(scene, runs, eye);
+        }
         parts.push(Part { scene: scene.clone(), runs });
         for range in within(Pass::Blended) {
             if in_order {
@@ -52,4 +59,19 @@ pub(super) fn parts_of<'a>(
         }
     }
     parts
+}
+
+/// Cuts runs into stretches and sorts them, so that the pixels of those behind fail the depth test before they are
+/// shaded. Triangles are stored in spatial order, so one stands for its stretch.
+fn nearest_first(scene: &Scene, runs: Vec<Run>, eye: Vec3) -> Vec<Run> {
+    let length = (runs.iter().map(|run| run.triangles.len()).sum::<usize>() / STRETCHES).max(SHORTEST_STRETCH);
+    let stretches = runs.iter().flat_map(|run| {
+        let starts = run.triangles.clone().step_by(length);
+        starts.map(|start| Run { triangles: start..run.triangles.end.min(start + length as u32), ..*run })
+    });
+    let mut stretches: Vec<_> = stretches.collect();
+    stretches.sort_by_cached_key(|run| {
+        scene.corners(run.triangles.start.midpoint(run.triangles.end - 1))[0].distance_squared(eye).to_bits()
+    });
+    stretches
 }
