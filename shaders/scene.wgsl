@@ -94,7 +94,7 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     normal *= select(1.0, -1.0, facing < select(0.3, -0.3, is_front));
     // Nothing casts shadows, so the sun is gentle. A lamp at the eye
     // tells apart the walls that the sun misses and the near from the far.
-    let sun = globals.sunlight * 0.5 * max(dot(normal, globals.sun), 0.0);
+    let sun = globals.sunlight * 0.44 * max(dot(normal, globals.sun), 0.0);
     let lamp = vec3(0.5, 0.46, 0.38) * ((0.25 + abs(facing)) * per_distance / (per_distance + globals.lamp_falloff));
     var light = inked(colour.rgb * colour.rgb * (sun + ambient(normal) * (0.8 + 0.14 * normal.x + 0.06 * normal.z) + lamp), INK);
     if HAZY {

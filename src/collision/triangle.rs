@@ -3,24 +3,11 @@
 use glam::DVec3;
 
 use super::Hit;
+use crate::geometry::triangle::is_over;
+pub use crate::geometry::triangle::nearest;
 
 /// A motion that closes in by less than this part of its length runs alongside. It absorbs rounding after a slide.
 const GRAZING: f64 = 1e-9;
-
-/// The triangle's point nearest to zero.
-pub fn nearest(corners: [DVec3; 3]) -> DVec3 {
-    let [a, b, c] = corners;
-    let normal = (b - a).cross(c - a);
-    if is_over(corners, normal, DVec3::ZERO) {
-        return normal * (a.dot(normal) / normal.length_squared());
-    }
-    let on_edge = |start: DVec3, end: DVec3| {
-        let edge = end - start;
-        start + edge * (-start.dot(edge) / edge.length_squared()).clamp(0.0, 1.0)
-    };
-    let nearer = |p: DVec3, q: DVec3| if p.length_squared() < q.length_squared() { p } else { q };
-    nearer(nearer(on_edge(a, b), on_edge(b, c)), on_edge(c, a))
-}
 
 /// The first contact, if it comes no later than `limit`.
 pub fn sweep(corners: [DVec3; 3], motion: DVec3, radius: f64, limit: f64) -> Option<Hit> {
@@ -71,8 +58,4 @@ fn reach(point: DVec3, motion: DVec3, radius: f64) -> Option<f64> {
     // The usual b² − 4ac would cancel badly for a distant point.
     let room = radius * radius * speed_squared - point.cross(motion).length_squared();
     (ahead > 0.0 && room >= 0.0).then(|| ((ahead - room.sqrt()) / speed_squared).max(0.0))
-}
-
-fn is_over([a, b, c]: [DVec3; 3], normal: DVec3, point: DVec3) -> bool {
-    [(a, b), (b, c), (c, a)].into_iter().all(|(start, end)| (end - start).cross(point - start).dot(normal) >= 0.0)
 }

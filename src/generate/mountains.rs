@@ -22,11 +22,12 @@ impl Mountains {
     pub fn new(seed: u64) -> Self {
         let noise = Noise(seed as u32).fork((seed >> 32) as u32);
         let (bends, massifs) = (noise.fork(1), noise.fork(2));
+        let smooth = |noise: Noise, place: Vec2| noise.smooth(place.x, place.y);
         let uplift = |place: Vec2| {
-            let bent = place + vec2(bends.smooth(place * 2.5), bends.smooth(place * 2.5 + 40.0)) * 0.07;
+            let bent = place + vec2(smooth(bends, place * 2.5), smooth(bends, place * 2.5 + 40.0)) * 0.07;
             let inland = ((0.5 - (place - 0.5).abs().max_element()) * 7.0).min(1.0);
             let crest = (1.0 - (bent - 0.5).dot(vec2(0.6, 0.8)).abs() * 1.25).max(0.2);
-            0.02 + 0.3 * inland * crest * (0.8 + 0.6 * massifs.smooth(bent * 4.5)).max(0.2)
+            0.02 + 0.3 * inland * crest * (0.8 + 0.6 * smooth(massifs, bent * 4.5)).max(0.2)
         };
         Self { relief: Relief::erode(ERODED_SIDE, WIDTH as f32, noise, uplift), noise }
     }
@@ -97,8 +98,9 @@ fn add_crags(noise: Noise, row: u32, heights: &mut [f32], steepness: &[f32]) {
     for (octave, length) in lengths.take_while(|&(_, length)| length > 2.0 * spacing) {
         let (noise, turn) = (noise.fork(10 + octave), Vec2::from_angle(0.5 + octave as f32) * spacing / length);
         let amplitude = 0.42 * length.powf(0.85);
-        for ((column, height), steepness) in (0..).zip(heights.iter_mut()).zip(steepness) {
-            let value = noise.smooth(turn.rotate(vec2(column as f32, row as f32)));
+        let (Vec2 { x: east, y: south }, Vec2 { x, y }) = (turn, turn.perp() * row as f32);
+        for (column, (height, steepness)) in heights.iter_mut().zip(steepness).enumerate() {
+            let value = noise.smooth(x + east * column as i32 as f32, y + south * column as i32 as f32);
             *height += (0.3 - (value * value + 0.004).sqrt()) * amplitude * steepness;
         }
     }

@@ -46,9 +46,10 @@ impl Relief {
         let (last, noise) = ((self.side - 1) as f32, noise.fork(finer.side as u32 + 1));
         let heights = (0..finer.side * finer.side).into_par_iter().map(|i| {
             let place = finer.place(i).as_vec2() / 2.0;
-            let bend = Vec2::new(noise.smooth(place / 3.7), noise.smooth(place / 3.7 - 500.0));
+            let bend = Vec2::from([place / 3.7, place / 3.7 - 500.0].map(|at| noise.smooth(at.x, at.y)));
             let room = place.min(last - place).min_element().min(1.0);
-            self.at(place + bend * room * 0.9) + room * (noise.white(finer.place(i)) - 0.5) * 0.12 * width / last
+            self.at(place + bend * room * 0.9)
+                + room * (noise.white(finer.place(i).x, finer.place(i).y) - 0.5) * 0.12 * width / last
         });
         finer.heights = heights.collect();
         finer
@@ -92,7 +93,7 @@ impl Relief {
                     let other = i.wrapping_add_signed(offset);
                     // Chance keeps streams from running along the grid's eight directions.
                     let pull = (self.heights[i] - self.heights[other]) / distance
-                        * (0.25 + noise.white(ivec2(cell as i32, offset as i32)));
+                        * (0.25 + noise.white(cell as i32, offset as i32));
                     if flooded[other] && pull > best.0 {
                         best = (pull, other as u32, distance);
                     }

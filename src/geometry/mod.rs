@@ -6,6 +6,7 @@ mod frustum;
 pub(crate) mod morton;
 mod narrowing;
 mod plane;
+pub(crate) mod triangle;
 mod triangulate;
 
 pub use aabb::{Aabb, Sphere};

@@ -237,7 +237,7 @@ fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
     // From straight above a coarser mesh hardly moves the ground, so only lighting could differ.
     world.settings = Settings::default();
     (world.camera, world.settings.camera.fov) =
-        (Camera::looking_at(dvec3(8000.0, 4e5, 8000.0), dvec3(8000.0, 0.0, 8000.0)), 1.0);
+        (Camera::looking_at(dvec3(8000.0, 4e6, 8000.0), dvec3(8000.0, 0.0, 8000.0)), 0.1);
     world.settings.set("style", "hillshade").unwrap();
     let [fine, coarse] = [0.5, 8.0].map(|pixel_error| {
         world.settings.detail.pixel_error = pixel_error;

@@ -69,7 +69,7 @@ impl Globals {
             lamp_falloff: (frame.model.as_ref().map_or(0.0, |model| {
                 let bounds = model.scene.bounds();
                 let (eye, size) = ((view.camera.eye - model.origin).as_vec3(), bounds.size().length());
-                0.45 / (size.sqrt().min(size) * 0.5 + 2.0 * bounds.distance_squared(eye).sqrt())
+                0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * bounds.distance_squared(eye).sqrt())
             })),
             brightness: if frame.sketch.lines.len() > 8 { 0.5 } else { 1.0 },
             unused: Vec2::ZERO,

@@ -40,9 +40,17 @@ fn pane(sketch: &mut Sketch, polygon: &[DVec3], colour: Colour, opacity: u8) {
     sketch.outline(polygon, colour);
 }
 
-/// The nodes at which the descent ended, by the frustum's answer.
+/// More boxes than this hide the model.
+const MOST_BOXES: usize = 700;
+
+/// The nodes at which the descent ended, by the frustum's answer. Where those are too many, their ancestors.
 pub(super) fn nodes(sketch: &mut Sketch, origin: DVec3, trace: &tree::Trace, explode: f32) {
-    for visit in trace.visits.iter().filter(|visit| visit.drawn || visit.answer == Containment::Outside) {
+    let down_to = |depth: u8| {
+        let ends = move |own: u8, is_last: bool| own == depth || own < depth && is_last;
+        trace.visits.iter().filter(move |visit| ends(visit.depth, visit.drawn || visit.answer == Containment::Outside))
+    };
+    let deepest = trace.visits.iter().map(|visit| visit.depth).max().unwrap_or_default();
+    for visit in down_to((0..=deepest).rfind(|&depth| down_to(depth).count() <= MOST_BOXES).unwrap_or_default()) {
         let colour = match visit.answer {
             Containment::Inside => faint(GREEN, 170),
             Containment::Crossing(_) => AMBER,
@@ -80,7 +88,7 @@ pub(super) fn contacts(sketch: &mut Sketch, lift: DVec3, contacts: &Contacts) {
     for &[low, high] in &contacts.cells {
         sketch.cuboid(low + lift, Aabb { min: Vec3::ZERO, max: (high - low).as_vec3() }, RED);
     }
-    for (triangles, colour, opacity) in [(&contacts.candidates, BLUE, 70), (&contacts.touched, WHITE, 170)] {
+    for (triangles, colour, opacity) in [(&contacts.candidates, BLUE, 70), (&contacts.touched, WHITE, 110)] {
         triangles.iter().for_each(|corners| pane(sketch, &corners.map(|corner| corner + lift), colour, opacity));
     }
 }

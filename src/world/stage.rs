@@ -39,6 +39,8 @@ pub(super) struct Stage {
     scratch: Scratch,
     trace: Trace,
     frames_until_retry: u32,
+    /// The last view that `auto` was asked about, and whether it took the portals.
+    last_choice: Option<(View, bool)>,
 }
 
 /// What one view needs to know besides the model.
@@ -74,6 +76,7 @@ impl Stage {
             scratch: Scratch::default(),
             trace: Trace::default(),
             frames_until_retry: 0,
+            last_choice: None,
         }
     }
 
@@ -215,8 +218,10 @@ impl Stage {
 
     /// Takes the portals' answer in place of the octree's while it saves more time than it costs.
     fn try_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> Option<bool> {
-        if self.frames_until_retry > 0 {
-            self.frames_until_retry -= 1;
+        // A still view keeps its choice, or it would be drawn again for nothing.
+        let repeated = self.last_choice.replace((*query.view, false)).filter(|(view, _)| view == query.view);
+        if !repeated.map_or(self.frames_until_retry == 0, |(_, took_portals)| took_portals) {
+            self.frames_until_retry = self.frames_until_retry.saturating_sub(1);
             return None;
         }
         let started = Instant::now();
@@ -227,6 +232,7 @@ impl Stage {
             self.frames_until_retry = RETRY_FRAMES;
         }
         (saved > 0).then(|| {
+            self.last_choice = Some((*query.view, true));
             std::mem::swap(&mut self.visible, &mut self.through_portals);
             sees_terrain
         })

@@ -153,13 +153,6 @@ impl<'a> Surface<'a> {
 }
 
 /// From zero to a triangle.
-fn distance_squared([a, b, c]: [Vec3A; 3]) -> f32 {
-    let (normal, edges) = ((b - a).cross(c - a).normalize_or_zero(), [(a, b - a), (b, c - b), (c, a - c)]);
-    if edges.iter().all(|&(start, edge)| start.cross(edge).dot(normal) > 0.0) {
-        return a.dot(normal).powi(2);
-    }
-    let to_edge = |(start, edge): (Vec3A, Vec3A)| {
-        (start - edge * (start.dot(edge) / edge.length_squared()).clamp(-1.0, 0.0)).length_squared()
-    };
-    edges.into_iter().map(to_edge).fold(f32::INFINITY, f32::min)
+fn distance_squared(corners: [Vec3A; 3]) -> f32 {
+    crate::geometry::triangle::nearest(corners.map(|corner| corner.as_dvec3())).length_squared() as f32
 }

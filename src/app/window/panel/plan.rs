@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use egui::{Color32, ColorImage, Context, TextureHandle, TextureId};
-use glam::{DVec2, DVec3, Vec3};
+use glam::{DVec2, DVec3, Vec3, Vec3Swizzles};
 
 use super::instruments::colour;
 use crate::world::Model;
@@ -66,5 +66,26 @@ fn draw(model: &Model, cut: f64) -> ColorImage {
                 * if is_edge { 0.6 } else { 1.0 },
         )
     };
-    ColorImage::new([SIDE, SIDE], drops.iter().enumerate().map(pixel).collect())
+    let mut image = ColorImage::new([SIDE, SIDE], drops.iter().enumerate().map(pixel).collect());
+    // Rays from above miss walls that have no thickness.
+    if cut <= high.y || high.y - low.y < 2.5 * STOREY {
+        mark_walls(model, if cut <= high.y { cut } else { low.y.midpoint(high.y) }, &mut image);
+    }
+    image
+}
+
+/// Draws where the model's faces cross a height.
+fn mark_walls(model: &Model, height: f64, image: &mut ColorImage) {
+    let (bounds, level) = (model.scene.bounds(), (height - model.scene.origin().y) as f32);
+    let place = |point: Vec3| (point - bounds.min).xz() / bounds.size().xz() * (SIDE - 1) as f32;
+    for [a, b, c] in model.scene.all_triangles().map(|triangle| model.scene.corners(triangle)) {
+        let edges = [(a, b), (b, c), (c, a)].into_iter().filter(|(from, to)| (from.y < level) != (to.y < level));
+        let mut ends = edges.map(|(from, to)| place(from.lerp(to, (level - from.y) / (to.y - from.y))));
+        if let Some((from, to)) = ends.next().zip(ends.next()) {
+            let steps = from.distance(to).ceil().max(1.0);
+            for at in (0..=steps as u32).map(|step| from.lerp(to, step as f32 / steps).round().as_uvec2()) {
+                image[((at.x as usize).min(SIDE - 1), (at.y as usize).min(SIDE - 1))] = Color32::from_gray(240);
+            }
+        }
+    }
 }
