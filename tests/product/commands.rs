@@ -156,3 +156,21 @@ fn the_generated_citadel_opens() {
             && facts["warnings"] == json!([])
     );
 }
+
+/// These files are never made again: they stand for what users have stored.
+#[test]
+fn files_stored_by_each_format_version_still_open() {
+    let home = Home::new();
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored")).unwrap().map(Result::unwrap) {
+        home.write(file.file_name().to_str().unwrap(), std::fs::read(file.path()).unwrap());
+    }
+    let terrain = home.json("info terrain-1.billod --json");
+    assert_eq!([&terrain["max"], &terrain["mean"], &terrain["voids"]], [&json!(5.0), &json!(3.1), &json!(1)]);
+    assert_eq!(home.stats("terrain-1.billod --pixel-error 0 --culling none")["terrain_triangles"], 3);
+    assert_eq!(home.json("info model-1.billod --json")["area"], 9.0);
+    let config = home.succeeds("config --config config-1.toml");
+    assert!(config.contains("\nfov = 42.0\n") && config.contains("\nforward = [\"W\"]\n"));
+    home.succeeds("render model-1.billod --culling portal --path path-1.toml --size 40x30 -o film.png --stats film.json");
+    let last: serde_json::Value = serde_json::from_slice(&home.read("film-0004.json")).unwrap();
+    assert_eq!([&last["eye"], &last["scene_triangles"]], [&json!([1.0, 1.0, 7.0]), &json!(2)]);
+}
