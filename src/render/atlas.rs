@@ -8,6 +8,9 @@ use glam::UVec2;
 use super::gpu::Gpu;
 use crate::terrain::shading::{PAGE_SIDE, Page, Pages};
 
+/// On a software adapter, no more wait to be copied at once: their staging would double the memory.
+const PAGES_STAGED: usize = 64;
+
 pub(super) struct Atlas {
     pub view: wgpu::TextureView,
     mirrored: Weak<Pages>,
@@ -29,14 +32,17 @@ impl Atlas {
         }
         if let Some(pages) = pages.filter(|pages| Arc::as_ptr(pages) != self.mirrored.as_ptr()) {
             self.mirrored = Arc::downgrade(pages);
-            for page in &pages.pages {
-                if self
-                    .slots
-                    .insert(page.slot, Arc::downgrade(page))
-                    .is_none_or(|old| old.as_ptr() != Arc::as_ptr(page))
-                {
-                    self.write(gpu, page);
+            let is_new = |page: &&Arc<Page>| {
+                self.slots.insert(page.slot, Arc::downgrade(page)).is_none_or(|old| old.as_ptr() != Arc::as_ptr(page))
+            };
+            let new: Vec<_> = pages.pages.iter().filter(is_new).collect();
+            for (number, batch) in new.chunks(PAGES_STAGED).enumerate() {
+                if number > 0 && gpu.is_software() {
+                    gpu.queue.submit([]);
+                    // A failure here is the device's, which reports it by itself.
+                    _ = gpu.wait();
                 }
+                batch.iter().for_each(|page| self.write(gpu, page));
             }
         }
         is_replaced

@@ -60,6 +60,8 @@ impl Builder {
         self.heights = request.wants_heights.then(|| self.heights.take().unwrap_or_else(new_heights));
         let ([low, high], share) =
             (ground.bounds(exaggeration), bytes / (1 + self.heights.iter().chain(&self.drape).count()));
+        // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
+        let share = if ground.terrain.is_paged() { share.min(request.budget_bytes / 12) } else { share };
         let update = |pager: &mut Pager| Arc::new(pager.update(eye, focal_length, low.y..=high.y, share));
         Shading {
             slopes: update(&mut self.slopes),

@@ -170,7 +170,9 @@ fn files_stored_by_each_format_version_still_open() {
     assert_eq!(home.json("info model-1.billod --json")["area"], 9.0);
     let config = home.succeeds("config --config config-1.toml");
     assert!(config.contains("\nfov = 42.0\n") && config.contains("\nforward = [\"W\"]\n"));
-    home.succeeds("render model-1.billod --culling portal --path path-1.toml --size 40x30 -o film.png --stats film.json");
+    home.succeeds(
+        "render model-1.billod --culling portal --path path-1.toml --size 40x30 -o film.png --stats film.json",
+    );
     let last: serde_json::Value = serde_json::from_slice(&home.read("film-0004.json")).unwrap();
     assert_eq!([&last["eye"], &last["scene_triangles"]], [&json!([1.0, 1.0, 7.0]), &json!(2)]);
 }

@@ -8,8 +8,9 @@ use glam::{DVec2, DVec3, IVec2, UVec2, Vec2, Vec2Swizzles, Vec3Swizzles};
 use crate::terrain::Terrain;
 use crate::terrain::bounds::larger;
 
-/// The most texels across the map.
-const MAX_SIDE: usize = 1537;
+/// Enough for a whole SRTM tile of 1201 × 1201, in a texture that any adapter has.
+const MOST_TEXELS: usize = 1_500_000;
+const LONGEST_SIDE: u32 = 8192;
 /// Two floats here, and two bytes in a [`Light`] and again in its texture.
 const BYTES_A_TEXEL: usize = 12;
 /// Radians either side of the sun that still give some light. Wider than the real sun, to hide the texels.
@@ -43,15 +44,21 @@ pub struct Lighting {
 impl Lighting {
     /// Coarser, if it would take more than `bytes`.
     pub fn new(terrain: &Terrain, bytes: usize) -> Self {
-        let (grid, side) = (terrain.grid, (bytes / BYTES_A_TEXEL).isqrt().clamp(65, MAX_SIDE) as u32);
-        let level = (0..).find(|&level| grid.size_at(level).max_element() <= side).unwrap_or_default();
+        let (grid, most) = (terrain.grid, (bytes / BYTES_A_TEXEL).clamp(1 << 12, MOST_TEXELS));
+        let fits = |size: UVec2| size.max_element() <= LONGEST_SIDE && size.element_product() as usize <= most;
+        let level = (0..).find(|&level| fits(grid.size_at(level))).unwrap_or_default();
         let (size, spacing) = (grid.size_at(level), (grid.spacing * f64::from(1 << level)).as_vec2());
         let heights = Raster { width: size.x as usize, values: terrain.read(level, IVec2::ZERO, size) };
         let metres = spacing.element_product().sqrt();
         let around = |texels: f32| {
-            heights.blurred(texels * metres / spacing.y).transposed().blurred(texels * metres / spacing.x).transposed()
+            heights
+                .clone()
+                .blurred(texels * metres / spacing.y)
+                .transposed()
+                .blurred(texels * metres / spacing.x)
+                .transposed()
         };
-        let (near, far) = rayon::join(|| around(3.0), || around(18.0));
+        let (near, far) = (around(3.0), around(18.0));
         let means = near.values.iter().zip(&far.values);
         let prominence = heights
             .values
@@ -123,9 +130,9 @@ impl Raster {
     }
 
     /// A mean that fades over `rows` up and down each column, and starts afresh after a void.
-    fn blurred(&self, rows: f32) -> Self {
-        let (mut blurred, weight) = (self.clone(), 1.0 / (1.0 + rows));
-        let mut lines: Vec<_> = blurred.values.chunks_mut(self.width).collect();
+    fn blurred(mut self, rows: f32) -> Self {
+        let weight = 1.0 / (1.0 + rows);
+        let mut lines: Vec<_> = self.values.chunks_mut(self.width).collect();
         for _ in 0..2 {
             let mut mean = vec![f32::NAN; self.width];
             for line in &mut lines {
@@ -136,7 +143,7 @@ impl Raster {
             }
             lines.reverse();
         }
-        blurred
+        self
     }
 
     /// Carries the tops of two shadows, of the sun's lower and upper edge, away from the sun.

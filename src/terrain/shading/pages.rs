@@ -121,7 +121,14 @@ impl Pager {
                 (centre + radius).cmpge(DVec2::NEG_ONE).all() && (centre - radius).cmple(size.as_dvec2()).all();
             if radius_squared > 0.0 && is_near {
                 let (first, last) = (page(centre - radius), page(centre + radius));
-                wanted.extend((first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| (level, uvec2(x, y)))));
+                // The window's corners are out of reach, unless the image lies askew and the reach is no upright ellipse.
+                let is_upright = rows.x_axis.dot(rows.y_axis).abs() < 1e-6 * per_metre.element_product();
+                let is_in_reach = |index: &UVec2| {
+                    let nearest = centre.clamp(index.as_dvec2() * step - 1.0, (index + 1).as_dvec2() * step + 1.0);
+                    !is_upright || ((nearest - centre) / radius).length_squared() <= 1.0
+                };
+                let window = (first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| uvec2(x, y)));
+                wanted.extend(window.filter(is_in_reach).map(|index| (level, index)));
             }
         }
 
