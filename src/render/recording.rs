@@ -1,7 +1,7 @@
 //! A frame's draws, listed first and then submitted.
 //!
-//! A software adapter keeps about 200 bytes for every triangle until its pass is finished. So there
-//! a large frame goes in several passes, one at a time.
+//! A software adapter keeps some hundreds of bytes for every triangle until its pass is finished. So
+//! there a very large frame goes in several passes, one at a time, which costs some speed.
 
 use std::ops::Range;
 
@@ -11,7 +11,9 @@ use super::pipeline::Stroke;
 use super::target::{Output, Target};
 use crate::world::settings::Draw;
 
-const SOFTWARE_BATCH_INDICES: u32 = 3 << 18;
+/// On a software adapter, a frame with more indices than the first goes in passes of the second.
+const LARGE_FRAME: usize = 3 * 400_000;
+const BATCH: u32 = 3 * 100_000;
 
 /// What some draws in a row have in common, besides the globals.
 #[derive(Clone)]
@@ -58,16 +60,13 @@ struct Call {
 pub(super) struct Recording<'a> {
     pub gpu: &'a Gpu,
     pub output: Output,
-    batch_indices: u32,
     states: Vec<State>,
-    /// Each batch is a pass, with the number of its indices.
-    batches: Vec<(Vec<Call>, u32)>,
+    calls: Vec<Call>,
 }
 
 impl<'a> Recording<'a> {
     pub fn new(gpu: &'a Gpu, output: Output) -> Self {
-        let batch_indices = if gpu.is_software() { SOFTWARE_BATCH_INDICES } else { u32::MAX / 6 * 6 };
-        Self { gpu, output, batch_indices, states: Vec::new(), batches: vec![Default::default()] }
+        Self { gpu, output, states: Vec::new(), calls: Vec::new() }
     }
 
     /// For the draws that follow.
@@ -81,28 +80,35 @@ impl<'a> Recording<'a> {
 
     pub fn draw(&mut self, stroke: Stroke, triangles: Range<u32>, instance: u32) {
         let each = if stroke.draw == Draw::Wireframe { 6 } else { 3 };
-        let (indices, most) = (triangles.start * each..triangles.end * each, self.batch_indices);
+        let (indices, most) =
+            (triangles.start * each..triangles.end * each, if self.gpu.is_software() { BATCH } else { u32::MAX });
         for start in indices.clone().step_by(most as usize) {
             self.push(start..indices.end.min(start.saturating_add(most)), instance);
         }
     }
 
     fn push(&mut self, range: Range<u32>, instance: u32) {
-        let (count, call) = (range.end - range.start, Call { state: self.states.len() - 1, range, instance });
-        match self.batches.last_mut().filter(|(_, indices)| indices.saturating_add(count) <= self.batch_indices) {
-            Some((calls, indices)) => {
-                calls.push(call);
-                *indices = indices.saturating_add(count);
-            }
-            None => self.batches.push((vec![call], count)),
+        self.calls.push(Call { state: self.states.len() - 1, range, instance });
+    }
+
+    /// The calls of each pass. There is always one, since it clears the target.
+    fn batches(&self) -> Vec<&[Call]> {
+        if !self.gpu.is_software() || self.calls.iter().map(|call| call.range.len()).sum::<usize>() <= LARGE_FRAME {
+            return vec![&self.calls];
         }
+        let mut indices = 0;
+        let is_full = |call: &Call| {
+            indices += call.range.len();
+            (indices >= BATCH as usize).then(|| indices = 0).is_some()
+        };
+        self.calls.split_inclusive(is_full).collect()
     }
 
     /// Returns the number of draw calls.
     pub fn submit(self, target: &Target, globals: &wgpu::BindGroup, clock: Option<&Clock>) -> u32 {
-        let mut under_way = None;
-        for (number, (calls, _)) in self.batches.iter().enumerate() {
-            let ends = [number == 0, number + 1 == self.batches.len()];
+        let (batches, mut under_way) = (self.batches(), None);
+        for (number, calls) in batches.iter().enumerate() {
+            let ends = [number == 0, number + 1 == batches.len()];
             let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
             let mut pass = target.begin(&mut encoder, ends, clock.and_then(|clock| clock.writes(ends)));
             pass.set_bind_group(0, globals, &[]);
@@ -124,6 +130,6 @@ impl<'a> Recording<'a> {
             }
             under_way = Some(self.gpu.queue.submit([encoder.finish()]));
         }
-        self.batches.iter().map(|(calls, _)| calls.len() as u32).sum()
+        self.calls.len() as u32
     }
 }
