@@ -1,6 +1,7 @@
 """What the measuring scripts share: running, timing, and rows of a Markdown table."""
 import json
 import os
+import re
 import statistics
 import subprocess
 import time
@@ -84,3 +85,17 @@ def grid_triangles(columns, rows):
     import numpy
     corner = numpy.arange(columns * rows, dtype="u4").reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
     return (corner + numpy.array([0, columns, 1, 1, columns, columns + 1], dtype="u4")).reshape(-1, 3)
+
+
+def crate_tables(printed):
+    """The terrain benchmark's own table, then billod's time over each peer's from criterion's `work/size/who` lines."""
+    print("", *(line for line in printed.splitlines() if line.startswith("|")), sep="\n")
+    units, times = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1}, {}
+    for work, size, who, middle, unit in re.findall(r"^([\w ]+)/(\d+)/([^\n:]+?)\s+time:\s+\[\S+ \S+ (\S+) (\S+)", printed, re.M):
+        times.setdefault(work, {}).setdefault(who, {})[int(size)] = float(middle) * units[unit]
+    heading("Time ÷ the peer's, by triangles", "1,000", "10,000", "100,000", "1,000,000")
+    for work, runs in times.items():
+        peers = [who for who in runs if not who.startswith("billod")]
+        for who in (who for who in runs if who not in peers):
+            ratios = (f"{time / min(runs[peer][size] for peer in peers):.2f}×" for size, time in runs[who].items())
+            print(f"| {work}: {who}, against {' or '.join(peers)} | " + " | ".join(ratios) + " |")

@@ -23,7 +23,7 @@ use crate::visibility::tree::{Trace, Tree};
 
 /// Ranges beyond this many are joined, hidden triangles and all.
 const MAX_DRAWS: usize = 1024;
-/// After portals have failed to pay, `auto` tries them again this many frames later.
+/// After portals have failed to pay, `auto` tries them again this many frames later, or once the view is very different.
 const RETRY_FRAMES: u32 = 20;
 const NODE_COLOUR: Colour = [120, 220, 130, 200];
 
@@ -39,6 +39,8 @@ pub(super) struct Stage {
     scratch: Scratch,
     trace: Trace,
     frames_until_retry: u32,
+    /// How many triangles there were to save when portals were last tried.
+    unsaved: usize,
     /// The last view that `auto` was asked about, and whether it took the portals.
     last_choice: Option<(View, bool)>,
 }
@@ -76,6 +78,7 @@ impl Stage {
             scratch: Scratch::default(),
             trace: Trace::default(),
             frames_until_retry: 0,
+            unsaved: 0,
             last_choice: None,
         }
     }
@@ -220,17 +223,18 @@ impl Stage {
     fn try_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> Option<bool> {
         // A still view keeps its choice, or it would be drawn again for nothing.
         let repeated = self.last_choice.replace((*query.view, false)).filter(|(view, _)| view == query.view);
-        if !repeated.map_or(self.frames_until_retry == 0, |(_, took_portals)| took_portals) {
+        let all = self.visible.triangles() + query.terrain_triangles;
+        let is_due = self.frames_until_retry == 0 || !(self.unsaved / 2..=self.unsaved * 2).contains(&all);
+        if !repeated.map_or(is_due, |(_, took_portals)| took_portals) {
             self.frames_until_retry = self.frames_until_retry.saturating_sub(1);
             return None;
         }
         let started = Instant::now();
         let sees_terrain = self.look_through_portals(rooms, view, query);
         let kept = self.through_portals.triangles() + if sees_terrain { query.terrain_triangles } else { 0 };
-        let saved = (self.visible.triangles() + query.terrain_triangles).saturating_sub(kept);
-        if saved as f64 * query.triangle_seconds < started.elapsed().as_secs_f64() {
-            self.frames_until_retry = RETRY_FRAMES;
-        }
+        let saved = all.saturating_sub(kept);
+        let has_paid = saved as f64 * query.triangle_seconds >= started.elapsed().as_secs_f64();
+        (self.frames_until_retry, self.unsaved) = (if has_paid { 0 } else { RETRY_FRAMES }, all);
         (saved > 0).then(|| {
             self.last_choice = Some((*query.view, true));
             std::mem::swap(&mut self.visible, &mut self.through_portals);
