@@ -44,6 +44,9 @@ impl Variant {
     }
 }
 
+/// Enough for a frame and its draft. There are hundreds of variants, and on a software adapter each takes megabytes.
+const MOST_KEPT: usize = 16;
+
 pub(super) struct Pipelines {
     source: &'static str,
     module: Option<wgpu::ShaderModule>,
@@ -72,6 +75,9 @@ impl Pipelines {
     }
 
     pub fn get(&mut self, gpu: &Gpu, variant: Variant) -> &wgpu::RenderPipeline {
+        if self.made.len() >= MOST_KEPT && !self.made.contains_key(&variant) {
+            self.made.clear();
+        }
         self.made.entry(variant).or_insert_with_key(|variant| {
             let source = wgpu::ShaderSource::Wgsl(self.source.into());
             let module = &*self.module.get_or_insert_with(|| {

@@ -134,6 +134,7 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
             desktop.resident_pages()
         };
         let (warm, later) = (play(150 * rounds), play(150 * rounds));
+        println!("{backend}: {warm} pages, then {later}");
         assert!(later < warm * 3 / 2, "{warm} pages grew to {later} on {backend}");
         desktop.xdotool("key ctrl+q");
         assert_eq!(desktop.exit_status(), Some(0));
