@@ -22,6 +22,7 @@ pub struct Gpu {
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    is_software: bool,
     fault: Arc<OnceLock<String>>,
 }
 
@@ -75,7 +76,7 @@ impl Gpu {
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
         device.set_device_lost_callback(move |_, reason| _ = on_loss.set(format!("it was lost. {reason}")));
-        Ok((Self { instance, adapter, device, queue, fault }, surface))
+        Ok((Self { instance, adapter, device, queue, is_software, fault }, surface))
     }
 
     pub fn adapters() -> Vec<wgpu::AdapterInfo> {
@@ -102,7 +103,7 @@ impl Gpu {
     }
 
     pub fn is_software(&self) -> bool {
-        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+        self.is_software
     }
 
     /// Roughly what a triangle costs to draw, with its share of hidden pixels.

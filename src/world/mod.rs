@@ -33,6 +33,7 @@ pub mod typed;
 mod worker;
 
 use std::ops::ControlFlow;
+#[cfg(test)]
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3, UVec2};
@@ -115,7 +116,8 @@ impl World {
         }
     }
 
-    /// For work with no window to wake.
+    /// With no window to wake, at the first view.
+    #[cfg(test)]
     pub fn headless(settings: Settings, content: Content) -> Self {
         let mut world = Self::new(settings, Arc::new(|| ()));
         world.show(content);
@@ -139,10 +141,10 @@ impl World {
     pub fn aim(&mut self, eye: Option<DVec3>, look_at: Option<DVec3>) {
         let exaggeration = self.settings.look.exaggeration;
         let [low, high] = self.content.bounds(exaggeration);
-        let first = framing::first_view(&self.content, &self.view(), exaggeration);
-        self.home = (eye.is_some() || look_at.is_some())
-            .then(|| Camera::looking_at(eye.unwrap_or(first.eye), look_at.unwrap_or((low + high) / 2.0)));
-        (self.camera, self.exaggeration) = (self.home.unwrap_or(first), exaggeration);
+        let first = || framing::first_view(&self.content, &self.view(), exaggeration);
+        let home = (eye.is_some() || look_at.is_some())
+            .then(|| Camera::looking_at(eye.unwrap_or_else(|| first().eye), look_at.unwrap_or((low + high) / 2.0)));
+        (self.camera, self.home, self.exaggeration) = (home.unwrap_or_else(first), home, exaggeration);
         (self.tool, self.frozen) = (Tool::Fly, None);
     }
 

@@ -10,6 +10,7 @@ mod info;
 mod render;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(super) use self::bench::Bench;
 pub(super) use self::cache::Cache;
@@ -52,7 +53,8 @@ fn open_with_renderer(files: &[PathBuf], settings: Settings, options: &Options) 
         let renderer = scope.spawn(|| Gpu::headless().map(Renderer::new));
         (open(files, &settings), renderer.join())
     });
-    let mut world = World::headless(settings, content?);
+    let mut world = World::new(settings, Arc::new(|| ()));
+    world.show(content?);
     world.aim(options.eye, options.look_at);
     let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     world.triangle_seconds = renderer.gpu.triangle_seconds();

@@ -69,7 +69,7 @@ impl Render {
             if let Some(name) = names.2 {
                 let stats = serde_json::json!({
                     "culling": world.settings.scene.culling,
-                "culling_used": frame.stats.culling,
+                    "culling_used": frame.stats.culling,
                     "terrain_triangles": frame.stats.terrain_triangles,
                     "scene_triangles": frame.stats.scene_triangles,
                     "draw_calls": draw_calls,

@@ -119,7 +119,7 @@ impl App {
         }
         self.steered_at
             .take_if(|at| now - *at > screen::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
-        let is_slow = session.world.settings.window.adaptive_quality && screen.gpu().is_software();
+        let is_slow = screen::may_draft(&session.world.settings, screen.gpu());
         session.world.haste =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_HASTE } else { 1.0 };
         let frame = session.step(&input, elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));

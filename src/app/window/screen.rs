@@ -27,6 +27,11 @@ const DRAFT_PIXELS: f64 = 200_000.0;
 /// A device that fails again this soon after a restart is given up on.
 const PROBATION: Duration = Duration::from_secs(5);
 
+/// Whether quality gives way while the view moves.
+pub(super) fn may_draft(settings: &Settings, gpu: &Gpu) -> bool {
+    settings.window.adaptive_quality && gpu.is_software()
+}
+
 pub(super) struct Screen {
     device: Device,
     input: egui_winit::State,
@@ -100,8 +105,7 @@ impl Device {
         let unchanged = self.drawn.take().filter(|drawn| drawn.from == from);
         let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);
         let wait = REST.saturating_sub(changed_at.elapsed());
-        let is_slow = world.settings.window.adaptive_quality && self.renderer.gpu.is_software();
-        let is_draft = is_slow && (!wait.is_zero() || world.haste > 1.0);
+        let is_draft = may_draft(&world.settings, &self.renderer.gpu) && (!wait.is_zero() || world.haste > 1.0);
         if unchanged.is_none_or(|drawn| drawn.is_draft != is_draft) {
             self.draw(world, frame, is_draft);
         }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use toml::{Table, Value};
 
@@ -93,6 +94,7 @@ fn is_unset(text: &str) -> bool {
 impl Setting {
     /// Whether it can be unset, which it is by default.
     pub fn is_optional(&self) -> bool {
-        Settings::default().table().get(self.section).and_then(|section| section.get(self.name)).is_none()
+        static DEFAULTS: LazyLock<Table> = LazyLock::new(|| Settings::default().table());
+        DEFAULTS.get(self.section).and_then(|section| section.get(self.name)).is_none()
     }
 }
