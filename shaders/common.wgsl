@@ -22,7 +22,8 @@ struct Globals {
     lamp_falloff: f32,
     // Less than one under an overlay.
     brightness: f32,
-    unused: vec2f,
+    // The width and height of a pixel, as shares of `right` and `up`.
+    pixel: vec2f,
 }
 
 @group(0) @binding(0) var<uniform> globals: Globals;

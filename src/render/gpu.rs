@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 use glam::UVec2;
 use wgpu::util::DeviceExt;
 
+use crate::world::DrawCost;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum GpuError {
     #[error(
@@ -23,6 +25,8 @@ pub struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     is_software: bool,
+    /// Whether shaders can work from the depths drawn. OpenGL's are too coarse, since they run from −1.
+    pub(super) reads_depths: bool,
     fault: Arc<OnceLock<String>>,
 }
 
@@ -76,7 +80,8 @@ impl Gpu {
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
         device.set_device_lost_callback(move |_, reason| _ = on_loss.set(format!("it was lost. {reason}")));
-        Ok((Self { instance, adapter, device, queue, is_software, fault }, surface))
+        let reads_depths = adapter.get_info().backend != wgpu::Backend::Gl;
+        Ok((Self { instance, adapter, device, queue, is_software, reads_depths, fault }, surface))
     }
 
     pub fn adapters() -> Vec<wgpu::AdapterInfo> {
@@ -106,9 +111,11 @@ impl Gpu {
         self.is_software
     }
 
-    /// Roughly what a triangle costs to draw, with its share of hidden pixels.
-    pub fn triangle_seconds(&self) -> f64 {
-        if self.is_software() { 3e-7 } else { 1e-9 }
+    pub fn draw_cost(&self) -> DrawCost {
+        match self.is_software() {
+            true => DrawCost { triangle_seconds: 3e-7, worth_sifting: self.reads_depths.then_some(30_000) },
+            false => DrawCost::default(),
+        }
     }
 
     pub(super) fn buffer(&self, usage: wgpu::BufferUsages, contents: &[u8]) -> wgpu::Buffer {

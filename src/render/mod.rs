@@ -2,12 +2,16 @@
 
 mod atlas;
 mod clock;
+mod depths;
 mod gpu;
 mod grain;
 mod materials;
+mod mirror;
 mod pipeline;
+mod readback;
 mod recording;
 mod scene;
+mod sieve;
 mod sketch;
 mod target;
 mod terrain;
@@ -21,12 +25,22 @@ use self::pipeline::{Layer, Pipelines, Variant, shader};
 use self::recording::{Recording, State};
 use self::scene::SceneRenderer;
 use self::sketch::SketchRenderer;
+use self::target::Canvas;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
 use self::uniforms::Globals;
 use crate::world::Frame;
+use crate::world::settings::{Draw, Style};
 
-const SKY_SHADER: &str = shader!("sky");
+const SKY_SHADER: &str = shader!("screen", "sky");
+
+/// What a frame sent to the GPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sent {
+    pub draw_calls: u32,
+    /// The frame's, less any that were found hidden while it was drawn.
+    pub scene_triangles: usize,
+}
 
 pub struct Renderer {
     pub gpu: Gpu,
@@ -45,7 +59,7 @@ impl Renderer {
             (gpu.empty_buffer(wgpu::BufferUsages::UNIFORM, size_of::<Globals>()), gpu.layout(&[gpu::UNIFORM]));
         Self {
             bindings: gpu.bind(&layout, [globals.as_entire_binding()]),
-            sky: Pipelines::new(&gpu, SKY_SHADER, &[&layout], &[]),
+            sky: Pipelines::new(&gpu, SKY_SHADER, &[Some(&layout)], &[]),
             terrain: None,
             scene: None,
             sketch: SketchRenderer::new(&gpu, &layout),
@@ -55,30 +69,49 @@ impl Renderer {
         }
     }
 
-    /// Submits the work without waiting for its end, and returns the number of draw calls.
-    pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> u32 {
+    /// Submits the work without waiting for its end.
+    pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Sent {
         let (gpu, output) = (&self.gpu, target.output);
-        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame)));
-        let mut recording = Recording::new(gpu, output);
+        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame, target.size)));
+        let mut recording = Recording::new(gpu, target, &self.bindings, clock);
 
-        // Models first: they stand in front of the ground, whose pixels cost more.
-        self.scene =
-            frame.model.as_ref().map(|_| self.scene.take().unwrap_or_else(|| SceneRenderer::new(gpu, &self.layout)));
-        let mut model = self.scene.as_mut().zip(frame.model.as_ref());
-        model.iter_mut().for_each(|(scene, model)| scene.draw(&mut recording, frame, model, false));
-        if let Some(terrain) = &frame.terrain {
-            self.terrain.get_or_insert_with(|| TerrainRenderer::new(gpu, &self.layout)).draw(
-                &mut recording,
-                frame,
-                terrain,
-            );
+        self.scene.take_if(|_| frame.model.is_none());
+        // Portals leave the terrain out of a frame while it is still open.
+        self.terrain.take_if(|terrain| frame.terrain.is_none() && !terrain.is_in_use());
+        let mut model = (frame.model.as_ref())
+            .map(|model| (self.scene.get_or_insert_with(|| SceneRenderer::new(gpu, &self.layout)), model));
+        let mut terrain = (frame.terrain.as_ref())
+            .map(|terrain| (self.terrain.get_or_insert_with(|| TerrainRenderer::new(gpu, &self.layout)), terrain));
+
+        let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
+        let deferred = terrain.take_if(|_| gpu.reads_depths && output != Output::Depth && !shows_mesh);
+        let has_sky = output != Output::Depth && deferred.is_none();
+        if let Some((renderer, terrain)) = deferred {
+            renderer.draw(&mut recording, frame, terrain, Layer::Shape);
+            recording.end_pass(Canvas::Depth);
+            if model.is_none() && frame.sketch.is_empty() {
+                renderer.paint(&mut recording, frame, terrain, Output::Picture { antialiased: false });
+                return Sent { draw_calls: recording.finish(Canvas::Colour), scene_triangles: 0 };
+            }
+            renderer.paint(&mut recording, frame, terrain, output);
+            recording.end_pass(Canvas::Colour);
         }
-        if output != Output::Depth {
+        let mut draw_model = |recording: &mut Recording, blended| {
+            model.as_mut().map_or(0, |(renderer, model)| renderer.draw(recording, frame, model, blended))
+        };
+        // Models stand in front of the ground, whose pixels cost more.
+        let mut scene_triangles = draw_model(&mut recording, false);
+        if let Some((renderer, terrain)) = terrain {
+            renderer.draw(&mut recording, frame, terrain, Layer::Solid);
+        }
+        if has_sky {
             recording.set(State::bare(self.sky.get(gpu, Variant::new(output, Layer::Background))));
             recording.draw_vertices(3);
-            model.iter_mut().for_each(|(scene, model)| scene.draw(&mut recording, frame, model, true));
+        }
+        if output != Output::Depth {
+            scene_triangles += draw_model(&mut recording, true);
             self.sketch.draw(&mut recording, &frame.sketch);
         }
-        recording.submit(target, &self.bindings, clock)
+        Sent { draw_calls: recording.finish(Canvas::Both), scene_triangles }
     }
 }

@@ -27,6 +27,10 @@ pub(super) enum Layer {
     Hidden,
     /// Only where nothing is.
     Background,
+    /// Depth alone, in a pass with no colour.
+    Shape,
+    /// Colour alone, in a pass with no depth.
+    Paint,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,7 +52,7 @@ impl Variant {
 const MOST_KEPT: usize = 16;
 
 pub(super) struct Pipelines {
-    source: &'static str,
+    source: String,
     module: Option<wgpu::ShaderModule>,
     layout: wgpu::PipelineLayout,
     buffers: &'static [Option<wgpu::VertexBufferLayout<'static>>],
@@ -56,17 +60,16 @@ pub(super) struct Pipelines {
 }
 
 impl Pipelines {
-    /// The shader's entry points are `vertex`, `shade` and, if it is drawn for depth, `measure`.
+    /// The shader's entry points are `vertex` and, as its variants need them, `shade`, `shape` and `measure`.
     pub fn new(
         gpu: &Gpu,
-        source: &'static str,
-        groups: &[&wgpu::BindGroupLayout],
+        source: impl Into<String>,
+        groups: &[Option<&wgpu::BindGroupLayout>],
         buffers: &'static [Option<wgpu::VertexBufferLayout<'static>>],
     ) -> Self {
-        let groups: Vec<_> = groups.iter().copied().map(Some).collect();
-        let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() };
+        let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: groups, ..Default::default() };
         Self {
-            source,
+            source: source.into(),
             module: None,
             layout: gpu.device.create_pipeline_layout(&descriptor),
             buffers,
@@ -79,7 +82,7 @@ impl Pipelines {
             self.made.clear();
         }
         self.made.entry(variant).or_insert_with_key(|variant| {
-            let source = wgpu::ShaderSource::Wgsl(self.source.into());
+            let source = wgpu::ShaderSource::Wgsl(self.source.as_str().into());
             let module = &*self.module.get_or_insert_with(|| {
                 gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
             });
@@ -87,6 +90,12 @@ impl Pipelines {
             let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
             let blend =
                 matches!(variant.layer, Layer::Glass | Layer::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
+            let colour = [Some(wgpu::ColorTargetState { blend, ..variant.output.format().into() })];
+            let (entry_point, targets) = match (variant.layer, variant.output) {
+                (Layer::Shape, _) => ("shape", &[][..]),
+                (_, Output::Depth) => ("measure", &colour[..]),
+                _ => ("shade", &colour[..]),
+            };
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: None,
                 layout: Some(&self.layout),
@@ -101,9 +110,9 @@ impl Pipelines {
                     cull_mode: variant.one_sided.then_some(wgpu::Face::Back),
                     ..Default::default()
                 },
-                depth_stencil: Some(wgpu::DepthStencilState {
+                depth_stencil: (variant.layer != Layer::Paint).then(|| wgpu::DepthStencilState {
                     format: DEPTH_FORMAT,
-                    depth_write_enabled: Some(variant.layer == Layer::Solid),
+                    depth_write_enabled: Some(matches!(variant.layer, Layer::Solid | Layer::Shape)),
                     // Depth is reversed: nearer is greater.
                     depth_compare: Some(match variant.layer {
                         Layer::Hidden => wgpu::CompareFunction::Less,
@@ -115,13 +124,9 @@ impl Pipelines {
                 multisample: wgpu::MultisampleState { count: variant.output.samples(), ..Default::default() },
                 fragment: Some(wgpu::FragmentState {
                     module,
-                    entry_point: Some(if variant.output == Output::Depth { "measure" } else { "shade" }),
+                    entry_point: Some(entry_point),
                     compilation_options,
-                    targets: &[Some(wgpu::ColorTargetState {
-                        format: variant.output.format(),
-                        blend,
-                        write_mask: wgpu::ColorWrites::ALL,
-                    })],
+                    targets,
                 }),
                 multiview_mask: None,
                 cache: None,
@@ -138,6 +143,9 @@ pub(super) struct Stroke {
 }
 
 impl Stroke {
+    /// With nothing over them.
+    pub const FACES: Self = Self { draw: Draw::Shaded, ink: 0 };
+
     pub fn all(draw: Draw, output: Output) -> impl Iterator<Item = Self> {
         let is_inked = draw != Draw::Shaded && output != Output::Depth;
         [Self { draw: Draw::Shaded, ink: is_inked.into() }].into_iter().chain(is_inked.then_some(Self { draw, ink: 2 }))

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::clock::Clock;
 use super::gpu::Gpu;
 use super::pipeline::Stroke;
-use super::target::{Output, Target};
+use super::target::{Canvas, Target, Turn};
 use crate::world::settings::Draw;
 
 /// On a software adapter, a frame with more indices than the first goes in passes of the second.
@@ -19,7 +19,8 @@ const BATCH: u32 = 3 * 100_000;
 #[derive(Clone)]
 pub(super) struct State {
     pub pipeline: wgpu::RenderPipeline,
-    pub bindings: Option<wgpu::BindGroup>,
+    /// The shader's own, then the depths drawn so far.
+    pub bindings: [Option<wgpu::BindGroup>; 2],
     /// Vertices, then instances.
     pub buffers: [Option<wgpu::Buffer>; 2],
     /// With where in the buffer they start.
@@ -28,14 +29,14 @@ pub(super) struct State {
 
 impl State {
     pub fn bare(pipeline: &wgpu::RenderPipeline) -> Self {
-        Self { pipeline: pipeline.clone(), bindings: None, buffers: [None, None], indices: None }
+        Self { pipeline: pipeline.clone(), bindings: [None, None], buffers: [None, None], indices: None }
     }
 
     /// Sets what differs from `before`.
     fn apply(&self, pass: &mut wgpu::RenderPass, before: Option<&Self>) {
         if before.is_none_or(|before| (&before.pipeline, &before.bindings) != (&self.pipeline, &self.bindings)) {
             pass.set_pipeline(&self.pipeline);
-            pass.set_bind_group(1, self.bindings.as_ref(), &[]);
+            (1..).zip(&self.bindings).for_each(|(group, bindings)| pass.set_bind_group(group, bindings.as_ref(), &[]));
         }
         for (slot, buffer) in self.buffers.iter().enumerate() {
             if let Some(buffer) =
@@ -59,14 +60,31 @@ struct Call {
 
 pub(super) struct Recording<'a> {
     pub gpu: &'a Gpu,
-    pub output: Output,
+    pub target: &'a Target,
+    pub globals: &'a wgpu::BindGroup,
+    clock: Option<&'a Clock>,
+    /// Ended, and not yet submitted.
+    passes: Vec<wgpu::CommandBuffer>,
+    /// Of all the passes ended.
+    pub draw_calls: u32,
+    is_begun: [bool; 2],
     states: Vec<State>,
     calls: Vec<Call>,
 }
 
 impl<'a> Recording<'a> {
-    pub fn new(gpu: &'a Gpu, output: Output) -> Self {
-        Self { gpu, output, states: Vec::new(), calls: Vec::new() }
+    pub fn new(gpu: &'a Gpu, target: &'a Target, globals: &'a wgpu::BindGroup, clock: Option<&'a Clock>) -> Self {
+        Self {
+            gpu,
+            target,
+            globals,
+            clock,
+            passes: Vec::new(),
+            draw_calls: 0,
+            is_begun: [false; 2],
+            states: Vec::new(),
+            calls: Vec::new(),
+        }
     }
 
     /// For the draws that follow.
@@ -92,44 +110,68 @@ impl<'a> Recording<'a> {
     }
 
     /// The calls of each pass. There is always one, since it clears the target.
-    fn batches(&self) -> Vec<&[Call]> {
-        if !self.gpu.is_software() || self.calls.iter().map(|call| call.range.len()).sum::<usize>() <= LARGE_FRAME {
-            return vec![&self.calls];
+    fn batches<'c>(&self, calls: &'c [Call]) -> Vec<&'c [Call]> {
+        if !self.gpu.is_software() || calls.iter().map(|call| call.range.len()).sum::<usize>() <= LARGE_FRAME {
+            return vec![calls];
         }
         let mut indices = 0;
         let is_full = |call: &Call| {
             indices += call.range.len();
             (indices >= BATCH as usize).then(|| indices = 0).is_some()
         };
-        self.calls.split_inclusive(is_full).collect()
+        calls.split_inclusive(is_full).collect()
     }
 
-    /// Returns the number of draw calls.
-    pub fn submit(self, target: &Target, globals: &wgpu::BindGroup, clock: Option<&Clock>) -> u32 {
-        let (batches, mut under_way) = (self.batches(), None);
-        for (number, calls) in batches.iter().enumerate() {
-            let ends = [number == 0, number + 1 == batches.len()];
-            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-            let mut pass = target.begin(&mut encoder, ends, clock.and_then(|clock| clock.writes(ends)));
-            pass.set_bind_group(0, globals, &[]);
-            let mut before = None;
-            for calls in calls.chunk_by(|a, b| a.state == b.state) {
-                let state = &self.states[calls[0].state];
-                state.apply(&mut pass, before.replace(state));
-                for &Call { ref range, instance, .. } in calls {
-                    match state.indices {
-                        Some(_) => pass.draw_indexed(range.clone(), 0, instance..instance + 1),
-                        None => pass.draw(range.clone(), 0..1),
-                    }
+    /// Makes a pass of what has been listed, and leaves the target open for more.
+    pub fn end_pass(&mut self, canvas: Canvas) {
+        self.close(canvas, false);
+    }
+
+    /// Submits all the rest, and returns the number of draw calls in the frame.
+    pub fn finish(mut self, canvas: Canvas) -> u32 {
+        self.close(canvas, true);
+        self.submit();
+        self.draw_calls
+    }
+
+    /// The passes that have been ended.
+    pub fn submit(&mut self) -> wgpu::SubmissionIndex {
+        self.gpu.queue.submit(self.passes.drain(..))
+    }
+
+    fn close(&mut self, canvas: Canvas, ends_frame: bool) {
+        let calls = std::mem::take(&mut self.calls);
+        let batches = self.batches(&calls);
+        for (number, batch) in (1..).zip(&batches) {
+            let under_way = (number > 1).then(|| self.submit());
+            let turn = Turn { canvas, is_begun: self.is_begun, is_last: ends_frame && number == batches.len() };
+            self.passes.push(self.encode(batch, turn));
+            self.is_begun = [self.is_begun[0] || canvas != Canvas::Depth, self.is_begun[1] || canvas != Canvas::Colour];
+            if under_way.is_some() {
+                // A failure here is the device's, which reports it by itself.
+                _ = self.gpu.device.poll(wgpu::PollType::Wait { submission_index: under_way, timeout: None });
+            }
+        }
+        self.draw_calls += calls.len() as u32;
+    }
+
+    fn encode(&self, calls: &[Call], turn: Turn) -> wgpu::CommandBuffer {
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let stamps = self.clock.and_then(|clock| clock.writes([turn.is_begun == [false; 2], turn.is_last]));
+        let mut pass = self.target.begin(&mut encoder, turn, stamps);
+        pass.set_bind_group(0, self.globals, &[]);
+        let mut before = None;
+        for calls in calls.chunk_by(|a, b| a.state == b.state) {
+            let state = &self.states[calls[0].state];
+            state.apply(&mut pass, before.replace(state));
+            for &Call { ref range, instance, .. } in calls {
+                match state.indices {
+                    Some(_) => pass.draw_indexed(range.clone(), 0, instance..instance + 1),
+                    None => pass.draw(range.clone(), 0..1),
                 }
             }
-            drop(pass);
-            if let submission_index @ Some(_) = under_way.take() {
-                // A failure here is the device's, which reports it by itself.
-                _ = self.gpu.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
-            }
-            under_way = Some(self.gpu.queue.submit([encoder.finish()]));
         }
-        self.calls.len() as u32
+        drop(pass);
+        encoder.finish()
     }
 }

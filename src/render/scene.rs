@@ -1,15 +1,18 @@
-//! Draws runs of a model's triangles. Buffers never change: culling only chooses the runs.
+//! Draws runs of a model's triangles, straight from its buffers or through the sieve.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::ops::Range;
+use std::sync::Arc;
 
 use glam::Vec3;
 use wgpu::BufferUsages;
 
 use super::gpu::{Gpu, Stream};
 use super::materials::{self, Materials};
+use super::mirror::Mirror;
 use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
 use super::recording::{Recording, State};
+use super::sieve::Sieve;
+use super::target::Output;
 use crate::scene::{Pass, Scene, Vertex};
 use crate::world::settings::Draw;
 use crate::world::{Frame, ModelFrame};
@@ -29,30 +32,34 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     }),
 ];
 
+/// Triangles of one scene and one pass.
+pub(super) struct Piece<'a> {
+    pub scene: &'a Arc<Scene>,
+    pub pass: Pass,
+    /// Which of the frame's origins they have.
+    pub instance: u32,
+    pub triangles: Range<u32>,
+}
+
 struct Uploaded {
-    /// Keeps the address that this is filed under from being used again.
-    scene: Weak<Scene>,
     vertices: wgpu::Buffer,
-    triangles: wgpu::Buffer,
+    triangles: Option<wgpu::Buffer>,
     edges: Option<wgpu::Buffer>,
 }
 
 impl Uploaded {
-    fn new(gpu: &Gpu, scene: &Arc<Scene>) -> Self {
-        Self {
-            scene: Arc::downgrade(scene),
-            vertices: gpu.buffer(BufferUsages::VERTEX, bytemuck::cast_slice(scene.vertices())),
-            triangles: gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(scene.triangles())),
-            edges: None,
-        }
+    fn new(gpu: &Gpu, scene: &Scene) -> Self {
+        let vertices = gpu.buffer(BufferUsages::VERTEX, bytemuck::cast_slice(scene.vertices()));
+        Self { vertices, triangles: None, edges: None }
     }
 
     fn indices(&mut self, gpu: &Gpu, scene: &Scene, stroke: Stroke) -> wgpu::Buffer {
-        let upload = || gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&edges(scene.triangles())));
-        if stroke.draw == Draw::Wireframe {
-            self.edges.get_or_insert_with(upload).clone()
-        } else {
-            self.triangles.clone()
+        let upload = |indices: &[u32]| gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(indices));
+        match stroke.draw {
+            Draw::Wireframe => {
+                self.edges.get_or_insert_with(|| upload(edges(scene.triangles()).as_flattened())).clone()
+            }
+            _ => self.triangles.get_or_insert_with(|| upload(scene.triangles().as_flattened())).clone(),
         }
     }
 }
@@ -60,65 +67,90 @@ impl Uploaded {
 pub(super) struct SceneRenderer {
     pipelines: Pipelines,
     layout: wgpu::BindGroupLayout,
-    materials: Option<(Weak<Scene>, Materials)>,
-    parts: HashMap<usize, Uploaded>,
+    materials: Mirror<Scene, Materials>,
+    parts: Mirror<Scene, Uploaded>,
     /// The opaque passes and the blended one are recorded apart, so each has its own.
     origins: [Stream; 2],
+    sieve: Sieve,
 }
 
 impl SceneRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
         let layout = materials::layout(gpu);
-        let pipelines = Pipelines::new(gpu, SHADER, &[globals, &layout], BUFFERS);
-        Self { pipelines, layout, materials: None, parts: HashMap::new(), origins: Default::default() }
-    }
-
-    /// Draws the blended pass, or all the others.
-    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, model: &ModelFrame, blended: bool) {
-        let gpu = recording.gpu;
-        self.parts.retain(|_, uploaded| uploaded.scene.strong_count() > 0);
-        self.materials.take_if(|(scene, _)| scene.as_ptr() != Arc::as_ptr(&model.scene));
-        let upload = || (Arc::downgrade(&model.scene), Materials::new(gpu, &self.layout, &model.scene));
-        let (_, materials) = self.materials.get_or_insert_with(upload);
-
-        let runs = model.parts.iter().flat_map(|part| part.runs.iter().map(move |run| (part, run)));
-        let mut runs: Vec<_> = runs.filter(|(_, run)| (run.pass == Pass::Blended) == blended).collect();
-        runs.sort_by_key(|(_, run)| run.pass as u8);
-        let origins = runs.iter().map(|(_, run)| {
-            let origin = model.origin + run.shift.as_dvec3() - frame.view.camera.eye;
-            [origin.as_vec3(), (origin - origin.as_vec3().as_dvec3()).as_vec3()]
-        });
-        let origins = self.origins[usize::from(blended)].fill(gpu, bytemuck::cast_slice(&origins.collect::<Vec<_>>()));
-        let runs: Vec<_> = (0..).zip(runs).collect();
-
-        for stroke in Stroke::all(frame.look.draw, recording.output) {
-            for runs in runs.chunk_by(|(_, (_, a)), (_, (_, b))| a.pass == b.pass) {
-                let (pass, is_face) = (runs[0].1.1.pass, stroke.draw == Draw::Shaded);
-                let constants = vec![
-                    ("ARRAYS", materials.arrays),
-                    ("HAZY", (frame.terrain.is_some() || frame.view.far.is_finite()).into()),
-                    ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
-                    ("BLENDED", (is_face && blended).into()),
-                ];
-                let variant = Variant::new(recording.output, if blended { Layer::Glass } else { Layer::Solid });
-                let pipeline = self.pipelines.get(
-                    gpu,
-                    stroke.applied(Variant { one_sided: pass == Pass::OpaqueOneSided, constants, ..variant }),
-                );
-                for runs in runs.chunk_by(|(_, (a, _)), (_, (b, _))| Arc::ptr_eq(&a.scene, &b.scene)) {
-                    let scene = &runs[0].1.0.scene;
-                    let uploaded =
-                        self.parts.entry(Arc::as_ptr(scene).addr()).or_insert_with(|| Uploaded::new(gpu, scene));
-                    recording.set(State {
-                        pipeline: pipeline.clone(),
-                        bindings: Some(materials.bindings.clone()),
-                        buffers: [Some(uploaded.vertices.clone()), Some(origins.clone())],
-                        indices: Some((uploaded.indices(gpu, scene, stroke), 0, wgpu::IndexFormat::Uint32)),
-                    });
-                    runs.iter()
-                        .for_each(|(instance, (_, run))| recording.draw(stroke, run.triangles.clone(), *instance));
-                }
-            }
+        Self {
+            pipelines: Pipelines::new(gpu, SHADER, &[Some(globals), Some(&layout)], BUFFERS),
+            layout,
+            materials: Mirror::default(),
+            parts: Mirror::default(),
+            origins: Default::default(),
+            sieve: Sieve::new(gpu, globals),
         }
     }
+
+    /// Draws the blended pass, or all the others. Returns the number of triangles sent.
+    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, model: &ModelFrame, blended: bool) -> usize {
+        let (gpu, output) = (recording.gpu, recording.target.output);
+        self.parts.prune();
+        self.materials.prune();
+        let materials = self.materials.get(&model.scene, || Materials::new(gpu, &self.layout, &model.scene));
+        let (pieces, origins) = pieces(frame, model, blended);
+        let instances = self.origins[usize::from(blended)].fill(gpu, bytemuck::cast_slice(&origins));
+
+        // The pieces' triangles are numbered in `picked`, if it is given, and otherwise in their scenes.
+        let mut list = |recording: &mut Recording, stroke: Stroke, pieces: &[Piece], picked: Option<wgpu::Buffer>| {
+            for pieces in pieces.chunk_by(|a, b| a.pass == b.pass) {
+                let variant = variant(frame, output, pieces[0].pass, stroke, materials.arrays);
+                let pipeline = self.pipelines.get(gpu, variant);
+                for pieces in pieces.chunk_by(|a, b| Arc::ptr_eq(a.scene, b.scene)) {
+                    let scene = pieces[0].scene;
+                    let uploaded = self.parts.get(scene, || Uploaded::new(gpu, scene));
+                    let indices = picked.clone().unwrap_or_else(|| uploaded.indices(gpu, scene, stroke));
+                    recording.set(State {
+                        pipeline: pipeline.clone(),
+                        bindings: [Some(materials.bindings.clone()), None],
+                        buffers: [Some(uploaded.vertices.clone()), Some(instances.clone())],
+                        indices: Some((indices, 0, wgpu::IndexFormat::Uint32)),
+                    });
+                    pieces.iter().for_each(|piece| recording.draw(stroke, piece.triangles.clone(), piece.instance));
+                }
+            }
+        };
+        if let (true, &[origin]) = (model.is_sifted && !blended, &origins[..]) {
+            return self.sieve.draw(recording, (&frame.view, origin), &pieces, |recording, picked| {
+                let indices = gpu.buffer(BufferUsages::INDEX, bytemuck::cast_slice(&picked.triangles));
+                list(recording, Stroke::FACES, &picked.pieces, Some(indices));
+            });
+        }
+        Stroke::all(frame.look.draw, output).for_each(|stroke| list(recording, stroke, &pieces, None));
+        pieces.iter().map(|piece| piece.triangles.len()).sum()
+    }
+}
+
+/// The blended runs or the others, pass by pass, and their origins from the eye, each as a rounded part and the rest.
+fn pieces<'a>(frame: &Frame, model: &'a ModelFrame, blended: bool) -> (Vec<Piece<'a>>, Vec<[Vec3; 2]>) {
+    let runs = model.parts.iter().flat_map(|part| part.runs.iter().map(move |run| (part, run)));
+    let (mut pieces, mut origins) = (Vec::new(), Vec::new());
+    for (part, run) in runs.filter(|(_, run)| (run.pass == Pass::Blended) == blended) {
+        let origin = model.origin + run.shift.as_dvec3() - frame.view.camera.eye;
+        let origin = [origin.as_vec3(), (origin - origin.as_vec3().as_dvec3()).as_vec3()];
+        if origins.last() != Some(&origin) {
+            origins.push(origin);
+        }
+        let instance = origins.len() as u32 - 1;
+        pieces.push(Piece { scene: &part.scene, pass: run.pass, instance, triangles: run.triangles.clone() });
+    }
+    pieces.sort_by_key(|piece| piece.pass as u8);
+    (pieces, origins)
+}
+
+fn variant(frame: &Frame, output: Output, pass: Pass, stroke: Stroke, arrays: u32) -> Variant {
+    let is_face = stroke.draw == Draw::Shaded;
+    let constants = vec![
+        ("ARRAYS", arrays),
+        ("HAZY", (frame.terrain.is_some() || frame.view.far.is_finite()).into()),
+        ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
+        ("BLENDED", (is_face && pass == Pass::Blended).into()),
+    ];
+    let layer = if pass == Pass::Blended { Layer::Glass } else { Layer::Solid };
+    stroke.applied(Variant { one_sided: pass == Pass::OpaqueOneSided, constants, ..Variant::new(output, layer) })
 }

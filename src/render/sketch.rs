@@ -22,7 +22,7 @@ pub(super) struct SketchRenderer {
 
 impl SketchRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
-        Self { pipelines: Pipelines::new(gpu, SHADER, &[globals], BUFFERS), streams: Default::default() }
+        Self { pipelines: Pipelines::new(gpu, SHADER, &[Some(globals)], BUFFERS), streams: Default::default() }
     }
 
     pub fn draw(&mut self, recording: &mut Recording, sketch: &Sketch) {
@@ -36,9 +36,10 @@ impl SketchRenderer {
             let buffers = [Some(stream.fill(recording.gpu, bytemuck::cast_slice(vertices))), None];
             for layer in [Layer::Hidden, Layer::Glass] {
                 let constants = vec![("HIDDEN", (layer == Layer::Hidden).into())];
-                let pipeline = self
-                    .pipelines
-                    .get(recording.gpu, Variant { topology, constants, ..Variant::new(recording.output, layer) });
+                let pipeline = self.pipelines.get(
+                    recording.gpu,
+                    Variant { topology, constants, ..Variant::new(recording.target.output, layer) },
+                );
                 recording.set(State { buffers: buffers.clone(), ..State::bare(pipeline) });
                 recording.draw_vertices(vertices.len() as u32);
             }

@@ -4,6 +4,7 @@ use glam::UVec2;
 use image::RgbaImage;
 
 use super::gpu::{Gpu, GpuError};
+use super::readback::Readback;
 
 pub(super) const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 
@@ -26,13 +27,31 @@ impl Output {
     }
 }
 
+/// Which of a target's textures a pass draws on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Canvas {
+    Both,
+    Depth,
+    /// The depths can be read meanwhile. As a frame's last pass, it goes straight to the picture, with one sample.
+    Colour,
+}
+
+/// One pass of a frame.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    pub canvas: Canvas,
+    /// Whether an earlier pass drew colour, and depth.
+    pub is_begun: [bool; 2],
+    pub is_last: bool,
+}
+
 pub struct Target {
     pub size: UVec2,
     pub output: Output,
     /// The finished picture, as displayed.
     pub view: wgpu::TextureView,
     samples: Option<wgpu::TextureView>,
-    depth: wgpu::TextureView,
+    pub(super) depth: wgpu::TextureView,
 }
 
 impl Target {
@@ -44,40 +63,49 @@ impl Target {
             gpu.device.create_texture(&descriptor).create_view(&Default::default())
         };
         let (format, samples) = (output.format(), output.samples());
+        let depth_usage = match (gpu.reads_depths, samples) {
+            (false, _) => Usage::empty(),
+            (true, 1) => Usage::TEXTURE_BINDING | Usage::COPY_SRC,
+            (true, _) => Usage::TEXTURE_BINDING,
+        };
         Self {
             size,
             output,
             view: make(format, 1, Usage::TEXTURE_BINDING | Usage::COPY_SRC),
             samples: (samples > 1).then(|| make(format, samples, Usage::empty())),
-            depth: make(DEPTH_FORMAT, samples, Usage::empty()),
+            depth: make(DEPTH_FORMAT, samples, depth_usage),
         }
     }
 
     pub(super) fn begin<'a>(
         &self,
         encoder: &'a mut wgpu::CommandEncoder,
-        [is_first, is_last]: [bool; 2],
+        Turn { canvas, is_begun: [has_colour, has_depth], is_last }: Turn,
         timestamp_writes: Option<wgpu::RenderPassTimestampWrites>,
     ) -> wgpu::RenderPass<'a> {
         use wgpu::{LoadOp, Operations, StoreOp};
         let store = |is_scratch: bool| if is_last && is_scratch { StoreOp::Discard } else { StoreOp::Store };
-        let (colour, depth) = if is_first {
-            (LoadOp::Clear(wgpu::Color::TRANSPARENT), LoadOp::Clear(0.0))
-        } else {
-            (LoadOp::Load, LoadOp::Load)
+        let samples = self.samples.as_ref().filter(|_| !(is_last && canvas == Canvas::Colour));
+        let colour = wgpu::RenderPassColorAttachment {
+            view: samples.unwrap_or(&self.view),
+            depth_slice: None,
+            resolve_target: (is_last && samples.is_some()).then_some(&self.view),
+            ops: Operations {
+                load: if has_colour { LoadOp::Load } else { LoadOp::Clear(wgpu::Color::TRANSPARENT) },
+                store: store(samples.is_some()),
+            },
+        };
+        let depth = wgpu::RenderPassDepthStencilAttachment {
+            view: &self.depth,
+            depth_ops: Some(Operations {
+                load: if has_depth { LoadOp::Load } else { LoadOp::Clear(0.0) },
+                store: store(true),
+            }),
+            stencil_ops: None,
         };
         encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: self.samples.as_ref().unwrap_or(&self.view),
-                depth_slice: None,
-                resolve_target: (is_last && self.samples.is_some()).then_some(&self.view),
-                ops: Operations { load: colour, store: store(self.samples.is_some()) },
-            })],
-            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
-                view: &self.depth,
-                depth_ops: Some(Operations { load: depth, store: store(true) }),
-                stencil_ops: None,
-            }),
+            color_attachments: (canvas != Canvas::Depth).then_some(Some(colour)).as_slice(),
+            depth_stencil_attachment: (canvas != Canvas::Colour).then_some(depth),
             timestamp_writes,
             ..Default::default()
         })
@@ -100,20 +128,9 @@ impl Target {
     }
 
     fn read(&self, gpu: &Gpu, bytes: &mut [u8]) -> Result<(), GpuError> {
-        let (row, texture) = (self.size.x * 4, self.view.texture());
-        let padded = row.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let buffer = gpu.empty_buffer(wgpu::BufferUsages::MAP_READ, padded as usize * self.size.y as usize);
-        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(padded), ..Default::default() };
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        encoder.copy_texture_to_buffer(
-            texture.as_image_copy(),
-            wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
-            texture.size(),
-        );
-        gpu.queue.submit([encoder.finish()]);
-        for (to, from) in bytes.chunks_mut(row as usize).zip(gpu.read(&buffer)?.chunks(padded as usize)) {
-            to.copy_from_slice(&from[..row as usize]);
-        }
-        Ok(())
+        Readback::default().read(gpu, self.view.texture(), |padded, stride| {
+            let rows = bytes.chunks_mut(self.size.x as usize * 4).zip(padded.chunks(stride));
+            rows.for_each(|(row, padded)| row.copy_from_slice(&padded[..row.len()]));
+        })
     }
 }

@@ -1,6 +1,5 @@
 //! Draws terrain patches. Each is uploaded when it is first seen, and let go when the world drops it.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use bytemuck::Zeroable;
@@ -8,17 +7,21 @@ use glam::UVec2;
 use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use super::atlas::Atlas;
+use super::depths::DepthReader;
 use super::gpu::{Gpu, SAMPLER, Stream, UNIFORM, texture_binding};
 use super::grain;
+use super::mirror::Mirror;
 use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
 use super::recording::{Recording, State};
+use super::target::Output;
 use super::uniforms::{self, PageTable};
 use crate::terrain::shading::Light;
 use crate::terrain::{Patch, PatchVertex};
 use crate::world::settings::{Draw, Look};
 use crate::world::{Frame, TerrainFrame};
 
-pub(super) const SHADER: &str = shader!("pages", "terrain");
+pub(super) const SHADER: &str = shader!("pages", "ground", "terrain");
+pub(super) const DEFERRED_SHADER: &str = shader!("pages", "ground", "screen", "depths", "deferred");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -42,8 +45,6 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
 ];
 
 struct Uploaded {
-    /// Keeps the address that this is filed under from being used again.
-    patch: Weak<Patch>,
     /// Vertices, then triangles.
     buffer: wgpu::Buffer,
     edges: Option<wgpu::Buffer>,
@@ -51,6 +52,7 @@ struct Uploaded {
 
 pub(super) struct TerrainRenderer {
     pipelines: Pipelines,
+    deferred: DepthReader,
     layout: wgpu::BindGroupLayout,
     bindings: Option<wgpu::BindGroup>,
     uniforms: [wgpu::Buffer; 2],
@@ -60,7 +62,7 @@ pub(super) struct TerrainRenderer {
     light: Option<(Weak<Light>, wgpu::TextureView)>,
     grain: wgpu::TextureView,
     instances: Stream,
-    patches: HashMap<usize, Uploaded>,
+    patches: Mirror<Patch, Uploaded>,
 }
 
 impl TerrainRenderer {
@@ -69,7 +71,8 @@ impl TerrainRenderer {
         let layout = gpu.layout(&[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
         let formats = [TextureFormat::Rg16Float, TextureFormat::R32Float, TextureFormat::Rgba8Unorm];
         Self {
-            pipelines: Pipelines::new(gpu, SHADER, &[globals, &layout], BUFFERS),
+            pipelines: Pipelines::new(gpu, SHADER, &[Some(globals), Some(&layout)], BUFFERS),
+            deferred: DepthReader::new(gpu, DEFERRED_SHADER, globals, Some(&layout)),
             layout,
             bindings: None,
             uniforms: [size_of::<uniforms::Terrain>(), size_of::<[PageTable; 3]>()]
@@ -82,14 +85,27 @@ impl TerrainRenderer {
             light: None,
             grain: grain::texture(gpu).create_view(&Default::default()),
             instances: Stream::default(),
-            patches: HashMap::new(),
+            patches: Mirror::default(),
         }
     }
 
-    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, terrain: &TerrainFrame) {
-        let gpu = recording.gpu;
+    /// Whether the world still has what was last drawn.
+    pub fn is_in_use(&mut self) -> bool {
+        self.patches.prune()
+    }
+
+    /// Colours the ground that was drawn as [`Layer::Shape`], and the sky.
+    pub fn paint(&mut self, recording: &mut Recording, frame: &Frame, terrain: &TerrainFrame, output: Output) {
+        let variant = Variant { constants: constants(&frame.look, terrain), ..Variant::new(output, Layer::Paint) };
+        let variant = Stroke::FACES.applied(variant);
+        recording.set(self.deferred.state(recording.gpu, recording.target, variant, self.bindings.clone()));
+        recording.draw_vertices(3);
+    }
+
+    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, terrain: &TerrainFrame, layer: Layer) {
+        let (gpu, output) = (recording.gpu, recording.target.output);
         let bindings = self.bind(gpu, frame, terrain).clone();
-        self.patches.retain(|_, uploaded| uploaded.patch.strong_count() > 0);
+        self.patches.prune();
         let instances: Vec<_> = (terrain.patches.iter())
             .map(|draw| &draw.shown)
             .map(|shown| Instance {
@@ -103,7 +119,7 @@ impl TerrainRenderer {
 
         // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
         for (stroke, is_fading) in
-            Stroke::all(frame.look.draw, recording.output).flat_map(|stroke| [(stroke, false), (stroke, true)])
+            Stroke::all(frame.look.draw, output).flat_map(|stroke| [(stroke, false), (stroke, true)])
         {
             let mut pipeline = None;
             for (instance, draw) in (0..).zip(&terrain.patches) {
@@ -112,15 +128,15 @@ impl TerrainRenderer {
                 }
                 let pipeline = pipeline.get_or_insert_with(|| {
                     let variant = Variant {
-                        constants: constants(&frame.look, terrain, is_fading),
-                        ..Variant::new(recording.output, Layer::Solid)
+                        constants: [constants(&frame.look, terrain), vec![("FADING", is_fading.into())]].concat(),
+                        ..Variant::new(output, layer)
                     };
                     self.pipelines.get(gpu, stroke.applied(variant)).clone()
                 });
                 let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, stroke);
                 recording.set(State {
                     pipeline: pipeline.clone(),
-                    bindings: Some(bindings.clone()),
+                    bindings: [Some(bindings.clone()), None],
                     buffers: [Some(vertices), Some(instances.clone())],
                     indices: Some((indices, start, wgpu::IndexFormat::Uint16)),
                 });
@@ -131,14 +147,10 @@ impl TerrainRenderer {
 
     /// The patch's vertices, its indices for a stroke, and where those start.
     fn upload(&mut self, gpu: &Gpu, patch: &Arc<Patch>, stroke: Stroke) -> (wgpu::Buffer, wgpu::Buffer, u64) {
-        let uploaded = self.patches.entry(Arc::as_ptr(patch).addr()).or_insert_with(|| {
+        let uploaded = self.patches.get(patch, || {
             let bytes =
                 [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
-            Uploaded {
-                patch: Arc::downgrade(patch),
-                buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes),
-                edges: None,
-            }
+            Uploaded { buffer: gpu.buffer(BufferUsages::VERTEX | BufferUsages::INDEX, &bytes), edges: None }
         });
         if stroke.draw == Draw::Wireframe {
             let edges = uploaded
@@ -183,13 +195,12 @@ impl TerrainRenderer {
     }
 }
 
-fn constants(look: &Look, terrain: &TerrainFrame, is_fading: bool) -> Vec<(&'static str, u32)> {
+fn constants(look: &Look, terrain: &TerrainFrame) -> Vec<(&'static str, u32)> {
     vec![
         ("STYLE", look.style as u32),
         ("DRAPED", terrain.shading.drape.is_some().into()),
         ("CONTOURS", look.contours.into()),
         ("WATER", look.water_level.is_some().into()),
         ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
-        ("FADING", is_fading.into()),
     ]
 }

@@ -10,10 +10,11 @@ use wgpu::naga;
 
 use super::*;
 use crate::generate::mountains::Mountains;
+use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
 use crate::terrain::{Drape, Heightfield, Terrain};
 use crate::world::settings::{Culling, Settings};
-use crate::world::{Camera, Content, Ground, Input, World};
+use crate::world::{Camera, Content, DrawCost, Ground, Input, Model, World};
 
 /// Not a multiple of 64 across, so that the padding of rows is exercised.
 const SIZE: UVec2 = uvec2(250, 141);
@@ -28,6 +29,8 @@ fn renderer() -> MutexGuard<'static, Renderer> {
 fn world_of(content: Content) -> World {
     let mut world = World::headless(Settings::default(), content);
     world.size = SIZE;
+    // However small the model, and whatever the adapter.
+    world.draw_cost = DrawCost { worth_sifting: renderer().gpu.reads_depths.then_some(0), ..DrawCost::default() };
     world
 }
 
@@ -44,10 +47,17 @@ fn depth_of(frame: &Frame) -> Vec<f32> {
 }
 
 fn picture(world: &mut World) -> RgbaImage {
-    let (frame, mut renderer) = (world.settle().unwrap(), renderer());
-    let target = Target::new(&renderer.gpu, world.size, Output::Picture { antialiased: true });
-    renderer.draw(&frame, &target, None);
-    target.read_picture(&renderer.gpu).unwrap()
+    drawn_by(&mut renderer(), world, true).0
+}
+
+fn drawn_by(renderer: &mut Renderer, world: &mut World, antialiased: bool) -> (RgbaImage, Sent) {
+    let target = Target::new(&renderer.gpu, world.size, Output::Picture { antialiased });
+    let sent = renderer.draw(&world.settle().unwrap(), &target, None);
+    (target.read_picture(&renderer.gpu).unwrap(), sent)
+}
+
+fn pixels_changed(a: &RgbaImage, b: &RgbaImage, by: u8) -> usize {
+    a.pixels().zip(b.pixels()).filter(|(a, b)| (0..3).any(|i| a[i].abs_diff(b[i]) > by)).count()
 }
 
 fn centres(size: UVec2) -> impl Iterator<Item = DVec2> {
@@ -66,7 +76,10 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         ("Pages", uniforms::PageTable::OFFSETS),
     ];
     let mut checked = 0;
-    for source in [SKY_SHADER, sketch::SHADER, scene::SHADER, terrain::SHADER] {
+    let readers =
+        [terrain::DEFERRED_SHADER, sieve::SHADER].map(|source| [false, true].map(|many| depths::suited(source, many)));
+    let others = [SKY_SHADER, sketch::SHADER, scene::SHADER, terrain::SHADER].map(String::from);
+    for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
             .validate(&module)
@@ -82,7 +95,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 6);
+    assert_eq!(checked, 14);
 }
 
 #[test]
@@ -213,13 +226,58 @@ fn every_mode_gives_the_same_depth_in_levels() {
 }
 
 #[test]
+fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
+    // Slivers and specks, which leave holes of every size, in more than one round.
+    let mut random = Rng::with_seed(3);
+    let triangles = (0..70_000).map(|_| {
+        let mut point = || glam::Vec3::from_array(std::array::from_fn(|_| random.f32() - 0.5));
+        let (centre, size) = (point() * 40.0, (point().x + 0.5).powi(3) * 5.0);
+        [(); 3].map(|()| centre + point() * size)
+    });
+    let mut scene = Scene::from_triangles(triangles);
+    scene.set_origin(dvec3(5e5, 0.0, -4e6));
+    let (origin, model) = (scene.origin(), Model::new(scene, None, None, None, &Settings::default()));
+    let (mut world, mut sent) = (world_of(Content { model: Some(model.into()), ..Content::default() }), [0, 0]);
+    for step in 0..24 {
+        let eye = origin + (dvec3(random.f64(), random.f64(), random.f64()) - 0.5) * 50.0;
+        if step % 4 == 0 {
+            world.camera = Camera::looking_at(eye, origin);
+        }
+        world.camera.eye.x += 0.1;
+        let [all, sifted] = [false, true].map(|occlusion| {
+            world.settings.scene.occlusion = occlusion;
+            drawn_by(&mut renderer(), &mut world, step >= 12)
+        });
+        assert_eq!(pixels_changed(&all.0, &sifted.0, 0), 0, "at step {step}");
+        sent = [sent[0] + all.1.scene_triangles, sent[1] + sifted.1.scene_triangles];
+    }
+    assert!(sent[1] * 2 < sent[0], "{sent:?}");
+}
+
+#[test]
+fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
+    let mut direct = Renderer::new(Gpu::headless().unwrap());
+    direct.gpu.reads_depths = false;
+    let demo = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
+    for mut world in [terrain_world(&RANGE, None), demo] {
+        world.draw_cost = DrawCost::default();
+        for (key, value) in [("style", "natural"), ("water_level", "900"), ("style", "elevation")] {
+            world.settings.set(key, value).unwrap();
+            // With four samples, the two shade a ridge's pixels at different places.
+            for (antialiased, by, most) in [(false, 3, 35), (true, 24, 700)] {
+                let [deferred, forward] =
+                    [&mut *renderer(), &mut direct].map(|renderer| drawn_by(renderer, &mut world, antialiased).0);
+                let changed = pixels_changed(&deferred, &forward, by);
+                assert!(changed <= most, "{changed} with {key} = {value}, antialiased: {antialiased}");
+            }
+        }
+    }
+}
+
+#[test]
 fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
     let mut world = terrain_world(&RANGE, None);
     let plain = picture(&mut world);
-    let share_changed = |other: &RgbaImage, by: u8| {
-        let is_changed = |(a, b): &(&image::Rgba<u8>, &image::Rgba<u8>)| (0..3).any(|i| a[i].abs_diff(b[i]) > by);
-        plain.pixels().zip(other.pixels()).filter(is_changed).count() as f64 / f64::from(SIZE.element_product())
-    };
     let [sky, ground] = [2, SIZE.y - 3].map(|y| plain[(SIZE.x / 2, y)]);
     assert!(sky[2] > sky[0] + 20 && ground[2] < sky[2], "{sky:?} over {ground:?}");
 
@@ -230,7 +288,10 @@ fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
         world.settings = Settings::default();
         world.settings.set(key, value).unwrap();
         let changed = picture(&mut world);
-        assert!(share_changed(&changed, 4) > 0.004 && !seen.contains(&changed), "{key} = {value} shows nothing new");
+        assert!(
+            pixels_changed(&plain, &changed, 4) > 140 && !seen.contains(&changed),
+            "{key} = {value} shows nothing new"
+        );
         seen.push(changed);
     }
 

@@ -1,6 +1,6 @@
 //! The structs that the shaders read. Their fields are explained there, and a test checks their offsets.
 
-use glam::{DVec2, DVec3, IVec2, Mat4, Vec2, Vec3, Vec3Swizzles, Vec4};
+use glam::{DVec2, DVec3, IVec2, Mat4, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use crate::terrain::shading::{PAGE_SIDE, Pages};
 use crate::world::palette::STEEPEST_DEGREES;
@@ -34,11 +34,12 @@ uniform!(Globals {
     skylight: f32,
     lamp_falloff: f32,
     brightness: f32,
-    unused: Vec2,
+    pixel: Vec2,
 });
 
 impl Globals {
-    pub fn new(frame: &Frame) -> Self {
+    /// For a picture of `size` pixels, which in a draft is less than the view's.
+    pub fn new(frame: &Frame, size: UVec2) -> Self {
         let (view, lens, [low, high]) = (&frame.view, frame.view.lens(), frame.bounds);
         let rotation = view.camera.world_from_view().as_quat();
         let (fov, aspect) = (view.fov.to_radians() as f32, lens.spread.x / lens.spread.y);
@@ -72,7 +73,7 @@ impl Globals {
                 0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * bounds.distance_squared(eye).sqrt())
             })),
             brightness: if frame.sketch.lines.len() > 8 { 0.5 } else { 1.0 },
-            unused: Vec2::ZERO,
+            pixel: 2.0 / size.as_vec2(),
             skylight: (0.55 + sun.y * 1.5).min(1.0),
         }
     }

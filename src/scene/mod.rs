@@ -102,6 +102,14 @@ impl Scene {
         &self.clusters
     }
 
+    /// The box of each cluster that `range` reaches, with its triangles in the range.
+    pub(crate) fn clusters_in(&self, range: Range<u32>) -> impl Iterator<Item = (Aabb, Range<u32>)> {
+        let first = self.clusters.partition_point(|cluster| cluster.triangles().end <= range.start);
+        let clusters = self.clusters[first..].iter().map(|cluster| (cluster.bounds, cluster.triangles()));
+        let clipped = clusters.map(move |(bounds, own)| (bounds, own.start.max(range.start)..own.end.min(range.end)));
+        clipped.take_while(|(_, triangles)| !triangles.is_empty())
+    }
+
     /// The grid that the clusters' cells belong to.
     pub(crate) fn grid(&self) -> Grid {
         self.grid

@@ -1,6 +1,7 @@
 //! Pure queries from a view to ranges of triangles.
 
 pub(crate) mod indoor;
+pub(crate) mod occlusion;
 pub(crate) mod tree;
 mod visible;
 

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use glam::DVec3;
 
-use super::frame::{Frame, ModelFrame, Sketch, Stats, TerrainFrame};
+use super::frame::{DrawCost, Frame, ModelFrame, Sketch, Stats, TerrainFrame};
 use super::palette::Palette;
-use super::settings::{Culling, Style};
+use super::settings::{Culling, Draw, Style};
 use super::stage::Query;
 use super::worker::Request;
 use super::{View, World, overlays};
@@ -61,11 +61,18 @@ impl World {
             self.landscape.as_ref().map(|landscape| (landscape, landscape.around(chooser.camera.eye, exaggeration)));
         let mut sees_terrain = true;
         if let Some(stage) = &mut self.stage {
+            // The other modes, and a frozen view, are there to show what one algorithm chooses.
+            let may_sift = settings.scene.occlusion
+                && settings.scene.culling == Culling::Auto
+                && settings.look.draw == Draw::Shaded
+                && self.frozen.is_none();
+            let draw_cost =
+                DrawCost { worth_sifting: self.draw_cost.worth_sifting.filter(|_| may_sift), ..self.draw_cost };
             let query = Query {
                 view: chooser,
                 settings,
                 coarseness: self.haste,
-                triangle_seconds: self.triangle_seconds,
+                draw_cost,
                 terrain_triangles: self.terrain_triangles,
                 may_hold_terrain: &|space| ground.as_ref().is_some_and(|(_, ground)| ground.may_reach(space)),
             };
@@ -78,6 +85,7 @@ impl World {
                 scene: stage.model.scene.clone(),
                 origin: stage.model.origin(exaggeration),
                 parts: choice.parts,
+                is_sifted: draw_cost.worth_sifting.is_some_and(|fewest| stats.scene_triangles >= fewest),
             });
             sees_terrain = choice.sees_terrain;
         }

@@ -41,6 +41,8 @@ pub struct ModelFrame {
     /// Where the parts' local origin is shown.
     pub origin: DVec3,
     pub parts: Vec<Part>,
+    /// Whether the renderer leaves out the triangles that it finds hidden.
+    pub is_sifted: bool,
 }
 
 pub struct Part {
@@ -54,6 +56,29 @@ pub struct Run {
     pub triangles: Range<u32>,
     /// Moves it, for the exploded view.
     pub shift: Vec3,
+}
+
+/// What the adapter takes to draw, roughly, to weigh against the cost of culling.
+#[derive(Clone, Copy, Debug)]
+pub struct DrawCost {
+    /// With its share of hidden pixels.
+    pub triangle_seconds: f64,
+    /// From this many of a model's triangles, the renderer gains by testing them against the depths drawn so far.
+    pub worth_sifting: Option<usize>,
+}
+
+impl Default for DrawCost {
+    fn default() -> Self {
+        Self { triangle_seconds: 1e-9, worth_sifting: None }
+    }
+}
+
+impl DrawCost {
+    /// Sifting is taken to stop nine in ten of the model's triangles beyond those that make it worth while.
+    pub(super) fn seconds(&self, model_triangles: usize, terrain_triangles: usize) -> f64 {
+        let stopped = model_triangles.saturating_sub(self.worth_sifting.unwrap_or(usize::MAX)) * 9 / 10;
+        (model_triangles - stopped + terrain_triangles) as f64 * self.triangle_seconds
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -93,6 +118,10 @@ pub struct Sketch {
 impl Sketch {
     pub(super) fn new(eye: DVec3) -> Self {
         Self { eye, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.faces.is_empty()
     }
 
     fn vertex(&self, point: DVec3, colour: Colour) -> SketchVertex {

@@ -44,7 +44,7 @@ pub use self::camera::{Camera, View};
 pub use self::content::read_any;
 pub use self::content::{Content, Progress, Spot, is_model, read_model};
 pub use self::demo::{DEMO_SAMPLES, DEMO_SEED};
-pub use self::frame::{Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};
+pub use self::frame::{DrawCost, Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};
 pub use self::framing::tour;
 pub use self::ground::Ground;
 use self::landscape::Landscape;
@@ -68,8 +68,7 @@ pub struct World {
     pub tape: Tape,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
-    /// What the adapter takes to draw a triangle, roughly.
-    pub triangle_seconds: f64,
+    pub draw_cost: DrawCost,
     /// Multiplies the pixel error, for a window that can't keep up while the view moves.
     pub haste: f64,
     content: Content,
@@ -99,7 +98,7 @@ impl World {
             tool: Tool::Fly,
             tape: Tape::default(),
             frozen: None,
-            triangle_seconds: 1e-9,
+            draw_cost: DrawCost::default(),
             haste: 1.0,
             content: Content::default(),
             home: None,

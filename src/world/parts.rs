@@ -44,11 +44,8 @@ pub(super) fn parts_of<'a>(
                 glass.push((-1.0, scene, range));
                 continue;
             }
-            let first = scene.clusters().partition_point(|cluster| cluster.triangles().end <= range.start);
-            let clusters = scene.clusters()[first..].iter().map(|cluster| {
-                (cluster.bounds.centre().distance_squared(eye), scene, overlap(&range, &cluster.triangles()))
-            });
-            glass.extend(clusters.take_while(|(.., triangles)| !triangles.is_empty()));
+            let clusters = scene.clusters_in(range);
+            glass.extend(clusters.map(|(bounds, triangles)| (bounds.centre().distance_squared(eye), scene, triangles)));
         }
     }
     glass.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3};
 
 use super::background::Background;
 use super::camera::View;
-use super::frame::{Colour, Part, Run, Sketch};
+use super::frame::{Colour, DrawCost, Part, Run, Sketch};
 use super::loader::{Loader, Request};
 use super::model::Model;
 use super::overlays;
@@ -41,7 +41,7 @@ pub(super) struct Stage {
     frames_until_retry: u32,
     /// How many triangles there were to save when portals were last tried.
     unsaved: usize,
-    /// The last view that `auto` was asked about, and whether it took the portals.
+    /// The last view that `auto` was asked about, and whether portals paid there.
     last_choice: Option<(View, bool)>,
 }
 
@@ -51,8 +51,7 @@ pub(super) struct Query<'a> {
     pub settings: &'a Settings,
     /// Multiplies the pixel error of a model that is in memory.
     pub coarseness: f64,
-    /// What drawing a triangle costs, for `auto` to weigh against the cost of finding it hidden.
-    pub triangle_seconds: f64,
+    pub draw_cost: DrawCost,
     pub terrain_triangles: usize,
     /// Whether the terrain may reach into a box around the eye.
     pub may_hold_terrain: &'a dyn Fn(Aabb) -> bool,
@@ -221,22 +220,23 @@ impl Stage {
 
     /// Takes the portals' answer in place of the octree's while it saves more time than it costs.
     fn try_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> Option<bool> {
-        // A still view keeps its choice, or it would be drawn again for nothing.
+        // A still view is never tried anew, or each change of mind would draw it again.
         let repeated = self.last_choice.replace((*query.view, false)).filter(|(view, _)| view == query.view);
         let all = self.visible.triangles() + query.terrain_triangles;
         let is_due = self.frames_until_retry == 0 || !(self.unsaved / 2..=self.unsaved * 2).contains(&all);
-        if !repeated.map_or(is_due, |(_, took_portals)| took_portals) {
+        if !repeated.map_or(is_due, |(_, has_paid)| has_paid) {
             self.frames_until_retry = self.frames_until_retry.saturating_sub(1);
             return None;
         }
         let started = Instant::now();
         let sees_terrain = self.look_through_portals(rooms, view, query);
-        let kept = self.through_portals.triangles() + if sees_terrain { query.terrain_triangles } else { 0 };
-        let saved = all.saturating_sub(kept);
-        let has_paid = saved as f64 * query.triangle_seconds >= started.elapsed().as_secs_f64();
+        let (cost, terrain) = (query.draw_cost, query.terrain_triangles);
+        let saved = cost.seconds(self.visible.triangles(), terrain)
+            - cost.seconds(self.through_portals.triangles(), if sees_terrain { terrain } else { 0 });
+        let has_paid = saved >= started.elapsed().as_secs_f64();
         (self.frames_until_retry, self.unsaved) = (if has_paid { 0 } else { RETRY_FRAMES }, all);
-        (saved > 0).then(|| {
-            self.last_choice = Some((*query.view, true));
+        self.last_choice = Some((*query.view, has_paid));
+        (saved > 0.0).then(|| {
             std::mem::swap(&mut self.visible, &mut self.through_portals);
             sees_terrain
         })

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::open_with_renderer;
 use crate::app::cli::Options;
 use crate::app::{Failure, print, report};
-use crate::render::{Clock, Output, Renderer, Target};
+use crate::render::{Clock, Output, Renderer, Sent, Target};
 use crate::world::settings::Culling;
 use crate::world::{Camera, CameraPath, Stats, World, tour};
 
@@ -65,7 +65,7 @@ struct Sample {
     frame: Duration,
     cpu: Duration,
     gpu: Option<Duration>,
-    draw_calls: u32,
+    sent: Sent,
     stats: Stats,
 }
 
@@ -132,7 +132,7 @@ impl Bench {
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
             let started = Instant::now();
-            let draw_calls = renderer.draw(&frame, &target, clock.as_ref());
+            let sent = renderer.draw(&frame, &target, clock.as_ref());
             let cpu = started.elapsed() + frame.stats.cull_time;
             gpu.wait()?;
             let whole = started.elapsed() + frame.stats.cull_time;
@@ -140,7 +140,7 @@ impl Bench {
                 frame: whole,
                 cpu,
                 gpu: clock.as_ref().map(|clock| clock.read(&gpu)).transpose()?,
-                draw_calls,
+                sent,
                 stats: frame.stats,
             })
         };
@@ -161,9 +161,9 @@ impl Bench {
             gpu_ms: times(|sample| sample.gpu),
             cull_ms: times(|sample| Some(sample.stats.cull_time)),
             lod_update_ms: times(|sample| Some(sample.stats.update_time)),
-            triangles: counts(|sample| (sample.stats.terrain_triangles + sample.stats.scene_triangles) as f64),
+            triangles: counts(|sample| (sample.stats.terrain_triangles + sample.sent.scene_triangles) as f64),
             nodes_tested: counts(|sample| sample.stats.nodes_tested.into()),
-            draw_calls: counts(|sample| sample.draw_calls.into()),
+            draw_calls: counts(|sample| sample.sent.draw_calls.into()),
             adapter: gpu.name(),
         })
     }

@@ -57,7 +57,7 @@ fn open_with_renderer(files: &[PathBuf], settings: Settings, options: &Options) 
     world.show(content?);
     world.aim(options.eye, options.look_at);
     let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    world.triangle_seconds = renderer.gpu.triangle_seconds();
+    world.draw_cost = renderer.gpu.draw_cost();
     Ok((world, renderer))
 }
 

@@ -60,7 +60,7 @@ impl Render {
             );
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
-            let draw_calls = renderer.draw(&frame, &picture, None);
+            let sent = renderer.draw(&frame, &picture, None);
             export::write_picture(&names.0, &picture.read_picture(&gpu)?)?;
             if let Some((name, (_, target))) = names.1.zip(depth.as_ref()) {
                 renderer.draw(&frame, target, None);
@@ -71,8 +71,8 @@ impl Render {
                     "culling": world.settings.scene.culling,
                     "culling_used": frame.stats.culling,
                     "terrain_triangles": frame.stats.terrain_triangles,
-                    "scene_triangles": frame.stats.scene_triangles,
-                    "draw_calls": draw_calls,
+                    "scene_triangles": sent.scene_triangles,
+                    "draw_calls": sent.draw_calls,
                     "nodes_tested": frame.stats.nodes_tested,
                     "pixel_error": world.settings.detail.pixel_error,
                     "pixel_error_guaranteed": frame.stats.unbounded.is_none(),

@@ -111,7 +111,7 @@ impl App {
         session.attend()?;
         screen.set_title(session.title());
         let Some(size) = screen.size() else { return Ok(()) };
-        (session.world.size, session.world.triangle_seconds) = (size, screen.gpu().triangle_seconds());
+        (session.world.size, session.world.draw_cost) = (size, screen.gpu().draw_cost());
 
         let input = self.controls.take_input();
         if input.movement != DVec3::ZERO || input.drag != DVec2::ZERO || session.world.tape.is_playing() {

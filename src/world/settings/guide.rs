@@ -77,6 +77,7 @@ const SECTIONS: &[Section] = &[
     ("scene", &[
         ("culling", Choice(choices::<Culling>), "How hidden triangles are found"),
         ("horizon", Flag, "Leave out terrain that nearer ridges hide"),
+        ("occlusion", Flag, "With auto culling on a software adapter, leave out triangles that nearer ones hide"),
         ("overlay", Flag, "Show the culling mode at work: nodes, planes or portals"),
         ("explode", Number(0.0, 2.0), "Move the contents of the tree's nodes apart"),
         ("planes_shown", Whole(1.0, 10.0), "How many levels of the BSP the overlay shows"),

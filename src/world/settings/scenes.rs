@@ -31,6 +31,7 @@ impl Culling {
 pub struct SceneView {
     pub culling: Culling,
     pub horizon: bool,
+    pub occlusion: bool,
     pub overlay: bool,
     pub explode: f32,
     pub planes_shown: u32,
@@ -38,7 +39,7 @@ pub struct SceneView {
 
 impl Default for SceneView {
     fn default() -> Self {
-        Self { culling: Culling::Auto, horizon: true, overlay: false, explode: 0.0, planes_shown: 3 }
+        Self { culling: Culling::Auto, horizon: true, occlusion: true, overlay: false, explode: 0.0, planes_shown: 3 }
     }
 }
 

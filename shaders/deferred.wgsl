@@ -1,0 +1,30 @@
+// The ground and the sky, from the depths that the mesh left.
+//
+// A triangle a few pixels wide has whole blocks of pixels shaded for it. Here a pixel is shaded once
+// for each ridge that it shows, however fine the mesh.
+
+// Samples are taken for one surface while their depths are within this ratio.
+const SAME_SURFACE = 0.97;
+
+@fragment
+fn shade(corner: Corner) -> @location(0) vec4f {
+    var left = depths_at(vec2u(corner.clip.xy));
+    var colour = vec3(0.0);
+    let open = dot(vec4f(left == vec4(0.0)), vec4(0.25));
+    if open > 0.0 {
+        colour = backdrop(corner) * open;
+    }
+    if open < 1.0 {
+        loop {
+            let taken = step(vec4(max(max(left.x, left.y), max(left.z, left.w)) * SAME_SURFACE), left);
+            let count = dot(taken, vec4(1.0));
+            colour += ground(corner.ray * (globals.near * count / dot(taken, left)), vec3(0.0)) * (count * 0.25);
+            left -= left * taken;
+            // With `break if`, or with the test first, llvmpipe runs the body once more.
+            if SAMPLES == 1 || all(left == vec4(0.0)) {
+                break;
+            }
+        }
+    }
+    return vec4(colour, 1.0);
+}

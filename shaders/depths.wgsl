@@ -1,0 +1,12 @@
+// The depths drawn so far. `Depths` and `SAMPLES` are put in front, to suit the target.
+
+@group(2) @binding(0) var depths: Depths;
+
+// Of each sample in a pixel, or four times the same. Nearer is greater, and the sky is zero.
+fn depths_at(pixel: vec2u) -> vec4f {
+    let first = textureLoad(depths, pixel, 0);
+    if SAMPLES == 1 {
+        return vec4(first);
+    }
+    return vec4(first, textureLoad(depths, pixel, 1), textureLoad(depths, pixel, 2), textureLoad(depths, pixel, 3));
+}
