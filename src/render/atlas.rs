@@ -40,7 +40,7 @@ impl Atlas {
                 if number > 0 && gpu.is_software() {
                     gpu.queue.submit([]);
                     // A failure here is the device's, which reports it by itself.
-                    _ = gpu.wait();
+                    _ = gpu.wait(None);
                 }
                 batch.iter().for_each(|page| self.write(gpu, page));
             }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use wgpu::BufferUsages;
 
-use super::gpu::{Gpu, GpuError};
+use super::fault::GpuError;
+use super::gpu::Gpu;
 
 const BYTES: usize = 2 * size_of::<u64>();
 

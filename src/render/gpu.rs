@@ -1,22 +1,10 @@
 //! The device, and small helpers over wgpu that every renderer shares.
 
-use std::sync::{Arc, OnceLock};
-
 use glam::UVec2;
 use wgpu::util::DeviceExt;
 
+use super::fault::{Fault, GpuError};
 use crate::world::DrawCost;
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum GpuError {
-    #[error(
-        "no graphics adapter was found ({0}). Install a Vulkan, Metal, DirectX 12 or OpenGL driver; \
-         on Debian and Ubuntu, mesa-vulkan-drivers works without a GPU."
-    )]
-    NoAdapter(String),
-    #[error("the graphics device failed: {0}. Try a smaller --size, a larger --pixel-error, or another driver.")]
-    Failed(String),
-}
 
 #[derive(Clone)]
 pub struct Gpu {
@@ -27,19 +15,29 @@ pub struct Gpu {
     is_software: bool,
     /// Whether shaders can work from the depths drawn. OpenGL's are too coarse, since they run from −1.
     pub(super) reads_depths: bool,
-    fault: Arc<OnceLock<String>>,
+    pub fault: Fault,
 }
 
 impl Gpu {
+    /// The defaults are enough, but for very large models, which use more where it is there.
+    pub const LIMITS: wgpu::Limits =
+        wgpu::Limits { max_buffer_size: u64::MAX, max_texture_array_layers: u32::MAX, ..wgpu::Limits::defaults() };
+
     /// Honours `WGPU_BACKEND` and `WGPU_POWER_PREF`.
     pub fn headless() -> Result<Self, GpuError> {
-        Self::open(wgpu::InstanceDescriptor::new_without_display_handle_from_env, |_| Ok(None)).map(|(gpu, _)| gpu)
+        Self::headless_within(Self::LIMITS)
+    }
+
+    pub(super) fn headless_within(limits: wgpu::Limits) -> Result<Self, GpuError> {
+        Self::open(wgpu::InstanceDescriptor::new_without_display_handle_from_env, |_| Ok(None), limits)
+            .map(|(gpu, _)| gpu)
     }
 
     /// Tries OpenGL only where nothing else works, since merely starting it takes long.
     pub fn open(
         describe: impl Fn() -> wgpu::InstanceDescriptor,
         surface: impl Fn(&wgpu::Instance) -> Result<Option<wgpu::Surface<'static>>, String>,
+        wanted: wgpu::Limits,
     ) -> Result<(Self, Option<wgpu::Surface<'static>>), GpuError> {
         let attempt = |backends: wgpu::Backends| {
             let descriptor = describe();
@@ -65,21 +63,13 @@ impl Gpu {
         let direct = if is_software { wgpu::Features::MAPPABLE_PRIMARY_BUFFERS } else { wgpu::Features::empty() };
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | direct),
-            required_limits: wgpu::Limits {
-                // More than the defaults is used where it is there, for very large models.
-                max_buffer_size: adapter.limits().max_buffer_size,
-                max_texture_array_layers: adapter.limits().max_texture_array_layers,
-                ..wgpu::Limits::default().or_worse_values_from(&adapter.limits())
-            },
+            required_limits: wanted.or_worse_values_from(&adapter.limits()),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| GpuError::Failed(error.to_string()))?;
-        let fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (fault.clone(), fault.clone());
-        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
-        device.set_device_lost_callback(move |_, reason| _ = on_loss.set(format!("it was lost. {reason}")));
+        let fault = Fault::of(&device);
         let reads_depths = adapter.get_info().backend != wgpu::Backend::Gl;
         Ok((Self { instance, adapter, device, queue, is_software, reads_depths, fault }, surface))
     }
@@ -92,14 +82,10 @@ impl Gpu {
             .collect()
     }
 
-    /// The first thing that went wrong on the device, after which nothing drawn can be trusted.
-    pub fn check(&self) -> Result<(), GpuError> {
-        self.fault.get().map_or(Ok(()), |fault| Err(GpuError::Failed(fault.trim().to_owned())))
-    }
-
-    pub fn wait(&self) -> Result<(), GpuError> {
-        let waited = self.device.poll(wgpu::PollType::wait_indefinitely());
-        self.check().and(waited.map(drop).map_err(|error| GpuError::Failed(error.to_string())))
+    /// For all the work submitted, or for some of it.
+    pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
+        let waited = self.fault.guard(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }))?;
+        waited.map(drop).map_err(|error| GpuError::Failed(error.to_string()))
     }
 
     pub fn name(&self) -> String {
@@ -137,7 +123,7 @@ impl Gpu {
     /// Waits for all the work submitted.
     pub(super) fn read(&self, buffer: &wgpu::Buffer) -> Result<wgpu::BufferView, GpuError> {
         buffer.map_async(wgpu::MapMode::Read, .., drop);
-        self.wait()?;
+        self.wait(None)?;
         buffer.get_mapped_range(..).map_err(|error| GpuError::Failed(error.to_string()))
     }
 

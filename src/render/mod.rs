@@ -3,10 +3,12 @@
 mod atlas;
 mod clock;
 mod depths;
+mod fault;
 mod gpu;
 mod grain;
 mod materials;
 mod mirror;
+mod pieces;
 mod pipeline;
 mod readback;
 mod recording;
@@ -20,7 +22,8 @@ mod tests;
 mod uniforms;
 
 pub use self::clock::Clock;
-pub use self::gpu::{Gpu, GpuError};
+pub use self::fault::GpuError;
+pub use self::gpu::Gpu;
 use self::pipeline::{Layer, Pipelines, Variant, shader};
 use self::recording::{Recording, State};
 use self::scene::SceneRenderer;
@@ -70,7 +73,11 @@ impl Renderer {
     }
 
     /// Submits the work without waiting for its end.
-    pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Sent {
+    pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Result<Sent, GpuError> {
+        self.gpu.fault.clone().guard(|| self.compose(frame, target, clock))
+    }
+
+    fn compose(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Sent {
         let (gpu, output) = (&self.gpu, target.output);
         gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame, target.size)));
         let mut recording = Recording::new(gpu, target, &self.bindings, clock);

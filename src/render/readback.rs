@@ -1,6 +1,7 @@
 //! Brings a texture of four bytes a texel back from the GPU.
 
-use super::gpu::{Gpu, GpuError};
+use super::fault::GpuError;
+use super::gpu::Gpu;
 
 /// Keeps its buffer for the next time.
 #[derive(Default)]

@@ -149,7 +149,7 @@ impl<'a> Recording<'a> {
             self.is_begun = [self.is_begun[0] || canvas != Canvas::Depth, self.is_begun[1] || canvas != Canvas::Colour];
             if under_way.is_some() {
                 // A failure here is the device's, which reports it by itself.
-                _ = self.gpu.device.poll(wgpu::PollType::Wait { submission_index: under_way, timeout: None });
+                _ = self.gpu.wait(under_way);
             }
         }
         self.draw_calls += calls.len() as u32;

@@ -1,6 +1,5 @@
 //! Draws runs of a model's triangles, straight from its buffers or through the sieve.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use glam::Vec3;
@@ -9,6 +8,7 @@ use wgpu::BufferUsages;
 use super::gpu::{Gpu, Stream};
 use super::materials::{self, Materials};
 use super::mirror::Mirror;
+use super::pieces::{Piece, pieces};
 use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
 use super::recording::{Recording, State};
 use super::sieve::Sieve;
@@ -31,15 +31,6 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
         attributes: &wgpu::vertex_attr_array![5 => Float32x3, 6 => Float32x3],
     }),
 ];
-
-/// Triangles of one scene and one pass.
-pub(super) struct Piece<'a> {
-    pub scene: &'a Arc<Scene>,
-    pub pass: Pass,
-    /// Which of the frame's origins they have.
-    pub instance: u32,
-    pub triangles: Range<u32>,
-}
 
 struct Uploaded {
     vertices: wgpu::Buffer,
@@ -124,23 +115,6 @@ impl SceneRenderer {
         Stroke::all(frame.look.draw, output).for_each(|stroke| list(recording, stroke, &pieces, None));
         pieces.iter().map(|piece| piece.triangles.len()).sum()
     }
-}
-
-/// The blended runs or the others, pass by pass, and their origins from the eye, each as a rounded part and the rest.
-fn pieces<'a>(frame: &Frame, model: &'a ModelFrame, blended: bool) -> (Vec<Piece<'a>>, Vec<[Vec3; 2]>) {
-    let runs = model.parts.iter().flat_map(|part| part.runs.iter().map(move |run| (part, run)));
-    let (mut pieces, mut origins) = (Vec::new(), Vec::new());
-    for (part, run) in runs.filter(|(_, run)| (run.pass == Pass::Blended) == blended) {
-        let origin = model.origin + run.shift.as_dvec3() - frame.view.camera.eye;
-        let origin = [origin.as_vec3(), (origin - origin.as_vec3().as_dvec3()).as_vec3()];
-        if origins.last() != Some(&origin) {
-            origins.push(origin);
-        }
-        let instance = origins.len() as u32 - 1;
-        pieces.push(Piece { scene: &part.scene, pass: run.pass, instance, triangles: run.triangles.clone() });
-    }
-    pieces.sort_by_key(|piece| piece.pass as u8);
-    (pieces, origins)
 }
 
 fn variant(frame: &Frame, output: Output, pass: Pass, stroke: Stroke, arrays: u32) -> Variant {

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use super::depths::DepthReader;
 use super::gpu::Gpu;
 use super::mirror::Mirror;
+use super::pieces::{Picked, Piece};
 use super::pipeline::{Layer, Variant, shader};
 use super::readback::Readback;
 use super::recording::Recording;
-use super::scene::Piece;
 use super::target::{Canvas, Output, Target};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
@@ -29,29 +29,6 @@ const WORTH_READING: usize = 20_000;
 const ROUND: usize = 60_000;
 /// Clusters that are first tested as one.
 const GROUP: usize = 8;
-
-/// Triangles picked out of their scenes.
-#[derive(Default)]
-pub(super) struct Picked<'a> {
-    pub triangles: Vec<[u32; 3]>,
-    /// Their ranges are of `triangles`.
-    pub pieces: Vec<Piece<'a>>,
-}
-
-impl<'a> Picked<'a> {
-    fn add(&mut self, piece: &Piece<'a>, numbers: impl Iterator<Item = u32>) {
-        let start = self.triangles.len() as u32;
-        self.triangles.extend(numbers.map(|number| piece.scene.triangles()[number as usize]));
-        let triangles = start..self.triangles.len() as u32;
-        match self.pieces.last_mut() {
-            _ if triangles.is_empty() => {}
-            Some(last) if Arc::ptr_eq(last.scene, piece.scene) && last.pass == piece.pass => {
-                last.triangles.end = triangles.end
-            }
-            _ => self.pieces.push(Piece { triangles, ..*piece }),
-        }
-    }
-}
 
 pub(super) struct Sieve {
     /// For each triangle, whether it passed its last test.

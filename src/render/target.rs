@@ -3,7 +3,8 @@
 use glam::UVec2;
 use image::RgbaImage;
 
-use super::gpu::{Gpu, GpuError};
+use super::fault::GpuError;
+use super::gpu::Gpu;
 use super::readback::Readback;
 
 pub(super) const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;

@@ -21,8 +21,13 @@ const SIZE: UVec2 = uvec2(250, 141);
 
 static RANGE: LazyLock<Heightfield> = LazyLock::new(|| Mountains::new(3).heightfield(1025));
 
+fn renderer_within(limits: wgpu::Limits) -> Renderer {
+    Renderer::new(Gpu::headless_within(limits).unwrap())
+}
+
+/// With no more than wgpu's default limits.
 fn renderer() -> MutexGuard<'static, Renderer> {
-    static SHARED: LazyLock<Mutex<Renderer>> = LazyLock::new(|| Renderer::new(Gpu::headless().unwrap()).into());
+    static SHARED: LazyLock<Mutex<Renderer>> = LazyLock::new(|| renderer_within(wgpu::Limits::default()).into());
     SHARED.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
@@ -42,7 +47,7 @@ fn terrain_world(field: &Heightfield, drape: Option<Drape>) -> World {
 fn depth_of(frame: &Frame) -> Vec<f32> {
     let mut renderer = renderer();
     let target = Target::new(&renderer.gpu, frame.view.size, Output::Depth);
-    renderer.draw(frame, &target, None);
+    renderer.draw(frame, &target, None).unwrap();
     target.read_depth(&renderer.gpu, frame.view.far).unwrap()
 }
 
@@ -52,7 +57,7 @@ fn picture(world: &mut World) -> RgbaImage {
 
 fn drawn_by(renderer: &mut Renderer, world: &mut World, antialiased: bool) -> (RgbaImage, Sent) {
     let target = Target::new(&renderer.gpu, world.size, Output::Picture { antialiased });
-    let sent = renderer.draw(&world.settle().unwrap(), &target, None);
+    let sent = renderer.draw(&world.settle().unwrap(), &target, None).unwrap();
     (target.read_picture(&renderer.gpu).unwrap(), sent)
 }
 
@@ -238,6 +243,8 @@ fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
     scene.set_origin(dvec3(5e5, 0.0, -4e6));
     let (origin, model) = (scene.origin(), Model::new(scene, None, None, None, &Settings::default()));
     let (mut world, mut sent) = (world_of(Content { model: Some(model.into()), ..Content::default() }), [0, 0]);
+    // Its own, since another test's frames would make it forget.
+    let mut own = renderer_within(wgpu::Limits::default());
     for step in 0..24 {
         let eye = origin + (dvec3(random.f64(), random.f64(), random.f64()) - 0.5) * 50.0;
         if step % 4 == 0 {
@@ -246,7 +253,7 @@ fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
         world.camera.eye.x += 0.1;
         let [all, sifted] = [false, true].map(|occlusion| {
             world.settings.scene.occlusion = occlusion;
-            drawn_by(&mut renderer(), &mut world, step >= 12)
+            drawn_by(&mut own, &mut world, step >= 12)
         });
         assert_eq!(pixels_changed(&all.0, &sifted.0, 0), 0, "at step {step}");
         sent = [sent[0] + all.1.scene_triangles, sent[1] + sifted.1.scene_triangles];
@@ -256,7 +263,7 @@ fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
 
 #[test]
 fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
-    let mut direct = Renderer::new(Gpu::headless().unwrap());
+    let mut direct = renderer_within(wgpu::Limits::default());
     direct.gpu.reads_depths = false;
     let demo = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
     for mut world in [terrain_world(&RANGE, None), demo] {
@@ -271,6 +278,20 @@ fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
                 assert!(changed <= most, "{changed} with {key} = {value}, antialiased: {antialiased}");
             }
         }
+    }
+}
+
+#[test]
+fn a_buffer_past_the_limit_or_a_destroyed_device_is_an_error() {
+    let frame = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap()).settle().unwrap();
+    for (max_buffer_size, words) in [(1 << 20, "maximum buffer size"), (1 << 28, "the graphics device failed")] {
+        let mut renderer = renderer_within(wgpu::Limits { max_buffer_size, ..Default::default() });
+        let target = Target::new(&renderer.gpu, SIZE, Output::Picture { antialiased: true });
+        if max_buffer_size > 1 << 20 {
+            renderer.gpu.device.destroy();
+        }
+        let error = renderer.draw(&frame, &target, None).unwrap_err().to_string();
+        assert!(error.contains(words) && !error.contains('\n'), "{error}");
     }
 }
 

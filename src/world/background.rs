@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::model::Model;
 use super::settings::Culling;
-use super::worker::Wake;
+use super::wake::Wake;
 
 const SIMPLIFYING: &str = "Simplifying";
 

@@ -1,19 +1,56 @@
 //! The worker's pass: the pages, the light and the mesh for one request, within the memory budget.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use glam::{DVec3, Vec3Swizzles};
 
 use super::ground::Ground;
-use super::worker::{Answer, Reply, Request, Shading};
-use crate::terrain::shading::{Heights, Light, Pager, Slopes};
-use crate::terrain::{Goal, Mesher, Patch};
+use crate::terrain::shading::{Heights, Light, Pager, Pages, Slopes};
+use crate::terrain::{Detail, Goal, Mesher, Patch};
 
 /// Each step about halves the triangles.
 const THRIFT_STEP: f64 = std::f64::consts::SQRT_2;
 /// Past this, what is left is the border and the voids' edges, which must be drawn whatever they cost.
 const MOST_THRIFT: i32 = 24;
+
+/// Everything that a terrain's mesh and shading depend on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Request {
+    pub eye: DVec3,
+    pub detail: Detail,
+    pub focal_length: f64,
+    pub exaggeration: f64,
+    pub sun: DVec3,
+    pub wants_heights: bool,
+    /// For the terrain and all that is made from it, on the CPU and the GPU together.
+    pub budget_bytes: usize,
+    /// Multiplies the pixel error.
+    pub coarseness: f64,
+}
+
+/// What colours the ground.
+#[derive(Clone)]
+pub struct Shading {
+    pub slopes: Arc<Pages>,
+    /// Only for looks that need exact heights.
+    pub heights: Option<Arc<Pages>>,
+    pub drape: Option<Arc<Pages>>,
+    pub light: Arc<Light>,
+}
+
+pub(super) struct Reply {
+    pub answer: Answer,
+    pub patches: Vec<Arc<Patch>>,
+    pub took: Duration,
+}
+
+pub(super) struct Answer {
+    pub request: Request,
+    pub shading: Shading,
+    /// What the budget multiplied the pixel error by.
+    pub thrift: f64,
+}
 
 /// What the thread keeps from one request to the next.
 pub(super) struct Builder {

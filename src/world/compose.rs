@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use glam::DVec3;
 
+use super::builder::Request;
 use super::frame::{DrawCost, Frame, ModelFrame, Sketch, Stats, TerrainFrame};
 use super::palette::Palette;
 use super::settings::{Culling, Draw, Style};
 use super::stage::Query;
-use super::worker::Request;
 use super::{View, World, overlays};
 
 impl World {

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use glam::{DVec3, Vec3};
 
+use super::builder::Shading;
 use super::camera::View;
 use super::ground_view::PatchDraw;
 use super::palette::Palette;
 use super::settings::{Culling, Daylight, Look};
-use super::worker::Shading;
 use crate::geometry::Aabb;
 use crate::scene::{Pass, Scene};
 use crate::terrain::Grid;

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use glam::DVec3;
 
+use super::builder::{Answer, Request, Shading};
 use super::fade::Fade;
 use super::ground::Ground;
 use super::ground_view::GroundView;
-use super::worker::{Answer, Request, Shading, Wake, Worker};
+use super::wake::Wake;
+use super::worker::Worker;
 
 pub(super) struct Landscape {
     pub ground: Arc<Ground>,

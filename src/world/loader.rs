@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use glam::{DVec3, Vec3};
 
 use super::stream::{Loaded, Stream, Surroundings};
-use super::worker::Wake;
+use super::wake::{Wake, spawn_waking};
 use crate::formats::FileError;
 use crate::geometry::Sphere;
 use crate::scene::Scene;
@@ -59,8 +59,8 @@ impl Loader {
     pub fn start(stream: Arc<Stream>, wake: Wake) -> Self {
         let ((requests, inbox), (outbox, replies)) = (bounded(1), bounded(1));
         let Loaded { pieces, surroundings, .. } = (*stream.loaded()).clone();
-        let reader = Reader { stream: stream.clone(), inbox, outbox, wake, pieces, surroundings, near: HashMap::new() };
-        std::thread::spawn(move || reader.serve());
+        let reader = Reader { stream: stream.clone(), inbox, outbox, pieces, surroundings, near: HashMap::new() };
+        spawn_waking(wake, |wake| reader.serve(wake));
         Self { stream, requests, replies, wanted: None, sent: None, answered: None, failure: None }
     }
 
@@ -95,7 +95,6 @@ struct Reader {
     stream: Arc<Stream>,
     inbox: Receiver<Request>,
     outbox: Sender<Result<Reply, FileError>>,
-    wake: Wake,
     pieces: BTreeMap<NodeId, Arc<Scene>>,
     surroundings: Surroundings,
     /// What the surroundings were made of.
@@ -103,7 +102,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn serve(mut self) {
+    fn serve(mut self, wake: &Wake) {
         let mut unfinished = None;
         while let Some(request) = self.inbox.try_recv().ok().or(unfinished).or_else(|| self.inbox.recv().ok()) {
             let reply = self.advance(request);
@@ -113,7 +112,7 @@ impl Reader {
                 Ok(_) if unfinished.is_some() => !self.outbox.try_send(reply).is_err_and(|e| e.is_disconnected()),
                 _ => reply.is_ok() & self.outbox.send(reply).is_ok(),
             };
-            (self.wake)();
+            wake();
             if !goes_on {
                 return;
             }

@@ -17,6 +17,7 @@ mod landscape;
 mod loader;
 mod measure;
 mod model;
+mod opening;
 pub mod overlays;
 pub mod palette;
 mod parts;
@@ -30,6 +31,7 @@ mod stream;
 mod tests;
 mod tools;
 pub mod typed;
+mod wake;
 mod worker;
 
 use std::ops::ControlFlow;
@@ -40,9 +42,7 @@ use glam::{DVec2, DVec3, UVec2};
 
 use self::background::Background;
 pub use self::camera::{Camera, View};
-#[cfg(fuzzing)]
-pub use self::content::read_any;
-pub use self::content::{Content, Progress, Spot, is_model, read_model};
+pub use self::content::{Content, Spot};
 pub use self::demo::{DEMO_SAMPLES, DEMO_SEED};
 pub use self::frame::{DrawCost, Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};
 pub use self::framing::tour;
@@ -50,13 +50,16 @@ pub use self::ground::Ground;
 use self::landscape::Landscape;
 pub use self::measure::Measurement;
 pub use self::model::Model;
+#[cfg(fuzzing)]
+pub use self::opening::read_any;
+pub use self::opening::{Progress, is_model, read_model};
 pub use self::path::CameraPath;
 pub use self::pilot::Input;
 use self::pilot::{NOTCH, Pilot};
 use self::settings::{Culling, Settings};
 use self::stage::Stage;
 pub use self::tools::{Tape, Tool};
-pub use self::worker::Wake;
+pub use self::wake::{Wake, spawn_waking};
 use crate::collision::{Contacts, Walker};
 
 pub struct World {

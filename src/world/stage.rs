@@ -14,7 +14,7 @@ use super::overlays;
 use super::parts::{overlap, parts_of};
 use super::settings::{Culling, Settings};
 use super::stream::Stream;
-use super::worker::Wake;
+use super::wake::Wake;
 use crate::geometry::{Aabb, Containment, Sphere};
 use crate::scene::Pass;
 use crate::visibility::Visible;

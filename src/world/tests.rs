@@ -2,6 +2,7 @@ use glam::{dvec2, dvec3, uvec2};
 
 use super::settings::Action;
 use super::*;
+use crate::terrain::shading::{Texel, TexelSource};
 use crate::terrain::{Heightfield, Terrain};
 
 /// A slope that rises a quarter of a metre for each metre east, with ripples.
@@ -105,4 +106,34 @@ fn a_recording_replays_to_where_it_ended() {
     assert_ne!(world.camera, end);
     (0..20).for_each(|_| drop(world.step(&Input::default(), 0.03).unwrap()));
     assert!(world.camera == end && !world.tape.is_playing());
+}
+
+#[test]
+fn a_worker_that_dies_wakes_the_window_and_is_reported() {
+    struct Poison;
+    impl TexelSource for Poison {
+        fn size(&self) -> UVec2 {
+            UVec2::splat(64)
+        }
+        fn texel_from_world(&self) -> glam::DAffine2 {
+            glam::DAffine2::IDENTITY
+        }
+        fn page(&self, _: u32, _: UVec2) -> Vec<Texel> {
+            panic!("a poisoned page")
+        }
+    }
+    let terrain = Terrain::new(&Heightfield::from_fn(uvec2(9, 9), DVec2::ONE, |_, _| 0.0));
+    let ground = Some(Ground::new(terrain, Some(Arc::new(Poison)), usize::MAX).into());
+    let (bell, rung) = crossbeam_channel::unbounded();
+    let mut doomed = World::new(Settings::default(), Arc::new(move || _ = bell.send(())));
+    doomed.show(Content { ground, ..Content::default() });
+    let error = doomed.step(&Input::default(), 0.0).err().unwrap_or_else(|| {
+        rung.recv_timeout(std::time::Duration::from_secs(90)).expect("nothing woke the window");
+        doomed.step(&Input::default(), 0.0).err().unwrap()
+    });
+    assert_eq!(error, "the terrain worker stopped: a poisoned page");
+    assert!(doomed.settle().is_err());
+
+    doomed.show(world().content().clone());
+    assert!(doomed.settle().unwrap().terrain.is_some());
 }

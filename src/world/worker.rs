@@ -3,57 +3,13 @@
 //! Requests and replies each go through a channel of one place, in which the newest wins.
 
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
-use glam::DVec3;
 
-use super::builder::Builder;
+use super::builder::{Builder, Reply, Request};
 use super::ground::Ground;
-use crate::terrain::shading::{Light, Pages};
-use crate::terrain::{Detail, Patch};
-
-/// Everything that a terrain's mesh and shading depend on.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Request {
-    pub eye: DVec3,
-    pub detail: Detail,
-    pub focal_length: f64,
-    pub exaggeration: f64,
-    pub sun: DVec3,
-    pub wants_heights: bool,
-    /// For the terrain and all that is made from it, on the CPU and the GPU together.
-    pub budget_bytes: usize,
-    /// Multiplies the pixel error.
-    pub coarseness: f64,
-}
-
-/// What colours the ground.
-#[derive(Clone)]
-pub struct Shading {
-    pub slopes: Arc<Pages>,
-    /// Only for looks that need exact heights.
-    pub heights: Option<Arc<Pages>>,
-    pub drape: Option<Arc<Pages>>,
-    pub light: Arc<Light>,
-}
-
-pub(super) struct Reply {
-    pub answer: Answer,
-    pub patches: Vec<Arc<Patch>>,
-    pub took: Duration,
-}
-
-pub(super) struct Answer {
-    pub request: Request,
-    pub shading: Shading,
-    /// What the budget multiplied the pixel error by.
-    pub thrift: f64,
-}
-
-/// Called from another thread when there is something new to show.
-pub type Wake = Arc<dyn Fn() + Send + Sync>;
+use super::wake::{Wake, spawn_waking};
 
 /// The sending end of a channel in which a new message replaces one not yet taken.
 struct Newest<T>(Sender<T>, Receiver<T>);
@@ -82,19 +38,11 @@ pub(super) struct Worker {
 impl Worker {
     pub fn start(ground: Arc<Ground>, wake: Wake) -> Self {
         let ((requests, inbox), (outbox, replies)) = (Newest::channel(), Newest::channel());
-        let thread = thread::spawn(move || {
-            /// Wakes the window as the thread ends, so that even a panic is noticed.
-            struct LastWord(Wake);
-            impl Drop for LastWord {
-                fn drop(&mut self) {
-                    self.0();
-                }
-            }
-            let (last_word, outbox) = (LastWord(wake), outbox);
+        let thread = spawn_waking(wake, move |wake| {
             let mut builder = Builder::new(ground);
             for request in inbox {
                 outbox.send(builder.answer(request));
-                last_word.0();
+                wake();
             }
         });
         Self { requests, replies, thread: Some(thread) }

@@ -3,6 +3,8 @@
 mod commands;
 #[cfg(target_os = "linux")]
 mod desktop;
+#[cfg(target_os = "linux")]
+mod driver;
 mod faults;
 mod manual;
 #[cfg(target_os = "linux")]
@@ -47,6 +49,8 @@ impl Home {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.0).env("HOME", self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command.env("XDG_CONFIG_HOME", self.path("config")).env("XDG_CACHE_HOME", self.path("cache"));
+        // Where a test may put a driver of its own.
+        command.env("LD_LIBRARY_PATH", self.0.path());
         // Shared, so that the software driver compiles each shader once for all the tests.
         command.env("MESA_SHADER_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
         command

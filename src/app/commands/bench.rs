@@ -132,9 +132,9 @@ impl Bench {
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
             let started = Instant::now();
-            let sent = renderer.draw(&frame, &target, clock.as_ref());
+            let sent = renderer.draw(&frame, &target, clock.as_ref())?;
             let cpu = started.elapsed() + frame.stats.cull_time;
-            gpu.wait()?;
+            gpu.wait(None)?;
             let whole = started.elapsed() + frame.stats.cull_time;
             Ok(Sample {
                 frame: whole,

@@ -60,10 +60,10 @@ impl Render {
             );
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
-            let sent = renderer.draw(&frame, &picture, None);
+            let sent = renderer.draw(&frame, &picture, None)?;
             export::write_picture(&names.0, &picture.read_picture(&gpu)?)?;
             if let Some((name, (_, target))) = names.1.zip(depth.as_ref()) {
-                renderer.draw(&frame, target, None);
+                renderer.draw(&frame, target, None)?;
                 export::write_depth(&name, world.size, &target.read_depth(&gpu, frame.view.far)?)?;
             }
             if let Some(name) = names.2 {

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::thread;
 
 use crossbeam_channel::{Receiver, TryRecvError};
 
 use crate::formats::tiled::Events;
 use crate::world::settings::Settings;
-use crate::world::{Camera, Content, Wake};
+use crate::world::{Camera, Content, Wake, spawn_waking};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Occasion {
@@ -44,14 +43,13 @@ impl Loading {
             outcome,
         };
         let share = loading.share.clone();
-        thread::spawn(move || {
+        spawn_waking(wake, move |_| {
             let progress = |done: f32| share.store(done.to_bits(), Ordering::Relaxed);
             let preview = |coarse| _ = early.try_send(Content::preview(&files, &coarse));
             // A reload has something better than a preview to show meanwhile.
             let events = Events { progress: &progress, preview: (occasion != Occasion::Reload).then_some(&preview) };
             let opened = Content::open_with(&files, &settings, &events);
             _ = sender.send(opened.map_err(|error| error.to_string()));
-            wake();
         });
         loading
     }

@@ -3,6 +3,7 @@
 //! The loop sleeps unless something moves, so a still view uses no CPU.
 
 mod controls;
+mod device;
 mod loading;
 mod panel;
 mod screen;
@@ -118,21 +119,30 @@ impl App {
             self.steered_at = Some(now);
         }
         self.steered_at
-            .take_if(|at| now - *at > screen::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
-        let is_slow = screen::may_draft(&session.world.settings, screen.gpu());
+            .take_if(|at| now - *at > device::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
+        let is_slow = device::may_draft(&session.world.settings, screen.gpu());
         session.world.haste =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_HASTE } else { 1.0 };
         let frame = session.step(&input, elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
-        if (session.world.is_settled() && session.loading.is_none()
+        let is_ready = session.world.is_settled() && session.loading.is_none()
             || self.controls.is_moving()
-            || session.world.tape.is_playing())
-            && std::mem::take(&mut session.wants_screenshot)
-        {
-            session.save_screenshot(&screen.screenshot(&session.world, &frame)?);
-        }
-        let facts = panel::Facts { frame: &frame, cursor: self.controls.cursor, adapter: screen.gpu().name(), elapsed };
-        let again = screen.show(session, &frame, |context, session| self.panel.show(context, session, &facts));
-        let again = match again {
+            || session.world.tape.is_playing();
+        let (cursor, gpu) = (self.controls.cursor, screen.gpu().clone());
+        let shown = gpu.fault.guard(|| {
+            if is_ready && session.wants_screenshot {
+                session.save_screenshot(&screen.screenshot(&session.world, &frame)?);
+                session.wants_screenshot = false;
+            }
+            screen.show(session, &frame, |context, session, sent| {
+                self.panel.show(
+                    context,
+                    session,
+                    &panel::Facts { frame: &frame, sent, cursor, adapter: gpu.name(), elapsed },
+                )
+            })
+        });
+        drop(gpu);
+        let again = match shown.flatten() {
             Ok(again) => again,
             Err(fault) => {
                 self.screen = self.screen.take().map(|screen| screen.restart(events, fault.clone())).transpose()?;

@@ -13,6 +13,7 @@ use glam::DVec2;
 
 use self::map::Map;
 use super::session::{self, Session};
+use crate::render::Sent;
 use crate::visibility::indoor::Bsp;
 use crate::world::settings::{Action, Culling, Keys};
 use crate::world::{Frame, Model, Tool, World};
@@ -25,6 +26,7 @@ const ALARM: Color32 = Color32::from_rgb(255, 138, 118);
 /// What the panel shows that the session doesn't know.
 pub(super) struct Facts<'a> {
     pub frame: &'a Frame,
+    pub sent: Sent,
     pub cursor: Option<DVec2>,
     pub adapter: String,
     /// Since the last frame, unless the view was at rest.
@@ -116,7 +118,7 @@ impl Panel {
                 .frame_seconds
                 .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
             figure(ui, "Frames", rate).on_hover_text(&facts.adapter);
-            figure(ui, "Triangles", count(stats.terrain_triangles + stats.scene_triangles));
+            figure(ui, "Triangles", count(stats.terrain_triangles + facts.sent.scene_triangles));
             if let Some(model) = &world.content().model {
                 let wanted = world.settings.scene.culling;
                 let mode = if wanted == stats.culling {
@@ -128,7 +130,7 @@ impl Panel {
                 figure(
                     ui,
                     "Model",
-                    format!("{} of {} triangles", count(stats.scene_triangles), count(model.triangle_count())),
+                    format!("{} of {} triangles", count(facts.sent.scene_triangles), count(model.triangle_count())),
                 );
                 figure(
                     ui,

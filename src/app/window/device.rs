@@ -1,0 +1,174 @@
+//! The window's surface and what is drawn on it: the world's picture, with the panel painted over it.
+//!
+//! The picture is kept in a texture, so that using the panel does not draw the world again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use glam::UVec2;
+use wgpu::CurrentSurfaceTexture;
+use winit::event_loop::ActiveEventLoop;
+use winit::window::Window;
+
+use crate::render::{Gpu, GpuError, Output, Renderer, Sent, Target};
+use crate::world::settings::{Culling, Settings};
+use crate::world::{Camera, Frame, View, World};
+
+/// How long the view must rest before a draft gives way to the full picture.
+pub(super) const REST: Duration = Duration::from_millis(200);
+/// A draft has about this many pixels.
+const DRAFT_PIXELS: f64 = 200_000.0;
+
+/// Whether quality gives way while the view moves.
+pub(super) fn may_draft(settings: &Settings, gpu: &Gpu) -> bool {
+    settings.window.adaptive_quality && gpu.is_software()
+}
+
+/// All that is lost with the graphics device.
+pub(super) struct Device {
+    /// For the picture as it stands.
+    pub sent: Sent,
+    renderer: Renderer,
+    surface: wgpu::Surface<'static>,
+    format: wgpu::TextureFormat,
+    configured: Option<(UVec2, bool)>,
+    blitter: wgpu::util::TextureBlitter,
+    painter: egui_wgpu::Renderer,
+    /// The full picture and the draft.
+    targets: [Option<Target>; 2],
+    drawn: Option<Drawn>,
+}
+
+struct Drawn {
+    /// All that the picture depends on.
+    from: (View, Settings, Option<Camera>, u64, Culling),
+    changed_at: Instant,
+    is_draft: bool,
+}
+
+impl Device {
+    pub fn open(events: &ActiveEventLoop, window: &Arc<Window>) -> Result<Self, GpuError> {
+        let describe =
+            || wgpu::InstanceDescriptor::new_with_display_handle_from_env(Box::new(events.owned_display_handle()));
+        let (gpu, surface) = Gpu::open(
+            describe,
+            |instance| instance.create_surface(window.clone()).map(Some).map_err(|error| error.to_string()),
+            Gpu::LIMITS,
+        )?;
+        let formats =
+            surface.as_ref().map(|surface| surface.get_capabilities(&gpu.adapter).formats).unwrap_or_default();
+        // The picture is already encoded for display.
+        let plain = [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm];
+        let (surface, format) = (surface.zip(formats.into_iter().find(|format| plain.contains(format))))
+            .ok_or_else(|| GpuError::NoAdapter("none can draw 8-bit colour to this window".into()))?;
+        Ok(Self {
+            blitter: wgpu::util::TextureBlitterBuilder::new(&gpu.device, format)
+                .sample_type(wgpu::FilterMode::Linear)
+                .build(),
+            painter: egui_wgpu::Renderer::new(&gpu.device, format, Default::default()),
+            renderer: Renderer::new(gpu),
+            surface,
+            format,
+            configured: None,
+            targets: [None, None],
+            drawn: None,
+            sent: Sent::default(),
+        })
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.renderer.gpu
+    }
+
+    pub fn draw(&mut self, world: &World, frame: &Frame, is_draft: bool) -> Result<&Target, GpuError> {
+        let shrink =
+            if is_draft { (DRAFT_PIXELS / world.size.as_dvec2().element_product()).sqrt().min(1.0) } else { 1.0 };
+        let size = (world.size.as_dvec2() * shrink).ceil().as_uvec2();
+        let output = Output::Picture { antialiased: world.settings.window.antialiasing && !is_draft };
+        let slot = &mut self.targets[usize::from(is_draft)];
+        slot.take_if(|target| (target.size, target.output) != (size, output));
+        let target = slot.get_or_insert_with(|| Target::new(&self.renderer.gpu, size, output));
+        self.sent = self.renderer.draw(frame, target, None)?;
+        Ok(target)
+    }
+
+    /// Brings the picture up to date. Returns how soon a draft should be looked at again.
+    pub fn refresh(&mut self, world: &World, frame: &Frame) -> Result<Option<Duration>, GpuError> {
+        let from = (frame.view, world.settings.clone(), world.frozen, world.revision(), frame.stats.culling);
+        let unchanged = self.drawn.take().filter(|drawn| drawn.from == from);
+        let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);
+        let wait = REST.saturating_sub(changed_at.elapsed());
+        let is_draft = may_draft(&world.settings, &self.renderer.gpu) && (!wait.is_zero() || world.haste > 1.0);
+        if unchanged.is_none_or(|drawn| drawn.is_draft != is_draft) {
+            self.draw(world, frame, is_draft)?;
+        }
+        self.drawn = Some(Drawn { from, changed_at, is_draft });
+        Ok(is_draft.then_some(wait.max(Duration::from_millis(20))))
+    }
+
+    /// `None` if there is nothing to draw on just now.
+    pub fn acquire(
+        &mut self,
+        window: &Arc<Window>,
+        size: UVec2,
+        vsync: bool,
+    ) -> Result<Option<wgpu::SurfaceTexture>, GpuError> {
+        let gpu = &self.renderer.gpu;
+        if self.configured.replace((size, vsync)) != Some((size, vsync))
+            && let Some(usual) = self.surface.get_default_config(&gpu.adapter, size.x, size.y)
+        {
+            let present_mode = if vsync { wgpu::PresentMode::AutoVsync } else { wgpu::PresentMode::AutoNoVsync };
+            self.surface
+                .configure(&gpu.device, &wgpu::SurfaceConfiguration { format: self.format, present_mode, ..usual });
+            gpu.fault.check()?;
+        }
+        match self.surface.get_current_texture() {
+            CurrentSurfaceTexture::Success(texture) => return Ok(Some(texture)),
+            CurrentSurfaceTexture::Suboptimal(texture) => {
+                self.configured = None;
+                return Ok(Some(texture));
+            }
+            CurrentSurfaceTexture::Occluded => return Ok(None),
+            CurrentSurfaceTexture::Timeout => {}
+            CurrentSurfaceTexture::Outdated | CurrentSurfaceTexture::Validation => self.configured = None,
+            CurrentSurfaceTexture::Lost => {
+                self.surface =
+                    gpu.instance.create_surface(window.clone()).map_err(|error| GpuError::Failed(error.to_string()))?;
+                self.configured = None;
+            }
+        }
+        window.request_redraw();
+        gpu.fault.check().map(|()| None)
+    }
+
+    pub fn present(
+        &mut self,
+        texture: wgpu::SurfaceTexture,
+        shapes: &[egui::ClippedPrimitive],
+        mut images: egui::TexturesDelta,
+        pixels_per_point: f32,
+    ) {
+        let (gpu, view) = (&self.renderer.gpu, texture.texture.create_view(&Default::default()));
+        for (id, deltas) in images.set.drain() {
+            deltas.iter().for_each(|delta| self.painter.update_texture(&gpu.device, &gpu.queue, id, delta));
+        }
+        let screen = egui_wgpu::ScreenDescriptor {
+            size_in_pixels: [texture.texture.width(), texture.texture.height()],
+            pixels_per_point,
+        };
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        if let Some(picture) = self.drawn.as_ref().and_then(|drawn| self.targets[usize::from(drawn.is_draft)].as_ref())
+        {
+            self.blitter.copy(&gpu.device, &mut encoder, &picture.view, &view);
+        }
+        let uploads = self.painter.update_buffers(&gpu.device, &gpu.queue, &mut encoder, shapes, &screen);
+        let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
+        let over = wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops };
+        let pass = encoder
+            .begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(over)], ..Default::default() });
+        self.painter.render(&mut pass.forget_lifetime(), shapes, &screen);
+        gpu.queue.submit(uploads.into_iter().chain([encoder.finish()]));
+        gpu.queue.present(texture);
+        images.free.drain().for_each(|id| self.painter.free_texture(&id));
+    }
+}
