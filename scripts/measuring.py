@@ -53,9 +53,9 @@ def digits(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def row(work, ours, other, unit, target):
-    verdict = "" if ours <= target * other else " **missed**"
-    print(f"| {work} | {digits(ours)} {unit} | {digits(other)} {unit} | {ours / other:.3f}× | {target:g}×{verdict} |", flush=True)
+def row(work, ours, other, unit, target=None):
+    verdict = "" if target is None else f"{target:g}×" + ("" if ours <= target * other else " **missed**")
+    print(f"| {work} | {digits(ours)} {unit} | {digits(other)} {unit} | {ours / other:.3f}× | {verdict} |", flush=True)
 
 
 def write_glb(path, positions, triangles):

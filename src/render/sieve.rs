@@ -9,6 +9,7 @@ use glam::{Mat3A, Vec3, vec3a};
 use rayon::prelude::*;
 
 use super::depths::DepthReader;
+use super::fault::GpuError;
 use super::gpu::Gpu;
 use super::mirror::Mirror;
 use super::pieces::{Picked, Piece};
@@ -60,24 +61,26 @@ impl Sieve {
             let seen = self.seen(piece.scene);
             picked.add(piece, piece.triangles.clone().filter(|&triangle| seen[triangle as usize]));
         }
-        let (mut latest, mut count) = (None, 0);
+        let mut count = 0;
         let ends_round = |piece: &Piece| {
             count += piece.triangles.len();
             (count >= ROUND).then(|| count = 0).is_some()
         };
-        for round in pieces.split_inclusive(ends_round) {
-            if latest.is_none() || picked.triangles.len() >= WORTH_READING {
-                list(recording, &picked);
-                sent += std::mem::take(&mut picked).triangles.len();
-                latest = self.read(recording);
-            }
-            let Some(depths) = &latest else { return sent };
-            let passed: Vec<_> = round.par_iter().map(|piece| passing(piece, depths, &projection)).collect();
-            for (piece, passed) in round.iter().zip(passed) {
-                let seen = self.seen(piece.scene);
-                picked.add(piece, passed.iter().copied().filter(|&triangle| !seen[triangle as usize]));
-                seen[piece.triangles.start as usize..piece.triangles.end as usize].fill(false);
-                passed.into_iter().for_each(|triangle| seen[triangle as usize] = true);
+        let mut rounds = pieces.split_inclusive(ends_round).peekable();
+        while rounds.peek().is_some() {
+            list(recording, &picked);
+            sent += std::mem::take(&mut picked).triangles.len();
+            // A device that has failed reports it by itself.
+            let Ok((pixels, stride)) = self.read(recording) else { return sent };
+            let depths = DepthPyramid::new(recording.target.size, bytemuck::cast_slice(&pixels), stride);
+            while let Some(round) = rounds.next_if(|_| picked.triangles.len() < WORTH_READING) {
+                let passed: Vec<_> = round.par_iter().map(|piece| passing(piece, &depths, &projection)).collect();
+                for (piece, passed) in round.iter().zip(passed) {
+                    let seen = self.seen(piece.scene);
+                    picked.add(piece, passed.iter().copied().filter(|&triangle| !seen[triangle as usize]));
+                    seen[piece.triangles.start as usize..piece.triangles.end as usize].fill(false);
+                    passed.into_iter().for_each(|triangle| seen[triangle as usize] = true);
+                }
             }
         }
         list(recording, &picked);
@@ -88,8 +91,8 @@ impl Sieve {
         self.seen.get(scene, || vec![false; scene.triangles().len()])
     }
 
-    /// Draws what has been listed, and waits for its depths. `None` if the device has failed, which it reports itself.
-    fn read(&mut self, recording: &mut Recording) -> Option<DepthPyramid> {
+    /// Draws what has been listed, and waits for its depths.
+    fn read(&mut self, recording: &mut Recording) -> Result<(wgpu::BufferView, usize), GpuError> {
         recording.end_pass(Canvas::Both);
         recording.submit();
         let (gpu, target) = (recording.gpu, recording.target);
@@ -103,7 +106,7 @@ impl Sieve {
             recording.draw_calls += pass.finish(Canvas::Colour);
             depths = &farthest.view;
         }
-        self.readback.read(gpu, depths.texture(), |depths, stride| DepthPyramid::new(target.size, depths, stride)).ok()
+        self.readback.read(gpu, depths.texture())
     }
 }
 
@@ -126,15 +129,15 @@ fn projection(view: &View, target: &Target, origin: [Vec3; 2]) -> Projection {
 fn passing(piece: &Piece, depths: &DepthPyramid, projection: &Projection) -> Vec<u32> {
     let (clusters, mut passed): (Vec<_>, _) = (piece.scene.clusters_in(piece.triangles.clone()).collect(), Vec::new());
     for group in clusters.chunks(GROUP) {
-        if depths.hides(projection, group.iter().fold(Aabb::EMPTY, |all, (own, _)| all.union(*own)).corners()) {
+        if depths.hides_box(projection, group.iter().fold(Aabb::EMPTY, |all, (own, _)| all.union(*own))) {
             continue;
         }
         for (bounds, triangles) in group {
-            if depths.hides(projection, bounds.corners()) {
+            if depths.hides_box(projection, *bounds) {
                 continue;
             }
             for triangle in triangles.clone() {
-                if !depths.hides(projection, piece.scene.corners(triangle)) {
+                if !depths.hides_triangle(projection, piece.scene.corners(triangle)) {
                     passed.push(triangle);
                 }
             }

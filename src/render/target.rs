@@ -129,9 +129,9 @@ impl Target {
     }
 
     fn read(&self, gpu: &Gpu, bytes: &mut [u8]) -> Result<(), GpuError> {
-        Readback::default().read(gpu, self.view.texture(), |padded, stride| {
-            let rows = bytes.chunks_mut(self.size.x as usize * 4).zip(padded.chunks(stride));
-            rows.for_each(|(row, padded)| row.copy_from_slice(&padded[..row.len()]));
-        })
+        let (padded, stride) = Readback::default().read(gpu, self.view.texture())?;
+        let rows = bytes.chunks_mut(self.size.x as usize * 4).zip(padded.chunks(stride * 4));
+        rows.for_each(|(row, padded)| row.copy_from_slice(&padded[..row.len()]));
+        Ok(())
     }
 }

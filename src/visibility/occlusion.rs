@@ -3,13 +3,18 @@
 //! After Greene, Kass and Miller, "Hierarchical Z-Buffer Visibility" (1993). The depths are those that the
 //! rasteriser left, so a hole of one sample lets everything behind it through. Depth is reversed: near ÷ distance.
 
-use glam::{Mat3A, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4};
+use glam::{Mat3A, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, vec3a};
+
+use crate::geometry::Aabb;
 
 /// The rasteriser snaps corners to a fraction of a pixel, and rounds differently.
 const SLACK_PIXELS: f32 = 1.0 / 32.0;
 const SLACK_DEPTH: f32 = 1.0001;
 /// A test reads a square of this many texels a side, with no branch.
 const WINDOW: usize = 4;
+/// In pixels. A triangle with a longer edge is not followed row by row, and an edge that falls less bounds no row.
+const LONGEST_EDGE: f32 = 128.0;
+const LEVEL: f32 = 1e-3;
 
 /// Where points appear in a picture.
 #[derive(Clone, Copy)]
@@ -23,57 +28,124 @@ pub struct Projection {
     pub sample_reach: f32,
 }
 
+impl Projection {
+    /// Each point's column, row and depth. `None` if any is before the near plane.
+    #[inline(always)]
+    fn project<const N: usize>(&self, points: [Vec3; N]) -> Option<[Vec3A; N]> {
+        let (mut places, mut nearest) = ([Vec3A::ZERO; N], Vec3A::INFINITY);
+        for (place, point) in places.iter_mut().zip(points) {
+            let seen = self.from_offset * (point.to_vec3a() + self.origin[0].to_vec3a() + self.origin[1].to_vec3a());
+            (*place, nearest) = (seen.with_z(self.near) / seen.zzz(), nearest.min(seen));
+        }
+        (nearest.z > self.near).then_some(places)
+    }
+
+    fn reach(&self) -> f32 {
+        self.sample_reach + SLACK_PIXELS
+    }
+}
+
 struct Level {
     width: usize,
     /// Row by row, and then [`WINDOW`] more, so that one can be read from anywhere.
     depths: Vec<f32>,
 }
 
-pub struct DepthPyramid {
+pub struct DepthPyramid<'a> {
     size: Vec2,
+    pixels: &'a [f32],
+    stride: usize,
     /// From half the picture's size down to one texel.
     levels: Vec<Level>,
 }
 
-impl DepthPyramid {
-    /// `depths` has each pixel's farthest, in rows that start `stride` apart.
-    pub fn new(size: UVec2, depths: &[f32], stride: usize) -> Self {
+/// The pixels that have a sample in the box around something, and a depth that it is nowhere nearer than.
+struct Footprint {
+    first: UVec2,
+    last: UVec2,
+    depth: f32,
+}
+
+impl<'a> DepthPyramid<'a> {
+    /// `pixels` has each one's farthest depth, in rows that start `stride` apart.
+    pub fn new(size: UVec2, pixels: &'a [f32], stride: usize) -> Self {
         let halved = |level: &Level| {
             let texels = &level.depths[..level.depths.len() - WINDOW];
             (texels.len() > 1).then(|| halve(texels, level.width, level.width))
         };
-        let levels = std::iter::successors(Some(halve(depths, size.x as usize, stride)), halved);
-        Self { size: size.as_vec2(), levels: levels.collect() }
+        let levels = std::iter::successors(Some(halve(pixels, size.x as usize, stride)), halved);
+        Self { size: size.as_vec2(), pixels, stride, levels: levels.collect() }
     }
 
-    /// Whether nothing within these points' hull can win a sample.
+    /// Whether nothing in the box can win a sample.
     #[inline(always)]
-    pub fn hides<const N: usize>(&self, projection: &Projection, points: [Vec3; N]) -> bool {
-        let [origin, rest] = projection.origin.map(Vec3A::from);
-        let (mut low, mut high, mut nearest) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY, Vec3A::INFINITY);
-        for point in points {
-            let seen = projection.from_offset * (Vec3A::from(point) + origin + rest);
-            let place = seen / seen.zzz();
-            (low, high, nearest) = (low.min(place), high.max(place), nearest.min(seen));
+    pub fn hides_box(&self, projection: &Projection, bounds: Aabb) -> bool {
+        let Some(places) = projection.project(bounds.corners()) else { return false };
+        self.exposed(projection, places).is_none()
+    }
+
+    /// Follows its edges where its box is not enough, as for the far side of anything round.
+    #[inline(always)]
+    pub fn hides_triangle(&self, projection: &Projection, corners: [Vec3; 3]) -> bool {
+        let Some(places) = projection.project(corners) else { return false };
+        let Some(footprint) = self.exposed(projection, places) else { return true };
+        self.hides_rows(projection, places, footprint)
+    }
+
+    /// `None` if the pyramid shows that these places' box is hidden.
+    #[inline(always)]
+    fn exposed<const N: usize>(&self, projection: &Projection, places: [Vec3A; N]) -> Option<Footprint> {
+        let (low, high) = places.iter().fold((places[0], places[0]), |(low, high), &at| (low.min(at), high.max(at)));
+        // Casts round towards zero, hence the clamps and the ones.
+        let first = (low.xy() + (0.5 - projection.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
+        let end = (high.xy() + (0.5 + projection.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
+        if first.cmpge(end).any() {
+            return None;
         }
-        if nearest.z <= projection.near {
+        let footprint = Footprint { first, last: end - 1, depth: high.z * SLACK_DEPTH };
+        (!self.is_nearer(&footprint)).then_some(footprint)
+    }
+
+    /// Whether something nearer is drawn in every pixel of the footprint that the triangle may reach.
+    #[inline(always)]
+    fn hides_rows(
+        &self,
+        projection: &Projection,
+        [a, b, c]: [Vec3A; 3],
+        Footprint { first, last, depth }: Footprint,
+    ) -> bool {
+        // A lane for each edge.
+        let (x, y) = (vec3a(a.x, b.x, c.x), vec3a(a.y, b.y, c.y));
+        let (dx, dy) = (x.yzx() - x, y.yzx() - y);
+        if dx.abs().max(dy.abs()).max_element() > LONGEST_EDGE {
             return false;
         }
-        // The pixels that have a sample in the box. Casts round towards zero, hence the clamps and the ones.
-        let reach = projection.sample_reach + SLACK_PIXELS;
-        let first = (low.xy() + (0.5 - reach)).max(Vec2::ZERO).min(self.size).as_ivec2();
-        let last = (high.xy() + (0.5 + reach)).max(Vec2::ZERO).min(self.size).as_ivec2() - 1;
-        first.cmpgt(last).any() || self.is_nearer(first.as_uvec2(), last.as_uvec2(), projection.near / nearest.z)
+        let (slope, falls) = (dx / dy, dy * (dx.x * dy.y - dx.y * dy.x).signum());
+        let (is_left, is_right) = (falls.cmplt(Vec3A::splat(-LEVEL)), falls.cmpgt(Vec3A::splat(LEVEL)));
+        let (margin, [start, end]) =
+            ((slope.abs() + 1.0) * projection.reach(), [first.x, last.x + 1].map(|x| Vec3A::splat(x as f32)));
+        // From the middle, where a triangle that can be seen is soonest found out.
+        let middle = first.y.midpoint(last.y);
+        for row in (middle..last.y + 1).chain(first.y..middle) {
+            let crossings = x + (row as f32 + 0.5 - y) * slope + 0.5;
+            let from = Vec3A::select(is_left, crossings - margin, start).max(start).max_element();
+            let to = Vec3A::select(is_right, crossings + margin, end).min(end).min_element();
+            let span = self.pixels[row as usize * self.stride..].get(from as u32 as usize..to as u32 as usize);
+            if span.unwrap_or_default().iter().any(|&drawn| drawn <= depth) {
+                return false;
+            }
+        }
+        true
     }
 
-    /// Whether all that is drawn in these pixels is nearer than `depth`.
+    /// Whether all that is drawn in and around the footprint is nearer.
     #[inline(always)]
-    fn is_nearer(&self, first: UVec2, last: UVec2, depth: f32) -> bool {
+    fn is_nearer(&self, &Footprint { first, last, depth }: &Footprint) -> bool {
         let power = (last - first).max_element().div_ceil(WINDOW as u32 - 1).next_power_of_two().ilog2().max(1);
         let (level, first, last) = (&self.levels[power as usize - 1], first >> power, last >> power);
         let row = |y: u32| Vec4::from_slice(&level.depths[y.min(last.y) as usize * level.width + first.x as usize..]);
         let farthest = row(first.y).min(row(first.y + 1)).min(row(first.y + 2).min(row(first.y + 3)));
-        farthest.cmple(Vec4::splat(depth * SLACK_DEPTH)).bitmask().trailing_zeros() > last.x - first.x
+        farthest.cmple(Vec4::splat(depth)).bitmask().trailing_zeros() > last.x - first.x
     }
 }
 
@@ -94,13 +166,13 @@ fn halve(depths: &[f32], width: usize, stride: usize) -> Level {
 
 #[cfg(test)]
 mod tests {
-    use glam::{uvec2, vec2};
+    use glam::{UVec3, uvec2, vec2};
 
     use super::*;
 
     #[test]
     fn only_what_no_pixel_could_show_is_hidden() {
-        let (mut random, mut hidden) = (fastrand::Rng::with_seed(1), 0);
+        let (mut random, mut hidden) = (fastrand::Rng::with_seed(1), UVec3::ZERO);
         let projection =
             Projection { from_offset: Mat3A::IDENTITY, origin: [Vec3::ZERO; 2], near: 1.0, sample_reach: 0.0 };
         for _ in 0..300 {
@@ -110,17 +182,30 @@ mod tests {
             let pyramid = DepthPyramid::new(size, &depths, stride as usize);
             for _ in 0..100 {
                 let mut point = || vec2(random.f32(), random.f32());
-                let low = point() * (size.as_vec2() + 20.0) - 20.0;
-                let (high, distance) = (low + point().powf(3.0) * 90.0, random.f32() * 8.0 - 1.0);
-                let pixels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| uvec2(x, y)));
-                let is_covered = |pixel: &UVec2| (pixel.as_vec2() + 0.5).clamp(low, high) == pixel.as_vec2() + 0.5;
-                let shows =
-                    pixels.filter(is_covered).any(|at| depths[(at.y * stride + at.x) as usize] <= 1.0 / distance);
-                let hides = pyramid.hides(&projection, [low, high].map(|place| place.extend(1.0) * distance));
-                assert!(!hides || distance > 1.0 && !shows, "{low} to {high} at {distance} in {size}");
-                hidden += u32::from(hides && high.min_element() > 1.0);
+                let (centre, span) = (point() * (size.as_vec2() + 20.0) - 10.0, point().powf(3.0) * 150.0);
+                let ([a, b, c], distance) =
+                    ([(); 3].map(|()| centre + (point() - 0.5) * span), random.f32() * 8.0 - 1.0);
+                let shows = |covers: &dyn Fn(Vec2) -> bool| {
+                    let pixels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| uvec2(x, y)));
+                    let mut covered = pixels.filter(|pixel| covers(pixel.as_vec2() + 0.5));
+                    distance <= 1.0 || covered.any(|at| depths[(at.y * stride + at.x) as usize] <= 1.0 / distance)
+                };
+                let in_triangle = |at: Vec2| {
+                    let sides = [(a, b), (b, c), (c, a)]
+                        .map(|(from, to)| (to - from).as_dvec2().perp_dot((at - from).as_dvec2()));
+                    sides.iter().all(|&side| side > 0.0) || sides.iter().all(|&side| side < 0.0)
+                };
+                let corners = [a, b, c].map(|place| place.extend(1.0) * distance);
+                let hides = [
+                    pyramid.hides_box(&projection, Aabb::around(corners)),
+                    pyramid.hides_triangle(&projection, corners),
+                ];
+                assert!(!hides[0] || !shows(&|at| at.clamp(a.min(b).min(c), a.max(b).max(c)) == at));
+                assert!(!hides[1] || !shows(&in_triangle), "{a} {b} {c} at {distance} in {size}");
+                hidden += UVec3::new(hides[0].into(), hides[1].into(), (!shows(&in_triangle)).into());
             }
         }
-        assert!(hidden > 3000, "{hidden}");
+        // Of those that truly are.
+        assert!(hidden.x * 10 > hidden.z * 6 && hidden.y * 10 > hidden.z * 9, "{hidden}");
     }
 }
