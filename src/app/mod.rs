@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod options;
 mod window;
 
 use std::fmt::Display;

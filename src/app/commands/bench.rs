@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::open_with_renderer;
-use crate::app::cli::Options;
+use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::render::{Clock, Output, Renderer, Sent, Target};
 use crate::world::settings::Culling;

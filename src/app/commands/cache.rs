@@ -1,6 +1,6 @@
 //! `billod cache`: the tiles kept for files that are too large for the memory budget.
 
-use crate::app::cli::Options;
+use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::formats::file::printable;
 use crate::formats::tiled::cache;

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use super::{as_usage, open, protect, with_progress};
-use crate::app::cli::Options;
+use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::formats::{export, tiled};
 use crate::world::is_model;

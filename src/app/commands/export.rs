@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{as_usage, protect, with_progress};
-use crate::app::cli::Options;
+use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::formats::{FileError, elevation, export, tiled};
 use crate::terrain::{Goal, Mesh, Mesher};

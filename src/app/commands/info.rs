@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::app::cli::Options;
+use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::formats::model::Model;
 use crate::formats::tiled;

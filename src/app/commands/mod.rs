@@ -19,7 +19,7 @@ pub(super) use self::export::Export;
 pub(super) use self::generate::Generate;
 pub(super) use self::info::Info;
 pub(super) use self::render::Render;
-use super::cli::Options;
+use super::options::Options;
 use super::{Failure, report};
 use crate::formats::FileError;
 use crate::render::{Gpu, Renderer};

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{as_usage, open_with_renderer, protect};
-use crate::app::cli::Options;
+use crate::app::options::Options;
 use crate::app::{Failure, report};
 use crate::formats::{export, file};
 use crate::render::{Output, Target};

@@ -25,7 +25,7 @@ use self::panel::Panel;
 use self::screen::Screen;
 use self::session::Session;
 use super::Failure;
-use super::cli::Options;
+use super::options::Options;
 use crate::world::settings::Action;
 
 /// The step given to a frame that follows a rest.

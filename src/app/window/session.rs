@@ -8,7 +8,7 @@ use image::RgbaImage;
 
 use super::loading::{Loading, Occasion};
 use super::watcher::Watcher;
-use crate::app::cli::{Options, arguments_for};
+use crate::app::options::{Options, arguments_for};
 use crate::app::{Failure, print, report};
 use crate::formats::{FileError, export, file};
 use crate::world::settings::{Action, Settings};

@@ -1,0 +1,144 @@
+//! The options that every command shares, and the layers of settings that they make.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use glam::DVec3;
+
+use super::Failure;
+use crate::world::settings::Settings;
+use crate::world::typed;
+
+/// Declares the options that are short for `--set`, each named as its setting is.
+macro_rules! shorthands {
+    ($($heading:literal $name:ident $value:literal $help:literal,)*) => {
+        #[derive(Args, Clone, Default)]
+        struct Shorthands {
+            $(
+                #[arg(long, global = true, allow_hyphen_values = true, value_name = $value, help = $help, help_heading = $heading)]
+                $name: Option<String>,
+            )*
+        }
+
+        impl Shorthands {
+            const NAMES: &[&str] = &[$(stringify!($name)),*];
+
+            fn given(&self) -> impl Iterator<Item = (&str, &str)> {
+                Self::NAMES.iter().zip([$(&self.$name),*]).filter_map(|(&name, text)| Some((name, text.as_deref()?)))
+            }
+        }
+    };
+}
+
+shorthands! {
+    "View" fov "DEGREES" "Vertical field of view [default: 60]",
+    "View" size "WxH" "Image or window size [default: 1280x720]",
+    "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
+    "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
+    "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
+    "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
+    "View" texture "IMAGE" "Image to drape on the terrain",
+    "Reading" up "y|z" "A model's up axis [default: y]",
+    "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
+    "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
+    "Reading" height_scale "M" "Metres per stored unit",
+    "Reading" encoding "NAME" "How an image holds heights, such as terrain-rgb or terrarium",
+    "Reading" band "N" "The band or channel that holds the heights, from 1",
+    "Reading" nodata "VALUE" "The stored value that marks a void",
+    "Reading" raw_width "N" "Samples in a row of a headerless file",
+    "Reading" raw_type "TYPE" "Their type, such as u16 or f32",
+    "Reading" byte_order "ORDER" "Their byte order, little or big",
+}
+
+#[derive(Args, Clone, Default)]
+pub(super) struct Options {
+    /// Camera position, in metres [default: a good view]
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "X,Y,Z", value_parser = point, help_heading = "View")]
+    pub eye: Option<DVec3>,
+    /// The point that the camera looks at
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "X,Y,Z", value_parser = point, help_heading = "View")]
+    pub look_at: Option<DVec3>,
+    /// A camera path to fly
+    #[arg(long, global = true, value_name = "PATH.toml", help_heading = "View")]
+    pub path: Option<PathBuf>,
+    #[command(flatten)]
+    shorthands: Shorthands,
+    /// Settings to lay over the user's billod/config.toml
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Settings")]
+    config: Option<PathBuf>,
+    /// Leave out the user's billod/config.toml
+    #[arg(long, global = true, help_heading = "Settings")]
+    no_config: bool,
+    /// Any setting that `billod config` lists, such as look.contours=true
+    #[arg(long, global = true, value_name = "KEY=VALUE", help_heading = "Settings")]
+    set: Vec<String>,
+}
+
+fn point(text: &str) -> Result<DVec3, String> {
+    typed::point(&[text])
+}
+
+impl Options {
+    fn user_config(&self) -> Option<PathBuf> {
+        dirs::config_dir().filter(|_| !self.no_config).map(|folder| folder.join("billod").join("config.toml"))
+    }
+
+    /// These options less any `--culling all`, and whether that was given.
+    pub fn without_culling_all(&self) -> (Self, bool) {
+        let mut options = self.clone();
+        let was_given = options.shorthands.culling.take_if(|mode| mode.eq_ignore_ascii_case("all")).is_some();
+        (options, was_given)
+    }
+
+    /// Whether or not they exist yet.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        self.user_config().into_iter().chain(self.config.clone()).collect()
+    }
+
+    /// The defaults and the config files, without the options.
+    pub fn saved_settings(&self) -> Result<Settings, Failure> {
+        let mut settings = Settings::default();
+        for file in self.user_config().filter(|file| file.exists()).iter().chain(&self.config) {
+            settings.load(file)?;
+        }
+        Ok(settings)
+    }
+
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        if self.eye.is_some() && self.eye == self.look_at {
+            return Err(Failure::Usage("--eye and --look-at are the same point; move one of them".into()));
+        }
+        let mut settings = self.saved_settings()?;
+        for pair in &self.set {
+            let (key, text) =
+                pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
+            settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set {pair}: {cause}")))?;
+        }
+        for (name, text) in self.shorthands.given() {
+            settings
+                .set(name, text)
+                .map_err(|cause| Failure::Usage(format!("--{} {text}: {cause}", name.replace('_', "-"))))?;
+        }
+        Ok(settings)
+    }
+}
+
+/// The arguments that give a picture these settings, on top of the defaults.
+pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
+    let changes = settings.changes(&Settings::default());
+    let shows = |section: &str, name: &str| section != "keys" && !["speed", "panel", "map"].contains(&name);
+    let arguments =
+        changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
+            let text = match value {
+                None => "auto".into(),
+                Some(toml::Value::String(text)) => text,
+                Some(toml::Value::Array(items)) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+                Some(value) => value.to_string(),
+            };
+            match Shorthands::NAMES.contains(&setting.name) {
+                true => [format!("--{}", setting.name.replace('_', "-")), text],
+                false => ["--set".into(), format!("{}={text}", setting.key())],
+            }
+        });
+    arguments.flatten().collect()
+}
