@@ -177,7 +177,8 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
     }
 
     if CONTOURS {
-        let span = max(length(slope * pixel), 1e-9);
+        // Lines widen with a picture over 900 pixels high, which will be printed or seen scaled down.
+        let span = max(length(slope * pixel), 1e-9) * max(2.0 / (900.0 * globals.pixel.y), 1.0);
         let minor = contour(height, span, terrain.contour_interval, 0.8) * 0.45;
         let ink = max(minor, contour(height, span, terrain.contour_interval * 5.0, 1.4) * 0.75);
         light = mix(light, light * vec3(0.26, 0.14, 0.07) + vec3(0.012, 0.005, 0.0), ink);

@@ -87,7 +87,8 @@ impl World {
                 parts: choice.parts,
                 is_sifted: draw_cost.worth_sifting.is_some_and(|fewest| stats.scene_triangles >= fewest),
             });
-            sees_terrain = choice.sees_terrain;
+            (sees_terrain, stats.is_too_open) =
+                (choice.sight.terrain, choice.sight.over_budget && settings.scene.culling == Culling::Portal);
         }
         if let Some((landscape, ground)) = ground.filter(|_| sees_terrain) {
             // Meshes that are fading in and out may each be off by the pixel error, opposite ways.
@@ -108,7 +109,9 @@ impl World {
     /// Why the pixel error is not guaranteed, if it is not.
     fn excuse(&self) -> Option<String> {
         let (detail, landscape) = (&self.settings.detail, self.landscape.as_ref());
-        if self.frozen.is_some() {
+        let has_levels =
+            self.content.model.as_ref().is_some_and(|model| model.is_streamed() || model.levels().is_some());
+        if self.frozen.is_some() && (landscape.is_some() || has_levels) {
             Some("detail is frozen".into())
         } else if landscape.is_some() && !detail.height_test {
             Some("the height test is off".into())

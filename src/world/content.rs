@@ -93,6 +93,16 @@ impl Spot {
         Self { point, footing: point.y }
     }
 
+    pub fn is_on_ground(&self) -> bool {
+        self.footing == self.point.y
+    }
+
+    /// The same place on other ground, if it was on the ground and there is some there.
+    pub(super) fn grounded_in(self, content: &Content) -> Option<Self> {
+        let height = content.ground_height(self.point, 1.0).filter(|_| self.is_on_ground())?;
+        Some(Self::on_ground(self.point.with_y(height)))
+    }
+
     pub fn shown(self, exaggeration: f64) -> DVec3 {
         self.point + DVec3::Y * self.footing * (exaggeration - 1.0)
     }

@@ -89,6 +89,8 @@ pub struct Stats {
     pub scene_triangles: usize,
     pub leaves_drawn: u32,
     pub nodes_tested: u32,
+    /// The portals' query ran out of tests, and kept all that it had not reached.
+    pub is_too_open: bool,
     pub cull_time: Duration,
     /// Of the worker's last pass.
     pub update_time: Duration,

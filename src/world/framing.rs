@@ -53,8 +53,8 @@ fn around_box([low, high]: [DVec3; 2], spread: DVec2, heading: f64) -> Camera {
     Camera { eye: (low + high) / 2.0 + camera.world_from_view() * eye, ..camera }
 }
 
-/// Seeded places with standing room, walls all round and a roof.
-fn indoor_places(model: &Model, exaggeration: f64) -> impl Iterator<Item = DVec3> {
+/// Seeded places with standing room, walls all round, and a roof or none.
+fn walled_places(model: &Model, exaggeration: f64, is_roofed: bool) -> impl Iterator<Item = DVec3> {
     let mut random = fastrand::Rng::with_seed(1);
     (0..400).filter_map(move |_| {
         // Near faces, since a level's box is often mostly empty.
@@ -66,7 +66,8 @@ fn indoor_places(model: &Model, exaggeration: f64) -> impl Iterator<Item = DVec3
         let is_walled = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z]
             .into_iter()
             .all(|side| model.cast_ray(eye, side, exaggeration).is_some_and(|wall| wall > 0.8));
-        (is_walled && down + model.cast_ray(point, DVec3::Y, exaggeration)? > 2.0).then_some(eye)
+        let roof = model.cast_ray(point, DVec3::Y, exaggeration);
+        (is_walled && roof.is_some() == is_roofed && roof.is_none_or(|up| down + up > 2.0)).then_some(eye)
     })
 }
 
@@ -88,7 +89,7 @@ fn inside_view(model: &Model, view: &View, outside: Camera, exaggeration: f64) -
     }
     let turns =
         |eye| (0..4).map(move |quarter| Camera { eye, heading: TAU * (f64::from(quarter) + 0.2) / 4.0, pitch: 0.0 });
-    let cameras = indoor_places(model, exaggeration).take(12).flat_map(turns);
+    let cameras = walled_places(model, exaggeration, true).take(12).flat_map(turns);
     let (best, camera) = cameras
         .map(|camera| (interest(model, view, camera, exaggeration), camera))
         .max_by_key(|&(interest, _)| interest)?;
@@ -136,5 +137,7 @@ fn through_model(model: &Model, view: &View, exaggeration: f64) -> Vec<(f64, Cam
             (if quarter == 0 { 0.0 } else { 0.4 }, Camera { eye, heading: TAU * f64::from(quarter) / 4.0, pitch: 0.0 })
         })
     };
-    outside.chain(indoor_places(model, exaggeration).take(10).flat_map(turn)).collect()
+    // A floor plan's rooms have no ceilings.
+    let places = [true, false].into_iter().flat_map(|is_roofed| walled_places(model, exaggeration, is_roofed));
+    outside.chain(places.take(10).flat_map(turn)).collect()
 }

@@ -17,9 +17,15 @@ pub struct Measurement {
 impl Measurement {
     pub(super) fn new(content: &Content, ends @ [from, to]: [Spot; 2]) -> Self {
         // Between points on a model, the terrain below says nothing.
-        let count = if ends.iter().all(|&end| end == Spot::on_ground(end.point)) { PROFILE_POINTS } else { 0 };
+        let count = if ends.iter().all(Spot::is_on_ground) { PROFILE_POINTS } else { 0 };
         let places = (0..count).map(|i| from.point.lerp(to.point, f64::from(i) / f64::from(PROFILE_POINTS - 1)));
         Self { ends, profile: places.map(|place| Some(place.with_y(content.ground_height(place, 1.0)?))).collect() }
+    }
+
+    /// Between the same places, on ground that has been read again. `None` if an end was on a model or has no ground now.
+    pub(super) fn taken_again(&self, content: &Content) -> Option<Self> {
+        let [from, to] = self.ends.map(|end| end.grounded_in(content));
+        Some(Self::new(content, [from?, to?]))
     }
 
     pub fn level_distance(&self) -> f64 {

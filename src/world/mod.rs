@@ -131,10 +131,15 @@ impl World {
         &self.content
     }
 
-    /// Keeps the camera.
+    /// Keeps the camera, and measures again what was measured.
     pub fn show(&mut self, content: Content) {
         self.landscape = content.ground.clone().map(|ground| Landscape::new(ground, self.wake.clone()));
         self.stage = content.model.clone().map(|model| Stage::new(model, self.wake.clone()));
+        match &self.tool {
+            Tool::Measured(old) => self.tool = old.taken_again(&content).map_or(Tool::Measuring(None), Tool::Measured),
+            Tool::Measuring(Some(start)) => self.tool = Tool::Measuring(start.grounded_in(&content)),
+            _ => {}
+        }
         (self.content, self.terrain_triangles) = (content, 0);
         self.revision += 1;
     }
@@ -191,6 +196,11 @@ impl World {
         self.revision
     }
 
+    /// Whether a terrain that has just been opened has nothing to show yet.
+    pub fn is_blank(&self) -> bool {
+        self.landscape.as_ref().is_some_and(|landscape| landscape.shading().is_none())
+    }
+
     /// Whether another step would change something even with no input and no waking.
     pub fn is_animating(&self) -> bool {
         self.velocity != DVec3::ZERO
@@ -241,12 +251,15 @@ impl World {
         Pilot { content: &self.content, settings: &self.settings }
     }
 
-    /// The camera rides up and down with the ground under it.
+    /// The camera rides up and down with the ground under it, or with what it orbits.
     fn follow_exaggeration(&mut self) {
         let change = self.settings.look.exaggeration - self.exaggeration;
         if let Some(ground) = self.content.ground.as_ref().filter(|_| change != 0.0) {
-            self.camera.eye.y +=
-                self.content.ground_height(self.camera.eye, 1.0).unwrap_or(ground.terrain.summary.mean) * change;
+            let footing = match self.tool {
+                Tool::Orbit(pivot) => pivot.footing,
+                _ => self.content.ground_height(self.camera.eye, 1.0).unwrap_or(ground.terrain.summary.mean),
+            };
+            self.camera.eye.y += footing * change;
         }
         self.exaggeration = self.settings.look.exaggeration;
     }

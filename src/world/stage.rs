@@ -18,13 +18,15 @@ use super::wake::Wake;
 use crate::geometry::{Aabb, Containment, Sphere};
 use crate::scene::Pass;
 use crate::visibility::Visible;
-use crate::visibility::indoor::{Rooms, Scratch, Viewpoint};
+use crate::visibility::indoor::{Rooms, Scratch, Sight, Viewpoint};
 use crate::visibility::tree::{Trace, Tree};
 
 /// Ranges beyond this many are joined, hidden triangles and all.
 const MAX_DRAWS: usize = 1024;
 /// After portals have failed to pay, `auto` tries them again this many frames later, or once the view is very different.
 const RETRY_FRAMES: u32 = 20;
+/// Of every mode but the portals.
+const OPEN_SIGHT: Sight = Sight { terrain: true, over_budget: false };
 const NODE_COLOUR: Colour = [120, 220, 130, 200];
 
 pub(super) struct Stage {
@@ -59,7 +61,7 @@ pub(super) struct Query<'a> {
 
 pub(super) struct Choice {
     pub culling: Culling,
-    pub sees_terrain: bool,
+    pub sight: Sight,
     pub parts: Vec<Part>,
     pub nodes_tested: u32,
     pub leaves_drawn: u32,
@@ -129,7 +131,7 @@ impl Stage {
             world_from_view: camera.world_from_view().as_quat(),
             lens: query.view.lens(),
         };
-        let (mut culling, mut sees_terrain, mut runs) = (options.culling, true, None);
+        let (mut culling, mut sight, mut runs) = (options.culling, OPEN_SIGHT, None);
         match (culling, model.bsp(), model.rooms()) {
             (Culling::None, ..) => {
                 self.visible.clear();
@@ -137,7 +139,7 @@ impl Stage {
             }
             (Culling::Bsp, Some(bsp), _) => bsp.cull(&frustum, viewpoint.eye, &mut self.visible),
             (Culling::Portal, _, Some(rooms)) => {
-                sees_terrain = self.look_through_portals(rooms, viewpoint, query);
+                sight = self.look_through_portals(rooms, viewpoint, query);
                 std::mem::swap(&mut self.visible, &mut self.through_portals);
             }
             (wanted, _, rooms) => {
@@ -153,7 +155,7 @@ impl Stage {
                     .filter(|_| wanted == Culling::Auto && runs.is_none())
                     .and_then(|rooms| self.try_portals(rooms, viewpoint, query))
                 {
-                    (culling, sees_terrain) = (Culling::Portal, seen);
+                    (culling, sight) = (Culling::Portal, seen);
                 }
             }
         }
@@ -174,7 +176,7 @@ impl Stage {
         };
         Choice {
             culling,
-            sees_terrain,
+            sight,
             parts,
             nodes_tested: self.visible.nodes_tested,
             leaves_drawn: self.visible.leaves_drawn,
@@ -204,22 +206,21 @@ impl Stage {
         let eye = (query.view.camera.eye - origin).as_vec3();
         Choice {
             culling: if culls { Culling::Octree } else { Culling::None },
-            sees_terrain: true,
+            sight: OPEN_SIGHT,
             nodes_tested: if culls { loaded.pieces.len() as u32 } else { 0 },
             leaves_drawn: seen.len() as u32,
             parts: parts_of((&self.model.scene, &[]), false, seen.into_iter(), eye),
         }
     }
 
-    /// Returns whether the terrain may be seen.
-    fn look_through_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> bool {
+    fn look_through_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> Sight {
         let holds_terrain =
             |cell: Aabb| (query.may_hold_terrain)(Aabb { min: cell.min - view.eye, max: cell.max - view.eye });
-        rooms.cull(&self.model.scene, view, holds_terrain, &mut self.scratch, &mut self.through_portals).terrain
+        rooms.cull(&self.model.scene, view, holds_terrain, &mut self.scratch, &mut self.through_portals)
     }
 
     /// Takes the portals' answer in place of the octree's while it saves more time than it costs.
-    fn try_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> Option<bool> {
+    fn try_portals(&mut self, rooms: &Rooms, view: Viewpoint, query: &Query) -> Option<Sight> {
         // A still view is never tried anew, or each change of mind would draw it again.
         let repeated = self.last_choice.replace((*query.view, false)).filter(|(view, _)| view == query.view);
         let all = self.visible.triangles() + query.terrain_triangles;
@@ -229,16 +230,16 @@ impl Stage {
             return None;
         }
         let started = Instant::now();
-        let sees_terrain = self.look_through_portals(rooms, view, query);
+        let sight = self.look_through_portals(rooms, view, query);
         let (cost, terrain) = (query.draw_cost, query.terrain_triangles);
         let saved = cost.seconds(self.visible.triangles(), terrain)
-            - cost.seconds(self.through_portals.triangles(), if sees_terrain { terrain } else { 0 });
+            - cost.seconds(self.through_portals.triangles(), if sight.terrain { terrain } else { 0 });
         let has_paid = saved >= started.elapsed().as_secs_f64();
         (self.frames_until_retry, self.unsaved) = (if has_paid { 0 } else { RETRY_FRAMES }, all);
         self.last_choice = Some((*query.view, has_paid));
         (saved > 0.0).then(|| {
             std::mem::swap(&mut self.visible, &mut self.through_portals);
-            sees_terrain
+            sight
         })
     }
 

@@ -94,6 +94,22 @@ fn clicks_orbit_and_measure_what_is_under_them() {
     world.click(right);
     world.step(&Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() }, 0.1).unwrap();
     assert!(world.view().pixel(measured.ends[1].shown(1.2)).unwrap().distance(right) < 1e-6);
+    world.settings.look.exaggeration = 1.5;
+    world.step(&Input::default(), 0.1).unwrap();
+    assert!(world.view().pixel(measured.ends[1].shown(1.5)).unwrap().distance(right) < 1e-6);
+
+    // Reloaded as level ground, and then as too little to reach the points.
+    world.tool = Tool::Measured(measured);
+    let [level, small] = [600, 9].map(|side| {
+        let terrain = Terrain::new(&Heightfield::from_fn(UVec2::splat(side), DVec2::splat(4.0), |_, _| 7.0));
+        world.show(Content { ground: Some(Ground::new(terrain, None, usize::MAX).into()), ..Content::default() });
+        assert!(world.is_blank());
+        world.tool.clone()
+    });
+    assert!(
+        matches!(level, Tool::Measured(again) if again.ends.map(|end| end.point) == [from, to].map(|at| at.with_y(7.0)))
+    );
+    assert_eq!(small, Tool::Measuring(None));
 }
 
 #[test]

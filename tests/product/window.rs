@@ -77,6 +77,13 @@ fn rewritten_files_reload_and_bad_ones_leave_the_view() {
     wait_for("the new heights", || (desktop.screenshot() != first).then_some(()));
     assert_eq!(desktop.view(), view);
 
+    let second = desktop.screenshot();
+    home.write("live.toml", "[look]\ntexture = gone.png\n");
+    complains_of("gone.png");
+    assert_eq!(desktop.view(), view);
+    home.write("hills.asc", hills(1.5));
+    wait_for("a reload after the bad image", || (desktop.screenshot() != second).then_some(()));
+
     home.write("live.toml", "[look]\nstlye = slope\n");
     complains_of("live.toml, line 2");
     home.write("live.toml", "[look]\nstyle = slope\n[keys]\nwireframe = j\n");

@@ -2,7 +2,8 @@
 
 use clap::CommandFactory;
 
-use crate::app::cli::{Cli, Options};
+use crate::app::cli::Cli;
+use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::render::Gpu;
 

@@ -94,6 +94,10 @@ impl Device {
 
     /// Brings the picture up to date. Returns how soon a draft should be looked at again.
     pub fn refresh(&mut self, world: &World, frame: &Frame) -> Result<Option<Duration>, GpuError> {
+        // A reload goes from the old ground to the new, with no empty sky between.
+        if world.is_blank() && self.drawn.is_some() {
+            return Ok(None);
+        }
         let from = (frame.view, world.settings.clone(), world.frozen, world.revision(), frame.stats.culling);
         let unchanged = self.drawn.take().filter(|drawn| drawn.from == from);
         let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);

@@ -35,6 +35,8 @@ pub(super) struct Session {
     configured: Settings,
     /// Those that the open files were last read with, or tried with.
     read_with: Settings,
+    /// The image that is on the terrain now.
+    draped: Option<PathBuf>,
     config_watcher: Watcher,
     file_watcher: Watcher,
     wake: Wake,
@@ -50,6 +52,7 @@ impl Session {
             wants_screenshot: false,
             configured: settings.clone(),
             read_with: settings,
+            draped: None,
             config_watcher: Watcher::default(),
             file_watcher: Watcher::default(),
             options,
@@ -103,6 +106,11 @@ impl Session {
                     if let Some((content, camera)) = loading.replaced {
                         self.world.show(content);
                         self.world.camera = camera;
+                    }
+                    // An image that can't be draped is not kept, or every later reload would fail on it too.
+                    if loading.settings.look.texture == self.world.settings.look.texture {
+                        self.world.settings.look.texture.clone_from(&self.draped);
+                        self.read_with.look.texture.clone_from(&self.draped);
                     }
                     self.fail(error);
                 }
@@ -162,6 +170,7 @@ impl Session {
             }
             Occasion::Launch => self.world.act(Action::Replay),
         }
+        self.draped.clone_from(&loading.settings.look.texture);
         self.read_with = loading.settings;
     }
 

@@ -142,7 +142,8 @@ pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
                 let place = world.content().ground.as_ref().and_then(|ground| ground.map_place(point));
                 ui.label(format!(
                     "{:.1} m high     {}",
-                    point.y,
+                    // Adding zero turns a negative zero into a plain one.
+                    (point.y * 10.0).round() / 10.0 + 0.0,
                     place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
                 ));
             }

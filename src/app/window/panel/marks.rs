@@ -21,8 +21,10 @@ pub(super) fn paint(context: &Context, world: &World) {
             } else {
                 vec![measured.ends]
             };
-            for (from, to) in segments.into_iter().filter_map(|[from, to]| place(from).zip(place(to))) {
-                painter.line_segment([from, to], Stroke::new(2.5, ACCENT));
+            // Edged in dark, to show on any style's colours.
+            for stroke in [Stroke::new(5.0, Color32::from_gray(25)), Stroke::new(2.5, ACCENT)] {
+                let shown = segments.iter().filter_map(|&[from, to]| place(from).zip(place(to)));
+                shown.for_each(|ends| _ = painter.line_segment(ends.into(), stroke));
             }
             &measured.ends
         }

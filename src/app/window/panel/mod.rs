@@ -1,6 +1,7 @@
 //! The panel and the other things painted over the picture.
 
 mod controls;
+mod figures;
 mod instruments;
 mod map;
 mod marks;
@@ -14,9 +15,8 @@ use glam::DVec2;
 use self::map::Map;
 use super::session::{self, Session};
 use crate::render::Sent;
-use crate::visibility::indoor::Bsp;
-use crate::world::settings::{Action, Culling, Keys};
-use crate::world::{Frame, Model, Tool, World};
+use crate::world::settings::{Action, Keys};
+use crate::world::{Frame, Tool, World};
 
 const WIDTH: f32 = 272.0;
 const MARGIN: f32 = 10.0;
@@ -72,11 +72,6 @@ fn metres(length: f64) -> String {
     }
 }
 
-/// With thin gaps between thousands.
-fn count(number: usize) -> String {
-    if number < 1000 { number.to_string() } else { format!("{}\u{2009}{:03}", count(number / 1000), number % 1000) }
-}
-
 impl Panel {
     pub fn show(&mut self, context: &Context, session: &mut Session, facts: &Facts) {
         if let Some(seconds) = facts.elapsed.map(|elapsed| elapsed.as_secs_f32()) {
@@ -112,43 +107,7 @@ impl Panel {
                 });
             });
         });
-        let (stats, eye) = (&facts.frame.stats, world.camera.eye);
-        egui::Grid::new("figures").spacing([14.0, 2.0]).min_row_height(0.0).show(ui, |ui| {
-            let rate = self
-                .frame_seconds
-                .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
-            figure(ui, "Frames", rate).on_hover_text(&facts.adapter);
-            figure(ui, "Triangles", count(stats.terrain_triangles + facts.sent.scene_triangles));
-            if let Some(model) = &world.content().model {
-                let wanted = world.settings.scene.culling;
-                let mode = if wanted == stats.culling {
-                    wanted.name().into()
-                } else {
-                    format!("{}, using {}", wanted.name(), stats.culling.name())
-                };
-                figure(ui, "Culling", format!("{mode}: {:.2} ms", stats.cull_time.as_secs_f64() * 1e3));
-                figure(
-                    ui,
-                    "Model",
-                    format!("{} of {} triangles", count(facts.sent.scene_triangles), count(model.triangle_count())),
-                );
-                figure(
-                    ui,
-                    "Work",
-                    format!(
-                        "{} tests, {} leaves drawn",
-                        count(stats.nodes_tested as usize),
-                        count(stats.leaves_drawn as usize)
-                    ),
-                );
-                figure(ui, "Structure", structure(model, stats.culling));
-            }
-            figure(ui, "Update", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
-            figure(ui, "Position", format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z));
-        });
-        if let Some(reason) = &stats.unbounded {
-            ui.colored_label(ACCENT, format!("The pixel error is not guaranteed: {reason}."));
-        }
+        figures::show(ui, world, facts, self.frame_seconds);
         if let Some((task, share)) = world.building() {
             ui.add(egui::ProgressBar::new(share).desired_height(14.0).text(RichText::new(task).small()));
         }
@@ -159,36 +118,6 @@ impl Panel {
             .min_scrolled_height(height)
             .show(ui, |ui| controls::show(ui, world));
     }
-}
-
-fn structure(model: &Model, culling: Culling) -> String {
-    match (culling, model.bsp().map(Bsp::report), model.rooms()) {
-        (Culling::None, ..) => "none".into(),
-        (Culling::Bsp, Some(bsp), _) => {
-            format!(
-                "{} nodes, depth {}, in {:.2} s\nbalance {:.2}, growth {:.2}",
-                count(bsp.nodes as usize),
-                bsp.depth,
-                bsp.seconds,
-                bsp.balance,
-                bsp.growth
-            )
-        }
-        (Culling::Portal, _, Some(rooms)) => {
-            format!("{} rooms, {} cells", count(rooms.rooms().len()), count(rooms.cell_count()))
-        }
-        _ => {
-            let tree = if culling == Culling::Quadtree { model.quadtree() } else { model.octree() };
-            format!("{} nodes, depth {}", count(tree.node_count()), tree.depth())
-        }
-    }
-}
-
-fn figure(ui: &mut Ui, name: &str, value: String) -> egui::Response {
-    ui.weak(name);
-    let response = ui.label(value);
-    ui.end_row();
-    response
 }
 
 fn chords(keys: &Keys, action: Action) -> String {
@@ -221,6 +150,7 @@ fn notices(context: &Context, session: &mut Session) {
         Tool::Orbit(_) => Some(("Drag to orbit, and click to choose the centre", Action::Orbit)),
         Tool::Measuring(None) => Some(("Click the first point", Action::Measure)),
         Tool::Measuring(Some(_)) => Some(("Click the second point", Action::Measure)),
+        _ if world.frozen.is_some() => Some(("Detail and culling are frozen", Action::Freeze)),
         _ => None,
     };
     let hint = hint.map(|(text, ends)| format!("{text}. {} ends it.", chords(&world.settings.keys, ends)));
