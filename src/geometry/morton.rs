@@ -15,7 +15,12 @@ pub const COLUMN: u64 = 0o6666_6666_6666_6666;
 
 /// The counts for one pass of the sort should stay in the nearest cache.
 const MAX_DIGIT_BITS: u32 = 11;
+/// Most cells are empty, so a pass makes more of them than would do if the keys were spread evenly.
+const DIGITS_A_GRAIN: usize = 8;
 const TOO_FEW_TO_COUNT: usize = 24;
+/// Neighbouring keys often share a digit, and each would wait for the last one's count. So several stretches of the
+/// keys are counted side by side, each on its own.
+const STREAMS: usize = 2;
 
 /// A cube around some bounds, cut into cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +64,8 @@ fn spread(bits: u32) -> u32 {
 ///
 /// An item's number takes the place of its code's lowest bits, so that the sort moves one word an item.
 /// Among a million items that leaves 14 levels.
+///
+/// Compiled files hold triangles in this order, and must come through it unchanged. So it can't be made to sort finer.
 pub struct Order {
     keys: Vec<u64>,
     item_mask: u64,
@@ -75,8 +82,8 @@ impl Order {
             *code = *code << Self::SHIFT & !item_mask | item;
         }
         if !codes.is_sorted() {
-            let mut scratch = vec![0; codes.len()];
-            sort(&mut codes, &mut scratch, item_mask, grain.max(1));
+            let scratch = vec![0; codes.len()];
+            Sorter { scratch, counts: Vec::new(), ignored: item_mask, grain: grain.max(1) }.sort(&mut codes);
         }
         Self { keys: codes, item_mask }
     }
@@ -101,32 +108,63 @@ impl Order {
 }
 
 /// A stable radix sort from the highest bit that differs, which stops at cells of `grain` keys.
-fn sort(keys: &mut [u64], scratch: &mut [u64], ignored: u64, grain: usize) {
-    if keys.len() <= TOO_FEW_TO_COUNT {
-        return keys.sort_unstable();
-    }
-    let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]) & !ignored;
-    let Some(top) = differing.checked_ilog2() else { return };
-    let width = (keys.len() * 8 / grain).ilog2().min(MAX_DIGIT_BITS).min(top + 1 - ignored.count_ones());
-    let digit = |key: u64| (key >> (top + 1 - width)) as usize & ((1 << width) - 1);
+struct Sorter {
+    scratch: Vec<u64>,
+    /// For each digit of each cell that is being sorted.
+    counts: Vec<[u32; STREAMS]>,
+    ignored: u64,
+    grain: usize,
+}
 
-    let mut ends = vec![0_u32; 1 << width];
-    keys.iter().for_each(|&key| ends[digit(key)] += 1);
+impl Sorter {
+    fn sort(&mut self, keys: &mut [u64]) {
+        if keys.len() <= TOO_FEW_TO_COUNT {
+            return keys.sort_unstable();
+        }
+        let first = self.counts.len();
+        distribute(self, keys);
+        let mut start = 0;
+        for digit in first..self.counts.len() {
+            let end = self.counts[digit][STREAMS - 1] as usize;
+            if end - start > self.grain {
+                self.sort(&mut keys[start..end]);
+            }
+            start = end;
+        }
+        self.counts.truncate(first);
+    }
+}
+
+/// Sorts by one digit, and appends where each of its values ends to the counts. Equal codes have no digit.
+#[multiversion::multiversion(targets = "simd")]
+fn distribute(sorter: &mut Sorter, keys: &mut [u64]) {
+    let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]) & !sorter.ignored;
+    let Some(top) = differing.checked_ilog2() else { return };
+    let wanted = (keys.len() * DIGITS_A_GRAIN / sorter.grain).min(keys.len());
+    let width = wanted.ilog2().min(MAX_DIGIT_BITS).min(top + 1 - sorter.ignored.count_ones());
+    let (first, digits) = (sorter.counts.len(), 1 << width);
+    let digit = |key: u64| (key >> (top + 1 - width)) as usize & (digits - 1);
+
+    sorter.counts.resize(first + digits, [0; STREAMS]);
+    let (counts, scratch) = (&mut sorter.counts[first..][..digits], &mut sorter.scratch[..keys.len()]);
+    in_streams(keys, |stream, key| counts[digit(key)][stream] += 1);
     let mut total = 0;
-    ends.iter_mut().for_each(|count| total += std::mem::replace(count, total));
-    for &key in keys.iter() {
-        let end = &mut ends[digit(key)];
+    counts.as_flattened_mut().iter_mut().for_each(|count| total += std::mem::replace(count, total));
+    in_streams(keys, |stream, key| {
+        let end = &mut counts[digit(key)][stream];
         scratch[*end as usize] = key;
         *end += 1;
-    }
-    keys.copy_from_slice(&scratch[..keys.len()]);
+    });
+    keys.copy_from_slice(scratch);
+}
 
-    let mut start = 0;
-    for end in ends {
-        let cell = &mut keys[start..end as usize];
-        if cell.len() > grain {
-            sort(cell, scratch, ignored, grain);
-        }
-        start = end as usize;
+/// Goes through equal stretches of the keys side by side, with any left over in the last.
+#[inline(always)]
+fn in_streams(keys: &[u64], mut visit: impl FnMut(usize, u64)) {
+    let length = keys.len() / STREAMS;
+    let streams: [_; STREAMS] = std::array::from_fn(|stream| &keys[stream * length..][..length]);
+    for i in 0..length {
+        streams.iter().enumerate().for_each(|(stream, keys)| visit(stream, keys[i]));
     }
+    keys[STREAMS * length..].iter().for_each(|&key| visit(STREAMS - 1, key));
 }
