@@ -49,7 +49,7 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
     passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters));
     let (triangles, vertices) = (mesh.triangles.as_slice(), mesh.vertices.as_slice());
     clusters.par_iter_mut().with_min_len(SHARE / 8).for_each(|cluster| {
-        let position = |index: u32| vertices[index as usize].position.to_vec3a();
+        let position = |index: u32| Vec3A::from_vec4(padded_position(&vertices[index as usize]).into());
         let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
         for &[a, b, c] in &triangles[cluster.start as usize..cluster.end as usize] {
             let (a, b, c) = (position(a), position(b), position(c));
@@ -58,6 +58,13 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
         cluster.bounds = Aabb { min: min.into(), max: max.into() };
     });
     (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
+}
+
+/// With the bits of the normal after it, which makes it one load.
+#[inline(always)]
+fn padded_position(vertex: &Vertex) -> [f32; 4] {
+    const { assert!(std::mem::offset_of!(Vertex, position) == 0) };
+    bytemuck::cast_ref::<_, [[f32; 4]; 2]>(vertex)[0]
 }
 
 fn finite_bounds(vertices: &[Vertex]) -> Aabb {
@@ -78,10 +85,14 @@ fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
     let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
     shares.for_each(|(codes, triangles)| encode(triangles, &mesh.vertices, &passes, grid, codes));
     if codes.contains(&DEGENERATE) {
-        let mut verdicts = codes.iter();
-        mesh.triangles.retain(|_| verdicts.next() != Some(&DEGENERATE));
-        mesh.degenerate += codes.len() - mesh.triangles.len();
-        codes.retain(|&code| code != DEGENERATE);
+        let (triangles, mut kept) = (&mut mesh.triangles[..codes.len()], 0);
+        for i in 0..codes.len() {
+            (triangles[kept], codes[kept]) = (triangles[i], codes[i]);
+            kept += usize::from(codes[i] != DEGENERATE);
+        }
+        mesh.degenerate += codes.len() - kept;
+        mesh.triangles.truncate(kept);
+        codes.truncate(kept);
     }
     codes
 }
@@ -90,22 +101,20 @@ fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
 #[multiversion::multiversion(targets = "simd")]
 fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Grid, codes: &mut [u64]) {
     const LANES: usize = 64;
-    let [mut x, mut y, mut z] = [[0.0; LANES]; 3];
+    let [mut a, mut b, mut c] = [[[0.0; 4]; LANES]; 3];
     for (triangles, codes) in triangles.chunks(LANES).zip(codes.chunks_mut(LANES)) {
         for ((lane, triangle), code) in (0..LANES).zip(triangles).zip(codes.iter_mut()) {
             let vertex = |corner: usize| vertices.get(triangle[corner] as usize);
             *code = DEGENERATE;
-            let (Some(a), Some(b), Some(c)) = (vertex(0), vertex(1), vertex(2)) else { continue };
-            let pass = passes.get(a.material as usize);
-            let (a, b, c) = (a.position.to_vec3a(), b.position.to_vec3a(), c.position.to_vec3a());
-            let size = (b - a).cross(c - a).abs().element_sum();
-            if let Some(&pass) = pass.filter(|_| size > 0.0 && size.is_finite()) {
-                [x[lane], y[lane], z[lane]] = (a.min(b).min(c) + a.max(b).max(c)).to_array();
-                *code = pass;
-            }
+            let (Some(first), Some(second), Some(third)) = (vertex(0), vertex(1), vertex(2)) else { continue };
+            (a[lane], b[lane], c[lane]) = (padded_position(first), padded_position(second), padded_position(third));
+            *code = passes.get(first.material as usize).copied().unwrap_or(DEGENERATE);
         }
-        for (code, ((&x, &y), &z)) in codes.iter_mut().zip(x.iter().zip(&y).zip(&z)) {
-            *code |= grid.code(Vec3::new(x, y, z) * 0.5);
+        for (code, ((a, b), c)) in codes.iter_mut().zip(a.iter().zip(&b).zip(&c)) {
+            let (a, b, c) = (Vec3::from_slice(a), Vec3::from_slice(b), Vec3::from_slice(c));
+            let size = (b - a).cross(c - a).abs().element_sum();
+            let cell = grid.code((a.min(b).min(c) + a.max(b).max(c)) * 0.5);
+            *code |= if size > 0.0 && size.is_finite() { cell } else { DEGENERATE };
         }
     }
 }
