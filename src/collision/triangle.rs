@@ -3,8 +3,6 @@
 use glam::DVec3;
 
 use super::Hit;
-use crate::geometry::triangle::is_over;
-pub use crate::geometry::triangle::nearest;
 
 /// A motion that closes in by less than this part of its length runs alongside. It absorbs rounding after a slide.
 const GRAZING: f64 = 1e-9;
@@ -50,6 +48,26 @@ pub fn sweep(corners: [DVec3; 3], motion: DVec3, radius: f64, limit: f64) -> Opt
         }
     }
     hit(first, away?)
+}
+
+/// The triangle's point nearest to zero.
+pub fn nearest(corners: [DVec3; 3]) -> DVec3 {
+    let [a, b, c] = corners;
+    let normal = (b - a).cross(c - a);
+    if is_over(corners, normal, DVec3::ZERO) {
+        return normal * (a.dot(normal) / normal.length_squared());
+    }
+    let on_edge = |start: DVec3, end: DVec3| {
+        let edge = end - start;
+        start + edge * (-start.dot(edge) / edge.length_squared()).clamp(0.0, 1.0)
+    };
+    let nearer = |p: DVec3, q: DVec3| if p.length_squared() < q.length_squared() { p } else { q };
+    nearer(nearer(on_edge(a, b), on_edge(b, c)), on_edge(c, a))
+}
+
+/// Whether a point lies within the triangle, as seen along its normal.
+fn is_over([a, b, c]: [DVec3; 3], normal: DVec3, point: DVec3) -> bool {
+    [(a, b), (b, c), (c, a)].into_iter().all(|(start, end)| (end - start).cross(point - start).dot(normal) >= 0.0)
 }
 
 /// The fraction of the motion at which a point ahead comes within `radius`.

@@ -30,7 +30,7 @@ const TRIANGLES_A_PIN: usize = 12;
 const CHANGE_WEIGHT: f32 = 0.5;
 /// Distances are measured at points, and may be a little larger between them.
 const MARGIN: f32 = 1.2;
-/// Points are measured in shares of this many triangles.
+/// Points are measured in shares of this many.
 const SHARE: usize = 1 << 14;
 
 struct Branch {
@@ -38,6 +38,13 @@ struct Branch {
     error: f32,
     content: Content,
     children: Vec<Branch>,
+}
+
+impl Branch {
+    /// The only one, if it is simplified. The next step may be both smaller and no worse, and then takes its place.
+    fn last_step(tops: &[Self]) -> Option<&Self> {
+        tops.first().filter(|top| tops.len() == 1 && matches!(top.content, Content::Simplified(_)))
+    }
 }
 
 enum Content {
@@ -146,34 +153,34 @@ impl Builder<'_> {
     /// Both ways: from the scene's vertices to the piece, and from the piece's vertices and the middles of its edges
     /// and faces to the scene.
     fn measured(&self, piece: Scene, patch: Patch, ranks: &Range<usize>, below: &[Branch]) -> Measured {
+        let below = Branch::last_step(below).map_or(below, |step| &step.children);
         let floor = below.iter().map(|child| child.error).fold(CHANGE_WEIGHT * patch.change, f32::max) / MARGIN;
-        let (scene, simplified) = (self.scene, Surface::new(&piece));
-        let shares = self.partition.order[ranks.clone()].par_chunks(SHARE).enumerate().map(|(share, triangles)| {
-            let vertices = ((ranks.start + share * SHARE) as u32..).zip(triangles).flat_map(|(rank, &triangle)| {
-                let corners = scene.triangles()[triangle as usize].into_iter();
-                corners.filter(move |&vertex| self.partition.place(vertex).first == rank)
-            });
-            let mut probe = simplified.probe(floor);
-            vertices.for_each(|vertex| probe.point(scene.vertices()[vertex as usize].position));
-            probe.strays
-        });
+        let simplified = Surface::new(&piece);
+        let shares = self.partition.positions(ranks).par_chunks(SHARE).map(|points| simplified.strays(points, floor));
         let inward = shares.reduce(|| Strays::beyond(floor), Strays::and);
-        let middles = piece.all_triangles().flat_map(|triangle| {
+        // The vertices are in the order of their first use, so each can go beside that face's points.
+        let (mut points, mut listed) = (Vec::with_capacity(5 * piece.triangles().len()), 0);
+        for (triangle, corners) in (0..).zip(piece.triangles()) {
+            let used = corners.iter().fold(listed, |used, &corner| used.max(corner as usize + 1));
+            points.extend(piece.vertices()[listed..used].iter().map(|vertex| vertex.position));
             let [a, b, c] = piece.corners(triangle);
-            [(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a)]
-        });
-        let mut probe = self.surface.probe(inward.largest);
-        piece.vertices().iter().map(|vertex| vertex.position).chain(middles).for_each(|point| probe.point(point));
-        Measured { patch, piece, strays: probe.strays.and(inward) }
+            points.extend([(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a)]);
+            listed = used;
+        }
+        let outward = self.surface.strays(&points, inward.largest);
+        Measured { patch, piece, strays: outward.and(inward) }
     }
 
     /// Looks between the points that were measured, once it is settled which triangles the node has.
-    fn branch(&self, Measured { patch, piece, strays }: Measured, children: Vec<Branch>) -> (Branch, Patch) {
-        let mut probe = self.surface.probe(strays.largest);
-        piece.all_triangles().for_each(|triangle| probe.face(piece.corners(triangle)));
+    fn branch(&self, Measured { patch, piece, strays }: Measured, mut children: Vec<Branch>) -> (Branch, Patch) {
+        let faces = piece.all_triangles().map(|triangle| piece.corners(triangle));
+        let largest = self.surface.farthest(faces, strays.largest);
         let bounds = children.iter().fold(piece.bounds(), |all, child| all.union(child.bounds));
         let rounding = bounds.min.abs().max(bounds.max.abs()).max_element() * f32::EPSILON;
-        let error = MARGIN * probe.strays.largest + rounding;
+        let error = MARGIN * largest + rounding;
+        if Branch::last_step(&children).is_some_and(|step| step.error >= error) {
+            children = children.remove(0).children;
+        }
         (Branch { bounds, error, content: Content::Simplified(piece.into()), children }, patch)
     }
 

@@ -7,10 +7,12 @@
 mod build;
 mod choose;
 mod distance;
+mod facets;
 mod partition;
 mod patch;
 #[cfg(test)]
 pub(crate) mod tests;
+mod weld;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -4,11 +4,12 @@
 
 use std::ops::Range;
 
-use glam::{Vec2, Vec3};
+use glam::Vec3;
 use rayon::prelude::*;
 
-use crate::geometry::Aabb;
-use crate::scene::{Scene, Vertex};
+use super::weld::{Look, Welds};
+use crate::geometry::{Aabb, Groups};
+use crate::scene::Scene;
 
 /// A stretch of [`Partition::order`], and the parts that it is cut into.
 pub(super) struct Region {
@@ -22,8 +23,7 @@ pub(super) struct Place {
     /// The lowest and the highest rank of the triangles that meet here.
     pub first: u32,
     pub last: u32,
-    /// Whether the material, the texture or the colour breaks here.
-    pub is_seam: bool,
+    pub look: Look,
 }
 
 pub(super) struct Partition {
@@ -33,7 +33,9 @@ pub(super) struct Partition {
     /// For each vertex, one of those that look the same.
     pub twins: Vec<u32>,
     place_of: Vec<u32>,
+    /// In the order of their first triangles, and so are their positions.
     places: Vec<Place>,
+    positions: Vec<Vec3>,
 }
 
 /// A triangle, and the point that decides its side of a cut.
@@ -41,17 +43,34 @@ type Anchored = (Vec3, u32);
 
 impl Partition {
     pub fn new(scene: &Scene, leaf_triangles: usize) -> Self {
-        let (twins, place_of, mut places) = weld(scene);
-        let mut anchored = anchor(scene, &place_of, places.len(), leaf_triangles);
+        const UNMET: u32 = u32::MAX;
+        let Welds { twins, mut place_of, looks } = Welds::new(scene);
+        let mut anchored = anchor(scene, &place_of, looks.len(), leaf_triangles);
         let root = divide(&mut anchored, 0, leaf_triangles);
         let order: Vec<_> = anchored.iter().map(|&(_, triangle)| triangle).collect();
+        drop(anchored);
+
+        let mut numbers = vec![UNMET; looks.len()];
+        let (mut places, mut positions) = (Vec::with_capacity(looks.len()), Vec::with_capacity(looks.len()));
         for (rank, &triangle) in (0..).zip(&order) {
             for vertex in scene.triangles()[triangle as usize] {
-                let place = &mut places[place_of[vertex as usize] as usize];
-                (place.first, place.last) = (place.first.min(rank), rank);
+                let place = place_of[vertex as usize] as usize;
+                if numbers[place] == UNMET {
+                    numbers[place] = places.len() as u32;
+                    places.push(Place { first: rank, last: rank, look: looks[place] });
+                    positions.push(scene.vertices()[vertex as usize].position);
+                }
+                places[numbers[place] as usize].last = rank;
             }
         }
-        Self { order, root, twins, place_of, places }
+        place_of.iter_mut().for_each(|place| *place = numbers[*place as usize]);
+        Self { order, root, twins, place_of, places, positions }
+    }
+
+    /// The corners of the triangles at these ranks, each once, less those shared with earlier ranks.
+    pub fn positions(&self, ranks: &Range<usize>) -> &[Vec3] {
+        let before = |rank: usize| self.places.partition_point(|place| (place.first as usize) < rank);
+        &self.positions[before(ranks.start)..before(ranks.end)]
     }
 
     pub fn place(&self, vertex: u32) -> Place {
@@ -59,52 +78,17 @@ impl Partition {
     }
 }
 
-/// With nothing that can't be seen, so that vertices that look the same are the same.
-pub(super) fn plain(scene: &Scene, index: u32) -> Vertex {
-    let vertex = scene.vertices()[index as usize];
-    let is_textured = scene.materials().get(vertex.material as usize).is_some_and(|look| look.texture.is_some());
-    // Adding zero turns −0 into 0.
-    Vertex { position: vertex.position + 0.0, uv: if is_textured { vertex.uv + 0.0 } else { Vec2::ZERO }, ..vertex }
-}
-
-fn weld(scene: &Scene) -> (Vec<u32>, Vec<u32>, Vec<Place>) {
-    let count = scene.vertices().len();
-    let keyed = |index: u32| {
-        let [x, y, z, normal, u, v, colour, material]: [u32; 8] = bytemuck::cast(plain(scene, index));
-        ([x, y, z], [u, v, colour, material], normal, index)
-    };
-    let mut sorted: Vec<_> = (0..count as u32).into_par_iter().map(keyed).collect();
-    sorted.par_sort_unstable();
-    let (mut twins, mut place_of, mut places) = (vec![0; count], vec![0; count], Vec::new());
-    for here in sorted.chunk_by(|a, b| a.0 == b.0) {
-        for alike in here.chunk_by(|a, b| (a.1, a.2) == (b.1, b.2)) {
-            for &(.., index) in alike {
-                (twins[index as usize], place_of[index as usize]) = (alike[0].3, places.len() as u32);
-            }
-        }
-        places.push(Place { first: u32::MAX, last: 0, is_seam: here[0].1 != here[here.len() - 1].1 });
-    }
-    (twins, place_of, places)
-}
-
 /// All the triangles of a connected object that fits in a leaf have its centre as their anchor.
 fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize) -> Vec<Anchored> {
-    fn leader(links: &mut [u32], mut place: u32) -> u32 {
-        while links[place as usize] != place {
-            links[place as usize] = links[links[place as usize] as usize];
-            place = links[place as usize];
-        }
-        place
-    }
-    let mut links: Vec<_> = (0..places as u32).collect();
+    let mut groups = Groups::new(places);
     for corners in scene.triangles() {
-        let leaders = corners.map(|vertex| leader(&mut links, place_of[vertex as usize]));
+        let leaders = corners.map(|vertex| groups.leader(place_of[vertex as usize] as usize));
         let lowest = leaders[0].min(leaders[1]).min(leaders[2]);
-        leaders.into_iter().for_each(|place| links[place as usize] = lowest);
+        leaders.into_iter().for_each(|leader| groups.merge(leader, lowest));
     }
     let mut object_of = |triangle: u32| {
         let [first, ..] = scene.triangles()[triangle as usize];
-        leader(&mut links, place_of[first as usize]) as usize
+        groups.leader(place_of[first as usize] as usize)
     };
     let centre = |triangle| Aabb::around(scene.corners(triangle)).centre();
     let mut objects = vec![(Vec3::ZERO, 0_u32); places];
@@ -123,10 +107,12 @@ fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize)
 /// Into quarters, or halves where those are small enough.
 fn divide(items: &mut [Anchored], start: usize, leaf_triangles: usize) -> Region {
     let ranks = start..start + items.len();
-    let mut parts = vec![(start, items)];
     if ranks.len() <= leaf_triangles {
+        // In the scene's order, neighbours follow one another.
+        items.sort_unstable_by_key(|&(_, triangle)| triangle);
         return Region { ranks, parts: Vec::new() };
     }
+    let mut parts = vec![(start, items)];
     for _ in 0..2 {
         let halves = parts.into_par_iter().flat_map_iter(|(start, items)| {
             let middle = if items.len() > leaf_triangles { halve(items) } else { 0 };

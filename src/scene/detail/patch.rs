@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
+use foldhash::fast::FixedState;
 use glam::{Vec2, Vec3};
 use optimesh::simplifier::{self as library, AttributesMut, SimplifyTarget, VertexData, VertexDataMut};
 
-use super::partition::{Partition, plain};
+use super::partition::Partition;
+use super::weld::{plain, width};
 use crate::scene::{Normal, Scene, Vertex};
 
 /// A value that is off by one over a face counts as an error of this much of the face's width.
@@ -29,7 +31,8 @@ pub(super) struct Patch {
 
 /// The distinct corners in the order of their first use, and the triangles as indices of those.
 pub(super) fn renumber<T: Copy + Eq + Hash>(triangles: impl Iterator<Item = [T; 3]>) -> (Vec<T>, Vec<[u32; 3]>) {
-    let (mut used, mut numbers) = (Vec::new(), HashMap::with_capacity(triangles.size_hint().0));
+    let (mut used, mut numbers) =
+        (Vec::new(), HashMap::with_capacity_and_hasher(triangles.size_hint().0, FixedState::default()));
     let mut number = |corner: T| {
         *numbers.entry(corner).or_insert_with(|| {
             used.push(corner);
@@ -42,14 +45,28 @@ pub(super) fn renumber<T: Copy + Eq + Hash>(triangles: impl Iterator<Item = [T; 
 
 impl Patch {
     pub fn leaf(scene: &Scene, partition: &Partition, ranks: Range<usize>) -> Self {
-        let triangles = partition.order[ranks].iter().map(|&triangle| scene.triangles()[triangle as usize]);
-        let (sources, triangles) = renumber(triangles.map(|corners| corners.map(|i| partition.twins[i as usize])));
-        Self { vertices: sources.iter().map(|&index| plain(scene, index)).collect(), triangles, sources, change: 0.0 }
+        let corners = |triangle: u32| scene.triangles()[triangle as usize];
+        let own = &partition.order[ranks];
+        let (sources, triangles) = renumber(own.iter().map(|&i| corners(i).map(|i| partition.twins[i as usize])));
+        let vertex = |&source: &u32| match partition.place(source).look.normal {
+            Normal::MISSING => plain(scene, source),
+            normal => Vertex { normal, ..plain(scene, source) },
+        };
+        let vertices: Vec<_> = sources.iter().map(vertex).collect();
+        // A shared normal is a change in shading already.
+        let changes = own.iter().zip(&triangles).map(|(&triangle, welded)| {
+            let turn = |corner: usize| {
+                let before = scene.vertices()[corners(triangle)[corner] as usize].normal;
+                before.direction().distance(vertices[welded[corner] as usize].normal.direction())
+            };
+            NORMAL_WEIGHT * (turn(0) + turn(1) + turn(2)) / 3.0 * width(scene, triangle)
+        });
+        Self { change: changes.fold(0.0, f32::max), vertices, triangles, sources }
     }
 
     /// Sewn together along the borders that they share.
     pub fn join(patches: impl Iterator<Item = Self>) -> Self {
-        let (mut all, mut numbers) = (Self::default(), HashMap::new());
+        let (mut all, mut numbers) = (Self::default(), HashMap::with_hasher(FixedState::default()));
         for patch in patches {
             let number = |(&vertex, &source): (&Vertex, &u32)| {
                 *numbers.entry((source, vertex.material)).or_insert_with(|| {
@@ -71,7 +88,7 @@ impl Patch {
             let place = partition.place(source);
             let is_shared = (place.first as usize) < ranks.start || place.last as usize >= ranks.end;
             u8::from(is_shared) * library::SIMPLIFY_VERTEX_LOCK
-                + u8::from(place.is_seam) * library::SIMPLIFY_VERTEX_PROTECT
+                + u8::from(place.look.is_seam) * library::SIMPLIFY_VERTEX_PROTECT
         };
         Locks(self.sources.iter().map(lock).collect())
     }

@@ -6,7 +6,7 @@ use super::super::partition::Kind;
 use super::openings::Opening;
 use super::shape::Shape;
 use super::{OUTER_CELLS, OUTSIDE, Rooms};
-use crate::geometry::Aabb;
+use crate::geometry::{Aabb, Groups};
 
 /// An opening is a doorway if it is less than this share of the widest cut across the room on each side of it.
 const NARROW: f32 = 0.4;
@@ -19,15 +19,16 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
     joins.par_sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let (count, outside) = (rooms.cells.len(), rooms.cells.len() - 1);
-    let mut leaders: Vec<_> = (0..count).map(|cell| if cell + OUTER_CELLS < count { cell } else { outside }).collect();
+    let mut groups = Groups::new(count);
+    (count - OUTER_CELLS..count).for_each(|cell| groups.merge(cell, outside));
     let mut widest: Vec<_> = shapes.iter().map(|shape| shape.girth()).collect();
     let mut doorways = Vec::new();
     widest[outside] = f32::INFINITY;
     for (area, a, b) in joins {
-        let (a, b) = (leader(&mut leaders, a), leader(&mut leaders, b));
+        let (a, b) = (groups.leader(a), groups.leader(b));
         if area >= NARROW * widest[a].min(widest[b]) {
             let (wider, other) = if widest[a] >= widest[b] { (a, b) } else { (b, a) };
-            leaders[other] = wider;
+            groups.merge(other, wider);
             widest[wider] = widest[wider].max(area);
         } else {
             doorways.extend([a, b]);
@@ -38,26 +39,18 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
     doorways.sort_unstable();
     let mut numbers = vec![OUTSIDE; count];
     for side in doorways {
-        let leader = leader(&mut leaders, side);
+        let leader = groups.leader(side);
         if leader != outside && numbers[leader] == OUTSIDE {
             numbers[leader] = rooms.rooms.len() as u32;
             rooms.rooms.push(Aabb::EMPTY);
         }
     }
     for (index, cell) in rooms.cells.iter_mut().enumerate() {
-        cell.room = numbers[leader(&mut leaders, index)];
+        cell.room = numbers[groups.leader(index)];
         if let Some(room) = rooms.rooms.get_mut(cell.room as usize) {
             *room = room.union(cell.bounds);
         }
     }
-}
-
-fn leader(leaders: &mut [usize], mut cell: usize) -> usize {
-    while leaders[cell] != cell {
-        leaders[cell] = leaders[leaders[cell]];
-        cell = leaders[cell];
-    }
-    cell
 }
 
 /// Gives each cell to the authored room that holds its centre.
