@@ -7,6 +7,9 @@ use std::hint::select_unpredictable;
 
 use bytemuck::{Pod, Zeroable};
 
+pub(super) use crate::geometry::lanes::larger;
+use crate::geometry::lanes::smaller;
+
 /// A float with `mantissa` bits, from 2^`lowest` up. Code 0 is zero and code `top` is infinite.
 #[derive(Clone, Copy)]
 pub(super) struct Scale {
@@ -37,17 +40,6 @@ impl Scale {
         let value = f32::from_bits((u32::from(code) + self.first()) << (23 - self.mantissa));
         select_unpredictable(code == 0, 0.0, select_unpredictable(code == self.top, f32::INFINITY, value))
     }
-}
-
-/// The larger of two values, passing over a NaN that comes second. One instruction, unlike `f32::max`.
-#[inline(always)]
-pub(super) fn larger(so_far: f32, other: f32) -> f32 {
-    if other > so_far { other } else { so_far }
-}
-
-#[inline(always)]
-pub(super) fn smaller(so_far: f32, other: f32) -> f32 {
-    if other < so_far { other } else { so_far }
 }
 
 /// The inputs of the two BilLOD tests: a [`DELTA`] code above a [`BEND`] code.
@@ -145,6 +137,7 @@ impl Vertex {
 }
 
 /// Vertices side by side in lanes, for loops that vectorise.
+#[derive(Zeroable)]
 pub(super) struct Vertices<const N: usize> {
     pub heights: [f32; N],
     roughness: [Roughness; N],
@@ -162,5 +155,28 @@ impl<const N: usize> Vertices<N> {
     #[inline(always)]
     pub fn set(&mut self, i: usize, vertex: Vertex) {
         (self.heights[i], self.roughness[i], self.rises[i]) = (vertex.height, vertex.roughness, vertex.rise);
+    }
+}
+
+/// Spans side by side in lanes.
+pub(super) struct Spans<const N: usize> {
+    deltas: [u16; N],
+    bends: [u16; N],
+    lows: [f32; N],
+    highs: [f32; N],
+}
+
+impl<const N: usize> Spans<N> {
+    pub const NONE: Self =
+        Self { deltas: [0; N], bends: [0; N], lows: [Span::NONE.low; N], highs: [Span::NONE.high; N] };
+
+    #[inline(always)]
+    pub fn get(&self, i: usize) -> Span {
+        Span { delta: self.deltas[i], bend: self.bends[i], low: self.lows[i], high: self.highs[i] }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, i: usize, span: Span) {
+        (self.deltas[i], self.bends[i], self.lows[i], self.highs[i]) = (span.delta, span.bend, span.low, span.high);
     }
 }

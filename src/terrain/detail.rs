@@ -11,11 +11,12 @@
 
 use std::hint::select_unpredictable;
 
-use glam::{DVec3, IVec2, Vec3, ivec2};
+use glam::{DVec3, IVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{BEND, DELTA, Span, Vertices, larger, smaller};
+use super::bounds::{BEND, DELTA, Span};
 use super::pyramid::Terrain;
+use crate::geometry::lanes::{larger, smaller};
 
 /// The settings of the two tests. Either is enough to split.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +24,9 @@ use super::pyramid::Terrain;
 pub struct Detail {
     /// The largest error on screen of any sample. Zero asks for full detail.
     pub pixel_error: f64,
+    /// Whether to split where the error on screen would be too large. It alone gives the guarantee.
     pub height_test: bool,
+    /// Whether to split by `near`, `far` and `minimal_depth` too.
     pub normal_test: bool,
     /// Everything within this many sample spacings is at full detail.
     pub near: f64,
@@ -50,8 +53,13 @@ impl Detail {
 /// What a mesh must achieve.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {
-    /// `focal_length` is in pixels: image height ÷ (2 tan(vertical field of view ÷ 2)).
-    View { detail: Detail, focal_length: f64 },
+    /// Detail that follows the eye.
+    View {
+        /// The settings of the two tests.
+        detail: Detail,
+        /// In pixels: image height ÷ (2 tan(vertical field of view ÷ 2)).
+        focal_length: f64,
+    },
     /// No sample is off by more than this many metres, wherever the eye is.
     HeightError(f64),
 }
@@ -60,7 +68,9 @@ pub enum Goal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Cause {
+    /// The error on screen.
     HeightDelta,
+    /// Nearness, and the bend of the ground.
     NormalAngle,
     /// The border, a void's edge, or the minimal depth.
     Forced,
@@ -68,11 +78,13 @@ pub enum Cause {
 
 /// The eye's cell is between 1/2^this and half that of the reach.
 const CELL_SHIFT: u32 = 5;
+/// As an f32 stores it. A shorter reach counts as 2⁻³⁷ m, so that the eye's place in cells stays finite.
+const LEAST_EXPONENT: u32 = 90;
 
 /// The side of the eye's cell for a reach, and its inverse. Both are powers of two.
 #[inline(always)]
 fn cell_side(reach: f32) -> (f32, f32) {
-    let exponent = (reach.to_bits() >> 23).max(90) - CELL_SHIFT;
+    let exponent = (reach.to_bits() >> 23).max(LEAST_EXPONENT) - CELL_SHIFT;
     (f32::from_bits(exponent << 23), f32::from_bits((254 - exponent) << 23))
 }
 
@@ -96,20 +108,7 @@ pub(super) struct Verdict {
     pub steadiness: f32,
 }
 
-/// What a node decides on: its four sides, then its four children's centres.
-pub(super) type Family = Vertices<8>;
-
-/// Directions from a centre, counter-clockwise from the north-west. Side `i` follows corner `i`.
-pub(super) const CORNERS: [IVec2; 4] = [ivec2(-1, -1), ivec2(-1, 1), ivec2(1, 1), ivec2(1, -1)];
-pub(super) const SIDES: [IVec2; 4] = [ivec2(-1, 0), ivec2(0, 1), ivec2(1, 0), ivec2(0, -1)];
-
-/// A family's verdicts, in lanes.
-pub(super) struct Verdicts {
-    pub on: [u32; 8],
-    pub causes: [u32; 8],
-}
-
-/// The tests for one goal and one eye. All is plain arithmetic, so that a family is tested at once.
+/// The tests for one goal and one eye. All is plain arithmetic, so that many vertices are tested at once.
 pub(super) struct Judge {
     /// Metres of reach for each metre of stored delta. Larger deltas than the limit are always on.
     per_delta: f32,
@@ -141,20 +140,21 @@ impl Judge {
             slack: largest * scale * 4.0 * f32::EPSILON,
             eye: Vec3::ZERO,
         };
+        // NaN becomes zero.
+        let reach = |metres: f64| smaller(f32::MAX, larger(0.0, metres as f32));
         match goal {
             Goal::HeightError(metres) => judge.delta_limit = ((metres / exaggeration) as f32).min(f32::MAX),
             Goal::View { detail, focal_length } => {
                 if detail.normal_test {
                     [judge.near, judge.far] =
-                        [detail.near, detail.far].map(|spacings| (spacings * grid.mean_spacing()) as f32);
+                        [detail.near, detail.far].map(|spacings| reach(spacings * grid.mean_spacing()));
                     judge.forced_level = grid.depth().saturating_sub(detail.minimal_depth);
                 }
-                if detail.height_test && detail.pixel_error == 0.0 {
+                if detail.height_test && detail.pixel_error <= 0.0 {
                     judge.forced_level = 0;
                 } else if detail.height_test {
                     // The factor outweighs rounding in the reach.
-                    judge.per_delta =
-                        ((exaggeration * focal_length / detail.pixel_error * 1.0001) as f32).min(f32::MAX);
+                    judge.per_delta = reach(exaggeration * focal_length / detail.pixel_error * 1.0001);
                 }
             }
         }
@@ -162,7 +162,8 @@ impl Judge {
     }
 
     pub fn move_to(&mut self, eye: DVec3) {
-        self.eye = eye.as_vec3();
+        // NaN would be at no distance from anything, and ask for every sample.
+        self.eye = if eye.is_nan() { Vec3::INFINITY } else { eye.as_vec3() };
     }
 
     /// The cell within which all verdicts of at least this steadiness stand.
@@ -198,34 +199,10 @@ impl Judge {
             steadiness: larger(reach_squared, distance_squared * 0.8),
         }
     }
-
-    /// Tests the family of the node at `level` around `centre`, and lowers `steadiness` to theirs.
-    #[inline(always)]
-    pub fn test_family(&self, family: &Family, level: u32, centre: IVec2, steadiness: &mut [f32; 8]) -> Verdicts {
-        const PLACES: [[i32; 8]; 2] = {
-            let (mut places, mut i) = ([[0; 8]; 2], 0);
-            while i < 4 {
-                (places[0][i], places[1][i]) = (2 * SIDES[i].x, 2 * SIDES[i].y);
-                (places[0][4 + i], places[1][4 + i]) = (CORNERS[i].x, CORNERS[i].y);
-                i += 1;
-            }
-            places
-        };
-        let mut verdicts = Verdicts { on: [0; 8], causes: [0; 8] };
-        for (lane, steadiness) in steadiness.iter_mut().enumerate() {
-            let is_child = lane as u32 / 4;
-            let sample = centre + ivec2((PLACES[0][lane] << level) >> 1, (PLACES[1][lane] << level) >> 1);
-            let margin = side_margin(level) - ((is_child << level) >> 1) as i32;
-            let verdict = self.test(family.get(lane).span(), level.saturating_sub(is_child), sample, margin);
-            (verdicts.on[lane], verdicts.causes[lane]) = (verdict.on.into(), verdict.cause as u32);
-            *steadiness = smaller(*steadiness, verdict.steadiness);
-        }
-        verdicts
-    }
 }
 
 /// How many samples away, along either axis, the dependants of a side vertex lie at most.
-fn side_margin(level: u32) -> i32 {
+pub(super) fn side_margin(level: u32) -> i32 {
     (2 << level) - 2
 }
 

@@ -10,12 +10,14 @@ use serde::{Deserialize, Serialize};
 pub(super) const TILE_DEPTH: u32 = 6;
 pub(super) const TILE_NODES: u32 = 1 << TILE_DEPTH;
 
+/// A terrain's shape, without its heights.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grid {
     /// Columns and rows, at least two of each.
     pub size: UVec2,
     /// Ground metres between samples, along x and z.
     pub spacing: DVec2,
+    /// `None` if its file doesn't say where it lies.
     pub map: Option<MapFrame>,
 }
 
@@ -24,21 +26,27 @@ pub struct Grid {
 pub struct MapFrame {
     /// From (column, row) to that sample's centre, as (easting, northing) or (longitude, latitude).
     pub map_from_sample: DAffine2,
+    /// Of the map's coordinates.
     pub unit: MapUnit,
+    /// The coordinate system's code, if the file gives one.
     pub epsg: Option<u32>,
 }
 
+/// What a map's coordinates count.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MapUnit {
+    /// Of longitude and latitude.
     Degrees,
     /// A length, such as a foot, of this many metres.
     Metres(f64),
 }
 
+/// A square of 128 × 128 steps, at one level of detail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TileId {
     /// The tile's vertices are 2^level samples apart.
     pub level: u32,
+    /// Tiles of its level to the west, and to the north.
     pub index: UVec2,
 }
 
@@ -64,7 +72,7 @@ pub(super) const QUADRANTS: [UVec2; 4] = [uvec2(0, 0), uvec2(0, 1), uvec2(1, 1),
 impl Grid {
     /// Metres from the first sample to the last, along x and z.
     pub fn extent(&self) -> DVec2 {
-        (self.size - 1).as_dvec2() * self.spacing
+        self.size.saturating_sub(UVec2::ONE).as_dvec2() * self.spacing
     }
 
     /// The side of a square with the area of a cell.
@@ -84,7 +92,7 @@ impl Grid {
 
     /// The number of levels of nodes.
     pub fn depth(&self) -> u32 {
-        (self.size.max_element() - 1).next_power_of_two().max(2).ilog2()
+        (self.size.max_element().max(3) - 2).ilog2() + 1
     }
 
     /// How many of every 2^level-th sample there are, each way.

@@ -4,8 +4,8 @@ use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{larger, smaller};
 use super::grid::{Grid, MapFrame};
+use crate::geometry::lanes::{larger, smaller};
 
 /// Sample (column, row) stands at (column × spacing.x, height, row × spacing.y); row 0 is north.
 #[derive(Clone, Debug)]
@@ -16,22 +16,46 @@ pub struct Heightfield {
     pub heights: Vec<f32>,
     /// Ground metres between samples, eastwards and southwards.
     pub spacing: DVec2,
+    /// `None` if it has no place on a map.
     pub map: Option<MapFrame>,
 }
 
 /// The heights' statistics, with voids left out.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
+    /// The lowest, in metres.
     pub min: f32,
+    /// The highest, in metres.
     pub max: f32,
+    /// In metres.
     pub mean: f64,
+    /// How many samples have no height.
     pub voids: usize,
 }
 
+/// Why a [`Heightfield`] makes no terrain.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum HeightfieldError {
+    /// It has fewer than two columns or rows.
+    #[error("a terrain needs at least 2 × 2 samples, and this has {} × {}", .0.x, .0.y)]
+    TooSmall(UVec2),
+    /// It has this many heights, which is not its columns times its rows.
+    #[error("{0} heights are not one for each column and row")]
+    WrongCount(usize),
+    /// Its spacing is zero, negative or not finite.
+    #[error("the spacing must be finite and above zero, and it is {0}")]
+    BadSpacing(DVec2),
+    /// The height at this column and row is infinite.
+    #[error("the height at column {}, row {} is infinite; use NaN for a void", .0.x, .0.y)]
+    InfiniteHeight(UVec2),
+}
+
 impl Heightfield {
+    /// Asks for the height at each column and row, in parallel.
     pub fn from_fn(size: UVec2, spacing: DVec2, height: impl Fn(u32, u32) -> f32 + Sync) -> Self {
         let mut heights = vec![0.0; size.x as usize * size.y as usize];
-        heights.par_chunks_mut(size.x as usize).enumerate().for_each(|(row, samples)| {
+        heights.par_chunks_mut(size.x.max(1) as usize).enumerate().for_each(|(row, samples)| {
             for (column, sample) in (0..).zip(samples) {
                 *sample = height(column, row as u32);
             }
@@ -39,10 +63,18 @@ impl Heightfield {
         Self { size, heights, spacing, map: None }
     }
 
+    /// From west to east.
+    ///
+    /// # Panics
+    /// Beyond the last row.
     pub fn row(&self, row: u32) -> &[f32] {
         &self.heights[row as usize * self.size.x as usize..][..self.size.x as usize]
     }
 
+    /// NaN for a void.
+    ///
+    /// # Panics
+    /// Beyond the last column or row.
     pub fn at(&self, column: u32, row: u32) -> f32 {
         self.row(row)[column as usize]
     }
@@ -52,8 +84,31 @@ impl Heightfield {
         Tally::of(&self.heights).summary()
     }
 
+    /// All but the heights.
     pub fn grid(&self) -> Grid {
         Grid { size: self.size, spacing: self.spacing, map: self.map }
+    }
+
+    pub(super) fn check_shape(&self) -> Result<(), HeightfieldError> {
+        match self.heights.len() {
+            _ if self.size.min_element() < 2 => Err(HeightfieldError::TooSmall(self.size)),
+            count if count as u64 != self.size.as_u64vec2().element_product() => {
+                Err(HeightfieldError::WrongCount(count))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), HeightfieldError> {
+        self.check_shape()?;
+        if !self.spacing.is_finite() || self.spacing.min_element() <= 0.0 {
+            return Err(HeightfieldError::BadSpacing(self.spacing));
+        }
+        let width = self.size.x as usize;
+        match self.heights.par_iter().position_first(|height| height.is_infinite()) {
+            Some(i) => Err(HeightfieldError::InfiniteHeight(UVec2::new((i % width) as u32, (i / width) as u32))),
+            None => Ok(()),
+        }
     }
 }
 

@@ -10,8 +10,8 @@ use std::ops::Range;
 use glam::{Vec2, Vec3Swizzles};
 
 use super::Cover;
-use super::bounds::{larger, smaller};
 use crate::geometry::Aabb;
+use crate::geometry::lanes::{larger, smaller};
 
 const DIRECTIONS: usize = 2048;
 

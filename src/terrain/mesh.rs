@@ -20,7 +20,9 @@ pub struct MeshVertex {
 /// Every vertex is used and listed once. Triangles are counter-clockwise from above, and leave voids open.
 #[derive(Clone, Debug, Default)]
 pub struct Mesh {
+    /// Each stands at (column × spacing.x, height, row × spacing.y).
     pub vertices: Vec<MeshVertex>,
+    /// As indices of `vertices`.
     pub triangles: Vec<[u32; 3]>,
     /// Ground metres between samples, along x and z.
     pub spacing: DVec2,
@@ -28,6 +30,17 @@ pub struct Mesh {
 
 impl Mesh {
     /// Joins the patches of one [`Mesher::update`](super::Mesher::update).
+    ///
+    /// ```
+    /// use billod::glam::{DVec2, DVec3, uvec2};
+    /// use billod::terrain::{Goal, Heightfield, Mesh, Mesher, Terrain};
+    ///
+    /// let bowl = Heightfield::from_fn(uvec2(257, 257), DVec2::ONE, |x, z| (x * x + z * z) as f32 / 500.0);
+    /// let mut mesher = Mesher::new(Terrain::try_new(&bowl)?.into(), Goal::HeightError(0.5), 1.0);
+    /// let mesh = Mesh::weld(&bowl.grid(), &mesher.update(DVec3::ZERO), 1.0);
+    /// assert!(mesh.triangles.len() < 2000);
+    /// # Ok::<(), billod::terrain::HeightfieldError>(())
+    /// ```
     pub fn weld(grid: &Grid, patches: &[Arc<Patch>], exaggeration: f64) -> Self {
         let mut mesh = Self {
             vertices: Vec::with_capacity(patches.iter().map(|patch| patch.vertices.len()).sum()),

@@ -9,9 +9,10 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::bounds::Span;
+use super::descent;
 use super::detail::{EyeCell, Goal, Judge, centre_margin};
 use super::grid::{TILE_DEPTH, TileId};
-use super::patch::{self, Patch};
+use super::patch::Patch;
 use super::pyramid::Terrain;
 
 /// What a patch is counted as besides its mesh: its records here, and its buffer on a GPU.
@@ -48,6 +49,7 @@ impl Mesher {
 
     /// The whole mesh, all round `eye`. It depends on nothing else, and is watertight as a set.
     /// A patch that has not changed since the last call comes back as the same `Arc`.
+    /// An eye that is not finite counts as infinitely far.
     pub fn update(&mut self, eye: DVec3) -> Vec<Arc<Patch>> {
         self.update_within(eye, usize::MAX).unwrap_or_default()
     }
@@ -66,7 +68,7 @@ impl Mesher {
         let has_room = || (used.load(Relaxed) <= bytes).then_some(());
         stale.into_par_iter().try_for_each(|(id, kept)| {
             has_room()?;
-            let (patch, cell) = patch::build(&self.terrain, &self.judge, *id, kept.handed_down);
+            let (patch, cell) = descent::build(&self.terrain, &self.judge, *id, kept.handed_down);
             used.fetch_add(patch.memory(), Relaxed);
             let same = kept.built.take().map(|(old, _)| old).filter(|old| old.has_same_mesh(&patch));
             kept.built = Some((same.unwrap_or_else(|| patch.into()), cell));

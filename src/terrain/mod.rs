@@ -5,6 +5,7 @@
 //! (2008), with exact, nested bounds added so that the pixel error is a guarantee.
 
 mod bounds;
+mod descent;
 mod detail;
 mod grid;
 mod heightfield;
@@ -24,7 +25,7 @@ mod tile;
 pub use detail::{Cause, Detail, Goal};
 pub use grid::{Grid, MapFrame, MapUnit, TileId};
 pub(crate) use heightfield::Tally;
-pub use heightfield::{Heightfield, Summary};
+pub use heightfield::{Heightfield, HeightfieldError, Summary};
 pub use mesh::{Mesh, MeshVertex};
 pub use mesher::Mesher;
 pub use patch::{Block, Cover, Patch, PatchVertex};

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use glam::{IVec2, UVec2, uvec2};
 
 use super::grid::{Grid, TILE_NODES, TileId};
-use super::heightfield::{Heightfield, Summary};
+use super::heightfield::{Heightfield, HeightfieldError, Summary};
 use super::prepare::prepare;
 use super::store::{Store, TileSource};
 use super::tile::{Node, Tile};
 
 /// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
 pub struct Terrain {
+    /// Its shape, which the bounds were made for.
     pub grid: Grid,
+    /// Of its heights. All zero but the count of voids, if there is no ground.
     pub summary: Summary,
     /// The root's corners, by row and column.
     corners: [[f32; 2]; 2],
@@ -24,10 +26,9 @@ impl Terrain {
     /// Scans every sample once per level, in parallel.
     ///
     /// # Panics
-    /// If the field is under 2 × 2, or its heights don't match its size.
+    /// If the field is under 2 × 2, or its heights don't match its size. [`Self::try_new`] gives an error instead.
     pub fn new(field: &Heightfield) -> Self {
-        assert!(field.size.min_element() >= 2, "a terrain needs at least 2 × 2 samples");
-        assert_eq!(field.heights.len(), field.size.x as usize * field.size.y as usize, "heights must fill the grid");
+        field.check_shape().unwrap_or_else(|error| panic!("{error}"));
         let (grid, mut tiles) = (field.grid(), Vec::new());
         let Ok(prepared) = prepare::<Infallible>(&grid, &mut &*field, &mut |_| Ok(()), &mut |made| {
             tiles.extend(made);
@@ -37,6 +38,11 @@ impl Terrain {
         let nothing = Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() };
         let store = Store::Whole(tiles.into_iter().map(|(_, tile)| tile.into()).collect());
         Self { grid, summary: prepared.summary.unwrap_or(nothing), corners: prepared.corners, store }
+    }
+
+    /// As [`Self::new`], for a field that may not be sound.
+    pub fn try_new(field: &Heightfield) -> Result<Self, HeightfieldError> {
+        field.check().map(|()| Self::new(field))
     }
 
     /// A terrain whose tiles, made earlier by [`prepare`], are read when they are needed and kept
@@ -81,15 +87,22 @@ impl Terrain {
 
     /// A rectangle of every 2^level-th sample, row by row, with NaN for voids and beyond the border.
     pub fn read(&self, level: u32, first: IVec2, size: UVec2) -> Vec<f32> {
-        let mut heights = vec![f32::NAN; size.element_product() as usize];
+        let mut heights = vec![f32::NAN; size.x as usize * size.y as usize];
+        // At any coarser level too, only the first sample is left.
+        let level = level.min(self.grid.depth() + 1);
         let low = first.max(IVec2::ZERO).as_uvec2();
-        let Ok(high) = UVec2::try_from((first + size.as_ivec2()).min(self.grid.size_at(level).as_ivec2()) - 1) else {
+        let Ok(high) = UVec2::try_from(
+            first.saturating_add_unsigned(size).min(self.grid.size_at(level).as_ivec2()).saturating_sub(IVec2::ONE),
+        ) else {
             return heights;
         };
+        if low.cmpgt(high).any() {
+            return heights;
+        }
         let mut put = |place: UVec2, height: f32| {
             if (place.cmpge(low) & place.cmple(high)).all() {
                 let local = (place.as_ivec2() - first).as_uvec2();
-                heights[(local.y * size.x + local.x) as usize] = height;
+                heights[local.y as usize * size.x as usize + local.x as usize] = height;
             }
         };
         for coarser in level..self.grid.depth() {
@@ -116,7 +129,9 @@ impl Terrain {
             }
         }
         for corner in [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE] {
-            put((corner << self.grid.depth()) >> level, self.corners[corner.y as usize][corner.x as usize]);
+            if level <= self.grid.depth() || corner == UVec2::ZERO {
+                put((corner << self.grid.depth()) >> level, self.corners[corner.y as usize][corner.x as usize]);
+            }
         }
         heights
     }

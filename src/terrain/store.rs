@@ -7,6 +7,9 @@ use quick_cache::sync::Cache;
 use super::grid::{Grid, TileId};
 use super::tile::Tile;
 
+/// Roughly, for the cache to size its tables by.
+const USUAL_TILE_BYTES: usize = 1 << 16;
+
 /// Tiles that are kept outside memory.
 pub trait TileSource: Send + Sync {
     /// The error is a whole message for the user.
@@ -36,7 +39,7 @@ impl quick_cache::Weighter<TileId, Arc<Tile>> for ByMemory {
 
 impl Store {
     pub fn paged(source: Box<dyn TileSource>, bytes: usize) -> Self {
-        let cache = Cache::with_weighter(bytes >> 16, bytes as u64, ByMemory);
+        let cache = Cache::with_weighter(bytes / USUAL_TILE_BYTES, bytes as u64, ByMemory);
         Self::Paged(Paged { source, cache, fault: OnceLock::new() }.into())
     }
 

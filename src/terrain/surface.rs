@@ -23,11 +23,8 @@ impl Terrain {
     /// The least `t ≥ 0` at which `origin + t × direction` is on the ground as it is shown.
     pub fn cast_ray(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<f64> {
         let scale = self.grid.scale(exaggeration);
-        self.cast_in_node(
-            Ray { origin: origin / scale, direction: direction / scale },
-            self.grid.depth() - 1,
-            UVec2::ZERO,
-        )
+        let ray = Ray { origin: origin / scale, direction: direction / scale };
+        (ray.origin + ray.direction).is_finite().then(|| self.cast_in_node(ray, self.grid.depth() - 1, UVec2::ZERO))?
     }
 
     /// In (column, height, row). The diagonals alternate, as the finest nodes draw them.

@@ -262,6 +262,58 @@ fn tiles_hold_every_height_in_eight_bytes() {
 }
 
 #[test]
+fn an_unsound_field_is_an_error() {
+    let sound = rough(uvec2(5, 4), 1);
+    let error = |field: Heightfield| Terrain::try_new(&field).err();
+    assert_eq!(error(sound.clone()), None);
+    for size in [uvec2(0, 0), uvec2(0, 7), uvec2(7, 1)] {
+        let field = Heightfield::from_fn(size, DVec2::ONE, |_, _| 0.0);
+        assert_eq!((field.grid().extent().y == 0.0, field.grid().depth() > 0), (size.y < 2, true));
+        assert_eq!(error(field), Some(HeightfieldError::TooSmall(size)));
+    }
+    assert_eq!(error(Heightfield { size: UVec2::MAX, ..sound.clone() }), Some(HeightfieldError::WrongCount(20)));
+    for spacing in [0.0, -1.0, f64::NAN, f64::INFINITY].map(|odd| dvec2(1.0, odd)) {
+        assert!(matches!(error(Heightfield { spacing, ..sound.clone() }), Some(HeightfieldError::BadSpacing(_))));
+    }
+    let mut spiked = sound;
+    spiked.heights[7] = f32::NEG_INFINITY;
+    assert_eq!(error(spiked), Some(HeightfieldError::InfiniteHeight(uvec2(2, 1))));
+}
+
+#[test]
+fn odd_arguments_give_whole_meshes_and_no_ground() {
+    let field = rough(uvec2(129, 129), 7);
+    let (terrain, whole, eye) = (Terrain::new(&field), outline(full_detail(&field)), DVec3::splat(90.0));
+    let count = |goal, eye| mesh(&field, goal, 1.0, eye).triangles.len();
+    assert_eq!(count(height_test_alone(1.0), DVec3::NAN), 4);
+    assert_eq!(count(height_test_alone(-1.0), eye), 2 * 128 * 128);
+    for odd in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -1.0] {
+        let usual = Detail::default();
+        for (goal, exaggeration, eye) in [
+            (view(Detail { pixel_error: odd, near: odd, far: odd, ..usual }), 1.0, eye),
+            (Goal::View { detail: usual, focal_length: odd }, 1.0, eye),
+            (Goal::HeightError(odd), 1.0, eye),
+            (view(usual), odd, eye),
+            (view(usual), 1.0, eye.with_x(odd)),
+        ] {
+            let mesh = mesh(&field, goal, exaggeration, eye);
+            assert!(outline(corners(&mesh)) == whole, "a crack for {goal:?}, {exaggeration} and {eye}");
+        }
+        if !odd.is_finite() {
+            assert_eq!(terrain.height_at(DVec2::splat(odd)), None);
+            assert_eq!(terrain.cast_ray(eye, dvec3(odd, -1.0, odd), 1.0), None);
+        }
+    }
+    assert_eq!(terrain.cast_ray(eye, DVec3::ZERO, 1.0), None);
+    assert!(terrain.read(0, IVec2::ONE, UVec2::ZERO).is_empty());
+    for first in [IVec2::MIN, IVec2::MAX, IVec2::new(200, 0)] {
+        assert!(terrain.read(0, first, uvec2(3, 3)).iter().all(|height| height.is_nan()));
+    }
+    let coarsest = terrain.read(u32::MAX, IVec2::ZERO, uvec2(2, 1));
+    assert!(coarsest[0] == field.at(0, 0) && coarsest[1].is_nan());
+}
+
+#[test]
 fn rays_stop_at_the_first_ground() {
     let mut random = Rng::with_seed(3);
     let field = with_voids(rough(uvec2(150, 131), 6), 6);

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use super::rows::Rows;
-use crate::terrain::bounds::larger;
+use crate::geometry::lanes::larger;
 
 /// A node's gaps, in metres. Voids are passed over.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +34,9 @@ impl Gaps {
 
 /// Columns scanned together: few enough that their lines stay in the first-level cache.
 pub(super) const STRIP: usize = 256;
+const LANES: usize = 16;
+/// Columns are gathered in runs of half a node, up to this many.
+const LONGEST_RUN: usize = 8;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(align(64))]
@@ -57,8 +60,8 @@ pub(super) struct Strip {
     caps: [Lines; 2],
     /// The west or east triangle, which holds between the two diagonals.
     flank: Lines,
-    /// Under the two caps, the flank and the halves.
-    gaps: [Columns; 4],
+    /// Under the two caps, the flank and the halves. As bits, which are in the same order and quicker to compare.
+    gaps: [[u32; STRIP]; 4],
 }
 
 /// Where to scan: `rows` lie within one row of nodes, and the strip starts at column `start`.
@@ -76,7 +79,7 @@ impl Strip {
         match half {
             2 => scan::<2>(self, samples, vertices, area, gaps),
             4 => scan::<4>(self, samples, vertices, area, gaps),
-            _ => scan::<8>(self, samples, vertices, area, gaps),
+            _ => scan::<LONGEST_RUN>(self, samples, vertices, area, gaps),
         }
     }
 }
@@ -90,19 +93,24 @@ fn scan<const RUN: usize>(
     area: &Area,
     out: &mut Vec<Gaps>,
 ) {
-    let (level, start, width) = (area.level, area.start, STRIP.min(samples.width - area.start));
+    let level = if RUN < LONGEST_RUN { RUN.ilog2() } else { area.level };
+    let (start, width) = (area.start, STRIP.min(samples.width - area.start));
     let (half, node_row) = (1_u32 << level, area.rows.start >> (level + 1));
     let step = 1.0 / half as f32;
 
     // A node that starts on the border needs only that edge, which repeating the border keeps true.
-    let row = |down: u32| vertices.row((node_row * 2 + down).min(vertices.end() - 1));
-    let sources = [(row(0), 0), (row(0), 2), (row(2), 0), (row(2), 2), (row(1), 1)];
-    for (columns, (row, across)) in strip.nodes.iter_mut().zip(sources) {
-        for (i, run) in columns.0.as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
-            *run = [row[(((start + i * RUN) >> (level + 1)) * 2 + across).min(row.len() - 1)]; RUN];
+    let [upper, middle, lower] = [0, 1, 2].map(|down| {
+        let row = &vertices.row((node_row * 2 + down).min(vertices.end() - 1))[(start >> (level + 1)) * 2..];
+        let (mut local, count) = ([row[row.len() - 1]; STRIP / 2 + 1], row.len().min((STRIP >> level).max(2) + 1));
+        local[..count].copy_from_slice(&row[..count]);
+        local
+    });
+    for (columns, row) in strip.nodes.iter_mut().zip([&upper[..], &upper[2..], &lower[..], &lower[2..], &middle[1..]]) {
+        for (run, i) in columns.0.as_chunks_mut::<RUN>().0.iter_mut().zip(0..) {
+            *run = [row[((i * RUN) >> (level + 1)) * 2]; RUN];
         }
     }
-    for i in 0..STRIP {
+    for i in 0..width.next_multiple_of(LANES).min(STRIP) {
         let [nw, ne, sw, se, centre] = &strip.nodes;
         let (nw, ne, sw, se, centre) = (nw.0[i], ne.0[i], sw.0[i], se.0[i], centre.0[i]);
         let column = (start + i) as u32;
@@ -126,35 +134,34 @@ fn scan<const RUN: usize>(
         let t = (row & (2 * half - 1)) as f32 * step - 1.0;
         let (cap, cap_gap) =
             if t > 0.0 { (&strip.caps[1], &mut *south_gap) } else { (&strip.caps[0], &mut *north_gap) };
-        let heights = &samples.row(row)[start..][..width];
-        for (i, &height) in (0..STRIP).zip(heights) {
-            let on = |lines: &Lines| lines.at.0[i] + lines.slope.0[i] * t;
-            let (upper, lower, on_cap, on_flank) =
-                (on(&strip.halves[0]), on(&strip.halves[1]), on(cap), on(&strip.flank));
-            let in_cap = t.abs() >= strip.diagonal.0[i].abs();
-            let fan_gap = (height - if in_cap { on_cap } else { on_flank }).abs();
-            half_gap.0[i] = larger(half_gap.0[i], (height - if t < strip.diagonal.0[i] { upper } else { lower }).abs());
-            cap_gap.0[i] = larger(cap_gap.0[i], if in_cap { fan_gap } else { 0.0 });
-            flank_gap.0[i] = larger(flank_gap.0[i], if in_cap { 0.0 } else { fan_gap });
+        let (whole, rest) = samples.row(row)[start..][..width].as_chunks::<LANES>();
+        let last = (!rest.is_empty()).then(|| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(f32::NAN)));
+        for (chunk, heights) in (0..STRIP / LANES).zip(whole.iter().chain(&last)) {
+            for (lane, &height) in heights.iter().enumerate() {
+                let i = chunk * LANES + lane;
+                let on = |lines: &Lines| lines.at.0[i] + lines.slope.0[i] * t;
+                let gap = |surface: f32| larger(0.0, (height - surface).abs()).to_bits();
+                let (upper, lower, on_cap, on_flank) =
+                    (on(&strip.halves[0]), on(&strip.halves[1]), on(cap), on(&strip.flank));
+                let in_cap = t.abs() >= strip.diagonal.0[i].abs();
+                let fan_gap = gap(if in_cap { on_cap } else { on_flank });
+                half_gap[i] = half_gap[i].max(gap(if t < strip.diagonal.0[i] { upper } else { lower }));
+                cap_gap[i] = cap_gap[i].max(if in_cap { fan_gap } else { 0 });
+                flank_gap[i] = flank_gap[i].max(if in_cap { 0 } else { fan_gap });
+            }
         }
     }
 
-    let mut runs = [[0.0; STRIP / 2]; 4];
-    for (runs, gaps) in runs.iter_mut().zip(&strip.gaps) {
-        for (largest, run) in runs.iter_mut().zip(gaps.0.as_chunks::<RUN>().0) {
-            *largest = run.iter().fold(0.0, |largest, &gap| larger(largest, gap));
-        }
-    }
+    // A strip that is narrower than its node lies all in the west or all in the east.
+    let across = STRIP.min(2 << level);
+    let western = if across > half as usize || start & half as usize == 0 { across.min(half as usize) } else { 0 };
     let first = out.len();
-    out.resize(first + width.div_ceil(2 << level), Gaps::default());
-    for i in 0..width.div_ceil(RUN) {
-        let (west, east) = if (start + i * RUN) as u32 & half == 0 { (runs[2][i], 0.0) } else { (0.0, runs[2][i]) };
-        out[first + ((i * RUN) >> (level + 1))].include(Gaps {
-            north: runs[0][i],
-            south: runs[1][i],
-            west,
-            east,
-            centre: runs[3][i],
-        });
+    out.resize(first + width.div_ceil(across), Gaps::default());
+    for (node, gaps) in (0..STRIP / across).zip(&mut out[first..]) {
+        let largest = |kind: usize, columns: Range<usize>| {
+            f32::from_bits(strip.gaps[kind][node * across..][columns].iter().fold(0, |largest, &gap| gap.max(largest)))
+        };
+        let [north, south, centre] = [largest(0, 0..across), largest(1, 0..across), largest(3, 0..across)];
+        *gaps = Gaps { centre, north, south, west: largest(2, 0..western), east: largest(2, western..across) };
     }
 }

@@ -4,20 +4,22 @@
 //! Each step fills a whole row of plain arrays, so that it vectorises.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use glam::Vec2;
 
 use super::gaps::Gaps;
 use super::rows::Rows;
-use crate::terrain::bounds::{BEND, DELTA, Span, Vertex, Vertices, larger};
+use crate::geometry::lanes::larger;
+use crate::terrain::bounds::{BEND, DELTA, Span, Spans, Vertex, Vertices};
 use crate::terrain::grid::{Grid, TILE_NODES, TileId};
 use crate::terrain::tile::{Node, Tile};
 
-/// A tile's nodes and one more, rounded up to whole vectors.
-const NODES: usize = TILE_NODES as usize + 8;
+/// A tile's nodes and one more. That one also takes the turn that a vector loop over every other height must leave.
+const NODES: usize = TILE_NODES as usize + 1;
 /// Finer rows start this many places before the tile, and end as many after it.
 const APRON: usize = 4;
-const FINE: usize = 2 * NODES + 2 * APRON;
+const FINE: usize = (2 * NODES + 2 * APRON).next_multiple_of(16);
 
 /// Stands for a height beyond the border, which unlike a void does not make an edge to follow.
 const BEYOND: f32 = f32::INFINITY;
@@ -30,10 +32,13 @@ pub(super) struct Inputs<'a> {
     pub child_centres: &'a Rows<'a, Vertex>,
 }
 
-/// The places in a local row that starts `before` places ahead of column `first`, with their values.
-fn placed<T: Copy>(row: &[T], first: u32, before: usize, length: usize) -> impl Iterator<Item = (usize, T)> {
+/// The part of a row that falls in a local one, which starts `before` places ahead of column `first`, and where.
+#[inline(always)]
+fn placed<T>(row: &[T], first: u32, before: usize, length: usize) -> (Range<usize>, &[T]) {
     let values = row.get((first as usize).saturating_sub(before)..).unwrap_or_default();
-    (before.saturating_sub(first as usize)..length).zip(values.iter().copied())
+    let start = before.saturating_sub(first as usize);
+    let count = values.len().min(length - start);
+    (start..start + count, &values[..count])
 }
 
 /// A row of nodes' gaps, starting with the node before the tile.
@@ -48,16 +53,19 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]
     let mut heights = vec![[BEYOND; FINE]; 2 * count.y as usize + 7];
     for (row, local) in (0..2 * count.y + 5).zip(&mut heights) {
         let row = inputs.heights.row((2 * first.y + row).wrapping_sub(2));
-        placed(row, 2 * first.x, APRON, FINE).for_each(|(i, height)| local[i] = height);
+        let (places, row) = placed(row, 2 * first.x, APRON, FINE);
+        local[places].copy_from_slice(row);
     }
     let gap_row = |row: u32| {
         let mut local = [Gaps::default(); NODES + 1];
-        placed(inputs.gaps.row(row), first.x, 1, NODES + 1).for_each(|(i, gaps)| local[i] = gaps);
+        let (places, row) = placed(inputs.gaps.row(row), first.x, 1, NODES + 1);
+        local[places].copy_from_slice(row);
         local
     };
     let child_row = |row: u32| {
         let mut local = Vertices::<FINE>::NONE;
-        placed(inputs.child_centres.row(row), 2 * first.x, APRON, FINE).for_each(|(i, vertex)| local.set(i, vertex));
+        let (places, row) = placed(inputs.child_centres.row(row), 2 * first.x, APRON, FINE);
+        places.zip(row).for_each(|(i, &vertex)| local.set(i, vertex));
         local
     };
     // The border cuts at most one column of nodes and one row.
@@ -68,9 +76,9 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]
     let per_metre = (grid.spacing.as_vec2() * (4 << id.level) as f32).recip();
 
     let stride = count.x as usize + 1;
-    let mut nodes = Vec::with_capacity(stride * (count.y as usize + 1));
+    let mut nodes = bytemuck::zeroed_slice_box(stride * (count.y as usize + 1));
     let (mut north, mut west, mut south) = (Vertices::NONE, Vertices::NONE, Vertices::NONE);
-    let (mut centres, mut span) = (Vertices::NONE, Span::NONE);
+    let (mut centres, mut spans) = (Vertices::NONE, Spans::<{ NODES - 1 }>::NONE);
     let mut gaps = gap_row(first.y.wrapping_sub(1));
     let mut upper_children = Vertices::NONE;
     // Each turn makes a row's south sides first, so the turn before the first row makes its north ones.
@@ -95,14 +103,24 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]
             }
             fill_centres(&mut centres, around, row % 2, [&north, &west, &south], &gaps, per_metre);
             centres.set(stride - 1, Vertex::NONE);
-            span = (0..stride).fold(span, |span, i| span.union(centres.get(i).span()));
-            nodes.extend((0..stride).map(|i| Node { centre: centres.get(i), north: north.get(i), west: west.get(i) }));
+            (0..NODES - 1).for_each(|i| spans.set(i, spans.get(i).union(centres.get(i).span())));
+            store(&mut nodes[row * stride..][..stride], [&centres, &north, &west]);
         }
         std::mem::swap(&mut north, &mut south);
         (gaps, upper_children) = (next_gaps, next_children);
     }
-    nodes.extend((0..stride).map(|i| Node { centre: Vertex::NONE, north: north.get(i), west: Vertex::NONE }));
-    Tile { nodes: nodes.into(), stride, span, children }
+    store(&mut nodes[count.y as usize * stride..], [&Vertices::NONE, &north, &Vertices::NONE]);
+    Tile { nodes, stride, span: (0..stride - 1).map(|i| spans.get(i)).fold(Span::NONE, Span::union), children }
+}
+
+/// A vertex at a time, since a node that is put together first has to wait for its parts.
+#[inline(always)]
+fn store(nodes: &mut [Node], [centres, north, west]: [&Vertices<NODES>; 3]) {
+    for (i, node) in (0..NODES).zip(nodes) {
+        node.centre = centres.get(i);
+        node.north = north.get(i);
+        node.west = west.get(i);
+    }
 }
 
 #[inline(always)]
@@ -172,7 +190,7 @@ fn fill_centres(
     for (delta, gaps) in deltas.iter_mut().zip(&gaps[1..]) {
         *delta = gaps.centre;
     }
-    for i in 0..TILE_NODES as usize {
+    for i in 0..NODES {
         let at = APRON + 2 * i;
         let (falling, rising) = (upper[at] + lower[at + 2], upper[at + 2] + lower[at]);
         own[i] = stored(middle[at + 1]);

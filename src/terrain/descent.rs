@@ -1,0 +1,329 @@
+//! Meshes one tile's square: the nodes of its own level and of the six above it.
+//!
+//! A node draws whatever its children do not cover. Nodes are visited a level at a time, in three short loops that
+//! fetch their vertices, test them in lanes and write their triangles. Every result is written whether it is wanted or
+//! not, with only the count depending on the tests. So no branch is mispredicted, and the work of many nodes overlaps.
+
+use std::cell::RefCell;
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use glam::{UVec2, Vec3, ivec2, uvec2};
+
+use super::bounds::{Vertex, Vertices};
+use super::detail::{Cause, EyeCell, Judge, centre_margin, side_margin};
+use super::grid::{QUADRANTS, TILE_DEPTH, TILE_NODES, TileId};
+use super::patch::{Block, Cover, Patch, PatchVertex};
+use super::pyramid::Terrain;
+use crate::geometry::Aabb;
+use crate::geometry::lanes::{larger, smaller};
+
+/// A node's rank is how many levels it is above its patch's own. Those of this rank are blocks with their descendants.
+const BLOCK_RANK: u32 = 3;
+const BLOCKS_ACROSS: usize = 1 << (TILE_DEPTH - BLOCK_RANK);
+const RANKS: usize = TILE_DEPTH as usize + 1;
+/// The sides of four nodes, or the centres of their children.
+const LANES: usize = 16;
+/// Each loop goes through this many batches, which stay in the nearest cache for the next.
+const BATCHES: usize = 16;
+
+/// A vertex's [`PatchVertex::steps`] as one number, so that a move is one addition.
+type Place = u16;
+
+const EAST: i16 = 1;
+const SOUTH: i16 = 1 << 8;
+/// Directions from a centre, counter-clockwise from the north-west. Side `i` follows corner `i`.
+const CORNERS: [i16; 4] = [-EAST - SOUTH, SOUTH - EAST, EAST + SOUTH, EAST - SOUTH];
+const SIDES: [i16; 4] = [-EAST, SOUTH, EAST, -SOUTH];
+/// The corners on two of the sides, a bit each.
+const WESTERN: u32 = 0b0011;
+const NORTHERN: u32 = 0b1001;
+
+#[inline(always)]
+fn moved(place: Place, direction: i16, rank: u32) -> Place {
+    place.wrapping_add_signed(direction << rank)
+}
+
+#[inline(always)]
+fn steps(place: Place) -> UVec2 {
+    uvec2((place & 0xff).into(), (place >> 8).into())
+}
+
+/// A [`PatchVertex`] as one word, so that it is made in lanes and moved in one piece.
+#[derive(Clone, Copy, Zeroable, bytemuck::Pod)]
+#[repr(transparent)]
+struct Packed(u64);
+
+impl Packed {
+    #[inline(always)]
+    fn new(place: Place, cause: Cause, height: f32) -> Self {
+        Self(u64::from(u32::from(place) | (cause as u32) << 16) | u64::from(height.to_bits()) << 32)
+    }
+
+    #[inline(always)]
+    fn place(self) -> Place {
+        self.0 as Place
+    }
+
+    #[inline(always)]
+    fn unpacked(self) -> PatchVertex {
+        let (cause, height) = ((self.0 >> 16) as u16, f32::from_bits((self.0 >> 32) as u32));
+        PatchVertex { steps: self.place().to_le_bytes(), cause, height }
+    }
+}
+
+/// Four vertices for each of four nodes, and then their verdicts.
+#[derive(Zeroable)]
+struct Batch {
+    places: [Place; LANES],
+    stored: Vertices<LANES>,
+    vertices: [Packed; LANES],
+    /// A bit each.
+    on: u32,
+}
+
+impl Batch {
+    #[inline(always)]
+    fn set(&mut self, lane: usize, place: Place, vertex: Vertex) {
+        self.places[lane] = place;
+        self.stored.set(lane, vertex);
+    }
+
+    /// Returns the least steadiness, as bits: those of floats that are not negative are in the floats' order.
+    #[inline(always)]
+    fn test(&mut self, judge: &Judge, id: TileId, level: u32, margin: i32) -> u32 {
+        let (origin, mut on, mut steadiness) = (id.origin().as_ivec2(), 0, u32::MAX);
+        for lane in 0..LANES {
+            let (place, vertex) = (self.places[lane], self.stored.get(lane));
+            let sample = origin + ivec2(i32::from(place & 0xff) << id.level, i32::from(place >> 8) << id.level);
+            let verdict = judge.test(vertex.span(), level, sample, margin);
+            self.vertices[lane] = Packed::new(place, verdict.cause, vertex.height);
+            on |= u32::from(verdict.on) << lane;
+            steadiness = steadiness.min(verdict.steadiness.to_bits());
+        }
+        self.on = on;
+        steadiness
+    }
+
+    /// One node's verdicts and vertices.
+    #[inline(always)]
+    fn of(&self, node: usize) -> (u32, &[Packed; 4]) {
+        (self.on >> (4 * node) & 0b1111, &self.vertices.as_chunks().0[node])
+    }
+}
+
+/// A list with room for any `u16` index, which makes bounds checks needless.
+type Slots<T> = [T; 1 << 16];
+
+#[inline(always)]
+fn push_if<T>(wanted: bool, list: &mut Slots<T>, count: &mut u16, value: T) {
+    list[usize::from(*count)] = value;
+    *count = count.wrapping_add(wanted.into());
+}
+
+#[derive(Zeroable)]
+struct Scratch {
+    vertices: Slots<Packed>,
+    /// Rank by rank from the top, and block by block within a rank.
+    triangles: Slots<[u16; 3]>,
+    /// The centres of the next rank's nodes.
+    queue: Slots<Packed>,
+    /// The index of the vertex at each place. A side that is not yet listed has 0, which is a corner's.
+    indices: Slots<u16>,
+    /// For each rank, where its nodes' centres and its triangles start, and how many nodes it has.
+    ranks: [[u16; 3]; RANKS],
+    /// For each rank and [`square`], where the triangles end. Zero where there are no nodes.
+    ends: [[u16; BLOCKS_ACROSS * BLOCKS_ACROSS]; RANKS],
+    sides: [Batch; BATCHES],
+    children: [Batch; BATCHES],
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Box<Scratch>> = RefCell::new(bytemuck::zeroed_box());
+}
+
+/// Which of the smallest blocks a node's centre is in.
+#[inline(always)]
+fn square(centre: Place) -> usize {
+    let UVec2 { x, y } = steps(centre) >> (BLOCK_RANK + 1);
+    y as usize % BLOCKS_ACROSS * BLOCKS_ACROSS + x as usize % BLOCKS_ACROSS
+}
+
+/// The patch of `tile` less the quadrants that are `handed_down` to finer patches, and the cell in
+/// which the eye can move without changing it.
+pub(super) fn build(terrain: &Terrain, judge: &Judge, tile: TileId, handed_down: [bool; 4]) -> (Patch, EyeCell) {
+    SCRATCH.with_borrow_mut(|scratch| {
+        let top = TILE_DEPTH.min(terrain.grid.depth() - 1 - tile.level);
+        let (vertex_count, steadiness) = descend(terrain, judge, tile, top, handed_down, scratch);
+        (scratch.gather(tile, top, vertex_count, terrain.grid.size - 1), judge.steady_cell(steadiness))
+    })
+}
+
+/// Returns the count of vertices, and the least steadiness of any verdict.
+#[multiversion::multiversion(targets = "simd")]
+fn descend(
+    terrain: &Terrain,
+    judge: &Judge,
+    id: TileId,
+    top: u32,
+    handed_down: [bool; 4],
+    out: &mut Scratch,
+) -> (u16, f32) {
+    let Scratch { vertices, triangles, queue, indices, ranks, ends, sides, children } = out;
+    let (mut vertex_count, mut triangle_count, mut queued, mut steadiness) = (0, 0, 0, f32::INFINITY.to_bits());
+    let forced = |place| Packed::new(place, Cause::Forced, terrain.height(id.origin() + (steps(place) << id.level)));
+    let middle = moved(0, EAST + SOUTH, top);
+    for place in CORNERS.map(|corner| moved(middle, corner, top)) {
+        indices[usize::from(place)] = vertex_count;
+        push_if(true, vertices, &mut vertex_count, forced(place));
+    }
+    push_if(true, queue, &mut queued, forced(middle));
+    // A node that starts this many steps away is beyond the border.
+    let border = (terrain.grid.size - 1 - id.origin()).map(|samples| samples.div_ceil(1 << id.level));
+    let mut kept = (0..4).fold(0, |kept, corner| kept | u32::from(!handed_down[corner]) << corner);
+    (*ranks, *ends) = Zeroable::zeroed();
+
+    for rank in (0..=top).rev() {
+        let (level, first, count) = (id.level + rank, usize::from(vertex_count), usize::from(queued));
+        if count == 0 {
+            break;
+        }
+        vertices[first..][..count].copy_from_slice(&queue[..count]);
+        ranks[rank as usize] = [vertex_count, triangle_count, queued];
+        (vertex_count, queued) = (vertex_count + queued, 0);
+        let tile_at = |level: u32| {
+            let tile = terrain.tile(id.ancestor(level));
+            (tile.offset((id.origin() >> (level + 1)) % TILE_NODES), tile)
+        };
+        let ((start, tile), finer) = (tile_at(level), (rank > 0).then(|| tile_at(level - 1)));
+
+        for nodes in
+            (first..first + count).step_by(4 * BATCHES).map(|from| from..(from + 4 * BATCHES).min(first + count))
+        {
+            let batches = nodes.len().div_ceil(4);
+            // Spare lanes repeat the last node.
+            let centre =
+                |batch: usize, node: usize| vertices[(nodes.start + 4 * batch + node).min(nodes.end - 1)].place();
+            for (i, batch) in sides[..batches].iter_mut().enumerate() {
+                for node in 0..4 {
+                    let centre = centre(i, node);
+                    let at = start + tile.offset(steps(centre) >> (rank + 1));
+                    let (own, east, south) = (&tile.nodes[at], &tile.nodes[at + 1], &tile.nodes[at + tile.stride]);
+                    for (side, vertex) in [own.west, south.north, east.west, own.north].into_iter().enumerate() {
+                        batch.set(4 * node + side, moved(centre, SIDES[side], rank), vertex);
+                    }
+                }
+            }
+            if let Some((start, finer)) = &finer {
+                for (i, batch) in children[..batches].iter_mut().enumerate() {
+                    for node in 0..4 {
+                        let centre = centre(i, node);
+                        let at = start + finer.offset(steps(centre) >> (rank + 1) << 1_u32);
+                        for (corner, quadrant) in QUADRANTS.into_iter().enumerate() {
+                            let vertex = finer.nodes[at + finer.offset(quadrant)].centre;
+                            batch.set(4 * node + corner, moved(centre, CORNERS[corner], rank - 1), vertex);
+                        }
+                    }
+                }
+            }
+
+            for batch in &mut sides[..batches] {
+                steadiness = steadiness.min(batch.test(judge, id, level, side_margin(level)));
+            }
+            for batch in &mut children[..batches] {
+                batch.on = 0;
+                if rank > 0 {
+                    steadiness = steadiness.min(batch.test(judge, id, level - 1, centre_margin(level - 1)));
+                }
+            }
+
+            for (i, centre) in (0..4 * BATCHES).zip(nodes.start as u16..nodes.end as u16) {
+                let ((sides_on, side_vertices), (children_on, child_vertices)) =
+                    (sides[i / 4].of(i % 4), children[i / 4].of(i % 4));
+                let place = vertices[usize::from(centre)].place();
+                indices[usize::from(place)] = centre;
+                let is_real = select_unpredictable(steps(place).x < border.x, 0b1111, WESTERN)
+                    & select_unpredictable(steps(place).y < border.y, 0b1111, NORTHERN);
+                let covered = children_on & is_real & sides_on & (sides_on << 1 | sides_on >> 3);
+                let has = |set: u32, member: usize| set >> member & 1 != 0;
+                let corner = |corner: usize| indices[usize::from(moved(place, CORNERS[corner], rank))];
+                let corners = [corner(0), corner(1), corner(2), corner(3)];
+                for side in 0..4 {
+                    let (is_on, vertex, after) = (has(sides_on, side), side_vertices[side], (side + 1) % 4);
+                    let index = &mut indices[usize::from(vertex.place())];
+                    let is_new = is_on & (*index == 0);
+                    *index = select_unpredictable(is_new, vertex_count, *index);
+                    push_if(is_new, vertices, &mut vertex_count, vertex);
+                    push_if(has(covered & kept, side), queue, &mut queued, child_vertices[side]);
+
+                    let end = select_unpredictable(is_on, *index, corners[after]);
+                    push_if(!has(covered, side), triangles, &mut triangle_count, [centre, corners[side], end]);
+                    push_if(
+                        is_on & !has(covered, after),
+                        triangles,
+                        &mut triangle_count,
+                        [centre, end, corners[after]],
+                    );
+                }
+                ends[rank as usize][square(place)] = triangle_count;
+            }
+        }
+        kept = 0b1111;
+    }
+    (vertex_count, f32::from_bits(steadiness))
+}
+
+impl Scratch {
+    /// Puts each block's triangles side by side, and is ready for the next patch. `last` is the grid's last sample.
+    fn gather(&mut self, tile: TileId, top: u32, vertex_count: u16, last: UVec2) -> Patch {
+        let listed = &self.vertices[..vertex_count.into()];
+        listed.iter().for_each(|vertex| self.indices[usize::from(vertex.place())] = 0);
+        let vertices: Box<[_]> = listed.iter().map(|vertex| vertex.unpacked()).collect();
+        let has_void = vertices.iter().fold(false, |any, vertex| any | vertex.height.is_nan());
+        let height = |index: u16| self.vertices[usize::from(index)].unpacked().height;
+
+        let mut triangles = Vec::with_capacity(self.ends.as_flattened().iter().copied().max().unwrap_or(0).into());
+        let (mut blocks, mut starts) = (Vec::new(), self.ranks.map(|[_, start, _]| usize::from(start)));
+        for rank in (top.min(BLOCK_RANK)..=top).rev() {
+            let [first, _, count] = self.ranks[rank as usize].map(usize::from);
+            blocks.reserve_exact(count);
+            for centre in self.vertices[first..][..count].iter().map(|centre| centre.place()) {
+                let first = triangles.len();
+                for rank in (if rank > BLOCK_RANK { rank } else { 0 } as usize..rank as usize + 1).rev() {
+                    let end = starts[rank].max(self.ends[rank][square(centre)].into());
+                    triangles.extend_from_slice(&self.triangles[std::mem::replace(&mut starts[rank], end)..end]);
+                }
+                let (whole, Range { start: low, end: high }) = (triangles.len(), heights(&triangles[first..], height));
+                if has_void {
+                    let holes = |corners: &mut [u16; 3]| corners.iter().any(|&corner| height(corner).is_nan());
+                    triangles.extract_if(first.., holes).for_each(drop);
+                }
+                let [from, to] = [steps(centre) - (1 << rank), steps(centre) + (1 << rank)]
+                    .map(|steps| (tile.origin() + (steps << tile.level)).min(last).as_vec2());
+                blocks.extend((low <= high).then_some(Block {
+                    triangles: first as u16..triangles.len() as u16,
+                    bounds: Aabb { min: Vec3::new(from.x, low, from.y), max: Vec3::new(to.x, high, to.y) },
+                    cover: match rank {
+                        _ if triangles.len() < whole => Cover::Holed,
+                        ..=BLOCK_RANK => Cover::Whole,
+                        _ => Cover::Shared,
+                    },
+                }));
+            }
+        }
+        let bounds = blocks.iter().fold(Aabb::EMPTY, |all, block| all.union(block.bounds));
+        Patch { tile, vertices, triangles: triangles.into(), blocks: blocks.into(), bounds }
+    }
+}
+
+/// From the lowest corner to the highest, with voids passed over.
+fn heights(triangles: &[[u16; 3]], height: impl Fn(u16) -> f32) -> Range<f32> {
+    let (mut low, mut high) = ([f32::INFINITY; 3], [f32::NEG_INFINITY; 3]);
+    for corners in triangles {
+        for (i, &corner) in corners.iter().enumerate() {
+            (low[i], high[i]) = (smaller(low[i], height(corner)), larger(high[i], height(corner)));
+        }
+    }
+    Vec3::from(low).min_element()..Vec3::from(high).max_element()
+}
