@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use super::{Search, Sweep};
+use crate::terrain::{Heightfield, Terrain};
 
 /// A terrain whose sample (column, row) stands at (column × spacing.x, height, row × spacing.y).
 ///
@@ -10,15 +11,47 @@ use super::{Search, Sweep};
 pub trait Heights {
     /// Columns and rows.
     fn size(&self) -> UVec2;
+    /// Metres between samples, along x and z. With none, there is no ground to meet.
     fn spacing(&self) -> DVec2;
     /// As drawn, with any exaggeration. NaN is a void, and makes holes of the triangles around it.
     fn height(&self, column: u32, row: u32) -> f32;
+}
+
+impl Heights for Heightfield {
+    fn size(&self) -> UVec2 {
+        self.size
+    }
+
+    fn spacing(&self) -> DVec2 {
+        self.spacing
+    }
+
+    fn height(&self, column: u32, row: u32) -> f32 {
+        self.heights.get(row as usize * self.size.x as usize + column as usize).copied().unwrap_or(f32::NAN)
+    }
+}
+
+impl Heights for Terrain {
+    fn size(&self) -> UVec2 {
+        self.grid.size
+    }
+
+    fn spacing(&self) -> DVec2 {
+        self.grid.spacing
+    }
+
+    fn height(&self, column: u32, row: u32) -> f32 {
+        self.height(UVec2::new(column, row))
+    }
 }
 
 /// Goes along the sweep in stretches about a cell long, so that the cost follows its length and not its area.
 pub(super) fn search(terrain: &dyn Heights, sweep: Sweep, search: &mut impl Search) {
     let (spacing, cells) = (terrain.spacing(), terrain.size().saturating_sub(UVec2::ONE));
     let (from, motion, reach) = (sweep.from.xz() / spacing, sweep.motion.xz() / spacing, sweep.radius / spacing);
+    if spacing.min_element() <= 0.0 || !(spacing + from + motion + reach).is_finite() {
+        return;
+    }
     let per_cell = motion.recip().clamp(DVec2::MIN, DVec2::MAX);
     let (to_min, to_max) = ((-reach - from) * per_cell, (cells.as_dvec2() + reach - from) * per_cell);
     let (mut start, exit) = (to_min.min(to_max).max_element().max(0.0), to_min.max(to_max).min_element().min(1.0));

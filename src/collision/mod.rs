@@ -27,17 +27,22 @@ const TOUCHING: f64 = 0.02;
 pub struct Obstacles<'a> {
     /// A scene, and a tree made from it.
     pub scene: Option<(&'a Scene, &'a Tree)>,
+    /// A [`Heightfield`](crate::terrain::Heightfield), a [`Terrain`](crate::terrain::Terrain), or heights of your own.
     pub terrain: Option<&'a dyn Heights>,
 }
 
-/// A sphere's move in world space.
+/// A sphere's move in world space. One with a negative radius, or a number that is not finite, meets nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sweep {
+    /// Where its centre starts.
     pub from: DVec3,
+    /// From the start to the end.
     pub motion: DVec3,
+    /// In metres.
     pub radius: f64,
 }
 
+/// Where a [`Sweep`] first touches a face.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
     /// The part of the motion that is free, from 0 to 1.
@@ -53,6 +58,7 @@ pub struct Contacts {
     pub cells: Vec<[DVec3; 2]>,
     /// The triangles that those offered, the touched ones included.
     pub candidates: Vec<[DVec3; 3]>,
+    /// The triangles that the sphere meets, or all but meets.
     pub touched: Vec<[DVec3; 3]>,
 }
 
@@ -155,7 +161,7 @@ impl Obstacles<'_> {
     }
 
     fn search<S: Search>(&self, sweep: Sweep, search: &mut S) {
-        if !(sweep.from + sweep.motion + sweep.radius).is_finite() {
+        if sweep.radius < 0.0 || !(sweep.from + sweep.motion + sweep.radius).is_finite() {
             return;
         }
         if let Some((scene, tree)) = self.scene {

@@ -6,7 +6,9 @@ use super::{Hit, Obstacles, Sweep};
 
 /// A body stops this part of its radius short of a face, so that seams in the face don't catch it.
 const SKIN: f64 = 1e-3;
+/// The faces that one move slides along before it stops.
 const MAX_CONTACTS: usize = 8;
+/// A body taller than this many radii has its spheres farther apart.
 const MAX_SPHERES: f64 = 12.0;
 
 /// Spheres from `head` straight down by `length`, at most a radius apart.

@@ -49,20 +49,35 @@ impl Hills {
     }
 
     fn obstacles(&self) -> Obstacles<'_> {
-        Obstacles { scene: None, terrain: Some(self) }
+        Obstacles { scene: None, terrain: Some(&self.0) }
     }
 }
 
-impl Heights for Hills {
-    fn size(&self) -> UVec2 {
-        self.0.size
+#[test]
+fn odd_numbers_meet_nothing_and_leave_a_walker_whole() {
+    let (stage, mut hills) = (Stage::strip(&[(-50.0, 0.0), (50.0, 0.0)]), Hills::new(|_, _| 0.0));
+    let fall = Sweep { from: DVec3::splat(5.0), motion: DVec3::new(1.0, -9.0, 1.0), radius: 0.5 };
+    let terrain = crate::terrain::Terrain::new(&hills.0);
+    for obstacles in [stage.obstacles(), hills.obstacles(), Obstacles { scene: None, terrain: Some(&terrain) }] {
+        assert_eq!(obstacles.sweep(fall).map(|hit| hit.fraction), Some(0.5));
+        assert_eq!(obstacles.sweep(Sweep { radius: -0.5, ..fall }), None);
+        let mut walker = Walker::new(DVec3::new(5.0, 1.65, 5.0));
+        let eye = walker.step(&obstacles, &Gait::default(), DVec3::ZERO, 1.0);
+        for odd in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+            let all = DVec3::splat(odd);
+            for sweep in [Sweep { from: all, ..fall }, Sweep { motion: all, ..fall }, Sweep { radius: odd, ..fall }] {
+                assert_eq!(obstacles.sweep(sweep), None);
+            }
+            assert_eq!(obstacles.slide(Sweep { motion: all, ..fall }), fall.from);
+            walker.jump(odd);
+            walker.step(&obstacles, &Gait { gravity: odd, ..Gait::default() }, DVec3::X, 0.1);
+            walker.step(&obstacles, &Gait::default(), all, 0.1);
+            walker.step(&obstacles, &Gait::default(), DVec3::X, odd);
+            assert!(walker.step(&obstacles, &Gait::default(), DVec3::ZERO, 0.1).distance(eye) < 1e-3);
+        }
     }
-
-    fn spacing(&self) -> DVec2 {
-        self.0.spacing
-    }
-
-    fn height(&self, column: u32, row: u32) -> f32 {
-        self.0.at(column, row)
+    for spacing in [0.0, -1.0, 1e-320, f64::NAN, f64::INFINITY] {
+        hills.0.spacing = DVec2::splat(spacing);
+        assert_eq!(hills.obstacles().sweep(fall), None);
     }
 }

@@ -15,22 +15,28 @@ const LONGEST_TICK: f64 = 1.0 / 60.0;
 /// Past this, ticks get longer. They are still swept, so only stairs suffer.
 const MAX_TICKS: f64 = 400.0;
 const SMALLEST_RADIUS: f64 = 1e-3;
+/// In metres a second.
 const FASTEST_FALL: f64 = 300.0;
 /// With nothing this far below, there is nothing to fall to.
 const DEEPEST_FALL: f64 = 1e6;
 /// How quickly the eye catches up after a step, in e-foldings a second.
 const EYE_SPRING: f64 = 14.0;
+/// In metres, from one dip of the head to the next.
 const STRIDE: f64 = 1.1;
 const FASTEST_STRIDES_PER_SECOND: f64 = 3.0;
 
-/// In metres and seconds. It may change from frame to frame.
+/// A [`Walker`]'s size and manner, in metres and seconds. It may change from frame to frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gait {
+    /// Half the body's width.
     pub radius: f64,
+    /// Above the ground, when standing.
     pub eye_height: f64,
     /// The highest ledge that is simply walked onto.
     pub step_height: f64,
+    /// Steeper ground is a wall.
     pub max_slope_degrees: f64,
+    /// Metres a second gained each second of a fall.
     pub gravity: f64,
     /// How far the eye dips with each stride; 0 for not at all.
     pub head_bob: f64,
@@ -43,6 +49,11 @@ impl Default for Gait {
 }
 
 impl Gait {
+    fn is_finite(&self) -> bool {
+        let Self { radius, eye_height, step_height, max_slope_degrees, gravity, head_bob } = self;
+        (radius + eye_height + step_height + max_slope_degrees + gravity + head_bob).is_finite()
+    }
+
     /// The vertical part of the steepest normal that can be stood on.
     fn least_rise(&self) -> f64 {
         self.max_slope_degrees.clamp(1.0, 89.0).to_radians().cos()
@@ -58,6 +69,21 @@ impl Gait {
     }
 }
 
+/// A person on foot, who climbs steps, slides along walls and falls.
+///
+/// ```
+/// use billod::collision::{Gait, Obstacles, Walker};
+/// use billod::glam::{DVec2, DVec3, dvec3, uvec2};
+/// use billod::terrain::Heightfield;
+///
+/// let ramp = Heightfield::from_fn(uvec2(50, 50), DVec2::ONE, |column, _| column as f32 * 0.2);
+/// let obstacles = Obstacles { scene: None, terrain: Some(&ramp) };
+/// let mut walker = Walker::new(dvec3(5.0, 3.0, 25.0));
+/// for _ in 0..300 {
+///     walker.step(&obstacles, &Gait::default(), DVec3::X * 2.0, 1.0 / 60.0);
+/// }
+/// assert!(walker.is_grounded() && walker.eye().distance(dvec3(15.0, 4.65, 25.0)) < 0.1);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Walker {
     body: Body,
@@ -83,6 +109,7 @@ impl Walker {
         self.eye
     }
 
+    /// Whether it stands on something, and so can jump.
     pub fn is_grounded(&self) -> bool {
         self.grounded
     }
@@ -103,15 +130,16 @@ impl Walker {
 
     /// Leaves the ground at this many metres a second. It does nothing in the air.
     pub fn jump(&mut self, speed: f64) {
-        if std::mem::take(&mut self.grounded) {
+        if speed.is_finite() && std::mem::take(&mut self.grounded) {
             self.vertical_speed = speed;
         }
     }
 
-    /// Walks for a time at the level part of `velocity`, and returns the eye.
+    /// Walks for a time at the level part of `velocity`, and returns the eye. Given a number that is not finite, it
+    /// stays where it is.
     pub fn step(&mut self, obstacles: &Obstacles, gait: &Gait, velocity: DVec3, seconds: f64) -> DVec3 {
         let (gait, velocity) = (Gait { radius: gait.radius.max(SMALLEST_RADIUS), ..*gait }, velocity.with_y(0.0));
-        if seconds <= 0.0 || !(velocity * seconds).is_finite() {
+        if seconds <= 0.0 || !(velocity * seconds).is_finite() || !gait.is_finite() {
             return self.eye;
         }
         self.body = Body { radius: gait.radius, length: self.body.length.min(gait.body_length()), ..self.body };

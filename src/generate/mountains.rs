@@ -9,6 +9,7 @@ use crate::terrain::{Grid, Heightfield};
 
 /// Metres from one side to the other, however many samples there are.
 pub const WIDTH: f64 = 16_384.0;
+/// Metres above the sea, of the range's border.
 const FOOT: f32 = 520.0;
 const ERODED_SIDE: usize = 513;
 
@@ -19,6 +20,7 @@ pub struct Mountains {
 }
 
 impl Mountains {
+    /// Erodes the coarse grid. The same seed gives the same range.
     pub fn new(seed: u64) -> Self {
         let noise = Noise(seed as u32).fork((seed >> 32) as u32);
         let (bends, massifs) = (noise.fork(1), noise.fork(2));
@@ -32,22 +34,28 @@ impl Mountains {
         Self { relief: Relief::erode(ERODED_SIDE, WIDTH as f32, noise, uplift), noise }
     }
 
-    /// `samples` by `samples`, at least 2.
+    /// The shape of the range, 16,384 m wide, at `samples` by `samples`. Fewer than two count as two.
     pub fn grid(samples: u32) -> Grid {
+        let samples = samples.max(2);
         Grid { size: UVec2::splat(samples), spacing: DVec2::splat(WIDTH / f64::from(samples - 1)), map: None }
     }
 
+    /// All the heights of [`Self::grid`].
     pub fn heightfield(&self, samples: u32) -> Heightfield {
-        let (Grid { size, spacing, map }, mut heights) = (Self::grid(samples), vec![0.0; (samples as usize).pow(2)]);
+        let Grid { size, spacing, map } = Self::grid(samples);
+        let mut heights = vec![0.0; (size.x as usize).pow(2)];
         heights
-            .par_chunks_mut(samples as usize)
+            .par_chunks_mut(size.x as usize)
             .enumerate()
             .for_each(|(row, heights)| self.fill_row(row as u32, heights));
         Heightfield { size, heights, spacing, map }
     }
 
-    /// One row of a square grid that is `heights.len()` samples wide.
+    /// One row of a square grid that is `heights.len()` samples wide. Fewer than two are left as they are.
     pub fn fill_row(&self, row: u32, heights: &mut [f32]) {
+        if heights.len() < 2 {
+            return;
+        }
         let (side, cells) = (self.relief.side, (heights.len() - 1) as f32);
         let position = row as f32 / cells * (side - 1) as f32;
         let rows = around(position as usize, side).map(|row| &self.relief.heights[row * side..][..side]);
@@ -117,6 +125,8 @@ mod tests {
         assert_eq!(coarse.heights, again.heightfield(129).heights);
         assert_ne!(coarse.heights, other.heightfield(129).heights);
         assert!((0..129).all(|i| (coarse.at(i, 64) - fine.at(i * 8, 512)).abs() < 60.0));
+        assert!([0, 1].iter().all(|&samples| first.heightfield(samples).heights == first.heightfield(2).heights));
+        first.fill_row(0, &mut []);
         let summary = fine.summary().unwrap();
         assert!(summary.voids == 0 && (1200.0..4000.0).contains(&(summary.max - summary.min)), "{summary:?}");
     }

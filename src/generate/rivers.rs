@@ -12,6 +12,12 @@ use super::noise::Noise;
 
 /// The steepest slope that rock holds for long.
 const TALUS: f32 = 1.1;
+/// A river's slope falls with this power of the area that it drains.
+const CONCAVITY: f32 = 0.43;
+/// Added to every area, in km², so that a stream's source is not a cliff.
+const HEADWATERS: f32 = 0.012;
+/// Of the grid that the first rivers run on.
+const FIRST_SIDE: usize = 17;
 
 /// A square grid of heights in metres.
 pub(super) struct Relief {
@@ -22,7 +28,7 @@ pub(super) struct Relief {
 impl Relief {
     /// `uplift` gives, for a place in the unit square, the slope of a stream that drains 1 km².
     pub fn erode(side: usize, width: f32, noise: Noise, uplift: impl Fn(Vec2) -> f32 + Sync) -> Self {
-        let mut relief = Self { side: 17, heights: vec![0.0; 17 * 17] };
+        let mut relief = Self { side: FIRST_SIDE, heights: vec![0.0; FIRST_SIDE * FIRST_SIDE] };
         while relief.side < side {
             relief = relief.doubled(width, noise);
             let last = (relief.side - 1) as f32;
@@ -117,7 +123,7 @@ impl Relief {
         }
         let mut balanced = self.heights.clone();
         for &(cell, outlet, distance) in &order {
-            let slope = uplift[cell as usize] / (square_kilometres[cell as usize] + 0.012).powf(0.43);
+            let slope = uplift[cell as usize] / (square_kilometres[cell as usize] + HEADWATERS).powf(CONCAVITY);
             balanced[cell as usize] = balanced[outlet as usize] + slope.min(TALUS) * distance * spacing;
         }
         // Two basins meet at different heights; the higher side slides down to the talus slope.

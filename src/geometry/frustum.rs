@@ -1,7 +1,4 @@
-//! The one frustum: a convex set of planes whose normals point **inwards**.
-//!
-//! A test takes the planes that the parent volume still crossed and returns those that this one
-//! crosses, so nothing below a node wholly inside is tested again.
+//! The one frustum, which terrain patches and every culling mode share.
 
 use glam::{Quat, Vec2, Vec3};
 
@@ -12,8 +9,9 @@ use super::{Aabb, Plane, Sphere};
 pub struct Lens {
     /// Tangents of half the horizontal and half the vertical field of view.
     pub spread: Vec2,
+    /// Metres from the eye to the nearest that is seen, along the view axis.
     pub near: f32,
-    /// May be infinite.
+    /// To the farthest. May be infinite.
     pub far: f32,
 }
 
@@ -22,6 +20,7 @@ pub struct Lens {
 pub struct PlaneSet(u8);
 
 impl PlaneSet {
+    /// What is left to test below a volume that is wholly inside.
     pub const NONE: Self = Self(0);
 
     fn indices(self) -> impl Iterator<Item = usize> {
@@ -29,14 +28,21 @@ impl PlaneSet {
     }
 }
 
+/// Where a volume lies against a [`Frustum`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Containment {
+    /// Wholly behind one of the planes.
     Outside,
+    /// In front of all the planes that were tested.
     Inside,
     /// Crosses these planes, and is in front of the rest. Near an edge it may still miss the frustum.
     Crossing(PlaneSet),
 }
 
+/// The space in front of some planes, whose normals point inwards.
+///
+/// A test takes the planes that the parent volume still crossed, and answers with those that this one crosses. Where a
+/// number is NaN it can't rule a volume out, and answers that it crosses.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frustum {
     planes: [Plane; Self::MAX_PLANES],
@@ -44,6 +50,7 @@ pub struct Frustum {
 }
 
 impl Frustum {
+    /// Enough for a view with a far plane, or for an octagon around a portal.
     pub const MAX_PLANES: usize = 8;
 
     /// Planes past [`Self::MAX_PLANES`] are left out, which only ever keeps more.
@@ -67,6 +74,7 @@ impl Frustum {
         Self::from_planes(sides.into_iter().chain([near]).chain(far))
     }
 
+    /// In the order that they were given.
     pub fn planes(&self) -> &[Plane] {
         &self.planes[..self.count]
     }
@@ -76,11 +84,16 @@ impl Frustum {
         PlaneSet(((1_u16 << self.count) - 1) as u8)
     }
 
+    /// Against `planes` alone. An empty box is outside.
     pub fn test_box(&self, bounds: Aabb, planes: PlaneSet) -> Containment {
+        if bounds.is_empty() {
+            return Containment::Outside;
+        }
         let half = bounds.size() * 0.5;
         self.test(bounds.centre(), planes, |plane| plane.normal.abs().dot(half))
     }
 
+    /// Against `planes` alone. It is for volumes that are spheres: a box costs too little to gain by trying one first.
     pub fn test_sphere(&self, sphere: Sphere, planes: PlaneSet) -> Containment {
         self.test(sphere.centre, planes, |_| sphere.radius)
     }
@@ -92,7 +105,8 @@ impl Frustum {
             if distance < -radius {
                 return Containment::Outside;
             }
-            crossed |= u8::from(distance < radius) << i;
+            let is_clear = distance >= radius;
+            crossed |= u8::from(!is_clear) << i;
         }
         if crossed == 0 { Containment::Inside } else { Containment::Crossing(PlaneSet(crossed)) }
     }
@@ -102,6 +116,57 @@ impl Frustum {
         for plane in self.planes() {
             plane.clip(polygon, scratch);
             std::mem::swap(polygon, scratch);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LENS: Lens = Lens { spread: Vec2::new(1.0, 0.6), near: 0.5, far: 12.0 };
+
+    #[test]
+    fn boxes_and_spheres_agree_with_their_farthest_points() {
+        let (mut rng, mut answers) = (fastrand::Rng::with_seed(1), [0; 3]);
+        let mut point = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
+        for _ in 0..3000 {
+            let frustum = Frustum::perspective(point(), Quat::from_scaled_axis(point() * 6.0), LENS);
+            let (centre, half) = (point() * 20.0, point().abs() * 3.0);
+            let (bounds, sphere) = (Aabb::around([centre - half, centre + half]), Sphere { centre, radius: half.x });
+            let poles = frustum.planes().iter().flat_map(|plane| [-1.0, 1.0].map(|end| plane.normal * end));
+            for (answer, points) in [
+                (frustum.test_box(bounds, frustum.all_planes()), bounds.corners().to_vec()),
+                (frustum.test_sphere(sphere, frustum.all_planes()), poles.map(|to| centre + to * half.x).collect()),
+            ] {
+                let behind = |plane: &Plane| points.iter().filter(|&&point| plane.distance(point) < 0.0).count();
+                let crossed = (0..).zip(frustum.planes()).map(|(i, plane)| u8::from(behind(plane) > 0) << i).sum();
+                let (kind, expected) = match crossed {
+                    _ if frustum.planes().iter().any(|plane| behind(plane) == points.len()) => {
+                        (0, Containment::Outside)
+                    }
+                    0 => (1, Containment::Inside),
+                    _ => (2, Containment::Crossing(PlaneSet(crossed))),
+                };
+                assert_eq!(answer, expected);
+                answers[kind] += 1;
+            }
+            assert_eq!(frustum.test_sphere(sphere, PlaneSet::NONE), Containment::Inside);
+        }
+        assert!(answers.iter().all(|&count| count > 100), "{answers:?}");
+    }
+
+    #[test]
+    fn an_empty_box_is_outside_and_what_is_in_doubt_crosses() {
+        let frustum = Frustum::perspective(Vec3::ZERO, Quat::IDENTITY, LENS);
+        let (all, unit) = (frustum.all_planes(), Aabb::around([Vec3::ZERO, Vec3::ONE]));
+        assert_eq!(frustum.test_box(Aabb::EMPTY, all), Containment::Outside);
+        for answer in [
+            frustum.test_box(Aabb { min: Vec3::NEG_INFINITY, max: Vec3::INFINITY }, all),
+            frustum.test_sphere(Sphere { centre: Vec3::NAN, radius: 1.0 }, all),
+            Frustum::perspective(Vec3::NAN, Quat::IDENTITY, LENS).test_box(unit, all),
+        ] {
+            assert_eq!(answer, Containment::Crossing(all));
         }
     }
 }

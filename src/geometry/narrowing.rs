@@ -154,7 +154,7 @@ impl Screen {
 
 impl Frustum {
     /// The cone from the eye through a window, widened by the screen's margin.
-    pub fn through(screen: &Screen, window: Window) -> Self {
+    pub(crate) fn through(screen: &Screen, window: Window) -> Self {
         let [right, up, forward] = screen.axes;
         Self::from_planes((0..8).map(|side| {
             let (i, direction) = (side / 2, right * ACROSS[side / 2] + up * UP[side / 2]);

@@ -5,11 +5,14 @@ use glam::Vec3;
 /// The points where `normal · p + offset = 0`. The front is the side that the unit normal points to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Plane {
+    /// Of unit length.
     pub normal: Vec3,
+    /// How far the origin is in front of the plane.
     pub offset: f32,
 }
 
 impl Plane {
+    /// The normal may have any length but zero, which gives a plane that nothing is behind.
     pub fn through(point: Vec3, normal: Vec3) -> Self {
         let normal = normal.normalize();
         Self { normal, offset: -normal.dot(point) }

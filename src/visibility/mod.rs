@@ -1,6 +1,17 @@
-//! Pure queries from a view to ranges of triangles.
+//! Pure queries from a view to ranges of a [`Scene`](crate::scene::Scene)'s triangles.
+//!
+//! | Structure | Culls by | Suits |
+//! |---|---|---|
+//! | [`Tree`] | Boxes against the frustum | Anything. It is the quickest to build, and collisions use it |
+//! | [`Bsp`] | The same, in order of distance | Overlapping glass |
+//! | [`Rooms`] | What can be seen through the openings | Interiors |
+//!
+//! Each fills a [`Visible`], and works in the scene's local space. A method that is given a scene must be given the
+//! one that the structure was built on, or it may panic.
 
 pub(crate) mod indoor;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tree;
 mod visible;
 

@@ -11,11 +11,14 @@ pub struct Visible {
     ranges: Vec<Range<u32>>,
     /// A bit for each triangle up to the last one marked.
     marks: Vec<u64>,
+    /// How many boxes and polygons the query tested.
     pub nodes_tested: u32,
+    /// How many leaves or cells were not culled.
     pub leaves_drawn: u32,
 }
 
 impl Visible {
+    /// Empties it, and keeps its memory.
     pub fn clear(&mut self) {
         self.ranges.clear();
         self.marks.clear();
@@ -32,6 +35,7 @@ impl Visible {
         }
     }
 
+    /// Notes triangles for [`Self::push_marked`], however often they were noted before.
     #[inline]
     pub fn mark(&mut self, triangles: Range<u32>) {
         if triangles.is_empty() {
@@ -53,6 +57,7 @@ impl Visible {
         }
     }
 
+    /// Since the marks were last pushed.
     pub fn is_marked(&self, triangle: u32) -> bool {
         self.marks.get(triangle as usize / 64).is_some_and(|word| word >> (triangle % 64) & 1 != 0)
     }
@@ -82,7 +87,7 @@ impl Visible {
     /// triangles. Ranges that are not in rising order are left as they are.
     pub fn limit_draws(&mut self, limit: usize) {
         let surplus = self.ranges.len().saturating_sub(limit.max(1));
-        if surplus == 0 || !self.ranges.is_sorted_by_key(|range| range.start) {
+        if surplus == 0 || !self.ranges.is_sorted_by(|a, b| a.end <= b.start) {
             return;
         }
         let mut gaps: Vec<_> = self.ranges.windows(2).map(|pair| (pair[1].start - pair[0].end, pair[0].end)).collect();
@@ -96,7 +101,7 @@ impl Visible {
         });
     }
 
-    /// A range may span several passes.
+    /// Of the scene's triangles, in the order to draw them. A range may span several passes.
     pub fn ranges(&self) -> &[Range<u32>] {
         &self.ranges
     }
@@ -107,6 +112,7 @@ impl Visible {
         self.ranges.iter().map(clip).filter(|range| !range.is_empty())
     }
 
+    /// How many there are in all the ranges.
     pub fn triangles(&self) -> usize {
         self.ranges.iter().map(Range::len).sum()
     }

@@ -76,7 +76,7 @@ fn terrain_collides_like_its_triangles() {
     });
     let triangles = (0..39).flat_map(|column| (0..30).map(move |row| (column, row))).flat_map(|(column, row)| {
         let [nw, ne, se, sw] = [(column, row), (column + 1, row), (column + 1, row + 1), (column, row + 1)]
-            .map(|(column, row)| vec3(column as f32 * 2.0, hills.height(column, row), row as f32 * 3.0));
+            .map(|(column, row)| vec3(column as f32 * 2.0, hills.0.at(column, row), row as f32 * 3.0));
         if (column + row) % 2 == 0 { [[nw, se, ne], [nw, se, sw]] } else { [[ne, sw, nw], [ne, sw, se]] }
     });
     let (stage, mut rng) = (Stage::new(Scene::from_triangles(triangles)), Rng::with_seed(3));

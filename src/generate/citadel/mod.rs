@@ -73,19 +73,21 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.u32(..choices.len() as u32) as usize]
 }
 
-/// Positions are in the scene's local space.
+/// A walled hill town with a labyrinth below it. Positions are in the scene's local space.
 #[derive(Clone, Debug)]
 pub struct Citadel {
+    /// About 200,000 textured triangles, with the ground at y = 0.
     pub scene: Scene,
     /// A good first view.
     pub eye: Vec3,
+    /// What that view faces.
     pub look_at: Vec3,
     /// Points on the floor, with a clear straight walk from each to the next: from outside the gate, down the
     /// stairs, to the hall in the middle of the labyrinth.
     pub waypoints: Vec<Vec3>,
 }
 
-/// The same seed gives the same town.
+/// The demo's town. The same seed gives the same one.
 pub fn generate(seed: u64) -> Citadel {
     let (textures, (mut mesh, descent)) = rayon::join(textures::all, || {
         let (mut builder, mut rng) = (Builder::default(), Rng::with_seed(seed));

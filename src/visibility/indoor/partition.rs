@@ -11,6 +11,12 @@ pub const MAX_DEPTH: u32 = 120;
 const LEAF: u32 = 1 << 31;
 /// Fewer faces than this are not worth another thread.
 const SHARE: usize = 256;
+/// Long faces that cross one another would multiply without end. Each node has its part of this many splits.
+const SPARE_SPLITS: usize = 100_000;
+const SPLITS_A_FACE: usize = 8;
+const MAX_SPLITS: usize = 2_000_000;
+/// A median is taken of at most this many faces.
+const MEDIAN_SAMPLE: usize = 63;
 
 /// Nodes are stored depth first, so the front child follows its parent.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -75,8 +81,7 @@ enum Branch {
 impl<R: Fn(&[Face], u32) -> Option<Cut> + Sync> Builder<'_, R> {
     /// Counts as `share` of the progress. `None` if cancelled.
     pub fn build(&self, faces: Vec<Face>, share: f64) -> Option<(Partition, Census)> {
-        // Long faces that cross one another would multiply without end. Each node has its part of this many splits.
-        let spare = (100_000 + 8 * faces.len()).min(2_000_000);
+        let spare = (SPARE_SPLITS + SPLITS_A_FACE * faces.len()).min(MAX_SPLITS);
         let (root, census) = self.divide(faces, self.enclosure.len() as u32, spare, share)?;
         let enclose = |inside, &cut| Branch::Split(cut, Box::new([inside, Branch::Leaf]));
         let root = self.enclosure.iter().rev().fold(root, enclose);
@@ -229,12 +234,12 @@ pub fn sample(faces: &[Face], count: usize) -> impl Iterator<Item = &Face> + Clo
 
 /// Planes across each axis that halve the faces. They divide what no face's plane can, such as a sphere.
 pub fn median_cuts(faces: &[Face], thickness: f64) -> impl Iterator<Item = Cut> {
-    let mut corners: Vec<_> = sample(faces, 63).map(|face| face.polygon[0]).collect();
+    let mut corners: Vec<_> = sample(faces, MEDIAN_SAMPLE).map(|face| face.polygon[0]).collect();
     let cuts = DVec3::AXES.into_iter().map(move |normal| {
         let middle = corners.len() / 2;
         let (_, median, _) = corners.select_nth_unstable_by(middle, |a, b| a.dot(normal).total_cmp(&b.dot(normal)));
         Cut { normal, offset: -median.dot(normal) }
     });
-    let clears = move |cut, side| sample(faces, 63).any(|face| face.side(cut, thickness) == side);
+    let clears = move |cut, side| sample(faces, MEDIAN_SAMPLE).any(|face| face.side(cut, thickness) == side);
     cuts.filter(move |&cut| clears(cut, Side::Front) && clears(cut, Side::Back))
 }

@@ -11,8 +11,10 @@ use crate::scene::Scene;
 /// Faces are taken as larger by this part, so that no ray slips between two that share an edge.
 const OVERLAP: f64 = 1e-9;
 
+/// Where a ray meets a scene.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RayHit {
+    /// Its number in the scene.
     pub triangle: u32,
     /// Metres from the ray's start.
     pub distance: f64,
@@ -41,7 +43,7 @@ impl Tree {
 
     /// Hands `visit` the triangles of each cluster that the beam meets, with the box of its leaf.
     /// `visit` returns the fraction of the beam that still matters.
-    pub fn along(&self, beam: &Beam, mut visit: impl FnMut(Aabb, Range<u32>) -> f32) {
+    pub(crate) fn along(&self, beam: &Beam, mut visit: impl FnMut(Aabb, Range<u32>) -> f32) {
         self.follow(&self.nodes[..self.nodes.len().min(1)], beam, &mut 1.0, &mut visit);
     }
 

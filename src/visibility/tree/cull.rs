@@ -53,7 +53,7 @@ impl Tree {
     }
 
     /// Does what [`Self::cull`] does, and also lists the nodes, down to the leaves of those wholly inside.
-    pub fn trace(&self, frustum: &Frustum, max_depth: u8, out: &mut Visible, trace: &mut Trace) {
+    pub(crate) fn trace(&self, frustum: &Frustum, max_depth: u8, out: &mut Visible, trace: &mut Trace) {
         trace.visits.clear();
         trace.ranges.clear();
         self.query((Some(frustum.all_planes()), None::<usize>), out, |node, (planes, parent), out| {

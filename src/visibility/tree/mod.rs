@@ -18,9 +18,12 @@ use crate::geometry::Aabb;
 use crate::geometry::morton::{self, Grid, Order};
 use crate::scene::Scene;
 
+/// How a [`Tree`] cuts a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// Into four columns.
     Quadtree,
+    /// Into eight cubes.
     Octree,
 }
 
@@ -63,7 +66,7 @@ struct Item {
     run_end: u32,
 }
 
-/// In the scene's local space.
+/// A quadtree or an octree over a scene's triangles, in its local space.
 #[derive(Clone, Debug)]
 pub struct Tree {
     /// The root first, and siblings side by side. Empty for an empty scene.
@@ -72,6 +75,7 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// Quick, since the scene has sorted its triangles already.
     pub fn new(scene: &Scene, kind: Kind, limits: Limits) -> Self {
         let clusters = scene.clusters();
         let axes = if kind == Kind::Quadtree { morton::COLUMN } else { u64::MAX };
@@ -138,10 +142,12 @@ impl Tree {
         self.nodes[index] = node;
     }
 
+    /// Leaves included. Zero for an empty scene.
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
 
+    /// Of the nodes with no children.
     pub fn leaf_count(&self) -> usize {
         self.nodes.first().map_or(0, |root| root.leaves as usize)
     }
@@ -151,6 +157,7 @@ impl Tree {
         self.nodes.first().map_or(0, |root| root.deepest)
     }
 
+    /// What it holds besides the scene.
     pub fn memory_bytes(&self) -> usize {
         size_of_val(self.nodes.as_slice()) + size_of_val(self.items.as_slice())
     }

@@ -40,7 +40,7 @@ const TRANSPARENT_SPLIT: i32 = 16;
 /// The triangles in the nearest band of opaque faces.
 const FIRST_BAND: usize = 256;
 
-/// In the scene's local space.
+/// A binary space partition, which lists a scene's triangles in order of distance. In the scene's local space.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bsp {
     opaque: Layer,
@@ -48,17 +48,21 @@ pub struct Bsp {
     report: BspReport,
 }
 
-/// On the main tree, which is built from every face.
+/// What a build made. It is on the main tree, which is built from every face.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct BspReport {
     /// Leaves included.
     pub nodes: u32,
+    /// The nodes that are not divided.
     pub leaves: u32,
+    /// Of the deepest leaf. The root is at 0.
     pub depth: u32,
     /// The faces sent to the smaller side ÷ those sent to the larger, over all splits. 1 is perfect.
     pub balance: f32,
+    /// The scene's triangles.
     pub faces_before: u32,
+    /// The fragments that the planes cut them into.
     pub faces_after: u32,
     /// Faces after ÷ faces before.
     pub growth: f32,
@@ -141,6 +145,7 @@ impl Bsp {
         progress.finish().map(|()| Self { opaque, transparent, report })
     }
 
+    /// Its depth, balance and growth.
     pub fn report(&self) -> BspReport {
         self.report
     }
@@ -173,7 +178,7 @@ impl Bsp {
     }
 
     /// The planes of the first `levels` levels, inside the model's box, each before those below it.
-    pub fn dividers(&self, levels: u32) -> Vec<Divider> {
+    pub(crate) fn dividers(&self, levels: u32) -> Vec<Divider> {
         let (tree, bounds) = (&self.opaque.tree, self.opaque.bounds().union(self.transparent.bounds()));
         let bounds = grown(bounds, 0.01 * bounds.size().max_element());
         let (mut dividers, mut pending) = (Vec::new(), vec![(0, 0)]);

@@ -9,9 +9,13 @@ use super::super::polygon::Cut;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pivot {
+    /// The node's first face.
     FirstFace,
+    /// Any face, by [`BspOptions::seed`].
     Random,
+    /// The candidate that cuts the fewest faces.
     FewestSplits,
+    /// The candidate with the lowest |front − back|.
     BestBalance,
     /// The lowest 2 × splits + |front − back| − coplanar faces.
     #[default]
@@ -19,12 +23,15 @@ pub enum Pivot {
 }
 
 impl Pivot {
+    /// Every strategy, for comparing them.
     pub const ALL: [Self; 5] = [Self::FirstFace, Self::Random, Self::FewestSplits, Self::BestBalance, Self::Score];
 }
 
+/// How a [`Bsp`](super::Bsp) is built.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BspOptions {
+    /// The strategy below the imposed planes.
     pub pivot: Pivot,
     /// A node with this many faces or fewer is a leaf.
     pub leaf_faces: u32,
@@ -44,7 +51,7 @@ impl Default for BspOptions {
     }
 }
 
-/// `[a, b, c, d]` is the plane a·x + b·y + c·z = d, in the model's own coordinates: those of its file.
+/// Made by `try_from([a, b, c, d])`: the plane a·x + b·y + c·z = d, in the coordinates of the model's file.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "[f64; 4]")]
 pub struct ImposedPlane([f64; 4]);

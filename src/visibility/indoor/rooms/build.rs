@@ -17,6 +17,9 @@ use crate::scene::{Cluster, Pass, Scene};
 const DETAIL: f64 = 100_000.0;
 /// A cell lined with more faces than this tests them in runs, box first.
 const MAX_LININGS: usize = 256;
+/// Many large faces across many cells could fill any memory. Past this many entries, fewer cells have to do.
+const SPARE_ENTRIES: usize = 2_000_000;
+const ENTRIES_A_TRIANGLE: usize = 4;
 
 pub fn build(scene: &Scene, authored: &[Aabb], progress: &Progress) -> Option<Rooms> {
     let tolerance = Tolerance::of(scene);
@@ -24,8 +27,7 @@ pub fn build(scene: &Scene, authored: &[Aabb], progress: &Progress) -> Option<Ro
     let gap = 0.01 * bounds.size().max_element() + 16.0 * tolerance.margin;
     let bounds = grown(bounds, gap);
 
-    // Many large faces across many cells could fill any memory. Fewer cells then do.
-    let limit = 2_000_000 + 4 * scene.triangles().len();
+    let limit = SPARE_ENTRIES + ENTRIES_A_TRIANGLE * scene.triangles().len();
     let (mut detail, mut share) = (DETAIL, 0.5);
     let (tree, contents) = loop {
         let tree = divide(scene, authored, bounds, detail, share, progress)?;

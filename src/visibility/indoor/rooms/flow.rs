@@ -29,8 +29,11 @@ const PADDING: f32 = 0.15;
 /// A camera in the scene's local space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewpoint {
+    /// Where it stands.
     pub eye: Vec3,
+    /// Turns a camera that looks along −Z, with +Y up, to face as this one does.
     pub world_from_view: Quat,
+    /// How much it sees.
     pub lens: Lens,
 }
 
@@ -43,6 +46,7 @@ pub struct Scratch {
     windows: Vec<Window>,
 }
 
+/// What [`Rooms::cull`] learns besides the triangles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sight {
     /// Whether any terrain may be visible.

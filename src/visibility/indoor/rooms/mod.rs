@@ -143,11 +143,12 @@ impl Rooms {
         }
     }
 
+    /// The convex cells that space is divided into, of which a room has many.
     pub fn cell_count(&self) -> usize {
         self.cells.len()
     }
 
-    /// Each direction counts.
+    /// The openings between cells. Each direction counts.
     pub fn portal_count(&self) -> usize {
         self.portals.len()
     }

@@ -47,7 +47,7 @@ pub struct Shaft {
 
 impl Rooms {
     /// Much slower than [`Self::cull`], and allocates: call it only while an overlay is on.
-    pub fn trace(&self, scene: &Scene, view: Viewpoint) -> Trace {
+    pub(crate) fn trace(&self, scene: &Scene, view: Viewpoint) -> Trace {
         let rooms = self.rooms.iter().map(|&bounds| Room { bounds, seen: false }).collect();
         let trace = Trace { rooms, ..Trace::default() };
         let mut tracer = Tracer { rooms: self, trace, passed: HashSet::new(), scratch: Vec::new() };
