@@ -6,6 +6,7 @@
 use glam::{Mat3A, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, vec3a};
 
 use crate::geometry::Aabb;
+use crate::geometry::lanes::smaller;
 
 /// The rasteriser snaps corners to a fraction of a pixel, and rounds differently.
 const SLACK_PIXELS: f32 = 1.0 / 32.0;
@@ -151,14 +152,12 @@ impl<'a> DepthPyramid<'a> {
 
 #[multiversion::multiversion(targets = "simd")]
 fn halve(depths: &[f32], width: usize, stride: usize) -> Level {
-    // Unlike `f32::min`, this is one instruction.
-    let farther = |a: f32, b: f32| if a < b { a } else { b };
     let mut halved = Vec::with_capacity(width.div_ceil(2) * (depths.len() / stride).div_ceil(2) + WINDOW);
     for rows in depths.chunks(2 * stride) {
         let ((upper, odd), (lower, odd_below)) =
             (rows[..width].as_chunks(), rows[rows.len() - stride..][..width].as_chunks());
-        halved.extend(upper.iter().zip(lower).map(|(&[a, b], &[c, d])| farther(farther(a, b), farther(c, d))));
-        halved.extend(odd.iter().zip(odd_below).map(|(&a, &b)| farther(a, b)));
+        halved.extend(upper.iter().zip(lower).map(|(&[a, b], &[c, d])| smaller(smaller(a, b), smaller(c, d))));
+        halved.extend(odd.iter().zip(odd_below).map(|(&a, &b)| smaller(a, b)));
     }
     halved.extend([0.0; WINDOW]);
     Level { width: width.div_ceil(2), depths: halved }

@@ -5,8 +5,8 @@
 
 use glam::{DVec2, DVec3, IVec2, UVec2, Vec2, Vec2Swizzles, Vec3Swizzles};
 
+use crate::geometry::lanes::larger;
 use crate::terrain::Terrain;
-use crate::terrain::bounds::larger;
 
 /// Enough for a whole SRTM tile of 1201 × 1201, in a texture that any adapter has.
 const MOST_TEXELS: usize = 1_500_000;
