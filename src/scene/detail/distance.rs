@@ -7,7 +7,6 @@
 use glam::Vec3;
 
 use super::facets::{Boxes, Facets, LANES};
-use crate::geometry::Aabb;
 use crate::geometry::lanes::{larger, smaller};
 use crate::scene::Scene;
 
