@@ -10,3 +10,5 @@ pub(crate) mod tiled;
 pub use elevation::{ByteOrder, Elevation, Encoding, ReadOptions, SampleType, read as read_elevation};
 pub use file::FileError;
 pub use model::{Model, Up, read as read_model, write_obj};
+#[cfg(fuzzing)]
+pub use tiled::exercise;

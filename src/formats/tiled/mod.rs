@@ -5,6 +5,8 @@
 pub mod cache;
 mod codec;
 mod drape;
+#[cfg(fuzzing)]
+mod exercise;
 mod packing;
 mod records;
 mod replay;
@@ -17,6 +19,8 @@ use std::path::{Path, PathBuf};
 use glam::UVec2;
 
 pub use drape::open_drape;
+#[cfg(fuzzing)]
+pub use exercise::exercise;
 
 use self::cache::Slot;
 use self::terrain::Compiled;
