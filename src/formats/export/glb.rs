@@ -20,6 +20,8 @@ const INDEX_BUFFER: u32 = 34963;
 const LINEAR: u32 = 9729;
 const TRILINEAR: u32 = 9987;
 const CLAMP: u32 = 33071;
+/// The file's header, and those of its two chunks.
+const HEADER_BYTES: usize = 12 + 2 * 8;
 
 pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), FileError> {
     let positions: Vec<_> = mesh.vertices.iter().map(|vertex| position(vertex, mesh.spacing)).collect();
@@ -33,7 +35,7 @@ pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), File
     let mut text = document.to_string().into_bytes();
     text.resize(text.len().next_multiple_of(4), b' ');
     image.resize(image.len().next_multiple_of(4), 0);
-    let total = u32::try_from(28 + text.len() + binary_len).map_err(|_| {
+    let total = u32::try_from(HEADER_BYTES + text.len() + binary_len).map_err(|_| {
         FileError::new(path, "the mesh needs more than the 4 GiB that GLB allows")
             .advise("Raise --max-error, or write PLY")
     })?;

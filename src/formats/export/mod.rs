@@ -13,7 +13,7 @@ mod texture;
 mod tiff;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glam::{DVec2, UVec2, Vec3};
 use image::RgbaImage;
@@ -26,10 +26,6 @@ use crate::terrain::{Drape, Grid, Mesh, MeshVertex};
 /// Refuses a name that `write_mesh` would, so that a caller can ask before any work.
 pub fn check_mesh_path(path: &Path) -> Result<(), FileError> {
     check_extension(path, "a mesh", &["obj", "glb", "ply", "stl"])
-}
-
-pub fn check_heightfield_path(path: &Path) -> Result<(), FileError> {
-    check_extension(path, "heights", &["tif", "tiff", "png"])
 }
 
 pub fn check_depth_path(path: &Path) -> Result<(), FileError> {
@@ -46,6 +42,12 @@ pub fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), Fi
     }
     let advice = format!("End the name in .{}", known.join(" or ."));
     Err(FileError::new(path, format!("billod does not write {what} in this format")).advise(advice))
+}
+
+/// Every file that `write_mesh` may replace, so that a caller can keep them apart from its inputs.
+pub fn mesh_outputs(path: &Path) -> Vec<PathBuf> {
+    let beside = obj::material_names(path).map(|name| path.with_file_name(name));
+    [path.to_owned()].into_iter().chain(beside.into_iter().filter(|_| file::extension(path) == "obj")).collect()
 }
 
 /// Writes OBJ, GLB, PLY or STL, by extension, and returns the number of triangles in the file.
@@ -70,7 +72,6 @@ pub type FillRow<'a> = &'a (dyn Fn(u32, &mut [f32]) + Sync);
 /// Writes a float32 GeoTIFF or a 16-bit PNG, by extension, holding only a few rows at a time. Both keep the spacing,
 /// the heights and the voids.
 pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
-    check_heightfield_path(path)?;
     let pass = |progress: Progress, visit: &mut dyn FnMut(&[f32]) -> io::Result<()>| {
         let mut outcome = Ok(());
         // These rows cannot fail, so an error here only stops the pass.

@@ -52,12 +52,17 @@ fn put_line<const N: usize>(text: &mut Vec<u8>, keyword: &str, numbers: [f32; N]
     text.push(b'\n');
 }
 
-/// Writes the material and its image beside the model, and returns the material file's name.
-fn write_material(model: &Path, texture: &Texture) -> Result<String, FileError> {
+/// The names of the material file and of its image.
+pub fn material_names(model: &Path) -> [String; 2] {
     // OBJ cannot quote a name. The model's extension stays in it, so that `hill.obj` does not replace `hill.png`.
     let is_special = |c: char| !c.is_alphanumeric() && c != '.';
     let name = model.file_name().unwrap_or_default().to_string_lossy().replace(is_special, "_");
-    let (library, image) = (format!("{name}.mtl"), format!("{name}.png"));
+    ["mtl", "png"].map(|extension| format!("{name}.{extension}"))
+}
+
+/// Writes the material and its image beside the model, and returns the material file's name.
+fn write_material(model: &Path, texture: &Texture) -> Result<String, FileError> {
+    let [library, image] = material_names(model);
     write_atomically(&model.with_file_name(&image), |out| png::write_picture(out, &texture.image))?;
     write_atomically(&model.with_file_name(&library), |out| {
         writeln!(out, "newmtl terrain\nKd 1 1 1\nKs 0 0 0\nmap_Kd -clamp on {image}")

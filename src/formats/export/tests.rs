@@ -207,6 +207,33 @@ fn a_geotiff_keeps_its_place_unless_the_spacing_was_changed() {
 }
 
 #[test]
+fn a_geotiff_has_the_tags_and_keys_that_the_standards_require() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("a.tif");
+    write_heightfield(&path, &Heightfield::from_fn(UVec2::splat(3), DVec2::ONE, |x, _| x as f32)).unwrap();
+    let file = tiff_reader::TiffFile::open(path).unwrap();
+    let tag = |code| file.ifds()[0].tag(code);
+    assert!([256, 257, 258, 259, 262, 273, 278, 279, 282, 283, 296].into_iter().all(|code| tag(code).is_some()));
+    let keys = tag(34735).unwrap().value.as_u16_slice().unwrap();
+    assert_eq!(keys, [[1, 1, 0, 3], [1024, 0, 1, 0], [1025, 0, 1, 1], [3076, 0, 1, 9001]].as_flattened());
+}
+
+#[test]
+fn the_outputs_of_a_mesh_are_known_before_it_is_written() {
+    let corner = |x, y| MeshVertex { sample: UVec2::new(x, y), height: 1.0 };
+    let vertices = vec![corner(0, 0), corner(0, 1), corner(1, 0)];
+    let mesh = Mesh { vertices, triangles: vec![[0, 1, 2]], spacing: DVec2::ONE };
+    for name in ["my hill-2.OBJ", "a.glb"] {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join(name);
+        write_mesh(&path, &mesh, Some(&drape())).unwrap();
+        let outputs = mesh_outputs(&path);
+        assert!(outputs.iter().all(|output| output.exists()));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), outputs.len());
+    }
+}
+
+#[test]
 fn depth_keeps_every_bit_in_both_sizes_of_tiff() {
     let folder = TempDir::new().unwrap();
     let (path, depths) = (folder.path().join("a.tif"), [0.1, f32::INFINITY, 1e-40, 3e38, 5.0, 6.0]);

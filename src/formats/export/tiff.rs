@@ -12,6 +12,8 @@ use crate::terrain::{Grid, MapFrame, MapUnit};
 const STRIP_BYTES: u64 = 1 << 18;
 /// Room for the longer, BigTIFF header.
 const HEADER_BYTES: u64 = 16;
+/// With the directory, these still end below the 4 GiB that a plain TIFF can address.
+const MOST_PLAIN_SAMPLES: u64 = 1_000_000_000;
 
 /// `put_values` gives every value to [`put`], from the top.
 pub fn write<W: Write>(
@@ -20,7 +22,7 @@ pub fn write<W: Write>(
     extra: Vec<Tag>,
     put_values: impl FnOnce(&mut W) -> io::Result<()>,
 ) -> io::Result<()> {
-    write_as(size.as_u64vec2().element_product() > 1_000_000_000, out, size, extra, put_values)
+    write_as(size.as_u64vec2().element_product() > MOST_PLAIN_SAMPLES, out, size, extra, put_values)
 }
 
 pub fn put(out: &mut (impl Write + Send), values: &[f32]) -> io::Result<()> {
@@ -46,15 +48,18 @@ pub fn write_as<W: Write>(
     };
     let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
     let mut tags = vec![
-        Tag::new(256, long(size.x)),
-        Tag::new(257, long(size.y)),
-        Tag::new(258, short(32)), // Bits per sample.
-        Tag::new(259, short(1)),  // No compression.
-        Tag::new(262, short(1)),  // Black is zero.
-        Tag::new(273, offsets(starts)),
-        Tag::new(277, short(1)), // Samples per pixel.
-        Tag::new(278, long(strip_rows as u32)),
-        Tag::new(279, offsets(lengths)),
+        Tag::new(256, long(size.x)),                     // Width.
+        Tag::new(257, long(size.y)),                     // Height.
+        Tag::new(258, short(32)),                        // Bits per sample.
+        Tag::new(259, short(1)),                         // No compression.
+        Tag::new(262, short(1)),                         // Black is zero.
+        Tag::new(273, offsets(starts)),                  // Where the strips start.
+        Tag::new(277, short(1)),                         // Samples per pixel.
+        Tag::new(278, long(strip_rows as u32)),          // Rows in a strip.
+        Tag::new(279, offsets(lengths)),                 // The strips' lengths.
+        Tag::new(282, TagValue::Rational(vec![[1, 1]])), // Pixels to a unit, across and down,
+        Tag::new(283, TagValue::Rational(vec![[1, 1]])),
+        Tag::new(296, short(1)), // and no unit. Baseline TIFF requires all three.
         Tag::new(339, short(3)), // Floating point.
     ];
     tags.extend(extra);
@@ -104,13 +109,13 @@ pub fn geotags(grid: &Grid) -> Vec<Tag> {
         vec![doubles(34264, &[a, b, 0.0, x, d, e, 0.0, y, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])] // A matrix.
     };
 
-    // The keys are the model type, "pixel is area", and the system's code or else its unit.
+    // The keys are the model type, "pixel is area", and the system's code or else its unit. Type 0 is "unknown".
     let key = |key, value| [key, 0, 1, value];
     let keys = match (frame.unit, frame.epsg.and_then(|code| u16::try_from(code).ok())) {
         (MapUnit::Degrees, code) => vec![key(1024, 2), key(1025, 1), key(2048, code.unwrap_or(4326))],
         (MapUnit::Metres(_), Some(code)) => vec![key(1024, 1), key(1025, 1), key(3072, code)],
-        (MapUnit::Metres(1.0), None) => vec![key(1025, 1), key(3076, 9001)],
-        (MapUnit::Metres(_), None) => vec![key(1025, 1), key(3076, 32767), [3077, 34736, 1, 0]],
+        (MapUnit::Metres(1.0), None) => vec![key(1024, 0), key(1025, 1), key(3076, 9001)],
+        (MapUnit::Metres(_), None) => vec![key(1024, 0), key(1025, 1), key(3076, 32767), [3077, 34736, 1, 0]],
     };
     tags.push(Tag::new(34735, TagValue::Short([&[1, 1, 0, keys.len() as u16], keys.as_flattened()].concat())));
     if let MapUnit::Metres(unit) = frame.unit {
