@@ -8,18 +8,28 @@ use std::path::{Path, PathBuf};
 /// A failure that names the file, the place, the cause and what to try.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileError {
+    /// The file at fault, which may be one that the opened file names.
     pub path: PathBuf,
     /// Such as "line 12" or "tile 3".
     pub place: Option<String>,
+    /// What is wrong, as a clause in lower case.
     pub cause: String,
+    /// What to try, as a sentence without its full stop.
     pub advice: Option<String>,
 }
 
 impl FileError {
+    /// With no place and no advice yet.
     pub fn new(path: &Path, cause: impl Display) -> Self {
         Self { path: path.to_owned(), place: None, cause: cause.to_string(), advice: None }
     }
 
+    /// For content that no program would have finished writing.
+    pub(crate) fn damaged(path: &Path, cause: impl Display) -> Self {
+        Self::new(path, cause).advise("It may be damaged or half-written: save or download it again")
+    }
+
+    /// Adds where in the file the fault is.
     pub fn at(self, place: impl Display) -> Self {
         Self { place: Some(place.to_string()), ..self }
     }
@@ -63,6 +73,7 @@ pub fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(failed)
 }
 
+/// All of a regular file.
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut open(path)?, &mut bytes).map_err(|error| FileError::new(path, error))?;

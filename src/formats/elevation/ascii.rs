@@ -1,7 +1,7 @@
 //! ESRI's text grid, `.asc`: named numbers, then the rows from north to south.
 //!
-//! Line breaks carry no meaning, since programs wrap rows as they like. So the text is cut into pieces at
-//! blanks, and a count of each one's words tells which pieces to parse, in parallel, for any rows.
+//! Line breaks carry no meaning, since programs wrap rows as they like. So the text is cut into pieces between
+//! values, and a count of each one's words tells which pieces to parse, in parallel, for any rows.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -13,11 +13,11 @@ use rayon::prelude::*;
 use tiff_reader::source::{BytesSource, SharedSource};
 
 use super::georeference::north_up;
+use super::numbers::number;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
-use super::samples::{self, number};
 use super::source::Source;
-use super::{Band, ReadOptions, SampleType, sidecars};
+use super::{Band, ReadOptions, SampleType, samples, sidecars};
 use crate::formats::file::{self, FileError};
 
 const KEYS: [&str; 10] =
@@ -25,6 +25,10 @@ const KEYS: [&str; 10] =
 /// Words for a void. Older Microsoft libraries print `1.#QNAN` and the like, which have a `#`.
 const VOID_WORDS: [&str; 5] = ["null", "na", "n/a", "*", "-nan(ind)"];
 const PIECE_BYTES: u64 = 1 << 18;
+/// Longer than any number, even the largest printed in full.
+const LONGEST_WORD_BYTES: u64 = 1 << 10;
+/// How much of a wrong word an error shows.
+const SHOWN_CHARACTERS: usize = 24;
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 
 pub fn recognises(source: &Source) -> bool {
@@ -36,7 +40,10 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     chosen_band(source, options, 1)?;
     let mut text = Text { source: source.clone(), bytes: source.bytes.clone() };
     // Only UTF-8 can be read from the middle.
-    if let Cow::Owned(_) = file::text(&text.head()?) {
+    if let Cow::Owned(head) = file::text(&text.head()?) {
+        if !head.to_lowercase().contains("ncols") {
+            return Err(missing(source, "ncols"));
+        }
         text.bytes = Arc::new(BytesSource::new(file::text(&source.read_all()?).into_owned().into()));
     }
     let head = text.head()?;
@@ -46,9 +53,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let count = |key| match header.get(key) {
         Some(&count) if count >= 0.0 && count.fract() == 0.0 => Ok(count as u64),
         Some(count) => Err(source.error(format!("{key} is {count}")).advise("Make it a whole number")),
-        None => Err(source
-            .error(format!("the header has no {key}"))
-            .advise("An ESRI grid starts with ncols, nrows, xllcorner, yllcorner and cellsize, a line each")),
+        None => Err(missing(source, key)),
     };
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
@@ -73,6 +78,12 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     }
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     Ok((raster, rows))
+}
+
+fn missing(source: &Source, key: &str) -> FileError {
+    source
+        .error(format!("the header has no {key}"))
+        .advise("An ESRI grid starts with ncols, nrows, xllcorner, yllcorner and cellsize, a line each")
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -119,21 +130,21 @@ impl Text {
     /// Enough for any header, and no part of a character.
     fn head(&self) -> Result<Vec<u8>, FileError> {
         let mut head = self.read(0..MAX_HEADER_BYTES)?;
-        head.truncate(
-            head.iter().rposition(u8::is_ascii).filter(|_| self.bytes.len() > MAX_HEADER_BYTES).unwrap_or(head.len()),
-        );
+        if self.bytes.len() > MAX_HEADER_BYTES {
+            head.truncate(head.iter().rposition(u8::is_ascii).unwrap_or(0));
+        }
         Ok(head)
     }
 
-    /// The first place from `at` on that is in no word.
-    fn next_blank(&self, at: u64) -> Result<u64, FileError> {
-        for start in (at..self.bytes.len()).step_by(256) {
-            if let Some(blank) = self.read(start..start + 256)?.iter().position(|&byte| Commas::Decimal.separates(byte))
-            {
-                return Ok(start + blank as u64);
-            }
+    /// The first place from `at` on that is between values. Where no blank is near, commas can only be separators.
+    fn next_gap(&self, at: u64) -> Result<u64, FileError> {
+        if at + LONGEST_WORD_BYTES >= self.bytes.len() {
+            return Ok(self.bytes.len());
         }
-        Ok(self.bytes.len())
+        let ahead = self.read(at..at + LONGEST_WORD_BYTES)?;
+        let blank = ahead.iter().position(|&byte| Commas::Decimal.separates(byte));
+        let gap = blank.or_else(|| Some(memchr::memchr(b',', &ahead)? + 1));
+        gap.map(|gap| at + gap as u64).ok_or_else(|| self.not_a_number(at, &ahead))
     }
 
     fn not_a_number(&self, at: u64, word: &[u8]) -> FileError {
@@ -147,7 +158,7 @@ impl Text {
             let before = self.read(start..at.min(start + PIECE_BYTES)).unwrap_or_default();
             ends.iter_mut().for_each(|(end, count)| *count += memchr::memchr_iter(*end, &before).count());
         }
-        let shown: String = String::from_utf8_lossy(word).chars().take(24).collect();
+        let shown: String = String::from_utf8_lossy(word).chars().take(SHOWN_CHARACTERS).collect();
         self.source.error(format!("\"{shown}\" {cause}")).at(format!("line {}", ends[0].1.max(ends[1].1) + 1))
     }
 }
@@ -233,7 +244,9 @@ impl Census {
             words: [words, if has_commas { count_words(piece, Commas::Separating) } else { words }],
             may_separate: with_comma().any(|word| word.ends_with(b",") || value(word).is_none()),
             could_be_thousands: with_comma().all(could_be_thousands),
-            first_with_comma: with_comma().next().map(|word| (start + offset(word, piece) as u64, word.into())),
+            first_with_comma: with_comma()
+                .next()
+                .map(|word| (start + offset(word, piece) as u64, word[..word.len().min(SHOWN_CHARACTERS)].into())),
         }
     }
 }
@@ -251,7 +264,7 @@ impl Body {
     fn new(text: Text, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
         let mut starts = vec![start];
         while let Some(&last) = starts.last().filter(|&&last| last < text.bytes.len()) {
-            starts.push(text.next_blank(last + PIECE_BYTES)?);
+            starts.push(text.next_gap(last + PIECE_BYTES)?);
         }
         let census = |ends: &[u64]| Ok(Census::of(&text.read(ends[0]..ends[1])?, ends[0]));
         let pieces = starts.par_windows(2).map(census).collect::<Result<Vec<_>, FileError>>()?;

@@ -47,7 +47,7 @@ impl Imagery {
             let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
             assumptions.push(format!(
                 "The {unplaced} has no georeferencing, so the image is stretched over the terrain; \
-             give it a world file to place it."
+                 give it a world file to place it."
             ));
             return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
         };
@@ -116,6 +116,17 @@ impl Mapping {
         };
         let mut mapping =
             Self { map_from_sample: terrain.map_from_sample, map_from_pixel: image.map_from_sample, systems };
+        // A file may name a system by its code, and yet measure in another unit than that system does.
+        if let Some([terrain_system, image_system]) = &mapping.systems {
+            let in_units_of = |system: &Proj, frame: &MapFrame| match frame.unit {
+                MapUnit::Metres(unit) if !system.is_latlong() => {
+                    DAffine2::from_scale(DVec2::splat(unit / system.to_meter())) * frame.map_from_sample
+                }
+                _ => frame.map_from_sample,
+            };
+            mapping.map_from_sample = in_units_of(terrain_system, terrain);
+            mapping.map_from_pixel = in_units_of(image_system, image);
+        }
         match (terrain.unit, image.unit) {
             (MapUnit::Metres(terrain), MapUnit::Metres(image)) if mapping.systems.is_none() => {
                 mapping.map_from_pixel = DAffine2::from_scale(DVec2::splat(image / terrain)) * mapping.map_from_pixel;
@@ -123,7 +134,7 @@ impl Mapping {
             // Longitudes may run from −180 or from 0.
             (_, MapUnit::Degrees) => {
                 let gap = mapping
-                    .convert(middle(terrain.map_from_sample, terrain_size), 0)
+                    .convert(middle(mapping.map_from_sample, terrain_size), 0)
                     .map_or(0.0, |at| at.x - middle(image.map_from_sample, image_size).x);
                 mapping.map_from_pixel.translation.x += (gap / 360.0).round() * 360.0;
             }

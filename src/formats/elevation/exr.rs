@@ -1,10 +1,13 @@
 //! OpenEXR heightmaps, with one channel of any name or with colours.
 
-use std::collections::HashSet;
+use std::io::Seek;
 use std::sync::{Arc, Mutex};
 
-use exr::block::{BlockIndex, UncompressedBlock};
+use exr::block::UncompressedBlock;
+use exr::block::chunk::Chunk;
 use exr::error::Error;
+use exr::io::PeekRead;
+use exr::meta::MetaData;
 use exr::meta::attribute::SampleType as ExrType;
 use exr::prelude::Vec2;
 use rayon::prelude::*;
@@ -12,9 +15,12 @@ use rayon::prelude::*;
 use super::raster::{Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::Source;
+use super::source::{DENSEST, Source};
 use super::{Band, ReadOptions, SampleType, sidecars};
-use crate::formats::FileError;
+use crate::formats::file::{FileError, printable};
+
+/// How many channels an assumption lists.
+const NAMED_CHANNELS: usize = 8;
 
 pub fn recognises(source: &Source) -> bool {
     source.head.starts_with(&[0x76, 0x2f, 0x31, 0x01])
@@ -23,7 +29,7 @@ pub fn recognises(source: &Source) -> bool {
 pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     let meta = exr::block::read(source.reader(), false).map_err(|error| failure(source, error))?.into_meta_data();
     for header in &meta.headers {
-        source.check_claim(source.checked_size(header.layer_size.0 as u64, header.layer_size.1 as u64)?)?;
+        source.check_claim(source.checked_size(header.layer_size.0 as u64, header.layer_size.1 as u64)?, DENSEST)?;
     }
     let flat = meta.headers.iter().enumerate().find(|(_, header)| !header.deep);
     let (layer, header) = flat.ok_or_else(|| failure(source, Error::NotSupported("deep data".into())))?;
@@ -37,20 +43,22 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
         ExrType::F32 => SampleType::F32,
         ExrType::U32 => SampleType::U32,
     };
+    let offsets = block_offsets(source, &meta, layer).map_err(|error| failure(source, error))?;
+    let block = header.max_block_pixel_size().min(header.layer_size).max(Vec2(1, 1));
     let (conversion, columns) = (Conversion::new(kind, options.nodata), size.x as usize);
-    let heights = Channel { source: source.clone(), layer, channel, columns, conversion };
-    let run = header.max_block_pixel_size().1.clamp(1, size.y as usize) as u32;
+    let heights =
+        Channel { source: source.clone(), meta: meta.clone(), layer, channel, columns, block, offsets, conversion };
     let decode = move |first, out: &mut [f32]| {
         heights.decode(first as usize, out).map_err(|error| failure(&heights.source, error))
     };
-    // Each call reads the whole list of blocks.
-    let rows = Rows::new(size, run, decode).can_skip(false);
+    // Most of its codecs are slow.
+    let rows = Rows::new(size, block.1 as u32, decode).can_skip(false);
 
     let mut raster = Raster::new(source, size, kind);
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     if options.band.is_none() && channels.len() > 1 {
-        let names: Vec<_> = channels.iter().map(|(_, channel)| channel.name.to_string()).collect();
-        let names = crate::formats::file::printable(&names.join(", "));
+        let names: Vec<_> = channels.iter().take(NAMED_CHANNELS).map(|(_, channel)| channel.name.to_string()).collect();
+        let names = printable(&names.join(", ")) + if channels.len() > NAMED_CHANNELS { "…" } else { "" };
         raster.assume(format!(
             "The first of the channels {names} is taken as the heights; choose by number with --band."
         ));
@@ -58,31 +66,51 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     Ok((raster, rows))
 }
 
+/// Where a layer's blocks are, row by row from the top, with the full-size image first.
+///
+/// The library's own reader goes through this whole list for each part that it is asked for.
+fn block_offsets(source: &Source, meta: &MetaData, layer: usize) -> Result<Vec<u64>, Error> {
+    let mut reader = source.reader();
+    MetaData::read_from_buffered(&mut reader, false)?;
+    let offsets = MetaData::read_offset_tables(&mut PeekRead::new(reader), &meta.headers)?.swap_remove(layer);
+    if offsets.iter().all(|offset| (1..source.len()).contains(offset)) { Ok(offsets) } else { Err(misplaced()) }
+}
+
+fn misplaced() -> Error {
+    Error::Invalid("list of blocks".into())
+}
+
 struct Channel {
     source: Arc<Source>,
+    meta: MetaData,
     layer: usize,
     channel: usize,
     columns: usize,
+    /// The columns and rows of a full block.
+    block: Vec2<usize>,
+    offsets: Vec<u64>,
     conversion: Conversion,
 }
 
 impl Channel {
     fn decode(&self, first: usize, out: &mut [f32]) -> Result<(), Error> {
-        let rows = first..first + out.len() / self.columns;
-        let is_wanted = |block: BlockIndex| {
-            block.layer == self.layer && block.level == Vec2(0, 0) && rows.contains(&block.pixel_position.1)
+        let Self { meta, block: Vec2(wide, tall), .. } = self;
+        let (across, end) = (self.columns.div_ceil(*wide), first + out.len() / self.columns);
+        let mut reader = self.source.reader();
+        let read = |number: usize| {
+            // A relative seek keeps what is buffered.
+            let gap = *self.offsets.get(number).ok_or_else(misplaced)? as i64 - reader.stream_position()? as i64;
+            reader.seek_relative(gap)?;
+            Ok((Vec2(number % across * wide, number / across * tall), Chunk::read(&mut reader, meta)?))
         };
-        let reader = exr::block::read(self.source.reader(), false)?;
-        let meta = reader.meta_data().clone();
-        let chunks = reader.filter_chunks(false, |_, _, block| is_wanted(block))?.collect::<Result<Vec<_>, _>>()?;
-        let misplaced = || Error::Invalid("list of blocks".into());
-        let shared = Mutex::new((out, HashSet::new()));
-        chunks.into_par_iter().try_for_each(|chunk| {
-            let block = UncompressedBlock::decompress_chunk(chunk, &meta, false)?;
-            let (out, seen) = &mut *shared.lock().map_err(|_| Error::Aborted)?;
-            if !is_wanted(block.index) || !seen.insert(block.index.pixel_position) {
+        let chunks: Result<Vec<_>, Error> = (first / tall * across..end.div_ceil(*tall) * across).map(read).collect();
+        let out = Mutex::new(out);
+        chunks?.into_par_iter().try_for_each(|(corner, chunk)| {
+            let block = UncompressedBlock::decompress_chunk(chunk, meta, false)?;
+            if (block.index.layer, block.index.level, block.index.pixel_position) != (self.layer, Vec2(0, 0), corner) {
                 return Err(misplaced());
             }
+            let mut out = out.lock().map_err(|_| Error::Aborted)?;
             let lines = block.lines(&meta.headers[self.layer].channels);
             for line in lines.filter(|line| line.location.channel == self.channel) {
                 let start = (line.location.position.1 - first) * self.columns + line.location.position.0;

@@ -2,7 +2,7 @@
 
 use glam::{DAffine2, DVec2, UVec2};
 
-use super::raster::brief;
+use super::numbers::{brief, is_positive};
 use crate::terrain::{MapFrame, MapUnit};
 
 pub const WGS_84: u32 = 4326;
@@ -20,7 +20,10 @@ pub struct Georeference {
     pub map_from_sample: Option<DAffine2>,
     pub unit: Option<MapUnit>,
     pub epsg: Option<u32>,
-    /// Metres per unit of height.
+    /// Of a map in angles, until [`Self::in_degrees`] has applied it.
+    #[serde(skip)]
+    pub degrees_per_unit: Option<f64>,
+    /// Metres per unit of height. Negative for depths.
     pub vertical_unit: Option<f64>,
     /// The radius in metres, if this is a map of another world.
     pub globe: Option<f64>,
@@ -31,14 +34,23 @@ pub struct Georeference {
 impl Georeference {
     /// Fills the gaps from `other`.
     pub fn or(self, other: Self) -> Self {
+        let system = if self.unit.is_some() { self } else { other };
         Self {
             map_from_sample: self.map_from_sample.or(other.map_from_sample),
-            unit: self.unit.or(other.unit),
-            epsg: self.epsg.or(other.epsg.filter(|_| self.unit.is_none())),
+            unit: system.unit,
+            degrees_per_unit: system.degrees_per_unit,
+            epsg: self.epsg.or(system.epsg),
             vertical_unit: self.vertical_unit.or(other.vertical_unit),
-            globe: self.globe.or(other.globe),
+            globe: self.globe.or(system.globe),
             spacing: self.spacing.or(other.spacing),
         }
+    }
+
+    /// From grads, seconds or radians. A degree is written in radians, to a few digits, and must stay exact.
+    pub fn in_degrees(self) -> Self {
+        let scale = self.degrees_per_unit.filter(|scale| (scale - 1.0).abs() > 0.05).unwrap_or(1.0);
+        let scaled = self.map_from_sample.map(|map| DAffine2::from_scale(DVec2::splat(scale)) * map);
+        Self { map_from_sample: scaled.filter(is_usable), degrees_per_unit: None, ..self }
     }
 
     pub fn is_in_feet(&self) -> bool {
@@ -76,6 +88,15 @@ impl Georeference {
             format!("Map coordinates {reason}, so samples are {x} by {z} m apart{place}; change that with --spacing.");
         (spacing, Some(assumption))
     }
+}
+
+pub fn is_usable(transform: &DAffine2) -> bool {
+    transform.is_finite() && transform.matrix2.determinant().is_normal()
+}
+
+/// The radius, unless it is one of the Earth's.
+pub fn other_globe(radius: f64) -> Option<f64> {
+    Some(radius).filter(|radius| is_positive(radius) && (radius / EQUATORIAL_RADIUS - 1.0).abs() > 0.01)
 }
 
 /// From a transform that gives the outer corner of each sample to one that gives its centre.
@@ -151,10 +172,12 @@ pub fn named_unit(name: &str) -> Option<f64> {
     }
 }
 
-/// Web Mercator has gone by many names.
-pub fn names_web_mercator(text: &str) -> bool {
+/// The code of a Mercator of the whole world, which is often known only by one of its many names.
+pub fn mercator_code(text: &str) -> Option<u32> {
     let text = text.to_lowercase().replace(['_', '-'], " ");
-    ["pseudo mercator", "web mercator", "google maps", "popular visualisation"].iter().any(|name| text.contains(name))
+    let has = |names: &[&str]| names.iter().any(|name| text.contains(name));
+    let is_web = has(&["pseudo mercator", "web mercator", "google maps", "popular visualisation"]);
+    is_web.then_some(WEB_MERCATOR).or(has(&["world mercator"]).then_some(WORLD_MERCATOR))
 }
 
 pub fn projection(epsg: u32) -> Option<proj4rs::Proj> {

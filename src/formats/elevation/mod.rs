@@ -4,16 +4,22 @@
 //! values mean and how far apart they are is decided once, in `raster`, so that every format makes the same
 //! assumptions and takes the same options, whether it is read whole or streamed.
 
+mod archive;
 mod ascii;
+mod calibration;
 mod colour;
 mod drape;
 mod exr;
 mod georeference;
 mod input;
+mod limits;
 mod mosaic;
+mod numbers;
 mod options;
 mod picture;
 mod pixels;
+mod preview;
+mod prj;
 mod raster;
 mod raw;
 mod relief;
@@ -21,6 +27,7 @@ mod rows;
 mod samples;
 mod sidecars;
 mod source;
+mod srtm;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -32,12 +39,14 @@ use std::sync::Arc;
 
 pub(super) use drape::Imagery;
 pub use drape::read_drape;
-pub(super) use georeference::ground_spacing;
-pub(super) use input::{Input, Preview, Stream};
+pub(super) use georeference::{ground_spacing, is_usable};
+pub(super) use input::{Input, Stream};
+pub(super) use limits::{check_terrain_size, within_sides};
 pub(super) use mosaic::list_files;
 pub(super) use options::SPACINGS;
 pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
 pub(super) use picture::{PNG_KEYWORD, PngScale};
+pub(super) use preview::Preview;
 pub(super) use raster::all_void;
 pub(super) use rows::{Picks, Rows, Window};
 pub(super) use sidecars::sidecars_of;
@@ -46,7 +55,8 @@ pub(super) use warp::{Placement, Warp, bilinear};
 
 use super::FileError;
 use crate::terrain::{Heightfield, Summary};
-use raster::Raster;
+use calibration::Calibration;
+use raster::{Meaning, Raster};
 use source::Source;
 
 /// What `read` opens, in lower case. In an archive, the earliest of these is taken for the terrain.
@@ -58,15 +68,18 @@ pub const EXTENSIONS: &[&str] = &[
 /// Told the fraction done, from any thread.
 pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
 
+/// A terrain as it was read.
 #[derive(Clone, Debug)]
 pub struct Elevation {
+    /// Metres, in rows from the north, with NaN for voids.
     pub field: Heightfield,
+    /// The range and mean of the heights, and the number of voids.
     pub summary: Summary,
     /// A sentence each, ending with the option that overrides it.
     pub assumptions: Vec<String>,
 }
 
-/// Reads a terrain whole.
+/// Reads a terrain whole, from any of the elevation formats. `progress` is told the fraction done, from any thread.
 pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<Elevation, FileError> {
     Input::open(&[path.to_owned()], options)?.read(progress)
 }
@@ -75,15 +88,23 @@ pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<El
 type Band = (Raster, Rows<'static, f32>);
 
 fn decode(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
-    let (raster, rows) = source.unchanged(decode_by_kind(source, options))?;
+    let beside = sidecars::band_notes(source, options.band.unwrap_or(1));
+    let options = &ReadOptions { nodata: options.nodata.or(beside.nodata), ..options.clone() };
+    let (mut raster, mut rows) = source.unchanged(decode_by_kind(source, options))?;
+    if matches!(raster.meaning, Meaning::Unknown | Meaning::Heights) {
+        raster.state_height_unit(beside.unit);
+        if let Some(calibration) = beside.calibration {
+            let Calibration { scale, offset } = calibration.adopt(&mut raster, options);
+            rows = rows.map(move |value| samples::height(f64::from(value) * scale + offset));
+        }
+    }
     Ok((raster, source.guard(rows)))
 }
 
 /// Content decides where it can, since files are often misnamed. Headerless files have only their names.
 fn decode_by_kind(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
-    let options = &ReadOptions { nodata: options.nodata.or_else(|| sidecars::nodata(source)), ..options.clone() };
     match source.extension().as_str() {
-        "hgt" => raw::read_hgt(source, options),
+        "hgt" => srtm::read(source, options),
         "raw" | "r8" | "r16" | "r32" => raw::read(source, options),
         _ if tiff::recognises(source) => tiff::read(source, options),
         _ if exr::recognises(source) => exr::read(source, options),

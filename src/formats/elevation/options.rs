@@ -14,6 +14,7 @@ pub struct ReadOptions {
     pub spacing: Option<[f64; 2]>,
     /// Metres for the lowest and highest possible value of a unitless heightmap.
     pub height_range: Option<[f64; 2]>,
+    /// Whether the values are heights, unitless levels or packed colours.
     pub encoding: Option<Encoding>,
     /// The band or channel that holds the heights, from 1.
     pub band: Option<u32>,
@@ -23,7 +24,9 @@ pub struct ReadOptions {
     pub height_scale: Option<f64>,
     /// Samples in a row of a headerless file.
     pub raw_width: Option<u32>,
+    /// The samples' type in a headerless file. With it, a file of any name is read as one.
     pub raw_type: Option<SampleType>,
+    /// The order of the bytes in each sample of a headerless file.
     pub byte_order: Option<ByteOrder>,
 }
 
@@ -64,26 +67,41 @@ pub enum Encoding {
     Terrarium,
 }
 
+/// The kind of number that holds one sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SampleType {
+    /// 0 to 255, as in `.r8`.
     U8,
+    /// −128 to 127.
     I8,
+    /// 0 to 65,535, as in `.r16`.
     U16,
+    /// −32,768 to 32,767, as in `.hgt`.
     I16,
+    /// Unsigned, in four bytes.
     U32,
+    /// Signed, in four bytes.
     I32,
+    /// Unsigned, in eight bytes.
     U64,
+    /// Signed, in eight bytes.
     I64,
+    /// A half-precision float.
     F16,
+    /// A single-precision float, as in `.r32`.
     F32,
+    /// A double-precision float.
     F64,
 }
 
+/// How the bytes of a sample are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ByteOrder {
+    /// The lowest first, as most game tools write.
     Little,
+    /// The highest first, as in SRTM tiles.
     Big,
 }
 

@@ -4,15 +4,17 @@ use std::io::{BufReader, Cursor};
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
+use image::codecs::pnm::PnmDecoder;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use serde::{Deserialize, Serialize};
 
+use super::limits::{DEFLATE_EXPANSION, check_held};
 use super::options::SPACINGS;
 use super::pixels::Pixels;
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::{Reader, Source, check_held};
+use super::source::{DENSEST, Reader, Source};
 use super::{Band, ReadOptions, SampleType, colour, sidecars};
 use crate::formats::FileError;
 
@@ -40,13 +42,16 @@ pub fn recognises(source: &Source) -> bool {
 pub fn pixels(source: &Arc<Source>) -> Result<Pixels, FileError> {
     if format(source) == Some(ImageFormat::Png) {
         let reader = png_reader(source)?;
-        if !reader.info().interlaced {
-            return png_pixels(source.clone(), reader);
+        let header = reader.info();
+        let size = source.checked_size(header.width.into(), header.height.into())?;
+        source.check_claim(size, (8 * DEFLATE_EXPANSION).div_ceil(header.bits_per_pixel() as u64))?;
+        if !header.interlaced {
+            return Ok(png_pixels(source.clone(), size, reader));
         }
     }
-    let image = decode_whole(source, &source.read_all()?)?;
+    let image = decode_whole(source)?;
     let (size, colour) = (UVec2::new(image.width(), image.height()), image.color());
-    Ok(Pixels { size, colour, bytes: Rows::held(Pixels::in_bytes(source, size, colour)?, image.into_bytes()) })
+    Ok(Pixels { size, colour, bytes: Rows::held(Pixels::in_bytes(size, colour), image.into_bytes()) })
 }
 
 fn undecodable(source: &Source, error: impl std::fmt::Display) -> FileError {
@@ -59,14 +64,12 @@ fn png_reader(source: &Source) -> Result<png::Reader<BufReader<Reader>>, FileErr
     decoder.read_info().map_err(|error| undecodable(source, error))
 }
 
-fn png_pixels(source: Arc<Source>, mut reader: png::Reader<BufReader<Reader>>) -> Result<Pixels, FileError> {
+fn png_pixels(source: Arc<Source>, size: UVec2, mut reader: png::Reader<BufReader<Reader>>) -> Pixels {
     use ColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
-    let size = source.checked_size(reader.info().width.into(), reader.info().height.into())?;
-    source.check_claim(size)?;
     let (channels, depth) = reader.output_color_type();
     let is_deep = depth == png::BitDepth::Sixteen;
     let colour = [[L8, La8, Rgb8, Rgba8], [L16, La16, Rgb16, Rgba16]][usize::from(is_deep)][channels.samples() - 1];
-    let (in_bytes, mut next) = (Pixels::in_bytes(&source, size, colour)?, 0);
+    let (in_bytes, mut next) = (Pixels::in_bytes(size, colour), 0);
     let decode = move |first, out: &mut [u8]| {
         let failed = |error| undecodable(&source, error);
         // Until this call succeeds, the reader's place is unknown.
@@ -92,16 +95,17 @@ fn png_pixels(source: Arc<Source>, mut reader: png::Reader<BufReader<Reader>>) -
         next = end;
         Ok(())
     };
-    Ok(Pixels { size, colour, bytes: Rows::new(in_bytes, 1, decode).can_skip(false) })
+    Pixels { size, colour, bytes: Rows::new(in_bytes, 1, decode).can_skip(false) }
 }
 
-fn decode_whole(source: &Source, bytes: &[u8]) -> Result<DynamicImage, FileError> {
+fn decode_whole(source: &Source) -> Result<DynamicImage, FileError> {
     let unsupported = |cause: String| source.error(cause).advise("Save it as PNG, JPEG or TIFF");
     let format = format(source).ok_or_else(|| unsupported("not a kind of image that billod reads".into()))?;
     let failed = |error| match error {
         ImageError::Unsupported(_) => unsupported(error.to_string()),
         _ => undecodable(source, error),
     };
+    let bytes = &source.read_all()?;
     if format == ImageFormat::Jpeg && !jpeg_is_complete(bytes) {
         return Err(source.damaged("the JPEG stops before its end"));
     }
@@ -110,12 +114,23 @@ fn decode_whole(source: &Source, bytes: &[u8]) -> Result<DynamicImage, FileError
     let decoder = reader.into_decoder().map_err(failed)?;
     let (columns, rows) = decoder.dimensions();
     let size = source.checked_size(columns.into(), rows.into())?;
-    // A blank WebP of any size takes a few bytes.
-    if format != ImageFormat::WebP {
-        source.check_claim(size)?;
-    }
+    source.check_claim(size, most_pixels_per_byte(format))?;
     check_held(&source.path, size)?;
     DynamicImage::from_decoder(decoder).map_err(failed)
+}
+
+fn most_pixels_per_byte(format: ImageFormat) -> u64 {
+    match format {
+        // A bit for each pixel.
+        ImageFormat::Pnm => 8,
+        // Two bytes for a run of 128.
+        ImageFormat::Tga => 64,
+        // A bit for each block of 8 × 8.
+        ImageFormat::Jpeg => 512,
+        // A blank one of any size takes a few bytes.
+        ImageFormat::WebP => u64::MAX,
+        _ => DENSEST,
+    }
 }
 
 /// The decoder fills in the rest of a cut JPEG and says nothing.
@@ -133,7 +148,10 @@ fn jpeg_is_complete(bytes: &[u8]) -> bool {
 }
 
 pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
-    let (mut raster, rows) = heights(source, options, pixels(source)?)?;
+    let (mut raster, rows) = match pnm_top_level(source) {
+        Some(top) => unstretched(source, options, top)?,
+        None => heights(source, options, pixels(source)?)?,
+    };
     if let Some(scale) = png_scale(source).filter(|_| raster.meaning == Meaning::Unknown) {
         raster.georeference.spacing = Some(DVec2::from(scale.spacing));
         raster.meaning = Meaning::Levels(scale.height_range);
@@ -141,6 +159,25 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     colour::place_web_tile(&mut raster, source, options);
     Ok((raster, rows))
+}
+
+/// The highest level that a PNM's header allows, unless that fills its bytes.
+fn pnm_top_level(source: &Source) -> Option<u32> {
+    let decoder = (format(source)? == ImageFormat::Pnm).then(|| PnmDecoder::new(source.reader()))?.ok()?;
+    Some(decoder.header().maximal_sample()).filter(|top| ![u8::MAX.into(), u16::MAX.into()].contains(top))
+}
+
+/// The decoder stretches levels up to `top` over their whole type, which would make other heights of them.
+fn unstretched(source: &Arc<Source>, options: &ReadOptions, top: u32) -> Result<Band, FileError> {
+    let (mut raster, rows) = heights(source, &ReadOptions { nodata: None, ..options.clone() }, pixels(source)?)?;
+    let Some([_, full]) = raster.kind.limits() else { return Ok((raster, rows)) };
+    raster.top_level = Some(top);
+    let nodata = options.nodata;
+    let stored = move |stretched| {
+        let level = (f64::from(stretched) * f64::from(top) / full).round();
+        if Some(level) == nodata { f32::NAN } else { level as f32 }
+    };
+    Ok((raster, rows.map(stored)))
 }
 
 fn png_scale(source: &Source) -> Option<PngScale> {

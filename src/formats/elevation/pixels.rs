@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use super::SampleType;
 use super::rows::Rows;
-use super::source::Source;
 use crate::formats::FileError;
 
 /// An image up to this size is kept in memory rather than decoded twice.
@@ -22,16 +21,16 @@ pub struct Pixels {
 
 impl Pixels {
     /// The size with the width counted in bytes.
-    pub fn in_bytes(source: &Source, size: UVec2, colour: ColorType) -> Result<UVec2, FileError> {
-        source.checked_size(u64::from(size.x) * u64::from(colour.bytes_per_pixel()), size.y.into())
+    pub fn in_bytes(size: UVec2, colour: ColorType) -> UVec2 {
+        size.with_x(size.x * u32::from(colour.bytes_per_pixel()))
     }
 
-    pub fn from_colours(source: &Source, colours: Rows<'static, [u8; 4]>) -> Result<Self, FileError> {
+    pub fn from_colours(colours: Rows<'static, [u8; 4]>) -> Self {
         let (size, colour) = (colours.size, ColorType::Rgba8);
-        let columns = Self::in_bytes(source, size, colour)?.x;
+        let columns = Self::in_bytes(size, colour).x;
         let bytes =
             colours.wrap(columns, |colours, first, out: &mut [u8]| colours.decode(first, out.as_chunks_mut().0));
-        Ok(Self { size, colour, bytes })
+        Self { size, colour, bytes }
     }
 
     pub fn sample_type(colour: ColorType) -> SampleType {
@@ -57,8 +56,11 @@ impl Pixels {
     pub fn convert<T: Pod + Send>(self, convert: impl Fn(&[u8], &mut [T]) + Send + Sync + 'static) -> Rows<'static, T> {
         let (columns, row_bytes, mut stored) = (self.size.x as usize, self.bytes.size.x as usize, Vec::new());
         self.bytes.wrap(self.size.x, move |bytes, first, out: &mut [T]| {
-            stored.resize(out.len() / columns * row_bytes, 0);
-            bytes.decode(first, &mut stored)?;
+            let len = out.len() / columns * row_bytes;
+            if stored.len() < len {
+                stored = vec![0; len];
+            }
+            bytes.decode(first, &mut stored[..len])?;
             stored.par_chunks(row_bytes).zip(out.par_chunks_mut(columns)).for_each(|(row, out)| convert(row, out));
             Ok(())
         })

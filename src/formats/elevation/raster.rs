@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use glam::{BVec2, DAffine2, DVec2, UVec2};
+use rayon::prelude::*;
 
 use super::georeference::Georeference;
+use super::limits::check_terrain_size;
+use super::numbers::brief;
 use super::options::SPACINGS;
 use super::source::Source;
 use super::survey::{Survey, UNSIGNED_NODATA, USUAL_NODATA};
-use super::{Encoding, ReadOptions, SampleType, relief};
+use super::{Encoding, ReadOptions, SampleType, relief, samples};
 use crate::formats::FileError;
 use crate::terrain::Grid;
 
@@ -21,6 +24,8 @@ pub struct Raster {
     pub path: PathBuf,
     pub size: UVec2,
     pub kind: SampleType,
+    /// The highest value that can be stored, where the file allows less than `kind` does.
+    pub top_level: Option<u32>,
     pub meaning: Meaning,
     /// Whether the file or the user named the value that marks a void.
     pub has_nodata: bool,
@@ -54,6 +59,38 @@ pub struct Reading {
     pub assumptions: Vec<String>,
 }
 
+impl Reading {
+    fn changes_values(&self) -> bool {
+        (self.void, self.scale, self.offset) != (None, 1.0, 0.0)
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        !self.changes_values() && !self.flips.any()
+    }
+
+    /// From stored values to metres, with north and west first.
+    pub fn apply(&self, values: &mut [f32], columns: u32) {
+        let columns = columns as usize;
+        if self.changes_values() {
+            let (void, scale, offset) = (self.void.unwrap_or(f32::NAN), self.scale, self.offset);
+            values.par_chunks_mut(1 << 16).for_each(|run| {
+                for value in run {
+                    let metres = samples::height(f64::from(*value) * scale + offset);
+                    *value = if *value == void { f32::NAN } else { metres };
+                }
+            });
+        }
+        if self.flips.x {
+            values.par_chunks_mut(columns).for_each(<[f32]>::reverse);
+        }
+        if self.flips.y {
+            let (north, south) = values.split_at_mut(values.len() / columns / 2 * columns);
+            let pairs = north.par_chunks_mut(columns).zip(south.par_rchunks_mut(columns));
+            pairs.for_each(|(north, south)| north.swap_with_slice(south));
+        }
+    }
+}
+
 /// A survey may cost a pass over the file, so it is asked for only where the outcome depends on it.
 #[derive(Clone, Copy)]
 struct Values<'a, 'b> {
@@ -84,18 +121,31 @@ pub fn all_void(path: &Path) -> FileError {
 impl Raster {
     pub fn new(source: &Source, size: UVec2, kind: SampleType) -> Self {
         let (path, georeference) = (source.path.clone(), Georeference::default());
-        Self { path, size, kind, meaning: Meaning::Unknown, has_nodata: false, georeference, assumptions: Vec::new() }
+        Self {
+            path,
+            size,
+            kind,
+            top_level: None,
+            meaning: Meaning::Unknown,
+            has_nodata: false,
+            georeference,
+            assumptions: Vec::new(),
+        }
+    }
+
+    /// Takes the metres in the unit that a band names. Only the coordinate system can say that values are depths.
+    pub fn state_height_unit(&mut self, metres: Option<f64>) {
+        let Some(metres) = metres else { return };
+        let unit = &mut self.georeference.vertical_unit;
+        (*unit, self.meaning) = (Some(metres.copysign(unit.unwrap_or(1.0))), Meaning::Heights);
     }
 
     /// Refuses what no values could make a terrain.
     pub fn check(&self, options: &ReadOptions) -> Result<(), FileError> {
-        let refuse = |cause: String, advice| Err(FileError::new(&self.path, cause).advise(advice));
-        if self.size.min_element() < 2 {
-            let cause = format!("it has {}×{} samples, and a terrain needs at least 2×2", self.size.x, self.size.y);
-            return refuse(cause, "Export a larger area");
-        }
+        check_terrain_size(&self.path, self.size)?;
         if options.asks_for_colours() && self.meaning != Meaning::Unpacked {
-            return refuse("that --encoding needs an 8-bit colour image".into(), "Leave the option out");
+            let cause = "that --encoding needs an 8-bit colour image";
+            return Err(FileError::new(&self.path, cause).advise("Leave the option out"));
         }
         Ok(())
     }
@@ -197,7 +247,7 @@ impl Raster {
     /// The scale and offset that turn unitless levels into metres.
     fn spread_levels(&mut self, grid: &Grid, values: Values, options: &ReadOptions) -> Result<(f64, f64), FileError> {
         let [lowest, highest] = match self.kind.limits() {
-            Some(limits) => limits,
+            Some([lowest, highest]) => [lowest, self.top_level.map_or(highest, f64::from)],
             None => match values.range()? {
                 [min, max] if is_normalised([min, max]) || min == max => [0.0, 1.0],
                 range => range.map(f64::from),
@@ -231,9 +281,9 @@ impl Raster {
             (Meaning::Scaled, ..) | (_, None, Some(1.0)) => 1.0,
             (_, Some(scale), _) => scale,
             (_, None, Some(unit)) => {
-                let shown = brief(unit);
+                let (values, shown) = (if unit < 0.0 { "Values are depths" } else { "Heights are" }, brief(unit.abs()));
                 self.assume(format!(
-                    "Heights are in units of {shown} m, as the file states; change that with --height-scale."
+                    "{values} in units of {shown} m, as the file states; change that with --height-scale."
                 ));
                 unit
             }
@@ -267,14 +317,4 @@ pub fn chosen_band(source: &Source, options: &ReadOptions, bands: usize) -> Resu
 /// Between 0 and 1, give or take the overshoot that resampling and erosion leave.
 fn is_normalised([min, max]: [f32; 2]) -> bool {
     min >= -0.1 && max <= 1.1
-}
-
-/// Rounded to this many significant digits.
-pub fn rounded(value: f64, digits: usize) -> f64 {
-    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
-}
-
-/// As precise as a sentence needs.
-pub fn brief(value: f64) -> f64 {
-    rounded(value, 4)
 }

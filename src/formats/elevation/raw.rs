@@ -1,73 +1,23 @@
-//! Files of bare samples: SRTM's `.hgt`, and the `.r16`, `.r32` and `.raw` of game tools.
+//! Files of bare samples: the `.r16`, `.r32` and `.raw` of game tools.
 //!
 //! The byte count gives the size. Type and byte order are told by smoothness: read wrongly, terrain is noise.
 
 use std::sync::Arc;
 
-use glam::{DVec2, UVec2};
+use glam::UVec2;
 use rayon::prelude::*;
 
-use super::georeference::{WGS_84, north_up};
-use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
+use super::raster::{EARTHLY, Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::Source;
 use super::{Band, ByteOrder, ReadOptions, SampleType, sidecars};
 use crate::formats::FileError;
-use crate::terrain::MapUnit;
 
-const SRTM_VOID: f64 = -32768.0;
-/// North of 50°, some one-second tiles have half as many columns.
-const NARROW_TILE: UVec2 = UVec2::new(1801, 3601);
+/// What files of signed 16-bit heights hold for a void.
+pub const SIGNED_VOID: f64 = i16::MIN as f64;
 /// Samples read at a time, and the most that a guess is tried on.
 const RUN: usize = 1 << 16;
-
-pub fn read_hgt(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
-    let kind = options.raw_type.unwrap_or(SampleType::I16);
-    // A tile shares its edges with its neighbours, so its side is odd. That tells a cut file from a smaller tile.
-    let size = match grid(source, kind, options.raw_width)? {
-        Some(size) if size.x % 2 == 1 || options.raw_width.is_some() => size,
-        _ if source.len() == u64::from(NARROW_TILE.element_product()) * kind.bytes() as u64 => NARROW_TILE,
-        _ => {
-            let cause = format!("{} bytes is not a whole SRTM tile, which has 2884802 or 25934402", source.len());
-            return Err(source.damaged(cause));
-        }
-    };
-    let order = options.byte_order.unwrap_or(ByteOrder::Big);
-    let conversion = Conversion { order, ..Conversion::new(kind, options.nodata.or(Some(SRTM_VOID))) };
-    let (mut raster, rows) = band(source, options, size, conversion)?;
-    (raster.meaning, raster.has_nodata) = (Meaning::Heights, true);
-
-    let corner = south_west_corner(&source.name.file_name().unwrap_or_default().to_string_lossy())
-        .or_else(|| south_west_corner(&source.path.file_name()?.to_string_lossy()));
-    let step = (size - 1).as_dvec2().recip();
-    let place = &mut raster.georeference;
-    place.vertical_unit = Some(1.0);
-    if let Some(corner) = corner {
-        place.map_from_sample = Some(north_up(corner + DVec2::Y, step));
-        (place.unit, place.epsg) = (Some(MapUnit::Degrees), Some(WGS_84));
-    } else if options.spacing.is_none() {
-        place.spacing = Some(step * DVec2::new(111_319.5, 110_574.3));
-        raster.assume(
-            "The name gives no place, as N42E001 would, so the tile is taken to span one degree at the equator; \
-             change that with --spacing.",
-        );
-    }
-    Ok((raster, rows))
-}
-
-/// Longitude and latitude, from `N42E001` or `n42_e001` anywhere in a name.
-fn south_west_corner(name: &str) -> Option<DVec2> {
-    let name = name.to_uppercase().replace('_', "");
-    let angle = |text: &str, [positive, negative]: [char; 2], limit: u8| {
-        let degrees = |sign| text.strip_prefix(sign)?.parse::<u8>().ok().filter(|&d| d <= limit).map(f64::from);
-        degrees(positive).or(degrees(negative).map(|degrees| -degrees))
-    };
-    (0..name.len()).find_map(|at| {
-        let latitude = angle(name.get(at..at + 3)?, ['N', 'S'], 90).filter(|&latitude| latitude < 90.0)?;
-        Some(DVec2::new(angle(name.get(at + 3..at + 7)?, ['E', 'W'], 180)?, latitude))
-    })
-}
 
 pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
     use SampleType::{F32, U8, U16};
@@ -133,14 +83,19 @@ fn lower_case(variant: impl std::fmt::Debug) -> String {
 }
 
 /// The size that uses every byte: rows of `width`, or a square.
-fn grid(source: &Source, kind: SampleType, width: Option<u32>) -> Result<Option<UVec2>, FileError> {
+pub fn grid(source: &Source, kind: SampleType, width: Option<u32>) -> Result<Option<UVec2>, FileError> {
     let count = source.len() / kind.bytes() as u64;
     let (columns, rows) =
         width.map_or((count.isqrt(), count.isqrt()), |width| (width.into(), count / u64::from(width)));
     (columns * rows * kind.bytes() as u64 == source.len()).then(|| source.checked_size(columns, rows)).transpose()
 }
 
-fn band(source: &Arc<Source>, options: &ReadOptions, size: UVec2, conversion: Conversion) -> Result<Band, FileError> {
+pub fn band(
+    source: &Arc<Source>,
+    options: &ReadOptions,
+    size: UVec2,
+    conversion: Conversion,
+) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
     let (raster, source) = (Raster::new(source, size, conversion.kind), source.clone());
     let decode = move |row, values: &mut [f32]| {
@@ -179,7 +134,7 @@ fn roughness(values: &[f32]) -> f64 {
 
 /// Whether these are earthly metres on both sides of zero. Unsigned, they would use only the two ends of their range.
 fn crosses_sea_level(signed: &[f32]) -> bool {
-    signed.iter().map(|&value| f64::from(value)).all(|value| EARTHLY.contains(&value) || value == SRTM_VOID)
+    signed.iter().map(|&value| f64::from(value)).all(|value| EARTHLY.contains(&value) || value == SIGNED_VOID)
         && signed.iter().any(|&value| value < -1.0)
         && signed.iter().any(|&value| value > 0.0)
 }

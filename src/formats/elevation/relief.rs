@@ -3,7 +3,7 @@
 //! No fixed share of the width suits both one smooth hill and a whole range. What mountains do share is their
 //! slope, so the relief is chosen to give that slope, within limits set by the width.
 
-use super::raster::rounded;
+use super::numbers::rounded;
 use crate::terrain::Grid;
 
 /// The mean rise over run of steep mountains, across steps of 1/256 of the map.
@@ -22,7 +22,7 @@ pub fn natural(grid: &Grid, slope: Option<f64>, used: f64, span: f64, whole_leve
         return rounded(most, 2);
     }
     let relief = slope.map_or(most, |slope| (used * MOUNTAIN_SLOPE / slope).clamp(least, most));
-    rounded(relief * span / if whole_levels { used.max(FEWEST_LEVELS) } else { used }, 2)
+    rounded(relief * span / if whole_levels { used.max(FEWEST_LEVELS.min(span)) } else { used }, 2)
 }
 
 /// A spacing that would give mountain slopes, if the present one gives spikes.

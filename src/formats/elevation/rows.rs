@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use glam::UVec2;
+use rayon::prelude::*;
 
 use super::Progress;
 use crate::formats::FileError;
@@ -58,6 +59,14 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
         self.wrap(columns, move |rows, first, out| rows.decode(first, out).and_then(|()| change(first, out)))
     }
 
+    /// Changes each value by itself.
+    pub fn map(self, change: impl Fn(T) -> T + Send + Sync + 'a) -> Self {
+        self.then(move |_, out| {
+            out.par_iter_mut().with_min_len(1 << 16).for_each(|value| *value = change(*value));
+            Ok(())
+        })
+    }
+
     /// Changes each value by its fellow in another raster of the same size.
     pub fn zip<U: Pod + Send + Sync>(self, other: Rows<'a, U>, change: impl Fn(&mut T, U) + Send + 'a) -> Self {
         let mut other = Window::new(other);
@@ -92,12 +101,15 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
         progress: Progress,
         mut visit: impl FnMut(u32, &mut [T]) -> Result<(), FileError>,
     ) -> Result<(), FileError> {
-        let (step, mut part) = (self.rows_for(STEP_SAMPLES), Vec::new());
+        let (step, size) = (self.rows_for(STEP_SAMPLES), self.size);
+        let samples_from = |first| step.min((size.y - first) as usize) * size.x as usize;
+        // Its pages cost nothing until they are written, which a damaged file never gets to.
+        let mut room = bytemuck::zeroed_vec(samples_from(0));
         for first in (0..self.size.y).step_by(step) {
             progress(first as f32 / self.size.y as f32);
-            part.resize(step.min((self.size.y - first) as usize) * self.size.x as usize, T::zeroed());
-            self.decode(first, &mut part)?;
-            visit(first, &mut part)?;
+            let part = &mut room[..samples_from(first)];
+            self.decode(first, part)?;
+            visit(first, part)?;
         }
         Ok(())
     }
@@ -130,7 +142,9 @@ impl<'a, T: Pod + Send + Sync> Window<'a, T> {
             };
             let end = wanted.end.next_multiple_of(run).min(size.y);
             let len = samples(end - kept.start);
-            if len > self.values.len() {
+            if self.values.is_empty() {
+                self.values = bytemuck::zeroed_vec(len);
+            } else if len > self.values.len() {
                 self.values.reserve_exact(len - self.values.len());
                 self.values.resize(len, T::zeroed());
             }

@@ -109,8 +109,3 @@ fn convert(conversion: &Conversion, pixels: &[u8], values: &mut [f32]) {
         SampleType::F64 => conversion.each(pixels, values, f64::from_le_bytes),
     }
 }
-
-/// A number in a header, with a decimal point or a decimal comma.
-pub fn number(text: &str) -> Option<f64> {
-    text.trim().replace(',', ".").parse().ok()
-}

@@ -1,14 +1,15 @@
-//! Georeferencing kept beside a raster: a world file, a `.prj`, or GDAL's `.aux.xml`.
+//! What is kept beside a raster: a world file, a `.prj`, or GDAL's `.aux.xml`.
 
 use std::path::{Path, PathBuf};
 
 use glam::{DAffine2, DVec2};
 
-use super::georeference::{Georeference, WEB_MERCATOR, WGS_84, centred, names_web_mercator};
-use super::samples::number;
+use super::calibration::Calibration;
+use super::georeference::{Georeference, centred, is_usable, named_unit};
+use super::numbers::number;
+use super::prj;
 use super::source::{Source, spellings};
 use crate::formats::file::{self, FileError};
-use crate::terrain::MapUnit;
 
 /// In an extension given to `Source::sidecar`, `*` stands for the raster's own.
 const GDAL_SIDECAR: &str = "*.aux.xml";
@@ -17,16 +18,31 @@ const GDAL_SIDECAR: &str = "*.aux.xml";
 pub fn complete(stated: Georeference, source: &Source) -> Result<Georeference, FileError> {
     let gdal = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
     let system = source.sidecar("prj").or_else(|| element(&gdal, "SRS").map(|text| text.replace("&quot;", "\"")));
-    let mut beside = system.as_deref().and_then(well_known_text).unwrap_or_default();
+    let mut beside = system.as_deref().and_then(prj::read).unwrap_or_default();
     if stated.map_from_sample.is_none() {
         beside.map_from_sample = world_file(source)?.or_else(|| gdal_transform(&gdal));
     }
-    Ok(stated.or(beside))
+    Ok(stated.or(beside).in_degrees())
 }
 
-/// GDAL keeps it here for formats that have no place for it.
-pub fn nodata(source: &Source) -> Option<f64> {
-    number(element(&source.sidecar(GDAL_SIDECAR)?, "NoDataValue")?)
+/// What GDAL keeps in its sidecar, for formats that have no place for it.
+pub struct BandNotes {
+    pub nodata: Option<f64>,
+    pub calibration: Option<Calibration>,
+    /// In metres.
+    pub unit: Option<f64>,
+}
+
+/// Bands are counted from 1.
+pub fn band_notes(source: &Source, band: u32) -> BandNotes {
+    let (xml, attribute) = (source.sidecar(GDAL_SIDECAR).unwrap_or_default(), format!(" band=\"{band}\""));
+    let own = xml.split("<PAMRasterBand").find(|part| part.starts_with(&attribute)).unwrap_or_default();
+    let value = |name| element(own, name).and_then(number);
+    BandNotes {
+        nodata: value("NoDataValue"),
+        calibration: Calibration::stated(value("Scale"), value("Offset")),
+        unit: element(own, "UnitType").and_then(named_unit),
+    }
 }
 
 /// The files beside a raster that may be read with it.
@@ -66,10 +82,6 @@ fn gdal_transform(xml: &str) -> Option<DAffine2> {
     Some(centred(DAffine2::from_cols(by_column, by_row, DVec2::new(x, y)))).filter(is_usable)
 }
 
-pub fn is_usable(transform: &DAffine2) -> bool {
-    transform.is_finite() && transform.matrix2.determinant().is_normal()
-}
-
 /// The attributes and the text of each element of this name, in the flat XML that GDAL writes.
 pub fn elements<'a>(xml: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
     xml.split('<')
@@ -78,52 +90,4 @@ pub fn elements<'a>(xml: &'a str, name: &'a str) -> impl Iterator<Item = (&'a st
 
 fn element<'a>(xml: &'a str, name: &'a str) -> Option<&'a str> {
     elements(xml, name).next().map(|(_, text)| text)
-}
-
-/// The units and, where it can be told, the EPSG code of a coordinate system in OGC's or ESRI's text.
-fn well_known_text(text: &str) -> Option<Georeference> {
-    let text: String = text.to_uppercase().chars().filter(|c| !c.is_whitespace() || *c == ' ').collect();
-    let vertical_start = ["VERT_CS[", "VERTCS[", "VERTCRS["].iter().find_map(|key| text.find(key));
-    let (horizontal, vertical) = text.split_at(vertical_start.unwrap_or(text.len()));
-    let projected = ["PROJCS[", "PROJCRS[", "LOCAL_CS["].iter().find_map(|key| horizontal.split_once(key));
-    let unit = match projected {
-        Some(_) => MapUnit::Metres(last_value(horizontal, "UNIT[")?),
-        None if horizontal.contains("GEOGC") => MapUnit::Degrees,
-        None => return None,
-    };
-    let name = projected.map_or(horizontal, |(_, rest)| rest).split(',').next()?;
-    let epsg = match projected {
-        Some(_) if names_web_mercator(name) => Some(WEB_MERCATOR),
-        Some(_) => own_code(horizontal).or_else(|| utm_code(name).filter(|_| unit == MapUnit::Metres(1.0))),
-        None => own_code(horizontal).or(name.contains("WGS").then_some(WGS_84)),
-    };
-    Some(Georeference { unit: Some(unit), epsg, vertical_unit: last_value(vertical, "UNIT["), ..Default::default() })
-}
-
-/// The number in the last `KEY"name",number`.
-fn last_value(text: &str, key: &str) -> Option<f64> {
-    text.rsplit_once(key)?.1.split([',', ']']).nth(1).and_then(|value| number(value.trim().trim_matches('"')))
-}
-
-/// The code of the whole system comes last, with only the system's own bracket still open.
-fn own_code(text: &str) -> Option<u32> {
-    let (_, rest) = text.rsplit_once("[\"EPSG\"")?;
-    let code = last_value(text, "[\"EPSG\"")? as u32;
-    // In the same place, a system without a code has that of its unit, which lies in this range.
-    (rest.matches(']').count() == 2 && !(9001..9200).contains(&code)).then_some(code)
-}
-
-/// ESRI writes no codes, but names such as `WGS_1984_UTM_Zone_31N` say enough.
-fn utm_code(name: &str) -> Option<u32> {
-    let name = name.replace([' ', '_', '"', '/'], "");
-    let (datum, zone) = name.split_once("UTMZONE")?;
-    let (number, hemisphere) = zone.split_at_checked(zone.len().checked_sub(1)?)?;
-    let first = match (datum, hemisphere) {
-        ("WGS1984" | "WGS84", "N") => 32600,
-        ("WGS1984" | "WGS84", "S") => 32700,
-        ("NAD1983" | "NAD83", "N") => 26900,
-        ("ETRS1989" | "ETRS89", "N") => 25800,
-        _ => return None,
-    };
-    Some(first + u32::from(number.parse::<u8>().ok()?))
 }

@@ -10,8 +10,8 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use super::Progress;
+use super::limits::allocate;
 use super::rows::Rows;
-use super::source::allocate;
 use crate::formats::FileError;
 use crate::terrain::Drape;
 

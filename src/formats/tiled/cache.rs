@@ -8,10 +8,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
 use super::Memory;
-use super::records::{Records, remove_abandoned_drafts};
+use super::records::{Origin, Records, remove_abandoned_drafts};
 use crate::formats::elevation::Version;
 use crate::formats::file::{self, FileError};
 
@@ -70,14 +68,6 @@ fn trim(folder: &Path, room: u64) {
             _ = fs::remove_file(file.source);
         }
     }
-}
-
-/// What an entry was made from.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Origin {
-    source: String,
-    /// Of the sources' sizes and times, and of billod's version.
-    fingerprint: u64,
 }
 
 /// The place in the cache for one request, whether or not it is filled.

@@ -101,7 +101,6 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
             (Terrain::new(&elevation.field), elevation.assumptions)
         } else {
             let (source, size) = (input.path().to_owned(), input.size());
-            terrain::check_size(&source, size)?;
             let write =
                 |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
             let (records, note) = slot.make(size.as_u64vec2().element_product() * STORED_BYTES_PER_SAMPLE, write)?;
@@ -144,7 +143,6 @@ pub fn compile(
         return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
     }
     let input = Input::open(&request.files, options)?;
-    terrain::check_size(input.path(), input.size())?;
     let mut stream = input.stream(progress, None)?;
     stream.assumptions.splice(0..0, request.assumptions);
     terrain::write(out, &request.files[0], stream, None, progress)?;
@@ -154,7 +152,7 @@ pub fn compile(
 /// Writes generated heights as `.billod`, `.tif` or `.png`, by extension, in bounded memory.
 pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
     export::check_extension(out, "heights", &[EXTENSION, "tif", "tiff", "png"])?;
-    terrain::check_size(out, grid.size)?;
+    elevation::check_terrain_size(out, grid.size)?;
     if file::extension(out) != EXTENSION {
         return export::write_heights(out, grid, fill_row, progress).map(|()| progress(1.0));
     }

@@ -14,7 +14,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tiff_reader::source::{FileSource, TiffSource};
 
-use super::cache::Origin;
 use crate::formats::file::{self, FileError};
 use crate::formats::level::{CompiledKind, compiled_kind, container};
 
@@ -31,6 +30,14 @@ struct Entry {
     length: u32,
     /// Mixed with the record's number and the seal, so that it matches in no other place or file.
     checksum: u32,
+}
+
+/// What a file in the cache was made from.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub source: String,
+    /// Of the sources' sizes and times, and of billod's version.
+    pub fingerprint: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,8 +113,9 @@ impl Writer<'_> {
     }
 }
 
+/// The records written so far.
 pub struct Draft {
-    /// Where it is bound.
+    /// The name that it will get.
     pub path: PathBuf,
     file: Mutex<File>,
     entries: Vec<Entry>,

@@ -3,21 +3,16 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use glam::UVec2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cache::Origin;
-use super::records::{self, Record, Records};
+use super::records::{self, Origin, Record, Records};
 use super::replay::Replay;
 use super::{Description, codec};
 use crate::formats::FileError;
-use crate::formats::elevation::{Progress, SPACINGS, Stream, Window, all_void};
+use crate::formats::elevation::{Progress, SPACINGS, Stream, Window, all_void, check_terrain_size, is_usable};
 use crate::formats::file::printable;
 use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
-
-/// Compiling holds a few hundred rows, which at this width take gigabytes.
-const LONGEST_SIDE: u32 = (1 << 20) + 1;
 
 #[derive(Serialize, Deserialize)]
 struct Content {
@@ -26,14 +21,6 @@ struct Content {
     /// As bits, since JSON has no NaN.
     corners: [[u32; 2]; 2],
     assumptions: Vec<String>,
-}
-
-pub fn check_size(path: &Path, size: UVec2) -> Result<(), FileError> {
-    if size.min_element() < 2 || size.max_element() > LONGEST_SIDE {
-        let cause = format!("it has {}×{} samples, and the limit is from 2 to {LONGEST_SIDE} each way", size.x, size.y);
-        return Err(FileError::new(path, cause).advise("Choose an area within that"));
-    }
-    Ok(())
 }
 
 /// `source` is the name for errors in the heights.
@@ -70,10 +57,12 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn new(records: Records) -> Result<Self, FileError> {
-        let is_sound = |Content { grid, summary, .. }: &Content| {
-            check_size(&records.path, grid.size).is_ok()
+        let is_sound = |Content { grid, summary, corners, .. }: &Content| {
+            check_terrain_size(&records.path, grid.size).is_ok()
                 && grid.tile_count() as u64 == records.count()
                 && grid.spacing.to_array().iter().all(|metres| SPACINGS.contains(metres))
+                && grid.map.is_none_or(|frame| is_usable(&frame.map_from_sample))
+                && !corners.as_flattened().iter().any(|&bits| f32::from_bits(bits).is_infinite())
                 && summary.min <= summary.max
                 && (summary.max - summary.min).is_finite()
         };

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::super::EXTENSIONS;
+use super::super::archive::{is_archive, is_hidden};
 use crate::formats::file::{self, FileError};
 
 /// Replaces each folder by its tiles and drops repeats. Also gives a sentence for each folder that has other rasters.
@@ -25,7 +26,6 @@ pub fn list_files(given: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<String>), File
 fn tiles_in(folder: &Path, assumptions: &mut Vec<String>) -> Result<Vec<PathBuf>, FileError> {
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|error| FileError::new(folder, error))?;
-    let is_hidden = |path: &Path| path.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b"."));
     files.retain(|path| kind(path).is_some() && !is_hidden(path) && !path.is_dir());
     // An archive that has been unpacked sorts just after its content.
     files.sort_by_cached_key(|path| (kind(path), unpacked(path), path.clone()));
@@ -48,7 +48,7 @@ fn tiles_in(folder: &Path, assumptions: &mut Vec<String>) -> Result<Vec<PathBuf>
 /// `N42E001.hgt` for `N42E001.hgt.zip`.
 fn unpacked(path: &Path) -> PathBuf {
     let inner = path.with_extension("");
-    let is_packed = ["zip", "gz"].contains(&file::extension(path).as_str());
+    let is_packed = is_archive(&file::extension(path));
     if is_packed && EXTENSIONS.contains(&file::extension(&inner).as_str()) { inner } else { path.to_owned() }
 }
 

@@ -23,11 +23,14 @@ use crate::formats::FileError;
 
 /// This many stay open throughout, which spares unpacking an archive for each pass.
 const KEPT_OPEN: usize = 64;
+/// Of those that the rows in hand cross, this many stay open until their last row. A process may get only 256 files.
+const MOST_IN_HAND: usize = 128;
 /// Files decoded at once.
 const BATCH: usize = 8;
 /// A mosaic of more samples than this must have files for one in [`SPARSEST`] of them.
 const SMALL: f64 = (1 << 26) as f64;
 const SPARSEST: f64 = 100.0;
+/// Tiles can each have their own, such as a scale.
 const MOST_ASSUMPTIONS: usize = 6;
 
 struct Piece {
@@ -95,7 +98,9 @@ fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, File
         if are_levels && own.kind != all.kind {
             let cause = format!("its samples are {:?} and that one's are {:?}", own.kind, all.kind).to_lowercase();
             return refuse(cause, "Export all the tiles in one way or, if they are bare samples, give --raw-type");
-        } else if own.meaning != all.meaning && !is_overruled && !(in_metres(own) && in_metres(&all) && !are_levels) {
+        } else if (are_levels && own.top_level != all.top_level)
+            || (own.meaning != all.meaning && !is_overruled && !(in_metres(own) && in_metres(&all) && !are_levels))
+        {
             return refuse("their values are not on one height scale".into(), alike);
         } else if unit(own) != unit(&all) && own.meaning != Meaning::Scaled && options.height_scale.is_none() {
             return refuse(
@@ -131,7 +136,7 @@ fn gather(
     let (mut crossed, others): (Vec<_>, Vec<_>) = pieces.iter_mut().partition(|piece| !own_rows(piece).is_empty());
     others.into_iter().for_each(|piece| piece.window = None);
     out.fill(f32::NAN);
-    for batch in crossed.chunks_mut(BATCH) {
+    for (number, batch) in crossed.chunks_mut(BATCH).enumerate() {
         let parts = batch.par_iter_mut().map(|piece| {
             let (rows, corner, width) = (own_rows(piece), piece.corner, piece.raster.size.x as usize);
             let window = match piece.window.take() {
@@ -147,8 +152,9 @@ fn gather(
                 }
             }
         }
-        let finished = batch.iter_mut().filter(|piece| piece.corner.y + piece.raster.size.y <= end);
-        finished.for_each(|piece| piece.window = None);
+        let is_surplus = number >= MOST_IN_HAND / BATCH;
+        let closing = batch.iter_mut().filter(|piece| is_surplus || piece.corner.y + piece.raster.size.y <= end);
+        closing.for_each(|piece| piece.window = None);
     }
     Ok(())
 }

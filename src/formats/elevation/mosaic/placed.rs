@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::{DAffine2, DVec2, I64Vec2};
 
-use super::super::raster::brief;
+use super::super::numbers::brief;
 use super::Piece;
 use crate::formats::FileError;
 use crate::terrain::MapUnit;

@@ -23,6 +23,17 @@ fn one_of_each() -> Vec<(&'static str, Vec<u8>)> {
         ("N00E000.hgt.gz", gzipped(&srtm_tile())),
         ("N00E000.zip", zipped(&[("N00E000.hgt", &srtm_tile())])),
     ];
+    let folder = Folder::new();
+    let picture = image::RgbImage::from_fn(SIZE.x, SIZE.y, |x, y| [height(UVec2::new(x, y)) as u8; 3].into());
+    let saved = |name| (name, std::fs::read(folder.image(name, picture.clone())).unwrap());
+    let pictures = ["a.bmp", "a.tga", "a.webp", "a.ppm"].map(saved);
+    names.into_iter().map(|name| (name, std::fs::read(fixture(name)).unwrap())).chain(made).chain(pictures).collect()
+}
+
+/// Files that, cut short, can pass for others.
+fn without_an_end() -> Vec<(&'static str, Vec<u8>)> {
+    let names = ["same-grid.asc", "same-grid.prj", "same-world-file.tfw", "same-scaled-image.png.aux.xml"];
+    let made = [("N00E000.hgt", srtm_tile()), ("a.raw", srtm_tile())];
     names.into_iter().map(|name| (name, std::fs::read(fixture(name)).unwrap())).chain(made).collect()
 }
 
@@ -58,15 +69,21 @@ fn an_exr_whose_blocks_are_not_yet_listed_is_an_error() {
 }
 
 #[test]
-fn flipped_bits_give_an_error_or_a_valid_terrain() {
+fn flipped_bits_and_cuts_give_an_error_or_a_valid_terrain() {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
     let terrain = open(&fixture("sparse.tif"), "").field.grid();
-    for (name, bytes) in one_of_each() {
-        for _ in 0..60 {
+    for (name, bytes) in one_of_each().into_iter().chain(without_an_end()) {
+        for round in 0..80 {
             let mut bytes = bytes.clone();
             let at = random.usize(..bytes.len());
             bytes[at] ^= 1 << random.u8(..8);
-            let path = folder.file(name, bytes);
+            bytes.truncate(if round < 60 { bytes.len() } else { at });
+            folder.file(name, bytes);
+            // A sidecar is read with its raster.
+            let path = folder.path(&name.replace(".prj", ".asc").replace(".tfw", ".tif").replace(".aux.xml", ""));
+            if name != path.file_name().unwrap() {
+                std::fs::copy(fixture("").join(path.file_name().unwrap()), &path).unwrap();
+            }
             if let Ok(Elevation { field, .. }) = try_open(&path, "band = 1") {
                 assert_eq!(field.heights.len(), field.size.element_product() as usize);
                 assert!(field.spacing.is_finite() && !field.heights.iter().any(|height| height.is_infinite()));
@@ -83,19 +100,6 @@ fn a_file_that_changes_while_it_is_read_is_an_error() {
     let rewrite = |_| std::fs::write(&path, [srtm_tile(), srtm_tile()].concat()).unwrap();
     let error = read(&path, &ReadOptions::default(), &rewrite).map(drop).unwrap_err();
     assert!(error.cause.contains("changed while"), "{error}");
-}
-
-#[test]
-fn a_header_cannot_claim_more_than_the_file_holds() {
-    let folder = Folder::new();
-    assert_refused(&folder.file("a.pgm", "P5 40000 40000 255 abc"), "", &["cannot hold 40000×40000"]);
-    assert_refused(&folder.file("a.asc", "ncols 9999999 nrows 9999999 1 2"), "", &["limit", "gdal_translate"]);
-
-    // The width is the first entry of the directory. As a LONG it can be made enormous.
-    let mut tiff = std::fs::read(fixture("same-u16-lzw-predictor.tif")).unwrap();
-    tiff[12] = 4;
-    tiff[18..22].copy_from_slice(&100_000_000_u32.to_le_bytes());
-    assert_refused(&folder.file("a.tif", tiff), "", &["cannot hold 100000000×19"]);
 }
 
 #[test]

@@ -44,6 +44,27 @@ fn every_kind_of_imagery_puts_its_colours_on_the_right_samples() {
 }
 
 #[test]
+fn colours_that_are_stored_premultiplied_are_not_darkened() {
+    let (drape, _) = read_drape(&fixture("photo-premultiplied.tif"), &terrain()).unwrap();
+    for at in grid(SIZE) {
+        let found = drape.image[(at.x, at.y)];
+        assert!(found[3] == 153 && (0..3).all(|i| colour(at)[i].abs_diff(found[i].into()) <= 1), "{found:?} at {at}");
+    }
+}
+
+#[test]
+fn a_terrain_may_measure_its_system_in_another_unit() {
+    let in_metres = terrain();
+    let in_feet = in_metres.map.map(|frame| MapFrame {
+        map_from_sample: DAffine2::from_scale(DVec2::splat(1.0 / 0.3048)) * frame.map_from_sample,
+        unit: MapUnit::Metres(0.3048),
+        ..frame
+    });
+    let place = |grid| read_drape(&fixture("photo-degrees.tif"), &grid).unwrap().0.uv_from_sample;
+    assert!(place(Grid { map: in_feet, ..in_metres }).abs_diff_eq(place(in_metres), 1e-6));
+}
+
+#[test]
 fn an_image_with_no_place_is_stretched() {
     let folder = Folder::new();
     let corners = |columns, rows| {

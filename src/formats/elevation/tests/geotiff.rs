@@ -1,11 +1,100 @@
+use tiff_reader::{Tag, TagValue};
+
 use super::*;
+
+/// A TIFF of 2 × 2 bytes in one strip, but for these tags, whose every block is `data`.
+pub fn tiff_file(data: &[u8], tags: impl IntoIterator<Item = (u16, TagValue)>) -> Vec<u8> {
+    let usual =
+        [(256, 2), (257, 2), (258, 8), (273, 8), (279, data.len() as u32)].map(|(code, value)| long(code, value));
+    let tags: std::collections::BTreeMap<_, _> = usual.into_iter().chain(tags).collect();
+    let (mut body, mut directory) = (data.to_vec(), (tags.len() as u16).to_le_bytes().to_vec());
+    for (code, value) in tags {
+        let Tag { tag_type, count, value, .. } = Tag::new(code, value);
+        let mut bytes = value.encode(tiff_reader::ByteOrder::LittleEndian);
+        if bytes.len() > 4 {
+            let start = 8 + body.len() as u32;
+            body.append(&mut bytes);
+            bytes.extend(start.to_le_bytes());
+        }
+        bytes.resize(4, 0);
+        directory.extend([code, tag_type.to_code()].map(u16::to_le_bytes).as_flattened());
+        directory.extend((count as u32).to_le_bytes().into_iter().chain(bytes));
+    }
+    [&b"II*\0"[..], &(8 + body.len() as u32).to_le_bytes(), &body, &directory, &[0; 4]].concat()
+}
+
+pub fn long(code: u16, value: u32) -> (u16, TagValue) {
+    (code, TagValue::Long(vec![value]))
+}
+
+fn doubles(code: u16, values: &[f64]) -> (u16, TagValue) {
+    (code, TagValue::Double(values.into()))
+}
+
+fn keys(keys: &[[u16; 2]]) -> (u16, TagValue) {
+    let entries = keys.iter().flat_map(|&[key, value]| [key, 0, 1, value]);
+    (34735, TagValue::Short([1, 1, 1, keys.len() as u16].into_iter().chain(entries).collect()))
+}
+
+#[test]
+fn vertical_systems_have_the_units_and_directions_that_epsg_gives_them() {
+    let folder = Folder::new();
+    let survey_foot = 1200.0 / 3937.0;
+    for (system, metres) in [
+        (&[[4096, 7962]][..], 1.0),
+        (&[[4096, 5754]], 0.304_800_75),
+        (&[[4096, 8051]], -0.3048),
+        (&[[4096, 6358]], -survey_foot),
+        (&[[4096, 5715], [4099, 9002]], -0.3048),
+        (&[[4096, 5703], [4099, 9003]], survey_foot),
+    ] {
+        let tags = [doubles(33550, &[9.0, 9.0, 0.0]), doubles(33922, &[0.0, 0.0, 0.0, 4e5, 47e5, 0.0]), keys(system)];
+        let elevation = open(&folder.file("a.tif", tiff_file(&[1; 4], tags)), "");
+        assert_heights(&elevation, UVec2::splat(2), 4e-8, |_| metres);
+        assert_eq!(assumes(&elevation, "depths"), metres < 0.0);
+    }
+}
+
+#[test]
+fn a_grid_is_placed_by_whatever_is_usable() {
+    let folder = Folder::new();
+    let first_centre = |tags: Vec<_>| {
+        let elevation = open(&folder.file("a.tif", tiff_file(&[1; 4], tags)), "");
+        elevation.field.map.unwrap().map_from_sample.translation.to_array()
+    };
+    let (size, tie) = (doubles(33550, &[10.0, 10.0, 0.0]), doubles(33922, &[1.0, 1.0, 0.0, 3600.0, 7200.0, 0.0]));
+    let matrix = doubles(34264, &[2., 0., 0., 500., 0., -2., 0., 900., 0., 0., 0., 0., 0., 0., 0., 1.]);
+    assert_eq!(first_centre(vec![size.clone(), tie.clone()]), [3595.0, 7205.0]);
+    assert_eq!(first_centre(vec![doubles(33550, &[0.0; 3]), tie.clone(), matrix]), [501.0, 899.0]);
+    let in_seconds = first_centre(vec![size.clone(), tie, keys(&[[1024, 2], [2054, 9104]])]);
+    assert!((DVec2::from(in_seconds) * 3600.0).abs_diff_eq(DVec2::new(3595.0, 7205.0), 1e-9));
+    assert_eq!(first_centre(vec![size.clone()]), [5.0, -5.0]);
+    folder.file("a.tfw", "10 0 0 -10 700 800");
+    assert_eq!(first_centre(vec![size]), [700.0, 800.0]);
+}
+
+#[test]
+fn packed_samples_reach_the_top_of_a_height_range() {
+    let twelve_bits = open(&fixture("same-u12-packed.tif"), "encoding = 'grey'; height_range = [0, 4095]");
+    assert_heights(&twelve_bits, SIZE, 0.0, holed);
+}
+
+#[test]
+fn a_sidecar_speaks_for_each_band_by_itself() {
+    let folder = Folder::new();
+    let path = folder.file("a.tif", std::fs::read(fixture("same-bands.tif")).unwrap());
+    let notes = r#"<PAMRasterBand band="2"><NoDataValue>19</NoDataValue><Offset>-1</Offset></PAMRasterBand>"#;
+    folder.file("a.tif.aux.xml", format!("<PAMDataset>{notes}</PAMDataset>"));
+    assert_heights(&open(&path, ""), SIZE, 0.0, holed);
+    assert_heights(&open(&path, "band = 2"), SIZE, 0.0, |at| if height(at) == 18.0 { f32::NAN } else { height(at) });
+}
 
 #[test]
 fn every_way_of_storing_gives_the_same_terrain() {
     let paths = std::fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().path());
     let is_raster = |path: &PathBuf| EXTENSIONS.contains(&crate::formats::file::extension(path).as_str());
     let paths: Vec<_> = paths.filter(is_raster).filter(|path| path.to_string_lossy().contains("same-")).collect();
-    assert_eq!(paths.len(), 27);
+    assert_eq!(paths.len(), 30);
     for path in paths {
         println!("{}", path.display());
         let elevation = open(&path, "");
@@ -30,6 +119,8 @@ fn spacing_is_in_ground_metres() {
     assert_spacing(&open(&fixture("mercator-world.tif"), ""), [55_800.0 / 1113.195; 2], 2e-3);
     assert_spacing(&open(&fixture("feet.tif"), ""), [9.144_018, 6.096_012], 1e-6);
     assert_spacing(&open(&fixture("feet-vertical.tif"), ""), [9.144_018, 6.096_012], 1e-6);
+    assert_spacing(&open(&fixture("yards.tif"), ""), [27.432, 18.288], 1e-9);
+    assert_spacing(&open(&fixture("grads.tif"), ""), [0.9 * 55.800, 0.9 * 111.412], 1e-3);
     assert_spacing(&open(&fixture("rotated.tif"), ""), [30.0, 20.0], 1e-9);
     assert_spacing(&open(&fixture("moon.tif"), ""), [303.23; 2], 0.01);
 }
@@ -38,6 +129,7 @@ fn spacing_is_in_ground_metres() {
 fn heights_are_in_feet_only_where_the_file_says_so() {
     assert_heights(&open(&fixture("feet-band.tif"), ""), SIZE, 1e-5, |at| height(at) * 0.3048);
     assert_heights(&open(&fixture("feet-vertical.tif"), ""), SIZE, 1e-5, |at| height(at) * 1200.0 / 3937.0);
+    assert_heights(&open(&fixture("feet-image.png"), ""), SIZE, 1e-5, |at| height(at) * 0.3048);
     let unstated = open(&fixture("feet.tif"), "");
     assert_heights(&unstated, SIZE, 0.0, height);
     assert!(assumes(&unstated, "--height-scale 0.3048"));

@@ -146,7 +146,7 @@ fn faults_in_text_grids_are_named() {
         (" -6e1", "", "5 values, but 3×2 needs 6"),
         ("-6e1", "6 7", "7 values"),
         ("1.5 2 3.25\n4 -99 -6e1", "1,5 2,5 3,5", "3 values"),
-        ("nrows 2", "nrows 500000000", "needs 1500000000"),
+        ("nrows 2", "nrows 1000000", "needs 3000000"),
         ("3.25", "3,250", "thousands"),
     ] {
         assert_refused(&folder.file("grid.asc", TEXT.replace(right, wrong)), "", &[message]);
@@ -156,11 +156,12 @@ fn faults_in_text_grids_are_named() {
 #[test]
 fn a_long_text_grid_loses_nothing_between_pieces() {
     let size = UVec2::new(400, 300);
-    let body: String = grid(size).map(|at| format!("{} ", height(at) / 8.0)).collect();
-    let path = Folder::new();
-    assert_heights(&open(&path.file("a.asc", format!("ncols 400 nrows 300 {body}")), ""), size, 0.0, |at| {
-        height(at) / 8.0
-    });
+    let folder = Folder::new();
+    for separator in [' ', ','] {
+        let body: String = grid(size).map(|at| format!("{}{separator}", height(at) / 8.0)).collect();
+        let path = folder.file("a.asc", format!("ncols 400 nrows 300 {body}"));
+        assert_heights(&open(&path, ""), size, 0.0, |at| height(at) / 8.0);
+    }
 }
 
 #[test]

@@ -45,6 +45,17 @@ fn grey_levels_are_taken_as_stored() {
 }
 
 #[test]
+fn a_pnm_keeps_its_levels_whatever_its_highest_is() {
+    let (folder, levels) = (Folder::new(), grid(SIZE).map(|at| format!("{} ", height(at))).collect::<String>());
+    for top in [200, 3100] {
+        let path = folder.file("a.pgm", format!("P2 21 19 {top}\n{levels}"));
+        assert_heights(&open(&path, "encoding = 'metres'"), SIZE, 0.0, height);
+        assert_heights(&open(&path, &format!("height_range = [0, {top}]")), SIZE, 0.0, height);
+        assert!(open(&path, "nodata = 10").field.at(0, 0).is_nan());
+    }
+}
+
+#[test]
 fn a_heightmap_with_no_unit_gets_a_relief_that_suits_its_width() {
     let folder = Folder::new();
     let relief = |levels: f32, options| {
@@ -100,4 +111,25 @@ fn exr_holds_metres_or_fractions_in_any_channel() {
     assert!(assumes(&open(&rgba, ""), "0 to 1 is taken"));
     assert_heights(&open(&rgba, "height_range = [0, 256]"), SIZE, 0.0, height);
     assert_heights(&open(&rgba, "band = 2"), SIZE, 0.0, height);
+}
+
+#[test]
+fn exr_blocks_of_any_shape_and_order_come_to_their_places() {
+    use ::exr::prelude::{Blocks, Compression, Encoding, LineOrder, Vec2};
+    let folder = Folder::new();
+    for (compression, blocks, line_order) in [
+        (Compression::Uncompressed, Blocks::ScanLines, LineOrder::Decreasing),
+        (Compression::ZIP16, Blocks::ScanLines, LineOrder::Increasing),
+        (Compression::PIZ, Blocks::Tiles(Vec2(8, 5)), LineOrder::Unspecified),
+        (Compression::RLE, Blocks::Tiles(Vec2(64, 4)), LineOrder::Decreasing),
+    ] {
+        let channels = AnyChannels::sort(vec![AnyChannel::new("Y", floats(height))].into());
+        let encoding = Encoding { compression, blocks, line_order };
+        let mut image = Image::from_encoded_channels((SIZE.x as usize, SIZE.y as usize), encoding, channels);
+        image.layer_data.attributes.layer_position = Vec2(-3, 7);
+        image.write().to_file(folder.path("a.exr")).unwrap();
+        assert_heights(&open(&folder.path("a.exr"), ""), SIZE, 0.0, height);
+        let (_, rows) = decode(&Source::open(&folder.path("a.exr")).unwrap(), &ReadOptions::default()).unwrap();
+        assert_eq!(Window::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
+    }
 }

@@ -5,6 +5,8 @@ mod drapes;
 mod geotiff;
 mod grids;
 mod images;
+mod limits;
+mod systems;
 
 use std::path::PathBuf;
 

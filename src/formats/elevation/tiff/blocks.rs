@@ -12,17 +12,16 @@ use rayon::prelude::*;
 use tiff_reader::constants::Compression;
 use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile, filters};
 
+use super::super::limits::{DEFLATE_EXPANSION, check_held};
 use super::super::rows::Rows;
 use super::super::samples::Conversion;
-use super::super::source::{Source, check_held};
+use super::super::source::{DENSEST, Source};
 use super::super::{ByteOrder, SampleType};
 use super::{failure, predictor, unsupported};
 use crate::formats::FileError;
 
-/// Above what Zstandard, the densest of the stream codecs, reaches on constant data.
-const MAX_EXPANSION: u64 = 1 << 16;
-/// LERC and WebP can put a level block in a few bytes, so any block may claim this much.
-const MODEST_BLOCK_BYTES: u64 = 1 << 26;
+/// LERC and WebP can put a level block in a few bytes, and a sparse file in none, so this much may always be claimed.
+const MODEST_CLAIM: u64 = 1 << 26;
 /// Uncompressed rows of this size are worth a read each.
 const LONG_ROW_BYTES: u64 = 1 << 12;
 
@@ -48,7 +47,6 @@ struct Scratch {
 }
 
 impl Blocks {
-    /// Checks that every block lies within the file, before anything is allocated.
     pub fn new(source: &Arc<Source>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
         let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
         let layout = layout(ifd).map_err(|error| failure(source, error))?;
@@ -65,26 +63,69 @@ impl Blocks {
         let mut blocks =
             Self { size, kind, bands, block, source: source.clone(), file, ifd: ifd.clone(), layout, extents };
 
-        let needed = blocks.per_plane() * (blocks.bands / blocks.interleaved_bands());
-        if blocks.extents.len() < needed {
-            return Err(source.damaged(format!("the TIFF lists {} of its {needed} blocks", blocks.extents.len())));
+        blocks.check_extents()?;
+        blocks.divide_plain_strips();
+        blocks.check_row_of_blocks()?;
+        Ok(blocks.into())
+    }
+
+    /// Whether every block lies within the file and can hold its samples, so that nothing is allocated for a false claim.
+    fn check_extents(&mut self) -> Result<(), FileError> {
+        let needed = self.per_plane() * (self.bands / self.interleaved_bands());
+        self.extents.truncate(needed);
+        let Self { source, size, block, extents, .. } = &*self;
+        if extents.len() < needed {
+            return Err(source.damaged(format!("the TIFF lists {} of its {needed} blocks", extents.len())));
         }
-        if let Some(index) = blocks.extents.iter().position(|extent| extent.end > source.len()) {
-            let error = source.damaged(format!("the TIFF is cut short at {} bytes", source.len()));
-            return Err(error.at(blocks.name(index)));
-        }
-        if blocks.extents.iter().all(Range::is_empty) && super::subfile_type(ifd) != super::MASK {
+        if extents.iter().all(Range::is_empty) && super::subfile_type(&self.ifd) != super::MASK {
             return Err(source.damaged("the TIFF has no data, so every sample is a void"));
         }
-        let longest = blocks.extents.iter().map(|extent| extent.end - extent.start).max().unwrap_or(0);
-        let claimed =
-            block.as_u64vec2().element_product().saturating_mul((blocks.interleaved_bands() * kind.bytes()) as u64);
-        if claimed > longest.saturating_mul(MAX_EXPANSION).max(MODEST_BLOCK_BYTES) {
-            return Err(source.damaged(format!("{longest} bytes cannot hold {}×{} samples", block.x, block.y)));
+        let row_bits = u64::from(block.x) * self.interleaved_bands() as u64 * u64::from(self.layout.bits_per_sample);
+        // Subsampling can leave little more than the brightness.
+        let row_bytes = row_bits.div_ceil(8) / if self.is_ycbcr() { 3 } else { 1 };
+        let (expansion, allowance) = self.most_expansion();
+        for (index, extent) in extents.iter().enumerate().filter(|(_, extent)| !extent.is_empty()) {
+            let (len, top) = (extent.end - extent.start, (index % self.per_plane() / self.across()) as u32 * block.y);
+            let holds = |rows: u32, allowance: u64| {
+                row_bytes.saturating_mul(rows.into()) <= len.saturating_mul(expansion).max(allowance)
+            };
+            // Some programs leave out a tile's rows below the image, but room is made for them.
+            let rows = block.y.min(size.y - top);
+            let cause = if extent.end > source.len() {
+                format!("the TIFF is cut short at {} bytes", source.len())
+            } else if !holds(rows, allowance) || (self.ifd.is_tiled() && !holds(block.y, MODEST_CLAIM)) {
+                format!("{len} bytes cannot hold {}×{} samples", block.x, block.y)
+            } else {
+                continue;
+            };
+            return Err(source.damaged(cause).at(self.name(index)));
         }
-        blocks.divide_plain_strips();
-        check_held(&source.path, blocks.block.with_x(blocks.block.x.max(size.x)))?;
-        Ok(blocks.into())
+        Ok(())
+    }
+
+    /// The most bytes that a stored byte can stand for, and how many a block may have whatever it stores.
+    fn most_expansion(&self) -> (u64, u64) {
+        match self.compression() {
+            Some(Compression::None) => (1, 0),
+            // Two bytes for a run of 128.
+            Some(Compression::PackBits) => (64, 0),
+            Some(Compression::Deflate | Compression::DeflateOld) => (DEFLATE_EXPANSION, 0),
+            // Twelve bits for a string of up to 4096.
+            Some(Compression::Lzw) => (4096 * 8 / 12, 0),
+            // Four bytes for a run of 128 KiB.
+            Some(Compression::Zstd) => (1 << 15, 0),
+            _ => (DEFLATE_EXPANSION, MODEST_CLAIM),
+        }
+    }
+
+    /// It is held at once, with the blocks that the file leaves out or repeats.
+    fn check_row_of_blocks(&self) -> Result<(), FileError> {
+        let row = UVec2::new(self.size.x, self.block.y.min(self.size.y));
+        if row.as_u64vec2().element_product() > MODEST_CLAIM.max(self.source.len().saturating_mul(DENSEST)) {
+            let cause = format!("a row of its blocks has {}×{} samples, and nearly no data", row.x, row.y);
+            return Err(self.source.error(cause).advise("Give it smaller tiles, with `gdal_translate -co TILED=YES`"));
+        }
+        check_held(&self.source.path, row)
     }
 
     /// Into single rows, so that a preview can skip, and an image written as one strip can be streamed.
@@ -108,6 +149,16 @@ impl Blocks {
     pub fn has_colours(&self) -> bool {
         use PhotometricInterpretation::{Rgb, YCbCr};
         matches!(self.ifd.photometric_interpretation_enum(), Some(Rgb | YCbCr))
+    }
+
+    fn is_ycbcr(&self) -> bool {
+        self.ifd.photometric_interpretation_enum() == Some(PhotometricInterpretation::YCbCr)
+    }
+
+    /// The highest value of samples that are packed in fewer bits than their type has.
+    pub fn top_level(&self) -> Option<u32> {
+        let bits = self.layout.bits_per_sample;
+        (usize::from(bits) < self.kind.bytes() * 8).then(|| (1 << bits) - 1)
     }
 
     fn across(&self) -> usize {
@@ -178,9 +229,9 @@ impl Blocks {
     fn is_plain(&self) -> bool {
         use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
         matches!(self.compression(), Some(Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd))
-            && usize::from(self.layout.bits_per_sample) == self.kind.bytes() * 8
+            && self.top_level().is_none()
             && self.ifd.fill_order() == 1
-            && self.ifd.photometric_interpretation_enum() != Some(PhotometricInterpretation::YCbCr)
+            && !self.is_ycbcr()
     }
 
     fn decode_plain(

@@ -4,17 +4,25 @@ use std::sync::Arc;
 
 use glam::UVec2;
 use rayon::prelude::*;
+use tiff_reader::ExtraSample::AssociatedAlpha;
 use tiff_reader::PhotometricInterpretation::{MinIsWhite, Palette};
 
 use super::super::SampleType;
 use super::super::georeference::Georeference;
-use super::super::raster::brief;
+use super::super::numbers::brief;
 use super::super::rows::{Rows, Window};
 use super::super::samples::Conversion;
 use super::super::source::Source;
 use super::blocks::Blocks;
 use super::{Tiff, failure};
 use crate::formats::FileError;
+
+/// Rows that the library is asked for at once, where blocks are shorter.
+const BAND_ROWS: u32 = 32;
+/// About how many samples of each band set the exposure.
+const METERED: usize = 1 << 16;
+/// The share of them that may be blacker than black, and the share that may be whiter than white.
+const CLIPPED: f32 = 0.005;
 
 type Colours = Rows<'static, [u8; 4]>;
 
@@ -41,7 +49,13 @@ impl Tiff<'_> {
                 Ok(())
             })?;
         }
-        Ok(colours.zip(opacity, move |pixel, value| pixel[3] = pixel[3].min((value / opaque * 255.0).ceil() as u8)))
+        let is_premultiplied = self.ifd().extra_samples().is_ok_and(|extras| extras.contains(&AssociatedAlpha));
+        Ok(colours.zip(opacity, move |[colour @ .., alpha], value| {
+            *alpha = (*alpha).min((value / opaque * 255.0).ceil() as u8);
+            if is_premultiplied && *alpha > 0 {
+                *colour = colour.map(|level| (f32::from(level) * 255.0 / f32::from(*alpha) + 0.5) as u8);
+            }
+        }))
     }
 
     fn is_paletted(&self) -> bool {
@@ -61,7 +75,7 @@ impl Tiff<'_> {
             None => nodata.and_then(|nodata| u8::try_from(nodata as u16).ok()).map(|level| [level; 3]),
         };
 
-        let (columns, band_rows) = (image.size.x as usize, 32_u32.next_multiple_of(image.block.y));
+        let (columns, band_rows) = (image.size.x as usize, BAND_ROWS.next_multiple_of(image.block.y));
         let (source, file, main, blocks) = (self.source.clone(), self.file.clone(), self.main, image.clone());
         let decode_band = move |top: usize, pixels: &mut [[u8; 4]]| {
             let bytes =
@@ -94,7 +108,7 @@ impl Tiff<'_> {
         let bands = 0..if image.bands >= 3 { 3 } else { 1 };
         let mut planes: Vec<_> = bands.map(|band| image.band(band, conversion)).collect();
         let (stride, mut levels): (_, Vec<f32>) =
-            (((image.size.x as usize * image.size.y as usize) >> 16) | 1, Vec::new());
+            ((image.size.x as usize * image.size.y as usize / METERED) | 1, Vec::new());
         for plane in &mut planes {
             plane.pass(&|_| {}, |_, values| {
                 levels.extend(values.iter().step_by(stride).copied());
@@ -104,7 +118,7 @@ impl Tiff<'_> {
         levels.retain(|level| !level.is_nan());
         levels.sort_unstable_by(f32::total_cmp);
         let level = |share: f32| levels.get((levels.len() as f32 * share) as usize).copied().unwrap_or(0.0);
-        let (darkest, brightest) = (level(0.005).min(0.0), level(0.995));
+        let (darkest, brightest) = (level(CLIPPED).min(0.0), level(1.0 - CLIPPED));
         let usual_white = [1.0, 255.0, 65535.0].into_iter().find(|&white| (white / 3.0..=white).contains(&brightest));
         let (black, white) = usual_white.map_or((darkest, brightest), |white| (0.0, white));
 

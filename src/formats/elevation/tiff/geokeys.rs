@@ -3,10 +3,11 @@
 use glam::{DAffine2, DVec2};
 use tiff_reader::Ifd;
 
+use super::super::calibration::Calibration;
 use super::super::georeference::{
-    EQUATORIAL_RADIUS, FOOT, Georeference, SURVEY_FOOT, WEB_MERCATOR, centred, names_web_mercator, north_up, projection,
+    FOOT, Georeference, SURVEY_FOOT, WEB_MERCATOR, centred, is_usable, mercator_code, north_up, other_globe, projection,
 };
-use super::super::sidecars::is_usable;
+use super::super::numbers::is_positive;
 use crate::terrain::MapUnit;
 
 const PIXEL_SCALE: u16 = 33550;
@@ -19,6 +20,8 @@ const KEY_TEXT: u16 = 34737;
 const MODEL_TYPE: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
 const GEOGRAPHIC_SYSTEM: u16 = 2048;
+const ANGULAR_UNIT: u16 = 2054;
+const ANGULAR_UNIT_SIZE: u16 = 2055;
 const SEMI_MAJOR_AXIS: u16 = 2057;
 const PROJECTED_SYSTEM: u16 = 3072;
 const LINEAR_UNIT: u16 = 3076;
@@ -30,7 +33,13 @@ const GEOGRAPHIC_MODEL: u16 = 2;
 const PIXEL_IS_POINT: u16 = 2;
 const USER_DEFINED: u16 = 32767;
 
-pub fn read(ifd: &Ifd) -> Georeference {
+// EPSG codes.
+const OLD_WEB_MERCATOR: u32 = 3785;
+const SYSTEMS_IN_GRADS: [u32; 8] = [4807, 4810, 4811, 4816, 4819, 4821, 4901, 4902];
+const GRAD: u16 = 9105;
+
+/// Also whether the grid has a place, and not only a pixel size.
+pub fn read(ifd: &Ifd) -> (Georeference, bool) {
     let keys = Keys(ifd);
     let code = |key| keys.short(key).filter(|code| (1..USER_DEFINED).contains(code)).map(u32::from);
     let is_geographic = match keys.short(MODEL_TYPE) {
@@ -38,21 +47,40 @@ pub fn read(ifd: &Ifd) -> Georeference {
         _ => code(GEOGRAPHIC_SYSTEM).is_some() && keys.short(PROJECTED_SYSTEM).or(keys.short(LINEAR_UNIT)).is_none(),
     };
     let epsg = match code(if is_geographic { GEOGRAPHIC_SYSTEM } else { PROJECTED_SYSTEM }) {
-        Some(3785) => Some(WEB_MERCATOR),
-        None if !is_geographic && super::text(ifd, KEY_TEXT).is_some_and(names_web_mercator) => Some(WEB_MERCATOR),
+        Some(OLD_WEB_MERCATOR) => Some(WEB_MERCATOR),
+        None if !is_geographic => super::text(ifd, KEY_TEXT).and_then(mercator_code),
         code => code,
     };
     // GeoTIFF 1.1 leaves out a unit that the system's code implies.
     let linear_unit = (keys.short(LINEAR_UNIT).and_then(length).or_else(|| keys.double(LINEAR_UNIT_SIZE)))
         .or_else(|| Some(projection(epsg?)?.to_meter()));
-    let is_point = keys.short(RASTER_TYPE) == Some(PIXEL_IS_POINT);
-    Georeference {
-        map_from_sample: transform(ifd).filter(is_usable).map(|map| if is_point { map } else { centred(map) }),
+    let angular_unit = keys.short(ANGULAR_UNIT).or(epsg.filter(|code| SYSTEMS_IN_GRADS.contains(code)).map(|_| GRAD));
+    let angular_unit = angular_unit.and_then(angle).or_else(|| keys.double(ANGULAR_UNIT_SIZE).map(f64::to_degrees));
+    let implied = keys.short(VERTICAL_SYSTEM).and_then(system_unit);
+    let vertical_unit = keys.short(VERTICAL_UNIT).and_then(length).map(|unit| unit.copysign(implied.unwrap_or(1.0)));
+
+    let (is_point, place) = (keys.short(RASTER_TYPE) == Some(PIXEL_IS_POINT), place(ifd));
+    let transform = place.or_else(|| tied(ifd, &[0.0; 6]));
+    let found = Georeference {
+        map_from_sample: transform.map(|map| if is_point { map } else { centred(map) }),
         unit: if is_geographic { Some(MapUnit::Degrees) } else { linear_unit.map(MapUnit::Metres) },
+        degrees_per_unit: angular_unit.filter(|_| is_geographic),
         epsg,
-        vertical_unit: keys.short(VERTICAL_UNIT).and_then(length).or(keys.short(VERTICAL_SYSTEM).and_then(system_unit)),
-        globe: keys.double(SEMI_MAJOR_AXIS).filter(|radius| (radius / EQUATORIAL_RADIUS - 1.0).abs() > 0.01),
+        vertical_unit: vertical_unit.or(implied),
+        globe: keys.double(SEMI_MAJOR_AXIS).and_then(other_globe),
         spacing: None,
+    };
+    (found, place.is_some())
+}
+
+/// The third axis of the pixel size and tie point. Programs put anything there unless the system has a vertical part.
+pub fn calibration(ifd: &Ifd) -> Option<Calibration> {
+    Keys(ifd).short(VERTICAL_SYSTEM).or(Keys(ifd).short(VERTICAL_UNIT))?;
+    match (&doubles(ifd, PIXEL_SCALE)[..], &doubles(ifd, TIE_POINTS)[..]) {
+        (&[_, _, scale, ..], &[_, _, stored, _, _, height, ..]) if scale.is_normal() => {
+            Calibration::stated(Some(scale), Some(height - stored * scale))
+        }
+        _ => None,
     }
 }
 
@@ -60,15 +88,18 @@ fn doubles(ifd: &Ifd, tag: u16) -> Vec<f64> {
     ifd.tag(tag).and_then(|tag| tag.value.as_f64_vec()).unwrap_or_default()
 }
 
-fn transform(ifd: &Ifd) -> Option<DAffine2> {
-    match (&doubles(ifd, PIXEL_SCALE)[..], &doubles(ifd, TIE_POINTS)[..], &doubles(ifd, TRANSFORMATION)[..]) {
-        (&[dx, dy, ..], &[column, row, _, x, y, ..], _) => {
-            Some(north_up(DVec2::new(x, y), DVec2::new(dx, dy)) * DAffine2::from_translation(-DVec2::new(column, row)))
-        }
-        (.., &[a, b, _, x, d, e, _, y, ..]) => Some(DAffine2::from_cols_array(&[a, d, b, e, x, y])),
-        (&[dx, dy, ..], ..) => Some(north_up(DVec2::ZERO, DVec2::new(dx, dy))),
-        _ => None,
-    }
+fn place(ifd: &Ifd) -> Option<DAffine2> {
+    tied(ifd, &doubles(ifd, TIE_POINTS)).or_else(|| {
+        let [a, b, _, x, d, e, _, y, ..] = doubles(ifd, TRANSFORMATION)[..] else { return None };
+        Some(DAffine2::from_cols_array(&[a, d, b, e, x, y])).filter(is_usable)
+    })
+}
+
+/// From the pixel size and the first of these tie points.
+fn tied(ifd: &Ifd, points: &[f64]) -> Option<DAffine2> {
+    let (&[dx, dy, ..], &[column, row, _, x, y, ..]) = (&doubles(ifd, PIXEL_SCALE)[..], points) else { return None };
+    let from_tie = DAffine2::from_translation(-DVec2::new(column, row));
+    Some(north_up(DVec2::new(x, y), DVec2::new(dx, dy)) * from_tie).filter(is_usable)
 }
 
 struct Keys<'a>(&'a Ifd);
@@ -84,8 +115,9 @@ impl Keys<'_> {
         self.entry(key, 0)
     }
 
+    /// Every one that is wanted here is a size.
     fn double(&self, key: u16) -> Option<f64> {
-        doubles(self.0, KEY_DOUBLES).get(usize::from(self.entry(key, KEY_DOUBLES)?)).copied()
+        doubles(self.0, KEY_DOUBLES).get(usize::from(self.entry(key, KEY_DOUBLES)?)).copied().filter(is_positive)
     }
 }
 
@@ -97,18 +129,55 @@ fn length(code: u16) -> Option<f64> {
         9001 => Some(1.0),
         9002 => Some(FOOT),
         9003 => Some(SURVEY_FOOT),
+        9005 => Some(0.304_797_265_4), // Clarke's foot.
         9014 => Some(6.0 * FOOT),
+        9030 => Some(1852.0),
         9036 => Some(1000.0),
+        9093 => Some(5280.0 * FOOT),
+        9095 => Some(0.304_800_749_1), // The British foot of 1936.
+        9096 => Some(3.0 * FOOT),
         _ => None,
     }
 }
 
-/// Metres in the unit of a vertical system. Those in feet are few.
+/// Degrees in the unit with this EPSG code.
+fn angle(code: u16) -> Option<f64> {
+    match code {
+        9101 => Some(1_f64.to_degrees()),
+        9103 => Some(1.0 / 60.0),
+        9104 => Some(1.0 / 3600.0),
+        GRAD | 9106 => Some(0.9),
+        _ => None,
+    }
+}
+
+/// Metres in the unit of a vertical system, negative for depths. Only the commonest heights in metres are listed, as
+/// metres are assumed anyway.
 fn system_unit(code: u16) -> Option<f64> {
     match code {
-        5702 | 6360 | 8052 | 8053 => Some(SURVEY_FOOT),
-        5754 | 6130 | 6131 | 6132 | 7962 | 8050 | 8051 | 8228 => Some(FOOT),
         3855 | 5701 | 5703 | 5714 | 5773 => Some(1.0),
+        5702 | 6360 | 8052 => Some(SURVEY_FOOT),
+        6130..=6132 | 8050 | 8228 => Some(FOOT),
+        5754 => length(9095),
+        5336
+        | 5612
+        | 5706
+        | 5715
+        | 5734
+        | 5739
+        | 5789
+        | 5831
+        | 5861..=5867
+        | 5873
+        | 6357
+        | 7976
+        | 8358
+        | 8378
+        | 9287
+        | 9288
+        | 9672 => Some(-1.0),
+        6358 | 6359 | 8053 => Some(-SURVEY_FOOT),
+        5614 | 8051 => Some(-FOOT),
         _ => None,
     }
 }

@@ -8,26 +8,33 @@ mod predictor;
 use std::sync::Arc;
 
 use glam::UVec2;
-use tiff_reader::{ExtraSample, Ifd, OpenOptions, TiffError, TiffFile};
+use tiff_reader::{ExtraSample, Ifd, OpenOptions, ParseBudgets, TiffError, TiffFile};
 
 pub use colours::read_colours;
 
+use super::calibration::Calibration;
 use super::georeference::{Georeference, named_unit};
-use super::input::PREVIEW_CELLS;
+use super::numbers::number;
 use super::pixels::Pixels;
+use super::preview::PREVIEW_CELLS;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
-use super::samples::{Conversion, number};
+use super::samples::Conversion;
 use super::source::Source;
-use super::{Band, Encoding, ReadOptions, SampleType, picture, sidecars};
+use super::{Band, ReadOptions, SampleType, picture, sidecars};
 use crate::formats::FileError;
 use blocks::Blocks;
 
 const SUBFILE_TYPE: u16 = 254;
 const OVERVIEW: u64 = 1;
 const MASK: u64 = 4;
+const LZMA: u16 = 34925;
+const JPEG_XL: u16 = 50002;
+const JPEG_XL_IN_DNG: u16 = 52546;
 const GDAL_METADATA: u16 = 42112;
 const GDAL_NODATA: u16 = 42113;
+/// Real images have a few dozen.
+const MOST_TAGS: usize = 512;
 
 pub fn recognises(source: &Source) -> bool {
     matches!(source.head[..], [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
@@ -38,7 +45,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let image = tiff.image()?;
     let georeference = tiff.georeference()?;
     if image.has_colours() && image.kind == SampleType::U8 && options.band.is_none() {
-        let pixels = Pixels::from_colours(source, tiff.colours(&mut Vec::new())?)?;
+        let pixels = Pixels::from_colours(tiff.colours(&mut Vec::new())?);
         let (mut raster, rows) = picture::heights(source, options, pixels)?;
         raster.georeference = raster.georeference.or(georeference);
         return Ok((raster, rows));
@@ -46,15 +53,18 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
 
     let band = chosen_band(source, options, image.bands)?;
     let stated = |role| tiff.band_metadata(band, role);
-    let vertical_unit = stated("unittype").and_then(named_unit).or(georeference.vertical_unit);
-    let (scale, offset) = (stated("scale").and_then(number), stated("offset").and_then(number));
-    let (scale, offset) = (scale.unwrap_or(1.0), offset.unwrap_or(0.0));
-    let is_scaled = (scale, offset) != (1.0, 0.0) && options.encoding != Some(Encoding::Grey);
-    let mut conversion = Conversion::new(image.kind, options.nodata.or(tiff.nodata()));
-    if is_scaled {
-        conversion.scale = options.height_scale.unwrap_or(scale * vertical_unit.unwrap_or(1.0));
-        conversion.offset = offset * vertical_unit.unwrap_or(1.0);
+    let mut raster =
+        Raster { georeference, top_level: image.top_level(), ..Raster::new(source, image.size, image.kind) };
+    if georeference.map_from_sample.is_some() || georeference.vertical_unit.is_some() {
+        raster.meaning = Meaning::Heights;
     }
+    raster.state_height_unit(stated("unittype").and_then(named_unit));
+    let Calibration { scale, offset } =
+        Calibration::stated(stated("scale").and_then(number), stated("offset").and_then(number))
+            .or_else(|| geokeys::calibration(tiff.ifd()).filter(|_| image.bands == 1))
+            .map_or(Calibration::NONE, |calibration| calibration.adopt(&mut raster, options));
+    let conversion = Conversion { scale, offset, ..Conversion::new(image.kind, options.nodata.or(tiff.nodata())) };
+    raster.has_nodata = conversion.nodata.is_some();
 
     let mut rows = image.band(band, conversion);
     if let Some((opacity, _)) = tiff.opacity(Some(band))? {
@@ -62,21 +72,6 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     } else {
         let is_alike = |overview: &Arc<Blocks>| (overview.kind, overview.bands) == (image.kind, image.bands);
         rows.overview = tiff.overview().filter(is_alike).map(|overview| overview.band(band, conversion).into());
-    }
-    let mut raster = Raster::new(source, image.size, image.kind);
-    raster.has_nodata = conversion.nodata.is_some();
-    raster.georeference = Georeference { vertical_unit, ..georeference };
-    if is_scaled {
-        raster.meaning = Meaning::Scaled;
-        if options.height_scale.is_none() {
-            let Conversion { scale, offset, .. } = conversion;
-            raster.assume(format!(
-                "Heights are the stored values × {scale} {offset:+} m, as the file states; \
-                 change that with --height-scale."
-            ));
-        }
-    } else if georeference.map_from_sample.is_some() || vertical_unit.is_some() {
-        raster.meaning = Meaning::Heights;
     }
     if options.band.is_none() && image.bands > 1 + usize::from(tiff.alpha_band().is_some()) {
         raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
@@ -93,12 +88,19 @@ struct Tiff<'a> {
 
 impl<'a> Tiff<'a> {
     fn open(source: &'a Arc<Source>) -> Result<Self, FileError> {
-        // Each block is decoded once, so a cache would only cost.
+        // Any number of tags can point to the same bytes, and each gets a copy. Twice the file leaves room for a few.
+        let tag_bytes = (2 * source.len()).max(1 << 24) as usize;
         let options = OpenOptions {
+            parse_budgets: ParseBudgets {
+                max_ifd_entries: MOST_TAGS,
+                max_tag_value_bytes: tag_bytes,
+                max_metadata_value_bytes: tag_bytes,
+                ..Default::default()
+            },
+            // Each block is decoded once, so a cache would only cost.
             block_cache_bytes: 0,
             block_cache_slots: 0,
             decode_output_bytes: usize::MAX,
-            ..Default::default()
         };
         let file = TiffFile::from_source_with_options(source.bytes.clone(), options)
             .map_err(|error| failure(source, error))?;
@@ -124,7 +126,10 @@ impl<'a> Tiff<'a> {
     }
 
     fn georeference(&self) -> Result<Georeference, FileError> {
-        sidecars::complete(geokeys::read(self.ifd()), self.source)
+        let (stated, is_placed) = geokeys::read(self.ifd());
+        // A pixel size alone gives way to a world file.
+        let placed = Georeference { map_from_sample: stated.map_from_sample.filter(|_| is_placed), ..stated };
+        Ok(sidecars::complete(placed, self.source)?.or(stated.in_degrees()))
     }
 
     /// Spellings of NaN and infinity that do not parse need no value: they are voids anyway.
@@ -169,8 +174,10 @@ fn text(ifd: &Ifd, tag: u16) -> Option<&str> {
 
 fn failure(source: &Source, error: TiffError) -> FileError {
     match error {
-        TiffError::UnsupportedCompression(34925) => unsupported(source, "unsupported compression: LZMA"),
-        TiffError::UnsupportedCompression(50002 | 52546) => unsupported(source, "unsupported compression: JPEG XL"),
+        TiffError::UnsupportedCompression(LZMA) => unsupported(source, "unsupported compression: LZMA"),
+        TiffError::UnsupportedCompression(JPEG_XL | JPEG_XL_IN_DNG) => {
+            unsupported(source, "unsupported compression: JPEG XL")
+        }
         TiffError::UnsupportedCompression(_)
         | TiffError::UnsupportedPredictor(_)
         | TiffError::UnsupportedBitsPerSample(_)

@@ -14,9 +14,9 @@ use glam::{DAffine2, DVec2, UVec2, Vec4};
 use self::pyramid::{PAGE_TEXELS, Pyramid};
 use super::cache::{PAGES, Slot};
 use super::records::{self, Records};
-use super::{Memory, terrain, with_sidecars};
+use super::{Memory, with_sidecars};
 use crate::formats::FileError;
-use crate::formats::elevation::{Imagery, Placement, Progress, Warp, bilinear};
+use crate::formats::elevation::{Imagery, Placement, Progress, Warp, bilinear, within_sides};
 use crate::terrain::Grid;
 use crate::terrain::shading::{DrapePyramid, PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
 
@@ -37,7 +37,7 @@ pub fn open_drape(
     let slot = Slot::new(memory, PAGES, &given, &with_sidecars(&given), "");
     let cached = slot.find().and_then(|records| {
         let imagery = records.content(|imagery: &Imagery| {
-            terrain::check_size(path, imagery.size.max(UVec2::splat(2))).is_ok()
+            within_sides(path, imagery.size.x.into(), imagery.size.y.into()).is_ok()
                 && imagery.size.min_element() > 0
                 && Pyramid::new(imagery.size).page_count() as u64 == records.count()
         });
@@ -54,7 +54,6 @@ pub fn open_drape(
         if fits(imagery.size) && placement.warp.as_ref().is_none_or(|warp| fits(warp.size)) {
             Arc::new(DrapePyramid::new(placement.read(path, rows()?, progress)?, grid))
         } else {
-            terrain::check_size(path, imagery.size.max(UVec2::splat(2)))?;
             let pyramid = Pyramid::new(imagery.size);
             let (records, note) = match cached {
                 Some((_, records)) => (records, None),

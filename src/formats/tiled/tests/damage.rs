@@ -1,6 +1,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use super::super::records::{self, Record, Records};
 use super::*;
 
 /// Set for a copy of the test program, which then plays the part of a viewer, in this folder.
@@ -63,6 +64,28 @@ fn a_full_disk_is_an_error_that_harms_nothing() {
     assert_eq!(names_in(desk.0.path()).len(), 5);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_mosaic_may_be_more_tiles_wide_than_files_can_be_open() {
+    if let Some(folder) = std::env::var_os(CHILD_FOLDER).map(PathBuf::from) {
+        let compiled =
+            compile(std::slice::from_ref(&folder), &ReadOptions::default(), &folder.join("a.billod"), QUIET.progress);
+        return println!(
+            "{:?}",
+            compiled.map(|description| (description.grid.size.to_array(), description.summary.voids))
+        );
+    }
+    let desk = Desk::new();
+    for x in 0..300 {
+        grey(uvec2(2, 700), |column, row| level(2 * x + column, row)).save(desk.path(&format!("x{x}_y0.png"))).unwrap();
+    }
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "ulimit -n 256; exec \"$0\" \"$@\""]).arg(std::env::current_exe().unwrap());
+    let child = as_child(&mut shell, "a_mosaic_may_be_more_tiles_wide_than_files_can_be_open", &desk);
+    let said = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    assert!(said.contains("Ok(([600, 700], 0))"), "{said}");
+}
+
 #[test]
 fn a_source_that_is_cut_during_compile_is_an_error_that_harms_nothing() {
     let desk = Desk::new();
@@ -123,4 +146,46 @@ fn every_alteration_or_truncation_of_a_compiled_terrain_is_noticed() {
             "{message}"
         );
     }
+}
+
+/// Writes a compiled terrain again with right checksums, after changes to its description and its tiles.
+fn forged(whole: &Path, edit: impl FnOnce(&mut serde_json::Value), mut alter: impl FnMut(&mut Vec<u8>)) -> PathBuf {
+    let (records, out) = (Records::open(whole).unwrap(), whole.with_file_name("forged.billod"));
+    let (count, mut content) = (records.count() as usize, records.content(|_| true).unwrap());
+    edit(&mut content);
+    let tile = |number| {
+        let mut bytes = records.read(number, |bytes| Some(bytes.to_vec())).unwrap();
+        alter(&mut bytes);
+        Record::new(number, bytes)
+    };
+    records::write(&out, count, None, |writer| writer.put((0..count).map(tile).collect()).map(|()| content)).unwrap();
+    out
+}
+
+#[test]
+fn right_checksums_over_wrong_contents_give_an_error_or_finite_ground() {
+    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(5));
+    let whole = desk.path("a.billod");
+    compile(&[fixture("same-mask.tif")], &ReadOptions::default(), &whole, QUIET.progress).unwrap();
+    for (place, value) in [
+        ("/corners/0/0", f32::INFINITY.to_bits()),
+        ("/grid/map/map_from_sample/0", 0),
+        ("/grid/size/0", 1000),
+        ("/grid/spacing/1", 0),
+        ("/summary/min", 9000),
+    ] {
+        let path = forged(&whole, |content| *content.pointer_mut(place).unwrap() = value.into(), |_| ());
+        assert!(desk.open(&path).is_err_and(|error| error.cause.contains("description is wrong")), "{place}");
+    }
+    let mut faults = 0;
+    for _ in 0..300 {
+        let alter = |bytes: &mut Vec<u8>| {
+            let at = random.usize(..4 * bytes.len());
+            bytes.get_mut(at).into_iter().for_each(|byte| *byte = random.u8(..));
+        };
+        let terrain = Arc::new(desk.open(&forged(&whole, |_| (), alter)).unwrap().terrain);
+        assert!(mesh(&terrain).vertices.iter().all(|vertex| !vertex.height.is_infinite()));
+        faults += usize::from(terrain.fault().is_some());
+    }
+    assert!((1..300).contains(&faults), "{faults}");
 }
