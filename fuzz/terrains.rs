@@ -3,7 +3,7 @@
 //! The first byte picks the name and the second the options. The rest is parts, with `@@@@` between them: the raster
 //! and then its sidecars, or a compiled terrain's footer and then its tiles, which are given right checksums here.
 //!
-//! `./seed && cargo fuzz run --sanitizer none terrains`
+//! `fuzz/seed && cargo fuzz run --sanitizer none terrains -- -dict=fuzz/terrains.dict`
 
 #![no_main]
 
