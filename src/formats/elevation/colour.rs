@@ -16,6 +16,8 @@ use crate::terrain::MapUnit;
 const NOISY_STEP: f64 = 600.0;
 /// How far apart the channels of a grey picture may drift in lossy compression.
 const TINT: u8 = 16;
+/// About how many pixels are looked at along each side.
+const PROBES: u32 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
@@ -95,7 +97,7 @@ pub fn choose(
 /// Pixels from all over the image, less those that are transparent or black: either may be a void.
 fn probes(image: &mut Pixels) -> Result<Vec<Probe>, FileError> {
     image.hold_if_modest()?;
-    let (size, colour, steps) = (image.size, image.colour, (image.size / 128) | 1);
+    let (size, colour, steps) = (image.size, image.colour, (image.size / PROBES) | 1);
     let (mut probes, mut colours) = (Vec::new(), vec![[0; 4]; size.x as usize]);
     let row_bytes = image.bytes.size.x as usize;
     image.bytes.pass(&|_| {}, |first, bytes| {

@@ -10,6 +10,8 @@ pub const WEB_MERCATOR: u32 = 3857;
 const WORLD_MERCATOR: u32 = 3395;
 pub const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 const FLATTENING: f64 = 1.0 / 298.257_223_563;
+/// The closest that a survey's samples are, in metres.
+const FINEST_SURVEY: f64 = 0.005;
 pub const FOOT: f64 = 0.3048;
 pub const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 
@@ -46,8 +48,9 @@ impl Georeference {
         }
     }
 
-    /// From grads, seconds or radians. A degree is written in radians, to a few digits, and must stay exact.
+    /// With the map's grads, seconds or radians as degrees.
     pub fn in_degrees(self) -> Self {
+        // Files give a degree's size in radians, to a few digits, and degrees must stay exact.
         let scale = self.degrees_per_unit.filter(|scale| (scale - 1.0).abs() > 0.05).unwrap_or(1.0);
         let scaled = self.map_from_sample.map(|map| DAffine2::from_scale(DVec2::splat(scale)) * map);
         Self { map_from_sample: scaled.filter(is_usable), degrees_per_unit: None, ..self }
@@ -153,7 +156,7 @@ fn looks_like_degrees(map_from_sample: DAffine2, size: UVec2, relief: f64) -> bo
     // A made-up grid starts at the origin, and a real one is unlikely to.
     let made_up = first.min(last).abs().max_element() <= step;
     fits_the_globe(map_from_sample, size)
-        && (step < 0.005 || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
+        && (step < FINEST_SURVEY || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
 }
 
 /// Metres in a unit of height, by the names that programs write.

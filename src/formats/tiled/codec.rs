@@ -95,16 +95,9 @@ fn in_order(bits: i32) -> i32 {
 #[inline(always)]
 fn between(centres: &[i32], width: usize, back: usize, mut each: impl FnMut(usize, &[i32], &[i32])) {
     for (row, own) in centres.chunks(width).enumerate() {
-        let (start, alone) = (
-            row * width,
-            if back == 1 {
-                1
-            } else if row == 0 {
-                width
-            } else {
-                0
-            },
-        );
+        let start = row * width;
+        // Those on the tile's west or north edge have no centre beyond them.
+        let alone = if back == 1 || row == 0 { back } else { 0 };
         each(start, &own[..alone], &own[..alone]);
         each(start + alone, &own[alone..], &centres[(start + alone).saturating_sub(back)..]);
     }

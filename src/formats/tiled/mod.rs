@@ -36,7 +36,10 @@ const WHOLE_BYTES_PER_SAMPLE: u64 = 12;
 /// About what a sample takes on disk.
 const STORED_BYTES_PER_SAMPLE: u64 = 4;
 const MOST_TILE_CACHE_BYTES: usize = 24 << 20;
+/// The share of the progress that reading a whole terrain takes. The rest is making its tiles.
+const READING_SHARE: f32 = 0.7;
 
+/// What may be held, and where the rest goes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Memory {
     pub budget_bytes: usize,
@@ -55,6 +58,7 @@ impl Memory {
     }
 }
 
+/// What the caller is told while a terrain opens.
 #[derive(Clone, Copy)]
 pub struct Events<'a> {
     pub progress: Progress<'a>,
@@ -70,6 +74,7 @@ pub struct Opened {
     pub sources: Vec<PathBuf>,
 }
 
+/// All that is known of a terrain, but for its heights.
 #[derive(Clone, Debug)]
 pub struct Description {
     pub grid: Grid,
@@ -97,7 +102,7 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
     } else {
         let input = Input::open(&request.files, options)?;
         if memory.holds_whole(input.size()) {
-            let elevation = input.read(&|share| progress(share * 0.7))?;
+            let elevation = input.read(&|share| progress(share * READING_SHARE))?;
             (Terrain::new(&elevation.field), elevation.assumptions)
         } else {
             let (source, size) = (input.path().to_owned(), input.size());

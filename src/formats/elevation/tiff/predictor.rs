@@ -7,7 +7,7 @@ use tiff_reader::{TiffError, filters};
 use super::super::ByteOrder;
 use super::super::samples::Conversion;
 
-const NONE: u16 = 1;
+pub const NONE: u16 = 1;
 const HORIZONTAL: u16 = 2;
 const FLOATING_POINT: u16 = 3;
 

@@ -1,24 +1,19 @@
-//! Decodes a TIFF's tiles or strips in parallel, straight into their place among the heights.
-//!
-//! A block goes from compressed bytes to heights while it is in cache, and no second copy of the image is made.
-//! Blocks that are not a plain stream of whole-byte samples, such as LERC and JPEG, are left to the library.
+//! One image of a TIFF as tiles or strips: their shape, where they lie, and whether they can hold what is claimed.
+
+mod decode;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use flate2::{Decompress, FlushDecompress, Status};
 use glam::UVec2;
-use rayon::prelude::*;
 use tiff_reader::constants::Compression;
-use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile, filters};
+use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile};
 
-use super::super::limits::{DEFLATE_EXPANSION, check_held};
-use super::super::rows::Rows;
-use super::super::samples::Conversion;
-use super::super::source::{DENSEST, Source};
-use super::super::{ByteOrder, SampleType};
-use super::{failure, predictor, unsupported};
+use super::{MASK, failure, subfile_type, unsupported};
 use crate::formats::FileError;
+use crate::formats::elevation::SampleType;
+use crate::formats::elevation::limits::{DEFLATE_EXPANSION, check_held};
+use crate::formats::elevation::source::{DENSEST, Source};
 
 /// LERC and WebP can put a level block in a few bytes, and a sparse file in none, so this much may always be claimed.
 const MODEST_CLAIM: u64 = 1 << 26;
@@ -37,13 +32,6 @@ pub struct Blocks {
     layout: RasterLayout,
     /// Where each block is in the file. Empty for one that a sparse file leaves out.
     extents: Vec<Range<u64>>,
-}
-
-/// What one thread reuses from block to block.
-struct Scratch {
-    inflater: Decompress,
-    block: Vec<u8>,
-    row: Vec<u8>,
 }
 
 impl Blocks {
@@ -69,7 +57,7 @@ impl Blocks {
         Ok(blocks.into())
     }
 
-    /// Whether every block lies within the file and can hold its samples, so that nothing is allocated for a false claim.
+    /// Every block must lie within the file and be able to hold its samples, so that a false claim allocates nothing.
     fn check_extents(&mut self) -> Result<(), FileError> {
         let needed = self.per_plane() * (self.bands / self.interleaved_bands());
         self.extents.truncate(needed);
@@ -77,7 +65,7 @@ impl Blocks {
         if extents.len() < needed {
             return Err(source.damaged(format!("the TIFF lists {} of its {needed} blocks", extents.len())));
         }
-        if extents.iter().all(Range::is_empty) && super::subfile_type(&self.ifd) != super::MASK {
+        if extents.iter().all(Range::is_empty) && subfile_type(&self.ifd) != MASK {
             return Err(source.damaged("the TIFF has no data, so every sample is a void"));
         }
         let row_bits = u64::from(block.x) * self.interleaved_bands() as u64 * u64::from(self.layout.bits_per_sample);
@@ -183,125 +171,17 @@ impl Blocks {
         self.extents[block.y as usize * self.across() + block.x as usize].is_empty()
     }
 
-    /// One band, with absent blocks as voids.
-    pub fn band(self: &Arc<Self>, band: usize, conversion: Conversion) -> Rows<'static, f32> {
-        let blocks = self.clone();
-        Rows::new(self.size, self.block.y, move |top, values| blocks.decode(band, conversion, top, values))
-    }
-
-    fn decode(&self, band: usize, conversion: Conversion, top: u32, values: &mut [f32]) -> Result<(), FileError> {
-        let (columns, block) = (self.size.x as usize, self.block);
-        let first = band / self.interleaved_bands() * self.per_plane();
-        let blocks = values.par_chunks_mut(columns * block.y as usize).enumerate().flat_map(|(down, rows)| {
-            let down = down + (top / block.y) as usize;
-            let mut blocks: Vec<_> =
-                (0..self.across()).map(|across| (down * self.across() + across, Vec::new())).collect();
-            for row in rows.chunks_mut(columns) {
-                blocks.iter_mut().zip(row.chunks_mut(block.x as usize)).for_each(|((_, rows), part)| rows.push(part));
-            }
-            blocks
-        });
-        let scratch = || Scratch { inflater: Decompress::new(true), block: Vec::new(), row: Vec::new() };
-        blocks.try_for_each_init(scratch, |scratch, (index, mut rows)| {
-            let decoded = if self.extents[first + index].is_empty() {
-                rows.iter_mut().for_each(|row| row.fill(f32::NAN));
-                Ok(())
-            } else if self.is_plain() {
-                self.decode_plain(first + index, band, conversion, &mut rows, scratch)
-            } else {
-                self.decode_by_library(index, band, conversion, &mut rows)
-            };
-            decoded.map_err(|error| failure(&self.source, error).at(self.name(first + index)))
-        })
-    }
-
     fn compression(&self) -> Option<Compression> {
         Compression::from_code(self.ifd.compression())
     }
 
-    fn byte_order(&self) -> ByteOrder {
-        match self.file.byte_order() {
-            tiff_reader::ByteOrder::LittleEndian => ByteOrder::Little,
-            tiff_reader::ByteOrder::BigEndian => ByteOrder::Big,
-        }
-    }
-
+    /// Whether a block is a stream of whole-byte samples, packed or not.
     fn is_plain(&self) -> bool {
         use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
         matches!(self.compression(), Some(Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd))
             && self.top_level().is_none()
             && self.ifd.fill_order() == 1
             && !self.is_ycbcr()
-    }
-
-    fn decode_plain(
-        &self,
-        index: usize,
-        band: usize,
-        conversion: Conversion,
-        rows: &mut [&mut [f32]],
-        scratch: &mut Scratch,
-    ) -> Result<(), TiffError> {
-        let bands = self.interleaved_bands();
-        let row_bytes = self.block.x as usize * bands * self.kind.bytes();
-        let (needed, full) = (row_bytes * rows.len(), row_bytes * self.block.y as usize);
-        let too_short = || TiffError::Other("the block holds fewer samples than the image needs".into());
-        let Range { start, end } = self.extents[index];
-
-        let mut stored = self.source.bytes.read_exact_at(start, (end - start) as usize)?;
-        let bytes = match self.compression() {
-            Some(Compression::None) => &mut stored[..],
-            Some(Compression::Deflate | Compression::DeflateOld) => {
-                if scratch.block.len() < full {
-                    scratch.block = vec![0; full];
-                }
-                inflate(&mut scratch.inflater, &stored, &mut scratch.block)?
-            }
-            _ => {
-                stored = filters::decompress(self.ifd.compression(), &stored, index + 1, None, full)?;
-                &mut stored[..]
-            }
-        };
-
-        // Only the dictionary codecs use the predictor, whatever the tag says.
-        let is_predicted = !matches!(self.compression(), Some(Compression::None | Compression::PackBits));
-        let predictor = if is_predicted { self.layout.predictor } else { 1 };
-        let conversion = Conversion { order: self.byte_order(), bands, band: band % bands, ..conversion };
-        for (row, values) in bytes.get_mut(..needed).ok_or_else(too_short)?.chunks_exact_mut(row_bytes).zip(rows) {
-            let (row, order) = predictor::undo(predictor, &conversion, row, &mut scratch.row)?;
-            Conversion { order, ..conversion }.apply(row, values);
-        }
-        Ok(())
-    }
-
-    fn decode_by_library(
-        &self,
-        index: usize,
-        band: usize,
-        conversion: Conversion,
-        rows: &mut [&mut [f32]],
-    ) -> Result<(), TiffError> {
-        let (top, left) =
-            (index / self.across() * self.block.y as usize, index % self.across() * self.block.x as usize);
-        let columns = rows[0].len();
-        // LERC is fed the samples in the file's byte order, which the library does not undo.
-        let order = if self.compression() == Some(Compression::Lerc) { self.byte_order() } else { ByteOrder::NATIVE };
-        let conversion = Conversion { order, ..conversion };
-        let bytes = self.file.read_band_window_bytes_from_ifd(&self.ifd, band, top, left, rows.len(), columns)?;
-        bytes
-            .chunks_exact(columns * self.kind.bytes())
-            .zip(rows)
-            .for_each(|(row, values)| conversion.apply(row, values));
-        Ok(())
-    }
-}
-
-/// In one call, which spares the copies and the sliding window of a streaming reader.
-fn inflate<'a>(inflater: &mut Decompress, packed: &[u8], room: &'a mut [u8]) -> Result<&'a mut [u8], TiffError> {
-    inflater.reset(true);
-    match inflater.decompress(packed, room, FlushDecompress::Finish) {
-        Ok(Status::StreamEnd) => Ok(&mut room[..inflater.total_out() as usize]),
-        _ => Err(TiffError::Other("its compressed data is corrupt".into())),
     }
 }
 
