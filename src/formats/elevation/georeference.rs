@@ -2,7 +2,7 @@
 
 use glam::{DAffine2, DVec2, UVec2};
 
-use super::raster::brief;
+use super::numbers::{brief, is_positive};
 use crate::terrain::{MapFrame, MapUnit};
 
 pub const WGS_84: u32 = 4326;
@@ -10,6 +10,8 @@ pub const WEB_MERCATOR: u32 = 3857;
 const WORLD_MERCATOR: u32 = 3395;
 pub const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 const FLATTENING: f64 = 1.0 / 298.257_223_563;
+/// The closest that a survey's samples are, in metres.
+const FINEST_SURVEY: f64 = 0.005;
 pub const FOOT: f64 = 0.3048;
 pub const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 
@@ -20,7 +22,10 @@ pub struct Georeference {
     pub map_from_sample: Option<DAffine2>,
     pub unit: Option<MapUnit>,
     pub epsg: Option<u32>,
-    /// Metres per unit of height.
+    /// Of a map in angles, until [`Self::in_degrees`] has applied it.
+    #[serde(skip)]
+    pub degrees_per_unit: Option<f64>,
+    /// Metres per unit of height. Negative for depths.
     pub vertical_unit: Option<f64>,
     /// The radius in metres, if this is a map of another world.
     pub globe: Option<f64>,
@@ -31,14 +36,24 @@ pub struct Georeference {
 impl Georeference {
     /// Fills the gaps from `other`.
     pub fn or(self, other: Self) -> Self {
+        let system = if self.unit.is_some() { self } else { other };
         Self {
             map_from_sample: self.map_from_sample.or(other.map_from_sample),
-            unit: self.unit.or(other.unit),
-            epsg: self.epsg.or(other.epsg.filter(|_| self.unit.is_none())),
+            unit: system.unit,
+            degrees_per_unit: system.degrees_per_unit,
+            epsg: self.epsg.or(system.epsg),
             vertical_unit: self.vertical_unit.or(other.vertical_unit),
-            globe: self.globe.or(other.globe),
+            globe: self.globe.or(system.globe),
             spacing: self.spacing.or(other.spacing),
         }
+    }
+
+    /// With the map's grads, seconds or radians as degrees.
+    pub fn in_degrees(self) -> Self {
+        // Files give a degree's size in radians, to a few digits, and degrees must stay exact.
+        let scale = self.degrees_per_unit.filter(|scale| (scale - 1.0).abs() > 0.05).unwrap_or(1.0);
+        let scaled = self.map_from_sample.map(|map| DAffine2::from_scale(DVec2::splat(scale)) * map);
+        Self { map_from_sample: scaled.filter(is_usable), degrees_per_unit: None, ..self }
     }
 
     pub fn is_in_feet(&self) -> bool {
@@ -76,6 +91,15 @@ impl Georeference {
             format!("Map coordinates {reason}, so samples are {x} by {z} m apart{place}; change that with --spacing.");
         (spacing, Some(assumption))
     }
+}
+
+pub fn is_usable(transform: &DAffine2) -> bool {
+    transform.is_finite() && transform.matrix2.determinant().is_normal()
+}
+
+/// The radius, unless it is one of the Earth's.
+pub fn other_globe(radius: f64) -> Option<f64> {
+    Some(radius).filter(|radius| is_positive(radius) && (radius / EQUATORIAL_RADIUS - 1.0).abs() > 0.01)
 }
 
 /// From a transform that gives the outer corner of each sample to one that gives its centre.
@@ -132,7 +156,7 @@ fn looks_like_degrees(map_from_sample: DAffine2, size: UVec2, relief: f64) -> bo
     // A made-up grid starts at the origin, and a real one is unlikely to.
     let made_up = first.min(last).abs().max_element() <= step;
     fits_the_globe(map_from_sample, size)
-        && (step < 0.005 || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
+        && (step < FINEST_SURVEY || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
 }
 
 /// Metres in a unit of height, by the names that programs write.
@@ -151,10 +175,12 @@ pub fn named_unit(name: &str) -> Option<f64> {
     }
 }
 
-/// Web Mercator has gone by many names.
-pub fn names_web_mercator(text: &str) -> bool {
+/// The code of a Mercator of the whole world, which is often known only by one of its many names.
+pub fn mercator_code(text: &str) -> Option<u32> {
     let text = text.to_lowercase().replace(['_', '-'], " ");
-    ["pseudo mercator", "web mercator", "google maps", "popular visualisation"].iter().any(|name| text.contains(name))
+    let has = |names: &[&str]| names.iter().any(|name| text.contains(name));
+    let is_web = has(&["pseudo mercator", "web mercator", "google maps", "popular visualisation"]);
+    is_web.then_some(WEB_MERCATOR).or(has(&["world mercator"]).then_some(WORLD_MERCATOR))
 }
 
 pub fn projection(epsg: u32) -> Option<proj4rs::Proj> {

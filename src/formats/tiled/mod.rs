@@ -5,6 +5,8 @@
 pub mod cache;
 mod codec;
 mod drape;
+#[cfg(fuzzing)]
+mod exercise;
 mod packing;
 mod records;
 mod replay;
@@ -17,6 +19,8 @@ use std::path::{Path, PathBuf};
 use glam::UVec2;
 
 pub use drape::open_drape;
+#[cfg(fuzzing)]
+pub use exercise::exercise;
 
 use self::cache::Slot;
 use self::terrain::Compiled;
@@ -32,7 +36,10 @@ const WHOLE_BYTES_PER_SAMPLE: u64 = 12;
 /// About what a sample takes on disk.
 const STORED_BYTES_PER_SAMPLE: u64 = 4;
 const MOST_TILE_CACHE_BYTES: usize = 24 << 20;
+/// The share of the progress that reading a whole terrain takes. The rest is making its tiles.
+const READING_SHARE: f32 = 0.7;
 
+/// What may be held, and where the rest goes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Memory {
     pub budget_bytes: usize,
@@ -51,6 +58,7 @@ impl Memory {
     }
 }
 
+/// What the caller is told while a terrain opens.
 #[derive(Clone, Copy)]
 pub struct Events<'a> {
     pub progress: Progress<'a>,
@@ -66,6 +74,7 @@ pub struct Opened {
     pub sources: Vec<PathBuf>,
 }
 
+/// All that is known of a terrain, but for its heights.
 #[derive(Clone, Debug)]
 pub struct Description {
     pub grid: Grid,
@@ -93,11 +102,10 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
     } else {
         let input = Input::open(&request.files, options)?;
         if memory.holds_whole(input.size()) {
-            let elevation = input.read(&|share| progress(share * 0.7))?;
+            let elevation = input.read(&|share| progress(share * READING_SHARE))?;
             (Terrain::new(&elevation.field), elevation.assumptions)
         } else {
             let (source, size) = (input.path().to_owned(), input.size());
-            terrain::check_size(&source, size)?;
             let write =
                 |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
             let (records, note) = slot.make(size.as_u64vec2().element_product() * STORED_BYTES_PER_SAMPLE, write)?;
@@ -140,7 +148,6 @@ pub fn compile(
         return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
     }
     let input = Input::open(&request.files, options)?;
-    terrain::check_size(input.path(), input.size())?;
     let mut stream = input.stream(progress, None)?;
     stream.assumptions.splice(0..0, request.assumptions);
     terrain::write(out, &request.files[0], stream, None, progress)?;
@@ -150,7 +157,7 @@ pub fn compile(
 /// Writes generated heights as `.billod`, `.tif` or `.png`, by extension, in bounded memory.
 pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
     export::check_extension(out, "heights", &[EXTENSION, "tif", "tiff", "png"])?;
-    terrain::check_size(out, grid.size)?;
+    elevation::check_terrain_size(out, grid.size)?;
     if file::extension(out) != EXTENSION {
         return export::write_heights(out, grid, fill_row, progress).map(|()| progress(1.0));
     }
