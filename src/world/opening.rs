@@ -9,7 +9,7 @@ use super::settings::Settings;
 use super::{demo, placement};
 use crate::formats::level::{self, CompiledKind, Detailed, Facts, Structures};
 use crate::formats::tiled::{self, Events};
-use crate::formats::{FileError, file, model};
+use crate::formats::{FileError, elevation, file, model};
 use crate::scene::Scene;
 use crate::terrain::{Heightfield, Terrain};
 
@@ -97,7 +97,11 @@ impl Content {
             self.sources.push(texture.into());
             let (drape, assumptions) =
                 tiled::open_drape(texture, &terrain.grid, &settings.memory.for_tiles(), &|_| ())?;
-            self.assumptions.extend(assumptions);
+            for assumption in assumptions {
+                // On a heightmap that is what is meant. On a map, the image has more likely lost its world file.
+                let is_doubtful = assumption == elevation::UNPLACED_IMAGE && terrain.grid.map.is_some();
+                if is_doubtful { &mut self.warnings } else { &mut self.assumptions }.push(assumption);
+            }
             Ok(drape)
         });
         self.ground = Some(Ground::new(terrain, drape.transpose()?, settings.memory.budget_bytes()).into());

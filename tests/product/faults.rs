@@ -55,6 +55,7 @@ fn an_output_is_never_an_input() {
     home.succeeds("generate terrain --samples 65 -o map.png");
     home.succeeds("compile map.png -o map.billod");
     home.write("mesh.obj.png", home.read("map.png"));
+    home.write("my_mesh.obj.png", home.read("map.png"));
     home.write("box.obj", "mtllib box.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
     home.write("box.mtl", "newmtl m\nmap_Kd map.png\n");
     let before = [home.read("map.png"), home.read("map.billod")];
@@ -64,12 +65,28 @@ fn an_output_is_never_an_input() {
         "render box.obj -o map.png",
         "render hills.asc -o out.png --stats hills.asc",
         "export hills.asc --texture mesh.obj.png -o mesh.obj",
+        "export hills.asc --texture my_mesh.obj.png -o my-mesh.obj",
         "compile map.billod -o map.billod",
     ] {
         assert_fails(&mut home.billod(arguments), 2, "also an input");
     }
     assert!(before == [home.read("map.png"), home.read("map.billod")]);
     assert_fails(&mut home.billod("render hills.asc -o nowhere/out.png"), 1, "cannot write");
+}
+
+#[test]
+fn an_image_with_no_place_on_a_terrain_with_one_is_pointed_out() {
+    let home = Home::with_hills();
+    image::RgbImage::new(8, 8).save(home.path("lost.png")).unwrap();
+    image::GrayImage::new(9, 9).save(home.path("heights.png")).unwrap();
+    let warns = |terrain: &str| {
+        let output =
+            home.billod(&format!("render {terrain} --texture lost.png --size 9x9 -o out.png")).output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8_lossy(&output.stderr).contains("warning: The image has no georeferencing")
+    };
+    assert!(warns("hills.asc") && !warns("heights.png"));
+    assert!(home.succeeds("info hills.asc --texture lost.png").contains("stretched over the terrain"));
 }
 
 #[test]

@@ -30,8 +30,7 @@ impl Export {
         as_usage(export::check_mesh_path(&self.output))?;
         let settings = options.settings()?;
         let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
-        // An OBJ's drape goes into two files beside it.
-        let outputs = ["", "mtl", "png"].map(|beside| self.output.with_added_extension(beside));
+        let outputs = export::mesh_outputs(&self.output);
         protect(&Vec::from_iter(texture.cloned()), &outputs)?;
         if is_model(&self.file)? {
             return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")

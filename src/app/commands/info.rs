@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::formats::model::Model;
-use crate::formats::tiled;
+use crate::formats::{elevation, tiled};
 use crate::world::settings::Settings;
 use crate::world::{is_model, read_model};
 
@@ -54,9 +54,12 @@ impl Info {
     }
 
     fn terrain(&self, settings: &Settings) -> Result<(), Failure> {
-        let read =
+        let mut read =
             tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
         let (grid, summary) = (read.grid, read.summary);
+        if let Some(texture) = &settings.look.texture {
+            read.assumptions.extend(elevation::describe_drape(texture, &grid)?);
+        }
         if self.json {
             return print(format_args!(
                 "{:#}",

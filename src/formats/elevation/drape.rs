@@ -14,6 +14,15 @@ use super::{picture, sidecars, tiff, warp};
 use crate::formats::FileError;
 use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
 
+/// The assumption for an image that does not say where it lies.
+pub const UNPLACED_IMAGE: &str =
+    "The image has no georeferencing, so it is stretched over the terrain; give it a world file to place it.";
+
+/// The assumptions made in placing an image on `grid`.
+pub fn describe_drape(path: &Path, grid: &Grid) -> Result<Vec<String>, FileError> {
+    Ok(Imagery::open(path)?.0.place(path, grid)?.1)
+}
+
 /// Reads an image to lay on `grid`, and lists the assumptions made in placing it.
 pub fn read_drape(path: &Path, grid: &Grid) -> Result<(Drape, Vec<String>), FileError> {
     let (imagery, rows) = Imagery::open(path)?;
@@ -44,15 +53,18 @@ impl Imagery {
     pub fn place(&self, path: &Path, grid: &Grid) -> Result<(Placement, Vec<String>), FileError> {
         let Self { size, place, mut assumptions } = self.clone();
         let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
-            let unplaced = if place.map_from_sample.is_none() { "image" } else { "terrain" };
-            assumptions.push(format!(
-                "The {unplaced} has no georeferencing, so the image is stretched over the terrain; \
-                 give it a world file to place it."
-            ));
+            let unmapped =
+                "The terrain has no georeferencing, so the image is stretched over it; give it a world file.";
+            assumptions.push(if place.map_from_sample.is_none() { UNPLACED_IMAGE } else { unmapped }.into());
             return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
         };
 
-        let advice = "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp";
+        let advice = match place.unit {
+            Some(_) => {
+                "Check that both cover the same place, or bring the image into the terrain's system with gdalwarp"
+            }
+            None => "Check that both cover the same place. If the image has another system, name it in a .prj file",
+        };
         let in_system = |unit, epsg| {
             let mapping = Mapping::new(&terrain, grid.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
             let covered = warp::overlap(grid.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));

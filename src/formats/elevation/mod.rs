@@ -38,7 +38,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(super) use drape::Imagery;
-pub use drape::read_drape;
+pub use drape::{UNPLACED_IMAGE, describe_drape, read_drape};
 pub(super) use georeference::{ground_spacing, is_usable};
 pub(super) use input::{Input, Stream};
 pub(super) use limits::{check_terrain_size, within_sides};
