@@ -11,7 +11,10 @@ use crate::geometry::morton::{self, Grid, Order};
 
 /// Work on fewer items than this is not worth waking a thread for.
 const SHARE: usize = 1 << 14;
+/// In place of the code of a triangle that can't be drawn.
 const DEGENERATE: u64 = u64::MAX;
+/// The triangles in a cluster, roughly.
+const USUAL_TRIANGLES: usize = Cluster::MAX_TRIANGLES / 2;
 
 /// A few neighbouring triangles of one pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,12 +46,15 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
     });
     mesh.triangles = sorted;
 
-    let start_of = |pass: u64| if pass < 4 { order.rank_of(pass << morton::BITS, 0..count) } else { count };
-    let passes = Pass::ALL.map(|pass| start_of(pass as u64)..start_of(pass as u64 + 1));
-    let mut clusters = Vec::with_capacity(count / 8);
+    let start_of = |pass: usize| match Pass::ALL.get(pass) {
+        Some(_) => order.rank_of((pass as u64) << morton::BITS, 0..count),
+        None => count,
+    };
+    let passes = Pass::ALL.map(|pass| start_of(pass as usize)..start_of(pass as usize + 1));
+    let mut clusters = Vec::with_capacity(count / USUAL_TRIANGLES);
     passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters));
     let (triangles, vertices) = (mesh.triangles.as_slice(), mesh.vertices.as_slice());
-    clusters.par_iter_mut().with_min_len(SHARE / 8).for_each(|cluster| {
+    clusters.par_iter_mut().with_min_len(SHARE / USUAL_TRIANGLES).for_each(|cluster| {
         let position = |index: u32| vertices[index as usize].position.to_vec3a();
         let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
         for &[a, b, c] in &triangles[cluster.start as usize..cluster.end as usize] {

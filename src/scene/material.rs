@@ -6,6 +6,7 @@ pub type Texture = image::RgbaImage;
 /// A surface's colour is this colour × its texture × its vertices' colours.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Material {
+    /// As the file gave it. It need not be unique.
     pub name: String,
     /// Linear red, green, blue and alpha.
     pub colour: [f32; 4],
@@ -13,19 +14,25 @@ pub struct Material {
     pub texture: Option<u32>,
     /// Along u and along v.
     pub wrap: [Wrap; 2],
+    /// What the alpha of the product means.
     pub alpha: AlphaMode,
     /// A one-sided face is seen from where its corners run anticlockwise.
     pub two_sided: bool,
 }
 
+/// What a texture shows outside the range from 0 to 1. Compiled files and shaders hold these numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wrap {
+    /// The same image again.
     #[default]
-    Repeat,
-    Clamp,
-    Mirror,
+    Repeat = 0,
+    /// The texels at its edge.
+    Clamp = 1,
+    /// The image again, flipped each time.
+    Mirror = 2,
 }
 
+/// How a surface lets through what is behind it. Only an opaque one hides anything from culling.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum AlphaMode {
     /// Alpha is ignored.
@@ -33,25 +40,30 @@ pub enum AlphaMode {
     Opaque,
     /// A hole wherever alpha is below this threshold.
     CutOut(f32),
+    /// Alpha is the opacity, as of glass.
     Blend,
 }
 
 /// Triangles that one pipeline can draw. A scene stores them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
+    /// Seen, and hiding what is behind, from both sides.
     OpaqueTwoSided,
+    /// Seen, and hiding what is behind, from the front alone.
     OpaqueOneSided,
-    /// Of either sidedness, as the material says.
+    /// With holes. Of either sidedness, as the material says.
     CutOut,
-    /// Of either sidedness, as the material says.
+    /// See-through. Of either sidedness, as the material says.
     Blended,
 }
 
 impl Pass {
+    /// In the order in which they are stored and drawn.
     pub const ALL: [Self; 4] = [Self::OpaqueTwoSided, Self::OpaqueOneSided, Self::CutOut, Self::Blended];
 }
 
 impl Material {
+    /// The pass that draws its faces.
     pub fn pass(&self) -> Pass {
         match self.alpha {
             AlphaMode::Opaque if self.two_sided => Pass::OpaqueTwoSided,

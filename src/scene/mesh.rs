@@ -1,6 +1,6 @@
 //! Triangles in any order, as readers and generators make them.
 
-use glam::{DVec3, Vec2, Vec3};
+use glam::{DVec3, Vec2, Vec3, Vec4};
 
 use super::{Material, Texture};
 
@@ -10,11 +10,13 @@ use super::{Material, Texture};
 pub struct Vertex {
     /// Metres from the origin of the mesh.
     pub position: Vec3,
+    /// Points out of the front.
     pub normal: Normal,
+    /// In the material's texture, with v running down.
     pub uv: Vec2,
     /// sRGB red, green and blue, and linear alpha.
     pub colour: [u8; 4],
-    /// The same at all three corners of a triangle.
+    /// An index into the mesh's materials, the same at all three corners of a triangle.
     pub material: u32,
 }
 
@@ -33,28 +35,52 @@ pub struct Normal(u32);
 impl Normal {
     /// What [`Mesh::fill_normals`] replaces.
     pub const MISSING: Self = Self(0);
+    const LARGEST: u32 = (1 << 10) - 1;
+    const HALF_RANGE: f32 = Self::LARGEST as f32 / 2.0;
 
     /// Of any length. One with no direction is [`Self::MISSING`].
     #[inline]
     pub fn new(direction: Vec3) -> Self {
-        direction.try_normalize().map_or(Self::MISSING, |unit| {
-            let steps = (unit * 511.5 + 512.0).as_uvec3();
-            Self(steps.x | steps.y << 10 | steps.z << 20)
-        })
+        direction.try_normalize().map_or(Self::MISSING, |unit| Self::pack(Self::steps(unit.extend(0.0))))
     }
 
+    /// From their x, y and z, a direction to a lane. A lane with no direction gives nonsense.
+    #[inline]
+    pub(super) fn four([x, y, z]: [Vec4; 3]) -> [Self; 4] {
+        let length = (x * x + y * y + z * z).sqrt();
+        let [x, y, z] = [x, y, z].map(|along| Self::steps(along / length));
+        std::array::from_fn(|lane| Self::pack([x[lane], y[lane], z[lane], 0]))
+    }
+
+    #[inline]
+    fn steps(unit: Vec4) -> [u32; 4] {
+        // Adding 2²³ leaves a whole number in the low bits of an f32, and unlike a cast it vectorises.
+        ((unit + 1.0) * Self::HALF_RANGE + 8_388_608.0).to_array().map(|steps| steps.to_bits() & Self::LARGEST)
+    }
+
+    #[inline]
+    fn pack([x, y, z, _]: [u32; 4]) -> Self {
+        Self(x | y << 10 | z << 20)
+    }
+
+    /// Of unit length, to within the rounding.
     pub fn direction(self) -> Vec3 {
-        Vec3::from([0, 10, 20].map(|shift| (self.0 >> shift & 1023) as f32)) / 511.5 - 1.0
+        Vec3::from([0, 10, 20].map(|shift| (self.0 >> shift & Self::LARGEST) as f32)) / Self::HALF_RANGE - 1.0
     }
 }
 
+/// Indexed triangles with their materials, from which a [`Scene`](super::Scene) is made.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mesh {
     /// Where position (0, 0, 0) is in the world. It keeps positions small, so that they don't jitter.
     pub origin: DVec3,
+    /// Triangles may share them.
     pub vertices: Vec<Vertex>,
+    /// Indices into the vertices, anticlockwise from the front.
     pub triangles: Vec<[u32; 3]>,
+    /// A triangle whose material is not here is skipped.
     pub materials: Vec<Material>,
+    /// Materials may share them.
     pub textures: Vec<Texture>,
     /// Faces already left out for having no area.
     pub degenerate: usize,

@@ -88,6 +88,36 @@ fn computed_normals_are_smooth_over_a_bend_and_sharp_at_a_crease() {
 }
 
 #[test]
+fn every_face_of_a_crumpled_surface_gets_normals_within_the_crease() {
+    // Many faces to a vertex, in all directions. The last has a vertex that doesn't exist.
+    let mut rng = fastrand::Rng::with_seed(4);
+    let vertices = Vec::from_iter((0..60).map(|_| Vertex::at(samples::offset(&mut rng))));
+    let triangles = Vec::from_iter((0..1000).map(|_| [(); 3].map(|()| rng.u32(..60))).chain([[0, 1, u32::MAX]]));
+    let before = Mesh { vertices, triangles, materials: vec![Material::default()], ..Mesh::default() };
+    let mut mesh = before.clone();
+    mesh.fill_normals(0.1);
+    for (old, new) in before.triangles.iter().zip(&mesh.triangles).take(1000) {
+        let [a, b, c] = old.map(|index| before.vertices[index as usize].position);
+        let corners = new.map(|index| mesh.vertices[index as usize]);
+        assert_eq!(corners.map(|vertex| vertex.position), [a, b, c]);
+        if let Some(face) = (b - a).cross(c - a).try_normalize() {
+            // A fan's direction drifts a little as faces join it.
+            assert!(corners.iter().all(|vertex| vertex.normal.direction().angle_between(face) < 0.2));
+        }
+    }
+    assert_eq!(mesh.triangles[1000], [0, 1, u32::MAX]);
+}
+
+#[test]
+fn a_normal_keeps_its_direction() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for direction in (0..1000).map(|_| samples::offset(&mut rng)).chain(Vec3::AXES).chain([Vec3::NEG_X]) {
+        assert!(Normal::new(direction * 7.0).direction().abs_diff_eq(direction.normalize(), 1.0 / 1020.0));
+    }
+    assert_eq!([Vec3::ZERO, Vec3::NAN].map(Normal::new), [Normal::MISSING; 2]);
+}
+
+#[test]
 fn only_a_distant_model_gets_an_origin() {
     assert_eq!(Mesh::origin_for([DVec3::ZERO, DVec3::splat(1e4), DVec3::NAN].into_iter()), DVec3::ZERO);
     assert_eq!(Mesh::origin_for([DVec3::splat(1e6), DVec3::splat(1e6 + 2.0)].into_iter()), DVec3::splat(1e6 + 1.0));

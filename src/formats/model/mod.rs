@@ -1,15 +1,18 @@
 //! Models in and out: OBJ with MTL, glTF and GLB.
 
+mod files;
 mod gltf;
 mod notes;
 mod obj;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod texture;
 
 use std::path::{Path, PathBuf};
 
+pub(super) use self::files::read_within;
 use self::notes::Notes;
+pub(super) use self::notes::quoted;
 pub use self::obj::write_obj;
 use super::file::{self, FileError};
 use crate::scene::Scene;
@@ -23,13 +26,17 @@ const MAX_ELEMENTS: usize = 100_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Up {
+    /// As in billod's world, and in glTF.
     #[default]
     Y,
+    /// As in most CAD and mapping programs. The model is turned so that (x, y, z) goes to (x, z, −y).
     Z,
 }
 
+/// A model as it was read, with what the reader has to tell of it.
 #[derive(Clone, Debug)]
 pub struct Model {
+    /// Its triangles and materials, with Y up.
     pub scene: Scene,
     /// What the file left open, and what was chosen.
     pub assumptions: Vec<String>,
@@ -41,6 +48,11 @@ pub struct Model {
 
 /// Reads a model by its extension. `progress` hears of the part done, from 0 to 1.
 pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
+    // From outside the pool, each of the many short parallel steps would wait for two threads to wake.
+    rayon::scope(|_| read_in_pool(path, up, progress))
+}
+
+fn read_in_pool(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
     if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
         return Err(FileError::new(path, "the file is empty").advise("Export or copy it again"));
     }

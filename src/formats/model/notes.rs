@@ -1,76 +1,66 @@
-//! What a reader has to tell beside the model, and the search for the files that a model names.
+//! What a reader has to tell beside the model: its assumptions, its warnings and the files that it read.
 
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Model;
+use super::files::Finder;
 use crate::formats::file::{self, FileError};
 use crate::scene::Scene;
 
 /// A model with thousands of missing textures should not fill the terminal.
 const WARNINGS_SHOWN: usize = 50;
+/// In characters: enough for a path, and far less than a line may hold.
+const LONGEST_QUOTE: usize = 200;
 
 pub struct Notes {
     assumptions: Vec<String>,
-    warnings: Vec<String>,
+    warnings: Vec<FileError>,
+    warnings_left_out: usize,
     files: Vec<PathBuf>,
+    finder: Finder,
 }
 
 impl Notes {
     pub fn new(model: &Path) -> Self {
-        Self { assumptions: Vec::new(), warnings: Vec::new(), files: vec![model.to_owned()] }
+        let (files, finder) = (vec![model.to_owned()], Finder::default());
+        Self { assumptions: Vec::new(), warnings: Vec::new(), warnings_left_out: 0, files, finder }
     }
 
     pub fn assume(&mut self, text: impl Display) {
-        self.assumptions.push(file::printable(&text.to_string()));
+        let text = file::printable(&text.to_string());
+        if !self.assumptions.contains(&text) {
+            self.assumptions.push(text);
+        }
     }
 
     pub fn warn(&mut self, problem: FileError) {
-        self.warnings.push(problem.to_string());
+        match self.warnings.len() {
+            _ if self.warnings.contains(&problem) => {}
+            WARNINGS_SHOWN => self.warnings_left_out += 1,
+            _ => self.warnings.push(problem),
+        }
     }
 
     /// Finds a regular file that `owner` names, and lists it as read.
-    ///
-    /// Models travel without their folders and between systems, so the name is also tried beside the owner and
-    /// in a `textures` folder there, with either slash and in any letter case.
     pub fn locate(&mut self, owner: &Path, name: &str) -> Option<PathBuf> {
-        let folder = owner.parent()?;
-        let name = name.trim_matches('"').replace('\\', "/");
-        let bare = name.rsplit('/').next()?;
-        // On Windows, merely looking at //host/share would contact the host.
-        let local = (!name.starts_with("//") && !name.contains("://")).then_some(name.as_str());
-        let names = local.into_iter().map(PathBuf::from).chain([bare.into(), Path::new("textures").join(bare)]);
-        let found = names.filter_map(|name| in_any_case(folder, &name)).find(|path| path.is_file())?;
-        self.files.push(found.clone());
-        Some(found)
+        self.finder.find(owner, name).inspect(|found| self.files.push(found.clone()))
     }
 
     pub fn into_model(self, scene: Scene) -> Model {
-        let mut warnings = distinct(self.warnings);
-        if warnings.len() > WARNINGS_SHOWN {
-            let more = warnings.drain(WARNINGS_SHOWN..).len();
-            warnings.push(FileError::new(&self.files[0], format!("further warnings left out: {more}")).to_string());
+        let Self { assumptions, mut warnings, warnings_left_out, mut files, .. } = self;
+        if warnings_left_out > 0 {
+            warnings.push(FileError::new(&files[0], format!("further warnings left out: {warnings_left_out}")));
         }
-        Model { scene, assumptions: distinct(self.assumptions), warnings, files: distinct(self.files) }
+        let mut seen = HashSet::new();
+        files.retain(|path| seen.insert(path.clone()));
+        Model { scene, assumptions, warnings: warnings.iter().map(FileError::to_string).collect(), files }
     }
 }
 
-fn in_any_case(folder: &Path, name: &Path) -> Option<PathBuf> {
-    name.components().try_fold(folder.to_owned(), |parent, part| {
-        let exact = parent.join(part);
-        if exact.exists() {
-            return Some(exact.components().collect());
-        }
-        let wanted = part.as_os_str().to_string_lossy().to_lowercase();
-        let entries = fs::read_dir(Path::new(".").join(&parent)).ok()?.flatten().map(|entry| entry.file_name());
-        entries.filter(|entry| entry.to_string_lossy().to_lowercase() == wanted).min().map(|entry| parent.join(entry))
-    })
-}
-
-fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
-    let mut seen = HashSet::new();
-    items.retain(|item| seen.insert(item.clone()));
-    items
+/// The start of a word or a name from a file, for a message.
+pub fn quoted(text: &str) -> String {
+    let cut = if text.chars().nth(LONGEST_QUOTE).is_some() { "…" } else { "" };
+    format!("\"{text:.LONGEST_QUOTE$}{cut}\"")
 }

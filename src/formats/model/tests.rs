@@ -4,6 +4,9 @@ mod obj;
 use super::*;
 use crate::scene::Texture;
 
+/// Of each file that is damaged.
+const COPIES: usize = 1500;
+
 struct Folder(tempfile::TempDir);
 
 impl Folder {
@@ -35,10 +38,10 @@ fn assert_names(error: &FileError, place: &str, cause: &str) {
     assert!(error.place.as_deref().unwrap_or_default() == place && error.cause.contains(cause), "{error}");
 }
 
-/// Reads damaged copies of a good file, none of which may panic.
-fn read_damaged(name: &str, good: &[u8], alphabet: &[u8]) {
-    let (folder, mut rng, mut refused) = (Folder::new(), fastrand::Rng::with_seed(1), 0);
-    for _ in 0..1500 {
+/// Copies of a good file with a few bytes changed, and every tenth cut short too.
+pub(in crate::formats) fn damaged(good: &[u8], alphabet: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    (0..COPIES).map(move |copy| {
         let mut bytes = good.to_vec();
         for _ in 0..rng.u32(1..4) {
             let start = rng.usize(..bytes.len());
@@ -46,7 +49,26 @@ fn read_damaged(name: &str, good: &[u8], alphabet: &[u8]) {
             let junk = Vec::from_iter((0..rng.u32(..3)).map(|_| alphabet[rng.usize(..alphabet.len())]));
             bytes.splice(start..end, junk);
         }
-        refused += u32::from(folder.read(name, bytes).is_err());
-    }
-    assert!((100..1500).contains(&refused), "{refused}");
+        if copy % 10 == 0 {
+            bytes.truncate(rng.usize(..bytes.len()));
+        }
+        bytes
+    })
+}
+
+/// None may panic, and some must be read and some refused.
+fn read_damaged(name: &str, good: &[u8], alphabet: &[u8]) {
+    let folder = Folder::new();
+    let refused = damaged(good, alphabet).filter(|bytes| folder.read(name, bytes).is_err()).count();
+    assert!((100..COPIES).contains(&refused), "{refused}");
+}
+
+#[test]
+fn a_file_past_its_limit_is_refused_and_warnings_are_counted_past_theirs() {
+    let folder = Folder::new();
+    let path = folder.write("a.mtl", vec![0; (1 << 20) + 1]);
+    assert_names(&read_within(&path, 1 << 20, "a library").unwrap_err(), "", "a library may be at most 1 MiB");
+    let faces: String = (0..60).map(|i| format!("usemtl {}\nf 1 2 3\n", i.to_string().repeat(1000))).collect();
+    let warnings = folder.read("model.obj", format!("v 0 0 0\nv 1 0 0\nv 0 1 0\n{faces}")).unwrap().warnings;
+    assert!(warnings.last().unwrap().contains("left out: ") && warnings.iter().all(|warning| warning.len() < 600));
 }

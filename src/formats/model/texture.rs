@@ -1,41 +1,70 @@
 //! Decoding a model's images, in parallel and once each.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::hash::Hash;
-use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::io::Cursor;
 use std::path::Path;
 
-use image::{ImageFormat, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 use rayon::prelude::*;
 
-use super::Notes;
-use crate::formats::file::{self, FileError};
+use super::{Notes, quoted, read_within};
+use crate::formats::FileError;
 use crate::scene::{Mesh, Texture};
 
 const ADVICE: &str = "The faces are drawn without it; save it as PNG or JPEG";
+/// As many as in a square of this side.
+const LARGEST_SIDE: u64 = 16_384;
+pub const MAX_TEXELS: u64 = LARGEST_SIDE.pow(2);
+/// Of an image, stored or decoded: four channels of 16 bits.
+const MAX_BYTES: u64 = 8 * MAX_TEXELS;
 
 pub fn from_file(path: &Path) -> Result<Texture, FileError> {
-    let mut reader = ImageReader::new(BufReader::new(file::open(path)?));
     // TGA has no signature to go by.
-    if let Ok(format) = ImageFormat::from_path(path) {
-        reader.set_format(format);
-    }
-    decode(reader, path)
+    decode(&read_within(path, MAX_BYTES, "a texture")?, ImageFormat::from_path(path).ok(), path)
 }
 
 pub fn from_bytes(bytes: &[u8], model: &Path) -> Result<Texture, FileError> {
-    decode(ImageReader::new(Cursor::new(bytes)), model)
+    decode(bytes, None, model)
 }
 
-fn decode(reader: ImageReader<impl BufRead + Seek>, path: &Path) -> Result<Texture, FileError> {
-    let failed = |cause: String| FileError::new(path, format!("cannot decode the texture: {cause}")).advise(ADVICE);
-    let reader = reader.with_guessed_format().map_err(|error| failed(error.to_string()))?;
-    let texture = reader.decode().map_err(|error| failed(error.to_string()))?.into_rgba8();
-    if texture.is_empty() { Err(failed("it has no pixels".into())) } else { Ok(texture) }
+fn decode(bytes: &[u8], named: Option<ImageFormat>, path: &Path) -> Result<Texture, FileError> {
+    let refuse =
+        |cause: &dyn Display| FileError::new(path, format!("cannot decode the texture: {cause}")).advise(ADVICE);
+    let format = image::guess_format(bytes).or_else(|error| named.ok_or(error)).map_err(|error| refuse(&error))?;
+    let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::default());
+    limits.max_alloc = Some(MAX_BYTES);
+    reader.limits(limits);
+    let decoder = reader.into_decoder().map_err(|error| refuse(&error))?;
+    let (width, height) = decoder.dimensions();
+    match u64::from(width) * u64::from(height) {
+        0 => Err(refuse(&"it has no pixels")),
+        texels if texels > MAX_TEXELS => {
+            let cause = format!("it has {width} × {height} pixels, and the limit is {LARGEST_SIDE} × {LARGEST_SIDE}");
+            Err(refuse(&cause).advise("The faces are drawn without it; scale it down"))
+        }
+        texels if texels / most_texels_a_byte(format) > bytes.len() as u64 => {
+            Err(refuse(&format!("it claims {width} × {height} pixels, which {} bytes can't hold", bytes.len())))
+        }
+        _ => Ok(DynamicImage::from_decoder(decoder).map_err(|error| refuse(&error))?.into_rgba8()),
+    }
+}
+
+/// The best compression that a format allows.
+fn most_texels_a_byte(format: ImageFormat) -> u64 {
+    match format {
+        // Any size of one colour takes a few bytes.
+        ImageFormat::WebP => MAX_TEXELS,
+        // One bit a pixel, deflated 1032 to 1.
+        ImageFormat::Png => 8 * 1032,
+        // A JPEG spends at least a bit on each block of 64. Run lengths do less well.
+        _ => 8 * 64,
+    }
 }
 
 pub fn missing(owner: &Path, name: &str) -> FileError {
-    FileError::new(owner, format!("the texture \"{name}\" was not found")).advise("Put it beside the model")
+    FileError::new(owner, format!("the texture {} was not found", quoted(name))).advise("Put it beside the model")
 }
 
 /// Gives each of the mesh's materials the texture made from its source. One that fails becomes a warning.

@@ -3,32 +3,33 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use glam::Affine2;
-use gltf::json::texture::WrappingMode;
-use gltf::json::validation::Checked;
-use gltf::json::{self, Index, Root};
+use glam::{Affine2, Vec2};
 
+use super::ADVICE;
 use super::buffers::{self, Buffers};
+use super::document::{self, Document, Fault, TextureUse, Whole};
 use super::primitive::Primitive;
-use super::{ADVICE, Fault, get, valid};
 use crate::formats::FileError;
-use crate::formats::model::{Notes, texture};
+use crate::formats::model::{Notes, quoted, texture};
 use crate::scene::{AlphaMode, Material, Mesh, Wrap};
 
 /// Even clear glass should be seen.
 const GLASS_OPACITY: f32 = 0.25;
+/// A sampler's wrap modes are OpenGL's numbers.
+const CLAMP_TO_EDGE: Whole = Whole(33071);
+const MIRRORED_REPEAT: Whole = Whole(33648);
 
 /// What a primitive's vertices need to know of its material.
 #[derive(Clone, Copy)]
 pub struct Look {
     pub material: u32,
-    pub uv_set: u32,
+    pub uv_set: usize,
     pub uv_transform: Affine2,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Choice {
-    Numbered(usize),
+    Numbered(Whole),
     Plain { coloured_vertices: bool },
 }
 
@@ -36,66 +37,65 @@ enum Choice {
 enum Source {
     File(PathBuf),
     /// The number of an image whose bytes are in the model.
-    Embedded(usize),
+    Embedded(Whole),
 }
 
 pub struct Palette<'a> {
-    root: &'a Root,
+    path: &'a Path,
+    document: &'a Document,
     looks: HashMap<Choice, Look>,
     materials: Vec<Material>,
     /// Each material's image.
-    images: Vec<Option<usize>>,
+    images: Vec<Option<Whole>>,
 }
 
 impl<'a> Palette<'a> {
-    pub fn new(root: &'a Root) -> Self {
-        Self { root, looks: HashMap::new(), materials: Vec::new(), images: Vec::new() }
+    pub fn new(path: &'a Path, document: &'a Document) -> Self {
+        Self { path, document, looks: HashMap::new(), materials: Vec::new(), images: Vec::new() }
     }
 
-    pub fn look(&mut self, primitive: &Primitive) -> Result<Look, Fault> {
-        let index = primitive.json.material;
-        let plain = Choice::Plain { coloured_vertices: primitive.has_colours() };
-        let choice = index.map_or(plain, |index| Choice::Numbered(index.value()));
+    /// A fault in a material is a warning, and leaves the faces without that part of it.
+    pub fn look(&mut self, primitive: &Primitive, notes: &mut Notes) -> Look {
+        let (index, coloured_vertices) = (primitive.json.material, primitive.colours.is_some());
+        let choice = index.map_or(Choice::Plain { coloured_vertices }, Choice::Numbered);
         if let Some(&look) = self.looks.get(&choice) {
-            return Ok(look);
+            return look;
         }
-        let mut look = Look { material: self.materials.len() as u32, uv_set: 0, uv_transform: Affine2::IDENTITY };
-        let (mut material, info) = match index {
-            Some(index) => convert(get(self.root, index, "material")?)?,
-            None if primitive.has_colours() => (Material { colour: [1.0; 4], ..Material::default() }, None),
+        let mut warn = |fault: Fault| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
+        let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
+        let (mut material, texture) = match converted.and_then(|converted| converted.map_err(&mut warn).ok()) {
+            Some(converted) => converted,
+            None if coloured_vertices => (Material { colour: [1.0; 4], ..Material::default() }, None),
             None => (Material::default(), None),
         };
-        let mut image = None;
-        if let Some(info) = info {
-            let texture = get(self.root, info.index, "texture")?;
-            let webp =
-                texture.extensions.as_ref().and_then(|all| all.others.get("EXT_texture_webp")?["source"].as_u64());
-            image = Some(webp.map_or(texture.source.value(), |image| image as usize));
-            if let Some(sampler) = texture.sampler.and_then(|sampler| self.root.get(sampler)) {
-                material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
-                    Checked::Valid(WrappingMode::ClampToEdge) => Wrap::Clamp,
-                    Checked::Valid(WrappingMode::MirroredRepeat) => Wrap::Mirror,
-                    _ => Wrap::Repeat,
-                });
-            }
-            look.uv_set = info.tex_coord;
-            if let Some(transform) = info.extensions.as_ref().and_then(|all| all.texture_transform.as_ref()) {
-                look.uv_set = transform.tex_coord.unwrap_or(info.tex_coord);
-                // The angle is anticlockwise in an image whose v runs down.
-                let (scale, angle, offset) = (transform.scale.0, -transform.rotation.0, transform.offset.0);
-                look.uv_transform = Affine2::from_scale_angle_translation(scale.into(), angle, offset.into());
-            }
-        }
+        let image = texture.and_then(|texture| self.image(texture.index, &mut material).map_err(warn).ok());
+        let (uv_set, uv_transform) = texture.map_or((0, Affine2::IDENTITY), mapping);
+        let look = Look { material: self.materials.len() as u32, uv_set, uv_transform };
         self.materials.push(material);
         self.images.push(image);
         self.looks.insert(choice, look);
-        Ok(look)
+        look
+    }
+
+    /// A texture's image. Its sampler sets the material's wrap.
+    fn image(&self, index: Whole, material: &mut Material) -> Result<Whole, Fault> {
+        let texture = index.of(&self.document.textures, "texture")?;
+        if let Some(sampler) = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)) {
+            material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
+                CLAMP_TO_EDGE => Wrap::Clamp,
+                MIRRORED_REPEAT => Wrap::Mirror,
+                _ => Wrap::Repeat,
+            });
+        }
+        let webp = texture.extensions.as_ref().and_then(|all| all.webp.as_ref()?.source);
+        webp.or(texture.source).ok_or_else(|| format!("texture {} has no PNG, JPEG or WebP image", index.0))
     }
 
     /// Gives the mesh its materials and their textures.
-    pub fn finish(self, path: &Path, buffers: &Buffers, mesh: &mut Mesh, notes: &mut Notes) {
-        let mut source = |index: usize| match self.root.images.get(index).and_then(|image| image.uri.as_ref()) {
-            Some(uri) if !uri.starts_with("data:") => {
+    pub fn finish(self, buffers: &Buffers, mesh: &mut Mesh, notes: &mut Notes) {
+        let Self { path, document, .. } = self;
+        let mut source = |index: Whole| match document.images.get(index.0).and_then(|image| image.uri.as_ref()) {
+            Some(uri) if buffers::embedded(uri).is_none() => {
                 let found = buffers::locate(path, uri, notes);
                 if found.is_none() {
                     notes.warn(texture::missing(path, uri));
@@ -105,39 +105,53 @@ impl<'a> Palette<'a> {
             _ => Some(Source::Embedded(index)),
         };
         let sources: Vec<_> = self.images.iter().map(|&image| source(image?)).collect();
-        let embedded = |index: usize| {
+        let embedded = |index: Whole| {
             let broken = |fault: Fault| FileError::new(path, fault).advise(ADVICE);
-            let image = get::<json::Image>(self.root, Index::new(index as u32), "image").map_err(broken)?;
+            let image = index.of(&document.images, "image").map_err(broken)?;
             match (image.buffer_view, image.uri.as_deref().and_then(buffers::embedded)) {
                 (Some(view), _) => texture::from_bytes(buffers.view(view).map_err(broken)?, path),
-                (None, Some(bytes)) => texture::from_bytes(&bytes.map_err(broken)?, path),
+                (None, Some(data)) => texture::from_bytes(&buffers::decode(data).map_err(broken)?, path),
                 (None, None) => Err(broken("the image has no data".into())),
             }
         };
         mesh.materials = self.materials;
         texture::attach(mesh, &sources, notes, |source| match source {
             Source::File(path) => texture::from_file(path),
-            &Source::Embedded(index) => embedded(index).map_err(|error| error.at(format!("image {index}"))),
+            &Source::Embedded(index) => embedded(index).map_err(|error| error.at(format!("image {}", index.0))),
         });
     }
 }
 
-fn convert(json: &json::Material) -> Result<(Material, Option<&json::texture::Info>), Fault> {
-    let (extensions, base) = (json.extensions.as_ref(), &json.pbr_metallic_roughness);
-    let (mut colour, texture) = match extensions.and_then(|all| all.pbr_specular_glossiness.as_ref()) {
-        Some(glossy) => (glossy.diffuse_factor.0, &glossy.diffuse_texture),
-        None => (base.base_color_factor.0, &base.base_color_texture),
+/// The set of uvs that a texture is laid by, and their transform.
+fn mapping(texture: &TextureUse) -> (usize, Affine2) {
+    let Some(transform) = texture.extensions.as_ref().and_then(|all| all.transform.as_ref()) else {
+        return (texture.tex_coord.0, Affine2::IDENTITY);
     };
-    let mut alpha = match valid(json.alpha_mode, "a material's alpha mode")? {
-        json::material::AlphaMode::Opaque => AlphaMode::Opaque,
-        json::material::AlphaMode::Mask => AlphaMode::CutOut(json.alpha_cutoff.unwrap_or_default().0),
-        json::material::AlphaMode::Blend => AlphaMode::Blend,
+    // The angle is anticlockwise in an image whose v runs down.
+    let (scale, angle) = (transform.scale.map_or(Vec2::ONE, Vec2::from), -transform.rotation);
+    let set = transform.tex_coord.unwrap_or(texture.tex_coord);
+    (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
+}
+
+fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Fault> {
+    let extensions = json.extensions.as_ref();
+    let base = extensions.and_then(|all| all.glossy.as_ref()).unwrap_or(&json.pbr_metallic_roughness);
+    let mut colour = base.factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
+    let mut alpha = match json.alpha_mode.as_deref() {
+        Some("OPAQUE") | None => AlphaMode::Opaque,
+        Some("MASK") => AlphaMode::CutOut(json.alpha_cutoff.unwrap_or(0.5)),
+        Some("BLEND") => AlphaMode::Blend,
+        Some(other) => return Err(format!("the alpha mode {} is not one that glTF defines", quoted(other))),
     };
     if alpha == AlphaMode::Opaque {
-        let transmission = extensions.and_then(|all| all.transmission.as_ref());
-        colour[3] = transmission.map_or(1.0, |glass| (1.0 - glass.transmission_factor.0).max(GLASS_OPACITY));
-        alpha = if colour[3] < 1.0 { AlphaMode::Blend } else { alpha };
+        colour[3] = 1.0;
     }
-    let (name, colour) = (json.name.clone().unwrap_or_default(), colour.map(|channel| channel.clamp(0.0, 1.0)));
-    Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, texture.as_ref()))
+    // Alpha says how much of the surface is there, and transmission how much light passes what is. A cut-out keeps
+    // its holes instead.
+    let transmission = extensions.and_then(|all| all.glass.as_ref()).map_or(0.0, |glass| glass.transmission);
+    if transmission > 0.0 && !matches!(alpha, AlphaMode::CutOut(_)) {
+        (colour[3], alpha) = (colour[3] * (1.0 - transmission).max(GLASS_OPACITY), AlphaMode::Blend);
+    }
+    let name = json.name.clone().unwrap_or_default();
+    Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, base.texture.as_ref()))
 }

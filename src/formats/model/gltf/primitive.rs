@@ -1,100 +1,128 @@
-//! One primitive's vertices and triangles, added to the mesh.
+//! One primitive: its attributes, and the triangles that its mode makes of its corners.
 
-use glam::{DAffine3, DVec3, Vec2, Vec4Swizzles};
-use gltf::json::mesh::{self, Mode, Semantic};
-use gltf::json::validation::Checked;
+use super::accessor::Accessor;
+use super::buffers::Buffers;
+use super::document::{self, Attributes, Document, Fault, Whole};
 
-use super::buffers::{Accessor, Buffers};
-use super::materials::Look;
-use super::nodes::Instance;
-use super::{Fault, valid};
-use crate::scene::{Mesh, Normal, Vertex, srgb_from_linear};
+/// Of four joints each. Further ones weigh too little to see.
+const INFLUENCE_SETS: usize = 2;
+const UNUSED: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+enum Mode {
+    Triangles,
+    Strip,
+    Fan,
+}
+
+/// What the JSON alone says of a primitive with faces.
+#[derive(Clone, Copy)]
+pub struct Outline<'a> {
+    json: &'a document::Primitive,
+    mode: Mode,
+    positions: Whole,
+    pub triangles: usize,
+    /// At most.
+    pub vertices: usize,
+}
+
+impl<'a> Outline<'a> {
+    /// `None` for points and lines.
+    pub fn new(json: &'a document::Primitive, document: &Document) -> Result<Option<Self>, Fault> {
+        let mode = match json.mode.map(|mode| mode.0) {
+            Some(0..=3) => return Ok(None),
+            Some(4) | None => Mode::Triangles,
+            Some(5) => Mode::Strip,
+            Some(6) => Mode::Fan,
+            Some(other) => return Err(format!("the primitive mode {other} is not one that glTF defines")),
+        };
+        let Some(&positions) = json.attributes.get("POSITION") else { return Ok(None) };
+        let count = |accessor: Whole| accessor.of(&document.accessors, "accessor").map(|found| found.count.0);
+        let corners = count(json.indices.unwrap_or(positions))?;
+        let triangles = if let Mode::Triangles = mode { corners / 3 } else { corners.saturating_sub(2) };
+        Ok(Some(Self { json, mode, positions, triangles, vertices: count(positions)?.min(corners) }))
+    }
+}
 
 pub struct Primitive<'a> {
-    pub json: &'a mesh::Primitive,
-    buffers: &'a Buffers<'a>,
-    mode: Mode,
-    positions: Accessor<'a>,
+    pub json: &'a document::Primitive,
+    pub positions: Accessor<'a>,
+    pub normals: Option<Accessor<'a>>,
+    pub colours: Option<Accessor<'a>>,
+    /// Joints, and their weights.
+    pub influences: Vec<[Accessor<'a>; 2]>,
     indices: Option<Accessor<'a>>,
+    outline: Outline<'a>,
+    buffers: &'a Buffers<'a>,
+}
+
+/// A primitive's triangles, over only the vertices that they use: many primitives may share one list of vertices.
+/// It keeps its memory from one primitive to the next.
+#[derive(Default)]
+pub struct Faces {
+    /// Numbers in the primitive's accessors.
+    pub vertices: Vec<u32>,
+    /// Of places in `vertices`.
+    pub triangles: Vec<[u32; 3]>,
+    /// For each number in the accessors, its place in `vertices`.
+    places: Vec<u32>,
 }
 
 impl<'a> Primitive<'a> {
-    /// `None` for points and lines.
-    pub fn new(json: &'a mesh::Primitive, buffers: &'a Buffers) -> Result<Option<Self>, Fault> {
-        let mode = valid(json.mode, "a primitive's mode")?;
-        let positions = json.attributes.get(&Checked::Valid(Semantic::Positions));
-        let (Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan, Some(&positions)) = (mode, positions) else {
-            return Ok(None);
-        };
-        let indices = json.indices.map(|indices| buffers.accessor(indices)).transpose()?;
-        Ok(Some(Self { json, buffers, mode, positions: buffers.accessor(positions)?, indices }))
-    }
-
-    pub fn vertex_count(&self) -> usize {
-        self.positions.count
-    }
-
-    pub fn triangle_count(&self) -> usize {
-        let corners = self.indices.as_ref().unwrap_or(&self.positions).count;
-        if self.mode == Mode::Triangles { corners / 3 } else { corners.saturating_sub(2) }
-    }
-
-    pub fn has_colours(&self) -> bool {
-        self.json.attributes.contains_key(&Checked::Valid(Semantic::Colors(0)))
-    }
-
-    /// Enough positions to tell where the primitive is, and roughly how large.
-    pub fn sample_positions(&self, world_from_local: DAffine3) -> impl Iterator<Item = DVec3> {
-        let samples = (0..self.positions.count).step_by(self.positions.count / 256 + 1);
-        samples.map(move |i| world_from_local.transform_point3(self.positions.vector(i).xyz().as_dvec3()))
-    }
-
-    fn attribute(&self, semantic: Semantic) -> Result<Option<Accessor<'a>>, Fault> {
-        let Some(&index) = self.json.attributes.get(&Checked::Valid(semantic)) else { return Ok(None) };
-        let accessor = self.buffers.accessor(index)?;
-        if accessor.count < self.positions.count {
-            return Err(format!("accessor {} has fewer elements than there are positions", index.value()));
+    pub fn new(outline: Outline<'a>, buffers: &'a Buffers) -> Result<Self, Fault> {
+        let (json, positions) = (outline.json, Accessor::new(buffers, outline.positions, 3, 0)?);
+        let indices = json.indices.map(|indices| Accessor::of_indices(buffers, indices)).transpose()?;
+        let bare =
+            Self { json, positions, normals: None, colours: None, influences: vec![], indices, outline, buffers };
+        let own = |name: &str, width| bare.attribute(&json.attributes, name, width);
+        let mut influences = Vec::new();
+        for set in 0..INFLUENCE_SETS {
+            let (joints, weights) = (own(&format!("JOINTS_{set}"), 4)?, own(&format!("WEIGHTS_{set}"), 4)?);
+            influences.extend(joints.zip(weights).map(<[_; 2]>::from));
         }
-        Ok(Some(accessor))
+        Ok(Self { normals: own("NORMAL", 3)?, colours: own("COLOR_0", 3)?, influences, ..bare })
     }
 
-    pub fn add_to(&self, mesh: &mut Mesh, instance: &Instance, look: Look) -> Result<(), Fault> {
-        let normals = self.attribute(Semantic::Normals)?;
-        let uvs = self.attribute(Semantic::TexCoords(look.uv_set))?;
-        let colours = self.attribute(Semantic::Colors(0))?;
-        let scene_from_local = DAffine3::from_translation(-mesh.origin) * instance.world_from_local;
-        let turn_normal = scene_from_local.matrix3.inverse().transpose();
-        let first = mesh.vertices.len() as u32;
-        mesh.vertices.extend((0..self.positions.count).map(|i| {
-            Vertex {
-                position: scene_from_local.transform_point3(self.positions.vector(i).xyz().as_dvec3()).as_vec3(),
-                normal: normals.as_ref().map_or(Normal::MISSING, |normals| {
-                    Normal::new((turn_normal * normals.vector(i).xyz().as_dvec3()).as_vec3())
-                }),
-                uv: Some(look.uv_transform.transform_point2(uvs.as_ref().map_or(Vec2::ZERO, |uvs| uvs.vector(i).xy())))
-                    .filter(|uv| uv.is_finite())
-                    .unwrap_or(Vec2::ZERO),
-                colour: colours.as_ref().map_or([255; 4], |colours| {
-                    let linear = colours.vector(i);
-                    linear.xyz().map(srgb_from_linear).extend(linear.w).to_array().map(|c| (c * 255.0 + 0.5) as u8)
-                }),
-                material: look.material,
-            }
-        }));
+    /// With an element of `width` components for each position.
+    pub fn attribute(&self, among: &Attributes, name: &str, width: usize) -> Result<Option<Accessor<'a>>, Fault> {
+        among.get(name).map(|&index| Accessor::new(self.buffers, index, width, self.positions.count)).transpose()
+    }
 
-        let mirrored = scene_from_local.matrix3.determinant() < 0.0;
-        for i in 0..self.triangle_count() {
-            let corners = match self.mode {
-                Mode::TriangleStrip => [i, i + 1 + i % 2, i + 2 - i % 2],
-                Mode::TriangleFan => [0, i + 1, i + 2],
-                _ => [3 * i, 3 * i + 1, 3 * i + 2],
-            };
-            let [a, b, c] = corners.map(|at| self.indices.as_ref().map_or(at as u32, |indices| indices.index(at)));
-            let (largest, count) = (a.max(b).max(c), self.positions.count);
-            if largest as usize >= count {
-                return Err(format!("a face uses vertex {largest}, but its primitive has {count}"));
-            }
-            mesh.triangles.push(if mirrored { [a, c, b] } else { [a, b, c] }.map(|index| first + index));
+    #[inline]
+    fn triangle(&self, i: usize) -> Result<[usize; 3], Fault> {
+        let corners = match self.outline.mode {
+            Mode::Triangles => [3 * i, 3 * i + 1, 3 * i + 2],
+            Mode::Strip => [i, i + 1 + i % 2, i + 2 - i % 2],
+            Mode::Fan => [0, i + 1, i + 2],
+        };
+        let [a, b, c] = corners.map(|at| self.indices.as_ref().map_or(at, |indices| indices.index(at)));
+        match (a.max(b).max(c), self.positions.count) {
+            (last, count) if last >= count => Err(format!("a face uses vertex {last}, but its primitive has {count}")),
+            _ => Ok([a, b, c]),
+        }
+    }
+
+    /// Enough vertices to tell where the primitive is, and roughly how large.
+    pub fn sample_vertices(&self) -> impl Iterator<Item = usize> {
+        const TRIANGLES: usize = 64;
+        let count = self.outline.triangles;
+        (0..count).step_by(count / TRIANGLES + 1).flat_map(|i| self.triangle(i)).flatten()
+    }
+
+    pub fn list_faces(&self, faces: &mut Faces) -> Result<(), Fault> {
+        let Faces { vertices, triangles, places } = faces;
+        vertices.drain(..).for_each(|vertex| places[vertex as usize] = UNUSED);
+        places.resize(places.len().max(self.positions.count), UNUSED);
+        triangles.clear();
+        triangles.reserve(self.outline.triangles);
+        for i in 0..self.outline.triangles {
+            triangles.push(self.triangle(i)?.map(|vertex| {
+                if places[vertex] == UNUSED {
+                    places[vertex] = vertices.len() as u32;
+                    vertices.push(vertex as u32);
+                }
+                places[vertex]
+            }));
         }
         Ok(())
     }

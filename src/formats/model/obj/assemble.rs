@@ -1,4 +1,4 @@
-//! Blocks joined in file order into a mesh, in which corners that agree in everything share a vertex.
+//! Blocks joined in file order into a mesh.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,42 +6,36 @@ use std::path::Path;
 use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
-use super::block::{Attributes, Block, Face};
-use super::mtl;
+use super::block::{Attributes, Block, Corner, Face, Reach};
+use super::materials;
+use super::vertices::{Key, Vertices};
 use crate::formats::FileError;
 use crate::formats::model::{MAX_ELEMENTS, Notes, too_large};
 use crate::geometry::Triangulator;
 use crate::scene::{Mesh, Normal, Vertex};
 
-const NONE: u32 = u32::MAX;
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
-/// Bounds the search at a position that very many different corners share.
-const VARIANTS_TRIED: usize = 12;
-
-/// A vertex to be: its position, uv and normal by their numbers from 0, and its material.
-#[derive(Clone, Copy)]
-struct Variant {
-    key: [u32; 4],
-    /// The previous variant at the same position.
-    older: u32,
-}
+/// Faces that meet at less than this are shaded as one curved surface.
+const CREASE_DEGREES: f32 = 35.0;
 
 pub struct Assembly<'a> {
     path: &'a Path,
     attributes: Attributes,
-    variants: Vec<Variant>,
-    /// For each position, its latest variant.
-    newest: Vec<u32>,
+    vertices: Vertices,
     triangles: Vec<[u32; 3]>,
     /// The other faces wait for the end, since a face may come before its positions.
     polygon_corners: Vec<u32>,
     polygon_sizes: Vec<u32>,
+    /// What they will make, counting at least one for each.
+    polygon_triangles: usize,
     /// For each kind of attribute, the largest number that was used before its definition, with its line.
     furthest: [(u32, u64); 3],
     /// The names that faces use, in the order of their numbers. The empty name is the default material.
     materials: Vec<String>,
     material_numbers: HashMap<String, u32>,
-    current_material: String,
+    material: u32,
+    /// From a `usemtl` that no face has followed yet.
+    next_material: Option<String>,
     libraries: Vec<String>,
     lines: u64,
     saw_decimal_comma: bool,
@@ -53,15 +47,16 @@ impl<'a> Assembly<'a> {
         Self {
             path,
             attributes: Attributes::default(),
-            variants: Vec::new(),
-            newest: Vec::new(),
+            vertices: Vertices::default(),
             triangles: Vec::new(),
             polygon_corners: Vec::new(),
             polygon_sizes: Vec::new(),
+            polygon_triangles: 0,
             furthest: Default::default(),
             materials: Vec::new(),
             material_numbers: HashMap::new(),
-            current_material: String::new(),
+            material: 0,
+            next_material: Some(String::new()),
             libraries: Vec::new(),
             lines: 0,
             saw_decimal_comma: false,
@@ -75,16 +70,23 @@ impl<'a> Assembly<'a> {
 
     fn add_block(&mut self, block: &Block) -> Result<(), FileError> {
         let before = self.attributes.counts();
+        for ((Reach { needed, index, line }, before), kind) in block.reaches.into_iter().zip(before).zip(KINDS) {
+            if needed as usize > before {
+                let count = before as i32 - needed - index;
+                let cause = format!("a face uses {kind} {index}, but only {count} come before it");
+                return Err(self.broken(self.line(line), &cause));
+            }
+        }
         self.attributes.extend(&block.attributes);
-        self.newest.resize(self.attributes.positions.len(), NONE);
+        self.vertices.set_positions(self.attributes.positions.len());
 
         let (mut corners, mut done) = (block.corners.as_slice(), 0);
         for (start, name) in &block.materials {
-            self.add_faces(&block.faces[done..*start], &mut corners, before)?;
-            self.current_material.clone_from(name);
+            self.add_faces(&block.faces[done..*start], &mut corners, before);
+            self.next_material = Some(name.clone());
             done = *start;
         }
-        self.add_faces(&block.faces[done..], &mut corners, before)?;
+        self.add_faces(&block.faces[done..], &mut corners, before);
 
         if let Some((line, fault)) = &block.fault {
             return Err(self.broken(self.line(*line), fault));
@@ -96,58 +98,45 @@ impl<'a> Assembly<'a> {
         self.libraries.extend_from_slice(&block.libraries);
         self.saw_decimal_comma |= block.saw_decimal_comma;
         self.lines += u64::from(block.lines);
-        let triangles = self.triangles.len() + self.polygon_corners.len() / 2;
-        let most = self.attributes.counts().into_iter().fold(triangles.max(self.variants.len()), usize::max);
+        let triangles = self.triangles.len() + self.polygon_triangles;
+        let most = self.attributes.counts().into_iter().fold(triangles.max(self.vertices.keys().len()), usize::max);
         if most > MAX_ELEMENTS { Err(too_large(self.path)) } else { Ok(()) }
     }
 
-    fn add_faces(&mut self, faces: &[Face], corners: &mut &[[i32; 3]], before: [usize; 3]) -> Result<(), FileError> {
+    fn add_faces(&mut self, faces: &[Face], corners: &mut &[Corner], before: [usize; 3]) {
         if faces.is_empty() {
-            return Ok(());
+            return;
         }
-        let material = *self.material_numbers.entry(self.current_material.clone()).or_insert_with(|| {
-            self.materials.push(self.current_material.clone());
-            self.materials.len() as u32 - 1
-        });
+        if let Some(name) = self.next_material.take() {
+            self.material = *self.material_numbers.entry(name).or_insert_with_key(|name| {
+                self.materials.push(name.clone());
+                self.materials.len() as u32 - 1
+            });
+        }
         for face in faces {
             let own;
             (own, *corners) = corners.split_at(face.corners as usize);
-            let vertex = |this: &mut Self, corner| this.vertex(corner, material, face, before);
             if let &[a, b, c] = own {
-                let triangle = [vertex(self, a)?, vertex(self, b)?, vertex(self, c)?];
+                let triangle =
+                    [self.vertex(a, face, before), self.vertex(b, face, before), self.vertex(c, face, before)];
                 self.triangles.push(triangle);
             } else {
                 for &corner in own {
-                    let index = vertex(self, corner)?;
+                    let index = self.vertex(corner, face, before);
                     self.polygon_corners.push(index);
                 }
                 self.polygon_sizes.push(face.corners);
+                self.polygon_triangles += own.len().saturating_sub(2).max(1);
             }
         }
-        Ok(())
     }
 
     #[inline(always)]
-    fn vertex(&mut self, corner: [i32; 3], material: u32, face: &Face, before: [usize; 3]) -> Result<u32, FileError> {
-        let mut key = [corner[0] - 1, corner[1] - 1, corner[2] - 1, material as i32].map(|index| index as u32);
-        if corner[0] | corner[1] | corner[2] < 0 {
-            for kind in (0..3).filter(|&kind| corner[kind] < 0) {
-                let count = before[kind] as u32 + face.counts[kind];
-                key[kind] = count.checked_add_signed(corner[kind]).ok_or_else(|| {
-                    let cause =
-                        format!("a face uses {} {}, but only {count} come before it", KINDS[kind], corner[kind]);
-                    self.broken(self.line(face.line), &cause)
-                })?;
-            }
-        }
-        let newest = self.newest.get(key[0] as usize).copied().unwrap_or(NONE);
-        let mut candidate = newest;
-        for _ in 0..VARIANTS_TRIED {
-            match self.variants.get(candidate as usize) {
-                Some(variant) if variant.key == key => return Ok(candidate),
-                Some(variant) => candidate = variant.older,
-                None => break,
-            }
+    fn vertex(&mut self, corner: Corner, face: &Face, before: [usize; 3]) -> u32 {
+        let [position, uv, normal] = corner.indices(before);
+        let key = [position, uv, normal, self.material];
+        if let Some(index) = self.vertices.find(key) {
+            return index;
         }
         for (kind, count) in self.attributes.counts().into_iter().enumerate() {
             let number = key[kind].wrapping_add(1);
@@ -155,12 +144,7 @@ impl<'a> Assembly<'a> {
                 self.furthest[kind] = (number, self.line(face.line));
             }
         }
-        let index = self.variants.len() as u32;
-        self.variants.push(Variant { key, older: newest });
-        if let Some(newest) = self.newest.get_mut(key[0] as usize) {
-            *newest = index;
-        }
-        Ok(index)
+        self.vertices.add(key)
     }
 
     fn line(&self, in_block: u32) -> u64 {
@@ -193,24 +177,30 @@ impl<'a> Assembly<'a> {
         }
         let mut mesh = Mesh { degenerate: self.triangulate(), origin: self.origin(), ..Mesh::default() };
         let coloured = !self.attributes.colours.is_empty();
-        let uv_transforms = mtl::load(self.path, &self.libraries, &self.materials, coloured, &mut mesh, notes);
+        let uv_transforms = materials::load(self.path, &self.libraries, &self.materials, coloured, &mut mesh, notes);
         let colour_scale = self.colour_scale(notes);
 
         let Attributes { positions, colours, uvs, normals } = &self.attributes;
-        let vertex = |variant: &Variant| {
-            let [position, uv, normal, material] = variant.key.map(|index| index as usize);
-            let uv = uvs.get(uv).copied().filter(|uv| uv.is_finite()).unwrap_or(Vec2::ZERO);
+        let vertex = |key: &Key| {
+            let [position, uv, normal, material] = key.map(|index| index as usize);
+            let uv = uv_transforms[material].transform_point2(uvs.get(uv).copied().unwrap_or(Vec2::ZERO));
             let to_bytes = |colour: Vec3| (colour * colour_scale + 0.5).extend(255.0).to_array().map(|c| c as u8);
             Vertex {
                 position: (positions[position] - mesh.origin).as_vec3(),
                 normal: normals.get(normal).copied().unwrap_or(Normal::MISSING),
-                uv: uv_transforms[material].transform_point2(uv),
+                uv: if uv.is_finite() { uv } else { Vec2::ZERO },
                 colour: colours.get(position).copied().flatten().map_or([255; 4], to_bytes),
                 material: material as u32,
             }
         };
-        mesh.vertices = self.variants.par_iter().with_min_len(1 << 13).map(vertex).collect();
+        mesh.vertices = self.vertices.keys().par_iter().with_min_len(1 << 13).map(vertex).collect();
         mesh.triangles = self.triangles;
+        drop(self.attributes);
+        if let Some(mut smoothing) = mesh.smoothing(CREASE_DEGREES.to_radians()) {
+            self.vertices.for_each_seam(|seam| smoothing.weld(seam));
+            smoothing.finish();
+            notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
+        }
         Ok(mesh)
     }
 
@@ -222,8 +212,9 @@ impl<'a> Assembly<'a> {
             let corners;
             (corners, rest) = rest.split_at(size as usize);
             points.clear();
-            points
-                .extend(corners.iter().map(|&i| self.attributes.positions[self.variants[i as usize].key[0] as usize]));
+            points.extend(
+                corners.iter().map(|&i| self.attributes.positions[self.vertices.keys()[i as usize][0] as usize]),
+            );
             let triangles = triangulator.triangles(&points);
             degenerate += usize::from(triangles.is_empty());
             self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|i| corners[i as usize])));
@@ -233,7 +224,7 @@ impl<'a> Assembly<'a> {
 
     /// From the positions in use, so that a stray vertex at zero doesn't cost a far model its precision.
     fn origin(&self) -> DVec3 {
-        let used = self.variants.iter().map(|variant| self.attributes.positions[variant.key[0] as usize]);
+        let used = self.vertices.keys().iter().map(|key| self.attributes.positions[key[0] as usize]);
         Mesh::origin_for(used)
     }
 

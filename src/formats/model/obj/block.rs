@@ -2,8 +2,37 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::words::{Fault, Words, quoted};
+use super::words::{Fault, Words};
+use crate::formats::model::quoted;
 use crate::scene::Normal;
+
+/// Cutting a ragged face into triangles takes time that grows with the square of its corners.
+const MAX_CORNERS: usize = 50_000;
+/// Added to a number that counts from the block's start. It keeps any of nine digits below zero, and within an i32.
+const FROM_BLOCK: i32 = -1 << 30;
+
+/// A position, a uv and a normal, each by its number in the file, or 0 for none, or relative to the block.
+#[derive(Clone, Copy)]
+pub struct Corner([i32; 3]);
+
+impl Corner {
+    /// From 0, with `u32::MAX` for none. `before` are the counts of the attributes before the block.
+    #[inline(always)]
+    pub fn indices(self, before: [usize; 3]) -> [u32; 3] {
+        let index =
+            |number: i32, before: usize| if number < 0 { number - FROM_BLOCK + before as i32 } else { number - 1 };
+        [0, 1, 2].map(|kind| index(self.0[kind], before[kind]) as u32)
+    }
+}
+
+/// The relative index that reaches furthest back.
+#[derive(Clone, Copy, Default)]
+pub struct Reach {
+    /// How many attributes must come before the block.
+    pub needed: i32,
+    pub index: i32,
+    pub line: u32,
+}
 
 /// What faces refer to by number.
 #[derive(Default)]
@@ -36,8 +65,6 @@ pub struct Face {
     pub corners: u32,
     /// From 0, within the block.
     pub line: u32,
-    /// The block's attributes before this face, which relative indices count back from.
-    pub counts: [u32; 3],
 }
 
 /// Something that was not read, and its line within the block.
@@ -47,7 +74,9 @@ pub type Remark = (u32, String);
 pub struct Block {
     pub attributes: Attributes,
     pub faces: Vec<Face>,
-    pub corners: Vec<[i32; 3]>,
+    pub corners: Vec<Corner>,
+    /// For each kind of attribute.
+    pub reaches: [Reach; 3],
     /// Each `usemtl`, with the number of the block's faces before it.
     pub materials: Vec<(usize, String)>,
     pub libraries: Vec<String>,
@@ -82,7 +111,7 @@ impl Block {
         self.corners.clear();
         self.materials.clear();
         self.libraries.clear();
-        (self.first_skipped, self.fault) = (None, None);
+        (self.reaches, self.first_skipped, self.fault) = Default::default();
     }
 
     #[inline(always)]
@@ -102,8 +131,8 @@ impl Block {
 
     fn rare_statement(&mut self, keyword: &[u8], words: &mut Words) -> Result<(), Fault> {
         match keyword {
-            b"usemtl" => self.materials.push((self.faces.len(), words.name().into())),
-            b"mtllib" => self.libraries.push(words.name().into()),
+            b"usemtl" => self.materials.push((self.faces.len(), words.name())),
+            b"mtllib" => self.libraries.push(words.name()),
             b"" | b"o" | b"g" | b"s" | b"mg" => {}
             _ if keyword.iter().any(u8::is_ascii_uppercase) => {
                 return self.statement(&keyword.to_ascii_lowercase(), words);
@@ -134,11 +163,29 @@ impl Block {
     fn face(&mut self, words: &mut Words) -> Result<(), Fault> {
         let (first, line) = (self.corners.len(), words.lines);
         while words.has_more() {
-            self.corners.push(words.corner()?);
+            let numbers = words.corner()?;
+            let corner = if numbers[0] | numbers[1] | numbers[2] < 0 { self.relative(numbers, line) } else { numbers };
+            self.corners.push(Corner(corner));
         }
-        let counts = self.attributes.counts().map(|count| count as u32);
-        self.faces.push(Face { corners: (self.corners.len() - first) as u32, line, counts });
+        let corners = self.corners.len() - first;
+        if corners > MAX_CORNERS {
+            return Err(format!("a face has {corners} corners, and the limit is {MAX_CORNERS}"));
+        }
+        self.faces.push(Face { corners: corners as u32, line });
         Ok(())
+    }
+
+    fn relative(&mut self, mut numbers: [i32; 3], line: u32) -> [i32; 3] {
+        for ((number, count), reach) in numbers.iter_mut().zip(self.attributes.counts()).zip(&mut self.reaches) {
+            if *number < 0 {
+                let in_block = count as i32 + *number;
+                if -in_block > reach.needed {
+                    *reach = Reach { needed: -in_block, index: *number, line };
+                }
+                *number = FROM_BLOCK + in_block;
+            }
+        }
+        numbers
     }
 }
 

@@ -6,8 +6,10 @@
 
 mod assemble;
 mod block;
+mod materials;
 mod mtl;
 mod stream;
+mod vertices;
 mod words;
 mod write;
 
@@ -23,9 +25,6 @@ use super::Notes;
 use crate::formats::FileError;
 use crate::scene::Mesh;
 
-/// Faces that meet at less than this are shaded as one curved surface.
-const CREASE_DEGREES: f32 = 35.0;
-
 pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Mesh, FileError> {
     let mut batches = Batches::open(path)?;
     let mut assembly = Assembly::new(path);
@@ -39,12 +38,7 @@ pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Syn
     }
     assembly.extend(&parsed)?;
     drop((batches, parsed, next));
-
-    let mut mesh = assembly.finish(notes)?;
-    if mesh.fill_normals(CREASE_DEGREES.to_radians()) {
-        notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
-    }
-    Ok(mesh)
+    assembly.finish(notes)
 }
 
 fn parse_batch(batches: &mut Batches, blocks: &mut Vec<Block>) -> Result<(), FileError> {

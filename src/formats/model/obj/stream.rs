@@ -2,18 +2,22 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use crate::formats::file::{self, FileError};
 
-const BLOCK_BYTES: usize = 1 << 17;
-const BLOCKS_PER_THREAD: usize = 8;
+/// A small file is cut into small blocks, so that their memory is used again and not touched for the first time.
+const BLOCK_BYTES: RangeInclusive<u64> = 1 << 15..=1 << 17;
+const BLOCKS_A_FILE: u64 = 256;
+const BLOCKS_PER_THREAD: usize = 4;
 const MAX_LINE_BYTES: usize = 1 << 24;
 
 pub struct Batches<'a> {
     path: &'a Path,
     file: File,
     size: u64,
+    block_bytes: u64,
     bytes_read: u64,
     finished: bool,
     decoder: encoding_rs::Decoder,
@@ -27,8 +31,20 @@ impl<'a> Batches<'a> {
     pub fn open(path: &'a Path) -> Result<Self, FileError> {
         let file = file::open(path)?;
         let size = file.metadata().map_err(|error| FileError::new(path, error))?.len();
-        let (decoder, bytes) = (encoding_rs::UTF_8.new_decoder(), Vec::with_capacity(BLOCK_BYTES));
-        Ok(Self { path, file, size, bytes_read: 0, finished: false, decoder, bytes, text: String::new(), taken: 0 })
+        let block_bytes = (size / BLOCKS_A_FILE).clamp(*BLOCK_BYTES.start(), *BLOCK_BYTES.end());
+        let (decoder, bytes) = (encoding_rs::UTF_8.new_decoder(), Vec::with_capacity(block_bytes as usize));
+        Ok(Self {
+            path,
+            file,
+            size,
+            block_bytes,
+            bytes_read: 0,
+            finished: false,
+            decoder,
+            bytes,
+            text: String::new(),
+            taken: 0,
+        })
     }
 
     pub fn is_finished(&self) -> bool {
@@ -61,10 +77,10 @@ impl<'a> Batches<'a> {
 
     fn read_block(&mut self) -> Result<(), FileError> {
         self.bytes.clear();
-        let mut block = (&self.file).take(BLOCK_BYTES as u64);
+        let mut block = (&self.file).take(self.block_bytes);
         let count = block.read_to_end(&mut self.bytes).map_err(|error| FileError::new(self.path, error))?;
         self.bytes_read += count as u64;
-        self.finished = count < BLOCK_BYTES;
+        self.finished = (count as u64) < self.block_bytes;
         self.text.reserve(self.decoder.max_utf8_buffer_length(count).unwrap_or_default());
         // With that much room the decoder takes everything, and it replaces what it can't read.
         let _ = self.decoder.decode_to_string(&self.bytes, &mut self.text, self.finished);
@@ -76,6 +92,7 @@ impl<'a> Batches<'a> {
 fn last_statement_end(text: &[u8], start: usize) -> Option<usize> {
     memchr::memrchr2_iter(b'\n', b'\r', &text[start..]).map(|i| start + i + 1).find(|&end| {
         let half_of_crlf = text[end - 1] == b'\r' && text.get(end).is_none_or(|&next| next == b'\n');
-        !half_of_crlf && !text[..end].trim_ascii_end().ends_with(b"\\")
+        let line = text[..end].strip_suffix(b"\r\n").unwrap_or(&text[..end - 1]);
+        !half_of_crlf && line.iter().rfind(|byte| !b" \t".contains(byte)) != Some(&b'\\')
     })
 }

@@ -1,5 +1,7 @@
 //! The words and numbers of OBJ and MTL statements, with comments and continued lines.
 
+use crate::formats::model::quoted;
+
 /// A cursor in some text. Lines end with LF, CRLF or CR.
 #[derive(Clone)]
 pub struct Words<'a> {
@@ -39,9 +41,7 @@ impl<'a> Words<'a> {
         loop {
             match self.rest {
                 [] | [b'\n' | b'\r' | b'#', ..] => return false,
-                [b'\\', after @ ..] if after.iter().find(|byte| !b" \t".contains(byte)).is_none_or(is_line_end) => {
-                    self.next_line();
-                }
+                rest if is_continuation(rest) => self.next_line(),
                 _ => match blank_length(self.rest) {
                     0 => return true,
                     length => self.rest = &self.rest[length..],
@@ -79,16 +79,36 @@ impl<'a> Words<'a> {
         if !self.skip_blanks() {
             return "";
         }
-        let ends = |i: &usize| is_line_end(&self.rest[*i]) || blank_length(&self.rest[*i..]) > 0;
+        let ends = |&i: &usize| blank_length(&self.rest[i..]) > 0 || is_continuation(&self.rest[i..]);
         self.take((0..self.rest.len()).find(ends).unwrap_or(self.rest.len()))
     }
 
-    /// The rest of the line, as a name that may hold spaces and `#`, up to a comment set off by blanks.
-    pub fn name(&mut self) -> &'a str {
-        self.skip_blanks();
-        let line = self.take(self.line_length());
-        let comment = [" # ", "\t#"].iter().filter_map(|mark| line.find(mark)).min();
-        line[..comment.unwrap_or(line.len())].trim()
+    /// Passes the next word if it is this one, in any case.
+    pub fn skip(&mut self, wanted: &str) -> bool {
+        let mut ahead = self.clone();
+        let is_next = ahead.word().eq_ignore_ascii_case(wanted);
+        if is_next {
+            *self = ahead;
+        }
+        is_next
+    }
+
+    /// The rest of the statement, as a name that may hold spaces and `#`, up to a comment set off by blanks.
+    /// A backslash continues it only after a blank, since a folder's name may end with one.
+    pub fn name(&mut self) -> String {
+        let mut lines = Vec::new();
+        loop {
+            self.skip_blanks();
+            let line = self.take(self.line_length());
+            let comment = [" # ", "\t#"].iter().filter_map(|mark| line.find(mark)).min();
+            let line = line[..comment.unwrap_or(line.len())].trim();
+            let continued = line.strip_suffix('\\').filter(|start| comment.is_none() && start.ends_with([' ', '\t']));
+            lines.push(continued.map_or(line, str::trim_end));
+            if continued.is_none() {
+                return lines.join(" ").trim_end().into();
+            }
+            self.next_line();
+        }
     }
 
     /// The next number, if the statement goes on.
@@ -178,6 +198,11 @@ fn is_line_end(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
+/// Whether the text starts with a backslash that is last on its line.
+fn is_continuation(text: &[u8]) -> bool {
+    matches!(text, [b'\\', after @ ..] if after.iter().find(|byte| !b" \t".contains(byte)).is_none_or(is_line_end))
+}
+
 /// Blanks include the no-break space of pasted text, and the byte-order marks inside files that were joined.
 fn blank_length(text: &[u8]) -> usize {
     match text {
@@ -186,9 +211,4 @@ fn blank_length(text: &[u8]) -> usize {
         [0xEF, 0xBB, 0xBF, ..] => 3,
         _ => 0,
     }
-}
-
-/// The start of a word, for a message.
-pub fn quoted(word: &str) -> String {
-    format!("\"{word:.40}\"")
 }

@@ -1,5 +1,5 @@
 use base64::Engine;
-use glam::{Vec3, dvec3, vec2};
+use glam::{Mat4, Vec3, dvec3, vec2};
 use serde_json::{Value, json};
 
 use super::*;
@@ -40,7 +40,11 @@ fn edited(edits: &[(&str, Value)]) -> Value {
     let mut document = square();
     for (pointer, value) in edits {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
-        document.pointer_mut(parent).unwrap()[key] = value.clone();
+        let parent = document.pointer_mut(parent).unwrap();
+        match key.parse::<usize>() {
+            Ok(index) => parent[index] = value.clone(),
+            Err(_) => parent[key] = value.clone(),
+        }
     }
     document
 }
@@ -49,10 +53,15 @@ fn gltf(edits: &[(&str, Value)]) -> Result<Model, FileError> {
     Folder::new().read("model.gltf", edited(edits).to_string())
 }
 
-fn glb() -> Vec<u8> {
-    let json = edited(&[("/buffers/0/uri", Value::Null)]).to_string();
+fn glb_of(document: &Value, binary: Option<Vec<u8>>) -> Vec<u8> {
     let header = ::gltf::binary::Header { magic: *b"glTF", version: 2, length: 0 };
-    ::gltf::Glb { header, json: json.as_bytes().into(), bin: Some(binary().into()) }.to_vec().unwrap()
+    ::gltf::Glb { header, json: document.to_string().into_bytes().into(), bin: binary.map(Into::into) }
+        .to_vec()
+        .unwrap()
+}
+
+fn glb() -> Vec<u8> {
+    glb_of(&edited(&[("/buffers/0/uri", Value::Null)]), Some(binary()))
 }
 
 #[test]
@@ -121,6 +130,12 @@ fn alpha_modes_and_texture_transforms_are_kept() {
         (AlphaMode::CutOut(0.25), true, [0.1, 0.2, 0.3, 0.4])
     );
     assert!(scene.vertices()[3].uv.abs_diff_eq(vec2(3.5, -1.0), 1e-5));
+    let glass = json!({"KHR_materials_transmission": {"transmissionFactor": 0.5}});
+    for mode in ["OPAQUE", "BLEND"] {
+        let model = gltf(&[("/materials/0/alphaMode", json!(mode)), ("/materials/0/extensions", glass.clone())]);
+        let material = model.unwrap().scene.materials()[0].clone();
+        assert_eq!((material.alpha, material.colour[3]), (AlphaMode::Blend, 0.5));
+    }
     assert_eq!(gltf(&[("/materials/0/alphaMode", json!("BLEND"))]).unwrap().scene.pass(Pass::Blended), 0..2);
 }
 
@@ -134,6 +149,15 @@ fn faults_name_their_node() {
         ("/nodes/1/mesh", json!(4), TILE, "mesh 4 does not exist"),
         ("/meshes/0/primitives/0/attributes/POSITION", json!(9), TILE, "accessor 9 does not exist"),
         ("/accessors/0/count", json!(u64::MAX), TILE, "past the end"),
+        ("/accessors/1/count", json!(90_000_000), TILE, "past the end"),
+        ("/accessors/1/count", json!(u64::MAX), "", "more than 100 million"),
+        ("/accessors/0/type", json!("VEC2"), TILE, "wrong type"),
+        ("/accessors/0/type", json!("MAT3"), TILE, "wrong type"),
+        ("/nodes/1/mesh", json!(1_u64 << 32), TILE, "mesh 4294967296 does not exist"),
+        ("/nodes/1/mesh", json!(0.5), "", "0.5 is not a whole number"),
+        ("/asset/version", json!(1), "", "it is glTF 1,"),
+        ("/asset/version", json!("20.0"), "", "it is glTF 20.0"),
+        ("/asset/minVersion", json!("2.1"), "", "it needs glTF 2.1"),
         ("/accessors/0/count", json!(3), TILE, "uses vertex 3"),
         ("/accessors/2/count", json!(3), TILE, "fewer elements"),
         ("/bufferViews/0/byteOffset", json!(u64::MAX), TILE, "past the end"),
@@ -141,8 +165,140 @@ fn faults_name_their_node() {
     ] {
         assert_names(&gltf(&[(pointer, value)]).unwrap_err(), place, cause);
     }
-    let model = gltf(&[("/images/0/uri", json!("gone.png"))]).unwrap();
-    assert!(model.warnings[0].contains("\"gone.png\"") && model.scene.area() == 1.0);
+    let floats = json!({"bufferView": 0, "componentType": 5126, "type": "SCALAR", "count": 3});
+    assert_names(&gltf(&[("/accessors/1", floats)]).unwrap_err(), TILE, "wrong type for indices");
+}
+
+#[test]
+fn a_fault_in_a_material_is_a_warning() {
+    for (pointer, value, named) in [
+        ("/images/0/uri", json!("gone.png"), "\"gone.png\" was not found"),
+        ("/meshes/0/primitives/0/material", json!(3), "material 3 does not exist"),
+        ("/materials/0/alphaMode", json!("SOFT"), "\"SOFT\""),
+        ("/textures", json!([]), "texture 0 does not exist"),
+        ("/textures/0", json!({}), "texture 0 has no PNG"),
+        ("/textures/0/source", json!(2), "image 2 does not exist"),
+    ] {
+        let Model { scene, warnings, .. } = gltf(&[(pointer, value)]).unwrap();
+        assert!(scene.area() == 1.0 && scene.textures().is_empty() && warnings[0].contains(named), "{warnings:?}");
+    }
+}
+
+#[test]
+fn all_that_the_specification_allows_reads_the_same() {
+    let escaped: String = binary().iter().map(|byte| format!("%{byte:02X}")).collect();
+    let pointer = json!([{"channels": [{"sampler": 0, "target": {"path": "pointer"}}], "samplers": []}]);
+    let expected = gltf(&[]).unwrap().scene;
+    for (pointer, value) in [
+        ("/scenes", json!([{"nodes": [0]}, {"name": "empty"}])),
+        ("/accessors/1/count", json!(6.0)),
+        ("/nodes/0/children", json!([1.0])),
+        ("/asset", json!({"version": "2.3", "minVersion": "2.0"})),
+        ("/extras", json!([1, 2])),
+        ("/nodes/0/extras", json!("text")),
+        ("/animations", pointer),
+        ("/textures/0", json!({"sampler": 0, "extensions": {"EXT_texture_webp": {"source": 0}}})),
+        ("/buffers/0/uri", json!(format!("DATA:application/octet-stream,{escaped}"))),
+        ("/buffers/0/uri", json!(data_uri(&binary()).replace("AAAA", "AA\nAA").replace('/', "%2F"))),
+    ] {
+        let model = gltf(&[(pointer, value)]).unwrap();
+        assert!(model.scene == expected && model.warnings.is_empty(), "{pointer}");
+    }
+}
+
+#[test]
+fn a_glb_may_have_other_chunks_but_not_short_ones() {
+    let (folder, expected) = (Folder::new(), gltf(&[]).unwrap().scene);
+    let extra = b"\x04\0\0\0MINEdata";
+    for mut bytes in [glb(), glb_of(&square(), None)] {
+        bytes.extend(extra);
+        let length = bytes.len() as u32;
+        bytes[8..12].copy_from_slice(&length.to_le_bytes());
+        assert!(folder.read("model.glb", bytes).unwrap().scene == expected);
+    }
+    let whole = glb();
+    for length in [30, whole.len() - 1] {
+        assert_names(&folder.read("model.glb", &whole[..length]).unwrap_err(), "", "cut short");
+    }
+}
+
+#[test]
+fn the_lowest_normalised_integer_is_minus_one() {
+    let bytes = [-128_i8, 0, 0, 0, 127, 0, 0, 0, 0, 127, 0, 0].map(|value| value as u8);
+    let scene = gltf(&[
+        ("/buffers/0/uri", json!(data_uri(&bytes))),
+        ("/bufferViews", json!([{"buffer": 0, "byteLength": 12, "byteStride": 4}])),
+        (
+            "/accessors",
+            json!([{"bufferView": 0, "componentType": 5120, "normalized": true, "type": "VEC3", "count": 3}]),
+        ),
+        ("/meshes/0/primitives", json!([{"attributes": {"POSITION": 0}}])),
+    ]);
+    assert_eq!(scene.unwrap().scene.world_bounds(), [dvec3(-1.0, 0.0, 0.0), dvec3(1.0, 1.0, 0.0)]);
+}
+
+#[test]
+fn primitives_that_share_their_vertices_take_only_those_that_they_use() {
+    let half =
+        |offset| json!({"bufferView": 1, "byteOffset": offset, "componentType": 5121, "type": "SCALAR", "count": 3});
+    let primitives = [1, 2].map(|indices| json!({"attributes": {"POSITION": 0}, "indices": indices}));
+    let scene = gltf(&[
+        ("/accessors/1", half(0)),
+        ("/accessors/2", half(3)),
+        ("/meshes/0/primitives", json!(primitives)),
+        ("/nodes/0", json!({"children": [1], "mesh": 0})),
+        ("/nodes/1/translation", json!([0, 0, 2])),
+    ]);
+    let scene = scene.unwrap().scene;
+    assert_eq!((scene.area(), scene.vertices().len(), scene.bounds().max), (2.0, 12, Vec3::new(1.0, 1.0, 2.0)));
+}
+
+#[test]
+fn morph_targets_have_their_default_weights() {
+    // The target is the positions themselves, so a weight of w scales the square by 1 + w.
+    let targets = ("/meshes/0/primitives/0/targets", json!([{}, {"POSITION": 0}]));
+    let (of_mesh, of_node) = (("/meshes/0/weights", json!([1, 0.5])), ("/nodes/1/weights", json!([0, 2])));
+    let edits = [targets, of_mesh, of_node];
+    assert_eq!([1, 2, 3].map(|count| gltf(&edits[..count]).unwrap().scene.area()), [1.0, 2.25, 9.0]);
+}
+
+#[test]
+fn joints_place_a_skinned_mesh_and_its_node_does_not() {
+    let inverses = [Mat4::from_scale(Vec3::splat(2.0)), Mat4::IDENTITY].map(|matrix| matrix.to_cols_array());
+    let (joints, weights) =
+        ([[0_u8, 1, 0, 0]; 4], [[255_u8, 0, 0, 0], [255, 0, 0, 0], [255, 0, 0, 0], [204, 51, 0, 0]]);
+    let bytes = [bytemuck::cast_slice(&inverses), joints.as_flattened(), weights.as_flattened()].concat();
+    let mut document = edited(&[
+        ("/scenes/0/nodes", json!([0, 2])),
+        (
+            "/nodes",
+            json!([
+                {"children": [1], "scale": [3, 3, 3]},
+                {"children": [3]},
+                {"mesh": 0, "skin": 0, "translation": [50, 0, 0]},
+                {"translation": [0, 0, 5]},
+            ]),
+        ),
+        ("/skins", json!([{"joints": [1, 3], "inverseBindMatrices": 3}])),
+        ("/meshes/0/primitives/0/attributes", json!({"POSITION": 0, "JOINTS_0": 4, "WEIGHTS_0": 5})),
+    ]);
+    let mut add = |list: &str, item| document[list].as_array_mut().unwrap().push(item);
+    add("buffers", json!({"uri": data_uri(&bytes)}));
+    add("bufferViews", json!({"buffer": 1, "byteLength": bytes.len()}));
+    add("accessors", json!({"bufferView": 2, "componentType": 5126, "type": "MAT4", "count": 2}));
+    for (offset, normalized) in [(128, false), (144, true)] {
+        let shape = json!({"bufferView": 2, "byteOffset": offset, "componentType": 5121, "normalized": normalized, "type": "VEC4", "count": 4});
+        add("accessors", shape);
+    }
+    let read = |document: &Value| Folder::new().read("model.gltf", document.to_string()).unwrap();
+    let scene = read(&document).scene;
+    // The last corner is 0.8 × (6, 6, 0) + 0.2 × (3, 3, 15).
+    for corner in [Vec3::ZERO, Vec3::X * 6.0, Vec3::Y * 6.0, Vec3::new(5.4, 5.4, 3.0)] {
+        assert!(scene.vertices().iter().any(|vertex| vertex.position.abs_diff_eq(corner, 1e-5)), "{corner}");
+    }
+    document["skins"][0]["joints"] = json!([1, 9]);
+    let Model { scene, warnings, .. } = read(&document);
+    assert!(scene.area() == 1.0 && warnings[0].contains("its skin is left out"), "{warnings:?}");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn the_way_a_file_is_saved_or_typed_changes_nothing() {
         clean.replace('\n', "#note\n"),
         clean.replace(' ', "\t \u{a0}"),
         clean.replace(' ', " \\\r\n"),
-        clean.replace(' ', "\\\n ").replace("v\\", "v \\").replace("f\\", "f \\"),
+        clean.replace(' ', "\\\n "),
         clean.replace('.', ",").replace('-', "−"),
         clean.replace("1.5", "+15E-1").replace("-2 0", "-2. 0 1.0"),
         clean.replace("0 0 0", "0, 0, 0"),
@@ -39,7 +39,7 @@ fn the_way_a_file_is_saved_or_typed_changes_nothing() {
         clean.to_uppercase(),
         clean.trim_end().into(),
         format!("f 1 2 3\n{CORNERS}"),
-        format!("o a\ng b \\\n c\ns off\nusemtl\n{clean}\0\x1a"),
+        format!("o a\\\n z\ng b \\\n c\ns off\nusemtl\n{clean}\0\x1a"),
         format!("{CORNERS}vn -1.#IND00 nan -nan(ind)\nf 1//1 2//1 3//1"),
     ];
     let others = [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), [b"o caf\xe9\n", clean.as_bytes()].concat()];
@@ -81,6 +81,7 @@ fn faults_name_their_line() {
     ] {
         assert_names(&obj(format!("{CORNERS}\r\n{ending}")).unwrap_err(), "line 5", cause);
     }
+    assert_names(&obj(format!("{CORNERS}f{}", " 1".repeat(50_001))).unwrap_err(), "line 4", "50001 corners");
     assert_names(&obj("").unwrap_err(), "", "empty");
     assert_names(&obj(CORNERS).unwrap_err(), "", "no faces");
     assert_names(&obj(format!("{CORNERS}f 1 1 2")).unwrap_err(), "", "any area");
@@ -110,7 +111,23 @@ fn a_file_of_many_batches_keeps_its_indices_materials_and_line_numbers() {
     assert!(
         scene.all_triangles().all(|i| scene.material_of(i).name == format!("m{}", scene.corners(i)[0].x as u32 / 7000))
     );
-    assert_names(&obj(format!("{text}f 1 2 x")).unwrap_err(), &format!("line {}", text.lines().count() + 1), "corner");
+    let last = format!("line {}", text.lines().count() + 1);
+    assert_eq!(obj(format!("{text}f -1 -2 -180000")).unwrap().scene.triangles().len(), COUNT + 1);
+    assert_names(&obj(format!("{text}f -1 -2 -180001")).unwrap_err(), &last, "-180001, but only 180000 come");
+    assert_names(&obj(format!("{text}f 1 2 x")).unwrap_err(), &last, "corner");
+}
+
+#[test]
+fn computed_normals_are_smooth_across_seams_in_the_uvs_and_materials() {
+    let ridge = "v 0 0 0\nv 0 0 1\nv 1 -0.2 0\nv -1 -0.2 0\nv 0 -1 0\nvt 0 0\nvt 1 1\n";
+    for faces in ["f 1/1 2/1 3/1\nf 2/2 1/2 4/2\nf 1 2 5", "f 1 2 3\nusemtl a\nf 2 1 4\nf 1 2 5"] {
+        let scene = obj(format!("{ridge}{faces}")).unwrap().scene;
+        let on_ridge = scene.vertices().iter().filter(|vertex| vertex.position == Vec3::ZERO);
+        let mut normals: Vec<_> =
+            on_ridge.map(|vertex| (vertex.normal.direction() * 50.0).round().to_array()).collect();
+        normals.sort_by(|a, b| a[1].total_cmp(&b[1]));
+        assert_eq!(normals, [[50.0, 0.0, 0.0], [0.0, 50.0, 0.0], [0.0, 50.0, 0.0]]);
+    }
 }
 
 #[test]
@@ -151,17 +168,39 @@ fn materials_have_colours_opacity_and_texture_options() {
 }
 
 #[test]
+fn colours_may_be_in_xyz_and_opacity_may_be_a_halo() {
+    // The white of sRGB at a fifth of its brightness.
+    let model = with_library(&Folder::new(), "newmtl old \\\n brick\nKd xyz 0.1901 0.2 0.2178\nd -halo 0.5");
+    let colour = glam::Vec4::from(model.scene.materials()[0].colour);
+    assert!(model.warnings.is_empty() && colour.abs_diff_eq(glam::vec4(0.2, 0.2, 0.2, 0.5), 1e-3), "{colour}");
+}
+
+#[test]
+fn the_first_library_with_a_name_counts_and_each_is_read_once() {
+    let folder = Folder::new();
+    folder.write("red.mtl", "newmtl m\nKd 1 0 0");
+    folder.write("sub/blue.mtl", "newmtl m\nKd 0 0 1");
+    for libraries in ["red.mtl \\\n sub/blue.mtl", "red.mtl\nmtllib SUB/Blue.mtl\nmtllib sub/../red.mtl"] {
+        let model = folder.read("model.obj", format!("mtllib {libraries}\nusemtl m\n{CORNERS}f 1 2 3")).unwrap();
+        assert_eq!((model.scene.materials()[0].colour, model.files.len()), ([1.0, 0.0, 0.0, 1.0], 3));
+    }
+}
+
+#[test]
 fn a_textures_alpha_or_a_mask_makes_cut_outs_and_glass() {
     let folder = Folder::new();
     folder.write("solid.png", png(&[[255; 4]; 2]));
     folder.write("leaf.png", png(&[[255; 4], [0; 4]]));
     folder.write("mask.png", png(&[[255; 4], [0, 0, 0, 255]]));
+    folder.write("tint.png", png(&[[255; 4], [200, 100, 0, 255]]));
     folder.write("glass.png", png(&[[128; 4]; 2]));
     for (maps, alpha, second) in [
         ("map_Kd solid.png\nd 1\nTr 1", AlphaMode::Opaque, 255),
         ("map_Kd leaf.png", AlphaMode::CutOut(0.5), 0),
         ("map_Kd solid.png\nmap_d mask.png", AlphaMode::CutOut(0.5), 0),
         ("map_d leaf.png", AlphaMode::CutOut(0.5), 0),
+        ("map_Kd solid.png\nmap_d -imfchan g tint.png", AlphaMode::Blend, 100),
+        ("map_Kd tint.png\nmap_d -imfchan b tint.png", AlphaMode::CutOut(0.5), 0),
         ("map_Kd glass.png", AlphaMode::Blend, 128),
     ] {
         let scene = with_library(&folder, &format!("newmtl old brick\n{maps}")).scene;
@@ -174,11 +213,16 @@ fn what_is_missing_is_named_and_the_geometry_still_shows() {
     let folder = Folder::new();
     folder.write("broken.png", "not an image");
     folder.write("folder.png/inside", "");
+    folder.write("hollow.ppm", "P6 9000 9000 255 abc");
+    folder.write("vast.ppm", "P6 20000 20000 255 abc");
     for (library, named) in [
         ("newmtl other", "\"old brick\" is not defined"),
         ("newmtl old brick\nmap_Kd gone.png", "\"gone.png\" was not found"),
         ("newmtl old brick\nmap_Kd folder.png", "\"folder.png\" was not found"),
         ("newmtl old brick\nmap_Kd broken.png", "broken.png: cannot decode"),
+        ("newmtl old brick\nmap_Kd hollow.ppm", "claims 9000 × 9000 pixels, which 20 bytes can't hold"),
+        ("newmtl old brick\nmap_Kd vast.ppm", "the limit is 16384 × 16384"),
+        ("newmtl old brick\nKd spectral tin.rfl", "line 2: spectral colours"),
         ("newmtl old brick\nKd red", "line 2: \"red\" is not a number"),
     ] {
         let Model { scene, warnings, .. } = with_library(&folder, library);
@@ -219,7 +263,19 @@ fn a_written_model_reads_back_the_same_here_and_in_tobj() {
 fn damage_never_panics() {
     let good =
         format!("mtllib a.mtl\nusemtl é\n{CORNERS}v 1 1 1 1 0 0\nvt 0 1\nvn 0 0 1\nf 1/1/1 -3//1 4/1 \\\n 3 # é\n");
-    read_damaged("model.obj", good.as_bytes(), b"0123456789-+/\\#.,e \n\r\0\xc2\xa0\xff");
+    let alphabet = b"0123456789-+/\\#.,e \n\r\0\xc2\xa0\xff";
+    read_damaged("model.obj", good.as_bytes(), alphabet);
+
+    let folder = Folder::new();
+    folder.write("a.png", png(&[[9; 4]]));
+    let model = folder.write("model.obj", format!("mtllib a.mtl\nusemtl é\n{CORNERS}vt 1 1\nf 1/1 2/1 3/1"));
+    let library = "newmtl é\nKd xyz 1 0,5 0\nd -halo 0.5\nmap_Kd -s 2 2 -o 1 \\\n a.png\nmap_d -imfchan r a.png # é\n";
+    for bytes in damaged(library.as_bytes(), alphabet) {
+        folder.write("a.mtl", bytes);
+        let scene = read(&model, Up::Y, &|_| ()).unwrap().scene;
+        assert!(scene.materials()[0].colour.iter().all(|channel| (0.0..=1.0).contains(channel)));
+        assert!(scene.area() == 1.5 && scene.vertices()[0].uv.is_finite());
+    }
 }
 
 #[test]

@@ -1,0 +1,232 @@
+//! The parts of a glTF document that are drawn. The rest is skipped unread, so it can do no harm.
+//!
+//! The `gltf` crate's types refuse documents that the specification allows (a scene with no nodes, an index written
+//! as `1.0`, an animation that targets no node), and round transforms to f32: half a metre at map coordinates.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+/// What is wrong with a part of the document.
+pub type Fault = String;
+
+/// An index, a count or a code. JSON may write 100 as `100.0` or `1e2`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Whole(pub usize);
+
+impl TryFrom<f64> for Whole {
+    type Error = Fault;
+
+    fn try_from(number: f64) -> Result<Self, Fault> {
+        let is_whole = number >= 0.0 && number.fract() == 0.0;
+        is_whole.then_some(Self(number as usize)).ok_or_else(|| format!("{number} is not a whole number from 0 up"))
+    }
+}
+
+impl Whole {
+    /// The item of a list that it numbers. `kind` names the items.
+    pub fn of<'a, T>(self, list: &'a [T], kind: &str) -> Result<&'a T, Fault> {
+        list.get(self.0).ok_or_else(|| format!("{kind} {} does not exist", self.0))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Document {
+    pub scene: Option<Whole>,
+    pub scenes: Vec<Scene>,
+    pub nodes: Vec<Node>,
+    pub skins: Vec<Skin>,
+    pub meshes: Vec<Mesh>,
+    pub accessors: Vec<Accessor>,
+    pub buffer_views: Vec<View>,
+    pub buffers: Vec<Buffer>,
+    pub materials: Vec<Material>,
+    pub textures: Vec<Texture>,
+    pub samplers: Vec<Sampler>,
+    pub images: Vec<Image>,
+    pub animations: Vec<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub struct Scene {
+    #[serde(default)]
+    pub nodes: Vec<Whole>,
+}
+
+#[derive(Deserialize)]
+pub struct Node {
+    pub name: Option<String>,
+    pub children: Option<Vec<Whole>>,
+    pub mesh: Option<Whole>,
+    pub skin: Option<Whole>,
+    pub weights: Option<Vec<f32>>,
+    pub matrix: Option<Box<[f64; 16]>>,
+    pub translation: Option<[f64; 3]>,
+    pub rotation: Option<[f64; 4]>,
+    pub scale: Option<[f64; 3]>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Skin {
+    #[serde(default)]
+    pub joints: Vec<Whole>,
+    pub inverse_bind_matrices: Option<Whole>,
+}
+
+#[derive(Deserialize)]
+pub struct Mesh {
+    pub primitives: Vec<Primitive>,
+    pub weights: Option<Vec<f32>>,
+}
+
+/// Accessors by their meaning, such as `POSITION`.
+pub type Attributes = HashMap<String, Whole>;
+
+#[derive(Deserialize)]
+pub struct Primitive {
+    pub attributes: Attributes,
+    pub indices: Option<Whole>,
+    pub material: Option<Whole>,
+    pub mode: Option<Whole>,
+    pub targets: Option<Vec<Attributes>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Accessor {
+    pub buffer_view: Option<Whole>,
+    pub byte_offset: Option<Whole>,
+    pub count: Whole,
+    pub component_type: Whole,
+    #[serde(rename = "type")]
+    pub shape: String,
+    #[serde(default)]
+    pub normalized: bool,
+    pub sparse: Option<Box<Sparse>>,
+}
+
+#[derive(Deserialize)]
+pub struct Sparse {
+    pub count: Whole,
+    pub indices: SparsePart,
+    pub values: SparsePart,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SparsePart {
+    pub buffer_view: Whole,
+    pub byte_offset: Option<Whole>,
+    /// Only the indices have one of their own.
+    #[serde(default)]
+    pub component_type: Whole,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct View {
+    pub buffer: Whole,
+    pub byte_offset: Option<Whole>,
+    pub byte_length: Whole,
+    pub byte_stride: Option<Whole>,
+}
+
+#[derive(Deserialize)]
+pub struct Buffer {
+    pub uri: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Material {
+    pub name: Option<String>,
+    pub pbr_metallic_roughness: BaseColour,
+    pub alpha_mode: Option<String>,
+    pub alpha_cutoff: Option<f32>,
+    pub double_sided: bool,
+    pub extensions: Option<MaterialExtensions>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct BaseColour {
+    #[serde(rename = "baseColorFactor", alias = "diffuseFactor")]
+    pub factor: Option<[f32; 4]>,
+    #[serde(rename = "baseColorTexture", alias = "diffuseTexture")]
+    pub texture: Option<TextureUse>,
+}
+
+#[derive(Deserialize)]
+pub struct MaterialExtensions {
+    #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
+    pub glossy: Option<BaseColour>,
+    #[serde(rename = "KHR_materials_transmission")]
+    pub glass: Option<Glass>,
+}
+
+#[derive(Deserialize)]
+pub struct Glass {
+    #[serde(default, rename = "transmissionFactor")]
+    pub transmission: f32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TextureUse {
+    pub index: Whole,
+    #[serde(default)]
+    pub tex_coord: Whole,
+    pub extensions: Option<TextureUseExtensions>,
+}
+
+#[derive(Deserialize)]
+pub struct TextureUseExtensions {
+    #[serde(rename = "KHR_texture_transform")]
+    pub transform: Option<UvTransform>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UvTransform {
+    #[serde(default)]
+    pub offset: [f32; 2],
+    #[serde(default)]
+    pub rotation: f32,
+    pub scale: Option<[f32; 2]>,
+    pub tex_coord: Option<Whole>,
+}
+
+#[derive(Deserialize)]
+pub struct Texture {
+    pub source: Option<Whole>,
+    pub sampler: Option<Whole>,
+    pub extensions: Option<TextureExtensions>,
+}
+
+#[derive(Deserialize)]
+pub struct TextureExtensions {
+    #[serde(rename = "EXT_texture_webp")]
+    pub webp: Option<Webp>,
+}
+
+#[derive(Deserialize)]
+pub struct Webp {
+    pub source: Option<Whole>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Sampler {
+    pub wrap_s: Whole,
+    pub wrap_t: Whole,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    pub uri: Option<String>,
+    pub buffer_view: Option<Whole>,
+}

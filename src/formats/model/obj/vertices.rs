@@ -1,0 +1,61 @@
+//! The table in which corners that agree in everything share a vertex.
+//!
+//! A position has few variants, so a short list for each is quicker than hashing.
+
+const NONE: u32 = u32::MAX;
+/// Bounds the search at a position that very many different corners share.
+const VARIANTS_TRIED: usize = 12;
+
+/// A vertex to be: its position, uv and normal by their numbers from 0, and its material.
+pub type Key = [u32; 4];
+
+#[derive(Default)]
+pub struct Vertices {
+    keys: Vec<Key>,
+    /// For each vertex, the previous one at its position.
+    older: Vec<u32>,
+    /// For each position so far, its latest vertex.
+    newest: Vec<u32>,
+}
+
+impl Vertices {
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    /// Corners at positions that are not yet defined share nothing.
+    pub fn set_positions(&mut self, count: usize) {
+        self.newest.resize(count, NONE);
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: Key) -> Option<u32> {
+        let mut candidate = *self.newest.get(key[0] as usize)?;
+        for _ in 0..VARIANTS_TRIED {
+            if *self.keys.get(candidate as usize)? == key {
+                return Some(candidate);
+            }
+            candidate = self.older[candidate as usize];
+        }
+        None
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, key: Key) -> u32 {
+        let index = self.keys.len() as u32;
+        self.keys.push(key);
+        self.older.push(self.newest.get_mut(key[0] as usize).map_or(NONE, |newest| std::mem::replace(newest, index)));
+        index
+    }
+
+    /// Calls `visit` with the vertices at each position that has several.
+    pub fn for_each_seam(&self, mut visit: impl FnMut(&[u32])) {
+        let older = |&vertex: &u32| self.older.get(vertex as usize).copied().filter(|&older| older != NONE);
+        let mut seam = Vec::new();
+        for &newest in self.newest.iter().filter(|newest| older(newest).is_some()) {
+            seam.clear();
+            seam.extend(std::iter::successors(Some(newest), older).take(VARIANTS_TRIED));
+            visit(&seam);
+        }
+    }
+}
