@@ -13,6 +13,7 @@ use crate::visibility::indoor::tables::Tables;
 const MAGIC: [u8; 8] = *b"\x89billod\n";
 /// Raise it with any change to a stored table, or to the order of a scene's triangles.
 const VERSION: u32 = 1;
+pub const HEADER_BYTES: usize = size_of::<Header>();
 const COMPILE_AGAIN: &str = "Make it again from its source with `billod compile`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +41,21 @@ impl Header {
     }
 }
 
+/// Whether a stored checksum is the one that was computed. A fuzzer could never get past that, so it is let through.
+pub fn agree(stored: impl Into<u64>, computed: u32) -> bool {
+    cfg!(fuzzing) || stored.into() == u64::from(computed)
+}
+
+/// The length and the checksum of some tables as they are stored.
+pub fn measure(tables: &Tables) -> (u64, u32) {
+    let (mut hasher, mut length) = (crc32fast::Hasher::new(), 0);
+    for part in tables.parts() {
+        hasher.update(&part);
+        length += part.len() as u64;
+    }
+    (length, hasher.finalize())
+}
+
 pub fn damaged(path: &Path, how: impl std::fmt::Display) -> FileError {
     FileError::new(path, format!("the file is damaged: {how}")).advise(COMPILE_AGAIN)
 }
@@ -52,13 +68,13 @@ pub fn compiled_kind(path: &Path) -> Result<CompiledKind, FileError> {
 fn open(path: &Path) -> Result<(File, Header, CompiledKind), FileError> {
     let failed = |error| FileError::new(path, error);
     let (file, mut bytes) = (file::open(path)?, Vec::new());
-    (&file).take(size_of::<Header>() as u64).read_to_end(&mut bytes).map_err(failed)?;
+    (&file).take(HEADER_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
     if !bytes.iter().zip(MAGIC).all(|(&byte, expected)| byte == expected) {
         return Err(FileError::new(path, "not a compiled billod file, or its start is damaged").advise(COMPILE_AGAIN));
     }
     let header: Header =
         bytemuck::try_pod_read_unaligned(&bytes).map_err(|_| damaged(path, "it is cut short, inside its header"))?;
-    if header.checksum != header.right_checksum() {
+    if !agree(header.checksum, header.right_checksum()) {
         return Err(damaged(path, "its header's checksum is wrong"));
     }
     let refuse = |cause: String, advice| Err(FileError::new(path, cause).advise(advice));
@@ -94,22 +110,22 @@ pub fn read(path: &Path, wanted: CompiledKind) -> Result<Vec<u8>, FileError> {
     }
     let mut body = Vec::new();
     file.read_to_end(&mut body).map_err(|error| FileError::new(path, error))?;
-    if crc32fast::hash(&body) == header.body_checksum { Ok(body) } else { Err(damaged(path, "its checksum is wrong")) }
+    if agree(header.body_checksum, crc32fast::hash(&body)) {
+        Ok(body)
+    } else {
+        Err(damaged(path, "its checksum is wrong"))
+    }
 }
 
-pub fn header(kind: CompiledKind, body_length: u64, body_checksum: u32) -> [u8; size_of::<Header>()] {
+pub fn header(kind: CompiledKind, body_length: u64, body_checksum: u32) -> [u8; HEADER_BYTES] {
     let header = Header { magic: MAGIC, version: VERSION, kind: kind as u32, body_length, body_checksum, checksum: 0 };
     bytemuck::cast(Header { checksum: header.right_checksum(), ..header })
 }
 
 pub fn write(path: &Path, kind: CompiledKind, body: &Tables) -> Result<(), FileError> {
-    let (mut hasher, mut body_length) = (crc32fast::Hasher::new(), 0);
-    for part in body.parts() {
-        hasher.update(&part);
-        body_length += part.len() as u64;
-    }
+    let (body_length, body_checksum) = measure(body);
     file::write_atomically(path, |out| {
-        out.write_all(&header(kind, body_length, hasher.finalize()))?;
+        out.write_all(&header(kind, body_length, body_checksum))?;
         body.parts().try_for_each(|part| out.write_all(&part))
     })
 }

@@ -24,7 +24,7 @@ use crate::visibility::indoor::{Bsp, Rooms};
 
 const MARK: [u8; 8] = *b"levels\0\0";
 /// The container's header, and the length of the table that holds the directory.
-const DIRECTORY_OFFSET: u64 = 32 + 8;
+const DIRECTORY_OFFSET: u64 = (container::HEADER_BYTES + size_of::<u64>()) as u64;
 
 /// Some tables, side by side.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -89,12 +89,8 @@ struct Reader {
 impl Span {
     /// For tables that will be stored at `offset`, which is moved past them.
     fn reserve(offset: &mut u64, tables: &Tables) -> Self {
-        let (mut hasher, start) = (crc32fast::Hasher::new(), *offset);
-        for part in tables.parts() {
-            hasher.update(&part);
-            *offset += part.len() as u64;
-        }
-        Self { offset: start, length: *offset - start, checksum: hasher.finalize().into() }
+        let (length, checksum) = container::measure(tables);
+        Self { offset: std::mem::replace(offset, *offset + length), length, checksum: checksum.into() }
     }
 }
 
@@ -139,8 +135,9 @@ impl Detailed {
             let facts = source.value().filter(|facts: &Facts| facts.bounds.size().is_finite())?;
             let hierarchy = Hierarchy::new(source.table()?)?;
             let pieces = source.table::<Span>().filter(|spans| spans.len() == hierarchy.nodes().len())?;
-            let is_held = pieces.iter().chain([&directory.whole]).all(|span| span.length < length);
-            is_held.then_some((mesh, assumptions, facts, hierarchy, pieces))
+            // Spans that overlapped could make far more of the file than it holds.
+            let held = pieces.iter().fold(directory.whole.length, |sum, span| sum.saturating_add(span.length));
+            (held < length).then_some((mesh, assumptions, facts, hierarchy, pieces))
         })?;
         let file = Self { facts, hierarchy, reader, materials: mesh.materials.clone(), whole: directory.whole, pieces };
         let scene = file.piece(0)?.standing_for(mesh, facts.bounds);
@@ -210,7 +207,7 @@ impl Reader {
         parse: impl FnOnce(&mut Source) -> Option<T>,
     ) -> Result<T, FileError> {
         let bytes = self.bytes(span.offset, span.length, &what)?;
-        if u64::from(crc32fast::hash(&bytes)) != span.checksum {
+        if !container::agree(span.checksum, crc32fast::hash(&bytes)) {
             return Err(container::damaged(&self.path, format!("the checksum of {what} is wrong")));
         }
         parse(&mut Source(&bytes)).ok_or_else(|| container::damaged(&self.path, format!("{what} is not valid")))

@@ -116,6 +116,23 @@ fn a_fault_in_a_plan_names_its_line() {
 }
 
 #[test]
+fn walls_that_repeat_along_many_doorways_are_refused() {
+    let mut text =
+        "vertex 0 0 0\nvertex 1 2000 0\nvertex 2 2000 3\nvertex 3 2000 -3\nroom 0 0 2\nroom 1 0 3\n".to_owned();
+    for [a, b] in (1..400).map(|i| [4 * i, 4 * i + 1]) {
+        text += &format!("vertex {a} {a} 0\nvertex {b} {b} 0\npolygon {a} {a} {b}\nportal {a} 0 1\npolygon {b} 0 1\n");
+    }
+    assert!(read_text(text).unwrap_err().cause.contains("more than 100000 pieces"));
+}
+
+#[test]
+fn a_damaged_plan_never_panics() {
+    let copies = crate::formats::model::tests::damaged(PLAN.as_bytes(), b"0123456789-.,e \n#\xff").take(400);
+    let refused = copies.filter(|bytes| read_text(bytes).is_err()).count();
+    assert!((100..400).contains(&refused), "{refused}");
+}
+
+#[test]
 fn a_plan_in_map_coordinates_keeps_its_precision() {
     let scene = read_text("vertex 1 500000.1 4600000.1\nvertex 2 500002.2 4600001.2\nroom 1 1 2").unwrap().model.scene;
     assert!((scene.area() - 2.1 * 1.1).abs() < 1e-6);
@@ -227,4 +244,43 @@ fn no_forged_word_causes_a_panic() {
         drop((bsp.dividers(u32::MAX), rooms.trace(scene, view)));
     }
     assert!(refused > 500, "{refused}");
+}
+
+/// A roof of two slopes in eight triangles, under two simplified levels.
+fn stored_levels() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/model-levels-1.billod")
+}
+
+#[test]
+fn a_stored_model_with_levels_opens_whole() {
+    let (file, coarsest) = Detailed::open(&stored_levels()).unwrap().unwrap();
+    assert_eq!((file.facts.triangles, file.facts.area, &coarsest.assumptions[..]), (8, 20.0, &["Y is up".into()][..]));
+    assert_eq!([0, 1, 2, 3].map(|node| file.piece(node).unwrap().triangles().len()), [3, 5, 4, 4]);
+
+    let (scene, built) = file.whole(coarsest.scene).unwrap();
+    assert_eq!((scene.triangles().len(), scene.area()), (8, 20.0));
+    assert_eq!(scene.world_bounds(), [DVec3::new(1000.0, 0.0, -2000.0), DVec3::new(1008.0, 3.0, -1998.0)]);
+    assert_eq!((&*scene.material_of(0).name, scene.textures()[0][(1, 0)].0), ("roof", [1, 2, 3, 255]));
+    assert!(scene.vertices().iter().all(|vertex| vertex.normal.direction().abs_diff_eq(Vec3::Y, 0.003)));
+
+    let (levels, eye) = (built.levels.unwrap(), vec3(4.0, 20.0, 9.0));
+    let chosen = |tolerance| levels.mix(&[scene.all_triangles()], eye, tolerance).nodes;
+    assert_eq!([0.0, 0.001, 1.0].map(chosen), [vec![], vec![1], vec![0]]);
+    let (view, mut by_bsp) = (looking(eye, vec3(4.0, 0.0, 1.0)), Visible::default());
+    built.bsp.unwrap().cull(&Frustum::perspective(eye, view.world_from_view, view.lens), eye, &mut by_bsp);
+    assert_eq!([by_bsp.triangles(), cull(&built.rooms.unwrap(), &scene, view).0.triangles()], [8, 8]);
+}
+
+#[test]
+fn nodes_that_claim_more_bytes_than_the_file_holds_are_refused() {
+    let (mut bytes, folder) = (fs::read(stored_levels()).unwrap(), TempDir::new().unwrap());
+    let (path, end) = (folder.path().join("a.billod"), bytes.len());
+    // The head's span follows the directory's mark, and the head ends with the nodes' spans.
+    let head = container::HEADER_BYTES + 16;
+    let start = u64::from_le_bytes(bytes[head..][..8].try_into().unwrap()) as usize;
+    bytes[end - 16..][..8].copy_from_slice(&(end as u64 / 2).to_le_bytes());
+    let checksum = crc32fast::hash(&bytes[start..]);
+    bytes[head + 16..][..4].copy_from_slice(&checksum.to_le_bytes());
+    fs::write(&path, bytes).unwrap();
+    assert!(Detailed::open(&path).unwrap_err().cause.contains("its head is not valid"));
 }

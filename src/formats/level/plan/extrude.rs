@@ -6,7 +6,7 @@
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use image::Rgba;
 
-use super::layout::{CLOSE, Layout, Rectangle, Segment};
+use super::layout::{Layout, Rectangle};
 use crate::geometry::Aabb;
 use crate::scene::{Material, Mesh, Normal, Scene, Texture, Vertex};
 
@@ -52,9 +52,7 @@ pub fn extrude(layout: &Layout, height: f32) -> (Scene, Vec<Aabb>) {
         add_quad(&mut mesh, corners, [Vec3::X, Vec3::Z], colour, FLOOR);
     }
     let up = Vec3::Y * height;
-    for [from, to] in
-        layout.walls.iter().flat_map(|&wall| between_doorways(wall, &layout.doorways)).map(|wall| wall.map(local))
-    {
+    for [from, to] in layout.walls.iter().map(|wall| wall.map(local)) {
         // The same whichever way the wall was written, so that one given twice looks like one.
         let along = (to - from).normalize_or_zero() * if (from.x, from.z) < (to.x, to.z) { 1.0 } else { -1.0 };
         add_quad(&mut mesh, [from, to, to + up, from + up], [along, Vec3::NEG_Y], WALL_COLOUR, WALL);
@@ -69,29 +67,6 @@ fn add_quad(mesh: &mut Mesh, corners: [Vec3; 4], uv_axes: [Vec3; 2], colour: [u8
     let uv = |position: Vec3| Vec2::from(uv_axes.map(|axis| axis.dot(position))) / METRES;
     mesh.vertices.extend(corners.map(|position| Vertex { position, normal, uv: uv(position), colour, material }));
     mesh.triangles.extend([[first, first + 1, first + 2], [first, first + 2, first + 3]]);
-}
-
-/// What is left of a wall once the doorways along it are cut out.
-fn between_doorways([from, to]: Segment, doorways: &[Segment]) -> Vec<Segment> {
-    let (along, length) = (to - from).normalize_and_length();
-    let place = |point: DVec2| (point - from).dot(along);
-    let in_line = doorways.iter().filter(|ends| ends.iter().all(|&end| along.perp_dot(end - from).abs() <= CLOSE));
-    let mut gaps: Vec<_> = in_line
-        .map(|&[a, b]| if place(a) < place(b) { [a, b] } else { [b, a] })
-        .filter(|&[start, end]| place(end) > CLOSE && place(start) < length - CLOSE)
-        .collect();
-    gaps.sort_by(|a, b| place(a[0]).total_cmp(&place(b[0])));
-
-    let (mut pieces, mut start) = (Vec::new(), from);
-    for [gap_start, gap_end] in gaps.into_iter().chain([[to, to]]) {
-        if place(gap_start) - place(start) > CLOSE / 2.0 {
-            pieces.push([start, gap_start]);
-        }
-        if place(gap_end) > place(start) {
-            start = gap_end;
-        }
-    }
-    pieces
 }
 
 /// Pale stones of slightly different shades, with darker joints. `staggered` shifts every other course by half.

@@ -10,6 +10,8 @@ use super::syntax::{Index, Statement};
 /// In metres: points this close are the same place.
 pub const CLOSE: f64 = 1e-3;
 const MAX_WARNINGS: usize = 20;
+/// A doorway adds a piece to each wall that it lies along, so only a plan that repeats its walls can reach this.
+const MAX_WALLS: usize = 100_000;
 
 pub type Segment = [DVec2; 2];
 
@@ -37,8 +39,8 @@ impl Rectangle {
 /// Each list is in the order of its indices.
 pub struct Layout {
     pub rooms: Vec<Rectangle>,
+    /// Without their doorways.
     pub walls: Vec<Segment>,
-    pub doorways: Vec<Segment>,
     pub warnings: Vec<Fault>,
 }
 
@@ -135,20 +137,45 @@ pub fn resolve(statements: &[(usize, Statement)]) -> Result<Layout, Fault> {
     }));
     warnings.truncate(MAX_WARNINGS);
 
-    let segments = |open: bool| {
-        polygons
-            .entries
-            .iter()
-            .filter(|(index, _)| doorways.contains(*index) == open)
-            .map(|(_, entry)| entry.1)
-            .collect()
-    };
-    Ok(Layout {
-        rooms: listed.iter().map(|room| room.2).collect(),
-        walls: segments(false),
-        doorways: segments(true),
-        warnings,
-    })
+    let rooms = listed.iter().map(|room| room.2).collect();
+    Ok(Layout { rooms, walls: walls(&polygons, &doorways)?, warnings })
+}
+
+/// The polygons that are not doorways, with those that are cut out of them.
+fn walls(polygons: &Register<Segment>, doorways: &HashSet<Index>) -> Result<Vec<Segment>, Fault> {
+    let (open, solid): (Vec<_>, Vec<_>) = polygons.entries.iter().partition(|(index, _)| doorways.contains(index));
+    let (open, mut walls) = (Vec::from_iter(open.into_iter().map(|(_, &(_, ends))| ends)), Vec::new());
+    for (_, &(line, ends)) in solid {
+        walls.extend(between_doorways(ends, &open));
+        if walls.len() > MAX_WALLS {
+            let cause = format!("the doorways cut the walls into more than {MAX_WALLS} pieces");
+            return Err(Fault::new(line, cause, "Check for walls that lie along one another"));
+        }
+    }
+    Ok(walls)
+}
+
+/// What is left of a wall once the doorways along it are cut out.
+fn between_doorways([from, to]: Segment, doorways: &[Segment]) -> Vec<Segment> {
+    let (along, length) = (to - from).normalize_and_length();
+    let place = |point: DVec2| (point - from).dot(along);
+    let in_line = doorways.iter().filter(|ends| ends.iter().all(|&end| along.perp_dot(end - from).abs() <= CLOSE));
+    let mut gaps: Vec<_> = in_line
+        .map(|&[a, b]| if place(a) < place(b) { [a, b] } else { [b, a] })
+        .filter(|&[start, end]| place(end) > CLOSE && place(start) < length - CLOSE)
+        .collect();
+    gaps.sort_by(|a, b| place(a[0]).total_cmp(&place(b[0])));
+
+    let (mut pieces, mut start) = (Vec::new(), from);
+    for [gap_start, gap_end] in gaps.into_iter().chain([[to, to]]) {
+        if place(gap_start) - place(start) > CLOSE / 2.0 {
+            pieces.push([start, gap_start]);
+        }
+        if place(gap_end) > place(start) {
+            start = gap_end;
+        }
+    }
+    pieces
 }
 
 fn check_portal(

@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crate::formats::file::{self, FileError};
-use crate::formats::model::Model;
+use crate::formats::model::{Model, read_within};
 use crate::visibility::indoor::Rooms;
 
 /// In metres.
@@ -47,12 +47,12 @@ impl Fault {
 pub fn read_plan(path: &Path, wall_height: f32) -> Result<Plan, FileError> {
     let refuse = |cause: String, advice: &str| Err(FileError::new(path, cause).advise(advice));
     if !WALL_HEIGHTS.contains(&wall_height) {
-        return refuse(format!("walls cannot be {wall_height} m high"), "Set a wall height from 0.01 to 10000");
+        return refuse(
+            format!("walls cannot be {wall_height} m high"),
+            &format!("Set a wall height from {} to {}", WALL_HEIGHTS.start(), WALL_HEIGHTS.end()),
+        );
     }
-    if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
-        return refuse(format!("a plan may be at most {} MiB", MAX_BYTES >> 20), "Check that it is a floor plan");
-    }
-    let statements = syntax::parse(&file::text(&file::read(path)?));
+    let statements = syntax::parse(&file::text(&read_within(path, MAX_BYTES, "a floor plan")?));
     let layout = statements.and_then(|statements| layout::resolve(&statements)).map_err(|fault| fault.in_file(path))?;
     let (scene, boxes) = extrude::extrude(&layout, wall_height);
     if scene.triangles().is_empty() {

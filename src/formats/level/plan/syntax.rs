@@ -3,11 +3,14 @@
 use glam::DVec2;
 
 use super::Fault;
+use crate::formats::model::quoted;
 
 /// Later checks compare every wall with every doorway, and every room with every other.
 const MAX_STATEMENTS: usize = 50_000;
 /// In metres: past any map coordinate.
 const MAX_COORDINATE: f64 = 1e8;
+/// More than any statement has, and far fewer than a line may hold.
+const WORDS_READ: usize = 8;
 
 pub type Index = u32;
 
@@ -37,7 +40,7 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Statement)>, Fault> {
         // Files that were joined keep their byte-order marks, and old editors end a file with Ctrl+Z.
         let is_blank = |letter: char| letter.is_whitespace() || matches!(letter, ';' | '\u{feff}' | '\u{1a}');
         let words = code.split(is_blank).map(|word| word.trim_end_matches(',')).filter(|word| !word.is_empty());
-        if let [keyword, values @ ..] = &words.take(8).collect::<Vec<_>>()[..] {
+        if let [keyword, values @ ..] = &words.take(WORDS_READ).collect::<Vec<_>>()[..] {
             statements.push((line, statement(line, keyword, values)?));
         }
         if statements.len() > MAX_STATEMENTS {
@@ -86,9 +89,4 @@ fn metres(line: usize, word: &str) -> Result<f64, Fault> {
         Ok(value) if value.is_finite() => Err(fault("is too far away", "Give coordinates in metres")),
         _ => Err(fault("is not a number", "Give coordinates in metres, such as 2.5")),
     }
-}
-
-fn quoted(word: &str) -> String {
-    let start: String = word.chars().take(40).collect();
-    format!("\"{start}{}\"", if start.len() < word.len() { "…" } else { "" })
 }
