@@ -36,23 +36,59 @@ impl Cluster {
 
 /// Sorts the mesh, and returns its grid, its clusters and the triangles of each pass.
 pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
-    let grid = Grid::over(finite_bounds(&mesh.vertices));
-    let order = Order::new(codes(mesh, grid), Cluster::MAX_TRIANGLES);
-    let count = mesh.triangles.len();
-    let mut sorted = vec![[0; 3]; count];
-    sorted.par_chunks_mut(SHARE).enumerate().for_each(|(share, sorted)| {
-        let unsorted = mesh.triangles.as_slice();
-        sorted.iter_mut().zip(order.items_from(share * SHARE)).for_each(|(slot, item)| *slot = unsorted[item]);
-    });
-    mesh.triangles = sorted;
+    Arrangement::of(mesh).apply(mesh)
+}
 
-    let start_of = |pass: usize| match Pass::ALL.get(pass) {
-        Some(_) => order.rank_of((pass as u64) << morton::BITS, 0..count),
-        None => count,
-    };
-    let passes = Pass::ALL.map(|pass| start_of(pass as usize)..start_of(pass as usize + 1));
-    let mut clusters = Vec::with_capacity(count / USUAL_TRIANGLES);
-    passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters));
+/// The order that a mesh's triangles are to be put in. It stays good while their corners keep their places.
+pub(super) struct Arrangement {
+    grid: Grid,
+    /// The triangles that can't be drawn, in rising order.
+    degenerate: Vec<usize>,
+    /// Of the others.
+    order: Order,
+    passes: [Range<usize>; 4],
+    /// With no bounds yet.
+    clusters: Vec<Cluster>,
+}
+
+impl Arrangement {
+    pub fn of(mesh: &Mesh) -> Self {
+        let grid = Grid::over(finite_bounds(&mesh.vertices));
+        let (mut codes, mut degenerate) = (codes(mesh, grid), Vec::new());
+        if codes.contains(&DEGENERATE) {
+            degenerate.extend((0..codes.len()).filter(|&triangle| codes[triangle] == DEGENERATE));
+            codes.retain(|&code| code != DEGENERATE);
+        }
+        let (count, order) = (codes.len(), Order::new(codes, Cluster::MAX_TRIANGLES));
+        let start_of = |pass: usize| match Pass::ALL.get(pass) {
+            Some(_) => order.rank_of((pass as u64) << morton::BITS, 0..count),
+            None => count,
+        };
+        let passes = Pass::ALL.map(|pass| start_of(pass as usize)..start_of(pass as usize + 1));
+        let mut clusters = Vec::with_capacity(count / USUAL_TRIANGLES);
+        passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters));
+        Self { grid, degenerate, order, passes, clusters }
+    }
+
+    pub fn apply(self, mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
+        let Self { grid, degenerate, order, passes, mut clusters } = self;
+        if !degenerate.is_empty() {
+            mesh.degenerate += degenerate.len();
+            let (mut numbers, mut dropped) = (0.., degenerate.into_iter().peekable());
+            mesh.triangles.retain(|_| numbers.next().and_then(|number| dropped.next_if_eq(&number)).is_none());
+        }
+        let mut sorted = vec![[0; 3]; mesh.triangles.len()];
+        sorted.par_chunks_mut(SHARE).enumerate().for_each(|(share, sorted)| {
+            let unsorted = mesh.triangles.as_slice();
+            sorted.iter_mut().zip(order.items_from(share * SHARE)).for_each(|(slot, item)| *slot = unsorted[item]);
+        });
+        mesh.triangles = sorted;
+        fit_bounds(&mut clusters, mesh);
+        (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
+    }
+}
+
+fn fit_bounds(clusters: &mut [Cluster], mesh: &Mesh) {
     let (triangles, vertices) = (mesh.triangles.as_slice(), mesh.vertices.as_slice());
     clusters.par_iter_mut().with_min_len(SHARE / USUAL_TRIANGLES).for_each(|cluster| {
         let position = |index: u32| vertices[index as usize].position.to_vec3a();
@@ -63,7 +99,6 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
         }
         cluster.bounds = Aabb { min: min.into(), max: max.into() };
     });
-    (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
 }
 
 fn finite_bounds(vertices: &[Vertex]) -> Aabb {
@@ -77,18 +112,12 @@ fn finite_bounds(vertices: &[Vertex]) -> Aabb {
     vertices.par_chunks(SHARE * 2).map(around).reduce(|| Aabb::EMPTY, Aabb::union)
 }
 
-/// Each triangle's pass and cell, once the degenerate ones are removed.
-fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
+/// Each triangle's pass and cell.
+fn codes(mesh: &Mesh, grid: Grid) -> Vec<u64> {
     let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
     let mut codes = vec![0; mesh.triangles.len()];
     let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
     shares.for_each(|(codes, triangles)| encode(triangles, &mesh.vertices, &passes, grid, codes));
-    if codes.contains(&DEGENERATE) {
-        let mut verdicts = codes.iter();
-        mesh.triangles.retain(|_| verdicts.next() != Some(&DEGENERATE));
-        mesh.degenerate += codes.len() - mesh.triangles.len();
-        codes.retain(|&code| code != DEGENERATE);
-    }
     codes
 }
 

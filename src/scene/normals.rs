@@ -4,9 +4,12 @@
 //! vertex. So a scan looks smooth and a box keeps its edges, with no adjacency. Which fan a face joins can't be
 //! predicted, so four are tested at once, in place of a search that branches.
 
-use glam::{Vec3A, Vec4};
+use glam::{Vec3, Vec3A, Vec4};
+use smallvec::SmallVec;
 
-use super::{Mesh, Normal, Vertex};
+use super::cluster::Arrangement;
+use super::{Mesh, Normal, Scene, Vertex};
+use crate::geometry::Aabb;
 
 /// Bounds the search at a vertex where very many faces meet.
 const COPIES_TRIED: usize = 4;
@@ -53,61 +56,76 @@ impl Fans {
     }
 }
 
-/// A mesh whose faces have joined their fans, and whose vertices are yet to be given the normals.
-pub struct Smoothing<'a> {
-    mesh: &'a mut Mesh,
-    cosine_squared: f32,
-    /// For each vertex.
-    fans: Vec<Fans>,
-    /// For each vertex, the copy that holds more of its fans, or 0.
-    next: Vec<u32>,
-    /// The vertex that each of those copies is made from.
-    originals: Vec<u32>,
-    /// For each corner of each triangle, its fan.
-    lanes: Vec<[u8; 3]>,
-}
+/// Vertices at one point that differ only in their uvs or materials. Normals are smoothed across them.
+type Seam = SmallVec<[u32; 4]>;
 
 impl Mesh {
     /// Smooths across faces that differ by less than `crease`, an acute angle in radians.
     /// Says whether any normal was missing.
     pub fn fill_normals(&mut self, crease: f32) -> bool {
-        self.smoothing(crease).map(Smoothing::finish).is_some()
+        self.lacks_normals().then(|| Smoothing::of(self, crease, &[]).apply(self)).is_some()
     }
 
-    /// The first half of [`Self::fill_normals`], for a reader that knows of seams. `None` if no normal is missing.
-    pub(crate) fn smoothing(&mut self, crease: f32) -> Option<Smoothing<'_>> {
-        self.vertices.iter().any(|vertex| vertex.normal == Normal::MISSING).then(|| Smoothing::new(self, crease))
+    pub(crate) fn lacks_normals(&self) -> bool {
+        self.vertices.iter().any(|vertex| vertex.normal == Normal::MISSING)
     }
 }
 
-impl<'a> Smoothing<'a> {
-    fn new(mesh: &'a mut Mesh, crease: f32) -> Self {
-        let (count, mut triangles) = (mesh.vertices.len(), std::mem::take(&mut mesh.triangles));
-        let mut fans = Vec::with_capacity(count + count / 4);
-        fans.resize(count, Fans::default());
-        let (cosine_squared, next) = (crease.cos().powi(2), vec![0; count]);
-        let mut this = Self { mesh, cosine_squared, fans, next, originals: Vec::new(), lanes: Vec::new() };
-        this.lanes = triangles.iter_mut().map(|triangle| this.gather(triangle).unwrap_or_default()).collect();
-        this.mesh.triangles = triangles;
+impl Scene {
+    /// As [`Self::new`] after [`Mesh::fill_normals`]. Each is mostly one thread's work, so they run side by side.
+    pub(crate) fn smoothed(mut mesh: Mesh, crease: f32, seams: &[Seam]) -> Self {
+        let (smoothing, arrangement) = rayon::join(|| Smoothing::of(&mesh, crease, seams), || Arrangement::of(&mesh));
+        smoothing.apply(&mut mesh);
+        let (grid, clusters, passes) = arrangement.apply(&mut mesh);
+        let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
+        Self { mesh, grid, clusters, passes, bounds }
+    }
+}
+
+/// The fans of a mesh, which is yet to be given their normals.
+struct Smoothing {
+    cosine_squared: f32,
+    /// For each vertex, and then for each copy that holds more of a vertex's fans.
+    fans: Vec<Fans>,
+    /// For each of those, the next such copy, or 0.
+    next: Vec<u32>,
+    /// The vertex that each copy is made from.
+    originals: Vec<u32>,
+    /// The corners whose fans are at a copy, and that copy.
+    moves: Vec<(usize, u32)>,
+    /// For each corner of each triangle, its fan.
+    lanes: Vec<[u8; 3]>,
+}
+
+impl Smoothing {
+    fn of(Mesh { vertices, triangles, .. }: &Mesh, crease: f32, seams: &[Seam]) -> Self {
+        let (cosine_squared, next) = (crease.cos().powi(2), vec![0; vertices.len()]);
+        let mut fans = Vec::with_capacity(vertices.len() + vertices.len() / 4);
+        fans.resize(vertices.len(), Fans::default());
+        let mut this = Self { cosine_squared, fans, next, originals: vec![], moves: vec![], lanes: vec![] };
+        let gather = |(number, &triangle)| this.gather(vertices, number, triangle).unwrap_or_default();
+        this.lanes = triangles.iter().enumerate().map(gather).collect();
+        seams.iter().for_each(|seam| this.weld(seam));
         this
     }
 
     /// Adds a face to a fan at each of its corners, unless it has no area.
     #[inline(always)]
-    fn gather(&mut self, triangle: &mut [u32; 3]) -> Option<[u8; 3]> {
-        let corner = |i: usize| self.mesh.vertices.get(triangle[i] as usize);
+    fn gather(&mut self, vertices: &[Vertex], number: usize, triangle: [u32; 3]) -> Option<[u8; 3]> {
+        let corner = |i: usize| vertices.get(triangle[i] as usize);
         let corners = [corner(0)?, corner(1)?, corner(2)?];
         let [a, b, c] = corners.map(|vertex| vertex.position.to_vec3a());
-        let (face, missing) = ((b - a).cross(c - a), corners.map(|vertex| vertex.normal == Normal::MISSING));
+        let face = (b - a).cross(c - a);
         let length_squared = Some(face.length_squared()).filter(|it| (LEAST_LENGTH_SQUARED..f32::MAX).contains(it))?;
         let (unit, mut lanes) = (face / length_squared.sqrt(), [0; 3]);
-        for i in 0..3 {
-            if missing[i] {
-                let mut fitting = self.fans[triangle[i] as usize].fitting(unit, self.cosine_squared);
+        for (i, mut vertex) in triangle.into_iter().enumerate() {
+            if corners[i].normal == Normal::MISSING {
+                let mut fitting = self.fans[vertex as usize].fitting(unit, self.cosine_squared);
                 if fitting == 0 {
-                    (triangle[i], fitting) = self.copy_with_room(triangle[i] as usize, unit);
+                    (vertex, fitting) = self.copy_with_room(vertex as usize, unit);
+                    self.moves.push((3 * number + i, vertex));
                 }
-                self.fans[triangle[i] as usize].add(fitting.trailing_zeros(), face);
+                self.fans[vertex as usize].add(fitting.trailing_zeros(), face);
                 lanes[i] = fitting.trailing_zeros() as u8;
             }
         }
@@ -130,9 +148,9 @@ impl<'a> Smoothing<'a> {
         })
     }
 
-    /// Smooths across a seam: these vertices are at one point, and differ in their uvs or materials.
-    pub fn weld(&mut self, vertices: &[u32]) {
-        let before: smallvec::SmallVec<[_; 8]> = vertices.iter().map(|&i| (i, self.fans[i as usize])).collect();
+    /// Adds each fan to one that it fits at each of the seam's other vertices.
+    fn weld(&mut self, seam: &Seam) {
+        let before: SmallVec<[_; 8]> = seam.iter().map(|&i| (i, self.fans[i as usize])).collect();
         for (source, fans) in &before {
             for sum in (0..fans.used().count_ones() as usize).map(|lane| fans.sum(lane)) {
                 let unit = sum.normalize_or_zero();
@@ -147,8 +165,8 @@ impl<'a> Smoothing<'a> {
     }
 
     /// A vertex keeps its first fan, and copies at the end of the list take the others.
-    pub fn finish(self) {
-        let Self { mesh: Mesh { vertices, triangles, .. }, fans, next: mut before_copies, originals, lanes, .. } = self;
+    fn apply(self, Mesh { vertices, triangles, .. }: &mut Mesh) {
+        let Self { fans, next: mut before_copies, originals, moves, lanes, .. } = self;
         let further = |fans: &Fans| (fans.used() | 1).ilog2() as usize;
         let mut end = fans.len();
         for (before, fans) in before_copies.iter_mut().zip(&fans) {
@@ -160,11 +178,13 @@ impl<'a> Smoothing<'a> {
             let vertex = vertices[index];
             if vertex.normal == Normal::MISSING {
                 let normals = Normal::four([fans.x, fans.y, fans.z]);
-                vertices[index].normal = if fans.used() == 0 { Normal::new(glam::Vec3::Y) } else { normals[0] };
+                vertices[index].normal = if fans.used() == 0 { Normal::new(Vec3::Y) } else { normals[0] };
                 vertices.extend(normals[1..][..further(fans)].iter().map(|&normal| Vertex { normal, ..vertex }));
             }
         }
-        for (index, &lane) in triangles.as_flattened_mut().iter_mut().zip(lanes.as_flattened()) {
+        let corners = triangles.as_flattened_mut();
+        moves.into_iter().for_each(|(corner, copy)| corners[corner] = copy);
+        for (index, &lane) in corners.iter_mut().zip(lanes.as_flattened()) {
             let copy = before_copies.get(*index as usize).map_or(0, |before| before + u32::from(lane));
             *index = std::hint::select_unpredictable(lane == 0, *index, copy);
         }

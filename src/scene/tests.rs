@@ -106,6 +106,7 @@ fn every_face_of_a_crumpled_surface_gets_normals_within_the_crease() {
         }
     }
     assert_eq!(mesh.triangles[1000], [0, 1, u32::MAX]);
+    assert!(Scene::smoothed(before, 0.1, &[]) == Scene::new(mesh));
 }
 
 #[test]

@@ -10,12 +10,14 @@ mod texture;
 
 use std::path::{Path, PathBuf};
 
+use smallvec::SmallVec;
+
 pub(super) use self::files::read_within;
 use self::notes::Notes;
 pub(super) use self::notes::quoted;
 pub use self::obj::write_obj;
 use super::file::{self, FileError};
-use crate::scene::Scene;
+use crate::scene::{Mesh, Scene};
 
 pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb"];
 
@@ -46,6 +48,20 @@ pub struct Model {
     pub files: Vec<PathBuf>,
 }
 
+/// What a format's reader gives.
+struct Reading {
+    mesh: Mesh,
+    /// `None` if no normal is missing.
+    smoothing: Option<Smoothing>,
+}
+
+/// How to compute the normals that a file leaves out.
+struct Smoothing {
+    crease_degrees: f32,
+    /// Vertices that are at one point.
+    seams: Vec<SmallVec<[u32; 4]>>,
+}
+
 /// Reads a model by its extension. `progress` hears of the part done, from 0 to 1.
 pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
     // From outside the pool, each of the many short parallel steps would wait for two threads to wake.
@@ -58,7 +74,7 @@ fn read_in_pool(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<
     }
     let mut notes = Notes::new(path);
     let reading = |part: f32| progress(0.9 * part.min(1.0));
-    let mut mesh = match file::extension(path).as_str() {
+    let Reading { mut mesh, smoothing } = match file::extension(path).as_str() {
         "obj" => obj::read(path, &mut notes, &reading)?,
         "gltf" | "glb" => gltf::read(path, &mut notes, &reading)?,
         _ => return Err(FileError::new(path, "not a known kind of model").advise("Save it as .obj, .gltf or .glb")),
@@ -66,7 +82,10 @@ fn read_in_pool(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<
     if up == Up::Z {
         mesh.turn_z_up();
     }
-    let scene = Scene::new(mesh);
+    let scene = match smoothing {
+        Some(Smoothing { crease_degrees, seams }) => Scene::smoothed(mesh, crease_degrees.to_radians(), &seams),
+        None => Scene::new(mesh),
+    };
     match (scene.triangles().len(), scene.degenerate_faces()) {
         (0, 0) => {
             let advice = "Points, lines and curves are not drawn: export the model as a mesh of polygons";

@@ -22,9 +22,8 @@ use self::assemble::Assembly;
 use self::buffers::Buffers;
 use self::container::Container;
 use self::document::Document;
-use super::Notes;
+use super::{Notes, Reading, Smoothing};
 use crate::formats::file::{self, FileError};
-use crate::scene::Mesh;
 
 const ADVICE: &str = "Export the model again as glTF 2.0";
 /// The glTF specification asks for flat shading. This only lets faces in one plane share their vertices.
@@ -40,23 +39,23 @@ const EXTENSIONS: [&str; 6] = [
     "KHR_animation_pointer",
 ];
 
-pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Mesh, FileError> {
+pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Reading, FileError> {
     let advised = |error: FileError| if error.advice.is_some() { error } else { error.advise(ADVICE) };
     let container = Container::open(path).map_err(advised)?;
     let document = parse_document(path, &file::text(&container.json))?;
     let assembly = Assembly::measure(path, &document, notes)?;
     let binary = container.into_binary().map_err(|error| FileError::new(path, error))?;
     let buffers = Buffers::load(path, &document, binary, notes)?;
-    let mut mesh = assembly.build(&buffers, notes, &|part| progress(0.6 * part))?;
-    drop(buffers);
+    let mesh = assembly.build(&buffers, notes, &|part| progress(0.6 * part))?;
 
-    if mesh.fill_normals(CREASE_DEGREES.to_radians()) {
+    let smoothing = mesh.lacks_normals().then(|| {
         notes.assume("Faces without normals are shaded flat");
-    }
+        Smoothing { crease_degrees: CREASE_DEGREES, seams: Vec::new() }
+    });
     if !document.animations.is_empty() {
         notes.assume("The model stands still, with no animation");
     }
-    Ok(mesh)
+    Ok(Reading { mesh, smoothing })
 }
 
 fn parse_document(path: &Path, json: &str) -> Result<Document, FileError> {

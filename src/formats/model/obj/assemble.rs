@@ -10,7 +10,7 @@ use super::block::{Attributes, Block, Corner, Face, Reach};
 use super::materials;
 use super::vertices::{Key, Vertices};
 use crate::formats::FileError;
-use crate::formats::model::{MAX_ELEMENTS, Notes, too_large};
+use crate::formats::model::{MAX_ELEMENTS, Notes, Reading, Smoothing, too_large};
 use crate::geometry::Triangulator;
 use crate::scene::{Mesh, Normal, Vertex};
 
@@ -157,7 +157,7 @@ impl<'a> Assembly<'a> {
             .advise("Correct the line, or export the model again")
     }
 
-    pub fn finish(mut self, notes: &mut Notes) -> Result<Mesh, FileError> {
+    pub(super) fn finish(mut self, notes: &mut Notes) -> Result<Reading, FileError> {
         for (kind, count) in self.attributes.counts().into_iter().enumerate() {
             let (number, line) = self.furthest[kind];
             if number as usize > count {
@@ -195,13 +195,11 @@ impl<'a> Assembly<'a> {
         };
         mesh.vertices = self.vertices.keys().par_iter().with_min_len(1 << 13).map(vertex).collect();
         mesh.triangles = self.triangles;
-        drop(self.attributes);
-        if let Some(mut smoothing) = mesh.smoothing(CREASE_DEGREES.to_radians()) {
-            self.vertices.for_each_seam(|seam| smoothing.weld(seam));
-            smoothing.finish();
+        let smoothing = mesh.lacks_normals().then(|| {
             notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
-        }
-        Ok(mesh)
+            Smoothing { crease_degrees: CREASE_DEGREES, seams: self.vertices.seams() }
+        });
+        Ok(Reading { mesh, smoothing })
     }
 
     /// Returns how many polygons had no area.

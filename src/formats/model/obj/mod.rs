@@ -21,11 +21,10 @@ use self::assemble::Assembly;
 use self::block::Block;
 use self::stream::Batches;
 pub use self::write::write_obj;
-use super::Notes;
+use super::{Notes, Reading};
 use crate::formats::FileError;
-use crate::scene::Mesh;
 
-pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Mesh, FileError> {
+pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Reading, FileError> {
     let mut batches = Batches::open(path)?;
     let mut assembly = Assembly::new(path);
     let (mut parsed, mut next) = (Vec::new(), Vec::new());

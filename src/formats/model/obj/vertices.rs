@@ -2,6 +2,8 @@
 //!
 //! A position has few variants, so a short list for each is quicker than hashing.
 
+use smallvec::SmallVec;
+
 const NONE: u32 = u32::MAX;
 /// Bounds the search at a position that very many different corners share.
 const VARIANTS_TRIED: usize = 12;
@@ -48,14 +50,10 @@ impl Vertices {
         index
     }
 
-    /// Calls `visit` with the vertices at each position that has several.
-    pub fn for_each_seam(&self, mut visit: impl FnMut(&[u32])) {
+    /// The vertices at each position that has several.
+    pub fn seams(&self) -> Vec<SmallVec<[u32; 4]>> {
         let older = |&vertex: &u32| self.older.get(vertex as usize).copied().filter(|&older| older != NONE);
-        let mut seam = Vec::new();
-        for &newest in self.newest.iter().filter(|newest| older(newest).is_some()) {
-            seam.clear();
-            seam.extend(std::iter::successors(Some(newest), older).take(VARIANTS_TRIED));
-            visit(&seam);
-        }
+        let shared = self.newest.iter().filter(|newest| older(newest).is_some());
+        shared.map(|&newest| std::iter::successors(Some(newest), older).take(VARIANTS_TRIED).collect()).collect()
     }
 }

@@ -30,7 +30,10 @@ fn square() -> Value {
             {"bufferView": 1, "componentType": 5121, "type": "SCALAR", "count": 6},
             {"bufferView": 0, "componentType": 5126, "type": "VEC2", "count": 4},
         ],
-        "bufferViews": [{"buffer": 0, "byteLength": 48, "byteStride": 12}, {"buffer": 0, "byteOffset": 48, "byteLength": 8}],
+        "bufferViews": [
+            {"buffer": 0, "byteLength": 48, "byteStride": 12},
+            {"buffer": 0, "byteOffset": 48, "byteLength": 8},
+        ],
         "buffers": [{"byteLength": 56, "uri": data_uri(&binary())}],
     })
 }
@@ -287,8 +290,9 @@ fn joints_place_a_skinned_mesh_and_its_node_does_not() {
     add("bufferViews", json!({"buffer": 1, "byteLength": bytes.len()}));
     add("accessors", json!({"bufferView": 2, "componentType": 5126, "type": "MAT4", "count": 2}));
     for (offset, normalized) in [(128, false), (144, true)] {
-        let shape = json!({"bufferView": 2, "byteOffset": offset, "componentType": 5121, "normalized": normalized, "type": "VEC4", "count": 4});
-        add("accessors", shape);
+        let mut accessor = json!({"bufferView": 2, "componentType": 5121, "type": "VEC4", "count": 4});
+        (accessor["byteOffset"], accessor["normalized"]) = (json!(offset), json!(normalized));
+        add("accessors", accessor);
     }
     let read = |document: &Value| Folder::new().read("model.gltf", document.to_string()).unwrap();
     let scene = read(&document).scene;
