@@ -12,7 +12,9 @@ use crate::formats::file::{self, FileError};
 /// and in a `textures` folder there, with either slash and in any letter case.
 #[derive(Default)]
 pub struct Finder {
-    /// The names in each folder that was searched, by their lower case.
+    /// The canonical path of each folder that was searched.
+    canonical: HashMap<PathBuf, PathBuf>,
+    /// The names in each of those, by their lower case.
     listings: HashMap<PathBuf, HashMap<String, OsString>>,
     /// The first path to each file, by its canonical one.
     first_paths: HashMap<PathBuf, PathBuf>,
@@ -25,11 +27,11 @@ impl Finder {
         let name = name.trim_matches('"').replace('\\', "/");
         let bare = name.rsplit('/').next()?;
         // On Windows, merely looking at //host/share would contact the host.
-        let local = (!name.starts_with("//") && !name.contains("://")).then_some(name.as_str());
-        let names = local.into_iter().map(PathBuf::from).chain([bare.into(), Path::new("textures").join(bare)]);
+        let is_local = !name.starts_with("//") && !name.contains("://");
+        let written = (is_local && name != bare).then_some(name.as_str());
+        let names = written.into_iter().map(PathBuf::from).chain([bare.into(), Path::new("textures").join(bare)]);
         let found = names.filter_map(|name| self.in_any_case(folder, &name)).find(|path| path.is_file())?;
-        let canonical = found.canonicalize().unwrap_or_else(|_| found.clone());
-        Some(self.first_paths.entry(canonical).or_insert(found).clone())
+        Some(self.first_paths.entry(canonical(&found)).or_insert(found).clone())
     }
 
     fn in_any_case(&mut self, folder: &Path, name: &Path) -> Option<PathBuf> {
@@ -38,11 +40,17 @@ impl Finder {
             if exact.exists() {
                 return Some(exact.components().collect());
             }
-            let canonical = Path::new(".").join(&parent).canonicalize().ok()?;
-            let listing = self.listings.entry(canonical).or_insert_with_key(|folder| listing(folder));
+            let canonical = self.canonical.entry(parent.clone()).or_insert_with_key(|parent| canonical(parent));
+            let listing = self.listings.entry(canonical.clone()).or_insert_with_key(|folder| listing(folder));
             Some(parent.join(listing.get(&part.as_os_str().to_string_lossy().to_lowercase())?))
         })
     }
+}
+
+fn canonical(path: &Path) -> PathBuf {
+    // The folder of a bare name is the empty path.
+    let path = Path::new(".").join(path);
+    path.canonicalize().unwrap_or(path)
 }
 
 /// Of names that differ only in case, the first in sorted order is kept.

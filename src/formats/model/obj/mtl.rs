@@ -99,7 +99,7 @@ fn locate(model: &Path, statement: &str, notes: &mut Notes) -> Vec<PathBuf> {
 /// A model and its library are often renamed together, which leaves the old name inside.
 fn namesake(model: &Path, missing: &str, notes: &mut Notes) -> Option<PathBuf> {
     let name = model.with_extension("mtl").file_name()?.to_string_lossy().into_owned();
-    let found = notes.locate(model, &name);
+    let found = if name == missing { None } else { notes.locate(model, &name) };
     let problem = FileError::new(model, format!("the material library {} was not found", quoted(missing)));
     notes.warn(problem.advise(match found {
         Some(_) => format!("\"{name}\" is used instead"),
