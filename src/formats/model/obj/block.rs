@@ -6,7 +6,7 @@ use super::words::{Fault, Words};
 use crate::formats::model::quoted;
 use crate::scene::Normal;
 
-/// Cutting a ragged face into triangles takes time that grows with the square of its corners.
+/// Cutting a face that crosses itself into triangles takes time that grows with the square of its corners.
 const MAX_CORNERS: usize = 50_000;
 /// Added to a number that counts from the block's start. It keeps any of nine digits below zero, and within an i32.
 const FROM_BLOCK: i32 = -1 << 30;
