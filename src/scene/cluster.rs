@@ -11,7 +11,12 @@ use crate::geometry::morton::{self, Grid, Order};
 
 /// Work on fewer items than this is not worth waking a thread for.
 const SHARE: usize = 1 << 14;
+/// In place of the code of a triangle that can't be drawn.
+/// With no more triangles than this, as in a floor plan for a lesson, each is a cluster, so that trees can part them.
+const TINY_SCENE: usize = 256;
 const DEGENERATE: u64 = u64::MAX;
+/// The triangles in a cluster, roughly.
+const USUAL_TRIANGLES: usize = Cluster::MAX_TRIANGLES / 2;
 
 /// A few neighbouring triangles of one pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,29 +31,74 @@ pub struct Cluster {
 impl Cluster {
     pub const MAX_TRIANGLES: usize = 16;
 
+    /// With no bounds yet.
+    fn new(order: &Order, ranks: Range<usize>) -> Self {
+        let cell = order.code(ranks.start) & ((1 << morton::BITS) - 1);
+        Self { bounds: Aabb::EMPTY, cell, start: ranks.start as u32, end: ranks.end as u32 }
+    }
+
     pub fn triangles(&self) -> Range<u32> {
         self.start..self.end
     }
 }
 
-/// Sorts the mesh, and returns its grid, its clusters and the triangles of each pass.
-pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
-    let grid = Grid::over(finite_bounds(&mesh.vertices));
-    let order = Order::new(codes(mesh, grid), Cluster::MAX_TRIANGLES);
-    let count = mesh.triangles.len();
-    let mut sorted = vec![[0; 3]; count];
-    sorted.par_chunks_mut(SHARE).enumerate().for_each(|(share, sorted)| {
-        let unsorted = mesh.triangles.as_slice();
-        sorted.iter_mut().zip(order.items_from(share * SHARE)).for_each(|(slot, item)| *slot = unsorted[item]);
-    });
-    mesh.triangles = sorted;
+/// The order that a mesh's triangles are to be put in. It stays good while their corners keep their places.
+pub(super) struct Arrangement {
+    grid: Grid,
+    /// The triangles that can't be drawn, in rising order.
+    degenerate: Vec<usize>,
+    /// Of the others.
+    order: Order,
+    passes: [Range<usize>; 4],
+    /// With no bounds yet.
+    clusters: Vec<Cluster>,
+}
 
-    let start_of = |pass: u64| if pass < 4 { order.rank_of(pass << morton::BITS, 0..count) } else { count };
-    let passes = Pass::ALL.map(|pass| start_of(pass as u64)..start_of(pass as u64 + 1));
-    let mut clusters = Vec::with_capacity(count / 8);
-    passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters));
+impl Arrangement {
+    pub fn of(mesh: &Mesh) -> Self {
+        let grid = Grid::over(finite_bounds(&mesh.vertices));
+        let (mut codes, mut degenerate) = (codes(mesh, grid), Vec::new());
+        if codes.contains(&DEGENERATE) {
+            degenerate.extend((0..codes.len()).filter(|&triangle| codes[triangle] == DEGENERATE));
+            codes.retain(|&code| code != DEGENERATE);
+        }
+        let (count, order) = (codes.len(), Order::new(codes, Cluster::MAX_TRIANGLES));
+        let start_of = |pass: usize| match Pass::ALL.get(pass) {
+            Some(_) => order.rank_of((pass as u64) << morton::BITS, 0..count),
+            None => count,
+        };
+        let passes = Pass::ALL.map(|pass| start_of(pass as usize)..start_of(pass as usize + 1));
+        let mut clusters = Vec::with_capacity(count / USUAL_TRIANGLES);
+        match count {
+            ..=TINY_SCENE => clusters.extend((0..count).map(|rank| Cluster::new(&order, rank..rank + 1))),
+            _ => {
+                passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters))
+            }
+        }
+        Self { grid, degenerate, order, passes, clusters }
+    }
+
+    pub fn apply(self, mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
+        let Self { grid, degenerate, order, passes, mut clusters } = self;
+        if !degenerate.is_empty() {
+            mesh.degenerate += degenerate.len();
+            let (mut numbers, mut dropped) = (0.., degenerate.into_iter().peekable());
+            mesh.triangles.retain(|_| numbers.next().and_then(|number| dropped.next_if_eq(&number)).is_none());
+        }
+        let mut sorted = vec![[0; 3]; mesh.triangles.len()];
+        sorted.par_chunks_mut(SHARE).enumerate().for_each(|(share, sorted)| {
+            let unsorted = mesh.triangles.as_slice();
+            sorted.iter_mut().zip(order.items_from(share * SHARE)).for_each(|(slot, item)| *slot = unsorted[item]);
+        });
+        mesh.triangles = sorted;
+        fit_bounds(&mut clusters, mesh);
+        (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
+    }
+}
+
+fn fit_bounds(clusters: &mut [Cluster], mesh: &Mesh) {
     let (triangles, vertices) = (mesh.triangles.as_slice(), mesh.vertices.as_slice());
-    clusters.par_iter_mut().with_min_len(SHARE / 8).for_each(|cluster| {
+    clusters.par_iter_mut().with_min_len(SHARE / USUAL_TRIANGLES).for_each(|cluster| {
         let position = |index: u32| Vec3A::from_vec4(padded_position(&vertices[index as usize]).into());
         let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
         for &[a, b, c] in &triangles[cluster.start as usize..cluster.end as usize] {
@@ -57,7 +107,6 @@ pub(super) fn arrange(mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) 
         }
         cluster.bounds = Aabb { min: min.into(), max: max.into() };
     });
-    (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
 }
 
 /// With the bits of the normal after it, which makes it one load.
@@ -78,22 +127,12 @@ fn finite_bounds(vertices: &[Vertex]) -> Aabb {
     vertices.par_chunks(SHARE * 2).map(around).reduce(|| Aabb::EMPTY, Aabb::union)
 }
 
-/// Each triangle's pass and cell, once the degenerate ones are removed.
-fn codes(mesh: &mut Mesh, grid: Grid) -> Vec<u64> {
+/// Each triangle's pass and cell.
+fn codes(mesh: &Mesh, grid: Grid) -> Vec<u64> {
     let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
     let mut codes = vec![0; mesh.triangles.len()];
     let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
     shares.for_each(|(codes, triangles)| encode(triangles, &mesh.vertices, &passes, grid, codes));
-    if codes.contains(&DEGENERATE) {
-        let (triangles, mut kept) = (&mut mesh.triangles[..codes.len()], 0);
-        for i in 0..codes.len() {
-            (triangles[kept], codes[kept]) = (triangles[i], codes[i]);
-            kept += usize::from(codes[i] != DEGENERATE);
-        }
-        mesh.degenerate += codes.len() - kept;
-        mesh.triangles.truncate(kept);
-        codes.truncate(kept);
-    }
     codes
 }
 
@@ -123,8 +162,7 @@ fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Gri
 fn cut(order: &Order, ranks: Range<usize>, clusters: &mut Vec<Cluster>) {
     let (first, last) = (order.code(ranks.start), order.code(ranks.end - 1));
     if ranks.len() <= Cluster::MAX_TRIANGLES {
-        let cell = first & ((1 << morton::BITS) - 1);
-        return clusters.push(Cluster { bounds: Aabb::EMPTY, cell, start: ranks.start as u32, end: ranks.end as u32 });
+        return clusters.push(Cluster::new(order, ranks));
     }
     let middle = match (first ^ last).checked_ilog2() {
         Some(bit) => order.rank_of(last >> bit << bit, ranks.clone()),

@@ -26,6 +26,7 @@ pub use mesh::{Mesh, Normal, Vertex};
 use crate::geometry::Aabb;
 use crate::geometry::morton::Grid;
 
+/// A [`Mesh`] with its triangles sorted, ready to cull and to collide with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
     mesh: Mesh,
@@ -38,8 +39,13 @@ pub struct Scene {
 impl Scene {
     /// Sorts the triangles. Those with no area, or with a vertex or material that doesn't exist, are skipped and
     /// counted. A scene's own mesh keeps its order, so triangle numbers that were stored with it stay good.
-    pub fn new(mut mesh: Mesh) -> Self {
-        let (grid, clusters, passes) = cluster::arrange(&mut mesh);
+    pub fn new(mesh: Mesh) -> Self {
+        let arrangement = cluster::Arrangement::of(&mesh);
+        Self::arranged(mesh, arrangement)
+    }
+
+    fn arranged(mut mesh: Mesh, arrangement: cluster::Arrangement) -> Self {
+        let (grid, clusters, passes) = arrangement.apply(&mut mesh);
         let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
         Self { mesh, grid, clusters, passes, bounds }
     }
@@ -63,10 +69,12 @@ impl Scene {
         Self::new(merged.unwrap_or_default())
     }
 
+    /// With its triangles in the scene's order.
     pub fn mesh(&self) -> &Mesh {
         &self.mesh
     }
 
+    /// To change it, and make a scene of it again.
     pub fn into_mesh(self) -> Mesh {
         self.mesh
     }
@@ -81,18 +89,22 @@ impl Scene {
         self.mesh.origin = origin;
     }
 
+    /// In local space.
     pub fn vertices(&self) -> &[Vertex] {
         &self.mesh.vertices
     }
 
+    /// Each as three indices of the vertices. Culling modes answer with ranges of these.
     pub fn triangles(&self) -> &[[u32; 3]] {
         &self.mesh.triangles
     }
 
+    /// As the vertices number them.
     pub fn materials(&self) -> &[Material] {
         &self.mesh.materials
     }
 
+    /// As the materials number them.
     pub fn textures(&self) -> &[Texture] {
         &self.mesh.textures
     }
@@ -115,10 +127,12 @@ impl Scene {
         self.grid
     }
 
+    /// The range that no culling would give.
     pub fn all_triangles(&self) -> Range<u32> {
         0..self.mesh.triangles.len() as u32
     }
 
+    /// The triangles that are drawn in one way, which lie together.
     pub fn pass(&self, pass: Pass) -> Range<u32> {
         self.passes[pass as usize].clone()
     }
@@ -131,6 +145,7 @@ impl Scene {
         [position(a), position(b), position(c)]
     }
 
+    /// That of its first corner.
     pub fn material_of(&self, triangle: u32) -> &Material {
         let [first, ..] = self.mesh.triangles[triangle as usize];
         &self.mesh.materials[self.mesh.vertices[first as usize].material as usize]

@@ -11,6 +11,8 @@ mod detail_tests;
 mod fade;
 mod frame;
 mod framing;
+#[cfg(fuzzing)]
+mod fuzzing;
 mod ground;
 mod ground_view;
 mod landscape;
@@ -46,12 +48,12 @@ pub use self::content::{Content, Spot};
 pub use self::demo::{DEMO_SAMPLES, DEMO_SEED};
 pub use self::frame::{DrawCost, Frame, ModelFrame, Sketch, SketchVertex, Stats, TerrainFrame};
 pub use self::framing::tour;
+#[cfg(fuzzing)]
+pub use self::fuzzing::read_any;
 pub use self::ground::Ground;
 use self::landscape::Landscape;
 pub use self::measure::Measurement;
 pub use self::model::Model;
-#[cfg(fuzzing)]
-pub use self::opening::read_any;
 pub use self::opening::{Progress, is_model, read_model};
 pub use self::path::CameraPath;
 pub use self::pilot::Input;

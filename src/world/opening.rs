@@ -156,14 +156,3 @@ impl Content {
         inputs(old) != inputs(new)
     }
 }
-
-/// Reads a file of any kind and throws the result away, for `fuzz/`.
-#[cfg(fuzzing)]
-pub fn read_any(path: &Path) {
-    let mut settings = Settings::default();
-    settings.memory.cache_size = 0.0;
-    match file::extension(path).as_str() {
-        "toml" => _ = (settings.load(path), super::CameraPath::read(path)),
-        _ => _ = Content::open(&[path.into()], &settings, &|_| ()),
-    }
-}

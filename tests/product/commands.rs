@@ -176,3 +176,18 @@ fn files_stored_by_each_format_version_still_open() {
     let last: serde_json::Value = serde_json::from_slice(&home.read("film-0004.json")).unwrap();
     assert_eq!([&last["eye"], &last["scene_triangles"]], [&json!([1.0, 1.0, 7.0]), &json!(2)]);
 }
+
+#[test]
+fn the_lesson_shows_every_mode_culling_the_floor_plan() {
+    let home = Home::new();
+    home.write("museum.plan", asset("museum.plan"));
+    let rows =
+        home.json("bench museum.plan --set leaf_faces=4 --set leaf_triangles=4 --culling all --size 64x36 --json");
+    let sent = |mode: &str| {
+        let row = rows.as_array().unwrap().iter().find(|row| row["culling"] == mode).unwrap();
+        row["triangles"]["median"].as_f64().unwrap()
+    };
+    for mode in ["quadtree", "octree", "bsp"] {
+        assert!(sent("portal") < sent(mode) && sent(mode) < sent("none") * 0.8, "{rows:#}");
+    }
+}
