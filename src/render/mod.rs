@@ -72,7 +72,7 @@ impl Renderer {
         }
     }
 
-    /// Submits the work without waiting for its end.
+    /// Submits the work. Only a sifted model or a very large frame makes it wait for any.
     pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Result<Sent, GpuError> {
         self.gpu.fault.clone().guard(|| self.compose(frame, target, clock))
     }

@@ -3,7 +3,7 @@
 //! What could be seen in the last frame is drawn first. Its depths are read back, and of the other triangles only those
 //! that may still win a sample follow. The last frame is only a guess at the occluders, so nothing is ever missing.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use glam::{Mat3A, Vec3, vec3a};
 use rayon::prelude::*;
@@ -30,6 +30,10 @@ const WORTH_READING: usize = 20_000;
 const ROUND: usize = 60_000;
 /// Clusters that are first tested as one.
 const GROUP: usize = 8;
+
+/// Of its own, so that a frame never queues behind the terrain's worker or a file that is being read.
+static POOL: LazyLock<rayon::ThreadPool> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("threads can be started"));
 
 pub(super) struct Sieve {
     /// For each triangle, whether it passed its last test.
@@ -74,7 +78,8 @@ impl Sieve {
             let Ok((pixels, stride)) = self.read(recording) else { return sent };
             let depths = DepthPyramid::new(recording.target.size, bytemuck::cast_slice(&pixels), stride);
             while let Some(round) = rounds.next_if(|_| picked.triangles.len() < WORTH_READING) {
-                let passed: Vec<_> = round.par_iter().map(|piece| passing(piece, &depths, &projection)).collect();
+                let passed: Vec<_> =
+                    POOL.install(|| round.par_iter().map(|piece| passing(piece, &depths, &projection)).collect());
                 for (piece, passed) in round.iter().zip(passed) {
                     let seen = self.seen(piece.scene);
                     picked.add(piece, passed.iter().copied().filter(|&triangle| !seen[triangle as usize]));
@@ -116,12 +121,9 @@ fn projection(view: &View, target: &Target, origin: [Vec3; 2]) -> Projection {
     let from_view =
         Mat3A::from_cols(vec3a(focal.x, 0.0, 0.0), vec3a(0.0, -focal.y, 0.0), -centre.extend(1.0).to_vec3a());
     let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse());
-    Projection {
-        from_offset,
-        origin,
-        near: lens.near,
-        sample_reach: if target.output.samples() > 1 { 0.5 } else { 0.0 },
-    }
+    // Under a long enough lens, rounding alone moves a point by part of a pixel.
+    let sample_reach = if target.output.samples() > 1 { 0.5 } else { 0.0 } + 4.0 * f32::EPSILON * focal.y;
+    Projection { from_offset, origin, near: lens.near, sample_reach }
 }
 
 /// Those of a piece's triangles that may be seen.

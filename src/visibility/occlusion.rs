@@ -1,7 +1,7 @@
 //! Whether things are hidden by what has been drawn, from a pyramid of the farthest depths.
 //!
-//! After Greene, Kass and Miller, "Hierarchical Z-Buffer Visibility" (1993). The depths are those that the
-//! rasteriser left, so a hole of one sample lets everything behind it through. Depth is reversed: near ÷ distance.
+//! This is a hierarchical Z-buffer. The depths are those that the rasteriser left, so a hole of one sample lets
+//! everything behind it through. Depth is reversed: near ÷ distance.
 
 use glam::{Mat3A, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, vec3a};
 
@@ -25,7 +25,7 @@ pub struct Projection {
     /// From the eye to the points' origin, as a rounded part and the rest.
     pub origin: [Vec3; 2],
     pub near: f32,
-    /// How far a pixel's samples lie from its centre, along each axis.
+    /// How far a pixel's samples may lie from its centre, along each axis.
     pub sample_reach: f32,
 }
 
