@@ -1,5 +1,6 @@
 //! Files in, `Heightfield` and `Scene` out; meshes and compiled files back out.
 
+mod density;
 pub(crate) mod elevation;
 pub(crate) mod export;
 pub(crate) mod file;

@@ -15,6 +15,15 @@ use crate::world::settings::Draw;
 const LARGE_FRAME: usize = 3 * 400_000;
 const BATCH: u32 = 3 * 100_000;
 
+/// Cuts `items` into lots, each ending with the item that brings its sizes up to `enough`.
+pub(super) fn in_lots<T>(items: &[T], enough: usize, size: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+    let mut total = 0;
+    items.split_inclusive(move |item| {
+        total += size(item);
+        (total >= enough).then(|| total = 0).is_some()
+    })
+}
+
 /// What some draws in a row have in common, besides the globals.
 #[derive(Clone)]
 pub(super) struct State {
@@ -114,12 +123,7 @@ impl<'a> Recording<'a> {
         if !self.gpu.is_software() || calls.iter().map(|call| call.range.len()).sum::<usize>() <= LARGE_FRAME {
             return vec![calls];
         }
-        let mut indices = 0;
-        let is_full = |call: &Call| {
-            indices += call.range.len();
-            (indices >= BATCH as usize).then(|| indices = 0).is_some()
-        };
-        calls.split_inclusive(is_full).collect()
+        in_lots(calls, BATCH as usize, |call| call.range.len()).collect()
     }
 
     /// Makes a pass of what has been listed, and leaves the target open for more.

@@ -15,7 +15,7 @@ use super::mirror::Mirror;
 use super::pieces::{Picked, Piece};
 use super::pipeline::{Layer, Variant, shader};
 use super::readback::Readback;
-use super::recording::Recording;
+use super::recording::{Recording, in_lots};
 use super::target::{Canvas, Output, Target};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
@@ -65,12 +65,7 @@ impl Sieve {
             let seen = self.seen(piece.scene);
             picked.add(piece, piece.triangles.clone().filter(|&triangle| seen[triangle as usize]));
         }
-        let mut count = 0;
-        let ends_round = |piece: &Piece| {
-            count += piece.triangles.len();
-            (count >= ROUND).then(|| count = 0).is_some()
-        };
-        let mut rounds = pieces.split_inclusive(ends_round).peekable();
+        let mut rounds = in_lots(pieces, ROUND, |piece| piece.triangles.len()).peekable();
         while rounds.peek().is_some() {
             list(recording, &picked);
             sent += std::mem::take(&mut picked).triangles.len();

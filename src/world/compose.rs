@@ -61,10 +61,11 @@ impl World {
             self.landscape.as_ref().map(|landscape| (landscape, landscape.around(chooser.camera.eye, exaggeration)));
         let mut sees_terrain = true;
         if let Some(stage) = &mut self.stage {
-            // The other modes, and a frozen view, are there to show what one algorithm chooses.
+            // The other modes, and a frozen or exploded view, are there to show what one algorithm chooses.
             let may_sift = settings.scene.occlusion
                 && settings.scene.culling == Culling::Auto
                 && settings.look.draw == Draw::Shaded
+                && settings.scene.explode == 0.0
                 && self.frozen.is_none();
             let draw_cost =
                 DrawCost { worth_sifting: self.draw_cost.worth_sifting.filter(|_| may_sift), ..self.draw_cost };

@@ -10,8 +10,6 @@ use crate::formats::FileError;
 const LONGEST_SIDE: u64 = (1 << 20) + 1;
 /// 46,340², which takes 8 GiB as heights or colours.
 const MOST_HELD_SAMPLES: u64 = 1 << 31;
-/// The most bytes that one byte of deflate can stand for.
-pub const DEFLATE_EXPANSION: u64 = 1032;
 
 /// The size, if it is within the limit.
 pub fn within_sides(path: &Path, columns: u64, rows: u64) -> Result<UVec2, FileError> {

@@ -8,15 +8,16 @@ use image::codecs::pnm::PnmDecoder;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use serde::{Deserialize, Serialize};
 
-use super::limits::{DEFLATE_EXPANSION, check_held};
+use super::limits::check_held;
 use super::options::SPACINGS;
 use super::pixels::Pixels;
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::{DENSEST, Reader, Source};
+use super::source::{Reader, Source};
 use super::{Band, ReadOptions, SampleType, colour, sidecars};
 use crate::formats::FileError;
+use crate::formats::density::{DEFLATE_EXPANSION, most_pixels_per_byte};
 
 /// Names the PNG text chunk that holds a `PngScale` as JSON.
 pub const PNG_KEYWORD: &str = "billod";
@@ -117,20 +118,6 @@ fn decode_whole(source: &Source) -> Result<DynamicImage, FileError> {
     source.check_claim(size, most_pixels_per_byte(format))?;
     check_held(&source.path, size)?;
     DynamicImage::from_decoder(decoder).map_err(failed)
-}
-
-fn most_pixels_per_byte(format: ImageFormat) -> u64 {
-    match format {
-        // A bit for each pixel.
-        ImageFormat::Pnm => 8,
-        // Two bytes for a run of 128.
-        ImageFormat::Tga => 64,
-        // A bit for each block of 8 × 8.
-        ImageFormat::Jpeg => 512,
-        // A blank one of any size takes a few bytes.
-        ImageFormat::WebP => u64::MAX,
-        _ => DENSEST,
-    }
 }
 
 /// The decoder fills in the rest of a cut JPEG and says nothing.

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::{Notes, quoted, read_within};
 use crate::formats::FileError;
+use crate::formats::density::most_pixels_per_byte;
 use crate::scene::{Mesh, Texture};
 
 const ADVICE: &str = "The faces are drawn without it; save it as PNG or JPEG";
@@ -44,22 +45,10 @@ fn decode(bytes: &[u8], named: Option<ImageFormat>, path: &Path) -> Result<Textu
             let cause = format!("it has {width} × {height} pixels, and the limit is {LARGEST_SIDE} × {LARGEST_SIDE}");
             Err(refuse(&cause).advise("The faces are drawn without it; scale it down"))
         }
-        texels if texels / most_texels_a_byte(format) > bytes.len() as u64 => {
+        texels if texels / most_pixels_per_byte(format) > bytes.len() as u64 => {
             Err(refuse(&format!("it claims {width} × {height} pixels, which {} bytes can't hold", bytes.len())))
         }
         _ => Ok(DynamicImage::from_decoder(decoder).map_err(|error| refuse(&error))?.into_rgba8()),
-    }
-}
-
-/// The best compression that a format allows.
-fn most_texels_a_byte(format: ImageFormat) -> u64 {
-    match format {
-        // Any size of one colour takes a few bytes.
-        ImageFormat::WebP => MAX_TEXELS,
-        // One bit a pixel, deflated 1032 to 1.
-        ImageFormat::Png => 8 * 1032,
-        // A JPEG spends at least a bit on each block of 64. Run lengths do less well.
-        _ => 8 * 64,
     }
 }
 

@@ -11,8 +11,9 @@ use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffF
 
 use super::{MASK, failure, subfile_type, unsupported};
 use crate::formats::FileError;
+use crate::formats::density::DEFLATE_EXPANSION;
 use crate::formats::elevation::SampleType;
-use crate::formats::elevation::limits::{DEFLATE_EXPANSION, check_held};
+use crate::formats::elevation::limits::check_held;
 use crate::formats::elevation::source::{DENSEST, Source};
 
 /// LERC and WebP can put a level block in a few bytes, and a sparse file in none, so this much may always be claimed.
