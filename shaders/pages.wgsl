@@ -10,7 +10,7 @@ struct Pages {
     last_texel: vec2f,
     per_atlas_texel: vec2f,
     // Each level's origin and size in the atlas, in pages.
-    shelves: array<vec4f, 20>,
+    levels: array<vec4f, 20>,
 }
 
 const SLOPES = 0;
@@ -38,12 +38,12 @@ fn look_up(image: i32, offset: vec3f, stretch: f32) -> Lookup {
 
 // In atlas texels, where whole numbers are centres.
 fn in_atlas(image: i32, texel: vec2f, level: f32) -> vec2f {
-    let shelf = pages[image].shelves[i32(level)];
+    let window = pages[image].levels[i32(level)];
     let place = clamp(texel, vec2(0.0), pages[image].last_texel) / f32(1 << u32(level));
     // The very last texel is the repeated edge of the last page, not the start of one more.
     let page = max(ceil(place / 128.0) - 1.0, vec2(0.0));
-    let slot = page - floor((page + 0.5) / shelf.zw) * shelf.zw;
-    return (shelf.xy + slot) * 129.0 + (place - page * 128.0);
+    let slot = page - floor((page + 0.5) / window.zw) * window.zw;
+    return (window.xy + slot) * 129.0 + (place - page * 128.0);
 }
 
 fn sample_level(image: i32, atlas: texture_2d<f32>, texel: vec2f, level: f32) -> vec4f {

@@ -25,13 +25,17 @@
 #[cfg(feature = "viewer")]
 mod app;
 pub mod collision;
+mod config;
 pub mod formats;
 pub mod generate;
 pub mod geometry;
 #[cfg(feature = "viewer")]
 mod render;
 pub mod scene;
+mod stream;
 pub mod terrain;
+#[cfg(test)]
+mod testing;
 pub mod visibility;
 mod world;
 

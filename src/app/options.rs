@@ -6,8 +6,8 @@ use clap::Args;
 use glam::DVec3;
 
 use super::Failure;
-use crate::world::settings::Settings;
-use crate::world::typed;
+use crate::config::Settings;
+use crate::config::typed;
 
 /// Declares the options that are short for `--set`, each named as its setting is.
 macro_rules! shorthands {

@@ -3,17 +3,17 @@
 mod aabb;
 mod beam;
 mod frustum;
-mod groups;
 pub(crate) mod lanes;
 pub(crate) mod morton;
 mod narrowing;
 mod plane;
 mod triangulate;
+mod union_find;
 
 pub use aabb::{Aabb, Sphere};
 pub(crate) use beam::Beam;
 pub use frustum::{Containment, Frustum, Lens, PlaneSet};
-pub(crate) use groups::Groups;
 pub(crate) use narrowing::{Quad, Screen, Window};
 pub use plane::Plane;
 pub(crate) use triangulate::Triangulator;
+pub(crate) use union_find::UnionFind;

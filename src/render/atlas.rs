@@ -6,14 +6,14 @@ use std::sync::{Arc, Weak};
 use glam::UVec2;
 
 use super::gpu::Gpu;
-use crate::terrain::shading::{PAGE_SIDE, Page, Pages};
+use crate::terrain::shading::{Clipmap, PAGE_SIDE, Page};
 
 /// On a software adapter, no more wait to be copied at once: their staging would double the memory.
 const PAGES_STAGED: usize = 64;
 
 pub(super) struct Atlas {
     pub view: wgpu::TextureView,
-    mirrored: Weak<Pages>,
+    mirrored: Weak<Clipmap>,
     slots: HashMap<UVec2, Weak<Page>>,
 }
 
@@ -24,7 +24,7 @@ impl Atlas {
     }
 
     /// Returns whether the texture was replaced.
-    pub fn mirror(&mut self, gpu: &Gpu, pages: Option<&Arc<Pages>>) -> bool {
+    pub fn mirror(&mut self, gpu: &Gpu, pages: Option<&Arc<Clipmap>>) -> bool {
         let (size, old) = (pages.map_or(UVec2::ONE, |pages| pages.atlas_size() * PAGE_SIDE), self.view.texture());
         let is_replaced = size != UVec2::new(old.width(), old.height());
         if is_replaced {

@@ -32,8 +32,8 @@ use self::target::Canvas;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
 use self::uniforms::Globals;
+use crate::config::{Draw, Style};
 use crate::world::Frame;
-use crate::world::settings::{Draw, Style};
 
 const SKY_SHADER: &str = shader!("screen", "sky");
 

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::gpu::Gpu;
 use super::target::{DEPTH_FORMAT, Output};
-use crate::world::settings::Draw;
+use crate::config::Draw;
 
 /// A shader's source, after the parts that it builds on.
 macro_rules! shader {

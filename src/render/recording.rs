@@ -9,7 +9,7 @@ use super::clock::Clock;
 use super::gpu::Gpu;
 use super::pipeline::Stroke;
 use super::target::{Canvas, Target, Turn};
-use crate::world::settings::Draw;
+use crate::config::Draw;
 
 /// On a software adapter, a frame with more indices than the first goes in passes of the second.
 const LARGE_FRAME: usize = 3 * 400_000;

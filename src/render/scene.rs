@@ -13,8 +13,8 @@ use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
 use super::recording::{Recording, State};
 use super::sieve::Sieve;
 use super::target::Output;
+use crate::config::Draw;
 use crate::scene::{Pass, Scene, Vertex};
-use crate::world::settings::Draw;
 use crate::world::{Frame, ModelFrame};
 
 pub(super) const SHADER: &str = shader!("scene");

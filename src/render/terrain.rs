@@ -15,9 +15,9 @@ use super::pipeline::{Layer, Pipelines, Stroke, Variant, edges, shader};
 use super::recording::{Recording, State};
 use super::target::Output;
 use super::uniforms::{self, PageTable};
-use crate::terrain::shading::Light;
+use crate::config::{Draw, Look};
+use crate::terrain::shading::LightMap;
 use crate::terrain::{Patch, PatchVertex};
-use crate::world::settings::{Draw, Look};
 use crate::world::{Frame, TerrainFrame};
 
 pub(super) const SHADER: &str = shader!("pages", "ground", "terrain");
@@ -59,7 +59,7 @@ pub(super) struct TerrainRenderer {
     samplers: [wgpu::Sampler; 2],
     /// Slopes, heights and drape.
     atlases: [Atlas; 3],
-    light: Option<(Weak<Light>, wgpu::TextureView)>,
+    light: Option<(Weak<LightMap>, wgpu::TextureView)>,
     grain: wgpu::TextureView,
     instances: Stream,
     patches: Mirror<Patch, Uploaded>,

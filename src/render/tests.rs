@@ -9,11 +9,11 @@ use image::RgbaImage;
 use wgpu::naga;
 
 use super::*;
+use crate::config::{Culling, Settings};
 use crate::generate::mountains::Mountains;
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
 use crate::terrain::{Drape, Heightfield, Terrain};
-use crate::world::settings::{Culling, Settings};
 use crate::world::{Camera, Content, DrawCost, Ground, Input, Model, World};
 
 /// Not a multiple of 64 across, so that the padding of rows is exercised.

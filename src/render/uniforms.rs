@@ -2,9 +2,9 @@
 
 use glam::{DVec2, DVec3, IVec2, Mat4, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
-use crate::terrain::shading::{PAGE_SIDE, Pages};
+use crate::config::Style;
+use crate::terrain::shading::{Clipmap, PAGE_SIDE};
 use crate::world::palette::STEEPEST_DEGREES;
-use crate::world::settings::Style;
 use crate::world::{Frame, TerrainFrame};
 
 macro_rules! uniform {
@@ -138,27 +138,27 @@ uniform!(PageTable {
     focus: Vec4,
     last_texel: Vec2,
     per_atlas_texel: Vec2,
-    shelves: [Vec4; 20],
+    levels: [Vec4; 20],
 });
 
 impl PageTable {
-    pub fn new(pages: &Pages, eye: DVec3) -> Self {
+    pub fn new(pages: &Clipmap, eye: DVec3) -> Self {
         let (rows, at_eye) =
             (pages.texel_from_world.matrix2.transpose(), pages.texel_from_world.transform_point2(eye.xz()));
-        let shelf = |level| {
-            pages.shelves.get(level).map_or(Vec4::ONE, |shelf: &crate::terrain::shading::Shelf| {
-                (shelf.origin.as_vec2(), shelf.size.as_vec2()).into()
+        let clip_level = |level| {
+            pages.levels.get(level).map_or(Vec4::ONE, |clip_level: &crate::terrain::shading::ClipLevel| {
+                (clip_level.origin.as_vec2(), clip_level.size.as_vec2()).into()
             })
         };
         Self {
             texel_x: rows.x_axis.extend(at_eye.x).as_vec3(),
             per_reach: pages.reach.recip() as f32,
             texel_y: rows.y_axis.extend(at_eye.y).as_vec3(),
-            top_level: (pages.shelves.len() - 1) as f32,
+            top_level: (pages.levels.len() - 1) as f32,
             focus: (pages.focus - eye).as_vec3().extend(0.0),
             last_texel: (pages.size - 1).as_vec2(),
             per_atlas_texel: (pages.atlas_size() * PAGE_SIDE).as_vec2().recip(),
-            shelves: std::array::from_fn(shelf),
+            levels: std::array::from_fn(clip_level),
         }
     }
 }

@@ -4,7 +4,8 @@
 //! culling mode selects ranges of that one order, so the GPU's buffers never change.
 
 mod cluster;
-pub(crate) mod detail;
+mod instance;
+pub(crate) mod lod;
 mod material;
 mod mesh;
 mod normals;
@@ -19,6 +20,7 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 pub(crate) use cluster::Cluster;
+pub(crate) use instance::Instanced;
 pub use material::{AlphaMode, Material, Pass, Texture, Wrap};
 pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};

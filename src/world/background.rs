@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use super::model::Model;
-use super::settings::Culling;
 use super::wake::Wake;
+use crate::config::Culling;
 
 const SIMPLIFYING: &str = "Simplifying";
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use glam::{DVec3, Vec3Swizzles};
 
 use super::ground::Ground;
-use crate::terrain::shading::{Heights, Light, Pager, Pages, Slopes};
+use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, LightMap, SlopeTexels};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
 
 /// Each step about halves the triangles.
@@ -32,11 +32,11 @@ pub(super) struct Request {
 /// What colours the ground.
 #[derive(Clone)]
 pub struct Shading {
-    pub slopes: Arc<Pages>,
+    pub slopes: Arc<Clipmap>,
     /// Only for looks that need exact heights.
-    pub heights: Option<Arc<Pages>>,
-    pub drape: Option<Arc<Pages>>,
-    pub light: Arc<Light>,
+    pub heights: Option<Arc<Clipmap>>,
+    pub drape: Option<Arc<Clipmap>>,
+    pub light: Arc<LightMap>,
 }
 
 pub(super) struct Reply {
@@ -56,10 +56,10 @@ pub(super) struct Answer {
 pub(super) struct Builder {
     ground: Arc<Ground>,
     mesher: Option<((Goal, f64), Mesher)>,
-    light: Option<((DVec3, f64), Arc<Light>)>,
-    slopes: Pager,
-    heights: Option<Pager>,
-    drape: Option<Pager>,
+    light: Option<((DVec3, f64), Arc<LightMap>)>,
+    slopes: ClipmapUpdater,
+    heights: Option<ClipmapUpdater>,
+    drape: Option<ClipmapUpdater>,
     /// How many steps of detail the budget has cost.
     thrift: i32,
 }
@@ -72,8 +72,8 @@ fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() 
 
 impl Builder {
     pub fn new(ground: Arc<Ground>) -> Self {
-        let slopes = Pager::new(Arc::new(Slopes(ground.terrain.clone())));
-        let drape = ground.drape.clone().map(Pager::new);
+        let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
+        let drape = ground.drape.clone().map(ClipmapUpdater::new);
         Self { ground, mesher: None, light: None, slopes, heights: None, drape, thrift: 0 }
     }
 
@@ -93,13 +93,13 @@ impl Builder {
 
     fn shade(&mut self, request: &Request, bytes: usize) -> Shading {
         let (ground, &Request { eye, focal_length, exaggeration, sun, .. }) = (&self.ground, request);
-        let new_heights = || Pager::new(Arc::new(Heights(ground.terrain.clone())));
+        let new_heights = || ClipmapUpdater::new(Arc::new(HeightTexels(ground.terrain.clone())));
         self.heights = request.wants_heights.then(|| self.heights.take().unwrap_or_else(new_heights));
         let ([low, high], share) =
             (ground.bounds(exaggeration), bytes / (1 + self.heights.iter().chain(&self.drape).count()));
         // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
         let share = if ground.terrain.is_paged() { share.min(request.budget_bytes / 12) } else { share };
-        let update = |pager: &mut Pager| Arc::new(pager.update(eye, focal_length, low.y..=high.y, share));
+        let update = |pager: &mut ClipmapUpdater| Arc::new(pager.update(eye, focal_length, low.y..=high.y, share));
         Shading {
             slopes: update(&mut self.slopes),
             heights: self.heights.as_mut().map(update),

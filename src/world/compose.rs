@@ -7,9 +7,9 @@ use glam::DVec3;
 use super::builder::Request;
 use super::frame::{DrawCost, Frame, ModelFrame, Sketch, Stats, TerrainFrame};
 use super::palette::Palette;
-use super::settings::{Culling, Draw, Style};
 use super::stage::Query;
 use super::{View, World, overlays};
+use crate::config::{Culling, Draw, Style};
 
 impl World {
     /// Detail is asked for `ahead` of the eye. `blend` is the share of a fade that has passed; with

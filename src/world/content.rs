@@ -8,7 +8,7 @@ use glam::{DVec3, Vec3Swizzles};
 use super::camera::Camera;
 use super::ground::Ground;
 use super::model::Model;
-use super::settings::Settings;
+use crate::config::Settings;
 use crate::scene::Scene;
 
 #[derive(Clone, Default)]

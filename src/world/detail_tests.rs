@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::formats::level;
-use crate::scene::detail::tests::{levels_of, park};
+use crate::scene::lod::tests::{levels_of, park};
 use crate::scene::{Pass, Scene};
 
 const MODES: [Culling; 5] = [Culling::None, Culling::Quadtree, Culling::Octree, Culling::Bsp, Culling::Portal];
@@ -178,7 +178,7 @@ fn walking_and_picking_meet_full_detail_whatever_is_drawn() {
 fn the_facts_come_from_the_head_and_a_streamed_model_compiles_to_the_same_file() {
     let (folder, path) = file();
     let (read, facts) = read_model(&path, &Settings::default(), &|_| ()).unwrap();
-    assert!(facts == level::Facts::of(&PARK) && read.scene.triangles().len() < 1000);
+    assert!(facts == level::Totals::of(&PARK) && read.scene.triangles().len() < 1000);
     assert!(read.scene.world_bounds() == PARK.world_bounds() && read.scene.textures() == PARK.textures());
     let again = folder.path().join("again.billod");
     model(&open(&path, TIGHT)).compile(&again, &read.assumptions, &|_| ControlFlow::Continue(())).unwrap();

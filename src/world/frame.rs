@@ -10,7 +10,7 @@ use super::builder::Shading;
 use super::camera::View;
 use super::ground_view::PatchDraw;
 use super::palette::Palette;
-use super::settings::{Culling, Daylight, Look};
+use crate::config::{Culling, Daylight, Look};
 use crate::geometry::Aabb;
 use crate::scene::{Pass, Scene};
 use crate::terrain::Grid;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::settings::{Culling, Settings};
 use super::{CameraPath, Content, Input, World};
-use crate::formats::file;
+use crate::config::{Culling, Settings};
+use crate::stream::file;
 
 /// Reads a file of any kind, uses what it holds and throws the result away.
 pub fn read_any(path: &Path) {

@@ -15,7 +15,7 @@ use super::wake::{Wake, spawn_waking};
 use crate::formats::FileError;
 use crate::geometry::Sphere;
 use crate::scene::Scene;
-use crate::scene::detail::{Node, NodeId};
+use crate::scene::lod::{LodNode, LodNodeId};
 
 /// While there is more to read, what has been read is shown this often.
 const REPORT_EVERY: Duration = Duration::from_millis(10);
@@ -95,10 +95,10 @@ struct Reader {
     stream: Arc<Stream>,
     inbox: Receiver<Request>,
     outbox: Sender<Result<Reply, FileError>>,
-    pieces: BTreeMap<NodeId, Arc<Scene>>,
+    pieces: BTreeMap<LodNodeId, Arc<Scene>>,
     surroundings: Surroundings,
     /// What the surroundings were made of.
-    near: HashMap<NodeId, Arc<Scene>>,
+    near: HashMap<LodNodeId, Arc<Scene>>,
 }
 
 impl Reader {
@@ -125,9 +125,9 @@ impl Reader {
         let (stream, started) = (self.stream.clone(), Instant::now());
         let (file, nodes) = (&stream.file, stream.file.hierarchy.nodes());
         let budget = (request.budget_bytes as f64 * DRAWN_SHARE) as usize;
-        let error = |node: &Node| node.error_seen_from(request.eye);
+        let error = |node: &LodNode| node.error_seen_from(request.eye);
         let cut = file.hierarchy.cut(|node| Some(error(node)), request.tolerance, |id| file.piece_bytes(id), budget);
-        let is_wanted = |id: NodeId| cut.nodes.binary_search(&id).is_ok();
+        let is_wanted = |id: LodNodeId| cut.nodes.binary_search(&id).is_ok();
 
         let (mut merges, mut splits) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for &id in self.pieces.keys().filter(|&&id| !is_wanted(id)) {
@@ -155,7 +155,7 @@ impl Reader {
     /// The leaves within reach or, if they are too many, nodes that are the finer the nearer they are.
     fn gather_surroundings(&mut self, Request { reach, origin, budget_bytes, .. }: Request) -> Result<(), FileError> {
         let file = &self.stream.file;
-        let error = |node: &Node| {
+        let error = |node: &LodNode| {
             let distance = node.bounds.distance_squared(reach.centre).sqrt();
             (distance <= reach.radius).then(|| node.error / distance.max(reach.radius / 16.0))
         };
@@ -170,16 +170,16 @@ impl Reader {
         Ok(())
     }
 
-    fn piece(&self, id: NodeId) -> Result<Arc<Scene>, FileError> {
+    fn piece(&self, id: LodNodeId) -> Result<Arc<Scene>, FileError> {
         let held = self.pieces.get(&id).or(self.near.get(&id)).cloned();
         held.map_or_else(|| self.stream.file.piece(id).map(Arc::new), Ok)
     }
 }
 
 /// The next step from a node towards the wanted ones below it. A chain of only children is passed in one step.
-fn finer(nodes: &[Node], id: NodeId, is_wanted: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
-    let only_child = |&id: &NodeId| Some(nodes[id].children()).filter(|all| all.len() == 1).map(|all| all.start);
-    let chain = |top: NodeId| std::iter::successors(Some(top), only_child);
+fn finer(nodes: &[LodNode], id: LodNodeId, is_wanted: impl Fn(LodNodeId) -> bool) -> Vec<LodNodeId> {
+    let only_child = |&id: &LodNodeId| Some(nodes[id].children()).filter(|all| all.len() == 1).map(|all| all.start);
+    let chain = |top: LodNodeId| std::iter::successors(Some(top), only_child);
     let wanted_in = |top| chain(top).find(|&id| is_wanted(id));
     let family = nodes[chain(id).last().unwrap_or(id)].children();
     wanted_in(id).map_or_else(|| family.map(|child| wanted_in(child).unwrap_or(child)).collect(), |id| vec![id])

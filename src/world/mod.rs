@@ -26,13 +26,11 @@ mod parts;
 mod path;
 mod pilot;
 mod placement;
-pub mod settings;
 mod stage;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod tools;
-pub mod typed;
 mod wake;
 mod worker;
 
@@ -58,11 +56,11 @@ pub use self::opening::{Progress, is_model, read_model};
 pub use self::path::CameraPath;
 pub use self::pilot::Input;
 use self::pilot::{NOTCH, Pilot};
-use self::settings::{Culling, Settings};
 use self::stage::Stage;
 pub use self::tools::{Tape, Tool};
 pub use self::wake::{Wake, spawn_waking};
 use crate::collision::{Contacts, Walker};
+use crate::config::{Culling, Settings};
 
 pub struct World {
     pub settings: Settings,

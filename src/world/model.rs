@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use glam::{DVec3, Vec3Swizzles};
 
-use super::settings::{Culling, Settings};
 use super::stream::Stream;
+use crate::config::{Culling, Settings};
 use crate::formats::FileError;
-use crate::formats::level::{self, Detailed};
+use crate::formats::level::{self, LodFile};
 use crate::scene::Scene;
-use crate::scene::detail::Levels;
+use crate::scene::lod::HierarchicalLod;
 use crate::terrain::Terrain;
 use crate::visibility::indoor::{Bsp, BspOptions, Rooms};
 use crate::visibility::tree::{Kind, Limits, Tree};
@@ -52,7 +52,7 @@ pub struct Model {
     quadtree: OnceLock<Built<Tree>>,
     bsp: OnceLock<Built<Bsp>>,
     rooms: OnceLock<Built<Rooms>>,
-    levels: OnceLock<Built<Levels>>,
+    levels: OnceLock<Built<HierarchicalLod>>,
     pub(super) stream: Option<Arc<Stream>>,
 }
 
@@ -83,12 +83,12 @@ impl Model {
         }
     }
 
-    pub(super) fn with_levels(self, levels: Option<Levels>) -> Self {
+    pub(super) fn with_levels(self, levels: Option<HierarchicalLod>) -> Self {
         Self { levels: given(levels), ..self }
     }
 
     /// With a `file`, the scene is its coarsest level, and the rest is read as the camera needs it.
-    pub(super) fn streamed_from(self, file: Option<Detailed>) -> Self {
+    pub(super) fn streamed_from(self, file: Option<LodFile>) -> Self {
         Self { stream: file.map(|file| Stream::new(file, &self.scene).into()), ..self }
     }
 
@@ -140,15 +140,15 @@ impl Model {
         self.rooms.get().map(|(rooms, _)| rooms)
     }
 
-    pub(super) fn levels(&self) -> Option<&Levels> {
+    pub(super) fn levels(&self) -> Option<&HierarchicalLod> {
         self.levels.get().map(|(levels, _)| levels)
     }
 
     /// Builds the levels of detail, unless they are there, the model is too small to need any, or `watch` stops it.
     /// Until then it is drawn at full detail.
     pub fn prepare_detail(&self, watch: Watch) {
-        if !self.is_streamed() && self.triangle_count() >= Levels::MIN_TRIANGLES {
-            fill(&self.levels, || Levels::build(&self.scene, Levels::LEAF_TRIANGLES, watch));
+        if !self.is_streamed() && self.triangle_count() >= HierarchicalLod::MIN_TRIANGLES {
+            fill(&self.levels, || HierarchicalLod::build(&self.scene, HierarchicalLod::LEAF_TRIANGLES, watch));
         }
     }
 
@@ -165,7 +165,7 @@ impl Model {
                 .with_levels(built.levels)
                 .compile(out, assumptions, watch);
         }
-        let needs_detail = self.triangle_count() >= Levels::MIN_TRIANGLES;
+        let needs_detail = self.triangle_count() >= HierarchicalLod::MIN_TRIANGLES;
         let jobs = [needs_detail, has_indoors, has_indoors].map(f32::from);
         let report = |job: usize, share| watch((jobs[..job].iter().sum::<f32>() + share) / jobs.iter().sum::<f32>());
         self.prepare_detail(&|share| report(0, share));
@@ -175,7 +175,7 @@ impl Model {
         }
         match (self.levels(), self.bsp().zip(self.rooms()).filter(|_| has_indoors)) {
             (Some(levels), indoors) if indoors.is_some() == has_indoors => {
-                level::write_detailed(out, &self.scene, assumptions, levels, indoors)
+                level::write_lod_file(out, &self.scene, assumptions, levels, indoors)
             }
             (None, Some((bsp, rooms))) if !needs_detail => {
                 level::write_compiled(out, &self.scene, assumptions, bsp, rooms)

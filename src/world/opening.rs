@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use super::content::Content;
 use super::ground::Ground;
 use super::model::Model;
-use super::settings::Settings;
 use super::{demo, placement};
-use crate::formats::level::{self, CompiledKind, Detailed, Facts, Structures};
+use crate::config::Settings;
+use crate::formats::level::{self, LodFile, Structures, Totals};
 use crate::formats::tiled::{self, Events};
-use crate::formats::{FileError, elevation, file, model};
+use crate::formats::{FileError, elevation, model};
 use crate::scene::Scene;
+use crate::stream::container::{CompiledKind, compiled_kind};
+use crate::stream::file;
 use crate::terrain::{Heightfield, Terrain};
 
 /// Hears the share of the work that is done.
@@ -19,15 +21,15 @@ pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
 /// Whether a file is read as a model, and not as a terrain.
 pub fn is_model(path: &Path) -> Result<bool, FileError> {
     Ok(match file::extension(path).as_str() {
-        "billod" => level::compiled_kind(path)? == CompiledKind::Model,
+        "billod" => compiled_kind(path)? == CompiledKind::Model,
         extension => extension == "plan" || model::EXTENSIONS.contains(&extension),
     })
 }
 
 /// A model of any format, and the facts of it. Of a compiled model with levels of detail, the scene is the coarsest.
-pub fn read_model(path: &Path, settings: &Settings, progress: Progress) -> Result<(model::Model, Facts), FileError> {
+pub fn read_model(path: &Path, settings: &Settings, progress: Progress) -> Result<(model::Model, Totals), FileError> {
     let (read, _, file) = begin_model(path, settings, progress)?;
-    let facts = file.map_or_else(|| Facts::of(&read.scene), |file| file.facts);
+    let facts = file.map_or_else(|| Totals::of(&read.scene), |file| file.facts);
     Ok((read, facts))
 }
 
@@ -36,10 +38,10 @@ fn begin_model(
     path: &Path,
     settings: &Settings,
     progress: Progress,
-) -> Result<(model::Model, Structures, Option<Detailed>), FileError> {
+) -> Result<(model::Model, Structures, Option<LodFile>), FileError> {
     let whole = |model, bsp, rooms| (model, Structures { bsp, rooms, levels: None }, None);
     match file::extension(path).as_str() {
-        "billod" => match Detailed::open(path)? {
+        "billod" => match LodFile::open(path)? {
             Some((file, coarsest)) => Ok((coarsest, Structures::default(), Some(file))),
             None => level::read_compiled(path).map(|read| whole(read.model, Some(read.bsp), Some(read.rooms))),
         },
@@ -142,7 +144,7 @@ impl Content {
         Ok(())
     }
 
-    fn add_model(&mut self, scene: Scene, built: Structures, streamed: Option<Detailed>, settings: &Settings) {
+    fn add_model(&mut self, scene: Scene, built: Structures, streamed: Option<LodFile>, settings: &Settings) {
         let terrain = self.ground.as_ref().map(|ground| &*ground.terrain);
         let model = Model::new(scene, built.bsp, built.rooms, terrain, settings);
         self.model = Some(model.with_levels(built.levels).streamed_from(streamed).into());

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::settings::{Look, Style};
+use crate::config::{Look, Style};
 use crate::terrain::Terrain;
 
 /// Evenly spaced colours, as displayed.

@@ -7,8 +7,9 @@ use std::path::Path;
 use glam::{DVec3, FloatExt};
 
 use super::camera::Camera;
-use super::typed;
-use crate::formats::{FileError, file};
+use crate::config::typed;
+use crate::formats::FileError;
+use crate::stream::file;
 
 const VERSION: f64 = 1.0;
 

@@ -4,9 +4,9 @@ use glam::{DQuat, DVec2, DVec3, UVec2};
 
 use super::camera::Camera;
 use super::content::Content;
-use super::settings::Settings;
 use super::stream::Loaded;
 use crate::collision::{Contacts, Heights, Obstacles, Sweep, Walker};
+use crate::config::Settings;
 use crate::terrain::Terrain;
 
 /// What the user did since the last step.

@@ -5,23 +5,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use glam::{DVec3, Vec3};
 
-use crate::formats::level::Detailed;
+use crate::formats::level::LodFile;
 use crate::geometry::{Beam, Sphere};
-use crate::scene::detail::NodeId;
+use crate::scene::lod::LodNodeId;
 use crate::scene::{Mesh, Scene};
 use crate::visibility::tree::{Kind, Limits, Tree};
 
 pub(super) struct Stream {
-    pub file: Detailed,
+    pub file: LodFile,
     /// The root is its own.
-    parents: Vec<NodeId>,
+    parents: Vec<LodNodeId>,
     loaded: Mutex<Arc<Loaded>>,
 }
 
 #[derive(Clone)]
 pub(super) struct Loaded {
     /// Together they are the whole model, once.
-    pub pieces: BTreeMap<NodeId, Arc<Scene>>,
+    pub pieces: BTreeMap<LodNodeId, Arc<Scene>>,
     pub surroundings: Surroundings,
     /// The error in radians that the budget allows, if that is more than was asked for.
     pub shortfall: Option<f32>,
@@ -56,7 +56,7 @@ impl Surroundings {
 }
 
 impl Stream {
-    pub fn new(file: Detailed, coarsest: &Scene) -> Self {
+    pub fn new(file: LodFile, coarsest: &Scene) -> Self {
         let mut parents = vec![0; file.hierarchy.nodes().len()];
         file.hierarchy.nodes().iter().enumerate().for_each(|(id, node)| parents[node.children()].fill(id));
         let root = Scene::piece(coarsest.vertices().to_vec(), coarsest.triangles().to_vec(), coarsest.materials());
@@ -81,7 +81,7 @@ impl Stream {
     }
 
     /// From its parent to the root.
-    pub fn ancestors(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+    pub fn ancestors(&self, node: LodNodeId) -> impl Iterator<Item = LodNodeId> {
         std::iter::successors(Some(node), |&id| (id > 0).then(|| self.parents[id])).skip(1)
     }
 

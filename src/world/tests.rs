@@ -1,7 +1,7 @@
 use glam::{dvec2, dvec3, uvec2};
 
-use super::settings::Action;
 use super::*;
+use crate::config::Action;
 use crate::terrain::shading::{Texel, TexelSource};
 use crate::terrain::{Heightfield, Terrain};
 

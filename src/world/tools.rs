@@ -2,8 +2,8 @@
 
 use glam::DVec2;
 
-use super::settings::{Action, Culling, Draw, Settings, Style};
 use super::{Camera, CameraPath, Measurement, Spot, World};
+use crate::config::{Action, Culling, Draw, Settings, Style};
 
 /// What a drag and a click do.
 #[derive(Clone, Debug, PartialEq)]

@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::open_with_renderer;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
+use crate::config::Culling;
 use crate::render::{Clock, Output, Renderer, Sent, Target};
-use crate::world::settings::Culling;
 use crate::world::{Camera, CameraPath, Stats, World, tour};
 
 #[derive(clap::Args)]

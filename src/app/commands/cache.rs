@@ -2,8 +2,8 @@
 
 use crate::app::options::Options;
 use crate::app::{Failure, print};
-use crate::formats::file::printable;
 use crate::formats::tiled::cache;
+use crate::stream::file::printable;
 
 #[derive(clap::Args)]
 pub struct Cache {

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use super::{as_usage, open, protect, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
+use crate::config::Culling;
 use crate::formats::{export, tiled};
 use crate::world::is_model;
-use crate::world::settings::Culling;
 
 #[derive(clap::Args)]
 pub struct Compile {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::{as_usage, protect, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print};
+use crate::config::typed;
 use crate::formats::{FileError, elevation, export, tiled};
 use crate::terrain::{Goal, Mesh, Mesher};
-use crate::world::{View, is_model, typed};
+use crate::world::{View, is_model};
 
 #[derive(clap::Args)]
 pub struct Export {

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
+use crate::config::Settings;
 use crate::formats::model::Model;
 use crate::formats::{elevation, tiled};
-use crate::world::settings::Settings;
 use crate::world::{is_model, read_model};
 
 #[derive(clap::Args)]

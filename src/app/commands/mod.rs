@@ -21,9 +21,9 @@ pub(super) use self::info::Info;
 pub(super) use self::render::Render;
 use super::options::Options;
 use super::{Failure, report};
+use crate::config::Settings;
 use crate::formats::FileError;
 use crate::render::{Gpu, Renderer};
-use crate::world::settings::Settings;
 use crate::world::{Content, Progress, World};
 
 /// Shows a bar on a terminal, once the work has taken long enough to need one.

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::{as_usage, open_with_renderer, protect};
 use crate::app::options::Options;
 use crate::app::{Failure, report};
-use crate::formats::{export, file};
+use crate::formats::export;
 use crate::render::{Output, Target};
+use crate::stream::file;
 use crate::world::CameraPath;
 
 const FRAMES_PER_SECOND: f64 = 30.0;

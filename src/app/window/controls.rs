@@ -7,8 +7,8 @@ use winit::event::{KeyEvent, MouseScrollDelta, WindowEvent};
 use winit::keyboard::{Key, ModifiersState, PhysicalKey};
 use winit::platform::modifier_supplement::KeyEventExtModifierSupplement;
 
+use crate::config::{Action, Chord, Keys};
 use crate::world::Input;
-use crate::world::settings::{Action, Chord, Keys};
 
 /// A button that goes up within this many pixels of where it went down has clicked.
 const CLICK_PIXELS: f64 = 4.0;

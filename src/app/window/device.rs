@@ -10,8 +10,8 @@ use wgpu::CurrentSurfaceTexture;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
+use crate::config::{Culling, Settings};
 use crate::render::{Gpu, GpuError, Output, Renderer, Sent, Target};
-use crate::world::settings::{Culling, Settings};
 use crate::world::{Camera, Frame, View, World};
 
 /// How long the view must rest before a draft gives way to the full picture.

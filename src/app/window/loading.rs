@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crossbeam_channel::{Receiver, TryRecvError};
 
+use crate::config::Settings;
 use crate::formats::tiled::Events;
-use crate::world::settings::Settings;
 use crate::world::{Camera, Content, Wake, spawn_waking};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

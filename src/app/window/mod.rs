@@ -26,7 +26,7 @@ use self::screen::Screen;
 use self::session::Session;
 use super::Failure;
 use super::options::Options;
-use crate::world::settings::Action;
+use crate::config::Action;
 
 /// The step given to a frame that follows a rest.
 const FIRST_STEP: Duration = Duration::from_micros(16_667);

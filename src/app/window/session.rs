@@ -10,8 +10,9 @@ use super::loading::{Loading, Occasion};
 use super::watcher::Watcher;
 use crate::app::options::{Options, arguments_for};
 use crate::app::{Failure, print, report};
-use crate::formats::{FileError, export, file};
-use crate::world::settings::{Action, Settings};
+use crate::config::{Action, Settings};
+use crate::formats::{FileError, export};
+use crate::stream::file;
 use crate::world::{CameraPath, Content, Frame, Input, Wake, World};
 
 const NOTICE_TIME: Duration = Duration::from_secs(4);

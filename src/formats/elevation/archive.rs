@@ -10,7 +10,7 @@ use tiff_reader::source::{BytesSource, FileSource, SharedSource};
 use zip::ZipArchive;
 
 use super::EXTENSIONS;
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 const MOST_BYTES: u64 = 1 << 32;
 /// Any archive may unpack to this much: a tile of open sea shrinks a thousandfold.

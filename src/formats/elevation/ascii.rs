@@ -18,7 +18,7 @@ use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::Source;
 use super::{Band, ReadOptions, SampleType, samples, sidecars};
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];

@@ -17,7 +17,7 @@ use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::{DENSEST, Source};
 use super::{Band, ReadOptions, SampleType, sidecars};
-use crate::formats::file::{FileError, printable};
+use crate::stream::file::{FileError, printable};
 
 /// How many channels an assumption lists.
 const NAMED_CHANNELS: usize = 8;

@@ -54,6 +54,7 @@ pub(super) use source::Version;
 pub(super) use warp::{Placement, Warp, bilinear};
 
 use super::FileError;
+pub(super) use crate::stream::Progress;
 use crate::terrain::{Heightfield, Summary};
 use calibration::Calibration;
 use raster::{Meaning, Raster};
@@ -64,9 +65,6 @@ pub const EXTENSIONS: &[&str] = &[
     "hgt", "tif", "tiff", "asc", "exr", "r16", "r32", "r8", "raw", "png", "pgm", "pnm", "ppm", "webp", "bmp", "tga",
     "jpg", "jpeg", "zip", "gz",
 ];
-
-/// Told the fraction done, from any thread.
-pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
 
 /// A terrain as it was read.
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use super::georeference::{Georeference, centred, is_usable, named_unit};
 use super::numbers::number;
 use super::prj;
 use super::source::{Source, spellings};
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 /// In an extension given to `Source::sidecar`, `*` stands for the raster's own.
 const GDAL_SIDECAR: &str = "*.aux.xml";

@@ -14,7 +14,7 @@ use tiff_reader::source::{FileSource, SharedSource};
 
 use super::rows::Rows;
 use super::{archive, limits};
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 /// Enough to tell formats apart.
 const HEAD_BYTES: u64 = 1024;

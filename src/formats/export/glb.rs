@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::records::{put_floats, put_indices, write_each};
 use super::texture::Texture;
 use super::{png, position};
-use crate::formats::file::{FileError, write_atomically};
+use crate::stream::file::{FileError, write_atomically};
 use crate::terrain::{Drape, Mesh};
 
 // glTF takes its codes from OpenGL.

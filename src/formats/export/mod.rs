@@ -20,7 +20,7 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use super::elevation::{Progress, Rows};
-use super::file::{self, FileError, write_atomically};
+use crate::stream::file::{self, FileError, write_atomically};
 use crate::terrain::{Drape, Grid, Mesh, MeshVertex};
 
 /// Refuses a name that `write_mesh` would, so that a caller can ask before any work.

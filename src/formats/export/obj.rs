@@ -6,7 +6,7 @@ use std::path::Path;
 use super::records::write_each;
 use super::texture::Texture;
 use super::{png, position};
-use crate::formats::file::{FileError, write_atomically};
+use crate::stream::file::{FileError, write_atomically};
 use crate::terrain::{Drape, Mesh};
 
 pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), FileError> {

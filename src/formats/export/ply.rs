@@ -6,7 +6,7 @@ use std::path::Path;
 use super::position;
 use super::records::{put_floats, put_indices, write_each};
 use super::texture::Texture;
-use crate::formats::file::{FileError, write_atomically};
+use crate::stream::file::{FileError, write_atomically};
 use crate::terrain::{Drape, Mesh};
 
 pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), FileError> {

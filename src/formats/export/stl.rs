@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::records::{put_floats, write_each};
 use super::solid::Solid;
-use crate::formats::file::{FileError, write_atomically};
+use crate::stream::file::{FileError, write_atomically};
 use crate::terrain::Mesh;
 
 /// Returns the number of triangles, walls and base included.

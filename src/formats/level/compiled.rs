@@ -7,11 +7,11 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::container::{self, CompiledKind};
-use crate::formats::file::{self, FileError};
 use crate::formats::model::Model;
 use crate::scene::{AlphaMode, Material, Mesh, Scene, Texture, Wrap};
-use crate::visibility::indoor::tables::{Source, Tables};
+use crate::stream::container::{self, CompiledKind};
+use crate::stream::file::{self, FileError};
+use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::indoor::{Bsp, Rooms};
 
 const NO_TEXTURE: u32 = u32::MAX;
@@ -84,7 +84,7 @@ pub fn write_compiled(
 /// A file with no levels of detail.
 pub fn read_compiled(path: &Path) -> Result<Compiled, FileError> {
     let body = container::read(path, CompiledKind::Model)?;
-    let source = &mut Source(&body);
+    let source = &mut TableReader(&body);
     let invalid = |part: &str| container::damaged(path, format!("its {part} not valid"));
     let (mesh, assumptions) = read_appearance(source).ok_or_else(|| invalid("materials are"))?;
     let scene = read_scene(source, mesh).ok_or_else(|| invalid("triangles are"))?;
@@ -95,7 +95,7 @@ pub fn read_compiled(path: &Path) -> Result<Compiled, FileError> {
 }
 
 /// A mesh with no triangles yet, and the assumptions.
-pub(super) fn read_appearance(source: &mut Source) -> Option<(Mesh, Vec<String>)> {
+pub(super) fn read_appearance(source: &mut TableReader) -> Option<(Mesh, Vec<String>)> {
     let Words { materials: names, assumptions } = serde_json::from_slice(source.bytes()?).ok()?;
     let origin = source.value().filter(|origin: &DVec3| origin.is_finite())?;
     let degenerate = u32::try_from(source.value::<u64>()?).ok()? as usize;
@@ -113,7 +113,7 @@ pub(super) fn read_appearance(source: &mut Source) -> Option<(Mesh, Vec<String>)
 }
 
 /// Gives `appearance` its vertices and triangles.
-pub(super) fn read_scene(source: &mut Source, appearance: Mesh) -> Option<Scene> {
+pub(super) fn read_scene(source: &mut TableReader, appearance: Mesh) -> Option<Scene> {
     let (vertices, triangles) = (source.table()?, source.table::<[u32; 3]>()?);
     // A scene drops a triangle with a bad index, and sorts the rest. The trees count on its doing neither.
     let scene = Scene::new(Mesh { vertices, triangles: triangles.clone(), ..appearance });

@@ -11,6 +11,7 @@ use super::*;
 use crate::formats::FileError;
 use crate::geometry::Frustum;
 use crate::scene::{AlphaMode, Scene, Texture, Wrap};
+use crate::stream::container::{self, CompiledKind, compiled_kind};
 use crate::visibility::Visible;
 use crate::visibility::indoor::testing::*;
 use crate::visibility::indoor::{Bsp, BspOptions, Rooms};
@@ -253,7 +254,7 @@ fn stored_levels() -> PathBuf {
 
 #[test]
 fn a_stored_model_with_levels_opens_whole() {
-    let (file, coarsest) = Detailed::open(&stored_levels()).unwrap().unwrap();
+    let (file, coarsest) = LodFile::open(&stored_levels()).unwrap().unwrap();
     assert_eq!((file.facts.triangles, file.facts.area, &coarsest.assumptions[..]), (8, 20.0, &["Y is up".into()][..]));
     assert_eq!([0, 1, 2, 3].map(|node| file.piece(node).unwrap().triangles().len()), [3, 5, 4, 4]);
 
@@ -282,5 +283,5 @@ fn nodes_that_claim_more_bytes_than_the_file_holds_are_refused() {
     let checksum = crc32fast::hash(&bytes[start..]);
     bytes[head + 16..][..4].copy_from_slice(&checksum.to_le_bytes());
     fs::write(&path, bytes).unwrap();
-    assert!(Detailed::open(&path).unwrap_err().cause.contains("its head is not valid"));
+    assert!(LodFile::open(&path).unwrap_err().cause.contains("its head is not valid"));
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 /// Models travel without their folders and between systems, so a name is also tried beside the file that holds it
 /// and in a `textures` folder there, with either slash and in any letter case.

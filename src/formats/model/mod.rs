@@ -16,8 +16,8 @@ pub(super) use self::files::read_within;
 use self::notes::Notes;
 pub(super) use self::notes::quoted;
 pub use self::obj::write_obj;
-use super::file::{self, FileError};
 use crate::scene::{Mesh, Scene};
+use crate::stream::file::{self, FileError};
 
 pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb"];
 

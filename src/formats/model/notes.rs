@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::Model;
 use super::files::Finder;
-use crate::formats::file::{self, FileError};
 use crate::scene::Scene;
+use crate::stream::file::{self, FileError};
 
 /// A model with thousands of missing textures should not fill the terminal.
 const WARNINGS_SHOWN: usize = 50;

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Memory;
-use super::records::{Origin, Records, remove_abandoned_drafts};
 use crate::formats::elevation::Version;
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
+use crate::stream::records::{Origin, Records, remove_abandoned_drafts};
 
 pub(super) const TILES: &str = "tiles";
 pub(super) const PAGES: &str = "pages";

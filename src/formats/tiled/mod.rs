@@ -8,7 +8,6 @@ mod drape;
 #[cfg(fuzzing)]
 mod exercise;
 mod packing;
-mod records;
 mod replay;
 mod terrain;
 #[cfg(test)]
@@ -24,10 +23,11 @@ pub use exercise::exercise;
 
 use self::cache::Slot;
 use self::terrain::Compiled;
-use super::elevation::{self, Input, Progress, ReadOptions, Stream};
+use super::elevation::{self, Input, ReadOptions, Stream};
 use super::export::{self, FillRow};
-use super::file::{self, FileError};
-use super::level::{CompiledKind, compiled_kind};
+use crate::stream::container::{CompiledKind, compiled_kind};
+use crate::stream::file::{self, FileError};
+use crate::stream::{Progress, records};
 use crate::terrain::{Grid, Summary, Tally, Terrain};
 
 const EXTENSION: &str = "billod";

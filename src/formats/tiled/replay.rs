@@ -10,9 +10,9 @@ use glam::{UVec2, uvec2};
 use rayon::prelude::*;
 
 use super::codec;
-use super::records::{Draft, Writer, cannot_write};
 use crate::formats::FileError;
 use crate::formats::elevation::{Picks, Rows, Window};
+use crate::stream::records::{Draft, Writer, cannot_write};
 use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource};
 
 /// The first pass writes every level below this.

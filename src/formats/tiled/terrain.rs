@@ -6,12 +6,12 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::records::{self, Origin, Record, Records};
 use super::replay::Replay;
 use super::{Description, codec};
 use crate::formats::FileError;
 use crate::formats::elevation::{Progress, SPACINGS, Stream, Window, all_void, check_terrain_size, is_usable};
-use crate::formats::file::printable;
+use crate::stream::file::printable;
+use crate::stream::records::{self, Origin, Record, Records};
 use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
 
 #[derive(Serialize, Deserialize)]

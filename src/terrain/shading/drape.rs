@@ -4,7 +4,7 @@ use glam::{DAffine2, DVec2, UVec2};
 use image::RgbaImage;
 use rayon::prelude::*;
 
-use super::pages::{PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
+use super::clipmap::{PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
 use crate::terrain::Grid;
 
 #[derive(Clone, Debug)]

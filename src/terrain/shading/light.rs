@@ -11,12 +11,12 @@ use crate::terrain::Terrain;
 /// Enough for a whole SRTM tile of 1201 × 1201, in a texture that any adapter has.
 const MOST_TEXELS: usize = 1_500_000;
 const LONGEST_SIDE: u32 = 8192;
-/// Two floats here, and two bytes in a [`Light`] and again in its texture.
+/// Two floats here, and two bytes in a [`LightMap`] and again in its texture.
 const BYTES_A_TEXEL: usize = 12;
 /// Radians either side of the sun that still give some light. Wider than the real sun, to hide the texels.
 const PENUMBRA: f64 = 0.035;
 
-pub struct Light {
+pub struct LightMap {
     pub size: UVec2,
     /// Texels are 2^level samples apart.
     pub level: u32,
@@ -30,7 +30,7 @@ struct Raster {
     values: Vec<f32>,
 }
 
-/// What a terrain's [`Light`] is made from, for any sun.
+/// What a terrain's [`LightMap`] is made from, for any sun.
 pub struct Lighting {
     level: u32,
     size: UVec2,
@@ -72,7 +72,7 @@ impl Lighting {
         Self { level, size, spacing, prominence: prominence.collect(), heights, footprint }
     }
 
-    /// Bytes held here, and by one [`Light`] and its texture.
+    /// Bytes held here, and by one [`LightMap`] and its texture.
     pub fn memory(&self) -> usize {
         self.heights.values.len() * BYTES_A_TEXEL
     }
@@ -88,7 +88,7 @@ impl Lighting {
     }
 
     /// `sun` points at the sun.
-    pub fn light(&self, sun: DVec3, exaggeration: f64) -> Light {
+    pub fn light(&self, sun: DVec3, exaggeration: f64) -> LightMap {
         let slopes =
             [-PENUMBRA, PENUMBRA].map(|off| ((sun.y.asin() + off).clamp(0.0, 1.55).tan() / exaggeration) as f32);
         let towards = sun.xz().as_vec2().normalize_or(Vec2::Y) / self.spacing;
@@ -101,7 +101,7 @@ impl Lighting {
             let shown = if prominence.is_nan() { 0.0 } else { prominence * exaggeration as f32 };
             [(sunlit * 255.0) as u8, (128.0 + 127.0 * shown / (shown.abs() + 0.3)) as u8]
         });
-        Light { size: self.size, level: self.level, texels: texels.collect() }
+        LightMap { size: self.size, level: self.level, texels: texels.collect() }
     }
 }
 

@@ -1,11 +1,11 @@
 //! What the ground is coloured from, so that its look never depends on the mesh.
 
+mod clipmap;
 mod drape;
 mod light;
-mod pages;
 mod relief;
 
+pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
 pub use drape::{Drape, DrapePyramid, cut_page, halve_row, level_sizes, premultiplied};
-pub use light::{Light, Lighting};
-pub use pages::{PAGE_SIDE, PAGE_STEP, Page, Pager, Pages, Shelf, Texel, TexelSource};
-pub use relief::{Heights, Slopes};
+pub use light::{LightMap, Lighting};
+pub use relief::{HeightTexels, SlopeTexels};

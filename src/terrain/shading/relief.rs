@@ -6,18 +6,18 @@ use glam::{DAffine2, UVec2};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::pages::{PAGE_SIDE, Texel, TexelSource};
+use super::clipmap::{PAGE_SIDE, Texel, TexelSource};
 use crate::terrain::Terrain;
 
 const SIDE: usize = PAGE_SIDE as usize;
 
 /// Each texel is the rise per metre eastwards and southwards, as two half floats.
-pub struct Slopes(pub Arc<Terrain>);
+pub struct SlopeTexels(pub Arc<Terrain>);
 
 /// Each texel is a float, with `f32::MIN` for a void: shaders can't rely on NaN.
-pub struct Heights(pub Arc<Terrain>);
+pub struct HeightTexels(pub Arc<Terrain>);
 
-impl TexelSource for Slopes {
+impl TexelSource for SlopeTexels {
     fn size(&self) -> UVec2 {
         self.0.grid.size
     }
@@ -53,7 +53,7 @@ fn fill_slopes(heights: &[[f32; SIDE + 2]], per_metre: [f32; 2], texels: &mut [T
     }
 }
 
-impl TexelSource for Heights {
+impl TexelSource for HeightTexels {
     fn size(&self) -> UVec2 {
         self.0.grid.size
     }

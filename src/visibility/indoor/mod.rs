@@ -8,7 +8,6 @@ mod polygon;
 mod progress;
 mod rooms;
 mod span;
-pub(crate) mod tables;
 #[cfg(test)]
 pub(crate) mod testing;
 

@@ -3,9 +3,9 @@
 use egui::{DragValue, Slider, SliderClamping, Ui};
 use toml::Value;
 
+use crate::config::guide::{HUGE, Kind, Setting};
 use crate::world::World;
 use crate::world::palette::Palette;
-use crate::world::settings::guide::{HUGE, Kind, Setting};
 
 /// Each heading, and the sections whose controls go under it.
 const GROUPS: [(&str, &[&str]); 8] = [

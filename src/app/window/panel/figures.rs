@@ -3,8 +3,8 @@
 use egui::Ui;
 
 use super::{ACCENT, Facts, metres};
+use crate::config::Culling;
 use crate::visibility::indoor::Bsp;
-use crate::world::settings::Culling;
 use crate::world::{Model, World};
 
 /// `frame_seconds` is `None` until the view has moved.

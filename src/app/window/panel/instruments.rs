@@ -4,8 +4,8 @@ use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, U
 use glam::{DVec2, Vec3};
 
 use super::{ACCENT, MARGIN, card, metres};
+use crate::config::{Culling, Style};
 use crate::world::palette::{Ramp, STEEPEST_DEGREES, round_number};
-use crate::world::settings::{Culling, Style};
 use crate::world::{Frame, Measurement, Tool, World, overlays};
 
 pub(super) fn colour(displayed: Vec3) -> Color32 {

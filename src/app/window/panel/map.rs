@@ -8,8 +8,8 @@ use glam::{DVec2, DVec3, UVec2, Vec3, Vec3Swizzles};
 use super::instruments::colour;
 use super::plan::Plan;
 use super::{ACCENT, card};
+use crate::config::Style;
 use crate::world::palette::ramp;
-use crate::world::settings::Style;
 use crate::world::{Ground, Sketch, World};
 
 const SIDE: f64 = 170.0;

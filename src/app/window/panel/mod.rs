@@ -14,8 +14,8 @@ use glam::DVec2;
 
 use self::map::Map;
 use super::session::{self, Session};
+use crate::config::{Action, Keys};
 use crate::render::Sent;
-use crate::world::settings::{Action, Keys};
 use crate::world::{Frame, Tool, World};
 
 const WIDTH: f32 = 272.0;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::super::EXTENSIONS;
 use super::super::archive::{is_archive, is_hidden};
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 /// Replaces each folder by its tiles and drops repeats. Also gives a sentence for each folder that has other rasters.
 pub fn list_files(given: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<String>), FileError> {

@@ -92,7 +92,7 @@ fn a_sidecar_speaks_for_each_band_by_itself() {
 #[test]
 fn every_way_of_storing_gives_the_same_terrain() {
     let paths = std::fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().path());
-    let is_raster = |path: &PathBuf| EXTENSIONS.contains(&crate::formats::file::extension(path).as_str());
+    let is_raster = |path: &PathBuf| EXTENSIONS.contains(&crate::stream::file::extension(path).as_str());
     let paths: Vec<_> = paths.filter(is_raster).filter(|path| path.to_string_lossy().contains("same-")).collect();
     assert_eq!(paths.len(), 30);
     for path in paths {

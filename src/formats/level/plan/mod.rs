@@ -10,8 +10,8 @@ mod syntax;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::formats::file::{self, FileError};
 use crate::formats::model::{Model, read_within};
+use crate::stream::file::{self, FileError};
 use crate::visibility::indoor::Rooms;
 
 /// In metres.

@@ -3,6 +3,7 @@
 use glam::DVec2;
 
 use super::Fault;
+use crate::formats::decimal;
 use crate::formats::model::quoted;
 
 /// Later checks compare every wall with every doorway, and every room with every other.
@@ -77,16 +78,12 @@ fn statement(line: usize, keyword: &str, values: &[&str]) -> Result<Statement, F
 
 fn metres(line: usize, word: &str) -> Result<f64, Fault> {
     let fault = |cause: &str, advice: &str| Fault::new(line, format!("{} {cause}", quoted(word)), advice);
-    let could_be_thousands = word
-        .trim_start_matches(['-', '−', '+'])
-        .split_once(',')
-        .is_some_and(|(head, tail)| (1..=3).contains(&head.len()) && !head.starts_with('0') && tail.len() == 3);
-    match word.replace(',', ".").replace('−', "-").parse::<f64>() {
-        Ok(_) if could_be_thousands => {
+    match decimal::parse(word) {
+        Some(_) if decimal::could_be_thousands(word) => {
             Err(fault("could have a decimal comma or a thousands separator", "Use a decimal point, and no separator"))
         }
-        Ok(value) if value.abs() <= MAX_COORDINATE => Ok(value),
-        Ok(value) if value.is_finite() => Err(fault("is too far away", "Give coordinates in metres")),
+        Some(value) if value.abs() <= MAX_COORDINATE => Ok(value),
+        Some(value) if value.is_finite() => Err(fault("is too far away", "Give coordinates in metres")),
         _ => Err(fault("is not a number", "Give coordinates in metres, such as 2.5")),
     }
 }

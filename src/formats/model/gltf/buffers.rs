@@ -12,8 +12,8 @@ use percent_encoding::percent_decode_str;
 use super::ADVICE;
 use super::container::MAX_BYTES;
 use super::document::{Document, Fault, Whole};
-use crate::formats::file::FileError;
 use crate::formats::model::{Notes, quoted, read_within};
+use crate::stream::file::FileError;
 
 pub struct Buffers<'a> {
     pub document: &'a Document,

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Take};
 use std::path::Path;
 
-use crate::formats::file::{self, FileError};
 use crate::formats::model::read_within;
+use crate::stream::file::{self, FileError};
 
 /// A GLB's lengths have 32 bits, and larger documents would be past the limit on triangles too.
 pub const MAX_BYTES: u64 = 4 << 30;

@@ -23,7 +23,7 @@ use self::buffers::Buffers;
 use self::container::Container;
 use self::document::Document;
 use super::{Notes, Reading, Smoothing};
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 const ADVICE: &str = "Export the model again as glTF 2.0";
 /// The glTF specification asks for flat shading. This only lets faces in one plane share their vertices.

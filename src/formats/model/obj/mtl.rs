@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use glam::{Mat3, Vec2, Vec3};
 
 use super::words::{Fault, Words};
-use crate::formats::file::{self, FileError};
 use crate::formats::model::{Notes, quoted, read_within};
 use crate::scene::{Wrap, srgb_from_linear};
+use crate::stream::file::{self, FileError};
 
 /// Room for a million materials.
 const MAX_BYTES: u64 = 256 << 20;

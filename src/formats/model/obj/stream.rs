@@ -5,7 +5,7 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use crate::formats::file::{self, FileError};
+use crate::stream::file::{self, FileError};
 
 /// A small file is cut into small blocks, so that their memory is used again and not touched for the first time.
 const BLOCK_BYTES: RangeInclusive<u64> = 1 << 15..=1 << 17;

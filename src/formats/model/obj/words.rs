@@ -142,9 +142,9 @@ impl<'a> Words<'a> {
         let digits = word.split(['#', '\\']).next().filter(|digits| !digits.is_empty()).unwrap_or(word);
         self.rest = &start[digits.len()..];
         let digits = digits.trim_end_matches(',');
-        let number = fast_float2::parse(digits.replace(',', ".").replace('−', "-"));
-        self.saw_decimal_comma |= number.is_ok() && digits.contains(',');
-        number.map_err(|_| format!("{} is not a number", quoted(word)))
+        let number = crate::formats::decimal::parse(digits);
+        self.saw_decimal_comma |= number.is_some() && digits.contains(',');
+        number.ok_or_else(|| format!("{} is not a number", quoted(word)))
     }
 
     /// A face's corner, `v`, `v/vt`, `v//vn` or `v/vt/vn`, with 0 for what it leaves out.

@@ -6,8 +6,8 @@ use std::path::Path;
 use image::ImageEncoder;
 use image::codecs::png::PngEncoder;
 
-use crate::formats::file::{self, FileError};
 use crate::scene::{AlphaMode, Material, Scene, Wrap, srgb_from_linear};
+use crate::stream::file::{self, FileError};
 
 /// Writes `NAME.obj`, `NAME.mtl` and `NAME_0.png` onwards. The model comes last, so it never names a missing file.
 /// OBJ has no one-sided faces and no mirrored textures, so those settings are lost.

@@ -13,10 +13,10 @@ use glam::{DAffine2, DVec2, UVec2, Vec4};
 
 use self::pyramid::{PAGE_TEXELS, Pyramid};
 use super::cache::{PAGES, Slot};
-use super::records::{self, Records};
 use super::{Memory, with_sidecars};
 use crate::formats::FileError;
 use crate::formats::elevation::{Imagery, Placement, Progress, Warp, bilinear, within_sides};
+use crate::stream::records::{self, Records};
 use crate::terrain::Grid;
 use crate::terrain::shading::{DrapePyramid, PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
 

@@ -1,8 +1,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use super::super::records::{self, Record, Records};
 use super::*;
+use crate::stream::records::{self, Record, Records};
 
 /// Set for a copy of the test program, which then plays the part of a viewer, in this folder.
 const CHILD_FOLDER: &str = "BILLOD_TEST_FOLDER";

@@ -4,8 +4,8 @@ use glam::DVec3;
 
 use super::super::partition::{Kind, Partition};
 use super::super::span::{Run, Span};
-use super::super::tables::{Source, Tables};
 use crate::geometry::{Aabb, Containment, Frustum, PlaneSet};
+use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::Visible;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,7 +83,7 @@ impl Layer {
         Tables::default().with(&self.tree.nodes).with(&self.holdings).with(&self.runs)
     }
 
-    pub fn from_tables(source: &mut Source, triangles: usize) -> Option<Self> {
+    pub fn from_tables(source: &mut TableReader, triangles: usize) -> Option<Self> {
         let layer =
             Self { tree: Partition { nodes: source.table()? }, holdings: source.table()?, runs: source.table()? };
         let sound = layer.tree.is_sound()

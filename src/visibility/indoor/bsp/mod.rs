@@ -26,9 +26,9 @@ use super::partition::{Builder, Face, Kind};
 use super::polygon::{self, Cut, grown};
 use super::progress::Progress;
 use super::span::Run;
-use super::tables::{Source, Tables};
 use crate::geometry::Frustum;
 use crate::scene::{Pass, Scene};
+use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::Visible;
 
 /// The thickness of a plane, as a share of the farthest coordinate: well above rounding, and well below a pixel.
@@ -198,7 +198,7 @@ impl Bsp {
     }
 
     /// `None` unless every index is good for this scene, so that no query can fail later.
-    pub(crate) fn from_tables(source: &mut Source, scene: &Scene) -> Option<Self> {
+    pub(crate) fn from_tables(source: &mut TableReader, scene: &Scene) -> Option<Self> {
         let mut layer = || Layer::from_tables(source, scene.triangles().len());
         Some(Self { opaque: layer()?, transparent: layer()?, report: source.value()? })
     }

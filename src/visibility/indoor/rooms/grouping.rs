@@ -6,7 +6,7 @@ use super::super::partition::Kind;
 use super::openings::Opening;
 use super::shape::Shape;
 use super::{OUTER_CELLS, OUTSIDE, Rooms};
-use crate::geometry::{Aabb, Groups};
+use crate::geometry::{Aabb, UnionFind};
 
 /// An opening is a doorway if it is less than this share of the widest cut across the room on each side of it.
 const NARROW: f32 = 0.4;
@@ -19,13 +19,13 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
     joins.par_sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let (count, outside) = (rooms.cells.len(), rooms.cells.len() - 1);
-    let mut groups = Groups::new(count);
+    let mut groups = UnionFind::new(count);
     (count - OUTER_CELLS..count).for_each(|cell| groups.merge(cell, outside));
     let mut widest: Vec<_> = shapes.iter().map(|shape| shape.girth()).collect();
     let mut doorways = Vec::new();
     widest[outside] = f32::INFINITY;
     for (area, a, b) in joins {
-        let (a, b) = (groups.leader(a), groups.leader(b));
+        let (a, b) = (groups.find(a), groups.find(b));
         if area >= NARROW * widest[a].min(widest[b]) {
             let (wider, other) = if widest[a] >= widest[b] { (a, b) } else { (b, a) };
             groups.merge(other, wider);
@@ -39,14 +39,14 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
     doorways.sort_unstable();
     let mut numbers = vec![OUTSIDE; count];
     for side in doorways {
-        let leader = groups.leader(side);
+        let leader = groups.find(side);
         if leader != outside && numbers[leader] == OUTSIDE {
             numbers[leader] = rooms.rooms.len() as u32;
             rooms.rooms.push(Aabb::EMPTY);
         }
     }
     for (index, cell) in rooms.cells.iter_mut().enumerate() {
-        cell.room = numbers[groups.leader(index)];
+        cell.room = numbers[groups.find(index)];
         if let Some(room) = rooms.rooms.get_mut(cell.room as usize) {
             *room = room.union(cell.bounds);
         }

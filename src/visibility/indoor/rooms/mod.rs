@@ -29,9 +29,9 @@ use super::partition::{Kind, MAX_DEPTH, Partition};
 use super::polygon;
 use super::progress::Progress;
 use super::span::{Run, Span};
-use super::tables::{Source, Tables};
 use crate::geometry::{Aabb, Quad};
 use crate::scene::{Cluster, Scene};
+use crate::stream::tables::{TableReader, Tables};
 
 /// The last cells lie behind the sides of a box around the model, and have no end.
 const OUTER_CELLS: usize = 6;
@@ -169,7 +169,7 @@ impl Rooms {
     }
 
     /// `None` unless every index is good for this scene, so that no query can fail later.
-    pub(crate) fn from_tables(source: &mut Source, scene: &Scene) -> Option<Self> {
+    pub(crate) fn from_tables(source: &mut TableReader, scene: &Scene) -> Option<Self> {
         let rooms = Self {
             tree: Partition { nodes: source.table()? },
             cells: source.table()?,

@@ -1,11 +1,12 @@
 //! Every setting, with its default. [`guide`] says what each means and which values it takes.
 
+mod by_name;
 pub mod guide;
 mod keys;
-mod layers;
 mod scenes;
 #[cfg(test)]
 mod tests;
+pub mod typed;
 
 use std::path::PathBuf;
 

@@ -22,12 +22,12 @@ use glam::Vec3;
 use super::{Material, Mesh, Scene, Vertex};
 use crate::geometry::Aabb;
 
-/// A node's place in its [`Hierarchy`]. The root is 0.
-pub type NodeId = usize;
+/// A node's place in its [`LodTree`]. The root is 0.
+pub type LodNodeId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Node {
+pub struct LodNode {
     /// Holds its own triangles and all those below.
     pub bounds: Aabb,
     /// Metres between its surface and the scene's. Zero only for a leaf, and never less than a child's.
@@ -37,8 +37,8 @@ pub struct Node {
     children: u32,
 }
 
-impl Node {
-    pub fn children(&self) -> Range<NodeId> {
+impl LodNode {
+    pub fn children(&self) -> Range<LodNodeId> {
         self.first_child as usize..self.first_child as usize + self.children as usize
     }
 
@@ -54,11 +54,11 @@ impl Node {
 
 /// The nodes, breadth first, with none of their triangles.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Hierarchy(Vec<Node>);
+pub struct LodTree(Vec<LodNode>);
 
-impl Hierarchy {
+impl LodTree {
     /// `None` unless they make one tree, breadth first.
-    pub fn new(nodes: Vec<Node>) -> Option<Self> {
+    pub fn new(nodes: Vec<LodNode>) -> Option<Self> {
         let end = nodes.iter().enumerate().try_fold(1, |next, (id, node)| {
             let is_sound = node.error >= 0.0 && node.bounds.size().is_finite();
             (is_sound && id < next && node.children().start == next).then(|| node.children().end)
@@ -66,7 +66,7 @@ impl Hierarchy {
         (end == Some(nodes.len())).then_some(Self(nodes))
     }
 
-    pub fn nodes(&self) -> &[Node] {
+    pub fn nodes(&self) -> &[LodNode] {
         &self.0
     }
 }
@@ -81,14 +81,14 @@ pub struct Stretch {
 
 /// All the levels of a scene that is in memory.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Levels {
-    hierarchy: Hierarchy,
+pub struct HierarchicalLod {
+    hierarchy: LodTree,
     /// For each node but the leaves, which the scene itself holds. They use the scene's materials.
     pieces: Vec<Option<Arc<Scene>>>,
     stretches: Vec<Stretch>,
 }
 
-impl Levels {
+impl HierarchicalLod {
     /// A smaller scene is quick to draw as it is.
     pub const MIN_TRIANGLES: usize = 250_000;
     pub const LEAF_TRIANGLES: usize = 4096;
@@ -96,20 +96,20 @@ impl Levels {
     /// Levels that were stored. `None` if they don't fit the scene.
     pub fn from_parts(
         scene: &Scene,
-        hierarchy: Hierarchy,
+        hierarchy: LodTree,
         pieces: Vec<Option<Scene>>,
         stretches: Vec<Stretch>,
     ) -> Option<Self> {
         let nodes = hierarchy.nodes();
-        let is_sound = pieces.iter().map(Option::is_none).eq(nodes.iter().map(Node::is_leaf))
+        let is_sound = pieces.iter().map(Option::is_none).eq(nodes.iter().map(LodNode::is_leaf))
             && stretches.is_sorted_by(|a, b| a.end < b.end)
             && stretches.last()?.end == scene.all_triangles().end
-            && stretches.iter().all(|stretch| nodes.get(stretch.leaf as usize).is_some_and(Node::is_leaf));
+            && stretches.iter().all(|stretch| nodes.get(stretch.leaf as usize).is_some_and(LodNode::is_leaf));
         let pieces = pieces.into_iter().map(|piece| piece.map(|piece| piece.without_materials().into())).collect();
         is_sound.then_some(Self { hierarchy, pieces, stretches })
     }
 
-    pub fn hierarchy(&self) -> &Hierarchy {
+    pub fn hierarchy(&self) -> &LodTree {
         &self.hierarchy
     }
 
@@ -118,7 +118,7 @@ impl Levels {
     }
 
     /// `None` for a leaf.
-    pub fn piece(&self, node: NodeId) -> Option<&Arc<Scene>> {
+    pub fn piece(&self, node: LodNodeId) -> Option<&Arc<Scene>> {
         self.pieces[node].as_ref()
     }
 
@@ -138,7 +138,7 @@ impl Levels {
     }
 
     /// Cuts a range of the scene's triangles where it passes from one leaf to another.
-    fn within(&self, range: Range<u32>) -> impl Iterator<Item = (NodeId, Range<u32>)> {
+    fn within(&self, range: Range<u32>) -> impl Iterator<Item = (LodNodeId, Range<u32>)> {
         let first = self.stretches.partition_point(|stretch| stretch.end <= range.start);
         self.stretches[first..].iter().scan(range.start, move |start, stretch| {
             let end = stretch.end.min(range.end);

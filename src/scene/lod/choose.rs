@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use glam::Vec3;
 
-use super::{Hierarchy, Levels, Node, NodeId};
+use super::{HierarchicalLod, LodNode, LodNodeId, LodTree};
 
 /// Simplified nodes, and the scene's own triangles that none of them stands for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mixture {
-    pub nodes: Vec<NodeId>,
+    pub nodes: Vec<LodNodeId>,
     /// In the order that they were given.
     pub ranges: Vec<Range<u32>>,
 }
@@ -19,12 +19,12 @@ pub struct Mixture {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cut {
     /// In rising order.
-    pub nodes: Vec<NodeId>,
+    pub nodes: Vec<LodNodeId>,
     /// The largest error left, if the budget ran out before the tolerance was met.
     pub shortfall: Option<f32>,
 }
 
-impl Levels {
+impl HierarchicalLod {
     /// The fewest triangles that show the `visible` ones within `tolerance` radians. A node that is mostly hidden
     /// has more triangles than are seen of it, and is passed over.
     pub fn mix(&self, visible: &[Range<u32>], eye: Vec3, tolerance: f32) -> Mixture {
@@ -56,18 +56,18 @@ impl Levels {
     }
 }
 
-impl Hierarchy {
+impl LodTree {
     /// Splits the node with the largest `error` until all are under `tolerance` or the `budget` is spent, so that
     /// too small a budget coarsens evenly. Nodes with no `error` are left out, with all below them.
     pub fn cut(
         &self,
-        error: impl Fn(&Node) -> Option<f32>,
+        error: impl Fn(&LodNode) -> Option<f32>,
         tolerance: f32,
-        cost: impl Fn(NodeId) -> usize,
+        cost: impl Fn(LodNodeId) -> usize,
         budget: usize,
     ) -> Cut {
         // The bits of floats that are not negative are in the floats' order.
-        let entry = |id: NodeId| error(&self.0[id]).map(|error| (!self.0[id].is_leaf(), error.to_bits(), id));
+        let entry = |id: LodNodeId| error(&self.0[id]).map(|error| (!self.0[id].is_leaf(), error.to_bits(), id));
         let mut heap = BinaryHeap::from_iter(entry(0));
         let (mut spent, mut shortfall) = (cost(0), None);
         while let Some(&(true, worst, id)) = heap.peek().filter(|top| f32::from_bits(top.1) >= tolerance) {

@@ -8,8 +8,8 @@ use toml::{Table, Value};
 
 use super::Settings;
 use super::guide::{self, Kind, Setting};
+use crate::config::typed;
 use crate::formats::FileError;
-use crate::world::typed;
 
 impl Settings {
     /// Every setting with its value, which is `None` where it is unset.

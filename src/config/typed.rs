@@ -5,10 +5,11 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::formats::{FileError, file};
+use crate::formats::{FileError, decimal};
+use crate::stream::file;
 
 /// One `key = value`.
-pub(super) struct Entry {
+pub struct Entry {
     /// With its sections, joined by dots, as [`name`] spells it.
     pub key: String,
     /// Which of an array of tables it is in.
@@ -24,7 +25,7 @@ impl Entry {
     }
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<Entry>, FileError> {
+pub fn read(path: &Path) -> Result<Vec<Entry>, FileError> {
     let bytes = file::read(path)?;
     let text: String = file::text(&bytes).replace("\r\n", "\n").split(['\n', '\r']).map(quoted).collect();
     let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
@@ -71,11 +72,11 @@ fn flatten(table: &DeTable, prefix: &str, repeat: usize, found: &mut impl FnMut(
 }
 
 /// The one spelling of a name: lower case, with underscores.
-pub(super) fn name(typed: &str) -> String {
+pub fn name(typed: &str) -> String {
     typed.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
-pub(super) fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
     let likeness = |known: &str| strsim::jaro_winkler(&name(typed), &name(known));
     names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }
@@ -84,13 +85,13 @@ pub(super) fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>)
 pub fn number(text: &str) -> Result<f64, String> {
     let text = text.trim();
     if let Some((whole, part)) = text.split_once(',')
-        && part.len() == 3
-        && whole.parse().is_ok_and(|whole: i16| whole != 0)
+        && decimal::could_be_thousands(text)
     {
         return Err(format!("`{text}` could be {whole}{part} or {whole}.{part}; write the one that you mean"));
     }
-    let number = text.replace(',', ".").replace('_', "").parse::<f64>();
-    number.ok().filter(|number| !number.is_nan()).ok_or_else(|| format!("`{text}` is not a number"))
+    decimal::parse(&text.replace('_', ""))
+        .filter(|number| !number.is_nan())
+        .ok_or_else(|| format!("`{text}` is not a number"))
 }
 
 /// The numbers of an array, or of one text such as `1,2,3`, `1,5; 2,5` or `1280x720`.
@@ -115,7 +116,7 @@ pub fn point(items: &[impl AsRef<str>]) -> Result<glam::DVec3, String> {
 }
 
 /// The items of a value given outside a file, with or without TOML's brackets and quotes.
-pub(super) fn items(text: &str) -> Vec<String> {
+pub fn items(text: &str) -> Vec<String> {
     let item = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     match text.parse() {
         Ok(toml::Value::Array(all)) => all.iter().map(item).collect(),

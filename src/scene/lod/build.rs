@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::distance::{Strays, Surface};
 use super::partition::{Partition, Region};
 use super::patch::{Patch, renumber};
-use super::{Hierarchy, Levels, Node, Stretch};
+use super::{HierarchicalLod, LodNode, LodTree, Stretch};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
 
@@ -69,7 +69,7 @@ struct Builder<'a> {
     done: AtomicUsize,
 }
 
-impl Levels {
+impl HierarchicalLod {
     /// `None` if the scene is empty or `watch`, which hears the share that is done, stops it.
     pub fn build(
         scene: &Scene,
@@ -184,7 +184,7 @@ impl Builder<'_> {
         (Branch { bounds, error, content: Content::Simplified(piece.into()), children }, patch)
     }
 
-    fn flatten(&self, root: Branch) -> Levels {
+    fn flatten(&self, root: Branch) -> HierarchicalLod {
         let (mut nodes, mut pieces, mut queue) = (Vec::new(), Vec::new(), VecDeque::from([root]));
         let mut leaf_of = vec![0; self.partition.order.len()];
         while let Some(Branch { bounds, error, content, children }) = queue.pop_front() {
@@ -196,7 +196,7 @@ impl Builder<'_> {
                     (ranks.len(), None)
                 }
             };
-            nodes.push(Node {
+            nodes.push(LodNode {
                 bounds,
                 error,
                 triangles: triangles as u32,
@@ -210,6 +210,6 @@ impl Builder<'_> {
             *end += same.len() as u32;
             Some(Stretch { end: *end, leaf: same[0] })
         });
-        Levels { hierarchy: Hierarchy(nodes), pieces, stretches: stretches.collect() }
+        HierarchicalLod { hierarchy: LodTree(nodes), pieces, stretches: stretches.collect() }
     }
 }

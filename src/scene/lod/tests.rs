@@ -66,11 +66,11 @@ fn ring() -> Scene {
     finished(mesh)
 }
 
-pub fn levels_of(scene: &Scene) -> Levels {
-    Levels::build(scene, LEAF, &|_| ControlFlow::Continue(())).unwrap()
+pub fn levels_of(scene: &Scene) -> HierarchicalLod {
+    HierarchicalLod::build(scene, LEAF, &|_| ControlFlow::Continue(())).unwrap()
 }
 
-static PARK: LazyLock<(Scene, Levels)> = LazyLock::new(|| {
+static PARK: LazyLock<(Scene, HierarchicalLod)> = LazyLock::new(|| {
     let scene = park(48);
     let levels = levels_of(&scene);
     (scene, levels)
@@ -80,7 +80,7 @@ pub fn faces(scene: &Scene) -> Vec<[Vec3; 3]> {
     scene.all_triangles().map(|triangle| scene.corners(triangle)).collect()
 }
 
-fn faces_of(scene: &Scene, levels: &Levels, mixture: &Mixture) -> Vec<[Vec3; 3]> {
+fn faces_of(scene: &Scene, levels: &HierarchicalLod, mixture: &Mixture) -> Vec<[Vec3; 3]> {
     let own = mixture.ranges.iter().cloned().flatten().map(|triangle| scene.corners(triangle));
     own.chain(mixture.nodes.iter().flat_map(|&node| faces(levels.piece(node).unwrap()))).collect()
 }
@@ -110,7 +110,7 @@ fn point_on(faces: &[[Vec3; 3]], rng: &mut Rng) -> Vec3 {
     a.lerp(b, share()).lerp(c, share())
 }
 
-fn below(levels: &Levels, pieces: &[Arc<Scene>], node: NodeId) -> Vec<[Vec3; 3]> {
+fn below(levels: &HierarchicalLod, pieces: &[Arc<Scene>], node: LodNodeId) -> Vec<[Vec3; 3]> {
     match levels.hierarchy().nodes()[node] {
         leaf if leaf.is_leaf() => faces(&pieces[node]),
         parent => parent.children().flat_map(|child| below(levels, pieces, child)).collect(),
@@ -201,7 +201,7 @@ fn a_mixture_keeps_the_tolerance_and_is_never_more_than_what_is_visible() {
 fn a_cut_covers_the_model_once_within_its_budget() {
     let (scene, levels) = &*PARK;
     let (hierarchy, pieces, eye) = (levels.hierarchy(), levels.all_pieces(scene), vec3(30.0, 20.0, 0.0));
-    let cost = |id: NodeId| hierarchy.nodes()[id].triangles as usize;
+    let cost = |id: LodNodeId| hierarchy.nodes()[id].triangles as usize;
     let mut last = f32::INFINITY;
     for budget in [1000, 2000, 4000, scene.triangles().len()] {
         let cut = hierarchy.cut(|node| Some(node.error_seen_from(eye)), 0.0, cost, budget);
@@ -229,7 +229,7 @@ fn loose_and_flat_shaded_triangles_get_a_small_root() {
 fn triangles_that_can_be_neither_parted_nor_simplified_still_make_a_tree() {
     let levels = levels_of(&Scene::from_triangles(std::iter::repeat_n([Vec3::ZERO, Vec3::X, Vec3::Y], 3000)));
     let nodes = levels.hierarchy().nodes();
-    assert!(nodes[0].triangles > 0 && Hierarchy::new(nodes.to_vec()).is_some());
+    assert!(nodes[0].triangles > 0 && LodTree::new(nodes.to_vec()).is_some());
     assert!(nodes.iter().all(|node| !node.is_leaf() || node.triangles as usize <= LEAF));
 }
 
@@ -237,5 +237,5 @@ fn triangles_that_can_be_neither_parted_nor_simplified_still_make_a_tree() {
 fn a_build_repeats_and_can_be_stopped() {
     assert!(levels_of(&PARK.0) == PARK.1);
     let stop_early = |share| if share > 0.3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    assert!(Levels::build(&PARK.0, LEAF, &stop_early).is_none());
+    assert!(HierarchicalLod::build(&PARK.0, LEAF, &stop_early).is_none());
 }

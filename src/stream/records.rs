@@ -1,21 +1,20 @@
 //! Numbered, checksummed records in a `.billod` container, written in any order and read one at a time.
 //!
 //! Opening reads only the two ends of the file, and a record takes two positioned reads, so neither depends on the
-//! file's size. The file is never mapped: another program may cut it short, which must be an error.
+//! file's size.
 
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tiff_reader::source::{FileSource, TiffSource};
 
-use crate::formats::file::{self, FileError};
-use crate::formats::level::{CompiledKind, compiled_kind, container};
+use super::ByteSource;
+use super::container::{self, CompiledKind, compiled_kind};
+use super::file::{self, FileError};
 
 const HEADER_BYTES: u64 = UNFINISHED.len() as u64;
 /// Stands where the header will go, so that a draft can be told from any other file.
@@ -86,10 +85,11 @@ impl Writer<'_> {
         self.append(records.iter().map(|record| &record.bytes[..])).map_err(|error| cannot_write(self.path, error))
     }
 
-    /// What has been put so far. It shares the file's cursor, so it must not be read during a `put`.
+    /// What has been put so far. On Windows it shares the file's cursor, so it must not be read during a `put`.
     pub fn draft(&self) -> Result<Draft, FileError> {
-        let file = self.file.try_clone().map_err(|error| cannot_write(self.path, error))?;
-        Ok(Draft { path: self.path.to_owned(), file: file.into(), entries: self.entries.clone() })
+        let bytes =
+            self.file.try_clone().and_then(ByteSource::of_file).map_err(|error| cannot_write(self.path, error))?;
+        Ok(Draft { path: self.path.to_owned(), bytes, entries: self.entries.clone() })
     }
 
     fn append<'b>(&mut self, parts: impl IntoIterator<Item = &'b [u8]>) -> io::Result<()> {
@@ -117,16 +117,14 @@ impl Writer<'_> {
 pub struct Draft {
     /// The name that it will get.
     pub path: PathBuf,
-    file: Mutex<File>,
+    bytes: ByteSource,
     entries: Vec<Entry>,
 }
 
 impl Draft {
     pub fn read(&self, number: usize) -> io::Result<Vec<u8>> {
         let Entry { offset, length, checksum } = self.entries[number];
-        let (mut bytes, mut file) = (vec![0; length as usize], self.file.lock().expect("reading does not panic"));
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(&mut bytes)?;
+        let bytes = self.bytes.read_at(offset, length as usize)?;
         if crc32fast::hash(&bytes) == checksum {
             Ok(bytes)
         } else {
@@ -181,7 +179,7 @@ pub struct Records {
     pub path: PathBuf,
     /// Whether this is the cache's file, to be dropped if it proves damaged.
     pub is_cached: bool,
-    bytes: FileSource,
+    bytes: ByteSource,
     index: u64,
     footer: Footer,
 }
@@ -191,10 +189,10 @@ impl Records {
         if compiled_kind(path)? != CompiledKind::Terrain {
             return Err(FileError::new(path, "it holds a model, not a terrain").advise("Open it as a model"));
         }
-        let bytes = FileSource::open(path).map_err(|error| FileError::new(path, error))?;
+        let bytes = ByteSource::open(path)?;
         let before = |end: u64, len: u32| {
             let start = end.checked_sub(len.into()).filter(|_| len <= MOST_BYTES)?;
-            Some((start, bytes.read_exact_at(start, len as usize).ok()?))
+            Some((start, bytes.read_at(start, len as usize).ok()?))
         };
         let ending = || {
             let (start, trailer) = before(bytes.len(), size_of::<Trailer>() as u32)?;
@@ -226,12 +224,10 @@ impl Records {
 
     pub fn read<T>(&self, number: usize, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, FileError> {
         let read_at = |offset, len| {
-            self.bytes.read_exact_at(offset, len).map_err(|error| match error {
-                tiff_reader::TiffError::Io(error, _) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                    FileError::new(&self.path, error).advise("Check the disk, and open the file again")
-                }
-                tiff_reader::TiffError::Io(..) => self.damaged("it was cut short while it was open"),
-                _ => self.damaged("its index is wrong"),
+            self.bytes.read_at(offset, len).map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => self.damaged("it was cut short while it was open"),
+                io::ErrorKind::InvalidData => self.damaged("its index is wrong"),
+                _ => FileError::new(&self.path, error).advise("Check the disk, and open the file again"),
             })
         };
         let record = || {

@@ -13,13 +13,13 @@ use std::sync::{Mutex, PoisonError};
 use bytemuck::{Pod, Zeroable};
 
 use super::compiled::{Appearance, has_sound_materials, read_appearance, read_scene};
-use super::container::{self, CompiledKind};
-use crate::formats::file::{self, FileError};
 use crate::formats::model::Model;
 use crate::geometry::Aabb;
-use crate::scene::detail::{Hierarchy, Levels, NodeId};
+use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree};
 use crate::scene::{Material, Scene};
-use crate::visibility::indoor::tables::{Source, Tables};
+use crate::stream::container::{self, CompiledKind};
+use crate::stream::file::{self, FileError};
+use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::indoor::{Bsp, Rooms};
 
 const MARK: [u8; 8] = *b"levels\0\0";
@@ -46,7 +46,7 @@ struct Directory {
 /// Of a model at full detail.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Facts {
+pub struct Totals {
     pub triangles: u64,
     /// Square metres.
     pub area: f64,
@@ -54,7 +54,7 @@ pub struct Facts {
     pub bounds: Aabb,
 }
 
-impl Facts {
+impl Totals {
     pub fn of(scene: &Scene) -> Self {
         Self { triangles: scene.triangles().len() as u64, area: scene.area(), bounds: scene.bounds() }
     }
@@ -65,14 +65,14 @@ impl Facts {
 pub struct Structures {
     pub bsp: Option<Bsp>,
     pub rooms: Option<Rooms>,
-    pub levels: Option<Levels>,
+    pub levels: Option<HierarchicalLod>,
 }
 
 /// An open file, of which only the head has been read.
 #[derive(Debug)]
-pub struct Detailed {
-    pub facts: Facts,
-    pub hierarchy: Hierarchy,
+pub struct LodFile {
+    pub facts: Totals,
+    pub hierarchy: LodTree,
     reader: Reader,
     materials: Vec<Material>,
     whole: Span,
@@ -95,11 +95,11 @@ impl Span {
 }
 
 /// `levels` and `indoors` must have been built on `scene`.
-pub fn write_detailed(
+pub fn write_lod_file(
     path: &Path,
     scene: &Scene,
     assumptions: &[String],
-    levels: &Levels,
+    levels: &HierarchicalLod,
     indoors: Option<(&Bsp, &Rooms)>,
 ) -> Result<(), FileError> {
     fn geometry(scene: &Scene) -> Tables<'_> {
@@ -111,7 +111,7 @@ pub fn write_detailed(
     let whole = indoors.into_iter().fold(whole, |whole, (bsp, rooms)| whole.and(bsp.tables()).and(rooms.tables()));
     let whole_span = Span::reserve(&mut offset, &whole);
     let spans: Vec<_> = pieces.iter().map(|piece| Span::reserve(&mut offset, &geometry(piece))).collect();
-    let head = appearance.tables().with_value(Facts::of(scene)).with(levels.hierarchy().nodes()).with(&spans);
+    let head = appearance.tables().with_value(Totals::of(scene)).with(levels.hierarchy().nodes()).with(&spans);
     let directory = Directory { mark: MARK, head: Span::reserve(&mut offset, &head), whole: whole_span };
 
     let body = Tables::default().with_value(directory).and(whole);
@@ -119,7 +119,7 @@ pub fn write_detailed(
     container::write(path, CompiledKind::Model, &body.and(head))
 }
 
-impl Detailed {
+impl LodFile {
     /// With its coarsest level as the model. `None` for a compiled file with no levels.
     pub fn open(path: &Path) -> Result<Option<(Self, Model)>, FileError> {
         let (kind, file) = (container::compiled_kind(path)?, file::open(path)?);
@@ -132,8 +132,8 @@ impl Detailed {
         }
         let (mesh, assumptions, facts, hierarchy, pieces) = reader.read(directory.head, "its head", |source| {
             let (mesh, assumptions) = read_appearance(source)?;
-            let facts = source.value().filter(|facts: &Facts| facts.bounds.size().is_finite())?;
-            let hierarchy = Hierarchy::new(source.table()?)?;
+            let facts = source.value().filter(|facts: &Totals| facts.bounds.size().is_finite())?;
+            let hierarchy = LodTree::new(source.table()?)?;
             let pieces = source.table::<Span>().filter(|spans| spans.len() == hierarchy.nodes().len())?;
             // Spans that overlapped could make far more of the file than it holds.
             let held = pieces.iter().fold(directory.whole.length, |sum, span| sum.saturating_add(span.length));
@@ -144,14 +144,14 @@ impl Detailed {
         Ok(Some((file, Model { scene, assumptions, warnings: Vec::new(), files: vec![path.into()] })))
     }
 
-    pub fn piece(&self, node: NodeId) -> Result<Scene, FileError> {
+    pub fn piece(&self, node: LodNodeId) -> Result<Scene, FileError> {
         self.reader.read(self.pieces[node], format_args!("node {node}"), |source| {
             Some(Scene::piece(source.table()?, source.table()?, &self.materials)).filter(has_sound_materials)
         })
     }
 
     /// What a node takes in memory, on the CPU and the GPU together.
-    pub fn piece_bytes(&self, node: NodeId) -> usize {
+    pub fn piece_bytes(&self, node: LodNodeId) -> usize {
         Self::bytes_for(self.pieces[node], self.hierarchy.nodes()[node].triangles.into())
             + size_of_val(self.materials.as_slice())
     }
@@ -181,8 +181,9 @@ impl Detailed {
         })?;
         let nodes = self.hierarchy.nodes().iter().enumerate();
         let pieces = nodes.map(|(id, node)| (!node.is_leaf()).then(|| self.piece(id)).transpose());
-        let levels = Levels::from_parts(&scene, self.hierarchy.clone(), pieces.collect::<Result<_, _>>()?, stretches)
-            .ok_or_else(|| container::damaged(&self.reader.path, "its levels of detail are not valid"))?;
+        let levels =
+            HierarchicalLod::from_parts(&scene, self.hierarchy.clone(), pieces.collect::<Result<_, _>>()?, stretches)
+                .ok_or_else(|| container::damaged(&self.reader.path, "its levels of detail are not valid"))?;
         Ok((scene, Structures { bsp, rooms, levels: Some(levels) }))
     }
 }
@@ -204,12 +205,12 @@ impl Reader {
         &self,
         span: Span,
         what: impl Display,
-        parse: impl FnOnce(&mut Source) -> Option<T>,
+        parse: impl FnOnce(&mut TableReader) -> Option<T>,
     ) -> Result<T, FileError> {
         let bytes = self.bytes(span.offset, span.length, &what)?;
         if !container::agree(span.checksum, crc32fast::hash(&bytes)) {
             return Err(container::damaged(&self.path, format!("the checksum of {what} is wrong")));
         }
-        parse(&mut Source(&bytes)).ok_or_else(|| container::damaged(&self.path, format!("{what} is not valid")))
+        parse(&mut TableReader(&bytes)).ok_or_else(|| container::damaged(&self.path, format!("{what} is not valid")))
     }
 }

@@ -6,8 +6,8 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use crate::formats::file::{self, FileError};
-use crate::visibility::indoor::tables::Tables;
+use super::file::{self, FileError};
+use super::tables::Tables;
 
 /// The first byte and the last show whether a transfer treated the file as text.
 const MAGIC: [u8; 8] = *b"\x89billod\n";

@@ -42,26 +42,26 @@ pub struct Page {
 
 /// Where one level's window lies in the atlas, in pages.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shelf {
+pub struct ClipLevel {
     pub origin: UVec2,
     pub size: UVec2,
 }
 
 /// The pages for one eye.
-pub struct Pages {
+pub struct Clipmap {
     pub size: UVec2,
     pub texel_from_world: DAffine2,
     /// Level `l` is there for all ground within `reach × 2^l` metres of `focus`. The last is all there.
     pub focus: DVec3,
     pub reach: f64,
-    pub shelves: Vec<Shelf>,
+    pub levels: Vec<ClipLevel>,
     pub pages: Vec<Arc<Page>>,
 }
 
-impl Pages {
+impl Clipmap {
     /// In pages.
     pub fn atlas_size(&self) -> UVec2 {
-        atlas_size(&self.shelves)
+        atlas_size(&self.levels)
     }
 
     /// Bytes held here, and by an atlas.
@@ -70,48 +70,48 @@ impl Pages {
     }
 }
 
-fn atlas_size(shelves: &[Shelf]) -> UVec2 {
-    shelves.iter().fold(UVec2::ONE, |size, shelf| size.max(shelf.origin + shelf.size))
+fn atlas_size(levels: &[ClipLevel]) -> UVec2 {
+    levels.iter().fold(UVec2::ONE, |size, clip_level| size.max(clip_level.origin + clip_level.size))
 }
 
-pub struct Pager {
+pub struct ClipmapUpdater {
     source: Arc<dyn TexelSource>,
-    shelves: Vec<Shelf>,
+    levels: Vec<ClipLevel>,
     kept: HashMap<(u32, UVec2), Arc<Page>>,
 }
 
-impl Pager {
+impl ClipmapUpdater {
     pub fn new(source: Arc<dyn TexelSource>) -> Self {
-        Self { source, shelves: Vec::new(), kept: HashMap::new() }
+        Self { source, levels: Vec::new(), kept: HashMap::new() }
     }
 
     /// `heights` holds all the ground, as it is shown. To keep within `bytes`, texels grow evenly.
-    pub fn update(&mut self, eye: DVec3, focal_length: f64, heights: RangeInclusive<f64>, bytes: usize) -> Pages {
+    pub fn update(&mut self, eye: DVec3, focal_length: f64, heights: RangeInclusive<f64>, bytes: usize) -> Clipmap {
         let (size, texel_from_world) = (self.source.size(), self.source.texel_from_world());
         let rows = texel_from_world.matrix2.transpose();
         let per_metre = DVec2::new(rows.x_axis.length(), rows.y_axis.length());
         let mut reach = REACH * focal_length / per_metre.element_product().sqrt();
-        let shelves = loop {
-            let shelves = shelve(
+        let levels = loop {
+            let levels = lay_out(
                 size,
                 (per_metre * reach * MARGIN * 2.0 / f64::from(PAGE_STEP)).min(DVec2::splat(1e4)).as_uvec2() + 2,
             );
-            let (atlas, is_least) = (atlas_size(&shelves), shelves[0].size.max_element() <= 2);
+            let (atlas, is_least) = (atlas_size(&levels), levels[0].size.max_element() <= 2);
             if is_least
                 || atlas.max_element() <= ATLAS_PAGES && 2 * atlas.element_product() as usize * PAGE_BYTES <= bytes
             {
-                break shelves;
+                break levels;
             }
             reach *= 0.9;
         };
-        if shelves != self.shelves {
+        if levels != self.levels {
             self.kept.clear();
         }
 
         let centre = texel_from_world.transform_point2(eye.xz());
         let above = (eye.y - heights.end()).max(heights.start() - eye.y).max(0.0);
-        let mut wanted = vec![(shelves.len() as u32 - 1, UVec2::ZERO)];
-        for level in 0..shelves.len() as u32 - 1 {
+        let mut wanted = vec![(levels.len() as u32 - 1, UVec2::ZERO)];
+        for level in 0..levels.len() as u32 - 1 {
             let step = f64::from(PAGE_STEP << level);
             let radius_squared = (reach * MARGIN * f64::from(1 << level)).powi(2) - above * above;
             let radius = per_metre * radius_squared.max(0.0).sqrt();
@@ -137,14 +137,14 @@ impl Pager {
         drop(old);
         wanted.retain(|key| !self.kept.contains_key(key));
         self.kept.par_extend(wanted.into_par_iter().map(|(level, index)| {
-            let Shelf { origin, size } = shelves[level as usize];
+            let ClipLevel { origin, size } = levels[level as usize];
             (
                 (level, index),
                 Page { slot: origin + index % size, texels: self.source.page(level, index * PAGE_STEP) }.into(),
             )
         }));
-        self.shelves.clone_from(&shelves);
-        Pages { size, texel_from_world, focus: eye, reach, shelves, pages: self.kept.values().cloned().collect() }
+        self.levels.clone_from(&levels);
+        Clipmap { size, texel_from_world, focus: eye, reach, levels, pages: self.kept.values().cloned().collect() }
     }
 }
 
@@ -153,19 +153,19 @@ fn page_counts(size: UVec2, level: u32) -> UVec2 {
 }
 
 /// Lays the levels' windows out in rows, down to a level of one page, in whichever width wastes least.
-fn shelve(size: UVec2, window: UVec2) -> Vec<Shelf> {
-    let levels = page_counts(size, 0).max_element().next_power_of_two().ilog2() + 1;
+fn lay_out(size: UVec2, window: UVec2) -> Vec<ClipLevel> {
+    let count = page_counts(size, 0).max_element().next_power_of_two().ilog2() + 1;
     let layouts = (1..=ATLAS_PAGES).map(|width| {
-        let mut shelves: Vec<Shelf> = Vec::new();
-        for size in (0..levels).map(|level| page_counts(size, level).min(window)) {
-            let beside = shelves.last().map(|last| last.origin + UVec2::X * last.size.x);
-            let below = || uvec2(0, if shelves.is_empty() { 0 } else { atlas_size(&shelves).y });
-            shelves.push(Shelf { origin: beside.filter(|at| at.x + size.x <= width).unwrap_or_else(below), size });
+        let mut levels: Vec<ClipLevel> = Vec::new();
+        for size in (0..count).map(|level| page_counts(size, level).min(window)) {
+            let beside = levels.last().map(|last| last.origin + UVec2::X * last.size.x);
+            let below = || uvec2(0, if levels.is_empty() { 0 } else { atlas_size(&levels).y });
+            levels.push(ClipLevel { origin: beside.filter(|at| at.x + size.x <= width).unwrap_or_else(below), size });
         }
-        shelves
+        levels
     });
     let cost = |atlas: UVec2| (atlas.max_element() > ATLAS_PAGES, atlas.element_product());
-    layouts.min_by_key(|shelves| cost(atlas_size(shelves))).unwrap_or_default()
+    layouts.min_by_key(|levels| cost(atlas_size(levels))).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -198,7 +198,7 @@ mod tests {
         for (angle, focal_length) in [(0.0, 620.0), (0.5, 200.0), (0.0, 90_000.0)] {
             let source =
                 Arc::new(Named(DAffine2::from_scale_angle_translation(dvec2(0.5, 0.3), angle, dvec2(9.0, 4.0))));
-            let mut pager = Pager::new(source.clone());
+            let mut pager = ClipmapUpdater::new(source.clone());
             for _ in 0..20 {
                 let eye = dvec3(signed() * 4e4 + 3e4, signed().powi(3) * 9e3, signed() * 2e4 + 1.5e4);
                 let pages = pager.update(eye, focal_length, 0.0..=100.0, usize::MAX);
@@ -209,10 +209,10 @@ mod tests {
                     let texel = source.0.transform_point2(point.xz());
                     if texel.min_element() >= 0.0 && texel.cmplt((source.size() - 1).as_dvec2()).all() {
                         let finest = (point.distance(eye) / pages.reach).log2().floor() + 1.0;
-                        for (level, shelf) in (0..).zip(&pages.shelves).skip(finest as usize) {
+                        for (level, clip_level) in (0..).zip(&pages.levels).skip(finest as usize) {
                             let index = (texel.as_uvec2() >> level) / PAGE_STEP;
                             assert_eq!(
-                                slots[&(shelf.origin + index % shelf.size)].texels,
+                                slots[&(clip_level.origin + index % clip_level.size)].texels,
                                 source.page(level, index * PAGE_STEP)
                             );
                         }

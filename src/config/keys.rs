@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::world::typed;
+use crate::config::typed;
 
 pub struct ActionRow {
     pub action: Action,

@@ -8,7 +8,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::weld::{Look, Welds};
-use crate::geometry::{Aabb, Groups};
+use crate::geometry::{Aabb, UnionFind};
 use crate::scene::Scene;
 
 /// A stretch of [`Partition::order`], and the parts that it is cut into.
@@ -80,15 +80,15 @@ impl Partition {
 
 /// All the triangles of a connected object that fits in a leaf have its centre as their anchor.
 fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize) -> Vec<Anchored> {
-    let mut groups = Groups::new(places);
+    let mut groups = UnionFind::new(places);
     for corners in scene.triangles() {
-        let leaders = corners.map(|vertex| groups.leader(place_of[vertex as usize] as usize));
+        let leaders = corners.map(|vertex| groups.find(place_of[vertex as usize] as usize));
         let lowest = leaders[0].min(leaders[1]).min(leaders[2]);
         leaders.into_iter().for_each(|leader| groups.merge(leader, lowest));
     }
     let mut object_of = |triangle: u32| {
         let [first, ..] = scene.triangles()[triangle as usize];
-        groups.leader(place_of[first as usize] as usize)
+        groups.find(place_of[first as usize] as usize)
     };
     let centre = |triangle| Aabb::around(scene.corners(triangle)).centre();
     let mut objects = vec![(Vec3::ZERO, 0_u32); places];

@@ -45,9 +45,9 @@ impl<'a> Tables<'a> {
 }
 
 /// Stored tables that are yet to be read. Nothing is allocated for a length that the bytes don't bear out.
-pub struct Source<'a>(pub &'a [u8]);
+pub struct TableReader<'a>(pub &'a [u8]);
 
-impl<'a> Source<'a> {
+impl<'a> TableReader<'a> {
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let (length, rest) = self.0.split_first_chunk()?;
         let length = usize::try_from(u64::from_le_bytes(*length)).ok()?;

@@ -5,10 +5,10 @@ use serde::de::{self, DeserializeOwned, value::StrDeserializer};
 use toml::Value;
 
 use super::{Action, Chord, Culling, Draw, Style};
+use crate::config::typed;
 use crate::formats::elevation::{ByteOrder, Encoding, SampleType};
 use crate::formats::model::Up;
 use crate::visibility::indoor::Pivot;
-use crate::world::typed;
 
 #[derive(Clone, Copy)]
 pub struct Setting {

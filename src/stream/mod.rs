@@ -1,0 +1,13 @@
+//! How data gets in and out without holding up a frame: bytes from a source, records in a container, and jobs.
+//!
+//! Nothing here knows what the data means.
+
+pub mod container;
+pub mod file;
+mod job;
+pub mod records;
+mod source;
+pub mod tables;
+
+pub use job::{Job, Progress, Step, Task, Wake};
+pub use source::ByteSource;
