@@ -63,9 +63,14 @@ fn depth_bits(fragment: vec4f) -> u32 {
     return bitcast<u32>(globals.near / fragment.z);
 }
 
+// Polygon modes: faces alone, faces under lines or points, and those.
+const FILL = 0u;
+const UNDERLAY = 1u;
+const OUTLINE = 2u;
+
 // Faces step back under lines and points, and those stand out.
-fn inked(light: vec3f, ink: u32) -> vec3f {
-    return select(light * select(globals.brightness, 0.3, ink == 1u), light * 1.2 + 0.22, ink == 2u);
+fn in_polygon_mode(light: vec3f, mode: u32) -> vec3f {
+    return select(light * select(globals.brightness, 0.3, mode == UNDERLAY), light * 1.2 + 0.22, mode == OUTLINE);
 }
 
 // Lifts lines and points off the faces that they lie on.

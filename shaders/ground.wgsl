@@ -1,4 +1,4 @@
-// The ground's colour and light, which come from paged images. They depend on the place alone, never on the mesh.
+// The ground's colour and light, which come from clipmaps. They depend on the place alone, never on the mesh.
 
 // `Style`, in its order.
 override STYLE: u32;
@@ -11,10 +11,9 @@ override DRAPED: bool;
 override CONTOURS: bool;
 override WATER: bool;
 override EXACT_HEIGHTS: bool;
-// 0 for faces alone, 1 for faces under lines or points, 2 for those.
-override INK: u32;
+override POLYGON_MODE: u32;
 
-struct Terrain {
+struct TerrainUniforms {
     // The eye's nearest sample, and what is left of its position in metres.
     eye_sample: vec2i,
     light_scale: vec2f,
@@ -24,9 +23,9 @@ struct Terrain {
     scale: vec3f,
     valley_shading: f32,
     light_origin: vec2f,
-    // Where the eye is in the grain's repeats.
-    grain_origin: vec2f,
-    grain_scale: f32,
+    // Where the eye is in the detail noise's repeats.
+    noise_origin: vec2f,
+    noise_scale: f32,
     // Heights, with no exaggeration.
     low: f32,
     high: f32,
@@ -38,13 +37,13 @@ struct Terrain {
     ramp: array<vec4f, 8>,
 }
 
-@group(1) @binding(0) var<uniform> terrain: Terrain;
+@group(1) @binding(0) var<uniform> terrain: TerrainUniforms;
 @group(1) @binding(3) var slopes: texture_2d<f32>;
 @group(1) @binding(4) var heights: texture_2d<f32>;
 @group(1) @binding(5) var drape: texture_2d<f32>;
 @group(1) @binding(6) var light_map: texture_2d<f32>;
-@group(1) @binding(7) var grain: texture_2d<f32>;
-@group(1) @binding(8) var grain_sampler: sampler;
+@group(1) @binding(7) var detail_noise: texture_2d<f32>;
+@group(1) @binding(8) var noise_sampler: sampler;
 
 fn ramp(place: f32) -> vec3f {
     var colour = terrain.ramp[0].rgb;
@@ -117,7 +116,7 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
     let distance = length(offset);
 
     let at = look_up(SLOPES, offset, 1.0);
-    let slope = sample_pages(SLOPES, slopes, at).xy;
+    let slope = sample_clipmap(SLOPES, slopes, at).xy;
     var shown_slope = slope * terrain.scale.y;
     let pixel = footprint(offset, shown_slope);
     var height = (offset.y + terrain.eye_rest.y) / terrain.scale.y;
@@ -135,11 +134,11 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
 
     var light: vec3f;
     if STYLE == NATURAL {
-        let place = offset.xz * terrain.grain_scale + terrain.grain_origin;
-        // One grain at two sizes, so that neither is seen to repeat.
-        let step = pixel * terrain.grain_scale;
-        let coarse = textureSampleGrad(grain, grain_sampler, place, step[0], step[1]) - 0.5;
-        let fine = textureSampleGrad(grain, grain_sampler, place * 29.0, step[0] * 29.0, step[1] * 29.0) - 0.5;
+        let place = offset.xz * terrain.noise_scale + terrain.noise_origin;
+        // One noise at two sizes, so that neither is seen to repeat.
+        let step = pixel * terrain.noise_scale;
+        let coarse = textureSampleGrad(detail_noise, noise_sampler, place, step[0], step[1]) - 0.5;
+        let fine = textureSampleGrad(detail_noise, noise_sampler, place * 29.0, step[0] * 29.0, step[1] * 29.0) - 0.5;
         let steepness = length(shown_slope);
         let mottle = vec2(coarse.x + fine.x * 0.25, coarse.y * 0.8 + fine.y);
         var albedo = natural(height, steepness, slope.y / (1.0 + steepness), hollow, mottle);
@@ -148,8 +147,8 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         if DRAPED {
             let facing = abs(dot(normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y)), offset)) / distance;
             let spot = look_up(DRAPE, offset, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
-            let inside = all(spot.texel >= vec2(-0.5)) && all(spot.texel <= pages[DRAPE].last_texel + 0.5);
-            let image = sample_pages(DRAPE, drape, spot) * f32(inside);
+            let inside = all(spot.texel >= vec2(-0.5)) && all(spot.texel <= clipmaps[DRAPE].last_texel + 0.5);
+            let image = sample_clipmap(DRAPE, drape, spot) * f32(inside);
             let colour = image.rgb + sqrt(albedo) * (1.0 - image.a);
             albedo = colour * colour;
             bumps *= 1.0 - image.a;
@@ -183,9 +182,9 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         let ink = max(minor, contour(height, span, terrain.contour_interval * 5.0, 1.4) * 0.75);
         light = mix(light, light * vec3(0.26, 0.14, 0.07) + vec3(0.012, 0.005, 0.0), ink);
     }
-    light = inked(light, INK);
+    light = in_polygon_mode(light, POLYGON_MODE);
     var seen = through_air(light, offset, distance);
-    if WATER && INK == 0u {
+    if WATER && POLYGON_MODE == FILL {
         let depth = terrain.water_level - height;
         let shore = saturate(depth / max(length(slope * pixel), 1e-6));
         seen = mix(seen, under_water(light, offset, max(depth, 0.0), sunlit), shore);

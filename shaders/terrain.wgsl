@@ -1,4 +1,4 @@
-// The terrain's mesh: shaded as it is drawn, or only shaping the depths for `deferred.wgsl`.
+// The terrain's mesh: shaded as it is drawn, or as a depth prepass for `deferred.wgsl`.
 
 override FADING: bool;
 
@@ -28,7 +28,7 @@ fn vertex(
     } else if STYLE == TEST {
         point.tint = terrain.ramp[(packed >> 16u) * 3u + u32(packed >> 16u == 0u)].rgb;
     }
-    if INK == 2u {
+    if POLYGON_MODE == OUTLINE {
         point.clip = lifted(point.clip);
     }
     return point;
@@ -50,7 +50,7 @@ fn shade(point: Point) -> @location(0) vec4f {
 }
 
 @fragment
-fn shape(point: Point) {
+fn prepass(point: Point) {
     fade(point);
 }
 

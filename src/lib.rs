@@ -1,7 +1,7 @@
 //! The core of the billod viewer: terrain meshing with a guaranteed pixel error, culling by quadtree,
 //! octree, BSP and automatic portals, and sphere collisions.
 //!
-//! Without the default `viewer` feature, it needs no GPU and no window. Coordinates are right-handed,
+//! With the default `viewer` feature, `viewer::Viewer` also opens files and draws them. Without it, the crate needs no GPU and no window. Coordinates are right-handed,
 //! with Y up, in metres.
 //!
 //! # Meshing a terrain
@@ -22,13 +22,17 @@
 // The world, and much that is private below it, serves only the viewer.
 #![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
+mod analysis;
 #[cfg(feature = "viewer")]
 mod app;
 pub mod collision;
 mod config;
 pub mod formats;
+#[cfg(fuzzing)]
+mod fuzzing;
 pub mod generate;
 pub mod geometry;
+mod navigation;
 #[cfg(feature = "viewer")]
 mod render;
 pub mod scene;
@@ -36,12 +40,14 @@ mod stream;
 pub mod terrain;
 #[cfg(test)]
 mod testing;
+#[cfg(feature = "viewer")]
+pub mod viewer;
 pub mod visibility;
 mod world;
 
 #[cfg(feature = "viewer")]
 #[doc(hidden)]
 pub use app::run;
-pub use glam;
 #[cfg(fuzzing)]
-pub use world::read_any;
+pub use fuzzing::read_any;
+pub use glam;

@@ -14,7 +14,8 @@ use clap::Parser;
 use self::cli::{Cli, Command};
 use self::commands::about;
 use crate::formats::FileError;
-use crate::render::GpuError;
+use crate::render::{DeviceFault, GpuError};
+use crate::viewer::ViewerError;
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
@@ -26,11 +27,14 @@ enum Failure {
     File(#[from] FileError),
     #[error(transparent)]
     Gpu(#[from] GpuError),
+    #[error(transparent)]
+    Viewer(#[from] ViewerError),
 }
 
 /// Runs the program on the process's arguments.
 pub fn run() -> ExitCode {
     let Cli { files, options, command, version, verbose } = Cli::parse();
+    prepare_process();
     let outcome = match command {
         _ if version => about::version(verbose, &options),
         None => window::run(files, options),
@@ -53,6 +57,20 @@ pub fn run() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// What only a program may do to its process, and a library never.
+fn prepare_process() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !DeviceFault::is_echoing() {
+            usual(panic);
+        }
+    }));
+    if let Some(level) = std::env::var("BILLOD_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+        let spans = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
+        tracing_subscriber::fmt().with_max_level(level).with_span_events(spans).with_writer(std::io::stderr).init();
+    }
 }
 
 /// A line of results. A reader that has stopped listening is no failure.

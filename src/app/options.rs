@@ -74,6 +74,14 @@ pub(super) struct Options {
     set: Vec<String>,
 }
 
+/// What the config files and the options come to.
+pub(super) struct Configuration {
+    pub settings: Settings,
+    /// The defaults and the config files, without the options.
+    pub saved: Settings,
+    pub has_files: bool,
+}
+
 fn point(text: &str) -> Result<DVec3, String> {
     typed::point(&[text])
 }
@@ -95,20 +103,19 @@ impl Options {
         self.user_config().into_iter().chain(self.config.clone()).collect()
     }
 
-    /// The defaults and the config files, without the options.
-    pub fn saved_settings(&self) -> Result<Settings, Failure> {
-        let mut settings = Settings::default();
-        for file in self.user_config().filter(|file| file.exists()).iter().chain(&self.config) {
-            settings.load(file)?;
-        }
-        Ok(settings)
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        Ok(self.configuration()?.settings)
     }
 
-    pub fn settings(&self) -> Result<Settings, Failure> {
+    pub fn configuration(&self) -> Result<Configuration, Failure> {
         if self.eye.is_some() && self.eye == self.look_at {
             return Err(Failure::Usage("--eye and --look-at are the same point; move one of them".into()));
         }
-        let mut settings = self.saved_settings()?;
+        let files: Vec<_> =
+            self.user_config().filter(|file| file.exists()).into_iter().chain(self.config.clone()).collect();
+        let mut saved = Settings::default();
+        files.iter().try_for_each(|file| saved.load(file))?;
+        let mut settings = saved.clone();
         for pair in &self.set {
             let (key, text) =
                 pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
@@ -119,7 +126,7 @@ impl Options {
                 .set(name, text)
                 .map_err(|cause| Failure::Usage(format!("--{} {text}: {cause}", name.replace('_', "-"))))?;
         }
-        Ok(settings)
+        Ok(Configuration { settings, saved, has_files: !files.is_empty() })
     }
 }
 

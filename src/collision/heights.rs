@@ -47,7 +47,8 @@ impl Heights for Terrain {
 
 /// Goes along the sweep in stretches about a cell long, so that the cost follows its length and not its area.
 pub(super) fn search(terrain: &dyn Heights, sweep: Sweep, search: &mut impl Search) {
-    let (spacing, cells) = (terrain.spacing(), terrain.size().saturating_sub(UVec2::ONE));
+    let spacing = terrain.spacing();
+    let cells = terrain.size().saturating_sub(UVec2::ONE);
     let (from, motion, reach) = (sweep.from.xz() / spacing, sweep.motion.xz() / spacing, sweep.radius / spacing);
     if spacing.min_element() <= 0.0 || !(spacing + from + motion + reach).is_finite() {
         return;

@@ -10,12 +10,12 @@ mod tests;
 mod triangle;
 mod walker;
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 pub use heights::Heights;
 pub use walker::{Gait, Walker};
 
-use crate::geometry::{Aabb, Beam};
+use crate::geometry::{Aabb, Beam, stretch};
 use crate::scene::Scene;
 use crate::visibility::tree::Tree;
 
@@ -62,8 +62,8 @@ pub struct Contacts {
     pub touched: Vec<[DVec3; 3]>,
 }
 
-/// Hears of what lies near a sweep.
-trait Search {
+/// A visitor of the triangles that lie near a sweep.
+pub(crate) trait Search {
     /// The fraction of the motion that still matters.
     fn limit(&self) -> f64;
     /// Its corners are relative to the sweep's start.
@@ -132,21 +132,43 @@ impl Search for Recorder<'_> {
     }
 }
 
-impl Obstacles<'_> {
-    /// The first thing that the sphere runs into.
-    pub fn sweep(&self, sweep: Sweep) -> Option<Hit> {
-        self.sweep_onto(sweep, f64::NEG_INFINITY)
+/// Takes triangles from a space of their own into the world's, for another search.
+struct Transforming<'a, S>(DAffine3, &'a mut S);
+
+impl<S: Search> Search for Transforming<'_, S> {
+    const THOROUGH: bool = S::THOROUGH;
+
+    fn limit(&self) -> f64 {
+        self.1.limit()
     }
 
-    /// Replaces `contacts` with what the sphere is near and what it touches, anywhere along its motion.
-    pub fn contacts(&self, sweep: Sweep, contacts: &mut Contacts) {
-        contacts.cells.clear();
-        contacts.candidates.clear();
-        contacts.touched.clear();
-        let sweep = Sweep { radius: sweep.radius * (1.0 + TOUCHING), ..sweep };
-        self.search(sweep, &mut Recorder(sweep, contacts));
+    fn triangle(&mut self, corners: [DVec3; 3]) {
+        self.1.triangle(corners.map(|corner| self.0.transform_vector3(corner)));
     }
 
+    fn cell(&mut self, [low, high]: [DVec3; 2]) {
+        let centre = self.0.transform_point3(low.midpoint(high));
+        let half = self.0.matrix3.abs() * (high - low) / 2.0;
+        self.1.cell([centre - half, centre + half]);
+    }
+}
+
+/// Anything that can list its triangles near a sweep. Every query is built on that.
+pub(crate) trait Collider: Sized {
+    fn search<S: Search>(&self, sweep: Sweep, search: &mut S);
+
+    /// As [`Self::search`], with this standing where `world_from_own` puts it.
+    fn search_at<S: Search>(&self, world_from_own: DAffine3, sweep: Sweep, search: &mut S) {
+        let own_from_world = world_from_own.inverse();
+        let own = Sweep {
+            from: own_from_world.transform_point3(sweep.from),
+            motion: own_from_world.transform_vector3(sweep.motion),
+            radius: sweep.radius * stretch(own_from_world.matrix3),
+        };
+        self.search(own, &mut Transforming(world_from_own, search));
+    }
+
+    /// Contacts whose normals rise less than `least_rise` are passed through.
     fn sweep_onto(&self, sweep: Sweep, least_rise: f64) -> Option<Hit> {
         let mut first = FirstHit { sweep, least_rise, hit: None };
         self.search(sweep, &mut first);
@@ -160,6 +182,40 @@ impl Obstacles<'_> {
         (nearest.0.length() < radius).then_some(nearest.0)
     }
 
+    fn find_contacts(&self, sweep: Sweep, contacts: &mut Contacts) {
+        contacts.cells.clear();
+        contacts.candidates.clear();
+        contacts.touched.clear();
+        let sweep = Sweep { radius: sweep.radius * (1.0 + TOUCHING), ..sweep };
+        self.search(sweep, &mut Recorder(sweep, contacts));
+    }
+
+    fn slide_sphere(&self, sweep: Sweep) -> DVec3 {
+        let mut body = slide::Body { head: sweep.from, length: 0.0, radius: sweep.radius };
+        body.free(self);
+        body.slide(self, sweep.motion, |normal| normal);
+        body.head
+    }
+}
+
+impl Obstacles<'_> {
+    /// The first thing that the sphere runs into.
+    pub fn sweep(&self, sweep: Sweep) -> Option<Hit> {
+        self.sweep_onto(sweep, f64::NEG_INFINITY)
+    }
+
+    /// Where a flying sphere ends up: it slides along what it meets, and first leaves anything that it overlaps.
+    pub fn slide(&self, sweep: Sweep) -> DVec3 {
+        self.slide_sphere(sweep)
+    }
+
+    /// Replaces `contacts` with what the sphere is near and what it touches, anywhere along its motion.
+    pub fn contacts(&self, sweep: Sweep, contacts: &mut Contacts) {
+        self.find_contacts(sweep, contacts);
+    }
+}
+
+impl Collider for Obstacles<'_> {
     fn search<S: Search>(&self, sweep: Sweep, search: &mut S) {
         if sweep.radius < 0.0 || !(sweep.from + sweep.motion + sweep.radius).is_finite() {
             return;

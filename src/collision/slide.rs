@@ -1,8 +1,8 @@
-//! Collide and slide, for a sphere or a column of them.
+//! Collide and slide, for a sphere or a column of them (Fauerby, "Improved Collision Detection and Response", 2003).
 
 use glam::DVec3;
 
-use super::{Hit, Obstacles, Sweep};
+use super::{Collider, Hit, Sweep};
 
 /// A body stops this part of its radius short of a face, so that seams in the face don't catch it.
 const SKIN: f64 = 1e-3;
@@ -26,8 +26,9 @@ impl Body {
     }
 
     /// Moves as far as is free, and returns what stopped it.
-    pub fn advance(&mut self, obstacles: &Obstacles, motion: DVec3) -> Option<Hit> {
-        let hits = self.centres().filter_map(|from| obstacles.sweep(Sweep { from, motion, radius: self.radius }));
+    pub fn advance(&mut self, obstacles: &impl Collider, motion: DVec3) -> Option<Hit> {
+        let sweeps = self.centres().map(|from| Sweep { from, motion, radius: self.radius });
+        let hits = sweeps.filter_map(|sweep| obstacles.sweep_onto(sweep, f64::NEG_INFINITY));
         let hit = hits.min_by(|a, b| a.fraction.total_cmp(&b.fraction)).map(|hit| {
             // Backing along the path, unlike stepping off the face, can't enter anything else.
             Hit { fraction: (hit.fraction + SKIN * self.radius / motion.dot(hit.normal)).max(0.0), ..hit }
@@ -37,7 +38,7 @@ impl Body {
     }
 
     /// Moves, spending what is blocked along the faces met. `facing` may turn a face's normal, to forbid climbing it.
-    pub fn slide(&mut self, obstacles: &Obstacles, mut wanted: DVec3, facing: impl Fn(DVec3) -> DVec3) {
+    pub fn slide(&mut self, obstacles: &impl Collider, mut wanted: DVec3, facing: impl Fn(DVec3) -> DVec3) {
         let mut normals = [DVec3::ZERO; MAX_CONTACTS];
         for count in 0..MAX_CONTACTS {
             let motion = nearest_allowed(wanted, &normals[..count]);
@@ -54,8 +55,9 @@ impl Body {
 
     /// Eases out of whatever it overlaps, as it must after growing or being put somewhere. Where there is no room,
     /// it shrinks to fit.
-    pub fn free(&mut self, obstacles: &Obstacles) {
-        let (wanted, mut last_move) = (self.radius, DVec3::ZERO);
+    pub fn free(&mut self, obstacles: &impl Collider) {
+        let wanted = self.radius;
+        let mut last_move = DVec3::ZERO;
         for round in 0..=MAX_CONTACTS {
             let points = self.centres().filter_map(|centre| obstacles.nearest(centre, wanted * (1.0 - SKIN)));
             let Some(nearest) = points.min_by(|a, b| a.length_squared().total_cmp(&b.length_squared())) else { return };
@@ -69,7 +71,8 @@ impl Body {
             let opposed = push.dot(last_move) < -0.9 * push.length() * last_move.length();
             let push = if opposed { push.clamp_length_max(0.5 * last_move.length()) } else { push };
             fitted.slide(obstacles, push, |normal| normal);
-            (last_move, self.head) = (fitted.head - self.head, fitted.head);
+            last_move = fitted.head - self.head;
+            self.head = fitted.head;
         }
     }
 }
@@ -84,14 +87,4 @@ fn nearest_allowed(wanted: DVec3, normals: &[DVec3]) -> DVec3 {
     let candidates = [wanted].into_iter().chain(along_faces).chain(along_creases).filter(allowed);
     let best = candidates.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
     best.filter(|motion| motion.length() > 1e6 * rounding).unwrap_or(DVec3::ZERO)
-}
-
-impl Obstacles<'_> {
-    /// Where a flying sphere ends up: it slides along what it meets, and first leaves anything that it overlaps.
-    pub fn slide(&self, sweep: Sweep) -> DVec3 {
-        let mut body = Body { head: sweep.from, length: 0.0, radius: sweep.radius };
-        body.free(self);
-        body.slide(self, sweep.motion, |normal| normal);
-        body.head
-    }
 }

@@ -9,7 +9,7 @@ use std::f64::consts::TAU;
 use glam::DVec3;
 
 use super::slide::Body;
-use super::{Obstacles, Sweep};
+use super::{Collider, Obstacles, Sweep};
 
 const LONGEST_TICK: f64 = 1.0 / 60.0;
 /// Past this, ticks get longer. They are still swept, so only stairs suffer.
@@ -138,7 +138,18 @@ impl Walker {
     /// Walks for a time at the level part of `velocity`, and returns the eye. Given a number that is not finite, it
     /// stays where it is.
     pub fn step(&mut self, obstacles: &Obstacles, gait: &Gait, velocity: DVec3, seconds: f64) -> DVec3 {
-        let (gait, velocity) = (Gait { radius: gait.radius.max(SMALLEST_RADIUS), ..*gait }, velocity.with_y(0.0));
+        self.step_among(obstacles, gait, velocity, seconds)
+    }
+
+    pub(crate) fn step_among(
+        &mut self,
+        obstacles: &impl Collider,
+        gait: &Gait,
+        velocity: DVec3,
+        seconds: f64,
+    ) -> DVec3 {
+        let gait = Gait { radius: gait.radius.max(SMALLEST_RADIUS), ..*gait };
+        let velocity = velocity.with_y(0.0);
         if seconds <= 0.0 || !(velocity * seconds).is_finite() || !gait.is_finite() {
             return self.eye;
         }
@@ -155,7 +166,7 @@ impl Walker {
         self.eye
     }
 
-    fn tick(&mut self, obstacles: &Obstacles, gait: &Gait, velocity: DVec3, seconds: f64) {
+    fn tick(&mut self, obstacles: &impl Collider, gait: &Gait, velocity: DVec3, seconds: f64) {
         self.unfold(obstacles, gait);
         let start = self.body.head;
         self.body.slide(obstacles, velocity * seconds, |normal| {
@@ -185,7 +196,7 @@ impl Walker {
     }
 
     /// Lengthens the body into the free space below. It starts as a head alone, which may be just above a floor.
-    fn unfold(&mut self, obstacles: &Obstacles, gait: &Gait) {
+    fn unfold(&mut self, obstacles: &impl Collider, gait: &Gait) {
         let missing = gait.body_length() - self.body.length;
         if missing > 0.0 {
             let hit = self.lowest_sphere().advance(obstacles, DVec3::NEG_Y * missing);
@@ -194,14 +205,14 @@ impl Walker {
     }
 
     /// How far the body is above where it would stand, if there is ground within `reach` below that.
-    fn height_above_stance(&self, obstacles: &Obstacles, gait: &Gait, reach: f64) -> Option<f64> {
+    fn height_above_stance(&self, obstacles: &impl Collider, gait: &Gait, reach: f64) -> Option<f64> {
         let leg = gait.hover() + gait.body_length() - self.body.length;
         let depth = leg + reach.max(0.0);
         let foot = Sweep { from: self.lowest_sphere().head, motion: DVec3::NEG_Y * depth, radius: self.body.radius };
         obstacles.sweep_onto(foot, gait.least_rise()).map(|hit| hit.fraction * depth - leg)
     }
 
-    fn stand(&mut self, obstacles: &Obstacles, gait: &Gait, height: f64) {
+    fn stand(&mut self, obstacles: &impl Collider, gait: &Gait, height: f64) {
         let before = self.body.head.y;
         if height.abs() > 1e-9 {
             self.body.advance(obstacles, DVec3::NEG_Y * height);
@@ -209,14 +220,16 @@ impl Walker {
         if self.grounded || height < 0.0 {
             self.lag = (self.lag + before - self.body.head.y).min(gait.step_height).max(-gait.step_height);
         }
-        (self.grounded, self.vertical_speed) = (true, 0.0);
+        self.grounded = true;
+        self.vertical_speed = 0.0;
     }
 
-    fn fall(&mut self, obstacles: &Obstacles, gait: &Gait, fall: f64, seconds: f64) {
+    fn fall(&mut self, obstacles: &impl Collider, gait: &Gait, fall: f64, seconds: f64) {
         let below = Sweep { from: self.body.head, motion: DVec3::NEG_Y * DEEPEST_FALL, radius: self.body.radius };
-        if self.vertical_speed <= 0.0 && obstacles.sweep(below).is_none() {
+        if self.vertical_speed <= 0.0 && obstacles.sweep_onto(below, f64::NEG_INFINITY).is_none() {
             // Off the edge of the world, a walker keeps its height and can come back.
-            (self.grounded, self.vertical_speed) = (false, 0.0);
+            self.grounded = false;
+            self.vertical_speed = 0.0;
             return;
         }
         let before = self.body.head.y;

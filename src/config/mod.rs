@@ -1,6 +1,7 @@
 //! Every setting, with its default. [`guide`] says what each means and which values it takes.
 
 mod by_name;
+mod edits;
 pub mod guide;
 mod keys;
 mod scenes;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use glam::{DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 
+pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;

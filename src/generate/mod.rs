@@ -1,6 +1,7 @@
 //! Seeds in, terrains and models out.
 
 pub(crate) mod citadel;
+pub(crate) mod demo;
 pub(crate) mod mountains;
 mod noise;
 mod rivers;

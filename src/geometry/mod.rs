@@ -1,6 +1,7 @@
 //! Boxes, spheres, planes, polygon clipping, and the one frustum.
 
 mod aabb;
+mod affine;
 mod beam;
 mod frustum;
 pub(crate) mod lanes;
@@ -9,11 +10,14 @@ mod narrowing;
 mod plane;
 mod triangulate;
 mod union_find;
+mod world_box;
 
 pub use aabb::{Aabb, Sphere};
+pub(crate) use affine::stretch;
 pub(crate) use beam::Beam;
 pub use frustum::{Containment, Frustum, Lens, PlaneSet};
 pub(crate) use narrowing::{Quad, Screen, Window};
 pub use plane::Plane;
 pub(crate) use triangulate::Triangulator;
 pub(crate) use union_find::UnionFind;
+pub(crate) use world_box::WorldBox;

@@ -2,7 +2,7 @@
 
 use super::gpu::Gpu;
 use super::pipeline::{Pipelines, Variant};
-use super::recording::State;
+use super::recording::DrawState;
 use super::target::Target;
 
 pub(super) struct DepthReader {
@@ -17,21 +17,28 @@ pub(super) fn suited(source: &str, multisampled: bool) -> String {
 }
 
 impl DepthReader {
-    pub fn new(gpu: &Gpu, source: &str, globals: &wgpu::BindGroupLayout, own: Option<&wgpu::BindGroupLayout>) -> Self {
+    pub fn new(
+        gpu: &Gpu,
+        label: &'static str,
+        source: &str,
+        globals: &wgpu::BindGroupLayout,
+        own: Option<&wgpu::BindGroupLayout>,
+    ) -> Self {
         let kinds = [false, true].map(|multisampled| {
             let (sample_type, view_dimension) = (wgpu::TextureSampleType::Depth, wgpu::TextureViewDimension::D2);
-            let layout = gpu.layout(&[wgpu::BindingType::Texture { sample_type, view_dimension, multisampled }]);
+            let layout =
+                gpu.layout("depths", &[wgpu::BindingType::Texture { sample_type, view_dimension, multisampled }]);
             let pipelines =
-                Pipelines::new(gpu, suited(source, multisampled), &[Some(globals), own, Some(&layout)], &[]);
+                Pipelines::new(gpu, label, suited(source, multisampled), &[Some(globals), own, Some(&layout)], &[]);
             (layout, pipelines)
         });
         Self { kinds }
     }
 
     /// For drawing three vertices, with the depths of `from`.
-    pub fn state(&mut self, gpu: &Gpu, from: &Target, variant: Variant, own: Option<wgpu::BindGroup>) -> State {
+    pub fn state(&mut self, gpu: &Gpu, from: &Target, variant: Variant, own: Option<wgpu::BindGroup>) -> DrawState {
         let (layout, pipelines) = &mut self.kinds[usize::from(from.output.samples() > 1)];
-        let depths = gpu.bind(layout, [wgpu::BindingResource::TextureView(&from.depth)]);
-        State { bindings: [own, Some(depths)], ..State::bare(pipelines.get(gpu, variant)) }
+        let depths = gpu.bind("depths", layout, [wgpu::BindingResource::TextureView(&from.depth)]);
+        DrawState { bindings: [own, Some(depths)], ..DrawState::bare(pipelines.get(gpu, variant)) }
     }
 }

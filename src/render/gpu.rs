@@ -1,21 +1,19 @@
 //! The device, and small helpers over wgpu that every renderer shares.
 
 use glam::UVec2;
+use image::{RgbaImage, imageops};
 use wgpu::util::DeviceExt;
 
-use super::fault::{Fault, GpuError};
-use crate::world::DrawCost;
+use super::fault::{DeviceFault, GpuError};
+use super::profile::DeviceProfile;
 
 #[derive(Clone)]
 pub struct Gpu {
-    pub instance: wgpu::Instance,
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
-    is_software: bool,
-    /// Whether shaders can work from the depths drawn. OpenGL's are too coarse, since they run from −1.
-    pub(super) reads_depths: bool,
-    pub fault: Fault,
+    pub profile: DeviceProfile,
+    pub fault: DeviceFault,
 }
 
 impl Gpu {
@@ -30,7 +28,7 @@ impl Gpu {
 
     pub(super) fn headless_within(limits: wgpu::Limits) -> Result<Self, GpuError> {
         Self::open(wgpu::InstanceDescriptor::new_without_display_handle_from_env, |_| Ok(None), limits)
-            .map(|(gpu, _)| gpu)
+            .map(|(gpu, ..)| gpu)
     }
 
     /// Tries OpenGL only where nothing else works, since merely starting it takes long.
@@ -38,7 +36,7 @@ impl Gpu {
         describe: impl Fn() -> wgpu::InstanceDescriptor,
         surface: impl Fn(&wgpu::Instance) -> Result<Option<wgpu::Surface<'static>>, String>,
         wanted: wgpu::Limits,
-    ) -> Result<(Self, Option<wgpu::Surface<'static>>), GpuError> {
+    ) -> Result<(Self, wgpu::Instance, Option<wgpu::Surface<'static>>), GpuError> {
         let attempt = |backends: wgpu::Backends| {
             let descriptor = describe();
             let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
@@ -58,20 +56,23 @@ impl Gpu {
         let found = attempt(wgpu::Backends::PRIMARY).or_else(|_: String| attempt(wgpu::Backends::SECONDARY));
         let (instance, adapter, surface) = found.map_err(GpuError::NoAdapter)?;
 
-        // A software adapter's memory is our own, so its buffers can be filled with no staging copy.
-        let is_software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
-        let direct = if is_software { wgpu::Features::MAPPABLE_PRIMARY_BUFFERS } else { wgpu::Features::empty() };
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | direct),
+            label: Some("billod"),
+            required_features: adapter.features() & DeviceProfile::of(&adapter.get_info()).features,
             required_limits: wanted.or_worse_values_from(&adapter.limits()),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| GpuError::Failed(error.to_string()))?;
-        let fault = Fault::of(&device);
-        let reads_depths = adapter.get_info().backend != wgpu::Backend::Gl;
-        Ok((Self { instance, adapter, device, queue, is_software, reads_depths, fault }, surface))
+        Ok((Self { fault: DeviceFault::of(&device), ..Self::on(adapter, device, queue) }, instance, surface))
+    }
+
+    /// On a device whose owner handles its errors.
+    pub fn on(adapter: wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let info = adapter.get_info();
+        tracing::info!(info.name, ?info.backend, info.driver_info, "adapter");
+        Self { profile: DeviceProfile::of(&info), adapter, device, queue, fault: DeviceFault::default() }
     }
 
     pub fn adapters() -> Vec<wgpu::AdapterInfo> {
@@ -90,30 +91,29 @@ impl Gpu {
 
     pub fn name(&self) -> String {
         let info = self.adapter.get_info();
-        format!("{} on {:?}{}", info.name, info.backend, if self.is_software() { ", a software adapter" } else { "" })
+        format!(
+            "{} on {:?}{}",
+            info.name,
+            info.backend,
+            if self.profile.is_software { ", a software adapter" } else { "" }
+        )
     }
 
-    pub fn is_software(&self) -> bool {
-        self.is_software
+    pub fn encoder(&self, label: &str) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(label) })
     }
 
-    pub fn draw_cost(&self) -> DrawCost {
-        match self.is_software() {
-            true => DrawCost { triangle_seconds: 3e-7, worth_sifting: self.reads_depths.then_some(30_000) },
-            false => DrawCost::default(),
-        }
-    }
-
-    pub(super) fn buffer(&self, usage: wgpu::BufferUsages, contents: &[u8]) -> wgpu::Buffer {
+    pub(super) fn buffer(&self, label: &str, usage: wgpu::BufferUsages, items: &[impl bytemuck::Pod]) -> wgpu::Buffer {
         let is_direct = self.device.features().contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS);
         let usage = if is_direct { usage | wgpu::BufferUsages::MAP_WRITE } else { usage };
-        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+        let contents = bytemuck::cast_slice(items);
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: Some(label), contents, usage })
     }
 
-    pub(super) fn empty_buffer(&self, usage: wgpu::BufferUsages, size: usize) -> wgpu::Buffer {
-        let usage = usage | wgpu::BufferUsages::COPY_DST;
+    pub(super) fn empty_buffer(&self, label: &str, usage: wgpu::BufferUsages, size: usize) -> wgpu::Buffer {
+        let (label, usage) = (Some(label), usage | wgpu::BufferUsages::COPY_DST);
         self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
+            label,
             size: size as u64,
             usage,
             mapped_at_creation: false,
@@ -127,9 +127,9 @@ impl Gpu {
         buffer.get_mapped_range(..).map_err(|error| GpuError::Failed(error.to_string()))
     }
 
-    pub(super) fn describe_texture(size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureDescriptor<'static> {
+    pub fn describe_texture(label: &str, size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureDescriptor<'_> {
         wgpu::TextureDescriptor {
-            label: None,
+            label: Some(label),
             size: wgpu::Extent3d { width: size.x, height: size.y, depth_or_array_layers: 1 },
             mip_level_count: 1,
             sample_count: 1,
@@ -145,34 +145,36 @@ impl Gpu {
         self.device.create_texture_with_data(&self.queue, descriptor, wgpu::util::TextureDataOrder::LayerMajor, texels)
     }
 
-    pub(super) fn sampler(&self, address: wgpu::AddressMode, has_mips: bool) -> wgpu::Sampler {
+    pub(super) fn sampler(&self, label: &str, address: wgpu::AddressMode, has_mips: bool) -> wgpu::Sampler {
         self.device.create_sampler(&wgpu::SamplerDescriptor {
+            label: Some(label),
             address_mode_u: address,
             address_mode_v: address,
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
             mipmap_filter: if has_mips { wgpu::MipmapFilterMode::Linear } else { wgpu::MipmapFilterMode::Nearest },
-            anisotropy_clamp: if has_mips && !self.is_software() { 8 } else { 1 },
+            anisotropy_clamp: if has_mips { self.profile.anisotropy } else { 1 },
             ..Default::default()
         })
     }
 
     /// Bindings are numbered in order.
-    pub(super) fn layout(&self, bindings: &[wgpu::BindingType]) -> wgpu::BindGroupLayout {
+    pub(super) fn layout(&self, label: &str, bindings: &[wgpu::BindingType]) -> wgpu::BindGroupLayout {
         let visibility = wgpu::ShaderStages::VERTEX_FRAGMENT;
         let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
         let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();
-        self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+        self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some(label), entries: &entries })
     }
 
     pub(super) fn bind<'a>(
         &self,
+        label: &str,
         layout: &wgpu::BindGroupLayout,
         resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
     ) -> wgpu::BindGroup {
         let entries: Vec<_> =
             (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some(label), layout, entries: &entries })
     }
 }
 
@@ -193,15 +195,25 @@ pub(super) const fn texture_binding(filterable: bool, view_dimension: wgpu::Text
 
 /// A vertex buffer that is filled afresh for each frame, and grows as it needs to.
 #[derive(Default)]
-pub(super) struct Stream(Option<wgpu::Buffer>);
+pub(super) struct DynamicBuffer(Option<wgpu::Buffer>);
 
-impl Stream {
-    pub fn fill(&mut self, gpu: &Gpu, bytes: &[u8]) -> wgpu::Buffer {
+impl DynamicBuffer {
+    pub fn fill(&mut self, gpu: &Gpu, label: &str, items: &[impl bytemuck::Pod]) -> wgpu::Buffer {
+        let bytes: &[u8] = bytemuck::cast_slice(items);
         self.0.take_if(|buffer| buffer.size() < bytes.len() as u64);
         let buffer = self.0.get_or_insert_with(|| {
-            gpu.empty_buffer(wgpu::BufferUsages::VERTEX, bytes.len().next_power_of_two().max(4096))
+            gpu.empty_buffer(label, wgpu::BufferUsages::VERTEX, bytes.len().next_power_of_two().max(4096))
         });
         gpu.queue.write_buffer(buffer, 0, bytes);
         buffer.clone()
     }
+}
+
+/// An image's texels, then those of each halving down to one.
+pub(super) fn with_mips(image: RgbaImage) -> Vec<u8> {
+    let halved = |image: &RgbaImage| {
+        let (width, height) = image.dimensions();
+        (width.max(height) > 1).then(|| imageops::thumbnail(image, (width / 2).max(1), (height / 2).max(1)))
+    };
+    std::iter::successors(Some(image), halved).map(RgbaImage::into_raw).collect::<Vec<_>>().concat()
 }

@@ -1,20 +1,18 @@
-//! Draws a [`Frame`] into a [`Target`]. The window and the commands share this path.
+//! Draws each view of a [`Frame`] into a [`Target`], in named passes. The window, the commands and the library share
+//! this path.
 
-mod atlas;
+mod cache;
 mod clock;
+mod debug_draw;
 mod depths;
 mod fault;
 mod gpu;
-mod grain;
-mod materials;
-mod mirror;
-mod pieces;
+mod model;
+mod pass;
 mod pipeline;
+mod profile;
 mod readback;
 mod recording;
-mod scene;
-mod sieve;
-mod sketch;
 mod target;
 mod terrain;
 #[cfg(test)]
@@ -22,18 +20,18 @@ mod tests;
 mod uniforms;
 
 pub use self::clock::Clock;
-pub use self::fault::GpuError;
+use self::debug_draw::DebugRenderer;
+pub use self::fault::{DeviceFault, GpuError};
 pub use self::gpu::Gpu;
-use self::pipeline::{Layer, Pipelines, Variant, shader};
-use self::recording::{Recording, State};
-use self::scene::SceneRenderer;
-use self::sketch::SketchRenderer;
-use self::target::Canvas;
+use self::model::ModelRenderer;
+use self::pass::RenderPass;
+use self::pipeline::{Phase, Pipelines, Variant, shader};
+use self::recording::{DrawState, Recording};
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
 use self::uniforms::Globals;
 use crate::config::{Draw, Style};
-use crate::world::Frame;
+use crate::world::{Frame, ViewFrame};
 
 const SKY_SHADER: &str = shader!("screen", "sky");
 
@@ -48,77 +46,80 @@ pub struct Sent {
 pub struct Renderer {
     pub gpu: Gpu,
     globals: wgpu::Buffer,
-    layout: wgpu::BindGroupLayout,
     bindings: wgpu::BindGroup,
     sky: Pipelines,
-    terrain: Option<TerrainRenderer>,
-    scene: Option<SceneRenderer>,
-    sketch: SketchRenderer,
+    terrain: TerrainRenderer,
+    model: ModelRenderer,
+    debug: DebugRenderer,
 }
 
 impl Renderer {
     pub fn new(gpu: Gpu) -> Self {
-        let (globals, layout) =
-            (gpu.empty_buffer(wgpu::BufferUsages::UNIFORM, size_of::<Globals>()), gpu.layout(&[gpu::UNIFORM]));
+        let globals = gpu.empty_buffer("globals", wgpu::BufferUsages::UNIFORM, size_of::<Globals>());
+        let layout = gpu.layout("globals", &[gpu::UNIFORM]);
         Self {
-            bindings: gpu.bind(&layout, [globals.as_entire_binding()]),
-            sky: Pipelines::new(&gpu, SKY_SHADER, &[Some(&layout)], &[]),
-            terrain: None,
-            scene: None,
-            sketch: SketchRenderer::new(&gpu, &layout),
+            bindings: gpu.bind("globals", &layout, [globals.as_entire_binding()]),
+            sky: Pipelines::new(&gpu, "sky", SKY_SHADER, &[Some(&layout)], &[]),
+            terrain: TerrainRenderer::new(&gpu, &layout),
+            model: ModelRenderer::new(&gpu, &layout),
+            debug: DebugRenderer::new(&gpu, &layout),
             globals,
-            layout,
             gpu,
         }
     }
 
-    /// Submits the work. Only a sifted model or a very large frame makes it wait for any.
-    pub fn draw(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Result<Sent, GpuError> {
-        self.gpu.fault.clone().guard(|| self.compose(frame, target, clock))
+    /// Submits the work, for as many views as there are targets. `clock` times the first. Only occlusion culling or a
+    /// very large frame makes this wait for any.
+    pub fn draw(&mut self, frame: &Frame, targets: &[&Target], mut clock: Option<&Clock>) -> Result<Sent, GpuError> {
+        self.gpu.fault.clone().guard(|| {
+            self.terrain.forget_dropped();
+            self.model.forget_dropped();
+            let mut all = Sent::default();
+            for (view, target) in frame.views.iter().zip(targets) {
+                let sent = self.draw_view(frame, view, target, clock.take());
+                tracing::trace!(sent.draw_calls, sent.scene_triangles, view.stats.terrain_triangles, "view");
+                all.draw_calls += sent.draw_calls;
+                all.scene_triangles += sent.scene_triangles;
+            }
+            all
+        })
     }
 
-    fn compose(&mut self, frame: &Frame, target: &Target, clock: Option<&Clock>) -> Sent {
-        let (gpu, output) = (&self.gpu, target.output);
-        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame, target.size)));
-        let mut recording = Recording::new(gpu, target, &self.bindings, clock);
-
-        self.scene.take_if(|_| frame.model.is_none());
-        // Portals leave the terrain out of a frame while it is still open.
-        self.terrain.take_if(|terrain| frame.terrain.is_none() && !terrain.is_in_use());
-        let mut model = (frame.model.as_ref())
-            .map(|model| (self.scene.get_or_insert_with(|| SceneRenderer::new(gpu, &self.layout)), model));
-        let mut terrain = (frame.terrain.as_ref())
-            .map(|terrain| (self.terrain.get_or_insert_with(|| TerrainRenderer::new(gpu, &self.layout)), terrain));
-
+    /// Each view is submitted before the next, so they can share their buffers.
+    fn draw_view(&mut self, frame: &Frame, view: &ViewFrame, target: &Target, clock: Option<&Clock>) -> Sent {
+        let gpu = &self.gpu;
+        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame, view, target.size)));
+        let recording = &mut Recording::new(gpu, target, &self.bindings, clock);
+        let is_picture = target.output != Output::Depth;
         let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
-        let deferred = terrain.take_if(|_| gpu.reads_depths && output != Output::Depth && !shows_mesh);
-        let has_sky = output != Output::Depth && deferred.is_none();
-        if let Some((renderer, terrain)) = deferred {
-            renderer.draw(&mut recording, frame, terrain, Layer::Shape);
-            recording.end_pass(Canvas::Depth);
-            if model.is_none() && frame.sketch.is_empty() {
-                renderer.paint(&mut recording, frame, terrain, Output::Picture { antialiased: false });
-                return Sent { draw_calls: recording.finish(Canvas::Colour), scene_triangles: 0 };
+        // Depths don't tell which of several terrains left them.
+        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && view.terrains.len() == 1;
+        if is_deferred {
+            recording.begin(RenderPass::DEPTH_PREPASS);
+            self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
+            // With nothing to draw over it, shading goes straight to the picture.
+            let is_last = view.models.is_empty() && view.debug.is_empty();
+            recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
+            self.terrain.shade(recording, frame, view);
+            if is_last {
+                return Sent { draw_calls: recording.finish(), scene_triangles: 0 };
             }
-            renderer.paint(&mut recording, frame, terrain, output);
-            recording.end_pass(Canvas::Colour);
         }
-        let mut draw_model = |recording: &mut Recording, blended| {
-            model.as_mut().map_or(0, |(renderer, model)| renderer.draw(recording, frame, model, blended))
-        };
+
+        recording.begin(RenderPass::FORWARD);
         // Models stand in front of the ground, whose pixels cost more.
-        let mut scene_triangles = draw_model(&mut recording, false);
-        if let Some((renderer, terrain)) = terrain {
-            renderer.draw(&mut recording, frame, terrain, Layer::Solid);
+        let mut scene_triangles = self.model.draw_solid(recording, frame, view);
+        if !is_deferred {
+            self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
-        if has_sky {
-            recording.set(State::bare(self.sky.get(gpu, Variant::new(output, Layer::Background))));
+        if is_picture && !is_deferred {
+            recording.set(DrawState::bare(self.sky.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);
         }
-        if output != Output::Depth {
-            scene_triangles += draw_model(&mut recording, true);
-            self.sketch.draw(&mut recording, &frame.sketch);
+        if is_picture {
+            scene_triangles += self.model.draw_blended(recording, frame, view);
+            self.debug.draw(recording, &view.debug);
         }
-        Sent { draw_calls: recording.finish(Canvas::Both), scene_triangles }
+        Sent { draw_calls: recording.finish(), scene_triangles }
     }
 }

@@ -12,39 +12,42 @@ use crate::config::Draw;
 /// A shader's source, after the parts that it builds on.
 macro_rules! shader {
     ($($name:literal),*) => {
-        concat!(include_str!("../../shaders/common.wgsl"), $(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*)
+        concat!(shader!(@file "common"), $(shader!(@file $name)),*)
+    };
+    (@file $name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl"))
     };
 }
 pub(super) use shader;
 
 /// How a pipeline meets what is already drawn.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Layer {
-    Solid,
+pub(super) enum Phase {
+    Opaque,
     /// Blended over what is farther, and hiding nothing.
-    Glass,
+    Blended,
     /// Blended over what is nearer.
     Hidden,
     /// Only where nothing is.
     Background,
     /// Depth alone, in a pass with no colour.
-    Shape,
+    DepthPrepass,
     /// Colour alone, in a pass with no depth.
-    Paint,
+    Shading,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
     pub output: Output,
     pub topology: wgpu::PrimitiveTopology,
-    pub layer: Layer,
+    pub phase: Phase,
     pub one_sided: bool,
     pub constants: Vec<(&'static str, u32)>,
 }
 
 impl Variant {
-    pub fn new(output: Output, layer: Layer) -> Self {
-        Self { output, topology: wgpu::PrimitiveTopology::TriangleList, layer, one_sided: false, constants: Vec::new() }
+    pub fn new(output: Output, phase: Phase) -> Self {
+        Self { output, topology: wgpu::PrimitiveTopology::TriangleList, phase, one_sided: false, constants: Vec::new() }
     }
 }
 
@@ -52,6 +55,7 @@ impl Variant {
 const MOST_KEPT: usize = 16;
 
 pub(super) struct Pipelines {
+    label: &'static str,
     source: String,
     module: Option<wgpu::ShaderModule>,
     layout: wgpu::PipelineLayout,
@@ -60,15 +64,18 @@ pub(super) struct Pipelines {
 }
 
 impl Pipelines {
-    /// The shader's entry points are `vertex` and, as its variants need them, `shade`, `shape` and `measure`.
+    /// The shader's entry points are `vertex` and, as its variants need them, `shade`, `prepass` and `measure`.
     pub fn new(
         gpu: &Gpu,
+        label: &'static str,
         source: impl Into<String>,
         groups: &[Option<&wgpu::BindGroupLayout>],
         buffers: &'static [Option<wgpu::VertexBufferLayout<'static>>],
     ) -> Self {
-        let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: groups, ..Default::default() };
+        let descriptor =
+            wgpu::PipelineLayoutDescriptor { label: Some(label), bind_group_layouts: groups, ..Default::default() };
         Self {
+            label,
             source: source.into(),
             module: None,
             layout: gpu.device.create_pipeline_layout(&descriptor),
@@ -82,22 +89,23 @@ impl Pipelines {
             self.made.clear();
         }
         self.made.entry(variant).or_insert_with_key(|variant| {
+            let _span = tracing::debug_span!("pipeline", self.label, ?variant.constants).entered();
             let source = wgpu::ShaderSource::Wgsl(self.source.as_str().into());
             let module = &*self.module.get_or_insert_with(|| {
-                gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
+                gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(self.label), source })
             });
             let constants: Vec<_> = variant.constants.iter().map(|&(name, value)| (name, f64::from(value))).collect();
             let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
             let blend =
-                matches!(variant.layer, Layer::Glass | Layer::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
+                matches!(variant.phase, Phase::Blended | Phase::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
             let colour = [Some(wgpu::ColorTargetState { blend, ..variant.output.format().into() })];
-            let (entry_point, targets) = match (variant.layer, variant.output) {
-                (Layer::Shape, _) => ("shape", &[][..]),
+            let (entry_point, targets) = match (variant.phase, variant.output) {
+                (Phase::DepthPrepass, _) => ("prepass", &[][..]),
                 (_, Output::Depth) => ("measure", &colour[..]),
                 _ => ("shade", &colour[..]),
             };
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                label: None,
+                label: Some(self.label),
                 layout: Some(&self.layout),
                 vertex: wgpu::VertexState {
                     module,
@@ -110,12 +118,12 @@ impl Pipelines {
                     cull_mode: variant.one_sided.then_some(wgpu::Face::Back),
                     ..Default::default()
                 },
-                depth_stencil: (variant.layer != Layer::Paint).then(|| wgpu::DepthStencilState {
+                depth_stencil: (variant.phase != Phase::Shading).then(|| wgpu::DepthStencilState {
                     format: DEPTH_FORMAT,
-                    depth_write_enabled: Some(matches!(variant.layer, Layer::Solid | Layer::Shape)),
+                    depth_write_enabled: Some(matches!(variant.phase, Phase::Opaque | Phase::DepthPrepass)),
                     // Depth is reversed: nearer is greater.
-                    depth_compare: Some(match variant.layer {
-                        Layer::Hidden => wgpu::CompareFunction::Less,
+                    depth_compare: Some(match variant.phase {
+                        Phase::Hidden => wgpu::CompareFunction::Less,
                         _ => wgpu::CompareFunction::GreaterEqual,
                     }),
                     stencil: Default::default(),
@@ -135,25 +143,32 @@ impl Pipelines {
     }
 }
 
-/// One of the times that geometry is drawn: as faces, and then as any lines or points over them.
+/// Geometry is drawn as faces, and then again as any lines or points over them.
 #[derive(Clone, Copy)]
-pub(super) struct Stroke {
+pub(super) struct PolygonMode {
     pub draw: Draw,
-    ink: u32,
+    is_underlay: bool,
 }
 
-impl Stroke {
-    /// With nothing over them.
-    pub const FACES: Self = Self { draw: Draw::Shaded, ink: 0 };
+impl PolygonMode {
+    /// Faces, with nothing over them.
+    pub const FILL: Self = Self { draw: Draw::Shaded, is_underlay: false };
 
-    pub fn all(draw: Draw, output: Output) -> impl Iterator<Item = Self> {
-        let is_inked = draw != Draw::Shaded && output != Output::Depth;
-        [Self { draw: Draw::Shaded, ink: is_inked.into() }].into_iter().chain(is_inked.then_some(Self { draw, ink: 2 }))
+    pub fn all(draw: Draw, output: Output) -> Vec<Self> {
+        if draw == Draw::Shaded || output == Output::Depth {
+            return vec![Self::FILL];
+        }
+        vec![Self { is_underlay: true, ..Self::FILL }, Self { draw, ..Self::FILL }]
+    }
+
+    pub fn indices_a_triangle(self) -> u32 {
+        if self.draw == Draw::Wireframe { 6 } else { 3 }
     }
 
     /// Plain lists are used, since line and point polygon modes are missing on some back ends.
     pub fn applied(self, mut variant: Variant) -> Variant {
-        variant.constants.push(("INK", self.ink));
+        // As `common.wgsl` numbers them.
+        variant.constants.push(("POLYGON_MODE", if self.draw == Draw::Shaded { self.is_underlay.into() } else { 2 }));
         variant.topology = match self.draw {
             Draw::Shaded => wgpu::PrimitiveTopology::TriangleList,
             Draw::Wireframe => wgpu::PrimitiveTopology::LineList,

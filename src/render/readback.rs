@@ -14,9 +14,9 @@ impl Readback {
         let row_bytes = (texture.width() * 4).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
         let bytes = row_bytes as usize * texture.height() as usize;
         let kept = self.0.take().inspect(wgpu::Buffer::unmap).filter(|buffer| buffer.size() == bytes as u64);
-        let buffer = kept.unwrap_or_else(|| gpu.empty_buffer(wgpu::BufferUsages::MAP_READ, bytes));
+        let buffer = kept.unwrap_or_else(|| gpu.empty_buffer("readback", wgpu::BufferUsages::MAP_READ, bytes));
         let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row_bytes), ..Default::default() };
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let mut encoder = gpu.encoder("readback");
         let destination = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
         encoder.copy_texture_to_buffer(texture.as_image_copy(), destination, texture.size());
         gpu.queue.submit([encoder.finish()]);

@@ -1,34 +1,31 @@
-//! A frame's draws, listed first and then submitted.
-//!
-//! A software adapter keeps some hundreds of bytes for every triangle until its pass is finished. So
-//! there a very large frame goes in several passes, one at a time, which costs some speed.
+//! One view's draws, listed pass by pass and then submitted.
 
 use std::ops::Range;
 
 use super::clock::Clock;
 use super::gpu::Gpu;
-use super::pipeline::Stroke;
-use super::target::{Canvas, Target, Turn};
-use crate::config::Draw;
+use super::pass::{Attachments, RenderPass};
+use super::pipeline::PolygonMode;
+use super::target::{Output, Target};
 
-/// On a software adapter, a frame with more indices than the first goes in passes of the second.
-const LARGE_FRAME: usize = 3 * 400_000;
-const BATCH: u32 = 3 * 100_000;
-
-/// Cuts `items` into lots, each ending with the item that brings its sizes up to `enough`.
-pub(super) fn in_lots<T>(items: &[T], enough: usize, size: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+/// Cuts `items` into batches, each ending with the item that brings its sizes up to `enough`.
+pub(super) fn batches<T>(items: &[T], enough: usize, size: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
     let mut total = 0;
     items.split_inclusive(move |item| {
         total += size(item);
-        (total >= enough).then(|| total = 0).is_some()
+        let is_full = total >= enough;
+        if is_full {
+            total = 0;
+        }
+        is_full
     })
 }
 
 /// What some draws in a row have in common, besides the globals.
 #[derive(Clone)]
-pub(super) struct State {
+pub(super) struct DrawState {
     pub pipeline: wgpu::RenderPipeline,
-    /// The shader's own, then the depths drawn so far.
+    /// Groups 1 and 2.
     pub bindings: [Option<wgpu::BindGroup>; 2],
     /// Vertices, then instances.
     pub buffers: [Option<wgpu::Buffer>; 2],
@@ -36,7 +33,7 @@ pub(super) struct State {
     pub indices: Option<(wgpu::Buffer, u64, wgpu::IndexFormat)>,
 }
 
-impl State {
+impl DrawState {
     pub fn bare(pipeline: &wgpu::RenderPipeline) -> Self {
         Self { pipeline: pipeline.clone(), bindings: [None, None], buffers: [None, None], indices: None }
     }
@@ -48,10 +45,10 @@ impl State {
             (1..).zip(&self.bindings).for_each(|(group, bindings)| pass.set_bind_group(group, bindings.as_ref(), &[]));
         }
         for (slot, buffer) in self.buffers.iter().enumerate() {
-            if let Some(buffer) =
-                buffer.as_ref().filter(|_| before.is_none_or(|before| before.buffers[slot] != *buffer))
+            if let Some(own) = buffer
+                && before.is_none_or(|before| before.buffers[slot] != *buffer)
             {
-                pass.set_vertex_buffer(slot as u32, buffer.slice(..));
+                pass.set_vertex_buffer(slot as u32, own.slice(..));
             }
         }
         if let Some((buffer, start, format)) = &self.indices {
@@ -60,11 +57,17 @@ impl State {
     }
 }
 
-struct Call {
+struct DrawCall {
     state: usize,
     /// Of indices, or of vertices where the state has none.
     range: Range<u32>,
-    instance: u32,
+    instances: Range<u32>,
+}
+
+impl DrawCall {
+    fn size(&self) -> usize {
+        self.range.len() * self.instances.len()
+    }
 }
 
 pub(super) struct Recording<'a> {
@@ -72,85 +75,102 @@ pub(super) struct Recording<'a> {
     pub target: &'a Target,
     pub globals: &'a wgpu::BindGroup,
     clock: Option<&'a Clock>,
-    /// Ended, and not yet submitted.
-    passes: Vec<wgpu::CommandBuffer>,
-    /// Of all the passes ended.
+    /// The one that is being listed.
+    pass: Option<RenderPass>,
+    states: Vec<DrawState>,
+    calls: Vec<DrawCall>,
+    /// Encoded, and not yet submitted.
+    encoded: Vec<wgpu::CommandBuffer>,
     pub draw_calls: u32,
-    is_begun: [bool; 2],
-    states: Vec<State>,
-    calls: Vec<Call>,
+    /// Whether an earlier pass drew there, so that the next must not clear it.
+    has_colour: bool,
+    has_depth: bool,
 }
 
 impl<'a> Recording<'a> {
     pub fn new(gpu: &'a Gpu, target: &'a Target, globals: &'a wgpu::BindGroup, clock: Option<&'a Clock>) -> Self {
+        let (states, calls, encoded) = Default::default();
         Self {
             gpu,
             target,
             globals,
             clock,
-            passes: Vec::new(),
+            pass: None,
+            states,
+            calls,
+            encoded,
             draw_calls: 0,
-            is_begun: [false; 2],
-            states: Vec::new(),
-            calls: Vec::new(),
+            has_colour: false,
+            has_depth: false,
+        }
+    }
+
+    /// Ends any pass before.
+    pub fn begin(&mut self, pass: RenderPass) {
+        self.encode_listed(false);
+        self.pass = Some(pass);
+    }
+
+    /// What the pass draws to.
+    pub fn output(&self) -> Output {
+        match (self.pass.map(|pass| pass.attachments), self.target.output) {
+            (Some(Attachments::Picture), Output::Picture { .. }) => Output::Picture { antialiased: false },
+            (_, output) => output,
         }
     }
 
     /// For the draws that follow.
-    pub fn set(&mut self, state: State) {
+    pub fn set(&mut self, state: DrawState) {
         self.states.push(state);
     }
 
     pub fn draw_vertices(&mut self, count: u32) {
-        self.push(0..count, 0);
+        self.push(0..count, 0..1);
     }
 
-    pub fn draw(&mut self, stroke: Stroke, triangles: Range<u32>, instance: u32) {
-        let each = if stroke.draw == Draw::Wireframe { 6 } else { 3 };
-        let (indices, most) =
-            (triangles.start * each..triangles.end * each, if self.gpu.is_software() { BATCH } else { u32::MAX });
-        for start in indices.clone().step_by(most as usize) {
-            self.push(start..indices.end.min(start.saturating_add(most)), instance);
+    /// In as many calls as it takes for each to fit in a pass.
+    pub fn draw(&mut self, mode: PolygonMode, triangles: Range<u32>, instances: Range<u32>) {
+        let cut = |range: Range<u32>, most: u32| {
+            range.clone().step_by(most as usize).map(move |start| start..range.end.min(start.saturating_add(most)))
+        };
+        let (each, [_, most]) = (mode.indices_a_triangle(), self.gpu.profile.pass_indices);
+        for indices in cut(triangles.start * each..triangles.end * each, most) {
+            cut(instances.clone(), most / indices.len() as u32).for_each(|copies| self.push(indices.clone(), copies));
         }
     }
 
-    fn push(&mut self, range: Range<u32>, instance: u32) {
-        self.calls.push(Call { state: self.states.len() - 1, range, instance });
+    fn push(&mut self, range: Range<u32>, instances: Range<u32>) {
+        self.calls.push(DrawCall { state: self.states.len() - 1, range, instances });
     }
 
-    /// The calls of each pass. There is always one, since it clears the target.
-    fn batches<'c>(&self, calls: &'c [Call]) -> Vec<&'c [Call]> {
-        if !self.gpu.is_software() || calls.iter().map(|call| call.range.len()).sum::<usize>() <= LARGE_FRAME {
-            return vec![calls];
-        }
-        in_lots(calls, BATCH as usize, |call| call.range.len()).collect()
+    /// Submits what has been listed, and goes on in the same pass.
+    pub fn flush(&mut self) {
+        self.encode_listed(false);
+        self.submit();
     }
 
-    /// Makes a pass of what has been listed, and leaves the target open for more.
-    pub fn end_pass(&mut self, canvas: Canvas) {
-        self.close(canvas, false);
-    }
-
-    /// Submits all the rest, and returns the number of draw calls in the frame.
-    pub fn finish(mut self, canvas: Canvas) -> u32 {
-        self.close(canvas, true);
+    /// Submits all the rest, and returns the number of draw calls.
+    pub fn finish(&mut self) -> u32 {
+        self.encode_listed(true);
         self.submit();
         self.draw_calls
     }
 
-    /// The passes that have been ended.
-    pub fn submit(&mut self) -> wgpu::SubmissionIndex {
-        self.gpu.queue.submit(self.passes.drain(..))
+    fn submit(&mut self) -> wgpu::SubmissionIndex {
+        self.gpu.queue.submit(self.encoded.drain(..))
     }
 
-    fn close(&mut self, canvas: Canvas, ends_frame: bool) {
+    /// A pass with no calls is encoded too, since it may have to clear or to resolve the target.
+    fn encode_listed(&mut self, ends_view: bool) {
+        let Some(pass) = self.pass else { return };
         let calls = std::mem::take(&mut self.calls);
-        let batches = self.batches(&calls);
-        for (number, batch) in (1..).zip(&batches) {
-            let under_way = (number > 1).then(|| self.submit());
-            let turn = Turn { canvas, is_begun: self.is_begun, is_last: ends_frame && number == batches.len() };
-            self.passes.push(self.encode(batch, turn));
-            self.is_begun = [self.is_begun[0] || canvas != Canvas::Depth, self.is_begun[1] || canvas != Canvas::Colour];
+        let [large, enough] = self.gpu.profile.pass_indices.map(|indices| indices as usize);
+        let is_large = calls.iter().map(DrawCall::size).sum::<usize>() > large;
+        let parts = if is_large { batches(&calls, enough, DrawCall::size).collect() } else { vec![&calls[..]] };
+        for (number, calls) in (1..).zip(&parts) {
+            // Each part is encoded while the one before is drawn.
+            let under_way = if number > 1 { Some(self.submit()) } else { None };
+            self.encode(pass, calls, ends_view && number == parts.len());
             if under_way.is_some() {
                 // A failure here is the device's, which reports it by itself.
                 _ = self.gpu.wait(under_way);
@@ -159,23 +179,56 @@ impl<'a> Recording<'a> {
         self.draw_calls += calls.len() as u32;
     }
 
-    fn encode(&self, calls: &[Call], turn: Turn) -> wgpu::CommandBuffer {
-        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let stamps = self.clock.and_then(|clock| clock.writes([turn.is_begun == [false; 2], turn.is_last]));
-        let mut pass = self.target.begin(&mut encoder, turn, stamps);
-        pass.set_bind_group(0, self.globals, &[]);
+    fn encode(&mut self, pass: RenderPass, calls: &[DrawCall], is_last: bool) {
+        let mut encoder = self.gpu.encoder(pass.name);
+        let mut open = self.open(&mut encoder, pass, is_last);
+        open.set_bind_group(0, self.globals, &[]);
         let mut before = None;
         for calls in calls.chunk_by(|a, b| a.state == b.state) {
             let state = &self.states[calls[0].state];
-            state.apply(&mut pass, before.replace(state));
-            for &Call { ref range, instance, .. } in calls {
+            state.apply(&mut open, before.replace(state));
+            for DrawCall { range, instances, .. } in calls {
                 match state.indices {
-                    Some(_) => pass.draw_indexed(range.clone(), 0, instance..instance + 1),
-                    None => pass.draw(range.clone(), 0..1),
+                    Some(_) => open.draw_indexed(range.clone(), 0, instances.clone()),
+                    None => open.draw(range.clone(), instances.clone()),
                 }
             }
         }
-        drop(pass);
-        encoder.finish()
+        drop(open);
+        self.encoded.push(encoder.finish());
+        self.has_colour |= pass.attachments.has_colour();
+        self.has_depth |= pass.attachments.has_depth();
+    }
+
+    /// The last pass resolves the samples, and keeps nothing but the picture.
+    fn open<'e>(&self, encoder: &'e mut wgpu::CommandEncoder, pass: RenderPass, is_last: bool) -> wgpu::RenderPass<'e> {
+        use wgpu::{LoadOp, Operations, StoreOp};
+        let (target, is_first) = (self.target, !self.has_colour && !self.has_depth);
+        let samples = if pass.attachments == Attachments::Picture { None } else { target.samples.as_ref() };
+        let resolves = is_last && samples.is_some();
+        let colour = wgpu::RenderPassColorAttachment {
+            view: samples.unwrap_or(&target.view),
+            depth_slice: None,
+            resolve_target: resolves.then_some(&target.view),
+            ops: Operations {
+                load: if self.has_colour { LoadOp::Load } else { LoadOp::Clear(wgpu::Color::TRANSPARENT) },
+                store: if resolves { StoreOp::Discard } else { StoreOp::Store },
+            },
+        };
+        let depth = wgpu::RenderPassDepthStencilAttachment {
+            view: &target.depth,
+            depth_ops: Some(Operations {
+                load: if self.has_depth { LoadOp::Load } else { LoadOp::Clear(0.0) },
+                store: if is_last { StoreOp::Discard } else { StoreOp::Store },
+            }),
+            stencil_ops: None,
+        };
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some(pass.name),
+            color_attachments: pass.attachments.has_colour().then_some(Some(colour)).as_slice(),
+            depth_stencil_attachment: pass.attachments.has_depth().then_some(depth),
+            timestamp_writes: self.clock.and_then(|clock| clock.writes(is_first, is_last)),
+            ..Default::default()
+        })
     }
 }

@@ -11,10 +11,13 @@ use wgpu::naga;
 use super::*;
 use crate::config::{Culling, Settings};
 use crate::generate::mountains::Mountains;
+use crate::navigation::{Camera, Input};
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
-use crate::terrain::{Drape, Heightfield, Terrain};
-use crate::world::{Camera, Content, DrawCost, Ground, Input, Model, World};
+use crate::terrain::{Drape, Heightfield};
+use crate::testing::{sample_data, until};
+use crate::world::tests::{content_of, first_model, four_layers, with_model};
+use crate::world::{Content, DrawCost, World};
 
 /// Not a multiple of 64 across, so that the padding of rows is exercised.
 const SIZE: UVec2 = uvec2(250, 141);
@@ -35,20 +38,21 @@ fn world_of(content: Content) -> World {
     let mut world = World::headless(Settings::default(), content);
     world.size = SIZE;
     // However small the model, and whatever the adapter.
-    world.draw_cost = DrawCost { worth_sifting: renderer().gpu.reads_depths.then_some(0), ..DrawCost::default() };
+    world.draw_cost =
+        DrawCost { occlusion_from: renderer().gpu.profile.reads_depths.then_some(0), ..DrawCost::default() };
     world
 }
 
 fn terrain_world(field: &Heightfield, drape: Option<Drape>) -> World {
     let drape = drape.map(|drape| Arc::new(DrapePyramid::new(drape, &field.grid())) as _);
-    world_of(Content { ground: Some(Ground::new(Terrain::new(field), drape, usize::MAX).into()), ..Content::default() })
+    world_of(content_of(field, drape))
 }
 
 fn depth_of(frame: &Frame) -> Vec<f32> {
     let mut renderer = renderer();
-    let target = Target::new(&renderer.gpu, frame.view.size, Output::Depth);
-    renderer.draw(frame, &target, None).unwrap();
-    target.read_depth(&renderer.gpu, frame.view.far).unwrap()
+    let target = Target::new(&renderer.gpu, frame.main().view.size, Output::Depth);
+    renderer.draw(frame, &[&target], None).unwrap();
+    target.read_depth(&renderer.gpu, frame.main().view.far).unwrap()
 }
 
 fn picture(world: &mut World) -> RgbaImage {
@@ -57,7 +61,7 @@ fn picture(world: &mut World) -> RgbaImage {
 
 fn drawn_by(renderer: &mut Renderer, world: &mut World, antialiased: bool) -> (RgbaImage, Sent) {
     let target = Target::new(&renderer.gpu, world.size, Output::Picture { antialiased });
-    let sent = renderer.draw(&world.settle().unwrap(), &target, None).unwrap();
+    let sent = renderer.draw(&world.settle().unwrap(), &[&target], None).unwrap();
     (target.read_picture(&renderer.gpu).unwrap(), sent)
 }
 
@@ -77,13 +81,13 @@ fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
 fn shaders_are_valid_and_agree_with_the_structs() {
     let structs = [
         ("Globals", Globals::OFFSETS),
-        ("Terrain", uniforms::Terrain::OFFSETS),
-        ("Pages", uniforms::PageTable::OFFSETS),
+        ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
+        ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
-    let readers =
-        [terrain::DEFERRED_SHADER, sieve::SHADER].map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, sketch::SHADER, scene::SHADER, terrain::SHADER].map(String::from);
+    let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
+        .map(|source| [false, true].map(|many| depths::suited(source, many)));
+    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER].map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -112,7 +116,7 @@ fn depth_is_where_rays_meet_the_ground_even_far_from_the_origin() {
         let mut world = terrain_world(&Heightfield::from_fn(size, DVec2::splat(30.0), wave), None);
         world.settings.detail.near = 200.0;
         world.camera = Camera { eye, heading: 0.3, pitch: -0.5 };
-        let (view, terrain) = (world.view(), world.content().ground.clone().unwrap().terrain.clone());
+        let (view, terrain) = (world.view(), world.layers().ground().unwrap().terrain.clone());
         let depths = depth_of(&world.settle().unwrap());
         let is_wrong = |&(pixel, &depth): &(DVec2, &f32)| match terrain.cast_ray(eye, view.ray(pixel), 1.0) {
             Some(truth) => (f64::from(depth) / truth - 1.0).abs() > 1e-3,
@@ -132,19 +136,15 @@ fn no_sky_shows_through_the_ground_even_while_detail_blends() {
     for step in 0..12 {
         let place = dvec3(6000.0 + f64::from(step) * 300.0, 0.0, 8000.0);
         world.camera = Camera {
-            eye: place.with_y(world.content().ground_height(place, 1.0).unwrap() + 900.0),
+            eye: place.with_y(world.layers().read_ground_height(place).unwrap() + 900.0),
             heading: 0.7,
             pitch: -1.3,
         };
-        let steps = std::iter::repeat_with(|| {
-            (world.step(&Input::default(), 0.013).unwrap(), world.is_animating(), world.is_settled())
+        let frame = until(|| {
+            let frame = world.step(&Input::default(), 0.013).unwrap();
+            (!world.is_blank() && (world.is_animating() || world.is_settled())).then_some(frame)
         });
-        let (frame, ..) = steps
-            .filter(|(frame, ..)| frame.terrain.is_some())
-            .find(|&(_, is_fading, is_settled)| is_fading || is_settled)
-            .unwrap();
-        blended +=
-            u32::from(frame.terrain.iter().flat_map(|terrain| &terrain.patches).any(|draw| !draw.shown.is_whole()));
+        blended += u32::from(frame.main().terrains[0].patches.iter().any(|draw| !draw.shown.is_whole()));
         assert!(depth_of(&frame).iter().all(|depth| depth.is_finite()), "a crack at step {step}");
     }
     assert!(blended >= 3);
@@ -163,7 +163,7 @@ fn frustum_and_horizon_culling_change_no_pixel() {
         let (mut world, mut sent) = (terrain_world(field, None), [0, 0]);
         for _ in 0..25 {
             let place = dvec3(random.f64(), 0.0, random.f64()) * 18_000.0 - 800.0;
-            let ground = world.content().ground_height(place, 1.0).unwrap_or(700.0);
+            let ground = world.layers().read_ground_height(place).unwrap_or(700.0);
             world.camera = random_camera(place.with_y(ground + random.f64().powi(4) * 400.0 - 0.5), &mut random);
             let mut frame = |culling, horizon| {
                 (world.settings.scene.culling, world.settings.scene.horizon) = (culling, horizon);
@@ -171,8 +171,8 @@ fn frustum_and_horizon_culling_change_no_pixel() {
             };
             let (all, framed, culled) =
                 (frame(Culling::None, false), frame(Culling::Auto, false), frame(Culling::Auto, true));
-            assert!(depth_of(&all) == depth_of(&culled), "from {:?}", all.view.camera);
-            sent = [sent[0] + framed.stats.terrain_triangles, sent[1] + culled.stats.terrain_triangles];
+            assert!(depth_of(&all) == depth_of(&culled), "from {:?}", all.main().view.camera);
+            sent = [sent[0] + framed.main().stats.terrain_triangles, sent[1] + culled.main().stats.terrain_triangles];
         }
         // Blocks are large in so small a picture, so this shows only that the horizon was at work.
         assert!(sent[1] * 100 < sent[0] * 95, "{sent:?}");
@@ -180,8 +180,8 @@ fn frustum_and_horizon_culling_change_no_pixel() {
 }
 
 fn assert_modes_agree(mut world: World, cameras: u32, pinholes: usize) {
-    let (model, mut random, mut sent) = (world.content().model.clone().unwrap(), Rng::with_seed(2), [0; 6]);
-    world.settings.detail.pixel_error = if world.content().ground.is_some() { 8.0 } else { 0.0 };
+    let (model, mut random, mut sent) = (first_model(&world), Rng::with_seed(2), [0; 6]);
+    world.settings.detail.pixel_error = if world.layers().ground().is_some() { 8.0 } else { 0.0 };
     for _ in 0..cameras {
         let corners = model.scene.corners(random.u32(model.scene.all_triangles()));
         let eye = model.scene.origin()
@@ -191,8 +191,8 @@ fn assert_modes_agree(mut world: World, cameras: u32, pinholes: usize) {
         let depths = Culling::ALL.map(|culling| {
             world.settings.scene.culling = culling;
             let frame = world.settle().unwrap();
-            assert!(culling == Culling::Auto || frame.stats.culling == culling);
-            sent[culling as usize] += frame.stats.scene_triangles;
+            assert!(culling == Culling::Auto || frame.main().stats.culling == culling);
+            sent[culling as usize] += frame.main().stats.scene_triangles;
             depth_of(&frame)
         });
         for (culling, depth) in Culling::ALL.iter().zip(&depths) {
@@ -215,23 +215,41 @@ fn every_mode_gives_the_same_depth_in_the_demo() {
     assert_modes_agree(world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap()), 14, 2);
 }
 
+fn opened(file: &Path) -> World {
+    world_of(Content::open(&[file.into()], &Settings::default(), &|_| ()).unwrap())
+}
+
 #[test]
-fn every_mode_gives_the_same_depth_in_levels() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut levels = vec![root.join("assets/museum.plan")];
-    match std::fs::read_dir(root.join("../shared/data/levels")) {
-        Ok(files) => levels.extend(
-            files.map(|file| file.unwrap().path()).filter(|file| file.extension().is_some_and(|is| is == "obj")),
-        ),
-        Err(_) => eprintln!("no sample levels beside the checkout; only the floor plan is checked"),
-    }
-    for level in levels {
-        assert_modes_agree(world_of(Content::open(&[level], &Settings::default(), &|_| ()).unwrap()), 30, 2);
+fn every_mode_gives_the_same_depth_in_a_floor_plan() {
+    assert_modes_agree(opened(&Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/museum.plan")), 30, 2);
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn every_mode_gives_the_same_depth_in_real_levels() {
+    for name in ["oa_dm1.obj", "czest2ctf.obj", "dungeon.obj", "nav_test.obj"] {
+        assert_modes_agree(opened(&sample_data("levels").join(name)), 30, 2);
     }
 }
 
 #[test]
-fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
+fn every_layer_is_drawn_where_rays_meet_it() {
+    let mut world = world_of(four_layers());
+    world.settings.look.exaggeration = 3.0;
+    world.camera = Camera::looking_at(dvec3(100.0, 70.0, 170.0), dvec3(100.0, 0.0, 50.0));
+    let depths = depth_of(&world.settle().unwrap());
+    let (view, mut met) = (world.view(), std::collections::HashSet::new());
+    let wrong = centres(SIZE).zip(&depths).filter(|&(pixel, &depth)| {
+        let Some(spot) = world.layers().pick(view.camera.eye, view.ray(pixel)) else { return depth.is_finite() };
+        met.insert((spot.point.x > 100.0, spot.is_on_ground()));
+        ((world.layers().shown(spot) - view.camera.eye).dot(view.camera.forward()) / f64::from(depth) - 1.0).abs()
+            > 1e-3
+    });
+    assert!(wrong.count() <= 20 && met.len() == 4);
+}
+
+#[test]
+fn occlusion_culling_changes_no_pixel_whatever_the_last_frame_showed() {
     // Slivers and specks, which leave holes of every size, in more than one round.
     let mut random = Rng::with_seed(3);
     let triangles = (0..70_000).map(|_| {
@@ -241,8 +259,8 @@ fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
     });
     let mut scene = Scene::from_triangles(triangles);
     scene.set_origin(dvec3(5e5, 0.0, -4e6));
-    let (origin, model) = (scene.origin(), Model::new(scene, None, None, None, &Settings::default()));
-    let (mut world, mut sent) = (world_of(Content { model: Some(model.into()), ..Content::default() }), [0, 0]);
+    let origin = scene.origin();
+    let (mut world, mut sent) = (world_of(with_model(Content::default(), crate::formats::Model::from(scene))), [0, 0]);
     // Its own, since another test's frames would make it forget.
     let mut own = renderer_within(wgpu::Limits::default());
     for step in 0..24 {
@@ -251,12 +269,12 @@ fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
             world.camera = Camera::looking_at(eye, origin);
         }
         world.camera.eye.x += 0.1;
-        let [all, sifted] = [false, true].map(|occlusion| {
+        let [all, culled] = [false, true].map(|occlusion| {
             world.settings.scene.occlusion = occlusion;
             drawn_by(&mut own, &mut world, step >= 12)
         });
-        assert_eq!(pixels_changed(&all.0, &sifted.0, 0), 0, "at step {step}");
-        sent = [sent[0] + all.1.scene_triangles, sent[1] + sifted.1.scene_triangles];
+        assert_eq!(pixels_changed(&all.0, &culled.0, 0), 0, "at step {step}");
+        sent = [sent[0] + all.1.scene_triangles, sent[1] + culled.1.scene_triangles];
     }
     assert!(sent[1] * 2 < sent[0], "{sent:?}");
 }
@@ -264,7 +282,7 @@ fn sifting_changes_no_pixel_whatever_the_last_frame_showed() {
 #[test]
 fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
     let mut direct = renderer_within(wgpu::Limits::default());
-    direct.gpu.reads_depths = false;
+    direct.gpu.profile.reads_depths = false;
     let demo = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
     for mut world in [terrain_world(&RANGE, None), demo] {
         world.draw_cost = DrawCost::default();
@@ -290,7 +308,7 @@ fn a_buffer_past_the_limit_or_a_destroyed_device_is_an_error() {
         if max_buffer_size > 1 << 20 {
             renderer.gpu.device.destroy();
         }
-        let error = renderer.draw(&frame, &target, None).unwrap_err().to_string();
+        let error = renderer.draw(&frame, &[&target], None).unwrap_err().to_string();
         assert!(error.contains(words) && !error.contains('\n'), "{error}");
     }
 }
@@ -323,7 +341,7 @@ fn every_look_shows_and_lighting_does_not_follow_the_mesh() {
     world.settings.set("style", "hillshade").unwrap();
     let [fine, coarse] = [0.5, 8.0].map(|pixel_error| {
         world.settings.detail.pixel_error = pixel_error;
-        (picture(&mut world), world.settle().unwrap().stats.terrain_triangles)
+        (picture(&mut world), world.settle().unwrap().main().stats.terrain_triangles)
     });
     assert!(fine.1 > 5 * coarse.1, "{} and {}", fine.1, coarse.1);
     assert!(fine.0.iter().zip(coarse.0.iter()).all(|(a, b)| a.abs_diff(*b) < 24));
@@ -344,7 +362,11 @@ fn a_drape_wider_than_any_texture_lands_where_it_belongs() {
         let (shown, mut checked) = (picture(&mut world), 0);
         for (pixel, colour) in centres(SIZE).zip(shown.pixels()).step_by(7) {
             let truth = |offset: DVec2| {
-                world.pick(pixel + offset * 3.0).map(|spot| spot.point.xz() / 1000.0).map(|uv| is_red(uv.x, uv.y))
+                world
+                    .layers()
+                    .pick(eye, world.view().ray(pixel + offset * 3.0))
+                    .map(|spot| spot.point.xz() / 1000.0)
+                    .map(|uv| is_red(uv.x, uv.y))
             };
             let around = [dvec2(-1.0, -1.0), dvec2(1.0, -1.0), dvec2(-1.0, 1.0), DVec2::ONE].map(truth);
             if let Some(is_red) = truth(DVec2::ZERO).filter(|&own| around == [Some(own); 4]) {

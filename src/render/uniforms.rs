@@ -3,9 +3,9 @@
 use glam::{DVec2, DVec3, IVec2, Mat4, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use crate::config::Style;
-use crate::terrain::shading::{Clipmap, PAGE_SIDE};
-use crate::world::palette::STEEPEST_DEGREES;
-use crate::world::{Frame, TerrainFrame};
+use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE};
+use crate::world::terrain::palette::STEEPEST_DEGREES;
+use crate::world::{Frame, TerrainDraw, ViewFrame};
 
 macro_rules! uniform {
     ($name:ident { $($field:ident: $type:ty,)* }) => {
@@ -39,8 +39,9 @@ uniform!(Globals {
 
 impl Globals {
     /// For a picture of `size` pixels, which in a draft is less than the view's.
-    pub fn new(frame: &Frame, size: UVec2) -> Self {
-        let (view, lens, [low, high]) = (&frame.view, frame.view.lens(), frame.bounds);
+    pub fn new(frame: &Frame, ViewFrame { view, models, debug, .. }: &ViewFrame, size: UVec2) -> Self {
+        let lens = view.lens();
+        let (low, high) = (frame.bounds.min, frame.bounds.max);
         let rotation = view.camera.world_from_view().as_quat();
         let (fov, aspect) = (view.fov.to_radians() as f32, lens.spread.x / lens.spread.y);
         let projection = glam::camera::rh::proj::directx::perspective_infinite_reverse(fov, aspect, lens.near);
@@ -67,19 +68,19 @@ impl Globals {
             haze_thinning: layer.max((view.camera.eye.y - low.y) / 25.0).recip() as f32,
             sunlight,
             // Over a room's length indoors, and hardly at all across a model seen from outside.
-            lamp_falloff: (frame.model.as_ref().map_or(0.0, |model| {
-                let bounds = model.scene.bounds();
-                let (eye, size) = ((view.camera.eye - model.origin).as_vec3(), bounds.size().length());
-                0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * bounds.distance_squared(eye).sqrt())
-            })),
-            brightness: if frame.sketch.lines.len() > 8 { 0.5 } else { 1.0 },
+            lamp_falloff: models.first().map_or(0.0, |model| {
+                let size = model.bounds.size().length();
+                let distance = model.bounds.distance_squared((view.camera.eye - model.origin).as_vec3()).sqrt();
+                0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * distance)
+            }),
+            brightness: if debug.lines.len() > 8 { 0.5 } else { 1.0 },
             pixel: 2.0 / size.as_vec2(),
             skylight: (0.55 + sun.y * 1.5).min(1.0),
         }
     }
 }
 
-uniform!(Terrain {
+uniform!(TerrainUniforms {
     eye_sample: IVec2,
     light_scale: Vec2,
     eye_rest: Vec3,
@@ -87,8 +88,8 @@ uniform!(Terrain {
     scale: Vec3,
     valley_shading: f32,
     light_origin: Vec2,
-    grain_origin: Vec2,
-    grain_scale: f32,
+    noise_origin: Vec2,
+    noise_scale: f32,
     low: f32,
     high: f32,
     snow_line: f32,
@@ -99,25 +100,27 @@ uniform!(Terrain {
     ramp: [Vec4; 8],
 });
 
-/// Samples across one repeat of the grain.
-const GRAIN_SAMPLES: f64 = 640.0;
+/// Samples across one repeat of the detail noise.
+const NOISE_SAMPLES: f64 = 640.0;
 
-impl Terrain {
-    pub fn new(frame: &Frame, TerrainFrame { grid, shading, palette, .. }: &TerrainFrame) -> Self {
-        let eye = frame.view.camera.eye;
+impl TerrainUniforms {
+    /// `eye` is relative to the terrain's origin.
+    pub fn new(frame: &Frame, TerrainDraw { terrain, scale, shading, palette, .. }: &TerrainDraw, eye: DVec3) -> Self {
+        let grid = &terrain.grid;
         let eye_sample = (eye.xz() / grid.spacing).round().clamp(DVec2::ZERO, grid.size.as_dvec2());
         let nearest = eye_sample * grid.spacing;
-        let (light_size, grain_scale) = (shading.light.size.as_vec2(), (GRAIN_SAMPLES * grid.mean_spacing()).recip());
+        let light_size = shading.light.size.as_vec2();
+        let noise_scale = (NOISE_SAMPLES * grid.mean_spacing()).recip();
         Self {
             eye_sample: eye_sample.as_ivec2(),
             light_scale: (light_size * (1 << shading.light.level) as f32).recip(),
             eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3(),
             shadows: frame.daylight.shadows.into(),
-            scale: grid.scale(frame.look.exaggeration).as_vec3(),
+            scale: scale.as_vec3(),
             valley_shading: frame.daylight.valley_shading as f32,
             light_origin: 0.5 / light_size,
-            grain_origin: (eye.xz() * grain_scale).fract_gl().as_vec2(),
-            grain_scale: grain_scale as f32,
+            noise_origin: (eye.xz() * noise_scale).fract_gl().as_vec2(),
+            noise_scale: noise_scale as f32,
             low: palette.low,
             high: palette.high,
             snow_line: palette.snow_line,
@@ -130,7 +133,7 @@ impl Terrain {
     }
 }
 
-uniform!(PageTable {
+uniform!(ClipmapTable {
     texel_x: Vec3,
     per_reach: f32,
     texel_y: Vec3,
@@ -141,23 +144,23 @@ uniform!(PageTable {
     levels: [Vec4; 20],
 });
 
-impl PageTable {
-    pub fn new(pages: &Clipmap, eye: DVec3) -> Self {
-        let (rows, at_eye) =
-            (pages.texel_from_world.matrix2.transpose(), pages.texel_from_world.transform_point2(eye.xz()));
+impl ClipmapTable {
+    pub fn new(clipmap: &Clipmap, eye: DVec3) -> Self {
+        let rows = clipmap.texel_from_world.matrix2.transpose();
+        let at_eye = clipmap.texel_from_world.transform_point2(eye.xz());
         let clip_level = |level| {
-            pages.levels.get(level).map_or(Vec4::ONE, |clip_level: &crate::terrain::shading::ClipLevel| {
+            clipmap.levels.get(level).map_or(Vec4::ONE, |clip_level: &ClipLevel| {
                 (clip_level.origin.as_vec2(), clip_level.size.as_vec2()).into()
             })
         };
         Self {
             texel_x: rows.x_axis.extend(at_eye.x).as_vec3(),
-            per_reach: pages.reach.recip() as f32,
+            per_reach: clipmap.reach.recip() as f32,
             texel_y: rows.y_axis.extend(at_eye.y).as_vec3(),
-            top_level: (pages.levels.len() - 1) as f32,
-            focus: (pages.focus - eye).as_vec3().extend(0.0),
-            last_texel: (pages.size - 1).as_vec2(),
-            per_atlas_texel: (pages.atlas_size() * PAGE_SIDE).as_vec2().recip(),
+            top_level: (clipmap.levels.len() - 1) as f32,
+            focus: (clipmap.focus - eye).as_vec3().extend(0.0),
+            last_texel: (clipmap.size - 1).as_vec2(),
+            per_atlas_texel: (clipmap.atlas_size() * PAGE_SIDE).as_vec2().recip(),
             levels: std::array::from_fn(clip_level),
         }
     }

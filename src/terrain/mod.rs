@@ -33,4 +33,5 @@ pub(crate) use prepare::{RowSource, prepare};
 pub use pyramid::Terrain;
 pub(crate) use shading::Drape;
 pub(crate) use store::TileSource;
+pub(crate) use surface::surface_height;
 pub(crate) use tile::{Tile, TileParts};

@@ -141,6 +141,11 @@ impl Terrain {
         self.store.memory()
     }
 
+    #[cfg(test)]
+    pub(crate) fn copy_of_tile(&self, id: TileId) -> Tile {
+        Tile::from_parts(&self.grid, id, &(&*self.tile(id)).into()).unwrap()
+    }
+
     pub(super) fn tile(&self, id: TileId) -> Arc<Tile> {
         self.store.tile(&self.grid, id)
     }

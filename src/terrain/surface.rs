@@ -2,22 +2,35 @@
 
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, uvec2};
 
+use super::grid::Grid;
 use super::pyramid::Terrain;
+
+/// As [`Terrain::height_at`], for any heights on the grid.
+pub fn surface_height(grid: &Grid, point: DVec2, height: impl Fn(UVec2) -> f32) -> Option<f64> {
+    let place = point / grid.spacing;
+    if !(place.cmpge(DVec2::ZERO) & place.cmple((grid.size - 1).as_dvec2())).all() {
+        return None;
+    }
+    let [first, second] = cell_triangles(place.as_uvec2().min(grid.size - 2), height);
+    // Each triangle starts at its right angle, and holds the points within one step of it.
+    let [corner, along_x, along_z] = if (place - first[0].xz()).abs().element_sum() <= 1.0 { first } else { second };
+    let steps = (place - corner.xz()).abs();
+    Some(corner.y + (along_x.y - corner.y) * steps.x + (along_z.y - corner.y) * steps.y).filter(|y| !y.is_nan())
+}
+
+/// In (column, height, row). The diagonals alternate, as the finest nodes draw them.
+fn cell_triangles(cell: UVec2, height: impl Fn(UVec2) -> f32) -> [[DVec3; 3]; 2] {
+    let [nw, ne, sw, se] = SQUARE.map(|corner| {
+        let sample = cell + corner;
+        DVec3::new(sample.x.into(), height(sample).into(), sample.y.into())
+    });
+    if (cell.x + cell.y).is_multiple_of(2) { [[ne, nw, se], [sw, se, nw]] } else { [[nw, ne, sw], [se, sw, ne]] }
+}
 
 impl Terrain {
     /// The height at a point (x, z) in metres. `None` over a void and beyond the border.
     pub fn height_at(&self, point: DVec2) -> Option<f64> {
-        let place = point / self.grid.spacing;
-        if !(place.cmpge(DVec2::ZERO) & place.cmple((self.grid.size - 1).as_dvec2())).all() {
-            return None;
-        }
-        let cell = place.as_uvec2().min(self.grid.size - 2);
-        let [first, second] = self.cell_triangles(cell);
-        // Each triangle starts at its right angle, and holds the points within one step of it.
-        let [corner, along_x, along_z] =
-            if (place - first[0].xz()).abs().element_sum() <= 1.0 { first } else { second };
-        let steps = (place - corner.xz()).abs();
-        Some(corner.y + (along_x.y - corner.y) * steps.x + (along_z.y - corner.y) * steps.y).filter(|y| !y.is_nan())
+        surface_height(&self.grid, point, |sample| self.height(sample))
     }
 
     /// The least `t ≥ 0` at which `origin + t × direction` is on the ground as it is shown.
@@ -25,15 +38,6 @@ impl Terrain {
         let scale = self.grid.scale(exaggeration);
         let ray = Ray { origin: origin / scale, direction: direction / scale };
         (ray.origin + ray.direction).is_finite().then(|| self.cast_in_node(ray, self.grid.depth() - 1, UVec2::ZERO))?
-    }
-
-    /// In (column, height, row). The diagonals alternate, as the finest nodes draw them.
-    fn cell_triangles(&self, cell: UVec2) -> [[DVec3; 3]; 2] {
-        let [nw, ne, sw, se] = SQUARE.map(|corner| {
-            let sample = cell + corner;
-            DVec3::new(sample.x.into(), self.height(sample).into(), sample.y.into())
-        });
-        if (cell.x + cell.y).is_multiple_of(2) { [[ne, nw, se], [sw, se, nw]] } else { [[nw, ne, sw], [se, sw, ne]] }
     }
 
     fn cast_in_node(&self, ray: Ray, level: u32, index: UVec2) -> Option<f64> {
@@ -55,7 +59,10 @@ impl Terrain {
         let flip = uvec2((ray.direction.x < 0.0).into(), (ray.direction.z < 0.0).into());
         SQUARE.into_iter().map(|quarter| index * 2 + (quarter ^ flip)).find_map(|child| match level.checked_sub(1) {
             Some(level) => self.cast_in_node(ray, level, child),
-            None => self.cell_triangles(child).into_iter().filter_map(|triangle| ray.hit(triangle)).reduce(f64::min),
+            None => cell_triangles(child, |sample| self.height(sample))
+                .into_iter()
+                .filter_map(|triangle| ray.hit(triangle))
+                .reduce(f64::min),
         })
     }
 }

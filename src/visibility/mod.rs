@@ -10,6 +10,7 @@
 //! one that the structure was built on, or it may panic.
 
 pub(crate) mod indoor;
+pub(crate) mod instances;
 pub(crate) mod occlusion;
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,4 @@
-//! All that the renderer needs for one picture, as plain data.
+//! All that the renderer needs, as plain data.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,56 +6,85 @@ use std::time::Duration;
 
 use glam::{DVec3, Vec3};
 
-use super::builder::Shading;
-use super::camera::View;
-use super::ground_view::PatchDraw;
-use super::palette::Palette;
+use super::DebugDraw;
+use super::terrain::{Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
-use crate::geometry::Aabb;
+use crate::geometry::{Aabb, WorldBox};
+use crate::navigation::View;
 use crate::scene::{Pass, Scene};
-use crate::terrain::Grid;
+use crate::terrain::Terrain;
+use crate::visibility::instances::InstanceTree;
 
 pub struct Frame {
-    pub view: View,
     pub look: Look,
     pub daylight: Daylight,
-    /// The lowest and highest corner of everything, which sets the scale of the haze.
-    pub bounds: [DVec3; 2],
-    pub terrain: Option<TerrainFrame>,
-    pub model: Option<ModelFrame>,
-    pub sketch: Sketch,
+    /// Of everything, which sets the scale of the haze.
+    pub bounds: WorldBox,
+    /// The camera's own, then the side views.
+    pub views: Vec<ViewFrame>,
+}
+
+impl Frame {
+    /// The camera's own view.
+    pub fn main(&self) -> &ViewFrame {
+        &self.views[0]
+    }
+}
+
+/// What one view shows.
+pub struct ViewFrame {
+    pub view: View,
+    pub terrains: Vec<TerrainDraw>,
+    /// Nearest first.
+    pub models: Vec<ModelDraw>,
+    pub debug: DebugDraw,
     pub stats: Stats,
 }
 
-pub struct TerrainFrame {
-    pub grid: Grid,
+pub struct TerrainDraw {
+    pub terrain: Arc<Terrain>,
+    /// Where its first sample is shown at height zero, and what multiplies (column, height, row) from there.
+    pub origin: DVec3,
+    pub scale: DVec3,
     /// Nearest first.
     pub patches: Vec<PatchDraw>,
     pub shading: Shading,
     pub palette: Palette,
 }
 
-pub struct ModelFrame {
-    /// Whose materials and textures all the parts use.
+pub struct ModelDraw {
+    /// Whose materials and textures all the meshes use.
     pub scene: Arc<Scene>,
-    /// Where the parts' local origin is shown.
+    /// Where the model's local origin is shown, and its box from there.
     pub origin: DVec3,
-    pub parts: Vec<Part>,
+    pub bounds: Aabb,
+    /// Pass by pass, in the order to draw them.
+    pub meshes: Vec<MeshDraw>,
     /// Whether the renderer leaves out the triangles that it finds hidden.
-    pub is_sifted: bool,
+    pub culls_occluded: bool,
 }
 
-pub struct Part {
+/// Triangles of one scene and one pass.
+#[derive(Clone)]
+pub struct MeshDraw {
     pub scene: Arc<Scene>,
-    /// Within each pass, in the order to draw them.
-    pub runs: Vec<Run>,
-}
-
-pub struct Run {
     pub pass: Pass,
     pub triangles: Range<u32>,
-    /// Moves it, for the exploded view.
-    pub shift: Vec3,
+    pub copies: Copies,
+}
+
+#[derive(Clone)]
+pub enum Copies {
+    /// Once, moved by this much. Only the exploded view moves anything.
+    One(Vec3),
+    Instances(Arc<InstanceTree>, Range<u32>),
+}
+
+impl MeshDraw {
+    /// With every copy counted.
+    pub fn triangle_count(&self) -> usize {
+        self.triangles.len() * if let Copies::Instances(_, range) = &self.copies { range.len() } else { 1 }
+    }
 }
 
 /// What the adapter takes to draw, roughly, to weigh against the cost of culling.
@@ -63,20 +92,20 @@ pub struct Run {
 pub struct DrawCost {
     /// With its share of hidden pixels.
     pub triangle_seconds: f64,
-    /// From this many of a model's triangles, the renderer gains by testing them against the depths drawn so far.
-    pub worth_sifting: Option<usize>,
+    /// From this many of a model's triangles, the renderer gains by occlusion culling.
+    pub occlusion_from: Option<usize>,
 }
 
 impl Default for DrawCost {
     fn default() -> Self {
-        Self { triangle_seconds: 1e-9, worth_sifting: None }
+        Self { triangle_seconds: 1e-9, occlusion_from: None }
     }
 }
 
 impl DrawCost {
-    /// Sifting is taken to stop nine in ten of the model's triangles beyond those that make it worth while.
+    /// Occlusion culling is taken to stop nine in ten of the triangles beyond those that make it worth while.
     pub(super) fn seconds(&self, model_triangles: usize, terrain_triangles: usize) -> f64 {
-        let stopped = model_triangles.saturating_sub(self.worth_sifting.unwrap_or(usize::MAX)) * 9 / 10;
+        let stopped = model_triangles.saturating_sub(self.occlusion_from.unwrap_or(usize::MAX)) * 9 / 10;
         (model_triangles - stopped + terrain_triangles) as f64 * self.triangle_seconds
     }
 }
@@ -92,69 +121,8 @@ pub struct Stats {
     /// The portals' query ran out of tests, and kept all that it had not reached.
     pub is_too_open: bool,
     pub cull_time: Duration,
-    /// Of the worker's last pass.
+    /// Of the terrain worker's last pass.
     pub update_time: Duration,
     /// Why the pixel error is not guaranteed, if it is not.
     pub unbounded: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct SketchVertex {
-    /// Metres from the eye.
-    pub offset: Vec3,
-    pub colour: Colour,
-}
-
-/// Red, green and blue as displayed, and opacity.
-pub type Colour = [u8; 4];
-
-/// Lines and tinted faces over the picture. They show faintly through whatever hides them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sketch {
-    eye: DVec3,
-    pub lines: Vec<[SketchVertex; 2]>,
-    pub faces: Vec<[SketchVertex; 3]>,
-}
-
-impl Sketch {
-    pub(super) fn new(eye: DVec3) -> Self {
-        Self { eye, ..Self::default() }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.lines.is_empty() && self.faces.is_empty()
-    }
-
-    fn vertex(&self, point: DVec3, colour: Colour) -> SketchVertex {
-        SketchVertex { offset: (point - self.eye).as_vec3(), colour }
-    }
-
-    pub(super) fn line(&mut self, ends: [DVec3; 2], colour: Colour) {
-        self.lines.push(ends.map(|end| self.vertex(end, colour)));
-    }
-
-    pub(super) fn outline(&mut self, polygon: &[DVec3], colour: Colour) {
-        polygon.iter().zip(polygon.iter().cycle().skip(1)).for_each(|(&from, &to)| self.line([from, to], colour));
-    }
-
-    /// A convex polygon.
-    pub(super) fn face(&mut self, polygon: &[DVec3], colour: Colour) {
-        for pair in polygon.windows(2).skip(1) {
-            self.faces.push([polygon[0], pair[0], pair[1]].map(|corner| self.vertex(corner, colour)));
-        }
-    }
-
-    pub(super) fn cuboid(&mut self, origin: DVec3, bounds: Aabb, colour: Colour) {
-        let corners = bounds.corners().map(|corner| origin + corner.as_dvec3());
-        for (i, axis) in (0..8).flat_map(|i| [(i, 1), (i, 2), (i, 4)]).filter(|(i, axis)| i & axis == 0) {
-            self.line([corners[i], corners[i | axis]], colour);
-        }
-    }
-
-    /// The edges of a pyramid.
-    pub(super) fn cone(&mut self, apex: DVec3, base: &[DVec3], colour: Colour) {
-        self.outline(base, colour);
-        base.iter().for_each(|&corner| self.line([apex, corner], colour));
-    }
 }

@@ -1,55 +1,35 @@
-//! Reads files, or generates the demo, and makes them ready to show.
+//! Reads files, or generates the demo, and makes layers of them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::content::Content;
-use super::ground::Ground;
-use super::model::Model;
-use super::{demo, placement};
+use glam::{DVec3, Vec3Swizzles};
+
+use super::layers::LayerTransform;
+use super::model::{LodModel, placement};
+use super::terrain::Ground;
+use super::{Layer, LayerData, LayerOptions, Layers};
 use crate::config::Settings;
-use crate::formats::level::{self, LodFile, Structures, Totals};
+use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::tiled::{self, Events};
-use crate::formats::{FileError, elevation, model};
-use crate::scene::Scene;
-use crate::stream::container::{CompiledKind, compiled_kind};
-use crate::stream::file;
+use crate::formats::{FileError, Model, elevation};
+use crate::generate::demo;
+use crate::navigation::Camera;
+use crate::stream::{Progress, file};
 use crate::terrain::{Heightfield, Terrain};
 
-/// Hears the share of the work that is done.
-pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
-
-/// Whether a file is read as a model, and not as a terrain.
-pub fn is_model(path: &Path) -> Result<bool, FileError> {
-    Ok(match file::extension(path).as_str() {
-        "billod" => compiled_kind(path)? == CompiledKind::Model,
-        extension => extension == "plan" || model::EXTENSIONS.contains(&extension),
-    })
-}
-
-/// A model of any format, and the facts of it. Of a compiled model with levels of detail, the scene is the coarsest.
-pub fn read_model(path: &Path, settings: &Settings, progress: Progress) -> Result<(model::Model, Totals), FileError> {
-    let (read, _, file) = begin_model(path, settings, progress)?;
-    let facts = file.map_or_else(|| Totals::of(&read.scene), |file| file.facts);
-    Ok((read, facts))
-}
-
-/// A model with the structures that its file holds or, if it has levels of detail, the coarsest and the open file.
-fn begin_model(
-    path: &Path,
-    settings: &Settings,
-    progress: Progress,
-) -> Result<(model::Model, Structures, Option<LodFile>), FileError> {
-    let whole = |model, bsp, rooms| (model, Structures { bsp, rooms, levels: None }, None);
-    match file::extension(path).as_str() {
-        "billod" => match LodFile::open(path)? {
-            Some((file, coarsest)) => Ok((coarsest, Structures::default(), Some(file))),
-            None => level::read_compiled(path).map(|read| whole(read.model, Some(read.bsp), Some(read.rooms))),
-        },
-        "plan" => {
-            level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms)))
-        }
-        _ => Ok(whole(model::read(path, settings.model.up, progress)?, None, None)),
-    }
+/// All that came of opening some files.
+#[derive(Clone, Default)]
+pub struct Content {
+    pub layers: Layers,
+    /// As the user named them. None for the demo.
+    pub files: Vec<PathBuf>,
+    /// Every file that was read.
+    pub sources: Vec<PathBuf>,
+    /// Views that suit it, with no exaggeration, if it has its own. The first is the one to start from.
+    pub route: Vec<Camera>,
+    pub assumptions: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Content {
@@ -62,9 +42,10 @@ impl Content {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
         if files.is_empty() {
             let demo = demo::generate();
-            content.add_ground(Terrain::new(&demo.field), settings)?;
-            content.add_model(demo.scene, Structures::default(), None, settings);
-            return Ok(Self { route: demo.route, ..content });
+            content.add_terrain(&[], Terrain::new(&demo.field), settings, events.progress)?;
+            content.add_model(&[], Model::from(demo.scene).into(), settings);
+            content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
+            return Ok(content);
         }
         let (mut terrains, mut models) = (Vec::new(), Vec::new());
         for file in files {
@@ -74,87 +55,97 @@ impl Content {
         if !terrains.is_empty() {
             let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
             let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
-            (content.assumptions, content.sources) = (opened.assumptions, opened.sources);
-            content.add_ground(opened.terrain, settings)?;
+            content.assumptions = opened.assumptions;
+            content.sources = opened.sources;
+            content.add_terrain(&terrains, opened.terrain, settings, events.progress)?;
         } else if settings.look.texture.is_some() {
             content.warnings.push("There is no terrain to drape the texture on.".into());
         }
-        content.open_models(&models, settings, &|share| {
-            (events.progress)(terrain_share + share * (1.0 - terrain_share))
-        })?;
+        let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
+        content.open_models(&models, settings, &progress)?;
         Ok(content)
     }
 
     /// Stands in for `files` while they are being compiled.
-    pub fn preview(files: &[PathBuf], coarse: &Heightfield) -> Self {
-        Self {
-            files: files.to_vec(),
-            ground: Some(Ground::new(Terrain::new(coarse), None, usize::MAX).into()),
-            ..Self::default()
-        }
+    pub fn preview(files: &[PathBuf], coarse: &Heightfield, settings: &Settings) -> Self {
+        let mut content = Self { files: files.to_vec(), ..Self::default() };
+        content.add(files, settings, LayerData::Terrain(Ground::new(Terrain::new(coarse), None, usize::MAX)));
+        content
     }
 
-    fn add_ground(&mut self, terrain: Terrain, settings: &Settings) -> Result<(), FileError> {
-        let drape = settings.look.texture.as_deref().map(|texture| {
-            self.sources.push(texture.into());
-            let (drape, assumptions) =
-                tiled::open_drape(texture, &terrain.grid, &settings.memory.for_tiles(), &|_| ())?;
+    /// A model stands on the ground under its middle, so any terrain comes first.
+    pub fn add(&mut self, files: &[PathBuf], settings: &Settings, data: LayerData) {
+        let transform = match &data {
+            LayerData::Terrain(_) => LayerTransform::new(DVec3::ZERO, None),
+            LayerData::Model(model) => {
+                let middle = model.scene.origin() + model.bounds.centre().as_dvec3();
+                let footing = self.layers.ground().and_then(|ground| ground.terrain.height_at(middle.xz()));
+                LayerTransform::new(model.scene.origin(), Some(footing.unwrap_or_default()))
+            }
+        };
+        self.layers.0.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
+    }
+
+    fn add_terrain(
+        &mut self,
+        files: &[PathBuf],
+        terrain: Terrain,
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<(), FileError> {
+        let mut drape = None;
+        if let Some(texture) = &settings.look.texture {
+            let (image, assumptions) =
+                tiled::open_drape(texture, &terrain.grid, &settings.memory.for_tiles(), progress)?;
             for assumption in assumptions {
                 // On a heightmap that is what is meant. On a map, the image has more likely lost its world file.
                 let is_doubtful = assumption == elevation::UNPLACED_IMAGE && terrain.grid.map.is_some();
                 if is_doubtful { &mut self.warnings } else { &mut self.assumptions }.push(assumption);
             }
-            Ok(drape)
-        });
-        self.ground = Some(Ground::new(terrain, drape.transpose()?, settings.memory.budget_bytes()).into());
+            self.sources.push(texture.clone());
+            drape = Some(image);
+        }
+        self.add(files, settings, LayerData::Terrain(Ground::new(terrain, drape, settings.memory.budget_bytes())));
         Ok(())
     }
 
+    /// They become one layer, so that a level in several files has one set of rooms.
     fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
-        let (mut scenes, mut structures, mut streamed) = (Vec::new(), Structures::default(), None);
-        let grid = self.ground.as_ref().map(|ground| ground.terrain.grid);
-        for (done, file) in files.iter().enumerate() {
-            let (mut read, mut built, detailed) =
-                begin_model(file, settings, &|share| progress((done as f32 + share) / files.len() as f32))?;
-            if let Some(detailed) = detailed {
-                let is_too_large = detailed.whole_bytes() > self.model_budget(&read.scene, settings);
-                let keeps_shape = || grid.is_none() || placement::place(read.scene.clone(), grid.as_ref()).is_rigid;
-                if is_too_large && files.len() == 1 && keeps_shape() {
-                    streamed = Some(detailed);
-                } else {
-                    self.warnings.extend(is_too_large.then(|| {
-                        let name = file::printable(&file.display().to_string());
-                        format!("{name} is read whole, past the memory budget, to be merged or turned onto the map.")
-                    }));
-                    (read.scene, built) = detailed.whole(read.scene)?;
-                }
+        let grid = self.layers.ground().map(|ground| ground.terrain.grid);
+        let budget = settings.memory.budget_bytes() / (self.layers.0.len() + 1);
+        let mut models = Vec::new();
+        for (done, path) in files.iter().enumerate() {
+            let progress = |share: f32| progress((done as f32 + share) / files.len() as f32);
+            let mut opened = OpenedModel::open(path, settings.model.up, settings.model.wall_height, &progress)?;
+            let on_map = grid.and_then(|grid| placement::find(&opened, &grid));
+            let room = LodModel::room_for_triangles(&opened.model.scene, budget);
+            let is_too_large = opened.file.as_ref().is_some_and(|file| file.whole_bytes() > room);
+            let can_stream = files.len() == 1 && on_map.is_none_or(|on_map| on_map.is_rigid());
+            if is_too_large && !can_stream {
+                let name = file::printable(&path.display().to_string());
+                self.warnings.push(format!(
+                    "{name} is read whole, past the memory budget, to be merged or turned onto the map."
+                ));
             }
-            let placed = placement::place(read.scene, grid.as_ref());
-            self.assumptions.extend(read.assumptions.into_iter().chain(placed.assumption));
-            self.warnings.extend(read.warnings);
-            self.sources.extend(read.files);
-            scenes.push(placed.scene);
-            if placed.is_rigid && files.len() == 1 {
-                structures = built;
+            if !(is_too_large && can_stream) {
+                opened = opened.whole()?;
             }
+            if let Some(on_map) = on_map {
+                opened = on_map.apply(opened);
+            }
+            self.assumptions.append(&mut opened.model.assumptions);
+            self.warnings.append(&mut opened.model.warnings);
+            self.sources.append(&mut opened.model.files);
+            models.push(opened);
         }
-        if !scenes.is_empty() {
-            self.add_model(Scene::merge(scenes), structures, streamed, settings);
+        if let Some(merged) = placement::merge(models) {
+            self.add_model(files, merged, settings);
         }
         Ok(())
     }
 
-    fn add_model(&mut self, scene: Scene, built: Structures, streamed: Option<LodFile>, settings: &Settings) {
-        let terrain = self.ground.as_ref().map(|ground| &*ground.terrain);
-        let model = Model::new(scene, built.bsp, built.rooms, terrain, settings);
-        self.model = Some(model.with_levels(built.levels).streamed_from(streamed).into());
-    }
-
-    /// Whether files opened with `old` must be read again for `new`.
-    pub fn depends_on_change(old: &Settings, new: &Settings) -> bool {
-        let inputs = |all: &Settings| {
-            (all.elevation.clone(), all.look.texture.clone(), all.model, all.tree.limits(), all.bsp.clone())
-        };
-        inputs(old) != inputs(new)
+    fn add_model(&mut self, files: &[PathBuf], opened: OpenedModel, settings: &Settings) {
+        let model = LodModel::new(opened, LayerOptions::from(settings).tree);
+        self.add(files, settings, LayerData::Model(model.into()));
     }
 }

@@ -1,18 +1,64 @@
+use std::sync::Arc;
+
 use glam::{dvec2, dvec3, uvec2};
 
+use super::layers::LayerTransform;
+use super::model::LodModel;
+use super::terrain::Ground;
 use super::*;
-use crate::config::Action;
+use crate::formats::Model;
+use crate::formats::any_model::OpenedModel;
+use crate::scene::Scene;
 use crate::terrain::shading::{Texel, TexelSource};
 use crate::terrain::{Heightfield, Terrain};
+use crate::testing::{PATIENCE, until};
+
+pub fn content_of(field: &Heightfield, drape: Option<Arc<dyn TexelSource>>) -> Content {
+    let mut content = Content::default();
+    content.add(&[], &Settings::default(), LayerData::Terrain(Ground::new(Terrain::new(field), drape, usize::MAX)));
+    content
+}
+
+pub fn with_model(mut content: Content, model: impl Into<OpenedModel>) -> Content {
+    let model = LodModel::new(model.into(), Default::default());
+    content.add(&[], &Settings::default(), LayerData::Model(model.into()));
+    content
+}
+
+pub fn first_model(world: &World) -> Arc<LodModel> {
+    world.layers().models().next().unwrap().1.clone()
+}
+
+/// Two terrains, side by side at different heights, with a wall on each that faces south.
+pub fn four_layers() -> Content {
+    let level = |height| content_of(&Heightfield::from_fn(uvec2(11, 11), DVec2::splat(10.0), |_, _| height), None);
+    let wall = |west: f32, foot: f32| {
+        let [a, b, c, d] =
+            [(0.0, 0.0), (20.0, 0.0), (20.0, 9.0), (0.0, 9.0)].map(|(x, y)| glam::vec3(west + x, foot + y, 50.0));
+        Model::from(Scene::from_triangles([[a, b, c], [a, c, d]]))
+    };
+    let mut content = with_model(level(2.0), wall(40.0, 2.0));
+    let mut east = with_model(level(5.0), wall(40.0, 5.0)).layers.0;
+    east.iter_mut().for_each(|layer| layer.transform = LayerTransform::new(DVec3::X * 100.0, layer.transform.footing));
+    content.layers.0.extend(east);
+    content
+}
 
 /// A slope that rises a quarter of a metre for each metre east, with ripples.
-fn world() -> World {
+fn slope() -> Heightfield {
     let height = |column: u32, row: u32| column as f32 + (column as f32 * 0.3).sin() * (row as f32 * 0.2).sin();
-    let terrain = Terrain::new(&Heightfield::from_fn(uvec2(600, 500), DVec2::splat(4.0), height));
-    let content = Content { ground: Some(Ground::new(terrain, None, usize::MAX).into()), ..Content::default() };
-    let mut world = World::headless(Settings::default(), content);
+    Heightfield::from_fn(uvec2(600, 500), DVec2::splat(4.0), height)
+}
+
+pub fn world() -> World {
+    let mut world = World::headless(Settings::default(), content_of(&slope(), None));
     world.aim(Some(dvec3(800.0, 300.0, 1500.0)), Some(dvec3(800.0, 300.0, 0.0)));
     world
+}
+
+/// Steps until nothing more is to come.
+pub fn stepped_to_rest(world: &mut World) -> Frame {
+    until(|| Some(world.step(&Input::default(), 0.02).unwrap()).filter(|_| world.is_settled()))
 }
 
 fn flown(input: Input, steps: u32, seconds: f64) -> DVec3 {
@@ -42,7 +88,7 @@ fn the_camera_stays_above_ground_and_within_its_pitch() {
     let mut world = world();
     for _ in 0..40 {
         world.step(&Input { drag: dvec2(0.0, 90.0), fast: true, ..moving(1.0, -1.0, 1.0) }, 0.2).unwrap();
-        assert!(world.camera.eye.y >= world.content.ground_height(world.camera.eye, 1.0).unwrap() + 0.999);
+        assert!(world.camera.eye.y >= world.layers().read_ground_height(world.camera.eye).unwrap() + 0.999);
     }
     assert_eq!(world.camera.pitch, -89_f64.to_radians());
     world.settings.camera.invert_mouse = true;
@@ -54,16 +100,16 @@ fn the_camera_stays_above_ground_and_within_its_pitch() {
 fn turning_rebuilds_nothing_and_freezing_holds_the_choice() {
     let mut world = world();
     let patches = |frame: Frame| {
-        frame.terrain.unwrap().patches.iter().map(|draw| Arc::as_ptr(&draw.shown.patch)).collect::<Vec<_>>()
+        frame.main().terrains[0].patches.iter().map(|draw| Arc::as_ptr(&draw.shown.patch)).collect::<Vec<_>>()
     };
     let (ahead, revision) = (patches(world.settle().unwrap()), world.revision());
     let behind = patches(world.step(&Input { drag: dvec2(1200.0, 0.0), ..Input::default() }, 0.1).unwrap());
     assert!(world.is_settled() && world.revision() == revision && ahead != behind);
 
-    world.act(Action::Freeze);
+    world.frozen = Some(world.camera);
     world.step(&Input { drag: dvec2(600.0, 0.0), ..moving(0.0, 1.0, 1.0) }, 1.0).unwrap();
     let frame = world.settle().unwrap();
-    assert!(frame.stats.unbounded.is_some() && !frame.sketch.lines.is_empty());
+    assert!(frame.main().stats.unbounded.is_some() && !frame.main().debug.lines.is_empty());
     assert_eq!(patches(frame), behind);
 }
 
@@ -73,55 +119,76 @@ fn flight_settles_on_the_mesh_of_a_fresh_start() {
     (0..50).for_each(|_| drop(flying.step(&moving(0.3, 0.0, 1.0), 0.02).unwrap()));
     let mut fresh = world();
     fresh.camera = flying.camera;
-    let frame = std::iter::repeat_with(|| (flying.step(&Input::default(), 0.02).unwrap(), flying.is_settled()))
-        .find(|step| step.1);
-    assert_eq!(frame.unwrap().0.stats.terrain_triangles, fresh.settle().unwrap().stats.terrain_triangles);
+    let [flown, fresh] = [stepped_to_rest(&mut flying), fresh.settle().unwrap()];
+    assert_eq!(flown.main().stats.terrain_triangles, fresh.main().stats.terrain_triangles);
 }
 
 #[test]
-fn clicks_orbit_and_measure_what_is_under_them() {
-    let mut world = world();
-    world.settings.look.exaggeration = 1.2;
-    world.step(&Input::default(), 0.1).unwrap();
-    let (left, right) = (dvec2(400.0, 600.0), dvec2(900.0, 600.0));
-    world.act(Action::Measure);
-    [left, right].into_iter().for_each(|pixel| world.click(pixel));
-    let Tool::Measured(measured) = world.tool.clone() else { panic!("nothing measured") };
-    let [from, to] = measured.ends.map(|end| end.point);
-    assert!((to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance() >= from.distance(to));
+fn each_layer_is_picked_walked_on_and_exaggerated_in_its_own_place() {
+    let mut world = World::headless(Settings::default(), four_layers());
+    world.settings.look.exaggeration = 3.0;
+    world.settings.walk.walking = true;
+    world.step(&Input::default(), 0.0).unwrap();
+    for (x, ground) in [(50.0, 2.0), (150.0, 5.0)] {
+        // A wall rides up with its ground, and is not stretched.
+        let pick = |rise: f64| world.layers().pick(dvec3(x, 3.0 * ground + rise, 90.0), DVec3::NEG_Z);
+        assert_eq!([8.0, 10.0].map(pick), [Some(Spot { point: dvec3(x, ground + 8.0, 50.0), footing: ground }), None]);
+        assert_eq!(
+            world.layers().pick(dvec3(x, 99.0, 9.0), DVec3::NEG_Y),
+            Some(Spot::on_ground(dvec3(x, ground, 9.0)))
+        );
 
-    world.act(Action::Orbit);
-    world.click(right);
-    world.step(&Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() }, 0.1).unwrap();
-    assert!(world.view().pixel(measured.ends[1].shown(1.2)).unwrap().distance(right) < 1e-6);
-    world.settings.look.exaggeration = 1.5;
-    world.step(&Input::default(), 0.1).unwrap();
-    assert!(world.view().pixel(measured.ends[1].shown(1.5)).unwrap().distance(right) < 1e-6);
+        world.camera = Camera { eye: dvec3(x, 3.0 * ground + 2.0, 55.0), ..Camera::default() };
+        (0..60).for_each(|_| drop(world.step(&moving(0.0, 0.0, 1.0), 0.05).unwrap()));
+        assert!(world.camera.eye.distance(dvec3(x, 3.0 * ground + 1.65, 50.3)) < 0.01, "{}", world.camera.eye);
+    }
+}
 
-    // Reloaded as level ground, and then as too little to reach the points.
-    world.tool = Tool::Measured(measured);
-    let [level, small] = [600, 9].map(|side| {
-        let terrain = Terrain::new(&Heightfield::from_fn(UVec2::splat(side), DVec2::splat(4.0), |_, _| 7.0));
-        world.show(Content { ground: Some(Ground::new(terrain, None, usize::MAX).into()), ..Content::default() });
-        assert!(world.is_blank());
-        world.tool.clone()
-    });
-    assert!(
-        matches!(level, Tool::Measured(again) if again.ends.map(|end| end.point) == [from, to].map(|at| at.with_y(7.0)))
-    );
-    assert_eq!(small, Tool::Measuring(None));
+#[test]
+fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
+    /// Fails the test if it is read on the thread that steps.
+    struct Watched(Terrain, std::thread::ThreadId);
+    impl crate::terrain::TileSource for Watched {
+        fn tile(&self, id: crate::terrain::TileId) -> Result<crate::terrain::Tile, String> {
+            assert_ne!(std::thread::current().id(), self.1, "a step read a tile");
+            Ok(self.0.copy_of_tile(id))
+        }
+    }
+    let (whole, stepper) = (Terrain::new(&slope()), std::thread::current().id());
+    let open = move || {
+        let paged =
+            Terrain::paged(whole.grid, whole.summary, [[0.0; 2]; 2], Box::new(Watched(whole, stepper)), 1 << 18);
+        Ground::new(paged, None, 0)
+    };
+    let mut content = Content::default();
+    content.add(&[], &Settings::default(), LayerData::Terrain(std::thread::spawn(open).join().unwrap()));
+    let (mut streamed, mut held) = (World::headless(Settings::default(), content), world());
+    for world in [&mut streamed, &mut held] {
+        world.camera = Camera { eye: dvec3(800.0, 150.0, 1500.0), ..Camera::default() };
+        world.jump_to(dvec2(1900.0, 700.0));
+        stepped_to_rest(world);
+        assert!(world.camera.eye.y > 474.0, "it stayed under the ground, at {}", world.camera.eye);
+        world.camera.eye.y = 477.0;
+        world.settings.walk.walking = true;
+        for _ in 0..100 {
+            world.step(&Input { fast: true, ..moving(-1.0, 0.0, 0.0) }, 0.2).unwrap();
+            world.settle().unwrap();
+        }
+    }
+    assert!(streamed.camera.eye.distance(held.camera.eye) < 1e-6 && held.camera.eye.x < 1700.0);
 }
 
 #[test]
 fn a_recording_replays_to_where_it_ended() {
     let mut world = world();
-    world.act(Action::Record);
+    world.controller.recorder.record(world.camera);
     (0..10).for_each(|_| drop(world.step(&Input { drag: dvec2(9.0, 0.0), ..moving(0.0, 0.0, 1.0) }, 0.05).unwrap()));
     let end = world.camera;
-    [Action::Record, Action::ResetView, Action::Replay].into_iter().for_each(|action| world.act(action));
+    world.go_home();
+    world.controller.recorder.play();
     assert_ne!(world.camera, end);
     (0..20).for_each(|_| drop(world.step(&Input::default(), 0.03).unwrap()));
-    assert!(world.camera == end && !world.tape.is_playing());
+    assert!(world.camera == end && !world.controller.recorder.is_playing());
 }
 
 #[test]
@@ -138,18 +205,17 @@ fn a_worker_that_dies_wakes_the_window_and_is_reported() {
             panic!("a poisoned page")
         }
     }
-    let terrain = Terrain::new(&Heightfield::from_fn(uvec2(9, 9), DVec2::ONE, |_, _| 0.0));
-    let ground = Some(Ground::new(terrain, Some(Arc::new(Poison)), usize::MAX).into());
+    let content = content_of(&Heightfield::from_fn(uvec2(9, 9), DVec2::ONE, |_, _| 0.0), Some(Arc::new(Poison)));
     let (bell, rung) = crossbeam_channel::unbounded();
     let mut doomed = World::new(Settings::default(), Arc::new(move || _ = bell.send(())));
-    doomed.show(Content { ground, ..Content::default() });
+    doomed.show(content);
     let error = doomed.step(&Input::default(), 0.0).err().unwrap_or_else(|| {
-        rung.recv_timeout(std::time::Duration::from_secs(90)).expect("nothing woke the window");
+        rung.recv_timeout(PATIENCE).expect("nothing woke the window");
         doomed.step(&Input::default(), 0.0).err().unwrap()
     });
     assert_eq!(error, "the terrain worker stopped: a poisoned page");
     assert!(doomed.settle().is_err());
 
     doomed.show(world().content().clone());
-    assert!(doomed.settle().unwrap().terrain.is_some());
+    assert!(!doomed.settle().unwrap().main().terrains.is_empty());
 }

@@ -1,17 +1,19 @@
 //! `billod bench`: flies a path, settling and drawing every frame, and times each stage.
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::open_with_renderer;
+use super::open_viewer;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::config::Culling;
+use crate::navigation::{Camera, CameraPath};
 use crate::render::{Clock, Output, Renderer, Sent, Target};
-use crate::world::{Camera, CameraPath, Stats, World, tour};
+use crate::viewer::Viewer;
+use crate::world::model::Structure;
+use crate::world::{Stats, World};
 
 #[derive(clap::Args)]
 pub struct Bench {
@@ -72,13 +74,14 @@ struct Sample {
 impl Bench {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         let (options, every_mode) = options.without_culling_all();
-        let (settings, path) = (options.settings()?, options.path.as_deref().map(CameraPath::read).transpose()?);
-        let (mut world, mut renderer) = open_with_renderer(&self.files, settings, &options)?;
+        let settings = options.settings()?;
+        let path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, &options)?;
         let path = path.unwrap_or_else(|| match options.eye.or(options.look_at) {
             Some(_) => CameraPath::starting_at(world.camera),
-            None => tour(world.content(), &world.view(), world.settings.look.exaggeration),
+            None => world.tour(),
         });
-        world.content().model.iter().for_each(|model| model.prepare_detail(&|_| ControlFlow::Continue(())));
+        world.build(Structure::Lod);
         let modes = if every_mode { Culling::ALL.to_vec() } else { vec![world.settings.scene.culling] };
         let rows = modes
             .into_iter()
@@ -104,7 +107,8 @@ impl Bench {
             let cells = cells.map(|(spread, digits)| {
                 spread.map_or("-".into(), |at| format!("{:.digits$}/{:.digits$}", at.median, at.p99))
             });
-            let (name, megabytes) = (row.culling.name(), row.memory_bytes as f64 / 1e6);
+            let name = row.culling.name();
+            let megabytes = row.memory_bytes as f64 / 1e6;
             print(format_args!(
                 "{name:<8}{:>9.1}{megabytes:>11.2}{}",
                 row.build_ms,
@@ -121,9 +125,9 @@ impl Bench {
         culling: Culling,
     ) -> Result<Row, Failure> {
         world.settings.scene.culling = culling;
-        let model = world.content().model.clone();
-        model.iter().for_each(|model| model.prepare(culling, &|_| ControlFlow::Continue(())));
-        let (build, memory_bytes) = model.map(|model| model.cost(culling)).unwrap_or_default();
+        if culling == Culling::Auto {
+            world.build(Structure::Rooms);
+        }
 
         let gpu = renderer.gpu.clone();
         let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
@@ -132,21 +136,23 @@ impl Bench {
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
             let started = Instant::now();
-            let sent = renderer.draw(&frame, &target, clock.as_ref())?;
-            let cpu = started.elapsed() + frame.stats.cull_time;
+            let sent = renderer.draw(&frame, &[&target], clock.as_ref())?;
+            let cpu = started.elapsed() + frame.main().stats.cull_time;
             gpu.wait(None)?;
-            let whole = started.elapsed() + frame.stats.cull_time;
+            let whole = started.elapsed() + frame.main().stats.cull_time;
             Ok(Sample {
                 frame: whole,
                 cpu,
                 gpu: clock.as_ref().map(|clock| clock.read(&gpu)).transpose()?,
                 sent,
-                stats: frame.stats,
+                stats: frame.main().stats.clone(),
             })
         };
-        // The first frame compiles shaders and uploads everything.
+        // The first frame builds what the mode needs, compiles shaders and uploads everything.
         fly(path.at(0.0))?;
         let samples = path.frames(self.frames).map(&mut fly).collect::<Result<Vec<_>, _>>()?;
+        let (build, memory_bytes) =
+            world.layers().models().next().map(|(_, model)| model.cost(culling)).unwrap_or_default();
         let times = |time: fn(&Sample) -> Option<Duration>| {
             Spread::of(samples.iter().filter_map(time).map(|time| time.as_secs_f64() * 1e3))
         };

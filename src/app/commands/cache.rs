@@ -8,11 +8,11 @@ use crate::stream::file::printable;
 #[derive(clap::Args)]
 pub struct Cache {
     #[arg(default_value = "list")]
-    task: Task,
+    task: CacheTask,
 }
 
 #[derive(Clone, clap::ValueEnum)]
-enum Task {
+enum CacheTask {
     List,
     Clear,
 }
@@ -24,7 +24,7 @@ impl Cache {
             .for_tiles()
             .cache_folder
             .ok_or(Failure::Work("this user has no cache folder; set memory.cache_folder".into()))?;
-        if let Task::Clear = self.task {
+        if let CacheTask::Clear = self.task {
             cache::clear(&folder)?;
         }
         let entries = cache::list(&folder);

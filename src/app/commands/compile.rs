@@ -1,14 +1,13 @@
 //! `billod compile`: stores a terrain's tiles, or a model with its trees and rooms.
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use super::{as_usage, open, protect, with_progress};
+use super::{as_usage, protect, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
-use crate::config::Culling;
+use crate::formats::any_model::is_model;
 use crate::formats::{export, tiled};
-use crate::world::is_model;
+use crate::world::{Content, model::LodModel};
 
 #[derive(clap::Args)]
 pub struct Compile {
@@ -23,7 +22,7 @@ impl Compile {
         as_usage(export::check_extension(&self.output, "a compiled file", &["billod"]))?;
         protect(&self.files, [&self.output])?;
         let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
-        let settings = options.settings()?;
+        let mut settings = options.settings()?;
         if !kinds.contains(&true) {
             let made = with_progress("Compiling", |progress| {
                 tiled::compile(&self.files, &settings.elevation, &self.output, progress)
@@ -40,25 +39,26 @@ impl Compile {
                 "a .billod file holds a terrain or a model; compile them apart, and open both".into(),
             ));
         }
-        let content = open(&self.files, &settings)?;
-        let Some(model) = &content.model else { return Ok(()) };
+        // All of a model is needed to compile it, so none is left in its file.
+        settings.memory.budget = f64::INFINITY;
+        let content = with_progress("Reading", |progress| Content::open(&self.files, &settings, progress))?;
+        content.warnings.iter().for_each(|warning| report("warning", warning));
         protect(&content.sources, [&self.output])?;
+        let Some((layer, model)) = content.layers.models().next() else { return Ok(()) };
+        let mut model = LodModel::clone(model);
         let notes = with_progress("Compiling", |progress| {
-            model.compile(&self.output, &content.assumptions, &|share| {
-                progress(share);
-                ControlFlow::Continue(())
-            })
+            model.compile(&self.output, &layer.options, &content.assumptions, progress)
         })?;
         notes.iter().for_each(|note| report("note", note));
-        print(format_args!("{}: {} triangles", self.output.display(), model.triangle_count()))?;
-        model.bsp().iter().try_for_each(|bsp| print(format_args!("BSP: {}", bsp.report())))?;
-        model.rooms().iter().try_for_each(|rooms| {
-            let (count, seconds) = (rooms.rooms().len(), model.cost(Culling::Portal).0.as_secs_f64());
-            print(format_args!(
-                "rooms: {count}, of {} cells with {} portals, in {seconds:.2} s",
-                rooms.cell_count(),
-                rooms.portal_count()
-            ))
-        })
+        print(format_args!("{}: {} triangles", self.output.display(), model.triangle_count))?;
+        if let Some(bsp) = &model.main().bsp {
+            print(format_args!("BSP: {}", bsp.report()))?;
+        }
+        if let Some(rooms) = &model.main().rooms {
+            let (count, cells, portals) = (rooms.rooms().len(), rooms.cell_count(), rooms.portal_count());
+            let seconds = rooms.time.as_secs_f64();
+            print(format_args!("rooms: {count}, of {cells} cells with {portals} portals, in {seconds:.2} s"))?;
+        }
+        Ok(())
     }
 }

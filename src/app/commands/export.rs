@@ -7,9 +7,10 @@ use super::{as_usage, protect, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::config::typed;
+use crate::formats::any_model::is_model;
 use crate::formats::{FileError, elevation, export, tiled};
+use crate::navigation::View;
 use crate::terrain::{Goal, Mesh, Mesher};
-use crate::world::{View, is_model};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -47,8 +48,8 @@ impl Export {
         let terrain = Arc::new(opened.terrain);
 
         let (goal, promise) = if options.eye.is_some() {
-            let (detail, focal_length) =
-                (settings.detail, View::focal_length_for(settings.window.size, settings.camera.fov));
+            let detail = settings.detail;
+            let focal_length = View::focal_length_for(settings.window.size, settings.camera.fov);
             let promise = if detail.height_test {
                 format!("within {} px from the eye", detail.pixel_error)
             } else {
@@ -66,7 +67,9 @@ impl Export {
                 FileError::new(&self.file, "this mesh would not fit in the memory budget")
                     .advise("Allow a larger error, or raise memory.budget")
             })?;
-        terrain.fault().map_or(Ok(()), |fault| Err(Failure::Work(fault.into())))?;
+        if let Some(fault) = terrain.fault() {
+            return Err(Failure::Work(fault.into()));
+        }
         let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
         let triangles = export::write_mesh(&self.output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
         print(format_args!("{}: {triangles} triangles, {promise}", self.output.display()))

@@ -6,12 +6,12 @@ use super::{as_usage, with_progress};
 use crate::app::Failure;
 use crate::formats::{export, model, tiled};
 use crate::generate::citadel;
+use crate::generate::demo::{DEMO_SAMPLES, DEMO_SEED};
 use crate::generate::mountains::Mountains;
-use crate::world::{DEMO_SAMPLES, DEMO_SEED};
 
 #[derive(clap::Args)]
 pub struct Generate {
-    what: Subject,
+    what: Generated,
     /// .tif, .png or .billod for the terrain, .obj for the citadel
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -24,14 +24,14 @@ pub struct Generate {
 }
 
 #[derive(Clone, clap::ValueEnum)]
-enum Subject {
+enum Generated {
     Terrain,
     Citadel,
 }
 
 impl Generate {
     pub fn run(&self) -> Result<(), Failure> {
-        if let Subject::Citadel = self.what {
+        if let Generated::Citadel = self.what {
             as_usage(export::check_extension(&self.output, "the citadel", &["obj"]))?;
             return Ok(model::write_obj(&self.output, &citadel(self.seed).scene)?);
         }

@@ -7,9 +7,10 @@ use serde_json::json;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::config::Settings;
+use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::model::Model;
 use crate::formats::{elevation, tiled};
-use crate::world::{is_model, read_model};
+use crate::geometry::WorldBox;
 
 #[derive(clap::Args)]
 pub struct Info {
@@ -26,13 +27,11 @@ impl Info {
     }
 
     fn model(&self, settings: &Settings) -> Result<(), Failure> {
-        let (Model { scene, assumptions, warnings, .. }, facts) = read_model(&self.file, settings, &|_| ())?;
+        let opened = OpenedModel::open(&self.file, settings.model.up, settings.model.wall_height, &|_| ())?;
+        let Model { scene, assumptions, warnings, .. } = &opened.model;
         warnings.iter().for_each(|warning| report("warning", warning));
-        let (triangles, area, [low, high]) = (
-            facts.triangles,
-            facts.area,
-            [facts.bounds.min, facts.bounds.max].map(|corner| scene.origin() + corner.as_dvec3()),
-        );
+        let (triangles, area) = (opened.triangle_count(), opened.area());
+        let WorldBox { min: low, max: high } = WorldBox::at(scene.origin(), opened.bounds());
         if self.json {
             let all = json!({
                 "kind": "scene",

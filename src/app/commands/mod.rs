@@ -10,7 +10,6 @@ mod info;
 mod render;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 pub(super) use self::bench::Bench;
 pub(super) use self::cache::Cache;
@@ -23,8 +22,9 @@ use super::options::Options;
 use super::{Failure, report};
 use crate::config::Settings;
 use crate::formats::FileError;
-use crate::render::{Gpu, Renderer};
-use crate::world::{Content, Progress, World};
+use crate::render::Gpu;
+use crate::stream::Progress;
+use crate::viewer::Viewer;
 
 /// Shows a bar on a terminal, once the work has taken long enough to need one.
 fn with_progress<T>(task: &'static str, work: impl FnOnce(Progress) -> T) -> T {
@@ -41,24 +41,13 @@ fn with_progress<T>(task: &'static str, work: impl FnOnce(Progress) -> T) -> T {
     })
 }
 
-fn open(files: &[PathBuf], settings: &Settings) -> Result<Content, Failure> {
-    let content = with_progress("Reading", |progress| Content::open(files, settings, progress))?;
-    content.warnings.iter().for_each(|warning| report("warning", warning));
-    Ok(content)
-}
-
-/// Reads the files while the device starts.
-fn open_with_renderer(files: &[PathBuf], settings: Settings, options: &Options) -> Result<(World, Renderer), Failure> {
-    let (content, renderer) = std::thread::scope(|scope| {
-        let renderer = scope.spawn(|| Gpu::headless().map(Renderer::new));
-        (open(files, &settings), renderer.join())
-    });
-    let mut world = World::new(settings, Arc::new(|| ()));
-    world.show(content?);
-    world.aim(options.eye, options.look_at);
-    let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    world.draw_cost = renderer.gpu.draw_cost();
-    Ok((world, renderer))
+fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Result<Viewer, Failure> {
+    let mut viewer = with_progress("Reading", |progress| Viewer::start(files, settings, progress, Gpu::headless))?;
+    viewer.warnings().iter().for_each(|warning| report("warning", warning));
+    if options.eye.or(options.look_at).is_some() {
+        viewer.world.aim(options.eye, options.look_at);
+    }
+    Ok(viewer)
 }
 
 /// An output's name is part of the command line, so a wrong one is wrong usage.

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{as_usage, open_with_renderer, protect};
+use super::{as_usage, open_viewer, protect};
 use crate::app::options::Options;
 use crate::app::{Failure, report};
 use crate::formats::export;
+use crate::navigation::CameraPath;
 use crate::render::{Output, Target};
 use crate::stream::file;
-use crate::world::CameraPath;
+use crate::viewer::Viewer;
 
 const FRAMES_PER_SECOND: f64 = 30.0;
 
@@ -38,8 +39,9 @@ impl Render {
         if self.stats.as_ref().is_some_and(|stats| *stats == self.output || Some(stats) == self.depth.as_ref()) {
             return Err(Failure::Usage("--stats has the name of another output; give it its own".into()));
         }
-        let (settings, path) = (options.settings()?, options.path.as_deref().map(CameraPath::read).transpose()?);
-        let (mut world, mut renderer) = open_with_renderer(&self.files, settings, options)?;
+        let settings = options.settings()?;
+        let path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, options)?;
         let inputs =
             [world.content().sources.clone(), options.config_files(), options.path.iter().cloned().collect()].concat();
 
@@ -61,30 +63,32 @@ impl Render {
             );
             world.camera = camera;
             let frame = world.settle().map_err(Failure::Work)?;
-            let sent = renderer.draw(&frame, &picture, None)?;
+            let sent = renderer.draw(&frame, &[&picture], None)?;
             export::write_picture(&names.0, &picture.read_picture(&gpu)?)?;
             if let Some((name, (_, target))) = names.1.zip(depth.as_ref()) {
-                renderer.draw(&frame, target, None)?;
-                export::write_depth(&name, world.size, &target.read_depth(&gpu, frame.view.far)?)?;
+                renderer.draw(&frame, &[target], None)?;
+                export::write_depth(&name, world.size, &target.read_depth(&gpu, frame.main().view.far)?)?;
             }
             if let Some(name) = names.2 {
                 let stats = serde_json::json!({
                     "culling": world.settings.scene.culling,
-                    "culling_used": frame.stats.culling,
-                    "terrain_triangles": frame.stats.terrain_triangles,
+                    "culling_used": frame.main().stats.culling,
+                    "terrain_triangles": frame.main().stats.terrain_triangles,
                     "scene_triangles": sent.scene_triangles,
                     "draw_calls": sent.draw_calls,
-                    "nodes_tested": frame.stats.nodes_tested,
+                    "nodes_tested": frame.main().stats.nodes_tested,
                     "pixel_error": world.settings.detail.pixel_error,
-                    "pixel_error_guaranteed": frame.stats.unbounded.is_none(),
-                    "pixel_error_note": frame.stats.unbounded,
+                    "pixel_error_guaranteed": frame.main().stats.unbounded.is_none(),
+                    "pixel_error_note": frame.main().stats.unbounded,
                     "eye": camera.eye,
                     "look_at": camera.eye + camera.forward() * 100.0,
                     "adapter": gpu.name(),
                 });
                 file::write_atomically(&name, |out| writeln!(out, "{stats:#}"))?;
             }
-            if let Some(reason) = frame.stats.unbounded.filter(|_| number == 1) {
+            if let Some(reason) = &frame.main().stats.unbounded
+                && number == 1
+            {
                 report("warning", format_args!("the pixel error is not guaranteed: {reason}"));
             }
         }

@@ -8,7 +8,7 @@ use winit::keyboard::{Key, ModifiersState, PhysicalKey};
 use winit::platform::modifier_supplement::KeyEventExtModifierSupplement;
 
 use crate::config::{Action, Chord, Keys};
-use crate::world::Input;
+use crate::navigation::Input;
 
 /// A button that goes up within this many pixels of where it went down has clicked.
 const CLICK_PIXELS: f64 = 4.0;
@@ -20,7 +20,7 @@ pub(super) enum Gesture {
 }
 
 #[derive(Default)]
-pub(super) struct Controls {
+pub(super) struct InputState {
     pub cursor: Option<DVec2>,
     /// By the key itself, which stays the same if a modifier changes while it is down.
     held: HashMap<PhysicalKey, Action>,
@@ -32,7 +32,7 @@ pub(super) struct Controls {
     pending: Input,
 }
 
-impl Controls {
+impl InputState {
     /// `is_taken` says that the panel has used the event. Releases count even so.
     pub fn handle(&mut self, event: &WindowEvent, is_taken: bool, keys: &Keys) -> Option<Gesture> {
         match event {
@@ -91,7 +91,8 @@ impl Controls {
         })
     }
 
-    pub fn take_input(&mut self) -> Input {
+    /// Without `takes_mouse`, drags and the wheel are kept for a later frame.
+    pub fn take_input(&mut self, takes_mouse: bool) -> Input {
         let is_down = |action| self.held.values().chain(&self.tapped).any(|&down| down == action);
         let axis = |plus, minus| f64::from(is_down(plus)) - f64::from(is_down(minus));
         let movement = DVec3::new(
@@ -101,7 +102,8 @@ impl Controls {
         );
         let (fast, slow) = (is_down(Action::Fast), is_down(Action::Slow));
         self.tapped.clear();
-        Input { movement, fast, slow, ..std::mem::take(&mut self.pending) }
+        let mouse = if takes_mouse { std::mem::take(&mut self.pending) } else { Input::default() };
+        Input { movement, fast, slow, ..mouse }
     }
 
     pub fn is_moving(&self) -> bool {

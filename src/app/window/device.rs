@@ -11,8 +11,9 @@ use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
 use crate::config::{Culling, Settings};
+use crate::navigation::{Camera, View};
 use crate::render::{Gpu, GpuError, Output, Renderer, Sent, Target};
-use crate::world::{Camera, Frame, View, World};
+use crate::world::{Frame, World};
 
 /// How long the view must rest before a draft gives way to the full picture.
 pub(super) const REST: Duration = Duration::from_millis(200);
@@ -21,7 +22,7 @@ const DRAFT_PIXELS: f64 = 200_000.0;
 
 /// Whether quality gives way while the view moves.
 pub(super) fn may_draft(settings: &Settings, gpu: &Gpu) -> bool {
-    settings.window.adaptive_quality && gpu.is_software()
+    settings.window.adaptive_quality && gpu.profile.is_software
 }
 
 /// All that is lost with the graphics device.
@@ -29,6 +30,7 @@ pub(super) struct Device {
     /// For the picture as it stands.
     pub sent: Sent,
     renderer: Renderer,
+    instance: wgpu::Instance,
     surface: wgpu::Surface<'static>,
     format: wgpu::TextureFormat,
     configured: Option<(UVec2, bool)>,
@@ -50,7 +52,7 @@ impl Device {
     pub fn open(events: &ActiveEventLoop, window: &Arc<Window>) -> Result<Self, GpuError> {
         let describe =
             || wgpu::InstanceDescriptor::new_with_display_handle_from_env(Box::new(events.owned_display_handle()));
-        let (gpu, surface) = Gpu::open(
+        let (gpu, instance, surface) = Gpu::open(
             describe,
             |instance| instance.create_surface(window.clone()).map(Some).map_err(|error| error.to_string()),
             Gpu::LIMITS,
@@ -67,6 +69,7 @@ impl Device {
                 .build(),
             painter: egui_wgpu::Renderer::new(&gpu.device, format, Default::default()),
             renderer: Renderer::new(gpu),
+            instance,
             surface,
             format,
             configured: None,
@@ -88,7 +91,7 @@ impl Device {
         let slot = &mut self.targets[usize::from(is_draft)];
         slot.take_if(|target| (target.size, target.output) != (size, output));
         let target = slot.get_or_insert_with(|| Target::new(&self.renderer.gpu, size, output));
-        self.sent = self.renderer.draw(frame, target, None)?;
+        self.sent = self.renderer.draw(frame, &[target], None)?;
         Ok(target)
     }
 
@@ -98,11 +101,12 @@ impl Device {
         if world.is_blank() && self.drawn.is_some() {
             return Ok(None);
         }
-        let from = (frame.view, world.settings.clone(), world.frozen, world.revision(), frame.stats.culling);
+        let from =
+            (frame.main().view, world.settings.clone(), world.frozen, world.revision(), frame.main().stats.culling);
         let unchanged = self.drawn.take().filter(|drawn| drawn.from == from);
         let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);
         let wait = REST.saturating_sub(changed_at.elapsed());
-        let is_draft = may_draft(&world.settings, &self.renderer.gpu) && (!wait.is_zero() || world.haste > 1.0);
+        let is_draft = may_draft(&world.settings, &self.renderer.gpu) && (!wait.is_zero() || world.motion_bias > 1.0);
         if unchanged.is_none_or(|drawn| drawn.is_draft != is_draft) {
             self.draw(world, frame, is_draft)?;
         }
@@ -136,8 +140,10 @@ impl Device {
             CurrentSurfaceTexture::Timeout => {}
             CurrentSurfaceTexture::Outdated | CurrentSurfaceTexture::Validation => self.configured = None,
             CurrentSurfaceTexture::Lost => {
-                self.surface =
-                    gpu.instance.create_surface(window.clone()).map_err(|error| GpuError::Failed(error.to_string()))?;
+                self.surface = self
+                    .instance
+                    .create_surface(window.clone())
+                    .map_err(|error| GpuError::Failed(error.to_string()))?;
                 self.configured = None;
             }
         }
@@ -152,7 +158,8 @@ impl Device {
         mut images: egui::TexturesDelta,
         pixels_per_point: f32,
     ) {
-        let (gpu, view) = (&self.renderer.gpu, texture.texture.create_view(&Default::default()));
+        let gpu = &self.renderer.gpu;
+        let view = texture.texture.create_view(&Default::default());
         for (id, deltas) in images.set.drain() {
             deltas.iter().for_each(|delta| self.painter.update_texture(&gpu.device, &gpu.queue, id, delta));
         }
@@ -160,7 +167,7 @@ impl Device {
             size_in_pixels: [texture.texture.width(), texture.texture.height()],
             pixels_per_point,
         };
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let mut encoder = gpu.encoder("window");
         if let Some(picture) = self.drawn.as_ref().and_then(|drawn| self.targets[usize::from(drawn.is_draft)].as_ref())
         {
             self.blitter.copy(&gpu.device, &mut encoder, &picture.view, &view);
@@ -168,8 +175,11 @@ impl Device {
         let uploads = self.painter.update_buffers(&gpu.device, &gpu.queue, &mut encoder, shapes, &screen);
         let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
         let over = wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops };
-        let pass = encoder
-            .begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(over)], ..Default::default() });
+        let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("panel"),
+            color_attachments: &[Some(over)],
+            ..Default::default()
+        });
         self.painter.render(&mut pass.forget_lifetime(), shapes, &screen);
         gpu.queue.submit(uploads.into_iter().chain([encoder.finish()]));
         gpu.queue.present(texture);

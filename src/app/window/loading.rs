@@ -1,14 +1,13 @@
-//! Opens files on a thread of their own, so that the window stays alive.
+//! Opens files as a job, so that the window stays alive.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
-use crossbeam_channel::{Receiver, TryRecvError};
-
+use super::watcher::Watcher;
 use crate::config::Settings;
 use crate::formats::tiled::Events;
-use crate::world::{Camera, Content, Wake, spawn_waking};
+use crate::navigation::Camera;
+use crate::stream::{Job, Wake};
+use crate::world::Content;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Occasion {
@@ -18,55 +17,49 @@ pub(super) enum Occasion {
     Reload,
 }
 
+pub(super) enum Arrival {
+    /// A coarse terrain, while a large one is being compiled.
+    Preview(Content),
+    /// With a watcher, if its sources are not those that were being watched.
+    Whole(Content, Option<Watcher>),
+}
+
+/// Dropping it cancels the reading.
 pub(super) struct Loading {
     pub files: Vec<PathBuf>,
     pub settings: Settings,
     pub occasion: Occasion,
-    share: Arc<AtomicU32>,
-    previews: Receiver<Content>,
     /// What a preview took the place of, to go back to if the rest fails.
     pub replaced: Option<(Content, Camera)>,
-    outcome: Receiver<Result<Content, String>>,
+    pub job: Job<(), Arrival>,
 }
 
 impl Loading {
-    pub fn start(files: Vec<PathBuf>, settings: Settings, occasion: Occasion, wake: Wake) -> Self {
-        let (sender, outcome) = crossbeam_channel::bounded(1);
-        let (early, previews) = crossbeam_channel::bounded(1);
-        let loading = Self {
-            files: files.clone(),
-            settings: settings.clone(),
-            occasion,
-            share: Arc::default(),
-            previews,
-            replaced: None,
-            outcome,
-        };
-        let share = loading.share.clone();
-        spawn_waking(wake, move |_| {
-            let progress = |done: f32| share.store(done.to_bits(), Ordering::Relaxed);
-            let preview = |coarse| _ = early.try_send(Content::preview(&files, &coarse));
+    pub fn start(
+        files: Vec<PathBuf>,
+        settings: Settings,
+        occasion: Occasion,
+        watched: &[PathBuf],
+        wake: &Wake,
+    ) -> Self {
+        let taken_along = (files.clone(), settings.clone(), watched.to_vec(), wake.clone());
+        let job = Job::once("reading", wake.clone(), move |task| {
+            let (files, settings, watched, wake) = taken_along;
+            let preview = |coarse| task.publish(Arrival::Preview(Content::preview(&files, &coarse, &settings)));
             // A reload has something better than a preview to show meanwhile.
-            let events = Events { progress: &progress, preview: (occasion != Occasion::Reload).then_some(&preview) };
-            let opened = Content::open_with(&files, &settings, &events);
-            _ = sender.send(opened.map_err(|error| error.to_string()));
+            let events = Events {
+                progress: &|share| task.report("Opening", share),
+                preview: (occasion != Occasion::Reload).then_some(&preview),
+            };
+            let content = Content::open_with(&files, &settings, &events).map_err(|error| error.to_string())?;
+            // A change made while a reload ran is still waiting in the old watcher.
+            let watcher = (content.sources != watched).then(|| Watcher::or_warn(&content.sources, wake));
+            Ok(Arrival::Whole(content, watcher))
         });
-        loading
+        Self { files, settings, occasion, replaced: None, job }
     }
 
     pub fn share(&self) -> f32 {
-        f32::from_bits(self.share.load(Ordering::Relaxed))
-    }
-
-    /// A coarse terrain, while a large one is being compiled.
-    pub fn preview(&self) -> Option<Content> {
-        self.previews.try_recv().ok()
-    }
-
-    pub fn outcome(&self) -> Option<Result<Content, String>> {
-        match self.outcome.try_recv() {
-            Err(TryRecvError::Empty) => None,
-            outcome => Some(outcome.unwrap_or_else(|_| Err("reading stopped on a fault in billod itself".into()))),
-        }
+        self.job.step().map_or(0.0, |step| step.share)
     }
 }

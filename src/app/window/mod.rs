@@ -8,6 +8,7 @@ mod loading;
 mod panel;
 mod screen;
 mod session;
+mod tools;
 mod watcher;
 
 use std::path::PathBuf;
@@ -20,10 +21,11 @@ use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::WindowId;
 
-use self::controls::{Controls, Gesture};
+use self::controls::{Gesture, InputState};
 use self::panel::Panel;
 use self::screen::Screen;
 use self::session::Session;
+use self::tools::{ToolEvent, sight_line};
 use super::Failure;
 use super::options::Options;
 use crate::config::Action;
@@ -33,21 +35,21 @@ const FIRST_STEP: Duration = Duration::from_micros(16_667);
 /// A stall longer than this does not throw the camera.
 const LONGEST_STEP: Duration = Duration::from_millis(500);
 
-/// What the pixel error is multiplied by for a draft.
-const DRAFT_HASTE: f64 = 3.0;
+/// The LOD bias of a draft.
+const DRAFT_BIAS: f64 = 3.0;
 
 pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
-    let settings = options.settings()?;
+    let configuration = options.configuration()?;
     let events = EventLoop::new().map_err(|_| {
         Failure::Work(
             "there is no display to open a window on. Use `billod render -o OUT.png`, which needs none.".into(),
         )
     })?;
     let proxy = events.create_proxy();
-    let session = Session::new(files, settings, options, Arc::new(move || _ = proxy.send_event(())))?;
+    let session = Session::new(files, configuration, options, Arc::new(move || _ = proxy.send_event(())))?;
     let mut app = App {
         session,
-        controls: Controls::default(),
+        controls: InputState::default(),
         panel: Panel::default(),
         screen: None,
         last_step: None,
@@ -60,7 +62,7 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
 
 struct App {
     session: Session,
-    controls: Controls,
+    controls: InputState,
     panel: Panel,
     screen: Option<Screen>,
     /// `None` while at rest.
@@ -78,7 +80,9 @@ impl App {
     }
 
     fn request_redraw(&self) {
-        self.screen.iter().for_each(|screen| screen.window.request_redraw());
+        if let Some(screen) = &self.screen {
+            screen.window.request_redraw();
+        }
     }
 
     fn handle(&mut self, events: &ActiveEventLoop, event: WindowEvent) -> Result<(), Failure> {
@@ -97,7 +101,9 @@ impl App {
                 Some(Gesture::Press(Action::Screenshot)) => self.session.wants_screenshot = true,
                 Some(Gesture::Press(Action::CopyView)) => screen.copy(self.session.copy_view()),
                 Some(Gesture::Press(action)) => self.session.act(action),
-                Some(Gesture::Click(pixel)) => self.session.world.click(pixel),
+                Some(Gesture::Click(pixel)) => {
+                    self.session.tools.handle(ToolEvent::Click(sight_line(&self.session.world, pixel)))
+                }
                 None => {}
             },
         }
@@ -109,25 +115,29 @@ impl App {
         let (Some(screen), session) = (&mut self.screen, &mut self.session) else { return Ok(()) };
         let now = Instant::now();
         let elapsed = self.last_step.take().map(|last| now - last);
-        session.attend()?;
+        session.attend(self.controls.cursor)?;
         screen.set_title(session.title());
         let Some(size) = screen.size() else { return Ok(()) };
-        (session.world.size, session.world.draw_cost) = (size, screen.gpu().draw_cost());
+        session.world.size = size;
+        session.world.draw_cost = screen.gpu().profile.draw_cost;
 
-        let input = self.controls.take_input();
-        if input.movement != DVec3::ZERO || input.drag != DVec2::ZERO || session.world.tape.is_playing() {
+        // What a drag does is not known until the tool is.
+        let input = self.controls.take_input(!session.tools.is_busy());
+        if input.movement != DVec3::ZERO || input.drag != DVec2::ZERO || session.world.controller.recorder.is_playing()
+        {
             self.steered_at = Some(now);
         }
         self.steered_at
             .take_if(|at| now - *at > device::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
         let is_slow = device::may_draft(&session.world.settings, screen.gpu());
-        session.world.haste =
-            if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_HASTE } else { 1.0 };
+        session.world.motion_bias =
+            if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_BIAS } else { 1.0 };
         let frame = session.step(&input, elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
         let is_ready = session.world.is_settled() && session.loading.is_none()
             || self.controls.is_moving()
-            || session.world.tape.is_playing();
-        let (cursor, gpu) = (self.controls.cursor, screen.gpu().clone());
+            || session.world.controller.recorder.is_playing();
+        let has_cursor = self.controls.cursor.is_some();
+        let gpu = screen.gpu().clone();
         let shown = gpu.fault.guard(|| {
             if is_ready && session.wants_screenshot {
                 session.save_screenshot(&screen.screenshot(&session.world, &frame)?);
@@ -137,7 +147,7 @@ impl App {
                 self.panel.show(
                     context,
                     session,
-                    &panel::Facts { frame: &frame, sent, cursor, adapter: gpu.name(), elapsed },
+                    &panel::FrameReport { frame: &frame, sent, has_cursor, adapter: gpu.name(), elapsed },
                 )
             })
         });

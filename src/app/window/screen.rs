@@ -126,7 +126,8 @@ impl Screen {
             return Ok(None);
         };
 
-        let (context, before) = (self.input.egui_ctx().clone(), (world.settings.clone(), world.camera));
+        let context = self.input.egui_ctx().clone();
+        let before = (world.settings.clone(), world.camera);
         let output =
             context.run_ui(self.input.take_egui_input(&self.window), |ui| panel(ui.ctx(), session, device.sent));
         self.input.handle_platform_output(&self.window, output.platform_output);

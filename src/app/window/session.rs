@@ -4,16 +4,19 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use glam::DVec2;
 use image::RgbaImage;
 
-use super::loading::{Loading, Occasion};
+use super::loading::{Arrival, Loading, Occasion};
+use super::tools::{ToolEvent, Tools, sight_line};
 use super::watcher::Watcher;
-use crate::app::options::{Options, arguments_for};
+use crate::app::options::{Configuration, Options, arguments_for};
 use crate::app::{Failure, print, report};
 use crate::config::{Action, Settings};
 use crate::formats::{FileError, export};
-use crate::stream::file;
-use crate::world::{CameraPath, Content, Frame, Input, Wake, World};
+use crate::navigation::{CameraPath, Input};
+use crate::stream::{Job, Wake, file};
+use crate::world::{Content, Frame, LayerOptions, Layers, World};
 
 const NOTICE_TIME: Duration = Duration::from_secs(4);
 const PROGRESS_TICK: Duration = Duration::from_millis(100);
@@ -24,44 +27,57 @@ pub(super) struct Message {
     pub until: Option<Instant>,
 }
 
+/// A small file that has been read.
+enum Delivery {
+    Configuration(Box<Configuration>),
+    Path(CameraPath),
+}
+
 pub(super) struct Session {
     pub world: World,
+    pub tools: Tools,
     pub loading: Option<Loading>,
     pub message: Option<Message>,
     /// Files come one event each, and are opened together.
     pub dropped: Vec<PathBuf>,
     pub wants_screenshot: bool,
     options: Options,
-    /// As the config files and options last gave them.
-    configured: Settings,
+    /// As the config files and options last gave it.
+    configuration: Configuration,
     /// Those that the open files were last read with, or tried with.
-    read_with: Settings,
-    /// The image that is on the terrain now.
-    draped: Option<PathBuf>,
+    read_with: LayerOptions,
+    deliveries: Vec<Job<(), Delivery>>,
     config_watcher: Watcher,
     file_watcher: Watcher,
     wake: Wake,
 }
 
 impl Session {
-    pub fn new(files: Vec<PathBuf>, settings: Settings, options: Options, wake: Wake) -> Result<Self, Failure> {
-        let mut session = Self {
-            world: World::new(settings.clone(), wake.clone()),
-            loading: Some(Loading::start(files, settings.clone(), Occasion::Launch, wake.clone())),
+    /// Comes before the window opens, so it may read.
+    pub fn new(
+        files: Vec<PathBuf>,
+        configuration: Configuration,
+        options: Options,
+        wake: Wake,
+    ) -> Result<Self, Failure> {
+        let settings = configuration.settings.clone();
+        let mut world = World::new(settings.clone(), wake.clone());
+        world.controller.recorder.path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        Ok(Self {
+            world,
+            tools: Tools::new(&wake),
+            read_with: LayerOptions::from(&settings),
+            loading: Some(Loading::start(files, settings, Occasion::Launch, &[], &wake)),
             message: None,
             dropped: Vec::new(),
             wants_screenshot: false,
-            configured: settings.clone(),
-            read_with: settings,
-            draped: None,
-            config_watcher: Watcher::default(),
+            configuration,
+            deliveries: Vec::new(),
+            config_watcher: Watcher::or_warn(&options.config_files(), wake.clone()),
             file_watcher: Watcher::default(),
             options,
             wake,
-        };
-        session.world.tape.path = session.options.path.as_deref().map(CameraPath::read).transpose()?;
-        session.config_watcher = session.watch(&session.options.config_files());
-        Ok(session)
+        })
     }
 
     pub fn title(&self) -> String {
@@ -78,13 +94,6 @@ impl Session {
         self.message = Some(Message { text: text.to_string(), until: None });
     }
 
-    fn watch(&self, files: &[PathBuf]) -> Watcher {
-        let watcher = Watcher::new(files, self.wake.clone());
-        watcher
-            .inspect_err(|error| report("warning", format_args!("changes to files won't be noticed: {error}")))
-            .unwrap_or_default()
-    }
-
     /// How long until [`Self::attend`] has something to do unasked.
     pub fn next_duty(&self) -> Option<Duration> {
         let notice =
@@ -97,40 +106,66 @@ impl Session {
     }
 
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
-    pub fn attend(&mut self) -> Result<(), Failure> {
+    pub fn attend(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
         self.message.take_if(|message| message.until.is_some_and(|until| until <= Instant::now()));
-        if let Some(mut loading) = self.loading.take() {
-            match loading.outcome() {
-                Some(Ok(content)) => self.finish(content, loading),
-                Some(Err(error)) if loading.occasion == Occasion::Launch => return Err(Failure::Work(error)),
-                Some(Err(error)) => {
-                    if let Some((content, camera)) = loading.replaced {
-                        self.world.show(content);
-                        self.world.camera = camera;
-                    }
-                    // An image that can't be draped is not kept, or every later reload would fail on it too.
-                    if loading.settings.look.texture == self.world.settings.look.texture {
-                        self.world.settings.look.texture.clone_from(&self.draped);
-                        self.read_with.look.texture.clone_from(&self.draped);
-                    }
-                    self.fail(error);
-                }
-                None => {
-                    loading.preview().into_iter().for_each(|content| self.show(content, &mut loading));
-                    self.loading = Some(loading);
-                }
-            }
+        if let Some(loading) = self.loading.take() {
+            self.attend_loading(loading)?;
         }
         if self.config_watcher.take_change() {
-            self.reconfigure();
+            let options = self.options.clone();
+            self.fetch(move || options.configuration().map(|read| Delivery::Configuration(read.into())));
+        }
+        for job in std::mem::take(&mut self.deliveries) {
+            match job.take() {
+                Ok(None) => self.deliveries.push(job),
+                Ok(Some(Delivery::Configuration(new))) => self.reconfigure(*new),
+                Ok(Some(Delivery::Path(path))) => {
+                    self.world.controller.recorder.path = Some(path);
+                    self.world.controller.recorder.play();
+                }
+                Err(error) => self.fail(error),
+            }
         }
         if self.loading.is_none() {
             if !self.dropped.is_empty() {
                 self.open_dropped();
-            } else if self.file_watcher.take_change()
-                || Content::depends_on_change(&self.read_with, &self.world.settings)
-            {
+            } else if self.file_watcher.take_change() || self.read_with != LayerOptions::from(&self.world.settings) {
                 self.reload();
+            }
+        }
+        if let Err(fault) = self.tools.attend(&mut self.world, cursor) {
+            self.fail(fault);
+            self.tools = Tools::new(&self.wake);
+            self.tools.handle(ToolEvent::Reset);
+        }
+        Ok(())
+    }
+
+    fn fetch(&mut self, read: impl FnOnce() -> Result<Delivery, Failure> + Send + 'static) {
+        self.deliveries.push(Job::once("reading", self.wake.clone(), |_| read().map_err(|error| error.to_string())));
+    }
+
+    fn attend_loading(&mut self, mut loading: Loading) -> Result<(), Failure> {
+        match loading.job.take() {
+            Ok(None) => self.loading = Some(loading),
+            Ok(Some(Arrival::Preview(content))) => {
+                self.show(content, &mut loading);
+                self.loading = Some(loading);
+            }
+            Ok(Some(Arrival::Whole(content, watcher))) => self.finish(content, watcher, loading),
+            Err(error) if loading.occasion == Occasion::Launch => return Err(Failure::Work(error)),
+            Err(error) => {
+                if let Some((content, camera)) = loading.replaced {
+                    self.world.show(content);
+                    self.world.camera = camera;
+                }
+                // An image that can't be draped is not kept, or every later reload would fail on it too.
+                if loading.settings.look.texture == self.world.settings.look.texture {
+                    let draped = self.world.layers().0.first().and_then(|layer| layer.options.texture.clone());
+                    self.read_with.texture.clone_from(&draped);
+                    self.world.settings.look.texture = draped;
+                }
+                self.fail(error);
             }
         }
         Ok(())
@@ -138,113 +173,121 @@ impl Session {
 
     /// Aims the camera at the first content that a loading gives.
     fn show(&mut self, content: Content, loading: &mut Loading) {
-        let is_first = loading.replaced.is_none();
+        let is_new = loading.replaced.is_none() && loading.occasion != Occasion::Reload;
         loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));
         self.world.show(content);
+        self.tools.handle(if is_new { ToolEvent::Reset } else { ToolEvent::Reloaded });
         match loading.occasion {
-            Occasion::Drop if is_first => self.world.aim(None, None),
-            Occasion::Launch if is_first => self.world.aim(self.options.eye, self.options.look_at),
+            Occasion::Drop if is_new => self.world.aim(None, None),
+            Occasion::Launch if is_new => self.world.aim(self.options.eye, self.options.look_at),
             _ => {}
         }
     }
 
-    fn finish(&mut self, content: Content, mut loading: Loading) {
+    fn finish(&mut self, content: Content, watcher: Option<Watcher>, mut loading: Loading) {
         self.message.take_if(|message| message.until.is_none());
-        // A change made while a reload ran is still waiting in the old watcher.
-        if content.sources != self.world.content().sources {
-            self.file_watcher = self.watch(&content.sources);
+        if let Some(watcher) = watcher {
+            self.file_watcher = watcher;
         }
         content.warnings.iter().for_each(|warning| report("warning", warning));
-        if let [first, rest @ ..] = &content.warnings[..] {
-            self.tell(if rest.is_empty() {
-                first.clone()
-            } else {
-                format!("{first} And {} more, under File.", rest.len())
-            });
+        match &content.warnings[..] {
+            [] => {}
+            [only] => self.tell(only),
+            [first, rest @ ..] => self.tell(format_args!("{first} And {} more, under File.", rest.len())),
         }
         self.show(content, &mut loading);
+        self.read_with = LayerOptions::from(&loading.settings);
         match loading.occasion {
             Occasion::Reload => {}
             Occasion::Drop => {
-                (self.world.settings.elevation, self.world.settings.look.texture) =
-                    (loading.settings.elevation.clone(), None)
+                self.world.settings.elevation = loading.settings.elevation;
+                self.world.settings.look.texture = None;
             }
-            Occasion::Launch => self.world.act(Action::Replay),
+            Occasion::Launch => self.world.controller.recorder.play(),
         }
-        self.draped.clone_from(&loading.settings.look.texture);
-        self.read_with = loading.settings;
+    }
+
+    fn open(&mut self, files: Vec<PathBuf>, settings: Settings, occasion: Occasion) {
+        self.loading = Some(Loading::start(files, settings, occasion, &self.world.content().sources, &self.wake));
     }
 
     fn reload(&mut self) {
-        self.read_with = self.world.settings.clone();
-        self.loading = Some(Loading::start(
-            self.world.content().files.clone(),
-            self.read_with.clone(),
-            Occasion::Reload,
-            self.wake.clone(),
-        ));
+        self.read_with = LayerOptions::from(&self.world.settings);
+        self.open(self.world.content().files.clone(), self.world.settings.clone(), Occasion::Reload);
     }
 
     fn open_dropped(&mut self) {
-        let files = std::mem::take(&mut self.dropped);
-        match (&files[..], file::extension(&files[0]).as_str()) {
-            ([path], "toml") => match CameraPath::read(path) {
-                Ok(path) => self.world.tape.play(path),
-                Err(error) => self.fail(error),
-            },
+        let mut files = std::mem::take(&mut self.dropped);
+        match (files.len(), file::extension(&files[0]).as_str()) {
+            (1, "toml") => self.fetch(move || Ok(Delivery::Path(CameraPath::read(&files[0])?))),
             // Photographs, which nobody keeps heights in.
-            ([image], "jpg" | "jpeg") if self.world.content().ground.is_some() => {
-                self.world.settings.look.texture = Some(image.clone());
+            (1, "jpg" | "jpeg") if self.world.layers().ground().is_some() => {
+                self.world.settings.look.texture = files.pop();
                 self.reload();
             }
             _ => {
                 // Overrides and imagery were meant for the old file.
                 let mut settings = self.world.settings.clone();
-                settings.elevation = self.options.saved_settings().unwrap_or_default().elevation;
+                settings.elevation = self.configuration.saved.elevation.clone();
                 settings.look.texture = None;
-                self.loading = Some(Loading::start(files, settings, Occasion::Drop, self.wake.clone()));
+                self.open(files, settings, Occasion::Drop);
             }
         }
     }
 
     /// Applies only what changed in the files, so that what was set in the panel stays.
-    fn reconfigure(&mut self) {
-        let applied = self.options.settings().and_then(|new| {
-            let changes = new.changes(&self.configured);
-            self.configured = new;
-            changes
-                .into_iter()
-                .try_for_each(|(setting, value)| self.world.settings.put(setting, value))
-                .map_err(Failure::Work)
-        });
-        match applied {
+    fn reconfigure(&mut self, new: Configuration) {
+        let changes = new.settings.changes(&self.configuration.settings);
+        self.configuration = new;
+        match changes.into_iter().try_for_each(|(setting, value)| self.world.settings.put(setting, value)) {
             Ok(()) => self.tell("Settings reloaded"),
             Err(error) => self.fail(error),
         }
     }
 
-    /// If the worker has died, says so and shows nothing until the files are read again.
+    /// If a layer's worker has failed, says so and shows nothing until the files are read again.
     pub fn step(&mut self, input: &Input, elapsed: Duration) -> Frame {
+        if self.world.pivot.is_none() {
+            self.world.settings.change_speed(input.wheel);
+        }
         loop {
             match self.world.step(input, elapsed.as_secs_f64()) {
                 Ok(frame) => return frame,
                 Err(fault) => {
                     self.fail(format_args!("{fault}. Press F5 to read the files again."));
-                    self.world.show(Content { ground: None, model: None, ..self.world.content().clone() });
+                    self.world.show(Content { layers: Layers::default(), ..self.world.content().clone() });
                 }
             }
         }
     }
 
     pub fn act(&mut self, action: Action) {
-        let was_recording = self.world.tape.is_recording();
-        self.world.act(action);
-        match (action, self.world.tape.path.clone()) {
-            (Action::Panel, _) => self.world.settings.window.panel ^= true,
-            (Action::Reload, _) if self.loading.is_none() => self.reload(),
-            (Action::Record, Some(path)) if was_recording => self.save("path", "toml", |name| path.write(name)),
-            (Action::Replay, None) => self.tell("Record a camera path first, or drop one here"),
-            _ => {}
+        let world = &mut self.world;
+        let recorder = &mut world.controller.recorder;
+        match action {
+            Action::Reload if self.loading.is_none() => self.reload(),
+            Action::Freeze => world.frozen = world.frozen.xor(Some(world.camera)),
+            Action::ResetView => world.go_home(),
+            Action::Orbit => self.tools.handle(ToolEvent::ToggleOrbit(sight_line(world, world.size.as_dvec2() / 2.0))),
+            Action::Measure => self.tools.handle(ToolEvent::ToggleMeasuring),
+            Action::Record | Action::Replay => match (action, recorder.path.clone()) {
+                (Action::Record, Some(path)) if recorder.is_recording() => {
+                    recorder.stop();
+                    self.save("path", "toml", |name| path.write(name));
+                }
+                (Action::Record, _) => recorder.record(world.camera),
+                (_, None) => self.tell("Record a camera path first, or drop one here"),
+                _ if recorder.is_playing() => recorder.stop(),
+                _ if !recorder.is_recording() => recorder.play(),
+                _ => {}
+            },
+            _ => {
+                let chunks = world.layers().models().map(|(_, model)| model.main());
+                let deepest =
+                    chunks.flat_map(|chunk| chunk.quadtree.iter().chain([&chunk.octree])).map(|tree| tree.depth());
+                let deepest = deepest.max().unwrap_or(world.settings.tree.depth);
+                world.settings.apply(action, deepest);
+            }
         }
     }
 
@@ -267,7 +310,8 @@ impl Session {
 
     /// A command line that opens this view. It is printed too.
     pub fn copy_view(&mut self) -> String {
-        let (camera, mut settings) = (self.world.camera, self.world.settings.clone());
+        let camera = self.world.camera;
+        let mut settings = self.world.settings.clone();
         settings.window.size = self.world.size;
         let point = |point: glam::DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
         let mut words = vec!["billod".to_owned()];
@@ -278,7 +322,9 @@ impl Session {
             "--look-at".into(),
             point(camera.eye + camera.forward() * 100.0),
         ]);
-        words.extend(self.options.config_files().iter().any(|file| file.exists()).then(|| "--no-config".into()));
+        if self.configuration.has_files {
+            words.push("--no-config".into());
+        }
         words.extend(arguments_for(&settings));
         let line = words.iter().map(|word| shell_escape::escape(word.into())).collect::<Vec<_>>().join(" ");
         _ = print(file::printable(&line));

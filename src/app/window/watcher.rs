@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use notify::event::{AccessKind, AccessMode};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use crate::world::Wake;
+use crate::app::report;
+use crate::stream::Wake;
 
 const PAUSE: Duration = Duration::from_millis(250);
 
@@ -18,14 +19,21 @@ pub(super) struct Watcher {
 }
 
 impl Watcher {
+    /// If the system refuses, it says so and notices nothing.
+    pub fn or_warn(files: &[PathBuf], wake: Wake) -> Self {
+        let warn = |error: &_| report("warning", format_args!("changes to files won't be noticed: {error}"));
+        Self::new(files, wake).inspect_err(warn).unwrap_or_default()
+    }
+
     /// Watches the folders, since many programs save by putting a new file in the old one's place.
-    pub fn new(files: &[PathBuf], wake: Wake) -> notify::Result<Self> {
+    fn new(files: &[PathBuf], wake: Wake) -> notify::Result<Self> {
         let in_real_folder =
             |file: &Path| Some(std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?.join(file.file_name()?));
         let files: Vec<_> =
             files.iter().flat_map(|file| [in_real_folder(file), file.canonicalize().ok()]).flatten().collect();
         let changed_at = Arc::new(Mutex::new(None));
-        let (wanted, noticed) = (files.clone(), changed_at.clone());
+        let wanted = files.clone();
+        let noticed = changed_at.clone();
         let mut events = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
             let is_write =

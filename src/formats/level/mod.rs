@@ -7,5 +7,5 @@ mod plan;
 mod tests;
 
 pub use compiled::{read_compiled, write_compiled};
-pub use lod_file::{LodFile, Structures, Totals, write_lod_file};
+pub use lod_file::{LodFile, Structures, write_lod_file};
 pub use plan::{DEFAULT_WALL_HEIGHT, read_plan};

@@ -1,18 +1,15 @@
-//! Which nodes to draw: in place of parts of a scene that is in memory, or as all that there is room for.
+//! Which nodes to hold in memory, and which of those to draw.
 
 use std::collections::BinaryHeap;
-use std::ops::Range;
 
-use glam::Vec3;
+use super::{LodNode, LodNodeId, LodTree};
 
-use super::{HierarchicalLod, LodNode, LodNodeId, LodTree};
-
-/// Simplified nodes, and the scene's own triangles that none of them stands for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Mixture {
-    pub nodes: Vec<LodNodeId>,
-    /// In the order that they were given.
-    pub ranges: Vec<Range<u32>>,
+/// What to draw of a mesh.
+pub struct Selection {
+    /// Simplified nodes, each drawn whole.
+    pub stand_ins: Vec<LodNodeId>,
+    /// For each node, whether one of those is above it.
+    pub is_covered: Vec<bool>,
 }
 
 /// Nodes none of which is above another.
@@ -24,54 +21,56 @@ pub struct Cut {
     pub shortfall: Option<f32>,
 }
 
-impl HierarchicalLod {
-    /// The fewest triangles that show the `visible` ones within `tolerance` radians. A node that is mostly hidden
-    /// has more triangles than are seen of it, and is passed over.
-    pub fn mix(&self, visible: &[Range<u32>], eye: Vec3, tolerance: f32) -> Mixture {
-        let nodes = self.hierarchy.nodes();
-        let stretches = || visible.iter().flat_map(|range| self.within(range.clone()));
-        let (mut costs, mut is_replaced) = (vec![0; nodes.len()], vec![false; nodes.len()]);
-        stretches().for_each(|(leaf, triangles)| costs[leaf] += triangles.len());
-        for (id, node) in nodes.iter().enumerate().rev().filter(|(_, node)| !node.is_leaf()) {
-            let below: usize = costs[node.children()].iter().sum();
-            is_replaced[id] = (node.triangles as usize) < below && node.error_seen_from(eye) < tolerance;
-            costs[id] = if is_replaced[id] { node.triangles as usize } else { below };
-        }
-
-        let (mut mixture, mut is_covered) = (Mixture::default(), vec![false; nodes.len()]);
-        for (id, node) in nodes.iter().enumerate() {
-            if is_replaced[id] && !is_covered[id] {
-                mixture.nodes.push(id);
-            }
-            let covers = is_replaced[id] || is_covered[id];
-            is_covered[node.children()].fill(covers);
-        }
-        for (_, triangles) in stretches().filter(|&(leaf, _)| !is_covered[leaf]) {
-            match mixture.ranges.last_mut() {
-                Some(last) if last.end == triangles.start => last.end = triangles.end,
-                _ => mixture.ranges.push(triangles),
-            }
-        }
-        mixture
-    }
-}
-
 impl LodTree {
+    /// The fewest triangles that show what is `seen`: numbers of triangles, in nodes none of which is above another.
+    /// A node that is mostly hidden has more triangles than are seen of it, and is passed over.
+    pub fn select(
+        &self,
+        seen: impl Iterator<Item = (LodNodeId, usize)>,
+        may_stand_in: impl Fn(LodNodeId, &LodNode) -> bool,
+    ) -> Selection {
+        let mut costs = vec![0; self.0.len()];
+        seen.for_each(|(node, triangles)| costs[node] += triangles);
+        let mut is_replaced = vec![false; self.0.len()];
+        for (id, node) in self.0.iter().enumerate().rev() {
+            let below: usize = costs[node.children()].iter().sum();
+            is_replaced[id] = (node.triangles as usize) < below && may_stand_in(id, node);
+            costs[id] += if is_replaced[id] { node.triangles as usize } else { below };
+        }
+
+        let mut selection = Selection { stand_ins: Vec::new(), is_covered: vec![false; self.0.len()] };
+        for (id, node) in self.0.iter().enumerate() {
+            if is_replaced[id] && !selection.is_covered[id] {
+                selection.stand_ins.push(id);
+            }
+            let covers = is_replaced[id] || selection.is_covered[id];
+            selection.is_covered[node.children()].fill(covers);
+        }
+        selection
+    }
+
+    /// From its parent to the root.
+    pub fn ancestors(&self, node: LodNodeId) -> impl Iterator<Item = LodNodeId> {
+        let parent = |&id: &LodNodeId| (id > 0).then(|| self.0.partition_point(|node| node.children().end <= id));
+        std::iter::successors(Some(node), parent).skip(1)
+    }
+
     /// Splits the node with the largest `error` until all are under `tolerance` or the `budget` is spent, so that
-    /// too small a budget coarsens evenly. Nodes with no `error` are left out, with all below them.
+    /// too small a budget coarsens evenly.
     pub fn cut(
         &self,
-        error: impl Fn(&LodNode) -> Option<f32>,
+        error: impl Fn(&LodNode) -> f32,
         tolerance: f32,
         cost: impl Fn(LodNodeId) -> usize,
         budget: usize,
     ) -> Cut {
         // The bits of floats that are not negative are in the floats' order.
-        let entry = |id: LodNodeId| error(&self.0[id]).map(|error| (!self.0[id].is_leaf(), error.to_bits(), id));
-        let mut heap = BinaryHeap::from_iter(entry(0));
-        let (mut spent, mut shortfall) = (cost(0), None);
+        let entry = |id: LodNodeId| (!self.0[id].is_leaf(), error(&self.0[id]).to_bits(), id);
+        let mut heap = BinaryHeap::from([entry(0)]);
+        let mut spent = cost(0);
+        let mut shortfall = None;
         while let Some(&(true, worst, id)) = heap.peek().filter(|top| f32::from_bits(top.1) >= tolerance) {
-            let children = self.0[id].children().filter_map(entry);
+            let children = self.0[id].children().map(entry);
             spent = spent - cost(id) + children.clone().map(|(.., child)| cost(child)).sum::<usize>();
             if spent > budget {
                 shortfall = Some(f32::from_bits(worst));

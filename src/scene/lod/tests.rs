@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use glam::{DVec3, Quat, Vec2, vec3};
 
-use super::choose::Mixture;
 use super::*;
 use crate::scene::samples::{offset, soup};
 use crate::scene::{AlphaMode, Normal, Texture};
@@ -78,6 +77,23 @@ static PARK: LazyLock<(Scene, HierarchicalLod)> = LazyLock::new(|| {
 
 pub fn faces(scene: &Scene) -> Vec<[Vec3; 3]> {
     scene.all_triangles().map(|triangle| scene.corners(triangle)).collect()
+}
+
+/// Simplified nodes, and the scene's own triangles that none of them stands for.
+pub struct Mixture {
+    pub nodes: Vec<LodNodeId>,
+    ranges: Vec<std::ops::Range<u32>>,
+}
+
+impl HierarchicalLod {
+    pub fn mix(&self, visible: &[std::ops::Range<u32>], eye: Vec3, tolerance: f32) -> Mixture {
+        let parts = || visible.iter().flat_map(|range| self.within(range.clone()));
+        let seen = parts().map(|(leaf, triangles)| (leaf, triangles.len()));
+        let selection = self.hierarchy().select(seen, |_, node| node.error_seen_from(eye) < tolerance);
+        let mut ranges = crate::visibility::Visible::default();
+        parts().filter(|&(leaf, _)| !selection.is_covered[leaf]).for_each(|(_, triangles)| ranges.push(triangles));
+        Mixture { nodes: selection.stand_ins, ranges: ranges.ranges().to_vec() }
+    }
 }
 
 fn faces_of(scene: &Scene, levels: &HierarchicalLod, mixture: &Mixture) -> Vec<[Vec3; 3]> {
@@ -204,7 +220,7 @@ fn a_cut_covers_the_model_once_within_its_budget() {
     let cost = |id: LodNodeId| hierarchy.nodes()[id].triangles as usize;
     let mut last = f32::INFINITY;
     for budget in [1000, 2000, 4000, scene.triangles().len()] {
-        let cut = hierarchy.cut(|node| Some(node.error_seen_from(eye)), 0.0, cost, budget);
+        let cut = hierarchy.cut(|node| node.error_seen_from(eye), 0.0, cost, budget);
         assert!(cut.nodes.iter().map(|&id| cost(id)).sum::<usize>() <= budget);
         assert_eq!(
             cut.nodes.iter().map(|&id| below(levels, &pieces, id).len()).sum::<usize>(),

@@ -4,8 +4,10 @@ use egui::{DragValue, Slider, SliderClamping, Ui};
 use toml::Value;
 
 use crate::config::guide::{HUGE, Kind, Setting};
+use crate::geometry::WorldBox;
+use crate::navigation::Surroundings;
 use crate::world::World;
-use crate::world::palette::Palette;
+use crate::world::terrain::Palette;
 
 /// Each heading, and the sections whose controls go under it.
 const GROUPS: [(&str, &[&str]); 8] = [
@@ -23,8 +25,8 @@ pub(super) fn show(ui: &mut Ui, world: &mut World) {
     let content = world.content().clone();
     let applies = |setting: &Setting| match setting.section {
         _ if matches!(setting.kind, Kind::Size | Kind::Planes) => false,
-        "elevation" => content.ground.is_some(),
-        "tree" | "bsp" | "model" => content.model.is_some(),
+        "elevation" => content.layers.ground().is_some(),
+        "tree" | "bsp" | "model" => content.layers.models().next().is_some(),
         _ => true,
     };
     for (heading, sections) in GROUPS {
@@ -61,8 +63,8 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
         return file_name(ui, value);
     }
     if setting.is_optional() {
-        let (mut is_set, unset) =
-            (value.is_some(), if ["water_level", "far_plane"].contains(&setting.name) { "off" } else { "auto" });
+        let mut is_set = value.is_some();
+        let unset = if ["water_level", "far_plane"].contains(&setting.name) { "off" } else { "auto" };
         if ui.checkbox(&mut is_set, if value.is_some() { "" } else { unset }).changed() {
             *value = is_set.then(|| first_value(setting, world));
         }
@@ -104,7 +106,7 @@ fn drag(ui: &mut Ui, number: &mut f64) {
 
 /// The part of a setting's range that is worth sliding over. More can be typed.
 fn slider_range(setting: Setting, low: f64, high: f64, world: &World) -> Option<(f64, f64)> {
-    let summary = world.content().ground.as_ref().map(|ground| ground.terrain.summary);
+    let summary = world.layers().ground().map(|ground| ground.terrain.summary);
     match setting.name {
         "water_level" | "snow_line" => summary.map(|summary| (summary.min.into(), summary.max.into())),
         "exaggeration" => Some((0.1, 20.0)),
@@ -115,9 +117,9 @@ fn slider_range(setting: Setting, low: f64, high: f64, world: &World) -> Option<
 
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn first_value(setting: Setting, world: &World) -> Value {
-    let terrain = world.content().ground.as_ref().map(|ground| &ground.terrain);
-    let (palette, [low, high]) =
-        (terrain.map(|terrain| Palette::new(terrain, &world.settings.look)), world.content().bounds(1.0));
+    let terrain = world.layers().ground().map(|ground| &ground.terrain);
+    let palette = terrain.map(|terrain| Palette::new(terrain, &world.settings.look));
+    let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     match (setting.name, setting.kind, palette.zip(terrain)) {
         ("water_level", ..) => (low.y + (high.y - low.y) * 0.15).round().into(),
         ("far_plane", ..) => low.distance(high).ceil().into(),

@@ -2,25 +2,31 @@
 
 use egui::Ui;
 
-use super::{ACCENT, Facts, metres};
+use super::{ACCENT, FrameReport, metres};
+use crate::app::window::session;
 use crate::config::Culling;
-use crate::visibility::indoor::Bsp;
-use crate::world::{Model, World};
+use crate::world::World;
+use crate::world::model::{Chunk, LodModel};
+use crate::world::terrain::Ground;
 
 /// `frame_seconds` is `None` until the view has moved.
-pub(super) fn show(ui: &mut Ui, world: &World, facts: &Facts, frame_seconds: Option<f32>) {
-    let (stats, eye) = (&facts.frame.stats, world.camera.eye);
+pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_seconds: Option<f32>) {
+    let stats = &report.frame.main().stats;
+    let eye = world.camera.eye;
     egui::Grid::new("figures").spacing([14.0, 2.0]).min_row_height(0.0).show(ui, |ui| {
         let rate = frame_seconds
             .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
-        figure(ui, "Frames", rate).on_hover_text(&facts.adapter);
-        figure(ui, "Triangles", count(stats.terrain_triangles + facts.sent.scene_triangles));
-        if let Some(terrain) = world.content().ground.as_ref().map(|ground| &ground.terrain) {
+        figure(ui, "Frames", rate).on_hover_text(&report.adapter);
+        figure(ui, "Triangles", count(stats.terrain_triangles + report.sent.scene_triangles));
+        for (layer, Ground { terrain, .. }) in world.layers().terrains() {
             let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| metres(height.into()));
-            figure(ui, "Terrain", format!("{} × {}, {low} to {high}", terrain.grid.size.x, terrain.grid.size.y));
+            figure(ui, "Terrain", format!("{} × {}, {low} to {high}", terrain.grid.size.x, terrain.grid.size.y))
+                .on_hover_text(session::name(&layer.files));
             figure(ui, "Update", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
         }
-        world.content().model.iter().for_each(|model| culling(ui, model, world.settings.scene.culling, facts));
+        if let Some((_, model)) = world.layers().models().next() {
+            culling(ui, model, world.settings.scene.culling, report);
+        }
         figure(ui, "Position", format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z));
     });
     if stats.is_too_open {
@@ -31,12 +37,16 @@ pub(super) fn show(ui: &mut Ui, world: &World, facts: &Facts, frame_seconds: Opt
     }
 }
 
-fn culling(ui: &mut Ui, model: &Model, wanted: Culling, Facts { frame, sent, .. }: &Facts) {
-    let stats = &frame.stats;
+fn culling(ui: &mut Ui, model: &LodModel, wanted: Culling, FrameReport { frame, sent, .. }: &FrameReport) {
+    let stats = &frame.main().stats;
     let using = if wanted == stats.culling { String::new() } else { format!(", using {}", stats.culling.name()) };
     figure(ui, "Culling", format!("{}{using}: {:.2} ms", wanted.name(), stats.cull_time.as_secs_f64() * 1e3));
-    figure(ui, "Model", format!("{} of {} triangles", count(stats.scene_triangles), count(model.triangle_count())));
-    if frame.model.as_ref().is_some_and(|model| model.is_sifted) {
+    figure(
+        ui,
+        "Model",
+        format!("{} of {} triangles", count(stats.scene_triangles), count(model.triangle_count as usize)),
+    );
+    if frame.main().models.iter().any(|model| model.culls_occluded) {
         figure(
             ui,
             "Occlusion",
@@ -45,11 +55,11 @@ fn culling(ui: &mut Ui, model: &Model, wanted: Culling, Facts { frame, sent, .. 
     }
     let [tests, leaves] = [stats.nodes_tested, stats.leaves_drawn].map(|number| count(number as usize));
     figure(ui, "Work", format!("tests: {tests}, leaves drawn: {leaves}"));
-    figure(ui, "Structure", structure(model, stats.culling));
+    figure(ui, "Structure", structure(model.main(), stats.culling));
 }
 
-fn structure(model: &Model, culling: Culling) -> String {
-    match (culling, model.bsp().map(Bsp::report), model.rooms()) {
+fn structure(chunk: &Chunk, culling: Culling) -> String {
+    match (culling, chunk.bsp.as_ref().map(|bsp| bsp.report()), &chunk.rooms) {
         (Culling::None, ..) => "none".into(),
         (Culling::Bsp, Some(bsp), _) => {
             format!(
@@ -65,7 +75,11 @@ fn structure(model: &Model, culling: Culling) -> String {
             format!("{} rooms, {} cells", count(rooms.rooms().len()), count(rooms.cell_count()))
         }
         _ => {
-            let tree = if culling == Culling::Quadtree { model.quadtree() } else { model.octree() };
+            let tree = if let (Culling::Quadtree, Some(quadtree)) = (culling, &chunk.quadtree) {
+                quadtree
+            } else {
+                &chunk.octree
+            };
             format!("{} nodes, depth {}", count(tree.node_count()), tree.depth())
         }
     }

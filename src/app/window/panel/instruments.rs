@@ -1,12 +1,14 @@
 //! The compass, the legend, and the readout under the cursor or along a measured line.
 
 use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, pos2, vec2};
-use glam::{DVec2, Vec3};
+use glam::Vec3;
 
 use super::{ACCENT, MARGIN, card, metres};
+use crate::analysis::Measurement;
+use crate::app::window::tools::{Tool, Tools};
 use crate::config::{Culling, Style};
-use crate::world::palette::{Ramp, STEEPEST_DEGREES, round_number};
-use crate::world::{Frame, Measurement, Tool, World, overlays};
+use crate::world::terrain::palette::{Ramp, STEEPEST_DEGREES, round_number};
+use crate::world::{Frame, World, overlays};
 
 pub(super) fn colour(displayed: Vec3) -> Color32 {
     let [red, green, blue] = (displayed * 255.0).to_array().map(|value| value as u8);
@@ -36,8 +38,8 @@ pub(super) fn compass(context: &Context, world: &World) {
 
 /// What the overlays' colours mean.
 fn overlay_key(context: &Context, world: &World, frame: &Frame) -> bool {
-    let culling = match frame.stats.culling {
-        _ if !world.settings.scene.overlay || frame.model.is_none() => &[][..],
+    let culling = match frame.main().stats.culling {
+        _ if !world.settings.scene.overlay || frame.main().models.is_empty() => &[][..],
         Culling::Bsp => overlays::PLANE_KEY,
         Culling::Portal => overlays::PORTAL_KEY,
         Culling::None => &[],
@@ -69,7 +71,7 @@ pub(super) fn legend(context: &Context, world: &World, frame: &Frame) {
     if overlay_key(context, world, frame) {
         return;
     }
-    let Some(palette) = frame.terrain.as_ref().map(|terrain| terrain.palette) else { return };
+    let Some(palette) = frame.main().terrains.first().map(|terrain| terrain.palette) else { return };
     let scale = |title, low: f32, high: f32, unit: &str| {
         let step = round_number((high - low) / 7.0);
         let marks = (0..8).map(|i| ((low / step).ceil() + i as f32) * step).take_while(|&mark| mark <= high);
@@ -124,9 +126,9 @@ fn ramp(ui: &mut Ui, ramp: &Ramp, labels: &[(f32, String)]) {
     }
 }
 
-pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
-    let point = cursor.and_then(|pixel| world.pick(pixel)).map(|spot| spot.point);
-    let measured = if let Tool::Measured(measured) = &world.tool { Some(measured) } else { None };
+pub(super) fn readout(context: &Context, world: &World, tools: &Tools, is_hovering: bool) {
+    let point = if is_hovering { tools.hovered.map(|spot| spot.point) } else { None };
+    let measured = if let Tool::Measured(measured) = &tools.tool { Some(measured) } else { None };
     if point.is_none() && measured.is_none() {
         return;
     }
@@ -137,9 +139,11 @@ pub(super) fn readout(context: &Context, world: &World, cursor: Option<DVec2>) {
     area.show(context, |ui| {
         egui::Frame::window(ui.style()).show(ui, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            measured.into_iter().for_each(|measured| profile(ui, measured));
+            if let Some(measured) = measured {
+                profile(ui, measured);
+            }
             if let Some(point) = point {
-                let place = world.content().ground.as_ref().and_then(|ground| ground.map_place(point));
+                let place = world.layers().ground().and_then(|ground| ground.map_place(point));
                 ui.label(format!(
                     "{:.1} m high     {}",
                     // Adding zero turns a negative zero into a plain one.

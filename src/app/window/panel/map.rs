@@ -6,60 +6,67 @@ use egui::{Align2, Color32, ColorImage, Context, Pos2, Rect, Sense, Shape, Strok
 use glam::{DVec2, DVec3, UVec2, Vec3, Vec3Swizzles};
 
 use super::instruments::colour;
-use super::plan::Plan;
+use super::plan::PlanView;
 use super::{ACCENT, card};
 use crate::config::Style;
-use crate::world::palette::ramp;
-use crate::world::{Ground, Sketch, World};
+use crate::terrain::Terrain;
+use crate::world::terrain::Ground;
+use crate::world::terrain::palette::ramp;
+use crate::world::{DebugDraw, Layer, World};
 
 const SIDE: f64 = 170.0;
 
-/// Sketch lines beyond this many are left off the map.
+/// Debug lines beyond this many are left off the map.
 const MOST_LINES: usize = 12_000;
 
 #[derive(Default)]
-pub(super) struct Map {
-    relief: Option<(Weak<Ground>, TextureHandle)>,
-    plan: Plan,
+pub(super) struct OverviewMap {
+    relief: Option<(Weak<Terrain>, TextureHandle)>,
+    plan: PlanView,
 }
 
-impl Map {
+impl OverviewMap {
     /// Of the model while the camera is near it, and otherwise of the terrain.
-    pub fn show(&mut self, context: &Context, world: &mut World, sketch: &Sketch) {
-        let (content, eye, exaggeration) = (world.content(), world.camera.eye, world.settings.look.exaggeration);
-        let is_near = |[low, high]: [DVec3; 2]| {
-            content.ground.is_none() || eye.distance(eye.clamp(low, high)) < low.distance(high)
-        };
-        let (texture, corner, extent) = match (&content.model, &content.ground) {
-            (Some(model), _) if is_near(model.bounds(exaggeration)) => {
-                let [low, high] = model.bounds(exaggeration);
-                (self.plan.texture(context, model, eye - model.lift(exaggeration)), low.xz(), (high - low).xz())
+    pub fn show(&mut self, context: &Context, world: &mut World, debug: &DebugDraw) {
+        let (layers, eye) = (world.layers(), world.camera.eye);
+        let is_near =
+            |layer: &Layer| layers.ground().is_none() || layer.bounds().distance(eye) < layer.bounds().size().length();
+        let (texture, corner, extent) = match (layers.models().find(|(layer, _)| is_near(layer)), layers.ground()) {
+            (Some((layer, model)), _) => {
+                let texture = self.plan.texture(context, model, eye - layer.transform.origin());
+                (texture, layer.bounds().min.xz(), layer.bounds().size().xz())
             }
             (_, Some(ground)) => {
-                self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(ground));
-                let load =
-                    || (Arc::downgrade(ground), context.load_texture("map", shaded_relief(ground), Default::default()));
+                self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground.terrain));
+                let load = || {
+                    (
+                        Arc::downgrade(&ground.terrain),
+                        context.load_texture("map", shaded_relief(ground), Default::default()),
+                    )
+                };
                 (Some(self.relief.get_or_insert_with(load).1.id()), DVec2::ZERO, ground.terrain.grid.extent())
             }
             _ => return,
         };
-        let (extent, side) = (extent.max(DVec2::splat(1e-9)), if sketch.lines.is_empty() { SIDE } else { 1.4 * SIDE });
+        let extent = extent.max(DVec2::splat(1e-9));
+        let side = if debug.lines.is_empty() { SIDE } else { 1.4 * SIDE };
         let size = (extent * side / extent.max_element()).max(DVec2::splat(12.0));
         card(context, "map", Align2::RIGHT_BOTTOM, |ui| {
             let (response, painter) = ui.allocate_painter(size.as_vec2().to_array().into(), Sense::click_and_drag());
             let frame = response.rect;
             let place =
                 |point: DVec3| frame.lerp_inside(Vec2::from(((point.xz() - corner) / extent).as_vec2().to_array()));
-            texture.inspect(|&texture| {
-                _ = painter.image(texture, frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE)
-            });
-            for ends in sketch.lines.iter().filter(|[from, to]| from.offset.xz() != to.offset.xz()).take(MOST_LINES) {
+            if let Some(texture) = texture {
+                painter.image(texture, frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
+            }
+            for ends in debug.lines.iter().filter(|[from, to]| from.offset.xz() != to.offset.xz()).take(MOST_LINES) {
                 let [red, green, blue, opacity] = ends[0].colour;
                 let stroke = Stroke::new(0.8, Color32::from_rgba_unmultiplied(red, green, blue, opacity));
                 painter.line_segment(ends.map(|end| place(eye + end.offset.as_dvec3())), stroke);
             }
 
-            let (eye, half) = (frame.clamp(place(eye)), world.view().lens().spread.x.atan());
+            let eye = frame.clamp(place(eye));
+            let half = world.view().lens().spread.x.atan();
             let edge =
                 |turn: f32| eye + Vec2::angled(world.camera.heading as f32 + turn - std::f32::consts::FRAC_PI_2) * 30.0;
             let cone = [eye].into_iter().chain((-4..=4).map(|step| edge(half * step as f32 / 4.0))).collect();
@@ -81,7 +88,8 @@ impl Map {
 fn shaded_relief(ground: &Ground) -> ColorImage {
     let ((heights, size), summary) = (ground.lighting.heights(), ground.terrain.summary);
     let step = size.max_element().div_ceil(2 * SIDE as u32);
-    let (pixels, ramp) = (size.map(|side| side.div_ceil(step)), ramp(Style::Elevation));
+    let pixels = size.map(|side| side.div_ceil(step));
+    let ramp = ramp(Style::Elevation);
     let level = |at: UVec2| {
         let at = (at * step).min(size - 1);
         (heights[(at.y * size.x + at.x) as usize] - summary.min) / (summary.max - summary.min).max(1e-9)

@@ -3,17 +3,17 @@
 use egui::{Color32, Context, Pos2, Stroke};
 
 use super::ACCENT;
-use crate::world::{Spot, Tool, World};
+use crate::analysis::Spot;
+use crate::app::window::tools::Tool;
+use crate::world::World;
 
-pub(super) fn paint(context: &Context, world: &World) {
-    let (painter, view) = (context.layer_painter(egui::LayerId::background()), world.view());
+pub(super) fn paint(context: &Context, world: &World, tool: &Tool) {
+    let painter = context.layer_painter(egui::LayerId::background());
+    let view = world.view();
     let place = |spot: Spot| {
-        Some(
-            Pos2::from(view.pixel(spot.shown(world.settings.look.exaggeration))?.as_vec2().to_array())
-                / context.pixels_per_point(),
-        )
+        Some(Pos2::from(view.pixel(world.layers().shown(spot))?.as_vec2().to_array()) / context.pixels_per_point())
     };
-    let points = match &world.tool {
+    let points = match tool {
         Tool::Orbit(point) | Tool::Measuring(Some(point)) => std::slice::from_ref(point),
         Tool::Measured(measured) => {
             let segments = if measured.segments().next().is_some() {

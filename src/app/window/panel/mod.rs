@@ -10,13 +10,14 @@ mod plan;
 use std::time::Duration;
 
 use egui::{Align2, Color32, Context, RichText, Ui};
-use glam::DVec2;
 
-use self::map::Map;
+use self::map::OverviewMap;
 use super::session::{self, Session};
+use super::tools::Tool;
 use crate::config::{Action, Keys};
 use crate::render::Sent;
-use crate::world::{Frame, Tool, World};
+use crate::stream::Step;
+use crate::world::{Frame, World};
 
 const WIDTH: f32 = 272.0;
 const MARGIN: f32 = 10.0;
@@ -24,10 +25,10 @@ const ACCENT: Color32 = Color32::from_rgb(255, 200, 87);
 const ALARM: Color32 = Color32::from_rgb(255, 138, 118);
 
 /// What the panel shows that the session doesn't know.
-pub(super) struct Facts<'a> {
+pub(super) struct FrameReport<'a> {
     pub frame: &'a Frame,
     pub sent: Sent,
-    pub cursor: Option<DVec2>,
+    pub has_cursor: bool,
     pub adapter: String,
     /// Since the last frame, unless the view was at rest.
     pub elapsed: Option<Duration>,
@@ -38,7 +39,7 @@ pub(super) struct Panel {
     pub shows_help: bool,
     /// Smoothed over the last frames in motion.
     frame_seconds: Option<f32>,
-    map: Map,
+    map: OverviewMap,
 }
 
 pub(super) fn set_style(context: &Context) {
@@ -46,7 +47,8 @@ pub(super) fn set_style(context: &Context) {
     context.global_style_mut(|style| {
         let visuals = &mut style.visuals;
         visuals.window_fill = Color32::from_rgba_unmultiplied(20, 24, 31, 232);
-        (visuals.window_stroke, visuals.window_shadow) = (egui::Stroke::NONE, egui::Shadow::NONE);
+        visuals.window_stroke = egui::Stroke::NONE;
+        visuals.window_shadow = egui::Shadow::NONE;
         visuals.widgets.noninteractive.fg_stroke.color = Color32::from_gray(205);
         visuals.widgets.inactive.fg_stroke.color = Color32::from_gray(225);
         visuals.selection.bg_fill = Color32::from_rgb(58, 110, 165);
@@ -73,19 +75,19 @@ fn metres(length: f64) -> String {
 }
 
 impl Panel {
-    pub fn show(&mut self, context: &Context, session: &mut Session, facts: &Facts) {
-        if let Some(seconds) = facts.elapsed.map(|elapsed| elapsed.as_secs_f32()) {
+    pub fn show(&mut self, context: &Context, session: &mut Session, report: &FrameReport) {
+        if let Some(seconds) = report.elapsed.map(|elapsed| elapsed.as_secs_f32()) {
             self.frame_seconds = Some(self.frame_seconds.map_or(seconds, |mean| mean * 0.8 + seconds * 0.2));
         }
-        let world = &mut session.world;
-        marks::paint(context, world);
-        if world.settings.window.panel && !world.content().is_empty() {
-            card(context, "panel", Align2::LEFT_TOP, |ui| self.settings(ui, world, facts));
+        let Session { world, tools, .. } = session;
+        marks::paint(context, world, &tools.tool);
+        if world.settings.window.panel && !world.layers().0.is_empty() {
+            card(context, "panel", Align2::LEFT_TOP, |ui| self.settings(ui, world, report));
             instruments::compass(context, world);
-            instruments::legend(context, world, facts.frame);
-            instruments::readout(context, world, facts.cursor.filter(|_| !context.is_pointer_over_egui()));
+            instruments::legend(context, world, report.frame);
+            instruments::readout(context, world, tools, report.has_cursor && !context.is_pointer_over_egui());
             if world.settings.window.map {
-                self.map.show(context, world, &facts.frame.sketch);
+                self.map.show(context, world, &report.frame.main().debug);
             }
         }
         if self.shows_help {
@@ -94,7 +96,7 @@ impl Panel {
         notices(context, session);
     }
 
-    fn settings(&self, ui: &mut Ui, world: &mut World, facts: &Facts) {
+    fn settings(&self, ui: &mut Ui, world: &mut World, report: &FrameReport) {
         ui.set_width(WIDTH);
         ui.horizontal(|ui| {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
@@ -107,9 +109,9 @@ impl Panel {
                 });
             });
         });
-        figures::show(ui, world, facts, self.frame_seconds);
-        if let Some((task, share)) = world.building() {
-            ui.add(egui::ProgressBar::new(share).desired_height(14.0).text(RichText::new(task).small()));
+        figures::show(ui, world, report, self.frame_seconds);
+        if let Some(Step { name, share }) = world.building() {
+            ui.add(egui::ProgressBar::new(share).desired_height(14.0).text(RichText::new(name).small()));
         }
         ui.separator();
         let height = (ui.ctx().content_rect().bottom() - ui.cursor().top() - 3.0 * MARGIN).max(40.0);
@@ -145,8 +147,8 @@ fn help(ui: &mut Ui, keys: &Keys) {
 /// Progress, messages and what the tool in hand is waiting for.
 fn notices(context: &Context, session: &mut Session) {
     let world = &session.world;
-    let hint = match world.tool {
-        _ if world.tape.is_recording() => Some(("Recording the camera", Action::Record)),
+    let hint = match session.tools.tool {
+        _ if world.controller.recorder.is_recording() => Some(("Recording the camera", Action::Record)),
         Tool::Orbit(_) => Some(("Drag to orbit, and click to choose the centre", Action::Orbit)),
         Tool::Measuring(None) => Some(("Click the first point", Action::Measure)),
         Tool::Measuring(Some(_)) => Some(("Click the second point", Action::Measure)),
@@ -166,7 +168,9 @@ fn notices(context: &Context, session: &mut Session) {
                     .text(format!("Opening {}", session::name(&loading.files))),
             );
         }
-        hint.into_iter().for_each(|hint| _ = ui.colored_label(ACCENT, hint));
+        if let Some(hint) = hint {
+            ui.colored_label(ACCENT, hint);
+        }
         session.message.take_if(|message| match message.until {
             Some(_) => ui.label(&message.text).clicked(),
             None => ui.colored_label(ALARM, &message.text).clicked() | ui.button("Dismiss").clicked(),

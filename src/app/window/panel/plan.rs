@@ -1,55 +1,64 @@
 //! A model from above, for the map. Indoors it is cut at the height of the eye, so that it shows that storey.
 
 use std::sync::{Arc, Weak};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use egui::{Color32, ColorImage, Context, TextureHandle, TextureId};
 use glam::{DVec2, DVec3, Vec3, Vec3Swizzles};
 
 use super::instruments::colour;
-use crate::world::Model;
+use crate::geometry::WorldBox;
+use crate::scene::Scene;
+use crate::stream::{Job, Progress};
+use crate::world::model::LodModel;
 
 const SIDE: usize = 256;
 /// The cut follows the eye in steps of this many metres.
 const STOREY: f64 = 1.5;
 
 #[derive(Default)]
-pub(super) struct Plan {
-    /// What the last picture was begun for: the model, and the height of the cut.
-    begun: Option<(Weak<Model>, f64)>,
-    drawing: Option<JoinHandle<ColorImage>>,
+pub(super) struct PlanView {
+    /// What the last picture was begun for: the model's scene, and the height of the cut.
+    begun: Option<(Weak<Scene>, f64)>,
+    drawing: Option<Job<(), ColorImage>>,
     texture: Option<TextureHandle>,
 }
 
-impl Plan {
-    pub fn texture(&mut self, context: &Context, model: &Arc<Model>, eye: DVec3) -> Option<TextureId> {
-        if let Some(Ok(image)) = self.drawing.take_if(|drawing| drawing.is_finished()).map(JoinHandle::join) {
-            self.texture = Some(context.load_texture("plan", image, Default::default()));
+impl PlanView {
+    /// `eye` is in the model's local space.
+    pub fn texture(&mut self, context: &Context, model: &Arc<LodModel>, eye: DVec3) -> Option<TextureId> {
+        if let Some(outcome) = self.drawing.as_ref().and_then(|job| job.take().transpose()) {
+            self.drawing = None;
+            match outcome {
+                Ok(image) => self.texture = Some(context.load_texture("plan", image, Default::default())),
+                Err(fault) => crate::app::report("warning", fault),
+            }
         }
-        let cut = if model.cast_ray(eye, DVec3::Y, 1.0).is_some() { eye.y } else { model.bounds(1.0)[1].y + STOREY };
-        let stands = self
-            .begun
-            .as_ref()
-            .is_some_and(|(begun, at)| begun.as_ptr() == Arc::as_ptr(model) && (at - cut).abs() < STOREY);
-        if !stands && self.drawing.is_none() {
-            let model = model.clone();
-            self.begun = Some((Arc::downgrade(&model), cut));
-            self.drawing = Some(thread::spawn(move || draw(&model, cut)));
+        let cut = if model.cast_ray(eye, DVec3::Y).is_some() { eye.y } else { f64::from(model.bounds.max.y) + STOREY };
+        let begun = self.begun.as_ref().filter(|(scene, _)| scene.as_ptr() == Arc::as_ptr(&model.scene));
+        if begun.is_none_or(|(_, at)| (at - cut).abs() >= STOREY && self.drawing.is_none()) {
+            self.begun = Some((Arc::downgrade(&model.scene), cut));
+            // The panel looks again by itself, below.
+            let (model, wake) = (model.clone(), Arc::new(|| ()));
+            self.drawing = Some(Job::once("the map", wake, move |task| {
+                Ok(draw(&model, cut, &|share| task.report("Mapping", share)))
+            }));
         }
         if self.drawing.is_some() {
-            context.request_repaint_after(Duration::from_millis(150));
+            context.request_repaint_after(std::time::Duration::from_millis(150));
         }
         self.texture.as_ref().map(TextureHandle::id)
     }
 }
 
 /// Lighter where it is higher, with a line at each ledge.
-fn draw(model: &Model, cut: f64) -> ColorImage {
-    let [low, high] = model.bounds(1.0);
+fn draw(model: &LodModel, cut: f64, progress: Progress) -> ColorImage {
+    let WorldBox { min: low, max: high } = WorldBox::at(DVec3::ZERO, model.bounds);
     let drop_at = |i: usize| {
+        progress(i as f32 / (SIDE * SIDE) as f32);
         let share = (DVec2::new((i % SIDE) as f64, (i / SIDE) as f64) + 0.5) / SIDE as f64;
-        model.cast_ray((low + (high - low) * DVec3::new(share.x, 0.0, share.y)).with_y(cut), DVec3::NEG_Y, 1.0)
+        model
+            .cast_ray((low + (high - low) * DVec3::new(share.x, 0.0, share.y)).with_y(cut), DVec3::NEG_Y)
+            .map(|hit| hit.distance)
     };
     let drops: Vec<_> = (0..SIDE * SIDE).map(drop_at).collect();
     let (least, most) =
@@ -75,8 +84,8 @@ fn draw(model: &Model, cut: f64) -> ColorImage {
 }
 
 /// Draws where the model's faces cross a height.
-fn mark_walls(model: &Model, height: f64, image: &mut ColorImage) {
-    let (bounds, level) = (model.scene.bounds(), (height - model.scene.origin().y) as f32);
+fn mark_walls(model: &LodModel, height: f64, image: &mut ColorImage) {
+    let (bounds, level) = (model.bounds, height as f32);
     let place = |point: Vec3| (point - bounds.min).xz() / bounds.size().xz() * (SIDE - 1) as f32;
     for [a, b, c] in model.scene.all_triangles().map(|triangle| model.scene.corners(triangle)) {
         let edges = [(a, b), (b, c), (c, a)].into_iter().filter(|(from, to)| (from.y < level) != (to.y < level));

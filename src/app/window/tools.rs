@@ -1,0 +1,176 @@
+//! Orbiting, measuring and the readout under the cursor. A ray may have to read tiles, so a job follows it.
+
+use std::collections::VecDeque;
+
+use glam::{DVec2, DVec3};
+
+use crate::analysis::{Measurement, Spot};
+use crate::navigation::Surroundings;
+use crate::stream::{Job, Wake};
+use crate::world::{Layers, World};
+
+/// What a drag and a click do.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Tool {
+    Fly,
+    Orbit(Spot),
+    /// Waiting for the second point, or with none, for the first.
+    Measuring(Option<Spot>),
+    Measured(Measurement),
+}
+
+/// A start and a direction.
+type SightLine = [DVec3; 2];
+
+pub(super) fn sight_line(world: &World, pixel: DVec2) -> SightLine {
+    [world.camera.eye, world.view().ray(pixel)]
+}
+
+pub(super) enum ToolEvent {
+    Click(SightLine),
+    /// With the middle of the view.
+    ToggleOrbit(SightLine),
+    ToggleMeasuring,
+    /// The same files were read again.
+    Reloaded,
+    Reset,
+}
+
+impl Tool {
+    fn after(self, event: ToolEvent, layers: &Layers) -> Self {
+        let true_to_scale = layers.true_to_scale();
+        let ground = &|point| true_to_scale.read_ground_height(point);
+        match (event, self) {
+            (ToolEvent::Reset, _)
+            | (ToolEvent::ToggleOrbit(_), Self::Orbit(_))
+            | (ToolEvent::ToggleMeasuring, Self::Measuring(_) | Self::Measured(_)) => Self::Fly,
+            (ToolEvent::ToggleOrbit([eye, direction]), _) => {
+                Self::Orbit(layers.pick(eye, direction).unwrap_or(Spot::on_ground(true_to_scale.bounds().centre())))
+            }
+            (ToolEvent::ToggleMeasuring, _) => Self::Measuring(None),
+            (ToolEvent::Reloaded, Self::Measured(old)) => {
+                old.moved_to(ground).map_or(Self::Measuring(None), Self::Measured)
+            }
+            (ToolEvent::Reloaded, Self::Measuring(Some(start))) => Self::Measuring(start.moved_to(ground)),
+            (ToolEvent::Reloaded, tool) => tool,
+            (ToolEvent::Click([eye, direction]), tool) => match (layers.pick(eye, direction), tool) {
+                (Some(spot), Self::Orbit(_)) => Self::Orbit(spot),
+                (Some(spot), Self::Measuring(Some(start))) => Self::Measured(Measurement::new([start, spot], ground)),
+                (Some(spot), Self::Measuring(None) | Self::Measured(_)) => Self::Measuring(Some(spot)),
+                (_, tool) => tool,
+            },
+        }
+    }
+}
+
+pub(super) struct Tools {
+    pub tool: Tool,
+    /// The surface under the cursor.
+    pub hovered: Option<Spot>,
+    /// They are done in order, one at a time.
+    events: VecDeque<ToolEvent>,
+    job: Job<(Tool, ToolEvent, Layers), Tool>,
+    hover_job: Job<(SightLine, Layers), Option<Spot>>,
+    /// With the world's revision.
+    hover_asked: Option<(SightLine, u64)>,
+}
+
+impl Tools {
+    pub fn new(wake: &Wake) -> Self {
+        let apply = |(tool, event, layers): (Tool, ToolEvent, Layers), _: &_| Ok(tool.after(event, &layers));
+        let pick = |([eye, direction], layers): (SightLine, Layers), _: &_| Ok(layers.pick(eye, direction));
+        Self {
+            tool: Tool::Fly,
+            hovered: None,
+            events: VecDeque::new(),
+            job: Job::start("the tool", wake.clone(), apply),
+            hover_job: Job::start("the readout", wake.clone(), pick),
+            hover_asked: None,
+        }
+    }
+
+    pub fn handle(&mut self, event: ToolEvent) {
+        self.events.push_back(event);
+    }
+
+    /// Whether an event has yet to take effect, so that a drag would still mean the old thing.
+    pub fn is_busy(&self) -> bool {
+        !self.events.is_empty() || !self.job.is_idle()
+    }
+
+    /// Takes in what the jobs have found, and gives them what is next. Never waits.
+    pub fn attend(&mut self, world: &mut World, cursor: Option<DVec2>) -> Result<(), String> {
+        if let Some(tool) = self.job.take()? {
+            world.pivot = if let Tool::Orbit(pivot) = tool { Some(pivot) } else { None };
+            self.tool = tool;
+        }
+        if self.job.is_idle()
+            && let Some(event) = self.events.pop_front()
+        {
+            self.job.ask((self.tool.clone(), event, world.layers().clone()));
+        }
+        let wanted = cursor.map(|pixel| (sight_line(world, pixel), world.revision()));
+        if let Some((line, _)) = wanted.filter(|&wanted| self.hover_asked != Some(wanted)) {
+            self.hover_job.ask((line, world.layers().clone()));
+        }
+        self.hover_asked = wanted;
+        self.hovered = self.hover_job.take()?.unwrap_or(self.hovered);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use glam::{UVec2, dvec2};
+
+    use super::*;
+    use crate::navigation::Input;
+    use crate::terrain::Heightfield;
+    use crate::testing::until;
+    use crate::world::tests::{content_of, world};
+
+    fn use_tools(tools: &mut Tools, world: &mut World, events: impl IntoIterator<Item = ToolEvent>) -> Tool {
+        events.into_iter().for_each(|event| tools.handle(event));
+        until(|| {
+            tools.attend(world, None).unwrap();
+            (!tools.is_busy()).then(|| tools.tool.clone())
+        })
+    }
+
+    #[test]
+    fn clicks_orbit_and_measure_what_is_under_them() {
+        let (world, tools) = (&mut world(), &mut Tools::new(&(Arc::new(|| ()) as Wake)));
+        world.settings.look.exaggeration = 1.2;
+        world.step(&Input::default(), 0.1).unwrap();
+        let pixel = dvec2(900.0, 600.0);
+        let [left, right] = [dvec2(400.0, 600.0), pixel].map(|pixel| sight_line(world, pixel));
+        let events = [ToolEvent::ToggleMeasuring, ToolEvent::Click(left), ToolEvent::Click(right)];
+        let Tool::Measured(measured) = use_tools(tools, world, events) else { panic!("nothing measured") };
+        let [from, to] = measured.ends.map(|end| end.point);
+        assert!(
+            (to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance() >= from.distance(to)
+        );
+        assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.ends[1]);
+
+        use_tools(tools, world, [ToolEvent::ToggleOrbit(left), ToolEvent::Click(right)]);
+        let drag = Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() };
+        for (exaggeration, input) in [(1.2, drag), (1.5, Input::default())] {
+            world.settings.look.exaggeration = exaggeration;
+            world.step(&input, 0.1).unwrap();
+            assert!(world.view().pixel(to.with_y(to.y * exaggeration)).unwrap().distance(pixel) < 1e-6);
+        }
+
+        // Reloaded as level ground, and then as too little to reach the points.
+        tools.tool = Tool::Measured(measured);
+        let [level, small] = [600, 9].map(|side| {
+            world.show(content_of(&Heightfield::from_fn(UVec2::splat(side), DVec2::splat(4.0), |_, _| 7.0), None));
+            assert!(world.is_blank());
+            use_tools(tools, world, [ToolEvent::Reloaded])
+        });
+        let Tool::Measured(again) = level else { panic!("not measured again") };
+        assert_eq!(again.ends.map(|end| end.point), [from, to].map(|at| at.with_y(7.0)));
+        assert_eq!(small, Tool::Measuring(None));
+    }
+}

@@ -1,0 +1,82 @@
+//! Tells models from terrains, and hands each model to its format's reader.
+
+use std::path::Path;
+
+use super::level::{self, LodFile, Structures};
+use super::model::{self, Model, Up};
+use crate::geometry::Aabb;
+use crate::scene::{Instanced, Scene};
+use crate::stream::Progress;
+use crate::stream::container::{CompiledKind, compiled_kind};
+use crate::stream::file::{self, FileError};
+
+/// Whether a file is read as a model, and not as a terrain.
+pub fn is_model(path: &Path) -> Result<bool, FileError> {
+    Ok(match file::extension(path).as_str() {
+        "billod" => compiled_kind(path)? == CompiledKind::Model,
+        extension => extension == "plan" || model::EXTENSIONS.contains(&extension),
+    })
+}
+
+pub struct OpenedModel {
+    /// With a `file`, its scene is only the coarsest level, with the bounds and the materials of the whole.
+    pub model: Model,
+    pub instanced: Vec<Instanced>,
+    /// Those that came with it.
+    pub structures: Structures,
+    /// Where the rest of it can be read, whole or a node at a time.
+    pub file: Option<LodFile>,
+}
+
+impl From<Scene> for Model {
+    fn from(scene: Scene) -> Self {
+        Self { scene, assumptions: Vec::new(), warnings: Vec::new(), files: Vec::new() }
+    }
+}
+
+impl From<Model> for OpenedModel {
+    fn from(model: Model) -> Self {
+        Self { model, instanced: Vec::new(), structures: Structures::default(), file: None }
+    }
+}
+
+impl OpenedModel {
+    /// `wall_height` is for a floor plan.
+    pub fn open(path: &Path, up: Up, wall_height: f32, progress: Progress) -> Result<Self, FileError> {
+        let with =
+            |model: Model, bsp, rooms| Self { structures: Structures { bsp, rooms, levels: None }, ..model.into() };
+        Ok(match file::extension(path).as_str() {
+            "billod" => match LodFile::open(path)? {
+                Some((file, coarsest)) => Self { file: Some(file), ..coarsest.into() },
+                None => level::read_compiled(path).map(|read| with(read.model, Some(read.bsp), Some(read.rooms)))?,
+            },
+            "plan" => level::read_plan(path, wall_height).map(|read| with(read.model, None, Some(read.rooms)))?,
+            _ => model::read(path, up, progress)?.into(),
+        })
+    }
+
+    /// Reads all that is still in the file.
+    pub fn whole(mut self) -> Result<Self, FileError> {
+        if let Some(file) = self.file.take() {
+            (self.model.scene, self.structures) = file.whole(self.model.scene)?;
+        }
+        Ok(self)
+    }
+
+    /// At full detail, with every copy counted.
+    pub fn triangle_count(&self) -> u64 {
+        let own = self.file.as_ref().map_or(self.model.scene.triangles().len() as u64, |file| file.facts.triangles);
+        let copied = self.instanced.iter().map(|copies| copies.mesh.triangles().len() * copies.transforms.len());
+        own + copied.sum::<usize>() as u64
+    }
+
+    /// Square metres, with every copy counted.
+    pub fn area(&self) -> f64 {
+        self.file.as_ref().map_or_else(|| self.model.scene.area(), |file| file.facts.area)
+    }
+
+    /// In local space.
+    pub fn bounds(&self) -> Aabb {
+        self.model.scene.bounds()
+    }
+}

@@ -1,0 +1,164 @@
+//! Moves the camera in whichever way is in force, and records or replays its path.
+
+use glam::{DVec2, DVec3};
+
+use super::{Camera, CameraPath, Motion, Surroundings};
+use crate::collision::{Contacts, Sweep, Walker};
+
+/// What the user did since the last step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Input {
+    /// Right, up and forward, each from −1 to 1.
+    pub movement: DVec3,
+    /// Multiplies the speed by the setting `camera.fast`.
+    pub fast: bool,
+    /// Multiplies the speed by the setting `camera.slow`.
+    pub slow: bool,
+    /// Pixels right and down.
+    pub drag: DVec2,
+    /// Notches away from the user, which bring an orbit closer.
+    pub wheel: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Steering {
+    /// Walking or flying, as the settings say.
+    AsSet,
+    /// Flying through walls, to look at what was frozen.
+    Free,
+    Orbit(DVec3),
+}
+
+#[derive(Default)]
+pub struct CameraController {
+    pub recorder: PathRecorder,
+    /// Metres a second, in the last step.
+    pub velocity: DVec3,
+    /// With the eye that it last gave, to notice when the camera has been put elsewhere.
+    walker: Option<(Walker, DVec3)>,
+    /// The speed that its surroundings are read ahead for. It doesn't fall while a walker waits for them.
+    expected_speed: f64,
+    /// Whether the last step ended over ground that had not been read.
+    was_unsupported: bool,
+}
+
+impl CameraController {
+    pub fn step(
+        &mut self,
+        camera: &mut Camera,
+        motion: &Motion<impl Surroundings>,
+        steering: Steering,
+        input: &Input,
+        seconds: f64,
+    ) {
+        let before = camera.eye;
+        let is_loaded = motion.is_loaded_around(before);
+        let is_solid = steering == Steering::AsSet && !self.recorder.is_playing();
+        let walks = is_solid && motion.settings.walk.walking;
+        self.walker.take_if(|(_, eye)| !walks || *eye != before);
+        if walks {
+            let (walker, eye) = self.walker.get_or_insert_with(|| (Walker::new(before), before));
+            if is_loaded {
+                motion.walk(camera, walker, input, seconds);
+            }
+            *eye = camera.eye;
+        } else {
+            motion.fly(camera, input, seconds, is_solid && motion.settings.walk.collisions);
+            if self.was_unsupported {
+                camera.eye = motion.above_ground(camera.eye);
+            }
+        }
+        match steering {
+            Steering::Orbit(pivot) => motion.orbit(camera, pivot, input),
+            _ => motion.turn(camera, input.drag),
+        }
+        self.recorder.advance(camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
+
+        self.velocity = if seconds > 0.0 { (camera.eye - before) / seconds } else { DVec3::ZERO };
+        self.expected_speed = self.velocity.length().max(if is_loaded { 0.0 } else { self.expected_speed });
+        self.was_unsupported = (self.was_unsupported || camera.eye != before) && !motion.is_loaded_around(camera.eye);
+    }
+
+    /// Moves the camera over a point, keeping its height above the ground.
+    pub fn jump(&mut self, camera: &mut Camera, motion: &Motion<impl Surroundings>, place: DVec2) {
+        let eye = DVec3::new(place.x, camera.eye.y, place.y);
+        let [old, new] = [camera.eye, eye].map(|eye| motion.among.ground_height(eye));
+        camera.eye = motion.above_ground(eye + DVec3::Y * new.zip(old).map_or(0.0, |(new, old)| new - old));
+        self.was_unsupported = !motion.is_loaded_around(camera.eye);
+    }
+
+    /// How far from the eye the body may touch something before its surroundings are read again.
+    pub fn reach(&self, motion: &Motion<impl Surroundings>) -> f64 {
+        3.0 * motion.body_size() + self.expected_speed / 2.0
+    }
+
+    /// Whether another step would move the camera with no input.
+    pub fn is_moving(&self) -> bool {
+        self.velocity != DVec3::ZERO
+            || self.recorder.is_playing()
+            || self.walker.as_ref().is_some_and(|(walker, _)| !walker.is_at_rest())
+    }
+
+    /// What the camera's body is near, and what it touches.
+    pub fn contacts(&self, eye: DVec3, motion: &Motion<impl Surroundings>) -> Contacts {
+        let body = match &self.walker {
+            Some((walker, _)) => walker.extent(&motion.settings.walk.gait()),
+            None => Sweep { from: eye, motion: DVec3::ZERO, radius: motion.flying_radius() },
+        };
+        let mut contacts = Contacts::default();
+        motion.among.find_contacts(body, &mut contacts);
+        contacts
+    }
+}
+
+#[derive(Default)]
+pub struct PathRecorder {
+    pub path: Option<CameraPath>,
+    state: RecorderState,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum RecorderState {
+    #[default]
+    Stopped,
+    Recording,
+    /// With the seconds played.
+    Playing(f64),
+}
+
+impl PathRecorder {
+    pub fn is_recording(&self) -> bool {
+        self.state == RecorderState::Recording
+    }
+
+    pub fn is_playing(&self) -> bool {
+        matches!(self.state, RecorderState::Playing(_))
+    }
+
+    pub fn record(&mut self, camera: Camera) {
+        *self = Self { path: Some(CameraPath::starting_at(camera)), state: RecorderState::Recording };
+    }
+
+    pub fn play(&mut self) {
+        self.state = RecorderState::Playing(0.0);
+    }
+
+    pub fn stop(&mut self) {
+        self.state = RecorderState::Stopped;
+    }
+
+    /// Steering takes the camera back from a replay.
+    fn advance(&mut self, camera: &mut Camera, seconds: f64, is_steered: bool) {
+        match (self.state, &mut self.path) {
+            (RecorderState::Recording, Some(path)) if is_steered || path.at(path.duration()) != *camera => {
+                path.extend(seconds, *camera)
+            }
+            (RecorderState::Playing(played), Some(path)) if !is_steered && played <= path.duration() => {
+                *camera = path.at(played + seconds);
+                self.state = RecorderState::Playing(played + seconds);
+            }
+            (RecorderState::Playing(_), _) => self.stop(),
+            _ => {}
+        }
+    }
+}

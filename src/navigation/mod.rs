@@ -1,0 +1,32 @@
+//! The camera, and what moves it: flying, walking, orbiting, recorded paths and the choice of a first view.
+
+mod camera;
+mod controller;
+pub mod framing;
+mod motion;
+mod path;
+
+use glam::DVec3;
+
+pub use self::camera::{Camera, View};
+pub use self::controller::{CameraController, Input, Steering};
+pub use self::motion::Motion;
+pub use self::path::CameraPath;
+use crate::collision::Collider;
+use crate::geometry::WorldBox;
+
+/// What a camera moves among, as it is shown. No answer waits for a disk.
+pub trait Surroundings: Collider {
+    fn bounds(&self) -> WorldBox;
+
+    fn model_bounds(&self) -> impl Iterator<Item = WorldBox>;
+
+    /// Under or over a point. It may be rough where [`Self::is_loaded_around`] is false.
+    fn ground_height(&self, point: DVec3) -> Option<f64>;
+
+    /// About how far away the ground is, but never less than its own finest features.
+    fn ground_distance(&self, point: DVec3) -> Option<f64>;
+
+    /// False while what lies within `radius` of the eye is still being read.
+    fn is_loaded_around(&self, eye: DVec3, radius: f64) -> bool;
+}

@@ -1,0 +1,176 @@
+//! Two-phase hierarchical-Z occlusion culling (Haar and Aaltonen 2015), on the CPU. It is for software adapters, where
+//! a triangle costs ten times more to send than to test.
+//!
+//! What could be seen in the last frame is drawn first. Its depths are read back, and of the other triangles only those
+//! that may still win a sample follow. The last frame is only a guess at the occluders, so nothing is ever missing.
+
+use std::sync::{Arc, LazyLock};
+
+use glam::{Mat3A, Vec3, vec3a};
+use rayon::prelude::*;
+
+use crate::geometry::Aabb;
+use crate::navigation::View;
+use crate::render::cache::GpuCache;
+use crate::render::depths::DepthReader;
+use crate::render::fault::GpuError;
+use crate::render::gpu::Gpu;
+use crate::render::pass::RenderPass;
+use crate::render::pipeline::{Phase, Variant, shader};
+use crate::render::readback::Readback;
+use crate::render::recording::{Recording, batches};
+use crate::render::target::{Output, Target};
+use crate::scene::Scene;
+use crate::visibility::occlusion::{DepthPyramid, Projection};
+use crate::world::MeshDraw;
+
+pub const SHADER: &str = shader!("screen", "depths", "farthest");
+
+/// After a cut the guess is poor. Once this many more triangles have passed, they are drawn to hide the rest.
+const WORTH_READING: usize = 20_000;
+/// Triangles are tested about this many at a time.
+const ROUND: usize = 60_000;
+/// Clusters that are first tested as one.
+const GROUP: usize = 8;
+
+/// Of its own, so that a frame never queues behind the terrain's worker or a file that is being read.
+static POOL: LazyLock<rayon::ThreadPool> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("threads can be started"));
+
+pub(super) struct OcclusionCuller {
+    /// For each triangle, whether it passed its last test.
+    seen: GpuCache<Scene, Vec<bool>>,
+    reader: DepthReader,
+    /// Each pixel's farthest sample, where it has several.
+    farthest: Option<Target>,
+    readback: Readback,
+}
+
+/// Triangles picked out of their scenes.
+#[derive(Default)]
+pub(super) struct Picked {
+    pub triangles: Vec<[u32; 3]>,
+    /// Their ranges are of `triangles`.
+    pub meshes: Vec<MeshDraw>,
+}
+
+impl Picked {
+    fn add(&mut self, mesh: &MeshDraw, numbers: impl Iterator<Item = u32>) {
+        let start = self.triangles.len() as u32;
+        self.triangles.extend(numbers.map(|number| mesh.scene.triangles()[number as usize]));
+        let triangles = start..self.triangles.len() as u32;
+        match self.meshes.last_mut() {
+            _ if triangles.is_empty() => {}
+            Some(last) if Arc::ptr_eq(&last.scene, &mesh.scene) && last.pass == mesh.pass => {
+                last.triangles.end = triangles.end
+            }
+            _ => self.meshes.push(MeshDraw { triangles, ..mesh.clone() }),
+        }
+    }
+}
+
+impl OcclusionCuller {
+    pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
+        let reader = DepthReader::new(gpu, "farthest depth", SHADER, globals, None);
+        Self { seen: GpuCache::default(), reader, farthest: None, readback: Readback::default() }
+    }
+
+    pub fn forget_dropped(&mut self) {
+        self.seen.forget_dropped();
+    }
+
+    /// Hands `list` those of the meshes' triangles that may be seen, in a few batches, and returns their number.
+    /// The meshes stand at one origin, and are best given nearest first.
+    pub fn draw(
+        &mut self,
+        recording: &mut Recording,
+        (view, origin): (&View, [Vec3; 2]),
+        meshes: &[MeshDraw],
+        mut list: impl FnMut(&mut Recording, &Picked),
+    ) -> usize {
+        let projection = projection(view, recording.target, origin);
+        let mut picked = Picked::default();
+        let mut sent = 0;
+        for mesh in meshes {
+            let seen = self.seen(&mesh.scene);
+            picked.add(mesh, mesh.triangles.clone().filter(|&triangle| seen[triangle as usize]));
+        }
+        let mut rounds = batches(meshes, ROUND, |mesh| mesh.triangles.len()).peekable();
+        while rounds.peek().is_some() {
+            list(recording, &picked);
+            sent += std::mem::take(&mut picked).triangles.len();
+            // A device that has failed reports it by itself.
+            let Ok((pixels, stride)) = self.read(recording) else { return sent };
+            let depths = DepthPyramid::new(recording.target.size, bytemuck::cast_slice(&pixels), stride);
+            while let Some(round) = rounds.next_if(|_| picked.triangles.len() < WORTH_READING) {
+                let passed: Vec<_> =
+                    POOL.install(|| round.par_iter().map(|mesh| passing(mesh, &depths, &projection)).collect());
+                for (mesh, passed) in round.iter().zip(passed) {
+                    let seen = self.seen(&mesh.scene);
+                    picked.add(mesh, passed.iter().copied().filter(|&triangle| !seen[triangle as usize]));
+                    seen[mesh.triangles.start as usize..mesh.triangles.end as usize].fill(false);
+                    passed.into_iter().for_each(|triangle| seen[triangle as usize] = true);
+                }
+            }
+        }
+        list(recording, &picked);
+        sent + picked.triangles.len()
+    }
+
+    fn seen(&mut self, scene: &Arc<Scene>) -> &mut [bool] {
+        self.seen.get(scene, || vec![false; scene.triangles().len()])
+    }
+
+    /// Draws what has been listed, and waits for its depths.
+    fn read(&mut self, recording: &mut Recording) -> Result<(wgpu::BufferView, usize), GpuError> {
+        recording.flush();
+        let (gpu, target) = (recording.gpu, recording.target);
+        let mut depths = &target.depth;
+        if target.output.samples() > 1 {
+            self.farthest.take_if(|farthest| farthest.size != target.size);
+            let farthest = self.farthest.get_or_insert_with(|| Target::new(gpu, target.size, Output::Depth));
+            let mut pass = Recording::new(gpu, farthest, recording.globals, None);
+            pass.begin(RenderPass::FARTHEST_DEPTH);
+            pass.set(self.reader.state(gpu, target, Variant::new(Output::Depth, Phase::Shading), None));
+            pass.draw_vertices(3);
+            recording.draw_calls += pass.finish();
+            depths = &farthest.view;
+        }
+        self.readback.read(gpu, depths.texture())
+    }
+}
+
+fn projection(view: &View, target: &Target, origin: [Vec3; 2]) -> Projection {
+    let centre = target.size.as_vec2() / 2.0;
+    let lens = view.lens();
+    let focal = centre / lens.spread;
+    let from_view =
+        Mat3A::from_cols(vec3a(focal.x, 0.0, 0.0), vec3a(0.0, -focal.y, 0.0), -centre.extend(1.0).to_vec3a());
+    let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse());
+    // Under a long enough lens, rounding alone moves a point by part of a pixel.
+    let sample_reach = if target.output.samples() > 1 { 0.5 } else { 0.0 } + 4.0 * f32::EPSILON * focal.y;
+    Projection { from_offset, origin, near: lens.near, sample_reach }
+}
+
+/// Those of a mesh's triangles that may be seen.
+#[multiversion::multiversion(targets = "simd")]
+fn passing(mesh: &MeshDraw, depths: &DepthPyramid, projection: &Projection) -> Vec<u32> {
+    let clusters: Vec<_> = mesh.scene.clusters_in(mesh.triangles.clone()).collect();
+    let mut passed = Vec::new();
+    for group in clusters.chunks(GROUP) {
+        if depths.hides_box(projection, group.iter().fold(Aabb::EMPTY, |all, (own, _)| all.union(*own))) {
+            continue;
+        }
+        for (bounds, triangles) in group {
+            if depths.hides_box(projection, *bounds) {
+                continue;
+            }
+            for triangle in triangles.clone() {
+                if !depths.hides_triangle(projection, mesh.scene.corners(triangle)) {
+                    passed.push(triangle);
+                }
+            }
+        }
+    }
+    passed
+}

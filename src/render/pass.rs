@@ -1,0 +1,38 @@
+//! The passes that a view can be drawn in.
+
+#[derive(Clone, Copy)]
+pub(super) struct RenderPass {
+    pub name: &'static str,
+    pub attachments: Attachments,
+}
+
+/// Which of a target's textures a pass draws on. Without the depths among them, it can read those.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Attachments {
+    Depth,
+    Colour,
+    ColourAndDepth,
+    /// The finished picture itself, which has one sample a pixel.
+    Picture,
+}
+
+impl RenderPass {
+    pub const DEPTH_PREPASS: Self = Self { name: "terrain depth prepass", attachments: Attachments::Depth };
+    /// The ground and the sky, from those depths.
+    pub const DEFERRED_SHADING: Self = Self { name: "deferred shading", attachments: Attachments::Colour };
+    pub const FINAL_SHADING: Self = Self { attachments: Attachments::Picture, ..Self::DEFERRED_SHADING };
+    /// Solid models, any terrain and sky that were not deferred, then glass and debug drawing.
+    pub const FORWARD: Self = Self { name: "forward", attachments: Attachments::ColourAndDepth };
+    /// For occlusion culling, each pixel's farthest sample.
+    pub const FARTHEST_DEPTH: Self = Self { name: "farthest depth", attachments: Attachments::Picture };
+}
+
+impl Attachments {
+    pub fn has_colour(self) -> bool {
+        self != Self::Depth
+    }
+
+    pub fn has_depth(self) -> bool {
+        matches!(self, Self::Depth | Self::ColourAndDepth)
+    }
+}

@@ -1,0 +1,50 @@
+//! Every choice that depends on the adapter. Nothing else asks what kind it is.
+
+use crate::world::DrawCost;
+
+#[derive(Clone, Copy)]
+pub struct DeviceProfile {
+    /// Whether it is a driver that draws on the CPU. The window then draws drafts while the view moves.
+    pub is_software: bool,
+    pub draw_cost: DrawCost,
+    /// Whether shaders can work from the depths drawn. OpenGL's are too coarse, since they run from −1.
+    pub(super) reads_depths: bool,
+    /// OpenGL takes an array of one layer for a plain texture, and one of a multiple of six for a cube.
+    pub(super) guesses_texture_kinds: bool,
+    /// A software adapter's memory is our own, so its buffers can be filled with no staging copy.
+    pub(super) features: wgpu::Features,
+    pub(super) anisotropy: u16,
+    /// How many clipmap pages may wait to be copied. On a software adapter, their staging would double the memory.
+    pub(super) pages_staged: usize,
+    /// A pass with more indices than the first is cut into passes of the second, drawn one at a time. A software
+    /// adapter keeps some hundreds of bytes for every triangle until its pass is finished.
+    pub(super) pass_indices: [u32; 2],
+}
+
+impl DeviceProfile {
+    pub(super) fn of(adapter: &wgpu::AdapterInfo) -> Self {
+        let is_gl = adapter.backend == wgpu::Backend::Gl;
+        let hardware = Self {
+            is_software: false,
+            draw_cost: DrawCost::default(),
+            reads_depths: !is_gl,
+            guesses_texture_kinds: is_gl,
+            features: wgpu::Features::TIMESTAMP_QUERY,
+            anisotropy: 8,
+            pages_staged: usize::MAX,
+            pass_indices: [u32::MAX; 2],
+        };
+        if adapter.device_type != wgpu::DeviceType::Cpu {
+            return hardware;
+        }
+        Self {
+            is_software: true,
+            draw_cost: DrawCost { triangle_seconds: 3e-7, occlusion_from: hardware.reads_depths.then_some(30_000) },
+            features: hardware.features | wgpu::Features::MAPPABLE_PRIMARY_BUFFERS,
+            anisotropy: 1,
+            pages_staged: 64,
+            pass_indices: [3 * 400_000, 3 * 100_000],
+            ..hardware
+        }
+    }
+}

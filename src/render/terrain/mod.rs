@@ -1,0 +1,224 @@
+//! Draws terrain patches. Each is uploaded when it is first seen, and let go when the world drops it.
+
+mod atlas;
+mod detail_noise;
+
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::Zeroable;
+use glam::UVec2;
+use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
+
+use self::atlas::Atlas;
+use super::cache::GpuCache;
+use super::depths::DepthReader;
+use super::gpu::{DynamicBuffer, Gpu, SAMPLER, UNIFORM, texture_binding};
+use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, edges, shader};
+use super::recording::{DrawState, Recording};
+use super::uniforms::{ClipmapTable, TerrainUniforms};
+use crate::config::{Draw, Look};
+use crate::terrain::shading::LightMap;
+use crate::terrain::{Patch, PatchVertex, Terrain};
+use crate::world::{Frame, TerrainDraw, ViewFrame};
+
+pub(super) const SHADER: &str = shader!("clipmap", "ground", "terrain");
+pub(super) const DEFERRED_SHADER: &str = shader!("clipmap", "ground", "screen", "depths", "deferred");
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct PatchInstance {
+    origin: UVec2,
+    level: u32,
+    thresholds: [f32; 2],
+}
+
+const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
+    Some(wgpu::VertexBufferLayout {
+        array_stride: size_of::<PatchVertex>() as u64,
+        step_mode: wgpu::VertexStepMode::Vertex,
+        attributes: &wgpu::vertex_attr_array![0 => Uint32, 1 => Float32],
+    }),
+    Some(wgpu::VertexBufferLayout {
+        array_stride: size_of::<PatchInstance>() as u64,
+        step_mode: wgpu::VertexStepMode::Instance,
+        attributes: &wgpu::vertex_attr_array![2 => Uint32x3, 3 => Float32x2],
+    }),
+];
+
+struct PatchBuffers {
+    /// Vertices, then triangles.
+    mesh: wgpu::Buffer,
+    edges: Option<wgpu::Buffer>,
+}
+
+/// What is kept for each terrain.
+struct TerrainResources {
+    bindings: Option<wgpu::BindGroup>,
+    uniforms: [wgpu::Buffer; 2],
+    /// Slopes, heights and drape.
+    atlases: [Atlas; 3],
+    light: GpuCache<LightMap, wgpu::TextureView>,
+    instances: DynamicBuffer,
+}
+
+pub(super) struct TerrainRenderer {
+    pipelines: Pipelines,
+    deferred: DepthReader,
+    layout: wgpu::BindGroupLayout,
+    samplers: [wgpu::Sampler; 2],
+    noise: OnceLock<wgpu::TextureView>,
+    terrains: GpuCache<Terrain, TerrainResources>,
+    patches: GpuCache<Patch, PatchBuffers>,
+}
+
+impl TerrainRenderer {
+    pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
+        let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
+        let layout =
+            gpu.layout("terrain", &[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
+        Self {
+            pipelines: Pipelines::new(gpu, "terrain", SHADER, &[Some(globals), Some(&layout)], BUFFERS),
+            deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),
+            layout,
+            samplers: [
+                gpu.sampler("clipmaps", wgpu::AddressMode::ClampToEdge, false),
+                gpu.sampler("detail noise", wgpu::AddressMode::Repeat, true),
+            ],
+            noise: OnceLock::new(),
+            terrains: GpuCache::default(),
+            patches: GpuCache::default(),
+        }
+    }
+
+    pub fn forget_dropped(&mut self) {
+        self.terrains.forget_dropped();
+        self.patches.forget_dropped();
+    }
+
+    /// Colours the sky, and the view's one terrain from the depths of its prepass.
+    pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) {
+        let (gpu, terrain) = (recording.gpu, &view.terrains[0]);
+        let constants = constants(&frame.look, terrain);
+        let variant =
+            PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), Phase::Shading) });
+        let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu)).bindings.clone();
+        recording.set(self.deferred.state(gpu, recording.target, variant, bindings));
+        recording.draw_vertices(3);
+    }
+
+    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, phase: Phase) {
+        let (gpu, output) = (recording.gpu, recording.target.output);
+        for terrain in &view.terrains {
+            let (bindings, instances) = self.bind(gpu, frame, view, terrain);
+            // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
+            for (mode, is_fading) in
+                PolygonMode::all(frame.look.draw, output).into_iter().flat_map(|mode| [(mode, false), (mode, true)])
+            {
+                let mut pipeline = None;
+                for (instance, draw) in (0..).zip(&terrain.patches) {
+                    if draw.shown.is_whole() == is_fading || draw.shown.patch.triangles.is_empty() {
+                        continue;
+                    }
+                    let pipeline = pipeline.get_or_insert_with(|| {
+                        let constants = [constants(&frame.look, terrain), vec![("FADING", is_fading.into())]].concat();
+                        self.pipelines
+                            .get(gpu, mode.applied(Variant { constants, ..Variant::new(output, phase) }))
+                            .clone()
+                    });
+                    let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, mode);
+                    recording.set(DrawState {
+                        pipeline: pipeline.clone(),
+                        bindings: [Some(bindings.clone()), None],
+                        buffers: [Some(vertices), Some(instances.clone())],
+                        indices: Some((indices, start, wgpu::IndexFormat::Uint16)),
+                    });
+                    for run in &draw.runs {
+                        recording.draw(mode, run.start.into()..run.end.into(), instance..instance + 1);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The patch's vertices, its indices for a polygon mode, and where those start.
+    fn upload(&mut self, gpu: &Gpu, patch: &Arc<Patch>, mode: PolygonMode) -> (wgpu::Buffer, wgpu::Buffer, u64) {
+        let buffers = self.patches.get(patch, || {
+            let bytes =
+                [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
+            PatchBuffers { mesh: gpu.buffer("patch", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes), edges: None }
+        });
+        if mode.draw == Draw::Wireframe {
+            let upload = || gpu.buffer("patch edges", BufferUsages::INDEX, &edges(&patch.triangles));
+            return (buffers.mesh.clone(), buffers.edges.get_or_insert_with(upload).clone(), 0);
+        }
+        (buffers.mesh.clone(), buffers.mesh.clone(), size_of_val(&*patch.vertices) as u64)
+    }
+
+    /// Brings a terrain's buffers and textures up to date, and returns its bindings and its patches' instances.
+    fn bind(
+        &mut self,
+        gpu: &Gpu,
+        frame: &Frame,
+        view: &ViewFrame,
+        terrain: &TerrainDraw,
+    ) -> (wgpu::BindGroup, wgpu::Buffer) {
+        let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu));
+        let (shading, eye) = (&terrain.shading, view.view.camera.eye - terrain.origin);
+        let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
+        let tables = clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, eye)));
+        gpu.queue.write_buffer(&own.uniforms[0], 0, bytemuck::bytes_of(&TerrainUniforms::new(frame, terrain, eye)));
+        gpu.queue.write_buffer(&own.uniforms[1], 0, bytemuck::bytes_of(&tables));
+
+        for (atlas, clipmap) in own.atlases.iter_mut().zip(clipmaps) {
+            if atlas.update(gpu, clipmap) {
+                own.bindings = None;
+            }
+        }
+        own.light.forget_dropped();
+        let light = own.light.get(&shading.light, || {
+            own.bindings = None;
+            let descriptor = Gpu::describe_texture("light map", shading.light.size, TextureFormat::Rg8Unorm);
+            gpu.texture(&descriptor, shading.light.texels.as_flattened()).create_view(&Default::default())
+        });
+        let bindings = own.bindings.get_or_insert_with(|| {
+            let noise = self.noise.get_or_init(|| detail_noise::texture(gpu).create_view(&Default::default()));
+            let [smooth, repeating] = self.samplers.each_ref().map(BindingResource::Sampler);
+            let textures =
+                own.atlases.iter().map(|atlas| &atlas.view).chain([&*light, noise]).map(BindingResource::TextureView);
+            let buffers = own.uniforms.iter().map(wgpu::Buffer::as_entire_binding);
+            gpu.bind("terrain", &self.layout, buffers.chain([smooth]).chain(textures).chain([repeating]))
+        });
+
+        let instances = terrain.patches.iter().map(|draw| &draw.shown).map(|shown| PatchInstance {
+            origin: shown.patch.tile.origin(),
+            level: shown.patch.tile.level,
+            // In the shader's steps, so that its rounding is exact.
+            thresholds: shown.thresholds.map(|threshold| (threshold * 64.0).round() / 64.0),
+        });
+        (bindings.clone(), own.instances.fill(gpu, "patch instances", &instances.collect::<Vec<_>>()))
+    }
+}
+
+impl TerrainResources {
+    fn new(gpu: &Gpu) -> Self {
+        let formats = [TextureFormat::Rg16Float, TextureFormat::R32Float, TextureFormat::Rgba8Unorm];
+        let sizes = [size_of::<TerrainUniforms>(), size_of::<[ClipmapTable; 3]>()];
+        Self {
+            bindings: None,
+            uniforms: sizes.map(|size| gpu.empty_buffer("terrain uniforms", BufferUsages::UNIFORM, size)),
+            atlases: formats.map(|format| Atlas::new(gpu, UVec2::ONE, format)),
+            light: GpuCache::default(),
+            instances: DynamicBuffer::default(),
+        }
+    }
+}
+
+fn constants(look: &Look, terrain: &TerrainDraw) -> Vec<(&'static str, u32)> {
+    vec![
+        ("STYLE", look.style as u32),
+        ("DRAPED", terrain.shading.drape.is_some().into()),
+        ("CONTOURS", look.contours.into()),
+        ("WATER", look.water_level.is_some().into()),
+        ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
+    ]
+}

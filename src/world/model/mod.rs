@@ -1,0 +1,99 @@
+//! A model layer as it is being shown. Its worker builds on the model or reads more of it, and hands back a new one.
+
+mod culling;
+mod data;
+mod draw_list;
+pub(super) mod placement;
+mod residency;
+mod structures;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, LazyLock};
+
+pub(super) use self::culling::CullQuery;
+use self::culling::ModelCuller;
+pub use self::data::{Chunk, LodModel};
+pub(super) use self::residency::Residency;
+pub use self::structures::Structure;
+use super::LayerOptions;
+use crate::stream::{Job, Step, Task, Wake};
+
+#[derive(Clone, PartialEq)]
+pub(super) enum ModelRequest {
+    /// For a model that is all in memory.
+    Build {
+        structures: Vec<Structure>,
+        is_awaited: bool,
+    },
+    Read(Residency),
+}
+
+type ModelTask = Task<ModelRequest, Arc<LodModel>>;
+
+/// Apart from the usual pool and with a core to spare, so that the terrain's worker never queues behind a long build.
+static BACKGROUND: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+    let threads = (rayon::current_num_threads() - 1).max(1);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads can be started")
+});
+
+pub(super) struct ModelLayer {
+    job: Job<ModelRequest, Arc<LodModel>>,
+    asked: Option<ModelRequest>,
+    /// One for each view.
+    cullers: Vec<ModelCuller>,
+}
+
+impl ModelLayer {
+    pub fn start(model: &Arc<LodModel>, options: &Arc<LayerOptions>, wake: &Wake) -> Self {
+        let (mut model, options) = (LodModel::clone(model), options.clone());
+        let serve = move |request, task: &ModelTask| {
+            match request {
+                ModelRequest::Read(wanted) => {
+                    residency::read(&mut model, wanted, task).map_err(|error| error.to_string())?
+                }
+                ModelRequest::Build { structures, is_awaited } => {
+                    for structure in structures {
+                        let mut build =
+                            || model.build(structure, &options, &|share| task.report(structure.task(), share));
+                        if is_awaited {
+                            build()
+                        } else {
+                            BACKGROUND.install(build)
+                        }
+                        task.publish(model.clone().into());
+                    }
+                }
+            }
+            Ok(model.clone().into())
+        };
+        Self { job: Job::start("the model's worker", wake.clone(), serve), asked: None, cullers: Vec::new() }
+    }
+
+    /// Replaces `model` with any newer one, and returns whether it did.
+    pub fn update(&mut self, model: &mut Arc<LodModel>, request: ModelRequest, waits: bool) -> Result<bool, String> {
+        if self.asked.as_ref() != Some(&request) {
+            self.job.ask(self.asked.insert(request).clone());
+        }
+        if waits {
+            self.job.wait();
+        }
+        let Some(newer) = self.job.take()? else { return Ok(false) };
+        *model = newer;
+        Ok(true)
+    }
+
+    /// Building goes on behind a picture that is already right.
+    pub fn is_settled(&self) -> bool {
+        !matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle()
+    }
+
+    pub fn building(&self) -> Option<Step> {
+        if let Some(ModelRequest::Build { .. }) = self.asked { self.job.step() } else { None }
+    }
+
+    pub fn culler(&mut self, view: usize) -> &mut ModelCuller {
+        self.cullers.resize_with(self.cullers.len().max(view + 1), ModelCuller::default);
+        &mut self.cullers[view]
+    }
+}

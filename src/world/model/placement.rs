@@ -1,0 +1,95 @@
+//! Puts a model whose coordinates are a map's onto the terrain that they fall on, and joins models into one.
+
+use glam::{Affine3A, DAffine2, DAffine3, DMat3, DVec2, DVec3, Vec3Swizzles};
+
+use crate::formats::any_model::OpenedModel;
+use crate::geometry::WorldBox;
+use crate::scene::{Instanced, Scene};
+use crate::terrain::{Grid, MapUnit};
+
+#[derive(Clone, Copy)]
+pub struct OnMap {
+    is_z_up: bool,
+    /// Once Y is up.
+    ground_from_model: DAffine3,
+}
+
+/// `None` unless the model's middle falls on the grid, with Y or with Z up.
+pub fn find(model: &OpenedModel, grid: &Grid) -> Option<OnMap> {
+    let map = grid.map?;
+    let MapUnit::Metres(unit) = map.unit else { return None };
+    // From (easting, −northing), which is a map's position with Y up.
+    let ground_from_map = DAffine2::from_scale(grid.spacing)
+        * map.map_from_sample.inverse()
+        * DAffine2::from_scale(DVec2::new(1.0, -1.0));
+    let falls_on = |place: DVec2| {
+        let at = ground_from_map.transform_point2(place);
+        (at.cmpge(DVec2::ZERO) & at.cmple(grid.extent())).all()
+    };
+    let centre = WorldBox::at(model.model.scene.origin(), model.bounds()).centre();
+    let is_z_up = !falls_on(centre.xz());
+    if is_z_up && !falls_on(DVec2::new(centre.x, -centre.y)) {
+        return None;
+    }
+    let [east, south, shift] = ground_from_map.to_cols_array_2d().map(|[x, z]| DVec3::new(x, 0.0, z));
+    Some(OnMap { is_z_up, ground_from_model: DAffine3::from_cols(east, DVec3::Y * unit, south, shift) })
+}
+
+impl OnMap {
+    /// Whether the model is only moved, so that what was built on it still holds.
+    pub fn is_rigid(self) -> bool {
+        !self.is_z_up && self.ground_from_model.matrix3.abs_diff_eq(DMat3::IDENTITY, 1e-6)
+    }
+
+    pub fn apply(self, mut opened: OpenedModel) -> OpenedModel {
+        let axes = if self.is_z_up {
+            "x, y and z are easting, northing and height"
+        } else {
+            "x, y and −z are easting, height and northing"
+        };
+        opened.model.assumptions.push(format!("The model's {axes} on the terrain's map, so it is placed there."));
+        if self.is_rigid() {
+            let origin = self.ground_from_model.transform_point3(opened.model.scene.origin());
+            opened.model.scene.set_origin(origin);
+            return opened;
+        }
+        let mut mesh = opened.model.scene.into_mesh();
+        let mut matrix = self.ground_from_model.matrix3;
+        if self.is_z_up {
+            mesh.turn_z_up();
+        }
+        mesh.origin = self.ground_from_model.transform_point3(mesh.origin);
+        mesh.vertices.iter_mut().for_each(|vertex| vertex.position = (matrix * vertex.position.as_dvec3()).as_vec3());
+        if self.is_z_up {
+            matrix *= DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y);
+        }
+        for transform in opened.instanced.iter_mut().flat_map(|instanced| &mut instanced.transforms) {
+            *transform = Affine3A::from_mat3(matrix.as_mat3()) * *transform;
+        }
+        opened.model.scene = Scene::new(mesh);
+        opened.structures = Default::default();
+        opened
+    }
+}
+
+/// One model with each of these where it stands, about the first one's origin. Several must all be in memory.
+pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
+    if models.len() <= 1 {
+        return models.pop();
+    }
+    let origin = models[0].model.scene.origin();
+    let (mut scenes, mut all_instanced, mut materials) = (Vec::new(), Vec::new(), Vec::new());
+    for OpenedModel { model, instanced, .. } in models {
+        let shift = Affine3A::from_translation((model.scene.origin() - origin).as_vec3());
+        let first_material = materials.len() as u32;
+        materials.extend_from_slice(model.scene.materials());
+        all_instanced.extend(instanced.into_iter().map(|Instanced { mesh, transforms }| {
+            let mut mesh = mesh.into_mesh();
+            mesh.vertices.iter_mut().for_each(|vertex| vertex.material += first_material);
+            let transforms = transforms.into_iter().map(|transform| shift * transform).collect();
+            Instanced { mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials), transforms }
+        }));
+        scenes.push(model.scene);
+    }
+    Some(OpenedModel { instanced: all_instanced, ..crate::formats::Model::from(Scene::merge(scenes)).into() })
+}

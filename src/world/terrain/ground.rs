@@ -1,0 +1,108 @@
+//! An open terrain, with what is draped on it and the heights that are at hand without reading.
+
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
+
+use crate::geometry::WorldBox;
+use crate::terrain::shading::{Lighting, TexelSource};
+use crate::terrain::{MapUnit, Terrain, surface_height};
+
+/// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
+const WINDOW_SIDE: u32 = 129;
+const WINDOW_STEP: f64 = 16.0;
+
+#[derive(Clone)]
+pub struct Ground {
+    pub terrain: Arc<Terrain>,
+    pub lighting: Arc<Lighting>,
+    pub drape: Option<Arc<dyn TexelSource>>,
+    /// Only a paged terrain has one, once its worker has answered.
+    pub(super) window: Option<Arc<HeightWindow>>,
+}
+
+/// The samples around the camera, which the worker copies out so that moving never waits for a tile.
+pub(super) struct HeightWindow {
+    pub first: IVec2,
+    heights: Vec<f32>,
+}
+
+impl HeightWindow {
+    pub fn read(terrain: &Terrain, first: IVec2) -> Self {
+        Self { first, heights: terrain.read(0, first, UVec2::splat(WINDOW_SIDE)) }
+    }
+
+    fn get(&self, sample: UVec2) -> Option<f32> {
+        let at = UVec2::try_from(sample.as_ivec2() - self.first).ok().filter(|at| at.max_element() < WINDOW_SIDE)?;
+        Some(self.heights[(at.y * WINDOW_SIDE + at.x) as usize])
+    }
+}
+
+impl Ground {
+    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
+        Self {
+            lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
+            terrain: terrain.into(),
+            drape,
+            window: None,
+        }
+    }
+
+    /// In its own coordinates, with voids left out.
+    pub fn bounds(&self) -> WorldBox {
+        let ([first, last], summary) = (self.lighting.footprint(), self.terrain.summary);
+        WorldBox {
+            min: DVec3::new(first.x, summary.min.into(), first.y),
+            max: DVec3::new(last.x, summary.max.into(), last.y),
+        }
+    }
+
+    /// The first sample of the window that a camera here needs, if it needs one.
+    pub(in crate::world) fn window_for(&self, eye: DVec3) -> Option<IVec2> {
+        let middle = (self.nearest_sample(eye.xz()) / WINDOW_STEP).round() * WINDOW_STEP;
+        self.terrain.is_paged().then(|| middle.as_ivec2() - WINDOW_SIDE as i32 / 2)
+    }
+
+    fn nearest_sample(&self, point: DVec2) -> DVec2 {
+        (point / self.terrain.grid.spacing).clamp(DVec2::ZERO, (self.terrain.grid.size - 1).as_dvec2())
+    }
+
+    /// Whether the exact heights around a point are at hand.
+    pub fn is_resident_at(&self, point: DVec2) -> bool {
+        let half = f64::from(WINDOW_SIDE / 2);
+        let off_centre = |window: &HeightWindow| self.nearest_sample(point) - window.first.as_dvec2() - half;
+        !self.terrain.is_paged()
+            || self
+                .window
+                .as_ref()
+                .is_some_and(|window| off_centre(window).abs().max_element() < half - WINDOW_STEP / 2.0)
+    }
+
+    /// Exact where that is at hand, and elsewhere from the light map's coarse heights. NaN for a void.
+    pub fn resident_height(&self, sample: UVec2) -> f32 {
+        if !self.terrain.is_paged() {
+            return self.terrain.height(sample);
+        }
+        self.window.as_ref().and_then(|window| window.get(sample)).unwrap_or_else(|| {
+            let (heights, size) = self.lighting.heights();
+            let at = (sample.as_dvec2() / (self.terrain.grid.size - 1).as_dvec2() * (size - 1).as_dvec2()).round();
+            let at = at.as_uvec2().min(size - 1);
+            heights[(at.y * size.x + at.x) as usize]
+        })
+    }
+
+    pub fn resident_height_at(&self, point: DVec2) -> Option<f64> {
+        surface_height(&self.terrain.grid, point, |sample| self.resident_height(sample))
+    }
+
+    /// A point's map coordinates, if the file has any.
+    pub fn map_place(&self, point: DVec3) -> Option<String> {
+        let map = self.terrain.grid.map?;
+        let place = map.map_from_sample.transform_point2(point.xz() / self.terrain.grid.spacing);
+        let side = |value: f64, names: [char; 2]| format!("{:.5}° {}", value.abs(), names[usize::from(value < 0.0)]);
+        Some(match map.unit {
+            MapUnit::Degrees => format!("{}, {}", side(place.y, ['N', 'S']), side(place.x, ['E', 'W'])),
+            MapUnit::Metres(_) => format!("E {:.1}, N {:.1}", place.x, place.y),
+        })
+    }
+}

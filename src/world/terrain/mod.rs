@@ -1,0 +1,134 @@
+//! A terrain layer as it is being shown: asks its worker for what the view needs, fades that in, and culls it.
+
+mod culling;
+mod fade;
+mod ground;
+pub mod palette;
+mod worker;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::DVec3;
+
+pub use self::culling::PatchDraw;
+pub(super) use self::culling::PlacedMesh;
+use self::fade::Fade;
+pub use self::ground::Ground;
+pub use self::palette::Palette;
+pub use self::worker::Shading;
+pub(super) use self::worker::TerrainRequest;
+use self::worker::{TerrainAnswer, TerrainWorker};
+use super::layers::LayerTransform;
+use super::{TerrainDraw, ViewFrame};
+use crate::config::{Culling, Settings};
+use crate::navigation::View;
+use crate::stream::{Job, Wake};
+use crate::terrain::Terrain;
+
+pub(super) struct TerrainLayer {
+    terrain: Arc<Terrain>,
+    job: Job<TerrainRequest, TerrainAnswer>,
+    asked: Option<TerrainRequest>,
+    /// Its patches have gone to the fade.
+    answer: Option<TerrainAnswer>,
+    fade: Fade,
+    /// How long the worker's last pass took.
+    pub update_time: Duration,
+}
+
+impl TerrainLayer {
+    pub fn start(ground: &Ground, wake: &Wake) -> Self {
+        let mut worker = TerrainWorker::new(ground.clone());
+        Self {
+            terrain: ground.terrain.clone(),
+            job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
+            asked: None,
+            answer: None,
+            fade: Fade::default(),
+            update_time: Duration::ZERO,
+        }
+    }
+
+    /// Returns whether there is something new to draw. `blend` is the share of a fade that has passed;
+    /// with none given, this waits until the request is met.
+    pub fn update(
+        &mut self,
+        ground: &mut Ground,
+        mut request: TerrainRequest,
+        blend: Option<f32>,
+    ) -> Result<bool, String> {
+        // Where a tile may be slow to come, a rough first answer is better than an empty window.
+        let is_rough = self.is_blank() && blend.is_some() && self.terrain.is_paged();
+        if is_rough {
+            request = self.asked.unwrap_or(TerrainRequest { focal_length: request.focal_length / 8.0, ..request });
+        }
+        if self.asked.replace(request) != Some(request) {
+            self.job.ask(request);
+        }
+        if blend.is_none() {
+            self.job.wait();
+        }
+        let mut has_changed = !self.fade.is_done();
+        if (blend.is_none() || self.fade.has_room())
+            && let Some(mut answer) = self.job.take()?
+        {
+            self.fade.start(std::mem::take(&mut answer.patches));
+            ground.window.clone_from(&answer.window);
+            self.update_time = answer.took;
+            self.answer = Some(answer);
+            has_changed = true;
+            if is_rough {
+                self.asked = None;
+            }
+        }
+        self.fade.advance(blend.unwrap_or(1.0));
+        Ok(has_changed)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.answer.is_none()
+    }
+
+    /// Whether another update would do something at once.
+    pub fn is_busy(&self) -> bool {
+        !self.fade.is_done() || self.asked.is_none()
+    }
+
+    /// Whether what is shown is final for the last request.
+    pub fn is_settled(&self) -> bool {
+        !self.is_busy() && self.job.is_idle()
+    }
+
+    /// The pixel error, if the budget has raised it.
+    pub fn error_reached(&self) -> Option<f64> {
+        let answer = self.answer.as_ref().filter(|answer| answer.budget_bias > 1.0)?;
+        Some(answer.request.detail.coarsened(answer.lod_bias()).pixel_error)
+    }
+
+    pub fn mesh(&self, transform: LayerTransform, eye: DVec3) -> PlacedMesh<'_> {
+        let (origin, scale) = (transform.origin(), self.terrain.grid.scale(transform.height_scale()));
+        PlacedMesh { fade: &self.fade, origin, scale, eye: eye - origin }
+    }
+
+    /// Adds what `view` can see of the mesh to the frame.
+    pub fn cull(&self, mesh: &PlacedMesh, view: &View, settings: &Settings, frame: &mut ViewFrame) {
+        let Some(answer) = &self.answer else { return };
+        // Meshes that are fading in and out may each be off by the pixel error, opposite ways.
+        let fading = if self.fade.is_done() { 0.0 } else { 4.0 * settings.detail.pixel_error * answer.lod_bias() };
+        let (patches, tested) = match settings.scene.culling {
+            Culling::None => (mesh.everything(), 0),
+            _ => mesh.cull(view, settings.scene.horizon.then_some(1.0 + fading)),
+        };
+        frame.stats.terrain_triangles += patches.iter().flat_map(|draw| &draw.runs).map(|run| run.len()).sum::<usize>();
+        frame.stats.nodes_tested += tested;
+        frame.terrains.push(TerrainDraw {
+            terrain: self.terrain.clone(),
+            origin: mesh.origin,
+            scale: mesh.scale,
+            patches,
+            shading: answer.shading.clone(),
+            palette: Palette::new(&self.terrain, &settings.look),
+        });
+    }
+}

@@ -1,0 +1,153 @@
+//! The terrain worker's pass: the clipmaps, the light and the mesh for one request, within the memory budget.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use glam::{DVec3, IVec2};
+
+use super::ground::{Ground, HeightWindow};
+use crate::stream::Task;
+use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, LightMap, SlopeTexels};
+use crate::terrain::{Detail, Goal, Mesher, Patch};
+
+/// Each step of the budget's LOD bias about halves the triangles.
+const BIAS_STEP: f64 = std::f64::consts::SQRT_2;
+/// Past this, what is left is the border and the voids' edges, which must be drawn whatever they cost.
+const MOST_BIAS_STEPS: i32 = 24;
+
+/// Everything that a terrain's mesh and shading depend on. Points are relative to its origin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::world) struct TerrainRequest {
+    pub eye: DVec3,
+    /// The first sample of the [`HeightWindow`] to read, if any.
+    pub window: Option<IVec2>,
+    pub detail: Detail,
+    pub focal_length: f64,
+    pub height_scale: f64,
+    pub sun: DVec3,
+    pub wants_heights: bool,
+    /// For the terrain and all that is made from it, on the CPU and the GPU together.
+    pub budget_bytes: usize,
+    /// Multiplies the pixel error.
+    pub motion_bias: f64,
+}
+
+/// What colours the ground.
+#[derive(Clone)]
+pub struct Shading {
+    pub slopes: Arc<Clipmap>,
+    /// Only for looks that need exact heights.
+    pub heights: Option<Arc<Clipmap>>,
+    pub drape: Option<Arc<Clipmap>>,
+    pub light: Arc<LightMap>,
+}
+
+pub(super) struct TerrainAnswer {
+    pub request: TerrainRequest,
+    pub patches: Vec<Arc<Patch>>,
+    pub shading: Shading,
+    pub window: Option<Arc<HeightWindow>>,
+    /// What the budget multiplied the pixel error by.
+    pub budget_bias: f64,
+    pub took: Duration,
+}
+
+impl TerrainAnswer {
+    /// All that the pixel error was multiplied by.
+    pub fn lod_bias(&self) -> f64 {
+        self.request.motion_bias * self.budget_bias
+    }
+}
+
+/// What the thread keeps from one request to the next.
+pub(super) struct TerrainWorker {
+    ground: Ground,
+    mesher: Option<((Goal, f64), Mesher)>,
+    light: Option<((DVec3, f64), Arc<LightMap>)>,
+    window: Option<(IVec2, Arc<HeightWindow>)>,
+    slopes: ClipmapUpdater,
+    heights: Option<ClipmapUpdater>,
+    drape: Option<ClipmapUpdater>,
+    bias_steps: i32,
+}
+
+/// The value in `slot`, made again if it was made for another `key`.
+fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
+    slot.take_if(|(old, _)| *old != key);
+    &mut slot.get_or_insert_with(|| (key, make())).1
+}
+
+impl TerrainWorker {
+    pub fn new(ground: Ground) -> Self {
+        let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
+        let drape = ground.drape.clone().map(ClipmapUpdater::new);
+        Self { ground, mesher: None, light: None, window: None, slopes, heights: None, drape, bias_steps: 0 }
+    }
+
+    pub fn answer(
+        &mut self,
+        request: TerrainRequest,
+        task: &Task<TerrainRequest, TerrainAnswer>,
+    ) -> Result<TerrainAnswer, String> {
+        let started = Instant::now();
+        let terrain = self.ground.terrain.clone();
+        let spare = request.budget_bytes.saturating_sub(terrain.memory() + self.ground.lighting.memory());
+        task.report("Shading", 0.0);
+        let shading = self.shade(&request, spare / 2);
+        let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
+        let spare = spare.saturating_sub(clipmaps.into_iter().flatten().map(|clipmap| clipmap.memory()).sum());
+        task.report("Meshing", 0.5);
+        // Patches are held here and on the GPU.
+        let patches = self.mesh(&request, spare / 2);
+        let read = |first| kept(&mut self.window, first, || HeightWindow::read(&terrain, first).into()).clone();
+        let window = request.window.map(read);
+        if let Some(fault) = terrain.fault() {
+            return Err(fault.into());
+        }
+        let budget_bias = BIAS_STEP.powi(self.bias_steps);
+        Ok(TerrainAnswer { request, patches, shading, window, budget_bias, took: started.elapsed() })
+    }
+
+    fn shade(&mut self, request: &TerrainRequest, bytes: usize) -> Shading {
+        let &TerrainRequest { eye, focal_length, height_scale, sun, .. } = request;
+        let Ground { terrain, lighting, .. } = &self.ground;
+        if request.wants_heights {
+            self.heights.get_or_insert_with(|| ClipmapUpdater::new(Arc::new(HeightTexels(terrain.clone()))));
+        } else {
+            self.heights = None;
+        }
+        let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| f64::from(height) * height_scale);
+        let share = bytes / (1 + self.heights.iter().chain(&self.drape).count());
+        // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
+        let share = if terrain.is_paged() { share.min(request.budget_bytes / 12) } else { share };
+        let update = |updater: &mut ClipmapUpdater| Arc::new(updater.update(eye, focal_length, low..=high, share));
+        Shading {
+            slopes: update(&mut self.slopes),
+            heights: self.heights.as_mut().map(update),
+            drape: self.drape.as_mut().map(update),
+            light: kept(&mut self.light, (sun, height_scale), || lighting.light(sun, height_scale).into()).clone(),
+        }
+    }
+
+    /// Coarsens until the mesh fits, and refines again while there is room to spare.
+    fn mesh(&mut self, request: &TerrainRequest, bytes: usize) -> Vec<Arc<Patch>> {
+        let mut may_refine = true;
+        loop {
+            let detail = request.detail.coarsened(request.motion_bias * BIAS_STEP.powi(self.bias_steps));
+            let goal = Goal::View { detail, focal_length: request.focal_length };
+            let new_mesher = || Mesher::new(self.ground.terrain.clone(), goal, request.height_scale);
+            let mesher = kept(&mut self.mesher, (goal, request.height_scale), new_mesher);
+            let limit = if self.bias_steps < MOST_BIAS_STEPS { bytes } else { usize::MAX };
+            let Some(patches) = mesher.update_within(request.eye, limit) else {
+                self.bias_steps += 1;
+                may_refine = false;
+                continue;
+            };
+            let used = patches.iter().map(|patch| patch.memory()).sum::<usize>();
+            if self.bias_steps == 0 || !may_refine || used > bytes / 3 {
+                return patches;
+            }
+            self.bias_steps -= 1;
+        }
+    }
+}
