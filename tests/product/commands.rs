@@ -161,9 +161,7 @@ fn the_generated_citadel_opens() {
 #[test]
 fn files_stored_by_each_format_version_still_open() {
     let home = Home::new();
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored")).unwrap().map(Result::unwrap) {
-        home.write(file.file_name().to_str().unwrap(), std::fs::read(file.path()).unwrap());
-    }
+    home.copy_files(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored").as_ref());
     let terrain = home.json("info terrain-1.billod --json");
     assert_eq!([&terrain["max"], &terrain["mean"], &terrain["voids"]], [&json!(5.0), &json!(3.1), &json!(1)]);
     assert_eq!(home.stats("terrain-1.billod --pixel-error 0 --culling none")["terrain_triangles"], 3);

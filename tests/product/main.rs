@@ -7,6 +7,7 @@ mod desktop;
 mod driver;
 mod faults;
 mod manual;
+mod pictures;
 #[cfg(target_os = "linux")]
 mod window;
 
@@ -35,6 +36,12 @@ impl Home {
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn copy_files(&self, folder: &Path) {
+        for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), self.0.path().join(file.file_name())).unwrap();
+        }
     }
 
     fn read(&self, name: &str) -> Vec<u8> {

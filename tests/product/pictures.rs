@@ -1,0 +1,103 @@
+//! Every style, mode and overlay, against the reference pictures that `tests/pictures/cases.txt` lists.
+//!
+//! After a change that is meant to be seen, `BILLOD_RECORD_PICTURES=1 scripts/test pictures` records them anew. Look at
+//! them before you commit.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{Pixel, RgbImage};
+
+use crate::{Home, asset};
+
+/// In levels of 255, of the channel that differs most. The first catches a crack, the second a tint.
+const MAX_IN_ONE_PIXEL: u8 = 12;
+const MAX_MEAN: f64 = 0.5;
+
+fn in_references(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/pictures").join(name)
+}
+
+fn reference(name: &str) -> Result<RgbImage, String> {
+    let read = image::open(in_references(name)).map_err(|error| format!("no reference: {error}"))?;
+    Ok(read.into_rgb8())
+}
+
+fn compare(actual: &RgbImage, expected: &RgbImage) -> Result<(), String> {
+    if actual.dimensions() != expected.dimensions() {
+        return Err(format!("the size is {:?}, not {:?}", actual.dimensions(), expected.dimensions()));
+    }
+    let pairs = actual.pixels().zip(expected.pixels());
+    let differences: Vec<u8> = pairs.map(|(a, b)| a.map2(b, u8::abs_diff).0.into_iter().fold(0, u8::max)).collect();
+    let wrong = differences.iter().filter(|&&difference| difference > MAX_IN_ONE_PIXEL).count();
+    let mean = differences.iter().copied().map(f64::from).sum::<f64>() / differences.len() as f64;
+    if wrong > 0 || mean > MAX_MEAN {
+        return Err(format!("{wrong} pixels are off by more than {MAX_IN_ONE_PIXEL}, and the mean by {mean:.2}"));
+    }
+    Ok(())
+}
+
+/// Draws with Mesa's software drivers, even where there is a GPU.
+fn draw(home: &Home, arguments: &str, backend: &str) -> RgbImage {
+    let mut command = home.billod(&format!("render --size 240x135 -o out.png --stats out.json {arguments}"));
+    command.env("WGPU_BACKEND", backend).env("VK_LOADER_DRIVERS_SELECT", "lvp*").env("LIBGL_ALWAYS_SOFTWARE", "1");
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let stats = String::from_utf8(home.read("out.json")).unwrap();
+    assert!(stats.contains("llvmpipe"), "the references are llvmpipe's, but another adapter drew: {stats}");
+    home.picture("out.png")
+}
+
+fn save(picture: &RgbImage, path: &Path) {
+    let file = File::create(path).unwrap();
+    picture
+        .write_with_encoder(PngEncoder::new_with_quality(file, CompressionType::Best, FilterType::Adaptive))
+        .unwrap();
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Mesa's software drivers, which drew the references")]
+fn every_picture_matches_its_reference() {
+    let home = Home::new();
+    home.write("museum.plan", asset("museum.plan"));
+    home.copy_files(&in_references("inputs"));
+
+    let cases = std::fs::read_to_string(in_references("cases.txt")).unwrap();
+    let mut failures = Vec::new();
+    for line in cases.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some(arguments) = line.strip_prefix("$ ") {
+            home.succeeds(arguments);
+            continue;
+        }
+        let (name, arguments) = line.split_once(':').unwrap();
+        let actual = draw(&home, arguments, if name.starts_with("opengl") { "gl" } else { "vulkan" });
+        let file_name = format!("{name}.png");
+        if std::env::var_os("BILLOD_RECORD_PICTURES").is_some() {
+            save(&actual, &in_references(&file_name));
+        } else if let Err(fault) = reference(&file_name).and_then(|expected| compare(&actual, &expected)) {
+            let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file_name);
+            save(&actual, &kept);
+            failures.push(format!("{name}: {fault}; see {}", kept.display()));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_comparison_catches_a_crack_of_one_pixel_and_a_faint_tint() {
+    let whole = reference("style-natural.png").unwrap();
+    let (sky, ground) = (whole[(2, 50)], whole[(120, 120)]);
+    let with_pixel = |colour| {
+        let mut picture = whole.clone();
+        picture[(120, 120)] = colour;
+        compare(&picture, &whole)
+    };
+    assert!(with_pixel(sky).is_err());
+    // With antialiasing, the sky may show in only one of the pixel's four samples.
+    assert!(with_pixel(ground.map2(&sky, |ground, sky| ground / 4 * 3 + sky / 4)).is_err());
+    assert_eq!(with_pixel(ground.map(|level| level + 2)), Ok(()));
+
+    assert!(compare(&image::imageops::brighten(&whole, 1), &whole).is_err());
+    assert!(reference("never-recorded.png").is_err());
+}
