@@ -2,6 +2,9 @@
 //!
 //! After a change that is meant to be seen, `BILLOD_RECORD_PICTURES=1 scripts/test pictures` records them anew. Look at
 //! them before you commit.
+//!
+//! `adapter.txt` names the build of llvmpipe that drew them. Other builds draw faces alike but lines differently, so
+//! there a picture with lines is held only to a mean.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -11,9 +14,17 @@ use image::{Pixel, RgbImage};
 
 use crate::{Home, asset};
 
-/// In levels of 255, of the channel that differs most. The first catches a crack, the second a tint.
-const MAX_IN_ONE_PIXEL: u8 = 12;
-const MAX_MEAN: f64 = 0.5;
+/// In levels of 255, of the channel that differs most.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// Catches a crack.
+    pixel: u8,
+    /// Catches a tint.
+    mean: f64,
+}
+
+const STRICT: Limits = Limits { pixel: 12, mean: 0.5 };
+const LINES_OF_ANOTHER_BUILD: Limits = Limits { pixel: u8::MAX, mean: 3.0 };
 
 fn in_references(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/pictures").join(name)
@@ -24,29 +35,30 @@ fn reference(name: &str) -> Result<RgbImage, String> {
     Ok(read.into_rgb8())
 }
 
-fn compare(actual: &RgbImage, expected: &RgbImage) -> Result<(), String> {
+fn compare(actual: &RgbImage, expected: &RgbImage, limits: Limits) -> Result<(), String> {
     if actual.dimensions() != expected.dimensions() {
         return Err(format!("the size is {:?}, not {:?}", actual.dimensions(), expected.dimensions()));
     }
     let pairs = actual.pixels().zip(expected.pixels());
     let differences: Vec<u8> = pairs.map(|(a, b)| a.map2(b, u8::abs_diff).0.into_iter().fold(0, u8::max)).collect();
-    let wrong = differences.iter().filter(|&&difference| difference > MAX_IN_ONE_PIXEL).count();
+    let wrong = differences.iter().filter(|&&difference| difference > limits.pixel).count();
     let mean = differences.iter().copied().map(f64::from).sum::<f64>() / differences.len() as f64;
-    if wrong > 0 || mean > MAX_MEAN {
-        return Err(format!("{wrong} pixels are off by more than {MAX_IN_ONE_PIXEL}, and the mean by {mean:.2}"));
+    if wrong > 0 || mean > limits.mean {
+        return Err(format!("{wrong} pixels are off by more than {}, and the mean by {mean:.2}", limits.pixel));
     }
     Ok(())
 }
 
-/// Draws with Mesa's software drivers, even where there is a GPU.
-fn draw(home: &Home, arguments: &str, backend: &str) -> RgbImage {
+/// Draws with Mesa's software drivers, even where there is a GPU. Returns the picture, and the adapter's name.
+fn draw(home: &Home, arguments: &str, backend: &str) -> (RgbImage, String) {
     let mut command = home.billod(&format!("render --size 240x135 -o out.png --stats out.json {arguments}"));
     command.env("WGPU_BACKEND", backend).env("VK_LOADER_DRIVERS_SELECT", "lvp*").env("LIBGL_ALWAYS_SOFTWARE", "1");
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    let stats = String::from_utf8(home.read("out.json")).unwrap();
-    assert!(stats.contains("llvmpipe"), "the references are llvmpipe's, but another adapter drew: {stats}");
-    home.picture("out.png")
+    let stats: serde_json::Value = serde_json::from_slice(&home.read("out.json")).unwrap();
+    let adapter = stats["adapter"].as_str().unwrap().split(" on ").next().unwrap();
+    assert!(adapter.starts_with("llvmpipe"), "the references are llvmpipe's, but {adapter} drew");
+    (home.picture("out.png"), format!("{adapter}\n"))
 }
 
 fn save(picture: &RgbImage, path: &Path) {
@@ -64,6 +76,7 @@ fn every_picture_matches_its_reference() {
     home.copy_files(&in_references("inputs"));
 
     let cases = std::fs::read_to_string(in_references("cases.txt")).unwrap();
+    let recorded_on = std::fs::read_to_string(in_references("adapter.txt")).unwrap();
     let mut failures = Vec::new();
     for line in cases.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(arguments) = line.strip_prefix("$ ") {
@@ -71,11 +84,14 @@ fn every_picture_matches_its_reference() {
             continue;
         }
         let (name, arguments) = line.split_once(':').unwrap();
-        let actual = draw(&home, arguments, if name.starts_with("opengl") { "gl" } else { "vulkan" });
+        let (actual, adapter) = draw(&home, arguments, if name.starts_with("opengl") { "gl" } else { "vulkan" });
+        let has_lines = ["wireframe", "overlay", "contacts"].iter().any(|word| arguments.contains(word));
+        let limits = if has_lines && adapter != recorded_on { LINES_OF_ANOTHER_BUILD } else { STRICT };
         let file_name = format!("{name}.png");
         if std::env::var_os("BILLOD_RECORD_PICTURES").is_some() {
             save(&actual, &in_references(&file_name));
-        } else if let Err(fault) = reference(&file_name).and_then(|expected| compare(&actual, &expected)) {
+            std::fs::write(in_references("adapter.txt"), adapter).unwrap();
+        } else if let Err(fault) = reference(&file_name).and_then(|expected| compare(&actual, &expected, limits)) {
             let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file_name);
             save(&actual, &kept);
             failures.push(format!("{name}: {fault}; see {}", kept.display()));
@@ -91,13 +107,13 @@ fn the_comparison_catches_a_crack_of_one_pixel_and_a_faint_tint() {
     let with_pixel = |colour| {
         let mut picture = whole.clone();
         picture[(120, 120)] = colour;
-        compare(&picture, &whole)
+        compare(&picture, &whole, STRICT)
     };
     assert!(with_pixel(sky).is_err());
     // With antialiasing, the sky may show in only one of the pixel's four samples.
     assert!(with_pixel(ground.map2(&sky, |ground, sky| ground / 4 * 3 + sky / 4)).is_err());
     assert_eq!(with_pixel(ground.map(|level| level + 2)), Ok(()));
 
-    assert!(compare(&image::imageops::brighten(&whole, 1), &whole).is_err());
+    assert!(compare(&image::imageops::brighten(&whole, 1), &whole, STRICT).is_err());
     assert!(reference("never-recorded.png").is_err());
 }
