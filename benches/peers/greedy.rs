@@ -9,6 +9,7 @@ struct Greedy<'a> {
     /// Focal length ÷ pixel error.
     strictness: f64,
     side: i32,
+    /// For each sample, whether it is a vertex of the mesh.
     on: Vec<bool>,
     grew: bool,
 }
@@ -49,6 +50,7 @@ impl Greedy<'_> {
         usize::from([a, b, apex].iter().all(|&corner| !self.height(corner).is_nan()))
     }
 
+    /// With the two vertices that it depends on, so that the mesh has no cracks.
     fn turn_on(&mut self, at: IVec2) {
         let level = (at.x | at.y).trailing_zeros().min(31);
         if at.min_element() < 0
@@ -71,14 +73,18 @@ impl Greedy<'_> {
     }
 
     fn is_too_wrong(&self, corners @ [a, b, c]: [IVec2; 3]) -> bool {
-        let (low, high, last) = (a.min(b).min(c), a.max(b).max(c), self.field.size.as_ivec2() - 1);
+        let low = a.min(b).min(c);
+        let high = a.max(b).max(c);
+        let last = self.field.size.as_ivec2() - 1;
         if low.cmpge(last).any() || high.cmpgt(last).any() {
             return low.cmplt(last).all();
         }
-        let (area, heights) = (f64::from((b - a).perp_dot(c - a)), corners.map(|corner| self.height(corner)));
+        let area = f64::from((b - a).perp_dot(c - a));
+        let heights = corners.map(|corner| self.height(corner));
         (low.y..=high.y).flat_map(|z| (low.x..=high.x).map(move |x| ivec2(x, z))).any(|at| {
             let weights = [(b, c), (c, a), (a, b)].map(|(from, to)| f64::from((from - at).perp_dot(to - at)) / area);
-            let (truth, place) = (self.height(at), at.as_dvec2() * self.field.spacing);
+            let truth = self.height(at);
+            let place = at.as_dvec2() * self.field.spacing;
             let gap = (0..3).map(|i| weights[i] * heights[i]).sum::<f64>() - truth;
             let is_wrong = gap.abs() * self.strictness > self.eye.distance(DVec3::new(place.x, truth, place.y));
             weights.iter().all(|&weight| weight >= 0.0) && (is_wrong || truth.is_nan() != heights[0].is_nan())

@@ -94,17 +94,21 @@ fn building(mut group: Group, balls: &Balls) {
 
 /// Each iteration is one view. billod lists whole leaves, which are more triangles than parry3d's single boxes.
 fn culling(mut group: Group, balls: &Balls) {
-    let (views, mut visible, mut listed) = (balls.views(), Visible::default(), Vec::new());
+    let views = balls.views();
+    let mut visible = Visible::default();
+    let mut listed = Vec::new();
     for (name, kind) in TREES {
         let tree = LazyCell::new(|| with_tree(Scene::new(balls.mesh.clone()), kind).1);
         group.bench_function(name, |bencher| {
-            let (tree, mut views) = (&*tree, views.iter().cycle());
+            let tree = &*tree;
+            let mut views = views.iter().cycle();
             bencher.iter(|| tree.cull(views.next().unwrap(), u8::MAX, black_box(&mut visible)));
         });
     }
     let peer = LazyCell::new(|| trimesh(balls));
     group.bench_function("parry3d", |bencher| {
-        let (peer, mut views) = (&*peer, views.iter().cycle());
+        let peer = &*peer;
+        let mut views = views.iter().cycle();
         bencher.iter(|| peer_cull(peer, views.next().unwrap(), black_box(&mut listed)));
     });
 }
@@ -132,17 +136,19 @@ fn sweeping(mut group: Group, balls: &Balls) {
     let sweeps = balls.sweeps();
     let own = LazyCell::new(|| with_tree(Scene::new(balls.mesh.clone()), Kind::Octree));
     group.bench_function("billod", |bencher| {
-        let (obstacles, mut sweeps) =
-            (Obstacles { scene: Some((&own.0, &own.1)), terrain: None }, sweeps.iter().cycle());
+        let obstacles = Obstacles { scene: Some((&own.0, &own.1)), terrain: None };
+        let mut sweeps = sweeps.iter().cycle();
         bencher.iter(|| obstacles.sweep(*sweeps.next().unwrap()));
     });
     let peer = LazyCell::new(|| trimesh(balls));
     group.bench_function("parry3d", |bencher| {
-        let (peer, mut sweeps) = (&*peer, sweeps.iter().cycle());
+        let peer = &*peer;
+        let mut sweeps = sweeps.iter().cycle();
         bencher.iter(|| {
             let Sweep { from, motion, radius } = *sweeps.next().unwrap();
             let [from, motion] = [from, motion].map(|vector| Vector::from(vector.as_vec3().to_array()));
-            let (ball, options) = (Ball::new(radius as f32), ShapeCastOptions::with_max_time_of_impact(1.0));
+            let ball = Ball::new(radius as f32);
+            let options = ShapeCastOptions::with_max_time_of_impact(1.0);
             cast_shapes(&Pose::from_translation(from), motion, &ball, &Pose::IDENTITY, Vector::ZERO, peer, options)
         });
     });

@@ -127,7 +127,8 @@ pub fn measure(criterion: &mut Criterion) {
 
     if let Some((billod, file)) = option_env!("CARGO_BIN_EXE_billod").zip(std::env::var_os("BILLOD_TERRAIN")) {
         // Given the same number, martini's true error is larger than ours, so it has less to do.
-        let (folder, mut export) = (tempfile::tempdir().unwrap(), std::process::Command::new(billod));
+        let folder = tempfile::tempdir().unwrap();
+        let mut export = std::process::Command::new(billod);
         export
             .arg("export")
             .arg(file)

@@ -1,9 +1,9 @@
 //! Seeds in, terrains and models out.
 
 pub(crate) mod citadel;
+mod erosion;
 pub(crate) mod mountains;
 mod noise;
-mod rivers;
 
 pub use self::citadel::{Citadel, generate as citadel};
 pub use mountains::Mountains;

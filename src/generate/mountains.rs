@@ -3,8 +3,8 @@
 use glam::{DVec2, UVec2, Vec2, vec2};
 use rayon::prelude::*;
 
+use super::erosion::ErodedGrid;
 use super::noise::Noise;
-use super::rivers::Relief;
 use crate::terrain::{Grid, Heightfield};
 
 /// Metres from one side to the other, however many samples there are.
@@ -15,7 +15,7 @@ const ERODED_SIDE: usize = 513;
 
 /// One seed's range. Its rows can be made in any order and at any fineness.
 pub struct Mountains {
-    relief: Relief,
+    eroded: ErodedGrid,
     noise: Noise,
 }
 
@@ -31,7 +31,7 @@ impl Mountains {
             let crest = (1.0 - (bent - 0.5).dot(vec2(0.6, 0.8)).abs() * 1.25).max(0.2);
             0.02 + 0.3 * inland * crest * (0.8 + 0.6 * smooth(massifs, bent * 4.5)).max(0.2)
         };
-        Self { relief: Relief::erode(ERODED_SIDE, WIDTH as f32, noise, uplift), noise }
+        Self { eroded: ErodedGrid::erode(ERODED_SIDE, WIDTH as f32, noise, uplift), noise }
     }
 
     /// The shape of the range, 16,384 m wide, at `samples` by `samples`. Fewer than two count as two.
@@ -44,10 +44,8 @@ impl Mountains {
     pub fn heightfield(&self, samples: u32) -> Heightfield {
         let Grid { size, spacing, map } = Self::grid(samples);
         let mut heights = vec![0.0; (size.x as usize).pow(2)];
-        heights
-            .par_chunks_mut(size.x as usize)
-            .enumerate()
-            .for_each(|(row, heights)| self.fill_row(row as u32, heights));
+        let rows = heights.par_chunks_mut(size.x as usize).enumerate();
+        rows.for_each(|(row, heights)| self.fill_row(row as u32, heights));
         Heightfield { size, heights, spacing, map }
     }
 
@@ -56,9 +54,9 @@ impl Mountains {
         if heights.len() < 2 {
             return;
         }
-        let (side, cells) = (self.relief.side, (heights.len() - 1) as f32);
-        let position = row as f32 / cells * (side - 1) as f32;
-        let rows = around(position as usize, side).map(|row| &self.relief.heights[row * side..][..side]);
+        let side = self.eroded.side;
+        let position = row as f32 / (heights.len() - 1) as f32 * (side - 1) as f32;
+        let rows = around(position as usize, side).map(|row| &self.eroded.heights[row * side..][..side]);
         let (across, southward): (Vec<_>, Vec<_>) =
             (0..side).map(|x| spline(rows.map(|row| row[x]), position.fract())).unzip();
         let mut steepness = vec![0.0; heights.len()];
@@ -83,17 +81,17 @@ fn spline([a, b, c, d]: [f32; 4], t: f32) -> (f32, f32) {
 #[multiversion::multiversion(targets = "simd")]
 fn fill_slopes(across: &[f32], southward: &[f32], heights: &mut [f32], steepness: &mut [f32]) {
     let (spans, cells) = (across.len() - 1, heights.len() - 1);
-    let (step, per_metre) = (spans as f32 / cells as f32, spans as f32 / WIDTH as f32);
+    let step = spans as f32 / cells as f32;
+    let per_metre = spans as f32 / WIDTH as f32;
     for span in 0..=spans {
         let columns = (span * cells).div_ceil(spans)..((span + 1) * cells).div_ceil(spans).min(cells + 1);
-        let (across, southward) =
-            (around(span, spans + 1).map(|x| across[x]), around(span, spans + 1).map(|x| southward[x]));
+        let [across, southward] = [across, southward].map(|row| around(span, spans + 1).map(|x| row[x]));
         let start = (columns.start * spans - span * cells) as f32 / cells as f32;
         for ((i, height), steepness) in (0..).zip(&mut heights[columns.clone()]).zip(&mut steepness[columns]) {
-            let ((level, east), (south, _)) =
-                (spline(across, start + i as f32 * step), spline(southward, start + i as f32 * step));
-            (*height, *steepness) =
-                (FOOT + level, 0.03 + ((east * east + south * south) * per_metre * per_metre).min(0.8));
+            let (level, east) = spline(across, start + i as f32 * step);
+            let (south, _) = spline(southward, start + i as f32 * step);
+            *height = FOOT + level;
+            *steepness = 0.03 + ((east * east + south * south) * per_metre * per_metre).min(0.8);
         }
     }
 }
@@ -104,11 +102,13 @@ fn add_crags(noise: Noise, row: u32, heights: &mut [f32], steepness: &[f32]) {
     let spacing = WIDTH as f32 / (heights.len() - 1) as f32;
     let lengths = (0..).map(|octave| (octave, 340.0 / 2.07_f32.powi(octave as i32)));
     for (octave, length) in lengths.take_while(|&(_, length)| length > 2.0 * spacing) {
-        let (noise, turn) = (noise.fork(10 + octave), Vec2::from_angle(0.5 + octave as f32) * spacing / length);
+        let noise = noise.fork(10 + octave);
         let amplitude = 0.42 * length.powf(0.85);
-        let (Vec2 { x: east, y: south }, Vec2 { x, y }) = (turn, turn.perp() * row as f32);
+        // Each octave is turned by its own angle, which hides the lattice.
+        let step = Vec2::from_angle(0.5 + octave as f32) * spacing / length;
+        let start = step.perp() * row as f32;
         for (column, (height, steepness)) in heights.iter_mut().zip(steepness).enumerate() {
-            let value = noise.smooth(x + east * column as i32 as f32, y + south * column as i32 as f32);
+            let value = noise.smooth(start.x + step.x * column as i32 as f32, start.y + step.y * column as i32 as f32);
             *height += (0.3 - (value * value + 0.004).sqrt()) * amplitude * steepness;
         }
     }

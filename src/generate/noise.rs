@@ -23,21 +23,26 @@ impl Noise {
         (self.hash(x as u32, y as u32) >> 8) as f32 / (1 << 24) as f32
     }
 
-    /// Gradient noise, from about −1 to 1, with features one unit apart.
+    /// Gradient noise (Perlin 1985), from about −1 to 1, with features one unit apart.
     #[inline(always)]
     pub fn smooth(self, x: f32, y: f32) -> f32 {
-        // Adding this leaves a whole number's value in the low bits, which vectorises as a cast does not.
+        // Adding 1.5 × 2²³ leaves a whole number in the low bits. Unlike a cast, that vectorises.
         const WHOLE: f32 = 12_582_912.0;
         let (left, top) = (x.floor(), y.floor());
-        let (column, row, x, y) = ((left + WHOLE).to_bits(), (top + WHOLE).to_bits(), x - left, y - top);
-        let north = blend(self.ramp(column, row, x, y), self.ramp(column + 1, row, x - 1.0, y), x);
-        let south = blend(self.ramp(column, row + 1, x, y - 1.0), self.ramp(column + 1, row + 1, x - 1.0, y - 1.0), x);
+        let (column, row) = ((left + WHOLE).to_bits(), (top + WHOLE).to_bits());
+        let (x, y) = (x - left, y - top);
+        let north = blend(self.gradient_dot(column, row, x, y), self.gradient_dot(column + 1, row, x - 1.0, y), x);
+        let south = blend(
+            self.gradient_dot(column, row + 1, x, y - 1.0),
+            self.gradient_dot(column + 1, row + 1, x - 1.0, y - 1.0),
+            x,
+        );
         blend(north, south, y)
     }
 
-    /// A corner's own slope, at an offset from it.
+    /// The dot product of a corner's random gradient with an offset from that corner.
     #[inline(always)]
-    fn ramp(self, column: u32, row: u32, x: f32, y: f32) -> f32 {
+    fn gradient_dot(self, column: u32, row: u32, x: f32, y: f32) -> f32 {
         let bits = self.hash(column, row) as i32;
         ((bits >> 16) as f32 * x + (bits << 16 >> 16) as f32 * y) / 16384.0
     }

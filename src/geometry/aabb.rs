@@ -29,6 +29,14 @@ impl Aabb {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    pub(crate) fn union_of(boxes: impl IntoIterator<Item = Self>) -> Self {
+        boxes.into_iter().fold(Self::EMPTY, Self::union)
+    }
+
+    pub(crate) fn grown(self, by: f32) -> Self {
+        Self { min: self.min - by, max: self.max + by }
+    }
+
     /// Whether it holds nothing. A box around one point holds that point.
     pub fn is_empty(self) -> bool {
         self.min.cmpgt(self.max).any()

@@ -1,4 +1,4 @@
-//! A thick segment, for finding the boxes that a ray or a moving sphere may meet.
+//! The slab test (Kay and Kajiya 1986) with a thick segment, to find the boxes that a ray or a moving sphere may meet.
 
 use glam::{DVec3, Vec3A};
 

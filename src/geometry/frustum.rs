@@ -22,10 +22,6 @@ pub struct PlaneSet(u8);
 impl PlaneSet {
     /// What is left to test below a volume that is wholly inside.
     pub const NONE: Self = Self(0);
-
-    fn indices(self) -> impl Iterator<Item = usize> {
-        (0..Frustum::MAX_PLANES).filter(move |i| self.0 >> i & 1 != 0)
-    }
 }
 
 /// Where a volume lies against a [`Frustum`].
@@ -37,6 +33,17 @@ pub enum Containment {
     Inside,
     /// Crosses these planes, and is in front of the rest. Near an edge it may still miss the frustum.
     Crossing(PlaneSet),
+}
+
+impl Containment {
+    /// The planes that the volume's contents must still be tested against. `None` if it is outside.
+    pub(crate) fn planes_left(self) -> Option<PlaneSet> {
+        match self {
+            Self::Outside => None,
+            Self::Inside => Some(PlaneSet::NONE),
+            Self::Crossing(planes) => Some(planes),
+        }
+    }
 }
 
 /// The space in front of some planes, whose normals point inwards.
@@ -93,15 +100,16 @@ impl Frustum {
         self.test(bounds.centre(), planes, |plane| plane.normal.abs().dot(half))
     }
 
-    /// Against `planes` alone. It is for volumes that are spheres: a box costs too little to gain by trying one first.
+    /// Against `planes` alone. Testing a box is as cheap, so there is no gain in testing a sphere around it first.
     pub fn test_sphere(&self, sphere: Sphere, planes: PlaneSet) -> Containment {
         self.test(sphere.centre, planes, |_| sphere.radius)
     }
 
     fn test(&self, centre: Vec3, planes: PlaneSet, radius: impl Fn(Plane) -> f32) -> Containment {
         let mut crossed = 0;
-        for i in planes.indices() {
-            let (distance, radius) = (self.planes[i].distance(centre), radius(self.planes[i]));
+        for i in (0..Self::MAX_PLANES).filter(|i| planes.0 >> i & 1 != 0) {
+            let distance = self.planes[i].distance(centre);
+            let radius = radius(self.planes[i]);
             if distance < -radius {
                 return Containment::Outside;
             }
@@ -128,7 +136,8 @@ mod tests {
 
     #[test]
     fn boxes_and_spheres_agree_with_their_farthest_points() {
-        let (mut rng, mut answers) = (fastrand::Rng::with_seed(1), [0; 3]);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut answers = [0; 3];
         let mut point = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
         for _ in 0..3000 {
             let frustum = Frustum::perspective(point(), Quat::from_scaled_axis(point() * 6.0), LENS);
@@ -159,7 +168,8 @@ mod tests {
     #[test]
     fn an_empty_box_is_outside_and_what_is_in_doubt_crosses() {
         let frustum = Frustum::perspective(Vec3::ZERO, Quat::IDENTITY, LENS);
-        let (all, unit) = (frustum.all_planes(), Aabb::around([Vec3::ZERO, Vec3::ONE]));
+        let all = frustum.all_planes();
+        let unit = Aabb::around([Vec3::ZERO, Vec3::ONE]);
         assert_eq!(frustum.test_box(Aabb::EMPTY, all), Containment::Outside);
         for answer in [
             frustum.test_box(Aabb { min: Vec3::NEG_INFINITY, max: Vec3::INFINITY }, all),

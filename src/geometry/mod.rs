@@ -5,15 +5,15 @@ mod beam;
 mod frustum;
 pub(crate) mod lanes;
 pub(crate) mod morton;
-mod narrowing;
 mod plane;
+mod portal_window;
 mod triangulate;
 mod union_find;
 
 pub use aabb::{Aabb, Sphere};
 pub(crate) use beam::Beam;
 pub use frustum::{Containment, Frustum, Lens, PlaneSet};
-pub(crate) use narrowing::{Quad, Screen, Window};
 pub use plane::Plane;
+pub(crate) use portal_window::{PortalWindow, Projector, Quad};
 pub(crate) use triangulate::Triangulator;
 pub(crate) use union_find::UnionFind;

@@ -1,4 +1,4 @@
-//! Morton order: sorted by these codes, the contents of every octree cell lie side by side.
+//! Morton order (the Z-order curve): sorted by these codes, the contents of every octree cell lie side by side.
 
 use std::ops::Range;
 
@@ -13,23 +13,24 @@ pub const BITS: u32 = 3 * LEVELS;
 /// The bits that say which column a cell is in, whatever its height.
 pub const COLUMN: u64 = 0o6666_6666_6666_6666;
 
-/// The counts for one pass of the sort should stay in the nearest cache.
+/// The counts for one pass of the sort should stay in the L1 cache.
 const MAX_DIGIT_BITS: u32 = 11;
-/// Most cells are empty, so a pass makes more of them than would do if the keys were spread evenly.
-const DIGITS_A_GRAIN: usize = 8;
-const TOO_FEW_TO_COUNT: usize = 24;
-/// Neighbouring keys often share a digit, and each would wait for the last one's count. So several stretches of the
-/// keys are counted side by side, each on its own.
+/// Most cells are empty, so a pass takes this many times the buckets that evenly spread keys would need.
+const SPARE_BUCKETS: usize = 8;
+/// Up to this many keys, a comparison sort is faster.
+const FEW_KEYS: usize = 24;
+/// Neighbouring keys often share a digit, so each increment of its count would wait for the last. To avoid that, this
+/// many parts of the keys are counted in step, each with its own counts.
 const STREAMS: usize = 2;
 
 /// A cube around some bounds, cut into cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Grid {
+pub struct MortonGrid {
     corner: Vec3,
     cells_per_metre: f32,
 }
 
-impl Grid {
+impl MortonGrid {
     pub fn over(bounds: Aabb) -> Self {
         Self { corner: bounds.min, cells_per_metre: (1 << LEVELS) as f32 / bounds.size().max_element() }
     }
@@ -60,12 +61,12 @@ fn spread(bits: u32) -> u32 {
     (bits | bits << 2) & 0x249249
 }
 
-/// Items sorted by their codes, as finely as was asked, and otherwise in their first order.
+/// Items sorted by their codes, down to cells of a given size. The sort is stable.
 ///
 /// An item's number takes the place of its code's lowest bits, so that the sort moves one word an item.
 /// Among a million items that leaves 14 levels.
 ///
-/// Compiled files hold triangles in this order, and must come through it unchanged. So it can't be made to sort finer.
+/// Compiled files hold triangles in this order, and are refused if sorting them again moves any. So it must not change.
 pub struct Order {
     keys: Vec<u64>,
     item_mask: u64,
@@ -107,7 +108,7 @@ impl Order {
     }
 }
 
-/// A stable radix sort from the highest bit that differs, which stops at cells of `grain` keys.
+/// A stable MSD radix sort from the highest bit that differs, which stops at cells of `grain` keys.
 struct Sorter {
     scratch: Vec<u64>,
     /// For each digit of each cell that is being sorted.
@@ -118,7 +119,7 @@ struct Sorter {
 
 impl Sorter {
     fn sort(&mut self, keys: &mut [u64]) {
-        if keys.len() <= TOO_FEW_TO_COUNT {
+        if keys.len() <= FEW_KEYS {
             return keys.sort_unstable();
         }
         let first = self.counts.len();
@@ -135,18 +136,20 @@ impl Sorter {
     }
 }
 
-/// Sorts by one digit, and appends where each of its values ends to the counts. Equal codes have no digit.
+/// A counting sort by one digit, which appends the end of each bucket to the counts. Equal codes append none.
 #[multiversion::multiversion(targets = "simd")]
 fn distribute(sorter: &mut Sorter, keys: &mut [u64]) {
     let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]) & !sorter.ignored;
     let Some(top) = differing.checked_ilog2() else { return };
-    let wanted = (keys.len() * DIGITS_A_GRAIN / sorter.grain).min(keys.len());
+    let wanted = (keys.len() * SPARE_BUCKETS / sorter.grain).min(keys.len());
     let width = wanted.ilog2().min(MAX_DIGIT_BITS).min(top + 1 - sorter.ignored.count_ones());
-    let (first, digits) = (sorter.counts.len(), 1 << width);
+    let digits = 1 << width;
     let digit = |key: u64| (key >> (top + 1 - width)) as usize & (digits - 1);
 
+    let first = sorter.counts.len();
     sorter.counts.resize(first + digits, [0; STREAMS]);
-    let (counts, scratch) = (&mut sorter.counts[first..][..digits], &mut sorter.scratch[..keys.len()]);
+    let counts = &mut sorter.counts[first..][..digits];
+    let scratch = &mut sorter.scratch[..keys.len()];
     in_streams(keys, |stream, key| counts[digit(key)][stream] += 1);
     let mut total = 0;
     counts.as_flattened_mut().iter_mut().for_each(|count| total += std::mem::replace(count, total));
@@ -158,7 +161,7 @@ fn distribute(sorter: &mut Sorter, keys: &mut [u64]) {
     keys.copy_from_slice(scratch);
 }
 
-/// Goes through equal stretches of the keys side by side, with any left over in the last.
+/// Goes through equal parts of the keys in step. Any keys left over belong to the last.
 #[inline(always)]
 fn in_streams(keys: &[u64], mut visit: impl FnMut(usize, u64)) {
     let length = keys.len() / STREAMS;

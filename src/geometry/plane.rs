@@ -1,4 +1,4 @@
-//! Planes, and clipping against one.
+//! Planes, and polygon clipping against one (Sutherland and Hodgman 1974).
 
 use glam::Vec3;
 

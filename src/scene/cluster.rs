@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Mesh, Pass, Vertex};
 use crate::geometry::Aabb;
-use crate::geometry::morton::{self, Grid, Order};
+use crate::geometry::morton::{self, MortonGrid, Order};
 
 /// Work on fewer items than this is not worth waking a thread for.
 const SHARE: usize = 1 << 14;
@@ -44,7 +44,7 @@ impl Cluster {
 
 /// The order that a mesh's triangles are to be put in. It stays good while their corners keep their places.
 pub(super) struct Arrangement {
-    grid: Grid,
+    grid: MortonGrid,
     /// The triangles that can't be drawn, in rising order.
     degenerate: Vec<usize>,
     /// Of the others.
@@ -56,7 +56,7 @@ pub(super) struct Arrangement {
 
 impl Arrangement {
     pub fn of(mesh: &Mesh) -> Self {
-        let grid = Grid::over(finite_bounds(&mesh.vertices));
+        let grid = MortonGrid::over(finite_bounds(&mesh.vertices));
         let (mut codes, mut degenerate) = (codes(mesh, grid), Vec::new());
         if codes.contains(&DEGENERATE) {
             degenerate.extend((0..codes.len()).filter(|&triangle| codes[triangle] == DEGENERATE));
@@ -78,7 +78,7 @@ impl Arrangement {
         Self { grid, degenerate, order, passes, clusters }
     }
 
-    pub fn apply(self, mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
+    pub fn apply(self, mesh: &mut Mesh) -> (MortonGrid, Vec<Cluster>, [Range<u32>; 4]) {
         let Self { grid, degenerate, order, passes, mut clusters } = self;
         if !degenerate.is_empty() {
             mesh.degenerate += degenerate.len();
@@ -128,7 +128,7 @@ fn finite_bounds(vertices: &[Vertex]) -> Aabb {
 }
 
 /// Each triangle's pass and cell.
-fn codes(mesh: &Mesh, grid: Grid) -> Vec<u64> {
+fn codes(mesh: &Mesh, grid: MortonGrid) -> Vec<u64> {
     let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
     let mut codes = vec![0; mesh.triangles.len()];
     let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
@@ -138,7 +138,7 @@ fn codes(mesh: &Mesh, grid: Grid) -> Vec<u64> {
 
 /// In two loops, since the cells' arithmetic vectorises and fetching the corners doesn't.
 #[multiversion::multiversion(targets = "simd")]
-fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Grid, codes: &mut [u64]) {
+fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: MortonGrid, codes: &mut [u64]) {
     const LANES: usize = 64;
     let [mut a, mut b, mut c] = [[[0.0; 4]; LANES]; 3];
     for (triangles, codes) in triangles.chunks(LANES).zip(codes.chunks_mut(LANES)) {

@@ -26,13 +26,13 @@ pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};
 
 use crate::geometry::Aabb;
-use crate::geometry::morton::Grid;
+use crate::geometry::morton::MortonGrid;
 
 /// A [`Mesh`] with its triangles sorted, ready to cull and to collide with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
     mesh: Mesh,
-    grid: Grid,
+    grid: MortonGrid,
     clusters: Vec<Cluster>,
     passes: [Range<u32>; 4],
     bounds: Aabb,
@@ -125,7 +125,7 @@ impl Scene {
     }
 
     /// The grid that the clusters' cells belong to.
-    pub(crate) fn grid(&self) -> Grid {
+    pub(crate) fn grid(&self) -> MortonGrid {
         self.grid
     }
 

@@ -1,6 +1,5 @@
 //! Seeded scenes and places, for the tests of everything that works on a scene.
 
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -10,6 +9,7 @@ use super::{AlphaMode, Material, Mesh, Scene};
 use crate::formats::model::{self, Up};
 use crate::generate::citadel::{self, Citadel};
 use crate::geometry::Aabb;
+use crate::testing::sample_data;
 
 pub static CITADEL: LazyLock<Citadel> = LazyLock::new(|| citadel::generate(1));
 
@@ -35,19 +35,16 @@ pub fn soup(count: usize, seed: u64) -> Mesh {
     mesh
 }
 
-/// A folder of sample data that is kept outside the repository, if it is there.
-pub fn shared_folder(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(name);
-    if !folder.is_dir() {
-        eprintln!("{} is absent, so the checks on it are left out", folder.display());
-    }
-    folder.is_dir().then_some(folder)
+pub fn generated_scenes() -> [Scene; 2] {
+    [Scene::new(soup(5000, 1)), CITADEL.scene.clone()]
 }
 
-/// A soup, the citadel and any sample levels.
-pub fn scenes() -> Vec<Scene> {
-    let names = ["oa_dm1.obj", "czest2ctf.obj", "dungeon.obj", "nav_test.obj"];
-    let paths = shared_folder("levels").into_iter().flat_map(|folder| names.map(|name| folder.join(name)));
-    let levels = paths.map(|path| model::read(&path, Up::Y, &|_| ()).unwrap().scene);
-    [Scene::new(soup(5000, 1)), CITADEL.scene.clone()].into_iter().chain(levels).collect()
+/// Needs the sample data.
+pub fn sample_level(name: &str) -> Scene {
+    model::read(&sample_data(&format!("levels/{name}.obj")), Up::Y, &|_| ()).unwrap().scene
+}
+
+/// Needs the sample data.
+pub fn sample_levels() -> [Scene; 4] {
+    ["oa_dm1", "czest2ctf", "dungeon", "nav_test"].map(sample_level)
 }

@@ -30,11 +30,6 @@ impl<'a> Tables<'a> {
         self
     }
 
-    /// Of the items alone.
-    pub fn bytes(&self) -> usize {
-        self.0.iter().map(|table| table.len()).sum()
-    }
-
     /// The stored form, in order.
     pub fn parts(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
         self.0.iter().flat_map(|table| {

@@ -1,6 +1,6 @@
-//! Whether things are hidden by what has been drawn, from a pyramid of the farthest depths.
+//! A hierarchical Z-buffer (Greene, Kass and Miller 1993): whether things are hidden by what has been drawn.
 //!
-//! This is a hierarchical Z-buffer. The depths are those that the rasteriser left, so a hole of one sample lets
+//! It is a pyramid of the farthest depths. They are those that the rasteriser left, so a hole of one sample lets
 //! everything behind it through. Depth is reversed: near ÷ distance.
 
 use glam::{Mat3A, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, vec3a};
@@ -13,9 +13,10 @@ const SLACK_PIXELS: f32 = 1.0 / 32.0;
 const SLACK_DEPTH: f32 = 1.0001;
 /// A test reads a square of this many texels a side, with no branch.
 const WINDOW: usize = 4;
-/// In pixels. A triangle with a longer edge is not followed row by row, and an edge that falls less bounds no row.
+/// In pixels. A triangle with a longer edge is not tested row by row.
 const LONGEST_EDGE: f32 = 128.0;
-const LEVEL: f32 = 1e-3;
+/// In pixels. An edge that is less tall than this counts as horizontal, and bounds no row.
+const FLAT_EDGE: f32 = 1e-3;
 
 /// Where points appear in a picture.
 #[derive(Clone, Copy)]
@@ -33,10 +34,12 @@ impl Projection {
     /// Each point's column, row and depth. `None` if any is before the near plane.
     #[inline(always)]
     fn project<const N: usize>(&self, points: [Vec3; N]) -> Option<[Vec3A; N]> {
-        let (mut places, mut nearest) = ([Vec3A::ZERO; N], Vec3A::INFINITY);
+        let mut places = [Vec3A::ZERO; N];
+        let mut nearest = Vec3A::INFINITY;
         for (place, point) in places.iter_mut().zip(points) {
             let seen = self.from_offset * (point.to_vec3a() + self.origin[0].to_vec3a() + self.origin[1].to_vec3a());
-            (*place, nearest) = (seen.with_z(self.near) / seen.zzz(), nearest.min(seen));
+            *place = seen.with_z(self.near) / seen.zzz();
+            nearest = nearest.min(seen);
         }
         (nearest.z > self.near).then_some(places)
     }
@@ -46,9 +49,9 @@ impl Projection {
     }
 }
 
-struct Level {
+struct DepthLevel {
     width: usize,
-    /// Row by row, and then [`WINDOW`] more, so that one can be read from anywhere.
+    /// Row by row, and then [`WINDOW`] of padding, so that a vector load may start at any texel.
     depths: Vec<f32>,
 }
 
@@ -57,10 +60,10 @@ pub struct DepthPyramid<'a> {
     pixels: &'a [f32],
     stride: usize,
     /// From half the picture's size down to one texel.
-    levels: Vec<Level>,
+    levels: Vec<DepthLevel>,
 }
 
-/// The pixels that have a sample in the box around something, and a depth that it is nowhere nearer than.
+/// The pixels that have a sample in something's box on the screen, and its nearest depth.
 struct Footprint {
     first: UVec2,
     last: UVec2,
@@ -70,7 +73,7 @@ struct Footprint {
 impl<'a> DepthPyramid<'a> {
     /// `pixels` has each one's farthest depth, in rows that start `stride` apart.
     pub fn new(size: UVec2, pixels: &'a [f32], stride: usize) -> Self {
-        let halved = |level: &Level| {
+        let halved = |level: &DepthLevel| {
             let texels = &level.depths[..level.depths.len() - WINDOW];
             (texels.len() > 1).then(|| halve(texels, level.width, level.width))
         };
@@ -85,7 +88,7 @@ impl<'a> DepthPyramid<'a> {
         self.exposed(projection, places).is_none()
     }
 
-    /// Follows its edges where its box is not enough, as for the far side of anything round.
+    /// Tests its box and then, if that is exposed, its own rows, which hides the far side of anything round.
     #[inline(always)]
     pub fn hides_triangle(&self, projection: &Projection, corners: [Vec3; 3]) -> bool {
         let Some(places) = projection.project(corners) else { return false };
@@ -97,7 +100,7 @@ impl<'a> DepthPyramid<'a> {
     #[inline(always)]
     fn exposed<const N: usize>(&self, projection: &Projection, places: [Vec3A; N]) -> Option<Footprint> {
         let (low, high) = places.iter().fold((places[0], places[0]), |(low, high), &at| (low.min(at), high.max(at)));
-        // Casts round towards zero, hence the clamps and the ones.
+        // Casts round towards zero, so the clamps come first.
         let first = (low.xy() + (0.5 - projection.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
         let end = (high.xy() + (0.5 + projection.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
         if first.cmpge(end).any() {
@@ -109,23 +112,20 @@ impl<'a> DepthPyramid<'a> {
 
     /// Whether something nearer is drawn in every pixel of the footprint that the triangle may reach.
     #[inline(always)]
-    fn hides_rows(
-        &self,
-        projection: &Projection,
-        [a, b, c]: [Vec3A; 3],
-        Footprint { first, last, depth }: Footprint,
-    ) -> bool {
+    fn hides_rows(&self, projection: &Projection, [a, b, c]: [Vec3A; 3], footprint: Footprint) -> bool {
+        let Footprint { first, last, depth } = footprint;
         // A lane for each edge.
         let (x, y) = (vec3a(a.x, b.x, c.x), vec3a(a.y, b.y, c.y));
         let (dx, dy) = (x.yzx() - x, y.yzx() - y);
         if dx.abs().max(dy.abs()).max_element() > LONGEST_EDGE {
             return false;
         }
-        let (slope, falls) = (dx / dy, dy * (dx.x * dy.y - dx.y * dy.x).signum());
-        let (is_left, is_right) = (falls.cmplt(Vec3A::splat(-LEVEL)), falls.cmpgt(Vec3A::splat(LEVEL)));
-        let (margin, [start, end]) =
-            ((slope.abs() + 1.0) * projection.reach(), [first.x, last.x + 1].map(|x| Vec3A::splat(x as f32)));
-        // From the middle, where a triangle that can be seen is soonest found out.
+        let slope = dx / dy;
+        let falls = dy * (dx.x * dy.y - dx.y * dy.x).signum();
+        let (is_left, is_right) = (falls.cmplt(Vec3A::splat(-FLAT_EDGE)), falls.cmpgt(Vec3A::splat(FLAT_EDGE)));
+        let margin = (slope.abs() + 1.0) * projection.reach();
+        let [start, end] = [first.x, last.x + 1].map(|x| Vec3A::splat(x as f32));
+        // The middle rows are the widest, so they are the likeliest to end the search.
         let middle = first.y.midpoint(last.y);
         for row in (middle..last.y + 1).chain(first.y..middle) {
             let crossings = x + (row as f32 + 0.5 - y) * slope + 0.5;
@@ -143,7 +143,8 @@ impl<'a> DepthPyramid<'a> {
     #[inline(always)]
     fn is_nearer(&self, &Footprint { first, last, depth }: &Footprint) -> bool {
         let power = (last - first).max_element().div_ceil(WINDOW as u32 - 1).next_power_of_two().ilog2().max(1);
-        let (level, first, last) = (&self.levels[power as usize - 1], first >> power, last >> power);
+        let level = &self.levels[power as usize - 1];
+        let (first, last) = (first >> power, last >> power);
         let row = |y: u32| Vec4::from_slice(&level.depths[y.min(last.y) as usize * level.width + first.x as usize..]);
         let farthest = row(first.y).min(row(first.y + 1)).min(row(first.y + 2).min(row(first.y + 3)));
         farthest.cmple(Vec4::splat(depth)).bitmask().trailing_zeros() > last.x - first.x
@@ -151,16 +152,16 @@ impl<'a> DepthPyramid<'a> {
 }
 
 #[multiversion::multiversion(targets = "simd")]
-fn halve(depths: &[f32], width: usize, stride: usize) -> Level {
+fn halve(depths: &[f32], width: usize, stride: usize) -> DepthLevel {
     let mut halved = Vec::with_capacity(width.div_ceil(2) * (depths.len() / stride).div_ceil(2) + WINDOW);
     for rows in depths.chunks(2 * stride) {
-        let ((upper, odd), (lower, odd_below)) =
-            (rows[..width].as_chunks(), rows[rows.len() - stride..][..width].as_chunks());
+        let (upper, odd) = rows[..width].as_chunks();
+        let (lower, odd_below) = rows[rows.len() - stride..][..width].as_chunks();
         halved.extend(upper.iter().zip(lower).map(|(&[a, b], &[c, d])| smaller(smaller(a, b), smaller(c, d))));
         halved.extend(odd.iter().zip(odd_below).map(|(&a, &b)| smaller(a, b)));
     }
     halved.extend([0.0; WINDOW]);
-    Level { width: width.div_ceil(2), depths: halved }
+    DepthLevel { width: width.div_ceil(2), depths: halved }
 }
 
 #[cfg(test)]
@@ -171,7 +172,8 @@ mod tests {
 
     #[test]
     fn only_what_no_pixel_could_show_is_hidden() {
-        let (mut random, mut hidden) = (fastrand::Rng::with_seed(1), UVec3::ZERO);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut hidden = UVec3::ZERO;
         let projection =
             Projection { from_offset: Mat3A::IDENTITY, origin: [Vec3::ZERO; 2], near: 1.0, sample_reach: 0.0 };
         for _ in 0..300 {
@@ -182,8 +184,8 @@ mod tests {
             for _ in 0..100 {
                 let mut point = || vec2(random.f32(), random.f32());
                 let (centre, span) = (point() * (size.as_vec2() + 20.0) - 10.0, point().powf(3.0) * 150.0);
-                let ([a, b, c], distance) =
-                    ([(); 3].map(|()| centre + (point() - 0.5) * span), random.f32() * 8.0 - 1.0);
+                let [a, b, c] = [(); 3].map(|()| centre + (point() - 0.5) * span);
+                let distance = random.f32() * 8.0 - 1.0;
                 let shows = |covers: &dyn Fn(Vec2) -> bool| {
                     let pixels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| uvec2(x, y)));
                     let mut covered = pixels.filter(|pixel| covers(pixel.as_vec2() + 0.5));

@@ -29,7 +29,8 @@ fn views() -> impl Iterator<Item = Viewpoint> {
 fn any_view_of_any_scene_lists_its_own_triangles_at_most_once() {
     let sized = |size: f32| Scene::from_triangles([[Vec3::ZERO, Vec3::X * size, Vec3::Y * size]]);
     let flung = Scene::from_triangles([-3e38, 3e38].map(|z| [Vec3::ZERO, Vec3::X, Vec3::Y].map(|at| at.with_z(z))));
-    let (go_on, mut visible) = (|_| ControlFlow::Continue(()), Visible::default());
+    let go_on = |_| ControlFlow::Continue(());
+    let mut visible = Visible::default();
     for scene in [Scene::from_triangles([]), sized(1e-18), sized(1e18), flung, Scene::new(soup(300, 1))] {
         let limits = ODD.map(|odd| Limits { depth: odd as u8, node_size: odd, leaf_triangles: 0 });
         let trees = limits.map(|limits| Tree::new(&scene, Kind::Quadtree, limits));

@@ -22,7 +22,8 @@ impl Visible {
     pub fn clear(&mut self) {
         self.ranges.clear();
         self.marks.clear();
-        (self.nodes_tested, self.leaves_drawn) = (0, 0);
+        self.nodes_tested = 0;
+        self.leaves_drawn = 0;
     }
 
     /// Appends triangles that are not yet listed, joined to the last range if they follow it.
@@ -66,8 +67,10 @@ impl Visible {
     pub fn push_marked(&mut self) {
         let mut marks = std::mem::take(&mut self.marks);
         marks.push(0);
-        let (mut start, mut previous) = (0, 0);
+        let mut start = 0;
+        let mut previous = 0;
         for (base, word) in (0_u32..).step_by(64).zip(marks.drain(..)) {
+            // A bit wherever a range starts or ends. The zero word that was pushed ends the last one.
             let mut changes = word ^ (word << 1 | previous);
             previous = word >> 63;
             while changes != 0 {
@@ -124,7 +127,8 @@ mod tests {
 
     #[test]
     fn marks_become_the_fewest_ranges() {
-        let (mut rng, mut visible) = (fastrand::Rng::with_seed(1), Visible::default());
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut visible = Visible::default();
         for _ in 0..300 {
             let mut expected = std::collections::BTreeSet::new();
             visible.clear();

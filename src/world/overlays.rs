@@ -71,7 +71,7 @@ pub(super) fn planes(sketch: &mut Sketch, origin: DVec3, dividers: &[indoor::Div
     }
 }
 
-pub(super) fn portals(sketch: &mut Sketch, origin: DVec3, eye: DVec3, trace: &indoor::Trace) {
+pub(super) fn portals(sketch: &mut Sketch, origin: DVec3, eye: DVec3, trace: &indoor::PortalTrace) {
     trace.walls.iter().for_each(|wall| sketch.face(&placed(origin, wall), faint(WHITE, 70)));
     trace
         .rooms

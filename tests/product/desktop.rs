@@ -80,12 +80,15 @@ impl Desktop {
 
     pub fn xdotool(&self, commands: &str) -> String {
         let commands = commands.replace("WINDOW", &self.window.to_string());
-        let output = Command::new("xdotool")
-            .env("DISPLAY", &self.display)
-            .env("LC_ALL", "C.UTF-8")
-            .args(commands.split(' '))
-            .output();
-        String::from_utf8(output.expect("xdotool: run scripts/test").stdout).unwrap()
+        // Its `--sync` polls, so it gets a deadline too.
+        let mut xdotool = Command::new("timeout");
+        xdotool.arg(PATIENCE.as_secs().to_string()).arg("xdotool").args(commands.split(' '));
+        let output = xdotool.env("DISPLAY", &self.display).env("LC_ALL", "C.UTF-8").output().unwrap();
+        match output.status.code() {
+            Some(124) => panic!("gave up waiting for xdotool {commands}"),
+            Some(127) => panic!("xdotool: run scripts/test"),
+            _ => String::from_utf8(output.stdout).unwrap(),
+        }
     }
 
     /// Presses a key, and returns the line that billod prints for it.
@@ -146,7 +149,8 @@ impl Desktop {
     pub fn drop_file(&self, name: &str) {
         let (x, screen) = x11rb::connect(Some(&self.display)).unwrap();
         let atom = |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
-        let (source, root) = (x.generate_id().unwrap(), x.setup().roots[screen].root);
+        let source = x.generate_id().unwrap();
+        let root = x.setup().roots[screen].root;
         x.create_window(0, source, root, 0, 0, 1, 1, 0, xproto::WindowClass::INPUT_ONLY, 0, &Default::default())
             .unwrap();
         x.set_selection_owner(source, atom("XdndSelection"), x11rb::CURRENT_TIME).unwrap();

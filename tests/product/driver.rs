@@ -7,7 +7,8 @@ use crate::{Home, assert_fails};
 
 /// With `driver/failing.rs` in front of the system's Vulkan loader.
 fn home_with_failing_driver() -> Home {
-    let (home, listed) = (Home::with_hills(), Command::new("/sbin/ldconfig").arg("-p").output().unwrap().stdout);
+    let home = Home::with_hills();
+    let listed = Command::new("/sbin/ldconfig").arg("-p").output().unwrap().stdout;
     let listed = String::from_utf8(listed).unwrap();
     let loader = listed.split_whitespace().find(|word| word.ends_with("/libvulkan.so.1")).expect("run scripts/test");
     let mut rustc = Command::new("rustc");
@@ -30,7 +31,8 @@ fn a_lost_surface_or_device_is_opened_again() {
         [("lose-surface", "key w", 0), ("lose-device", "key w", 1), ("lose-device", "mousemove 9 9", 1)]
     {
         let mut desktop = Desktop::open(home_with_failing_driver(), "hills.asc --size 560x340", "vulkan");
-        let (home, picture) = (&desktop.home, desktop.screenshot());
+        let home = &desktop.home;
+        let picture = desktop.screenshot();
         home.write(fault, "");
         desktop.xdotool(input);
         wait_for(fault, || (!home.path(fault).exists()).then_some(()));

@@ -12,14 +12,17 @@ fn every_session_in_the_docs_runs() {
         std::fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path()).chain([root.join("README.md")]);
     let mut commands = 0;
     for page in pages.filter(|page| page.is_file()) {
-        let (text, home) = (std::fs::read_to_string(&page).unwrap(), Home::new());
+        let text = std::fs::read_to_string(&page).unwrap();
+        let home = Home::new();
         home.write("assets/museum.plan", asset("museum.plan"));
         let sessions = text.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
         for line in sessions.flat_map(str::lines).filter_map(|line| line.strip_prefix("$ billod ")) {
             let (arguments, saved_as) =
                 line.split_once(" > ").map_or((line, None), |(arguments, name)| (arguments, Some(name)));
             let printed = home.succeeds(arguments);
-            saved_as.into_iter().for_each(|name| home.write(name, &printed));
+            if let Some(name) = saved_as {
+                home.write(name, &printed);
+            }
             commands += 1;
         }
         for target in text

@@ -64,7 +64,9 @@ fn rewritten_files_reload_and_bad_ones_leave_the_view() {
     let home = Home::with_hills();
     home.write("live.toml", "");
     let desktop = Desktop::open(home, &format!("hills.asc {VIEW} --config live.toml"), "vulkan");
-    let (home, first, view) = (&desktop.home, desktop.screenshot(), desktop.view());
+    let home = &desktop.home;
+    let first = desktop.screenshot();
+    let view = desktop.view();
     let complains_of = |words: &str| wait_for(words, || desktop.errors().contains(words).then_some(()));
 
     home.write("hills.asc", &hills(2.0)[..4000]);
@@ -112,14 +114,16 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
             .split(' ')
             .collect();
     for backend in ["vulkan", "gl"] {
-        let (home, mut random) = (Home::with_hills(), fastrand::Rng::with_seed(7));
+        let home = Home::with_hills();
+        let mut random = fastrand::Rng::with_seed(7);
         home.write("museum.plan", asset("museum.plan"));
         home.write("bad.obj", "f 1 2 3");
         let mut desktop =
             Desktop::open(home, "hills.asc museum.plan --size 480x300 --eye 9,104,9 --look-at 0,0,0", backend);
         let mut play = |events: u32| {
             for event in 0..events {
-                let (key, x, y) = (keys[random.usize(..keys.len())], random.u32(1..600), random.u32(1..400));
+                let key = keys[random.usize(..keys.len())];
+                let (x, y) = (random.u32(1..600), random.u32(1..400));
                 desktop.xdotool(&match random.u32(..20) {
                     0 => format!("windowsize WINDOW {x} {y}"),
                     1 => "windowunmap --sync WINDOW windowmap --sync WINDOW".into(),

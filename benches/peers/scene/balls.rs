@@ -23,7 +23,8 @@ impl Balls {
     pub fn new(triangles: usize) -> Self {
         let count = triangles / (2 * AROUND * DOWN) as usize;
         let mesh = Mesh { materials: vec![Material::default()], ..Mesh::default() };
-        let (mut balls, mut rng) = (Self { mesh, side: SPACING * (count as f32).cbrt() }, Rng::with_seed(1));
+        let mut balls = Self { mesh, side: SPACING * (count as f32).cbrt() };
+        let mut rng = Rng::with_seed(1);
         for _ in 0..count {
             let centre = point(&mut rng) * (balls.side - 2.0);
             balls.add(centre);
@@ -64,7 +65,8 @@ impl Balls {
     pub fn sweeps(&self) -> Vec<Sweep> {
         let mut rng = Rng::with_seed(3);
         let sweep = |_| {
-            let (from, motion) = (point(&mut rng) * self.side, point(&mut rng) * 2.0 * SPACING);
+            let from = point(&mut rng) * self.side;
+            let motion = point(&mut rng) * 2.0 * SPACING;
             Sweep { from: from.as_dvec3(), motion: motion.as_dvec3(), radius: 0.3 }
         };
         (0..4096).map(sweep).collect()

@@ -5,7 +5,7 @@ use parry3d::query::{ShapeCastOptions, cast_shapes};
 use parry3d::shape::{Ball, TriMesh};
 
 use super::*;
-use crate::scene::samples::{offset, point_in, scenes, soup};
+use crate::scene::samples::{generated_scenes, offset, point_in, sample_levels, soup};
 
 fn random_sweep(rng: &mut Rng, bounds: Aabb) -> Sweep {
     // Some run along an axis or a plane, where a box test divides by zero.
@@ -21,8 +21,18 @@ fn assert_same(found: Option<Hit>, expected: Option<Hit>) {
 
 #[test]
 fn the_tree_finds_what_brute_force_finds() {
+    compare_with_brute_force(generated_scenes());
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn the_tree_finds_what_brute_force_finds_in_game_levels() {
+    compare_with_brute_force(sample_levels());
+}
+
+fn compare_with_brute_force(scenes: impl IntoIterator<Item = Scene>) {
     let mut rng = Rng::with_seed(1);
-    for stage in scenes().into_iter().map(Stage::new) {
+    for stage in scenes.into_iter().map(Stage::new) {
         let mut hits = 0;
         for sweep in (0..100).map(|_| random_sweep(&mut rng, stage.scene.bounds())) {
             let expected = stage.scene.all_triangles().filter_map(|i| {

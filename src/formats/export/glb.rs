@@ -7,10 +7,9 @@ use glam::Vec3;
 use serde_json::{Value, json};
 
 use super::records::{put_floats, put_indices, write_each};
-use super::texture::Texture;
-use super::{png, position};
+use super::{BakedDrape, png, position};
 use crate::stream::file::{FileError, write_atomically};
-use crate::terrain::{Drape, Mesh};
+use crate::terrain::Mesh;
 
 // glTF takes its codes from OpenGL.
 const UNSIGNED_INT: u32 = 5125;
@@ -23,11 +22,10 @@ const CLAMP: u32 = 33071;
 /// The file's header, and those of its two chunks.
 const HEADER_BYTES: usize = 12 + 2 * 8;
 
-pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), FileError> {
+pub fn write(path: &Path, mesh: &Mesh, texture: Option<&BakedDrape>) -> Result<(), FileError> {
     let positions: Vec<_> = mesh.vertices.iter().map(|vertex| position(vertex, mesh.spacing)).collect();
-    let texture = drape.map(|drape| Texture::new(drape, mesh));
     let mut image = Vec::new();
-    let encode = || texture.as_ref().map_or(Ok(()), |texture| png::write_picture(&mut image, &texture.image));
+    let encode = || texture.map_or(Ok(()), |texture| png::write_picture(&mut image, &texture.image));
     let (normals, encoded) = rayon::join(|| normals(&positions, &mesh.triangles), encode);
     encoded.map_err(|error| FileError::new(path, error))?;
 
@@ -35,10 +33,9 @@ pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), File
     let mut text = document.to_string().into_bytes();
     text.resize(text.len().next_multiple_of(4), b' ');
     image.resize(image.len().next_multiple_of(4), 0);
-    let total = u32::try_from(HEADER_BYTES + text.len() + binary_len).map_err(|_| {
-        FileError::new(path, "the mesh needs more than the 4 GiB that GLB allows")
-            .advise("Raise --max-error, or write PLY")
-    })?;
+    let too_large = FileError::new(path, "the mesh needs more than the 4 GiB that GLB allows");
+    let total = u32::try_from(HEADER_BYTES + text.len() + binary_len)
+        .map_err(|_| too_large.advise("Raise --max-error, or write PLY"))?;
     write_atomically(path, |out| {
         let header = [*b"glTF", 2_u32.to_le_bytes(), total.to_le_bytes(), (text.len() as u32).to_le_bytes(), *b"JSON"];
         out.write_all(header.as_flattened())?;
@@ -47,7 +44,7 @@ pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), File
         write_each(out, &mesh.triangles, put_indices)?;
         write_each(out, &positions, |bytes, position| put_floats(bytes, position.to_array()))?;
         write_each(out, &normals, |bytes, normal| put_floats(bytes, normal.normalize_or(Vec3::Y).to_array()))?;
-        if let Some(texture) = &texture {
+        if let Some(texture) = texture {
             write_each(out, &mesh.vertices, |bytes, vertex| put_floats(bytes, texture.uv(vertex).to_array()))?;
         }
         out.write_all(&image)
@@ -67,7 +64,8 @@ fn normals(positions: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Vec3> {
 
 /// The JSON, and the padded length of the binary data that it describes.
 fn document(positions: &[Vec3], triangles: usize, image_len: Option<usize>) -> (Value, usize) {
-    let (mut views, mut accessors, mut len) = (Vec::new(), Vec::new(), 0);
+    let (mut views, mut accessors) = (Vec::new(), Vec::new());
+    let mut len = 0;
     let mut array = |count: usize, shape: &str, components: usize, kind: u32, target: u32| {
         accessors.push(json!({ "bufferView": views.len(), "count": count, "type": shape, "componentType": kind }));
         views.push(json!({ "buffer": 0, "byteOffset": len, "byteLength": count * components * 4, "target": target }));

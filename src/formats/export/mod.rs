@@ -1,5 +1,6 @@
 //! Meshes, heights and pictures out. Every file is written whole or not at all.
 
+mod baked_drape;
 mod glb;
 mod obj;
 mod ply;
@@ -9,7 +10,6 @@ mod solid;
 mod stl;
 #[cfg(test)]
 mod tests;
-mod texture;
 mod tiff;
 
 use std::io;
@@ -19,7 +19,10 @@ use glam::{DVec2, UVec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
 
-use super::elevation::{Progress, Rows};
+use self::baked_drape::BakedDrape;
+use self::tiff::TiffWriter;
+use super::elevation::Rows;
+use crate::stream::Progress;
 use crate::stream::file::{self, FileError, write_atomically};
 use crate::terrain::{Drape, Grid, Mesh, MeshVertex};
 
@@ -46,8 +49,11 @@ pub fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), Fi
 
 /// Every file that `write_mesh` may replace, so that a caller can keep them apart from its inputs.
 pub fn mesh_outputs(path: &Path) -> Vec<PathBuf> {
-    let beside = obj::material_names(path).map(|name| path.with_file_name(name));
-    [path.to_owned()].into_iter().chain(beside.into_iter().filter(|_| file::extension(path) == "obj")).collect()
+    let mut outputs = vec![path.to_owned()];
+    if file::extension(path) == "obj" {
+        outputs.extend(obj::material_names(path).map(|name| path.with_file_name(name)));
+    }
+    outputs
 }
 
 /// Writes OBJ, GLB, PLY or STL, by extension, and returns the number of triangles in the file.
@@ -57,12 +63,13 @@ pub fn write_mesh(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<usi
         let advice = "Use a terrain with at least three neighbouring samples that are not voids";
         return Err(FileError::new(path, "the mesh has no triangles").advise(advice));
     }
-    match file::extension(path).as_str() {
-        "obj" => obj::write(path, mesh, drape)?,
-        "glb" => glb::write(path, mesh, drape)?,
-        "ply" => ply::write(path, mesh, drape)?,
+    let write = match file::extension(path).as_str() {
+        "obj" => obj::write,
+        "glb" => glb::write,
+        "ply" => ply::write,
         _ => return stl::write(path, mesh),
-    }
+    };
+    write(path, mesh, drape.map(|drape| BakedDrape::new(drape, mesh)).as_ref())?;
     Ok(mesh.triangles.len())
 }
 
@@ -72,9 +79,9 @@ pub type FillRow<'a> = &'a (dyn Fn(u32, &mut [f32]) + Sync);
 /// Writes a float32 GeoTIFF or a 16-bit PNG, by extension, holding only a few rows at a time. Both keep the spacing,
 /// the heights and the voids.
 pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progress: Progress) -> Result<(), FileError> {
-    let pass = |progress: Progress, visit: &mut dyn FnMut(&[f32]) -> io::Result<()>| {
+    let pass = |progress: Progress, visit: VisitValues| {
         let mut outcome = Ok(());
-        // These rows cannot fail, so an error here only stops the pass.
+        // Filling rows cannot fail, so the only error is the visitor's, which is kept in `outcome`.
         _ = filled_rows(grid.size, fill_row).pass(progress, |_, heights| {
             outcome = visit(heights);
             outcome.as_ref().map(drop).map_err(|error| FileError::new(path, error))
@@ -83,21 +90,17 @@ pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progres
     };
     write_atomically(path, |out| match file::extension(path).as_str() {
         "png" => png::write_heights(out, grid, &pass, progress),
-        _ => tiff::write(out, grid.size, tiff::geotags(grid), |out| {
-            pass(progress, &mut |heights| tiff::put(out, heights))
-        }),
+        _ => TiffWriter::new(grid.size, tiff::geotags(grid)).write(out, |visit| pass(progress, visit)),
     })
 }
 
-/// Shows all the heights to a visitor, in order.
-type Pass<'a> = &'a dyn Fn(Progress, &mut dyn FnMut(&[f32]) -> io::Result<()>) -> io::Result<()>;
+/// Is given an image's values a few rows at a time, from the top.
+type VisitValues<'a> = &'a mut dyn FnMut(&[f32]) -> io::Result<()>;
 
 pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
     Rows::new(size, 1, move |first, heights: &mut [f32]| {
-        heights
-            .par_chunks_mut(size.x as usize)
-            .enumerate()
-            .for_each(|(row, heights)| fill_row(first + row as u32, heights));
+        let rows = heights.par_chunks_mut(size.x as usize).enumerate();
+        rows.for_each(|(row, heights)| fill_row(first + row as u32, heights));
         Ok(())
     })
 }
@@ -106,7 +109,7 @@ pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
 pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileError> {
     assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
     check_depth_path(path)?;
-    write_atomically(path, |out| tiff::write(out, size, Vec::new(), |out| tiff::put(out, depths)))
+    write_atomically(path, |out| TiffWriter::new(size, Vec::new()).write(out, |visit| visit(depths)))
 }
 
 /// Writes a PNG.

@@ -4,21 +4,19 @@ use std::io::Write;
 use std::path::Path;
 
 use super::records::write_each;
-use super::texture::Texture;
-use super::{png, position};
+use super::{BakedDrape, png, position};
 use crate::stream::file::{FileError, write_atomically};
-use crate::terrain::{Drape, Mesh};
+use crate::terrain::Mesh;
 
-pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), FileError> {
-    let texture = drape.map(|drape| Texture::new(drape, mesh));
-    let library = texture.as_ref().map(|texture| write_material(path, texture)).transpose()?;
+pub fn write(path: &Path, mesh: &Mesh, texture: Option<&BakedDrape>) -> Result<(), FileError> {
+    let library = texture.map(|texture| write_material(path, texture)).transpose()?;
     write_atomically(path, |out| {
         writeln!(out, "# Terrain from billod, in metres: x east, y up, z south")?;
         if let Some(library) = library {
             writeln!(out, "mtllib {library}\nusemtl terrain")?;
         }
         write_each(out, &mesh.vertices, |text, vertex| put_line(text, "v", position(vertex, mesh.spacing).to_array()))?;
-        if let Some(texture) = &texture {
+        if let Some(texture) = texture {
             write_each(out, &mesh.vertices, |text, vertex| {
                 let uv = texture.uv(vertex);
                 put_line(text, "vt", [uv.x, 1.0 - uv.y]);
@@ -61,7 +59,7 @@ pub fn material_names(model: &Path) -> [String; 2] {
 }
 
 /// Writes the material and its image beside the model, and returns the material file's name.
-fn write_material(model: &Path, texture: &Texture) -> Result<String, FileError> {
+fn write_material(model: &Path, texture: &BakedDrape) -> Result<String, FileError> {
     let [library, image] = material_names(model);
     write_atomically(&model.with_file_name(&image), |out| png::write_picture(out, &texture.image))?;
     write_atomically(&model.with_file_name(&library), |out| {

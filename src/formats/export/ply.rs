@@ -3,14 +3,12 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::position;
 use super::records::{put_floats, put_indices, write_each};
-use super::texture::Texture;
+use super::{BakedDrape, position};
 use crate::stream::file::{FileError, write_atomically};
-use crate::terrain::{Drape, Mesh};
+use crate::terrain::Mesh;
 
-pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), FileError> {
-    let texture = drape.map(|drape| Texture::new(drape, mesh));
+pub fn write(path: &Path, mesh: &Mesh, texture: Option<&BakedDrape>) -> Result<(), FileError> {
     write_atomically(path, |out| {
         writeln!(out, "ply\nformat binary_little_endian 1.0")?;
         writeln!(out, "comment Terrain from billod, in metres: x east, y up, z south")?;
@@ -21,7 +19,7 @@ pub fn write(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<(), File
         writeln!(out, "element face {}\nproperty list uchar int vertex_indices\nend_header", mesh.triangles.len())?;
         write_each(out, &mesh.vertices, |bytes, vertex| {
             put_floats(bytes, position(vertex, mesh.spacing).to_array());
-            if let Some(texture) = &texture {
+            if let Some(texture) = texture {
                 bytes.extend(texture.colour(vertex));
             }
         })?;

@@ -6,8 +6,9 @@ use image::RgbaImage;
 use png::{BitDepth, ColorType, Compression, Encoder};
 use rayon::prelude::*;
 
-use super::Pass;
-use crate::formats::elevation::{PNG_KEYWORD, PngScale, Progress};
+use super::VisitValues;
+use crate::formats::elevation::{PNG_KEYWORD, PngScale};
+use crate::stream::Progress;
 use crate::terrain::{Grid, Tally};
 
 pub fn write_picture(out: impl Write, picture: &RgbaImage) -> io::Result<()> {
@@ -19,8 +20,11 @@ pub fn write_picture(out: impl Write, picture: &RgbaImage) -> io::Result<()> {
     Ok(writer.finish()?)
 }
 
+/// Shows all the heights to a visitor.
+type HeightsPass<'a> = &'a dyn Fn(Progress, VisitValues) -> io::Result<()>;
+
 /// The heights span all 16 bits. If there are voids, level 0 is kept for them and marked as transparent.
-pub fn write_heights(out: impl Write, grid: &Grid, pass: Pass, progress: Progress) -> io::Result<()> {
+pub fn write_heights(out: impl Write, grid: &Grid, pass: HeightsPass, progress: Progress) -> io::Result<()> {
     let mut tally = Tally::default();
     pass(&|share| progress(share / 2.0), &mut |heights| {
         tally = tally.join(Tally::of(heights));

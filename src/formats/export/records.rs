@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-const RUN: usize = 1 << 13;
-const RUNS_PER_THREAD: usize = 4;
+const ITEMS_PER_TASK: usize = 1 << 13;
+const TASKS_PER_THREAD: usize = 4;
 
 /// Writes what `format` appends for each item, in order.
 pub fn write_each<T: Sync>(
@@ -13,16 +13,17 @@ pub fn write_each<T: Sync>(
     items: &[T],
     format: impl Fn(&mut Vec<u8>, &T) + Sync,
 ) -> io::Result<()> {
-    let runs = rayon::current_num_threads() * RUNS_PER_THREAD;
-    let (mut ready, mut next) = (vec![Vec::new(); runs], vec![Vec::new(); runs]);
-    for batch in items.chunks(RUN * runs).chain([&[][..]]) {
+    let tasks = rayon::current_num_threads() * TASKS_PER_THREAD;
+    let (mut ready, mut next) = (vec![Vec::new(); tasks], vec![Vec::new(); tasks]);
+    // The empty batch at the end is for writing the last real one.
+    for batch in items.chunks(ITEMS_PER_TASK * tasks).chain([&[][..]]) {
         let write = || ready.iter().try_for_each(|bytes| out.write_all(bytes));
         let prepare = || {
             next.iter_mut().for_each(Vec::clear);
-            next.par_iter_mut().zip(batch.par_chunks(RUN)).for_each(|(bytes, run)| {
+            next.par_iter_mut().zip(batch.par_chunks(ITEMS_PER_TASK)).for_each(|(bytes, items)| {
                 // Neighbouring vectors share a cache line, which would pass between cores with every item.
                 let mut own = std::mem::take(bytes);
-                run.iter().for_each(|item| format(&mut own, item));
+                items.iter().for_each(|item| format(&mut own, item));
                 *bytes = own;
             });
         };

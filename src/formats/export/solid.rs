@@ -1,12 +1,13 @@
 //! Closes a terrain into a manifold solid: a wall under every open edge, and a level base.
 //!
 //! Where two voids meet at a corner, four walls would share one edge, which slicers reject. Each piece of ground
-//! there gets a vertex of its own, drawn a little way into itself.
+//! at such a pinch gets a vertex of its own, moved a little way into that piece.
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
 use super::position;
+use crate::geometry::Aabb;
 use crate::terrain::Mesh;
 
 /// Below the lowest point, as a share of the longer side.
@@ -25,50 +26,37 @@ impl Solid {
         let upright = |at: Vec3| Vec3::new(at.x, 0.0 - at.z, at.y);
         let points = mesh.vertices.par_iter().map(|vertex| upright(position(vertex, mesh.spacing))).collect();
         let mut solid = Self { points, triangles: mesh.triangles.clone() };
-        let rim = solid.open_corners(PINCH_GAP * mesh.spacing.min_element() as f32);
-        let rim: Vec<_> =
-            rim.iter().map(|corner| [corner.vertex(&solid.triangles), corner.next(&solid.triangles)]).collect();
+        let rim = solid.part_pinches(PINCH_GAP * mesh.spacing.min_element() as f32);
         solid.close(&rim);
         solid
     }
 
-    /// The corners at which an open edge starts, once the ground is parted at every pinch.
-    fn open_corners(&mut self, gap: f32) -> Vec<Corner> {
-        let around = CornersByVertex::new(self.points.len(), &self.triangles);
-        let triangles = &self.triangles;
-        // The corner that follows this one counter-clockwise around their vertex, and whether one comes before it.
-        let following = |corner: Corner| {
-            let mut others = around.of(corner.vertex(triangles)).iter();
-            others.find(|other| other.next(triangles) == corner.previous(triangles)).copied()
-        };
-        let is_open = |corner: &&Corner| {
-            let others = around.of(corner.vertex(triangles));
-            others.iter().all(|other| other.previous(triangles) != corner.next(triangles))
-        };
-        let open: Vec<Corner> = around.corners.par_iter().filter(is_open).copied().collect();
+    /// Returns the open edges.
+    fn part_pinches(&mut self, gap: f32) -> Vec<[u32; 2]> {
+        let table = CornerTable::new(self.points.len(), &self.triangles);
+        let open: Vec<_> = table.by_vertex.par_iter().copied().filter(|&corner| table.is_open(corner)).collect();
 
-        let pinches =
-            open.chunk_by(|a, b| a.vertex(triangles) == b.vertex(triangles)).filter(|starts| starts.len() > 1);
-        let part = |&first: &Corner| {
-            let fan: Vec<_> = std::iter::successors(Some(first), |&corner| following(corner)).collect();
-            let here = self.points[first.vertex(triangles) as usize];
-            let towards = |vertex: u32| (self.points[vertex as usize] - here).xy().normalize_or_zero();
-            let inwards =
-                towards(first.next(triangles)).perp() - towards(fan[fan.len() - 1].previous(triangles)).perp();
+        // At a pinch, more than one open edge starts. Each has its own fan of triangles.
+        let pinches = open.chunk_by(|&a, &b| table.vertex(a) == table.vertex(b)).filter(|starts| starts.len() > 1);
+        let part = |&first: &usize| {
+            let fan: Vec<_> = std::iter::successors(Some(first), |&corner| table.swing(corner)).collect();
+            let here = self.points[table.vertex(first) as usize];
+            let towards = |corner| (self.points[table.vertex(corner) as usize] - here).xy().normalize_or_zero();
+            let inwards = towards(next(first)).perp() - towards(previous(fan[fan.len() - 1])).perp();
             (here + (inwards.normalize_or_zero() * gap).extend(0.0), fan)
         };
         let parted: Vec<_> = pinches.flatten().map(part).collect();
+        let vertices = self.triangles.as_flattened_mut();
         for (point, fan) in parted {
-            fan.iter().for_each(|corner| self.triangles.as_flattened_mut()[corner.0] = self.points.len() as u32);
+            fan.into_iter().for_each(|corner| vertices[corner] = self.points.len() as u32);
             self.points.push(point);
         }
-        open
+        open.into_iter().map(|corner| [vertices[corner], vertices[next(corner)]]).collect()
     }
 
     /// Adds the walls and the base. The ground lies to the left of each edge of `rim`.
     fn close(&mut self, rim: &[[u32; 2]]) {
-        let (low, high) =
-            self.points.iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), &at| (low.min(at), high.max(at)));
+        let Aabb { min: low, max: high } = Aabb::around(self.points.iter().copied());
         // A thin base far above sea level could be lost to rounding.
         let floor = low.z - (BASE_THICKNESS * (high - low).xy().max_element()).max(low.z.abs() * 1e-5);
         let count = self.points.len() as u32;
@@ -91,48 +79,53 @@ impl Solid {
     }
 }
 
-/// Three times a triangle's index, plus the place of one of its vertices.
-#[derive(Clone, Copy, Default)]
-struct Corner(usize);
-
-impl Corner {
-    fn turned(self, steps: usize, triangles: &[[u32; 3]]) -> u32 {
-        triangles[self.0 / 3][(self.0 + steps) % 3]
-    }
-
-    fn vertex(self, triangles: &[[u32; 3]]) -> u32 {
-        self.turned(0, triangles)
-    }
-
-    fn next(self, triangles: &[[u32; 3]]) -> u32 {
-        self.turned(1, triangles)
-    }
-
-    fn previous(self, triangles: &[[u32; 3]]) -> u32 {
-        self.turned(2, triangles)
-    }
-}
-
-/// Every corner, grouped by vertex with a counting sort.
-struct CornersByVertex {
-    corners: Vec<Corner>,
+/// A corner is three times a triangle's index, plus the place of one of its vertices, as in Rossignac's corner table.
+struct CornerTable<'a> {
+    vertices: &'a [u32],
+    /// Every corner, grouped by vertex with a counting sort.
+    by_vertex: Vec<usize>,
     starts: Vec<usize>,
 }
 
-impl CornersByVertex {
-    fn new(vertices: usize, triangles: &[[u32; 3]]) -> Self {
-        let mut starts = vec![0; vertices + 1];
-        triangles.as_flattened().iter().for_each(|&vertex| starts[vertex as usize] += 1);
+fn next(corner: usize) -> usize {
+    corner / 3 * 3 + (corner + 1) % 3
+}
+
+fn previous(corner: usize) -> usize {
+    corner / 3 * 3 + (corner + 2) % 3
+}
+
+impl<'a> CornerTable<'a> {
+    fn new(vertex_count: usize, triangles: &'a [[u32; 3]]) -> Self {
+        let vertices = triangles.as_flattened();
+        let mut starts = vec![0; vertex_count + 1];
+        vertices.iter().for_each(|&vertex| starts[vertex as usize] += 1);
         (1..starts.len()).for_each(|vertex| starts[vertex] += starts[vertex - 1]);
-        let mut corners = vec![Corner::default(); triangles.len() * 3];
-        for (corner, &vertex) in triangles.as_flattened().iter().enumerate() {
+        let mut by_vertex = vec![0; vertices.len()];
+        for (corner, &vertex) in vertices.iter().enumerate() {
             starts[vertex as usize] -= 1;
-            corners[starts[vertex as usize]] = Corner(corner);
+            by_vertex[starts[vertex as usize]] = corner;
         }
-        Self { corners, starts }
+        Self { vertices, by_vertex, starts }
     }
 
-    fn of(&self, vertex: u32) -> &[Corner] {
-        &self.corners[self.starts[vertex as usize]..self.starts[vertex as usize + 1]]
+    fn vertex(&self, corner: usize) -> u32 {
+        self.vertices[corner]
+    }
+
+    /// The corners at the same vertex.
+    fn around(&self, corner: usize) -> impl Iterator<Item = usize> {
+        let vertex = self.vertex(corner) as usize;
+        self.by_vertex[self.starts[vertex]..self.starts[vertex + 1]].iter().copied()
+    }
+
+    /// The next corner anticlockwise around the same vertex.
+    fn swing(&self, corner: usize) -> Option<usize> {
+        self.around(corner).find(|&other| self.vertex(next(other)) == self.vertex(previous(corner)))
+    }
+
+    /// Whether the edge that starts here has no triangle on its other side.
+    fn is_open(&self, corner: usize) -> bool {
+        self.around(corner).all(|other| self.vertex(previous(other)) != self.vertex(next(corner)))
     }
 }

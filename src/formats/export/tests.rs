@@ -20,15 +20,15 @@ fn mesh(size: UVec2, dropped: f32, seed: u64) -> Mesh {
         let mut around = [cell, cell + UVec2::Y, cell + 1, cell + UVec2::X];
         around.rotate_left(random.usize(..2));
         for corners in [[0, 1, 2], [2, 3, 0]] {
-            let triangle = (random.f32() >= dropped).then(|| {
-                corners.map(|corner| {
+            if random.f32() >= dropped {
+                let triangle = corners.map(|corner| {
                     *indices.entry(around[corner]).or_insert_with(|| {
                         mesh.vertices.push(MeshVertex { sample: around[corner], height: random.f32() * 9.0 - 2.0 });
                         mesh.vertices.len() as u32 - 1
                     })
-                })
-            });
-            mesh.triangles.extend(triangle);
+                });
+                mesh.triangles.push(triangle);
+            }
         }
     }
     mesh
@@ -64,7 +64,8 @@ fn floats<const N: usize>(bytes: &[u8]) -> [f32; N] {
 
 #[test]
 fn obj_gives_back_every_number_exactly_and_in_order() {
-    let (folder, mesh) = (TempDir::new().unwrap(), mesh(UVec2::new(260, 200), 0.0, 1));
+    let folder = TempDir::new().unwrap();
+    let mesh = mesh(UVec2::new(260, 200), 0.0, 1);
     let path = folder.path().join("a.OBJ");
     assert_eq!(write_mesh(&path, &mesh, None), Ok(mesh.triangles.len()));
     let read = tobj::load_obj(&path, &tobj::LoadOptions::default()).unwrap().0.remove(0).mesh;
@@ -73,7 +74,8 @@ fn obj_gives_back_every_number_exactly_and_in_order() {
 
 #[test]
 fn obj_has_its_texture_beside_it() {
-    let (folder, mesh) = (TempDir::new().unwrap(), mesh(UVec2::new(9, 7), 0.1, 2));
+    let folder = TempDir::new().unwrap();
+    let mesh = mesh(UVec2::new(9, 7), 0.1, 2);
     write_mesh(&folder.path().join("my #1 hill.obj"), &mesh, Some(&drape())).unwrap();
     let (models, materials) = tobj::load_obj(folder.path().join("my #1 hill.obj"), &Default::default()).unwrap();
     let statement = materials.unwrap().remove(0).diffuse_texture.unwrap();
@@ -84,14 +86,15 @@ fn obj_has_its_texture_beside_it() {
 
 #[test]
 fn glb_has_positions_normals_and_the_texture() {
-    let (folder, mut mesh) = (TempDir::new().unwrap(), mesh(UVec2::new(9, 7), 0.1, 3));
+    let folder = TempDir::new().unwrap();
+    let mut mesh = mesh(UVec2::new(9, 7), 0.1, 3);
     mesh.vertices.iter_mut().for_each(|vertex| vertex.height = vertex.sample.x as f32 * 4.0);
     for drape in [None, Some(drape())] {
         let path = folder.path().join("a.glb");
         write_mesh(&path, &mesh, drape.as_ref()).unwrap();
         let file = gltf::Gltf::open(path).unwrap();
-        let (binary, primitive) =
-            (file.blob.as_deref().unwrap(), file.meshes().next().unwrap().primitives().next().unwrap());
+        let binary = file.blob.as_deref().unwrap();
+        let primitive = file.meshes().next().unwrap().primitives().next().unwrap();
         let reader = primitive.reader(|_| Some(binary));
         assert_eq!(reader.read_positions().unwrap().collect::<Vec<_>>(), positions(&mesh));
         assert_eq!(reader.read_indices().unwrap().into_u32().collect::<Vec<_>>(), mesh.triangles.as_flattened());
@@ -112,7 +115,8 @@ fn glb_has_positions_normals_and_the_texture() {
 
 #[test]
 fn ply_has_a_colour_at_each_vertex() {
-    let (folder, mesh) = (TempDir::new().unwrap(), mesh(UVec2::new(9, 7), 0.1, 4));
+    let folder = TempDir::new().unwrap();
+    let mesh = mesh(UVec2::new(9, 7), 0.1, 4);
     write_mesh(&folder.path().join("a.ply"), &mesh, Some(&drape())).unwrap();
     let bytes = fs::read(folder.path().join("a.ply")).unwrap();
     let (header, body) = bytes.split_at(memchr::memmem::find(&bytes, b"end_header\n").unwrap() + 11);
@@ -143,7 +147,8 @@ fn assert_manifold(triangles: &[[Vec3; 3]]) {
 fn stl_is_a_closed_solid_whatever_the_voids() {
     let folder = TempDir::new().unwrap();
     for (seed, (side, dropped)) in (0..).zip([(2, 0.0), (12, 0.0), (12, 0.02), (25, 0.2), (25, 0.5), (25, 0.9)]) {
-        let (mesh, path) = (mesh(UVec2::new(side + 3, side), dropped, seed), folder.path().join("a.stl"));
+        let mesh = mesh(UVec2::new(side + 3, side), dropped, seed);
+        let path = folder.path().join("a.stl");
         let count = write_mesh(&path, &mesh, None).unwrap();
         let bytes = fs::read(path).unwrap();
         assert_eq!((&bytes[80..84], bytes.len()), (&(count as u32).to_le_bytes()[..], 84 + 50 * count));
@@ -177,7 +182,8 @@ fn read(path: &Path) -> Elevation {
 
 #[test]
 fn heights_come_back_with_their_spacing_and_nothing_assumed() {
-    let (folder, field) = (TempDir::new().unwrap(), field());
+    let folder = TempDir::new().unwrap();
+    let field = field();
     for (name, tolerance) in [("a.tif", 0.0), ("a.png", 0.2)] {
         write_heightfield(&folder.path().join(name), &field).unwrap();
         let back = read(&folder.path().join(name));
@@ -190,14 +196,16 @@ fn heights_come_back_with_their_spacing_and_nothing_assumed() {
 #[test]
 fn a_geotiff_keeps_its_place_unless_the_spacing_was_changed() {
     let folder = TempDir::new().unwrap();
-    let (path, mut field) = (folder.path().join("a.tif"), field());
+    let path = folder.path().join("a.tif");
+    let mut field = field();
     for (transform, unit, epsg) in [
         ([0.125, 0.0, 0.0, -0.125, 1.0, 43.0], MapUnit::Degrees, Some(4326)),
         ([24.0, 18.0, 12.0, -16.0, 4e5, 47e5], MapUnit::Metres(1.0), Some(32631)),
         ([2.0, 0.0, 0.0, -2.0, 100.0, 900.0], MapUnit::Metres(0.3048), None),
     ] {
         let frame = MapFrame { map_from_sample: DAffine2::from_cols_array(&transform), unit, epsg };
-        (field.map, field.spacing) = (Some(frame), elevation::ground_spacing(&frame, field.size));
+        field.map = Some(frame);
+        field.spacing = elevation::ground_spacing(&frame, field.size);
         write_heightfield(&path, &field).unwrap();
         assert_eq!(read(&path).field.map, field.map);
         field.spacing = DVec2::new(7.0, 9.0);
@@ -236,10 +244,13 @@ fn the_outputs_of_a_mesh_are_known_before_it_is_written() {
 #[test]
 fn depth_keeps_every_bit_in_both_sizes_of_tiff() {
     let folder = TempDir::new().unwrap();
-    let (path, depths) = (folder.path().join("a.tif"), [0.1, f32::INFINITY, 1e-40, 3e38, 5.0, 6.0]);
+    let path = folder.path().join("a.tif");
+    let depths = [0.1, f32::INFINITY, 1e-40, 3e38, 5.0, 6.0];
     write_depth(&path, UVec2::new(3, 2), &depths).unwrap();
     let mut big = Vec::new();
-    tiff::write_as(true, &mut big, UVec2::new(3, 2), Vec::new(), |out| tiff::put(out, &depths)).unwrap();
+    TiffWriter { is_big: true, ..TiffWriter::new(UVec2::new(3, 2), Vec::new()) }
+        .write(&mut big, |visit| visit(&depths))
+        .unwrap();
     for bytes in [fs::read(path).unwrap(), big] {
         let image = tiff_reader::TiffFile::from_bytes(bytes).unwrap().read_image::<f32>(0).unwrap();
         assert_eq!((image.shape(), image.as_slice()), (&[2, 3][..], Some(&depths[..])));
@@ -248,7 +259,8 @@ fn depth_keeps_every_bit_in_both_sizes_of_tiff() {
 
 #[test]
 fn a_picture_comes_back_and_a_wrong_name_writes_nothing() {
-    let (folder, picture) = (TempDir::new().unwrap(), drape().image);
+    let folder = TempDir::new().unwrap();
+    let picture = drape().image;
     let path = |name| folder.path().join(name);
     assert!(write_picture(&path("a.jpg"), &picture).unwrap_err().to_string().contains("End the name in .png"));
     assert!(check_mesh_path(&path("a.fbx")).unwrap_err().to_string().contains(".obj or .glb"));

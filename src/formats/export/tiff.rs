@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use glam::{DAffine2, DVec2, UVec2};
 use tiff_reader::{ByteOrder, Tag, TagValue};
 
+use super::VisitValues;
 use super::records::{put_floats, write_each};
 use crate::formats::elevation::ground_spacing;
 use crate::terrain::{Grid, MapFrame, MapUnit};
@@ -15,68 +16,65 @@ const HEADER_BYTES: u64 = 16;
 /// With the directory, these still end below the 4 GiB that a plain TIFF can address.
 const MOST_PLAIN_SAMPLES: u64 = 1_000_000_000;
 
-/// `put_values` gives every value to [`put`], from the top.
-pub fn write<W: Write>(
-    out: &mut W,
-    size: UVec2,
-    extra: Vec<Tag>,
-    put_values: impl FnOnce(&mut W) -> io::Result<()>,
-) -> io::Result<()> {
-    write_as(size.as_u64vec2().element_product() > MOST_PLAIN_SAMPLES, out, size, extra, put_values)
+pub struct TiffWriter {
+    pub size: UVec2,
+    /// Besides those that every image has.
+    pub extra_tags: Vec<Tag>,
+    /// Whether it is a BigTIFF, with 64-bit offsets.
+    pub is_big: bool,
 }
 
-pub fn put(out: &mut (impl Write + Send), values: &[f32]) -> io::Result<()> {
-    write_each(out, values, |bytes, &value| put_floats(bytes, [value]))
-}
+impl TiffWriter {
+    pub fn new(size: UVec2, extra_tags: Vec<Tag>) -> Self {
+        Self { size, extra_tags, is_big: size.as_u64vec2().element_product() > MOST_PLAIN_SAMPLES }
+    }
 
-/// The directory comes last, so that no reader can take a half-copied file for a whole one.
-pub fn write_as<W: Write>(
-    is_big: bool,
-    out: &mut W,
-    size: UVec2,
-    extra: Vec<Tag>,
-    put_values: impl FnOnce(&mut W) -> io::Result<()>,
-) -> io::Result<()> {
-    let row_bytes = u64::from(size.x.max(1)) * 4;
-    let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
-    let (strip_bytes, end) = (strip_rows * row_bytes, HEADER_BYTES + size.as_u64vec2().element_product() * 4);
-    let starts: Vec<_> = (HEADER_BYTES..end).step_by(strip_bytes as usize).collect();
-    let lengths = starts.iter().map(|start| strip_bytes.min(end - start)).collect();
-    let offsets = |list: Vec<u64>| match is_big {
-        true => TagValue::Long8(list),
-        false => TagValue::Long(list.iter().map(|&value| value as u32).collect()),
-    };
-    let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
-    let mut tags = vec![
-        Tag::new(256, long(size.x)),                     // Width.
-        Tag::new(257, long(size.y)),                     // Height.
-        Tag::new(258, short(32)),                        // Bits per sample.
-        Tag::new(259, short(1)),                         // No compression.
-        Tag::new(262, short(1)),                         // Black is zero.
-        Tag::new(273, offsets(starts)),                  // Where the strips start.
-        Tag::new(277, short(1)),                         // Samples per pixel.
-        Tag::new(278, long(strip_rows as u32)),          // Rows in a strip.
-        Tag::new(279, offsets(lengths)),                 // The strips' lengths.
-        Tag::new(282, TagValue::Rational(vec![[1, 1]])), // Pixels to a unit, across and down,
-        Tag::new(283, TagValue::Rational(vec![[1, 1]])),
-        Tag::new(296, short(1)), // and no unit. Baseline TIFF requires all three.
-        Tag::new(339, short(3)), // Floating point.
-    ];
-    tags.extend(extra);
+    /// The directory comes last, so that no reader can take a half-copied file for a whole one.
+    pub fn write(self, mut out: impl Write + Send, pass: impl FnOnce(VisitValues) -> io::Result<()>) -> io::Result<()> {
+        let end = HEADER_BYTES + self.size.as_u64vec2().element_product() * 4;
+        let signature: &[u8] = if self.is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
+        let mut header = [signature, &end.to_le_bytes()].concat();
+        header.resize(HEADER_BYTES as usize, 0);
+        out.write_all(&header)?;
+        pass(&mut |values| write_each(&mut out, values, |bytes, &value| put_floats(bytes, [value])))?;
+        out.write_all(&directory(&[self.image_tags(end), self.extra_tags].concat(), end, self.is_big))
+    }
 
-    let signature: &[u8] = if is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
-    let mut header = [signature, &end.to_le_bytes()].concat();
-    header.resize(HEADER_BYTES as usize, 0);
-    out.write_all(&header)?;
-    put_values(out)?;
-    out.write_all(&directory(&tags, end, is_big))
+    /// `end` is where the last strip ends.
+    fn image_tags(&self, end: u64) -> Vec<Tag> {
+        let row_bytes = u64::from(self.size.x.max(1)) * 4;
+        let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
+        let starts: Vec<_> = (HEADER_BYTES..end).step_by((strip_rows * row_bytes) as usize).collect();
+        let lengths = starts.iter().map(|start| (strip_rows * row_bytes).min(end - start)).collect();
+        let offsets = |list: Vec<u64>| match self.is_big {
+            true => TagValue::Long8(list),
+            false => TagValue::Long(list.iter().map(|&value| value as u32).collect()),
+        };
+        let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
+        vec![
+            Tag::new(256, long(self.size.x)),                // ImageWidth
+            Tag::new(257, long(self.size.y)),                // ImageLength
+            Tag::new(258, short(32)),                        // BitsPerSample
+            Tag::new(259, short(1)),                         // Compression: none
+            Tag::new(262, short(1)),                         // PhotometricInterpretation: black is zero
+            Tag::new(273, offsets(starts)),                  // StripOffsets
+            Tag::new(277, short(1)),                         // SamplesPerPixel
+            Tag::new(278, long(strip_rows as u32)),          // RowsPerStrip
+            Tag::new(279, offsets(lengths)),                 // StripByteCounts
+            Tag::new(282, TagValue::Rational(vec![[1, 1]])), // XResolution, which baseline TIFF requires
+            Tag::new(283, TagValue::Rational(vec![[1, 1]])), // YResolution
+            Tag::new(296, short(1)),                         // ResolutionUnit: none
+            Tag::new(339, short(3)),                         // SampleFormat: floating point
+        ]
+    }
 }
 
 /// The entries, and after them the values too long to fit in one.
 fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
     let (word, count_len) = if is_big { (8, 8) } else { (4, 2) };
     let overflow_start = start + (count_len + tags.len() * (4 + 2 * word) + word) as u64;
-    let (mut entries, mut overflow) = ((tags.len() as u64).to_le_bytes()[..count_len].to_vec(), Vec::new());
+    let mut entries = (tags.len() as u64).to_le_bytes()[..count_len].to_vec();
+    let mut overflow = Vec::new();
     for tag in tags {
         entries.extend([tag.code, tag.tag_type.to_code()].map(u16::to_le_bytes).as_flattened());
         entries.extend(&tag.count.to_le_bytes()[..word]);
@@ -92,7 +90,7 @@ fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
     [entries, vec![0; word], overflow].concat()
 }
 
-/// The terrain's own place if that still gives its spacing, and otherwise a local grid in metres.
+/// GeoTIFF's tags for the terrain's own place if that still gives its spacing, and otherwise a local grid in metres.
 pub fn geotags(grid: &Grid) -> Vec<Tag> {
     let gives_spacing =
         |frame: &MapFrame| (ground_spacing(frame, grid.size) / grid.spacing).abs_diff_eq(DVec2::ONE, 1e-9);

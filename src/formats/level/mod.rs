@@ -1,6 +1,7 @@
 //! Floor plans and compiled models.
 
 mod compiled;
+mod indoors;
 mod lod_file;
 mod plan;
 #[cfg(test)]

@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3, vec3};
 use tempfile::TempDir;
 
 use super::compiled::Compiled;
-use super::plan::Plan;
+use super::plan::FloorPlan;
 use super::*;
 use crate::formats::FileError;
 use crate::geometry::Frustum;
@@ -32,19 +32,19 @@ link 1 1
 portal 2 1 2
 ";
 
-fn read_text(bytes: impl AsRef<[u8]>) -> Result<Plan, FileError> {
+fn read_text(bytes: impl AsRef<[u8]>) -> Result<FloorPlan, FileError> {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("a.plan"), bytes).unwrap();
     read_plan(&folder.path().join("a.plan"), DEFAULT_WALL_HEIGHT)
 }
 
-fn museum(height: f32) -> Result<Plan, FileError> {
+fn museum(height: f32) -> Result<FloorPlan, FileError> {
     read_plan(&Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/museum.plan"), height)
 }
 
 #[test]
 fn a_plan_becomes_floors_and_walls_with_doorways() {
-    let Plan { model, rooms } = read_text(PLAN).unwrap();
+    let FloorPlan { model, rooms } = read_text(PLAN).unwrap();
     assert_eq!((model.scene.triangles().len(), model.scene.area()), (8, 24.0 + 2.0 * 3.0));
     assert_eq!(model.scene.world_bounds(), [DVec3::ZERO, DVec3::new(8.0, 3.0, 3.0)]);
     assert_eq!((rooms.rooms().len(), model.warnings.len()), (2, 0));
@@ -142,7 +142,7 @@ fn a_plan_in_map_coordinates_keeps_its_precision() {
 
 #[test]
 fn the_museum_shows_its_own_rooms_and_loses_no_pixel() {
-    let Plan { model, rooms } = museum(3.0).unwrap();
+    let FloorPlan { model, rooms } = museum(3.0).unwrap();
     let (scene, random) = (&model.scene, &mut Rng::with_seed(1));
     assert!(model.warnings.is_empty());
     let trace = rooms.trace(scene, looking(vec3(12.0, 1.6, 8.0), vec3(12.0, 1.6, 0.0)));
@@ -152,7 +152,7 @@ fn the_museum_shows_its_own_rooms_and_loses_no_pixel() {
     assert!((trace.portals.iter().map(|portal| area(portal.corners)).sum::<f32>() - 14.5 * 3.0).abs() < 0.01);
     for _ in 0..1000 {
         let view = camera(scene, random);
-        assert_eq!(Raster::new(view).wrong_pixels(scene, &cull(&rooms, scene, view).0), 0, "{view:?}");
+        assert_eq!(Rasteriser::new(view).wrong_pixels(scene, &cull(&rooms, scene, view).0), 0, "{view:?}");
     }
 }
 

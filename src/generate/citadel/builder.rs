@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::{Affine3A, Quat, Vec2, Vec3, vec2, vec3};
 
-use super::finish::{Colour, Finish, channels};
+use super::finish::{Finish, HexColour, channels};
 use crate::scene::{Mesh, Normal, Vertex};
 
 /// Walls get a vertex about this often, in metres, to carry their shading.
@@ -20,17 +20,18 @@ pub struct Interior {
 }
 
 #[derive(Default)]
-pub struct Builder {
+pub struct TownBuilder {
     pub mesh: Mesh,
     pub interiors: Vec<Interior>,
     town_from_local: Affine3A,
     finish: Finish,
-    tint: Colour,
+    tint: HexColour,
 }
 
-impl Builder {
-    pub fn paint(&mut self, finish: Finish, tint: Colour) -> &mut Self {
-        (self.finish, self.tint) = (finish, tint);
+impl TownBuilder {
+    pub fn paint(&mut self, finish: Finish, tint: HexColour) -> &mut Self {
+        self.finish = finish;
+        self.tint = tint;
         self
     }
 
@@ -104,7 +105,8 @@ impl Builder {
     /// A flat convex face.
     pub fn polygon(&mut self, corners: &[Vec3]) {
         let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]).normalize();
-        let (first, uv) = (self.mesh.vertices.len() as u32, planar(normal));
+        let first = self.mesh.vertices.len() as u32;
+        let uv = planar(normal);
         for (i, &corner) in corners.iter().enumerate() {
             let index = self.vertex(corner, normal, uv(corner));
             if i >= 2 {
@@ -123,12 +125,13 @@ impl Builder {
         });
     }
 
+    /// A parallelogram, cut finely enough for the baked light.
     pub fn wall(&mut self, corner: Vec3, across: Vec3, up: Vec3) {
         self.panel(corner, across, up, [across, up].map(|side| (side.length() / PANEL).ceil() as u32));
     }
 
     /// An upright rectangle facing +z, which shows its texture once in height and `repeats` times in width.
-    pub fn picture(&mut self, foot: Vec3, size: Vec2, repeats: f32) {
+    pub fn decal(&mut self, foot: Vec3, size: Vec2, repeats: f32) {
         let metres = self.finish.metres_per_repeat();
         self.grid([1, 1], |column, row| {
             let (x, y) = (column as f32, row as f32);
@@ -149,7 +152,7 @@ impl Builder {
         }
     }
 
-    /// Turns a profile of (radius, height), listed upwards, about the vertical. Sharp turns in it stay sharp.
+    /// A surface of revolution, from a profile of (radius, height) that is listed upwards. Its creases stay sharp.
     pub fn lathe(&mut self, foot: Vec3, sides: u32, profile: &[(f32, f32)]) {
         let point = |i: usize| Vec2::from(profile[i]);
         let outward = |i: usize| -(point(i + 1) - point(i)).perp().normalize();
@@ -233,7 +236,8 @@ impl Builder {
 
 /// Once round for `u`, and from the bottom to the top for `v`.
 pub fn on_sphere(u: f32, v: f32) -> Vec3 {
-    let ((sin, cos), (ring, down)) = ((u * TAU).sin_cos(), (v * PI).sin_cos());
+    let (sin, cos) = (u * TAU).sin_cos();
+    let (ring, down) = (v * PI).sin_cos();
     vec3(ring * sin, -down, ring * cos)
 }
 

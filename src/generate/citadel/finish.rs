@@ -4,9 +4,9 @@ use super::textures::Pattern;
 use crate::scene::{AlphaMode, Material, linear_from_srgb};
 
 /// sRGB, as 0xRRGGBB.
-pub type Colour = u32;
+pub type HexColour = u32;
 
-pub const WHITE: Colour = 0xffffff;
+pub const WHITE: HexColour = 0xffffff;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Finish {
@@ -32,7 +32,7 @@ pub enum Finish {
 }
 
 /// In the enum's order: a pattern, the metres that it covers, and a colour to multiply it by.
-const FINISHES: [(Finish, Option<Pattern>, f32, Colour); 18] = [
+const FINISHES: [(Finish, Option<Pattern>, f32, HexColour); 18] = [
     (Finish::Stone, Some(Pattern::Ashlar), 4.0, 0xeedcbc),
     (Finish::Cobbles, Some(Pattern::Cobbles), 3.0, 0xc9bdab),
     (Finish::Flagstones, Some(Pattern::Slabs), 6.0, 0xe9dbc2),
@@ -59,12 +59,12 @@ impl Finish {
     }
 }
 
-pub fn channels(colour: Colour) -> [u8; 4] {
+pub fn channels(colour: HexColour) -> [u8; 4] {
     (colour << 8 | 0xff).to_be_bytes()
 }
 
 pub fn materials() -> Vec<Material> {
-    let material = |&(finish, pattern, _, colour): &(Finish, Option<Pattern>, f32, Colour)| {
+    let material = |&(finish, pattern, _, colour): &(Finish, Option<Pattern>, f32, HexColour)| {
         let [red, green, blue, _] = channels(colour).map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
         let (alpha, opacity) = match finish {
             Finish::Water => (AlphaMode::Blend, 0.72),

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use super::builder::Builder;
+use super::builder::TownBuilder;
 use super::finish::{Finish, WHITE};
 use super::{AVENUE, FOOTPRINT_RADIUS, FOUNDATION_DEPTH, POOL, PRECINCT, SQUARE};
 use super::{between, labyrinth, on_ground, ornament, rampart};
@@ -16,7 +16,7 @@ const CELLS: usize = 134;
 /// Under the kerb.
 const EDGE: f32 = FOOTPRINT_RADIUS - 1.2;
 
-pub fn build(builder: &mut Builder, rng: &mut Rng) {
+pub fn build(builder: &mut TownBuilder, rng: &mut Rng) {
     let place = |column: usize, row: usize| (vec2(column as f32, row as f32) - CELLS as f32 * 0.5) * PITCH;
     // Each grid point's latest vertex, which the next cell shares if it has the same finish.
     let mut shared = vec![None; (CELLS + 1) * (CELLS + 1)];

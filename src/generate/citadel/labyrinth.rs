@@ -5,7 +5,7 @@ use std::f32::consts::{FRAC_PI_2, PI};
 use fastrand::Rng;
 use glam::{IVec2, Vec2, Vec3, ivec2, vec2, vec3};
 
-use super::builder::Builder;
+use super::builder::TownBuilder;
 use super::finish::{Finish, WHITE};
 use super::{Plot, STAIRWELL, ornament};
 
@@ -22,11 +22,11 @@ const HEIGHT: f32 = 3.0;
 const STEPS: u32 = 36;
 /// The tunnel's ceiling where it starts.
 const LINTEL: f32 = -1.25;
-/// In the order of [`Builder::sides`].
+/// In the order of [`TownBuilder::sides`].
 const NEIGHBOURS: [IVec2; 4] = [IVec2::Y, IVec2::X, IVec2::NEG_Y, IVec2::NEG_X];
 
 /// Returns the way from the top of the stairs to the hall.
-pub fn build(builder: &mut Builder, rng: &mut Rng) -> Vec<Vec3> {
+pub fn build(builder: &mut TownBuilder, rng: &mut Rng) -> Vec<Vec3> {
     let maze = Maze::dig(rng);
     builder.at(OPENING.centre(), 0.0, pavilion);
     builder.indoors(9.0, |builder| {
@@ -62,7 +62,7 @@ struct Maze {
 }
 
 impl Maze {
-    /// A depth-first dig, whose stack is the way back to the entrance.
+    /// A randomised depth-first search, whose stack is the way back to the entrance.
     fn dig(rng: &mut Rng) -> Self {
         let mut maze = Self { open: Default::default(), way_in: Vec::new() };
         let mut stack = vec![ENTRANCE - IVec2::Y];
@@ -96,21 +96,19 @@ impl Maze {
     }
 
     /// Returns its torch, if it has one.
-    fn build_tile(&self, builder: &mut Builder, rng: &mut Rng, tile: IVec2) -> Option<Vec3> {
+    fn build_tile(&self, builder: &mut TownBuilder, rng: &mut Rng, tile: IVec2) -> Option<Vec3> {
         let (x, z, up) = (Vec3::X * TILE, Vec3::Z * TILE, Vec3::Y * HEIGHT);
         let corner = centre(tile) - (x + z) * 0.5;
-        builder.paint(if in_hall(tile) { Finish::Mosaic } else { Finish::Flagstones }, WHITE).panel(
-            corner,
-            z,
-            x,
-            [2, 2],
-        );
+        let floor = if in_hall(tile) { Finish::Mosaic } else { Finish::Flagstones };
+        builder.paint(floor, WHITE).panel(corner, z, x, [2, 2]);
         builder.paint(Finish::Stone, 0xd8d0c8).panel(corner + up, x, z, [2, 2]);
-        let (is_room, mut torch) = (tile % 2 == IVec2::ONE, None);
+        let is_room = tile % 2 == IVec2::ONE;
+        let mut torch = None;
         let wants_torch = is_room && rng.f32() < 0.7;
         for step in NEIGHBOURS.into_iter().filter(|&step| !self.is_open(tile + step)) {
             let out = vec3(step.x as f32, 0.0, step.y as f32);
-            let (middle, across) = (centre(tile) + out * TILE * 0.5, out.cross(Vec3::Y) * TILE);
+            let middle = centre(tile) + out * TILE * 0.5;
+            let across = out.cross(Vec3::Y) * TILE;
             builder.paint(Finish::Stone, WHITE).panel(middle - across * 0.5, across, up, [2, 2]);
             if wants_torch && torch.is_none() {
                 torch = Some(ornament::flame(builder, middle - out * 0.1 + Vec3::Y * 1.7, 0.7) - out * 0.2);
@@ -129,9 +127,10 @@ impl Maze {
 }
 
 /// Returns its lamps, which include the daylight at the top.
-fn stairs(builder: &mut Builder) -> Vec<Vec3> {
+fn stairs(builder: &mut TownBuilder) -> Vec<Vec3> {
     let Plot { min: Vec2 { x: west, y: bottom }, max: Vec2 { x: east, y: top } } = STAIRWELL;
-    let (across, mouth) = (Vec3::X * (east - west), OPENING.min.y);
+    let across = Vec3::X * (east - west);
+    let mouth = OPENING.min.y;
     let nose = |step: u32| vec3(west, 0.0, top).lerp(vec3(west, FLOOR, bottom), step as f32 / STEPS as f32);
     for (upper, lower) in (0..STEPS).map(|step| (nose(step), nose(step + 1))) {
         let heel = upper.with_y(lower.y);
@@ -149,22 +148,19 @@ fn stairs(builder: &mut Builder) -> Vec<Vec3> {
         builder.polygon(&Vec::from_iter(outline.iter().rev().map(|&(y, z)| vec3(east, y, z))));
     }
     let x = west.midpoint(east);
-    vec![
-        vec3(x, 1.5, top - 1.0),
-        vec3(x, 0.5, mouth + 3.0),
-        ornament::flame(builder, vec3(west + 0.1, -3.6, 17.0), 0.7),
-    ]
+    let torch = ornament::flame(builder, vec3(west + 0.1, -3.6, 17.0), 0.7);
+    vec![vec3(x, 1.5, top - 1.0), vec3(x, 0.5, mouth + 3.0), torch]
 }
 
 /// A roof on columns over the opening, with a railing on three sides.
-fn pavilion(builder: &mut Builder) {
+fn pavilion(builder: &mut TownBuilder) {
     let half = (OPENING.max - OPENING.min) * 0.5 + 0.6;
     builder.sides(Vec3::ZERO, half, |builder, side, half| {
         ornament::column(builder, Vec3::X * half, 3.6);
         builder.block(vec3(0.25, 3.6, 0.0), vec3(2.0 * half, 0.5, 0.5));
         if side != 0 {
             builder.block(Vec3::ZERO, vec3(2.0 * half, 0.25, 0.4));
-            builder.paint(Finish::Railing, WHITE).picture(Vec3::Y * 0.25, vec2(2.0 * half, 1.0), (2.0 * half).round());
+            builder.paint(Finish::Railing, WHITE).decal(Vec3::Y * 0.25, vec2(2.0 * half, 1.0), (2.0 * half).round());
         }
         if side % 2 == 1 {
             ornament::column(builder, Vec3::ZERO, 3.6);

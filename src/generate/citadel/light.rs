@@ -1,14 +1,14 @@
 //! Soft light, baked into the vertices' colours.
 //!
-//! Outdoors, a vertex looks for the horizon in a map of the town's heights, and darkens by the sky that is hidden.
-//! Indoors it gathers the light of the lamps that it faces.
+//! Outdoors it is horizon-based ambient occlusion (Bavoil et al. 2008), over a map of the town's heights. Indoors, a
+//! vertex gathers the light of the lamps that it faces.
 
 use std::f32::consts::TAU;
 
 use glam::{Vec2, Vec3, Vec3Swizzles, vec3};
 use rayon::prelude::*;
 
-use super::builder::{Builder, Interior};
+use super::builder::{Interior, TownBuilder};
 use crate::scene::{Mesh, Vertex};
 
 const TEXELS_PER_METRE: f32 = 2.0;
@@ -21,8 +21,8 @@ const SHADE: Vec3 = vec3(0.52, 0.52, 0.56);
 const GLOOM: Vec3 = vec3(0.36, 0.36, 0.44);
 const LAMPLIGHT: Vec3 = vec3(1.0, 0.9, 0.74);
 
-pub fn bake(builder: Builder) -> Mesh {
-    let Builder { mut mesh, interiors, .. } = builder;
+pub fn bake(builder: TownBuilder) -> Mesh {
+    let TownBuilder { mut mesh, interiors, .. } = builder;
     let skyline = Skyline::new(&mesh);
     mesh.vertices.par_iter_mut().enumerate().for_each(|(index, vertex)| {
         let light = match interiors.iter().find(|interior| interior.vertices.contains(&index)) {
@@ -59,7 +59,8 @@ impl Skyline {
         for triangle in &mesh.triangles {
             let corners = triangle.map(|index| mesh.vertices[index as usize].position);
             let [a, b, c] = corners.map(|corner| texel(corner.xz()));
-            let (area, tops) = ((b - a).perp_dot(c - a), Vec3::from(corners.map(|corner| corner.y)));
+            let area = (b - a).perp_dot(c - a);
+            let tops = Vec3::from(corners.map(|corner| corner.y));
             if area.abs() < 1e-3 || tops.max_element() <= 0.0 {
                 continue;
             }
@@ -73,13 +74,11 @@ impl Skyline {
                 }
             }
         }
-        Self {
-            heights,
-            directions: std::array::from_fn(|i| Vec2::from_angle((i as f32 + 0.5) * TAU / DIRECTIONS as f32)),
-        }
+        let directions = std::array::from_fn(|i| Vec2::from_angle((i as f32 + 0.5) * TAU / DIRECTIONS as f32));
+        Self { heights, directions }
     }
 
-    /// From 0 to 1, of the sky that the vertex would see if it stood alone.
+    /// The share of the sky in front of a vertex that nothing hides.
     fn openness(&self, vertex: &Vertex) -> f32 {
         let normal = vertex.normal.direction();
         // Out past the eaves, which the map of heights can't tell from solid wall.

@@ -5,14 +5,14 @@ use std::f32::consts::{FRAC_PI_2, PI};
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec3};
 
-use super::builder::Builder;
-use super::finish::{Finish, WHITE};
+use super::builder::TownBuilder;
+use super::finish::{Finish, HexColour, WHITE};
 use super::{between, ornament, pick};
 
-const TIMBER: u32 = 0xc89a68;
-const DYES: [u32; 6] = [0xd23c3c, 0x2f74c0, 0xf0b030, 0x3c9a62, 0x8e4fb0, 0xee7a30];
+const TIMBER: HexColour = 0xc89a68;
+const DYES: [HexColour; 6] = [0xd23c3c, 0x2f74c0, 0xf0b030, 0x3c9a62, 0x8e4fb0, 0xee7a30];
 
-pub fn build(builder: &mut Builder, rng: &mut Rng) {
+pub fn build(builder: &mut TownBuilder, rng: &mut Rng) {
     builder.at(vec3(0.0, 0.0, 17.0), 0.0, fountain);
     let rows = [(-23.0, FRAC_PI_2), (-15.5, -FRAC_PI_2), (-11.5, FRAC_PI_2), (24.0, -FRAC_PI_2)];
     for ((x, yaw), i) in rows.into_iter().flat_map(|row| (0..5).map(move |i| (row, i))) {
@@ -28,15 +28,12 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
 }
 
 /// A string of pennants across the avenue, between two poles.
-fn bunting(builder: &mut Builder, rng: &mut Rng, middle: Vec3) {
+fn bunting(builder: &mut TownBuilder, rng: &mut Rng, middle: Vec3) {
     const PENNANTS: u32 = 15;
     const HALF: f32 = 4.2;
     let string = |along: f32| middle + vec3(HALF * along, 5.2 + 0.8 * along * along, 0.0);
-    builder.paint(Finish::Wood, 0x6a4830).limb(
-        [string(-1.0), middle + Vec3::Y * 4.4, string(1.0)],
-        [0.015; 2],
-        [3, 10],
-    );
+    builder.paint(Finish::Wood, 0x6a4830);
+    builder.limb([string(-1.0), middle + Vec3::Y * 4.4, string(1.0)], [0.015; 2], [3, 10]);
     for side in [-1.0, 1.0] {
         builder.lathe(middle + Vec3::X * side * HALF, 6, &[(0.09, 0.0), (0.06, 6.1), (0.0, 6.3)]);
     }
@@ -47,7 +44,7 @@ fn bunting(builder: &mut Builder, rng: &mut Rng, middle: Vec3) {
     }
 }
 
-fn fountain(builder: &mut Builder) {
+fn fountain(builder: &mut TownBuilder) {
     let basin = [(5.2, 0.0), (5.0, 0.55), (5.2, 0.75), (4.6, 0.75), (4.6, 0.1)];
     builder.paint(Finish::Marble, WHITE).lathe(Vec3::ZERO, 32, &basin);
     builder.lathe(Vec3::ZERO, 20, &[(1.5, 0.1), (0.9, 0.8), (0.8, 1.5), (2.4, 2.2), (2.5, 2.45), (0.0, 2.3)]);
@@ -62,7 +59,7 @@ fn fountain(builder: &mut Builder) {
 }
 
 /// It faces +z.
-fn stall(builder: &mut Builder, rng: &mut Rng) {
+fn stall(builder: &mut TownBuilder, rng: &mut Rng) {
     const STRIPES: u32 = 9;
     const WIDTH: f32 = 3.8;
     builder.paint(Finish::Wood, TIMBER).block(Vec3::Z * 0.6, vec3(3.2, 0.9, 1.0));

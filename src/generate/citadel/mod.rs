@@ -1,6 +1,6 @@
 //! A walled hill town: open ground, height and interiors, so that each culling mode has somewhere to win.
 //!
-//! The ground is y = 0 about the scene's origin, with the gate to the south (+z). Shade from the sky and the
+//! The ground is y = 0 about the scene's origin, with the gate to the south (+z). Ambient occlusion and the
 //! light of torches are baked into the vertices' colours, since the renderer casts no shadows.
 
 mod builder;
@@ -20,8 +20,8 @@ mod textures;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use self::builder::Builder;
-use crate::scene::Scene;
+use self::builder::TownBuilder;
+use crate::scene::{Mesh, Scene};
 
 /// The radius of the citadel's own ground, kerb included. The terrain under it should be level, and between
 /// 0.1 and 1 m lower.
@@ -89,8 +89,9 @@ pub struct Citadel {
 
 /// The demo's town. The same seed gives the same one.
 pub fn generate(seed: u64) -> Citadel {
-    let (textures, (mut mesh, descent)) = rayon::join(textures::all, || {
-        let (mut builder, mut rng) = (Builder::default(), Rng::with_seed(seed));
+    let (textures, (mesh, descent)) = rayon::join(textures::all, || {
+        let mut builder = TownBuilder::default();
+        let mut rng = Rng::with_seed(seed);
         ground::build(&mut builder, &mut rng);
         rampart::build(&mut builder, &mut rng);
         temple::build(&mut builder);
@@ -99,10 +100,9 @@ pub fn generate(seed: u64) -> Citadel {
         let descent = labyrinth::build(&mut builder, &mut rng);
         (light::bake(builder), descent)
     });
-    (mesh.materials, mesh.textures) = (finish::materials(), textures);
     let approach = [vec3(0.0, 0.0, 95.0), vec3(0.0, 0.0, 32.0), vec3(STAIRWELL.centre().x, 0.0, 32.0)];
     Citadel {
-        scene: Scene::new(mesh),
+        scene: Scene::new(Mesh { materials: finish::materials(), textures, ..mesh }),
         eye: vec3(44.0, 44.0, 140.0),
         look_at: vec3(0.0, 8.0, 10.0),
         waypoints: approach.into_iter().chain(descent).collect(),

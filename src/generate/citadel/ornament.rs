@@ -5,14 +5,14 @@ use std::f32::consts::{PI, TAU};
 use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
 
-use super::builder::{Builder, on_sphere};
-use super::finish::{Finish, WHITE};
+use super::builder::{TownBuilder, on_sphere};
+use super::finish::{Finish, HexColour, WHITE};
 use super::{between, pick};
 
-const CRIMSON: u32 = 0xc22b33;
-const BARK: u32 = 0x6b5038;
+const CRIMSON: HexColour = 0xc22b33;
+const BARK: HexColour = 0x6b5038;
 
-pub fn tree(builder: &mut Builder, rng: &mut Rng, foot: Vec3) {
+pub fn tree(builder: &mut TownBuilder, rng: &mut Rng, foot: Vec3) {
     if rng.f32() < 0.3 {
         return cypress(builder, rng, foot);
     }
@@ -28,7 +28,7 @@ pub fn tree(builder: &mut Builder, rng: &mut Rng, foot: Vec3) {
     });
 }
 
-fn crown(builder: &mut Builder, rng: &mut Rng, centre: Vec3, radii: Vec3) {
+fn crown(builder: &mut TownBuilder, rng: &mut Rng, centre: Vec3, radii: Vec3) {
     let phase = rng.f32() * TAU;
     builder.surface([8, 5], vec2(7.5, 4.0), |u, v| {
         let out = on_sphere(u, v);
@@ -36,7 +36,7 @@ fn crown(builder: &mut Builder, rng: &mut Rng, centre: Vec3, radii: Vec3) {
     });
 }
 
-pub fn cypress(builder: &mut Builder, rng: &mut Rng, foot: Vec3) {
+pub fn cypress(builder: &mut TownBuilder, rng: &mut Rng, foot: Vec3) {
     builder.scaled(foot, 0.0, between(rng, 0.85, 1.2), |builder| {
         builder.paint(Finish::Wood, BARK).lathe(Vec3::ZERO, 6, &[(0.2, 0.0), (0.16, 0.9)]);
         let outline = [(0.0, 0.7), (0.8, 1.2), (1.1, 2.6), (1.0, 4.6), (0.6, 7.0), (0.0, 9.2)];
@@ -44,7 +44,7 @@ pub fn cypress(builder: &mut Builder, rng: &mut Rng, foot: Vec3) {
     });
 }
 
-pub fn flag(builder: &mut Builder, foot: Vec3) {
+pub fn flag(builder: &mut TownBuilder, foot: Vec3) {
     builder.paint(Finish::Gold, WHITE).lathe(foot, 5, &[(0.09, 0.0), (0.06, 4.2), (0.18, 4.35), (0.0, 4.7)]);
     // One wind blows on the whole town, however the tower is turned.
     let yaw = builder.yaw();
@@ -56,14 +56,14 @@ pub fn flag(builder: &mut Builder, foot: Vec3) {
 }
 
 /// It hangs from `top`, facing +z.
-pub fn banner(builder: &mut Builder, top: Vec3) {
+pub fn banner(builder: &mut TownBuilder, top: Vec3) {
     let cloth = [(-0.7, 0.0), (-0.7, -2.8), (0.0, -3.5), (0.7, -2.8), (0.7, 0.0)];
     builder.paint(Finish::Paint, CRIMSON).polygon(&cloth.map(|(x, y)| top + vec3(x, y, 0.0)));
     let device = [(0.0, -0.9), (-0.4, -1.6), (0.0, -2.3), (0.4, -1.6)];
     builder.paint(Finish::Gold, WHITE).polygon(&device.map(|(x, y)| top + vec3(x, y, 0.03)));
 }
 
-pub fn column(builder: &mut Builder, foot: Vec3, height: f32) {
+pub fn column(builder: &mut TownBuilder, foot: Vec3, height: f32) {
     builder.scaled(foot, 0.0, height / 10.0, |builder| {
         let base = [(0.85, 0.0), (0.85, 0.3), (0.64, 0.55)];
         let shaft = [(0.62, 3.2), (0.5, 9.0), (0.6, 9.1), (0.82, 9.65)];
@@ -73,21 +73,18 @@ pub fn column(builder: &mut Builder, foot: Vec3, height: f32) {
 }
 
 /// A bowl of fire on `foot`, `size` metres tall. Returns the middle of the flame.
-pub fn flame(builder: &mut Builder, foot: Vec3, size: f32) -> Vec3 {
+pub fn flame(builder: &mut TownBuilder, foot: Vec3, size: f32) -> Vec3 {
     builder.scaled(foot, 0.0, size, |builder| {
         let bowl = [(0.0, 0.0), (0.05, 0.02), (0.05, 0.35), (0.24, 0.55), (0.0, 0.5)];
         builder.paint(Finish::Paint, 0x4a3b2e).lathe(Vec3::ZERO, 8, &bowl);
-        builder.paint(Finish::Paint, 0xffc040).lathe(
-            Vec3::ZERO,
-            6,
-            &[(0.1, 0.5), (0.16, 0.64), (0.07, 0.82), (0.0, 1.05)],
-        );
+        let fire = [(0.1, 0.5), (0.16, 0.64), (0.07, 0.82), (0.0, 1.05)];
+        builder.paint(Finish::Paint, 0xffc040).lathe(Vec3::ZERO, 6, &fire);
     });
     foot + Vec3::Y * 0.7 * size
 }
 
 /// A winged figure in a robe who holds up a torch, on a plinth. At scale 1 she is as tall as a person.
-pub fn statue(builder: &mut Builder, foot: Vec3, yaw: f32, scale: f32, finish: Finish) {
+pub fn statue(builder: &mut TownBuilder, foot: Vec3, yaw: f32, scale: f32, finish: Finish) {
     builder.scaled(foot, yaw, scale, |builder| {
         builder.paint(Finish::Marble, 0xe6ded2);
         for (height, width, thickness) in [(0.0, 1.0, 0.16), (0.16, 0.8, 0.62), (0.78, 0.94, 0.12)] {
@@ -97,12 +94,12 @@ pub fn statue(builder: &mut Builder, foot: Vec3, yaw: f32, scale: f32, finish: F
     });
 }
 
-fn figure(builder: &mut Builder) {
+fn figure(builder: &mut TownBuilder) {
     /// Half the body's width, at even steps from the hem to the neck.
     const WIDTHS: [f32; 13] = [0.34, 0.29, 0.26, 0.24, 0.235, 0.235, 0.22, 0.17, 0.135, 0.17, 0.195, 0.19, 0.045];
     builder.surface([48, 24], Vec2::ONE, |u, v| {
-        let (step, (sin, cos)) = (v * 12.0, (u * TAU).sin_cos());
-        let width = WIDTHS[step.floor() as usize].midpoint(WIDTHS[step.ceil() as usize]);
+        let (sin, cos) = (u * TAU).sin_cos();
+        let width = WIDTHS[(v * 12.0).floor() as usize].midpoint(WIDTHS[(v * 12.0).ceil() as usize]);
         let folds = 1.0 + (0.13 - 0.12 * v) * (12.0 * u * TAU + 5.0 * v).sin();
         vec3(width * folds * sin + 0.035 * (v * TAU).sin().min(0.5), 1.5 * v, 0.75 * width * folds * cos)
     });

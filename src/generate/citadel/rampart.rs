@@ -5,8 +5,8 @@ use std::f32::consts::{PI, TAU};
 use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
 
-use super::builder::Builder;
-use super::finish::{Finish, WHITE};
+use super::builder::TownBuilder;
+use super::finish::{Finish, HexColour, WHITE};
 use super::{BELFRY, KEEP, between, ornament};
 
 const SIDES: u32 = 12;
@@ -15,13 +15,13 @@ const APOTHEM: f32 = 82.0;
 const HEIGHT: f32 = 9.0;
 const THICKNESS: f32 = 4.0;
 const GATE_RADIUS: f32 = 3.2;
-const SLIT: u32 = 0x2a2624;
+const SLIT: HexColour = 0x2a2624;
 
 pub fn encloses(point: Vec2) -> bool {
     (0..SIDES).all(|side| point.dot(Vec2::from_angle(side as f32 * TAU / SIDES as f32)) < APOTHEM)
 }
 
-pub fn build(builder: &mut Builder, rng: &mut Rng) {
+pub fn build(builder: &mut TownBuilder, rng: &mut Rng) {
     let half = APOTHEM * (PI / SIDES as f32).tan();
     for side in 0..SIDES {
         let yaw = side as f32 * TAU / SIDES as f32;
@@ -42,7 +42,7 @@ pub fn build(builder: &mut Builder, rng: &mut Rng) {
     builder.at(BELFRY.centre(), 0.0, belfry);
 }
 
-fn curtain(builder: &mut Builder, start: f32, end: f32) {
+fn curtain(builder: &mut TownBuilder, start: f32, end: f32) {
     let (middle, length) = (start.midpoint(end), end - start);
     builder.paint(Finish::Stone, WHITE).block(Vec3::X * middle, vec3(length, HEIGHT, THICKNESS));
     builder.block(vec3(middle, HEIGHT, 0.25 - THICKNESS * 0.5), vec3(length, 0.8, 0.5));
@@ -52,7 +52,7 @@ fn curtain(builder: &mut Builder, start: f32, end: f32) {
 }
 
 /// A parapet on corbels, along x and jutting towards +z.
-fn battlement(builder: &mut Builder, half: f32) {
+fn battlement(builder: &mut TownBuilder, half: f32) {
     builder.paint(Finish::Stone, WHITE).block(vec3(0.0, -0.3, 0.15), vec3(2.0 * half, 1.3, 0.7));
     let count = (half / 1.1).round();
     for x in (0..count as u32).map(|i| ((2 * i + 1) as f32 / count - 1.0) * half) {
@@ -61,7 +61,7 @@ fn battlement(builder: &mut Builder, half: f32) {
     }
 }
 
-fn tower(builder: &mut Builder, foot: Vec3, radius: f32, height: f32, roof: Option<Finish>) {
+fn tower(builder: &mut TownBuilder, foot: Vec3, radius: f32, height: f32, roof: Option<Finish>) {
     let crown = radius + 0.7;
     let shaft = [(radius + 1.2, 0.0), (radius, 4.0), (radius, height * 0.6), (radius, height - 1.2)];
     builder.paint(Finish::Stone, WHITE).lathe(foot, 20, &shaft);
@@ -71,15 +71,15 @@ fn tower(builder: &mut Builder, foot: Vec3, radius: f32, height: f32, roof: Opti
         builder.at(foot, i as f32 * TAU / 10.0, |builder| {
             let level = if i % 2 == 0 { 0.72 } else { 0.45 };
             builder.paint(Finish::Paint, SLIT).block(vec3(0.0, height * level, radius), vec3(0.35, 1.5, 0.08));
-            match roof {
-                Some(_) => builder.block(vec3(0.0, height + 0.6, crown), vec3(0.7, 0.9, 0.08)),
-                None => builder
-                    .paint(Finish::Stone, WHITE)
-                    .block(vec3(0.0, height + 2.0, crown - 0.45), vec3(1.8, 1.1, 0.6)),
+            if roof.is_some() {
+                builder.block(vec3(0.0, height + 0.6, crown), vec3(0.7, 0.9, 0.08));
+            } else {
+                builder.paint(Finish::Stone, WHITE).block(vec3(0.0, height + 2.0, crown - 0.45), vec3(1.8, 1.1, 0.6));
             }
         });
     }
-    let (eaves, rise) = (foot + Vec3::Y * (height + 1.9), if roof.is_some() { radius * 2.1 } else { 0.0 });
+    let eaves = foot + Vec3::Y * (height + 1.9);
+    let rise = if roof.is_some() { radius * 2.1 } else { 0.0 };
     if let Some(roof) = roof {
         let cone = [(crown + 0.7, 0.0), (crown * 0.72, rise * 0.24), (crown * 0.34, rise * 0.6), (0.0, rise)];
         builder.paint(roof, WHITE).lathe(eaves, 20, &cone);
@@ -87,7 +87,7 @@ fn tower(builder: &mut Builder, foot: Vec3, radius: f32, height: f32, roof: Opti
     ornament::flag(builder, eaves + Vec3::Y * (rise - 0.4));
 }
 
-fn gatehouse(builder: &mut Builder) {
+fn gatehouse(builder: &mut TownBuilder) {
     const TOP: f32 = 13.0;
     const SPRING: f32 = 4.2;
     const DEPTH: f32 = 7.0;
@@ -103,10 +103,10 @@ fn gatehouse(builder: &mut Builder) {
             }
         });
     }
-    builder.paint(Finish::Railing, WHITE).picture(vec3(0.0, 5.0, 2.5), vec2(2.0 * GATE_RADIUS, 2.5), 3.0);
+    builder.paint(Finish::Railing, WHITE).decal(vec3(0.0, 5.0, 2.5), vec2(2.0 * GATE_RADIUS, 2.5), 3.0);
 }
 
-fn keep(builder: &mut Builder) {
+fn keep(builder: &mut TownBuilder) {
     const TOP: f32 = 24.0;
     let half = (KEEP.max - KEEP.min) * 0.5 - 1.5;
     builder.paint(Finish::Stone, WHITE).block(Vec3::ZERO, vec3(2.0 * half.x, TOP, 2.0 * half.y));
@@ -115,7 +115,7 @@ fn keep(builder: &mut Builder) {
         builder.at(Vec3::Y * TOP, 0.0, |builder| battlement(builder, half));
         tower(builder, Vec3::X * half, 2.4, if side == 1 { 36.0 } else { 28.0 }, Some(Finish::Slate));
         for (x, y) in [-2.8, 0.0, 2.8].into_iter().flat_map(|x| [8.0, 13.0, 18.0].map(|y| (x, y))) {
-            builder.paint(Finish::Window, WHITE).picture(vec3(x, y, 0.05), vec2(1.3, 2.6), 1.0);
+            builder.paint(Finish::Window, WHITE).decal(vec3(x, y, 0.05), vec2(1.3, 2.6), 1.0);
         }
         if side == 0 {
             builder.paint(Finish::Wood, 0x7a5233).block(Vec3::ZERO, vec3(3.0, 4.4, 0.2));
@@ -123,7 +123,7 @@ fn keep(builder: &mut Builder) {
     });
 }
 
-fn belfry(builder: &mut Builder) {
+fn belfry(builder: &mut TownBuilder) {
     const TOP: f32 = 32.0;
     let half = (BELFRY.max - BELFRY.min) * 0.5 - 0.5;
     let square = |extra: f32, height: f32| vec3(2.0 * half.x + extra, height, 2.0 * half.y + extra);
@@ -146,7 +146,7 @@ fn belfry(builder: &mut Builder) {
         builder.block(vec3(0.55, 27.42, 0.15), vec3(0.94, 0.16, 0.05));
         builder.paint(Finish::Paint, 0x27477a).polygon(&dial(1.7, 0.1));
         for height in [6.0, 15.5] {
-            builder.paint(Finish::Paint, SLIT).picture(vec3(0.0, height, 0.05), vec2(0.7, 2.4), 1.0);
+            builder.paint(Finish::Paint, SLIT).decal(vec3(0.0, height, 0.05), vec2(0.7, 2.4), 1.0);
         }
     });
 }

@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use super::builder::Builder;
+use super::builder::TownBuilder;
 use super::finish::{Finish, WHITE};
 use super::{POOL, ornament};
 
@@ -18,7 +18,7 @@ const HEIGHT: f32 = 10.5;
 /// Half the door's width, and its height.
 const DOOR: Vec2 = vec2(1.5, 6.0);
 
-pub fn build(builder: &mut Builder) {
+pub fn build(builder: &mut TownBuilder) {
     pool(builder);
     builder.paint(Finish::Marble, 0xeee6d8).block(CENTRE, vec3(2.0 * PODIUM.x, FLOOR - 0.05, 2.0 * PODIUM.y));
     builder.at(CENTRE + Vec3::Y * FLOOR, 0.0, |builder| {
@@ -32,7 +32,7 @@ pub fn build(builder: &mut Builder) {
     });
 }
 
-fn pool(builder: &mut Builder) {
+fn pool(builder: &mut TownBuilder) {
     let size = POOL.max - POOL.min;
     builder.paint(Finish::Water, WHITE).wall(vec3(POOL.min.x, 0.3, POOL.min.y), Vec3::Z * size.y, Vec3::X * size.x);
     builder.paint(Finish::Marble, WHITE).sides(POOL.centre(), size * 0.5, |builder, _, half| {
@@ -51,7 +51,7 @@ fn pool(builder: &mut Builder) {
     }
 }
 
-fn colonnade(builder: &mut Builder) {
+fn colonnade(builder: &mut TownBuilder) {
     builder.sides(Vec3::Y * -0.05, PODIUM - 1.3, |builder, side, half| {
         let bays = if side % 2 == 0 { 7 } else { 8 };
         for i in 0..bays {
@@ -60,7 +60,7 @@ fn colonnade(builder: &mut Builder) {
     });
 }
 
-fn roof(builder: &mut Builder) {
+fn roof(builder: &mut TownBuilder) {
     const RISE: f32 = 4.2;
     let slab = |extra: f32, height: f32| vec3(2.0 * PODIUM.x + extra, height, 2.0 * PODIUM.y + extra);
     builder.paint(Finish::Marble, WHITE).block(Vec3::Y * 0.001, slab(-1.0, 0.7));
@@ -83,17 +83,14 @@ fn roof(builder: &mut Builder) {
     builder.at(Vec3::Y * 3.0, 0.0, dome);
 }
 
-fn dome(builder: &mut Builder) {
+fn dome(builder: &mut TownBuilder) {
     const RADIUS: f32 = 7.4;
     const DRUM: f32 = 9.0;
     let drum = [(8.3, 0.0), (8.3, 3.6), (7.0, 3.6), (7.0, 8.2), (8.3, 8.2), (8.4, DRUM), (RADIUS, DRUM)];
     builder.paint(Finish::Marble, WHITE).lathe(Vec3::ZERO, 32, &drum);
     let curve = |v: f32| Vec2::from_angle(v * 1.42) * vec2(RADIUS, 1.2 * RADIUS);
-    builder.paint(Finish::Copper, WHITE).lathe(
-        Vec3::Y * DRUM,
-        32,
-        &Vec::from_iter((0..=10).map(|i| curve(i as f32 / 10.0).into())),
-    );
+    let profile: Vec<_> = (0..=10).map(|i| curve(i as f32 / 10.0).into()).collect();
+    builder.paint(Finish::Copper, WHITE).lathe(Vec3::Y * DRUM, 32, &profile);
     for i in 0..16 {
         builder.at(Vec3::ZERO, i as f32 * TAU / 16.0, |builder| {
             ornament::column(builder, vec3(0.0, 3.6, 7.8), 4.6);
@@ -103,7 +100,7 @@ fn dome(builder: &mut Builder) {
             });
         });
         builder.at(Vec3::ZERO, (i as f32 + 0.5) * TAU / 16.0, |builder| {
-            builder.paint(Finish::Window, WHITE).picture(vec3(0.0, 4.4, 7.05), vec2(1.2, 2.8), 1.0);
+            builder.paint(Finish::Window, WHITE).decal(vec3(0.0, 4.4, 7.05), vec2(1.2, 2.8), 1.0);
         });
     }
     let top = Vec3::Y * (DRUM + curve(1.0).y - 0.2);
@@ -112,7 +109,7 @@ fn dome(builder: &mut Builder) {
 }
 
 /// A wall that faces +z, in panels that meet the door's edges at their corners.
-fn wall(builder: &mut Builder, half: f32, has_door: bool) {
+fn wall(builder: &mut TownBuilder, half: f32, has_door: bool) {
     let (columns, rows) = ([-half, -4.5, -DOOR.x, DOOR.x, 4.5, half], [0.0, 3.0, DOOR.y, HEIGHT]);
     for (x, y) in columns.windows(2).flat_map(|x| rows.windows(2).map(move |y| (x, y))) {
         if !(has_door && x[0] == -DOOR.x && y[1] <= DOOR.y) {
@@ -121,7 +118,7 @@ fn wall(builder: &mut Builder, half: f32, has_door: bool) {
     }
 }
 
-fn doorway(builder: &mut Builder) {
+fn doorway(builder: &mut TownBuilder) {
     let (through, across, up) = (Vec3::Z * (SHELL - HALL), Vec3::X * 2.0 * DOOR.x, Vec3::Y * DOOR.y);
     let corner = vec3(-DOOR.x, 0.0, HALL);
     builder.paint(Finish::Marble, WHITE).wall(corner + through, -through, up);
@@ -134,8 +131,9 @@ fn doorway(builder: &mut Builder) {
     }
 }
 
-fn hall(builder: &mut Builder) -> Vec<Vec3> {
-    let (corner, x, z) = (vec3(-HALL, 0.0, -HALL), Vec3::X * 2.0 * HALL, Vec3::Z * 2.0 * HALL);
+fn hall(builder: &mut TownBuilder) -> Vec<Vec3> {
+    let corner = vec3(-HALL, 0.0, -HALL);
+    let (x, z) = (Vec3::X * 2.0 * HALL, Vec3::Z * 2.0 * HALL);
     builder.paint(Finish::Mosaic, WHITE).wall(corner, z, x);
     builder.paint(Finish::Mosaic, 0xc0c8e0).wall(corner + Vec3::Y * (HEIGHT - 0.05), x, z);
     builder.sides(Vec3::ZERO, Vec2::splat(HALL), |builder, side, half| {

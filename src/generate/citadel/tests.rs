@@ -33,7 +33,8 @@ fn it_keeps_to_its_footprint_and_clear_of_the_terrain() {
 
 #[test]
 fn the_ground_has_no_gaps_and_the_interiors_are_closed() {
-    let (scene, mut rng) = (&CITADEL.scene, Rng::with_seed(1));
+    let scene = &CITADEL.scene;
+    let mut rng = Rng::with_seed(1);
     let tree = Tree::new(scene, Kind::Octree, Limits::default());
     let hit = |from: DVec3, direction: DVec3| {
         Some(from + direction.normalize() * tree.cast_ray(scene, from, direction)?.distance).map(|p| p.as_vec3())

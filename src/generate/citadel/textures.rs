@@ -28,7 +28,7 @@ pub enum Pattern {
 /// In the enum's order.
 pub fn all() -> Vec<Texture> {
     use Pattern::*;
-    let noise = Noise::new();
+    let noise = NoiseTile::new();
     let patterns = [Ashlar, Cobbles, Slabs, Foliage, Plaster, Tiles, Planks, Veins, Mosaic, Panes, Ironwork, Ripples];
     let paint = |pattern: &Pattern| {
         Texture::from_fn(SIZE, SIZE, |x, y| {
@@ -40,7 +40,7 @@ pub fn all() -> Vec<Texture> {
 }
 
 impl Pattern {
-    fn colour(self, uv: Vec2, noise: &Noise) -> Vec4 {
+    fn colour(self, uv: Vec2, noise: &NoiseTile) -> Vec4 {
         let (cloud, grain) = (noise.at(uv), noise.at(uv * 5.0));
         let grey = |value: f32| Vec3::splat(value);
         let colour = match self {
@@ -111,7 +111,8 @@ impl Course {
         let counts = vec2(columns as f32, rows as f32);
         let mut at = (uv + 1.0) * counts;
         at.x += 0.5 * (at.y as u32 % 2) as f32;
-        let (cell, within) = (at.as_uvec2(), at - at.as_uvec2().as_vec2());
+        let cell = at.as_uvec2();
+        let within = at - cell.as_vec2();
         Self { edge: (within.min(1.0 - within) / counts).min_element(), id: cell.x % columns + 16 * (cell.y % rows) }
     }
 
@@ -121,10 +122,10 @@ impl Course {
     }
 }
 
-/// One tile of fractal noise about zero, which all the patterns share.
-struct Noise(Vec<f32>);
+/// One tile of fractal value noise about zero, which all the patterns share.
+struct NoiseTile(Vec<f32>);
 
-impl Noise {
+impl NoiseTile {
     fn new() -> Self {
         let mut values = vec![0.0; (SIZE * SIZE) as usize];
         for (cells, weight) in [(4, 0.5), (8, 0.35), (16, 0.25), (32, 0.18), (64, 0.12)] {
@@ -154,7 +155,7 @@ fn random(seed: u32) -> f32 {
     fastrand::Rng::with_seed(seed.into()).f32()
 }
 
-/// Smoothly from 0 at 0 to 1 at 1.
+/// Smoothstep, from 0 at 0 to 1 at 1.
 fn ramp(value: f32) -> f32 {
     let value = value.clamp(0.0, 1.0);
     value * value * (3.0 - 2.0 * value)

@@ -1,15 +1,16 @@
 //! Culling by a model's own planes: a BSP that orders faces, and rooms whose walls hide them.
 //!
-//! Both stand on one partition builder. Faces are cut only to steer it: queries answer with the scene's own triangles.
+//! Both are built on one [`Partition`]. Faces are split only to choose its planes: queries list whole triangles.
 
 mod bsp;
 mod partition;
 mod polygon;
 mod progress;
+mod ranges;
 mod rooms;
-mod span;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use bsp::{Bsp, BspOptions, BspReport, Divider, ImposedPlane, Pivot};
-pub use rooms::{Rooms, Scratch, Sight, Trace, Viewpoint};
+pub use bsp::{Bsp, BspOptions, BspReport, Divider, DrawTree, ImposedPlane, Pivot};
+pub use partition::Partition;
+pub use rooms::{PortalTrace, Rooms, Scratch, Sight, Viewpoint};

@@ -1,19 +1,19 @@
-//! The binary space partition under both the drawing tree and the rooms. They differ in how they choose planes.
+//! The binary space partition (Fuchs, Kedem and Naylor 1980) of both the drawing order and the rooms.
 
 use glam::DVec3;
 
-use super::polygon::{self, Cut, Polygon, Side};
-use super::progress::Progress;
+use super::polygon::{self, DPlane, Polygon, Side};
+use super::progress::BuildProgress;
 use crate::geometry::Aabb;
 
 /// Leaves room for a bit per ancestor in a `u128`, and keeps recursion shallow.
 pub const MAX_DEPTH: u32 = 120;
 const LEAF: u32 = 1 << 31;
 /// Fewer faces than this are not worth another thread.
-const SHARE: usize = 256;
-/// Long faces that cross one another would multiply without end. Each node has its part of this many splits.
-const SPARE_SPLITS: usize = 100_000;
-const SPLITS_A_FACE: usize = 8;
+const PARALLEL_FACES: usize = 256;
+/// Long faces that cross one another would multiply without end, so each node has a budget of splits.
+const BASE_SPLITS: usize = 100_000;
+const SPLITS_PER_FACE: usize = 8;
 const MAX_SPLITS: usize = 2_000_000;
 /// A median is taken of at most this many faces.
 const MEDIAN_SAMPLE: usize = 63;
@@ -21,140 +21,149 @@ const MEDIAN_SAMPLE: usize = 63;
 /// Nodes are stored depth first, so the front child follows its parent.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Node {
-    pub cut: Cut,
+pub struct PartitionNode {
+    pub plane: DPlane,
     /// The back child, or `LEAF` and the leaf's number.
     link: u32,
     /// The root is its own parent.
     pub parent: u32,
 }
 
-#[derive(Clone, Copy)]
-pub enum Kind {
-    Leaf(usize),
-    Split { front: usize, back: usize },
-}
-
 /// A triangle, or a fragment of one.
 #[derive(Clone)]
-pub struct Face {
+pub struct BspFace {
     pub polygon: Polygon,
     /// The square root of the whole triangle's area.
     pub size: f64,
 }
 
-impl Face {
+impl BspFace {
     pub fn new(polygon: Polygon) -> Self {
-        Self { size: polygon::vector_area(&polygon).length().sqrt(), polygon }
+        Self { size: polygon::area(&polygon).sqrt(), polygon }
     }
 
     #[inline]
-    pub fn side(&self, cut: Cut, thickness: f64) -> Side {
-        Side::of(cut.span(&self.polygon), thickness)
+    pub fn side(&self, plane: DPlane, thickness: f64) -> Side {
+        plane.side_of(&self.polygon, thickness)
     }
 }
 
 /// What a build did to the faces.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Census {
+pub struct BuildCounts {
     pub faces: usize,
     pub depth: u32,
     /// The faces sent to the smaller side and to the larger side, summed over all splits.
     pub sides: [usize; 2],
 }
 
-pub struct Builder<'a, R> {
-    /// Gives the plane for some faces at some depth, or none to make a leaf.
-    pub rule: R,
+/// Gives the plane for some faces at some depth, or none to make a leaf.
+pub type PlaneRule<'a> = &'a (dyn Fn(&[BspFace], u32) -> Option<DPlane> + Sync);
+
+pub struct PartitionBuilder<'a> {
+    pub rule: PlaneRule<'a>,
     /// Corners this close to a plane are in it, so that nearly coplanar faces and slivers are not cut.
     pub thickness: f64,
     /// The first planes, which have all the faces in front. The leaves behind them are the last nodes.
-    pub enclosure: &'a [Cut],
-    pub progress: &'a Progress<'a>,
+    pub enclosure: &'a [DPlane],
+    pub progress: &'a BuildProgress<'a>,
 }
 
-enum Branch {
+enum Subdivision {
     Leaf,
-    Split(Cut, Box<[Branch; 2]>),
+    Split(DPlane, Box<[Subdivision; 2]>),
 }
 
-impl<R: Fn(&[Face], u32) -> Option<Cut> + Sync> Builder<'_, R> {
+type Subdivided = (Subdivision, BuildCounts);
+
+impl PartitionBuilder<'_> {
     /// Counts as `share` of the progress. `None` if cancelled.
-    pub fn build(&self, faces: Vec<Face>, share: f64) -> Option<(Partition, Census)> {
-        let spare = (SPARE_SPLITS + SPLITS_A_FACE * faces.len()).min(MAX_SPLITS);
-        let (root, census) = self.divide(faces, self.enclosure.len() as u32, spare, share)?;
-        let enclose = |inside, &cut| Branch::Split(cut, Box::new([inside, Branch::Leaf]));
+    pub fn build(&self, faces: Vec<BspFace>, share: f64) -> Option<(Partition, BuildCounts)> {
+        let spare = (BASE_SPLITS + SPLITS_PER_FACE * faces.len()).min(MAX_SPLITS);
+        let (root, counts) = self.divide(faces, self.enclosure.len() as u32, spare, share)?;
+        let enclose = |inside, &plane| Subdivision::Split(plane, Box::new([inside, Subdivision::Leaf]));
         let root = self.enclosure.iter().rev().fold(root, enclose);
-        let mut partition = Partition { nodes: Vec::new() };
+        let mut partition = Partition::default();
         partition.append(&root, 0, &mut 0);
         partition.nodes.shrink_to_fit();
-        Some((partition, census))
+        Some((partition, counts))
     }
 
-    fn divide(&self, mut faces: Vec<Face>, depth: u32, spare: usize, share: f64) -> Option<(Branch, Census)> {
+    /// `spare` is the budget of splits.
+    fn divide(&self, mut faces: Vec<BspFace>, depth: u32, spare: usize, share: f64) -> Option<Subdivided> {
         self.progress.alive()?;
         let count = faces.len();
-        let leaf =
-            || self.progress.advance(share).map(|()| (Branch::Leaf, Census { faces: count, depth, sides: [0; 2] }));
-        let Some(cut) = (depth < MAX_DEPTH).then(|| (self.rule)(&faces, depth)).flatten() else { return leaf() };
+        let leaf = || {
+            self.progress.advance(share)?;
+            Some((Subdivision::Leaf, BuildCounts { faces: count, depth, sides: [0; 2] }))
+        };
+        let plane = if depth < MAX_DEPTH { (self.rule)(&faces, depth) } else { None };
+        let Some(plane) = plane else { return leaf() };
 
-        let (mut back, mut within, mut splits) = (Vec::with_capacity(count / 2), 0, 0);
+        // The faces in front stay in `faces`.
+        let mut back = Vec::with_capacity(count / 2);
+        let (mut within, mut splits) = (0, 0);
         faces.retain_mut(|face| {
-            let side = face.side(cut, self.thickness);
+            let side = face.side(plane, self.thickness);
             match side {
                 Side::Front => {}
                 Side::Within => within += 1,
-                Side::Back => back.push(Face { polygon: std::mem::take(&mut face.polygon), ..*face }),
+                Side::Back => back.push(BspFace { polygon: std::mem::take(&mut face.polygon), ..*face }),
                 Side::Both => {
                     splits += 1;
-                    back.push(Face { polygon: cut.back(&face.polygon), ..*face });
-                    face.polygon = cut.front(&face.polygon);
+                    back.push(BspFace { polygon: plane.back(&face.polygon), ..*face });
+                    face.polygon = plane.front(&face.polygon);
                 }
             }
             matches!(side, Side::Front | Side::Both)
         });
         let Some(spare) = spare.checked_sub(splits) else { return leaf() };
-        if faces.len() < faces.capacity() / 2 && count > SHARE {
+        if faces.len() < faces.capacity() / 2 && count > PARALLEL_FACES {
             faces.shrink_to_fit();
         }
 
         let (smaller, larger) = (faces.len().min(back.len()), faces.len().max(back.len()));
-        let child = |faces: Vec<Face>| {
+        let child = |faces: Vec<BspFace>| {
             let part = if larger == 0 { 0.5 } else { faces.len() as f64 / (smaller + larger) as f64 };
             self.divide(faces, depth + 1, (spare as f64 * part) as usize, share * part)
         };
-        let (front, back) =
-            if smaller < SHARE { (child(faces), child(back)) } else { rayon::join(|| child(faces), || child(back)) };
+        let (front, back) = match smaller {
+            ..PARALLEL_FACES => (child(faces), child(back)),
+            _ => rayon::join(|| child(faces), || child(back)),
+        };
         let ((front, a), (back, b)) = (front?, back?);
         let sides = [smaller + a.sides[0] + b.sides[0], larger + a.sides[1] + b.sides[1]];
-        let census = Census { faces: within + a.faces + b.faces, depth: a.depth.max(b.depth), sides };
-        Some((Branch::Split(cut, Box::new([front, back])), census))
+        let counts = BuildCounts { faces: within + a.faces + b.faces, depth: a.depth.max(b.depth), sides };
+        Some((Subdivision::Split(plane, Box::new([front, back])), counts))
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Partition {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<PartitionNode>,
 }
 
 impl Partition {
-    fn append(&mut self, branch: &Branch, parent: usize, leaves: &mut u32) {
+    fn append(&mut self, subtree: &Subdivision, parent: usize, leaves: &mut u32) {
         let index = self.nodes.len();
-        self.nodes.push(Node { cut: Cut::default(), link: LEAF | *leaves, parent: parent as u32 });
-        let Branch::Split(cut, children) = branch else { return *leaves += 1 };
-        self.append(&children[0], index, leaves);
-        (self.nodes[index].cut, self.nodes[index].link) = (*cut, self.nodes.len() as u32);
-        self.append(&children[1], index, leaves);
-    }
-
-    #[inline]
-    pub fn kind(&self, node: usize) -> Kind {
-        match self.nodes[node].link {
-            link if link & LEAF != 0 => Kind::Leaf((link ^ LEAF) as usize),
-            link => Kind::Split { front: node + 1, back: link as usize },
+        self.nodes.push(PartitionNode { plane: DPlane::default(), link: LEAF | *leaves, parent: parent as u32 });
+        if let Subdivision::Split(plane, children) = subtree {
+            self.append(&children[0], index, leaves);
+            self.nodes[index] = PartitionNode { plane: *plane, link: self.nodes.len() as u32, parent: parent as u32 };
+            self.append(&children[1], index, leaves);
+        } else {
+            *leaves += 1;
         }
     }
 
+    /// The front child and the back child. `None` for a leaf.
+    #[inline]
+    pub fn children(&self, node: usize) -> Option<[usize; 2]> {
+        let link = self.nodes[node].link;
+        (link & LEAF == 0).then_some([node + 1, link as usize])
+    }
+
+    /// Leaves are numbered from 0, in the order of their nodes.
     pub fn leaf_number(&self, leaf: usize) -> usize {
         (self.nodes[leaf].link ^ LEAF) as usize
     }
@@ -164,25 +173,24 @@ impl Partition {
     }
 
     /// Each ancestor's plane, facing the node, from the parent up.
-    pub fn boundaries(&self, node: usize) -> impl Iterator<Item = Cut> {
+    pub fn boundaries(&self, node: usize) -> impl Iterator<Item = DPlane> {
         let parent = |node: usize| self.nodes[node].parent as usize;
-        std::iter::successors(Some(node), move |&node| Some(parent(node))).take_while(|&node| node != 0).map(
-            move |node| {
-                let cut = self.nodes[parent(node)].cut;
-                if node == parent(node) + 1 { cut } else { cut.flipped() }
-            },
-        )
+        let upwards = std::iter::successors(Some(node), move |&node| Some(parent(node)));
+        upwards.take_while(|&node| node != 0).map(move |node| {
+            let plane = self.nodes[parent(node)].plane;
+            if node == parent(node) + 1 { plane } else { plane.flipped() }
+        })
     }
 
     /// The part of a node's plane that divides its region, inside `bounds`.
     pub fn outline(&self, node: usize, bounds: Aabb) -> Polygon {
-        self.boundaries(node).fold(self.nodes[node].cut.section(bounds), |polygon, cut| cut.front(&polygon))
+        self.boundaries(node).fold(self.nodes[node].plane.section(bounds), |polygon, plane| plane.front(&polygon))
     }
 
     /// Calls `found` with at least every leaf node that comes within `slack` of the points' convex hull.
     pub fn touching(&self, node: usize, points: &[DVec3], slack: f64, found: &mut impl FnMut(usize)) {
-        let Kind::Split { front, back } = self.kind(node) else { return found(node) };
-        let (lowest, highest) = self.nodes[node].cut.span(points);
+        let Some([front, back]) = self.children(node) else { return found(node) };
+        let (lowest, highest) = self.nodes[node].plane.span(points);
         if highest >= -slack {
             self.touching(front, points, slack, found);
         }
@@ -191,55 +199,71 @@ impl Partition {
         }
     }
 
+    /// Calls `found` with each leaf below `node` that the polygon crosses, and its part there.
+    pub fn distribute(&self, node: usize, polygon: &Polygon, slack: f64, found: &mut impl FnMut(usize, &Polygon)) {
+        let Some([front, back]) = self.children(node) else { return found(node, polygon) };
+        let plane = self.nodes[node].plane;
+        match plane.side_of(polygon, slack) {
+            Side::Front => self.distribute(front, polygon, slack, found),
+            Side::Back => self.distribute(back, polygon, slack, found),
+            Side::Both => {
+                self.distribute(front, &plane.front(polygon), slack, found);
+                self.distribute(back, &plane.back(polygon), slack, found);
+            }
+            Side::Within if polygon.is_empty() => {}
+            Side::Within => [front, back].into_iter().for_each(|child| self.distribute(child, polygon, slack, found)),
+        }
+    }
+
     /// The first node whose plane a polygon lies in or, failing that, the leaf that holds its centre.
-    pub fn home(&self, polygon: &[DVec3], thickness: f64) -> usize {
-        let (centre, mut node) = (polygon::centre(polygon), 0);
-        while let (Kind::Split { front, back }, cut) = (self.kind(node), self.nodes[node].cut)
-            && Side::of(cut.span(polygon), thickness) != Side::Within
+    pub fn locate(&self, polygon: &[DVec3], thickness: f64) -> usize {
+        let centre = polygon::centre(polygon);
+        let mut node = 0;
+        while let Some([towards_centre, _]) = self.near_and_far(node, centre)
+            && self.nodes[node].plane.side_of(polygon, thickness) != Side::Within
         {
-            node = if cut.distance(centre) >= 0.0 { front } else { back };
+            node = towards_centre;
         }
         node
     }
 
-    /// A split's two children, with the one on the eye's side first.
+    /// A node's two children, with the one on the eye's side first. `None` for a leaf.
     #[inline]
-    pub fn near_and_far(&self, node: usize, children: [usize; 2], eye: DVec3) -> [usize; 2] {
-        let [front, back] = children;
-        if self.nodes[node].cut.distance(eye) >= 0.0 { [front, back] } else { [back, front] }
+    pub fn near_and_far(&self, node: usize, eye: DVec3) -> Option<[usize; 2]> {
+        let [front, back] = self.children(node)?;
+        Some(if self.nodes[node].plane.distance(eye) >= 0.0 { [front, back] } else { [back, front] })
     }
 
-    /// Whether nodes from a file are a tree that is laid out as a build would have.
-    pub fn is_sound(&self) -> bool {
+    /// Whether the nodes are a tree, laid out as a build would have.
+    pub fn is_valid(&self) -> bool {
         self.end_of(0, 0, 0, &mut 0) == Some(self.nodes.len())
     }
 
+    /// The index after a subtree's last node, if it is valid. `leaves` counts those met so far.
     fn end_of(&self, node: usize, parent: usize, depth: u32, leaves: &mut usize) -> Option<usize> {
-        let cut = self.nodes.get(node).filter(|node| node.parent as usize == parent && depth <= MAX_DEPTH)?.cut;
-        match self.kind(node) {
-            Kind::Leaf(number) => (number == std::mem::replace(leaves, number + 1)).then_some(node + 1),
-            Kind::Split { front, back } => {
-                let sound = cut.normal.is_normalized() && cut.offset.is_finite();
-                (sound && self.end_of(front, node, depth + 1, leaves)? == back).then_some(())?;
-                self.end_of(back, node, depth + 1, leaves)
-            }
+        let plane = self.nodes.get(node).filter(|node| node.parent as usize == parent && depth <= MAX_DEPTH)?.plane;
+        match self.children(node) {
+            None => (self.leaf_number(node) == std::mem::replace(leaves, *leaves + 1)).then_some(node + 1),
+            Some(_) if !plane.normal.is_normalized() || !plane.offset.is_finite() => None,
+            Some([front, back]) if self.end_of(front, node, depth + 1, leaves)? != back => None,
+            Some([_, back]) => self.end_of(back, node, depth + 1, leaves),
         }
     }
 }
 
 /// At most `count` faces, evenly spread. Faces keep their spatial order, so these are spread in space too.
-pub fn sample(faces: &[Face], count: usize) -> impl Iterator<Item = &Face> + Clone {
+pub fn sample(faces: &[BspFace], count: usize) -> impl Iterator<Item = &BspFace> + Clone {
     faces.iter().step_by(faces.len().div_ceil(count).max(1))
 }
 
 /// Planes across each axis that halve the faces. They divide what no face's plane can, such as a sphere.
-pub fn median_cuts(faces: &[Face], thickness: f64) -> impl Iterator<Item = Cut> {
+pub fn median_planes(faces: &[BspFace], thickness: f64) -> impl Iterator<Item = DPlane> {
     let mut corners: Vec<_> = sample(faces, MEDIAN_SAMPLE).map(|face| face.polygon[0]).collect();
-    let cuts = DVec3::AXES.into_iter().map(move |normal| {
+    let planes = DVec3::AXES.into_iter().map(move |normal| {
         let middle = corners.len() / 2;
         let (_, median, _) = corners.select_nth_unstable_by(middle, |a, b| a.dot(normal).total_cmp(&b.dot(normal)));
-        Cut { normal, offset: -median.dot(normal) }
+        DPlane { normal, offset: -median.dot(normal) }
     });
-    let clears = move |cut, side| sample(faces, MEDIAN_SAMPLE).any(|face| face.side(cut, thickness) == side);
-    cuts.filter(move |&cut| clears(cut, Side::Front) && clears(cut, Side::Back))
+    let has_face = move |plane, side| sample(faces, MEDIAN_SAMPLE).any(|face| face.side(plane, thickness) == side);
+    planes.filter(move |&plane| has_face(plane, Side::Front) && has_face(plane, Side::Back))
 }

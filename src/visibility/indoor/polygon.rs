@@ -27,6 +27,10 @@ pub fn vector_area(polygon: &[DVec3]) -> DVec3 {
     rest.windows(2).map(|edge| (edge[0] - *first).cross(edge[1] - *first)).sum::<DVec3>() * 0.5
 }
 
+pub fn area(polygon: &[DVec3]) -> f64 {
+    vector_area(polygon).length()
+}
+
 pub fn centre(polygon: &[DVec3]) -> DVec3 {
     polygon.iter().sum::<DVec3>() / polygon.len() as f64
 }
@@ -39,19 +43,15 @@ pub fn edges(polygon: &[DVec3]) -> impl Iterator<Item = (DVec3, DVec3)> {
     (0..polygon.len()).map(|i| (polygon[i], *polygon.get(i + 1).unwrap_or(&polygon[0])))
 }
 
-pub fn grown(bounds: Aabb, by: f32) -> Aabb {
-    Aabb { min: bounds.min - by, max: bounds.max + by }
-}
-
-/// A dividing plane. Its front is the side that the unit normal points to.
+/// A [`Plane`](crate::geometry::Plane) in f64. Its front is the side that the unit normal points to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Cut {
+pub struct DPlane {
     pub normal: DVec3,
     pub offset: f64,
 }
 
-/// Where a polygon lies against a plane that has a thickness.
+/// Where a polygon lies against a plane that has a thickness. Arrays of counts are in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Front,
@@ -60,18 +60,7 @@ pub enum Side {
     Within,
 }
 
-impl Side {
-    pub fn of((lowest, highest): (f64, f64), thickness: f64) -> Self {
-        match (highest > thickness, lowest < -thickness) {
-            (true, false) => Self::Front,
-            (false, true) => Self::Back,
-            (true, true) => Self::Both,
-            (false, false) => Self::Within,
-        }
-    }
-}
-
-impl Cut {
+impl DPlane {
     /// `None` if the normal has no direction.
     pub fn through(point: DVec3, normal: DVec3) -> Option<Self> {
         normal.try_normalize().map(|normal| Self { normal, offset: -normal.dot(point) })
@@ -94,7 +83,7 @@ impl Cut {
         Self { normal: -self.normal, offset: -self.offset }
     }
 
-    /// The same plane with its front larger by `distance`.
+    /// Moved against its normal, so that more lies in front.
     pub fn set_back(self, distance: f64) -> Self {
         Self { offset: self.offset + distance, ..self }
     }
@@ -102,6 +91,18 @@ impl Cut {
     #[inline]
     pub fn distance(self, point: DVec3) -> f64 {
         self.normal.dot(point) + self.offset
+    }
+
+    /// Corners within `thickness` of the plane count as in it.
+    #[inline]
+    pub fn side_of(self, polygon: &[DVec3], thickness: f64) -> Side {
+        let (lowest, highest) = self.span(polygon);
+        match (highest > thickness, lowest < -thickness) {
+            (true, false) => Side::Front,
+            (false, true) => Side::Back,
+            (true, true) => Side::Both,
+            (false, false) => Side::Within,
+        }
     }
 
     /// The lowest and the highest distance.
@@ -113,7 +114,7 @@ impl Cut {
         })
     }
 
-    /// The part in front, which is empty if it has no area.
+    /// The part in front, by Sutherland-Hodgman clipping. It is empty if it has no area.
     pub fn front(self, polygon: &[DVec3]) -> Polygon {
         let mut kept = Polygon::new();
         for (from, to) in edges(polygon) {
@@ -134,7 +135,8 @@ impl Cut {
 
     /// The part of the plane that is inside a box.
     pub fn section(self, bounds: Aabb) -> Polygon {
-        let (centre, reach) = (bounds.centre().as_dvec3(), bounds.size().as_dvec3().length());
+        let reach = bounds.size().as_dvec3().length();
+        let centre = bounds.centre().as_dvec3();
         let centre = centre - self.normal * self.distance(centre);
         let (u, v) = self.normal.any_orthonormal_pair();
         let square = [u + v, v - u, -u - v, u - v].map(|corner| centre + corner * reach);

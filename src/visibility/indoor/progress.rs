@@ -3,17 +3,18 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+/// Shares are summed in fixed point, where this is 1.
 const WHOLE: u64 = 1 << 40;
 /// The callback hears of about this many steps.
 const STEPS: u64 = 256;
 
-pub struct Progress<'a> {
+pub struct BuildProgress<'a> {
     callback: &'a (dyn Fn(f32) -> ControlFlow<()> + Sync),
     done: AtomicU64,
     cancelled: AtomicBool,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> BuildProgress<'a> {
     pub fn new(callback: &'a (dyn Fn(f32) -> ControlFlow<()> + Sync)) -> Self {
         Self { callback, done: AtomicU64::new(0), cancelled: AtomicBool::new(callback(0.0).is_break()) }
     }
@@ -32,9 +33,11 @@ impl<'a> Progress<'a> {
 
     /// Reports the whole, which rounded shares would fall short of.
     pub fn finish(&self) -> Option<()> {
-        self.alive().filter(|()| (self.callback)(1.0).is_continue())
+        self.alive()?;
+        (self.callback)(1.0).continue_value()
     }
 
+    /// `None` once the build is cancelled.
     pub fn alive(&self) -> Option<()> {
         (!self.cancelled.load(Relaxed)).then_some(())
     }

@@ -1,8 +1,7 @@
-//! Seeded buildings and cameras, and a depth rasteriser that shares no code with the culling that it judges.
+//! Seeded buildings and cameras, and a depth rasteriser that shares no code with the culling that it checks.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use glam::{DMat3, DQuat, DVec2, DVec3, EulerRot, Quat, Vec2, Vec3};
@@ -19,14 +18,6 @@ pub const GLASS: u32 = 3;
 
 pub fn carry_on(_: f32) -> ControlFlow<()> {
     ControlFlow::Continue(())
-}
-
-pub fn shared_level(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/levels").join(name);
-    path.exists().then_some(path).or_else(|| {
-        eprintln!("the sample level {name} is absent, so it is not checked");
-        None
-    })
 }
 
 pub fn scene_of(triangles: impl IntoIterator<Item = ([Vec3; 3], u32)>) -> Scene {
@@ -79,7 +70,8 @@ impl Building {
     const ROOMS: [u32; 3] = [4, 2, 4];
 
     pub fn triangles(self) -> Vec<([Vec3; 3], u32)> {
-        let (random, mut triangles) = (&mut Rng::with_seed(self.seed), Vec::new());
+        let random = &mut Rng::with_seed(self.seed);
+        let mut triangles = Vec::new();
         let counts = Vec3::from(Self::ROOMS.map(|count| count as f32));
         for (place, axis) in (0..125).flat_map(|i| [0, 1, 2].map(|axis| ([i % 5, i / 5 % 5, i / 25], axis))) {
             let [u, v] = [1, 2].map(|step| Vec3::AXES[(axis + step) % 3]);
@@ -102,7 +94,8 @@ impl Building {
             *corner += (point(&mut own) - 0.5) * self.warp;
         }
         for _ in 0..100 {
-            let (place, size) = (point(random) * (counts * 3.0 - 1.0), random.f32().powi(3));
+            let place = point(random) * (counts * 3.0 - 1.0);
+            let size = random.f32().powi(3);
             triangles.push(([(); 3].map(|()| place + point(random) * size), random.u32(SOLID..=GLASS)));
         }
         triangles.retain(|_| random.f32() >= self.missing);
@@ -117,8 +110,10 @@ impl Building {
 /// A copy that is turned, moved and scaled at random, and rounded to f32 again.
 pub fn displaced(scene: &Scene, random: &mut Rng) -> Scene {
     let [a, b, c] = (point(random) * TAU).as_dvec3().to_array();
-    let (turn, scale) = (DQuat::from_euler(EulerRot::YXZ, a, b, c), 4_f64.powf(random.f64() * 2.0 - 1.0));
-    let (shift, mut mesh) = ((point(random) * scene.bounds().size()).as_dvec3(), scene.mesh().clone());
+    let turn = DQuat::from_euler(EulerRot::YXZ, a, b, c);
+    let scale = 4_f64.powf(random.f64() * 2.0 - 1.0);
+    let shift = (point(random) * scene.bounds().size()).as_dvec3();
+    let mut mesh = scene.mesh().clone();
     for vertex in &mut mesh.vertices {
         vertex.position = (turn * (vertex.position.as_dvec3() + shift) * scale).as_vec3();
     }
@@ -175,12 +170,12 @@ pub fn listed(scene: &Scene, visible: &Visible) -> Vec<bool> {
 }
 
 /// Casts a ray through the centre of each pixel, in f64.
-pub struct Raster {
+pub struct Rasteriser {
     pub view: Viewpoint,
     pub size: [usize; 2],
 }
 
-impl Raster {
+impl Rasteriser {
     pub fn new(view: Viewpoint) -> Self {
         Self { view, size: [96, 54] }
     }
@@ -196,7 +191,8 @@ impl Raster {
         if volume == 0.0 || seen_from_behind || corners.iter().all(|corner| -corner.z < near) {
             return;
         }
-        let (spread, size) = (lens.spread.as_dvec2(), DVec2::from(self.size.map(|count| count as f64)));
+        let spread = lens.spread.as_dvec2();
+        let size = DVec2::from(self.size.map(|count| count as f64));
         let (mut low, mut high) = (DVec2::INFINITY, DVec2::NEG_INFINITY);
         for (from, to) in [(a, b), (b, c), (c, a), (b, a), (c, b), (a, c)].into_iter().filter(|(_, to)| -to.z >= near) {
             let ahead = if -from.z >= near { from } else { from.lerp(to, (-near - from.z) / (to.z - from.z)) };
@@ -220,7 +216,8 @@ impl Raster {
 
     /// How many pixels would show a triangle that is not listed.
     pub fn wrong_pixels(&self, scene: &Scene, visible: &Visible) -> usize {
-        let (listed, mut depths) = (listed(scene, visible), vec![f64::INFINITY; self.size[0] * self.size[1]]);
+        let listed = listed(scene, visible);
+        let mut depths = vec![f64::INFINITY; self.size[0] * self.size[1]];
         let hides = |triangle| listed[triangle as usize] && scene.material_of(triangle).alpha == AlphaMode::Opaque;
         for triangle in scene.all_triangles().filter(|&triangle| hides(triangle)) {
             self.scan(scene, triangle, |pixel, depth| depths[pixel] = depths[pixel].min(depth));

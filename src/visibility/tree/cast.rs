@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::DVec3;
 
-use super::{Node, Tree};
+use super::{Tree, TreeNode};
 use crate::geometry::{Aabb, Beam};
 use crate::scene::Scene;
 
@@ -23,7 +23,8 @@ pub struct RayHit {
 impl Tree {
     /// The first face on a ray in local space. Like the eye, it passes through the backs of one-sided faces.
     pub fn cast_ray(&self, scene: &Scene, from: DVec3, direction: DVec3) -> Option<RayHit> {
-        let (direction, bounds) = (direction.try_normalize()?, self.nodes.first()?.bounds);
+        let direction = direction.try_normalize()?;
+        let bounds = self.nodes.first()?.bounds;
         let length = from.distance(bounds.centre().as_dvec3()) + f64::from(bounds.size().length());
         let mut first: Option<RayHit> = None;
         self.along(&Beam::new(from, direction * length, 0.0), |_, triangles| {
@@ -44,11 +45,18 @@ impl Tree {
     /// Hands `visit` the triangles of each cluster that the beam meets, with the box of its leaf.
     /// `visit` returns the fraction of the beam that still matters.
     pub(crate) fn along(&self, beam: &Beam, mut visit: impl FnMut(Aabb, Range<u32>) -> f32) {
-        self.follow(&self.nodes[..self.nodes.len().min(1)], beam, &mut 1.0, &mut visit);
+        self.follow(self.roots(), beam, &mut 1.0, &mut visit);
     }
 
-    fn follow(&self, siblings: &[Node], beam: &Beam, limit: &mut f32, visit: &mut impl FnMut(Aabb, Range<u32>) -> f32) {
-        let (mut met, mut count) = ([(0.0, 0_u32); 8], 0);
+    fn follow(
+        &self,
+        siblings: &[TreeNode],
+        beam: &Beam,
+        limit: &mut f32,
+        visit: &mut impl FnMut(Aabb, Range<u32>) -> f32,
+    ) {
+        let mut met = [(0.0, 0_u32); 8];
+        let mut count = 0;
         for (index, node) in (0..).zip(siblings) {
             let entry = beam.entry(node.bounds, *limit);
             met[count] = (entry.unwrap_or_default(), index);
@@ -72,12 +80,12 @@ impl Tree {
     }
 }
 
-/// How far a ray from zero goes to meet the triangle, and whether it meets its back.
+/// How far a ray from the origin goes to meet the triangle, and whether it meets its back.
 fn pierce([a, b, c]: [DVec3; 3], direction: DVec3) -> Option<(f64, bool)> {
     let normal = (b - a).cross(c - a);
     let approach = normal.dot(direction);
     let distance = normal.dot(a) / approach;
     let within = |(start, end): (DVec3, DVec3)| start.cross(end - start).dot(direction) / approach >= -OVERLAP;
-    (distance >= 0.0 && distance.is_finite() && [(a, b), (b, c), (c, a)].into_iter().all(within))
-        .then_some((distance, approach > 0.0))
+    let meets = distance >= 0.0 && distance.is_finite() && [(a, b), (b, c), (c, a)].into_iter().all(within);
+    meets.then_some((distance, approach > 0.0))
 }

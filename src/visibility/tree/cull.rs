@@ -1,11 +1,11 @@
-//! Frustum culling, and the record of it that the overlays draw.
+//! Hierarchical frustum culling with plane masking (Assarsson and Möller 2000), and its trace for the overlays.
 
 use std::ops::Range;
 
 use glam::Vec3;
 
-use super::{Node, Tree};
-use crate::geometry::{Aabb, Containment, Frustum, PlaneSet};
+use super::{Tree, TreeNode};
+use crate::geometry::{Aabb, Containment, Frustum};
 use crate::visibility::Visible;
 
 /// In the exploded view, each level moves apart by this much of the level above, so that families stay together.
@@ -23,8 +23,6 @@ pub struct Visit {
     pub bounds: Aabb,
     pub depth: u8,
     pub answer: Containment,
-    /// False below a node that is wholly inside, where the answer is inherited.
-    pub tested: bool,
     /// A leaf at this depth that is not outside. These hold each visible triangle once.
     pub drawn: bool,
     /// The exploded view moves the node's box and contents by this, times its strength.
@@ -39,7 +37,7 @@ impl Trace {
     }
 }
 
-impl Node {
+impl TreeNode {
     fn is_leaf(&self, max_depth: u8) -> bool {
         self.children == 0 || self.depth >= max_depth
     }
@@ -49,39 +47,46 @@ impl Tree {
     /// Replaces `out` with the triangles of the leaves that the frustum may touch, in rising order.
     /// Nodes at `max_depth` count as leaves.
     pub fn cull(&self, frustum: &Frustum, max_depth: u8, out: &mut Visible) {
-        self.query(frustum.all_planes(), out, |node, planes, out| self.judge(node, frustum, planes, max_depth, out).1);
+        out.clear();
+        self.descend(self.roots(), frustum.all_planes(), &mut |node, planes| {
+            out.nodes_tested += 1;
+            match frustum.test_box(node.bounds, planes) {
+                Containment::Outside => {}
+                Containment::Crossing(planes) if !node.is_leaf(max_depth) => return Some(planes),
+                _ => {
+                    out.leaves_drawn += self.leaves(node, max_depth);
+                    self.ranges(node).for_each(|range| out.mark(range));
+                }
+            }
+            None
+        });
+        out.push_marked();
     }
 
     /// Does what [`Self::cull`] does, and also lists the nodes, down to the leaves of those wholly inside.
     pub(crate) fn trace(&self, frustum: &Frustum, max_depth: u8, out: &mut Visible, trace: &mut Trace) {
+        self.cull(frustum, max_depth, out);
         trace.visits.clear();
         trace.ranges.clear();
-        self.query((Some(frustum.all_planes()), None::<usize>), out, |node, (planes, parent), out| {
-            let (answer, below) =
-                planes.map_or((Containment::Inside, None), |planes| self.judge(node, frustum, planes, max_depth, out));
+        self.descend(self.roots(), (frustum.all_planes(), None::<usize>), &mut |node, (planes, parent)| {
+            let answer = frustum.test_box(node.bounds, planes);
             let drift = parent.map(|parent| &trace.visits[parent]).map_or(Vec3::ZERO, |parent| {
-                parent.drift
-                    + (node.bounds.centre() - parent.bounds.centre()) * DRIFT_PER_LEVEL.powi(parent.depth.into())
+                let offset = node.bounds.centre() - parent.bounds.centre();
+                parent.drift + offset * DRIFT_PER_LEVEL.powi(parent.depth.into())
             });
-            let (seen, first) = (answer != Containment::Outside, trace.ranges.len());
-            let drawn = seen && node.is_leaf(max_depth);
+            let drawn = answer != Containment::Outside && node.is_leaf(max_depth);
+            let first = trace.ranges.len();
             if drawn {
                 trace.ranges.extend(self.ranges(node));
             }
-            let (tested, ranges) = (planes.is_some(), first..trace.ranges.len());
-            trace.visits.push(Visit { bounds: node.bounds, depth: node.depth, answer, tested, drawn, drift, ranges });
-            (seen && !drawn).then_some((below, Some(trace.visits.len() - 1)))
+            let ranges = first..trace.ranges.len();
+            trace.visits.push(Visit { bounds: node.bounds, depth: node.depth, answer, drawn, drift, ranges });
+            if drawn { None } else { Some((answer.planes_left()?, Some(trace.visits.len() - 1))) }
         });
     }
 
-    /// Visits the nodes from the root down, going below those for which `visit` returns something to hand down.
-    fn query<T: Copy>(&self, start: T, out: &mut Visible, mut visit: impl FnMut(&Node, T, &mut Visible) -> Option<T>) {
-        out.clear();
-        self.descend(&self.nodes[..self.nodes.len().min(1)], start, &mut |node, handed| visit(node, handed, out));
-        out.push_marked();
-    }
-
-    fn descend<T: Copy>(&self, siblings: &[Node], handed: T, visit: &mut impl FnMut(&Node, T) -> Option<T>) {
+    /// Visits nodes depth first, going below those for which `visit` returns something to hand down.
+    fn descend<T: Copy>(&self, siblings: &[TreeNode], handed: T, visit: &mut impl FnMut(&TreeNode, T) -> Option<T>) {
         for node in siblings {
             if let Some(below) = visit(node, handed) {
                 self.descend(self.children(node), below, visit);
@@ -89,30 +94,7 @@ impl Tree {
         }
     }
 
-    /// Tests a node, and either settles it or returns the planes that its children must still be tested against.
-    #[inline(always)]
-    fn judge(
-        &self,
-        node: &Node,
-        frustum: &Frustum,
-        planes: PlaneSet,
-        max_depth: u8,
-        out: &mut Visible,
-    ) -> (Containment, Option<PlaneSet>) {
-        out.nodes_tested += 1;
-        let answer = frustum.test_box(node.bounds, planes);
-        match answer {
-            Containment::Outside => {}
-            Containment::Crossing(planes) if !node.is_leaf(max_depth) => return (answer, Some(planes)),
-            _ => {
-                out.leaves_drawn += self.leaves(node, max_depth);
-                self.ranges(node).for_each(|range| out.mark(range));
-            }
-        }
-        (answer, None)
-    }
-
-    fn leaves(&self, node: &Node, max_depth: u8) -> u32 {
+    fn leaves(&self, node: &TreeNode, max_depth: u8) -> u32 {
         match node {
             _ if node.deepest <= max_depth => node.leaves,
             _ if node.is_leaf(max_depth) => 1,

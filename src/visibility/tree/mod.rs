@@ -1,6 +1,6 @@
 //! The quadtree and the octree, which differ only in whether a cell is also halved in height.
 //!
-//! The tree sorts the scene's clusters by cell, so that every node owns one stretch of that order. A cluster
+//! The tree sorts the scene's clusters by Morton code, so that every node owns one range of that order. A cluster
 //! belongs to one cell and is never cut; a node's box is that of its contents, so a quadtree's columns have
 //! their true height. Cells with nothing in them, and cells with a single child, get no node.
 
@@ -15,7 +15,7 @@ pub use cast::RayHit;
 pub use cull::Trace;
 
 use crate::geometry::Aabb;
-use crate::geometry::morton::{self, Grid, Order};
+use crate::geometry::morton::{self, MortonGrid, Order};
 use crate::scene::Scene;
 
 /// How a [`Tree`] cuts a cell.
@@ -45,7 +45,7 @@ impl Default for Limits {
 }
 
 #[derive(Clone, Debug)]
-struct Node {
+struct TreeNode {
     bounds: Aabb,
     items: Range<u32>,
     first_child: u32,
@@ -62,7 +62,7 @@ struct Node {
 struct Item {
     bounds: Aabb,
     triangles: Range<u32>,
-    /// Up to this item, each one's triangles follow the last one's, so they make a single range.
+    /// The items from this one up to `run_end` have consecutive triangles, so they make a single range.
     run_end: u32,
 }
 
@@ -70,7 +70,7 @@ struct Item {
 #[derive(Clone, Debug)]
 pub struct Tree {
     /// The root first, and siblings side by side. Empty for an empty scene.
-    nodes: Vec<Node>,
+    nodes: Vec<TreeNode>,
     items: Vec<Item>,
 }
 
@@ -101,26 +101,28 @@ impl Tree {
     }
 
     fn add_node(&mut self, items: Range<usize>, depth: u8) {
-        let (bounds, items) = (Aabb::EMPTY, items.start as u32..items.end as u32);
-        self.nodes.push(Node { bounds, items, first_child: 0, leaves: 1, children: 0, depth, deepest: depth });
+        let items = items.start as u32..items.end as u32;
+        let leaf =
+            TreeNode { bounds: Aabb::EMPTY, items, first_child: 0, leaves: 1, children: 0, depth, deepest: depth };
+        self.nodes.push(leaf);
     }
 
-    fn split(&mut self, index: usize, order: &Order, grid: Grid, limits: Limits) {
-        let Node { items: Range { start, end }, depth, .. } = self.nodes[index];
+    fn split(&mut self, index: usize, order: &Order, grid: MortonGrid, limits: Limits) {
+        let TreeNode { items: Range { start, end }, depth, .. } = self.nodes[index];
         let (mut start, end) = (start as usize, end as usize);
         let items = &self.items[start..end];
         let mut totals = items.iter().scan(0, |total, item| {
             *total += item.triangles.len();
             Some(*total)
         });
-        // The lowest bit of the first three in which the contents' cells differ.
+        // A code has three bits a level. This is the lowest bit of the first level at which the items' codes differ.
         let shift = (order.code(start) ^ order.code(end - 1)).checked_ilog2().map(|bit| bit / 3 * 3).filter(|shift| {
             depth < limits.depth
                 && grid.cell_size(morton::LEVELS - 1 - shift / 3) > limits.node_size
                 && totals.any(|total| total > limits.leaf_triangles as usize)
         });
         let Some(shift) = shift else {
-            self.nodes[index].bounds = items.iter().fold(Aabb::EMPTY, |all, item| all.union(item.bounds));
+            self.nodes[index].bounds = Aabb::union_of(items.iter().map(|item| item.bounds));
             return;
         };
         let first = self.nodes.len();
@@ -130,8 +132,12 @@ impl Tree {
             start = next;
         }
         let children = first..self.nodes.len();
-        let mut node =
-            Node { first_child: first as u32, children: children.len() as u8, leaves: 0, ..self.nodes[index].clone() };
+        let mut node = TreeNode {
+            first_child: first as u32,
+            children: children.len() as u8,
+            leaves: 0,
+            ..self.nodes[index].clone()
+        };
         for child in children {
             self.split(child, order, grid, limits);
             let child = &self.nodes[child];
@@ -162,12 +168,17 @@ impl Tree {
         size_of_val(self.nodes.as_slice()) + size_of_val(self.items.as_slice())
     }
 
-    fn children(&self, node: &Node) -> &[Node] {
+    /// The root, unless the scene is empty.
+    fn roots(&self) -> &[TreeNode] {
+        &self.nodes[..self.nodes.len().min(1)]
+    }
+
+    fn children(&self, node: &TreeNode) -> &[TreeNode] {
         &self.nodes[node.first_child as usize..][..node.children.into()]
     }
 
     /// The triangles of a node and of all below it.
-    fn ranges(&self, node: &Node) -> impl Iterator<Item = Range<u32>> {
+    fn ranges(&self, node: &TreeNode) -> impl Iterator<Item = Range<u32>> {
         let mut rest = node.items.clone();
         std::iter::from_fn(move || {
             let first = &self.items[rest.next()? as usize];

@@ -1,12 +1,12 @@
 //! From a layout to triangles: a tiled floor for each room, and a quad of masonry for each wall.
 //!
-//! There are no ceilings, so that the plan can be read from above. Textures are laid by place, not by wall, so that
-//! they run on from one wall to the next.
+//! There are no ceilings, so that the plan can be read from above. Texture coordinates come from positions, so that
+//! the masonry runs on from one wall to the next.
 
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use image::Rgba;
 
-use super::layout::{Layout, Rectangle};
+use super::layout::{PlanLayout, PlanRect};
 use crate::geometry::Aabb;
 use crate::scene::{Material, Mesh, Normal, Scene, Texture, Vertex};
 
@@ -15,45 +15,30 @@ const FLOOR: u32 = 1;
 /// The side of a texture, in texels and in metres.
 const TEXELS: u32 = 256;
 const METRES: f32 = 2.0;
-/// In sRGB. Rooms take the floor colours in turn.
-const WALL_COLOUR: [u8; 4] = [232, 220, 198, 255];
-const FLOOR_COLOURS: [[u8; 4]; 6] = [
-    [196, 122, 92, 255],
-    [112, 148, 168, 255],
-    [204, 174, 108, 255],
-    [126, 158, 122, 255],
-    [158, 128, 160, 255],
-    [150, 150, 156, 255],
-];
+/// sRGB, as 0xRRGGBBAA. Rooms take the floor colours in turn.
+const WALL_COLOUR: u32 = 0xe8dcc6ff;
+const FLOOR_COLOURS: [u32; 6] = [0xc47a5cff, 0x7094a8ff, 0xccae6cff, 0x7e9e7aff, 0x9e80a0ff, 0x96969cff];
 
 /// The scene, and the box of each room in its local space.
-pub fn extrude(layout: &Layout, height: f32) -> (Scene, Vec<Aabb>) {
+pub fn extrude(layout: &PlanLayout, height: f32) -> (Scene, Vec<Aabb>) {
     let world = |place: DVec2| DVec3::new(place.x, 0.0, place.y);
     let places =
         layout.rooms.iter().flat_map(|room| [room.min, room.max]).chain(layout.walls.iter().flatten().copied());
     let origin = Mesh::origin_for(places.map(world));
     let local = |place: DVec2| (world(place) - origin).as_vec3();
-    let material = |name: &str, texture| Material {
-        name: name.into(),
-        colour: [1.0; 4],
-        texture: Some(texture),
-        ..Material::default()
-    };
+    let white = Material { colour: [1.0; 4], ..Material::default() };
+    let material = |name: &str, texture| Material { name: name.into(), texture: Some(texture), ..white.clone() };
     let materials = vec![material("wall", WALL), material("floor", FLOOR)];
-    let mut mesh = Mesh {
-        origin,
-        materials,
-        textures: vec![stonework([2, 4], true), stonework([4, 4], false)],
-        ..Mesh::default()
-    };
+    let textures = vec![stonework([2, 4], true), stonework([4, 4], false)];
+    let mut mesh = Mesh { origin, materials, textures, ..Mesh::default() };
 
-    for (&Rectangle { min, max }, colour) in layout.rooms.iter().zip(FLOOR_COLOURS.into_iter().cycle()) {
+    for (&PlanRect { min, max }, colour) in layout.rooms.iter().zip(FLOOR_COLOURS.into_iter().cycle()) {
         let corners = [min, DVec2::new(min.x, max.y), max, DVec2::new(max.x, min.y)].map(local);
         add_quad(&mut mesh, corners, [Vec3::X, Vec3::Z], colour, FLOOR);
     }
     let up = Vec3::Y * height;
     for [from, to] in layout.walls.iter().map(|wall| wall.map(local)) {
-        // The same whichever way the wall was written, so that one given twice looks like one.
+        // The texture runs the same way whichever end comes first, so that a wall that is given twice doesn't flicker.
         let along = (to - from).normalize_or_zero() * if (from.x, from.z) < (to.x, to.z) { 1.0 } else { -1.0 };
         add_quad(&mut mesh, [from, to, to + up, from + up], [along, Vec3::NEG_Y], WALL_COLOUR, WALL);
     }
@@ -61,9 +46,10 @@ pub fn extrude(layout: &Layout, height: f32) -> (Scene, Vec<Aabb>) {
     (Scene::new(mesh), boxes)
 }
 
-fn add_quad(mesh: &mut Mesh, corners: [Vec3; 4], uv_axes: [Vec3; 2], colour: [u8; 4], material: u32) {
-    let (first, normal) =
-        (mesh.vertices.len() as u32, Normal::new((corners[1] - corners[0]).cross(corners[2] - corners[0])));
+fn add_quad(mesh: &mut Mesh, corners: [Vec3; 4], uv_axes: [Vec3; 2], colour: u32, material: u32) {
+    let colour = colour.to_be_bytes();
+    let first = mesh.vertices.len() as u32;
+    let normal = Normal::new((corners[1] - corners[0]).cross(corners[2] - corners[0]));
     let uv = |position: Vec3| Vec2::from(uv_axes.map(|axis| axis.dot(position))) / METRES;
     mesh.vertices.extend(corners.map(|position| Vertex { position, normal, uv: uv(position), colour, material }));
     mesh.triangles.extend([[first, first + 1, first + 2], [first, first + 2, first + 3]]);

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use glam::DVec2;
 
-use super::Fault;
+use super::PlanLine;
 use super::syntax::{Index, Statement};
+use crate::formats::FileError;
 
 /// In metres: points this close are the same place.
 pub const CLOSE: f64 = 1e-3;
@@ -16,12 +17,12 @@ const MAX_WALLS: usize = 100_000;
 pub type Segment = [DVec2; 2];
 
 #[derive(Clone, Copy)]
-pub struct Rectangle {
+pub struct PlanRect {
     pub min: DVec2,
     pub max: DVec2,
 }
 
-impl Rectangle {
+impl PlanRect {
     fn holds(self, point: DVec2) -> bool {
         point.distance(point.clamp(self.min, self.max)) <= CLOSE
     }
@@ -37,50 +38,41 @@ impl Rectangle {
 }
 
 /// Each list is in the order of its indices.
-pub struct Layout {
-    pub rooms: Vec<Rectangle>,
+pub struct PlanLayout {
+    pub rooms: Vec<PlanRect>,
     /// Without their doorways.
     pub walls: Vec<Segment>,
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<FileError>,
 }
 
 /// The things of one kind, each with the line that defines it.
-struct Register<T> {
+struct Definitions<T> {
     kind: &'static str,
-    entries: BTreeMap<Index, (usize, T)>,
+    entries: BTreeMap<Index, (PlanLine, T)>,
 }
 
-impl<T: Copy> Register<T> {
+impl<T: Copy> Definitions<T> {
     fn new(kind: &'static str) -> Self {
         Self { kind, entries: BTreeMap::new() }
     }
 
-    fn define(&mut self, line: usize, index: Index, value: T) -> Result<(), Fault> {
-        self.entries.insert(index, (line, value)).map_or(Ok(()), |(first, _)| {
-            Err(Fault::new(
-                line,
-                format!("{} {index} is already defined, on line {first}", self.kind),
-                "Give each its own index",
-            ))
-        })
+    fn define(&mut self, line: PlanLine, index: Index, value: T) -> Result<(), FileError> {
+        let Some((PlanLine(first), _)) = self.entries.insert(index, (line, value)) else { return Ok(()) };
+        Err(line.fault(format!("{} {index} is already defined, on line {first}", self.kind), "Give each its own index"))
     }
 
-    fn get(&self, line: usize, index: Index) -> Result<T, Fault> {
+    fn get(&self, line: PlanLine, index: Index) -> Result<T, FileError> {
         let kind = self.kind;
-        let unknown = || {
-            Fault::new(
-                line,
-                format!("there is no {kind} {index}"),
-                format!("Define it with `{kind} {index} …`, or correct the index"),
-            )
-        };
-        self.entries.get(&index).map(|&(_, value)| value).ok_or_else(unknown)
+        let advice = || format!("Define it with `{kind} {index} …`, or correct the index");
+        let entry = self.entries.get(&index).map(|&(_, value)| value);
+        entry.ok_or_else(|| line.fault(format!("there is no {kind} {index}"), advice()))
     }
 }
 
-pub fn resolve(statements: &[(usize, Statement)]) -> Result<Layout, Fault> {
-    let (mut vertices, mut polygons, mut rooms) =
-        (Register::new("vertex"), Register::new("polygon"), Register::new("room"));
+pub fn resolve(statements: &[(PlanLine, Statement)]) -> Result<PlanLayout, FileError> {
+    let mut vertices = Definitions::new("vertex");
+    let mut polygons = Definitions::new("polygon");
+    let mut rooms = Definitions::new("room");
     for &(line, statement) in statements {
         if let Statement::Vertex(index, place) = statement {
             vertices.define(line, index, place)?;
@@ -91,17 +83,13 @@ pub fn resolve(statements: &[(usize, Statement)]) -> Result<Layout, Fault> {
         match statement {
             Statement::Polygon(index, ends) => match segment(ends)? {
                 [a, b] if a.distance(b) < CLOSE => {
-                    return Err(Fault::new(
-                        line,
-                        format!("polygon {index} has no length"),
-                        "Join two different places",
-                    ));
+                    return Err(line.fault(format!("polygon {index} has no length"), "Join two different places"));
                 }
                 segment => polygons.define(line, index, segment)?,
             },
-            Statement::Room(index, corners) => match Rectangle::around(segment(corners)?) {
+            Statement::Room(index, corners) => match PlanRect::around(segment(corners)?) {
                 room if (room.max - room.min).min_element() < CLOSE => {
-                    return Err(Fault::new(line, format!("room {index} has no area"), "Give two opposite corners"));
+                    return Err(line.fault(format!("room {index} has no area"), "Give two opposite corners"));
                 }
                 room => rooms.define(line, index, room)?,
             },
@@ -109,18 +97,19 @@ pub fn resolve(statements: &[(usize, Statement)]) -> Result<Layout, Fault> {
         }
     }
 
-    let (mut doorways, mut warnings) = (HashSet::new(), Vec::new());
+    let mut doorways = HashSet::new();
+    let mut warnings = Vec::new();
     for &(line, statement) in statements {
         match statement {
             Statement::Link { polygon, room } => {
-                let wall = Rectangle::around(polygons.get(line, polygon)?);
+                let wall = PlanRect::around(polygons.get(line, polygon)?);
                 if rooms.get(line, room)?.overlap(wall).min_element() < -CLOSE {
                     let cause = format!("polygon {polygon} is linked to room {room}, which it does not touch");
-                    warnings.push(Fault::new(line, cause, "It is drawn where it stands; check the indices"));
+                    warnings.push(line.fault(cause, "It is drawn where it stands; check the indices"));
                 }
             }
             Statement::Portal { polygon, rooms: pair } => {
-                check_portal(line, polygon, pair, polygons.get(line, polygon)?, &rooms)?;
+                rooms.check_portal(line, polygon, polygons.get(line, polygon)?, pair)?;
                 doorways.insert(polygon);
             }
             _ => {}
@@ -129,27 +118,24 @@ pub fn resolve(statements: &[(usize, Statement)]) -> Result<Layout, Fault> {
     let listed: Vec<_> = rooms.entries.iter().map(|(&index, &(line, room))| (index, line, room)).collect();
     warnings.extend(listed.iter().enumerate().filter_map(|(i, &(index, line, room))| {
         let (other, ..) = listed[..i].iter().find(|other| room.overlap(other.2).min_element() > CLOSE)?;
-        Some(Fault::new(
-            line,
-            format!("room {index} overlaps room {other}"),
-            "Their floors may flicker; check the corners",
-        ))
+        Some(line.fault(format!("room {index} overlaps room {other}"), "Their floors may flicker; check the corners"))
     }));
     warnings.truncate(MAX_WARNINGS);
 
     let rooms = listed.iter().map(|room| room.2).collect();
-    Ok(Layout { rooms, walls: walls(&polygons, &doorways)?, warnings })
+    Ok(PlanLayout { rooms, walls: walls(&polygons, &doorways)?, warnings })
 }
 
-/// The polygons that are not doorways, with those that are cut out of them.
-fn walls(polygons: &Register<Segment>, doorways: &HashSet<Index>) -> Result<Vec<Segment>, Fault> {
+/// The polygons that are not doorways, less the doorways that lie along them.
+fn walls(polygons: &Definitions<Segment>, doorways: &HashSet<Index>) -> Result<Vec<Segment>, FileError> {
     let (open, solid): (Vec<_>, Vec<_>) = polygons.entries.iter().partition(|(index, _)| doorways.contains(index));
-    let (open, mut walls) = (Vec::from_iter(open.into_iter().map(|(_, &(_, ends))| ends)), Vec::new());
+    let open: Vec<_> = open.into_iter().map(|(_, &(_, ends))| ends).collect();
+    let mut walls = Vec::new();
     for (_, &(line, ends)) in solid {
         walls.extend(between_doorways(ends, &open));
         if walls.len() > MAX_WALLS {
             let cause = format!("the doorways cut the walls into more than {MAX_WALLS} pieces");
-            return Err(Fault::new(line, cause, "Check for walls that lie along one another"));
+            return Err(line.fault(cause, "Check for walls that lie along one another"));
         }
     }
     Ok(walls)
@@ -166,7 +152,8 @@ fn between_doorways([from, to]: Segment, doorways: &[Segment]) -> Vec<Segment> {
         .collect();
     gaps.sort_by(|a, b| place(a[0]).total_cmp(&place(b[0])));
 
-    let (mut pieces, mut start) = (Vec::new(), from);
+    let mut pieces = Vec::new();
+    let mut start = from;
     for [gap_start, gap_end] in gaps.into_iter().chain([[to, to]]) {
         if place(gap_start) - place(start) > CLOSE / 2.0 {
             pieces.push([start, gap_start]);
@@ -178,23 +165,16 @@ fn between_doorways([from, to]: Segment, doorways: &[Segment]) -> Vec<Segment> {
     pieces
 }
 
-fn check_portal(
-    line: usize,
-    polygon: Index,
-    pair: [Index; 2],
-    ends: Segment,
-    rooms: &Register<Rectangle>,
-) -> Result<(), Fault> {
-    let advice = "A portal must lie on a side that its two rooms share";
-    for (index, room) in pair.into_iter().zip([rooms.get(line, pair[0])?, rooms.get(line, pair[1])?]) {
-        if !ends.iter().all(|&end| room.holds(end)) {
-            let [from, to, min, max] = [ends[0], ends[1], room.min, room.max].map(|at| format!("({}, {})", at.x, at.y));
-            let cause = format!("polygon {polygon}, from {from} to {to}, is not on room {index}, from {min} to {max}");
-            return Err(Fault::new(line, cause, advice));
+impl Definitions<PlanRect> {
+    fn check_portal(&self, line: PlanLine, polygon: Index, ends: Segment, [a, b]: [Index; 2]) -> Result<(), FileError> {
+        let advice = "A portal must lie on a side that its two rooms share";
+        for (index, room) in [(a, self.get(line, a)?), (b, self.get(line, b)?)] {
+            if !ends.iter().all(|&end| room.holds(end)) {
+                let span = |[from, to]: Segment| format!("from ({}, {}) to ({}, {})", from.x, from.y, to.x, to.y);
+                let [ends, corners] = [ends, [room.min, room.max]].map(span);
+                return Err(line.fault(format!("polygon {polygon}, {ends}, is not on room {index}, {corners}"), advice));
+            }
         }
+        if a == b { Err(line.fault(format!("the portal joins room {a} to itself"), advice)) } else { Ok(()) }
     }
-    if pair[0] == pair[1] {
-        return Err(Fault::new(line, format!("the portal joins room {} to itself", pair[0]), advice));
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod extrude;
 mod layout;
 mod syntax;
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -21,45 +22,38 @@ const WALL_HEIGHTS: std::ops::RangeInclusive<f32> = 0.01..=10_000.0;
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct FloorPlan {
     pub model: Model,
     pub rooms: Rooms,
 }
 
-/// Something wrong on one line.
-#[derive(Debug)]
-struct Fault {
-    line: usize,
-    cause: String,
-    advice: String,
-}
+/// A line's number, from 1.
+#[derive(Clone, Copy, Debug)]
+struct PlanLine(usize);
 
-impl Fault {
-    fn new(line: usize, cause: String, advice: impl Into<String>) -> Self {
-        Self { line, cause, advice: advice.into() }
-    }
-
-    fn in_file(self, path: &Path) -> FileError {
-        FileError::new(path, self.cause).at(format!("line {}", self.line)).advise(self.advice)
+impl PlanLine {
+    /// The file's name is filled in by [`read_plan`].
+    fn fault(self, cause: String, advice: impl Display) -> FileError {
+        FileError::new(Path::new(""), cause).at(format!("line {}", self.0)).advise(advice)
     }
 }
 
-pub fn read_plan(path: &Path, wall_height: f32) -> Result<Plan, FileError> {
-    let refuse = |cause: String, advice: &str| Err(FileError::new(path, cause).advise(advice));
+pub fn read_plan(path: &Path, wall_height: f32) -> Result<FloorPlan, FileError> {
     if !WALL_HEIGHTS.contains(&wall_height) {
-        return refuse(
-            format!("walls cannot be {wall_height} m high"),
-            &format!("Set a wall height from {} to {}", WALL_HEIGHTS.start(), WALL_HEIGHTS.end()),
-        );
+        let advice = format!("Set a wall height from {} to {}", WALL_HEIGHTS.start(), WALL_HEIGHTS.end());
+        return Err(FileError::new(path, format!("walls cannot be {wall_height} m high")).advise(advice));
     }
+    let in_file = |fault| FileError { path: path.to_owned(), ..fault };
     let statements = syntax::parse(&file::text(&read_within(path, MAX_BYTES, "a floor plan")?));
-    let layout = statements.and_then(|statements| layout::resolve(&statements)).map_err(|fault| fault.in_file(path))?;
+    let layout = statements.and_then(|statements| layout::resolve(&statements)).map_err(in_file)?;
     let (scene, boxes) = extrude::extrude(&layout, wall_height);
     if scene.triangles().is_empty() {
-        return refuse("it has no rooms and no walls".into(), "Add `vertex`, `polygon` and `room` lines");
+        return Err(
+            FileError::new(path, "it has no rooms and no walls").advise("Add `vertex`, `polygon` and `room` lines")
+        );
     }
     let rooms = Rooms::build_authored(&scene, &boxes, |_| ControlFlow::Continue(())).expect("it is never cancelled");
     let assumptions = vec![format!("Walls are {wall_height} m high, and the plan's Y is the world's z")];
-    let warnings = layout.warnings.into_iter().map(|fault| fault.in_file(path).to_string()).collect();
-    Ok(Plan { model: Model { scene, assumptions, warnings, files: vec![path.to_owned()] }, rooms })
+    let warnings = layout.warnings.into_iter().map(|fault| in_file(fault).to_string()).collect();
+    Ok(FloorPlan { model: Model { scene, assumptions, warnings, files: vec![path.to_owned()] }, rooms })
 }

@@ -2,15 +2,15 @@
 
 use glam::DVec2;
 
-use super::Fault;
-use crate::formats::decimal;
+use super::PlanLine;
 use crate::formats::model::quoted;
+use crate::formats::{FileError, decimal};
 
 /// Later checks compare every wall with every doorway, and every room with every other.
 const MAX_STATEMENTS: usize = 50_000;
 /// In metres: past any map coordinate.
 const MAX_COORDINATE: f64 = 1e8;
-/// More than any statement has, and far fewer than a line may hold.
+/// More than any statement has. The rest of a very long line is not split into words.
 const WORDS_READ: usize = 8;
 
 pub type Index = u32;
@@ -34,9 +34,9 @@ const FORMS: [(&str, &[&str]); 5] = [
 ];
 
 /// The statements, each with its line number.
-pub fn parse(text: &str) -> Result<Vec<(usize, Statement)>, Fault> {
+pub fn parse(text: &str) -> Result<Vec<(PlanLine, Statement)>, FileError> {
     let mut statements = Vec::new();
-    for (line, text) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+    for (line, text) in (1..).map(PlanLine).zip(text.lines().flat_map(|line| line.split('\r'))) {
         let code = text.split('#').next().and_then(|code| code.split("//").next()).unwrap_or_default();
         // Files that were joined keep their byte-order marks, and old editors end a file with Ctrl+Z.
         let is_blank = |letter: char| letter.is_whitespace() || matches!(letter, ';' | '\u{feff}' | '\u{1a}');
@@ -45,21 +45,22 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Statement)>, Fault> {
             statements.push((line, statement(line, keyword, values)?));
         }
         if statements.len() > MAX_STATEMENTS {
-            return Err(Fault::new(line, format!("a plan may have at most {MAX_STATEMENTS} statements"), "Split it"));
+            return Err(line.fault(format!("a plan may have at most {MAX_STATEMENTS} statements"), "Split it"));
         }
     }
     Ok(statements)
 }
 
-fn statement(line: usize, keyword: &str, values: &[&str]) -> Result<Statement, Fault> {
-    let (lower, name) = (keyword.to_lowercase(), |form: &'static str| form.split(' ').next().unwrap_or(form));
+fn statement(line: PlanLine, keyword: &str, values: &[&str]) -> Result<Statement, FileError> {
+    let lower = keyword.to_lowercase();
+    let name = |form: &'static str| form.split(' ').next().unwrap_or(form);
     let Some(&(form, _)) = FORMS.iter().find(|(form, others)| name(form) == lower || others.contains(&&*lower)) else {
         let advice = "Begin each line with vertex, polygon, room, link or portal, or with # for a comment";
-        return Err(Fault::new(line, format!("{} is not a word of a plan", quoted(keyword)), advice));
+        return Err(line.fault(format!("{} is not a word of a plan", quoted(keyword)), advice));
     };
     let index = |word: &str| {
         let cause = || format!("{} is not an index, which is a whole number from 0 up", quoted(word));
-        word.parse().map_err(|_| Fault::new(line, cause(), format!("Write `{form}`")))
+        word.parse().map_err(|_| line.fault(cause(), format!("Write `{form}`")))
     };
     Ok(match (name(form), values) {
         ("vertex", [i, x, y]) => Statement::Vertex(index(i)?, DVec2::new(metres(line, x)?, metres(line, y)?)),
@@ -71,13 +72,13 @@ fn statement(line: usize, keyword: &str, values: &[&str]) -> Result<Statement, F
             let wanted = form.matches(' ').count();
             let how = if values.len() < wanted { "few" } else { "many" };
             let cause = format!("too {how} values: {} takes {wanted}", quoted(keyword));
-            return Err(Fault::new(line, cause, format!("Write `{form}`, with spaces between the values")));
+            return Err(line.fault(cause, format!("Write `{form}`, with spaces between the values")));
         }
     })
 }
 
-fn metres(line: usize, word: &str) -> Result<f64, Fault> {
-    let fault = |cause: &str, advice: &str| Fault::new(line, format!("{} {cause}", quoted(word)), advice);
+fn metres(line: PlanLine, word: &str) -> Result<f64, FileError> {
+    let fault = |cause: &str, advice: &str| line.fault(format!("{} {cause}", quoted(word)), advice);
     match decimal::parse(word) {
         Some(_) if decimal::could_be_thousands(word) => {
             Err(fault("could have a decimal comma or a thousands separator", "Use a decimal point, and no separator"))

@@ -5,7 +5,7 @@
 //! scene's clusters, which keeps ranges long. Transparent faces go one by one, into a deeper tree of their own, where
 //! no opaque face's plane cuts them.
 
-mod layer;
+mod draw_tree;
 mod options;
 mod pivot;
 #[cfg(test)]
@@ -18,17 +18,17 @@ use std::time::Instant;
 use glam::Vec3;
 use rayon::prelude::*;
 
+pub use draw_tree::DrawTree;
 pub use options::{BspOptions, ImposedPlane, Pivot};
 
-use self::layer::{Layer, Walk};
-use self::pivot::Chooser;
-use super::partition::{Builder, Face, Kind};
-use super::polygon::{self, Cut, grown};
-use super::progress::Progress;
-use super::span::Run;
+use self::draw_tree::Traversal;
+use self::pivot::{PivotChooser, SplitCounts};
+use super::partition::{BspFace, PartitionBuilder, PlaneRule};
+use super::polygon;
+use super::progress::BuildProgress;
+use super::ranges::TriangleRun;
 use crate::geometry::Frustum;
 use crate::scene::{Pass, Scene};
-use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::Visible;
 
 /// The thickness of a plane, as a share of the farthest coordinate: well above rounding, and well below a pixel.
@@ -43,12 +43,12 @@ const FIRST_BAND: usize = 256;
 /// A binary space partition, which lists a scene's triangles in order of distance. In the scene's local space.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bsp {
-    opaque: Layer,
-    transparent: Layer,
-    report: BspReport,
+    pub(crate) opaque: DrawTree,
+    pub(crate) transparent: DrawTree,
+    pub(crate) report: BspReport,
 }
 
-/// What a build made. It is on the main tree, which is built from every face.
+/// Figures of the main tree, whose planes are chosen among all the faces.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct BspReport {
@@ -93,53 +93,49 @@ impl Bsp {
         options: &BspOptions,
         progress: impl Fn(f32) -> ControlFlow<()> + Sync,
     ) -> Option<Self> {
-        let (start, progress) = (Instant::now(), &Progress::new(&progress));
+        let start = Instant::now();
+        let progress = &BuildProgress::new(&progress);
         let (all, blended) = (scene.all_triangles(), scene.pass(Pass::Blended));
         let thickness = THICKNESS * f64::from(polygon::reach(scene));
-        let chooser = Chooser { candidates: options.candidates.clamp(1, 1024) as usize, thickness };
-        let divide = |triangles: &Range<u32>, rule: &(dyn Fn(&[Face], u32) -> Option<Cut> + Sync)| {
-            let faces = triangles.clone().into_par_iter().map(|triangle| Face::new(polygon::triangle(scene, triangle)));
+        let chooser = PivotChooser { candidates: options.candidates.clamp(1, 1024) as usize, thickness };
+        let face = |triangle| BspFace::new(polygon::triangle(scene, triangle));
+        let divide = |triangles: &Range<u32>, rule: PlaneRule| {
+            let faces = triangles.clone().into_par_iter().map(face);
             let share = 0.95 * triangles.len() as f64 / (all.len() + blended.len()).max(1) as f64;
-            Builder { rule, thickness, enclosure: &[], progress }.build(faces.collect(), share)
+            PartitionBuilder { rule, thickness, enclosure: &[], progress }.build(faces.collect(), share)
         };
 
-        let (tree, census) = divide(&all, &|faces, depth| match options.planes.get(depth as usize) {
+        let (tree, counts) = divide(&all, &|faces, depth| match options.planes.get(depth as usize) {
             _ if faces.is_empty() || depth >= options.max_depth => None,
-            Some(plane) => Some(plane.about(scene.origin())),
+            Some(plane) => Some(plane.in_local_space(scene.origin())),
             None if faces.len() <= options.leaf_faces as usize => None,
             None => chooser.choose(faces, options.pivot, options.seed),
         })?;
         let opaque = scene.clusters().par_iter().filter(|cluster| !blended.contains(&cluster.triangles().start));
-        let homes = opaque.filter_map(|cluster| {
-            let faces = cluster.triangles().map(|triangle| Face::new(polygon::triangle(scene, triangle)));
-            let largest = faces.max_by(|a, b| a.size.total_cmp(&b.size))?;
-            Some((
-                tree.home(&largest.polygon, thickness),
-                Run { bounds: cluster.bounds, triangles: cluster.triangles().into() },
-            ))
+        let located = opaque.filter_map(|cluster| {
+            let largest = cluster.triangles().map(face).max_by(|a, b| a.size.total_cmp(&b.size))?;
+            Some((tree.locate(&largest.polygon, thickness), TriangleRun::of_cluster(cluster)))
         });
-        let homes = homes.collect();
-        let opaque = Layer::new(tree, homes);
+        let located = located.collect();
+        let opaque = DrawTree::new(tree, located);
 
         let leaf_faces = blended.len().div_ceil(TRANSPARENT_LEAVES);
-        let (tree, _) = divide(&blended, &|faces, _| {
-            let best = || chooser.best(faces, true, |tally| TRANSPARENT_SPLIT * tally.splits + tally.imbalance);
-            (faces.len() > leaf_faces).then(best).flatten()
-        })?;
-        let home = |triangle| tree.home(&polygon::triangle(scene, triangle), thickness);
-        let homes =
-            blended.into_par_iter().map(|triangle| (home(triangle), Run::new(scene, triangle..triangle + 1))).collect();
-        let transparent = Layer::new(tree, homes);
+        let cost = |counts: SplitCounts| TRANSPARENT_SPLIT * counts.splits + counts.imbalance;
+        let rule = |faces: &[BspFace], _| if faces.len() > leaf_faces { chooser.best(faces, true, cost) } else { None };
+        let (tree, _) = divide(&blended, &rule)?;
+        let locate = |i| (tree.locate(&polygon::triangle(scene, i), thickness), TriangleRun::new(scene, i..i + 1));
+        let located = blended.into_par_iter().map(locate).collect();
+        let transparent = DrawTree::new(tree, located);
 
         let ratio = |a: usize, b: usize| if b == 0 { 1.0 } else { a as f32 / b as f32 };
         let report = BspReport {
             nodes: opaque.tree.nodes.len() as u32,
             leaves: opaque.tree.leaves() as u32,
-            depth: census.depth,
-            balance: ratio(census.sides[0], census.sides[1]),
+            depth: counts.depth,
+            balance: ratio(counts.sides[0], counts.sides[1]),
             faces_before: all.end,
-            faces_after: census.faces as u32,
-            growth: ratio(census.faces, all.len()),
+            faces_after: counts.faces as u32,
+            growth: ratio(counts.faces, all.len()),
             seconds: start.elapsed().as_secs_f32(),
         };
         progress.finish().map(|()| Self { opaque, transparent, report })
@@ -152,7 +148,7 @@ impl Bsp {
 
     /// In bytes.
     pub fn memory(&self) -> usize {
-        self.tables().bytes()
+        self.opaque.memory() + self.transparent.memory()
     }
 
     /// Replaces `visible` with the opaque triangles front to back, and then the transparent ones back to front.
@@ -161,45 +157,40 @@ impl Bsp {
     /// It is the nearest faces that save shading, and a strict order would cost a draw for every few triangles.
     pub fn cull(&self, frustum: &Frustum, eye: Vec3, visible: &mut Visible) {
         visible.clear();
-        let (eye, planes) = (eye.as_dvec3(), frustum.all_planes());
-        let (mut total, mut band_end) = (0, FIRST_BAND);
-        let draw = |run: &Run, visible: &mut Visible| {
-            visible.mark(run.triangles.range());
-            total += run.triangles.range().len();
+        let eye = eye.as_dvec3();
+        let planes = frustum.all_planes();
+        let mut total = 0;
+        let mut band_end = FIRST_BAND;
+        let draw = |run: &TriangleRun, visible: &mut Visible| {
+            visible.mark(run.triangles());
+            total += run.triangles().len();
             if total >= band_end {
                 visible.push_marked();
                 band_end = 2 * total;
             }
         };
-        self.opaque.walk(0, planes, &mut Walk { frustum, eye, nearest_first: true, visible, draw });
+        self.opaque.walk(0, planes, &mut Traversal { frustum, eye, nearest_first: true, visible, draw });
         visible.push_marked();
-        let draw = |run: &Run, visible: &mut Visible| visible.push(run.triangles.range());
-        self.transparent.walk(0, planes, &mut Walk { frustum, eye, nearest_first: false, visible, draw });
+        let draw = |run: &TriangleRun, visible: &mut Visible| visible.push(run.triangles());
+        self.transparent.walk(0, planes, &mut Traversal { frustum, eye, nearest_first: false, visible, draw });
     }
 
     /// The planes of the first `levels` levels, inside the model's box, each before those below it.
     pub(crate) fn dividers(&self, levels: u32) -> Vec<Divider> {
-        let (tree, bounds) = (&self.opaque.tree, self.opaque.bounds().union(self.transparent.bounds()));
-        let bounds = grown(bounds, 0.01 * bounds.size().max_element());
-        let (mut dividers, mut pending) = (Vec::new(), vec![(0, 0)]);
+        let tree = &self.opaque.tree;
+        let bounds = self.opaque.bounds().union(self.transparent.bounds());
+        let bounds = bounds.grown(0.01 * bounds.size().max_element());
+        let mut dividers = Vec::new();
+        let mut pending = vec![(0, 0)];
         while let Some((node, depth)) = pending.pop() {
-            if let (Kind::Split { front, back }, true) = (tree.kind(node), depth < levels) {
+            if depth < levels
+                && let Some([front, back]) = tree.children(node)
+            {
                 dividers.push(Divider { depth, polygon: polygon::rounded(&tree.outline(node, bounds)).collect() });
                 pending.extend([(back, depth + 1), (front, depth + 1)]);
             }
         }
         dividers.retain(|divider| !divider.polygon.is_empty());
         dividers
-    }
-
-    /// Without the time, so that the same model always gives the same bytes.
-    pub(crate) fn tables(&self) -> Tables<'_> {
-        self.opaque.tables().and(self.transparent.tables()).with_value(BspReport { seconds: 0.0, ..self.report })
-    }
-
-    /// `None` unless every index is good for this scene, so that no query can fail later.
-    pub(crate) fn from_tables(source: &mut TableReader, scene: &Scene) -> Option<Self> {
-        let mut layer = || Layer::from_tables(source, scene.triangles().len());
-        Some(Self { opaque: layer()?, transparent: layer()?, report: source.value()? })
     }
 }

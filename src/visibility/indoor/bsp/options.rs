@@ -3,7 +3,7 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::super::polygon::Cut;
+use super::super::polygon::DPlane;
 
 /// How a node chooses the face whose plane divides it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,16 +61,17 @@ impl TryFrom<[f64; 4]> for ImposedPlane {
 
     fn try_from(numbers @ [a, b, c, d]: [f64; 4]) -> Result<Self, Self::Error> {
         let length = DVec3::new(a, b, c).length();
-        (length.is_normal() && (d / length).is_finite()).then_some(Self(numbers)).ok_or(
-            "a plane is [a, b, c, d] for a·x + b·y + c·z = d, with finite numbers, and with a, b and c not all zero",
-        )
+        if length.is_normal() && (d / length).is_finite() {
+            return Ok(Self(numbers));
+        }
+        Err("a plane is [a, b, c, d] for a·x + b·y + c·z = d, with finite numbers, and with a, b and c not all zero")
     }
 }
 
 impl ImposedPlane {
-    pub(super) fn about(self, origin: DVec3) -> Cut {
+    pub(super) fn in_local_space(self, origin: DVec3) -> DPlane {
         let [a, b, c, d] = self.0;
         let normal = DVec3::new(a, b, c);
-        Cut { normal: normal.normalize(), offset: (normal.dot(origin) - d) / normal.length() }
+        DPlane { normal: normal.normalize(), offset: (normal.dot(origin) - d) / normal.length() }
     }
 }

@@ -26,11 +26,12 @@ fn every_pivot_loses_no_pixel_and_culls() {
     let random = &mut Rng::with_seed(1);
     let scene = displaced(&Building { see_through: 0.2, missing: 0.05, ..Building::default() }.scene(), random);
     for pivot in Pivot::ALL {
-        let (bsp, mut sent) = (build(&scene, pivot, 40), 0);
+        let bsp = build(&scene, pivot, 40);
+        let mut sent = 0;
         for _ in 0..200 {
             let view = camera(&scene, random);
             let visible = cull(&bsp, view);
-            assert_eq!(Raster::new(view).wrong_pixels(&scene, &visible), 0, "{pivot:?} from {view:?}");
+            assert_eq!(Rasteriser::new(view).wrong_pixels(&scene, &visible), 0, "{pivot:?} from {view:?}");
             sent += visible.triangles();
         }
         assert!(sent < 200 * scene.triangles().len() * 3 / 4, "{pivot:?} sent {sent}");
@@ -80,7 +81,8 @@ fn nearly_coplanar_faces_and_slivers_do_not_multiply() {
 #[test]
 fn a_sphere_and_a_thicket_stay_within_bounds() {
     let at = |i: u32, j: u32| {
-        let (around, down) = (i as f32 * TAU / 100.0, j as f32 * PI / 100.0);
+        let around = i as f32 * TAU / 100.0;
+        let down = j as f32 * PI / 100.0;
         vec3(around.cos() * down.sin(), down.cos(), around.sin() * down.sin())
     };
     let sphere = Scene::from_triangles(
@@ -116,10 +118,11 @@ fn transparent_faces_come_farthest_first_at_every_pixel() {
     let mut triangles = Building { see_through: 0.6, ..Building::default() }.triangles();
     triangles.retain(|&(corners, material)| material != GLASS || corners[0] == corners[0].round());
     let scene = displaced(&scene_of(triangles), random);
-    let (bsp, mut overlaps) = (build(&scene, Pivot::Score, 300), 0);
+    let bsp = build(&scene, Pivot::Score, 300);
+    let mut overlaps = 0;
     for _ in 0..200 {
         let bounds = scene.bounds();
-        let raster = Raster::new(looking(bounds.min + point(random) * bounds.size(), bounds.centre()));
+        let raster = Rasteriser::new(looking(bounds.min + point(random) * bounds.size(), bounds.centre()));
         let mut last = vec![f64::INFINITY; 96 * 54];
         for triangle in cull(&bsp, raster.view).within(scene.pass(Pass::Blended)).flatten() {
             raster.scan(&scene, triangle, |pixel, depth| {

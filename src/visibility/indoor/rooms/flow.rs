@@ -1,4 +1,4 @@
-//! The query: sight flows from the eye's cell through the portals, narrowing as it goes.
+//! Portal culling (Luebke and Georges 1995): sight flows from the eye's cell through the portals, narrowing as it goes.
 //!
 //! A line of sight crosses each plane at most once, away from the eye. So in the tree's front-to-back order every way
 //! into a cell is known before the cell is entered: each is entered once, with one window around all those ways, and
@@ -13,9 +13,8 @@ use std::cell::LazyCell;
 
 use glam::{DVec3, Quat, Vec3};
 
-use super::super::partition::Kind;
-use super::{Cell, DISTRICT, OUTER_CELLS, Outline, Rooms};
-use crate::geometry::{Aabb, Containment, Frustum, Lens, Quad, Screen, Window};
+use super::{BoundaryQuad, CLUSTERS_PER_GROUP, Cell, OUTER_CELLS, Rooms};
+use crate::geometry::{Aabb, Containment, Frustum, Lens, PortalWindow, Projector, Quad};
 use crate::scene::{Cluster, Scene};
 use crate::visibility::Visible;
 
@@ -43,7 +42,7 @@ pub struct Scratch {
     /// For each node, whether sight reaches a cell below it.
     reached: Vec<bool>,
     /// For each reached leaf node.
-    windows: Vec<Window>,
+    windows: Vec<PortalWindow>,
 }
 
 /// What [`Rooms::cull`] learns besides the triangles.
@@ -55,25 +54,21 @@ pub struct Sight {
     pub over_budget: bool,
 }
 
-/// Hears what a query finds.
-pub(super) trait Witness {
+/// Is told what a query finds.
+pub(super) trait FlowVisitor {
     /// Whether it wants every visible part of a triangle, and not just the first.
     const THOROUGH: bool = false;
 
     fn cell(&mut self, cell: &Cell);
     /// Sight passes from a cell through one of its portals.
-    fn portal(&mut self, _from: &Cell, _portal: &Outline, _screen: &Screen, _narrowed: Window) {}
-    fn face(&mut self, _face: &Quad, _screen: &Screen, _window: Window) {}
+    fn portal(&mut self, _from: &Cell, _portal: &BoundaryQuad, _projector: &Projector, _narrowed: PortalWindow) {}
+    fn face(&mut self, _face: &Quad, _projector: &Projector, _window: PortalWindow) {}
 }
 
-struct TerrainWatch<F> {
-    may_hold_terrain: F,
-    seen: bool,
-}
-
-impl<F: FnMut(Aabb) -> bool> Witness for TerrainWatch<F> {
+/// A function of a cell is a visitor that cares for nothing else.
+impl<F: FnMut(&Cell)> FlowVisitor for F {
     fn cell(&mut self, cell: &Cell) {
-        self.seen = self.seen || (self.may_hold_terrain)(cell.bounds);
+        self(cell);
     }
 }
 
@@ -86,21 +81,22 @@ impl Rooms {
         &self,
         scene: &Scene,
         view: Viewpoint,
-        may_hold_terrain: impl FnMut(Aabb) -> bool,
+        mut may_hold_terrain: impl FnMut(Aabb) -> bool,
         scratch: &mut Scratch,
         visible: &mut Visible,
     ) -> Sight {
-        let mut watch = TerrainWatch { may_hold_terrain, seen: false };
-        let sight = self.flow(scene, view, &mut watch, scratch, visible);
+        let mut sees_terrain = false;
+        let mut visitor = |cell: &Cell| sees_terrain = sees_terrain || may_hold_terrain(cell.bounds);
+        let sight = self.flow(scene, view, &mut visitor, scratch, visible);
         save_draws(visible);
-        Sight { terrain: sight.terrain || watch.seen, ..sight }
+        Sight { terrain: sight.terrain || sees_terrain, ..sight }
     }
 
     pub(super) fn flow(
         &self,
         scene: &Scene,
         view: Viewpoint,
-        witness: &mut impl Witness,
+        visitor: &mut impl FlowVisitor,
         scratch: &mut Scratch,
         visible: &mut Visible,
     ) -> Sight {
@@ -108,29 +104,39 @@ impl Rooms {
         visible.clear();
         scratch.reached.clear();
         scratch.reached.resize(nodes, false);
-        scratch.windows.resize(nodes, Window::EMPTY);
-        let (eye, screen) = (view.eye.as_dvec3(), Screen::new(view.eye, view.world_from_view, view.lens, self.margin));
-        let mut flow =
-            Flow { rooms: self, scene, eye, screen: &screen, unfollowed: Window::EMPTY, witness, scratch, visible };
+        scratch.windows.resize(nodes, PortalWindow::EMPTY);
+        let eye = view.eye.as_dvec3();
+        let projector = Projector::new(view.eye, view.world_from_view, view.lens, self.margin);
+        let mut flow = Flow {
+            rooms: self,
+            scene,
+            eye,
+            projector: &projector,
+            unfollowed: PortalWindow::EMPTY,
+            visitor,
+            scratch,
+            visible,
+        };
 
-        let (start, outer) = (screen.near_corners().map(|corner| eye + corner.as_dvec3()), nodes - OUTER_CELLS..nodes);
-        self.tree.touching(0, &start, screen.margin().into(), &mut |leaf| {
+        let start = projector.near_corners().map(|corner| eye + corner.as_dvec3());
+        let outer = nodes - OUTER_CELLS..nodes;
+        self.tree.touching(0, &start, projector.margin().into(), &mut |leaf| {
             let leaves = if outer.contains(&leaf) { outer.clone() } else { leaf..leaf + 1 };
-            leaves.for_each(|leaf| flow.reach(leaf, screen.whole()));
+            leaves.for_each(|leaf| flow.reach(leaf, projector.whole()));
         });
         flow.walk(0, 0, 0);
 
         let over_budget = !flow.unfollowed.is_empty();
         if over_budget {
-            self.mark_all_in(&Frustum::through(&screen, flow.unfollowed), scene, visible);
+            self.mark_all_in(&Frustum::through(&projector, flow.unfollowed), scene, visible);
         }
         visible.push_marked();
         Sight { terrain: over_budget || scratch.reached[outer].contains(&true), over_budget }
     }
 
     fn mark_all_in(&self, frustum: &Frustum, scene: &Scene, visible: &mut Visible) {
-        visible.nodes_tested += self.districts.len() as u32;
-        for (&bounds, clusters) in self.districts.iter().zip(scene.clusters().chunks(DISTRICT)) {
+        visible.nodes_tested += self.group_bounds.len() as u32;
+        for (&bounds, clusters) in self.group_bounds.iter().zip(scene.clusters().chunks(CLUSTERS_PER_GROUP)) {
             match frustum.test_box(bounds, frustum.all_planes()) {
                 Containment::Outside => {}
                 Containment::Inside => {
@@ -146,21 +152,21 @@ impl Rooms {
     }
 }
 
-struct Flow<'a, W> {
+struct Flow<'a, V> {
     rooms: &'a Rooms,
     scene: &'a Scene,
     eye: DVec3,
-    screen: &'a Screen,
+    projector: &'a Projector,
     /// Around the windows of the cells that were reached too late to be entered.
-    unfollowed: Window,
-    witness: &'a mut W,
+    unfollowed: PortalWindow,
+    visitor: &'a mut V,
     scratch: &'a mut Scratch,
     visible: &'a mut Visible,
 }
 
-impl<W: Witness> Flow<'_, W> {
+impl<V: FlowVisitor> Flow<'_, V> {
     #[inline]
-    fn reach(&mut self, leaf: usize, window: Window) {
+    fn reach(&mut self, leaf: usize, window: PortalWindow) {
         let Scratch { reached, windows } = self.scratch;
         windows[leaf] = if reached[leaf] { windows[leaf].union(window) } else { window };
         let mut node = leaf;
@@ -169,34 +175,36 @@ impl<W: Witness> Flow<'_, W> {
         }
     }
 
-    /// `ahead` has a bit for each ancestor, by depth, whose plane is still ahead of sight that is in this node.
+    /// Enters the reached cells front to back. Bit `d` of `ahead` is set if this node is on the eye's side of its
+    /// ancestor at depth `d`, so that sight has yet to cross that plane.
     fn walk(&mut self, mut node: usize, mut depth: u32, ahead: u128) {
         while self.scratch.reached[node] {
-            let [near, far] = match self.rooms.tree.kind(node) {
-                Kind::Leaf(cell) => return self.enter(&self.rooms.cells[cell], self.scratch.windows[node], ahead),
-                Kind::Split { front, back } => self.rooms.tree.near_and_far(node, [front, back], self.eye),
+            let Some([near, far]) = self.rooms.tree.near_and_far(node, self.eye) else {
+                let cell = &self.rooms.cells[self.rooms.tree.leaf_number(node)];
+                return self.enter(cell, self.scratch.windows[node], ahead);
             };
             self.walk(near, depth + 1, ahead | 1 << depth);
-            (node, depth) = (far, depth + 1);
+            node = far;
+            depth += 1;
         }
     }
 
-    fn enter(&mut self, cell: &Cell, window: Window, ahead: u128) {
+    fn enter(&mut self, cell: &Cell, window: PortalWindow, ahead: u128) {
         if self.visible.nodes_tested > BUDGET {
             self.unfollowed = self.unfollowed.union(window);
             return;
         }
-        let (rooms, screen) = (self.rooms, self.screen);
+        let Self { rooms, scene, projector, .. } = *self;
         self.visible.leaves_drawn += 1;
-        self.witness.cell(cell);
+        self.visitor.cell(cell);
 
         // A wall on the eye's side of the cell is seen, if at all, from the cell before.
-        let is_ahead = |outline: &&Outline| ahead >> outline.depth & 1 != 0;
+        let is_ahead = |quad: &&BoundaryQuad| ahead >> quad.depth & 1 != 0;
         for portal in cell.portals.of(&rooms.portals).iter().filter(is_ahead) {
             self.visible.nodes_tested += 1;
-            let narrowed = screen.narrow(window, &portal.quad);
+            let narrowed = projector.narrow(window, &portal.quad);
             if !narrowed.is_empty() {
-                self.witness.portal(cell, portal, screen, narrowed);
+                self.visitor.portal(cell, portal, projector, narrowed);
                 self.reach(portal.target as usize, narrowed);
             }
         }
@@ -204,17 +212,17 @@ impl<W: Witness> Flow<'_, W> {
             self.test_face(wall.target, window, || wall.quad);
         }
 
-        let (scene, frustum) = (self.scene, LazyCell::new(|| Frustum::through(screen, window)));
+        let frustum = LazyCell::new(|| Frustum::through(projector, window));
         for run in cell.runs.of(&rooms.runs) {
-            let triangles = run.triangles.range();
             self.visible.nodes_tested += 1;
             // Single triangles are tested only while much of the budget is left.
-            let thrifty = !W::THOROUGH && self.visible.nodes_tested > BUDGET / 4;
+            let is_short_of_tests = self.visible.nodes_tested > BUDGET / 4;
             match frustum.test_box(run.bounds, frustum.all_planes()) {
                 Containment::Outside => {}
-                Containment::Inside if !W::THOROUGH => self.visible.mark(triangles),
-                _ if thrifty => self.visible.mark(triangles),
-                _ => triangles.for_each(|triangle| {
+                answer if !V::THOROUGH && (answer == Containment::Inside || is_short_of_tests) => {
+                    self.visible.mark(run.triangles());
+                }
+                _ => run.triangles().for_each(|triangle| {
                     let [a, b, c] = scene.corners(triangle);
                     self.test_face(triangle, window, || Quad::new([a, b, c, c]));
                 }),
@@ -223,12 +231,12 @@ impl<W: Witness> Flow<'_, W> {
     }
 
     #[inline]
-    fn test_face(&mut self, triangle: u32, window: Window, part: impl FnOnce() -> Quad) {
-        if W::THOROUGH || !self.visible.is_marked(triangle) {
+    fn test_face(&mut self, triangle: u32, window: PortalWindow, part: impl FnOnce() -> Quad) {
+        if V::THOROUGH || !self.visible.is_marked(triangle) {
             self.visible.nodes_tested += 1;
             let part = part();
-            if !self.screen.narrow(window, &part).is_empty() {
-                self.witness.face(&part, self.screen, window);
+            if !self.projector.narrow(window, &part).is_empty() {
+                self.visitor.face(&part, self.projector, window);
                 self.visible.mark(triangle..triangle + 1);
             }
         }
@@ -243,10 +251,12 @@ fn save_draws(visible: &mut Visible) {
             *count += 1;
         }
     }
-    let (mut spare, mut draws) = ((visible.triangles() as f32 * PADDING) as usize, visible.ranges().len());
+    let mut spare = (visible.triangles() as f32 * PADDING) as usize;
+    let mut draws = visible.ranges().len();
     for (size, count) in gaps_by_size.into_iter().enumerate().skip(1) {
         let closed = (spare / size).min(count);
-        (spare, draws) = (spare - closed * size, draws - closed);
+        spare -= closed * size;
+        draws -= closed;
     }
     visible.limit_draws(draws);
 }

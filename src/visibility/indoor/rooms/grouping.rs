@@ -2,26 +2,26 @@
 
 use rayon::prelude::*;
 
-use super::super::partition::Kind;
+use super::cell_size::CellSize;
 use super::openings::Opening;
-use super::shape::Shape;
 use super::{OUTER_CELLS, OUTSIDE, Rooms};
 use crate::geometry::{Aabb, UnionFind};
 
-/// An opening is a doorway if it is less than this share of the widest cut across the room on each side of it.
+/// An opening is a doorway if its area is less than this share of the widest cross-section on each side of it.
 const NARROW: f32 = 0.4;
 
-/// A watershed: joins cells through their widest openings first, and stops at the narrow places.
-pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
+/// A watershed segmentation: joins cells through their widest openings first, and stops at the narrow places.
+pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], sizes: &[CellSize]) {
     let cell = |leaf: u32| rooms.tree.leaf_number(leaf as usize);
     let mut joins: Vec<_> = openings.iter().map(|way| (way.area, cell(way.from), cell(way.portal.target))).collect();
     joins.dedup();
     joins.par_sort_by(|a, b| b.0.total_cmp(&a.0));
 
-    let (count, outside) = (rooms.cells.len(), rooms.cells.len() - 1);
+    let count = rooms.cells.len();
+    let outside = count - 1;
     let mut groups = UnionFind::new(count);
     (count - OUTER_CELLS..count).for_each(|cell| groups.merge(cell, outside));
-    let mut widest: Vec<_> = shapes.iter().map(|shape| shape.girth()).collect();
+    let mut widest: Vec<_> = sizes.iter().map(|size| size.cross_section()).collect();
     let mut doorways = Vec::new();
     widest[outside] = f32::INFINITY;
     for (area, a, b) in joins {
@@ -39,9 +39,9 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
     doorways.sort_unstable();
     let mut numbers = vec![OUTSIDE; count];
     for side in doorways {
-        let leader = groups.find(side);
-        if leader != outside && numbers[leader] == OUTSIDE {
-            numbers[leader] = rooms.rooms.len() as u32;
+        let root = groups.find(side);
+        if root != outside && numbers[root] == OUTSIDE {
+            numbers[root] = rooms.rooms.len() as u32;
             rooms.rooms.push(Aabb::EMPTY);
         }
     }
@@ -57,13 +57,13 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], shapes: &[Shape]) {
 pub fn by_boxes(rooms: &mut Rooms, authored: &[Aabb]) {
     for (number, room) in authored.iter().enumerate() {
         rooms.tree.touching(0, &room.corners().map(|corner| corner.as_dvec3()), 0.0, &mut |node| {
-            if let Kind::Leaf(cell) = rooms.tree.kind(node)
-                && cell + OUTER_CELLS < rooms.cells.len()
-                && room.distance_squared(rooms.cells[cell].bounds.centre()) == 0.0
+            let cell = rooms.tree.leaf_number(node);
+            if cell + OUTER_CELLS < rooms.cells.len() && room.distance_squared(rooms.cells[cell].bounds.centre()) == 0.0
             {
                 rooms.cells[cell].room = number as u32;
             }
         });
     }
-    (rooms.rooms, rooms.authored) = (authored.to_vec(), true);
+    rooms.rooms = authored.to_vec();
+    rooms.authored = true;
 }

@@ -1,69 +1,49 @@
 //! What is left open of a node's plane once the opaque faces in it are taken away, and which cells that joins.
 
-use super::super::partition::{Kind, Partition};
-use super::super::polygon::{Polygon, Side};
-use super::contents::Cover;
-use super::sheet::{self, Patch, Sheet};
-use super::{Outline, Tolerance};
+use super::super::partition::Partition;
+use super::contents::Occluder;
+use super::planar::{self, FlatOccluder, PlaneFrame};
+use super::{BoundaryQuad, Tolerance};
+use crate::geometry::Aabb;
 
 /// One way through a plane.
 pub struct Opening {
     /// A leaf node.
     pub from: u32,
-    /// What is really open of the hole that the portal spans.
+    /// Of the hole itself, which may be less than its portal.
     pub area: f32,
-    pub portal: Outline,
+    pub portal: BoundaryQuad,
 }
 
-/// Calls `found` with each leaf below `node` that the polygon crosses, and its part there.
-pub fn distribute(
-    tree: &Partition,
-    node: usize,
-    polygon: &Polygon,
-    noise: f64,
-    found: &mut impl FnMut(usize, &Polygon),
-) {
-    let Kind::Split { front, back } = tree.kind(node) else { return found(node, polygon) };
-    let cut = tree.nodes[node].cut;
-    match Side::of(cut.span(polygon), noise) {
-        Side::Front => distribute(tree, front, polygon, noise, found),
-        Side::Back => distribute(tree, back, polygon, noise, found),
-        Side::Both => {
-            distribute(tree, front, &cut.front(polygon), noise, found);
-            distribute(tree, back, &cut.back(polygon), noise, found);
-        }
-        Side::Within if polygon.is_empty() => {}
-        Side::Within => [front, back].into_iter().for_each(|child| distribute(tree, child, polygon, noise, found)),
-    }
-}
-
-/// The openings in `outline`, which is the part of the node's plane that lies between its two children.
-pub fn find(tree: &Partition, node: usize, outline: &Polygon, covers: &[Cover], tolerance: Tolerance) -> Vec<Opening> {
-    let Kind::Split { front, back } = tree.kind(node) else { return Vec::new() };
-    let (sheet, depth) = (Sheet::new(tree.nodes[node].cut), tree.boundaries(node).count() as u32);
-    // A one-sided face hides things only from its front, so the two ways through may differ.
+/// The openings between a node's two children, within `bounds`. `in_plane` is what lies in the node's plane.
+pub fn find(tree: &Partition, node: usize, bounds: Aabb, in_plane: &[Occluder], tolerance: Tolerance) -> Vec<Opening> {
+    let Some([front, back]) = tree.children(node) else { return Vec::new() };
+    let frame = PlaneFrame::new(tree.nodes[node].plane);
+    let outline = frame.flatten(&tree.outline(node, bounds));
+    let depth = tree.boundaries(node).count() as u32;
+    // The directions that share their openings, with `true` for looking from the front. One-sided faces part them.
     let ways: &[&[bool]] =
-        if covers.iter().all(|cover| cover.two_sided) { &[&[true, false]] } else { &[&[true], &[false]] };
+        if in_plane.iter().all(|face| face.two_sided) { &[&[true, false]] } else { &[&[true], &[false]] };
 
     let mut openings = Vec::new();
-    for from_front in ways {
-        let blocking = covers.iter().filter(|cover| cover.two_sided || cover.faces_front == from_front[0]);
-        let blocking: Vec<_> = blocking.map(|cover| Patch::new(cover, &sheet, tolerance.seam)).collect();
+    for &directions in ways {
+        let blocking = in_plane.iter().filter(|face| face.two_sided || face.faces_front == directions[0]);
+        let blocking: Vec<_> = blocking.map(|occluder| FlatOccluder::new(occluder, &frame, tolerance.seam)).collect();
         let mut pieces = Vec::new();
-        for open in sheet::subtract(sheet.flatten(outline), &blocking) {
-            distribute(tree, front, &sheet.raise(&open), tolerance.noise(), &mut |ahead, part| {
-                distribute(tree, back, part, tolerance.noise(), &mut |behind, part| {
-                    pieces.push(((ahead as u32, behind as u32), sheet.flatten(part)));
+        for open in planar::subtract(outline.clone(), &blocking) {
+            tree.distribute(front, &frame.raise(&open), tolerance.noise(), &mut |ahead, part| {
+                tree.distribute(back, part, tolerance.noise(), &mut |behind, part| {
+                    pieces.push(((ahead as u32, behind as u32), frame.flatten(part)));
                 });
             });
         }
         pieces.sort_by_key(|(cells, _)| *cells);
         for pieces in pieces.chunk_by(|a, b| a.0 == b.0) {
-            let ((ahead, behind), pieces) = (pieces[0].0, pieces.iter().map(|(_, piece)| piece).collect());
-            for (hull, area) in sheet::holes(pieces, tolerance) {
-                for &from_front in *from_front {
+            let (ahead, behind) = pieces[0].0;
+            for (hull, area) in planar::holes(pieces.iter().map(|(_, piece)| piece).collect(), tolerance) {
+                for &from_front in directions {
                     let (from, to) = if from_front { (ahead, behind) } else { (behind, ahead) };
-                    let portals = Outline::fan(&sheet.raise(&hull), to, depth);
+                    let portals = BoundaryQuad::fan(&frame.raise(&hull), to, depth);
                     openings.extend(portals.into_iter().map(|portal| Opening { from, area: area as f32, portal }));
                 }
             }

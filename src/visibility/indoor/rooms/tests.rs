@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::super::testing::*;
 use super::Rooms;
-use crate::formats::model::{self, Up};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
+use crate::scene::samples::{CITADEL, sample_level};
+use crate::testing::sample_data;
 use crate::visibility::Visible;
 
 fn rooms_of(scene: &Scene) -> Rooms {
@@ -22,7 +23,7 @@ fn check(scene: &Scene, seed: u64, cameras: u64, pinholes: usize) -> f64 {
     let sent = (0..cameras).into_par_iter().map(|number| {
         let view = camera(scene, &mut Rng::with_seed(seed << 32 | number));
         let (visible, _) = cull(&rooms, scene, view);
-        let wrong = Raster::new(view).wrong_pixels(scene, &visible);
+        let wrong = Rasteriser::new(view).wrong_pixels(scene, &visible);
         assert!(wrong <= pinholes, "{wrong} wrong pixels with seed {seed}, camera {number}: {view:?}");
         visible.triangles()
     });
@@ -30,14 +31,16 @@ fn check(scene: &Scene, seed: u64, cameras: u64, pinholes: usize) -> f64 {
 }
 
 fn check_with_copy(building: Building, pinholes: usize) -> f64 {
-    let (scene, seed) = (building.scene(), building.seed);
+    let scene = building.scene();
+    let seed = building.seed;
     check(&scene, seed, 400, 0).max(check(&displaced(&scene, &mut Rng::with_seed(seed)), seed, 400, pinholes))
 }
 
 #[test]
 fn the_rasteriser_notices_a_missing_triangle() {
     let scene = scene_of(cuboid(Vec3::NEG_ONE, Vec3::ONE, SOLID));
-    let (raster, mut visible) = (Raster::new(looking(Vec3::ZERO, Vec3::X)), Visible::default());
+    let raster = Rasteriser::new(looking(Vec3::ZERO, Vec3::X));
+    let mut visible = Visible::default();
     assert_eq!(raster.wrong_pixels(&scene, &visible), 96 * 54);
     visible.push(scene.all_triangles());
     assert_eq!(raster.wrong_pixels(&scene, &visible), 0);
@@ -89,7 +92,10 @@ fn sees_into_second_room(between: Vec<([Vec3; 3], u32)>, eye: Vec3) -> bool {
 
 #[test]
 fn only_an_opaque_front_hides() {
-    let (eye, corner, y, z) = (vec3(1.0, 2.0, 2.0), Vec3::X * 4.0, Vec3::Y * 4.0, Vec3::Z * 4.0);
+    let eye = vec3(1.0, 2.0, 2.0);
+    let corner = Vec3::X * 4.0;
+    let y = Vec3::Y * 4.0;
+    let z = Vec3::Z * 4.0;
     assert!(!sees_into_second_room(quad(corner, y, z, SOLID).into(), eye));
     assert!(!sees_into_second_room(quad(corner, z, y, ONE_SIDED).into(), eye));
     assert!(sees_into_second_room(quad(corner, y, z, ONE_SIDED).into(), eye));
@@ -114,7 +120,8 @@ fn terrain_is_skipped_only_where_no_visible_cell_reaches_it() {
     let scene = scene_of(triangles);
     let rooms = rooms_of(&scene);
     let sees_terrain = |x: f32, direction: Vec3, ground: f32| {
-        let (eye, holds) = (vec3(x, 2.0, 2.0), |cell: Aabb| (cell.min.y..=cell.max.y).contains(&ground));
+        let eye = vec3(x, 2.0, 2.0);
+        let holds = |cell: Aabb| (cell.min.y..=cell.max.y).contains(&ground);
         rooms
             .cull(&scene, looking(eye, eye + direction), holds, &mut Default::default(), &mut Visible::default())
             .terrain
@@ -162,12 +169,13 @@ fn an_open_view_of_a_crowd_stops_at_the_budget_and_loses_no_pixel() {
     let view = looking(vec3(-20.0, 25.0, 15.0), Vec3::splat(20.0));
     let (visible, sight) = cull(&rooms_of(&scene), &scene, view);
     assert!(sight.over_budget && visible.nodes_tested < 80_000, "{}", visible.nodes_tested);
-    assert_eq!(Raster { view, size: [320, 180] }.wrong_pixels(&scene, &visible), 0);
+    assert_eq!(Rasteriser { view, size: [320, 180] }.wrong_pixels(&scene, &visible), 0);
 }
 
 #[test]
 fn faces_that_cross_every_cell_get_fewer_cells() {
-    let (random, walls) = (&mut Rng::with_seed(55), Building { warp: 0.3, ..Building::default() }.triangles());
+    let random = &mut Rng::with_seed(55);
+    let walls = Building { warp: 0.3, ..Building::default() }.triangles();
     let panes = (0..25_000).map(|_| ([(); 3].map(|()| point(random) * 30.0 - 9.0), GLASS));
     let scene = scene_of(walls.iter().copied().chain(panes));
     assert!(rooms_of(&scene).cell_count() < rooms_of(&scene_of(walls)).cell_count() / 2);
@@ -176,7 +184,7 @@ fn faces_that_cross_every_cell_get_fewer_cells() {
 
 #[test]
 fn the_citadel_loses_no_pixel() {
-    check(&crate::generate::citadel::generate(1).scene, 56, 100, 2);
+    check(&CITADEL.scene, 56, 100, 2);
 }
 
 #[test]
@@ -197,7 +205,8 @@ fn odd_scenes_build_and_lose_no_pixel() {
 
 #[test]
 fn a_build_reports_progress_repeats_itself_and_can_be_cancelled() {
-    let (scene, heard) = (Building::default().scene(), Mutex::new(Vec::new()));
+    let scene = Building::default().scene();
+    let heard = Mutex::new(Vec::new());
     let rooms = Rooms::build(&scene, |done| {
         heard.lock().unwrap().push(done);
         carry_on(done)
@@ -213,36 +222,35 @@ fn a_build_reports_progress_repeats_itself_and_can_be_cancelled() {
 }
 
 #[test]
+#[ignore = "needs the sample data"]
 fn game_levels_need_at_most_half_of_what_quake_sends() {
     #[derive(serde::Deserialize)]
-    struct View {
+    struct SampleView {
         eye: Vec3,
         look_at: Vec3,
         quake_triangles: usize,
     }
     let ratio = |name| {
-        let path = shared_level(name)?;
-        let views: Vec<View> =
-            serde_json::from_slice(&std::fs::read(path.with_extension("views.json")).unwrap()).unwrap();
-        let scene = model::read(&path, Up::Y, &|_| ()).unwrap().scene;
+        let views = std::fs::read(sample_data(&format!("levels/{name}.views.json"))).unwrap();
+        let views: Vec<SampleView> = serde_json::from_slice(&views).unwrap();
+        let scene = sample_level(name);
         let rooms = rooms_of(&scene);
         let sent = views.iter().map(|view| {
             let view = looking(view.eye, view.look_at);
             let (visible, _) = cull(&rooms, &scene, view);
-            assert!(Raster { view, size: [480, 270] }.wrong_pixels(&scene, &visible) <= 2, "{name}: {view:?}");
+            assert!(Rasteriser { view, size: [480, 270] }.wrong_pixels(&scene, &visible) <= 2, "{name}: {view:?}");
             visible.triangles()
         });
-        Some(sent.sum::<usize>() as f64 / views.iter().map(|view| view.quake_triangles).sum::<usize>() as f64)
+        sent.sum::<usize>() as f64 / views.iter().map(|view| view.quake_triangles).sum::<usize>() as f64
     };
-    if let [Some(a), Some(b)] = ["oa_dm1.obj", "czest2ctf.obj"].map(ratio) {
-        assert!(a.max(b) <= 1.0 && (a * b).sqrt() <= 0.5, "{a}, {b}");
-    }
+    let [a, b] = ["oa_dm1", "czest2ctf"].map(ratio);
+    assert!(a.max(b) <= 1.0 && (a * b).sqrt() <= 0.5, "{a}, {b}");
 }
 
 #[test]
+#[ignore = "needs the sample data"]
 fn sample_levels_and_their_displaced_copies_lose_no_pixel() {
-    for path in ["oa_dm1.obj", "dungeon.obj", "nav_test.obj"].into_iter().filter_map(shared_level) {
-        let scene = model::read(&path, Up::Y, &|_| ()).unwrap().scene;
+    for scene in ["oa_dm1", "dungeon", "nav_test"].map(sample_level) {
         check(&scene, 70, 200, 2);
         check(&displaced(&scene, &mut Rng::with_seed(70)), 71, 200, 2);
     }

@@ -1,18 +1,18 @@
-//! What a query did, for overlays and maps. It is the query itself, with a witness.
+//! What a query did, for overlays and maps. It runs the query itself, with a visitor that takes notes.
 
 use std::collections::{BTreeMap, HashSet};
 
 use glam::Vec3;
 
-use super::flow::{Scratch, Viewpoint, Witness};
-use super::{Cell, OUTSIDE, Outline, Rooms};
-use crate::geometry::{Aabb, Frustum, Quad, Screen, Window};
+use super::flow::{FlowVisitor, Scratch, Viewpoint};
+use super::{BoundaryQuad, Cell, OUTSIDE, Rooms};
+use crate::geometry::{Aabb, Frustum, PortalWindow, Projector, Quad};
 use crate::scene::Scene;
 use crate::visibility::Visible;
 
 /// In the scene's local space. Polygons are convex.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Trace {
+pub struct PortalTrace {
     pub rooms: Vec<Room>,
     /// Those between two rooms, and not those between the cells of one.
     pub portals: Vec<Portal>,
@@ -37,66 +37,54 @@ pub struct Portal {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shaft {
-    /// The view as narrowed by this portal and those before it.
-    pub frustum: Frustum,
     /// The visible part of the portal. The shaft's edges run from the eye through its corners.
     pub opening: Vec<Vec3>,
-    /// The room that it enters, as an index into [`Trace::rooms`]. `None` is the outside.
-    pub into: Option<usize>,
 }
 
 impl Rooms {
     /// Much slower than [`Self::cull`], and allocates: call it only while an overlay is on.
-    pub(crate) fn trace(&self, scene: &Scene, view: Viewpoint) -> Trace {
+    pub(crate) fn trace(&self, scene: &Scene, view: Viewpoint) -> PortalTrace {
         let rooms = self.rooms.iter().map(|&bounds| Room { bounds, seen: false }).collect();
-        let trace = Trace { rooms, ..Trace::default() };
-        let mut tracer = Tracer { rooms: self, trace, passed: HashSet::new(), scratch: Vec::new() };
+        let trace = PortalTrace { rooms, ..PortalTrace::default() };
+        let mut tracer = Tracer { rooms: self, trace, passed: HashSet::new() };
         self.flow(scene, view, &mut tracer, &mut Scratch::default(), &mut Visible::default());
 
-        // Keyed by shape, so that the two ways through a portal are listed as one.
+        // Keyed by their corners, so that the two ways through a portal are listed as one.
         let portals: BTreeMap<_, _> = (self.cells.iter())
             .flat_map(|cell| cell.portals.of(&self.portals).iter().filter(|portal| self.is_doorway(cell, portal)))
-            .map(|portal| (shape(portal), portal.quad.corners()))
+            .map(|portal| (key(portal), portal.quad.corners()))
             .collect();
-        let portals =
-            portals.into_iter().map(|(shape, corners)| Portal { corners, seen: tracer.passed.contains(&shape) });
-        Trace { portals: portals.collect(), ..tracer.trace }
-    }
-
-    fn room_behind(&self, portal: &Outline) -> u32 {
-        self.cells[self.tree.leaf_number(portal.target as usize)].room
+        let portals = portals.into_iter().map(|(key, corners)| Portal { corners, seen: tracer.passed.contains(&key) });
+        PortalTrace { portals: portals.collect(), ..tracer.trace }
     }
 
     /// An authored room is open to the sky, but that is no doorway.
-    fn is_doorway(&self, from: &Cell, portal: &Outline) -> bool {
-        let sides = [from.room, self.room_behind(portal)];
+    fn is_doorway(&self, from: &Cell, portal: &BoundaryQuad) -> bool {
+        let sides = [from.room, self.cells[self.tree.leaf_number(portal.target as usize)].room];
         sides[0] != sides[1] && !(self.authored && sides.contains(&OUTSIDE))
     }
 }
 
-type Shape = [u32; 12];
-
-fn shape(portal: &Outline) -> Shape {
+fn key(portal: &BoundaryQuad) -> [u32; 12] {
     bytemuck::cast(portal.quad)
 }
 
 struct Tracer<'a> {
     rooms: &'a Rooms,
-    trace: Trace,
-    passed: HashSet<Shape>,
-    scratch: Vec<Vec3>,
+    trace: PortalTrace,
+    /// The keys of the portals that sight has passed.
+    passed: HashSet<[u32; 12]>,
 }
 
-impl Tracer<'_> {
-    fn clip(&mut self, quad: &Quad, frustum: &Frustum) -> Option<Vec<Vec3>> {
-        let mut polygon = quad.corners().to_vec();
-        polygon.dedup();
-        frustum.clip(&mut polygon, &mut self.scratch);
-        (polygon.len() >= 3).then_some(polygon)
-    }
+/// The part of a quad that lies in a window, if any does.
+fn clip(quad: &Quad, projector: &Projector, window: PortalWindow) -> Option<Vec<Vec3>> {
+    let mut polygon = quad.corners().to_vec();
+    polygon.dedup();
+    Frustum::through(projector, window).clip(&mut polygon, &mut Vec::new());
+    (polygon.len() >= 3).then_some(polygon)
 }
 
-impl Witness for Tracer<'_> {
+impl FlowVisitor for Tracer<'_> {
     const THOROUGH: bool = true;
 
     fn cell(&mut self, cell: &Cell) {
@@ -105,18 +93,14 @@ impl Witness for Tracer<'_> {
         }
     }
 
-    fn portal(&mut self, from: &Cell, portal: &Outline, screen: &Screen, narrowed: Window) {
+    fn portal(&mut self, from: &Cell, portal: &BoundaryQuad, projector: &Projector, narrowed: PortalWindow) {
         if self.rooms.is_doorway(from, portal) {
-            self.passed.insert(shape(portal));
-            let (frustum, room) = (Frustum::through(screen, narrowed), self.rooms.room_behind(portal));
-            let into = (room != OUTSIDE).then_some(room as usize);
-            let shaft = self.clip(&portal.quad, &frustum).map(|opening| Shaft { frustum, opening, into });
-            self.trace.shafts.extend(shaft);
+            self.passed.insert(key(portal));
+            self.trace.shafts.extend(clip(&portal.quad, projector, narrowed).map(|opening| Shaft { opening }));
         }
     }
 
-    fn face(&mut self, face: &Quad, screen: &Screen, window: Window) {
-        let part = self.clip(face, &Frustum::through(screen, window));
-        self.trace.walls.extend(part);
+    fn face(&mut self, face: &Quad, projector: &Projector, window: PortalWindow) {
+        self.trace.walls.extend(clip(face, projector, window));
     }
 }

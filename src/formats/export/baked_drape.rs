@@ -1,7 +1,7 @@
 //! A drape as other programs expect a texture: opaque, cropped to the mesh, and plain beyond its own edges.
 
 use glam::{DAffine2, DVec2, IVec2, UVec2, Vec2};
-use image::{Rgba, RgbaImage};
+use image::{Pixel, RgbaImage};
 use rayon::prelude::*;
 
 use crate::terrain::{Drape, Mesh, MeshVertex};
@@ -9,12 +9,12 @@ use crate::terrain::{Drape, Mesh, MeshVertex};
 /// sRGB, for ground that the image does not cover.
 const BARE_GROUND: [u8; 3] = [150, 145, 130];
 
-pub struct Texture {
+pub struct BakedDrape {
     pub image: RgbaImage,
     uv_from_sample: DAffine2,
 }
 
-impl Texture {
+impl BakedDrape {
     pub fn new(drape: &Drape, mesh: &Mesh) -> Self {
         let size = UVec2::from(drape.image.dimensions()).as_ivec2();
         let pixel_from_sample = DAffine2::from_scale(size.as_dvec2()) * drape.uv_from_sample;
@@ -42,14 +42,14 @@ impl Texture {
     pub fn colour(&self, vertex: &MeshVertex) -> [u8; 3] {
         let size = UVec2::from(self.image.dimensions());
         let at = (self.uv(vertex) * size.as_vec2()).as_uvec2().min(size - 1);
-        let Rgba([red, green, blue, _]) = self.image[(at.x, at.y)];
-        [red, green, blue]
+        self.image[(at.x, at.y)].to_rgb().0
     }
 }
 
+/// The pixel, blended over bare ground.
 fn opaque(image: &RgbaImage, at: IVec2) -> [u8; 4] {
-    let pixel =
-        UVec2::try_from(at).ok().and_then(|at| image.get_pixel_checked(at.x, at.y)).map_or([0; 4], |pixel| pixel.0);
+    // A negative coordinate wraps to one far outside the image.
+    let pixel = image.get_pixel_checked(at.x as u32, at.y as u32).map_or([0; 4], |pixel| pixel.0);
     let alpha = u32::from(pixel[3]);
     let blend =
         |i: usize| ((u32::from(pixel[i]) * alpha + u32::from(BARE_GROUND[i]) * (255 - alpha) + 127) / 255) as u8;

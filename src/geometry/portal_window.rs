@@ -1,6 +1,6 @@
-//! Narrowing a view through portals.
+//! Narrowing a view through portals, with screen-space bounds (Luebke and Georges 1995).
 //!
-//! What can be seen through a portal is kept as a [`Window`]: an octagon on the screen with sides at fixed angles.
+//! What can be seen through a portal is kept as a [`PortalWindow`]: an octagon with sides at fixed angles, or 8-DOP.
 //! Two of them intersect or join in two vector operations, and their eight sides are a [`Frustum`]'s eight planes.
 
 use glam::{BVec4A, Mat4, Quat, Vec2, Vec3, Vec4, Vec4Swizzles};
@@ -15,12 +15,12 @@ const SNAP: f32 = 1e-4;
 
 /// Bounds on x, y, x + y and x − y, where (x, y) is a point's place in view space divided by its depth.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Window {
+pub struct PortalWindow {
     low: Vec4,
     high: Vec4,
 }
 
-impl Window {
+impl PortalWindow {
     pub const EMPTY: Self = Self { low: Vec4::INFINITY, high: Vec4::NEG_INFINITY };
 
     #[inline]
@@ -36,7 +36,7 @@ impl Window {
     #[inline]
     pub fn intersection(self, other: Self) -> Self {
         let (low, high) = (self.low.max(other.low), self.high.min(other.high));
-        // Each side moves in as far as its two neighbours allow, which empties many windows that only look open.
+        // The bounds on x and y imply bounds on x ± y, and the reverse. Applying them finds more windows to be empty.
         let implied = |same: Vec4, opposite: Vec4| {
             let other = Vec4::new(same.w, -opposite.w, same.y, -opposite.y);
             (same.zzxx() + other) * Vec4::new(0.5, 0.5, 1.0, 1.0)
@@ -69,7 +69,7 @@ impl Quad {
 
 /// A perspective view, ready to project polygons. Every answer allows for corners being off by a margin.
 #[derive(Clone, Debug)]
-pub struct Screen {
+pub struct Projector {
     eye: Vec3,
     /// Right, up and forward.
     axes: [Vec3; 3],
@@ -82,7 +82,7 @@ pub struct Screen {
     snap: f32,
 }
 
-impl Screen {
+impl Projector {
     pub fn new(eye: Vec3, world_from_view: Quat, lens: Lens, margin: f32) -> Self {
         let axes = [Vec3::X, Vec3::Y, Vec3::NEG_Z].map(|axis| world_from_view * axis);
         let margin = margin + 4.0 * f32::EPSILON * eye.abs().max_element();
@@ -101,9 +101,9 @@ impl Screen {
         self.margin
     }
 
-    pub fn whole(&self) -> Window {
+    pub fn whole(&self) -> PortalWindow {
         let high = ACROSS * self.lens.spread.x + UP.abs() * self.lens.spread.y + self.snap;
-        Window { low: -high, high }
+        PortalWindow { low: -high, high }
     }
 
     /// Where every line of sight begins, from the eye.
@@ -115,10 +115,11 @@ impl Screen {
 
     /// The part of a window that an opening leaves: its overlap with the window around the opening.
     #[inline(always)]
-    pub fn narrow(&self, window: Window, opening: &Quad) -> Window {
+    pub fn narrow(&self, window: PortalWindow, opening: &Quad) -> PortalWindow {
         let [x, y, z] = [0, 1, 2].map(|axis| Vec4::from(opening.0[axis]) - self.eye[axis]);
         let view @ [.., depth] = self.axes.map(|axis| x * axis.x + y * axis.y + z * axis.z);
         let near = Vec4::splat(self.near);
+        // Corners behind the near plane are replaced by the points where the edges cross it.
         let ahead = depth.cmpge(near);
         let around = if ahead.all() {
             self.around(view, BVec4A::TRUE)
@@ -127,25 +128,26 @@ impl Screen {
             let [across, up, _] = view.map(|from| from + (from.yzwx() - from) * share);
             self.around(view, ahead).union(self.around([across, up, near], ahead ^ depth.yzwx().cmpge(near)))
         } else {
-            return Window::EMPTY;
+            return PortalWindow::EMPTY;
         };
         if depth.cmpgt(Vec4::splat(self.lens.far + self.margin)).all() {
-            return Window::EMPTY;
+            return PortalWindow::EMPTY;
         }
         window.intersection(around)
     }
 
     /// The window around those of four points in view space that are `wanted`.
     #[inline(always)]
-    fn around(&self, [across, up, depth]: [Vec4; 3], wanted: BVec4A) -> Window {
+    fn around(&self, [across, up, depth]: [Vec4; 3], wanted: BVec4A) -> PortalWindow {
         let scale = depth.recip();
-        let (x, y, blur) = (across * scale, up * scale, self.blur * scale + self.snap);
+        let (x, y) = (across * scale, up * scale);
+        let blur = self.blur * scale + self.snap;
         let by_point = |shift: Vec4, unwanted: Vec4| {
             let [a, b, c, d] = [x, y, x + y, x - y].map(|place| Vec4::select(wanted, place + shift, unwanted));
             Mat4::from_cols(a, b, c, d).transpose()
         };
         let (low, high) = (by_point(-blur, Vec4::INFINITY), by_point(blur, Vec4::NEG_INFINITY));
-        Window {
+        PortalWindow {
             low: low.x_axis.min(low.y_axis).min(low.z_axis.min(low.w_axis)),
             high: high.x_axis.max(high.y_axis).max(high.z_axis.max(high.w_axis)),
         }
@@ -153,17 +155,18 @@ impl Screen {
 }
 
 impl Frustum {
-    /// The cone from the eye through a window, widened by the screen's margin.
-    pub(crate) fn through(screen: &Screen, window: Window) -> Self {
-        let [right, up, forward] = screen.axes;
+    /// The cone from the eye through a window, widened by the projector's margin.
+    pub(crate) fn through(projector: &Projector, window: PortalWindow) -> Self {
+        let [right, up, forward] = projector.axes;
         Self::from_planes((0..8).map(|side| {
-            let (i, direction) = (side / 2, right * ACROSS[side / 2] + up * UP[side / 2]);
+            let i = side / 2;
+            let direction = right * ACROSS[i] + up * UP[i];
             let normal = match side % 2 {
-                0 => direction - forward * (window.low[i] - screen.snap),
-                _ => forward * (window.high[i] + screen.snap) - direction,
+                0 => direction - forward * (window.low[i] - projector.snap),
+                _ => forward * (window.high[i] + projector.snap) - direction,
             };
-            let plane = Plane::through(screen.eye, normal);
-            Plane { offset: plane.offset + screen.margin, ..plane }
+            let plane = Plane::through(projector.eye, normal);
+            Plane { offset: plane.offset + projector.margin, ..plane }
         }))
     }
 }

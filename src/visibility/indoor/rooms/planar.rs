@@ -6,34 +6,34 @@
 use glam::{DAffine3, DVec2, DVec3};
 use smallvec::SmallVec;
 
-use super::super::polygon::{self, Cut, Polygon};
+use super::super::polygon::{self, DPlane, Polygon};
 use super::Tolerance;
-use super::contents::Cover;
+use super::contents::Occluder;
 
 /// More holes than this between two cells are a grating, and make one portal.
 const MAX_HOLES: usize = 8;
 
 /// Coordinates in which a plane is z = 0, with its front towards +z.
-pub struct Sheet {
-    local_from_sheet: DAffine3,
-    sheet_from_local: DAffine3,
+pub struct PlaneFrame {
+    local_from_flat: DAffine3,
+    flat_from_local: DAffine3,
 }
 
-impl Sheet {
-    pub fn new(cut: Cut) -> Self {
+impl PlaneFrame {
+    pub fn new(plane: DPlane) -> Self {
         // Level on a wall, so that doors and windows line up with the axes.
-        let across = DVec3::Y.cross(cut.normal).try_normalize().unwrap_or(DVec3::X);
-        let local_from_sheet =
-            DAffine3::from_cols(across, cut.normal.cross(across), cut.normal, -cut.normal * cut.offset);
-        Self { local_from_sheet, sheet_from_local: local_from_sheet.inverse() }
+        let across = DVec3::Y.cross(plane.normal).try_normalize().unwrap_or(DVec3::X);
+        let local_from_flat =
+            DAffine3::from_cols(across, plane.normal.cross(across), plane.normal, -plane.normal * plane.offset);
+        Self { local_from_flat, flat_from_local: local_from_flat.inverse() }
     }
 
     pub fn flatten(&self, polygon: &[DVec3]) -> Polygon {
-        polygon.iter().map(|&corner| self.sheet_from_local.transform_point3(corner).with_z(0.0)).collect()
+        polygon.iter().map(|&corner| self.flat_from_local.transform_point3(corner).with_z(0.0)).collect()
     }
 
     pub fn raise(&self, polygon: &[DVec3]) -> Polygon {
-        polygon.iter().map(|&corner| self.local_from_sheet.transform_point3(corner)).collect()
+        polygon.iter().map(|&corner| self.local_from_flat.transform_point3(corner)).collect()
     }
 }
 
@@ -42,8 +42,8 @@ fn rectangle<'a>(corners: impl IntoIterator<Item = &'a DVec3>) -> (DVec2, DVec2)
     corners.into_iter().fold(empty, |(min, max), corner| (min.min(corner.truncate()), max.max(corner.truncate())))
 }
 
-/// A cover on the sheet, grown by the seam.
-pub struct Patch {
+/// An occluder in its plane's frame, grown by the seam.
+pub struct FlatOccluder {
     /// Anticlockwise.
     polygon: Polygon,
     seam: f64,
@@ -51,10 +51,10 @@ pub struct Patch {
     max: DVec2,
 }
 
-impl Patch {
-    pub fn new(cover: &Cover, sheet: &Sheet, seam: f64) -> Self {
-        let mut polygon = sheet.flatten(&cover.polygon);
-        if !cover.faces_front {
+impl FlatOccluder {
+    pub fn new(occluder: &Occluder, frame: &PlaneFrame, seam: f64) -> Self {
+        let mut polygon = frame.flatten(&occluder.polygon);
+        if !occluder.faces_front {
             polygon.reverse();
         }
         let (min, max) = rectangle(&polygon);
@@ -62,27 +62,30 @@ impl Patch {
     }
 
     /// Facing inwards. The rectangle's sides blunt the spikes that sharp corners would grow.
-    fn sides(&self) -> SmallVec<[Cut; 12]> {
+    fn sides(&self) -> SmallVec<[DPlane; 12]> {
         let edges = polygon::edges(&self.polygon).filter(|(from, to)| from.distance(*to) > self.seam * 1e-3);
-        let edges = edges.filter_map(|(from, to)| Cut::through(from, DVec3::Z.cross(to - from)));
+        let edges = edges.filter_map(|(from, to)| DPlane::through(from, DVec3::Z.cross(to - from)));
         let (min, max) = (self.min, self.max);
         let rectangle = [(DVec3::X, -min.x), (DVec3::Y, -min.y), (DVec3::NEG_X, max.x), (DVec3::NEG_Y, max.y)];
-        let rectangle = rectangle.map(|(normal, offset)| Cut { normal, offset });
+        let rectangle = rectangle.map(|(normal, offset)| DPlane { normal, offset });
         edges.map(|edge| edge.set_back(self.seam)).chain(rectangle).collect()
     }
 }
 
-/// Convex pieces of the polygon that no patch covers. Each cut also divides the patches, which keeps it near n log n.
-pub fn subtract(polygon: Polygon, patches: &[Patch]) -> Vec<Polygon> {
+/// Convex pieces of the polygon that no occluder covers. Each split divides the occluders too, for about n log n.
+pub fn subtract(polygon: Polygon, occluders: &[FlatOccluder]) -> Vec<Polygon> {
     let mut open = Vec::new();
-    let mut pending = vec![(polygon, patches.iter().collect::<Vec<_>>())];
+    let mut pending = vec![(polygon, occluders.iter().collect::<Vec<_>>())];
     // Out of budget, the rest stays open.
-    let mut budget = 4096 + 256 * patches.len();
-    while let Some((mut piece, mut patches)) = pending.pop() {
-        let overlapping = std::iter::from_fn(|| (!patches.is_empty()).then(|| patches.swap_remove(patches.len() / 2)))
-            .map(Patch::sides)
-            .find(|sides| sides.iter().all(|side| side.span(&piece).1 > 0.0));
-        let Some(sides) = overlapping.filter(|_| budget > 0) else {
+    let mut budget = 4096 + 256 * occluders.len();
+    while let Some((mut piece, mut occluders)) = pending.pop() {
+        // One from the middle of the list is likely to leave half of the others on each side.
+        let mut overlapping = None;
+        while overlapping.is_none() && !occluders.is_empty() && budget > 0 {
+            let sides = occluders.swap_remove(occluders.len() / 2).sides();
+            overlapping = sides.iter().all(|side| side.span(&piece).1 > 0.0).then_some(sides);
+        }
+        let Some(sides) = overlapping else {
             open.push(piece);
             continue;
         };
@@ -94,11 +97,13 @@ pub fn subtract(polygon: Polygon, patches: &[Patch]) -> Vec<Polygon> {
             piece = side.front(&piece);
             if !outside.is_empty() {
                 let (min, max) = rectangle(&outside);
-                let near = |patch: &&Patch| {
-                    patch.min.cmplt(max).all() && patch.max.cmpgt(min).all() && side.span(&patch.polygon).0 < patch.seam
+                let near = |occluder: &&FlatOccluder| {
+                    occluder.min.cmplt(max).all()
+                        && occluder.max.cmpgt(min).all()
+                        && side.span(&occluder.polygon).0 < occluder.seam
                 };
-                budget = budget.saturating_sub(patches.len() + 1);
-                pending.push((outside, patches.iter().copied().filter(near).collect()));
+                budget = budget.saturating_sub(occluders.len() + 1);
+                pending.push((outside, occluders.iter().copied().filter(near).collect()));
             }
         }
     }
@@ -107,7 +112,7 @@ pub fn subtract(polygon: Polygon, patches: &[Patch]) -> Vec<Polygon> {
 
 /// Gathers pieces into the holes that strips of wall keep apart. Each is a convex hull, with the area that is open.
 pub fn holes(pieces: Vec<&Polygon>, tolerance: Tolerance) -> Vec<(Polygon, f64)> {
-    let area = |piece: &Polygon| polygon::vector_area(piece).length();
+    let area = |piece: &Polygon| polygon::area(piece);
     if let [only] = pieces[..] {
         return vec![(only.clone(), area(only))];
     }
@@ -124,7 +129,8 @@ pub fn holes(pieces: Vec<&Polygon>, tolerance: Tolerance) -> Vec<(Polygon, f64)>
 /// Parts the pieces wherever there is a gap along an axis.
 fn separate(mut pieces: Vec<&Polygon>, axis: usize, gap: f64) -> Vec<Vec<&Polygon>> {
     pieces.sort_by(|a, b| rectangle(*a).0[axis].total_cmp(&rectangle(*b).0[axis]));
-    let (mut groups, mut end) = (Vec::<Vec<_>>::new(), f64::NEG_INFINITY);
+    let mut groups: Vec<Vec<_>> = Vec::new();
+    let mut end = f64::NEG_INFINITY;
     for piece in pieces {
         let (min, max) = rectangle(piece);
         match groups.last_mut() {
@@ -136,7 +142,7 @@ fn separate(mut pieces: Vec<&Polygon>, axis: usize, gap: f64) -> Vec<Vec<&Polygo
     groups
 }
 
-/// Andrew's monotone chain, on the sheet.
+/// Andrew's monotone chain (1979), in the plane's frame.
 fn convex_hull(mut points: Vec<DVec3>, tolerance: Tolerance) -> Vec<DVec3> {
     points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
     let mut hull: Vec<DVec3> = Vec::new();
