@@ -2,9 +2,9 @@
 
 pub(crate) mod citadel;
 pub(crate) mod demo;
+mod erosion;
 pub(crate) mod mountains;
 mod noise;
-mod rivers;
 
 pub use self::citadel::{Citadel, generate as citadel};
 pub use mountains::Mountains;

@@ -33,7 +33,7 @@ impl InstanceTree {
     pub fn new(mesh_bounds: Aabb, transforms: impl Iterator<Item = Affine3>) -> Self {
         let mut transforms: Vec<_> = transforms.collect();
         let centre = |transform: &Affine3| transform.transform_point3(mesh_bounds.centre());
-        let grid = morton::Grid::over(Aabb::around(transforms.iter().map(centre)));
+        let grid = morton::MortonGrid::over(Aabb::around(transforms.iter().map(centre)));
         transforms.sort_by_cached_key(|transform| grid.code(centre(transform)));
         let mut tree = Self { transforms, mesh_bounds, tiers: Vec::new() };
         while tree.count(tree.tiers.len()) > 1 {

@@ -73,7 +73,7 @@ pub(super) fn planes(debug: &mut DebugDraw, origin: DVec3, dividers: &[indoor::D
     }
 }
 
-pub(super) fn portals(debug: &mut DebugDraw, origin: DVec3, eye: DVec3, trace: &indoor::Trace) {
+pub(super) fn portals(debug: &mut DebugDraw, origin: DVec3, eye: DVec3, trace: &indoor::PortalTrace) {
     trace.walls.iter().for_each(|wall| debug.face(&placed(origin, wall), faint(WHITE, 70)));
     trace
         .rooms
