@@ -11,7 +11,7 @@ use crate::stream::file::{self, FileError};
 /// Models travel without their folders and between systems, so a name is also tried beside the file that holds it
 /// and in a `textures` folder there, with either slash and in any letter case.
 #[derive(Default)]
-pub struct Finder {
+pub struct FileFinder {
     /// The canonical path of each folder that was searched.
     canonical: HashMap<PathBuf, PathBuf>,
     /// The names in each of those, by their lower case.
@@ -20,7 +20,7 @@ pub struct Finder {
     first_paths: HashMap<PathBuf, PathBuf>,
 }
 
-impl Finder {
+impl FileFinder {
     /// A regular file that `owner` names. It has the same path however it is named, so that it can be read once.
     pub fn find(&mut self, owner: &Path, name: &str) -> Option<PathBuf> {
         let folder = owner.parent()?;
@@ -64,7 +64,8 @@ fn listing(folder: &Path) -> HashMap<String, OsString> {
 /// Refuses a file of more than `limit` bytes, and reads no more than the size that a file reports. `kind` is such as
 /// "a material library".
 pub fn read_within(path: &Path, limit: u64, kind: &str) -> Result<Vec<u8>, FileError> {
-    let (file, failed) = (file::open(path)?, |error| FileError::new(path, error));
+    let file = file::open(path)?;
+    let failed = |error| FileError::new(path, error);
     let size = file.metadata().map_err(failed)?.len();
     if size > limit {
         let cause = format!("{kind} may be at most {} MiB", limit >> 20);

@@ -48,17 +48,20 @@ pub struct Model {
     pub files: Vec<PathBuf>,
 }
 
+/// What is wrong with a part of a file, as a clause in lower case.
+type Cause = String;
+
 /// What a format's reader gives.
-struct Reading {
+struct RawMesh {
     mesh: Mesh,
     /// `None` if no normal is missing.
-    smoothing: Option<Smoothing>,
+    smoothing: Option<NormalRule>,
 }
 
 /// How to compute the normals that a file leaves out.
-struct Smoothing {
+struct NormalRule {
     crease_degrees: f32,
-    /// Vertices that are at one point.
+    /// Groups of vertices that share a position, across which normals are smoothed.
     seams: Vec<SmallVec<[u32; 4]>>,
 }
 
@@ -74,7 +77,7 @@ fn read_in_pool(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<
     }
     let mut notes = Notes::new(path);
     let reading = |part: f32| progress(0.9 * part.min(1.0));
-    let Reading { mut mesh, smoothing } = match file::extension(path).as_str() {
+    let RawMesh { mut mesh, smoothing } = match file::extension(path).as_str() {
         "obj" => obj::read(path, &mut notes, &reading)?,
         "gltf" | "glb" => gltf::read(path, &mut notes, &reading)?,
         _ => return Err(FileError::new(path, "not a known kind of model").advise("Save it as .obj, .gltf or .glb")),
@@ -83,7 +86,7 @@ fn read_in_pool(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<
         mesh.turn_z_up();
     }
     let scene = match smoothing {
-        Some(Smoothing { crease_degrees, seams }) => Scene::smoothed(mesh, crease_degrees.to_radians(), &seams),
+        Some(NormalRule { crease_degrees, seams }) => Scene::smoothed(mesh, crease_degrees.to_radians(), &seams),
         None => Scene::new(mesh),
     };
     match (scene.triangles().len(), scene.degenerate_faces()) {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::Model;
-use super::files::Finder;
+use super::files::FileFinder;
 use crate::scene::Scene;
 use crate::stream::file::{self, FileError};
 
@@ -14,18 +14,18 @@ const WARNINGS_SHOWN: usize = 50;
 /// In characters: enough for a path, and far less than a line may hold.
 const LONGEST_QUOTE: usize = 200;
 
+#[derive(Default)]
 pub struct Notes {
     assumptions: Vec<String>,
     warnings: Vec<FileError>,
     warnings_left_out: usize,
     files: Vec<PathBuf>,
-    finder: Finder,
+    finder: FileFinder,
 }
 
 impl Notes {
     pub fn new(model: &Path) -> Self {
-        let (files, finder) = (vec![model.to_owned()], Finder::default());
-        Self { assumptions: Vec::new(), warnings: Vec::new(), warnings_left_out: 0, files, finder }
+        Self { files: vec![model.to_owned()], ..Self::default() }
     }
 
     pub fn assume(&mut self, text: impl Display) {
@@ -45,7 +45,9 @@ impl Notes {
 
     /// Finds a regular file that `owner` names, and lists it as read.
     pub fn locate(&mut self, owner: &Path, name: &str) -> Option<PathBuf> {
-        self.finder.find(owner, name).inspect(|found| self.files.push(found.clone()))
+        let found = self.finder.find(owner, name)?;
+        self.files.push(found.clone());
+        Some(found)
     }
 
     pub fn into_model(self, scene: Scene) -> Model {

@@ -3,7 +3,8 @@
 use glam::{DMat4, Vec3, Vec4};
 
 use super::buffers::Buffers;
-use super::document::{Fault, SparsePart, Whole};
+use super::document::{SparsePart, Whole};
+use crate::formats::model::Cause;
 
 /// What an accessor with no buffer view holds: enough for the largest element, a matrix of floats.
 static ZEROS: [u8; 64] = [0; 64];
@@ -20,7 +21,7 @@ enum Component {
 
 impl Component {
     /// From its OpenGL number.
-    fn new(code: Whole) -> Result<Self, Fault> {
+    fn new(code: Whole) -> Result<Self, Cause> {
         Ok(match code.0 {
             5120 => Self::I8,
             5121 => Self::U8,
@@ -78,7 +79,7 @@ impl<'a> Elements<'a> {
 }
 
 /// The elements that a sparse accessor replaces.
-struct Replacements<'a> {
+struct SparseElements<'a> {
     count: usize,
     index_type: Component,
     /// In rising order.
@@ -86,7 +87,7 @@ struct Replacements<'a> {
     values: Elements<'a>,
 }
 
-impl<'a> Replacements<'a> {
+impl<'a> SparseElements<'a> {
     fn find(&self, index: usize) -> Option<&'a [u8]> {
         let (mut low, mut high) = (0, self.count);
         while low < high {
@@ -101,19 +102,19 @@ impl<'a> Replacements<'a> {
     }
 }
 
-pub struct Accessor<'a> {
+pub struct AccessorReader<'a> {
     pub count: usize,
     dense: Elements<'a>,
-    replacements: Option<Replacements<'a>>,
+    replacements: Option<SparseElements<'a>>,
     component: Component,
     /// The components in an element.
     width: usize,
     normalized: bool,
 }
 
-impl<'a> Accessor<'a> {
+impl<'a> AccessorReader<'a> {
     /// One with at least `least_count` elements of at least `least_width` components.
-    pub fn new(buffers: &'a Buffers, index: Whole, least_width: usize, least_count: usize) -> Result<Self, Fault> {
+    pub fn new(buffers: &'a Buffers, index: Whole, least_width: usize, least_count: usize) -> Result<Self, Cause> {
         let fault = |what: &str| format!("accessor {} {what}", index.0);
         let json = index.of(&buffers.document.accessors, "accessor")?;
         let (component, count) = (Component::new(json.component_type)?, json.count.0);
@@ -142,14 +143,14 @@ impl<'a> Accessor<'a> {
             let (count, index_type) = (sparse.count.0, Component::new(sparse.indices.component_type)?);
             let part = |part: &SparsePart, size| elements(part.buffer_view, part.byte_offset, count, size);
             let (indices, values) = (part(&sparse.indices, index_type.size())?, part(&sparse.values, size)?);
-            Ok::<_, Fault>(Replacements { count, index_type, indices, values })
+            Ok::<_, Cause>(SparseElements { count, index_type, indices, values })
         });
         let replacements = replacements.transpose()?;
         Ok(Self { count, dense, replacements, component, width, normalized: json.normalized })
     }
 
     /// One that [`Self::index`] can read.
-    pub fn of_indices(buffers: &'a Buffers, index: Whole) -> Result<Self, Fault> {
+    pub fn of_indices(buffers: &'a Buffers, index: Whole) -> Result<Self, Cause> {
         let accessor = Self::new(buffers, index, 1, 0)?;
         let is_fit = accessor.width == 1 && accessor.component != Component::F32;
         is_fit.then_some(accessor).ok_or_else(|| format!("accessor {} is of the wrong type for indices", index.0))

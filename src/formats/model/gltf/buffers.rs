@@ -11,8 +11,8 @@ use percent_encoding::percent_decode_str;
 
 use super::ADVICE;
 use super::container::MAX_BYTES;
-use super::document::{Document, Fault, Whole};
-use crate::formats::model::{Notes, quoted, read_within};
+use super::document::{Document, Whole};
+use crate::formats::model::{Cause, Notes, quoted, read_within};
 use crate::stream::file::FileError;
 
 pub struct Buffers<'a> {
@@ -29,7 +29,7 @@ pub fn embedded(uri: &str) -> Option<&str> {
 }
 
 /// The bytes of what [`embedded`] gave.
-pub fn decode(embedded: &str) -> Result<Vec<u8>, Fault> {
+pub fn decode(embedded: &str) -> Result<Vec<u8>, Cause> {
     let (kind, data) = embedded.split_once(',').ok_or("its embedded data is damaged: it has no comma")?;
     let unescaped = || Cow::from(percent_decode_str(data)).into_owned();
     if !kind.to_ascii_lowercase().trim_end().ends_with("base64") {
@@ -60,7 +60,7 @@ impl<'a> Buffers<'a> {
         let (mut data, mut files) = (Vec::new(), HashMap::<PathBuf, Arc<Vec<u8>>>::new());
         let mut bytes = 0;
         for (index, buffer) in document.buffers.iter().enumerate() {
-            let broken = |fault: Fault| FileError::new(path, fault).at(format!("buffer {index}"));
+            let broken = |fault: Cause| FileError::new(path, fault).at(format!("buffer {index}"));
             let mut counted = |contents: Vec<u8>| {
                 bytes += contents.len();
                 Arc::new(contents)
@@ -81,7 +81,7 @@ impl<'a> Buffers<'a> {
         Ok(Self { document, data, bytes })
     }
 
-    pub fn view(&self, index: Whole) -> Result<&[u8], Fault> {
+    pub fn view(&self, index: Whole) -> Result<&[u8], Cause> {
         let view = index.of(&self.document.buffer_views, "buffer view")?;
         let rest = view.buffer.of(&self.data, "buffer")?.get(view.byte_offset.unwrap_or_default().0..);
         let bytes = rest.and_then(|rest| rest.get(..view.byte_length.0));

@@ -10,12 +10,12 @@ use crate::stream::file::{self, FileError};
 /// A GLB's lengths have 32 bits, and larger documents would be past the limit on triangles too.
 pub const MAX_BYTES: u64 = 4 << 30;
 
-pub struct Container {
+pub struct GltfContainer {
     pub json: Vec<u8>,
     binary: Option<Take<File>>,
 }
 
-impl Container {
+impl GltfContainer {
     pub fn open(path: &Path) -> Result<Self, FileError> {
         let mut file = file::open(path)?;
         match words(&mut file) {

@@ -8,8 +8,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// What is wrong with a part of the document.
-pub type Fault = String;
+use crate::formats::model::Cause;
 
 /// An index, a count or a code. JSON may write 100 as `100.0` or `1e2`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -17,17 +16,17 @@ pub type Fault = String;
 pub struct Whole(pub usize);
 
 impl TryFrom<f64> for Whole {
-    type Error = Fault;
+    type Error = Cause;
 
-    fn try_from(number: f64) -> Result<Self, Fault> {
+    fn try_from(number: f64) -> Result<Self, Cause> {
         let is_whole = number >= 0.0 && number.fract() == 0.0;
-        is_whole.then_some(Self(number as usize)).ok_or_else(|| format!("{number} is not a whole number from 0 up"))
+        if is_whole { Ok(Self(number as usize)) } else { Err(format!("{number} is not a whole number from 0 up")) }
     }
 }
 
 impl Whole {
     /// The item of a list that it numbers. `kind` names the items.
-    pub fn of<'a, T>(self, list: &'a [T], kind: &str) -> Result<&'a T, Fault> {
+    pub fn of<'a, T>(self, list: &'a [T], kind: &str) -> Result<&'a T, Cause> {
         list.get(self.0).ok_or_else(|| format!("{kind} {} does not exist", self.0))
     }
 }
@@ -37,11 +36,11 @@ impl Whole {
 pub struct Document {
     pub scene: Option<Whole>,
     pub scenes: Vec<Scene>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<SceneNode>,
     pub skins: Vec<Skin>,
     pub meshes: Vec<Mesh>,
     pub accessors: Vec<Accessor>,
-    pub buffer_views: Vec<View>,
+    pub buffer_views: Vec<BufferView>,
     pub buffers: Vec<Buffer>,
     pub materials: Vec<Material>,
     pub textures: Vec<Texture>,
@@ -57,7 +56,7 @@ pub struct Scene {
 }
 
 #[derive(Deserialize)]
-pub struct Node {
+pub struct SceneNode {
     pub name: Option<String>,
     pub children: Option<Vec<Whole>>,
     pub mesh: Option<Whole>,
@@ -84,15 +83,15 @@ pub struct Mesh {
 }
 
 /// Accessors by their meaning, such as `POSITION`.
-pub type Attributes = HashMap<String, Whole>;
+pub type AttributeAccessors = HashMap<String, Whole>;
 
 #[derive(Deserialize)]
 pub struct Primitive {
-    pub attributes: Attributes,
+    pub attributes: AttributeAccessors,
     pub indices: Option<Whole>,
     pub material: Option<Whole>,
     pub mode: Option<Whole>,
-    pub targets: Option<Vec<Attributes>>,
+    pub targets: Option<Vec<AttributeAccessors>>,
 }
 
 #[derive(Deserialize)]
@@ -128,7 +127,7 @@ pub struct SparsePart {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct View {
+pub struct BufferView {
     pub buffer: Whole,
     pub byte_offset: Option<Whole>,
     pub byte_length: Whole,
@@ -164,11 +163,11 @@ pub struct MaterialExtensions {
     #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
     pub glossy: Option<BaseColour>,
     #[serde(rename = "KHR_materials_transmission")]
-    pub glass: Option<Glass>,
+    pub glass: Option<Transmission>,
 }
 
 #[derive(Deserialize)]
-pub struct Glass {
+pub struct Transmission {
     #[serde(default, rename = "transmissionFactor")]
     pub transmission: f32,
 }

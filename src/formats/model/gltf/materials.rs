@@ -7,10 +7,10 @@ use glam::{Affine2, Vec2};
 
 use super::ADVICE;
 use super::buffers::{self, Buffers};
-use super::document::{self, Document, Fault, TextureUse, Whole};
-use super::primitive::Primitive;
+use super::document::{self, Document, TextureUse, Whole};
+use super::primitive::PrimitiveReader;
 use crate::formats::FileError;
-use crate::formats::model::{Notes, quoted, texture};
+use crate::formats::model::{Cause, Notes, quoted, texture};
 use crate::scene::{AlphaMode, Material, Mesh, Wrap};
 
 /// Even clear glass should be seen.
@@ -21,47 +21,48 @@ const MIRRORED_REPEAT: Whole = Whole(33648);
 
 /// What a primitive's vertices need to know of its material.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct MaterialBinding {
     pub material: u32,
     pub uv_set: usize,
     pub uv_transform: Affine2,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Choice {
+enum MaterialKey {
     Numbered(Whole),
     Plain { coloured_vertices: bool },
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Source {
+enum ImageLocation {
     File(PathBuf),
     /// The number of an image whose bytes are in the model.
     Embedded(Whole),
 }
 
-pub struct Palette<'a> {
+pub struct MaterialTable<'a> {
     path: &'a Path,
     document: &'a Document,
-    looks: HashMap<Choice, Look>,
+    bindings: HashMap<MaterialKey, MaterialBinding>,
     materials: Vec<Material>,
     /// Each material's image.
     images: Vec<Option<Whole>>,
 }
 
-impl<'a> Palette<'a> {
+impl<'a> MaterialTable<'a> {
     pub fn new(path: &'a Path, document: &'a Document) -> Self {
-        Self { path, document, looks: HashMap::new(), materials: Vec::new(), images: Vec::new() }
+        Self { path, document, bindings: HashMap::new(), materials: Vec::new(), images: Vec::new() }
     }
 
     /// A fault in a material is a warning, and leaves the faces without that part of it.
-    pub fn look(&mut self, primitive: &Primitive, notes: &mut Notes) -> Look {
-        let (index, coloured_vertices) = (primitive.json.material, primitive.colours.is_some());
-        let choice = index.map_or(Choice::Plain { coloured_vertices }, Choice::Numbered);
-        if let Some(&look) = self.looks.get(&choice) {
-            return look;
+    pub fn binding(&mut self, primitive: &PrimitiveReader, notes: &mut Notes) -> MaterialBinding {
+        let index = primitive.json.material;
+        let coloured_vertices = primitive.colours.is_some();
+        let key = index.map_or(MaterialKey::Plain { coloured_vertices }, MaterialKey::Numbered);
+        if let Some(&binding) = self.bindings.get(&key) {
+            return binding;
         }
-        let mut warn = |fault: Fault| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
+        let mut warn = |fault: Cause| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
         let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
         let (mut material, texture) = match converted.and_then(|converted| converted.map_err(&mut warn).ok()) {
             Some(converted) => converted,
@@ -70,15 +71,15 @@ impl<'a> Palette<'a> {
         };
         let image = texture.and_then(|texture| self.image(texture.index, &mut material).map_err(warn).ok());
         let (uv_set, uv_transform) = texture.map_or((0, Affine2::IDENTITY), mapping);
-        let look = Look { material: self.materials.len() as u32, uv_set, uv_transform };
+        let binding = MaterialBinding { material: self.materials.len() as u32, uv_set, uv_transform };
         self.materials.push(material);
         self.images.push(image);
-        self.looks.insert(choice, look);
-        look
+        self.bindings.insert(key, binding);
+        binding
     }
 
     /// A texture's image. Its sampler sets the material's wrap.
-    fn image(&self, index: Whole, material: &mut Material) -> Result<Whole, Fault> {
+    fn image(&self, index: Whole, material: &mut Material) -> Result<Whole, Cause> {
         let texture = index.of(&self.document.textures, "texture")?;
         if let Some(sampler) = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)) {
             material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
@@ -100,13 +101,13 @@ impl<'a> Palette<'a> {
                 if found.is_none() {
                     notes.warn(texture::missing(path, uri));
                 }
-                found.map(Source::File)
+                found.map(ImageLocation::File)
             }
-            _ => Some(Source::Embedded(index)),
+            _ => Some(ImageLocation::Embedded(index)),
         };
         let sources: Vec<_> = self.images.iter().map(|&image| source(image?)).collect();
         let embedded = |index: Whole| {
-            let broken = |fault: Fault| FileError::new(path, fault).advise(ADVICE);
+            let broken = |fault: Cause| FileError::new(path, fault).advise(ADVICE);
             let image = index.of(&document.images, "image").map_err(broken)?;
             match (image.buffer_view, image.uri.as_deref().and_then(buffers::embedded)) {
                 (Some(view), _) => texture::from_bytes(buffers.view(view).map_err(broken)?, path),
@@ -116,8 +117,8 @@ impl<'a> Palette<'a> {
         };
         mesh.materials = self.materials;
         texture::attach(mesh, &sources, notes, |source| match source {
-            Source::File(path) => texture::from_file(path),
-            &Source::Embedded(index) => embedded(index).map_err(|error| error.at(format!("image {}", index.0))),
+            ImageLocation::File(path) => texture::from_file(path),
+            &ImageLocation::Embedded(index) => embedded(index).map_err(|error| error.at(format!("image {}", index.0))),
         });
     }
 }
@@ -128,12 +129,13 @@ fn mapping(texture: &TextureUse) -> (usize, Affine2) {
         return (texture.tex_coord.0, Affine2::IDENTITY);
     };
     // The angle is anticlockwise in an image whose v runs down.
-    let (scale, angle) = (transform.scale.map_or(Vec2::ONE, Vec2::from), -transform.rotation);
+    let angle = -transform.rotation;
+    let scale = transform.scale.map_or(Vec2::ONE, Vec2::from);
     let set = transform.tex_coord.unwrap_or(texture.tex_coord);
     (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
 }
 
-fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Fault> {
+fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Cause> {
     let extensions = json.extensions.as_ref();
     let base = extensions.and_then(|all| all.glossy.as_ref()).unwrap_or(&json.pbr_metallic_roughness);
     let mut colour = base.factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
@@ -150,7 +152,8 @@ fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>),
     // its holes instead.
     let transmission = extensions.and_then(|all| all.glass.as_ref()).map_or(0.0, |glass| glass.transmission);
     if transmission > 0.0 && !matches!(alpha, AlphaMode::CutOut(_)) {
-        (colour[3], alpha) = (colour[3] * (1.0 - transmission).max(GLASS_OPACITY), AlphaMode::Blend);
+        colour[3] *= (1.0 - transmission).max(GLASS_OPACITY);
+        alpha = AlphaMode::Blend;
     }
     let name = json.name.clone().unwrap_or_default();
     Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, base.texture.as_ref()))

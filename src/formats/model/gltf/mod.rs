@@ -1,4 +1,5 @@
 //! glTF 2.0 and GLB: the default scene, as it stands with no animation playing.
+//! It follows Khronos's glTF 2.0 specification.
 //!
 //! Every index and length is checked where it is used, so that an error names its node, and a fault in a part that
 //! is not drawn does no harm.
@@ -18,11 +19,11 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::assemble::Assembly;
+use self::assemble::GltfAssembler;
 use self::buffers::Buffers;
-use self::container::Container;
+use self::container::GltfContainer;
 use self::document::Document;
-use super::{Notes, Reading, Smoothing};
+use super::{NormalRule, Notes, RawMesh};
 use crate::stream::file::{self, FileError};
 
 const ADVICE: &str = "Export the model again as glTF 2.0";
@@ -39,37 +40,37 @@ const EXTENSIONS: [&str; 6] = [
     "KHR_animation_pointer",
 ];
 
-pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Reading, FileError> {
+pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<RawMesh, FileError> {
     let advised = |error: FileError| if error.advice.is_some() { error } else { error.advise(ADVICE) };
-    let container = Container::open(path).map_err(advised)?;
+    let container = GltfContainer::open(path).map_err(advised)?;
     let document = parse_document(path, &file::text(&container.json))?;
-    let assembly = Assembly::measure(path, &document, notes)?;
+    let assembly = GltfAssembler::measure(path, &document, notes)?;
     let binary = container.into_binary().map_err(|error| FileError::new(path, error))?;
     let buffers = Buffers::load(path, &document, binary, notes)?;
     let mesh = assembly.build(&buffers, notes, &|part| progress(0.6 * part))?;
 
-    let smoothing = mesh.lacks_normals().then(|| {
+    let smoothing = mesh.lacks_normals().then(|| NormalRule { crease_degrees: CREASE_DEGREES, seams: Vec::new() });
+    if smoothing.is_some() {
         notes.assume("Faces without normals are shaded flat");
-        Smoothing { crease_degrees: CREASE_DEGREES, seams: Vec::new() }
-    });
+    }
     if !document.animations.is_empty() {
         notes.assume("The model stands still, with no animation");
     }
-    Ok(Reading { mesh, smoothing })
+    Ok(RawMesh { mesh, smoothing })
 }
 
 fn parse_document(path: &Path, json: &str) -> Result<Document, FileError> {
     // Some exporters pad a GLB's JSON with zeros.
     let json = json.trim_end_matches('\0');
     let invalid = |error| FileError::new(path, format!("not valid glTF 2.0: {error}")).advise(ADVICE);
-    serde_json::from_str::<Demands>(json).map_err(invalid)?.check(path)?;
+    serde_json::from_str::<Requirements>(json).map_err(invalid)?.check(path)?;
     serde_json::from_str(json).map_err(invalid)
 }
 
 /// Read first, since a document that asks for more may not parse at all.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Demands {
+struct Requirements {
     asset: Asset,
     #[serde(default)]
     extensions_required: Vec<String>,
@@ -83,7 +84,7 @@ struct Asset {
     min_version: Option<String>,
 }
 
-impl Demands {
+impl Requirements {
     /// Any 2.x reads as 2.0, unless it says that it needs more.
     fn check(&self, path: &Path) -> Result<(), FileError> {
         let refuse =

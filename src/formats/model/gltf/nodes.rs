@@ -4,19 +4,20 @@ use std::collections::{BTreeMap, HashSet};
 
 use glam::{DAffine3, DMat4, DQuat, DVec3};
 
-use super::document::{Document, Fault, Node};
+use super::document::{Document, SceneNode};
+use crate::formats::model::Cause;
 
 /// What the default scene shows, else the first scene, else every node.
-pub struct Layout {
+pub struct SceneGraph {
     /// For each node that is shown, its `world_from_local`.
     pub places: Vec<Option<DAffine3>>,
     /// For each mesh that is shown, the nodes that show it.
     pub instances: BTreeMap<usize, Vec<usize>>,
 }
 
-impl Layout {
+impl SceneGraph {
     /// A fault comes with its node.
-    pub fn new(document: &Document) -> Result<Self, (usize, Fault)> {
+    pub fn new(document: &Document) -> Result<Self, (usize, Cause)> {
         let Document { scene, scenes, nodes, meshes, .. } = document;
         let tops: Vec<_> = match scene.and_then(|scene| scenes.get(scene.0)).or(scenes.first()) {
             Some(scene) => scene.nodes.iter().map(|node| node.0).collect(),
@@ -26,28 +27,28 @@ impl Layout {
             }
         };
         let mut pending: Vec<_> = tops.into_iter().rev().map(|node| (node, DAffine3::IDENTITY)).collect();
-        let mut layout = Self { places: vec![None; nodes.len()], instances: BTreeMap::new() };
+        let mut graph = Self { places: vec![None; nodes.len()], instances: BTreeMap::new() };
         while let Some((index, world_from_parent)) = pending.pop() {
             let node = nodes.get(index).ok_or_else(|| (index, "this node does not exist".into()))?;
             let world_from_local = world_from_parent * parent_from_local(node);
-            if layout.places[index].replace(world_from_local).is_some() {
+            if graph.places[index].replace(world_from_local).is_some() {
                 return Err((index, "this node has two parents, or is its own ancestor".into()));
             }
             if let Some(mesh) = node.mesh {
                 mesh.of(meshes, "mesh").map_err(|fault| (index, fault))?;
-                layout.instances.entry(mesh.0).or_default().push(index);
+                graph.instances.entry(mesh.0).or_default().push(index);
             }
             pending.extend(children(node).rev().map(|child| (child, world_from_local)));
         }
-        Ok(layout)
+        Ok(graph)
     }
 }
 
-fn children(node: &Node) -> impl DoubleEndedIterator<Item = usize> {
+fn children(node: &SceneNode) -> impl DoubleEndedIterator<Item = usize> {
     node.children.iter().flatten().map(|child| child.0)
 }
 
-fn parent_from_local(node: &Node) -> DAffine3 {
+fn parent_from_local(node: &SceneNode) -> DAffine3 {
     match &node.matrix {
         Some(matrix) => DAffine3::from_mat4(DMat4::from_cols_array(matrix)),
         None => DAffine3::from_scale_rotation_translation(

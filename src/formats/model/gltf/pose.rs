@@ -7,11 +7,12 @@ use std::rc::Rc;
 
 use glam::{DAffine3, DMat3, DMat4, DVec3};
 
-use super::accessor::Accessor;
+use super::accessor::AccessorReader;
 use super::buffers::Buffers;
-use super::document::{Attributes, Fault, Skin};
-use super::nodes::Layout;
-use super::primitive::Primitive;
+use super::document::{AttributeAccessors, Skin};
+use super::nodes::SceneGraph;
+use super::primitive::PrimitiveReader;
+use crate::formats::model::Cause;
 
 /// Only the heaviest are applied, as the specification allows, which bounds the work for a vertex.
 const MAX_MORPHS: usize = 64;
@@ -26,11 +27,11 @@ pub fn morphs(weights: &[f32]) -> Morphs {
 }
 
 /// For each of a skin's joints, the transform to the world from the mesh as it was modelled.
-pub fn joints(skin: &Skin, layout: &Layout, buffers: &Buffers) -> Result<Vec<DMat4>, Fault> {
-    let inverses = skin.inverse_bind_matrices.map(|index| Accessor::new(buffers, index, 16, skin.joints.len()));
+pub fn joints(skin: &Skin, graph: &SceneGraph, buffers: &Buffers) -> Result<Vec<DMat4>, Cause> {
+    let inverses = skin.inverse_bind_matrices.map(|index| AccessorReader::new(buffers, index, 16, skin.joints.len()));
     let inverses = inverses.transpose()?;
     let joint = |(i, node): (usize, usize)| {
-        let place = layout.places.get(node).copied().flatten();
+        let place = graph.places.get(node).copied().flatten();
         let world_from_joint = place.ok_or_else(|| format!("its joint, node {node}, is not in the scene"))?;
         Ok(DMat4::from(world_from_joint) * inverses.as_ref().map_or(DMat4::IDENTITY, |all| all.matrix(i)))
     };
@@ -38,7 +39,7 @@ pub fn joints(skin: &Skin, layout: &Layout, buffers: &Buffers) -> Result<Vec<DMa
 }
 
 /// A node that shows a mesh.
-pub struct Instance<'a> {
+pub struct MeshNode<'a> {
     pub node: usize,
     pub world_from_local: DAffine3,
     pub morphs: Morphs,
@@ -48,20 +49,20 @@ pub struct Instance<'a> {
 
 /// One primitive of an instance.
 pub struct Pose<'a> {
-    primitive: &'a Primitive<'a>,
-    instance: &'a Instance<'a>,
+    primitive: &'a PrimitiveReader<'a>,
+    instance: &'a MeshNode<'a>,
     turn_normal: DMat3,
     /// What the morph targets add to the positions and to the normals, with their weights.
-    shifts: [Vec<(Accessor<'a>, f32)>; 2],
+    shifts: [Vec<(AccessorReader<'a>, f32)>; 2],
 }
 
 impl<'a> Pose<'a> {
-    pub fn new(primitive: &'a Primitive<'a>, instance: &'a Instance) -> Result<Self, Fault> {
+    pub fn new(primitive: &'a PrimitiveReader<'a>, instance: &'a MeshNode) -> Result<Self, Cause> {
         let targets = primitive.json.targets.as_deref().unwrap_or_default();
         let shifts = |name: &str| {
-            let shift = |target: &Attributes| primitive.attribute(target, name, 3).transpose();
+            let shift = |target: &AttributeAccessors| primitive.attribute(target, name, 3).transpose();
             let found = instance.morphs.iter().filter_map(|&(i, weight)| Some((shift(targets.get(i)?)?, weight)));
-            found.map(|(accessor, weight)| Ok((accessor?, weight))).collect::<Result<_, Fault>>()
+            found.map(|(accessor, weight)| Ok((accessor?, weight))).collect::<Result<_, Cause>>()
         };
         let turn_normal = normal_matrix(instance.world_from_local);
         Ok(Self { primitive, instance, turn_normal, shifts: [shifts("POSITION")?, shifts("NORMAL")?] })
@@ -75,7 +76,7 @@ impl<'a> Pose<'a> {
     /// A vertex's position in the world, and its normal of any length.
     #[inline]
     pub fn place(&self, vertex: usize) -> (DVec3, Option<DVec3>) {
-        let morphed = |base: &Accessor, shifts: &[(Accessor, f32)]| {
+        let morphed = |base: &AccessorReader, shifts: &[(AccessorReader, f32)]| {
             shifts.iter().fold(base.vec3(vertex), |sum, (shift, weight)| sum + shift.vec3(vertex) * weight).as_dvec3()
         };
         let position = morphed(&self.primitive.positions, &self.shifts[0]);

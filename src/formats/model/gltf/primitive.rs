@@ -1,8 +1,9 @@
 //! One primitive: its attributes, and the triangles that its mode makes of its corners.
 
-use super::accessor::Accessor;
+use super::accessor::AccessorReader;
 use super::buffers::Buffers;
-use super::document::{self, Attributes, Document, Fault, Whole};
+use super::document::{self, AttributeAccessors, Document, Whole};
+use crate::formats::model::Cause;
 
 /// Of four joints each. Further ones weigh too little to see.
 const INFLUENCE_SETS: usize = 2;
@@ -17,7 +18,7 @@ enum Mode {
 
 /// What the JSON alone says of a primitive with faces.
 #[derive(Clone, Copy)]
-pub struct Outline<'a> {
+pub struct PrimitiveHeader<'a> {
     json: &'a document::Primitive,
     mode: Mode,
     positions: Whole,
@@ -26,9 +27,9 @@ pub struct Outline<'a> {
     pub vertices: usize,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> PrimitiveHeader<'a> {
     /// `None` for points and lines.
-    pub fn new(json: &'a document::Primitive, document: &Document) -> Result<Option<Self>, Fault> {
+    pub fn new(json: &'a document::Primitive, document: &Document) -> Result<Option<Self>, Cause> {
         let mode = match json.mode.map(|mode| mode.0) {
             Some(0..=3) => return Ok(None),
             Some(4) | None => Mode::Triangles,
@@ -44,15 +45,15 @@ impl<'a> Outline<'a> {
     }
 }
 
-pub struct Primitive<'a> {
+pub struct PrimitiveReader<'a> {
     pub json: &'a document::Primitive,
-    pub positions: Accessor<'a>,
-    pub normals: Option<Accessor<'a>>,
-    pub colours: Option<Accessor<'a>>,
+    pub positions: AccessorReader<'a>,
+    pub normals: Option<AccessorReader<'a>>,
+    pub colours: Option<AccessorReader<'a>>,
     /// Joints, and their weights.
-    pub influences: Vec<[Accessor<'a>; 2]>,
-    indices: Option<Accessor<'a>>,
-    outline: Outline<'a>,
+    pub influences: Vec<[AccessorReader<'a>; 2]>,
+    indices: Option<AccessorReader<'a>>,
+    header: PrimitiveHeader<'a>,
     buffers: &'a Buffers<'a>,
 }
 
@@ -68,12 +69,11 @@ pub struct Faces {
     places: Vec<u32>,
 }
 
-impl<'a> Primitive<'a> {
-    pub fn new(outline: Outline<'a>, buffers: &'a Buffers) -> Result<Self, Fault> {
-        let (json, positions) = (outline.json, Accessor::new(buffers, outline.positions, 3, 0)?);
-        let indices = json.indices.map(|indices| Accessor::of_indices(buffers, indices)).transpose()?;
-        let bare =
-            Self { json, positions, normals: None, colours: None, influences: vec![], indices, outline, buffers };
+impl<'a> PrimitiveReader<'a> {
+    pub fn new(header: PrimitiveHeader<'a>, buffers: &'a Buffers) -> Result<Self, Cause> {
+        let (json, positions) = (header.json, AccessorReader::new(buffers, header.positions, 3, 0)?);
+        let indices = json.indices.map(|indices| AccessorReader::of_indices(buffers, indices)).transpose()?;
+        let bare = Self { json, positions, normals: None, colours: None, influences: vec![], indices, header, buffers };
         let own = |name: &str, width| bare.attribute(&json.attributes, name, width);
         let mut influences = Vec::new();
         for set in 0..INFLUENCE_SETS {
@@ -84,13 +84,18 @@ impl<'a> Primitive<'a> {
     }
 
     /// With an element of `width` components for each position.
-    pub fn attribute(&self, among: &Attributes, name: &str, width: usize) -> Result<Option<Accessor<'a>>, Fault> {
-        among.get(name).map(|&index| Accessor::new(self.buffers, index, width, self.positions.count)).transpose()
+    pub fn attribute(
+        &self,
+        among: &AttributeAccessors,
+        name: &str,
+        width: usize,
+    ) -> Result<Option<AccessorReader<'a>>, Cause> {
+        among.get(name).map(|&index| AccessorReader::new(self.buffers, index, width, self.positions.count)).transpose()
     }
 
     #[inline]
-    fn triangle(&self, i: usize) -> Result<[usize; 3], Fault> {
-        let corners = match self.outline.mode {
+    fn triangle(&self, i: usize) -> Result<[usize; 3], Cause> {
+        let corners = match self.header.mode {
             Mode::Triangles => [3 * i, 3 * i + 1, 3 * i + 2],
             Mode::Strip => [i, i + 1 + i % 2, i + 2 - i % 2],
             Mode::Fan => [0, i + 1, i + 2],
@@ -105,17 +110,17 @@ impl<'a> Primitive<'a> {
     /// Enough vertices to tell where the primitive is, and roughly how large.
     pub fn sample_vertices(&self) -> impl Iterator<Item = usize> {
         const TRIANGLES: usize = 64;
-        let count = self.outline.triangles;
+        let count = self.header.triangles;
         (0..count).step_by(count / TRIANGLES + 1).flat_map(|i| self.triangle(i)).flatten()
     }
 
-    pub fn list_faces(&self, faces: &mut Faces) -> Result<(), Fault> {
+    pub fn list_faces(&self, faces: &mut Faces) -> Result<(), Cause> {
         let Faces { vertices, triangles, places } = faces;
         vertices.drain(..).for_each(|vertex| places[vertex as usize] = UNUSED);
         places.resize(places.len().max(self.positions.count), UNUSED);
         triangles.clear();
-        triangles.reserve(self.outline.triangles);
-        for i in 0..self.outline.triangles {
+        triangles.reserve(self.header.triangles);
+        for i in 0..self.header.triangles {
             triangles.push(self.triangle(i)?.map(|vertex| {
                 if places[vertex] == UNUSED {
                     places[vertex] = vertices.len() as u32;

@@ -6,11 +6,11 @@ use std::path::Path;
 use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
-use super::block::{Attributes, Block, Corner, Face, Reach};
+use super::block::{FaceCorner, FaceRecord, FurthestBack, ParsedBlock, VertexPools};
 use super::materials;
-use super::vertices::{Key, Vertices};
+use super::vertices::{VertexKey, VertexTable};
 use crate::formats::FileError;
-use crate::formats::model::{MAX_ELEMENTS, Notes, Reading, Smoothing, too_large};
+use crate::formats::model::{MAX_ELEMENTS, NormalRule, Notes, RawMesh, too_large};
 use crate::geometry::Triangulator;
 use crate::scene::{Mesh, Normal, Vertex};
 
@@ -18,15 +18,15 @@ const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 /// Faces that meet at less than this are shaded as one curved surface.
 const CREASE_DEGREES: f32 = 35.0;
 
-pub struct Assembly<'a> {
+pub struct ObjAssembler<'a> {
     path: &'a Path,
-    attributes: Attributes,
-    vertices: Vertices,
+    attributes: VertexPools,
+    vertices: VertexTable,
     triangles: Vec<[u32; 3]>,
-    /// The other faces wait for the end, since a face may come before its positions.
+    /// Faces that are not triangles are triangulated at the end, since a face may come before its positions.
     polygon_corners: Vec<u32>,
     polygon_sizes: Vec<u32>,
-    /// What they will make, counting at least one for each.
+    /// How many triangles those will make, counting at least one for each.
     polygon_triangles: usize,
     /// For each kind of attribute, the largest number that was used before its definition, with its line.
     furthest: [(u32, u64); 3],
@@ -42,12 +42,12 @@ pub struct Assembly<'a> {
     first_skipped: Option<FileError>,
 }
 
-impl<'a> Assembly<'a> {
+impl<'a> ObjAssembler<'a> {
     pub fn new(path: &'a Path) -> Self {
         Self {
             path,
-            attributes: Attributes::default(),
-            vertices: Vertices::default(),
+            attributes: VertexPools::default(),
+            vertices: VertexTable::default(),
             triangles: Vec::new(),
             polygon_corners: Vec::new(),
             polygon_sizes: Vec::new(),
@@ -64,13 +64,13 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    pub fn extend(&mut self, blocks: &[Block]) -> Result<(), FileError> {
+    pub fn extend(&mut self, blocks: &[ParsedBlock]) -> Result<(), FileError> {
         blocks.iter().try_for_each(|block| self.add_block(block))
     }
 
-    fn add_block(&mut self, block: &Block) -> Result<(), FileError> {
+    fn add_block(&mut self, block: &ParsedBlock) -> Result<(), FileError> {
         let before = self.attributes.counts();
-        for ((Reach { needed, index, line }, before), kind) in block.reaches.into_iter().zip(before).zip(KINDS) {
+        for ((FurthestBack { needed, index, line }, before), kind) in block.reaches.into_iter().zip(before).zip(KINDS) {
             if needed as usize > before {
                 let count = before as i32 - needed - index;
                 let cause = format!("a face uses {kind} {index}, but only {count} come before it");
@@ -80,7 +80,8 @@ impl<'a> Assembly<'a> {
         self.attributes.extend(&block.attributes);
         self.vertices.set_positions(self.attributes.positions.len());
 
-        let (mut corners, mut done) = (block.corners.as_slice(), 0);
+        let mut corners = block.corners.as_slice();
+        let mut done = 0;
         for (start, name) in &block.materials {
             self.add_faces(&block.faces[done..*start], &mut corners, before);
             self.next_material = Some(name.clone());
@@ -103,7 +104,7 @@ impl<'a> Assembly<'a> {
         if most > MAX_ELEMENTS { Err(too_large(self.path)) } else { Ok(()) }
     }
 
-    fn add_faces(&mut self, faces: &[Face], corners: &mut &[Corner], before: [usize; 3]) {
+    fn add_faces(&mut self, faces: &[FaceRecord], corners: &mut &[FaceCorner], before: [usize; 3]) {
         if faces.is_empty() {
             return;
         }
@@ -114,8 +115,7 @@ impl<'a> Assembly<'a> {
             });
         }
         for face in faces {
-            let own;
-            (own, *corners) = corners.split_at(face.corners as usize);
+            let own = corners.split_off(..face.corners as usize).unwrap_or_default();
             if let &[a, b, c] = own {
                 let triangle =
                     [self.vertex(a, face, before), self.vertex(b, face, before), self.vertex(c, face, before)];
@@ -132,7 +132,7 @@ impl<'a> Assembly<'a> {
     }
 
     #[inline(always)]
-    fn vertex(&mut self, corner: Corner, face: &Face, before: [usize; 3]) -> u32 {
+    fn vertex(&mut self, corner: FaceCorner, face: &FaceRecord, before: [usize; 3]) -> u32 {
         let [position, uv, normal] = corner.indices(before);
         let key = [position, uv, normal, self.material];
         if let Some(index) = self.vertices.find(key) {
@@ -157,7 +157,7 @@ impl<'a> Assembly<'a> {
             .advise("Correct the line, or export the model again")
     }
 
-    pub(super) fn finish(mut self, notes: &mut Notes) -> Result<Reading, FileError> {
+    pub(super) fn finish(mut self, notes: &mut Notes) -> Result<RawMesh, FileError> {
         for (kind, count) in self.attributes.counts().into_iter().enumerate() {
             let (number, line) = self.furthest[kind];
             if number as usize > count {
@@ -180,8 +180,8 @@ impl<'a> Assembly<'a> {
         let uv_transforms = materials::load(self.path, &self.libraries, &self.materials, coloured, &mut mesh, notes);
         let colour_scale = self.colour_scale(notes);
 
-        let Attributes { positions, colours, uvs, normals } = &self.attributes;
-        let vertex = |key: &Key| {
+        let VertexPools { positions, colours, uvs, normals } = &self.attributes;
+        let vertex = |key: &VertexKey| {
             let [position, uv, normal, material] = key.map(|index| index as usize);
             let uv = uv_transforms[material].transform_point2(uvs.get(uv).copied().unwrap_or(Vec2::ZERO));
             let to_bytes = |colour: Vec3| (colour * colour_scale + 0.5).extend(255.0).to_array().map(|c| c as u8);
@@ -195,20 +195,22 @@ impl<'a> Assembly<'a> {
         };
         mesh.vertices = self.vertices.keys().par_iter().with_min_len(1 << 13).map(vertex).collect();
         mesh.triangles = self.triangles;
-        let smoothing = mesh.lacks_normals().then(|| {
-            notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
-            Smoothing { crease_degrees: CREASE_DEGREES, seams: self.vertices.seams() }
-        });
-        Ok(Reading { mesh, smoothing })
+        if !mesh.lacks_normals() {
+            return Ok(RawMesh { mesh, smoothing: None });
+        }
+        notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
+        let rule = NormalRule { crease_degrees: CREASE_DEGREES, seams: self.vertices.seams() };
+        Ok(RawMesh { mesh, smoothing: Some(rule) })
     }
 
     /// Returns how many polygons had no area.
     fn triangulate(&mut self) -> usize {
-        let (mut triangulator, mut points, mut degenerate) = (Triangulator::default(), Vec::new(), 0);
+        let mut triangulator = Triangulator::default();
+        let mut points = Vec::new();
+        let mut degenerate = 0;
         let mut rest = self.polygon_corners.as_slice();
         for &size in &self.polygon_sizes {
-            let corners;
-            (corners, rest) = rest.split_at(size as usize);
+            let corners = rest.split_off(..size as usize).unwrap_or_default();
             points.clear();
             points.extend(
                 corners.iter().map(|&i| self.attributes.positions[self.vertices.keys()[i as usize][0] as usize]),

@@ -2,20 +2,20 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::words::{Fault, Words};
-use crate::formats::model::quoted;
+use super::tokenizer::Tokenizer;
+use crate::formats::model::{Cause, quoted};
 use crate::scene::Normal;
 
 /// Cutting a face that crosses itself into triangles takes time that grows with the square of its corners.
 const MAX_CORNERS: usize = 50_000;
-/// Added to a number that counts from the block's start. It keeps any of nine digits below zero, and within an i32.
+/// Marks an index as relative to the block's start: added to any number of nine digits, it gives a negative i32.
 const FROM_BLOCK: i32 = -1 << 30;
 
 /// A position, a uv and a normal, each by its number in the file, or 0 for none, or relative to the block.
 #[derive(Clone, Copy)]
-pub struct Corner([i32; 3]);
+pub struct FaceCorner([i32; 3]);
 
-impl Corner {
+impl FaceCorner {
     /// From 0, with `u32::MAX` for none. `before` are the counts of the attributes before the block.
     #[inline(always)]
     pub fn indices(self, before: [usize; 3]) -> [u32; 3] {
@@ -27,7 +27,7 @@ impl Corner {
 
 /// The relative index that reaches furthest back.
 #[derive(Clone, Copy, Default)]
-pub struct Reach {
+pub struct FurthestBack {
     /// How many attributes must come before the block.
     pub needed: i32,
     pub index: i32,
@@ -36,7 +36,7 @@ pub struct Reach {
 
 /// What faces refer to by number.
 #[derive(Default)]
-pub struct Attributes {
+pub struct VertexPools {
     pub positions: Vec<DVec3>,
     /// For the positions, as far as the last one that has a colour.
     pub colours: Vec<Option<Vec3>>,
@@ -44,7 +44,7 @@ pub struct Attributes {
     pub normals: Vec<Normal>,
 }
 
-impl Attributes {
+impl VertexPools {
     /// In the order of a corner's indices.
     pub fn counts(&self) -> [usize; 3] {
         [self.positions.len(), self.uvs.len(), self.normals.len()]
@@ -61,36 +61,36 @@ impl Attributes {
     }
 }
 
-pub struct Face {
+pub struct FaceRecord {
     pub corners: u32,
     /// From 0, within the block.
     pub line: u32,
 }
 
 /// Something that was not read, and its line within the block.
-pub type Remark = (u32, String);
+pub type LineNote = (u32, String);
 
 #[derive(Default)]
-pub struct Block {
-    pub attributes: Attributes,
-    pub faces: Vec<Face>,
-    pub corners: Vec<Corner>,
+pub struct ParsedBlock {
+    pub attributes: VertexPools,
+    pub faces: Vec<FaceRecord>,
+    pub corners: Vec<FaceCorner>,
     /// For each kind of attribute.
-    pub reaches: [Reach; 3],
+    pub reaches: [FurthestBack; 3],
     /// Each `usemtl`, with the number of the block's faces before it.
     pub materials: Vec<(usize, String)>,
     pub libraries: Vec<String>,
     pub lines: u32,
     pub saw_decimal_comma: bool,
-    pub first_skipped: Option<Remark>,
+    pub first_skipped: Option<LineNote>,
     /// Parsing stopped here.
-    pub fault: Option<Remark>,
+    pub fault: Option<LineNote>,
 }
 
-impl Block {
+impl ParsedBlock {
     pub fn parse(&mut self, text: &str) {
         self.clear();
-        let mut words = Words::new(text);
+        let mut words = Tokenizer::new(text);
         while !words.is_finished() && self.fault.is_none() {
             let keyword = words.keyword();
             if let Err(fault) = self.statement(keyword, &mut words) {
@@ -98,10 +98,11 @@ impl Block {
             }
             words.next_line();
         }
-        (self.lines, self.saw_decimal_comma) = (words.lines, words.saw_decimal_comma);
+        self.lines = words.lines;
+        self.saw_decimal_comma = words.saw_decimal_comma;
     }
 
-    /// Keeps the memory, which is still in the cache.
+    /// Keeps the allocations, which are still in the CPU's cache.
     fn clear(&mut self) {
         self.attributes.positions.clear();
         self.attributes.colours.clear();
@@ -111,11 +112,13 @@ impl Block {
         self.corners.clear();
         self.materials.clear();
         self.libraries.clear();
-        (self.reaches, self.first_skipped, self.fault) = Default::default();
+        self.reaches = Default::default();
+        self.first_skipped = None;
+        self.fault = None;
     }
 
     #[inline(always)]
-    fn statement(&mut self, keyword: &[u8], words: &mut Words) -> Result<(), Fault> {
+    fn statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Cause> {
         match keyword {
             b"v" => self.vertex(words)?,
             b"vt" => {
@@ -129,7 +132,7 @@ impl Block {
         Ok(())
     }
 
-    fn rare_statement(&mut self, keyword: &[u8], words: &mut Words) -> Result<(), Fault> {
+    fn rare_statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Cause> {
         match keyword {
             b"usemtl" => self.materials.push((self.faces.len(), words.name())),
             b"mtllib" => self.libraries.push(words.name()),
@@ -139,14 +142,14 @@ impl Block {
             }
             _ => _ = self.first_skipped.get_or_insert_with(|| (words.lines, quoted(&String::from_utf8_lossy(keyword)))),
         }
-        // By words, to follow a continued line.
+        // The rest is skipped word by word, since the statement may be continued on the next line.
         while !words.word().is_empty() {}
         Ok(())
     }
 
     #[inline(always)]
-    fn vertex(&mut self, words: &mut Words) -> Result<(), Fault> {
-        let Attributes { positions, colours, .. } = &mut self.attributes;
+    fn vertex(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
+        let VertexPools { positions, colours, .. } = &mut self.attributes;
         let position = triple(words, "a vertex")?;
         // A lone fourth number is a weight, which only curves use.
         if let Some(red) = words.number()?
@@ -160,18 +163,19 @@ impl Block {
     }
 
     #[inline(always)]
-    fn face(&mut self, words: &mut Words) -> Result<(), Fault> {
-        let (first, line) = (self.corners.len(), words.lines);
+    fn face(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
+        let first = self.corners.len();
+        let line = words.lines;
         while words.has_more() {
             let numbers = words.corner()?;
             let corner = if numbers[0] | numbers[1] | numbers[2] < 0 { self.relative(numbers, line) } else { numbers };
-            self.corners.push(Corner(corner));
+            self.corners.push(FaceCorner(corner));
         }
         let corners = self.corners.len() - first;
         if corners > MAX_CORNERS {
             return Err(format!("a face has {corners} corners, and the limit is {MAX_CORNERS}"));
         }
-        self.faces.push(Face { corners: corners as u32, line });
+        self.faces.push(FaceRecord { corners: corners as u32, line });
         Ok(())
     }
 
@@ -180,7 +184,7 @@ impl Block {
             if *number < 0 {
                 let in_block = count as i32 + *number;
                 if -in_block > reach.needed {
-                    *reach = Reach { needed: -in_block, index: *number, line };
+                    *reach = FurthestBack { needed: -in_block, index: *number, line };
                 }
                 *number = FROM_BLOCK + in_block;
             }
@@ -190,7 +194,7 @@ impl Block {
 }
 
 #[inline(always)]
-fn triple(words: &mut Words, what: &str) -> Result<DVec3, Fault> {
+fn triple(words: &mut Tokenizer, what: &str) -> Result<DVec3, Cause> {
     match (words.number()?, words.number()?, words.number()?) {
         (Some(x), Some(y), Some(z)) => Ok(DVec3::new(x, y, z)),
         _ => Err(format!("{what} needs three numbers with spaces between them")),

@@ -6,7 +6,7 @@ use glam::{Affine2, Vec2};
 use image::Pixel;
 use image::imageops::{self, FilterType};
 
-use super::mtl::{Channel, Definition, Libraries, Map};
+use super::mtl::{MaskChannel, MtlDefinition, MtlLibraries, TextureMap};
 use crate::formats::FileError;
 use crate::formats::model::{Notes, quoted, texture};
 use crate::scene::{AlphaMode, Material, Mesh, Texture, Wrap, linear_from_srgb};
@@ -18,10 +18,10 @@ const SOFT_ALPHAS: std::ops::Range<u8> = 16..240;
 
 /// The images that make one texture.
 #[derive(PartialEq, Eq, Hash)]
-struct Images {
+struct TextureFiles {
     colour: Option<PathBuf>,
     alpha: Option<PathBuf>,
-    channel: Option<Channel>,
+    channel: Option<MaskChannel>,
 }
 
 /// Gives the mesh a material for each name, and returns for each the transform from the file's uvs to the mesh's.
@@ -33,8 +33,10 @@ pub fn load(
     mesh: &mut Mesh,
     notes: &mut Notes,
 ) -> Vec<Affine2> {
-    let libraries = Libraries::read(model, libraries, notes);
-    let (mut sources, mut transforms, undefined) = (Vec::new(), Vec::new(), Definition::default());
+    let libraries = MtlLibraries::read(model, libraries, notes);
+    let undefined = MtlDefinition::default();
+    let mut sources = Vec::new();
+    let mut transforms = Vec::new();
     for name in names {
         let found = libraries.find(name);
         if found.is_none() && !NO_MATERIAL.contains(&name.as_str()) {
@@ -57,12 +59,12 @@ pub fn load(
     transforms
 }
 
-impl Definition {
-    fn map(&self) -> Option<&Map> {
+impl MtlDefinition {
+    fn map(&self) -> Option<&TextureMap> {
         self.colour_map.as_ref().or(self.alpha_map.as_ref())
     }
 
-    fn images(&self, notes: &mut Notes) -> Option<Images> {
+    fn images(&self, notes: &mut Notes) -> Option<TextureFiles> {
         let [colour, alpha] = [&self.colour_map, &self.alpha_map].map(|map| {
             let name = &map.as_ref()?.file;
             let found = notes.locate(&self.library, name);
@@ -72,10 +74,16 @@ impl Definition {
             found
         });
         let channel = self.alpha_map.as_ref().and_then(|map| map.channel);
-        (colour.is_some() || alpha.is_some()).then_some(Images { colour, alpha, channel })
+        (colour.is_some() || alpha.is_some()).then_some(TextureFiles { colour, alpha, channel })
     }
 
-    fn material(&self, name: &str, images: Option<&Images>, has_vertex_colours: bool, notes: &mut Notes) -> Material {
+    fn material(
+        &self,
+        name: &str,
+        images: Option<&TextureFiles>,
+        has_vertex_colours: bool,
+        notes: &mut Notes,
+    ) -> Material {
         let plain = Material::default();
         let textured = images.is_some_and(|images| images.colour.is_some());
         // Some exporters write black where a texture takes the colour's place.
@@ -104,12 +112,12 @@ impl Definition {
 
 /// One texture with its alpha from the mask: the channel that it names, else its own alpha if it has any, else its
 /// brightness.
-fn combine(images: &Images) -> Result<Texture, FileError> {
+fn combine(images: &TextureFiles) -> Result<Texture, FileError> {
     let colour = images.colour.as_deref().map(texture::from_file).transpose()?;
-    let Some(mask) = images.alpha.as_ref().filter(|_| images.alpha != images.colour || images.channel.is_some()) else {
-        return Ok(colour.unwrap_or_default());
+    let mut mask = match &images.alpha {
+        Some(mask) if images.alpha != images.colour || images.channel.is_some() => texture::from_file(mask)?,
+        _ => return Ok(colour.unwrap_or_default()),
     };
-    let mut mask = texture::from_file(mask)?;
     let mut colour = colour.unwrap_or_else(|| Texture::from_pixel(mask.width(), mask.height(), [255; 4].into()));
     let (width, height) = (colour.width().max(mask.width()), colour.height().max(mask.height()));
     if u64::from(width) * u64::from(height) <= texture::MAX_TEXELS && colour.dimensions() != (width, height) {
@@ -119,9 +127,10 @@ fn combine(images: &Images) -> Result<Texture, FileError> {
         mask = imageops::resize(&mask, colour.width(), colour.height(), FilterType::Triangle);
     }
     let has_alpha = || mask.pixels().any(|pixel| pixel[3] < u8::MAX);
-    let channel = images.channel.unwrap_or_else(|| if has_alpha() { Channel::Alpha } else { Channel::Brightness });
+    let channel =
+        images.channel.unwrap_or_else(|| if has_alpha() { MaskChannel::Alpha } else { MaskChannel::Brightness });
     for (pixel, mask) in colour.pixels_mut().zip(mask.pixels()) {
-        pixel[3] = if channel == Channel::Brightness { mask.to_luma()[0] } else { mask[channel as usize] };
+        pixel[3] = if channel == MaskChannel::Brightness { mask.to_luma()[0] } else { mask[channel as usize] };
     }
     Ok(colour)
 }

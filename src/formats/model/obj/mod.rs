@@ -6,43 +6,43 @@
 
 mod assemble;
 mod block;
+mod block_reader;
 mod materials;
 mod mtl;
-mod stream;
+mod tokenizer;
 mod vertices;
-mod words;
 mod write;
 
 use std::path::Path;
 
 use rayon::prelude::*;
 
-use self::assemble::Assembly;
-use self::block::Block;
-use self::stream::Batches;
+use self::assemble::ObjAssembler;
+use self::block::ParsedBlock;
+use self::block_reader::BlockReader;
 pub use self::write::write_obj;
-use super::{Notes, Reading};
+use super::{Notes, RawMesh};
 use crate::formats::FileError;
 
-pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<Reading, FileError> {
-    let mut batches = Batches::open(path)?;
-    let mut assembly = Assembly::new(path);
+pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<RawMesh, FileError> {
+    let mut reader = BlockReader::open(path)?;
+    let mut assembler = ObjAssembler::new(path);
     let (mut parsed, mut next) = (Vec::new(), Vec::new());
-    parse_batch(&mut batches, &mut parsed)?;
-    while !batches.is_finished() {
-        let (read, joined) = rayon::join(|| parse_batch(&mut batches, &mut next), || assembly.extend(&parsed));
+    parse_batch(&mut reader, &mut parsed)?;
+    while !reader.is_finished() {
+        let (read, joined) = rayon::join(|| parse_batch(&mut reader, &mut next), || assembler.extend(&parsed));
         joined.and(read)?;
         std::mem::swap(&mut parsed, &mut next);
-        progress(0.9 * batches.part_read());
+        progress(0.9 * reader.part_read());
     }
-    assembly.extend(&parsed)?;
-    drop((batches, parsed, next));
-    assembly.finish(notes)
+    assembler.extend(&parsed)?;
+    drop((reader, parsed, next));
+    assembler.finish(notes)
 }
 
-fn parse_batch(batches: &mut Batches, blocks: &mut Vec<Block>) -> Result<(), FileError> {
-    let texts = batches.next_blocks()?;
-    blocks.resize_with(texts.len(), Block::default);
+fn parse_batch(reader: &mut BlockReader, blocks: &mut Vec<ParsedBlock>) -> Result<(), FileError> {
+    let texts = reader.next_blocks()?;
+    blocks.resize_with(texts.len(), ParsedBlock::default);
     blocks.par_iter_mut().zip(texts).with_max_len(1).for_each(|(block, text)| block.parse(text));
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use glam::{Mat3, Vec2, Vec3};
 
-use super::words::{Fault, Words};
-use crate::formats::model::{Notes, quoted, read_within};
+use super::tokenizer::Tokenizer;
+use crate::formats::model::{Cause, Notes, quoted, read_within};
 use crate::scene::{Wrap, srgb_from_linear};
 use crate::stream::file::{self, FileError};
 
@@ -17,27 +17,27 @@ const RGB_FROM_XYZ: Mat3 =
     Mat3::from_cols_array(&[3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.2040, -0.4986, 0.0415, 1.0570]);
 
 #[derive(Default)]
-pub struct Definition {
+pub struct MtlDefinition {
     pub library: PathBuf,
     /// In sRGB.
     pub diffuse: Option<[f32; 3]>,
     pub dissolve: Option<f32>,
     pub transparency: Option<f32>,
-    pub colour_map: Option<Map>,
-    pub alpha_map: Option<Map>,
+    pub colour_map: Option<TextureMap>,
+    pub alpha_map: Option<TextureMap>,
 }
 
-pub struct Map {
+pub struct TextureMap {
     pub file: String,
     pub scale: Vec2,
     pub offset: Vec2,
     pub wrap: Wrap,
-    pub channel: Option<Channel>,
+    pub channel: Option<MaskChannel>,
 }
 
 /// What a mask is read from. The first four are in a texel's order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Channel {
+pub enum MaskChannel {
     Red,
     Green,
     Blue,
@@ -47,16 +47,17 @@ pub enum Channel {
 
 /// The first library to define a name is the one that counts.
 #[derive(Default)]
-pub struct Libraries {
-    definitions: Vec<Definition>,
+pub struct MtlLibraries {
+    definitions: Vec<MtlDefinition>,
     by_name: HashMap<String, usize>,
     by_lower_case: HashMap<String, usize>,
 }
 
-impl Libraries {
+impl MtlLibraries {
     /// `statements` holds what follows each `mtllib`.
     pub fn read(model: &Path, statements: &[String], notes: &mut Notes) -> Self {
-        let (mut libraries, mut seen) = (Self::default(), HashSet::new());
+        let mut libraries = Self::default();
+        let mut seen = HashSet::new();
         let statements = statements.iter().filter(|&statement| seen.insert(statement));
         let mut paths: Vec<_> = statements.flat_map(|statement| locate(model, statement, notes)).collect();
         let mut seen = HashSet::new();
@@ -71,7 +72,7 @@ impl Libraries {
     }
 
     /// Within a library, a later definition replaces an earlier one.
-    fn add(&mut self, library: Vec<(String, Definition)>) {
+    fn add(&mut self, library: Vec<(String, MtlDefinition)>) {
         for (name, definition) in library.into_iter().rev() {
             self.by_lower_case.entry(name.to_lowercase()).or_insert(self.definitions.len());
             self.by_name.entry(name).or_insert(self.definitions.len());
@@ -79,7 +80,7 @@ impl Libraries {
         }
     }
 
-    pub fn find(&self, name: &str) -> Option<&Definition> {
+    pub fn find(&self, name: &str) -> Option<&MtlDefinition> {
         let index = self.by_name.get(name).or_else(|| self.by_lower_case.get(&name.to_lowercase()));
         index.map(|&index| &self.definitions[index])
     }
@@ -93,11 +94,14 @@ fn locate(model: &Path, statement: &str, notes: &mut Notes) -> Vec<PathBuf> {
     let names: Vec<_> = statement.split_whitespace().collect();
     let several = names.iter().all(|name| file::extension(Path::new(name)) == "mtl");
     let names = if several { names } else { vec![statement] };
-    names.into_iter().filter_map(|name| notes.locate(model, name).or_else(|| namesake(model, name, notes))).collect()
+    names
+        .into_iter()
+        .filter_map(|name| notes.locate(model, name).or_else(|| library_named_after_model(model, name, notes)))
+        .collect()
 }
 
 /// A model and its library are often renamed together, which leaves the old name inside.
-fn namesake(model: &Path, missing: &str, notes: &mut Notes) -> Option<PathBuf> {
+fn library_named_after_model(model: &Path, missing: &str, notes: &mut Notes) -> Option<PathBuf> {
     let name = model.with_extension("mtl").file_name()?.to_string_lossy().into_owned();
     let found = if name == missing { None } else { notes.locate(model, &name) };
     let problem = FileError::new(model, format!("the material library {} was not found", quoted(missing)));
@@ -108,12 +112,13 @@ fn namesake(model: &Path, missing: &str, notes: &mut Notes) -> Option<PathBuf> {
     found
 }
 
-fn parse(library: &Path, text: &str, notes: &mut Notes) -> Vec<(String, Definition)> {
-    let (mut words, mut definitions) = (Words::new(text), Vec::new());
+fn parse(library: &Path, text: &str, notes: &mut Notes) -> Vec<(String, MtlDefinition)> {
+    let mut words = Tokenizer::new(text);
+    let mut definitions = Vec::new();
     while !words.is_finished() {
         let keyword = words.word().to_ascii_lowercase();
         if keyword == "newmtl" {
-            definitions.push((words.name(), Definition { library: library.into(), ..Definition::default() }));
+            definitions.push((words.name(), MtlDefinition { library: library.into(), ..MtlDefinition::default() }));
         } else if let Some((_, definition)) = definitions.last_mut()
             && let Err(fault) = definition.set(&keyword, &mut words)
         {
@@ -125,14 +130,15 @@ fn parse(library: &Path, text: &str, notes: &mut Notes) -> Vec<(String, Definiti
     definitions
 }
 
-impl Definition {
-    fn set(&mut self, keyword: &str, words: &mut Words) -> Result<(), Fault> {
-        let next = |words: &mut Words| Ok::<_, Fault>(words.number()?.filter(|n| !n.is_nan()).map(|n| n as f32));
-        let first = |words: &mut Words| next(words)?.ok_or_else(|| format!("{keyword} needs a number"));
+impl MtlDefinition {
+    fn set(&mut self, keyword: &str, words: &mut Tokenizer) -> Result<(), Cause> {
+        let next = |words: &mut Tokenizer| Ok::<_, Cause>(words.number()?.filter(|n| !n.is_nan()).map(|n| n as f32));
+        let first = |words: &mut Tokenizer| next(words)?.ok_or_else(|| format!("{keyword} needs a number"));
         match keyword {
             "kd" if words.skip("spectral") => return Err("spectral colours are not supported".into()),
             "kd" => {
-                let (is_xyz, x) = (words.skip("xyz"), first(words)?);
+                let is_xyz = words.skip("xyz");
+                let x = first(words)?;
                 let values = Vec3::new(x, next(words)?.unwrap_or(x), next(words)?.unwrap_or(x));
                 let colour = if is_xyz { (RGB_FROM_XYZ * values).map(srgb_from_linear) } else { values };
                 self.diffuse = Some(colour.to_array().map(fraction));
@@ -143,8 +149,8 @@ impl Definition {
                 self.dissolve = Some(fraction(first(words)?));
             }
             "tr" => self.transparency = Some(fraction(first(words)?)),
-            "map_kd" => self.colour_map = Map::parse(words),
-            "map_d" => self.alpha_map = Map::parse(words),
+            "map_kd" => self.colour_map = TextureMap::parse(words),
+            "map_d" => self.alpha_map = TextureMap::parse(words),
             _ => {}
         }
         Ok(())
@@ -155,14 +161,14 @@ fn fraction(value: f32) -> f32 {
     if value > 0.0 { value.min(1.0) } else { 0.0 }
 }
 
-impl Map {
+impl TextureMap {
     /// Options, then a file name that may hold spaces.
-    fn parse(words: &mut Words) -> Option<Self> {
+    fn parse(words: &mut Tokenizer) -> Option<Self> {
         let mut map =
             Self { file: String::new(), scale: Vec2::ONE, offset: Vec2::ZERO, wrap: Wrap::Repeat, channel: None };
         loop {
             let mut ahead = words.clone();
-            let vector = |words: &mut Words, default: f64| {
+            let vector = |words: &mut Tokenizer, default: f64| {
                 let [u, v, _] = [(); 3].map(|()| words.try_number().filter(|n| n.is_finite()).unwrap_or(default));
                 Vec2::new(u as f32, v as f32)
             };
@@ -171,7 +177,7 @@ impl Map {
                 "-o" => map.offset = vector(&mut ahead, 0.0),
                 "-t" | "-mm" => _ = vector(&mut ahead, 0.0),
                 "-clamp" => map.wrap = if ahead.word().eq_ignore_ascii_case("on") { Wrap::Clamp } else { Wrap::Repeat },
-                "-imfchan" => map.channel = Channel::named(ahead.word()),
+                "-imfchan" => map.channel = MaskChannel::named(ahead.word()),
                 "-blendu" | "-blendv" | "-bm" | "-boost" | "-cc" | "-colorspace" | "-texres" | "-type" => {
                     ahead.word();
                 }
@@ -184,7 +190,7 @@ impl Map {
     }
 }
 
-impl Channel {
+impl MaskChannel {
     /// Alpha is called the matte.
     fn named(letter: &str) -> Option<Self> {
         let all =

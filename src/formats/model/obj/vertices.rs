@@ -1,4 +1,4 @@
-//! The table in which corners that agree in everything share a vertex.
+//! Vertex deduplication: corners with the same position, uv, normal and material share a vertex.
 //!
 //! A position has few variants, so a short list for each is quicker than hashing.
 
@@ -8,20 +8,20 @@ const NONE: u32 = u32::MAX;
 /// Bounds the search at a position that very many different corners share.
 const VARIANTS_TRIED: usize = 12;
 
-/// A vertex to be: its position, uv and normal by their numbers from 0, and its material.
-pub type Key = [u32; 4];
+/// A vertex's position, uv and normal by their numbers from 0, and its material.
+pub type VertexKey = [u32; 4];
 
 #[derive(Default)]
-pub struct Vertices {
-    keys: Vec<Key>,
+pub struct VertexTable {
+    keys: Vec<VertexKey>,
     /// For each vertex, the previous one at its position.
     older: Vec<u32>,
     /// For each position so far, its latest vertex.
     newest: Vec<u32>,
 }
 
-impl Vertices {
-    pub fn keys(&self) -> &[Key] {
+impl VertexTable {
+    pub fn keys(&self) -> &[VertexKey] {
         &self.keys
     }
 
@@ -31,7 +31,7 @@ impl Vertices {
     }
 
     #[inline(always)]
-    pub fn find(&self, key: Key) -> Option<u32> {
+    pub fn find(&self, key: VertexKey) -> Option<u32> {
         let mut candidate = *self.newest.get(key[0] as usize)?;
         for _ in 0..VARIANTS_TRIED {
             if *self.keys.get(candidate as usize)? == key {
@@ -43,7 +43,7 @@ impl Vertices {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, key: Key) -> u32 {
+    pub fn add(&mut self, key: VertexKey) -> u32 {
         let index = self.keys.len() as u32;
         self.keys.push(key);
         self.older.push(self.newest.get_mut(key[0] as usize).map_or(NONE, |newest| std::mem::replace(newest, index)));

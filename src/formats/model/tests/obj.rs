@@ -3,7 +3,7 @@ use std::fmt::Write;
 use glam::{Vec3, dvec3, vec2};
 
 use super::*;
-use crate::scene::samples::{CITADEL, shared_folder, soup};
+use crate::scene::samples::{CITADEL, soup};
 use crate::scene::{AlphaMode, Wrap, linear_from_srgb};
 
 const CORNERS: &str = "v 0 0 0\nv 1.5 0 0\nv 0 -2 0\n";
@@ -279,8 +279,9 @@ fn damage_never_panics() {
 }
 
 #[test]
+#[ignore = "needs the sample data"]
 fn the_sample_cases_read_as_described() {
-    let Some(folder) = shared_folder("obj-cases") else { return };
+    let folder = crate::testing::sample_data("obj-cases");
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| file::extension(path) == "obj") {
         let Model { scene, warnings, .. } = read(&path, Up::Y, &|_| ()).unwrap();

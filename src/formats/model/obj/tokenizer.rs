@@ -1,10 +1,10 @@
 //! The words and numbers of OBJ and MTL statements, with comments and continued lines.
 
-use crate::formats::model::quoted;
+use crate::formats::model::{Cause, quoted};
 
 /// A cursor in some text. Lines end with LF, CRLF or CR.
 #[derive(Clone)]
-pub struct Words<'a> {
+pub struct Tokenizer<'a> {
     text: &'a str,
     rest: &'a [u8],
     /// Line ends passed so far.
@@ -12,10 +12,7 @@ pub struct Words<'a> {
     pub saw_decimal_comma: bool,
 }
 
-/// What is wrong with a statement.
-pub type Fault = String;
-
-impl<'a> Words<'a> {
+impl<'a> Tokenizer<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, rest: text.as_bytes(), lines: 0, saw_decimal_comma: false }
     }
@@ -113,7 +110,7 @@ impl<'a> Words<'a> {
 
     /// The next number, if the statement goes on.
     #[inline(always)]
-    pub fn number(&mut self) -> Result<Option<f64>, Fault> {
+    pub fn number(&mut self) -> Result<Option<f64>, Cause> {
         if !self.has_more() {
             return Ok(None);
         }
@@ -128,13 +125,16 @@ impl<'a> Words<'a> {
 
     /// The next word if it is a number. Otherwise the cursor stays.
     pub fn try_number(&mut self) -> Option<f64> {
-        let before = (self.rest, self.lines);
-        self.number().inspect_err(|_| (self.rest, self.lines) = before).ok()?
+        let mut ahead = self.clone();
+        let number = ahead.number().ok()?;
+        *self = ahead;
+        number
     }
 
     #[cold]
-    fn unusual_number(&mut self) -> Result<f64, Fault> {
-        let (start, word) = (self.rest, self.word());
+    fn unusual_number(&mut self) -> Result<f64, Cause> {
+        let start = self.rest;
+        let word = self.word();
         // How C libraries print infinities and NaNs: 1.#INF, -1.#IND00, -nan(ind).
         if word.contains(".#") || word.contains("nan(") {
             return Ok(f64::NAN);
@@ -149,7 +149,7 @@ impl<'a> Words<'a> {
 
     /// A face's corner, `v`, `v/vt`, `v//vn` or `v/vt/vn`, with 0 for what it leaves out.
     #[inline(always)]
-    pub fn corner(&mut self) -> Result<[i32; 3], Fault> {
+    pub fn corner(&mut self) -> Result<[i32; 3], Cause> {
         let (mut indices, mut rest) = ([0; 3], self.rest);
         for (slot, index) in indices.iter_mut().enumerate() {
             (*index, rest) = integer(rest);

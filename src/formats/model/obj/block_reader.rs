@@ -7,13 +7,13 @@ use std::path::Path;
 
 use crate::stream::file::{self, FileError};
 
-/// A small file is cut into small blocks, so that their memory is used again and not touched for the first time.
+/// A small file is cut into small blocks, since reusing a buffer is cheaper than faulting in a larger one.
 const BLOCK_BYTES: RangeInclusive<u64> = 1 << 15..=1 << 17;
 const BLOCKS_A_FILE: u64 = 256;
 const BLOCKS_PER_THREAD: usize = 4;
 const MAX_LINE_BYTES: usize = 1 << 24;
 
-pub struct Batches<'a> {
+pub struct BlockReader<'a> {
     path: &'a Path,
     file: File,
     size: u64,
@@ -27,12 +27,11 @@ pub struct Batches<'a> {
     taken: usize,
 }
 
-impl<'a> Batches<'a> {
+impl<'a> BlockReader<'a> {
     pub fn open(path: &'a Path) -> Result<Self, FileError> {
         let file = file::open(path)?;
         let size = file.metadata().map_err(|error| FileError::new(path, error))?.len();
         let block_bytes = (size / BLOCKS_A_FILE).clamp(*BLOCK_BYTES.start(), *BLOCK_BYTES.end());
-        let (decoder, bytes) = (encoding_rs::UTF_8.new_decoder(), Vec::with_capacity(block_bytes as usize));
         Ok(Self {
             path,
             file,
@@ -40,8 +39,8 @@ impl<'a> Batches<'a> {
             block_bytes,
             bytes_read: 0,
             finished: false,
-            decoder,
-            bytes,
+            decoder: encoding_rs::UTF_8.new_decoder(),
+            bytes: Vec::new(),
             text: String::new(),
             taken: 0,
         })
@@ -77,6 +76,7 @@ impl<'a> Batches<'a> {
 
     fn read_block(&mut self) -> Result<(), FileError> {
         self.bytes.clear();
+        self.bytes.reserve(self.block_bytes as usize);
         let mut block = (&self.file).take(self.block_bytes);
         let count = block.read_to_end(&mut self.bytes).map_err(|error| FileError::new(self.path, error))?;
         self.bytes_read += count as u64;
