@@ -11,9 +11,9 @@ use crate::geometry::morton::{self, Grid, Order};
 
 /// Work on fewer items than this is not worth waking a thread for.
 const SHARE: usize = 1 << 14;
-/// In place of the code of a triangle that can't be drawn.
 /// With no more triangles than this, as in a floor plan for a lesson, each is a cluster, so that trees can part them.
 const TINY_SCENE: usize = 256;
+/// In place of the code of a triangle that can't be drawn.
 const DEGENERATE: u64 = u64::MAX;
 /// The triangles in a cluster, roughly.
 const USUAL_TRIANGLES: usize = Cluster::MAX_TRIANGLES / 2;

@@ -56,13 +56,17 @@ impl Fans {
 }
 
 /// Vertices at one point that differ only in their uvs or materials. Normals are smoothed across them.
-type Seam = SmallVec<[u32; 4]>;
+type VertexSeam = SmallVec<[u32; 4]>;
 
 impl Mesh {
     /// Smooths across faces that differ by less than `crease`, an acute angle in radians.
     /// Says whether any normal was missing.
     pub fn fill_normals(&mut self, crease: f32) -> bool {
-        self.lacks_normals().then(|| Smoothing::of(self, crease, &[]).apply(self)).is_some()
+        let is_needed = self.lacks_normals();
+        if is_needed {
+            FanTable::of(self, crease, &[]).apply(self);
+        }
+        is_needed
     }
 
     pub(crate) fn lacks_normals(&self) -> bool {
@@ -72,15 +76,15 @@ impl Mesh {
 
 impl Scene {
     /// As [`Self::new`] after [`Mesh::fill_normals`]. Each is mostly one thread's work, so they run side by side.
-    pub(crate) fn smoothed(mut mesh: Mesh, crease: f32, seams: &[Seam]) -> Self {
-        let (smoothing, arrangement) = rayon::join(|| Smoothing::of(&mesh, crease, seams), || Arrangement::of(&mesh));
+    pub(crate) fn smoothed(mut mesh: Mesh, crease: f32, seams: &[VertexSeam]) -> Self {
+        let (smoothing, arrangement) = rayon::join(|| FanTable::of(&mesh, crease, seams), || Arrangement::of(&mesh));
         smoothing.apply(&mut mesh);
         Self::arranged(mesh, arrangement)
     }
 }
 
 /// The fans of a mesh, which is yet to be given their normals.
-struct Smoothing {
+struct FanTable {
     cosine_squared: f32,
     /// For each vertex, and then for each copy that holds more of a vertex's fans.
     fans: Vec<Fans>,
@@ -94,8 +98,8 @@ struct Smoothing {
     lanes: Vec<[u8; 3]>,
 }
 
-impl Smoothing {
-    fn of(Mesh { vertices, triangles, .. }: &Mesh, crease: f32, seams: &[Seam]) -> Self {
+impl FanTable {
+    fn of(Mesh { vertices, triangles, .. }: &Mesh, crease: f32, seams: &[VertexSeam]) -> Self {
         let (cosine_squared, next) = (crease.cos().powi(2), vec![0; vertices.len()]);
         let mut fans = Vec::with_capacity(vertices.len() + vertices.len() / 4);
         fans.resize(vertices.len(), Fans::default());
@@ -146,7 +150,7 @@ impl Smoothing {
     }
 
     /// Adds each fan to one that it fits at each of the seam's other vertices.
-    fn weld(&mut self, seam: &Seam) {
+    fn weld(&mut self, seam: &VertexSeam) {
         let before: SmallVec<[_; 8]> = seam.iter().map(|&i| (i, self.fans[i as usize])).collect();
         for (source, fans) in &before {
             for sum in (0..fans.used().count_ones() as usize).map(|lane| fans.sum(lane)) {

@@ -11,8 +11,6 @@ use super::tables::Tables;
 
 /// The first byte and the last show whether a transfer treated the file as text.
 const MAGIC: [u8; 8] = *b"\x89billod\n";
-/// Raise it with any change to a stored table, or to the order of a scene's triangles.
-const VERSION: u32 = 1;
 pub const HEADER_BYTES: usize = size_of::<Header>();
 const COMPILE_AGAIN: &str = "Make it again from its source with `billod compile`";
 
@@ -20,6 +18,16 @@ const COMPILE_AGAIN: &str = "Make it again from its source with `billod compile`
 pub enum CompiledKind {
     Model = 1,
     Terrain = 2,
+}
+
+impl CompiledKind {
+    /// The version that is written. Every one from 1 to this is read. Raise it with any change to what is stored.
+    pub const fn newest_version(self) -> u32 {
+        match self {
+            Self::Model => 1,
+            Self::Terrain => 1,
+        }
+    }
 }
 
 /// The same in every version.
@@ -65,6 +73,11 @@ pub fn compiled_kind(path: &Path) -> Result<CompiledKind, FileError> {
     open(path).map(|(_, _, kind)| kind)
 }
 
+/// The version of the format that a `.billod` file is in.
+pub fn compiled_version(path: &Path) -> Result<u32, FileError> {
+    open(path).map(|(_, header, _)| header.version)
+}
+
 fn open(path: &Path) -> Result<(File, Header, CompiledKind), FileError> {
     let failed = |error| FileError::new(path, error);
     let (file, mut bytes) = (file::open(path)?, Vec::new());
@@ -77,22 +90,23 @@ fn open(path: &Path) -> Result<(File, Header, CompiledKind), FileError> {
     if !agree(header.checksum, header.right_checksum()) {
         return Err(damaged(path, "its header's checksum is wrong"));
     }
-    let refuse = |cause: String, advice| Err(FileError::new(path, cause).advise(advice));
-    let update = "Update billod, or make the file again from its source with `billod compile`";
-    let kind = match (header.version, header.kind) {
-        (VERSION, 1) => CompiledKind::Model,
-        (VERSION, 2) => CompiledKind::Terrain,
-        (VERSION, kind) => {
-            return refuse(format!("a newer billod wrote it: it holds an unknown kind of data ({kind})"), update);
-        }
-        (version, _) => {
-            let (age, advice) = if version > VERSION { ("a newer", update) } else { ("an older", COMPILE_AGAIN) };
-            return refuse(
-                format!("{age} billod wrote it, in format {version}, and this one reads format {VERSION}"),
-                advice,
-            );
-        }
+    let newer = |how: String| {
+        FileError::new(path, format!("a newer billod wrote it{how}"))
+            .advise("Update billod, or make the file again from its source with `billod compile`")
     };
+    let kind = match header.kind {
+        1 => CompiledKind::Model,
+        2 => CompiledKind::Terrain,
+        kind => return Err(newer(format!(": it holds an unknown kind of data ({kind})"))),
+    };
+    let newest = kind.newest_version();
+    match header.version {
+        0 => return Err(damaged(path, "its format has no version")),
+        version if version > newest => {
+            return Err(newer(format!(", in format {version}, and this one reads up to format {newest}")));
+        }
+        _ => {}
+    }
     let (held, claimed) =
         (file.metadata().map_err(failed)?.len().saturating_sub(bytes.len() as u64), header.body_length);
     if held != claimed {
@@ -117,15 +131,15 @@ pub fn read(path: &Path, wanted: CompiledKind) -> Result<Vec<u8>, FileError> {
     }
 }
 
-pub fn header(kind: CompiledKind, body_length: u64, body_checksum: u32) -> [u8; HEADER_BYTES] {
-    let header = Header { magic: MAGIC, version: VERSION, kind: kind as u32, body_length, body_checksum, checksum: 0 };
+pub fn header(kind: CompiledKind, version: u32, body_length: u64, body_checksum: u32) -> [u8; HEADER_BYTES] {
+    let header = Header { magic: MAGIC, version, kind: kind as u32, body_length, body_checksum, checksum: 0 };
     bytemuck::cast(Header { checksum: header.right_checksum(), ..header })
 }
 
 pub fn write(path: &Path, kind: CompiledKind, body: &Tables) -> Result<(), FileError> {
     let (body_length, body_checksum) = measure(body);
     file::write_atomically(path, |out| {
-        out.write_all(&header(kind, body_length, body_checksum))?;
+        out.write_all(&header(kind, kind.newest_version(), body_length, body_checksum))?;
         body.parts().try_for_each(|part| out.write_all(&part))
     })
 }

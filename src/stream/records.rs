@@ -24,7 +24,7 @@ const MOST_BYTES: u32 = 1 << 20;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Entry {
+struct IndexEntry {
     offset: u64,
     length: u32,
     /// Mixed with the record's number and the seal, so that it matches in no other place or file.
@@ -58,7 +58,7 @@ struct Trailer {
 pub struct Writer<'a> {
     path: &'a Path,
     file: &'a File,
-    entries: Vec<Entry>,
+    entries: Vec<IndexEntry>,
     end: u64,
 }
 
@@ -79,7 +79,7 @@ impl Writer<'_> {
     pub fn put(&mut self, records: Vec<Record>) -> Result<(), FileError> {
         let mut offset = self.end;
         for &Record { number, checksum, ref bytes } in &records {
-            self.entries[number] = Entry { offset, length: bytes.len() as u32, checksum };
+            self.entries[number] = IndexEntry { offset, length: bytes.len() as u32, checksum };
             offset += bytes.len() as u64;
         }
         self.append(records.iter().map(|record| &record.bytes[..])).map_err(|error| cannot_write(self.path, error))
@@ -109,7 +109,8 @@ impl Writer<'_> {
         let footer = serde_json::to_vec(&Footer { records: entries.len() as u64, seal, origin, content })?;
         let trailer = Trailer { footer_length: footer.len() as u32, footer_checksum: crc32fast::hash(&footer) };
         self.append([bytemuck::cast_slice(&entries), &footer[..], bytemuck::bytes_of(&trailer)])?;
-        Ok(container::header(CompiledKind::Terrain, self.end - HEADER_BYTES, trailer.footer_checksum))
+        let kind = CompiledKind::Terrain;
+        Ok(container::header(kind, kind.newest_version(), self.end - HEADER_BYTES, trailer.footer_checksum))
     }
 }
 
@@ -118,12 +119,12 @@ pub struct Draft {
     /// The name that it will get.
     pub path: PathBuf,
     bytes: ByteSource,
-    entries: Vec<Entry>,
+    entries: Vec<IndexEntry>,
 }
 
 impl Draft {
     pub fn read(&self, number: usize) -> io::Result<Vec<u8>> {
-        let Entry { offset, length, checksum } = self.entries[number];
+        let IndexEntry { offset, length, checksum } = self.entries[number];
         let bytes = self.bytes.read_at(offset, length as usize)?;
         if crc32fast::hash(&bytes) == checksum {
             Ok(bytes)
@@ -153,7 +154,7 @@ pub fn write<T: Serialize>(
         let mut file: &File = out.get_ref();
         _ = file.lock();
         file.write_all(&UNFINISHED)?;
-        let mut writer = Writer { path, file, entries: vec![Entry::zeroed(); count], end: HEADER_BYTES };
+        let mut writer = Writer { path, file, entries: vec![IndexEntry::zeroed(); count], end: HEADER_BYTES };
         let content = fill(&mut writer).map_err(|error| io::Error::other(failure.insert(error).to_string()))?;
         let header = writer.finish(origin, content)?;
         file.rewind()?;
@@ -179,6 +180,8 @@ pub struct Records {
     pub path: PathBuf,
     /// Whether this is the cache's file, to be dropped if it proves damaged.
     pub is_cached: bool,
+    /// Of the format.
+    pub version: u32,
     bytes: ByteSource,
     index: u64,
     footer: Footer,
@@ -200,10 +203,17 @@ impl Records {
             let (start, footer) = before(start, trailer.footer_length)?;
             let footer = Some(footer).filter(|footer| crc32fast::hash(footer) == trailer.footer_checksum)?;
             let footer: Footer = serde_json::from_slice(&footer).ok()?;
-            Some((start.checked_sub(footer.records.checked_mul(size_of::<Entry>() as u64)?)?, footer))
+            Some((start.checked_sub(footer.records.checked_mul(size_of::<IndexEntry>() as u64)?)?, footer))
         };
         let (index, footer) = ending().ok_or_else(|| container::damaged(path, "its description cannot be read"))?;
-        Ok(Self { path: path.to_owned(), is_cached: false, bytes, index, footer })
+        Ok(Self {
+            path: path.to_owned(),
+            is_cached: false,
+            version: container::compiled_version(path)?,
+            bytes,
+            index,
+            footer,
+        })
     }
 
     pub fn count(&self) -> u64 {
@@ -231,8 +241,8 @@ impl Records {
             })
         };
         let record = || {
-            let entry = read_at(self.index + (number * size_of::<Entry>()) as u64, size_of::<Entry>())?;
-            let entry: Entry = bytemuck::pod_read_unaligned(&entry);
+            let entry = read_at(self.index + (number * size_of::<IndexEntry>()) as u64, size_of::<IndexEntry>())?;
+            let entry: IndexEntry = bytemuck::pod_read_unaligned(&entry);
             let bytes = read_at(entry.offset, entry.length.min(MOST_BYTES) as usize)?;
             if crc32fast::hash(&bytes) ^ self.footer.seal ^ number as u32 != entry.checksum {
                 return Err(self.damaged("a checksum is wrong"));

@@ -17,7 +17,7 @@ use crate::visibility::indoor::{Bsp, Rooms};
 const NO_TEXTURE: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
-pub struct Compiled {
+pub struct CompiledModel {
     pub model: Model,
     pub bsp: Bsp,
     pub rooms: Rooms,
@@ -35,7 +35,7 @@ struct StoredMaterial {
 }
 
 #[derive(serde::Serialize, serde::Deserialize)]
-struct Words {
+struct StoredText {
     materials: Vec<String>,
     assumptions: Vec<String>,
 }
@@ -52,7 +52,7 @@ impl<'a> Appearance<'a> {
     pub fn new(path: &Path, scene: &'a Scene, assumptions: &[String]) -> Result<Self, FileError> {
         let mesh = scene.mesh();
         let names = mesh.materials.iter().map(|material| material.name.clone()).collect();
-        let words = serde_json::to_vec(&Words { materials: names, assumptions: assumptions.to_vec() });
+        let words = serde_json::to_vec(&StoredText { materials: names, assumptions: assumptions.to_vec() });
         Ok(Self {
             mesh,
             words: words.map_err(|error| FileError::new(path, error))?,
@@ -82,7 +82,7 @@ pub fn write_compiled(
 }
 
 /// A file with no levels of detail.
-pub fn read_compiled(path: &Path) -> Result<Compiled, FileError> {
+pub fn read_compiled(path: &Path) -> Result<CompiledModel, FileError> {
     let body = container::read(path, CompiledKind::Model)?;
     let source = &mut TableReader(&body);
     let invalid = |part: &str| container::damaged(path, format!("its {part} not valid"));
@@ -91,12 +91,16 @@ pub fn read_compiled(path: &Path) -> Result<Compiled, FileError> {
     let bsp = Bsp::from_tables(source, &scene).ok_or_else(|| invalid("BSP is"))?;
     let rooms =
         Rooms::from_tables(source, &scene).filter(|_| source.0.is_empty()).ok_or_else(|| invalid("rooms are"))?;
-    Ok(Compiled { model: Model { scene, assumptions, warnings: Vec::new(), files: vec![path.to_owned()] }, bsp, rooms })
+    Ok(CompiledModel {
+        model: Model { scene, assumptions, warnings: Vec::new(), files: vec![path.to_owned()] },
+        bsp,
+        rooms,
+    })
 }
 
 /// A mesh with no triangles yet, and the assumptions.
 pub(super) fn read_appearance(source: &mut TableReader) -> Option<(Mesh, Vec<String>)> {
-    let Words { materials: names, assumptions } = serde_json::from_slice(source.bytes()?).ok()?;
+    let StoredText { materials: names, assumptions } = serde_json::from_slice(source.bytes()?).ok()?;
     let origin = source.value().filter(|origin: &DVec3| origin.is_finite())?;
     let degenerate = u32::try_from(source.value::<u64>()?).ok()? as usize;
     let materials = source.table::<StoredMaterial>().filter(|materials| materials.len() == names.len())?;

@@ -5,10 +5,8 @@
 //! read either whole, in its own order, or a node at a time.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -17,8 +15,9 @@ use crate::formats::model::Model;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree};
 use crate::scene::{Material, Scene};
+use crate::stream::ByteSource;
 use crate::stream::container::{self, CompiledKind};
-use crate::stream::file::{self, FileError};
+use crate::stream::file::FileError;
 use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::indoor::{Bsp, Rooms};
 
@@ -29,7 +28,7 @@ const DIRECTORY_OFFSET: u64 = (container::HEADER_BYTES + size_of::<u64>()) as u6
 /// Some tables, side by side.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-struct Span {
+struct ByteSpan {
     offset: u64,
     length: u64,
     checksum: u64,
@@ -39,8 +38,8 @@ struct Span {
 #[repr(C)]
 struct Directory {
     mark: [u8; 8],
-    head: Span,
-    whole: Span,
+    head: ByteSpan,
+    whole: ByteSpan,
 }
 
 /// Of a model at full detail.
@@ -69,24 +68,21 @@ pub struct Structures {
 }
 
 /// An open file, of which only the head has been read.
-#[derive(Debug)]
 pub struct LodFile {
     pub facts: Totals,
     pub hierarchy: LodTree,
-    reader: Reader,
+    reader: SpanReader,
     materials: Vec<Material>,
-    whole: Span,
-    pieces: Vec<Span>,
+    whole: ByteSpan,
+    pieces: Vec<ByteSpan>,
 }
 
-#[derive(Debug)]
-struct Reader {
+struct SpanReader {
     path: PathBuf,
-    file: Mutex<File>,
-    length: u64,
+    source: ByteSource,
 }
 
-impl Span {
+impl ByteSpan {
     /// For tables that will be stored at `offset`, which is moved past them.
     fn reserve(offset: &mut u64, tables: &Tables) -> Self {
         let (length, checksum) = container::measure(tables);
@@ -109,10 +105,10 @@ pub fn write_lod_file(
     let mut offset = DIRECTORY_OFFSET + size_of::<Directory>() as u64;
     let whole = geometry(scene).with(levels.stretches());
     let whole = indoors.into_iter().fold(whole, |whole, (bsp, rooms)| whole.and(bsp.tables()).and(rooms.tables()));
-    let whole_span = Span::reserve(&mut offset, &whole);
-    let spans: Vec<_> = pieces.iter().map(|piece| Span::reserve(&mut offset, &geometry(piece))).collect();
+    let whole_span = ByteSpan::reserve(&mut offset, &whole);
+    let spans: Vec<_> = pieces.iter().map(|piece| ByteSpan::reserve(&mut offset, &geometry(piece))).collect();
     let head = appearance.tables().with_value(Totals::of(scene)).with(levels.hierarchy().nodes()).with(&spans);
-    let directory = Directory { mark: MARK, head: Span::reserve(&mut offset, &head), whole: whole_span };
+    let directory = Directory { mark: MARK, head: ByteSpan::reserve(&mut offset, &head), whole: whole_span };
 
     let body = Tables::default().with_value(directory).and(whole);
     let body = pieces.iter().fold(body, |body, piece| body.and(geometry(piece)));
@@ -122,9 +118,8 @@ pub fn write_lod_file(
 impl LodFile {
     /// With its coarsest level as the model. `None` for a compiled file with no levels.
     pub fn open(path: &Path) -> Result<Option<(Self, Model)>, FileError> {
-        let (kind, file) = (container::compiled_kind(path)?, file::open(path)?);
-        let length = file.metadata().map_err(|error| FileError::new(path, error))?.len();
-        let reader = Reader { path: path.into(), file: file.into(), length };
+        let kind = container::compiled_kind(path)?;
+        let reader = SpanReader { path: path.into(), source: ByteSource::open(path)? };
         let bytes = reader.bytes(DIRECTORY_OFFSET, size_of::<Directory>() as u64, "its directory")?;
         let directory: Directory = bytemuck::pod_read_unaligned(&bytes);
         if kind != CompiledKind::Model || directory.mark != MARK {
@@ -134,10 +129,10 @@ impl LodFile {
             let (mesh, assumptions) = read_appearance(source)?;
             let facts = source.value().filter(|facts: &Totals| facts.bounds.size().is_finite())?;
             let hierarchy = LodTree::new(source.table()?)?;
-            let pieces = source.table::<Span>().filter(|spans| spans.len() == hierarchy.nodes().len())?;
+            let pieces = source.table::<ByteSpan>().filter(|spans| spans.len() == hierarchy.nodes().len())?;
             // Spans that overlapped could make far more of the file than it holds.
             let held = pieces.iter().fold(directory.whole.length, |sum, span| sum.saturating_add(span.length));
-            (held < length).then_some((mesh, assumptions, facts, hierarchy, pieces))
+            (held < reader.source.len()).then_some((mesh, assumptions, facts, hierarchy, pieces))
         })?;
         let file = Self { facts, hierarchy, reader, materials: mesh.materials.clone(), whole: directory.whole, pieces };
         let scene = file.piece(0)?.standing_for(mesh, facts.bounds);
@@ -163,7 +158,7 @@ impl LodFile {
         levels.fold(Self::bytes_for(self.whole, self.facts.triangles), usize::saturating_add)
     }
 
-    fn bytes_for(stored: Span, triangles: u64) -> usize {
+    fn bytes_for(stored: ByteSpan, triangles: u64) -> usize {
         const CLUSTER_BYTES_A_TRIANGLE: u64 = 5;
         stored.length.saturating_mul(2).saturating_add(triangles.saturating_mul(CLUSTER_BYTES_A_TRIANGLE)) as usize
     }
@@ -188,22 +183,18 @@ impl LodFile {
     }
 }
 
-impl Reader {
+impl SpanReader {
     fn bytes(&self, offset: u64, length: u64, what: impl Display) -> Result<Vec<u8>, FileError> {
         let cut_short = || container::damaged(&self.path, format!("it is cut short, before the end of {what}"));
-        offset.checked_add(length).filter(|&end| end <= self.length).ok_or_else(cut_short)?;
-        let (mut file, mut bytes) =
-            (self.file.lock().unwrap_or_else(PoisonError::into_inner), vec![0; length as usize]);
-        match file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)) {
-            Ok(()) => Ok(bytes),
-            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => Err(cut_short()),
-            Err(error) => Err(FileError::new(&self.path, error).at(what)),
-        }
+        self.source.read_at(offset, length as usize).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof | ErrorKind::InvalidData => cut_short(),
+            _ => FileError::new(&self.path, error).at(&what),
+        })
     }
 
     fn read<T>(
         &self,
-        span: Span,
+        span: ByteSpan,
         what: impl Display,
         parse: impl FnOnce(&mut TableReader) -> Option<T>,
     ) -> Result<T, FileError> {

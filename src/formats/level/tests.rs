@@ -5,7 +5,7 @@ use fastrand::Rng;
 use glam::{DVec3, Vec3, vec3};
 use tempfile::TempDir;
 
-use super::compiled::Compiled;
+use super::compiled::CompiledModel;
 use super::plan::Plan;
 use super::*;
 use crate::formats::FileError;
@@ -156,14 +156,14 @@ fn the_museum_shows_its_own_rooms_and_loses_no_pixel() {
     }
 }
 
-struct Written {
+struct WrittenModel {
     _folder: TempDir,
     path: PathBuf,
     bytes: Vec<u8>,
     parts: (Scene, Bsp, Rooms),
 }
 
-impl Written {
+impl WrittenModel {
     fn new() -> Self {
         let boxes = (0..4).flat_map(|i| cuboid(Vec3::splat(i as f32), Vec3::splat(i as f32 + 1.5), i));
         let mut mesh = scene_of(boxes).into_mesh();
@@ -180,13 +180,13 @@ impl Written {
         Self { bytes: fs::read(&path).unwrap(), _folder: folder, path, parts: (scene, bsp, rooms) }
     }
 
-    fn read(&self, bytes: &[u8]) -> Result<Compiled, FileError> {
+    fn read(&self, bytes: &[u8]) -> Result<CompiledModel, FileError> {
         fs::write(&self.path, bytes).unwrap();
         read_compiled(&self.path)
     }
 
     /// With one word changed, and the checksums made right again.
-    fn forged(&self, offset: usize, word: u32) -> Result<Compiled, FileError> {
+    fn forged(&self, offset: usize, word: u32) -> Result<CompiledModel, FileError> {
         let mut bytes = self.bytes.clone();
         bytes[offset..][..4].copy_from_slice(&word.to_le_bytes());
         for (at, covered) in [(24, 32..bytes.len()), (28, 0..28)] {
@@ -199,18 +199,18 @@ impl Written {
 
 #[test]
 fn a_compiled_model_comes_back_whole() {
-    let written = Written::new();
+    let written = WrittenModel::new();
     let ((scene, bsp, rooms), read) = (&written.parts, read_compiled(&written.path).unwrap());
     assert_eq!(compiled_kind(&written.path), Ok(CompiledKind::Model));
     assert!(read.model.scene == *scene && read.rooms == *rooms && read.model.assumptions == ["Y is up"]);
     assert!(read.bsp.tables().parts().eq(bsp.tables().parts()));
-    assert!(written.bytes == Written::new().bytes, "the same model gives the same file");
+    assert!(written.bytes == WrittenModel::new().bytes, "the same model gives the same file");
 }
 
 #[test]
 fn a_damaged_or_newer_file_is_refused() {
-    let written = Written::new();
-    let (bytes, cause) = (&written.bytes, |result: Result<Compiled, FileError>| result.unwrap_err().cause);
+    let written = WrittenModel::new();
+    let (bytes, cause) = (&written.bytes, |result: Result<CompiledModel, FileError>| result.unwrap_err().cause);
     for place in (0..64).chain((64..bytes.len()).step_by(397)) {
         assert!(cause(written.read(&bytes[..place])).contains("cut short"), "cut at {place}");
         let mut flipped = bytes.clone();
@@ -219,7 +219,7 @@ fn a_damaged_or_newer_file_is_refused() {
     }
     assert!(cause(written.read(&[bytes, &[0][..]].concat())).contains("too long"));
     assert!(cause(written.read(b"v 0 0 0\n")).contains("not a compiled billod file"));
-    assert!(cause(written.forged(8, 2)).contains("a newer billod wrote it, in format 2"));
+    assert!(cause(written.forged(8, 3)).contains("a newer billod wrote it, in format 3"));
     assert!(cause(written.forged(12, 2)).contains("it holds a terrain"));
     assert!(cause(written.forged(12, 9)).contains("unknown kind"));
     assert!(cause(written.forged(20, u32::MAX)).contains("cut short"));
@@ -227,12 +227,12 @@ fn a_damaged_or_newer_file_is_refused() {
 
 #[test]
 fn no_forged_word_causes_a_panic() {
-    let (written, random) = (Written::new(), &mut Rng::with_seed(2));
+    let (written, random) = (WrittenModel::new(), &mut Rng::with_seed(2));
     let mut refused = 0;
     for offset in (32..written.bytes.len()).step_by(4) {
         let old = u32::from_le_bytes(written.bytes[offset..][..4].try_into().unwrap());
         let words = [0, 200, 1 << 31, u32::MAX, f32::INFINITY.to_bits(), old.wrapping_add(1), old.wrapping_sub(1)];
-        let Ok(Compiled { model, bsp, rooms }) = written.forged(offset, words[random.usize(..words.len())]) else {
+        let Ok(CompiledModel { model, bsp, rooms }) = written.forged(offset, words[random.usize(..words.len())]) else {
             refused += 1;
             continue;
         };
@@ -283,5 +283,5 @@ fn nodes_that_claim_more_bytes_than_the_file_holds_are_refused() {
     let checksum = crc32fast::hash(&bytes[start..]);
     bytes[head + 16..][..4].copy_from_slice(&checksum.to_le_bytes());
     fs::write(&path, bytes).unwrap();
-    assert!(LodFile::open(&path).unwrap_err().cause.contains("its head is not valid"));
+    assert!(LodFile::open(&path).err().unwrap().cause.contains("its head is not valid"));
 }

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::distance::{Strays, Surface};
-use super::partition::{Partition, Region};
-use super::patch::{Patch, renumber};
+use super::distance::{HausdorffError, Surface};
+use super::partition::{LeafPartition, Region};
+use super::submesh::{Submesh, renumber};
 use super::{HierarchicalLod, LodNode, LodTree, Stretch};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
@@ -33,36 +33,36 @@ const MARGIN: f32 = 1.2;
 /// Points are measured in shares of this many.
 const SHARE: usize = 1 << 14;
 
-struct Branch {
+struct Subtree {
     bounds: Aabb,
     error: f32,
-    content: Content,
-    children: Vec<Branch>,
+    content: NodeTriangles,
+    children: Vec<Subtree>,
 }
 
-impl Branch {
+impl Subtree {
     /// The only one, if it is simplified. The next step may be both smaller and no worse, and then takes its place.
     fn last_step(tops: &[Self]) -> Option<&Self> {
-        tops.first().filter(|top| tops.len() == 1 && matches!(top.content, Content::Simplified(_)))
+        tops.first().filter(|top| tops.len() == 1 && matches!(top.content, NodeTriangles::Simplified(_)))
     }
 }
 
-enum Content {
+enum NodeTriangles {
     Leaf(Range<usize>),
     Simplified(Arc<Scene>),
 }
 
-/// A patch, the same triangles ready to draw, and where they are farthest from the scene's.
+/// A submesh, the same triangles ready to draw, and where they are farthest from the scene's.
 struct Measured {
-    patch: Patch,
+    submesh: Submesh,
     piece: Scene,
-    strays: Strays,
+    hausdorff: HausdorffError,
 }
 
-struct Builder<'a> {
+struct LodBuilder<'a> {
     scene: &'a Scene,
     surface: Surface<'a>,
-    partition: Partition,
+    partition: LeafPartition,
     leaf_triangles: usize,
     watch: &'a (dyn Fn(f32) -> ControlFlow<()> + Sync),
     /// Triangles in the leaves that are done.
@@ -79,62 +79,67 @@ impl HierarchicalLod {
         if scene.triangles().is_empty() || watch(0.0).is_break() {
             return None;
         }
-        let (surface, partition) = (Surface::new(scene), Partition::new(scene, leaf_triangles));
-        let builder = Builder { scene, surface, partition, leaf_triangles, watch, done: AtomicUsize::new(0) };
+        let (surface, partition) = (Surface::new(scene), LeafPartition::new(scene, leaf_triangles));
+        let builder = LodBuilder { scene, surface, partition, leaf_triangles, watch, done: AtomicUsize::new(0) };
         let (root, _) = builder.grow(&builder.partition.root)?;
         Some(builder.flatten(root))
     }
 }
 
-impl Builder<'_> {
+impl LodBuilder<'_> {
     /// The region's coarsest node, and that node's triangles.
-    fn grow(&self, region: &Region) -> Option<(Branch, Patch)> {
+    fn grow(&self, region: &Region) -> Option<(Subtree, Submesh)> {
         let ranks = &region.ranks;
         let parts: Vec<_> = region.parts.par_iter().map(|part| self.grow(part)).collect::<Option<_>>()?;
-        let (mut tops, patches): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let mut patch = Patch::join(patches.into_iter());
+        let (mut tops, submeshes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let mut submesh = Submesh::join(submeshes.into_iter());
         if tops.is_empty() {
-            patch = Patch::leaf(self.scene, &self.partition, ranks.clone());
-            let bounds = Aabb::around(patch.vertices.iter().map(|vertex| vertex.position));
-            tops.push(Branch { bounds, error: 0.0, content: Content::Leaf(ranks.clone()), children: Vec::new() });
+            submesh = Submesh::leaf(self.scene, &self.partition, ranks.clone());
+            let bounds = Aabb::around(submesh.vertices.iter().map(|vertex| vertex.position));
+            tops.push(Subtree {
+                bounds,
+                error: 0.0,
+                content: NodeTriangles::Leaf(ranks.clone()),
+                children: Vec::new(),
+            });
             self.done.fetch_add(ranks.len(), Relaxed);
         }
         let mut step = if region.parts.is_empty() { FIRST_STEP } else { STEP };
-        while let Some(coarser) = self.simplified(&patch, ranks, step, &tops) {
+        while let Some(coarser) = self.simplified(&submesh, ranks, step, &tops) {
             (self.watch)(0.99 * self.done.load(Relaxed) as f32 / self.partition.order.len() as f32).continue_value()?;
             let top;
-            (top, patch) = self.branch(coarser, tops);
+            (top, submesh) = self.branch(coarser, tops);
             (tops, step) = (vec![top], STEP);
         }
-        Some(match <[Branch; 1]>::try_from(tops) {
-            Ok([top]) => (top, patch),
-            Err(tops) => self.branch(self.measured(self.piece(&patch), patch, ranks, &tops), tops),
+        Some(match <[Subtree; 1]>::try_from(tops) {
+            Ok([top]) => (top, submesh),
+            Err(tops) => self.branch(self.measured(self.piece(&submesh), submesh, ranks, &tops), tops),
         })
     }
 
     /// `None` once it is small enough to join its neighbours, or can't be made smaller.
-    fn simplified(&self, patch: &Patch, ranks: &Range<usize>, step: f32, below: &[Branch]) -> Option<Measured> {
-        let mut locks = patch.locks(&self.partition, ranks);
-        let (count, shared) = (patch.triangles.len(), locks.fixed());
+    fn simplified(&self, submesh: &Submesh, ranks: &Range<usize>, step: f32, below: &[Subtree]) -> Option<Measured> {
+        let mut locks = submesh.locks(&self.partition, ranks);
+        let (count, shared) = (submesh.triangles.len(), locks.fixed());
         let free = count.checked_sub(shared).filter(|&free| free > 2 * shared + self.leaf_triangles / 16)?;
         let target = shared + (free as f32 * step) as usize;
-        let if_smaller = |patch: Patch| {
-            let piece = self.piece(&patch);
+        let if_smaller = |submesh: Submesh| {
+            let piece = self.piece(&submesh);
             let is_smaller = (1..(count as f32 * STUCK) as usize).contains(&piece.triangles().len());
-            is_smaller.then(|| self.measured(piece, patch, ranks, below))
+            is_smaller.then(|| self.measured(piece, submesh, ranks, below))
         };
-        let Some(mut best) = if_smaller(patch.collapsed(&locks, target)) else {
-            return (free > 2 * self.leaf_triangles).then(|| patch.clustered(&locks, target)).and_then(if_smaller);
+        let Some(mut best) = if_smaller(submesh.collapsed(&locks, target)) else {
+            return (free > 2 * self.leaf_triangles).then(|| submesh.clustered(&locks, target)).and_then(if_smaller);
         };
-        let mut strays = best.strays.clone();
+        let mut hausdorff = best.hausdorff.clone();
         for _ in 1..TRIES {
-            if !(1..=target.min(self.leaf_triangles) / TRIANGLES_A_PIN).contains(&strays.points().count()) {
+            if !(1..=target.min(self.leaf_triangles) / TRIANGLES_A_PIN).contains(&hausdorff.points().count()) {
                 break;
             }
-            strays.points().for_each(|point| patch.pin(&mut locks, point));
-            let Some(next) = if_smaller(patch.collapsed(&locks, target)) else { break };
-            strays = next.strays.clone();
-            if strays.largest < best.strays.largest {
+            hausdorff.points().for_each(|point| submesh.pin(&mut locks, point));
+            let Some(next) = if_smaller(submesh.collapsed(&locks, target)) else { break };
+            hausdorff = next.hausdorff.clone();
+            if hausdorff.largest < best.hausdorff.largest {
                 best = next;
             }
         }
@@ -142,22 +147,23 @@ impl Builder<'_> {
     }
 
     /// Its vertices are in the order that they are drawn, for the GPU's caches.
-    fn piece(&self, patch: &Patch) -> Scene {
-        let mut piece = Scene::piece(patch.vertices.clone(), patch.triangles.clone(), self.scene.materials());
+    fn piece(&self, submesh: &Submesh) -> Scene {
+        let mut piece = Scene::piece(submesh.vertices.clone(), submesh.triangles.clone(), self.scene.materials());
         let (used, triangles) = renumber(piece.triangles().iter().copied());
-        piece.mesh.vertices = used.into_iter().map(|index| patch.vertices[index as usize]).collect();
+        piece.mesh.vertices = used.into_iter().map(|index| submesh.vertices[index as usize]).collect();
         piece.mesh.triangles = triangles;
         piece.without_materials()
     }
 
     /// Both ways: from the scene's vertices to the piece, and from the piece's vertices and the middles of its edges
     /// and faces to the scene.
-    fn measured(&self, piece: Scene, patch: Patch, ranks: &Range<usize>, below: &[Branch]) -> Measured {
-        let below = Branch::last_step(below).map_or(below, |step| &step.children);
-        let floor = below.iter().map(|child| child.error).fold(CHANGE_WEIGHT * patch.change, f32::max) / MARGIN;
+    fn measured(&self, piece: Scene, submesh: Submesh, ranks: &Range<usize>, below: &[Subtree]) -> Measured {
+        let below = Subtree::last_step(below).map_or(below, |step| &step.children);
+        let floor = below.iter().map(|child| child.error).fold(CHANGE_WEIGHT * submesh.change, f32::max) / MARGIN;
         let simplified = Surface::new(&piece);
-        let shares = self.partition.positions(ranks).par_chunks(SHARE).map(|points| simplified.strays(points, floor));
-        let inward = shares.reduce(|| Strays::beyond(floor), Strays::and);
+        let shares =
+            self.partition.positions(ranks).par_chunks(SHARE).map(|points| simplified.hausdorff(points, floor));
+        let inward = shares.reduce(|| HausdorffError::beyond(floor), HausdorffError::and);
         // The vertices are in the order of their first use, so each can go beside that face's points.
         let (mut points, mut listed) = (Vec::with_capacity(5 * piece.triangles().len()), 0);
         for (triangle, corners) in (0..).zip(piece.triangles()) {
@@ -167,31 +173,35 @@ impl Builder<'_> {
             points.extend([(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a)]);
             listed = used;
         }
-        let outward = self.surface.strays(&points, inward.largest);
-        Measured { patch, piece, strays: outward.and(inward) }
+        let outward = self.surface.hausdorff(&points, inward.largest);
+        Measured { submesh, piece, hausdorff: outward.and(inward) }
     }
 
     /// Looks between the points that were measured, once it is settled which triangles the node has.
-    fn branch(&self, Measured { patch, piece, strays }: Measured, mut children: Vec<Branch>) -> (Branch, Patch) {
+    fn branch(
+        &self,
+        Measured { submesh, piece, hausdorff }: Measured,
+        mut children: Vec<Subtree>,
+    ) -> (Subtree, Submesh) {
         let faces = piece.all_triangles().map(|triangle| piece.corners(triangle));
-        let largest = self.surface.farthest(faces, strays.largest);
+        let largest = self.surface.farthest(faces, hausdorff.largest);
         let bounds = children.iter().fold(piece.bounds(), |all, child| all.union(child.bounds));
         let rounding = bounds.min.abs().max(bounds.max.abs()).max_element() * f32::EPSILON;
         let error = MARGIN * largest + rounding;
-        if Branch::last_step(&children).is_some_and(|step| step.error >= error) {
+        if Subtree::last_step(&children).is_some_and(|step| step.error >= error) {
             children = children.remove(0).children;
         }
-        (Branch { bounds, error, content: Content::Simplified(piece.into()), children }, patch)
+        (Subtree { bounds, error, content: NodeTriangles::Simplified(piece.into()), children }, submesh)
     }
 
-    fn flatten(&self, root: Branch) -> HierarchicalLod {
+    fn flatten(&self, root: Subtree) -> HierarchicalLod {
         let (mut nodes, mut pieces, mut queue) = (Vec::new(), Vec::new(), VecDeque::from([root]));
         let mut leaf_of = vec![0; self.partition.order.len()];
-        while let Some(Branch { bounds, error, content, children }) = queue.pop_front() {
+        while let Some(Subtree { bounds, error, content, children }) = queue.pop_front() {
             let (id, first_child) = (nodes.len() as u32, (nodes.len() + 1 + queue.len()) as u32);
             let (triangles, piece) = match content {
-                Content::Simplified(piece) => (piece.triangles().len(), Some(piece)),
-                Content::Leaf(ranks) => {
+                NodeTriangles::Simplified(piece) => (piece.triangles().len(), Some(piece)),
+                NodeTriangles::Leaf(ranks) => {
                     self.partition.order[ranks.clone()].iter().for_each(|&triangle| leaf_of[triangle as usize] = id);
                     (ranks.len(), None)
                 }

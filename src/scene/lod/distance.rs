@@ -1,4 +1,4 @@
-//! Which of some points are farthest from a scene's surface, and how far.
+//! The one-sided Hausdorff distance from sample points to a surface, as in Metro (Cignoni, Rocchini and Scopigno 1998).
 //!
 //! Only the largest distances matter, so a point is done with once any triangle is found well within the largest so
 //! far. Neighbouring points go through a wide tree of boxes together, outwards from where the last ones ended. Each
@@ -29,15 +29,15 @@ pub(super) struct Surface<'a> {
     tiers: Vec<Vec<Boxes>>,
 }
 
-/// The points whose distance is near the largest.
+/// The largest distance from some points to a surface, and the points that come near it.
 #[derive(Clone)]
-pub(super) struct Strays {
+pub(super) struct HausdorffError {
     /// Of all the points, or the floor that was given if that is more.
     pub largest: f32,
     found: Vec<(f32, Vec3)>,
 }
 
-impl Strays {
+impl HausdorffError {
     /// Of the largest distance.
     const NEAR: f32 = 0.7;
 
@@ -67,26 +67,27 @@ impl<'a> Surface<'a> {
     }
 
     /// Distances up to `floor` count as that much.
-    pub fn strays(&self, points: &[Vec3], floor: f32) -> Strays {
-        let (mut probe, mut strays) = (Probe::new(self), Strays::beyond(floor));
+    pub fn hausdorff(&self, points: &[Vec3], floor: f32) -> HausdorffError {
+        let mut probe = DistanceQuery::new(self);
+        let mut hausdorff = HausdorffError::beyond(floor);
         for points in points.chunks(PARTY) {
-            let nearby = Strays::NEAR * strays.largest;
-            for (distance, &point) in distances(&mut probe, points, nearby, strays.largest).into_iter().zip(points) {
+            let nearby = HausdorffError::NEAR * hausdorff.largest;
+            for (distance, &point) in distances(&mut probe, points, nearby, hausdorff.largest).into_iter().zip(points) {
                 if distance > nearby {
-                    strays.found.push((distance, point));
-                    strays.largest = strays.largest.max(distance);
+                    hausdorff.found.push((distance, point));
+                    hausdorff.largest = hausdorff.largest.max(distance);
                 }
             }
         }
-        strays
+        hausdorff
     }
 
     /// The largest distance from any of the faces, or `floor` if that is more. Each is measured at a coarse grid
-    /// and, if any of that strays, at a fine one.
+    /// and, if any of that is far, at a fine one.
     pub fn farthest(&self, faces: impl Iterator<Item = [Vec3; 3]>, floor: f32) -> f32 {
-        let (mut probe, mut points, mut largest) = (Probe::new(self), Vec::new(), floor);
+        let (mut probe, mut points, mut largest) = (DistanceQuery::new(self), Vec::new(), floor);
         for [a, b, c] in faces {
-            for (steps, share) in [(COARSE_STEPS, Strays::NEAR), (FINE_STEPS, 1.0)] {
+            for (steps, share) in [(COARSE_STEPS, HausdorffError::NEAR), (FINE_STEPS, 1.0)] {
                 let (along, across) = ((b - a) / f32::from(steps), (c - a) / f32::from(steps));
                 points.clear();
                 for i in 0..steps + 1 {
@@ -106,7 +107,7 @@ impl<'a> Surface<'a> {
 }
 
 /// What one search leaves for the next.
-struct Probe<'a> {
+struct DistanceQuery<'a> {
     surface: &'a Surface<'a>,
     /// The node of the lowest tier that was last of use.
     home: usize,
@@ -117,7 +118,7 @@ struct Probe<'a> {
     pending: Vec<(usize, usize, Members)>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> DistanceQuery<'a> {
     fn new(surface: &'a Surface) -> Self {
         Self { surface, home: 0, ready: bytemuck::zeroed_box(), numbers: [usize::MAX; READY], pending: Vec::new() }
     }
@@ -125,7 +126,7 @@ impl<'a> Probe<'a> {
 
 /// Of up to a [`PARTY`] of points: exact beyond `enough`, and zero within it. Few should be farther than `usual`.
 #[multiversion::multiversion(targets = "simd")]
-fn distances(probe: &mut Probe, points: &[Vec3], enough: f32, usual: f32) -> [f32; PARTY] {
+fn distances(probe: &mut DistanceQuery, points: &[Vec3], enough: f32, usual: f32) -> [f32; PARTY] {
     let Surface { scene, tiers } = probe.surface;
     // All three are squared.
     let (mut nearest, enough) = ([0.0; PARTY], enough * enough);
@@ -185,7 +186,7 @@ mod tests {
     use crate::scene::samples::{offset, soup};
 
     #[test]
-    fn the_strays_are_those_that_parry_finds() {
+    fn the_farthest_points_are_those_that_parry_finds() {
         let rng = &mut Rng::with_seed(1);
         // One cluster, one node, and three tiers.
         for scene in [3, 100, 6000].map(|triangles| Scene::new(soup(triangles, 2))) {
@@ -196,9 +197,13 @@ mod tests {
             for (count, spread, floor) in [(1, 500.0, 0.0), (33, 20.0, 0.0), (700, 15.0, 0.5), (50, 5.0, 900.0)] {
                 let points: Vec<_> = (0..count).map(|_| offset(rng) * spread).collect();
                 let largest = points.iter().map(|&point| truth(point)).fold(floor, f32::max);
-                let strays = surface.strays(&points, floor);
-                assert!((strays.largest / largest - 1.0).abs() < 1e-4, "{} for {largest}", strays.largest);
-                assert!(strays.points().eq(points.into_iter().filter(|&point| truth(point) > Strays::NEAR * largest)));
+                let hausdorff = surface.hausdorff(&points, floor);
+                assert!((hausdorff.largest / largest - 1.0).abs() < 1e-4, "{} for {largest}", hausdorff.largest);
+                assert!(
+                    hausdorff
+                        .points()
+                        .eq(points.into_iter().filter(|&point| truth(point) > HausdorffError::NEAR * largest))
+                );
             }
         }
     }
@@ -207,7 +212,8 @@ mod tests {
     fn a_sliver_is_as_near_as_its_long_edge() {
         let scene = Scene::from_triangles([[Vec3::ZERO, Vec3::ONE * 100.0, Vec3::new(50.0, 50.0, 50.00001)]]);
         for along in [1.0, 50.0, 99.0] {
-            let found = Surface::new(&scene).strays(&[Vec3::splat(along) + Vec3::new(0.01, -0.01, 0.0)], 0.0).largest;
+            let found =
+                Surface::new(&scene).hausdorff(&[Vec3::splat(along) + Vec3::new(0.01, -0.01, 0.0)], 0.0).largest;
             assert!((found - 0.01 * 2_f32.sqrt()).abs() < 1e-4, "{found}");
         }
     }

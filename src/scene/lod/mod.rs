@@ -1,15 +1,16 @@
-//! Simplified levels of detail: a tree in which every node can stand in for all the triangles below it.
+//! Hierarchical levels of detail (Erikson, Manocha and Baxter 2001): a tree in which every node can stand in for all
+//! the triangles below it.
 //!
 //! A leaf is a few thousand of the scene's own triangles, and each node above holds its children's, simplified.
 //! Vertices that a node shares with the rest of the model never move, so any nodes fit together with no crack,
-//! and so does any part of the scene itself. A node's error is measured against the scene, not estimated.
+//! and so does any part of the scene itself. A node's error is its Hausdorff distance from the scene, measured.
 
 mod build;
 mod choose;
 mod distance;
 mod facets;
 mod partition;
-mod patch;
+mod submesh;
 #[cfg(test)]
 pub(crate) mod tests;
 mod weld;
@@ -130,7 +131,7 @@ impl HierarchicalLod {
         self.within(scene.all_triangles()).for_each(|(leaf, triangles)| owned[leaf].push(triangles));
         let copy = |ranges: Vec<Range<u32>>| {
             let triangles = ranges.into_iter().flatten().map(|triangle| scene.triangles()[triangle as usize]);
-            let (used, triangles) = patch::renumber(triangles);
+            let (used, triangles) = submesh::renumber(triangles);
             let vertices = used.into_iter().map(|index| scene.vertices()[index as usize]).collect();
             Arc::new(Scene::piece(vertices, triangles, scene.materials()).without_materials())
         };

@@ -7,11 +7,11 @@ use std::ops::Range;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::weld::{Look, Welds};
+use super::weld::{WeldedLook, Welds};
 use crate::geometry::{Aabb, UnionFind};
 use crate::scene::Scene;
 
-/// A stretch of [`Partition::order`], and the parts that it is cut into.
+/// A stretch of [`LeafPartition::order`], and the parts that it is cut into.
 pub(super) struct Region {
     pub ranks: Range<usize>,
     pub parts: Vec<Region>,
@@ -19,14 +19,14 @@ pub(super) struct Region {
 
 /// One position, which several vertices share where their other values differ.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Junction {
     /// The lowest and the highest rank of the triangles that meet here.
     pub first: u32,
     pub last: u32,
-    pub look: Look,
+    pub look: WeldedLook,
 }
 
-pub(super) struct Partition {
+pub(super) struct LeafPartition {
     /// The triangle at each rank.
     pub order: Vec<u32>,
     pub root: Region,
@@ -34,14 +34,14 @@ pub(super) struct Partition {
     pub twins: Vec<u32>,
     place_of: Vec<u32>,
     /// In the order of their first triangles, and so are their positions.
-    places: Vec<Place>,
+    places: Vec<Junction>,
     positions: Vec<Vec3>,
 }
 
 /// A triangle, and the point that decides its side of a cut.
 type Anchored = (Vec3, u32);
 
-impl Partition {
+impl LeafPartition {
     pub fn new(scene: &Scene, leaf_triangles: usize) -> Self {
         const UNMET: u32 = u32::MAX;
         let Welds { twins, mut place_of, looks } = Welds::new(scene);
@@ -57,7 +57,7 @@ impl Partition {
                 let place = place_of[vertex as usize] as usize;
                 if numbers[place] == UNMET {
                     numbers[place] = places.len() as u32;
-                    places.push(Place { first: rank, last: rank, look: looks[place] });
+                    places.push(Junction { first: rank, last: rank, look: looks[place] });
                     positions.push(scene.vertices()[vertex as usize].position);
                 }
                 places[numbers[place] as usize].last = rank;
@@ -73,7 +73,7 @@ impl Partition {
         &self.positions[before(ranks.start)..before(ranks.end)]
     }
 
-    pub fn place(&self, vertex: u32) -> Place {
+    pub fn place(&self, vertex: u32) -> Junction {
         self.places[self.place_of[vertex as usize] as usize]
     }
 }
@@ -82,9 +82,9 @@ impl Partition {
 fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize) -> Vec<Anchored> {
     let mut groups = UnionFind::new(places);
     for corners in scene.triangles() {
-        let leaders = corners.map(|vertex| groups.find(place_of[vertex as usize] as usize));
-        let lowest = leaders[0].min(leaders[1]).min(leaders[2]);
-        leaders.into_iter().for_each(|leader| groups.merge(leader, lowest));
+        let roots = corners.map(|vertex| groups.find(place_of[vertex as usize] as usize));
+        let lowest = roots[0].min(roots[1]).min(roots[2]);
+        roots.into_iter().for_each(|root| groups.merge(root, lowest));
     }
     let mut object_of = |triangle: u32| {
         let [first, ..] = scene.triangles()[triangle as usize];

@@ -17,7 +17,7 @@ const SAMPLE: usize = 1024;
 
 /// What the vertices at one position have in common.
 #[derive(Clone, Copy)]
-pub(super) struct Look {
+pub(super) struct WeldedLook {
     /// Whether the material, the texture or the colour breaks here.
     pub is_seam: bool,
     /// One for them all, or [`Normal::MISSING`] if each keeps its own.
@@ -30,7 +30,7 @@ pub(super) struct Welds {
     /// For each vertex, the number of its position.
     pub place_of: Vec<u32>,
     /// For each position.
-    pub looks: Vec<Look>,
+    pub looks: Vec<WeldedLook>,
 }
 
 impl Welds {
@@ -60,7 +60,7 @@ impl Welds {
                 }
             }
             let is_seam = here[0].0 != here[here.len() - 1].0;
-            welds.looks.push(Look { is_seam, normal: shared.map_or(Normal::MISSING, Normal::new) });
+            welds.looks.push(WeldedLook { is_seam, normal: shared.map_or(Normal::MISSING, Normal::new) });
         }
         welds
     }
@@ -90,12 +90,12 @@ fn on_large_faces(scene: &Scene) -> Vec<bool> {
     let sample = scene.all_triangles().step_by(scene.triangles().len().div_ceil(SAMPLE));
     let mut widths: Vec<_> = sample.map(|triangle| width(scene, triangle)).collect();
     widths.sort_unstable_by(f32::total_cmp);
-    let mut verdicts = vec![false; scene.vertices().len()];
+    let mut is_on_large_face = vec![false; scene.vertices().len()];
     for triangle in scene.all_triangles().filter(|&triangle| width(scene, triangle) > SMALL * widths[widths.len() / 2])
     {
-        scene.triangles()[triangle as usize].into_iter().for_each(|vertex| verdicts[vertex as usize] = true);
+        scene.triangles()[triangle as usize].into_iter().for_each(|vertex| is_on_large_face[vertex as usize] = true);
     }
-    verdicts
+    is_on_large_face
 }
 
 #[cfg(test)]

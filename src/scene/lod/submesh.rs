@@ -1,4 +1,4 @@
-//! A node's triangles while they are being simplified, by the edge collapses of the `optimesh` crate.
+//! A node's triangles while they are being simplified, by quadric edge collapses (Garland and Heckbert 1997).
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 use glam::{Vec2, Vec3};
 use optimesh::simplifier::{self as library, AttributesMut, SimplifyTarget, VertexData, VertexDataMut};
 
-use super::partition::Partition;
+use super::partition::LeafPartition;
 use super::weld::{plain, width};
 use crate::scene::{Normal, Scene, Vertex};
 
@@ -17,10 +17,10 @@ const NORMAL_WEIGHT: f32 = 0.1;
 const COLOUR_WEIGHT: f32 = 1.0;
 
 /// A vertex's normal, texture coordinates and colour.
-type Values = [f32; 9];
+type VertexValues = [f32; 9];
 
 #[derive(Clone, Default)]
-pub(super) struct Patch {
+pub(super) struct Submesh {
     pub vertices: Vec<Vertex>,
     pub triangles: Vec<[u32; 3]>,
     /// The scene's vertex that each one was at first.
@@ -43,8 +43,8 @@ pub(super) fn renumber<T: Copy + Eq + Hash>(triangles: impl Iterator<Item = [T; 
     (used, triangles)
 }
 
-impl Patch {
-    pub fn leaf(scene: &Scene, partition: &Partition, ranks: Range<usize>) -> Self {
+impl Submesh {
+    pub fn leaf(scene: &Scene, partition: &LeafPartition, ranks: Range<usize>) -> Self {
         let corners = |triangle: u32| scene.triangles()[triangle as usize];
         let own = &partition.order[ranks];
         let (sources, triangles) = renumber(own.iter().map(|&i| corners(i).map(|i| partition.twins[i as usize])));
@@ -65,9 +65,9 @@ impl Patch {
     }
 
     /// Sewn together along the borders that they share.
-    pub fn join(patches: impl Iterator<Item = Self>) -> Self {
+    pub fn join(submeshes: impl Iterator<Item = Self>) -> Self {
         let (mut all, mut numbers) = (Self::default(), HashMap::with_hasher(FixedState::default()));
-        for patch in patches {
+        for submesh in submeshes {
             let number = |(&vertex, &source): (&Vertex, &u32)| {
                 *numbers.entry((source, vertex.material)).or_insert_with(|| {
                     all.vertices.push(vertex);
@@ -75,15 +75,15 @@ impl Patch {
                     all.sources.len() as u32 - 1
                 })
             };
-            let moved: Vec<_> = patch.vertices.iter().zip(&patch.sources).map(number).collect();
-            all.triangles.extend(patch.triangles.iter().map(|corners| corners.map(|index| moved[index as usize])));
-            all.change = all.change.max(patch.change);
+            let moved: Vec<_> = submesh.vertices.iter().zip(&submesh.sources).map(number).collect();
+            all.triangles.extend(submesh.triangles.iter().map(|corners| corners.map(|index| moved[index as usize])));
+            all.change = all.change.max(submesh.change);
         }
         all
     }
 
     /// For each vertex, what the library may not do to it in a node with these ranks.
-    pub fn locks(&self, partition: &Partition, ranks: &Range<usize>) -> Locks {
+    pub fn locks(&self, partition: &LeafPartition, ranks: &Range<usize>) -> Locks {
         let lock = |&source: &u32| {
             let place = partition.place(source);
             let is_shared = (place.first as usize) < ranks.start || place.last as usize >= ranks.end;
@@ -117,9 +117,9 @@ impl Patch {
             },
             &mut AttributesMut {
                 data: values.as_flattened_mut(),
-                stride: size_of::<Values>(),
+                stride: size_of::<VertexValues>(),
                 weights: &self.weights(),
-                count: size_of::<Values>() / size_of::<f32>(),
+                count: size_of::<VertexValues>() / size_of::<f32>(),
             },
             Some(&locks.0),
             &SimplifyTarget {
@@ -162,7 +162,7 @@ impl Patch {
     }
 
     /// A texture that slides counts for the distance that it slides. Values that never vary cost no time.
-    fn weights(&self) -> Values {
+    fn weights(&self) -> VertexValues {
         let uv_areas = self.triangles.iter().map(|corners| {
             let [a, b, c] = corners.map(|index| self.vertices[index as usize].uv);
             (b - a).perp_dot(c - a).abs() / 2.0
@@ -189,13 +189,13 @@ impl Locks {
     }
 }
 
-fn values_of(vertex: &Vertex) -> Values {
+fn values_of(vertex: &Vertex) -> VertexValues {
     let (normal, uv) = (vertex.normal.direction(), if vertex.uv.is_finite() { vertex.uv } else { Vec2::ZERO });
     let [red, green, blue, alpha] = vertex.colour.map(|channel| f32::from(channel) / 255.0);
     [normal.x, normal.y, normal.z, uv.x, uv.y, red, green, blue, alpha]
 }
 
-fn with_values(vertex: Vertex, [x, y, z, u, v, colour @ ..]: Values) -> Vertex {
+fn with_values(vertex: Vertex, [x, y, z, u, v, colour @ ..]: VertexValues) -> Vertex {
     Vertex {
         normal: Vec3::new(x, y, z).try_normalize().map_or(vertex.normal, Normal::new),
         uv: Vec2::new(u, v),
