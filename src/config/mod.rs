@@ -182,9 +182,9 @@ impl Memory {
         (self.budget * 1e6) as usize
     }
 
-    pub fn for_tiles(&self) -> tiled::Memory {
+    pub fn for_tiles(&self) -> tiled::TileBudget {
         let cache_folder = self.cache_folder.clone().or_else(|| Some(dirs::cache_dir()?.join("billod")));
-        tiled::Memory {
+        tiled::TileBudget {
             budget_bytes: self.budget_bytes(),
             cache_folder,
             cache_cap_bytes: (self.cache_size * 1e6) as u64,

@@ -12,18 +12,18 @@ use crate::geometry::lanes::smaller;
 
 /// A float with `mantissa` bits, from 2^`lowest` up. Code 0 is zero and code `top` is infinite.
 #[derive(Clone, Copy)]
-pub(super) struct Scale {
+pub(super) struct CodeScale {
     mantissa: u32,
     lowest: i32,
     pub top: u16,
 }
 
 /// From 0.06 mm to 260 km in steps of about 1%, since it sets the triangle count.
-pub(super) const DELTA: Scale = Scale { mantissa: 6, lowest: -14, top: 2047 };
-pub(super) const BEND: Scale = Scale { mantissa: 1, lowest: -13, top: 31 };
-const RISE: Scale = Scale { mantissa: 3, lowest: -14, top: 255 };
+pub(super) const DELTA: CodeScale = CodeScale { mantissa: 6, lowest: -14, top: 2047 };
+pub(super) const BEND: CodeScale = CodeScale { mantissa: 1, lowest: -13, top: 31 };
+const RISE: CodeScale = CodeScale { mantissa: 3, lowest: -14, top: 255 };
 
-impl Scale {
+impl CodeScale {
     fn first(self) -> u32 {
         ((127 + self.lowest) as u32) << self.mantissa
     }
@@ -69,14 +69,14 @@ impl Roughness {
 /// The bounds of a vertex and of all that depend on it, while they are being gathered.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Span {
+pub(super) struct NestedBounds {
     pub delta: u16,
     pub bend: u16,
     pub low: f32,
     pub high: f32,
 }
 
-impl Span {
+impl NestedBounds {
     pub const NONE: Self = Self { delta: 0, bend: 0, low: f32::INFINITY, high: f32::NEG_INFINITY };
 
     /// A void's NaN heights are passed over, so long as they come in as `other`.
@@ -101,7 +101,7 @@ impl Span {
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, packed)]
-pub(super) struct Vertex {
+pub(super) struct StoredVertex {
     /// NaN for a void and beyond the border.
     pub height: f32,
     pub roughness: Roughness,
@@ -109,11 +109,11 @@ pub(super) struct Vertex {
     pub rise: u8,
 }
 
-impl Vertex {
+impl StoredVertex {
     pub const NONE: Self = Self { height: f32::NAN, roughness: Roughness(0), rise: 0 };
 
     #[inline(always)]
-    pub fn new(height: f32, span: Span) -> Self {
+    pub fn new(height: f32, span: NestedBounds) -> Self {
         let (above, below) = (span.high - height, height - span.low);
         // The factor outweighs the rounding of those subtractions: nesting must be exact.
         let rise = larger(above, below) * 1.000_001;
@@ -130,53 +130,58 @@ impl Vertex {
     }
 
     #[inline(always)]
-    pub fn span(self) -> Span {
+    pub fn span(self) -> NestedBounds {
         let (rise, roughness) = (RISE.value(self.rise.into()), self.roughness);
-        Span { delta: roughness.delta(), bend: roughness.bend(), low: self.height - rise, high: self.height + rise }
+        NestedBounds {
+            delta: roughness.delta(),
+            bend: roughness.bend(),
+            low: self.height - rise,
+            high: self.height + rise,
+        }
     }
 }
 
 /// Vertices side by side in lanes, for loops that vectorise.
 #[derive(Zeroable)]
-pub(super) struct Vertices<const N: usize> {
+pub(super) struct VertexLanes<const N: usize> {
     pub heights: [f32; N],
     roughness: [Roughness; N],
     rises: [u8; N],
 }
 
-impl<const N: usize> Vertices<N> {
-    pub const NONE: Self = Self { heights: [f32::NAN; N], roughness: [Vertex::NONE.roughness; N], rises: [0; N] };
+impl<const N: usize> VertexLanes<N> {
+    pub const NONE: Self = Self { heights: [f32::NAN; N], roughness: [StoredVertex::NONE.roughness; N], rises: [0; N] };
 
     #[inline(always)]
-    pub fn get(&self, i: usize) -> Vertex {
-        Vertex { height: self.heights[i], roughness: self.roughness[i], rise: self.rises[i] }
+    pub fn get(&self, i: usize) -> StoredVertex {
+        StoredVertex { height: self.heights[i], roughness: self.roughness[i], rise: self.rises[i] }
     }
 
     #[inline(always)]
-    pub fn set(&mut self, i: usize, vertex: Vertex) {
+    pub fn set(&mut self, i: usize, vertex: StoredVertex) {
         (self.heights[i], self.roughness[i], self.rises[i]) = (vertex.height, vertex.roughness, vertex.rise);
     }
 }
 
 /// Spans side by side in lanes.
-pub(super) struct Spans<const N: usize> {
+pub(super) struct BoundsLanes<const N: usize> {
     deltas: [u16; N],
     bends: [u16; N],
     lows: [f32; N],
     highs: [f32; N],
 }
 
-impl<const N: usize> Spans<N> {
+impl<const N: usize> BoundsLanes<N> {
     pub const NONE: Self =
-        Self { deltas: [0; N], bends: [0; N], lows: [Span::NONE.low; N], highs: [Span::NONE.high; N] };
+        Self { deltas: [0; N], bends: [0; N], lows: [NestedBounds::NONE.low; N], highs: [NestedBounds::NONE.high; N] };
 
     #[inline(always)]
-    pub fn get(&self, i: usize) -> Span {
-        Span { delta: self.deltas[i], bend: self.bends[i], low: self.lows[i], high: self.highs[i] }
+    pub fn get(&self, i: usize) -> NestedBounds {
+        NestedBounds { delta: self.deltas[i], bend: self.bends[i], low: self.lows[i], high: self.highs[i] }
     }
 
     #[inline(always)]
-    pub fn set(&mut self, i: usize, span: Span) {
+    pub fn set(&mut self, i: usize, span: NestedBounds) {
         (self.deltas[i], self.bends[i], self.lows[i], self.highs[i]) = (span.delta, span.bend, span.low, span.high);
     }
 }

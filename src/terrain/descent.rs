@@ -11,8 +11,8 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use glam::{UVec2, Vec3, ivec2, uvec2};
 
-use super::bounds::{Vertex, Vertices};
-use super::detail::{Cause, EyeCell, Judge, centre_margin, side_margin};
+use super::bounds::{StoredVertex, VertexLanes};
+use super::detail::{Cause, EyeCell, SplitCriterion, centre_margin, side_margin};
 use super::grid::{QUADRANTS, TILE_DEPTH, TILE_NODES, TileId};
 use super::patch::{Block, Cover, Patch, PatchVertex};
 use super::pyramid::Terrain;
@@ -29,7 +29,7 @@ const LANES: usize = 16;
 const BATCHES: usize = 16;
 
 /// A vertex's [`PatchVertex::steps`] as one number, so that a move is one addition.
-type Place = u16;
+type PackedSteps = u16;
 
 const EAST: i16 = 1;
 const SOUTH: i16 = 1 << 8;
@@ -41,29 +41,29 @@ const WESTERN: u32 = 0b0011;
 const NORTHERN: u32 = 0b1001;
 
 #[inline(always)]
-fn moved(place: Place, direction: i16, rank: u32) -> Place {
+fn moved(place: PackedSteps, direction: i16, rank: u32) -> PackedSteps {
     place.wrapping_add_signed(direction << rank)
 }
 
 #[inline(always)]
-fn steps(place: Place) -> UVec2 {
+fn steps(place: PackedSteps) -> UVec2 {
     uvec2((place & 0xff).into(), (place >> 8).into())
 }
 
 /// A [`PatchVertex`] as one word, so that it is made in lanes and moved in one piece.
 #[derive(Clone, Copy, Zeroable, bytemuck::Pod)]
 #[repr(transparent)]
-struct Packed(u64);
+struct PackedVertex(u64);
 
-impl Packed {
+impl PackedVertex {
     #[inline(always)]
-    fn new(place: Place, cause: Cause, height: f32) -> Self {
+    fn new(place: PackedSteps, cause: Cause, height: f32) -> Self {
         Self(u64::from(u32::from(place) | (cause as u32) << 16) | u64::from(height.to_bits()) << 32)
     }
 
     #[inline(always)]
-    fn place(self) -> Place {
-        self.0 as Place
+    fn place(self) -> PackedSteps {
+        self.0 as PackedSteps
     }
 
     #[inline(always)]
@@ -73,42 +73,42 @@ impl Packed {
     }
 }
 
-/// Four vertices for each of four nodes, and then their verdicts.
+/// Four vertices for each of four nodes, and then which of them are on.
 #[derive(Zeroable)]
-struct Batch {
-    places: [Place; LANES],
-    stored: Vertices<LANES>,
-    vertices: [Packed; LANES],
+struct VertexBatch {
+    places: [PackedSteps; LANES],
+    stored: VertexLanes<LANES>,
+    vertices: [PackedVertex; LANES],
     /// A bit each.
     on: u32,
 }
 
-impl Batch {
+impl VertexBatch {
     #[inline(always)]
-    fn set(&mut self, lane: usize, place: Place, vertex: Vertex) {
+    fn set(&mut self, lane: usize, place: PackedSteps, vertex: StoredVertex) {
         self.places[lane] = place;
         self.stored.set(lane, vertex);
     }
 
     /// Returns the least steadiness, as bits: those of floats that are not negative are in the floats' order.
     #[inline(always)]
-    fn test(&mut self, judge: &Judge, id: TileId, level: u32, margin: i32) -> u32 {
+    fn test(&mut self, criterion: &SplitCriterion, id: TileId, level: u32, margin: i32) -> u32 {
         let (origin, mut on, mut steadiness) = (id.origin().as_ivec2(), 0, u32::MAX);
         for lane in 0..LANES {
             let (place, vertex) = (self.places[lane], self.stored.get(lane));
             let sample = origin + ivec2(i32::from(place & 0xff) << id.level, i32::from(place >> 8) << id.level);
-            let verdict = judge.test(vertex.span(), level, sample, margin);
-            self.vertices[lane] = Packed::new(place, verdict.cause, vertex.height);
-            on |= u32::from(verdict.on) << lane;
-            steadiness = steadiness.min(verdict.steadiness.to_bits());
+            let decision = criterion.test(vertex.span(), level, sample, margin);
+            self.vertices[lane] = PackedVertex::new(place, decision.cause, vertex.height);
+            on |= u32::from(decision.on) << lane;
+            steadiness = steadiness.min(decision.steadiness.to_bits());
         }
         self.on = on;
         steadiness
     }
 
-    /// One node's verdicts and vertices.
+    /// Which of one node's vertices are on, and those vertices.
     #[inline(always)]
-    fn of(&self, node: usize) -> (u32, &[Packed; 4]) {
+    fn of(&self, node: usize) -> (u32, &[PackedVertex; 4]) {
         (self.on >> (4 * node) & 0b1111, &self.vertices.as_chunks().0[node])
     }
 }
@@ -123,56 +123,62 @@ fn push_if<T>(wanted: bool, list: &mut Slots<T>, count: &mut u16, value: T) {
 }
 
 #[derive(Zeroable)]
-struct Scratch {
-    vertices: Slots<Packed>,
+struct MeshingScratch {
+    vertices: Slots<PackedVertex>,
     /// Rank by rank from the top, and block by block within a rank.
     triangles: Slots<[u16; 3]>,
     /// The centres of the next rank's nodes.
-    queue: Slots<Packed>,
+    queue: Slots<PackedVertex>,
     /// The index of the vertex at each place. A side that is not yet listed has 0, which is a corner's.
     indices: Slots<u16>,
     /// For each rank, where its nodes' centres and its triangles start, and how many nodes it has.
     ranks: [[u16; 3]; RANKS],
     /// For each rank and [`square`], where the triangles end. Zero where there are no nodes.
     ends: [[u16; BLOCKS_ACROSS * BLOCKS_ACROSS]; RANKS],
-    sides: [Batch; BATCHES],
-    children: [Batch; BATCHES],
+    sides: [VertexBatch; BATCHES],
+    children: [VertexBatch; BATCHES],
 }
 
 thread_local! {
-    static SCRATCH: RefCell<Box<Scratch>> = RefCell::new(bytemuck::zeroed_box());
+    static SCRATCH: RefCell<Box<MeshingScratch>> = RefCell::new(bytemuck::zeroed_box());
 }
 
 /// Which of the smallest blocks a node's centre is in.
 #[inline(always)]
-fn square(centre: Place) -> usize {
+fn square(centre: PackedSteps) -> usize {
     let UVec2 { x, y } = steps(centre) >> (BLOCK_RANK + 1);
     y as usize % BLOCKS_ACROSS * BLOCKS_ACROSS + x as usize % BLOCKS_ACROSS
 }
 
 /// The patch of `tile` less the quadrants that are `handed_down` to finer patches, and the cell in
 /// which the eye can move without changing it.
-pub(super) fn build(terrain: &Terrain, judge: &Judge, tile: TileId, handed_down: [bool; 4]) -> (Patch, EyeCell) {
+pub(super) fn build(
+    terrain: &Terrain,
+    criterion: &SplitCriterion,
+    tile: TileId,
+    handed_down: [bool; 4],
+) -> (Patch, EyeCell) {
     SCRATCH.with_borrow_mut(|scratch| {
         let top = TILE_DEPTH.min(terrain.grid.depth() - 1 - tile.level);
-        let (vertex_count, steadiness) = descend(terrain, judge, tile, top, handed_down, scratch);
-        (scratch.gather(tile, top, vertex_count, terrain.grid.size - 1), judge.steady_cell(steadiness))
+        let (vertex_count, steadiness) = descend(terrain, criterion, tile, top, handed_down, scratch);
+        (scratch.gather(tile, top, vertex_count, terrain.grid.size - 1), criterion.steady_cell(steadiness))
     })
 }
 
-/// Returns the count of vertices, and the least steadiness of any verdict.
+/// Returns the count of vertices, and the least steadiness of any decision.
 #[multiversion::multiversion(targets = "simd")]
 fn descend(
     terrain: &Terrain,
-    judge: &Judge,
+    criterion: &SplitCriterion,
     id: TileId,
     top: u32,
     handed_down: [bool; 4],
-    out: &mut Scratch,
+    out: &mut MeshingScratch,
 ) -> (u16, f32) {
-    let Scratch { vertices, triangles, queue, indices, ranks, ends, sides, children } = out;
+    let MeshingScratch { vertices, triangles, queue, indices, ranks, ends, sides, children } = out;
     let (mut vertex_count, mut triangle_count, mut queued, mut steadiness) = (0, 0, 0, f32::INFINITY.to_bits());
-    let forced = |place| Packed::new(place, Cause::Forced, terrain.height(id.origin() + (steps(place) << id.level)));
+    let forced =
+        |place| PackedVertex::new(place, Cause::Forced, terrain.height(id.origin() + (steps(place) << id.level)));
     let middle = moved(0, EAST + SOUTH, top);
     for place in CORNERS.map(|corner| moved(middle, corner, top)) {
         indices[usize::from(place)] = vertex_count;
@@ -191,7 +197,7 @@ fn descend(
         }
         vertices[first..][..count].copy_from_slice(&queue[..count]);
         ranks[rank as usize] = [vertex_count, triangle_count, queued];
-        (vertex_count, queued) = (vertex_count + queued, 0);
+        vertex_count += std::mem::take(&mut queued);
         let tile_at = |level: u32| {
             let tile = terrain.tile(id.ancestor(level));
             (tile.offset((id.origin() >> (level + 1)) % TILE_NODES), tile)
@@ -229,12 +235,12 @@ fn descend(
             }
 
             for batch in &mut sides[..batches] {
-                steadiness = steadiness.min(batch.test(judge, id, level, side_margin(level)));
+                steadiness = steadiness.min(batch.test(criterion, id, level, side_margin(level)));
             }
             for batch in &mut children[..batches] {
                 batch.on = 0;
                 if rank > 0 {
-                    steadiness = steadiness.min(batch.test(judge, id, level - 1, centre_margin(level - 1)));
+                    steadiness = steadiness.min(batch.test(criterion, id, level - 1, centre_margin(level - 1)));
                 }
             }
 
@@ -274,7 +280,7 @@ fn descend(
     (vertex_count, f32::from_bits(steadiness))
 }
 
-impl Scratch {
+impl MeshingScratch {
     /// Puts each block's triangles side by side, and is ready for the next patch. `last` is the grid's last sample.
     fn gather(&mut self, tile: TileId, top: u32, vertex_count: u16, last: UVec2) -> Patch {
         let listed = &self.vertices[..vertex_count.into()];

@@ -1,9 +1,9 @@
-//! The two BilLOD tests, as one question: is the eye within this vertex's reach?
+//! The split criterion. BilLOD's two tests are one question: is the eye within this vertex's reach?
 //!
 //! The height-delta test reaches `delta × focal length ÷ pixel error`, and the normal-angle test
 //! `near + far × bend`. Distance is taken to a box around the vertex and all that depend on it. Both
 //! the reach and the box are nested, so a vertex that is on finds its parents on, with no cracks
-//! and no word between neighbours.
+//! and no need to consult its neighbours.
 //!
 //! The eye is widened to a cell of a fixed grid whose size follows the reach. That costs a few
 //! percent more triangles, and lets a distant patch stand until the eye leaves a large cell. The
@@ -14,7 +14,7 @@ use std::hint::select_unpredictable;
 use glam::{DVec3, IVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{BEND, DELTA, Span};
+use super::bounds::{BEND, DELTA, NestedBounds};
 use super::pyramid::Terrain;
 use crate::geometry::lanes::{larger, smaller};
 
@@ -101,15 +101,15 @@ impl EyeCell {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct SplitDecision {
     pub on: bool,
     pub cause: Cause,
-    /// The verdict stands while the eye stays in the cell for the square root of this reach.
+    /// The decision stands while the eye stays in the cell for the square root of this reach.
     pub steadiness: f32,
 }
 
 /// The tests for one goal and one eye. All is plain arithmetic, so that many vertices are tested at once.
-pub(super) struct Judge {
+pub(super) struct SplitCriterion {
     /// Metres of reach for each metre of stored delta. Larger deltas than the limit are always on.
     per_delta: f32,
     delta_limit: f32,
@@ -125,11 +125,11 @@ pub(super) struct Judge {
     eye: Vec3,
 }
 
-impl Judge {
+impl SplitCriterion {
     pub fn new(terrain: &Terrain, goal: Goal, exaggeration: f64) -> Self {
         let (grid, scale) = (&terrain.grid, terrain.grid.scale(exaggeration).as_vec3());
         let largest = Vec3::new(grid.size.x as f32, terrain.summary.max.max(-terrain.summary.min), grid.size.y as f32);
-        let mut judge = Self {
+        let mut criterion = Self {
             per_delta: 0.0,
             delta_limit: f32::MAX,
             near: 0.0,
@@ -143,22 +143,22 @@ impl Judge {
         // NaN becomes zero.
         let reach = |metres: f64| smaller(f32::MAX, larger(0.0, metres as f32));
         match goal {
-            Goal::HeightError(metres) => judge.delta_limit = ((metres / exaggeration) as f32).min(f32::MAX),
+            Goal::HeightError(metres) => criterion.delta_limit = ((metres / exaggeration) as f32).min(f32::MAX),
             Goal::View { detail, focal_length } => {
                 if detail.normal_test {
-                    [judge.near, judge.far] =
+                    [criterion.near, criterion.far] =
                         [detail.near, detail.far].map(|spacings| reach(spacings * grid.mean_spacing()));
-                    judge.forced_level = grid.depth().saturating_sub(detail.minimal_depth);
+                    criterion.forced_level = grid.depth().saturating_sub(detail.minimal_depth);
                 }
                 if detail.height_test && detail.pixel_error <= 0.0 {
-                    judge.forced_level = 0;
+                    criterion.forced_level = 0;
                 } else if detail.height_test {
                     // The factor outweighs rounding in the reach.
-                    judge.per_delta = reach(exaggeration * focal_length / detail.pixel_error * 1.0001);
+                    criterion.per_delta = reach(exaggeration * focal_length / detail.pixel_error * 1.0001);
                 }
             }
         }
-        judge
+        criterion
     }
 
     pub fn move_to(&mut self, eye: DVec3) {
@@ -166,7 +166,7 @@ impl Judge {
         self.eye = if eye.is_nan() { Vec3::INFINITY } else { eye.as_vec3() };
     }
 
-    /// The cell within which all verdicts of at least this steadiness stand.
+    /// The cell within which all decisions of at least this steadiness stand.
     pub fn steady_cell(&self, steadiness: f32) -> EyeCell {
         let (_, per_metre) = cell_side(steadiness.sqrt());
         EyeCell { per_metre, index: (self.eye * per_metre).floor() }
@@ -174,7 +174,7 @@ impl Judge {
 
     /// Tests the vertices of `level` that have bounds `span` and lie `margin` or less from `sample`.
     #[inline(always)]
-    pub fn test(&self, span: Span, level: u32, sample: IVec2, margin: i32) -> Verdict {
+    pub fn test(&self, span: NestedBounds, level: u32, sample: IVec2, margin: i32) -> SplitDecision {
         let delta = DELTA.value(span.delta);
         let (by_delta, by_bend) =
             (delta * self.per_delta, self.near + self.far * smaller(2.0, BEND.value(span.bend) * self.per_bend));
@@ -192,7 +192,7 @@ impl Judge {
         let (distance_squared, reach_squared) = (x * x + y * y + z * z, reach * reach);
 
         let test = select_unpredictable(by_delta > by_bend, Cause::HeightDelta, Cause::NormalAngle);
-        Verdict {
+        SplitDecision {
             on: forced | (distance_squared < reach_squared),
             cause: select_unpredictable(forced, Cause::Forced, test),
             // From well out of reach, the eye can roam a cell sized for the distance instead.

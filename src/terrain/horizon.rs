@@ -1,4 +1,5 @@
-//! Finds the ground that nearer ridges hide, without ever hiding any that can be seen.
+//! Occlusion horizons (Lloyd and Egbert, "Horizon Occlusion Culling for Real-time Rendering of Hierarchical Terrains",
+//! 2002): finds the ground that nearer ridges hide, without ever hiding any that can be seen.
 //!
 //! Blocks are met from near to far. Each direction round the eye keeps the steepest slope below
 //! which every ray has passed under the lowest point of some whole block. Such a ray began above
@@ -16,7 +17,7 @@ use crate::geometry::lanes::{larger, smaller};
 const DIRECTIONS: usize = 2048;
 
 /// A block as the eye sees it. Slopes are rises per metre of level distance.
-struct Outline {
+struct Silhouette {
     /// In directions, from 0 up to twice round.
     first: f32,
     last: f32,
@@ -27,7 +28,7 @@ struct Outline {
     floor: f32,
 }
 
-impl Outline {
+impl Silhouette {
     fn new(bounds: Aabb) -> Self {
         let (low, high) = (bounds.min.xz(), bounds.max.xz());
         let (near, far) = (low.max(-high).max(Vec2::ZERO).length(), low.abs().max(high.abs()).length());
@@ -77,22 +78,24 @@ fn direction(towards: Vec2) -> f32 {
 /// is the angle, in radians, by which the horizon is lowered.
 #[multiversion::multiversion(targets = "simd")]
 pub fn hidden(blocks: &[(Aabb, Cover)], margin: f32) -> Vec<bool> {
-    let outlines: Vec<_> = blocks.iter().map(|&(bounds, _)| Outline::new(bounds)).collect();
-    let sorted = |distance: fn(&Outline) -> f32| {
-        let mut order: Vec<_> =
-            (0..).zip(&outlines).map(|(i, outline)| u64::from(distance(outline).to_bits()) << 32 | i).collect();
+    let silhouettes: Vec<_> = blocks.iter().map(|&(bounds, _)| Silhouette::new(bounds)).collect();
+    let sorted = |distance: fn(&Silhouette) -> f32| {
+        let mut order: Vec<_> = (0..)
+            .zip(&silhouettes)
+            .map(|(i, silhouette)| u64::from(distance(silhouette).to_bits()) << 32 | i)
+            .collect();
         order.sort_unstable();
         order.into_iter().map(|key| key as u32 as usize)
     };
     let (mut horizon, mut ceiling) = ([f32::NEG_INFINITY; DIRECTIONS], [f32::INFINITY; DIRECTIONS]);
-    let (mut hidden, mut passed) = (vec![false; blocks.len()], sorted(|outline| outline.far).peekable());
-    for i in sorted(|outline| outline.near) {
-        let outline = &outlines[i];
-        while let Some(ridge) = passed.next_if(|&ridge| outlines[ridge].far <= outline.near) {
-            let floor = outlines[ridge].floor;
+    let (mut hidden, mut passed) = (vec![false; blocks.len()], sorted(|silhouette| silhouette.far).peekable());
+    for i in sorted(|silhouette| silhouette.near) {
+        let silhouette = &silhouettes[i];
+        while let Some(ridge) = passed.next_if(|&ridge| silhouettes[ridge].far <= silhouette.near) {
+            let floor = silhouettes[ridge].floor;
             if blocks[ridge].1 == Cover::Whole && !hidden[ridge] {
                 let floor = floor - margin * (1.0 + floor * floor);
-                for directions in outlines[ridge].filled() {
+                for directions in silhouettes[ridge].filled() {
                     for (horizon, ceiling) in horizon[directions.clone()].iter_mut().zip(&ceiling[directions]) {
                         *horizon = larger(*horizon, smaller(*ceiling, floor));
                     }
@@ -100,11 +103,11 @@ pub fn hidden(blocks: &[(Aabb, Cover)], margin: f32) -> Vec<bool> {
             }
         }
         let is_under = |directions: &Range<usize>| {
-            horizon[directions.clone()].iter().fold(true, |all, &horizon| all & (outline.top < horizon))
+            horizon[directions.clone()].iter().fold(true, |all, &horizon| all & (silhouette.top < horizon))
         };
-        hidden[i] = outline.touched().iter().all(is_under);
+        hidden[i] = silhouette.touched().iter().all(is_under);
         if blocks[i].1 == Cover::Holed {
-            outline.touched().into_iter().for_each(|directions| ceiling[directions].fill(f32::NEG_INFINITY));
+            silhouette.touched().into_iter().for_each(|directions| ceiling[directions].fill(f32::NEG_INFINITY));
         }
     }
     hidden

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::bounds::Span;
+use super::bounds::NestedBounds;
 use super::descent;
-use super::detail::{EyeCell, Goal, Judge, centre_margin};
+use super::detail::{EyeCell, Goal, SplitCriterion, centre_margin};
 use super::grid::{TILE_DEPTH, TileId};
 use super::patch::Patch;
 use super::pyramid::Terrain;
@@ -19,32 +19,32 @@ use super::pyramid::Terrain;
 const LEAST_BYTES: usize = 4096;
 
 /// What is known of a tile in use, so that it need not be read again until its patch changes.
-struct Kept {
-    children: [Option<Child>; 4],
+struct TileInUse {
+    children: [Option<ChildTile>; 4],
     handed_down: [bool; 4],
     built: Option<(Arc<Patch>, EyeCell)>,
     is_stale: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Child {
+struct ChildTile {
     id: TileId,
     /// Of its own vertices, and of the centre of the node that it lies in.
-    span: Span,
-    root: Span,
+    span: NestedBounds,
+    root: NestedBounds,
 }
 
 /// Meshes one terrain to one goal.
 pub struct Mesher {
     terrain: Arc<Terrain>,
-    judge: Judge,
-    kept: HashMap<TileId, Kept>,
+    criterion: SplitCriterion,
+    kept: HashMap<TileId, TileInUse>,
 }
 
 impl Mesher {
     /// The goal holds for heights multiplied by `exaggeration`, which must be above zero.
     pub fn new(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64) -> Self {
-        Self { judge: Judge::new(&terrain, goal, exaggeration), terrain, kept: HashMap::new() }
+        Self { criterion: SplitCriterion::new(&terrain, goal, exaggeration), terrain, kept: HashMap::new() }
     }
 
     /// The whole mesh, all round `eye`. It depends on nothing else, and is watertight as a set.
@@ -56,7 +56,7 @@ impl Mesher {
 
     /// As [`Self::update`], but gives up as soon as the patches would take more than `bytes`.
     pub fn update_within(&mut self, eye: DVec3, bytes: usize) -> Option<Vec<Arc<Patch>>> {
-        self.judge.move_to(eye);
+        self.criterion.move_to(eye);
         let mut chosen = Vec::with_capacity(self.kept.len());
         self.choose(self.terrain.grid.root_tile(), eye, bytes / LEAST_BYTES, &mut chosen);
         self.kept.clear();
@@ -68,7 +68,7 @@ impl Mesher {
         let has_room = || (used.load(Relaxed) <= bytes).then_some(());
         stale.into_par_iter().try_for_each(|(id, kept)| {
             has_room()?;
-            let (patch, cell) = descent::build(&self.terrain, &self.judge, *id, kept.handed_down);
+            let (patch, cell) = descent::build(&self.terrain, &self.criterion, *id, kept.handed_down);
             used.fetch_add(patch.memory(), Relaxed);
             let same = kept.built.take().map(|(old, _)| old).filter(|old| old.has_same_mesh(&patch));
             kept.built = Some((same.unwrap_or_else(|| patch.into()), cell));
@@ -82,13 +82,14 @@ impl Mesher {
     }
 
     /// Goes no deeper once it has more than `limit`.
-    fn choose(&mut self, id: TileId, eye: DVec3, limit: usize, chosen: &mut Vec<(TileId, Kept)>) {
-        let mut kept = self.kept.remove(&id).unwrap_or_else(|| self.meet(id));
+    fn choose(&mut self, id: TileId, eye: DVec3, limit: usize, chosen: &mut Vec<(TileId, TileInUse)>) {
+        let mut kept = self.kept.remove(&id).unwrap_or_else(|| self.first_use(id));
         let handed_down = kept.children.map(|child| {
-            child
-                .filter(|child| chosen.len() <= limit && self.is_needed(child))
-                .map(|child| self.choose(child.id, eye, limit, chosen))
-                .is_some()
+            let needed = child.filter(|child| chosen.len() <= limit && self.is_needed(child));
+            if let Some(child) = needed {
+                self.choose(child.id, eye, limit, chosen);
+            }
+            needed.is_some()
         });
         let stands = kept.built.as_ref().is_some_and(|(_, cell)| cell.contains(eye));
         kept.is_stale = !stands || handed_down != kept.handed_down;
@@ -96,22 +97,22 @@ impl Mesher {
         chosen.push((id, kept));
     }
 
-    fn meet(&self, id: TileId) -> Kept {
+    fn first_use(&self, id: TileId) -> TileInUse {
         let children = std::array::from_fn(|quadrant| {
-            self.terrain.grid.child(id, quadrant).map(|child| Child {
+            self.terrain.grid.child(id, quadrant).map(|child| ChildTile {
                 id: child,
                 span: self.terrain.tile(id).children[quadrant],
                 root: self.terrain.node(child.level + TILE_DEPTH, child.index).centre.span(),
             })
         });
-        Kept { children, handed_down: [false; 4], built: None, is_stale: true }
+        TileInUse { children, handed_down: [false; 4], built: None, is_stale: true }
     }
 
     /// Whether any of a tile's own vertices may be on. The mesh is the same if none then is.
-    fn is_needed(&self, &Child { id, span, root }: &Child) -> bool {
+    fn is_needed(&self, &ChildTile { id, span, root }: &ChildTile) -> bool {
         let (half, top) = (id.samples() as i32 / 2, id.level + TILE_DEPTH);
         let middle = id.origin().as_ivec2() + half;
-        self.judge.test(span, id.level, middle, half + centre_margin(id.level)).on
-            && self.judge.test(root, top, middle, centre_margin(top)).on
+        self.criterion.test(span, id.level, middle, half + centre_margin(id.level)).on
+            && self.criterion.test(root, top, middle, centre_margin(top)).on
     }
 }

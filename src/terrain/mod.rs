@@ -2,7 +2,8 @@
 //!
 //! A [`Heightfield`] is prepared into a [`Terrain`], which a [`Mesher`] turns into [`Patch`]es for
 //! an eye. The technique is Valentin's "Smart Terrain Rendering with Xna using Billod algorithm"
-//! (2008), with exact, nested bounds added so that the pixel error is a guarantee.
+//! (2008). Its mesh is a restricted quadtree, and the pixel error is a guarantee because errors are exact and saturated,
+//! as in Lindstrom and Pascucci's "Visualization of Large Terrains Made Easy" (2001).
 
 mod bounds;
 mod descent;

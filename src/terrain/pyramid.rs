@@ -8,8 +8,8 @@ use glam::{IVec2, UVec2, uvec2};
 use super::grid::{Grid, TILE_NODES, TileId};
 use super::heightfield::{Heightfield, HeightfieldError, Summary};
 use super::prepare::prepare;
-use super::store::{Store, TileSource};
-use super::tile::{Node, Tile};
+use super::store::{TileSource, TileStore};
+use super::tile::{Tile, TileNode};
 
 /// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
 pub struct Terrain {
@@ -19,7 +19,7 @@ pub struct Terrain {
     pub summary: Summary,
     /// The root's corners, by row and column.
     corners: [[f32; 2]; 2],
-    store: Store,
+    store: TileStore,
 }
 
 impl Terrain {
@@ -36,7 +36,7 @@ impl Terrain {
         });
         tiles.sort_by_key(|&(id, _)| grid.tile_number(id));
         let nothing = Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() };
-        let store = Store::Whole(tiles.into_iter().map(|(_, tile)| tile.into()).collect());
+        let store = TileStore::Whole(tiles.into_iter().map(|(_, tile)| tile.into()).collect());
         Self { grid, summary: prepared.summary.unwrap_or(nothing), corners: prepared.corners, store }
     }
 
@@ -54,11 +54,11 @@ impl Terrain {
         source: Box<dyn TileSource>,
         cache_bytes: usize,
     ) -> Self {
-        Self { grid, summary, corners, store: Store::paged(source, cache_bytes) }
+        Self { grid, summary, corners, store: TileStore::paged(source, cache_bytes) }
     }
 
     pub(crate) fn is_paged(&self) -> bool {
-        matches!(self.store, Store::Paged(_))
+        matches!(self.store, TileStore::Paged(_))
     }
 
     /// Why a tile could not be read, if one could not. It was taken for void, so from then on no
@@ -146,7 +146,7 @@ impl Terrain {
     }
 
     /// `index` may be one past the last node, for its north and west sides only.
-    pub(super) fn node(&self, level: u32, index: UVec2) -> Node {
+    pub(super) fn node(&self, level: u32, index: UVec2) -> TileNode {
         let id = self.grid.tile_of(level, index);
         let tile = self.tile(id);
         tile.nodes[tile.offset(index - id.index * TILE_NODES)]

@@ -16,13 +16,13 @@ pub trait TileSource: Send + Sync {
     fn tile(&self, id: TileId) -> Result<Tile, String>;
 }
 
-pub(super) enum Store {
+pub(super) enum TileStore {
     /// By [`Grid::tile_number`].
     Whole(Vec<Arc<Tile>>),
-    Paged(Box<Paged>),
+    Paged(Box<PagedTiles>),
 }
 
-pub(super) struct Paged {
+pub(super) struct PagedTiles {
     source: Box<dyn TileSource>,
     cache: Cache<TileId, Arc<Tile>, ByMemory>,
     fault: OnceLock<String>,
@@ -37,10 +37,10 @@ impl quick_cache::Weighter<TileId, Arc<Tile>> for ByMemory {
     }
 }
 
-impl Store {
+impl TileStore {
     pub fn paged(source: Box<dyn TileSource>, bytes: usize) -> Self {
         let cache = Cache::with_weighter(bytes / USUAL_TILE_BYTES, bytes as u64, ByMemory);
-        Self::Paged(Paged { source, cache, fault: OnceLock::new() }.into())
+        Self::Paged(PagedTiles { source, cache, fault: OnceLock::new() }.into())
     }
 
     pub fn tile(&self, grid: &Grid, id: TileId) -> Arc<Tile> {

@@ -23,7 +23,7 @@ impl Terrain {
     /// The least `t ≥ 0` at which `origin + t × direction` is on the ground as it is shown.
     pub fn cast_ray(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<f64> {
         let scale = self.grid.scale(exaggeration);
-        let ray = Ray { origin: origin / scale, direction: direction / scale };
+        let ray = GridRay { origin: origin / scale, direction: direction / scale };
         (ray.origin + ray.direction).is_finite().then(|| self.cast_in_node(ray, self.grid.depth() - 1, UVec2::ZERO))?
     }
 
@@ -36,7 +36,7 @@ impl Terrain {
         if (cell.x + cell.y).is_multiple_of(2) { [[ne, nw, se], [sw, se, nw]] } else { [[nw, ne, sw], [se, sw, ne]] }
     }
 
-    fn cast_in_node(&self, ray: Ray, level: u32, index: UVec2) -> Option<f64> {
+    fn cast_in_node(&self, ray: GridRay, level: u32, index: UVec2) -> Option<f64> {
         let centre = index.cmplt(self.grid.nodes(level)).all().then(|| self.node(level, index).centre)?;
         let (low, high) = if { centre.roughness }.is_forced() {
             // The bounds skip what lies behind a void.
@@ -66,12 +66,12 @@ const SQUARE: [UVec2; 4] = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE];
 const SLACK: f64 = 1e-7;
 
 #[derive(Clone, Copy)]
-struct Ray {
+struct GridRay {
     origin: DVec3,
     direction: DVec3,
 }
 
-impl Ray {
+impl GridRay {
     fn meets_box(self, low: DVec3, high: DVec3) -> bool {
         let [a, b] = [low - SLACK, high + SLACK].map(|corner| (corner - self.origin) / self.direction);
         a.min(b).max_element().max(0.0) <= a.max(b).min_element()

@@ -3,26 +3,26 @@
 use bytemuck::{Pod, Zeroable};
 use glam::UVec2;
 
-use super::bounds::{Span, Vertex};
+use super::bounds::{NestedBounds, StoredVertex};
 use super::grid::{Grid, TileId};
 
 /// A node adds five vertices and stores three: its east and south sides are its neighbours'.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Node {
-    pub centre: Vertex,
-    pub north: Vertex,
-    pub west: Vertex,
+pub(super) struct TileNode {
+    pub centre: StoredVertex,
+    pub north: StoredVertex,
+    pub west: StoredVertex,
 }
 
 pub struct Tile {
     /// Has one more row and column than it has real nodes, for the last ones' south and east sides.
-    pub(super) nodes: Box<[Node]>,
+    pub(super) nodes: Box<[TileNode]>,
     pub(super) stride: usize,
     /// The union of all its vertices' bounds.
-    pub(super) span: Span,
+    pub(super) span: NestedBounds,
     /// The spans of the tiles under its quadrants, so that none is read only to find it unneeded.
-    pub(super) children: [Span; 4],
+    pub(super) children: [NestedBounds; 4],
 }
 
 impl Tile {
@@ -47,7 +47,7 @@ pub struct TileParts {
 }
 
 impl TileParts {
-    pub const SPAN_BYTES: usize = 5 * size_of::<Span>();
+    pub const SPAN_BYTES: usize = 5 * size_of::<NestedBounds>();
 
     pub fn size_of(grid: &Grid, id: TileId) -> UVec2 {
         grid.nodes_in(id) + 1
@@ -58,14 +58,14 @@ impl From<&Tile> for TileParts {
     fn from(tile: &Tile) -> Self {
         let vertices = || {
             (0..3).flat_map(|kind| {
-                bytemuck::cast_slice::<Node, [Vertex; 3]>(&tile.nodes).iter().map(move |node| node[kind])
+                bytemuck::cast_slice::<TileNode, [StoredVertex; 3]>(&tile.nodes).iter().map(move |node| node[kind])
             })
         };
         let [a, b, c, d] = tile.children;
         Self {
             size: UVec2::new(tile.stride as u32, (tile.nodes.len() / tile.stride) as u32),
             heights: vertices().map(|vertex| vertex.height).collect(),
-            bounds: vertices().map(Vertex::bounds).collect(),
+            bounds: vertices().map(StoredVertex::bounds).collect(),
             spans: bytemuck::cast([tile.span, a, b, c, d]),
         }
     }
@@ -74,26 +74,32 @@ impl From<&Tile> for TileParts {
 impl Tile {
     /// `None` if the parts are not those of a tile at `id`.
     pub fn from_parts(grid: &Grid, id: TileId, parts: &TileParts) -> Option<Self> {
-        let (size, [span, children @ ..]) = (TileParts::size_of(grid, id), bytemuck::cast::<_, [Span; 5]>(parts.spans));
+        let (size, [span, children @ ..]) =
+            (TileParts::size_of(grid, id), bytemuck::cast::<_, [NestedBounds; 5]>(parts.spans));
         let count = size.element_product() as usize;
         let is_sound = parts.heights.len() == 3 * count && parts.bounds.len() == 3 * count && span.is_valid();
         (is_sound && children.iter().all(|child| child.is_valid())).then(|| {
-            let vertex = |i: usize| Vertex::with_bounds(parts.heights[i], parts.bounds[i]);
-            let nodes =
-                (0..count).map(|i| Node { centre: vertex(i), north: vertex(count + i), west: vertex(2 * count + i) });
+            let vertex = |i: usize| StoredVertex::with_bounds(parts.heights[i], parts.bounds[i]);
+            let nodes = (0..count).map(|i| TileNode {
+                centre: vertex(i),
+                north: vertex(count + i),
+                west: vertex(2 * count + i),
+            });
             Self { nodes: nodes.collect(), stride: size.x as usize, span, children }
         })
     }
 
     /// All void, to stand in for one that could not be read.
     pub(super) fn blank(grid: &Grid, id: TileId) -> Self {
-        let (size, node) =
-            (TileParts::size_of(grid, id), Node { centre: Vertex::NONE, north: Vertex::NONE, west: Vertex::NONE });
+        let (size, node) = (
+            TileParts::size_of(grid, id),
+            TileNode { centre: StoredVertex::NONE, north: StoredVertex::NONE, west: StoredVertex::NONE },
+        );
         Self {
             nodes: vec![node; size.element_product() as usize].into(),
             stride: size.x as usize,
-            span: Span::NONE,
-            children: [Span::NONE; 4],
+            span: NestedBounds::NONE,
+            children: [NestedBounds::NONE; 4],
         }
     }
 }

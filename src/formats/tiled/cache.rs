@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::Memory;
+use super::TileBudget;
 use crate::formats::elevation::Version;
 use crate::stream::file::{self, FileError};
 use crate::stream::records::{Origin, Records, remove_abandoned_drafts};
@@ -18,7 +18,7 @@ pub(super) const PAGES: &str = "pages";
 const PREFIX: &str = "billod-";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct CacheEntry {
     /// The first file or folder that it was made from. Its own name, if it is too damaged or too old to tell.
     pub source: PathBuf,
     pub bytes: u64,
@@ -26,10 +26,10 @@ pub struct Entry {
 }
 
 /// The most recently used first.
-pub fn list(folder: &Path) -> Vec<Entry> {
-    let named = |entry: Entry| {
+pub fn list(folder: &Path) -> Vec<CacheEntry> {
+    let named = |entry: CacheEntry| {
         let origin = Records::open(&entry.source).ok().and_then(|records| records.origin().cloned());
-        Entry { source: origin.map_or(entry.source, |origin| file::printable(&origin.source).into()), ..entry }
+        CacheEntry { source: origin.map_or(entry.source, |origin| file::printable(&origin.source).into()), ..entry }
     };
     files(folder).into_iter().map(named).collect()
 }
@@ -37,7 +37,7 @@ pub fn list(folder: &Path) -> Vec<Entry> {
 /// Removes billod's own files and no others. A viewer that has one open carries on.
 pub fn clear(folder: &Path) -> Result<(), FileError> {
     remove_abandoned_drafts(folder);
-    files(folder).iter().try_for_each(|Entry { source: path, .. }| match fs::remove_file(path) {
+    files(folder).iter().try_for_each(|CacheEntry { source: path, .. }| match fs::remove_file(path) {
         Err(error) if path.exists() => {
             Err(FileError::new(path, format!("cannot remove: {error}")).advise("Check the folder's permissions"))
         }
@@ -46,13 +46,13 @@ pub fn clear(folder: &Path) -> Result<(), FileError> {
 }
 
 /// As [`list`], with each file as its own source.
-fn files(folder: &Path) -> Vec<Entry> {
+fn files(folder: &Path) -> Vec<CacheEntry> {
     let own = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;
         let (key, kind) = name.strip_prefix(PREFIX)?.split_once('.')?;
         let is_own = key.len() == 16 && u64::from_str_radix(key, 16).is_ok() && [TILES, PAGES].contains(&kind);
         let metadata = entry.metadata().ok().filter(|metadata| is_own && metadata.is_file())?;
-        Some(Entry { source: entry.path(), bytes: metadata.len(), used: metadata.modified().ok()? })
+        Some(CacheEntry { source: entry.path(), bytes: metadata.len(), used: metadata.modified().ok()? })
     };
     let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(own).collect();
     files.sort_by_key(|file| std::cmp::Reverse(file.used));
@@ -71,16 +71,16 @@ fn trim(folder: &Path, room: u64) {
 }
 
 /// The place in the cache for one request, whether or not it is filled.
-pub(super) struct Slot {
+pub(super) struct CacheSlot {
     folder: Option<PathBuf>,
     name: String,
     cap: u64,
     origin: Origin,
 }
 
-impl Slot {
+impl CacheSlot {
     /// `sources` are all the files behind what was `given`.
-    pub fn new(memory: &Memory, kind: &str, given: &[PathBuf], sources: &[PathBuf], options: &str) -> Self {
+    pub fn new(memory: &TileBudget, kind: &str, given: &[PathBuf], sources: &[PathBuf], options: &str) -> Self {
         let real = |path: &PathBuf| fs::canonicalize(path).unwrap_or_else(|_| path.clone());
         let given: Vec<_> = given.iter().map(real).collect();
         // A name can place a tile, so that of a link counts too.

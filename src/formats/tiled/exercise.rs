@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::{IVec2, UVec2};
 
-use super::{Events, Memory, ReadOptions, describe, elevation, open};
+use super::{Events, ReadOptions, TileBudget, describe, elevation, open};
 use crate::terrain::{Detail, Goal, Mesh, Mesher};
 
 /// More samples than this take time and reach no more code.
@@ -13,7 +13,7 @@ const MOST_SAMPLES: u32 = 1 << 16;
 
 /// Describes the files, opens them within the budget, reads every tile, meshes them, and drapes the first on them.
 pub fn exercise(files: &[PathBuf], options: &ReadOptions, budget_bytes: usize) {
-    let memory = Memory { budget_bytes, cache_folder: None, cache_cap_bytes: 0 };
+    let memory = TileBudget { budget_bytes, cache_folder: None, cache_cap_bytes: 0 };
     let Ok(described) = describe(files, options, &memory) else { return };
     let grid = described.grid;
     if grid.size.as_u64vec2().element_product() > MOST_SAMPLES.into() {

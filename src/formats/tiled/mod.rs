@@ -21,8 +21,8 @@ pub use drape::open_drape;
 #[cfg(fuzzing)]
 pub use exercise::exercise;
 
-use self::cache::Slot;
-use self::terrain::Compiled;
+use self::cache::CacheSlot;
+use self::terrain::CompiledTerrain;
 use super::elevation::{self, Input, ReadOptions, Stream};
 use super::export::{self, FillRow};
 use crate::stream::container::{CompiledKind, compiled_kind};
@@ -41,14 +41,14 @@ const READING_SHARE: f32 = 0.7;
 
 /// What may be held, and where the rest goes.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Memory {
+pub struct TileBudget {
     pub budget_bytes: usize,
     /// Without one, tiles go to a temporary file that lasts while the terrain is open.
     pub cache_folder: Option<PathBuf>,
     pub cache_cap_bytes: u64,
 }
 
-impl Memory {
+impl TileBudget {
     fn holds_whole(&self, size: UVec2) -> bool {
         size.as_u64vec2().element_product().saturating_mul(WHOLE_BYTES_PER_SAMPLE) <= self.budget_bytes as u64 / 4 * 3
     }
@@ -88,10 +88,15 @@ pub fn is_terrain(path: &Path) -> bool {
 }
 
 /// Opens an elevation file, a compiled terrain, or several files or folders as one mosaic.
-pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &Events) -> Result<Opened, FileError> {
+pub fn open(
+    files: &[PathBuf],
+    options: &ReadOptions,
+    memory: &TileBudget,
+    events: &Events,
+) -> Result<Opened, FileError> {
     let Events { progress, preview } = *events;
-    let request = Request::new(files, options)?;
-    let paged = |compiled: Compiled| {
+    let request = TerrainFiles::new(files, options)?;
+    let paged = |compiled: CompiledTerrain| {
         let assumptions = compiled.description().assumptions;
         (compiled.into_terrain(memory.tile_cache_bytes()), assumptions)
     };
@@ -109,7 +114,7 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
             let write =
                 |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
             let (records, note) = slot.make(size.as_u64vec2().element_product() * STORED_BYTES_PER_SAMPLE, write)?;
-            let (terrain, assumptions) = paged(Compiled::new(records)?);
+            let (terrain, assumptions) = paged(CompiledTerrain::new(records)?);
             (terrain, assumptions.into_iter().chain(note).collect())
         }
     };
@@ -118,8 +123,8 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
 }
 
 /// What [`open`] would give, in bounded memory and with nothing written.
-pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &Memory) -> Result<Description, FileError> {
-    let request = Request::new(files, options)?;
+pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -> Result<Description, FileError> {
+    let request = TerrainFiles::new(files, options)?;
     let found = if let Some(compiled) = request.compiled(&request.slot(files, memory), memory)? {
         compiled.description()
     } else {
@@ -143,7 +148,7 @@ pub fn compile(
     progress: Progress,
 ) -> Result<Description, FileError> {
     export::check_extension(out, "a compiled terrain", &[EXTENSION])?;
-    let request = Request::new(files, options)?;
+    let request = TerrainFiles::new(files, options)?;
     if request.is_compiled {
         return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
     }
@@ -151,7 +156,7 @@ pub fn compile(
     let mut stream = input.stream(progress, None)?;
     stream.assumptions.splice(0..0, request.assumptions);
     terrain::write(out, &request.files[0], stream, None, progress)?;
-    Ok(Compiled::new(records::Records::open(out)?)?.description())
+    Ok(CompiledTerrain::new(records::Records::open(out)?)?.description())
 }
 
 /// Writes generated heights as `.billod`, `.tif` or `.png`, by extension, in bounded memory.
@@ -166,7 +171,7 @@ pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress
 }
 
 /// What the user named, with its folders listed.
-struct Request<'a> {
+struct TerrainFiles<'a> {
     files: Vec<PathBuf>,
     sources: Vec<PathBuf>,
     options: &'a ReadOptions,
@@ -174,7 +179,7 @@ struct Request<'a> {
     assumptions: Vec<String>,
 }
 
-impl<'a> Request<'a> {
+impl<'a> TerrainFiles<'a> {
     fn new(given: &[PathBuf], options: &'a ReadOptions) -> Result<Self, FileError> {
         let (files, mut assumptions) = elevation::list_files(given)?;
         let compiled = files.iter().find(|file| file::extension(file) == EXTENSION || is_terrain(file));
@@ -192,16 +197,16 @@ impl<'a> Request<'a> {
         Ok(Self { files, sources, options, is_compiled, assumptions })
     }
 
-    fn slot(&self, given: &[PathBuf], memory: &Memory) -> Slot {
-        Slot::new(memory, cache::TILES, given, &self.sources, &format!("{:?}", self.options))
+    fn slot(&self, given: &[PathBuf], memory: &TileBudget) -> CacheSlot {
+        CacheSlot::new(memory, cache::TILES, given, &self.sources, &format!("{:?}", self.options))
     }
 
     /// The file itself, or the cached tiles of a terrain that is too large to hold.
-    fn compiled(&self, slot: &Slot, memory: &Memory) -> Result<Option<Compiled>, FileError> {
+    fn compiled(&self, slot: &CacheSlot, memory: &TileBudget) -> Result<Option<CompiledTerrain>, FileError> {
         if self.is_compiled {
-            return Compiled::new(records::Records::open(&self.files[0])?).map(Some);
+            return CompiledTerrain::new(records::Records::open(&self.files[0])?).map(Some);
         }
-        let cached = slot.find().and_then(|records| Compiled::new(records).ok());
+        let cached = slot.find().and_then(|records| CompiledTerrain::new(records).ok());
         Ok(cached.filter(|cached| !memory.holds_whole(cached.description().grid.size)))
     }
 }

@@ -54,7 +54,7 @@ impl RowSource<FileError> for Replay<'_, '_, '_> {
 
 fn read_back(grid: Grid, draft: Draft, lattice: Picks) -> Rows<'static, f32> {
     let (path, unknown) = (draft.path.clone(), Summary { min: 0.0, max: 0.0, mean: 0.0, voids: 0 });
-    let terrain = Terrain::paged(grid, unknown, [[0.0; 2]; 2], Box::new(Written { grid, draft }), TILE_CACHE_BYTES);
+    let terrain = Terrain::paged(grid, unknown, [[0.0; 2]; 2], Box::new(DraftTiles { grid, draft }), TILE_CACHE_BYTES);
     let width = grid.size.x as usize;
     Rows::new(grid.size, LATTICE_STEP, move |first, out: &mut [f32]| {
         let (count, shared) = ((out.len() / width) as u32, Mutex::new(&mut *out));
@@ -74,12 +74,12 @@ fn read_back(grid: Grid, draft: Draft, lattice: Picks) -> Rows<'static, f32> {
     })
 }
 
-struct Written {
+struct DraftTiles {
     grid: Grid,
     draft: Draft,
 }
 
-impl TileSource for Written {
+impl TileSource for DraftTiles {
     fn tile(&self, id: TileId) -> Result<Tile, String> {
         let size = TileParts::size_of(&self.grid, id);
         let parts = if id.level < LATTICE_LEVEL {

@@ -15,7 +15,7 @@ use crate::stream::records::{self, Origin, Record, Records};
 use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
 
 #[derive(Serialize, Deserialize)]
-struct Content {
+struct TerrainFooter {
     grid: Grid,
     summary: Summary,
     /// As bits, since JSON has no NaN.
@@ -44,20 +44,20 @@ pub fn write(
         let emit = &mut |tiles: Vec<_>| writer.borrow_mut().put(tiles.into_par_iter().map(record).collect());
         let prepared = prepare(&grid, heights, report, emit)?;
         let summary = prepared.summary.ok_or_else(|| all_void(source))?;
-        Ok(Content { grid, summary, corners: bytemuck::cast(prepared.corners), assumptions })
+        Ok(TerrainFooter { grid, summary, corners: bytemuck::cast(prepared.corners), assumptions })
     })?;
     progress(1.0);
     Ok(())
 }
 
-pub struct Compiled {
+pub struct CompiledTerrain {
     records: Records,
-    content: Content,
+    content: TerrainFooter,
 }
 
-impl Compiled {
+impl CompiledTerrain {
     pub fn new(records: Records) -> Result<Self, FileError> {
-        let is_sound = |Content { grid, summary, corners, .. }: &Content| {
+        let is_sound = |TerrainFooter { grid, summary, corners, .. }: &TerrainFooter| {
             check_terrain_size(&records.path, grid.size).is_ok()
                 && grid.tile_count() as u64 == records.count()
                 && grid.spacing.to_array().iter().all(|metres| SPACINGS.contains(metres))
@@ -74,17 +74,17 @@ impl Compiled {
     }
 
     pub fn description(&self) -> Description {
-        let Content { grid, summary, ref assumptions, .. } = self.content;
+        let TerrainFooter { grid, summary, ref assumptions, .. } = self.content;
         Description { grid, summary, assumptions: assumptions.iter().map(|sentence| printable(sentence)).collect() }
     }
 
     pub fn into_terrain(self, cache_bytes: usize) -> Terrain {
-        let Content { grid, summary, corners, .. } = self.content;
+        let TerrainFooter { grid, summary, corners, .. } = self.content;
         Terrain::paged(grid, summary, bytemuck::cast(corners), Box::new(self), cache_bytes)
     }
 }
 
-impl TileSource for Compiled {
+impl TileSource for CompiledTerrain {
     fn tile(&self, id: TileId) -> Result<Tile, String> {
         let grid = &self.content.grid;
         let decode = |bytes: &[u8]| Tile::from_parts(grid, id, &codec::decode(bytes, TileParts::size_of(grid, id))?);

@@ -83,18 +83,18 @@ impl Desk {
         self.0.path().join("cache")
     }
 
-    fn tiny(&self) -> Memory {
-        Memory { budget_bytes: 1000, cache_folder: Some(self.cache()), cache_cap_bytes: 1 << 30 }
+    fn tiny(&self) -> TileBudget {
+        TileBudget { budget_bytes: 1000, cache_folder: Some(self.cache()), cache_cap_bytes: 1 << 30 }
     }
 
-    fn ample(&self) -> Memory {
-        Memory { budget_bytes: 1 << 30, ..self.tiny() }
+    fn ample(&self) -> TileBudget {
+        TileBudget { budget_bytes: 1 << 30, ..self.tiny() }
     }
 
     /// With a tile cache large enough to be quick.
     fn streamed(&self, files: &[PathBuf], options: &ReadOptions) -> Opened {
         let size = describe(files, options, &self.tiny()).unwrap().grid.size;
-        let memory = Memory { budget_bytes: size.element_product() as usize * 15, ..self.tiny() };
+        let memory = TileBudget { budget_bytes: size.element_product() as usize * 15, ..self.tiny() };
         let opened = open(files, options, &memory, &QUIET).unwrap();
         assert!(opened.terrain.is_paged());
         opened

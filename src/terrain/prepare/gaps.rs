@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::rows::Rows;
+use super::rows::HeldRows;
 use crate::geometry::lanes::larger;
 
 /// A node's gaps, in metres. Voids are passed over.
@@ -65,7 +65,7 @@ pub(super) struct Strip {
 }
 
 /// Where to scan: `rows` lie within one row of nodes, and the strip starts at column `start`.
-pub(super) struct Area {
+pub(super) struct ScanArea {
     pub level: u32,
     pub start: usize,
     pub rows: Range<u32>,
@@ -73,7 +73,7 @@ pub(super) struct Area {
 
 impl Strip {
     /// Appends the gaps of each node that the area touches. `vertices` are the level's heights.
-    pub fn scan(&mut self, samples: &Rows<f32>, vertices: &Rows<f32>, area: &Area, gaps: &mut Vec<Gaps>) {
+    pub fn scan(&mut self, samples: &HeldRows<f32>, vertices: &HeldRows<f32>, area: &ScanArea, gaps: &mut Vec<Gaps>) {
         let half = 1 << area.level;
         // Constant runs let the many small nodes be copied and summed with whole vectors.
         match half {
@@ -88,9 +88,9 @@ impl Strip {
 #[multiversion::multiversion(targets = "simd")]
 fn scan<const RUN: usize>(
     strip: &mut Strip,
-    samples: &Rows<f32>,
-    vertices: &Rows<f32>,
-    area: &Area,
+    samples: &HeldRows<f32>,
+    vertices: &HeldRows<f32>,
+    area: &ScanArea,
     out: &mut Vec<Gaps>,
 ) {
     let level = if RUN < LONGEST_RUN { RUN.ilog2() } else { area.level };

@@ -5,17 +5,17 @@
 //! than a band don't know their corners until the end, so their gaps take a second pass.
 
 mod gaps;
-mod nest;
 mod rows;
+mod saturation;
 
 use std::ops::Range;
 
 use glam::{UVec2, uvec2};
 use rayon::prelude::*;
 
-use self::gaps::{Area, Gaps, STRIP};
-use self::rows::Rows;
-use super::bounds::{Span, Vertex};
+use self::gaps::{Gaps, STRIP, ScanArea};
+use self::rows::HeldRows;
+use super::bounds::{NestedBounds, StoredVertex};
 use super::grid::{Grid, TILE_DEPTH, TILE_NODES, TileId};
 use super::heightfield::{Heightfield, Summary, Tally};
 use super::tile::Tile;
@@ -52,8 +52,8 @@ pub fn prepare<E>(
     progress: &mut dyn FnMut(f32) -> Result<(), E>,
     emit: &mut Emit<E>,
 ) -> Result<Prepared, E> {
-    // One stage more than there are levels, for the root's corners.
-    let mut stages: Vec<_> = (0..=grid.depth()).map(|level| Stage::new(grid, level)).collect();
+    // One more than the quadtree has, for the root's corners.
+    let mut levels: Vec<_> = (0..=grid.depth()).map(|level| PendingLevel::new(grid, level)).collect();
     let (depth, mut tally) = (grid.depth() as usize, Tally::default());
     let short = depth.min(TILE_DEPTH as usize + 1);
     let bands = || (0..grid.size.y).step_by(BAND as usize).map(|top| top..(top + BAND).min(grid.size.y));
@@ -61,58 +61,58 @@ pub fn prepare<E>(
 
     for band in bands() {
         let held = band.start.saturating_sub(2)..(band.end + 3).min(grid.size.y);
-        let samples = Rows { width, first: held.start, values: source.rows(held)?.into() };
+        let samples = HeldRows { width, first: held.start, values: source.rows(held)?.into() };
         tally = tally
             .join(Tally::of(&samples.values[(band.start - samples.first) as usize * width..][..band.len() * width]));
-        stages[1..].par_iter_mut().for_each(|stage| stage.take_heights(&samples, band.end));
-        scan_band(&mut stages[1..short], &samples, band.clone());
-        make_tiles(grid, &mut stages[..short + 1], &samples, emit)?;
+        levels[1..].par_iter_mut().for_each(|pending| pending.take_heights(&samples, band.end));
+        scan_band(&mut levels[1..short], &samples, band.clone());
+        make_tiles(grid, &mut levels[..short + 1], &samples, emit)?;
         progress(0.75 * band.end as f32 / grid.size.y as f32)?;
     }
     if short < depth {
         for band in bands() {
-            let samples = Rows { width, first: band.start, values: source.rows(band.clone())?.into() };
-            scan_band(&mut stages[short..depth], &samples, band.clone());
+            let samples = HeldRows { width, first: band.start, values: source.rows(band.clone())?.into() };
+            scan_band(&mut levels[short..depth], &samples, band.clone());
             progress(0.75 + 0.25 * band.end as f32 / grid.size.y as f32)?;
         }
-        make_tiles(grid, &mut stages[short..], &Rows::new(1), emit)?;
+        make_tiles(grid, &mut levels[short..], &HeldRows::new(1), emit)?;
     }
-    let corner = |row, column| stages[depth].heights.row(row).get(column).copied().unwrap_or(f32::NAN);
+    let corner = |row, column| levels[depth].heights.row(row).get(column).copied().unwrap_or(f32::NAN);
     Ok(Prepared { summary: tally.summary(), corners: [0, 1].map(|row| [0, 1].map(|column| corner(row, column))) })
 }
 
 /// What one level has gathered and not yet made into tiles.
-struct Stage {
+struct PendingLevel {
     level: u32,
     next_tile_row: u32,
-    heights: Rows<'static, f32>,
+    heights: HeldRows<'static, f32>,
     /// Includes nodes that start on the border, whose west or north edge is a neighbour's side too.
-    gaps: Rows<'static, Gaps>,
-    child_centres: Rows<'static, Vertex>,
+    gaps: HeldRows<'static, Gaps>,
+    child_centres: HeldRows<'static, StoredVertex>,
     /// Of every tile of the level below, row by row.
-    child_spans: Vec<Span>,
+    child_spans: Vec<NestedBounds>,
 }
 
-impl Stage {
+impl PendingLevel {
     fn new(grid: &Grid, level: u32) -> Self {
         Self {
             level,
             next_tile_row: 0,
-            heights: Rows::new(grid.size_at(level).x),
-            gaps: Rows::new(grid.size_at(level + 1).x),
-            child_centres: Rows::new(grid.nodes(level.saturating_sub(1)).x),
+            heights: HeldRows::new(grid.size_at(level).x),
+            gaps: HeldRows::new(grid.size_at(level + 1).x),
+            child_centres: HeldRows::new(grid.nodes(level.saturating_sub(1)).x),
             child_spans: Vec::new(),
         }
     }
 
     /// Takes this level's share of the samples, up to and including row `last`.
-    fn take_heights(&mut self, samples: &Rows<f32>, last: u32) {
+    fn take_heights(&mut self, samples: &HeldRows<f32>, last: u32) {
         for row in self.heights.end()..=last >> self.level {
             self.heights.values.to_mut().extend(samples.row(row << self.level).iter().step_by(1 << self.level));
         }
     }
 
-    fn is_ready(&self, grid: &Grid, samples: &Rows<f32>) -> bool {
+    fn is_ready(&self, grid: &Grid, samples: &HeldRows<f32>) -> bool {
         let end = (self.next_tile_row + 1) * TILE_NODES;
         self.next_tile_row < grid.tiles(self.level).y
             && match self.level.checked_sub(1) {
@@ -124,15 +124,15 @@ impl Stage {
             }
     }
 
-    fn make_tile_row(&mut self, grid: &Grid, samples: &Rows<f32>) -> Vec<(TileId, Tile)> {
+    fn make_tile_row(&mut self, grid: &Grid, samples: &HeldRows<f32>) -> Vec<(TileId, Tile)> {
         let heights = if self.level == 0 { samples } else { &self.heights };
-        let inputs = nest::Inputs { heights, gaps: &self.gaps, child_centres: &self.child_centres };
+        let inputs = saturation::LevelRows { heights, gaps: &self.gaps, child_centres: &self.child_centres };
         let span =
             |child: TileId| self.child_spans[(child.index.y * grid.tiles(child.level).x + child.index.x) as usize];
         let tiles = (0..grid.tiles(self.level).x).into_par_iter().map(|column| {
             let id = TileId { level: self.level, index: uvec2(column, self.next_tile_row) };
-            let children = std::array::from_fn(|quadrant| grid.child(id, quadrant).map_or(Span::NONE, span));
-            (id, nest::tile(grid, id, &inputs, children))
+            let children = std::array::from_fn(|quadrant| grid.child(id, quadrant).map_or(NestedBounds::NONE, span));
+            (id, saturation::tile(grid, id, &inputs, children))
         });
         let tiles = tiles.collect();
         self.next_tile_row += 1;
@@ -144,7 +144,7 @@ impl Stage {
 
     fn take_children(&mut self, grid: &Grid, tiles: &[(TileId, Tile)]) {
         let (start, width) = (self.child_centres.end(), self.child_centres.width);
-        let rows = self.child_centres.grow(start, start + grid.nodes_in(tiles[0].0).y, Vertex::NONE);
+        let rows = self.child_centres.grow(start, start + grid.nodes_in(tiles[0].0).y, StoredVertex::NONE);
         rows.par_chunks_mut(width).enumerate().for_each(|(row, centres)| {
             for (centres, (_, tile)) in centres.chunks_mut(TILE_NODES as usize).zip(tiles) {
                 let nodes = &tile.nodes[tile.offset(UVec2::Y * row as u32)..];
@@ -155,12 +155,17 @@ impl Stage {
     }
 }
 
-/// Makes all the tiles that are ready in every stage but the last, which only receives.
-fn make_tiles<E>(grid: &Grid, stages: &mut [Stage], samples: &Rows<f32>, emit: &mut Emit<E>) -> Result<(), E> {
-    for level in 1..stages.len() {
-        while stages[level - 1].is_ready(grid, samples) {
-            let tiles = stages[level - 1].make_tile_row(grid, samples);
-            stages[level].take_children(grid, &tiles);
+/// Makes all the tiles that are ready in every level but the last, which only receives.
+fn make_tiles<E>(
+    grid: &Grid,
+    levels: &mut [PendingLevel],
+    samples: &HeldRows<f32>,
+    emit: &mut Emit<E>,
+) -> Result<(), E> {
+    for level in 1..levels.len() {
+        while levels[level - 1].is_ready(grid, samples) {
+            let tiles = levels[level - 1].make_tile_row(grid, samples);
+            levels[level].take_children(grid, &tiles);
             emit(tiles)?;
         }
     }
@@ -168,28 +173,28 @@ fn make_tiles<E>(grid: &Grid, stages: &mut [Stage], samples: &Rows<f32>, emit: &
 }
 
 /// Scans each strip of a band for all the levels at once, while its samples are in cache.
-fn scan_band(stages: &mut [Stage], samples: &Rows<f32>, band: Range<u32>) {
+fn scan_band(levels: &mut [PendingLevel], samples: &HeldRows<f32>, band: Range<u32>) {
     let node_rows = |level: u32| band.start >> (level + 1)..((band.end - 1) >> (level + 1)) + 1;
     let starts = (0..samples.width).into_par_iter().step_by(STRIP);
     let strips: Vec<Vec<Vec<Gaps>>> = starts
         .map_init(bytemuck::zeroed_box::<gaps::Strip>, |strip, start| {
-            let scan = |&Stage { level, ref heights, .. }| {
+            let scan = |&PendingLevel { level, ref heights, .. }| {
                 let mut gaps = Vec::new();
                 for top in node_rows(level).map(|row| row << (level + 1)) {
                     let rows = top.max(band.start)..(top + (2 << level)).min(band.end);
-                    strip.scan(samples, heights, &Area { level, start, rows }, &mut gaps);
+                    strip.scan(samples, heights, &ScanArea { level, start, rows }, &mut gaps);
                 }
                 gaps
             };
-            stages.iter().map(scan).collect()
+            levels.iter().map(scan).collect()
         })
         .collect();
-    for (i, stage) in stages.iter_mut().enumerate() {
-        let (rows, width) = (node_rows(stage.level), stage.gaps.width);
-        let merged = stage.gaps.grow(rows.start, rows.end, Gaps::default());
+    for (i, pending) in levels.iter_mut().enumerate() {
+        let (rows, width) = (node_rows(pending.level), pending.gaps.width);
+        let merged = pending.gaps.grow(rows.start, rows.end, Gaps::default());
         for (start, strip) in (0..).step_by(STRIP).zip(&strips) {
             for (merged, found) in merged.chunks_mut(width).zip(strip[i].chunks(strip[i].len() / rows.len())) {
-                merged[start >> (stage.level + 1)..].iter_mut().zip(found).for_each(|(all, &gaps)| all.include(gaps));
+                merged[start >> (pending.level + 1)..].iter_mut().zip(found).for_each(|(all, &gaps)| all.include(gaps));
             }
         }
     }

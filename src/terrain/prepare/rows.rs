@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-pub(super) struct Rows<'a, T: Clone> {
+pub(super) struct HeldRows<'a, T: Clone> {
     pub width: usize,
     pub first: u32,
     pub values: Cow<'a, [T]>,
 }
 
-impl<T: Clone> Rows<'_, T> {
+impl<T: Clone> HeldRows<'_, T> {
     pub fn new(width: u32) -> Self {
         Self { width: width as usize, first: 0, values: Vec::new().into() }
     }

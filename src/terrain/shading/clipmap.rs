@@ -1,6 +1,7 @@
-//! An image of any size, kept at about a texel a pixel around the eye.
+//! A clipmap (Tanner, Migdal and Jones, "The Clipmap: A Virtual Mipmap", 1998): an image of any size, kept at about a
+//! texel a pixel around the eye.
 //!
-//! Each level of the image's pyramid keeps a window of pages around the eye, the same in texels at
+//! Each clip level keeps a window of pages around the eye, the same in texels at
 //! every level. A page's slot is its index modulo the window, so moving replaces only those that
 //! scroll out, and the shader finds a texel by arithmetic alone.
 
@@ -198,18 +199,18 @@ mod tests {
         for (angle, focal_length) in [(0.0, 620.0), (0.5, 200.0), (0.0, 90_000.0)] {
             let source =
                 Arc::new(Named(DAffine2::from_scale_angle_translation(dvec2(0.5, 0.3), angle, dvec2(9.0, 4.0))));
-            let mut pager = ClipmapUpdater::new(source.clone());
+            let mut updater = ClipmapUpdater::new(source.clone());
             for _ in 0..20 {
                 let eye = dvec3(signed() * 4e4 + 3e4, signed().powi(3) * 9e3, signed() * 2e4 + 1.5e4);
-                let pages = pager.update(eye, focal_length, 0.0..=100.0, usize::MAX);
-                let slots: HashMap<_, _> = pages.pages.iter().map(|page| (page.slot, page)).collect();
-                assert!(slots.len() == pages.pages.len() && pages.atlas_size().max_element() <= ATLAS_PAGES);
+                let clipmap = updater.update(eye, focal_length, 0.0..=100.0, usize::MAX);
+                let slots: HashMap<_, _> = clipmap.pages.iter().map(|page| (page.slot, page)).collect();
+                assert!(slots.len() == clipmap.pages.len() && clipmap.atlas_size().max_element() <= ATLAS_PAGES);
                 for _ in 0..500 {
                     let point = (eye + dvec3(signed(), 0.0, signed()) * 10_f64.powf(3.5 + signed())).with_y(100.0);
                     let texel = source.0.transform_point2(point.xz());
                     if texel.min_element() >= 0.0 && texel.cmplt((source.size() - 1).as_dvec2()).all() {
-                        let finest = (point.distance(eye) / pages.reach).log2().floor() + 1.0;
-                        for (level, clip_level) in (0..).zip(&pages.levels).skip(finest as usize) {
+                        let finest = (point.distance(eye) / clipmap.reach).log2().floor() + 1.0;
+                        for (level, clip_level) in (0..).zip(&clipmap.levels).skip(finest as usize) {
                             let index = (texel.as_uvec2() >> level) / PAGE_STEP;
                             assert_eq!(
                                 slots[&(clip_level.origin + index % clip_level.size)].texels,

@@ -25,7 +25,7 @@ pub struct LightMap {
 }
 
 #[derive(Clone)]
-struct Raster {
+struct CoarseGrid {
     width: usize,
     values: Vec<f32>,
 }
@@ -35,7 +35,7 @@ pub struct Lighting {
     level: u32,
     size: UVec2,
     spacing: Vec2,
-    heights: Raster,
+    heights: CoarseGrid,
     footprint: [DVec2; 2],
     /// As a slope, without exaggeration.
     prominence: Vec<f32>,
@@ -48,7 +48,7 @@ impl Lighting {
         let fits = |size: UVec2| size.max_element() <= LONGEST_SIDE && size.element_product() as usize <= most;
         let level = (0..).find(|&level| fits(grid.size_at(level))).unwrap_or_default();
         let (size, spacing) = (grid.size_at(level), (grid.spacing * f64::from(1 << level)).as_vec2());
-        let heights = Raster { width: size.x as usize, values: terrain.read(level, IVec2::ZERO, size) };
+        let heights = CoarseGrid { width: size.x as usize, values: terrain.read(level, IVec2::ZERO, size) };
         let metres = spacing.element_product().sqrt();
         let around = |texels: f32| {
             heights
@@ -105,7 +105,7 @@ impl Lighting {
     }
 }
 
-impl Raster {
+impl CoarseGrid {
     /// The first and last corner of the texels that are not void.
     fn ground(&self) -> Option<[UVec2; 2]> {
         let rows = (0..).zip(self.values.chunks(self.width)).filter_map(|(y, row)| {

@@ -33,7 +33,7 @@ const SPARSEST: f64 = 100.0;
 /// Tiles can each have their own, such as a scale.
 const MOST_ASSUMPTIONS: usize = 6;
 
-struct Piece {
+struct MosaicFile {
     raster: Raster,
     run: u32,
     can_skip: bool,
@@ -46,11 +46,11 @@ struct Piece {
 
 pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'static, f32>), FileError> {
     let pieces: Vec<_> =
-        files.par_iter().enumerate().map(|(index, file)| Piece::new(file, options, index < KEPT_OPEN)).collect();
+        files.par_iter().enumerate().map(|(index, file)| MosaicFile::new(file, options, index < KEPT_OPEN)).collect();
     let mut pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut raster = common_ground(&pieces, options)?;
 
-    let place = |piece: &Piece| piece.raster.georeference.map_from_sample;
+    let place = |piece: &MosaicFile| piece.raster.georeference.map_from_sample;
     let corners = match named::indices(&pieces) {
         // Some terrain tools give every tile the same made-up place.
         Some(indices) if pieces.iter().all(|piece| place(piece) == place(&pieces[0])) => {
@@ -80,7 +80,7 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
 }
 
 /// What all the pieces say of their values, if they agree.
-fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, FileError> {
+fn common_ground(pieces: &[MosaicFile], options: &ReadOptions) -> Result<Raster, FileError> {
     let mut all = pieces[0].raster.clone();
     let unit = |raster: &Raster| raster.georeference.vertical_unit.unwrap_or(1.0);
     let are_levels = !matches!(all.meaning, Meaning::Heights | Meaning::Scaled | Meaning::Unpacked)
@@ -122,14 +122,14 @@ fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, File
 
 /// Where files overlap, the first that has ground there is taken.
 fn gather(
-    pieces: &mut [Piece],
+    pieces: &mut [MosaicFile],
     options: &ReadOptions,
     columns: usize,
     first: u32,
     out: &mut [f32],
 ) -> Result<(), FileError> {
     let end = first + (out.len() / columns) as u32;
-    let own_rows = |piece: &Piece| {
+    let own_rows = |piece: &MosaicFile| {
         let own = |row: u32| row.saturating_sub(piece.corner.y).min(piece.raster.size.y);
         own(first)..own(end)
     };
@@ -159,7 +159,7 @@ fn gather(
     Ok(())
 }
 
-impl Piece {
+impl MosaicFile {
     fn new(path: &std::path::Path, options: &ReadOptions, keep_open: bool) -> Result<Self, FileError> {
         let source = Source::open(path)?;
         let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;

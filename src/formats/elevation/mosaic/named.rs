@@ -9,14 +9,14 @@ use std::path::Path;
 use glam::{I64Vec2, IVec2};
 
 use super::super::ReadOptions;
-use super::Piece;
+use super::MosaicFile;
 use crate::formats::FileError;
 
 /// Along each axis, the most pairs of neighbours read in search of an edge that is not level.
 const MOST_PAIRS: usize = 16;
 
 /// The rest of each name, and its x and y. `None` unless every name has them.
-pub fn indices(pieces: &[Piece]) -> Option<Vec<(String, IVec2)>> {
+pub fn indices(pieces: &[MosaicFile]) -> Option<Vec<(String, IVec2)>> {
     pieces.iter().map(|piece| parse(&piece.raster.path)).collect()
 }
 
@@ -35,7 +35,7 @@ fn parse(path: &Path) -> Option<(String, IVec2)> {
 }
 
 pub fn corners(
-    pieces: &[Piece],
+    pieces: &[MosaicFile],
     names: &[(String, IVec2)],
     options: &ReadOptions,
     assumptions: &mut Vec<String>,
@@ -50,7 +50,7 @@ pub fn corners(
             return Err(piece.mismatch(twin, "their names give the same x and y").advise("Leave one of them out"));
         }
         for (axis, line) in ["column", "row"].into_iter().enumerate() {
-            let other: &Piece = lines[axis].entry(index[axis]).or_insert(piece);
+            let other: &MosaicFile = lines[axis].entry(index[axis]).or_insert(piece);
             let (own, others) = (piece.raster.size, other.raster.size);
             if own[axis] != others[axis] {
                 let cause = format!(
@@ -64,7 +64,7 @@ pub fn corners(
 
     let seam = |axis: usize| {
         let pairs = names.iter().filter_map(|(_, index)| Some([at[index], *at.get(&(index + IVec2::AXES[axis]))?]));
-        pairs.take(MOST_PAIRS).find_map(|pair| Seam::between(pair, axis, options).transpose()).transpose()
+        pairs.take(MOST_PAIRS).find_map(|pair| TileSeam::between(pair, axis, options).transpose()).transpose()
     };
     let (across, down) = (seam(0)?, seam(1)?);
     let y_counts_north = down.is_some_and(|seam| seam.is_reversed);
@@ -81,7 +81,7 @@ pub fn corners(
     ));
 
     let starts = [0, 1].map(|axis| {
-        let (line, length) = (&lines[axis], |piece: &&Piece| i64::from(piece.raster.size[axis]));
+        let (line, length) = (&lines[axis], |piece: &&MosaicFile| i64::from(piece.raster.size[axis]));
         let (usual, indices) = (line.values().map(length).max().unwrap_or(0), || line.keys().copied());
         let mut order: Vec<_> = (indices().min().unwrap_or(0)..=indices().max().unwrap_or(0)).collect();
         if axis == 1 && y_counts_north {
@@ -97,15 +97,19 @@ pub fn corners(
 }
 
 #[derive(Clone, Copy)]
-struct Seam {
+struct TileSeam {
     is_shared: bool,
     /// Whether the tile with the higher number comes first.
     is_reversed: bool,
 }
 
-impl Seam {
+impl TileSeam {
     /// `None` if the edges are too level to tell.
-    fn between([lower, higher]: [&Piece; 2], axis: usize, options: &ReadOptions) -> Result<Option<Self>, FileError> {
+    fn between(
+        [lower, higher]: [&MosaicFile; 2],
+        axis: usize,
+        options: &ReadOptions,
+    ) -> Result<Option<Self>, FileError> {
         let (lower, higher) = (edges(lower, axis, options)?, edges(higher, axis, options)?);
         let gap = |a: &[f32], b: &[f32]| -> f64 {
             a.iter().zip(b).map(|(a, b)| f64::from((a - b).abs())).filter(|gap| !gap.is_nan()).sum()
@@ -120,7 +124,7 @@ impl Seam {
 }
 
 /// The first and last column, or row.
-fn edges(piece: &Piece, axis: usize, options: &ReadOptions) -> Result<[Vec<f32>; 2], FileError> {
+fn edges(piece: &MosaicFile, axis: usize, options: &ReadOptions) -> Result<[Vec<f32>; 2], FileError> {
     let (size, [mut start, mut end]) = (piece.raster.size, [Vec::new(), Vec::new()]);
     piece.reopen(options)?.pass(&|_| {}, |first, values| {
         for (number, row) in (first..).zip(values.chunks(size.x as usize)) {

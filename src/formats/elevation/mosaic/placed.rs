@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::{DAffine2, DVec2, I64Vec2};
 
 use super::super::numbers::brief;
-use super::Piece;
+use super::MosaicFile;
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
 
@@ -14,8 +14,8 @@ const TOLERANCE: f64 = 0.05;
 const RESAMPLE: &str = "Bring them onto one grid with `gdalwarp FILES out.tif`";
 
 /// Each piece's first sample, counted from the first piece's.
-pub fn corners(pieces: &[Piece]) -> Result<Vec<I64Vec2>, FileError> {
-    let place = |piece: &Piece| {
+pub fn corners(pieces: &[MosaicFile]) -> Result<Vec<I64Vec2>, FileError> {
+    let place = |piece: &MosaicFile| {
         piece.raster.georeference.map_from_sample.ok_or_else(|| {
             FileError::new(&piece.raster.path, "cannot be joined to the others: nothing says where it lies")
                 .advise("Give every tile a place on the map, or name them all like land_x0_y0.png")
@@ -27,7 +27,7 @@ pub fn corners(pieces: &[Piece]) -> Result<Vec<I64Vec2>, FileError> {
         close_the_date_line(&mut places);
     }
     let (sample_from_map, mut taken) = (places[0].inverse(), HashMap::new());
-    let corner = |(piece, place): (&Piece, &DAffine2)| {
+    let corner = |(piece, place): (&MosaicFile, &DAffine2)| {
         let (own, relative) = (piece.raster.georeference, sample_from_map * *place);
         let refuse = |cause: String| Err(piece.mismatch(first, cause).advise(RESAMPLE));
         if let Some((own, other)) = own.epsg.zip(system.epsg).filter(|(own, other)| own != other) {

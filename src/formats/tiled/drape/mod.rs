@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use glam::{DAffine2, DVec2, UVec2, Vec4};
 
-use self::pyramid::{PAGE_TEXELS, Pyramid};
-use super::cache::{PAGES, Slot};
-use super::{Memory, with_sidecars};
+use self::pyramid::{PAGE_TEXELS, PagePyramid};
+use super::cache::{CacheSlot, PAGES};
+use super::{TileBudget, with_sidecars};
 use crate::formats::FileError;
 use crate::formats::elevation::{Imagery, Placement, Progress, Warp, bilinear, within_sides};
 use crate::stream::records::{self, Records};
@@ -28,18 +28,18 @@ const STORED_BYTES_PER_TEXEL: u64 = 3;
 pub fn open_drape(
     path: &Path,
     grid: &Grid,
-    memory: &Memory,
+    memory: &TileBudget,
     progress: Progress,
 ) -> Result<(Arc<dyn TexelSource>, Vec<String>), FileError> {
     let fits =
         |size: UVec2| size.as_dvec2().element_product() * HELD_BYTES_PER_TEXEL <= memory.budget_bytes as f64 / 4.0;
     let given = [path.to_owned()];
-    let slot = Slot::new(memory, PAGES, &given, &with_sidecars(&given), "");
+    let slot = CacheSlot::new(memory, PAGES, &given, &with_sidecars(&given), "");
     let cached = slot.find().and_then(|records| {
         let imagery = records.content(|imagery: &Imagery| {
             within_sides(path, imagery.size.x.into(), imagery.size.y.into()).is_ok()
                 && imagery.size.min_element() > 0
-                && Pyramid::new(imagery.size).page_count() as u64 == records.count()
+                && PagePyramid::new(imagery.size).page_count() as u64 == records.count()
         });
         Some((imagery.ok()?, records))
     });
@@ -54,7 +54,7 @@ pub fn open_drape(
         if fits(imagery.size) && placement.warp.as_ref().is_none_or(|warp| fits(warp.size)) {
             Arc::new(DrapePyramid::new(placement.read(path, rows()?, progress)?, grid))
         } else {
-            let pyramid = Pyramid::new(imagery.size);
+            let pyramid = PagePyramid::new(imagery.size);
             let (records, note) = match cached {
                 Some((_, records)) => (records, None),
                 None => {
@@ -67,22 +67,22 @@ pub fn open_drape(
             };
             slot.mark_used(&records);
             assumptions.extend(note);
-            Arc::new(Paged::new(records, pyramid, placement, grid))
+            Arc::new(PagedDrape::new(records, pyramid, placement, grid))
         };
     progress(1.0);
     Ok((source, assumptions))
 }
 
-struct Paged {
+struct PagedDrape {
     records: Records,
-    pyramid: Pyramid,
+    pyramid: PagePyramid,
     warp: Option<Warp>,
     size: UVec2,
     texel_from_world: DAffine2,
 }
 
-impl Paged {
-    fn new(records: Records, pyramid: Pyramid, Placement { uv_from_sample, warp }: Placement, grid: &Grid) -> Self {
+impl PagedDrape {
+    fn new(records: Records, pyramid: PagePyramid, Placement { uv_from_sample, warp }: Placement, grid: &Grid) -> Self {
         let size = warp.as_ref().map_or(pyramid.sizes[0], |warp| warp.size);
         let texel_from_uv = DAffine2::from_scale_angle_translation(size.as_dvec2(), 0.0, DVec2::splat(-0.5));
         let texel_from_world = texel_from_uv * uv_from_sample * grid.sample_from_world();
@@ -96,7 +96,7 @@ impl Paged {
     }
 }
 
-impl TexelSource for Paged {
+impl TexelSource for PagedDrape {
     fn size(&self) -> UVec2 {
         self.size
     }

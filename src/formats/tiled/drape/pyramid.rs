@@ -14,20 +14,20 @@ use crate::terrain::shading::{PAGE_SIDE, PAGE_STEP, Texel, cut_page, halve_row, 
 const SIDE: usize = PAGE_SIDE as usize;
 pub const PAGE_TEXELS: usize = SIDE * SIDE;
 
-pub struct Pyramid {
+pub struct PagePyramid {
     /// Of each level, from the finest.
     pub sizes: Vec<UVec2>,
 }
 
 /// The rows of one level that are still needed.
-struct Stage {
+struct PendingRows {
     size: UVec2,
     first: u32,
     texels: Vec<Texel>,
     next_page_row: u32,
 }
 
-impl Stage {
+impl PendingRows {
     /// Whether every row up to this one, or to the last, has come.
     fn has(&self, row: u32) -> bool {
         row.min(self.size.y - 1) < self.end()
@@ -43,7 +43,7 @@ impl Stage {
     }
 }
 
-impl Pyramid {
+impl PagePyramid {
     pub fn new(size: UVec2) -> Self {
         Self { sizes: level_sizes(size).collect() }
     }
@@ -67,7 +67,7 @@ impl Pyramid {
     }
 
     pub fn write(&self, mut rows: Rows<Texel>, writer: &mut Writer, progress: Progress) -> Result<(), FileError> {
-        let stage = |&size| Stage { size, first: 0, texels: Vec::new(), next_page_row: 0 };
+        let stage = |&size| PendingRows { size, first: 0, texels: Vec::new(), next_page_row: 0 };
         let mut stages: Vec<_> = self.sizes.iter().map(stage).collect();
         rows.pass(progress, |_, texels| {
             stages[0].texels.par_extend(texels.par_iter().map(|&texel| premultiplied(texel)));
@@ -75,8 +75,8 @@ impl Pyramid {
         })
     }
 
-    /// Makes all that the first stage's rows allow, and drops those that are then used up.
-    fn drain(&self, level: usize, stages: &mut [Stage], writer: &mut Writer) -> Result<(), FileError> {
+    /// Makes all that the first level's rows allow, and drops those that are then used up.
+    fn drain(&self, level: usize, stages: &mut [PendingRows], writer: &mut Writer) -> Result<(), FileError> {
         let ([stage, coarser @ ..], pages) = (stages, self.pages(level)) else { return Ok(()) };
         while stage.next_page_row < pages.y && stage.has((stage.next_page_row + 1) * PAGE_STEP) {
             let record = |column| {

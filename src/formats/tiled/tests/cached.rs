@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use super::*;
 
 /// Also tells whether it was compiled anew.
-fn open_cached(path: &Path, options: &ReadOptions, memory: &Memory) -> (Opened, bool) {
+fn open_cached(path: &Path, options: &ReadOptions, memory: &TileBudget) -> (Opened, bool) {
     let worked = AtomicBool::new(false);
     let progress = |share| _ = worked.fetch_or(share < 1.0, Ordering::Relaxed);
     let opened = open(&[path.to_owned()], options, memory, &Events { progress: &progress, preview: None }).unwrap();
@@ -24,7 +24,7 @@ fn only_what_does_not_fit_is_cached_and_only_until_it_changes() {
     desk.whole(std::slice::from_ref(&path), &options);
     describe(std::slice::from_ref(&path), &options, &desk.tiny()).unwrap();
     assert!(!desk.cache().exists());
-    let default = Memory { budget_bytes: 1024 << 20, ..desk.tiny() };
+    let default = TileBudget { budget_bytes: 1024 << 20, ..desk.tiny() };
     assert!(default.holds_whole(UVec2::splat(4097)) && !default.holds_whole(UVec2::splat(10_001)));
 
     let compiles = |options: &ReadOptions| open_cached(&path, options, &desk.tiny()).1;
@@ -40,7 +40,7 @@ fn only_what_does_not_fit_is_cached_and_only_until_it_changes() {
     assert_eq!(open_cached(&path, &doubled, &desk.tiny()).0.terrain.summary.max, 10_000.0);
     assert!(!compiles(&options));
 
-    let (opened, _) = open_cached(&path, &options, &Memory { cache_folder: None, ..desk.tiny() });
+    let (opened, _) = open_cached(&path, &options, &TileBudget { cache_folder: None, ..desk.tiny() });
     assert!(opened.terrain.is_paged() && heights(&opened.terrain) == bits(&field.heights));
 }
 
@@ -54,14 +54,14 @@ fn the_cap_drops_the_least_recently_used_and_never_other_files() {
     let age_all = |seconds| names_in(&desk.cache()).iter().for_each(|name| age(&desk.cache().join(name), seconds));
 
     desk.open(&a).unwrap();
-    let memory = Memory { cache_cap_bytes: cache::list(&desk.cache())[0].bytes * 5 / 2, ..desk.tiny() };
+    let memory = TileBudget { cache_cap_bytes: cache::list(&desk.cache())[0].bytes * 5 / 2, ..desk.tiny() };
     open_cached(&b, &options, &memory);
     age_all(100);
     open_cached(&a, &options, &memory);
     let (opened, _) = open_cached(&c, &options, &memory);
     assert!(sources().len() == 2 && sources().contains(&a) && sources().contains(&c));
 
-    let (too_large, _) = open_cached(&b, &options, &Memory { cache_cap_bytes: 100, ..desk.tiny() });
+    let (too_large, _) = open_cached(&b, &options, &TileBudget { cache_cap_bytes: 100, ..desk.tiny() });
     assert!(too_large.assumptions.last().unwrap().contains("cap") && sources().is_empty());
     desk.open(&a).unwrap();
     cache::clear(&desk.cache()).unwrap();

@@ -48,7 +48,8 @@ fn a_full_disk_is_an_error_that_harms_nothing() {
     if let Some(folder) = std::env::var_os(CHILD_FOLDER).map(PathBuf::from) {
         let fill = |row, heights: &mut [f32]| heights.copy_from_slice(field.row(row));
         let errors = outputs.map(|name| write_rows(&folder.join(name), &field.grid(), &fill, QUIET.progress).err());
-        let memory = Memory { budget_bytes: 0, cache_folder: Some(folder.join("cache")), cache_cap_bytes: u64::MAX };
+        let memory =
+            TileBudget { budget_bytes: 0, cache_folder: Some(folder.join("cache")), cache_cap_bytes: u64::MAX };
         let opening = open(&[folder.join("a.tif")], &ReadOptions::default(), &memory, &QUIET).err();
         return errors.into_iter().chain([opening]).flatten().for_each(|error| println!("{error}"));
     }

@@ -94,11 +94,9 @@ fn every_format_streams_across_many_bands() {
 }
 
 #[test]
+#[ignore = "needs the sample data"]
 fn real_files_stream() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/elevation");
-    if !folder.exists() {
-        return eprintln!("{} is absent, so real files were not streamed", folder.display());
-    }
+    let folder = crate::testing::sample_data("elevation");
     for name in ["pyrenees_utm_f32_lzw_p3.tif", "mackay_sparse.tif", "mackay_Y.exr", "pyrenees_1025_16bit.png"] {
         assert_streams(&Desk::new(), folder.join(name), &ReadOptions::default());
     }

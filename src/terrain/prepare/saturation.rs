@@ -1,4 +1,5 @@
-//! Makes one tile, nesting each vertex's bounds under those of the vertices that force it.
+//! Makes one tile by error saturation (Lindstrom and Pascucci, "Visualization of Large Terrains Made Easy", 2001): each
+//! vertex takes in the errors and the boxes of the vertices that force it, so the quadtree stays restricted.
 //!
 //! A side vertex is forced by the four child centres around it, and a centre by its four sides.
 //! Each step fills a whole row of plain arrays, so that it vectorises.
@@ -9,13 +10,14 @@ use std::ops::Range;
 use glam::Vec2;
 
 use super::gaps::Gaps;
-use super::rows::Rows;
+use super::rows::HeldRows;
 use crate::geometry::lanes::larger;
-use crate::terrain::bounds::{BEND, DELTA, Span, Spans, Vertex, Vertices};
+use crate::terrain::bounds::{BEND, BoundsLanes, DELTA, NestedBounds, StoredVertex, VertexLanes};
 use crate::terrain::grid::{Grid, TILE_NODES, TileId};
-use crate::terrain::tile::{Node, Tile};
+use crate::terrain::tile::{Tile, TileNode};
 
-/// A tile's nodes and one more. That one also takes the turn that a vector loop over every other height must leave.
+/// A tile's nodes and one more, for the last one's east side. A vectorised loop that reads every other height must end
+/// in a scalar step, which the odd count gives it.
 const NODES: usize = TILE_NODES as usize + 1;
 /// Finer rows start this many places before the tile, and end as many after it.
 const APRON: usize = 4;
@@ -25,11 +27,11 @@ const FINE: usize = (2 * NODES + 2 * APRON).next_multiple_of(16);
 const BEYOND: f32 = f32::INFINITY;
 
 /// The rows of one level that a row of its tiles is made from.
-pub(super) struct Inputs<'a> {
-    pub heights: &'a Rows<'a, f32>,
+pub(super) struct LevelRows<'a> {
+    pub heights: &'a HeldRows<'a, f32>,
     /// These two are empty at the finest level.
-    pub gaps: &'a Rows<'a, Gaps>,
-    pub child_centres: &'a Rows<'a, Vertex>,
+    pub gaps: &'a HeldRows<'a, Gaps>,
+    pub child_centres: &'a HeldRows<'a, StoredVertex>,
 }
 
 /// The part of a row that falls in a local one, which starts `before` places ahead of column `first`, and where.
@@ -45,10 +47,10 @@ fn placed<T>(row: &[T], first: u32, before: usize, length: usize) -> (Range<usiz
 type GapRow = [Gaps; NODES + 1];
 
 /// The heights around a row of nodes: from two rows above their north edge to two below their south.
-type Heights<'a> = &'a [[f32; FINE]];
+type HeightRows<'a> = &'a [[f32; FINE]];
 
 #[multiversion::multiversion(targets = "simd")]
-pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]) -> Tile {
+pub(super) fn tile(grid: &Grid, id: TileId, inputs: &LevelRows, children: [NestedBounds; 4]) -> Tile {
     let (first, count) = (id.index * TILE_NODES, grid.nodes_in(id));
     let mut heights = vec![[BEYOND; FINE]; 2 * count.y as usize + 7];
     for (row, local) in (0..2 * count.y + 5).zip(&mut heights) {
@@ -63,7 +65,7 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]
         local
     };
     let child_row = |row: u32| {
-        let mut local = Vertices::<FINE>::NONE;
+        let mut local = VertexLanes::<FINE>::NONE;
         let (places, row) = placed(inputs.child_centres.row(row), 2 * first.x, APRON, FINE);
         places.zip(row).for_each(|(i, &vertex)| local.set(i, vertex));
         local
@@ -77,19 +79,20 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]
 
     let stride = count.x as usize + 1;
     let mut nodes = bytemuck::zeroed_slice_box(stride * (count.y as usize + 1));
-    let (mut north, mut west, mut south) = (Vertices::NONE, Vertices::NONE, Vertices::NONE);
-    let (mut centres, mut spans) = (Vertices::NONE, Spans::<{ NODES - 1 }>::NONE);
+    let (mut north, mut west, mut south) = (VertexLanes::NONE, VertexLanes::NONE, VertexLanes::NONE);
+    let (mut centres, mut spans) = (VertexLanes::NONE, BoundsLanes::<{ NODES - 1 }>::NONE);
     let mut gaps = gap_row(first.y.wrapping_sub(1));
-    let mut upper_children = Vertices::NONE;
+    let mut upper_children = VertexLanes::NONE;
     // Each turn makes a row's south sides first, so the turn before the first row makes its north ones.
     for turn in 0..=count.y as usize {
-        let (next_row, next_heights) = (first.y + turn as u32, &heights[2 * turn..]);
-        let (mut next_gaps, mut next_children, mut lower_children) = (gaps, Vertices::NONE, Vertices::NONE);
+        let next_row = first.y + turn as u32;
+        let next_heights = &heights[2 * turn..];
+        let (mut next_gaps, mut next_children, mut lower_children) = (gaps, VertexLanes::NONE, VertexLanes::NONE);
         if id.level == 0 {
             finest_sides::<true>(&mut south, next_heights, |i| i == cut_column);
         } else {
-            (next_gaps, lower_children, next_children) =
-                (gap_row(next_row), child_row((2 * next_row).wrapping_sub(1)), child_row(2 * next_row));
+            next_gaps = gap_row(next_row);
+            [lower_children, next_children] = [(2 * next_row).wrapping_sub(1), 2 * next_row].map(child_row);
             let gap = |i: usize| larger(gaps[i + 1].south, next_gaps[i + 1].north);
             sides::<true>(&mut south, next_heights, [&lower_children, &next_children], gap, |i| i == cut_column);
         }
@@ -102,20 +105,26 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &Inputs, children: [Span; 4]
                 sides::<false>(&mut west, around, [&upper_children, &lower_children], gap, |_| row == cut_row);
             }
             fill_centres(&mut centres, around, row % 2, [&north, &west, &south], &gaps, per_metre);
-            centres.set(stride - 1, Vertex::NONE);
+            centres.set(stride - 1, StoredVertex::NONE);
             (0..NODES - 1).for_each(|i| spans.set(i, spans.get(i).union(centres.get(i).span())));
             store(&mut nodes[row * stride..][..stride], [&centres, &north, &west]);
         }
         std::mem::swap(&mut north, &mut south);
-        (gaps, upper_children) = (next_gaps, next_children);
+        gaps = next_gaps;
+        upper_children = next_children;
     }
-    store(&mut nodes[count.y as usize * stride..], [&Vertices::NONE, &north, &Vertices::NONE]);
-    Tile { nodes, stride, span: (0..stride - 1).map(|i| spans.get(i)).fold(Span::NONE, Span::union), children }
+    store(&mut nodes[count.y as usize * stride..], [&VertexLanes::NONE, &north, &VertexLanes::NONE]);
+    Tile {
+        nodes,
+        stride,
+        span: (0..stride - 1).map(|i| spans.get(i)).fold(NestedBounds::NONE, NestedBounds::union),
+        children,
+    }
 }
 
-/// A vertex at a time, since a node that is put together first has to wait for its parts.
+/// Writes a vertex at a time: assembling a whole node first stalls on store forwarding.
 #[inline(always)]
-fn store(nodes: &mut [Node], [centres, north, west]: [&Vertices<NODES>; 3]) {
+fn store(nodes: &mut [TileNode], [centres, north, west]: [&VertexLanes<NODES>; 3]) {
     for (i, node) in (0..NODES).zip(nodes) {
         node.centre = centres.get(i);
         node.north = north.get(i);
@@ -131,25 +140,31 @@ fn stored(height: f32) -> f32 {
 /// A row of north sides, or of west ones. Those on an edge that the border cuts are always on.
 #[inline(always)]
 fn sides<const NORTH: bool>(
-    out: &mut Vertices<NODES>,
-    heights: Heights,
-    [upper, lower]: [&Vertices<FINE>; 2],
+    out: &mut VertexLanes<NODES>,
+    heights: HeightRows,
+    [upper, lower]: [&VertexLanes<FINE>; 2],
     gap: impl Fn(usize) -> f32,
     is_cut: impl Fn(usize) -> bool,
 ) {
     let heights = &heights[if NORTH { 2 } else { 3 }];
     for i in 0..NODES {
         let at = APRON + 2 * i + usize::from(NORTH);
-        let own = Span { delta: DELTA.round_up(if is_cut(i) { f32::INFINITY } else { gap(i) }), ..Span::NONE };
+        let own = NestedBounds {
+            delta: DELTA.round_up(if is_cut(i) { f32::INFINITY } else { gap(i) }),
+            ..NestedBounds::NONE
+        };
         let span = own.union(upper.get(at - 1).span()).union(upper.get(at).span());
-        out.set(i, Vertex::new(stored(heights[at]), span.union(lower.get(at - 1).span()).union(lower.get(at).span())));
+        out.set(
+            i,
+            StoredVertex::new(stored(heights[at]), span.union(lower.get(at - 1).span()).union(lower.get(at).span())),
+        );
     }
 }
 
 /// Here the only sample under the two triangles is the vertex's own. A void's edge is found here
 /// too, and nesting carries it up to every triangle that holds both ground and void.
 #[inline(always)]
-fn finest_sides<const NORTH: bool>(out: &mut Vertices<NODES>, heights: Heights, is_cut: impl Fn(usize) -> bool) {
+fn finest_sides<const NORTH: bool>(out: &mut VertexLanes<NODES>, heights: HeightRows, is_cut: impl Fn(usize) -> bool) {
     let row = if NORTH { 2 } else { 3 };
     let (above, level, below) = (&heights[row - 1], &heights[row], &heights[row + 1]);
     for i in 0..NODES {
@@ -160,16 +175,16 @@ fn finest_sides<const NORTH: bool>(out: &mut Vertices<NODES>, heights: Heights, 
         let gap = (stored(own) - (stored(start) + stored(end)) * 0.5).abs();
         let is_edge = is_cut(i) | (any(f32::is_nan) & any(f32::is_finite));
         let delta = DELTA.round_up(if is_edge { f32::INFINITY } else { gap });
-        out.set(i, Vertex::new(stored(own), Span { delta, ..Span::NONE }));
+        out.set(i, StoredVertex::new(stored(own), NestedBounds { delta, ..NestedBounds::NONE }));
     }
 }
 
 #[inline(always)]
 fn fill_centres(
-    out: &mut Vertices<NODES>,
-    heights: Heights,
+    out: &mut VertexLanes<NODES>,
+    heights: HeightRows,
     parity: usize,
-    [north, west, south]: [&Vertices<NODES>; 3],
+    [north, west, south]: [&VertexLanes<NODES>; 3],
     gaps: &GapRow,
     per_metre: Vec2,
 ) {
@@ -202,8 +217,9 @@ fn fill_centres(
         bends[i] = 1.0 - (1.0 + x * parent_x + z * parent_z) / lengths.sqrt();
     }
     for i in 0..TILE_NODES as usize {
-        let span = Span { delta: DELTA.round_up(deltas[i]), bend: BEND.round_up(bends[i]), ..Span::NONE };
+        let span =
+            NestedBounds { delta: DELTA.round_up(deltas[i]), bend: BEND.round_up(bends[i]), ..NestedBounds::NONE };
         let span = span.union(north.get(i).span()).union(south.get(i).span());
-        out.set(i, Vertex::new(own[i], span.union(west.get(i).span()).union(west.get(i + 1).span())));
+        out.set(i, StoredVertex::new(own[i], span.union(west.get(i).span()).union(west.get(i + 1).span())));
     }
 }
