@@ -16,7 +16,7 @@ use super::georeference::north_up;
 use super::numbers::number;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, samples, sidecars};
 use crate::stream::file::{self, FileError};
 
@@ -31,12 +31,12 @@ const LONGEST_WORD_BYTES: u64 = 1 << 10;
 const SHOWN_CHARACTERS: usize = 24;
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 
-pub fn recognises(source: &Source) -> bool {
+pub fn recognises(source: &RasterFile) -> bool {
     let head = file::text(&source.head).to_lowercase();
     source.extension() == "asc" || (head.contains("ncols") && head.contains("nrows"))
 }
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
     let mut text = Text { source: source.clone(), bytes: source.bytes.clone() };
     // Only UTF-8 can be read from the middle.
@@ -58,7 +58,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let header_has_commas = head.words[..head.words.len() - body.len()].contains(',');
-    let body = Body::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
+    let body = GridBody::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
     let decode = move |first, out: &mut [f32]| body.decode(first as usize * size.x as usize, out);
     let rows = Rows::new(size, 1, decode).can_skip(false);
 
@@ -80,7 +80,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     Ok((raster, rows))
 }
 
-fn missing(source: &Source, key: &str) -> FileError {
+fn missing(source: &RasterFile, key: &str) -> FileError {
     source
         .error(format!("the header has no {key}"))
         .advise("An ESRI grid starts with ncols, nrows, xllcorner, yllcorner and cellsize, a line each")
@@ -117,7 +117,7 @@ fn count_words(text: &[u8], commas: Commas) -> usize {
 /// The whole file, as UTF-8.
 #[derive(Clone)]
 struct Text {
-    source: Arc<Source>,
+    source: Arc<RasterFile>,
     bytes: SharedSource,
 }
 
@@ -222,7 +222,7 @@ fn offset(part: &[u8], whole: &[u8]) -> usize {
 }
 
 /// What one piece tells before it is known what its commas are.
-struct Census {
+struct PieceCensus {
     /// With decimal commas, and with separating ones.
     words: [usize; 2],
     may_separate: bool,
@@ -230,7 +230,7 @@ struct Census {
     first_with_comma: Option<(u64, Vec<u8>)>,
 }
 
-impl Census {
+impl PieceCensus {
     fn of(piece: &[u8], start: u64) -> Self {
         let has_commas = memchr::memchr(b',', piece).is_some();
         let with_comma =
@@ -251,7 +251,7 @@ impl Census {
     }
 }
 
-struct Body {
+struct GridBody {
     text: Text,
     commas: Commas,
     nodata: f64,
@@ -260,13 +260,13 @@ struct Body {
     firsts: Vec<usize>,
 }
 
-impl Body {
+impl GridBody {
     fn new(text: Text, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
         let mut starts = vec![start];
         while let Some(&last) = starts.last().filter(|&&last| last < text.bytes.len()) {
             starts.push(text.next_gap(last + PIECE_BYTES)?);
         }
-        let census = |ends: &[u64]| Ok(Census::of(&text.read(ends[0]..ends[1])?, ends[0]));
+        let census = |ends: &[u64]| Ok(PieceCensus::of(&text.read(ends[0]..ends[1])?, ends[0]));
         let pieces = starts.par_windows(2).map(census).collect::<Result<Vec<_>, FileError>>()?;
 
         // The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.

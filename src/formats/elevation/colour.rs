@@ -7,7 +7,7 @@ use glam::DVec2;
 use super::georeference::{EQUATORIAL_RADIUS, WEB_MERCATOR, centred, north_up};
 use super::pixels::{Pixels, to_colours};
 use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Encoding, ReadOptions};
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
@@ -20,7 +20,7 @@ const TINT: u8 = 16;
 const PROBES: u32 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reading {
+pub enum ColourCoding {
     Band(usize),
     Packed(Packing),
 }
@@ -40,34 +40,34 @@ impl Packing {
         (f64::from(u32::from_be_bytes([0, pixel[0], pixel[1], pixel[2]])) - self.zero) * self.step
     }
 
-    fn is_plausible(self, probes: &[Probe]) -> bool {
-        let step = |[here, next]: &Probe| (self.metres(here) - self.metres(next)).abs();
+    fn is_plausible(self, probes: &[PixelPair]) -> bool {
+        let step = |[here, next]: &PixelPair| (self.metres(here) - self.metres(next)).abs();
         nearly_all(probes, |pixel| EARTHLY.contains(&self.metres(pixel)))
             && probes.iter().map(step).sum::<f64>() < NOISY_STEP * probes.len() as f64
     }
 }
 
 /// A pixel and its neighbour.
-type Probe = [[u8; 4]; 2];
+type PixelPair = [[u8; 4]; 2];
 
 /// How to read the image, and the assumption behind that.
 pub fn choose(
-    source: &Source,
+    source: &RasterFile,
     options: &ReadOptions,
     image: &mut Pixels,
-) -> Result<(Reading, Option<String>), FileError> {
+) -> Result<(ColourCoding, Option<String>), FileError> {
     let colour = image.colour;
     let can_be_packed = colour.has_color() && colour.bytes_per_pixel() == colour.channel_count();
     let band = chosen_band(source, options, colour.channel_count().into())?;
     match options.encoding {
-        Some(Encoding::TerrainRgb) if can_be_packed => return Ok((Reading::Packed(TERRAIN_RGB), None)),
-        Some(Encoding::Terrarium) if can_be_packed => return Ok((Reading::Packed(TERRARIUM), None)),
-        _ if options.band.is_some() || !colour.has_color() => return Ok((Reading::Band(band), None)),
+        Some(Encoding::TerrainRgb) if can_be_packed => return Ok((ColourCoding::Packed(TERRAIN_RGB), None)),
+        Some(Encoding::Terrarium) if can_be_packed => return Ok((ColourCoding::Packed(TERRARIUM), None)),
+        _ if options.band.is_some() || !colour.has_color() => return Ok((ColourCoding::Band(band), None)),
         _ => {}
     }
     let probes = probes(image)?;
     if probes.iter().all(|[[red, green, blue, _], _]| red == green && green == blue) {
-        return Ok((Reading::Band(0), None));
+        return Ok((ColourCoding::Band(0), None));
     }
     let used: Vec<_> = (0..3).filter(|&band| probes.iter().any(|[pixel, _]| pixel[band] != 0)).collect();
     let is_tinted = nearly_all(&probes, |pixel| pixel[0].abs_diff(pixel[1]).max(pixel[1].abs_diff(pixel[2])) <= TINT);
@@ -79,7 +79,7 @@ pub fn choose(
             let name = packing.name;
             let assumption =
                 format!("Colours are taken as {name}, which gives plausible heights; change that with --encoding.");
-            return Ok((Reading::Packed(packing), Some(assumption)));
+            return Ok((ColourCoding::Packed(packing), Some(assumption)));
         }
         _ if is_tinted || options.encoding.is_some() => 0,
         _ => {
@@ -91,11 +91,14 @@ pub fn choose(
         }
     };
     let name = ["red", "green", "blue"][band];
-    Ok((Reading::Band(band), Some(format!("The {name} channel is taken as the heights; choose another with --band."))))
+    Ok((
+        ColourCoding::Band(band),
+        Some(format!("The {name} channel is taken as the heights; choose another with --band.")),
+    ))
 }
 
 /// Pixels from all over the image, less those that are transparent or black: either may be a void.
-fn probes(image: &mut Pixels) -> Result<Vec<Probe>, FileError> {
+fn probes(image: &mut Pixels) -> Result<Vec<PixelPair>, FileError> {
     image.hold_if_modest()?;
     let (size, colour, steps) = (image.size, image.colour, (image.size / PROBES) | 1);
     let (mut probes, mut colours) = (Vec::new(), vec![[0; 4]; size.x as usize]);
@@ -113,12 +116,12 @@ fn probes(image: &mut Pixels) -> Result<Vec<Probe>, FileError> {
     Ok(probes)
 }
 
-fn nearly_all(probes: &[Probe], holds: impl Fn(&[u8; 4]) -> bool) -> bool {
+fn nearly_all(probes: &[PixelPair], holds: impl Fn(&[u8; 4]) -> bool) -> bool {
     probes.iter().filter(|[pixel, _]| !holds(pixel)).count() <= probes.len() / 100
 }
 
 /// Places a tile of packed heights by its path, if that ends in `zoom/x/y` or `zoom-x-y`.
-pub fn place_web_tile(raster: &mut Raster, source: &Source, options: &ReadOptions) {
+pub fn place_web_tile(raster: &mut Raster, source: &RasterFile, options: &ReadOptions) {
     let path = std::path::absolute(&source.path).unwrap_or_default().with_extension("");
     let path = path.to_string_lossy();
     let parts = path.trim_end_matches("@2x").rsplit(['/', '\\', '-', '_']);

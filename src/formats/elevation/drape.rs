@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::georeference::{Georeference, WGS_84, fits_the_globe, projection};
 use super::rows::Rows;
-use super::source::Source;
+use super::source::RasterFile;
 use super::warp::Placement;
 use super::{picture, sidecars, tiff, warp};
 use crate::formats::FileError;
@@ -40,7 +40,7 @@ pub struct Imagery {
 
 impl Imagery {
     pub fn open(path: &Path) -> Result<(Self, Rows<'static, [u8; 4]>), FileError> {
-        let (source, mut assumptions) = (Source::open(path)?, Vec::new());
+        let (source, mut assumptions) = (RasterFile::open(path)?, Vec::new());
         let (rows, place) = source.unchanged(match tiff::recognises(&source) {
             true => tiff::read_colours(&source, &mut assumptions),
             false => picture::pixels(&source)

@@ -15,18 +15,18 @@ use rayon::prelude::*;
 use super::raster::{Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::{DENSEST, Source};
+use super::source::{DENSEST, RasterFile};
 use super::{Band, ReadOptions, SampleType, sidecars};
 use crate::stream::file::{FileError, printable};
 
 /// How many channels an assumption lists.
 const NAMED_CHANNELS: usize = 8;
 
-pub fn recognises(source: &Source) -> bool {
+pub fn recognises(source: &RasterFile) -> bool {
     source.head.starts_with(&[0x76, 0x2f, 0x31, 0x01])
 }
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let meta = exr::block::read(source.reader(), false).map_err(|error| failure(source, error))?.into_meta_data();
     for header in &meta.headers {
         source.check_claim(source.checked_size(header.layer_size.0 as u64, header.layer_size.1 as u64)?, DENSEST)?;
@@ -47,7 +47,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let block = header.max_block_pixel_size().min(header.layer_size).max(Vec2(1, 1));
     let (conversion, columns) = (Conversion::new(kind, options.nodata), size.x as usize);
     let heights =
-        Channel { source: source.clone(), meta: meta.clone(), layer, channel, columns, block, offsets, conversion };
+        ExrChannel { source: source.clone(), meta: meta.clone(), layer, channel, columns, block, offsets, conversion };
     let decode = move |first, out: &mut [f32]| {
         heights.decode(first as usize, out).map_err(|error| failure(&heights.source, error))
     };
@@ -69,7 +69,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
 /// Where a layer's blocks are, row by row from the top, with the full-size image first.
 ///
 /// The library's own reader goes through this whole list for each part that it is asked for.
-fn block_offsets(source: &Source, meta: &MetaData, layer: usize) -> Result<Vec<u64>, Error> {
+fn block_offsets(source: &RasterFile, meta: &MetaData, layer: usize) -> Result<Vec<u64>, Error> {
     let mut reader = source.reader();
     MetaData::read_from_buffered(&mut reader, false)?;
     let offsets = MetaData::read_offset_tables(&mut PeekRead::new(reader), &meta.headers)?.swap_remove(layer);
@@ -80,8 +80,8 @@ fn misplaced() -> Error {
     Error::Invalid("list of blocks".into())
 }
 
-struct Channel {
-    source: Arc<Source>,
+struct ExrChannel {
+    source: Arc<RasterFile>,
     meta: MetaData,
     layer: usize,
     channel: usize,
@@ -92,7 +92,7 @@ struct Channel {
     conversion: Conversion,
 }
 
-impl Channel {
+impl ExrChannel {
     fn decode(&self, first: usize, out: &mut [f32]) -> Result<(), Error> {
         let Self { meta, block: Vec2(wide, tall), .. } = self;
         let (across, end) = (self.columns.div_ceil(*wide), first + out.len() / self.columns);
@@ -122,7 +122,7 @@ impl Channel {
     }
 }
 
-fn failure(source: &Source, error: Error) -> FileError {
+fn failure(source: &RasterFile, error: Error) -> FileError {
     match error {
         Error::NotSupported(what) => source
             .error(format!("this EXR is not supported: {what}"))

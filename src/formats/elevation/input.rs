@@ -8,8 +8,8 @@ use glam::UVec2;
 use super::limits::allocate;
 use super::preview::{Preview, previewed};
 use super::raster::{Raster, all_void};
-use super::rows::{Rows, Window};
-use super::source::Source;
+use super::rows::{RowWindow, Rows};
+use super::source::RasterFile;
 use super::survey::Survey;
 use super::{Elevation, Progress, ReadOptions, decode, mosaic};
 use crate::formats::FileError;
@@ -18,14 +18,14 @@ use crate::terrain::{Grid, Heightfield};
 /// The share of the progress that a survey takes, if one is needed.
 const SURVEY_SHARE: f32 = 0.2;
 
-pub struct Input {
+pub struct ElevationInput {
     raster: Raster,
     rows: Rows<'static, f32>,
     options: ReadOptions,
 }
 
 /// Metres, in rows from the north.
-pub struct Stream<'a> {
+pub struct HeightStream<'a> {
     pub grid: Grid,
     pub rows: Rows<'a, f32>,
     pub assumptions: Vec<String>,
@@ -33,12 +33,12 @@ pub struct Stream<'a> {
     pub done: f32,
 }
 
-impl Input {
+impl ElevationInput {
     /// `files` has at least one, and no folder.
     pub fn open(files: &[PathBuf], options: &ReadOptions) -> Result<Self, FileError> {
         options.check(&files[0])?;
         let (raster, rows) = match files {
-            [file] => decode(&Source::open(file)?, options)?,
+            [file] => decode(&RasterFile::open(file)?, options)?,
             _ => mosaic::join(files, options)?,
         };
         raster.check(options)?;
@@ -72,7 +72,7 @@ impl Input {
     }
 
     /// Passes over the values first only if their meaning depends on them.
-    pub fn stream<'a>(self, progress: Progress, preview: Option<Preview<'a>>) -> Result<Stream<'a>, FileError> {
+    pub fn stream<'a>(self, progress: Progress, preview: Option<Preview<'a>>) -> Result<HeightStream<'a>, FileError> {
         let Self { raster, rows, options } = self;
         let (size, mut done) = (raster.size, 0.0);
         let mut rows = match preview {
@@ -93,7 +93,7 @@ impl Input {
         };
         if reading.flips.y {
             // `apply` turns each run of rows over, which leaves only their order.
-            let (can_skip, mut window) = (rows.can_skip, Window::new(rows));
+            let (can_skip, mut window) = (rows.can_skip, RowWindow::new(rows));
             let from_the_end = move |first, out: &mut [f32]| {
                 let count = (out.len() / size.x as usize) as u32;
                 window.get(size.y - first - count..size.y - first).map(|values| out.copy_from_slice(values))
@@ -105,6 +105,6 @@ impl Input {
             reading.apply(values, size.x);
             Ok(())
         });
-        Ok(Stream { grid, rows, assumptions, done })
+        Ok(HeightStream { grid, rows, assumptions, done })
     }
 }

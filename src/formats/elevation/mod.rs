@@ -40,7 +40,7 @@ use std::sync::Arc;
 pub(super) use drape::Imagery;
 pub use drape::{UNPLACED_IMAGE, describe_drape, read_drape};
 pub(super) use georeference::{ground_spacing, is_usable};
-pub(super) use input::{Input, Stream};
+pub(super) use input::{ElevationInput, HeightStream};
 pub(super) use limits::{check_terrain_size, within_sides};
 pub(super) use mosaic::list_files;
 pub(super) use options::SPACINGS;
@@ -48,7 +48,7 @@ pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
 pub(super) use picture::{PNG_KEYWORD, PngScale};
 pub(super) use preview::Preview;
 pub(super) use raster::all_void;
-pub(super) use rows::{Picks, Rows, Window};
+pub(super) use rows::{Picks, RowWindow, Rows};
 pub(super) use sidecars::sidecars_of;
 pub(super) use source::Version;
 pub(super) use warp::{Placement, Warp, bilinear};
@@ -58,7 +58,7 @@ pub(super) use crate::stream::Progress;
 use crate::terrain::{Heightfield, Summary};
 use calibration::Calibration;
 use raster::{Meaning, Raster};
-use source::Source;
+use source::RasterFile;
 
 /// What `read` opens, in lower case. In an archive, the earliest of these is taken for the terrain.
 pub const EXTENSIONS: &[&str] = &[
@@ -79,13 +79,13 @@ pub struct Elevation {
 
 /// Reads a terrain whole, from any of the elevation formats. `progress` is told the fraction done, from any thread.
 pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<Elevation, FileError> {
-    Input::open(&[path.to_owned()], options)?.read(progress)
+    ElevationInput::open(&[path.to_owned()], options)?.read(progress)
 }
 
 /// One band: what its file says of it, and its stored values, with NaN for voids.
 type Band = (Raster, Rows<'static, f32>);
 
-fn decode(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+fn decode(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let beside = sidecars::band_notes(source, options.band.unwrap_or(1));
     let options = &ReadOptions { nodata: options.nodata.or(beside.nodata), ..options.clone() };
     let (mut raster, mut rows) = source.unchanged(decode_by_kind(source, options))?;
@@ -100,7 +100,7 @@ fn decode(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError
 }
 
 /// Content decides where it can, since files are often misnamed. Headerless files have only their names.
-fn decode_by_kind(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+fn decode_by_kind(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     match source.extension().as_str() {
         "hgt" => srtm::read(source, options),
         "raw" | "r8" | "r16" | "r32" => raw::read(source, options),

@@ -14,7 +14,7 @@ use super::pixels::Pixels;
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::{Reader, Source};
+use super::source::{RasterFile, Reader};
 use super::{Band, ReadOptions, SampleType, colour, sidecars};
 use crate::formats::FileError;
 use crate::formats::density::{DEFLATE_EXPANSION, most_pixels_per_byte};
@@ -29,18 +29,18 @@ pub struct PngScale {
     pub height_range: [f64; 2],
 }
 
-fn format(source: &Source) -> Option<ImageFormat> {
+fn format(source: &RasterFile) -> Option<ImageFormat> {
     // TGA has no signature.
     let by_name = (source.extension() == "tga").then_some(ImageFormat::Tga);
     by_name.or(image::guess_format(&source.head).ok()).filter(ImageFormat::reading_enabled)
 }
 
-pub fn recognises(source: &Source) -> bool {
+pub fn recognises(source: &RasterFile) -> bool {
     format(source).is_some()
 }
 
 /// A PNG is decoded row by row, unless it is interlaced. The other formats' decoders give only whole images.
-pub fn pixels(source: &Arc<Source>) -> Result<Pixels, FileError> {
+pub fn pixels(source: &Arc<RasterFile>) -> Result<Pixels, FileError> {
     if format(source) == Some(ImageFormat::Png) {
         let reader = png_reader(source)?;
         let header = reader.info();
@@ -55,17 +55,17 @@ pub fn pixels(source: &Arc<Source>) -> Result<Pixels, FileError> {
     Ok(Pixels { size, colour, bytes: Rows::held(Pixels::in_bytes(size, colour), image.into_bytes()) })
 }
 
-fn undecodable(source: &Source, error: impl std::fmt::Display) -> FileError {
+fn undecodable(source: &RasterFile, error: impl std::fmt::Display) -> FileError {
     source.damaged(format!("cannot decode the image: {error}"))
 }
 
-fn png_reader(source: &Source) -> Result<png::Reader<BufReader<Reader>>, FileError> {
+fn png_reader(source: &RasterFile) -> Result<png::Reader<BufReader<Reader>>, FileError> {
     let mut decoder = png::Decoder::new(source.reader());
     decoder.set_transformations(png::Transformations::EXPAND);
     decoder.read_info().map_err(|error| undecodable(source, error))
 }
 
-fn png_pixels(source: Arc<Source>, size: UVec2, mut reader: png::Reader<BufReader<Reader>>) -> Pixels {
+fn png_pixels(source: Arc<RasterFile>, size: UVec2, mut reader: png::Reader<BufReader<Reader>>) -> Pixels {
     use ColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
     let (channels, depth) = reader.output_color_type();
     let is_deep = depth == png::BitDepth::Sixteen;
@@ -99,7 +99,7 @@ fn png_pixels(source: Arc<Source>, size: UVec2, mut reader: png::Reader<BufReade
     Pixels { size, colour, bytes: Rows::new(in_bytes, 1, decode).can_skip(false) }
 }
 
-fn decode_whole(source: &Source) -> Result<DynamicImage, FileError> {
+fn decode_whole(source: &RasterFile) -> Result<DynamicImage, FileError> {
     let unsupported = |cause: String| source.error(cause).advise("Save it as PNG, JPEG or TIFF");
     let format = format(source).ok_or_else(|| unsupported("not a kind of image that billod reads".into()))?;
     let failed = |error| match error {
@@ -134,7 +134,7 @@ fn jpeg_is_complete(bytes: &[u8]) -> bool {
     memchr::memmem::rfind(rest, &[0xff, 0xd9]).is_some()
 }
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let (mut raster, rows) = match pnm_top_level(source) {
         Some(top) => unstretched(source, options, top)?,
         None => heights(source, options, pixels(source)?)?,
@@ -149,13 +149,13 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
 }
 
 /// The highest level that a PNM's header allows, unless that fills its bytes.
-fn pnm_top_level(source: &Source) -> Option<u32> {
+fn pnm_top_level(source: &RasterFile) -> Option<u32> {
     let decoder = (format(source)? == ImageFormat::Pnm).then(|| PnmDecoder::new(source.reader()))?.ok()?;
     Some(decoder.header().maximal_sample()).filter(|top| ![u8::MAX.into(), u16::MAX.into()].contains(top))
 }
 
 /// The decoder stretches levels up to `top` over their whole type, which would make other heights of them.
-fn unstretched(source: &Arc<Source>, options: &ReadOptions, top: u32) -> Result<Band, FileError> {
+fn unstretched(source: &Arc<RasterFile>, options: &ReadOptions, top: u32) -> Result<Band, FileError> {
     let (mut raster, rows) = heights(source, &ReadOptions { nodata: None, ..options.clone() }, pixels(source)?)?;
     let Some([_, full]) = raster.kind.limits() else { return Ok((raster, rows)) };
     raster.top_level = Some(top);
@@ -167,7 +167,7 @@ fn unstretched(source: &Arc<Source>, options: &ReadOptions, top: u32) -> Result<
     Ok((raster, rows.map(stored)))
 }
 
-fn png_scale(source: &Source) -> Option<PngScale> {
+fn png_scale(source: &RasterFile) -> Option<PngScale> {
     let reader = png_reader(source).ok()?;
     let chunk = reader.info().uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == PNG_KEYWORD)?;
     let scale: PngScale = serde_json::from_str(&chunk.text).ok()?;
@@ -175,7 +175,7 @@ fn png_scale(source: &Source) -> Option<PngScale> {
 }
 
 /// Heights from one channel, or packed into three. Wholly transparent pixels are voids.
-pub fn heights(source: &Source, options: &ReadOptions, mut image: Pixels) -> Result<Band, FileError> {
+pub fn heights(source: &RasterFile, options: &ReadOptions, mut image: Pixels) -> Result<Band, FileError> {
     let (size, colour, nodata) = (image.size, image.colour, options.nodata);
     let (bands, pixel_bytes) = (usize::from(colour.channel_count()), usize::from(colour.bytes_per_pixel()));
     let kind = Pixels::sample_type(colour);
@@ -183,10 +183,10 @@ pub fn heights(source: &Source, options: &ReadOptions, mut image: Pixels) -> Res
 
     let rows = image.convert(move |row, values: &mut [f32]| {
         match reading {
-            colour::Reading::Band(band) => {
+            colour::ColourCoding::Band(band) => {
                 Conversion { bands, band, ..Conversion::new(kind, nodata) }.apply(row, values);
             }
-            colour::Reading::Packed(packing) => {
+            colour::ColourCoding::Packed(packing) => {
                 for (value, pixel) in values.iter_mut().zip(row.chunks_exact(pixel_bytes)) {
                     let metres = packing.metres(pixel) as f32;
                     let is_void = nodata.is_some_and(|nodata| nodata as f32 == metres);
@@ -194,7 +194,7 @@ pub fn heights(source: &Source, options: &ReadOptions, mut image: Pixels) -> Res
                 }
             }
         }
-        if colour.has_alpha() && reading != colour::Reading::Band(bands - 1) {
+        if colour.has_alpha() && reading != colour::ColourCoding::Band(bands - 1) {
             for (value, pixel) in values.iter_mut().zip(row.chunks_exact(pixel_bytes)) {
                 if pixel[pixel_bytes - kind.bytes()..].iter().all(|&byte| byte == 0) {
                     *value = f32::NAN;
@@ -204,7 +204,7 @@ pub fn heights(source: &Source, options: &ReadOptions, mut image: Pixels) -> Res
     });
 
     let mut raster = Raster::new(source, size, kind);
-    if let colour::Reading::Packed(_) = reading {
+    if let colour::ColourCoding::Packed(_) = reading {
         (raster.kind, raster.meaning, raster.georeference.vertical_unit) =
             (SampleType::F32, Meaning::Unpacked, Some(1.0));
     }

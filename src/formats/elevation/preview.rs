@@ -18,13 +18,13 @@ const PARTIAL_PREVIEWS: u32 = 8;
 pub type Preview<'a> = &'a (dyn Fn(Heightfield) + Sync);
 
 /// Makes previews. They are interpreted from their own values, so that they need not wait for a survey.
-struct Glance<'a> {
+struct Previewer<'a> {
     raster: Raster,
     options: ReadOptions,
     preview: Preview<'a>,
 }
 
-impl Glance<'_> {
+impl Previewer<'_> {
     fn cells(&self) -> UVec2 {
         let cells = self.raster.size - 1;
         let share = (f64::from(PREVIEW_CELLS) / f64::from(cells.max_element())).min(1.0);
@@ -61,17 +61,17 @@ pub fn previewed<'a>(
     options: &ReadOptions,
     preview: Preview<'a>,
 ) -> Result<Rows<'a, f32>, FileError> {
-    let glance = Glance { raster: raster.clone(), options: options.clone(), preview };
-    let (size, mut picks) = (rows.size, glance.picks(rows.size));
+    let previewer = Previewer { raster: raster.clone(), options: options.clone(), preview };
+    let (size, mut picks) = (rows.size, previewer.picks(rows.size));
     if let Some(mut overview) = rows.overview.take() {
-        let mut picks = glance.picks(overview.size);
+        let mut picks = previewer.picks(overview.size);
         let take = |first, values: &mut [f32]| {
             picks.take(first, values);
             Ok(())
         };
         // A damaged overview is no reason to refuse the terrain.
         if overview.pass(&|_| {}, take).is_ok() {
-            glance.show(&picks);
+            previewer.show(&picks);
             return Ok(rows);
         }
     }
@@ -82,7 +82,7 @@ pub fn previewed<'a>(
             rows.decode(first, &mut run)?;
             picks.take(first, &run);
         }
-        glance.show(&picks);
+        previewer.show(&picks);
         return Ok(rows);
     }
     let (mut seen, mut shown, rows): (_, _, Rows<'a, f32>) = (0, 0, rows);
@@ -92,7 +92,7 @@ pub fn previewed<'a>(
             seen += (values.len() / size.x as usize) as u64;
             let due = (seen * u64::from(PARTIAL_PREVIEWS) / u64::from(size.y)) as u32;
             if std::mem::replace(&mut shown, due) < due {
-                glance.show(&picks);
+                previewer.show(&picks);
             }
         }
         Ok(())

@@ -15,10 +15,10 @@ const DEEPEST: u32 = 32;
 
 pub fn read(text: &str) -> Option<Georeference> {
     let text = text.trim_start().to_uppercase();
-    if text.starts_with("PROJECTION") { arc_info(&text) } else { well_known(&Node::parse("", &mut &*text, 0)?) }
+    if text.starts_with("PROJECTION") { arc_info(&text) } else { well_known(&WktNode::parse("", &mut &*text, 0)?) }
 }
 
-fn well_known(all: &Node) -> Option<Georeference> {
+fn well_known(all: &WktNode) -> Option<Georeference> {
     let system = all.find(&[&PLANAR[..], &GEOGRAPHIC].concat())?;
     let name = system.values.first().copied().unwrap_or_default();
     let code = || {
@@ -42,7 +42,7 @@ fn well_known(all: &Node) -> Option<Georeference> {
         };
         (found.unit, found.epsg) = (Some(MapUnit::Metres(metres)), mercator_code(name).or_else(code).or_else(by_name));
     } else {
-        let radius = |globe: &Node| Some(number(globe.values.get(1)?)? * globe.unit().unwrap_or(1.0));
+        let radius = |globe: &WktNode| Some(number(globe.values.get(1)?)? * globe.unit().unwrap_or(1.0));
         found.globe = system.find(&["SPHEROID", "ELLIPSOID"]).and_then(radius).and_then(other_globe);
         found.degrees_per_unit = system.unit().map(f64::to_degrees);
         (found.unit, found.epsg) = (Some(MapUnit::Degrees), code().or(is_wgs_84(name).then_some(WGS_84)));
@@ -92,13 +92,13 @@ fn utm_code(datum: &str, zone: &str, is_north: bool) -> Option<u32> {
 }
 
 /// `KEYWORD["name", 1.5, CHILD[…]]`.
-struct Node<'a> {
+struct WktNode<'a> {
     keyword: &'a str,
     values: Vec<&'a str>,
-    children: Vec<Node<'a>>,
+    children: Vec<WktNode<'a>>,
 }
 
-impl<'a> Node<'a> {
+impl<'a> WktNode<'a> {
     /// Takes all up to the closing bracket off the front of `rest`.
     fn parse(keyword: &'a str, rest: &mut &'a str, depth: u32) -> Option<Self> {
         let mut node = Self { keyword, values: Vec::new(), children: Vec::new() };

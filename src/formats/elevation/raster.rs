@@ -9,7 +9,7 @@ use super::georeference::Georeference;
 use super::limits::check_terrain_size;
 use super::numbers::brief;
 use super::options::SPACINGS;
-use super::source::Source;
+use super::source::RasterFile;
 use super::survey::{Survey, UNSIGNED_NODATA, USUAL_NODATA};
 use super::{Encoding, ReadOptions, SampleType, relief, samples};
 use crate::formats::FileError;
@@ -48,7 +48,7 @@ pub enum Meaning {
 }
 
 /// How stored values become a terrain.
-pub struct Reading {
+pub struct Interpretation {
     pub grid: Grid,
     /// Whether the file runs from the east, and from the south.
     pub flips: BVec2,
@@ -59,7 +59,7 @@ pub struct Reading {
     pub assumptions: Vec<String>,
 }
 
-impl Reading {
+impl Interpretation {
     fn changes_values(&self) -> bool {
         (self.void, self.scale, self.offset) != (None, 1.0, 0.0)
     }
@@ -93,13 +93,13 @@ impl Reading {
 
 /// A survey may cost a pass over the file, so it is asked for only where the outcome depends on it.
 #[derive(Clone, Copy)]
-struct Values<'a, 'b> {
+struct SurveyedValues<'a, 'b> {
     survey: &'a dyn Fn() -> Result<&'b Survey, FileError>,
     void: Option<f32>,
     path: &'a Path,
 }
 
-impl Values<'_, '_> {
+impl SurveyedValues<'_, '_> {
     fn range(self) -> Result<[f32; 2], FileError> {
         (self.survey)()?.range(self.void).ok_or_else(|| all_void(self.path))
     }
@@ -119,7 +119,7 @@ pub fn all_void(path: &Path) -> FileError {
 }
 
 impl Raster {
-    pub fn new(source: &Source, size: UVec2, kind: SampleType) -> Self {
+    pub fn new(source: &RasterFile, size: UVec2, kind: SampleType) -> Self {
         let (path, georeference) = (source.path.clone(), Georeference::default());
         Self {
             path,
@@ -154,9 +154,9 @@ impl Raster {
         mut self,
         survey: &dyn Fn() -> Result<&'a Survey, FileError>,
         options: &ReadOptions,
-    ) -> Result<Reading, FileError> {
+    ) -> Result<Interpretation, FileError> {
         let path = &self.path.clone();
-        let mut values = Values { survey, void: None, path };
+        let mut values = SurveyedValues { survey, void: None, path };
         if !self.has_nodata && options.nodata.is_none() {
             values.void = self.usual_nodata(values, options)?;
         }
@@ -180,10 +180,10 @@ impl Raster {
                 };
             self.assume(format!("The file gives no spacing, so samples are taken to be 1 m apart; {remedy}."));
         }
-        Ok(Reading { grid, flips, void: values.void, scale, offset, assumptions: self.assumptions })
+        Ok(Interpretation { grid, flips, void: values.void, scale, offset, assumptions: self.assumptions })
     }
 
-    fn is_unitless(&self, values: Values, options: &ReadOptions) -> Result<bool, FileError> {
+    fn is_unitless(&self, values: SurveyedValues, options: &ReadOptions) -> Result<bool, FileError> {
         Ok(match (self.meaning, options.encoding, options.height_range, options.height_scale) {
             (Meaning::Scaled | Meaning::Unpacked, ..) => false,
             (_, Some(encoding), ..) => encoding == Encoding::Grey,
@@ -201,7 +201,7 @@ impl Raster {
         })
     }
 
-    fn usual_nodata(&mut self, values: Values, options: &ReadOptions) -> Result<Option<f32>, FileError> {
+    fn usual_nodata(&mut self, values: SurveyedValues, options: &ReadOptions) -> Result<Option<f32>, FileError> {
         if self.is_unitless(values, options)? && self.kind.limits().is_some() {
             return Ok(None);
         }
@@ -232,7 +232,7 @@ impl Raster {
         flips
     }
 
-    fn place(&mut self, values: Values, options: &ReadOptions) -> Result<Grid, FileError> {
+    fn place(&mut self, values: SurveyedValues, options: &ReadOptions) -> Result<Grid, FileError> {
         let (size, place) = (self.size, self.georeference);
         let must_guess = place.map_from_sample.is_some() && place.unit.is_none();
         let map = place.frame(size, if must_guess { values.relief()? } else { 0.0 });
@@ -245,7 +245,12 @@ impl Raster {
     }
 
     /// The scale and offset that turn unitless levels into metres.
-    fn spread_levels(&mut self, grid: &Grid, values: Values, options: &ReadOptions) -> Result<(f64, f64), FileError> {
+    fn spread_levels(
+        &mut self,
+        grid: &Grid,
+        values: SurveyedValues,
+        options: &ReadOptions,
+    ) -> Result<(f64, f64), FileError> {
         let [lowest, highest] = match self.kind.limits() {
             Some([lowest, highest]) => [lowest, self.top_level.map_or(highest, f64::from)],
             None => match values.range()? {
@@ -305,7 +310,7 @@ impl Raster {
 }
 
 /// The index of the band that the user asked for, or of the first.
-pub fn chosen_band(source: &Source, options: &ReadOptions, bands: usize) -> Result<usize, FileError> {
+pub fn chosen_band(source: &RasterFile, options: &ReadOptions, bands: usize) -> Result<usize, FileError> {
     let band = options.band.unwrap_or(1) as usize;
     if band > bands {
         let cause = format!("there is no band {band}: the last is band {bands}");

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::raster::{EARTHLY, Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ByteOrder, ReadOptions, SampleType, sidecars};
 use crate::formats::FileError;
 
@@ -19,7 +19,7 @@ pub const SIGNED_VOID: f64 = i16::MIN as f64;
 /// Samples read at a time, and the most that a guess is tried on.
 const RUN: usize = 1 << 16;
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     use SampleType::{F32, U8, U16};
     let kinds = match (options.raw_type, source.extension().as_str()) {
         (Some(kind), _) => vec![kind],
@@ -72,7 +72,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     Ok((raster, rows))
 }
 
-fn wrong_width(source: &Source, cause: String) -> FileError {
+fn wrong_width(source: &RasterFile, cause: String) -> FileError {
     source
         .error(format!("its {} bytes {cause}", source.len()))
         .advise("If the file is complete, give its width with --raw-width and its type with --raw-type")
@@ -83,7 +83,7 @@ fn lower_case(variant: impl std::fmt::Debug) -> String {
 }
 
 /// The size that uses every byte: rows of `width`, or a square.
-pub fn grid(source: &Source, kind: SampleType, width: Option<u32>) -> Result<Option<UVec2>, FileError> {
+pub fn grid(source: &RasterFile, kind: SampleType, width: Option<u32>) -> Result<Option<UVec2>, FileError> {
     let count = source.len() / kind.bytes() as u64;
     let (columns, rows) =
         width.map_or((count.isqrt(), count.isqrt()), |width| (width.into(), count / u64::from(width)));
@@ -91,7 +91,7 @@ pub fn grid(source: &Source, kind: SampleType, width: Option<u32>) -> Result<Opt
 }
 
 pub fn band(
-    source: &Arc<Source>,
+    source: &Arc<RasterFile>,
     options: &ReadOptions,
     size: UVec2,
     conversion: Conversion,
@@ -105,14 +105,14 @@ pub fn band(
     Ok((raster, Rows::new(size, 1, decode)))
 }
 
-fn read_run(source: &Source, conversion: Conversion, first: usize, run: &mut [f32]) -> Result<(), FileError> {
+fn read_run(source: &RasterFile, conversion: Conversion, first: usize, run: &mut [f32]) -> Result<(), FileError> {
     let bytes = conversion.kind.bytes();
     conversion.apply(&source.read_at((first * bytes) as u64, run.len() * bytes)?, run);
     Ok(())
 }
 
 /// Samples from the middle of the file, where an island has its land.
-fn middle_run(source: &Source, conversion: Conversion, most: usize) -> Result<Vec<f32>, FileError> {
+fn middle_run(source: &RasterFile, conversion: Conversion, most: usize) -> Result<Vec<f32>, FileError> {
     let count = source.len() as usize / conversion.kind.bytes();
     let mut run = vec![0.0; count.min(most)];
     read_run(source, conversion, (count - run.len()) / 2, &mut run).map(|()| run)

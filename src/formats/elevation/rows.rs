@@ -69,7 +69,7 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
 
     /// Changes each value by its fellow in another raster of the same size.
     pub fn zip<U: Pod + Send + Sync>(self, other: Rows<'a, U>, change: impl Fn(&mut T, U) + Send + 'a) -> Self {
-        let mut other = Window::new(other);
+        let mut other = RowWindow::new(other);
         self.then(move |first, out| {
             let fellows = other.beside(first, out.len())?;
             out.iter_mut().zip(fellows).for_each(|(value, &fellow)| change(value, fellow));
@@ -116,13 +116,13 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
 }
 
 /// Any range of rows. Moving south decodes each row once, however the ranges overlap.
-pub struct Window<'a, T> {
+pub struct RowWindow<'a, T> {
     rows: Rows<'a, T>,
     held: Range<u32>,
     values: Vec<T>,
 }
 
-impl<'a, T: Pod + Send + Sync> Window<'a, T> {
+impl<'a, T: Pod + Send + Sync> RowWindow<'a, T> {
     pub fn new(rows: Rows<'a, T>) -> Self {
         Self { rows, held: 0..0, values: Vec::new() }
     }
@@ -160,7 +160,7 @@ impl<'a, T: Pod + Send + Sync> Window<'a, T> {
     }
 }
 
-impl RowSource<FileError> for Window<'_, f32> {
+impl RowSource<FileError> for RowWindow<'_, f32> {
     fn rows(&mut self, rows: Range<u32>) -> Result<&[f32], FileError> {
         self.get(rows)
     }

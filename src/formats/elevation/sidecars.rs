@@ -8,14 +8,14 @@ use super::calibration::Calibration;
 use super::georeference::{Georeference, centred, is_usable, named_unit};
 use super::numbers::number;
 use super::prj;
-use super::source::{Source, spellings};
+use super::source::{RasterFile, spellings};
 use crate::stream::file::{self, FileError};
 
-/// In an extension given to `Source::sidecar`, `*` stands for the raster's own.
+/// In an extension given to `RasterFile::sidecar`, `*` stands for the raster's own.
 const GDAL_SIDECAR: &str = "*.aux.xml";
 
 /// Fills whatever the raster itself leaves unsaid.
-pub fn complete(stated: Georeference, source: &Source) -> Result<Georeference, FileError> {
+pub fn complete(stated: Georeference, source: &RasterFile) -> Result<Georeference, FileError> {
     let gdal = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
     let system = source.sidecar("prj").or_else(|| element(&gdal, "SRS").map(|text| text.replace("&quot;", "\"")));
     let mut beside = system.as_deref().and_then(prj::read).unwrap_or_default();
@@ -34,7 +34,7 @@ pub struct BandNotes {
 }
 
 /// Bands are counted from 1.
-pub fn band_notes(source: &Source, band: u32) -> BandNotes {
+pub fn band_notes(source: &RasterFile, band: u32) -> BandNotes {
     let (xml, attribute) = (source.sidecar(GDAL_SIDECAR).unwrap_or_default(), format!(" band=\"{band}\""));
     let own = xml.split("<PAMRasterBand").find(|part| part.starts_with(&attribute)).unwrap_or_default();
     let value = |name| element(own, name).and_then(number);
@@ -57,7 +57,7 @@ fn world_extensions(own: &str) -> [String; 3] {
     [own.chars().take(1).chain(own.chars().last()).chain(['w']).collect(), "*w".into(), "wld".into()]
 }
 
-fn world_file(source: &Source) -> Result<Option<DAffine2>, FileError> {
+fn world_file(source: &RasterFile) -> Result<Option<DAffine2>, FileError> {
     let own = source.extension();
     let extensions = world_extensions(&own);
     let found = extensions.iter().find_map(|extension| Some((extension, source.sidecar(extension)?)));

@@ -32,7 +32,7 @@ impl Version {
     }
 }
 
-pub struct Source {
+pub struct RasterFile {
     pub path: PathBuf,
     /// The raster's own name: its path, or its name inside the archive.
     pub name: PathBuf,
@@ -42,7 +42,7 @@ pub struct Source {
     pub version: Version,
 }
 
-impl Source {
+impl RasterFile {
     pub fn open(path: &Path) -> Result<Arc<Self>, FileError> {
         file::open(path)?;
         let (version, name) = (Version::of(path), path.to_owned());

@@ -8,7 +8,7 @@ use super::georeference::{WGS_84, north_up};
 use super::raster::Meaning;
 use super::raw::{SIGNED_VOID, band, grid};
 use super::samples::Conversion;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ByteOrder, ReadOptions, SampleType};
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
@@ -18,7 +18,7 @@ const NARROW_TILE: UVec2 = UVec2::new(1801, 3601);
 /// Metres in a degree of longitude and of latitude, at the equator.
 const DEGREE: DVec2 = DVec2::new(111_319.5, 110_574.3);
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let kind = options.raw_type.unwrap_or(SampleType::I16);
     // A tile shares its edges with its neighbours, so its side is odd. That tells a cut file from a smaller tile.
     let size = match grid(source, kind, options.raw_width)? {

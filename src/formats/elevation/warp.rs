@@ -23,7 +23,7 @@ const CELL: u32 = 16;
 const PROBES: u32 = 32;
 
 /// The lowest and highest corner. Here and in the mappings, pixels and samples have their centres at whole numbers.
-type Rectangle = [DVec2; 2];
+type SampleRect = [DVec2; 2];
 
 pub struct Placement {
     /// To the image or, if it needs a warp, to the warped copy.
@@ -95,7 +95,7 @@ impl Warp {
 /// Places an image on the part of the terrain that `overlap` found. `None` if the mapping fails there.
 pub fn fit(
     size: UVec2,
-    [low, high]: Rectangle,
+    [low, high]: SampleRect,
     pixel_at: impl Fn(DVec2) -> Option<DVec2> + Send + Sync + 'static,
 ) -> Option<Placement> {
     let size = size.as_dvec2();
@@ -122,7 +122,7 @@ pub fn fit(
     })
 }
 
-fn probes([low, high]: Rectangle) -> impl Iterator<Item = DVec2> {
+fn probes([low, high]: SampleRect) -> impl Iterator<Item = DVec2> {
     let steps = (0..=PROBES).flat_map(|y| (0..=PROBES).map(move |x| UVec2::new(x, y)));
     steps.map(move |step| low + (high - low) * step.as_dvec2() / f64::from(PROBES))
 }
@@ -133,10 +133,10 @@ pub fn overlap(
     image_size: UVec2,
     pixel_at: impl Fn(DVec2) -> Option<DVec2>,
     sample_at: impl Fn(DVec2) -> Option<DVec2>,
-) -> Option<Rectangle> {
+) -> Option<SampleRect> {
     let terrain = [DVec2::ZERO, (terrain_size - 1).as_dvec2()];
     let image = [DVec2::splat(-0.5), image_size.as_dvec2() - 0.5];
-    let holds = |[low, high]: Rectangle, point: DVec2| point.cmpge(low).all() && point.cmple(high).all();
+    let holds = |[low, high]: SampleRect, point: DVec2| point.cmpge(low).all() && point.cmple(high).all();
     let under_image = probes(terrain).filter(|&sample| pixel_at(sample).is_some_and(|pixel| holds(image, pixel)));
     let on_terrain = probes(image).filter_map(sample_at).filter(|&sample| holds(terrain, sample));
     let [low, high] =

@@ -23,7 +23,7 @@ pub use exercise::exercise;
 
 use self::cache::Slot;
 use self::terrain::Compiled;
-use super::elevation::{self, Input, ReadOptions, Stream};
+use super::elevation::{self, ElevationInput, HeightStream, ReadOptions};
 use super::export::{self, FillRow};
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
@@ -100,7 +100,7 @@ pub fn open(files: &[PathBuf], options: &ReadOptions, memory: &Memory, events: &
         slot.mark_used(compiled.records());
         paged(compiled)
     } else {
-        let input = Input::open(&request.files, options)?;
+        let input = ElevationInput::open(&request.files, options)?;
         if memory.holds_whole(input.size()) {
             let elevation = input.read(&|share| progress(share * READING_SHARE))?;
             (Terrain::new(&elevation.field), elevation.assumptions)
@@ -123,8 +123,9 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &Memory) -> Re
     let found = if let Some(compiled) = request.compiled(&request.slot(files, memory), memory)? {
         compiled.description()
     } else {
-        let input = Input::open(&request.files, options)?;
-        let (Stream { grid, mut rows, assumptions, .. }, mut tally) = (input.stream(&|_| {}, None)?, Tally::default());
+        let input = ElevationInput::open(&request.files, options)?;
+        let (HeightStream { grid, mut rows, assumptions, .. }, mut tally) =
+            (input.stream(&|_| {}, None)?, Tally::default());
         rows.pass(&|_| {}, |_, heights| {
             tally = tally.join(Tally::of(heights));
             Ok(())
@@ -147,7 +148,7 @@ pub fn compile(
     if request.is_compiled {
         return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
     }
-    let input = Input::open(&request.files, options)?;
+    let input = ElevationInput::open(&request.files, options)?;
     let mut stream = input.stream(progress, None)?;
     stream.assumptions.splice(0..0, request.assumptions);
     terrain::write(out, &request.files[0], stream, None, progress)?;
@@ -162,7 +163,7 @@ pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress
         return export::write_heights(out, grid, fill_row, progress).map(|()| progress(1.0));
     }
     let rows = export::filled_rows(grid.size, fill_row).can_skip(false);
-    terrain::write(out, out, Stream { grid: *grid, rows, assumptions: Vec::new(), done: 0.0 }, None, progress)
+    terrain::write(out, out, HeightStream { grid: *grid, rows, assumptions: Vec::new(), done: 0.0 }, None, progress)
 }
 
 /// What the user named, with its folders listed.

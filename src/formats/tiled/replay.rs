@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::codec;
 use crate::formats::FileError;
-use crate::formats::elevation::{Picks, Rows, Window};
+use crate::formats::elevation::{Picks, RowWindow, Rows};
 use crate::stream::records::{Draft, Writer, cannot_write};
 use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource};
 
@@ -24,7 +24,7 @@ const TILE_CACHE_BYTES: usize = 8 << 20;
 
 pub struct Replay<'a, 'b, 'c> {
     grid: Grid,
-    window: Window<'a, f32>,
+    window: RowWindow<'a, f32>,
     writer: &'a RefCell<&'b mut Writer<'c>>,
     /// Only during the first pass.
     lattice: Option<Picks>,
@@ -32,7 +32,7 @@ pub struct Replay<'a, 'b, 'c> {
 }
 
 impl<'a, 'b, 'c> Replay<'a, 'b, 'c> {
-    pub fn new(grid: Grid, window: Window<'a, f32>, writer: &'a RefCell<&'b mut Writer<'c>>) -> Self {
+    pub fn new(grid: Grid, window: RowWindow<'a, f32>, writer: &'a RefCell<&'b mut Writer<'c>>) -> Self {
         let lattice = Picks::new(grid.size, |_, len| (0..len).step_by(LATTICE_STEP as usize).collect());
         Self { grid, window, writer, lattice: Some(lattice), reached: 0 }
     }
@@ -42,7 +42,7 @@ impl RowSource<FileError> for Replay<'_, '_, '_> {
     fn rows(&mut self, rows: Range<u32>) -> Result<&[f32], FileError> {
         let has_gone_back = rows.start < std::mem::replace(&mut self.reached, rows.start);
         if let Some(lattice) = self.lattice.take_if(|_| has_gone_back) {
-            self.window = Window::new(read_back(self.grid, self.writer.borrow_mut().draft()?, lattice));
+            self.window = RowWindow::new(read_back(self.grid, self.writer.borrow_mut().draft()?, lattice));
         }
         let heights = self.window.get(rows.clone())?;
         if let Some(lattice) = &mut self.lattice {

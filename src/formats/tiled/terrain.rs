@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::replay::Replay;
 use super::{Description, codec};
 use crate::formats::FileError;
-use crate::formats::elevation::{Progress, SPACINGS, Stream, Window, all_void, check_terrain_size, is_usable};
+use crate::formats::elevation::{HeightStream, Progress, RowWindow, SPACINGS, all_void, check_terrain_size, is_usable};
 use crate::stream::file::printable;
 use crate::stream::records::{self, Origin, Record, Records};
 use crate::terrain::{Grid, RowSource, Summary, Terrain, Tile, TileId, TileParts, TileSource, prepare};
@@ -27,13 +27,13 @@ struct Content {
 pub fn write(
     out: &Path,
     source: &Path,
-    stream: Stream,
+    stream: HeightStream,
     origin: Option<Origin>,
     progress: Progress,
 ) -> Result<(), FileError> {
-    let Stream { grid, rows, assumptions, done } = stream;
+    let HeightStream { grid, rows, assumptions, done } = stream;
     records::write(out, grid.tile_count(), origin, |writer| {
-        let (writer, is_quick, window) = (RefCell::new(writer), rows.can_skip, Window::new(rows));
+        let (writer, is_quick, window) = (RefCell::new(writer), rows.can_skip, RowWindow::new(rows));
         let heights: &mut dyn RowSource<_> =
             if is_quick { &mut { window } } else { &mut Replay::new(grid, window, &writer) };
         let report = &mut |share: f32| {

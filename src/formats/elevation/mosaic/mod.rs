@@ -16,8 +16,8 @@ use rayon::prelude::*;
 pub use folder::list_files;
 
 use super::raster::{Meaning, Raster};
-use super::rows::{Rows, Window};
-use super::source::{Source, Version};
+use super::rows::{RowWindow, Rows};
+use super::source::{RasterFile, Version};
 use super::{Encoding, ReadOptions, decode};
 use crate::formats::FileError;
 
@@ -38,10 +38,10 @@ struct Piece {
     run: u32,
     can_skip: bool,
     version: Version,
-    source: Option<Arc<Source>>,
+    source: Option<Arc<RasterFile>>,
     /// Its first sample's place in the mosaic.
     corner: UVec2,
-    window: Option<Window<'static, f32>>,
+    window: Option<RowWindow<'static, f32>>,
 }
 
 pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'static, f32>), FileError> {
@@ -141,7 +141,7 @@ fn gather(
             let (rows, corner, width) = (own_rows(piece), piece.corner, piece.raster.size.x as usize);
             let window = match piece.window.take() {
                 Some(window) => window,
-                None => Window::new(piece.reopen(options)?),
+                None => RowWindow::new(piece.reopen(options)?),
             };
             Ok((corner + UVec2::Y * rows.start, width, piece.window.insert(window).get(rows)?))
         });
@@ -161,7 +161,7 @@ fn gather(
 
 impl Piece {
     fn new(path: &std::path::Path, options: &ReadOptions, keep_open: bool) -> Result<Self, FileError> {
-        let source = Source::open(path)?;
+        let source = RasterFile::open(path)?;
         let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;
         let (version, can_skip) = (source.version, can_skip && (keep_open || source.name == source.path));
         let source = keep_open.then_some(source);
@@ -169,7 +169,7 @@ impl Piece {
     }
 
     fn reopen(&self, options: &ReadOptions) -> Result<Rows<'static, f32>, FileError> {
-        let source = self.source.clone().map_or_else(|| Source::open(&self.raster.path), Ok)?;
+        let source = self.source.clone().map_or_else(|| RasterFile::open(&self.raster.path), Ok)?;
         let (raster, rows) = decode(&source, options)?;
         if (source.version, raster.size) == (self.version, self.raster.size) { Ok(rows) } else { Err(source.changed()) }
     }

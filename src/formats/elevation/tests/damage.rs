@@ -23,7 +23,7 @@ fn one_of_each() -> Vec<(&'static str, Vec<u8>)> {
         ("N00E000.hgt.gz", gzipped(&srtm_tile())),
         ("N00E000.zip", zipped(&[("N00E000.hgt", &srtm_tile())])),
     ];
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let picture = image::RgbImage::from_fn(SIZE.x, SIZE.y, |x, y| [height(UVec2::new(x, y)) as u8; 3].into());
     let saved = |name| (name, std::fs::read(folder.image(name, picture.clone())).unwrap());
     let pictures = ["a.bmp", "a.tga", "a.webp", "a.ppm"].map(saved);
@@ -39,7 +39,7 @@ fn without_an_end() -> Vec<(&'static str, Vec<u8>)> {
 
 #[test]
 fn a_file_cut_anywhere_is_an_error_or_still_the_whole_terrain() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for (name, bytes) in one_of_each() {
         let whole = open(&folder.file(name, &bytes), "band = 1").summary;
         for len in (0..bytes.len()).step_by(bytes.len() / 150 + 1) {
@@ -65,12 +65,12 @@ fn an_exr_whose_blocks_are_not_yet_listed_is_an_error() {
     ::exr::meta::MetaData::read_from_buffered(&mut after_header, false).unwrap();
     let table = bytes.len() - after_header.len();
     bytes[table..][..8].fill(0);
-    assert_refused(&Folder::new().file("a.exr", bytes), "", &["half-written"]);
+    assert_refused(&RasterFolder::new().file("a.exr", bytes), "", &["half-written"]);
 }
 
 #[test]
 fn flipped_bits_and_cuts_give_an_error_or_a_valid_terrain() {
-    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
+    let (folder, mut random) = (RasterFolder::new(), fastrand::Rng::with_seed(7));
     let terrain = open(&fixture("sparse.tif"), "").field.grid();
     for (name, bytes) in one_of_each().into_iter().chain(without_an_end()) {
         for round in 0..80 {
@@ -95,7 +95,7 @@ fn flipped_bits_and_cuts_give_an_error_or_a_valid_terrain() {
 
 #[test]
 fn a_file_that_changes_while_it_is_read_is_an_error() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let path = folder.file("N00E000.hgt", srtm_tile());
     let rewrite = |_| std::fs::write(&path, [srtm_tile(), srtm_tile()].concat()).unwrap();
     let error = read(&path, &ReadOptions::default(), &rewrite).map(drop).unwrap_err();
@@ -104,7 +104,7 @@ fn a_file_that_changes_while_it_is_read_is_an_error() {
 
 #[test]
 fn what_is_no_terrain_is_refused_with_its_cause() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     assert_refused(&folder.path("absent.tif"), "", &["absent.tif", "no such file"]);
     assert_refused(&folder.path(""), "", &["not a regular file"]);
     assert_refused(&folder.file("empty.png", ""), "", &["empty"]);

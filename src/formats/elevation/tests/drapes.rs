@@ -66,7 +66,7 @@ fn a_terrain_may_measure_its_system_in_another_unit() {
 
 #[test]
 fn an_image_with_no_place_is_stretched() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let corners = |columns, rows| {
         let (drape, assumptions) =
             read_drape(&folder.image("a.png", RgbaImage::new(columns, rows)), &terrain()).unwrap();
@@ -79,7 +79,7 @@ fn an_image_with_no_place_is_stretched() {
 
 #[test]
 fn a_world_file_places_an_image_or_shows_that_it_misses() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let path = folder.image("a.png", RgbaImage::new(4, 2));
     folder.file("a.pgw", "\u{feff}15,0\r\n0\r\n0\r\n-10\r\n400067,5\r\n4699975\r\n");
     let (drape, _) = read_drape(&path, &terrain()).unwrap();
@@ -94,7 +94,7 @@ fn a_world_file_places_an_image_or_shows_that_it_misses() {
 #[test]
 fn an_image_in_another_system_is_resampled() {
     // Red counts twentieths of a degree from 346° east, and green counts quarters from 70° north.
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let path = folder.image("a.png", RgbaImage::from_fn(256, 256, |x, y| Rgba([x as u8, y as u8, 0, 255])));
     folder.file("a.pgw", "0.05 0 0 -0.25 346 70");
     let map_from_sample = DAffine2::from_cols_array(&[1e5, 0.0, 0.0, -3e5, -2e6, 1e7]);

@@ -38,7 +38,7 @@ fn keys(keys: &[[u16; 2]]) -> (u16, TagValue) {
 
 #[test]
 fn vertical_systems_have_the_units_and_directions_that_epsg_gives_them() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let survey_foot = 1200.0 / 3937.0;
     for (system, metres) in [
         (&[[4096, 7962]][..], 1.0),
@@ -57,7 +57,7 @@ fn vertical_systems_have_the_units_and_directions_that_epsg_gives_them() {
 
 #[test]
 fn a_grid_is_placed_by_whatever_is_usable() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let first_centre = |tags: Vec<_>| {
         let elevation = open(&folder.file("a.tif", tiff_file(&[1; 4], tags)), "");
         elevation.field.map.unwrap().map_from_sample.translation.to_array()
@@ -81,7 +81,7 @@ fn packed_samples_reach_the_top_of_a_height_range() {
 
 #[test]
 fn a_sidecar_speaks_for_each_band_by_itself() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let path = folder.file("a.tif", std::fs::read(fixture("same-bands.tif")).unwrap());
     let notes = r#"<PAMRasterBand band="2"><NoDataValue>19</NoDataValue><Offset>-1</Offset></PAMRasterBand>"#;
     folder.file("a.tif.aux.xml", format!("<PAMDataset>{notes}</PAMDataset>"));

@@ -35,7 +35,7 @@ pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn srtm_tiles_are_placed_by_name_however_they_are_packed() {
-    let (folder, tile) = (Folder::new(), srtm_tile());
+    let (folder, tile) = (RasterFolder::new(), srtm_tile());
     let entries = [("__MACOSX/._S01W078.hgt", &b"?"[..]), ("preview.png", b"?"), ("tiles/S01W078.hgt", &tile)];
     for path in [
         folder.file("S01W078.hgt", &tile),
@@ -54,7 +54,7 @@ fn srtm_tiles_are_placed_by_name_however_they_are_packed() {
 
 #[test]
 fn an_archive_holds_one_raster_and_its_sidecars() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let [text, system] = ["same-grid.asc", "same-grid.prj"].map(|name| std::fs::read(fixture(name)).unwrap());
     let elevation = open(&folder.file("one.zip", zipped(&[("a/b.asc", &text), ("a/b.prj", &system)])), "");
     assert_eq!(elevation.field.map.unwrap().epsg, Some(32631));
@@ -64,7 +64,7 @@ fn an_archive_holds_one_raster_and_its_sidecars() {
 
 #[test]
 fn type_and_byte_order_are_told_by_smoothness() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for (name, bytes, kind, order) in [
         ("a.r16", stored(SQUARE, |at| level(at).to_le_bytes()), "u16", "little"),
         ("b.raw", stored(SQUARE, |at| level(at).to_be_bytes()), "u16", "big"),
@@ -85,7 +85,7 @@ fn type_and_byte_order_are_told_by_smoothness() {
 
 #[test]
 fn an_oblong_asks_for_its_width() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let oblong = folder.file("a.r16", stored(SIZE, |at| (height(at) as u16).to_le_bytes()));
     assert_refused(&oblong, "", &["798 bytes", "--raw-width"]);
     assert_refused(&oblong, "raw_width = 20", &["798 bytes", "rows of 20"]);
@@ -106,7 +106,7 @@ const TEXT: &str =
 
 #[test]
 fn text_grids_read_the_same_however_they_were_saved() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let utf16 = format!("\u{feff}{TEXT}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let spellings = [
         TEXT.into(),
@@ -136,7 +136,7 @@ fn text_grids_read_the_same_however_they_were_saved() {
 
 #[test]
 fn faults_in_text_grids_are_named() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for (right, wrong, message) in [
         ("-6e1", "6o", "line 8: \"6o\" is not a number"),
         ("cellsize", "celsize", "line 5: \"celsize\""),
@@ -156,7 +156,7 @@ fn faults_in_text_grids_are_named() {
 #[test]
 fn a_long_text_grid_loses_nothing_between_pieces() {
     let size = UVec2::new(400, 300);
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for separator in [' ', ','] {
         let body: String = grid(size).map(|at| format!("{}{separator}", height(at) / 8.0)).collect();
         let path = folder.file("a.asc", format!("ncols 400 nrows 300 {body}"));
@@ -166,7 +166,7 @@ fn a_long_text_grid_loses_nothing_between_pieces() {
 
 #[test]
 fn degrees_are_recognised_without_being_stated() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let spacing = |corner: &str, cell: f64| {
         let text = format!("ncols 2\nnrows 2\nxllcorner {corner}\nyllcorner {corner}\ncellsize {cell}\n0 100 200 300");
         open(&folder.file("a.asc", text), "").field.spacing.y

@@ -28,7 +28,7 @@ pub fn floats(value: impl Fn(UVec2) -> f32) -> FlatSamples {
 
 #[test]
 fn grey_levels_are_taken_as_stored() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for extension in ["png", "bmp", "tga", "webp", "ppm"] {
         let path = folder.image(&format!("a.{extension}"), colours(|at| [height(at) as u8; 3]));
         assert_heights(&open(&path, "height_range = [-10, 500]"), SIZE, 0.0, |at| 2.0 * height(at) - 10.0);
@@ -46,7 +46,7 @@ fn grey_levels_are_taken_as_stored() {
 
 #[test]
 fn a_pnm_keeps_its_levels_whatever_its_highest_is() {
-    let (folder, levels) = (Folder::new(), grid(SIZE).map(|at| format!("{} ", height(at))).collect::<String>());
+    let (folder, levels) = (RasterFolder::new(), grid(SIZE).map(|at| format!("{} ", height(at))).collect::<String>());
     for top in [200, 3100] {
         let path = folder.file("a.pgm", format!("P2 21 19 {top}\n{levels}"));
         assert_heights(&open(&path, "encoding = 'metres'"), SIZE, 0.0, height);
@@ -57,7 +57,7 @@ fn a_pnm_keeps_its_levels_whatever_its_highest_is() {
 
 #[test]
 fn a_heightmap_with_no_unit_gets_a_relief_that_suits_its_width() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let relief = |levels: f32, options| {
         let image = ImageBuffer::from_fn(201, 201, |x, y| Luma([(hills(UVec2::new(x, y)) * levels) as u16]));
         let elevation = open(&folder.image("a.png", image), options);
@@ -73,7 +73,7 @@ fn a_heightmap_with_no_unit_gets_a_relief_that_suits_its_width() {
 
 #[test]
 fn web_tile_encodings_are_told_apart() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for base in [-3000.0, 0.0, 8000.0] {
         let metres = |at| base + height(at) * 2.5;
         let mapbox = folder.image("a.png", colours(|at| packed((metres(at) + 10_000.0) * 10.0)));
@@ -93,7 +93,7 @@ fn web_tile_encodings_are_told_apart() {
 
 #[test]
 fn a_colour_picture_is_terrain_only_by_request() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let photo = folder.image("a.png", colours(|at| [200, 90, height(at) as u8]));
     assert_refused(&photo, "", &["colour picture", "--band"]);
     assert_heights(&open(&photo, "band = 3; encoding = 'metres'"), SIZE, 0.0, height);
@@ -101,7 +101,7 @@ fn a_colour_picture_is_terrain_only_by_request() {
 
 #[test]
 fn exr_holds_metres_or_fractions_in_any_channel() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let depth = folder.file("a.exr", exr_file(vec![("Z", floats(holed))]));
     assert_heights(&open(&depth, ""), SIZE, 0.0, holed);
 
@@ -116,7 +116,7 @@ fn exr_holds_metres_or_fractions_in_any_channel() {
 #[test]
 fn exr_blocks_of_any_shape_and_order_come_to_their_places() {
     use ::exr::prelude::{Blocks, Compression, Encoding, LineOrder, Vec2};
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     for (compression, blocks, line_order) in [
         (Compression::Uncompressed, Blocks::ScanLines, LineOrder::Decreasing),
         (Compression::ZIP16, Blocks::ScanLines, LineOrder::Increasing),
@@ -129,7 +129,7 @@ fn exr_blocks_of_any_shape_and_order_come_to_their_places() {
         image.layer_data.attributes.layer_position = Vec2(-3, 7);
         image.write().to_file(folder.path("a.exr")).unwrap();
         assert_heights(&open(&folder.path("a.exr"), ""), SIZE, 0.0, height);
-        let (_, rows) = decode(&Source::open(&folder.path("a.exr")).unwrap(), &ReadOptions::default()).unwrap();
-        assert_eq!(Window::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
+        let (_, rows) = decode(&RasterFile::open(&folder.path("a.exr")).unwrap(), &ReadOptions::default()).unwrap();
+        assert_eq!(RowWindow::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
     }
 }

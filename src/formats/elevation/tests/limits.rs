@@ -8,7 +8,7 @@ use super::*;
 
 #[test]
 fn a_tiff_cannot_claim_more_than_its_codec_packs() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     // None, PackBits, deflate, LZW, Zstandard, LERC and JPEG.
     for (compression, side) in [(1, 11), (32773, 81), (8, 322), (5, 523), (50000, 1811), (34887, 8193), (7, 8193)] {
         let tiff = tiff_file(&[0; 100], [long(256, side), long(257, side), long(259, compression)]);
@@ -25,7 +25,7 @@ fn a_row_of_huge_tiles_that_are_left_out_is_not_held() {
     let sizes = [(256, 200 * 4096), (257, 4096), (259, 50000), (322, 4096), (323, 4096)];
     let tags = sizes.map(|(code, value)| long(code, value)).into_iter();
     let tiff = tiff_file(&[0; 600], tags.chain([(324, offsets), (325, TagValue::Long(vec![600; 200]))]));
-    assert_refused(&Folder::new().file("a.tif", tiff), "", &["819200×4096", "smaller tiles"]);
+    assert_refused(&RasterFolder::new().file("a.tif", tiff), "", &["819200×4096", "smaller tiles"]);
 }
 
 #[test]
@@ -36,12 +36,12 @@ fn tags_cannot_hold_many_copies_of_a_tiff() {
         tiff.extend([&code.to_le_bytes()[..], &[1, 0], &100_000_u32.to_le_bytes(), &[0; 4]].concat());
     }
     tiff.resize(100_000, 0);
-    assert_refused(&Folder::new().file("a.tif", tiff), "", &["budget", "damaged"]);
+    assert_refused(&RasterFolder::new().file("a.tif", tiff), "", &["budget", "damaged"]);
 }
 
 #[test]
 fn a_picture_cannot_claim_more_than_its_codec_packs() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     assert_refused(&folder.file("a.pgm", "P5 400 400 255 abc"), "", &["cannot hold 400×400"]);
 
     // The decoder would make up the rest.
@@ -59,7 +59,7 @@ fn a_picture_cannot_claim_more_than_its_codec_packs() {
 
 #[test]
 fn a_side_beyond_the_limit_is_refused_however_few_the_samples() {
-    let (folder, parts) = (Folder::new(), ["1048578×2", "limit", "gdal_translate"]);
+    let (folder, parts) = (RasterFolder::new(), ["1048578×2", "limit", "gdal_translate"]);
     assert_refused(&folder.file("a.asc", "ncols 1048578 nrows 2 1 2"), "", &parts);
     assert_refused(&folder.file("a.tif", tiff_file(&[0; 4], [long(256, 1_048_578)])), "", &parts);
     assert_refused(&folder.file("a.r8", vec![0; 2 * 1_048_578]), "raw_width = 1048578", &parts);
@@ -68,7 +68,7 @@ fn a_side_beyond_the_limit_is_refused_however_few_the_samples() {
 
 #[test]
 fn text_with_no_end_to_a_word_or_no_header_is_refused() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let endless = format!("ncols 2 nrows 2 1 2 3\n{}", "0".repeat(1 << 19));
     assert_refused(&folder.file("a.asc", endless), "", &["line 2", "not a number"]);
     assert_refused(&folder.file("a.asc", [0xff; 1 << 17]), "", &["no ncols"]);
@@ -78,7 +78,7 @@ fn text_with_no_end_to_a_word_or_no_header_is_refused() {
 
 #[test]
 fn an_archive_cannot_unpack_to_far_more_than_itself() {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     let mut zip = zipped(&[("a.raw", &[0; 100])]);
     let listing = memchr::memmem::rfind(&zip, b"PK\x01\x02").unwrap();
     zip[listing + 24..][..4].copy_from_slice(&(1_u32 << 30).to_le_bytes());

@@ -82,9 +82,9 @@ fn assumes(elevation: &Elevation, text: &str) -> bool {
     elevation.assumptions.iter().any(|sentence| sentence.contains(text))
 }
 
-struct Folder(TempDir);
+struct RasterFolder(TempDir);
 
-impl Folder {
+impl RasterFolder {
     fn new() -> Self {
         Self(TempDir::new().unwrap())
     }

@@ -8,7 +8,7 @@ const BASE: &str = r#"GEOGCS["WGS 84",UNIT["degree",0.01745329],AUTHORITY["EPSG"
 
 /// Heights of 1, at steps of 0.001 around (0, `north`).
 fn open_in(system: &str, north: f64) -> Elevation {
-    let folder = Folder::new();
+    let folder = RasterFolder::new();
     folder.file("a.prj", system.replace("BASE", BASE));
     let corner = north - 0.001;
     open(&folder.file("a.asc", format!("ncols 2 nrows 2 xllcorner 0 yllcorner {corner} cellsize 0.001 1 1 1 1")), "")

@@ -10,9 +10,9 @@ use tiff_reader::PhotometricInterpretation::{MinIsWhite, Palette};
 use super::super::SampleType;
 use super::super::georeference::Georeference;
 use super::super::numbers::brief;
-use super::super::rows::{Rows, Window};
+use super::super::rows::{RowWindow, Rows};
 use super::super::samples::Conversion;
-use super::super::source::Source;
+use super::super::source::RasterFile;
 use super::blocks::Blocks;
 use super::{Tiff, failure};
 use crate::formats::FileError;
@@ -27,7 +27,10 @@ const CLIPPED: f32 = 0.005;
 type Colours = Rows<'static, [u8; 4]>;
 
 /// The picture and its place. Adds any assumption made.
-pub fn read_colours(source: &Arc<Source>, assumptions: &mut Vec<String>) -> Result<(Colours, Georeference), FileError> {
+pub fn read_colours(
+    source: &Arc<RasterFile>,
+    assumptions: &mut Vec<String>,
+) -> Result<(Colours, Georeference), FileError> {
     let tiff = Tiff::open(source)?;
     Ok((tiff.colours(assumptions)?, tiff.georeference()?))
 }
@@ -131,7 +134,7 @@ impl Tiff<'_> {
                  save it in 8 bits to choose others."
             ));
         }
-        let mut planes: Vec<_> = planes.into_iter().map(Window::new).collect();
+        let mut planes: Vec<_> = planes.into_iter().map(RowWindow::new).collect();
         Ok(Rows::new(image.size, image.block.y, move |first, pixels: &mut [[u8; 4]]| {
             let planes: Vec<_> =
                 planes.iter_mut().map(|plane| plane.beside(first, pixels.len())).collect::<Result<_, _>>()?;

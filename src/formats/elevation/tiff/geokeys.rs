@@ -40,7 +40,7 @@ const GRAD: u16 = 9105;
 
 /// Also whether the grid has a place, and not only a pixel size.
 pub fn read(ifd: &Ifd) -> (Georeference, bool) {
-    let keys = Keys(ifd);
+    let keys = GeoKeys(ifd);
     let code = |key| keys.short(key).filter(|code| (1..USER_DEFINED).contains(code)).map(u32::from);
     let is_geographic = match keys.short(MODEL_TYPE) {
         Some(model @ 1..=2) => model == GEOGRAPHIC_MODEL,
@@ -75,7 +75,7 @@ pub fn read(ifd: &Ifd) -> (Georeference, bool) {
 
 /// The third axis of the pixel size and tie point. Programs put anything there unless the system has a vertical part.
 pub fn calibration(ifd: &Ifd) -> Option<Calibration> {
-    Keys(ifd).short(VERTICAL_SYSTEM).or(Keys(ifd).short(VERTICAL_UNIT))?;
+    GeoKeys(ifd).short(VERTICAL_SYSTEM).or(GeoKeys(ifd).short(VERTICAL_UNIT))?;
     match (&doubles(ifd, PIXEL_SCALE)[..], &doubles(ifd, TIE_POINTS)[..]) {
         (&[_, _, scale, ..], &[_, _, stored, _, _, height, ..]) if scale.is_normal() => {
             Calibration::stated(Some(scale), Some(height - stored * scale))
@@ -102,9 +102,9 @@ fn tied(ifd: &Ifd, points: &[f64]) -> Option<DAffine2> {
     Some(north_up(DVec2::new(x, y), DVec2::new(dx, dy)) * from_tie).filter(is_usable)
 }
 
-struct Keys<'a>(&'a Ifd);
+struct GeoKeys<'a>(&'a Ifd);
 
-impl Keys<'_> {
+impl GeoKeys<'_> {
     /// Each entry is a key, the tag that holds its value or 0, a count, and the value or its index.
     fn entry(&self, key: u16, tag: u16) -> Option<u16> {
         let entries = self.0.tag(KEY_DIRECTORY)?.value.as_u16_slice()?.as_chunks::<4>().0;

@@ -20,7 +20,7 @@ use super::preview::PREVIEW_CELLS;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, picture, sidecars};
 use crate::formats::FileError;
 use blocks::Blocks;
@@ -36,11 +36,11 @@ const GDAL_NODATA: u16 = 42113;
 /// Real images have a few dozen.
 const MOST_TAGS: usize = 512;
 
-pub fn recognises(source: &Source) -> bool {
+pub fn recognises(source: &RasterFile) -> bool {
     matches!(source.head[..], [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
 }
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let tiff = Tiff::open(source)?;
     let image = tiff.image()?;
     let georeference = tiff.georeference()?;
@@ -80,14 +80,14 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
 }
 
 struct Tiff<'a> {
-    source: &'a Arc<Source>,
+    source: &'a Arc<RasterFile>,
     file: Arc<TiffFile>,
     /// The index of the full-size image, among overviews and masks.
     main: usize,
 }
 
 impl<'a> Tiff<'a> {
-    fn open(source: &'a Arc<Source>) -> Result<Self, FileError> {
+    fn open(source: &'a Arc<RasterFile>) -> Result<Self, FileError> {
         // Any number of tags can point to the same bytes, and each gets a copy. Twice the file leaves room for a few.
         let tag_bytes = (2 * source.len()).max(1 << 24) as usize;
         let options = OpenOptions {
@@ -172,7 +172,7 @@ fn text(ifd: &Ifd, tag: u16) -> Option<&str> {
     ifd.tag(tag)?.value.as_str()
 }
 
-fn failure(source: &Source, error: TiffError) -> FileError {
+fn failure(source: &RasterFile, error: TiffError) -> FileError {
     match error {
         TiffError::UnsupportedCompression(LZMA) => unsupported(source, "unsupported compression: LZMA"),
         TiffError::UnsupportedCompression(JPEG_XL | JPEG_XL_IN_DNG) => {
@@ -189,6 +189,6 @@ fn failure(source: &Source, error: TiffError) -> FileError {
     }
 }
 
-fn unsupported(source: &Source, cause: impl std::fmt::Display) -> FileError {
+fn unsupported(source: &RasterFile, cause: impl std::fmt::Display) -> FileError {
     source.error(cause).advise("Convert it with `gdal_translate -ot Float32 -co COMPRESS=DEFLATE FILE out.tif`")
 }

@@ -19,7 +19,7 @@ use crate::formats::elevation::rows::Rows;
 use crate::formats::elevation::samples::Conversion;
 
 /// What one thread reuses from block to block.
-struct Scratch {
+struct BlockBuffers {
     inflater: Decompress,
     block: Vec<u8>,
     row: Vec<u8>,
@@ -44,7 +44,7 @@ impl Blocks {
             }
             blocks
         });
-        let scratch = || Scratch { inflater: Decompress::new(true), block: Vec::new(), row: Vec::new() };
+        let scratch = || BlockBuffers { inflater: Decompress::new(true), block: Vec::new(), row: Vec::new() };
         blocks.try_for_each_init(scratch, |scratch, (index, mut rows)| {
             let decoded = if self.extents[first + index].is_empty() {
                 rows.iter_mut().for_each(|row| row.fill(f32::NAN));
@@ -71,7 +71,7 @@ impl Blocks {
         band: usize,
         conversion: Conversion,
         rows: &mut [&mut [f32]],
-        scratch: &mut Scratch,
+        scratch: &mut BlockBuffers,
     ) -> Result<(), TiffError> {
         let bands = self.interleaved_bands();
         let row_bytes = self.block.x as usize * bands * self.kind.bytes();

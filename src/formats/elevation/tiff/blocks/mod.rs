@@ -14,7 +14,7 @@ use crate::formats::FileError;
 use crate::formats::density::DEFLATE_EXPANSION;
 use crate::formats::elevation::SampleType;
 use crate::formats::elevation::limits::check_held;
-use crate::formats::elevation::source::{DENSEST, Source};
+use crate::formats::elevation::source::{DENSEST, RasterFile};
 
 /// LERC and WebP can put a level block in a few bytes, and a sparse file in none, so this much may always be claimed.
 const MODEST_CLAIM: u64 = 1 << 26;
@@ -27,7 +27,7 @@ pub struct Blocks {
     pub bands: usize,
     /// The columns and rows of a tile, or of a full strip.
     pub block: UVec2,
-    source: Arc<Source>,
+    source: Arc<RasterFile>,
     file: Arc<TiffFile>,
     ifd: Ifd,
     layout: RasterLayout,
@@ -36,7 +36,7 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(source: &Arc<Source>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
+    pub fn new(source: &Arc<RasterFile>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
         let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
         let layout = layout(ifd).map_err(|error| failure(source, error))?;
         let kind =
