@@ -4,12 +4,11 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use tiff_reader::source::{BytesSource, FileSource, SharedSource};
 use zip::ZipArchive;
 
 use super::EXTENSIONS;
+use crate::stream::ByteSource;
 use crate::stream::file::{self, FileError};
 
 const MOST_BYTES: u64 = 1 << 32;
@@ -30,12 +29,12 @@ pub fn is_hidden(path: &Path) -> bool {
 }
 
 /// The raster's own name, and its bytes.
-pub fn gunzip(path: &Path, len: u64) -> Result<(PathBuf, SharedSource), FileError> {
+pub fn gunzip(path: &Path, len: u64) -> Result<(PathBuf, ByteSource), FileError> {
     Ok((path.with_extension(""), unpack(path, len, flate2::read::MultiGzDecoder::new(file::open(path)?))?))
 }
 
 /// As [`gunzip`], for the member of the likeliest kind.
-pub fn unzip(path: &Path, len: u64) -> Result<(PathBuf, SharedSource), FileError> {
+pub fn unzip(path: &Path, len: u64) -> Result<(PathBuf, ByteSource), FileError> {
     let mut archive = open_zip(path)?;
     let names: Vec<_> = archive.file_names().map(|name| PathBuf::from(&*name.unwrap_or_default())).collect();
     let of_kind = |kind: &&str| -> Vec<_> {
@@ -68,25 +67,25 @@ fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>, FileError> {
     ZipArchive::new(BufReader::new(file::open(path)?)).map_err(|error| FileError::damaged(path, error))
 }
 
-fn unpack(path: &Path, len: u64, mut packed: impl Read) -> Result<SharedSource, FileError> {
+fn unpack(path: &Path, len: u64, mut packed: impl Read) -> Result<ByteSource, FileError> {
     let mut next = || {
         let part = read_up_to(&mut packed, MOST_HELD_BYTES);
         part.map_err(|error| FileError::damaged(path, format!("cannot unpack: {error}")))
     };
-    let (mut part, mut total) = (next()?, 0);
+    let mut part = next()?;
     if (part.len() as u64) < MOST_HELD_BYTES {
-        return Ok(Arc::new(BytesSource::new(part)));
+        return Ok(part.into());
     }
     let no_room = |error: &dyn Display| unpack_first(path, format!("cannot unpack into the temporary folder: {error}"));
-    let mut unpacked = tempfile::NamedTempFile::with_prefix("billod-").map_err(|error| no_room(&error))?;
+    let mut unpacked = tempfile::tempfile().map_err(|error| no_room(&error))?;
+    let mut total = 0;
     while !part.is_empty() {
         total += part.len() as u64;
         check_expansion(path, len, total)?;
         unpacked.write_all(&part).map_err(|error| no_room(&error))?;
         part = next()?;
     }
-    // Once open, it outlives its name.
-    Ok(Arc::new(FileSource::open(unpacked.path()).map_err(|error| no_room(&error))?))
+    ByteSource::of_file(unpacked).map_err(|error| no_room(&error))
 }
 
 fn check_expansion(path: &Path, packed: u64, unpacked: u64) -> Result<(), FileError> {

@@ -10,14 +10,15 @@ use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
-use tiff_reader::source::{BytesSource, SharedSource};
 
 use super::georeference::north_up;
-use super::numbers::number;
+
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, samples, sidecars};
+use crate::formats::decimal;
+use crate::stream::ByteSource;
 use crate::stream::file::{self, FileError};
 
 const KEYS: [&str; 10] =
@@ -44,7 +45,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         if !head.to_lowercase().contains("ncols") {
             return Err(missing(source, "ncols"));
         }
-        text.bytes = Arc::new(BytesSource::new(file::text(&source.read_all()?).into_owned().into()));
+        text.bytes = file::text(&source.read_all()?).into_owned().into_bytes().into();
     }
     let head = text.head()?;
     let head = Head { text: &text, words: &file::text(&head), end: head.len() };
@@ -63,7 +64,8 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     let rows = Rows::new(size, 1, decode).can_skip(false);
 
     let mut raster = Raster::new(source, size, SampleType::F64);
-    (raster.meaning, raster.has_nodata) = (Meaning::Heights, nodata.is_some());
+    raster.meaning = Meaning::Heights;
+    raster.has_nodata = nodata.is_some();
     let step = |key| header.get(key).or(header.get("cellsize")).copied();
     if let (Some(dx), Some(dy)) = (step("dx"), step("dy")) {
         if !(dx > 0.0 && dy > 0.0) {
@@ -118,13 +120,13 @@ fn count_words(text: &[u8], commas: Commas) -> usize {
 #[derive(Clone)]
 struct Text {
     source: Arc<RasterFile>,
-    bytes: SharedSource,
+    bytes: ByteSource,
 }
 
 impl Text {
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>, FileError> {
         let len = range.end.min(self.bytes.len()) - range.start;
-        self.bytes.read_exact_at(range.start, len as usize).map_err(|error| self.source.damaged(error))
+        self.bytes.read_at(range.start, len as usize).map_err(|error| self.source.damaged(error))
     }
 
     /// Enough for any header, and no part of a character.
@@ -178,7 +180,8 @@ impl<'a> Head<'a> {
             let text = text.trim_start_matches(|c| is_gap(c) || c == ',');
             text.split_at(text.find(is_gap).unwrap_or(text.len()))
         };
-        let (mut header, mut rest) = (HashMap::new(), self.words);
+        let mut header = HashMap::new();
+        let mut rest = self.words;
         loop {
             let (word, after) = next_word(rest);
             // After a name, a comma can only be a separator.
@@ -235,9 +238,10 @@ impl PieceCensus {
         let has_commas = memchr::memchr(b',', piece).is_some();
         let with_comma =
             || Commas::Decimal.words(if has_commas { piece } else { &[] }).filter(|word| word.contains(&b','));
+        // No height is 100,000 or more.
         let could_be_thousands = |word: &[u8]| {
-            let digits = word.strip_prefix(b"-").unwrap_or(word);
-            matches!(digits, [b'1'..=b'9', b',', _, _, _] | [b'1'..=b'9', _, b',', _, _, _])
+            str::from_utf8(word).is_ok_and(decimal::could_be_thousands)
+                && value(word).is_some_and(|height| height.abs() < 100.0)
         };
         let words = count_words(piece, Commas::Decimal);
         Self {
@@ -281,7 +285,8 @@ impl GridBody {
                 .fault(*at, word, "could have a decimal comma or a thousands separator")
                 .advise("Save the file with decimal points and no thousands separators"));
         }
-        let (mut firsts, mut count) = (vec![0], 0);
+        let mut firsts = vec![0];
+        let mut count = 0;
         for piece in &pieces {
             count += piece.words[usize::from(are_separating)];
             firsts.push(count);
@@ -312,9 +317,12 @@ impl GridBody {
 
     /// Checks a whole piece, and keeps as many values as fit after the first `skip`.
     fn parse(&self, piece: usize, skip: usize, out: &mut [f32]) -> Result<(), FileError> {
-        let (commas, start) = (self.commas, self.starts[piece]);
+        let commas = self.commas;
+        let start = self.starts[piece];
         let bytes = self.text.read(start..self.starts[piece + 1])?;
-        let (mut rest, mut index) = (&bytes[..], skip.wrapping_neg());
+        let mut rest = &bytes[..];
+        // Wraps round to 0 at the first value that is kept.
+        let mut index = skip.wrapping_neg();
         while let Some(blanks) = rest.iter().position(|&byte| !commas.separates(byte)) {
             rest = &rest[blanks..];
             let (stored, len) = match fast_float2::parse_partial::<f64, _>(rest) {
@@ -329,7 +337,8 @@ impl GridBody {
                 // Compared as `f32`, since programs print the header and the rows to different precisions.
                 *value = if stored as f32 == self.nodata as f32 { f32::NAN } else { samples::height(stored) };
             }
-            (rest, index) = (&rest[len..], index.wrapping_add(1));
+            rest = &rest[len..];
+            index = index.wrapping_add(1);
         }
         Ok(())
     }
@@ -339,5 +348,5 @@ impl GridBody {
 fn value(word: &[u8]) -> Option<f64> {
     let word = str::from_utf8(word).ok()?;
     let is_void = || word.contains(".#") || VOID_WORDS.iter().any(|void| word.eq_ignore_ascii_case(void));
-    number(word).or_else(|| number(&word.replace('−', "-"))).or_else(|| is_void().then_some(f64::NAN))
+    decimal::parse(word).or_else(|| is_void().then_some(f64::NAN))
 }

@@ -100,8 +100,10 @@ pub fn choose(
 /// Pixels from all over the image, less those that are transparent or black: either may be a void.
 fn probes(image: &mut Pixels) -> Result<Vec<PixelPair>, FileError> {
     image.hold_if_modest()?;
-    let (size, colour, steps) = (image.size, image.colour, (image.size / PROBES) | 1);
-    let (mut probes, mut colours) = (Vec::new(), vec![[0; 4]; size.x as usize]);
+    let Pixels { size, colour, .. } = *image;
+    let steps = (size / PROBES) | 1;
+    let mut probes = Vec::new();
+    let mut colours = vec![[0; 4]; size.x as usize];
     let row_bytes = image.bytes.size.x as usize;
     image.bytes.pass(&|_| {}, |first, bytes| {
         for (_, row) in (first..).zip(bytes.chunks(row_bytes)).filter(|(y, _)| y % steps.y == 0) {
@@ -136,7 +138,8 @@ pub fn place_web_tile(raster: &mut Raster, source: &RasterFile, options: &ReadOp
     let corner = DVec2::new(f64::from(x) * side - world / 2.0, world / 2.0 - f64::from(y) * side);
     let place = &mut raster.georeference;
     place.map_from_sample = Some(centred(north_up(corner, side / raster.size.as_dvec2())));
-    (place.unit, place.epsg) = (Some(MapUnit::Metres(1.0)), Some(WEB_MERCATOR));
+    place.unit = Some(MapUnit::Metres(1.0));
+    place.epsg = Some(WEB_MERCATOR);
     if options.spacing.is_none() {
         raster.assume(format!("The path is taken to name web tile {zoom}/{x}/{y}; set another size with --spacing."));
     }

@@ -27,7 +27,7 @@ pub fn recognises(source: &RasterFile) -> bool {
 }
 
 pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
-    let meta = exr::block::read(source.reader(), false).map_err(|error| failure(source, error))?.into_meta_data();
+    let meta = exr::block::read(source.bytes.reader(), false).map_err(|error| failure(source, error))?.into_meta_data();
     for header in &meta.headers {
         source.check_claim(source.checked_size(header.layer_size.0 as u64, header.layer_size.1 as u64)?, DENSEST)?;
     }
@@ -45,7 +45,8 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     };
     let offsets = block_offsets(source, &meta, layer).map_err(|error| failure(source, error))?;
     let block = header.max_block_pixel_size().min(header.layer_size).max(Vec2(1, 1));
-    let (conversion, columns) = (Conversion::new(kind, options.nodata), size.x as usize);
+    let conversion = Conversion::new(kind, options.nodata);
+    let columns = size.x as usize;
     let heights =
         ExrChannel { source: source.clone(), meta: meta.clone(), layer, channel, columns, block, offsets, conversion };
     let decode = move |first, out: &mut [f32]| {
@@ -70,7 +71,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
 ///
 /// The library's own reader goes through this whole list for each part that it is asked for.
 fn block_offsets(source: &RasterFile, meta: &MetaData, layer: usize) -> Result<Vec<u64>, Error> {
-    let mut reader = source.reader();
+    let mut reader = source.bytes.reader();
     MetaData::read_from_buffered(&mut reader, false)?;
     let offsets = MetaData::read_offset_tables(&mut PeekRead::new(reader), &meta.headers)?.swap_remove(layer);
     if offsets.iter().all(|offset| (1..source.len()).contains(offset)) { Ok(offsets) } else { Err(misplaced()) }
@@ -96,7 +97,7 @@ impl ExrChannel {
     fn decode(&self, first: usize, out: &mut [f32]) -> Result<(), Error> {
         let Self { meta, block: Vec2(wide, tall), .. } = self;
         let (across, end) = (self.columns.div_ceil(*wide), first + out.len() / self.columns);
-        let mut reader = self.source.reader();
+        let mut reader = self.source.bytes.reader();
         let read = |number: usize| {
             // A relative seek keeps what is buffered.
             let gap = *self.offsets.get(number).ok_or_else(misplaced)? as i64 - reader.stream_position()? as i64;

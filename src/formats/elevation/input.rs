@@ -55,7 +55,8 @@ impl ElevationInput {
 
     pub fn read(self, progress: Progress) -> Result<Elevation, FileError> {
         let Self { raster, mut rows, options } = self;
-        let (size, mut heights) = (raster.size, allocate(&raster.path, raster.size)?);
+        let size = raster.size;
+        let mut heights = allocate(&raster.path, size)?;
         rows.fill(&mut heights, progress)?;
         drop(rows);
         let survey = Survey::of(size, &heights);
@@ -74,7 +75,8 @@ impl ElevationInput {
     /// Passes over the values first only if their meaning depends on them.
     pub fn stream<'a>(self, progress: Progress, preview: Option<Preview<'a>>) -> Result<HeightStream<'a>, FileError> {
         let Self { raster, rows, options } = self;
-        let (size, mut done) = (raster.size, 0.0);
+        let size = raster.size;
+        let mut done = 0.0;
         let mut rows = match preview {
             Some(preview) => previewed(rows, &raster, &options, preview)?,
             None => rows,
@@ -93,14 +95,16 @@ impl ElevationInput {
         };
         if reading.flips.y {
             // `apply` turns each run of rows over, which leaves only their order.
-            let (can_skip, mut window) = (rows.can_skip, RowWindow::new(rows));
+            let can_skip = rows.can_skip;
+            let mut window = RowWindow::new(rows);
             let from_the_end = move |first, out: &mut [f32]| {
                 let count = (out.len() / size.x as usize) as u32;
                 window.get(size.y - first - count..size.y - first).map(|values| out.copy_from_slice(values))
             };
             rows = Rows::new(size, 1, from_the_end).can_skip(can_skip);
         }
-        let (grid, assumptions) = (reading.grid, reading.assumptions.clone());
+        let grid = reading.grid;
+        let assumptions = reading.assumptions.clone();
         let rows = rows.then(move |_, values| {
             reading.apply(values, size.x);
             Ok(())

@@ -1,9 +1,4 @@
-//! Numbers out of headers, and into sentences.
-
-/// With a decimal point or a decimal comma.
-pub fn number(text: &str) -> Option<f64> {
-    text.trim().replace(',', ".").parse().ok()
-}
+//! Checking and rounding the numbers that go into sentences.
 
 /// Whether this can be the size of a unit.
 pub fn is_positive(value: &f64) -> bool {

@@ -1,6 +1,6 @@
 //! PNG, JPEG and other ordinary images. Levels are taken as stored, with no gamma or colour conversion.
 
-use std::io::{BufReader, Cursor};
+use std::io::{BufRead, Cursor, Seek};
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
@@ -14,7 +14,7 @@ use super::pixels::Pixels;
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::{RasterFile, Reader};
+use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, colour, sidecars};
 use crate::formats::FileError;
 use crate::formats::density::{DEFLATE_EXPANSION, most_pixels_per_byte};
@@ -47,7 +47,7 @@ pub fn pixels(source: &Arc<RasterFile>) -> Result<Pixels, FileError> {
         let size = source.checked_size(header.width.into(), header.height.into())?;
         source.check_claim(size, (8 * DEFLATE_EXPANSION).div_ceil(header.bits_per_pixel() as u64))?;
         if !header.interlaced {
-            return Ok(png_pixels(source.clone(), size, reader));
+            return png_pixels(source.clone(), size);
         }
     }
     let image = decode_whole(source)?;
@@ -59,24 +59,27 @@ fn undecodable(source: &RasterFile, error: impl std::fmt::Display) -> FileError 
     source.damaged(format!("cannot decode the image: {error}"))
 }
 
-fn png_reader(source: &RasterFile) -> Result<png::Reader<BufReader<Reader>>, FileError> {
-    let mut decoder = png::Decoder::new(source.reader());
+fn png_reader(source: &RasterFile) -> Result<png::Reader<impl BufRead + Seek + Send + use<>>, FileError> {
+    let mut decoder = png::Decoder::new(source.bytes.reader());
     decoder.set_transformations(png::Transformations::EXPAND);
     decoder.read_info().map_err(|error| undecodable(source, error))
 }
 
-fn png_pixels(source: Arc<RasterFile>, size: UVec2, mut reader: png::Reader<BufReader<Reader>>) -> Pixels {
+fn png_pixels(source: Arc<RasterFile>, size: UVec2) -> Result<Pixels, FileError> {
     use ColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
+    let mut reader = png_reader(&source)?;
     let (channels, depth) = reader.output_color_type();
     let is_deep = depth == png::BitDepth::Sixteen;
     let colour = [[L8, La8, Rgb8, Rgba8], [L16, La16, Rgb16, Rgba16]][usize::from(is_deep)][channels.samples() - 1];
-    let (in_bytes, mut next) = (Pixels::in_bytes(size, colour), 0);
+    let in_bytes = Pixels::in_bytes(size, colour);
+    let mut next = 0;
     let decode = move |first, out: &mut [u8]| {
         let failed = |error| undecodable(&source, error);
         // Until this call succeeds, the reader's place is unknown.
         let mut at = std::mem::replace(&mut next, u32::MAX);
         if first < at {
-            (reader, at) = (png_reader(&source)?, 0);
+            reader = png_reader(&source)?;
+            at = 0;
             if reader.info().size() != size.into() || reader.output_color_type() != (channels, depth) {
                 return Err(source.changed());
             }
@@ -96,7 +99,7 @@ fn png_pixels(source: Arc<RasterFile>, size: UVec2, mut reader: png::Reader<BufR
         next = end;
         Ok(())
     };
-    Pixels { size, colour, bytes: Rows::new(in_bytes, 1, decode).can_skip(false) }
+    Ok(Pixels { size, colour, bytes: Rows::new(in_bytes, 1, decode).can_skip(false) })
 }
 
 fn decode_whole(source: &RasterFile) -> Result<DynamicImage, FileError> {
@@ -139,7 +142,9 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         Some(top) => unstretched(source, options, top)?,
         None => heights(source, options, pixels(source)?)?,
     };
-    if let Some(scale) = png_scale(source).filter(|_| raster.meaning == Meaning::Unknown) {
+    if raster.meaning == Meaning::Unknown
+        && let Some(scale) = png_scale(source)
+    {
         raster.georeference.spacing = Some(DVec2::from(scale.spacing));
         raster.meaning = Meaning::Levels(scale.height_range);
     }
@@ -150,7 +155,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
 
 /// The highest level that a PNM's header allows, unless that fills its bytes.
 fn pnm_top_level(source: &RasterFile) -> Option<u32> {
-    let decoder = (format(source)? == ImageFormat::Pnm).then(|| PnmDecoder::new(source.reader()))?.ok()?;
+    let decoder = PnmDecoder::new(source.bytes.reader()).ok()?;
     Some(decoder.header().maximal_sample()).filter(|top| ![u8::MAX.into(), u16::MAX.into()].contains(top))
 }
 
@@ -176,7 +181,8 @@ fn png_scale(source: &RasterFile) -> Option<PngScale> {
 
 /// Heights from one channel, or packed into three. Wholly transparent pixels are voids.
 pub fn heights(source: &RasterFile, options: &ReadOptions, mut image: Pixels) -> Result<Band, FileError> {
-    let (size, colour, nodata) = (image.size, image.colour, options.nodata);
+    let Pixels { size, colour, .. } = image;
+    let nodata = options.nodata;
     let (bands, pixel_bytes) = (usize::from(colour.channel_count()), usize::from(colour.bytes_per_pixel()));
     let kind = Pixels::sample_type(colour);
     let (reading, assumption) = colour::choose(source, options, &mut image)?;
@@ -205,8 +211,9 @@ pub fn heights(source: &RasterFile, options: &ReadOptions, mut image: Pixels) ->
 
     let mut raster = Raster::new(source, size, kind);
     if let colour::ColourCoding::Packed(_) = reading {
-        (raster.kind, raster.meaning, raster.georeference.vertical_unit) =
-            (SampleType::F32, Meaning::Unpacked, Some(1.0));
+        raster.kind = SampleType::F32;
+        raster.meaning = Meaning::Unpacked;
+        raster.georeference.vertical_unit = Some(1.0);
     }
     raster.assumptions.extend(assumption);
     Ok((raster, rows))

@@ -26,7 +26,8 @@ impl Pixels {
     }
 
     pub fn from_colours(colours: Rows<'static, [u8; 4]>) -> Self {
-        let (size, colour) = (colours.size, ColorType::Rgba8);
+        let size = colours.size;
+        let colour = ColorType::Rgba8;
         let columns = Self::in_bytes(size, colour).x;
         let bytes =
             colours.wrap(columns, |colours, first, out: &mut [u8]| colours.decode(first, out.as_chunks_mut().0));
@@ -54,7 +55,9 @@ impl Pixels {
 
     /// `convert` makes a row of values from a row of bytes.
     pub fn convert<T: Pod + Send>(self, convert: impl Fn(&[u8], &mut [T]) + Send + Sync + 'static) -> Rows<'static, T> {
-        let (columns, row_bytes, mut stored) = (self.size.x as usize, self.bytes.size.x as usize, Vec::new());
+        let columns = self.size.x as usize;
+        let row_bytes = self.bytes.size.x as usize;
+        let mut stored = Vec::new();
         self.bytes.wrap(self.size.x, move |bytes, first, out: &mut [T]| {
             let len = out.len() / columns * row_bytes;
             if stored.len() < len {

@@ -40,7 +40,8 @@ impl Previewer<'_> {
     }
 
     fn show(&self, picks: &Picks) {
-        let (size, mut heights) = (picks.size(), picks.values.clone());
+        let size = picks.size();
+        let mut heights = picks.values.clone();
         let stretch = (self.raster.size - 1).as_dvec2() / self.cells().as_dvec2();
         let survey = Survey::of(size, &heights).stretched(stretch);
         let Ok(reading) = self.raster.clone().interpret(&|| Ok(&survey), &self.options) else { return };
@@ -62,7 +63,8 @@ pub fn previewed<'a>(
     preview: Preview<'a>,
 ) -> Result<Rows<'a, f32>, FileError> {
     let previewer = Previewer { raster: raster.clone(), options: options.clone(), preview };
-    let (size, mut picks) = (rows.size, previewer.picks(rows.size));
+    let size = rows.size;
+    let mut picks = previewer.picks(size);
     if let Some(mut overview) = rows.overview.take() {
         let mut picks = previewer.picks(overview.size);
         let take = |first, values: &mut [f32]| {
@@ -85,13 +87,16 @@ pub fn previewed<'a>(
         previewer.show(&picks);
         return Ok(rows);
     }
-    let (mut seen, mut shown, rows): (_, _, Rows<'a, f32>) = (0, 0, rows);
+    let rows: Rows<'a, f32> = rows;
+    let mut seen = 0;
+    let mut shown = 0;
     Ok(rows.then(move |first, values| {
         if shown < PARTIAL_PREVIEWS {
             picks.take(first, values);
             seen += (values.len() / size.x as usize) as u64;
             let due = (seen * u64::from(PARTIAL_PREVIEWS) / u64::from(size.y)) as u32;
-            if std::mem::replace(&mut shown, due) < due {
+            if shown < due {
+                shown = due;
                 previewer.show(&picks);
             }
         }

@@ -3,19 +3,30 @@
 //! Only the units, the globe and the EPSG code are wanted. They are taken from their own places in the tree, since
 //! parameters, datum shifts and base systems have units and codes too.
 
+use proj4wkt::parser::{Attribute, Processor};
+
 use super::georeference::{Georeference, SURVEY_FOOT, WGS_84, mercator_code, other_globe};
-use super::numbers::{is_positive, number};
+use super::numbers::is_positive;
+use crate::formats::decimal::parse as number;
 use crate::terrain::MapUnit;
 
 const PLANAR: [&str; 6] = ["PROJCS", "PROJCRS", "PROJECTEDCRS", "LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"];
 const GEOGRAPHIC: [&str; 5] = ["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "GEODETICCRS"];
 const VERTICAL: [&str; 4] = ["VERT_CS", "VERTCS", "VERTCRS", "VERTICALCRS"];
-/// Real systems nest about seven deep.
-const DEEPEST: u32 = 32;
+/// The parser recurses without a limit of its own. Real systems have up to about 200.
+const MOST_NODES: usize = 500;
 
 pub fn read(text: &str) -> Option<Georeference> {
     let text = text.trim_start().to_uppercase();
-    if text.starts_with("PROJECTION") { arc_info(&text) } else { well_known(&WktNode::parse("", &mut &*text, 0)?) }
+    if text.starts_with("PROJECTION") {
+        return arc_info(&text);
+    }
+    // The parser takes one root and square brackets only. ESRI lists a vertical system after the horizontal one.
+    let text = format!("ALL[{}]", text.trim_end_matches('\0').replace('(', "[").replace(')', "]"));
+    if text.matches('[').count() > MOST_NODES {
+        return None;
+    }
+    well_known(&proj4wkt::parser::parse(&text, &WktTreeBuilder).ok()?)
 }
 
 fn well_known(all: &WktNode) -> Option<Georeference> {
@@ -40,12 +51,14 @@ fn well_known(all: &WktNode) -> Option<Georeference> {
             let zone = zone.trim_start_matches(|c: char| !c.is_ascii_digit());
             utm_code(datum, zone.strip_suffix(['N', 'S'])?, zone.ends_with('N'))
         };
-        (found.unit, found.epsg) = (Some(MapUnit::Metres(metres)), mercator_code(name).or_else(code).or_else(by_name));
+        found.unit = Some(MapUnit::Metres(metres));
+        found.epsg = mercator_code(name).or_else(code).or_else(by_name);
     } else {
         let radius = |globe: &WktNode| Some(number(globe.values.get(1)?)? * globe.unit().unwrap_or(1.0));
         found.globe = system.find(&["SPHEROID", "ELLIPSOID"]).and_then(radius).and_then(other_globe);
         found.degrees_per_unit = system.unit().map(f64::to_degrees);
-        (found.unit, found.epsg) = (Some(MapUnit::Degrees), code().or(is_wgs_84(name).then_some(WGS_84)));
+        found.unit = Some(MapUnit::Degrees);
+        found.epsg = code().or(is_wgs_84(name).then_some(WGS_84));
     }
     Some(found)
 }
@@ -61,7 +74,8 @@ fn arc_info(text: &str) -> Option<Georeference> {
     let mut found = Georeference { vertical_unit: length("ZUNITS"), ..Default::default() };
     if value("PROJECTION")? == "GEOGRAPHIC" {
         found.degrees_per_unit = (value("UNITS") == Some("DS")).then_some(1.0 / 3600.0);
-        (found.unit, found.epsg) = (Some(MapUnit::Degrees), is_wgs_84(datum).then_some(WGS_84));
+        found.unit = Some(MapUnit::Degrees);
+        found.epsg = is_wgs_84(datum).then_some(WGS_84);
     } else {
         let is_shifted = ["XSHIFT", "YSHIFT"].into_iter().filter_map(value).any(|shift| number(shift) != Some(0.0));
         let is_utm = value("PROJECTION")? == "UTM" && length("UNITS")? == 1.0 && !is_shifted;
@@ -98,34 +112,31 @@ struct WktNode<'a> {
     children: Vec<WktNode<'a>>,
 }
 
-impl<'a> WktNode<'a> {
-    /// Takes all up to the closing bracket off the front of `rest`.
-    fn parse(keyword: &'a str, rest: &mut &'a str, depth: u32) -> Option<Self> {
-        let mut node = Self { keyword, values: Vec::new(), children: Vec::new() };
-        loop {
-            *rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
-            if rest.is_empty() || rest.starts_with([']', ')']) {
-                *rest = rest.get(1..).unwrap_or_default();
-                return Some(node);
-            }
-            // A quote inside a name is doubled, so counting them tells what is quoted.
-            let mut is_quoted = false;
-            let end = rest.find(|c| {
-                is_quoted ^= c == '"';
-                !is_quoted && "[](),".contains(c)
-            });
-            let (word, after) = rest.split_at(end.unwrap_or(rest.len()));
-            let word = word.trim_end().trim_matches('"');
-            if let Some(inside) = after.strip_prefix(['[', '(']) {
-                *rest = Some(inside).filter(|_| depth < DEEPEST)?;
-                node.children.push(Self::parse(word, rest, depth + 1)?);
-            } else {
-                *rest = after;
-                node.values.push(word);
+/// The library's own tree has no vertical units, no local systems and no code for a projected one.
+struct WktTreeBuilder;
+
+impl<'a> Processor<'a> for WktTreeBuilder {
+    type Err = std::io::Error;
+    type Output = WktNode<'a>;
+
+    fn process<I>(&self, keyword: &'a str, _: usize, attributes: I) -> std::io::Result<WktNode<'a>>
+    where
+        I: Iterator<Item = Attribute<'a, WktNode<'a>>>,
+    {
+        let mut node = WktNode { keyword, values: Vec::new(), children: Vec::new() };
+        for attribute in attributes {
+            match attribute {
+                Attribute::Keyword(_, child) => node.children.push(child),
+                Attribute::Quoted(value) | Attribute::Number(value) | Attribute::Label(value) => {
+                    node.values.push(value)
+                }
             }
         }
+        Ok(node)
     }
+}
 
+impl WktNode<'_> {
     fn all(&self, keywords: &[&str]) -> impl Iterator<Item = &Self> {
         self.children.iter().filter(|child| keywords.contains(&child.keyword))
     }

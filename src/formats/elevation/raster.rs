@@ -120,15 +120,14 @@ pub fn all_void(path: &Path) -> FileError {
 
 impl Raster {
     pub fn new(source: &RasterFile, size: UVec2, kind: SampleType) -> Self {
-        let (path, georeference) = (source.path.clone(), Georeference::default());
         Self {
-            path,
+            path: source.path.clone(),
             size,
             kind,
             top_level: None,
             meaning: Meaning::Unknown,
             has_nodata: false,
-            georeference,
+            georeference: Georeference::default(),
             assumptions: Vec::new(),
         }
     }
@@ -137,7 +136,8 @@ impl Raster {
     pub fn state_height_unit(&mut self, metres: Option<f64>) {
         let Some(metres) = metres else { return };
         let unit = &mut self.georeference.vertical_unit;
-        (*unit, self.meaning) = (Some(metres.copysign(unit.unwrap_or(1.0))), Meaning::Heights);
+        *unit = Some(metres.copysign(unit.unwrap_or(1.0)));
+        self.meaning = Meaning::Heights;
     }
 
     /// Refuses what no values could make a terrain.
@@ -218,7 +218,8 @@ impl Raster {
 
     /// Turns the map frame so that row 0 is north and column 0 west, and tells how the values must follow.
     fn turn(&mut self) -> BVec2 {
-        let (last, mut flips) = ((self.size - 1).as_dvec2(), BVec2::FALSE);
+        let last = (self.size - 1).as_dvec2();
+        let mut flips = BVec2::FALSE;
         if let Some(transform) = &mut self.georeference.map_from_sample {
             flips.x = transform.x_axis.x < 0.0;
             if flips.x {

@@ -49,7 +49,8 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
         columns: u32,
         mut decode: impl FnMut(&mut Self, u32, &mut [U]) -> Result<(), FileError> + Send + 'a,
     ) -> Rows<'a, U> {
-        let (size, run, can_skip) = (self.size.with_x(columns), self.run, self.can_skip);
+        let Self { run, can_skip, .. } = self;
+        let size = self.size.with_x(columns);
         Rows { size, run, can_skip, overview: None, decode: Box::new(move |first, out| decode(&mut self, first, out)) }
     }
 
@@ -67,12 +68,12 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
         })
     }
 
-    /// Changes each value by its fellow in another raster of the same size.
+    /// Changes each value by the one at the same place in another raster of the same size.
     pub fn zip<U: Pod + Send + Sync>(self, other: Rows<'a, U>, change: impl Fn(&mut T, U) + Send + 'a) -> Self {
         let mut other = RowWindow::new(other);
         self.then(move |first, out| {
-            let fellows = other.beside(first, out.len())?;
-            out.iter_mut().zip(fellows).for_each(|(value, &fellow)| change(value, fellow));
+            let others = other.beside(first, out.len())?;
+            out.iter_mut().zip(others).for_each(|(value, &other)| change(value, other));
             Ok(())
         })
     }
@@ -101,9 +102,10 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
         progress: Progress,
         mut visit: impl FnMut(u32, &mut [T]) -> Result<(), FileError>,
     ) -> Result<(), FileError> {
-        let (step, size) = (self.rows_for(STEP_SAMPLES), self.size);
+        let step = self.rows_for(STEP_SAMPLES);
+        let size = self.size;
         let samples_from = |first| step.min((size.y - first) as usize) * size.x as usize;
-        // Its pages cost nothing until they are written, which a damaged file never gets to.
+        // Zeroed memory is not committed until written, so a damaged file that claims a huge size costs nothing.
         let mut room = bytemuck::zeroed_vec(samples_from(0));
         for first in (0..self.size.y).step_by(step) {
             progress(first as f32 / self.size.y as f32);
@@ -128,7 +130,7 @@ impl<'a, T: Pod + Send + Sync> RowWindow<'a, T> {
     }
 
     pub fn get(&mut self, wanted: Range<u32>) -> Result<&[T], FileError> {
-        let (size, run) = (self.rows.size, self.rows.run);
+        let Rows { size, run, .. } = self.rows;
         let samples = |rows: u32| rows as usize * size.x as usize;
         if wanted.start < self.held.start || wanted.end > self.held.end {
             // Nothing counts as held until it is decoded.

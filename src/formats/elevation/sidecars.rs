@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use glam::{DAffine2, DVec2};
+use roxmltree::{Document, Node};
 
 use super::calibration::Calibration;
 use super::georeference::{Georeference, centred, is_usable, named_unit};
-use super::numbers::number;
+
 use super::prj;
 use super::source::{RasterFile, spellings};
+use crate::formats::decimal;
 use crate::stream::file::{self, FileError};
 
 /// In an extension given to `RasterFile::sidecar`, `*` stands for the raster's own.
@@ -17,10 +19,12 @@ const GDAL_SIDECAR: &str = "*.aux.xml";
 /// Fills whatever the raster itself leaves unsaid.
 pub fn complete(stated: Georeference, source: &RasterFile) -> Result<Georeference, FileError> {
     let gdal = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
-    let system = source.sidecar("prj").or_else(|| element(&gdal, "SRS").map(|text| text.replace("&quot;", "\"")));
+    let gdal = Document::parse(&gdal).ok();
+    let element = |name| child_text(gdal.as_ref()?.root_element(), name);
+    let system = source.sidecar("prj").or_else(|| element("SRS").map(String::from));
     let mut beside = system.as_deref().and_then(prj::read).unwrap_or_default();
     if stated.map_from_sample.is_none() {
-        beside.map_from_sample = world_file(source)?.or_else(|| gdal_transform(&gdal));
+        beside.map_from_sample = world_file(source)?.or_else(|| gdal_transform(element("GeoTransform")?));
     }
     Ok(stated.or(beside).in_degrees())
 }
@@ -35,13 +39,14 @@ pub struct BandNotes {
 
 /// Bands are counted from 1.
 pub fn band_notes(source: &RasterFile, band: u32) -> BandNotes {
-    let (xml, attribute) = (source.sidecar(GDAL_SIDECAR).unwrap_or_default(), format!(" band=\"{band}\""));
-    let own = xml.split("<PAMRasterBand").find(|part| part.starts_with(&attribute)).unwrap_or_default();
-    let value = |name| element(own, name).and_then(number);
+    let xml = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
+    let xml = Document::parse(&xml).ok();
+    let own = xml.iter().flat_map(Document::descendants).find(|node| node.attribute("band") == Some(&band.to_string()));
+    let value = |name| decimal::parse(child_text(own?, name)?);
     BandNotes {
         nodata: value("NoDataValue"),
         calibration: Calibration::stated(value("Scale"), value("Offset")),
-        unit: element(own, "UnitType").and_then(named_unit),
+        unit: own.and_then(|own| named_unit(child_text(own, "UnitType")?)),
     }
 }
 
@@ -62,7 +67,7 @@ fn world_file(source: &RasterFile) -> Result<Option<DAffine2>, FileError> {
     let extensions = world_extensions(&own);
     let found = extensions.iter().find_map(|extension| Some((extension, source.sidecar(extension)?)));
     let Some((extension, text)) = found else { return Ok(None) };
-    let numbers: Option<Vec<_>> = text.split_whitespace().take(6).map(number).collect();
+    let numbers: Option<Vec<_>> = text.split_whitespace().take(6).map(decimal::parse).collect();
     let transform = numbers.and_then(|numbers| numbers.try_into().ok()).map(|six| DAffine2::from_cols_array(&six));
     match transform.filter(is_usable) {
         None => Err(source
@@ -75,19 +80,13 @@ fn world_file(source: &RasterFile) -> Result<Option<DAffine2>, FileError> {
     }
 }
 
-fn gdal_transform(xml: &str) -> Option<DAffine2> {
-    let numbers: Vec<_> = element(xml, "GeoTransform")?.split(',').map(number).collect::<Option<_>>()?;
+fn gdal_transform(text: &str) -> Option<DAffine2> {
+    let numbers: Vec<_> = text.split(',').map(decimal::parse).collect::<Option<_>>()?;
     let [x, x_by_column, x_by_row, y, y_by_column, y_by_row] = numbers.try_into().ok()?;
     let (by_column, by_row) = (DVec2::new(x_by_column, y_by_column), DVec2::new(x_by_row, y_by_row));
     Some(centred(DAffine2::from_cols(by_column, by_row, DVec2::new(x, y)))).filter(is_usable)
 }
 
-/// The attributes and the text of each element of this name, in the flat XML that GDAL writes.
-pub fn elements<'a>(xml: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-    xml.split('<')
-        .filter_map(move |tag| tag.strip_prefix(name).filter(|rest| rest.starts_with([' ', '>']))?.split_once('>'))
-}
-
-fn element<'a>(xml: &'a str, name: &'a str) -> Option<&'a str> {
-    elements(xml, name).next().map(|(_, text)| text)
+fn child_text<'a>(parent: Node<'a, '_>, name: &str) -> Option<&'a str> {
+    parent.children().find(|child| child.has_tag_name(name))?.text()
 }

@@ -1,24 +1,22 @@
 //! The bytes of one raster, from a file or out of an archive, and the small files that lie beside it.
-//!
-//! Files are read and never mapped: another program may cut one short at any moment, which must be an error.
 
 use std::fmt::Display;
 use std::fs;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use glam::UVec2;
-use tiff_reader::source::{FileSource, SharedSource};
 
 use super::rows::Rows;
 use super::{archive, limits};
+use crate::stream::ByteSource;
 use crate::stream::file::{self, FileError};
 
 /// Enough to tell formats apart.
 const HEAD_BYTES: u64 = 1024;
-const MOST_SIDECAR_BYTES: u64 = 1 << 20;
+const MOST_SIDECAR_BYTES: u64 = 1 << 24;
 /// Samples that a byte can stand for, where a codec sets no bound: more than any reaches on a blank image.
 pub const DENSEST: u64 = 1 << 14;
 
@@ -36,7 +34,7 @@ pub struct RasterFile {
     pub path: PathBuf,
     /// The raster's own name: its path, or its name inside the archive.
     pub name: PathBuf,
-    pub bytes: SharedSource,
+    pub bytes: ByteSource,
     /// The first bytes.
     pub head: Vec<u8>,
     pub version: Version,
@@ -44,10 +42,9 @@ pub struct RasterFile {
 
 impl RasterFile {
     pub fn open(path: &Path) -> Result<Arc<Self>, FileError> {
-        file::open(path)?;
-        let (version, name) = (Version::of(path), path.to_owned());
-        let bytes = Arc::new(FileSource::open(path).map_err(|error| FileError::new(path, error))?);
-        let mut source = Self { path: name.clone(), name, bytes, head: Vec::new(), version };
+        let version = Version::of(path);
+        let bytes = ByteSource::open(path)?;
+        let mut source = Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version };
         let opened = source.look_inside();
         source.unchanged(opened).map(|()| source.into())
     }
@@ -58,7 +55,7 @@ impl RasterFile {
             "zip" => (self.name, self.bytes) = archive::unzip(&self.path, self.len())?,
             _ => {}
         }
-        if self.bytes.is_empty() {
+        if self.len() == 0 {
             return Err(self.damaged("the file is empty"));
         }
         self.head = self.read_at(0, self.len().min(HEAD_BYTES) as usize)?;
@@ -76,7 +73,9 @@ impl RasterFile {
 
     /// Rows that fail once the file has changed.
     pub fn guard<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, mut rows: Rows<'static, T>) -> Rows<'static, T> {
-        let (source, overview, columns) = (self.clone(), rows.overview.take(), rows.size.x);
+        let source = self.clone();
+        let overview = rows.overview.take();
+        let columns = rows.size.x;
         let mut rows = rows.wrap(columns, move |rows, first, out| source.unchanged(rows.decode(first, out)));
         rows.overview = overview;
         rows
@@ -91,16 +90,11 @@ impl RasterFile {
     }
 
     pub fn read_at(&self, offset: u64, len: usize) -> Result<Vec<u8>, FileError> {
-        self.bytes.read_exact_at(offset, len).map_err(|error| self.damaged(error))
+        self.bytes.read_at(offset, len).map_err(|error| self.damaged(error))
     }
 
     pub fn read_all(&self) -> Result<Vec<u8>, FileError> {
         self.read_at(0, self.len() as usize)
-    }
-
-    /// For decoders that want a stream.
-    pub fn reader(&self) -> BufReader<Reader> {
-        BufReader::with_capacity(1 << 16, Reader { bytes: self.bytes.clone(), position: 0 })
     }
 
     /// The text of the file that has this raster's name but another extension.
@@ -135,34 +129,6 @@ impl RasterFile {
 
     pub fn damaged(&self, cause: impl Display) -> FileError {
         FileError::damaged(&self.path, cause)
-    }
-}
-
-pub struct Reader {
-    bytes: SharedSource,
-    position: u64,
-}
-
-impl Read for Reader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.bytes.len().saturating_sub(self.position).min(buffer.len() as u64) as usize;
-        if len > 0 {
-            buffer[..len].copy_from_slice(&self.bytes.read_exact_at(self.position, len).map_err(io::Error::other)?);
-        }
-        self.position += len as u64;
-        Ok(len)
-    }
-}
-
-impl Seek for Reader {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(by) => self.bytes.len().checked_add_signed(by),
-            SeekFrom::Current(by) => self.position.checked_add_signed(by),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
     }
 }
 

@@ -32,7 +32,8 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     let order = options.byte_order.unwrap_or(ByteOrder::Big);
     let conversion = Conversion { order, ..Conversion::new(kind, options.nodata.or(Some(SIGNED_VOID))) };
     let (mut raster, rows) = band(source, options, size, conversion)?;
-    (raster.meaning, raster.has_nodata) = (Meaning::Heights, true);
+    raster.meaning = Meaning::Heights;
+    raster.has_nodata = true;
 
     let corner = south_west_corner(&source.name.file_name().unwrap_or_default().to_string_lossy())
         .or_else(|| south_west_corner(&source.path.file_name()?.to_string_lossy()));
@@ -41,7 +42,8 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     place.vertical_unit = Some(1.0);
     if let Some(corner) = corner {
         place.map_from_sample = Some(north_up(corner + DVec2::Y, step));
-        (place.unit, place.epsg) = (Some(MapUnit::Degrees), Some(WGS_84));
+        place.unit = Some(MapUnit::Degrees);
+        place.epsg = Some(WGS_84);
     } else if options.spacing.is_none() {
         place.spacing = Some(step * DEGREE);
         raster.assume(

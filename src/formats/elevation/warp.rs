@@ -40,7 +40,8 @@ pub struct Warp {
 impl Placement {
     /// Holds the whole image.
     pub fn read(self, path: &Path, mut rows: Rows<[u8; 4]>, progress: Progress) -> Result<Drape, FileError> {
-        let (size, mut pixels) = (rows.size, allocate(path, rows.size)?);
+        let size = rows.size;
+        let mut pixels = allocate(path, size)?;
         rows.fill(&mut pixels, progress)?;
         drop(rows);
         let image = RgbaImage::from_raw(size.x, size.y, pixels.into_flattened());
@@ -60,7 +61,8 @@ impl Placement {
             let sum = bilinear(image.dimensions().into(), at, fetch);
             ((sum / sum.w).with_w(sum.w) + 0.5).to_array().map(|level| level as u8)
         };
-        let (mut warped, columns) = (RgbaImage::new(warp.size.x, warp.size.y), warp.size.x as usize);
+        let mut warped = RgbaImage::new(warp.size.x, warp.size.y);
+        let columns = warp.size.x as usize;
         let bands = warped.as_chunks_mut::<4>().0.par_chunks_mut(columns * CELL as usize).enumerate();
         bands.for_each(|(band, texels)| warp.fill(0, UVec2::new(0, band as u32 * CELL), columns, texels, colour));
         Drape { image: warped, uv_from_sample }

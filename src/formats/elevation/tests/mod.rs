@@ -107,11 +107,9 @@ impl RasterFolder {
 }
 
 #[test]
+#[ignore = "needs the sample data"]
 fn real_files_give_the_values_that_gdal_does() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/elevation");
-    if !folder.exists() {
-        return eprintln!("{} is absent, so real files were not checked", folder.display());
-    }
+    let folder = crate::testing::sample_data("elevation");
     let (srtm1, mackay) = ([-13.0, 1095.0, 97.450], [1732.61, 3645.33, 2258.536]);
     let (levels, tile) = ([7378.0, 65535.0, 31086.645], [794.0, 3100.0, 2072.177]);
     for (name, size, spacing, statistics, voids) in [

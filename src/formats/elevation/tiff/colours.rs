@@ -110,8 +110,8 @@ impl Tiff<'_> {
         let conversion = Conversion::new(image.kind, self.nodata());
         let bands = 0..if image.bands >= 3 { 3 } else { 1 };
         let mut planes: Vec<_> = bands.map(|band| image.band(band, conversion)).collect();
-        let (stride, mut levels): (_, Vec<f32>) =
-            ((image.size.x as usize * image.size.y as usize / METERED) | 1, Vec::new());
+        let stride = (image.size.x as usize * image.size.y as usize / METERED) | 1;
+        let mut levels: Vec<f32> = Vec::new();
         for plane in &mut planes {
             plane.pass(&|_| {}, |_, values| {
                 levels.extend(values.iter().step_by(stride).copied());

@@ -8,13 +8,14 @@ mod predictor;
 use std::sync::Arc;
 
 use glam::UVec2;
+use tiff_reader::source::TiffSource;
 use tiff_reader::{ExtraSample, Ifd, OpenOptions, ParseBudgets, TiffError, TiffFile};
 
 pub use colours::read_colours;
 
 use super::calibration::Calibration;
 use super::georeference::{Georeference, named_unit};
-use super::numbers::number;
+
 use super::pixels::Pixels;
 use super::preview::PREVIEW_CELLS;
 use super::raster::{Meaning, Raster, chosen_band};
@@ -22,7 +23,8 @@ use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, picture, sidecars};
-use crate::formats::FileError;
+use crate::formats::{FileError, decimal};
+use crate::stream::ByteSource;
 use blocks::Blocks;
 
 const SUBFILE_TYPE: u16 = 254;
@@ -53,16 +55,16 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
 
     let band = chosen_band(source, options, image.bands)?;
     let stated = |role| tiff.band_metadata(band, role);
+    let number = |role| decimal::parse(&stated(role)?);
     let mut raster =
         Raster { georeference, top_level: image.top_level(), ..Raster::new(source, image.size, image.kind) };
     if georeference.map_from_sample.is_some() || georeference.vertical_unit.is_some() {
         raster.meaning = Meaning::Heights;
     }
-    raster.state_height_unit(stated("unittype").and_then(named_unit));
-    let Calibration { scale, offset } =
-        Calibration::stated(stated("scale").and_then(number), stated("offset").and_then(number))
-            .or_else(|| geokeys::calibration(tiff.ifd()).filter(|_| image.bands == 1))
-            .map_or(Calibration::NONE, |calibration| calibration.adopt(&mut raster, options));
+    raster.state_height_unit(stated("unittype").as_deref().and_then(named_unit));
+    let Calibration { scale, offset } = Calibration::stated(number("scale"), number("offset"))
+        .or_else(|| geokeys::calibration(tiff.ifd()).filter(|_| image.bands == 1))
+        .map_or(Calibration::NONE, |calibration| calibration.adopt(&mut raster, options));
     let conversion = Conversion { scale, offset, ..Conversion::new(image.kind, options.nodata.or(tiff.nodata())) };
     raster.has_nodata = conversion.nodata.is_some();
 
@@ -77,6 +79,30 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
     }
     Ok((raster, rows))
+}
+
+/// Our bytes, as the library asks for them.
+struct TiffBytes(ByteSource);
+
+impl TiffBytes {
+    fn read(bytes: &ByteSource, offset: u64, len: usize) -> Result<Vec<u8>, TiffError> {
+        bytes.read_at(offset, len).map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidData => {
+                TiffError::OffsetOutOfBounds { offset, length: len as u64, data_len: bytes.len() }
+            }
+            _ => TiffError::Other(error.to_string()),
+        })
+    }
+}
+
+impl TiffSource for TiffBytes {
+    fn len(&self) -> u64 {
+        self.0.len()
+    }
+
+    fn read_exact_at(&self, offset: u64, len: usize) -> Result<Vec<u8>, TiffError> {
+        Self::read(&self.0, offset, len)
+    }
 }
 
 struct Tiff<'a> {
@@ -102,7 +128,7 @@ impl<'a> Tiff<'a> {
             block_cache_slots: 0,
             decode_output_bytes: usize::MAX,
         };
-        let file = TiffFile::from_source_with_options(source.bytes.clone(), options)
+        let file = TiffFile::from_source_with_options(Arc::new(TiffBytes(source.bytes.clone())), options)
             .map_err(|error| failure(source, error))?;
         let main = file.ifds().iter().position(|ifd| subfile_type(ifd) & (OVERVIEW | MASK) == 0).unwrap_or(0);
         file.ifd(main).map_err(|_| source.damaged("the TIFF holds no image"))?;
@@ -134,13 +160,16 @@ impl<'a> Tiff<'a> {
 
     /// Spellings of NaN and infinity that do not parse need no value: they are voids anyway.
     fn nodata(&self) -> Option<f64> {
-        text(self.ifd(), GDAL_NODATA).map(|text| number(text.trim_matches('\0')).unwrap_or(f64::NAN))
+        text(self.ifd(), GDAL_NODATA).map(|text| decimal::parse(text.trim_matches('\0')).unwrap_or(f64::NAN))
     }
 
-    fn band_metadata(&self, band: usize, role: &str) -> Option<&str> {
-        let wanted = [format!("sample=\"{band}\""), format!("role=\"{role}\"")];
-        let mut items = sidecars::elements(text(self.ifd(), GDAL_METADATA)?, "Item");
-        items.find(|(attributes, _)| wanted.iter().all(|part| attributes.contains(part))).map(|(_, text)| text)
+    fn band_metadata(&self, band: usize, role: &str) -> Option<String> {
+        let xml = roxmltree::Document::parse(text(self.ifd(), GDAL_METADATA)?.trim_matches('\0')).ok()?;
+        let band = band.to_string();
+        let item = xml
+            .descendants()
+            .find(|item| item.attribute("sample") == Some(&band) && item.attribute("role") == Some(role));
+        item?.text().map(String::from)
     }
 
     fn alpha_band(&self) -> Option<usize> {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use tiff_reader::constants::Compression;
 use tiff_reader::{TiffError, filters};
 
-use super::super::{failure, predictor};
+use super::super::{TiffBytes, failure, predictor};
 use super::Blocks;
 use crate::formats::FileError;
 use crate::formats::elevation::ByteOrder;
@@ -33,7 +33,8 @@ impl Blocks {
     }
 
     fn decode(&self, band: usize, conversion: Conversion, top: u32, values: &mut [f32]) -> Result<(), FileError> {
-        let (columns, block) = (self.size.x as usize, self.block);
+        let columns = self.size.x as usize;
+        let block = self.block;
         let first = band / self.interleaved_bands() * self.per_plane();
         let blocks = values.par_chunks_mut(columns * block.y as usize).enumerate().flat_map(|(down, rows)| {
             let down = down + (top / block.y) as usize;
@@ -79,7 +80,7 @@ impl Blocks {
         let too_short = || TiffError::Other("the block holds fewer samples than the image needs".into());
         let Range { start, end } = self.extents[index];
 
-        let mut stored = self.source.bytes.read_exact_at(start, (end - start) as usize)?;
+        let mut stored = TiffBytes::read(&self.source.bytes, start, (end - start) as usize)?;
         let bytes = match self.compression() {
             Some(Compression::None) => &mut stored[..],
             Some(Compression::Deflate | Compression::DeflateOld) => {

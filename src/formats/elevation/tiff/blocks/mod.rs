@@ -48,9 +48,18 @@ impl Blocks {
         source.checked_size(block.x.into(), block.y.into())?;
         let extent = |(offset, len): (u64, u64)| if offset == 0 { 0..0 } else { offset..offset.saturating_add(len) };
         let extents = offsets.into_iter().flatten().zip(lengths.into_iter().flatten()).map(extent).collect();
-        let (bands, file) = (layout.samples_per_pixel, file.clone());
-        let mut blocks =
-            Self { size, kind, bands, block, source: source.clone(), file, ifd: ifd.clone(), layout, extents };
+        let bands = layout.samples_per_pixel;
+        let mut blocks = Self {
+            size,
+            kind,
+            bands,
+            block,
+            source: source.clone(),
+            file: file.clone(),
+            ifd: ifd.clone(),
+            layout,
+            extents,
+        };
 
         blocks.check_extents()?;
         blocks.divide_plain_strips();
@@ -107,7 +116,7 @@ impl Blocks {
         }
     }
 
-    /// It is held at once, with the blocks that the file leaves out or repeats.
+    /// A whole row of blocks is in memory at once, even where the file leaves blocks out or repeats them.
     fn check_row_of_blocks(&self) -> Result<(), FileError> {
         let row = UVec2::new(self.size.x, self.block.y.min(self.size.y));
         if row.as_u64vec2().element_product() > MODEST_CLAIM.max(self.source.len().saturating_mul(DENSEST)) {
@@ -130,7 +139,8 @@ impl Blocks {
                 (start + row_bytes <= strip.end).then_some(start..start + row_bytes)
             };
             if let Some(extents) = (0..planes * rows).map(row).collect() {
-                (self.extents, self.block.y) = (extents, 1);
+                self.extents = extents;
+                self.block.y = 1;
             }
         }
     }
