@@ -8,7 +8,7 @@ use super::georeference::{WGS_84, north_up};
 use super::raster::Meaning;
 use super::raw::{SIGNED_VOID, band, grid};
 use super::samples::Conversion;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ByteOrder, ReadOptions, SampleType};
 use crate::formats::FileError;
 use crate::terrain::MapUnit;
@@ -18,7 +18,7 @@ const NARROW_TILE: UVec2 = UVec2::new(1801, 3601);
 /// Metres in a degree of longitude and of latitude, at the equator.
 const DEGREE: DVec2 = DVec2::new(111_319.5, 110_574.3);
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let kind = options.raw_type.unwrap_or(SampleType::I16);
     // A tile shares its edges with its neighbours, so its side is odd. That tells a cut file from a smaller tile.
     let size = match grid(source, kind, options.raw_width)? {
@@ -32,7 +32,8 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let order = options.byte_order.unwrap_or(ByteOrder::Big);
     let conversion = Conversion { order, ..Conversion::new(kind, options.nodata.or(Some(SIGNED_VOID))) };
     let (mut raster, rows) = band(source, options, size, conversion)?;
-    (raster.meaning, raster.has_nodata) = (Meaning::Heights, true);
+    raster.meaning = Meaning::Heights;
+    raster.has_nodata = true;
 
     let corner = south_west_corner(&source.name.file_name().unwrap_or_default().to_string_lossy())
         .or_else(|| south_west_corner(&source.path.file_name()?.to_string_lossy()));
@@ -41,7 +42,8 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     place.vertical_unit = Some(1.0);
     if let Some(corner) = corner {
         place.map_from_sample = Some(north_up(corner + DVec2::Y, step));
-        (place.unit, place.epsg) = (Some(MapUnit::Degrees), Some(WGS_84));
+        place.unit = Some(MapUnit::Degrees);
+        place.epsg = Some(WGS_84);
     } else if options.spacing.is_none() {
         place.spacing = Some(step * DEGREE);
         raster.assume(
