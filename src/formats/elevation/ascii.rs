@@ -10,14 +10,15 @@ use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
-use tiff_reader::source::{BytesSource, SharedSource};
 
 use super::georeference::north_up;
-use super::numbers::number;
+
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, samples, sidecars};
+use crate::formats::decimal;
+use crate::stream::ByteSource;
 use crate::stream::file::{self, FileError};
 
 const KEYS: [&str; 10] =
@@ -31,12 +32,12 @@ const LONGEST_WORD_BYTES: u64 = 1 << 10;
 const SHOWN_CHARACTERS: usize = 24;
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 
-pub fn recognises(source: &Source) -> bool {
+pub fn recognises(source: &RasterFile) -> bool {
     let head = file::text(&source.head).to_lowercase();
     source.extension() == "asc" || (head.contains("ncols") && head.contains("nrows"))
 }
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
     let mut text = Text { source: source.clone(), bytes: source.bytes.clone() };
     // Only UTF-8 can be read from the middle.
@@ -44,7 +45,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
         if !head.to_lowercase().contains("ncols") {
             return Err(missing(source, "ncols"));
         }
-        text.bytes = Arc::new(BytesSource::new(file::text(&source.read_all()?).into_owned().into()));
+        text.bytes = file::text(&source.read_all()?).into_owned().into_bytes().into();
     }
     let head = text.head()?;
     let head = Head { text: &text, words: &file::text(&head), end: head.len() };
@@ -58,12 +59,13 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let header_has_commas = head.words[..head.words.len() - body.len()].contains(',');
-    let body = Body::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
+    let body = GridBody::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
     let decode = move |first, out: &mut [f32]| body.decode(first as usize * size.x as usize, out);
     let rows = Rows::new(size, 1, decode).can_skip(false);
 
     let mut raster = Raster::new(source, size, SampleType::F64);
-    (raster.meaning, raster.has_nodata) = (Meaning::Heights, nodata.is_some());
+    raster.meaning = Meaning::Heights;
+    raster.has_nodata = nodata.is_some();
     let step = |key| header.get(key).or(header.get("cellsize")).copied();
     if let (Some(dx), Some(dy)) = (step("dx"), step("dy")) {
         if !(dx > 0.0 && dy > 0.0) {
@@ -80,7 +82,7 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     Ok((raster, rows))
 }
 
-fn missing(source: &Source, key: &str) -> FileError {
+fn missing(source: &RasterFile, key: &str) -> FileError {
     source
         .error(format!("the header has no {key}"))
         .advise("An ESRI grid starts with ncols, nrows, xllcorner, yllcorner and cellsize, a line each")
@@ -117,14 +119,14 @@ fn count_words(text: &[u8], commas: Commas) -> usize {
 /// The whole file, as UTF-8.
 #[derive(Clone)]
 struct Text {
-    source: Arc<Source>,
-    bytes: SharedSource,
+    source: Arc<RasterFile>,
+    bytes: ByteSource,
 }
 
 impl Text {
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>, FileError> {
         let len = range.end.min(self.bytes.len()) - range.start;
-        self.bytes.read_exact_at(range.start, len as usize).map_err(|error| self.source.damaged(error))
+        self.bytes.read_at(range.start, len as usize).map_err(|error| self.source.damaged(error))
     }
 
     /// Enough for any header, and no part of a character.
@@ -178,7 +180,8 @@ impl<'a> Head<'a> {
             let text = text.trim_start_matches(|c| is_gap(c) || c == ',');
             text.split_at(text.find(is_gap).unwrap_or(text.len()))
         };
-        let (mut header, mut rest) = (HashMap::new(), self.words);
+        let mut header = HashMap::new();
+        let mut rest = self.words;
         loop {
             let (word, after) = next_word(rest);
             // After a name, a comma can only be a separator.
@@ -222,7 +225,7 @@ fn offset(part: &[u8], whole: &[u8]) -> usize {
 }
 
 /// What one piece tells before it is known what its commas are.
-struct Census {
+struct PieceCensus {
     /// With decimal commas, and with separating ones.
     words: [usize; 2],
     may_separate: bool,
@@ -230,14 +233,15 @@ struct Census {
     first_with_comma: Option<(u64, Vec<u8>)>,
 }
 
-impl Census {
+impl PieceCensus {
     fn of(piece: &[u8], start: u64) -> Self {
         let has_commas = memchr::memchr(b',', piece).is_some();
         let with_comma =
             || Commas::Decimal.words(if has_commas { piece } else { &[] }).filter(|word| word.contains(&b','));
+        // No height is 100,000 or more.
         let could_be_thousands = |word: &[u8]| {
-            let digits = word.strip_prefix(b"-").unwrap_or(word);
-            matches!(digits, [b'1'..=b'9', b',', _, _, _] | [b'1'..=b'9', _, b',', _, _, _])
+            str::from_utf8(word).is_ok_and(decimal::could_be_thousands)
+                && value(word).is_some_and(|height| height.abs() < 100.0)
         };
         let words = count_words(piece, Commas::Decimal);
         Self {
@@ -251,7 +255,7 @@ impl Census {
     }
 }
 
-struct Body {
+struct GridBody {
     text: Text,
     commas: Commas,
     nodata: f64,
@@ -260,13 +264,13 @@ struct Body {
     firsts: Vec<usize>,
 }
 
-impl Body {
+impl GridBody {
     fn new(text: Text, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
         let mut starts = vec![start];
         while let Some(&last) = starts.last().filter(|&&last| last < text.bytes.len()) {
             starts.push(text.next_gap(last + PIECE_BYTES)?);
         }
-        let census = |ends: &[u64]| Ok(Census::of(&text.read(ends[0]..ends[1])?, ends[0]));
+        let census = |ends: &[u64]| Ok(PieceCensus::of(&text.read(ends[0]..ends[1])?, ends[0]));
         let pieces = starts.par_windows(2).map(census).collect::<Result<Vec<_>, FileError>>()?;
 
         // The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.
@@ -281,7 +285,8 @@ impl Body {
                 .fault(*at, word, "could have a decimal comma or a thousands separator")
                 .advise("Save the file with decimal points and no thousands separators"));
         }
-        let (mut firsts, mut count) = (vec![0], 0);
+        let mut firsts = vec![0];
+        let mut count = 0;
         for piece in &pieces {
             count += piece.words[usize::from(are_separating)];
             firsts.push(count);
@@ -312,9 +317,12 @@ impl Body {
 
     /// Checks a whole piece, and keeps as many values as fit after the first `skip`.
     fn parse(&self, piece: usize, skip: usize, out: &mut [f32]) -> Result<(), FileError> {
-        let (commas, start) = (self.commas, self.starts[piece]);
+        let commas = self.commas;
+        let start = self.starts[piece];
         let bytes = self.text.read(start..self.starts[piece + 1])?;
-        let (mut rest, mut index) = (&bytes[..], skip.wrapping_neg());
+        let mut rest = &bytes[..];
+        // Wraps round to 0 at the first value that is kept.
+        let mut index = skip.wrapping_neg();
         while let Some(blanks) = rest.iter().position(|&byte| !commas.separates(byte)) {
             rest = &rest[blanks..];
             let (stored, len) = match fast_float2::parse_partial::<f64, _>(rest) {
@@ -329,7 +337,8 @@ impl Body {
                 // Compared as `f32`, since programs print the header and the rows to different precisions.
                 *value = if stored as f32 == self.nodata as f32 { f32::NAN } else { samples::height(stored) };
             }
-            (rest, index) = (&rest[len..], index.wrapping_add(1));
+            rest = &rest[len..];
+            index = index.wrapping_add(1);
         }
         Ok(())
     }
@@ -339,5 +348,5 @@ impl Body {
 fn value(word: &[u8]) -> Option<f64> {
     let word = str::from_utf8(word).ok()?;
     let is_void = || word.contains(".#") || VOID_WORDS.iter().any(|void| word.eq_ignore_ascii_case(void));
-    number(word).or_else(|| number(&word.replace('−', "-"))).or_else(|| is_void().then_some(f64::NAN))
+    decimal::parse(word).or_else(|| is_void().then_some(f64::NAN))
 }

@@ -14,7 +14,7 @@ use crate::formats::FileError;
 use crate::formats::density::DEFLATE_EXPANSION;
 use crate::formats::elevation::SampleType;
 use crate::formats::elevation::limits::check_held;
-use crate::formats::elevation::source::{DENSEST, Source};
+use crate::formats::elevation::source::{DENSEST, RasterFile};
 
 /// LERC and WebP can put a level block in a few bytes, and a sparse file in none, so this much may always be claimed.
 const MODEST_CLAIM: u64 = 1 << 26;
@@ -27,7 +27,7 @@ pub struct Blocks {
     pub bands: usize,
     /// The columns and rows of a tile, or of a full strip.
     pub block: UVec2,
-    source: Arc<Source>,
+    source: Arc<RasterFile>,
     file: Arc<TiffFile>,
     ifd: Ifd,
     layout: RasterLayout,
@@ -36,7 +36,7 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(source: &Arc<Source>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
+    pub fn new(source: &Arc<RasterFile>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
         let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
         let layout = layout(ifd).map_err(|error| failure(source, error))?;
         let kind =
@@ -48,9 +48,18 @@ impl Blocks {
         source.checked_size(block.x.into(), block.y.into())?;
         let extent = |(offset, len): (u64, u64)| if offset == 0 { 0..0 } else { offset..offset.saturating_add(len) };
         let extents = offsets.into_iter().flatten().zip(lengths.into_iter().flatten()).map(extent).collect();
-        let (bands, file) = (layout.samples_per_pixel, file.clone());
-        let mut blocks =
-            Self { size, kind, bands, block, source: source.clone(), file, ifd: ifd.clone(), layout, extents };
+        let bands = layout.samples_per_pixel;
+        let mut blocks = Self {
+            size,
+            kind,
+            bands,
+            block,
+            source: source.clone(),
+            file: file.clone(),
+            ifd: ifd.clone(),
+            layout,
+            extents,
+        };
 
         blocks.check_extents()?;
         blocks.divide_plain_strips();
@@ -107,7 +116,7 @@ impl Blocks {
         }
     }
 
-    /// It is held at once, with the blocks that the file leaves out or repeats.
+    /// A whole row of blocks is in memory at once, even where the file leaves blocks out or repeats them.
     fn check_row_of_blocks(&self) -> Result<(), FileError> {
         let row = UVec2::new(self.size.x, self.block.y.min(self.size.y));
         if row.as_u64vec2().element_product() > MODEST_CLAIM.max(self.source.len().saturating_mul(DENSEST)) {
@@ -130,7 +139,8 @@ impl Blocks {
                 (start + row_bytes <= strip.end).then_some(start..start + row_bytes)
             };
             if let Some(extents) = (0..planes * rows).map(row).collect() {
-                (self.extents, self.block.y) = (extents, 1);
+                self.extents = extents;
+                self.block.y = 1;
             }
         }
     }
