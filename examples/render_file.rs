@@ -1,3 +1,5 @@
+//! Draws files from two headings.
+
 use billod::viewer::Viewer;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

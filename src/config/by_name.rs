@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use toml::{Table, Value};
 
 use super::Settings;
-use super::guide::{self, Kind, Setting};
+use super::guide::{self, Setting, SettingKind};
 use crate::config::typed;
 use crate::formats::FileError;
 
@@ -48,7 +48,7 @@ impl Settings {
         for mut entry in typed::read(path)? {
             let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
             let setting = guide::find(&entry.key).map_err(failed)?;
-            if let (Kind::File, [name]) = (setting.kind, &mut entry.items[..])
+            if let (SettingKind::File, [name]) = (setting.kind, &mut entry.items[..])
                 && !is_unset(name)
             {
                 *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
@@ -70,7 +70,7 @@ impl Settings {
             if std::mem::replace(&mut section, setting.section) != section {
                 _ = writeln!(text, "{}[{section}]", if text.is_empty() { "" } else { "\n" });
             }
-            let choices = if let Kind::Choice(names) = setting.kind {
+            let choices = if let SettingKind::Choice(names) = setting.kind {
                 format!(" ({})", names().join(", "))
             } else {
                 String::new()

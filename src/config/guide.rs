@@ -14,13 +14,13 @@ use crate::visibility::indoor::Pivot;
 pub struct Setting {
     pub section: &'static str,
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: SettingKind,
     pub help: &'static str,
 }
 
 /// Ranges include both ends.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum SettingKind {
     Flag,
     Number(f64, f64),
     Whole(f64, f64),
@@ -37,14 +37,14 @@ pub enum Kind {
     Keys,
 }
 
-use Kind::*;
+use SettingKind::*;
 
 /// No height or distance in metres is larger.
 pub const HUGE: f64 = 1e9;
 /// The largest texture that every adapter has.
 pub const MAX_IMAGE_SIDE: f64 = 8192.0;
 
-type Section = (&'static str, &'static [(&'static str, Kind, &'static str)]);
+type Section = (&'static str, &'static [(&'static str, SettingKind, &'static str)]);
 
 #[rustfmt::skip]
 const SECTIONS: &[Section] = &[

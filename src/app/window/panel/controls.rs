@@ -3,7 +3,7 @@
 use egui::{DragValue, Slider, SliderClamping, Ui};
 use toml::Value;
 
-use crate::config::guide::{HUGE, Kind, Setting};
+use crate::config::guide::{HUGE, Setting, SettingKind};
 use crate::geometry::WorldBox;
 use crate::navigation::Surroundings;
 use crate::world::World;
@@ -24,7 +24,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
 pub(super) fn show(ui: &mut Ui, world: &mut World) {
     let content = world.content().clone();
     let applies = |setting: &Setting| match setting.section {
-        _ if matches!(setting.kind, Kind::Size | Kind::Planes) => false,
+        _ if matches!(setting.kind, SettingKind::Size | SettingKind::Planes) => false,
         "elevation" => content.layers.ground().is_some(),
         "tree" | "bsp" | "model" => content.layers.models().next().is_some(),
         _ => true,
@@ -59,7 +59,7 @@ pub(super) fn show(ui: &mut Ui, world: &mut World) {
 }
 
 fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &World) {
-    if let Kind::File = setting.kind {
+    if let SettingKind::File = setting.kind {
         return file_name(ui, value);
     }
     if setting.is_optional() {
@@ -72,7 +72,7 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
     }
     match (setting.kind, value) {
         (_, Some(Value::Boolean(on))) => _ = ui.checkbox(on, ""),
-        (Kind::Number(low, high), Some(Value::Float(number))) => match slider_range(setting, low, high, world) {
+        (SettingKind::Number(low, high), Some(Value::Float(number))) => match slider_range(setting, low, high, world) {
             Some((from, to)) => {
                 let slider = Slider::new(number, from..=to)
                     .logarithmic(from >= 0.0 && high >= 100.0 && high != 360.0 && high != HUGE);
@@ -80,10 +80,10 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
             }
             None => drag(ui, number),
         },
-        (Kind::Whole(low, high), Some(Value::Integer(number))) => {
+        (SettingKind::Whole(low, high), Some(Value::Integer(number))) => {
             _ = ui.add(DragValue::new(number).range(low..=high).speed(0.1))
         }
-        (Kind::Choice(names), Some(Value::String(chosen))) => {
+        (SettingKind::Choice(names), Some(Value::String(chosen))) => {
             egui::ComboBox::from_id_salt(setting.name).selected_text(chosen.as_str()).show_ui(ui, |ui| {
                 names().iter().for_each(|&name| _ = ui.selectable_value(chosen, name.into(), name));
             });
@@ -128,8 +128,8 @@ fn first_value(setting: Setting, world: &World) -> Value {
         ("spacing", _, Some((_, terrain))) => terrain.grid.spacing.to_array().to_vec().into(),
         ("raw_width", _, Some((_, terrain))) => terrain.grid.size.x.into(),
         ("nodata", ..) => 0.0.into(),
-        (_, Kind::Span | Kind::Pair(..), _) => vec![0.0, high.y.ceil().max(1.0)].into(),
-        (_, Kind::Choice(names), _) => names()[0].into(),
+        (_, SettingKind::Span | SettingKind::Pair(..), _) => vec![0.0, high.y.ceil().max(1.0)].into(),
+        (_, SettingKind::Choice(names), _) => names()[0].into(),
         _ => 1.into(),
     }
 }
