@@ -2,21 +2,23 @@
 
 mod files;
 mod gltf;
+mod instancing;
 mod notes;
 mod obj;
+mod raw;
 #[cfg(test)]
 pub(super) mod tests;
 mod texture;
 
 use std::path::{Path, PathBuf};
 
-use smallvec::SmallVec;
-
 pub(super) use self::files::read_within;
 use self::notes::Notes;
 pub(super) use self::notes::quoted;
 pub use self::obj::write_obj;
-use crate::scene::{Mesh, Scene};
+use self::raw::{NormalRule, RawMesh};
+use crate::scene::{Instanced, Scene};
+use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
 pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb"];
@@ -51,57 +53,71 @@ pub struct Model {
 /// What is wrong with a part of a file, as a clause in lower case.
 type Cause = String;
 
-/// What a format's reader gives.
-struct RawMesh {
-    mesh: Mesh,
-    /// `None` if no normal is missing.
-    smoothing: Option<NormalRule>,
+/// What becomes of a mesh that a model shows many times.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Instancing {
+    /// Every copy's triangles go into the one scene.
+    Bake,
+    /// Only as many are baked as is cheap.
+    Keep,
 }
 
-/// How to compute the normals that a file leaves out.
-struct NormalRule {
-    crease_degrees: f32,
-    /// Groups of vertices that share a position, across which normals are smoothed.
-    seams: Vec<SmallVec<[u32; 4]>>,
-}
-
-/// Reads a model by its extension. `progress` hears of the part done, from 0 to 1.
+/// Reads a model by its extension, with a copy of the triangles for every instance. `progress` hears of the part done,
+/// from 0 to 1.
 pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
-    // From outside the pool, each of the many short parallel steps would wait for two threads to wake.
-    rayon::scope(|_| read_in_pool(path, up, progress))
+    read_with(path, Some(up), Instancing::Bake, progress).map(|(model, _)| model)
 }
 
-fn read_in_pool(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
+/// As [`read`], but a mesh with too many copies to bake cheaply stays instanced. The model's scene holds every
+/// material and texture, and may have no triangles of its own. With no `up`, the file decides.
+pub fn read_instanced(
+    path: &Path,
+    up: impl Into<Option<Up>>,
+    progress: Progress,
+) -> Result<(Model, Vec<Instanced>), FileError> {
+    read_with(path, up.into(), Instancing::Keep, progress)
+}
+
+fn read_with(
+    path: &Path,
+    up: Option<Up>,
+    instancing: Instancing,
+    progress: Progress,
+) -> Result<(Model, Vec<Instanced>), FileError> {
+    // From outside the pool, each of the many short parallel steps would wait for two threads to wake.
+    rayon::scope(|_| {
+        let mut notes = Notes::new(path);
+        let mut raw = parse(path, instancing, &mut notes, &|part| progress(0.9 * part.min(1.0)))?;
+        if up == Some(Up::Z) {
+            raw.turn_z_up();
+        }
+        let (scene, instanced) = raw.into_scenes();
+        match (scene.triangles().is_empty() && instanced.is_empty(), scene.degenerate_faces()) {
+            (true, 0) => {
+                let advice = "Points, lines and curves are not drawn: export the model as a mesh of polygons";
+                return Err(FileError::new(path, "it holds no faces").advise(advice));
+            }
+            (true, _) => {
+                let advice = "Check the vertices' positions";
+                return Err(FileError::new(path, "none of its faces has any area").advise(advice));
+            }
+            (false, 0) => {}
+            (false, skipped) => notes.assume(format!("Degenerate faces skipped: {skipped}")),
+        }
+        progress(1.0);
+        Ok((notes.into_model(scene), instanced))
+    })
+}
+
+fn parse(path: &Path, instancing: Instancing, notes: &mut Notes, progress: Progress) -> Result<RawMesh, FileError> {
     if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
         return Err(FileError::new(path, "the file is empty").advise("Export or copy it again"));
     }
-    let mut notes = Notes::new(path);
-    let reading = |part: f32| progress(0.9 * part.min(1.0));
-    let RawMesh { mut mesh, smoothing } = match file::extension(path).as_str() {
-        "obj" => obj::read(path, &mut notes, &reading)?,
-        "gltf" | "glb" => gltf::read(path, &mut notes, &reading)?,
-        _ => return Err(FileError::new(path, "not a known kind of model").advise("Save it as .obj, .gltf or .glb")),
-    };
-    if up == Up::Z {
-        mesh.turn_z_up();
+    match file::extension(path).as_str() {
+        "obj" => obj::read(path, notes, progress),
+        "gltf" | "glb" => gltf::read(path, instancing, notes, progress),
+        _ => Err(FileError::new(path, "not a known kind of model").advise("Save it as .obj, .gltf or .glb")),
     }
-    let scene = match smoothing {
-        Some(NormalRule { crease_degrees, seams }) => Scene::smoothed(mesh, crease_degrees.to_radians(), &seams),
-        None => Scene::new(mesh),
-    };
-    match (scene.triangles().len(), scene.degenerate_faces()) {
-        (0, 0) => {
-            let advice = "Points, lines and curves are not drawn: export the model as a mesh of polygons";
-            return Err(FileError::new(path, "it holds no faces").advise(advice));
-        }
-        (0, _) => {
-            return Err(FileError::new(path, "none of its faces has any area").advise("Check the vertices' positions"));
-        }
-        (_, 0) => {}
-        (_, skipped) => notes.assume(format!("Degenerate faces skipped: {skipped}")),
-    }
-    progress(1.0);
-    Ok(notes.into_model(scene))
 }
 
 fn too_large(path: &Path) -> FileError {

@@ -1,4 +1,5 @@
 mod gltf;
+mod instances;
 mod obj;
 
 use super::*;

@@ -1,13 +1,13 @@
-//! Typed elements in a document's buffers. Their bounds are checked once, so reading one can't fail.
+//! Typed elements in a document's buffers, read a batch at a time. Their bounds are checked once, on opening.
 
-use glam::{DMat4, Vec3, Vec4};
+use std::ops::Range;
 
-use super::buffers::Buffers;
+use super::buffers::{Buffers, ByteRange};
 use super::document::{SparsePart, Whole};
 use crate::formats::model::Cause;
 
-/// What an accessor with no buffer view holds: enough for the largest element, a matrix of floats.
-static ZEROS: [u8; 64] = [0; 64];
+/// Reading through this many unwanted bytes is cheaper than a further system call.
+const LARGEST_GAP: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Component {
@@ -65,128 +65,148 @@ impl Component {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Elements<'a> {
-    bytes: &'a [u8],
+/// Elements of `size` bytes, one every `stride`.
+struct Strided {
+    bytes: ByteRange,
+    size: usize,
     stride: usize,
 }
 
-impl<'a> Elements<'a> {
-    #[inline]
-    fn at(self, index: usize) -> &'a [u8] {
-        &self.bytes[index * self.stride..]
+impl Strided {
+    /// From the start of the first to the end of the last.
+    fn read(&self, elements: Range<usize>) -> Result<Vec<u8>, Cause> {
+        self.bytes.read(elements.start * self.stride, Self::length(elements.len(), self.size, self.stride))
+    }
+
+    fn length(count: usize, size: usize, stride: usize) -> usize {
+        count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size))
+    }
+
+    fn integers(&self, elements: Range<usize>, component: Component) -> Result<Vec<u32>, Cause> {
+        let bytes = self.read(elements)?;
+        Ok(match self.stride {
+            4 if self.size == 4 => bytes.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect(),
+            stride => bytes.chunks(stride).map(|element| component.bits(element)).collect(),
+        })
     }
 }
 
 /// The elements that a sparse accessor replaces.
-struct SparseElements<'a> {
-    count: usize,
-    index_type: Component,
+struct SparseElements {
     /// In rising order.
-    indices: Elements<'a>,
-    values: Elements<'a>,
+    numbers: Vec<u32>,
+    values: Vec<u8>,
+    stride: usize,
 }
 
-impl<'a> SparseElements<'a> {
-    fn find(&self, index: usize) -> Option<&'a [u8]> {
-        let (mut low, mut high) = (0, self.count);
-        while low < high {
-            let middle = low.midpoint(high);
-            match (self.index_type.bits(self.indices.at(middle)) as usize).cmp(&index) {
-                std::cmp::Ordering::Less => low = middle + 1,
-                std::cmp::Ordering::Equal => return Some(self.values.at(middle)),
-                std::cmp::Ordering::Greater => high = middle,
-            }
-        }
-        None
+impl SparseElements {
+    fn find(&self, number: u32) -> Option<&[u8]> {
+        self.numbers.binary_search(&number).ok().map(|place| &self.values[place * self.stride..])
     }
 }
 
-pub struct AccessorReader<'a> {
+pub struct AccessorReader {
     pub count: usize,
-    dense: Elements<'a>,
-    replacements: Option<SparseElements<'a>>,
+    /// `None` for all zeros.
+    dense: Option<Strided>,
+    sparse: Option<Box<SparseElements>>,
     component: Component,
     /// The components in an element.
     width: usize,
     normalized: bool,
 }
 
-impl<'a> AccessorReader<'a> {
+impl AccessorReader {
     /// One with at least `least_count` elements of at least `least_width` components.
-    pub fn new(buffers: &'a Buffers, index: Whole, least_width: usize, least_count: usize) -> Result<Self, Cause> {
+    pub fn new(buffers: &Buffers, index: Whole, least_width: usize, least_count: usize) -> Result<Self, Cause> {
         let fault = |what: &str| format!("accessor {} {what}", index.0);
         let json = index.of(&buffers.document.accessors, "accessor")?;
-        let (component, count) = (Component::new(json.component_type)?, json.count.0);
+        let component = Component::new(json.component_type)?;
+        let count = json.count.0;
         let shapes = [("SCALAR", 1), ("VEC2", 2), ("VEC3", 3), ("VEC4", 4), ("MAT4", 16)];
         let shape = shapes.into_iter().find(|&(name, width)| name == json.shape && width >= least_width);
         let (_, width) = shape.ok_or_else(|| fault("is of the wrong type for its use"))?;
         if count < least_count {
             return Err(fault(&format!("has fewer elements than the {least_count} that are needed")));
         }
-        let elements = |view: Whole, offset: Option<Whole>, count: usize, size: usize| {
+        let strided = |view: Whole, offset: Option<Whole>, count: usize, size: usize| {
             let stride = view.of(&buffers.document.buffer_views, "buffer view")?.byte_stride;
             let stride = stride.unwrap_or_default().0.max(size);
-            let length = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
-            let bytes = buffers.view(view)?.get(offset.unwrap_or_default().0..).and_then(|rest| rest.get(..length));
-            bytes
-                .map(|bytes| Elements { bytes, stride })
-                .ok_or_else(|| fault("reaches past the end of its buffer view"))
+            let bytes = buffers.view(view)?.slice(offset.unwrap_or_default().0, Strided::length(count, size, stride));
+            let bytes = bytes.ok_or_else(|| fault("reaches past the end of its buffer view"))?;
+            Ok::<_, Cause>(Strided { bytes, size, stride })
         };
         let size = width * component.size();
         let dense = match json.buffer_view {
-            Some(view) => elements(view, json.byte_offset, count, size)?,
-            None if count <= buffers.bytes => Elements { bytes: &ZEROS, stride: 0 },
+            Some(view) => Some(strided(view, json.byte_offset, count, size)?),
+            None if count <= buffers.bytes => None,
             None => return Err(fault("claims more elements than the file holds")),
         };
-        let replacements = json.sparse.as_ref().map(|sparse| {
-            let (count, index_type) = (sparse.count.0, Component::new(sparse.indices.component_type)?);
-            let part = |part: &SparsePart, size| elements(part.buffer_view, part.byte_offset, count, size);
-            let (indices, values) = (part(&sparse.indices, index_type.size())?, part(&sparse.values, size)?);
-            Ok::<_, Cause>(SparseElements { count, index_type, indices, values })
-        });
-        let replacements = replacements.transpose()?;
-        Ok(Self { count, dense, replacements, component, width, normalized: json.normalized })
+        let mut reader = Self { count, dense, sparse: None, component, width, normalized: json.normalized };
+        if let Some(sparse) = &json.sparse {
+            let all = 0..sparse.count.0;
+            let part = |part: &SparsePart, size| strided(part.buffer_view, part.byte_offset, all.len(), size);
+            let number_type = Component::new(sparse.indices.component_type)?;
+            let numbers = part(&sparse.indices, number_type.size())?.integers(all.clone(), number_type)?;
+            let values = part(&sparse.values, size)?;
+            reader.sparse = Some(SparseElements { numbers, values: values.read(all)?, stride: values.stride }.into());
+        }
+        Ok(reader)
     }
 
-    /// One that [`Self::index`] can read.
-    pub fn of_indices(buffers: &'a Buffers, index: Whole) -> Result<Self, Cause> {
+    /// One that [`Self::indices`] can read.
+    pub fn of_indices(buffers: &Buffers, index: Whole) -> Result<Self, Cause> {
         let accessor = Self::new(buffers, index, 1, 0)?;
-        let is_fit = accessor.width == 1 && accessor.component != Component::F32;
-        is_fit.then_some(accessor).ok_or_else(|| format!("accessor {} is of the wrong type for indices", index.0))
+        if accessor.width != 1 || accessor.component == Component::F32 {
+            return Err(format!("accessor {} is of the wrong type for indices", index.0));
+        }
+        Ok(accessor)
     }
 
-    #[inline]
-    fn element(&self, index: usize) -> &[u8] {
-        self.replacements.as_ref().and_then(|all| all.find(index)).unwrap_or_else(|| self.dense.at(index))
+    pub fn indices(&self, elements: Range<usize>) -> Result<Vec<u32>, Cause> {
+        let mut indices = match &self.dense {
+            Some(dense) => dense.integers(elements.clone(), self.component)?,
+            None => vec![0; elements.len()],
+        };
+        self.replace_sparse(&mut indices, elements.map(|number| number as u32), |value| self.component.bits(value));
+        Ok(indices)
     }
 
-    /// Components that the accessor lacks are 1, as a colour's alpha is.
-    #[inline]
-    fn components<const N: usize>(&self, index: usize) -> [f32; N] {
-        let (element, size) = (self.element(index), self.component.size());
-        std::array::from_fn(|i| match i < self.width {
-            true => self.component.value(&element[i * size..], self.normalized),
-            false => 1.0,
+    /// The elements with these rising numbers. Components that the accessor lacks are 1, as a colour's alpha is.
+    pub fn gather<const N: usize, T: From<[f32; N]>>(&self, numbers: &[u32]) -> Result<Vec<T>, Cause> {
+        let mut values = Vec::with_capacity(numbers.len());
+        match &self.dense {
+            None => values.resize_with(numbers.len(), || self.decode(&[0; size_of::<glam::Mat4>()])),
+            Some(dense) => {
+                let largest_step = LARGEST_GAP / dense.stride + 1;
+                for run in numbers.chunk_by(|a, b| (b - a) as usize <= largest_step) {
+                    let first = run[0] as usize;
+                    let bytes = dense.read(first..run[run.len() - 1] as usize + 1)?;
+                    values.extend(run.iter().map(|&i| self.decode(&bytes[(i as usize - first) * dense.stride..])));
+                }
+            }
+        }
+        self.replace_sparse(&mut values, numbers.iter().copied(), |value| self.decode(value));
+        Ok(values)
+    }
+
+    fn replace_sparse<T>(&self, values: &mut [T], numbers: impl Iterator<Item = u32>, decode: impl Fn(&[u8]) -> T) {
+        let Some(sparse) = &self.sparse else { return };
+        for (value, number) in values.iter_mut().zip(numbers) {
+            if let Some(replacement) = sparse.find(number) {
+                *value = decode(replacement);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn decode<const N: usize, T: From<[f32; N]>>(&self, element: &[u8]) -> T {
+        let component = |i: usize| self.component.value(&element[i * self.component.size()..], self.normalized);
+        T::from(match self.component {
+            Component::F32 if self.width >= N => {
+                bytemuck::pod_read_unaligned::<[[u8; 4]; N]>(&element[..4 * N]).map(f32::from_le_bytes)
+            }
+            _ => std::array::from_fn(|i| if i < self.width { component(i) } else { 1.0 }),
         })
-    }
-
-    #[inline]
-    pub fn index(&self, index: usize) -> usize {
-        self.component.bits(self.element(index)) as usize
-    }
-
-    #[inline]
-    pub fn vec3(&self, index: usize) -> Vec3 {
-        self.components(index).into()
-    }
-
-    #[inline]
-    pub fn vec4(&self, index: usize) -> Vec4 {
-        self.components(index).into()
-    }
-
-    pub fn matrix(&self, index: usize) -> DMat4 {
-        DMat4::from_cols_array(&self.components(index).map(f64::from))
     }
 }

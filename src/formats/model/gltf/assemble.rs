@@ -1,150 +1,167 @@
-//! The meshes that are shown, measured first and then joined into one, with their nodes' transforms baked in.
+//! The groups of nodes made into one baked mesh, and a mesh with its transforms for each group that stays instanced.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use glam::{DAffine3, DMat4, DVec3, Vec2, Vec4, Vec4Swizzles};
+use glam::{DAffine3, DMat4, DVec3};
+use rayon::prelude::*;
 
-use super::ADVICE;
-use super::accessor::AccessorReader;
+use super::bake::PlacedPrimitive;
 use super::buffers::Buffers;
-use super::document::Document;
-use super::materials::{MaterialBinding, MaterialTable};
+use super::groups::NodeGroup;
+use super::materials::MaterialTable;
 use super::nodes::SceneGraph;
-use super::pose::{self, MeshNode, Pose};
-use super::primitive::{Faces, PrimitiveHeader, PrimitiveReader};
+use super::pose::{self, Pose};
+use super::primitive::PrimitiveReader;
+use super::{BATCH, in_node, instances};
 use crate::formats::FileError;
-use crate::formats::model::{Cause, MAX_ELEMENTS, Notes, quoted, too_large};
-use crate::scene::{Mesh, Normal, Vertex, srgb_from_linear};
+use crate::formats::model::instancing::{InstanceSorter, RawInstances};
+use crate::formats::model::{Cause, Notes};
+use crate::scene::Mesh;
+use crate::stream::Progress;
+
+/// Of each node, to find where the model is.
+const SAMPLE_INSTANCES: usize = 1024;
+
+/// A primitive, with the node to name if it turns out to be broken.
+type Part<'a> = (usize, PlacedPrimitive<'a>);
 
 pub struct GltfAssembler<'a> {
-    path: &'a Path,
-    document: &'a Document,
-    graph: SceneGraph,
-    /// The primitives with faces, for each mesh in the layout's order.
-    headers: Vec<Vec<PrimitiveHeader<'a>>>,
-    triangles: usize,
-    /// At most.
-    vertices: usize,
+    pub path: &'a Path,
+    pub graph: &'a SceneGraph,
+    pub buffers: &'a Buffers<'a>,
+    pub progress: Progress<'a>,
 }
 
-impl<'a> GltfAssembler<'a> {
-    /// From the JSON alone, since a small file can repeat a large mesh very often.
-    pub fn measure(path: &'a Path, document: &'a Document, notes: &mut Notes) -> Result<Self, FileError> {
-        let graph = SceneGraph::new(document).map_err(|(node, fault)| in_node(path, document, node, fault))?;
-        let (mut headers, mut triangles, mut vertices) = (Vec::new(), 0_usize, 0_usize);
-        for (&mesh, nodes) in &graph.instances {
-            let mut own = Vec::new();
-            for json in &document.meshes[mesh].primitives {
-                match PrimitiveHeader::new(json, document).map_err(|fault| in_node(path, document, nodes[0], fault))? {
-                    Some(header) if header.triangles == 0 => {}
-                    Some(header) => {
-                        triangles = triangles.saturating_add(header.triangles.saturating_mul(nodes.len()));
-                        vertices = vertices.saturating_add(header.vertices.saturating_mul(nodes.len()));
-                        own.push(header);
-                    }
-                    None => notes.warn(FileError::new(path, "its points and lines are not drawn")),
-                }
+impl GltfAssembler<'_> {
+    /// The baked mesh has the materials and textures of them all.
+    pub fn build(&self, groups: &[NodeGroup], notes: &mut Notes) -> Result<(Mesh, Vec<RawInstances>), FileError> {
+        let skins = self.skins(notes);
+        let mut materials = MaterialTable::new(self.path, self.buffers.document);
+        let mut baked = Vec::new();
+        let mut prototypes = Vec::new();
+        for (group, primitives) in groups.iter().zip(self.open_primitives(groups)) {
+            let node = group.nodes[0];
+            let joints = group.skin.and_then(|skin| skins.get(skin)).map_or(&[][..], Vec::as_slice);
+            let places = if group.is_instanced { [DAffine3::IDENTITY].into() } else { self.places(group)? };
+            let place = |primitive: Result<_, Cause>| {
+                let primitive = primitive?;
+                let pose = Pose::new(&primitive, group.morph_weights, joints)?;
+                let binding = materials.binding(primitive.json, notes);
+                Ok((node, PlacedPrimitive::new(primitive, pose, binding, places.clone())?))
+            };
+            let parts: Vec<_> =
+                primitives.into_iter().map(place).collect::<Result<_, _>>().map_err(self.broken(node))?;
+            if group.is_instanced {
+                let origin = Mesh::origin_for(self.rough_bounds(&parts)?.into_iter());
+                prototypes.push((group, self.bake(parts, origin, &|_| (self.progress)(0.3))?));
+            } else {
+                baked.extend(parts);
             }
-            headers.push(own);
         }
-        if triangles.max(vertices) > MAX_ELEMENTS {
-            return Err(too_large(path));
+
+        let mut extremes = self.rough_bounds(&baked)?;
+        for (group, prototype) in &prototypes {
+            extremes.extend(self.rough_bounds_of_instances(group, prototype)?);
         }
-        Ok(Self { path, document, graph, headers, triangles, vertices })
+        let origin = Mesh::origin_for(extremes.into_iter());
+        let mut mesh = self.bake(baked, origin, &|part| (self.progress)(0.3 + 0.4 * part))?;
+        let mut instanced = Vec::new();
+        for (group, prototype) in prototypes {
+            let mut sorter = InstanceSorter::new(prototype, origin, group.copies);
+            self.for_each_place(group, usize::MAX, |place| sorter.add(place))?;
+            instanced.extend(sorter.finish(&mut mesh.degenerate));
+        }
+        materials.finish(self.buffers, &mut mesh, notes);
+        Ok((mesh, instanced))
     }
 
-    pub fn build(&self, buffers: &Buffers, notes: &mut Notes, progress: &dyn Fn(f32)) -> Result<Mesh, FileError> {
-        let broken = |node: usize| move |fault| in_node(self.path, self.document, node, fault);
-        let skins = self.skins(buffers, notes);
-        let (mut parts, mut span) = (Vec::new(), [DVec3::INFINITY, DVec3::NEG_INFINITY]);
-        for ((&mesh, nodes), headers) in self.graph.instances.iter().zip(&self.headers) {
-            let primitives = headers.iter().map(|&header| PrimitiveReader::new(header, buffers));
-            let primitives: Vec<_> = primitives.collect::<Result<_, _>>().map_err(broken(nodes[0]))?;
-            let instances = self.instances(mesh, nodes, &skins);
-            for (primitive, instance) in primitives.iter().flat_map(|one| instances.iter().map(move |at| (one, at))) {
-                let pose = Pose::new(primitive, instance).map_err(broken(instance.node))?;
-                let samples =
-                    primitive.sample_vertices().map(|vertex| pose.place(vertex).0).filter(|at| at.is_finite());
-                span = samples.fold(span, |[min, max], at| [min.min(at), max.max(at)]);
-            }
-            parts.push((primitives, instances));
-        }
-
-        let mut mesh = Mesh { origin: Mesh::origin_for(span.into_iter()), ..Mesh::default() };
-        mesh.triangles.reserve(self.triangles);
-        mesh.vertices.reserve(self.vertices);
-        let (mut material_table, mut faces) = (MaterialTable::new(self.path, self.document), Faces::default());
-        for (primitives, instances) in &parts {
-            for primitive in primitives {
-                let (binding, in_first) = (material_table.binding(primitive, notes), broken(instances[0].node));
-                let uvs = primitive.attribute(&primitive.json.attributes, &format!("TEXCOORD_{}", binding.uv_set), 2);
-                let paint =
-                    SurfaceAttributes { binding, uvs: uvs.map_err(in_first)?, colours: primitive.colours.as_ref() };
-                primitive.list_faces(&mut faces).map_err(in_first)?;
-                for instance in instances {
-                    add(&mut mesh, &faces, &Pose::new(primitive, instance).map_err(broken(instance.node))?, &paint);
-                    progress(mesh.triangles.len() as f32 / self.triangles as f32);
-                }
-            }
-        }
-        material_table.finish(buffers, &mut mesh, notes);
-        Ok(mesh)
+    fn broken(&self, node: usize) -> impl Fn(Cause) -> FileError {
+        move |cause| in_node(self.path, self.buffers.document, node, cause)
     }
 
     /// The joints of each skin. One that is broken has none, and a warning if it is shown.
-    fn skins(&self, buffers: &Buffers, notes: &mut Notes) -> Vec<Vec<DMat4>> {
-        let skins: Vec<_> = self.document.skins.iter().map(|skin| pose::joints(skin, &self.graph, buffers)).collect();
-        for &node in self.graph.instances.values().flatten() {
-            if let Some(Err(fault)) = self.document.nodes[node].skin.and_then(|skin| skins.get(skin.0)) {
-                notes.warn(in_node(self.path, self.document, node, format!("its skin is left out: {fault}")));
+    fn skins(&self, notes: &mut Notes) -> Vec<Vec<DMat4>> {
+        let document = self.buffers.document;
+        let skins: Vec<_> = document.skins.iter().map(|skin| pose::joints(skin, self.graph, self.buffers)).collect();
+        for &(node, _) in &self.graph.shown {
+            if let Some(Err(cause)) = document.nodes[node].skin.and_then(|skin| skins.get(skin.0)) {
+                notes.warn(self.broken(node)(format!("its skin is left out: {cause}")));
             }
         }
         skins.into_iter().map(Result::unwrap_or_default).collect()
     }
 
-    fn instances<'s>(&self, mesh: usize, nodes: &[usize], skins: &'s [Vec<DMat4>]) -> Vec<MeshNode<'s>> {
-        let morphs = pose::morphs(self.document.meshes[mesh].weights.as_deref().unwrap_or_default());
-        let instance = |&node: &usize| {
-            let json = &self.document.nodes[node];
-            MeshNode {
-                node,
-                world_from_local: self.graph.places[node].unwrap_or(DAffine3::IDENTITY),
-                morphs: json.weights.as_deref().map_or_else(|| morphs.clone(), pose::morphs),
-                joints: json.skin.and_then(|skin| skins.get(skin.0)).map_or(&[], Vec::as_slice),
-            }
+    /// Every outcome is kept, so that the error which is reported doesn't depend on the threads.
+    fn open_primitives<'s>(&'s self, groups: &[NodeGroup<'s>]) -> Vec<Vec<Result<PrimitiveReader<'s>, Cause>>> {
+        let open = |&header| {
+            (self.progress)(0.0);
+            PrimitiveReader::open(header, self.buffers)
         };
-        nodes.iter().map(instance).collect()
+        groups.par_iter().map(|group| group.primitives.par_iter().map(open).collect()).collect()
     }
-}
 
-/// All that a primitive's vertices have alike in every instance.
-struct SurfaceAttributes<'a> {
-    binding: MaterialBinding,
-    uvs: Option<AccessorReader<'a>>,
-    colours: Option<&'a AccessorReader<'a>>,
-}
-
-fn add(mesh: &mut Mesh, faces: &Faces, pose: &Pose, SurfaceAttributes { binding, uvs, colours }: &SurfaceAttributes) {
-    let (first, origin) = (mesh.vertices.len() as u32, mesh.origin);
-    let to_bytes =
-        |linear: Vec4| (linear.xyz().map(srgb_from_linear).extend(linear.w) * 255.0 + 0.5).to_array().map(|c| c as u8);
-    mesh.vertices.extend(faces.vertices.iter().map(|&vertex| vertex as usize).map(|vertex| {
-        let (position, normal) = pose.place(vertex);
-        let uv =
-            binding.uv_transform.transform_point2(uvs.as_ref().map_or(Vec2::ZERO, |uvs| uvs.vec3(vertex).truncate()));
-        Vertex {
-            position: (position - origin).as_vec3(),
-            normal: normal.map_or(Normal::MISSING, |normal| Normal::new(normal.as_vec3())),
-            uv: if uv.is_finite() { uv } else { Vec2::ZERO },
-            colour: colours.map_or([255; 4], |colours| to_bytes(colours.vec4(vertex))),
-            material: binding.material,
+    /// Visits at most about `limit` places of each node.
+    fn for_each_place(
+        &self,
+        group: &NodeGroup,
+        limit: usize,
+        mut visit: impl FnMut(DAffine3),
+    ) -> Result<(), FileError> {
+        let mut visited = 0;
+        for &node in &group.nodes {
+            let json = &self.buffers.document.nodes[node];
+            let step = instances::count(json, self.buffers.document).map_err(self.broken(node))? / limit + 1;
+            let counted = |place| {
+                visit(place);
+                visited += 1;
+                if visited % BATCH == 0 {
+                    (self.progress)(0.7);
+                }
+            };
+            instances::for_each_place(json, self.graph.place(node), self.buffers, step, counted)
+                .map_err(self.broken(node))?;
         }
-    }));
-    let order = if pose.is_mirrored() { [0, 2, 1] } else { [0, 1, 2] };
-    mesh.triangles.extend(faces.triangles.iter().map(|triangle| order.map(|corner| first + triangle[corner])));
-}
+        Ok(())
+    }
 
-fn in_node(path: &Path, document: &Document, node: usize, fault: Cause) -> FileError {
-    let name = document.nodes.get(node).and_then(|node| node.name.as_ref()).map(|name| format!(" {}", quoted(name)));
-    FileError::new(path, fault).at(format!("node {node}{}", name.unwrap_or_default())).advise(ADVICE)
+    fn places(&self, group: &NodeGroup) -> Result<Arc<[DAffine3]>, FileError> {
+        let mut places = Vec::new();
+        self.for_each_place(group, usize::MAX, |place| places.push(place))?;
+        Ok(places.into())
+    }
+
+    fn rough_bounds(&self, parts: &[Part]) -> Result<Vec<DVec3>, FileError> {
+        let bounds: Vec<_> =
+            parts.par_iter().map(|(node, part)| part.rough_bounds().map_err(self.broken(*node))).collect();
+        bounds.into_iter().collect::<Result<Vec<_>, _>>().map(Vec::into_flattened)
+    }
+
+    fn rough_bounds_of_instances(&self, group: &NodeGroup, prototype: &Mesh) -> Result<[DVec3; 2], FileError> {
+        let [mut min, mut max] = [DVec3::INFINITY, DVec3::NEG_INFINITY];
+        self.for_each_place(group, SAMPLE_INSTANCES, |place| {
+            let position = place.transform_point3(prototype.origin);
+            if position.is_finite() {
+                min = min.min(position);
+                max = max.max(position);
+            }
+        })?;
+        Ok([min, max])
+    }
+
+    fn bake(&self, parts: Vec<Part>, origin: DVec3, progress: Progress) -> Result<Mesh, FileError> {
+        let total = parts.iter().map(|(_, part)| part.vertex_count()).sum();
+        let mut mesh = Mesh { origin, vertices: bytemuck::zeroed_vec(total), ..Mesh::default() };
+        let done = AtomicUsize::new(0);
+        let report = |count| progress((done.fetch_add(count, Ordering::Relaxed) + count) as f32 / total as f32);
+        let mut first = 0;
+        for (node, part) in parts {
+            let count = part.vertex_count();
+            part.write_vertices(origin, &mut mesh.vertices[first..][..count], &report).map_err(self.broken(node))?;
+            part.write_triangles(first, &mut mesh.triangles);
+            first += count;
+        }
+        Ok(mesh)
+    }
 }

@@ -1,9 +1,9 @@
-//! A document's binary data: a GLB's own chunk, `data:` URIs and files.
+//! A document's binary data: a GLB's own chunk, `data:` URIs and files. Files are read a range at a time, so that a
+//! large one is never held beside the mesh that is made of it.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -13,12 +13,52 @@ use super::ADVICE;
 use super::container::MAX_BYTES;
 use super::document::{Document, Whole};
 use crate::formats::model::{Cause, Notes, quoted, read_within};
+use crate::stream::ByteSource;
 use crate::stream::file::FileError;
+
+/// Further files are read whole and closed: a model may have a file for each of thousands of meshes.
+const MAX_OPEN_FILES: usize = 32;
+
+/// Part of a file or of a block of memory.
+#[derive(Clone)]
+pub struct ByteRange {
+    source: ByteSource,
+    start: u64,
+    len: usize,
+}
+
+impl<Source: Into<ByteSource>> From<Source> for ByteRange {
+    fn from(source: Source) -> Self {
+        let source = source.into();
+        Self { start: 0, len: source.len() as usize, source }
+    }
+}
+
+impl ByteRange {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// `None` if it would reach past the end.
+    pub fn slice(&self, offset: usize, len: usize) -> Option<Self> {
+        let fits = offset.checked_add(len)? <= self.len;
+        fits.then(|| Self { source: self.source.clone(), start: self.start + offset as u64, len })
+    }
+
+    /// Of bytes that lie within it.
+    pub fn read(&self, offset: usize, len: usize) -> Result<Vec<u8>, Cause> {
+        self.source.read_at(self.start + offset as u64, len).map_err(|error| format!("cannot read its data: {error}"))
+    }
+
+    pub fn read_all(&self) -> Result<Vec<u8>, Cause> {
+        self.read(0, self.len)
+    }
+}
 
 pub struct Buffers<'a> {
     pub document: &'a Document,
-    /// Buffers that name the same file share its bytes.
-    data: Vec<Arc<Vec<u8>>>,
+    /// Buffers that name the same file share it.
+    data: Vec<ByteRange>,
     /// Of them all.
     pub bytes: usize,
 }
@@ -51,40 +91,45 @@ pub fn locate(model: &Path, uri: &str, notes: &mut Notes) -> Option<PathBuf> {
 }
 
 impl<'a> Buffers<'a> {
-    pub fn load(
+    pub fn open(
         path: &Path,
         document: &'a Document,
-        mut binary: Vec<u8>,
+        mut binary: Option<ByteRange>,
         notes: &mut Notes,
     ) -> Result<Self, FileError> {
-        let (mut data, mut files) = (Vec::new(), HashMap::<PathBuf, Arc<Vec<u8>>>::new());
-        let mut bytes = 0;
+        let mut buffers = Self { document, data: Vec::new(), bytes: 0 };
+        let mut files = HashMap::<PathBuf, ByteRange>::new();
         for (index, buffer) in document.buffers.iter().enumerate() {
-            let broken = |fault: Cause| FileError::new(path, fault).at(format!("buffer {index}"));
-            let mut counted = |contents: Vec<u8>| {
-                bytes += contents.len();
-                Arc::new(contents)
-            };
-            data.push(match buffer.uri.as_deref().map(|uri| (uri, embedded(uri))) {
-                None => counted(if index == 0 { std::mem::take(&mut binary) } else { Vec::new() }),
-                Some((_, Some(embedded))) => counted(decode(embedded).map_err(|fault| broken(fault).advise(ADVICE))?),
+            let broken = |cause: Cause| FileError::new(path, cause).at(format!("buffer {index}"));
+            let own_chunk = binary.take();
+            let range = match buffer.uri.as_deref().map(|uri| (uri, embedded(uri))) {
+                None => own_chunk.unwrap_or_else(|| Vec::new().into()),
+                Some((_, Some(embedded))) => decode(embedded).map_err(|cause| broken(cause).advise(ADVICE))?.into(),
                 Some((uri, None)) => {
                     let missing = || broken(format!("the file {} was not found", quoted(uri)));
                     let file = locate(path, uri, notes).ok_or_else(|| missing().advise("Put it beside the model"))?;
-                    if !files.contains_key(&file) {
-                        files.insert(file.clone(), counted(read_within(&file, MAX_BYTES, "a glTF buffer")?));
+                    if let Some(shared) = files.get(&file) {
+                        buffers.data.push(shared.clone());
+                        continue;
                     }
-                    files[&file].clone()
+                    let range: ByteRange = match files.len() {
+                        ..MAX_OPEN_FILES => ByteSource::open(&file)?.into(),
+                        _ => read_within(&file, MAX_BYTES, "a glTF buffer")?.into(),
+                    };
+                    files.insert(file, range.clone());
+                    range
                 }
-            });
+            };
+            buffers.bytes += range.len();
+            buffers.data.push(range);
         }
-        Ok(Self { document, data, bytes })
+        Ok(buffers)
     }
 
-    pub fn view(&self, index: Whole) -> Result<&[u8], Cause> {
+    pub fn view(&self, index: Whole) -> Result<ByteRange, Cause> {
         let view = index.of(&self.document.buffer_views, "buffer view")?;
-        let rest = view.buffer.of(&self.data, "buffer")?.get(view.byte_offset.unwrap_or_default().0..);
-        let bytes = rest.and_then(|rest| rest.get(..view.byte_length.0));
-        bytes.ok_or_else(|| format!("buffer view {} reaches past the end of its buffer", index.0))
+        let range =
+            view.buffer.of(&self.data, "buffer")?.slice(view.byte_offset.unwrap_or_default().0, view.byte_length.0);
+        range.ok_or_else(|| format!("buffer view {} reaches past the end of its buffer", index.0))
     }
 }

@@ -57,15 +57,35 @@ pub struct Scene {
 
 #[derive(Deserialize)]
 pub struct SceneNode {
-    pub name: Option<String>,
-    pub children: Option<Vec<Whole>>,
+    pub name: Option<Box<str>>,
+    pub children: Option<Box<[Whole]>>,
     pub mesh: Option<Whole>,
     pub skin: Option<Whole>,
-    pub weights: Option<Vec<f32>>,
+    pub weights: Option<Box<[f32]>>,
     pub matrix: Option<Box<[f64; 16]>>,
     pub translation: Option<[f64; 3]>,
     pub rotation: Option<[f64; 4]>,
     pub scale: Option<[f64; 3]>,
+    pub extensions: Option<Box<NodeExtensions>>,
+}
+
+#[derive(Deserialize)]
+pub struct NodeExtensions {
+    #[serde(rename = "EXT_mesh_gpu_instancing")]
+    pub instancing: Option<GpuInstancing>,
+    #[serde(rename = "KHR_node_visibility")]
+    pub visibility: Option<NodeVisibility>,
+}
+
+#[derive(Deserialize)]
+pub struct GpuInstancing {
+    #[serde(default)]
+    pub attributes: AttributeAccessors,
+}
+
+#[derive(Deserialize)]
+pub struct NodeVisibility {
+    pub visible: Option<bool>,
 }
 
 #[derive(Deserialize)]

@@ -8,7 +8,6 @@ use glam::{Affine2, Vec2};
 use super::ADVICE;
 use super::buffers::{self, Buffers};
 use super::document::{self, Document, TextureUse, Whole};
-use super::primitive::PrimitiveReader;
 use crate::formats::FileError;
 use crate::formats::model::{Cause, Notes, quoted, texture};
 use crate::scene::{AlphaMode, Material, Mesh, Wrap};
@@ -55,9 +54,9 @@ impl<'a> MaterialTable<'a> {
     }
 
     /// A fault in a material is a warning, and leaves the faces without that part of it.
-    pub fn binding(&mut self, primitive: &PrimitiveReader, notes: &mut Notes) -> MaterialBinding {
-        let index = primitive.json.material;
-        let coloured_vertices = primitive.colours.is_some();
+    pub fn binding(&mut self, primitive: &document::Primitive, notes: &mut Notes) -> MaterialBinding {
+        let index = primitive.material;
+        let coloured_vertices = primitive.attributes.contains_key("COLOR_0");
         let key = index.map_or(MaterialKey::Plain { coloured_vertices }, MaterialKey::Numbered);
         if let Some(&binding) = self.bindings.get(&key) {
             return binding;
@@ -110,7 +109,9 @@ impl<'a> MaterialTable<'a> {
             let broken = |fault: Cause| FileError::new(path, fault).advise(ADVICE);
             let image = index.of(&document.images, "image").map_err(broken)?;
             match (image.buffer_view, image.uri.as_deref().and_then(buffers::embedded)) {
-                (Some(view), _) => texture::from_bytes(buffers.view(view).map_err(broken)?, path),
+                (Some(view), _) => {
+                    texture::from_bytes(&buffers.view(view).and_then(|view| view.read_all()).map_err(broken)?, path)
+                }
                 (None, Some(data)) => texture::from_bytes(&buffers::decode(data).map_err(broken)?, path),
                 (None, None) => Err(broken("the image has no data".into())),
             }

@@ -6,9 +6,12 @@
 
 mod accessor;
 mod assemble;
+mod bake;
 mod buffers;
 mod container;
 mod document;
+mod groups;
+mod instances;
 mod materials;
 mod nodes;
 mod pose;
@@ -23,15 +26,21 @@ use self::assemble::GltfAssembler;
 use self::buffers::Buffers;
 use self::container::GltfContainer;
 use self::document::Document;
-use super::{NormalRule, Notes, RawMesh};
+use self::nodes::SceneGraph;
+use super::{Cause, Instancing, NormalRule, Notes, RawMesh, quoted};
+use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
 const ADVICE: &str = "Export the model again as glTF 2.0";
 /// The glTF specification asks for flat shading. This only lets faces in one plane share their vertices.
 const CREASE_DEGREES: f32 = 0.5;
+/// How many elements of an accessor are read at a time.
+const BATCH: usize = 1 << 14;
 /// The starts of the names of the extensions that a file may require. Further materials, lights and animations only
 /// refine a look that is still right without them.
-const EXTENSIONS: [&str; 6] = [
+const EXTENSIONS: &[&str] = &[
+    "EXT_mesh_gpu_instancing",
+    "KHR_node_visibility",
     "KHR_texture_transform",
     "KHR_mesh_quantization",
     "EXT_texture_webp",
@@ -40,23 +49,35 @@ const EXTENSIONS: [&str; 6] = [
     "KHR_animation_pointer",
 ];
 
-pub(super) fn read(path: &Path, notes: &mut Notes, progress: &(dyn Fn(f32) + Sync)) -> Result<RawMesh, FileError> {
+pub(super) fn read(
+    path: &Path,
+    instancing: Instancing,
+    notes: &mut Notes,
+    progress: Progress,
+) -> Result<RawMesh, FileError> {
     let advised = |error: FileError| if error.advice.is_some() { error } else { error.advise(ADVICE) };
-    let container = GltfContainer::open(path).map_err(advised)?;
-    let document = parse_document(path, &file::text(&container.json))?;
-    let assembly = GltfAssembler::measure(path, &document, notes)?;
-    let binary = container.into_binary().map_err(|error| FileError::new(path, error))?;
-    let buffers = Buffers::load(path, &document, binary, notes)?;
-    let mesh = assembly.build(&buffers, notes, &|part| progress(0.6 * part))?;
+    let GltfContainer { json, binary } = GltfContainer::open(path).map_err(advised)?;
+    let document = parse_document(path, &file::text(&json))?;
+    drop(json);
+    let graph = SceneGraph::new(&document).map_err(|(node, cause)| in_node(path, &document, node, cause))?;
+    let groups = groups::plan(path, &document, &graph, instancing, notes)?;
+    let buffers = Buffers::open(path, &document, binary, notes)?;
+    let (mesh, instanced) = GltfAssembler { path, graph: &graph, buffers: &buffers, progress }.build(&groups, notes)?;
 
-    let smoothing = mesh.lacks_normals().then(|| NormalRule { crease_degrees: CREASE_DEGREES, seams: Vec::new() });
-    if smoothing.is_some() {
+    let mut raw = RawMesh { mesh, instanced, smoothing: None };
+    if raw.mesh.lacks_normals() || raw.instanced.iter().any(|instances| instances.mesh.lacks_normals()) {
         notes.assume("Faces without normals are shaded flat");
+        raw.smoothing = Some(NormalRule { crease_degrees: CREASE_DEGREES, seams: Vec::new() });
     }
     if !document.animations.is_empty() {
         notes.assume("The model stands still, with no animation");
     }
-    Ok(RawMesh { mesh, smoothing })
+    Ok(raw)
+}
+
+fn in_node(path: &Path, document: &Document, node: usize, cause: Cause) -> FileError {
+    let name = document.nodes.get(node).and_then(|node| node.name.as_ref()).map(|name| format!(" {}", quoted(name)));
+    FileError::new(path, cause).at(format!("node {node}{}", name.unwrap_or_default())).advise(ADVICE)
 }
 
 fn parse_document(path: &Path, json: &str) -> Result<Document, FileError> {

@@ -1,13 +1,14 @@
 //! One primitive: its attributes, and the triangles that its mode makes of its corners.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::BATCH;
 use super::accessor::AccessorReader;
 use super::buffers::Buffers;
 use super::document::{self, AttributeAccessors, Document, Whole};
 use crate::formats::model::Cause;
-
-/// Of four joints each. Further ones weigh too little to see.
-const INFLUENCE_SETS: usize = 2;
-const UNUSED: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -45,90 +46,102 @@ impl<'a> PrimitiveHeader<'a> {
     }
 }
 
+/// A primitive whose triangles have been read, and whose vertices are still in their buffers.
 pub struct PrimitiveReader<'a> {
     pub json: &'a document::Primitive,
-    pub positions: AccessorReader<'a>,
-    pub normals: Option<AccessorReader<'a>>,
-    pub colours: Option<AccessorReader<'a>>,
-    /// Joints, and their weights.
-    pub influences: Vec<[AccessorReader<'a>; 2]>,
-    indices: Option<AccessorReader<'a>>,
-    header: PrimitiveHeader<'a>,
+    pub positions: AccessorReader,
+    /// The numbers in the accessors of the vertices that its triangles use, in rising order. Many primitives may
+    /// share one accessor.
+    pub used: Vec<u32>,
+    /// Of places in `used`.
+    pub triangles: Vec<[u32; 3]>,
     buffers: &'a Buffers<'a>,
 }
 
-/// A primitive's triangles, over only the vertices that they use: many primitives may share one list of vertices.
-/// It keeps its memory from one primitive to the next.
-#[derive(Default)]
-pub struct Faces {
-    /// Numbers in the primitive's accessors.
-    pub vertices: Vec<u32>,
-    /// Of places in `vertices`.
-    pub triangles: Vec<[u32; 3]>,
-    /// For each number in the accessors, its place in `vertices`.
-    places: Vec<u32>,
-}
-
 impl<'a> PrimitiveReader<'a> {
-    pub fn new(header: PrimitiveHeader<'a>, buffers: &'a Buffers) -> Result<Self, Cause> {
-        let (json, positions) = (header.json, AccessorReader::new(buffers, header.positions, 3, 0)?);
+    pub fn open(header: PrimitiveHeader<'a>, buffers: &'a Buffers) -> Result<Self, Cause> {
+        let json = header.json;
+        let positions = AccessorReader::new(buffers, header.positions, 3, 0)?;
         let indices = json.indices.map(|indices| AccessorReader::of_indices(buffers, indices)).transpose()?;
-        let bare = Self { json, positions, normals: None, colours: None, influences: vec![], indices, header, buffers };
-        let own = |name: &str, width| bare.attribute(&json.attributes, name, width);
-        let mut influences = Vec::new();
-        for set in 0..INFLUENCE_SETS {
-            let (joints, weights) = (own(&format!("JOINTS_{set}"), 4)?, own(&format!("WEIGHTS_{set}"), 4)?);
-            influences.extend(joints.zip(weights).map(<[_; 2]>::from));
-        }
-        Ok(Self { normals: own("NORMAL", 3)?, colours: own("COLOR_0", 3)?, influences, ..bare })
+        let mut triangles = read_triangles(header, |corners| match &indices {
+            Some(indices) => indices.indices(corners),
+            None => Ok(corners.map(|corner| corner as u32).collect()),
+        })?;
+        let used = compact(triangles.as_flattened_mut(), positions.count)?;
+        Ok(Self { json, positions, used, triangles, buffers })
     }
 
-    /// With an element of `width` components for each position.
-    pub fn attribute(
+    /// One of its own, with an element of `width` components for each position.
+    pub fn attribute(&self, name: &str, width: usize) -> Result<Option<AccessorReader>, Cause> {
+        self.attribute_among(&self.json.attributes, name, width)
+    }
+
+    /// The same for one of a morph target's.
+    pub fn attribute_among(
         &self,
         among: &AttributeAccessors,
         name: &str,
         width: usize,
-    ) -> Result<Option<AccessorReader<'a>>, Cause> {
+    ) -> Result<Option<AccessorReader>, Cause> {
         among.get(name).map(|&index| AccessorReader::new(self.buffers, index, width, self.positions.count)).transpose()
     }
+}
 
-    #[inline]
-    fn triangle(&self, i: usize) -> Result<[usize; 3], Cause> {
-        let corners = match self.header.mode {
-            Mode::Triangles => [3 * i, 3 * i + 1, 3 * i + 2],
-            Mode::Strip => [i, i + 1 + i % 2, i + 2 - i % 2],
-            Mode::Fan => [0, i + 1, i + 2],
-        };
-        let [a, b, c] = corners.map(|at| self.indices.as_ref().map_or(at, |indices| indices.index(at)));
-        match (a.max(b).max(c), self.positions.count) {
-            (last, count) if last >= count => Err(format!("a face uses vertex {last}, but its primitive has {count}")),
-            _ => Ok([a, b, c]),
+fn read_triangles(
+    header: PrimitiveHeader,
+    indices: impl Fn(Range<usize>) -> Result<Vec<u32>, Cause> + Sync,
+) -> Result<Vec<[u32; 3]>, Cause> {
+    let mut triangles = vec![[0; 3]; header.triangles];
+    triangles.par_chunks_mut(BATCH).enumerate().try_for_each(|(batch, triangles)| {
+        let first = batch * BATCH;
+        let end = first + triangles.len();
+        if let Mode::Triangles = header.mode {
+            triangles.as_flattened_mut().copy_from_slice(&indices(3 * first..3 * end)?);
+            return Ok(());
+        }
+        let hub = indices(0..1)?[0];
+        for ((triangle, corners), number) in triangles.iter_mut().zip(indices(first..end + 2)?.windows(3)).zip(first..)
+        {
+            *triangle = match header.mode {
+                Mode::Fan => [hub, corners[1], corners[2]],
+                _ => [corners[0], corners[1 + number % 2], corners[2 - number % 2]],
+            };
+        }
+        Ok::<_, Cause>(())
+    })?;
+    Ok(triangles)
+}
+
+/// Numbers the corners over only the vertices that they use, and returns those. The time follows the corners, however
+/// many vertices there are.
+fn compact(corners: &mut [u32], vertices: usize) -> Result<Vec<u32>, Cause> {
+    let (first, last) = corners.iter().fold((u32::MAX, 0), |(first, last), &i| (first.min(i), last.max(i)));
+    if last as usize >= vertices {
+        return Err(format!("a face uses vertex {last}, but its primitive has {vertices}"));
+    }
+    let span = (last - first) as usize + 1;
+    if span > 4 * corners.len() {
+        let mut used = corners.to_vec();
+        used.sort_unstable();
+        used.dedup();
+        for corner in corners {
+            *corner = used.partition_point(|vertex| vertex < corner) as u32;
+        }
+        return Ok(used);
+    }
+    let mut is_used = vec![false; span];
+    for &corner in &*corners {
+        is_used[(corner - first) as usize] = true;
+    }
+    let used: Vec<_> = (first..=last).filter(|vertex| is_used[(vertex - first) as usize]).collect();
+    if used.len() <= last as usize {
+        let mut places = vec![0; span];
+        for (place, vertex) in (0..).zip(&used) {
+            places[(vertex - first) as usize] = place;
+        }
+        for corner in corners {
+            *corner = places[(*corner - first) as usize];
         }
     }
-
-    /// Enough vertices to tell where the primitive is, and roughly how large.
-    pub fn sample_vertices(&self) -> impl Iterator<Item = usize> {
-        const TRIANGLES: usize = 64;
-        let count = self.header.triangles;
-        (0..count).step_by(count / TRIANGLES + 1).flat_map(|i| self.triangle(i)).flatten()
-    }
-
-    pub fn list_faces(&self, faces: &mut Faces) -> Result<(), Cause> {
-        let Faces { vertices, triangles, places } = faces;
-        vertices.drain(..).for_each(|vertex| places[vertex as usize] = UNUSED);
-        places.resize(places.len().max(self.positions.count), UNUSED);
-        triangles.clear();
-        triangles.reserve(self.header.triangles);
-        for i in 0..self.header.triangles {
-            triangles.push(self.triangle(i)?.map(|vertex| {
-                if places[vertex] == UNUSED {
-                    places[vertex] = vertices.len() as u32;
-                    vertices.push(vertex as u32);
-                }
-                places[vertex]
-            }));
-        }
-        Ok(())
-    }
+    Ok(used)
 }

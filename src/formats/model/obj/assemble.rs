@@ -196,11 +196,11 @@ impl<'a> ObjAssembler<'a> {
         mesh.vertices = self.vertices.keys().par_iter().with_min_len(1 << 13).map(vertex).collect();
         mesh.triangles = self.triangles;
         if !mesh.lacks_normals() {
-            return Ok(RawMesh { mesh, smoothing: None });
+            return Ok(RawMesh { mesh, instanced: Vec::new(), smoothing: None });
         }
         notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
         let rule = NormalRule { crease_degrees: CREASE_DEGREES, seams: self.vertices.seams() };
-        Ok(RawMesh { mesh, smoothing: Some(rule) })
+        Ok(RawMesh { mesh, instanced: Vec::new(), smoothing: Some(rule) })
     }
 
     /// Returns how many polygons had no area.

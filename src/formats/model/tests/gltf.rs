@@ -15,6 +15,26 @@ fn data_uri(bytes: &[u8]) -> String {
     format!("data:application/octet-stream;base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes))
 }
 
+/// Appends to one of a document's lists, and returns the item's number.
+pub(super) fn add(document: &mut Value, list: &str, item: Value) -> usize {
+    let list = document.as_object_mut().unwrap().entry(list).or_insert(json!([])).as_array_mut().unwrap();
+    list.push(item);
+    list.len() - 1
+}
+
+/// In a buffer of its own.
+pub(super) fn add_view(document: &mut Value, bytes: &[u8]) -> usize {
+    let buffer = add(document, "buffers", json!({"uri": data_uri(bytes), "byteLength": bytes.len()}));
+    add(document, "bufferViews", json!({"buffer": buffer, "byteLength": bytes.len()}))
+}
+
+pub(super) fn add_accessor<const N: usize>(document: &mut Value, elements: &[[f32; N]]) -> usize {
+    let view = add_view(document, bytemuck::cast_slice(elements));
+    let accessor =
+        json!({"bufferView": view, "componentType": 5126, "type": format!("VEC{N}"), "count": elements.len()});
+    add(document, "accessors", accessor)
+}
+
 fn square() -> Value {
     json!({
         "asset": {"version": "2.0"},
@@ -39,7 +59,7 @@ fn square() -> Value {
 }
 
 /// The square, with some values set by their JSON pointers.
-fn edited(edits: &[(&str, Value)]) -> Value {
+pub(super) fn edited(edits: &[(&str, Value)]) -> Value {
     let mut document = square();
     for (pointer, value) in edits {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
@@ -254,6 +274,54 @@ fn primitives_that_share_their_vertices_take_only_those_that_they_use() {
     ]);
     let scene = scene.unwrap().scene;
     assert_eq!((scene.area(), scene.vertices().len(), scene.bounds().max), (2.0, 12, Vec3::new(1.0, 1.0, 2.0)));
+}
+
+#[test]
+fn long_and_scattered_primitives_in_many_files_agree_with_the_gltf_crate() {
+    const VERTICES: u32 = 40_000;
+    let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let points: Vec<_> = (0..VERTICES).map(|_| [rng.f32(), rng.f32(), rng.f32()]).collect();
+    let mut document = json!({"asset": {"version": "2.0"}, "nodes": [{"mesh": 0}], "meshes": [{"primitives": []}]});
+    add_accessor(&mut document, &points);
+    document["accessors"][0]["min"] = json!([0, 0, 0]);
+    document["accessors"][0]["max"] = json!([1, 1, 1]);
+    let mut buffers = vec![bytemuck::cast_slice::<_, u8>(&points).to_vec()];
+    for (i, corners) in [60_000, 30_000, 30_000].into_iter().chain([9; 40]).enumerate() {
+        let bytes: Vec<_> = (0..corners).flat_map(|_| rng.u16(5..VERTICES as u16).to_le_bytes()).collect();
+        let view = add_view(&mut document, &bytes);
+        folder.write(&format!("{i}.bin"), &bytes);
+        document["buffers"][view]["uri"] = json!(format!("{i}.bin"));
+        buffers.push(bytes);
+        let indices = json!({"bufferView": view, "componentType": 5123, "type": "SCALAR", "count": corners});
+        let indices = add(&mut document, "accessors", indices);
+        add(
+            &mut document["meshes"][0],
+            "primitives",
+            json!({"attributes": {"POSITION": 0}, "indices": indices, "mode": 4 + i % 3}),
+        );
+    }
+    let mut expected = Vec::new();
+    for primitive in
+        ::gltf::Gltf::from_slice(document.to_string().as_bytes()).unwrap().meshes().next().unwrap().primitives()
+    {
+        let reader = primitive.reader(|buffer| Some(&buffers[buffer.index()]));
+        let at: Vec<_> =
+            reader.read_indices().unwrap().into_u32().map(|i| points[i as usize].map(f32::to_bits)).collect();
+        match primitive.mode() {
+            ::gltf::mesh::Mode::Triangles => expected.extend(at.as_chunks::<3>().0),
+            ::gltf::mesh::Mode::TriangleFan => {
+                expected.extend(at[1..].windows(2).map(|pair| [at[0], pair[0], pair[1]]))
+            }
+            _ => expected.extend((0..at.len() - 2).map(|i| [at[i], at[i + 1 + i % 2], at[i + 2 - i % 2]])),
+        }
+    }
+    expected.retain(|[a, b, c]| a != b && b != c && c != a);
+    let scene = folder.read("model.gltf", document.to_string()).unwrap().scene;
+    let mut found: Vec<_> =
+        scene.all_triangles().map(|i| scene.corners(i).map(|at| at.to_array().map(f32::to_bits))).collect();
+    expected.sort_unstable();
+    found.sort_unstable();
+    assert!(found == expected);
 }
 
 #[test]
