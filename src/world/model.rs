@@ -148,7 +148,9 @@ impl Model {
     /// Until then it is drawn at full detail.
     pub fn prepare_detail(&self, watch: Watch) {
         if !self.is_streamed() && self.triangle_count() >= HierarchicalLod::MIN_TRIANGLES {
-            fill(&self.levels, || HierarchicalLod::build(&self.scene, HierarchicalLod::LEAF_TRIANGLES, watch));
+            fill(&self.levels, || {
+                HierarchicalLod::build(&self.scene, HierarchicalLod::LEAF_TRIANGLES, &|share| _ = watch(share))
+            });
         }
     }
 

@@ -1,7 +1,7 @@
 //! Builds the levels from the leaves up: join a region's parts, then simplify in steps and measure each step.
 
 use std::collections::VecDeque;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -13,11 +13,14 @@ use super::submesh::{Submesh, renumber};
 use super::{HierarchicalLod, LodNode, LodTree, Stretch};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
+use crate::stream::Progress;
 
 /// The share of its triangles that a step keeps. The first is longer, since levels near full detail take the most
 /// memory and save the least.
 const FIRST_STEP: f32 = 0.4;
 const STEP: f32 = 0.7;
+/// The root goes on down to this many triangles, for a mesh of which there are very many distant copies.
+const ROOT_TRIANGLES: usize = 8;
 /// A step that keeps more than this has failed.
 const STUCK: f32 = 0.9;
 /// The library leaves a few places, such as small holes, much worse than the rest. A step is tried this many times
@@ -64,33 +67,31 @@ struct LodBuilder<'a> {
     surface: Surface<'a>,
     partition: LeafPartition,
     leaf_triangles: usize,
-    watch: &'a (dyn Fn(f32) -> ControlFlow<()> + Sync),
+    progress: Progress<'a>,
     /// Triangles in the leaves that are done.
     done: AtomicUsize,
 }
 
 impl HierarchicalLod {
-    /// `None` if the scene is empty or `watch`, which hears the share that is done, stops it.
-    pub fn build(
-        scene: &Scene,
-        leaf_triangles: usize,
-        watch: &(dyn Fn(f32) -> ControlFlow<()> + Sync),
-    ) -> Option<Self> {
-        if scene.triangles().is_empty() || watch(0.0).is_break() {
+    /// `None` if the scene is empty.
+    pub fn build(scene: &Scene, leaf_triangles: usize, progress: Progress) -> Option<Self> {
+        if scene.triangles().is_empty() {
             return None;
         }
-        let (surface, partition) = (Surface::new(scene), LeafPartition::new(scene, leaf_triangles));
-        let builder = LodBuilder { scene, surface, partition, leaf_triangles, watch, done: AtomicUsize::new(0) };
-        let (root, _) = builder.grow(&builder.partition.root)?;
+        progress(0.0);
+        let surface = Surface::new(scene);
+        let partition = LeafPartition::new(scene, leaf_triangles);
+        let builder = LodBuilder { scene, surface, partition, leaf_triangles, progress, done: AtomicUsize::new(0) };
+        let (root, _) = builder.grow(&builder.partition.root);
         Some(builder.flatten(root))
     }
 }
 
 impl LodBuilder<'_> {
     /// The region's coarsest node, and that node's triangles.
-    fn grow(&self, region: &Region) -> Option<(Subtree, Submesh)> {
+    fn grow(&self, region: &Region) -> (Subtree, Submesh) {
         let ranks = &region.ranks;
-        let parts: Vec<_> = region.parts.par_iter().map(|part| self.grow(part)).collect::<Option<_>>()?;
+        let parts: Vec<_> = region.parts.par_iter().map(|part| self.grow(part)).collect();
         let (mut tops, submeshes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let mut submesh = Submesh::join(submeshes.into_iter());
         if tops.is_empty() {
@@ -106,30 +107,35 @@ impl LodBuilder<'_> {
         }
         let mut step = if region.parts.is_empty() { FIRST_STEP } else { STEP };
         while let Some(coarser) = self.simplified(&submesh, ranks, step, &tops) {
-            (self.watch)(0.99 * self.done.load(Relaxed) as f32 / self.partition.order.len() as f32).continue_value()?;
+            (self.progress)(0.99 * self.done.load(Relaxed) as f32 / self.partition.order.len() as f32);
             let top;
             (top, submesh) = self.branch(coarser, tops);
             (tops, step) = (vec![top], STEP);
         }
-        Some(match <[Subtree; 1]>::try_from(tops) {
+        match <[Subtree; 1]>::try_from(tops) {
             Ok([top]) => (top, submesh),
             Err(tops) => self.branch(self.measured(self.piece(&submesh), submesh, ranks, &tops), tops),
-        })
+        }
     }
 
     /// `None` once it is small enough to join its neighbours, or can't be made smaller.
     fn simplified(&self, submesh: &Submesh, ranks: &Range<usize>, step: f32, below: &[Subtree]) -> Option<Measured> {
         let mut locks = submesh.locks(&self.partition, ranks);
         let (count, shared) = (submesh.triangles.len(), locks.fixed());
-        let free = count.checked_sub(shared).filter(|&free| free > 2 * shared + self.leaf_triangles / 16)?;
-        let target = shared + (free as f32 * step) as usize;
+        let is_root = ranks.len() == self.partition.order.len();
+        let fewest = if is_root { ROOT_TRIANGLES } else { 2 * shared + self.leaf_triangles / 16 };
+        let free = count.checked_sub(shared).filter(|&free| free > fewest)?;
+        let is_tail = free <= self.leaf_triangles / 16;
+        let target =
+            (shared + (free as f32 * if is_tail { FIRST_STEP } else { step }) as usize).max(ROOT_TRIANGLES - 2);
         let if_smaller = |submesh: Submesh| {
             let piece = self.piece(&submesh);
             let is_smaller = (1..(count as f32 * STUCK) as usize).contains(&piece.triangles().len());
             is_smaller.then(|| self.measured(piece, submesh, ranks, below))
         };
         let Some(mut best) = if_smaller(submesh.collapsed(&locks, target)) else {
-            return (free > 2 * self.leaf_triangles).then(|| submesh.clustered(&locks, target)).and_then(if_smaller);
+            let must_shrink = is_root || free > 2 * self.leaf_triangles;
+            return if must_shrink { if_smaller(submesh.clustered(&locks, target)) } else { None };
         };
         let mut hausdorff = best.hausdorff.clone();
         for _ in 1..TRIES {

@@ -1,6 +1,5 @@
 use std::collections::HashMap;
 use std::f32::consts::{PI, TAU};
-use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -67,7 +66,7 @@ fn ring() -> Scene {
 }
 
 pub fn levels_of(scene: &Scene) -> HierarchicalLod {
-    HierarchicalLod::build(scene, LEAF, &|_| ControlFlow::Continue(())).unwrap()
+    HierarchicalLod::build(scene, LEAF, &|_| ()).unwrap()
 }
 
 static PARK: LazyLock<(Scene, HierarchicalLod)> = LazyLock::new(|| {
@@ -236,6 +235,29 @@ fn triangles_that_can_be_neither_parted_nor_simplified_still_make_a_tree() {
 #[test]
 fn a_build_repeats_and_can_be_stopped() {
     assert!(levels_of(&PARK.0) == PARK.1);
-    let stop_early = |share| if share > 0.3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    assert!(HierarchicalLod::build(&PARK.0, LEAF, &stop_early).is_none());
+    let stop_early = |share| {
+        if share > 0.3 {
+            std::panic::resume_unwind(Box::new("stopped"));
+        }
+    };
+    assert!(std::panic::catch_unwind(|| HierarchicalLod::build(&PARK.0, LEAF, &stop_early)).is_err());
+}
+
+#[test]
+fn a_small_mesh_comes_down_to_a_handful_of_triangles_in_a_few_steps() {
+    let mut tree = Mesh::default();
+    sheet(&mut tree, [25, 10], |uv| {
+        let radius = (2.05 - 2.0 * uv.y) * (1.0 + 0.2 * (25.0 * uv.y).sin());
+        Vertex { uv, ..Vertex::at(Quat::from_rotation_y(uv.x * TAU) * vec3(radius, 8.0 * uv.y, 0.0)) }
+    });
+    for (scene, most_steps) in [(finished(tree), 7), (Scene::new(soup(500, 1)), 7), (ring(), 30)] {
+        let levels = HierarchicalLod::build(&scene, HierarchicalLod::LEAF_TRIANGLES, &|_| ()).unwrap();
+        let (nodes, rng) = (levels.hierarchy().nodes(), &mut Rng::with_seed(1));
+        assert!((1..=8).contains(&nodes[0].triangles) && nodes.len() <= 1 + most_steps, "{nodes:?}");
+        let (coarse, fine) = (faces(levels.piece(0).unwrap()), faces(&scene));
+        for _ in 0..200 {
+            let gap = distance(point_on(&fine, rng), &coarse).max(distance(point_on(&coarse, rng), &fine));
+            assert!(gap <= nodes[0].error, "{gap} beyond {:?}", nodes[0]);
+        }
+    }
 }
