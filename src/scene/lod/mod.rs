@@ -139,7 +139,7 @@ impl HierarchicalLod {
     }
 
     /// Cuts a range of the scene's triangles where it passes from one leaf to another.
-    fn within(&self, range: Range<u32>) -> impl Iterator<Item = (LodNodeId, Range<u32>)> {
+    pub fn within(&self, range: Range<u32>) -> impl Iterator<Item = (LodNodeId, Range<u32>)> {
         let first = self.stretches.partition_point(|stretch| stretch.end <= range.start);
         self.stretches[first..].iter().scan(range.start, move |start, stretch| {
             let end = stretch.end.min(range.end);
