@@ -42,7 +42,7 @@ impl Structure {
 }
 
 pub(super) fn simplified(scene: &Scene, progress: Progress) -> Option<Lod> {
-    HierarchicalLod::build(scene, HierarchicalLod::LEAF_TRIANGLES, &watched(progress)).map(|lod| Lod::Held(lod.into()))
+    HierarchicalLod::build(scene, HierarchicalLod::LEAF_TRIANGLES, progress).map(|lod| Lod::Held(lod.into()))
 }
 
 /// For the builders whose callback could also stop them. Here it does that by unwinding.
