@@ -15,7 +15,11 @@ use self::cli::{Cli, Command};
 use self::commands::about;
 use crate::formats::FileError;
 use crate::render::{DeviceFault, GpuError};
+use crate::stream::file;
 use crate::viewer::ViewerError;
+
+/// The exit status that shells give for Ctrl+C.
+const INTERRUPTED: i32 = 130;
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
@@ -50,6 +54,8 @@ pub fn run() -> ExitCode {
         Some(Command::Generate(generate)) => generate.run(),
         Some(Command::Config) => options.settings().and_then(|settings| print(settings.to_commented_toml().trim_end())),
     };
+    // The window may close on a job that is still writing.
+    file::remove_drafts_for_exit();
     outcome.map_or_else(
         |failure| {
             report("error", &failure);
@@ -67,6 +73,11 @@ fn prepare_process() {
             usual(panic);
         }
     }));
+    // If the handler can't be set, an interrupt ends the program as usual.
+    _ = ctrlc::try_set_handler(|| {
+        file::remove_drafts_for_exit();
+        std::process::exit(INTERRUPTED);
+    });
     if let Some(level) = std::env::var("BILLOD_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
         let spans = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
         tracing_subscriber::fmt().with_max_level(level).with_span_events(spans).with_writer(std::io::stderr).init();

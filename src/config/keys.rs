@@ -64,6 +64,7 @@ actions! {
     Replay "replay" ["P"] "Replay the camera path",
     CopyView "copy_view" ["Ctrl+C"] "Copy the view as a command line",
     Reload "reload" ["F5"] "Read the files again",
+    Cancel "cancel" ["Escape"] "Stop opening a file",
     Screenshot "screenshot" ["F12"] "Save a screenshot",
     Panel "panel" ["Tab"] "Panel",
     Help "help" ["H", "F1"] "Key help",

@@ -51,7 +51,8 @@ impl OpenedModel {
                 None => level::read_compiled(path).map(|read| with(read.model, Some(read.bsp), Some(read.rooms)))?,
             },
             "plan" => level::read_plan(path, wall_height).map(|read| with(read.model, None, Some(read.rooms)))?,
-            _ => model::read(path, up, progress)?.into(),
+            _ => model::read_instanced(path, up, progress)
+                .map(|(model, instanced)| Self { instanced, ..model.into() })?,
         })
     }
 
@@ -72,11 +73,12 @@ impl OpenedModel {
 
     /// Square metres, with every copy counted.
     pub fn area(&self) -> f64 {
-        self.file.as_ref().map_or_else(|| self.model.scene.area(), |file| file.facts.area)
+        let own = self.file.as_ref().map_or_else(|| self.model.scene.area(), |file| file.facts.area);
+        own + self.instanced.iter().map(Instanced::area).sum::<f64>()
     }
 
     /// In local space.
     pub fn bounds(&self) -> Aabb {
-        self.model.scene.bounds()
+        self.instanced.iter().map(Instanced::bounds).fold(self.model.scene.bounds(), Aabb::union)
     }
 }

@@ -11,12 +11,12 @@ use wgpu::naga;
 use super::*;
 use crate::config::{Culling, Settings};
 use crate::generate::mountains::Mountains;
-use crate::navigation::{Camera, Input};
+use crate::navigation::{Camera, Input, Surroundings};
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
 use crate::terrain::{Drape, Heightfield};
 use crate::testing::{sample_data, until};
-use crate::world::tests::{content_of, first_model, four_layers, with_model};
+use crate::world::tests::{content_of, first_model, four_layers, thicket, with_model};
 use crate::world::{Content, DrawCost, World};
 
 /// Not a multiple of 64 across, so that the padding of rows is exercised.
@@ -300,17 +300,56 @@ fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
 }
 
 #[test]
-fn a_buffer_past_the_limit_or_a_destroyed_device_is_an_error() {
-    let frame = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap()).settle().unwrap();
-    for (max_buffer_size, words) in [(1 << 20, "maximum buffer size"), (1 << 28, "the graphics device failed")] {
-        let mut renderer = renderer_within(wgpu::Limits { max_buffer_size, ..Default::default() });
-        let target = Target::new(&renderer.gpu, SIZE, Output::Picture { antialiased: true });
-        if max_buffer_size > 1 << 20 {
-            renderer.gpu.device.destroy();
+fn a_destroyed_device_is_an_error() {
+    let frame = terrain_world(&RANGE, None).settle().unwrap();
+    let mut renderer = renderer_within(wgpu::Limits::default());
+    let target = Target::new(&renderer.gpu, SIZE, Output::Picture { antialiased: true });
+    renderer.gpu.device.destroy();
+    let error = renderer.draw(&frame, &[&target], None).unwrap_err().to_string();
+    assert!(error.contains("the graphics device failed") && !error.contains('\n'), "{error}");
+}
+
+#[test]
+fn a_model_larger_than_any_buffer_gives_the_same_picture() {
+    let mut cramped = renderer_within(wgpu::Limits { max_buffer_size: 160_000, ..Default::default() });
+    let demo = Content::open(&[], &Settings::default(), &|_| ()).unwrap();
+    for mut world in [world_of(demo), world_of(with_model(Content::default(), thicket(4000, 12).0))] {
+        for (key, value) in [("occlusion", "on"), ("occlusion", "off"), ("draw", "wireframe")] {
+            world.settings.set(key, value).unwrap();
+            let expected = drawn_by(&mut renderer(), &mut world, false).0;
+            assert!(expected == drawn_by(&mut cramped, &mut world, false).0, "with {key} = {value}");
         }
-        let error = renderer.draw(&frame, &[&target], None).unwrap_err().to_string();
-        assert!(error.contains(words) && !error.contains('\n'), "{error}");
     }
+}
+
+#[test]
+fn instances_look_as_their_baked_copies_do_and_stay_within_the_pixel_error() {
+    let (instanced, baked) = thicket(300, 900);
+    let mut worlds = [instanced, baked].map(|model| world_of(with_model(Content::default(), model)));
+    let (bounds, mut random, mut sent) = (worlds[0].layers().bounds(), Rng::with_seed(4), [0, 0]);
+    for step in 0..10 {
+        let place = (dvec3(random.f64(), random.f64(), random.f64()) - 0.5) * f64::from(1 + step / 2);
+        let camera = Camera::looking_at(bounds.centre() + place * bounds.size().max_element() / 2.0, bounds.centre());
+        let [instanced, baked] = worlds.each_mut().map(|world| {
+            world.camera = camera;
+            world.settings.detail.pixel_error = 0.0;
+            (drawn_by(&mut renderer(), world, false).0, depth_of(&world.settle().unwrap()))
+        });
+        // A centre on an edge may go either way.
+        assert!(pixels_changed(&instanced.0, &baked.0, 3) <= 15, "from {camera:?}");
+
+        // Within a pixel, nothing appears or goes that is not next to an outline.
+        worlds[0].settings.detail.pixel_error = 1.0;
+        let frames = worlds.each_mut().map(|world| world.settle().unwrap());
+        let coarse = depth_of(&frames[0]);
+        let width = SIZE.x as usize;
+        let around = |i: usize| (0..9).map(move |k| (i + k / 3 * width + k % 3).saturating_sub(width + 1));
+        let is_lost =
+            |&i: &usize| coarse[i].is_infinite() && around(i).all(|k| baked.1.get(k).is_some_and(|z| z.is_finite()));
+        assert!((0..coarse.len()).filter(is_lost).count() <= 30, "from {camera:?}");
+        sent = [0, 1].map(|i| sent[i] + frames[i].main().stats.scene_triangles);
+    }
+    assert!(sent[0] * 3 < sent[1], "{sent:?}");
 }
 
 #[test]

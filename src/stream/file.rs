@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 /// A failure that names the file, the place, the cause and what to try.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,32 +86,59 @@ pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// The drafts that are being written. A finished one's name stays until the next is begun.
+static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// For a program that is about to end without waiting for its work. Whatever then begins a draft waits for ever.
+pub fn remove_drafts_for_exit() {
+    let drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
+    drafts.iter().for_each(|draft| _ = fs::remove_file(draft));
+    std::mem::forget(drafts);
+}
+
+fn begin_draft(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
+    // Made by `File`, so that it has a new file's usual permissions and not a temporary file's.
+    let draft = tempfile::Builder::new().prefix(".billod-").make_in(folder, |draft| File::create_new(draft))?;
+    drafts.retain(|old| old.exists());
+    drafts.push(draft.path().to_owned());
+    Ok(draft)
+}
+
+/// Fails as [`write_atomically`] would if `path` can't be written at all, so that no work is done in vain.
+pub fn check_writable(path: &Path) -> Result<(), FileError> {
+    draft_for(path).map(drop).map_err(|error| cannot_write(path, error))
+}
+
+/// With the file that it is to replace.
+fn draft_for(path: &Path) -> io::Result<(tempfile::NamedTempFile, PathBuf)> {
+    // Through a link, replace the file that it points to.
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    if fs::metadata(&target).is_ok_and(|old| !old.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok((begin_draft(target.parent().unwrap_or(&target))?, target))
+}
+
+fn cannot_write(path: &Path, error: io::Error) -> FileError {
+    FileError::new(path, format!("cannot write: {error}")).advise("Check that the folder exists and has room")
+}
+
 /// Writes beside `path` and renames, so that a failure leaves any old file whole.
 pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<(), FileError> {
     let attempt = || {
-        // Through a link, replace the file that it points to.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let old = fs::metadata(&target).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        // Made by `File`, so that it has a new file's usual permissions and not a temporary file's.
-        let draft = tempfile::Builder::new()
-            .prefix(".billod-")
-            .make_in(target.parent().unwrap_or(&target), |draft| File::create_new(draft))?;
+        let (draft, target) = draft_for(path)?;
         let mut out = BufWriter::with_capacity(1 << 18, draft.as_file());
         write(&mut out)?;
         out.flush()?;
         drop(out);
-        if let Some(old) = old {
+        if let Ok(old) = fs::metadata(&target) {
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.persist(&target).map(drop).map_err(|failure| failure.error)
     };
-    attempt().map_err(|error| {
-        FileError::new(path, format!("cannot write: {error}")).advise("Check that the folder exists and has room")
-    })
+    attempt().map_err(|error| cannot_write(path, error))
 }

@@ -53,10 +53,6 @@ impl InstanceTree {
         &self.transforms
     }
 
-    pub fn bounds(&self) -> Aabb {
-        self.group(self.tiers.len(), 0).bounds
-    }
-
     /// Hands over the ranges of copies that may be in the frustum, each with its magnification: the most radians that
     /// one of the mesh's own units can take up. A single copy so near that its parts should be judged apart has none.
     pub fn cull(&self, frustum: &Frustum, eye: Vec3, mut found: impl FnMut(Range<u32>, Option<f32>)) {

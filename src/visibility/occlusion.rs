@@ -7,6 +7,7 @@ use glam::{Mat3A, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, vec3a};
 
 use crate::geometry::Aabb;
 use crate::geometry::lanes::smaller;
+use crate::scene::Cluster;
 
 /// The rasteriser snaps corners to a fraction of a pixel, and rounds differently.
 const SLACK_PIXELS: f32 = 1.0 / 32.0;
@@ -18,6 +19,9 @@ const LONGEST_EDGE: f32 = 128.0;
 /// In pixels. An edge that is less tall than this counts as horizontal, and bounds no row.
 const FLAT_EDGE: f32 = 1e-3;
 
+/// About how wide a cluster may be for its triangles to be tested against the samples first.
+const SPECK_PIXELS: f32 = 8.0;
+
 /// Where points appear in a picture.
 #[derive(Clone, Copy)]
 pub struct Projection {
@@ -26,8 +30,10 @@ pub struct Projection {
     /// From the eye to the points' origin, as a rounded part and the rest.
     pub origin: [Vec3; 2],
     pub near: f32,
-    /// How far a pixel's samples may lie from its centre, along each axis.
-    pub sample_reach: f32,
+    /// Where a pixel's samples lie, from its top left corner.
+    pub samples: &'static [Vec2],
+    /// How many pixels a point may be moved by rounding.
+    pub rounding: f32,
 }
 
 impl Projection {
@@ -44,8 +50,61 @@ impl Projection {
         (nearest.z > self.near).then_some(places)
     }
 
+    /// How far from a pixel's centre, along each axis, something may be and still cover a sample.
     fn reach(&self) -> f32 {
-        self.sample_reach + SLACK_PIXELS
+        (if self.samples.len() > 1 { 0.5 } else { 0.0 }) + self.rounding + SLACK_PIXELS
+    }
+
+    /// Whether a cluster in this box is so small on screen that most of its triangles fall between the samples.
+    #[inline(always)]
+    pub fn is_speck(&self, bounds: Aabb) -> bool {
+        let distance = self.from_offset.row(2).dot((bounds.min + self.origin[0]).to_vec3a());
+        bounds.size().max_element() * self.from_offset.row(1).length() < SPECK_PIXELS * distance
+    }
+
+    /// Small-triangle culling (Wihlidal, "Optimizing the Graphics Pipeline with Compute", 2016), for a cluster's
+    /// triangles side by side in lanes. Gives a bit for each, which is clear only if it surely covers no sample.
+    #[inline(always)]
+    pub fn may_cover_samples(&self, triangles: impl Iterator<Item = [Vec3; 3]>) -> u32 {
+        const LANES: usize = Cluster::MAX_TRIANGLES;
+        // By corner, axis and lane.
+        let mut points = [[[0.0; LANES]; 3]; 3];
+        for (lane, corners) in (0..LANES).zip(triangles) {
+            for (point, corner) in points.iter_mut().zip(corners) {
+                [point[0][lane], point[1][lane], point[2][lane]] = corner.to_array();
+            }
+        }
+        let rows = [0, 1, 2].map(|row| Vec3::from(self.from_offset.row(row)));
+        for [x, y, z] in &mut points {
+            for lane in 0..LANES {
+                let offset = Vec3::new(x[lane], y[lane], z[lane]) + self.origin[0] + self.origin[1];
+                z[lane] = rows[2].dot(offset);
+                [x[lane], y[lane]] = [rows[0].dot(offset) / z[lane], rows[1].dot(offset) / z[lane]];
+            }
+        }
+        let slack = self.rounding + SLACK_PIXELS;
+        let mut covers = [0; LANES];
+        for &sample in self.samples {
+            for (lane, covers) in covers.iter_mut().enumerate() {
+                let corner = |i: usize| Vec2::new(points[i][0][lane], points[i][1][lane]);
+                let (a, b, c) = (corner(0), corner(1), corner(2));
+                let (low, high) = (a.min(b).min(c) - slack, a.max(b).max(c) + slack);
+                // The first place of this sample that is not before the box. If the box holds a second, it passes.
+                let first = (low - sample).ceil() + sample;
+                let is_in_box = (first.x <= high.x) & (first.y <= high.y);
+                let has_more = (first.x + 1.0 <= high.x) | (first.y + 1.0 <= high.y);
+                let side = |from: Vec2, to: Vec2| {
+                    let (area, margin) = ((to - from).perp_dot(first - from), slack * (to - from).abs().element_sum());
+                    (area >= -margin, area <= margin)
+                };
+                let (ab, bc, ca) = (side(a, b), side(b, c), side(c, a));
+                let is_inside = (ab.0 & bc.0 & ca.0) | (ab.1 & bc.1 & ca.1);
+                let is_clipped =
+                    smaller(smaller(points[0][2][lane], points[1][2][lane]), points[2][2][lane]) <= self.near;
+                *covers |= u32::from(is_clipped | (is_in_box & (has_more | is_inside))) << lane;
+            }
+        }
+        covers.into_iter().fold(0, |all, bit| all | bit)
     }
 }
 
@@ -170,12 +229,45 @@ mod tests {
 
     use super::*;
 
+    const PLAIN: Projection = Projection {
+        from_offset: Mat3A::IDENTITY,
+        origin: [Vec3::ZERO; 2],
+        near: 1.0,
+        samples: &[Vec2::splat(0.5)],
+        rounding: 0.0,
+    };
+
+    #[test]
+    fn a_small_triangle_is_dropped_only_if_it_covers_no_sample() {
+        let projection = Projection { samples: const { &[vec2(0.375, 0.125), vec2(0.875, 0.625)] }, ..PLAIN };
+        let mut random = fastrand::Rng::with_seed(2);
+        let [mut dropped, mut uncovering] = [0; 2];
+        for _ in 0..2000 {
+            let mut point = || vec2(random.f32(), random.f32());
+            let triangles: [_; 16] = std::array::from_fn(|_| {
+                let (centre, span) = (point() * 4.0 + 3.0, point() * 1.5);
+                [(); 3].map(|()| centre + point() * span)
+            });
+            let passed = projection.may_cover_samples(triangles.iter().map(|own| own.map(|at| at.extend(1.0) * 3.0)));
+            for (lane, [a, b, c]) in triangles.into_iter().enumerate() {
+                let pixels = (0..100).map(|i| uvec2(i % 10, i / 10).as_vec2());
+                let covers = pixels.flat_map(|pixel| projection.samples.iter().map(move |at| pixel + at)).any(|at| {
+                    let sides = [(a, b), (b, c), (c, a)].map(|(from, to)| (to - from).perp_dot(at - from));
+                    sides.iter().all(|&side| side >= 0.0) || sides.iter().all(|&side| side <= 0.0)
+                });
+                assert!(!covers || passed >> lane & 1 != 0, "{a} {b} {c}");
+                dropped += !passed >> lane & 1;
+                uncovering += u32::from(!covers);
+            }
+        }
+        assert!(dropped * 10 > uncovering * 8, "{dropped} of {uncovering}");
+    }
+
     #[test]
     fn only_what_no_pixel_could_show_is_hidden() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut hidden = UVec3::ZERO;
-        let projection =
-            Projection { from_offset: Mat3A::IDENTITY, origin: [Vec3::ZERO; 2], near: 1.0, sample_reach: 0.0 };
+        let projection = PLAIN;
         for _ in 0..300 {
             // A wall at 2 m, with a few holes of one pixel.
             let (size, stride) = (uvec2(random.u32(1..70), random.u32(1..70)), 70);

@@ -34,6 +34,8 @@ pub struct World {
     pub controller: CameraController,
     /// Of the picture, in pixels.
     pub size: UVec2,
+    /// How many pixels at each side an object's first view keeps clear, for a panel.
+    pub margin: u32,
     /// Each adds a view to every frame, from the same eye. Detail is made all round it, so they share that.
     pub side_views: Vec<DVec3>,
     /// What a drag orbits, if it doesn't turn the camera.
@@ -64,6 +66,7 @@ impl World {
             settings,
             camera: Camera::default(),
             controller: CameraController::default(),
+            margin: 0,
             side_views: Vec::new(),
             pivot: None,
             frozen: None,

@@ -43,7 +43,7 @@ impl Content {
         if files.is_empty() {
             let demo = demo::generate();
             content.add_terrain(&[], Terrain::new(&demo.field), settings, events.progress)?;
-            content.add_model(&[], Model::from(demo.scene).into(), settings);
+            content.add_model(&[], Model::from(demo.scene).into(), settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
             return Ok(content);
         }
@@ -139,13 +139,23 @@ impl Content {
             models.push(opened);
         }
         if let Some(merged) = placement::merge(models) {
-            self.add_model(files, merged, settings);
+            self.add_model(files, merged, settings, &|_| progress(1.0));
+        }
+        if let Some((_, model)) = self.layers.models().next()
+            && let needed = model.resident_bytes()
+            && needed > budget
+            && self.warnings.iter().all(|warning| !warning.contains("memory budget"))
+        {
+            self.warnings.push(format!(
+                "The model takes about {} MB, past the memory budget. `billod compile` makes a file that is streamed.",
+                needed / 1_000_000
+            ));
         }
         Ok(())
     }
 
-    fn add_model(&mut self, files: &[PathBuf], opened: OpenedModel, settings: &Settings) {
-        let model = LodModel::new(opened, LayerOptions::from(settings).tree);
+    fn add_model(&mut self, files: &[PathBuf], opened: OpenedModel, settings: &Settings, progress: Progress) {
+        let model = LodModel::new(opened, LayerOptions::from(settings).tree, progress);
         self.add(files, settings, LayerData::Model(model.into()));
     }
 }

@@ -44,14 +44,13 @@ fn pane(debug: &mut DebugDraw, polygon: &[DVec3], colour: Rgba, opacity: u8) {
 const MOST_BOXES: usize = 700;
 
 /// The nodes at which the descent ended, by the frustum's answer. Where those are too many, their ancestors.
-/// This is one of `trees` that are drawn together.
-pub(super) fn nodes(debug: &mut DebugDraw, origin: DVec3, trace: &tree::Trace, explode: f32, trees: usize) {
+pub(super) fn nodes(debug: &mut DebugDraw, origin: DVec3, trace: &tree::Trace, explode: f32) {
     let down_to = |depth: u8| {
         let ends = move |own: u8, is_last: bool| own == depth || own < depth && is_last;
         trace.visits.iter().filter(move |visit| ends(visit.depth, visit.drawn || visit.answer == Containment::Outside))
     };
     let deepest = trace.visits.iter().map(|visit| visit.depth).max().unwrap_or_default();
-    for visit in down_to((0..=deepest).rfind(|&depth| down_to(depth).count() <= MOST_BOXES / trees).unwrap_or_default())
+    for visit in down_to((0..=deepest).rfind(|&depth| down_to(depth).count() <= MOST_BOXES).unwrap_or_default())
     {
         let colour = match visit.answer {
             Containment::Inside => faint(GREEN, 170),
@@ -60,6 +59,11 @@ pub(super) fn nodes(debug: &mut DebugDraw, origin: DVec3, trace: &tree::Trace, e
         };
         debug.cuboid(origin + (visit.drift * explode).as_dvec3(), visit.bounds, colour);
     }
+}
+
+/// A node of a streamed model's LOD tree that is drawn.
+pub(super) fn lod_node(debug: &mut DebugDraw, origin: DVec3, bounds: Aabb) {
+    debug.cuboid(origin, bounds, [120, 220, 130, 200]);
 }
 
 pub(super) fn planes(debug: &mut DebugDraw, origin: DVec3, dividers: &[indoor::Divider]) {

@@ -20,7 +20,7 @@ pub fn content_of(field: &Heightfield, drape: Option<Arc<dyn TexelSource>>) -> C
 }
 
 pub fn with_model(mut content: Content, model: impl Into<OpenedModel>) -> Content {
-    let model = LodModel::new(model.into(), Default::default());
+    let model = LodModel::new(model.into(), Default::default(), &|_| ());
     content.add(&[], &Settings::default(), LayerData::Model(model.into()));
     content
 }
@@ -42,6 +42,40 @@ pub fn four_layers() -> Content {
     east.iter_mut().for_each(|layer| layer.transform = LayerTransform::new(DVec3::X * 100.0, layer.transform.footing));
     content.layers.0.extend(east);
     content
+}
+
+/// Copies of a ball of about so many triangles, each turned and stretched: as instances, and baked.
+pub fn thicket(copies: usize, triangles: usize) -> (OpenedModel, OpenedModel) {
+    use glam::{Affine3A, Quat, Vec3, vec3};
+    let rows = (triangles / 2).isqrt();
+    let point = |[column, row]: [usize; 2]| {
+        let [turn, tilt] = [2 * (column % rows), row].map(|step| step as f32 / rows as f32 * std::f32::consts::PI);
+        vec3(turn.cos() * tilt.sin(), tilt.cos(), turn.sin() * tilt.sin())
+    };
+    let cells = (0..rows * rows).map(|cell| [cell % rows, cell / rows]);
+    let faces = cells.flat_map(|[x, y]| [[[x, y], [x + 1, y], [x + 1, y + 1]], [[x, y], [x + 1, y + 1], [x, y + 1]]]);
+    let ball = Scene::from_triangles(faces.map(|corners| corners.map(point)));
+    let random = &mut fastrand::Rng::with_seed(5);
+    let mut vector = || crate::scene::samples::offset(random);
+    let transforms: Vec<_> = (0..copies)
+        .map(|_| {
+            let scale = Vec3::ONE + vector() * 0.5;
+            Affine3A::from_scale_rotation_translation(
+                scale,
+                Quat::from_scaled_axis(vector() * 3.0),
+                vector() * vec3(40.0, 4.0, 40.0),
+            )
+        })
+        .collect();
+    let faces = |transform: Affine3A| {
+        let ball = &ball;
+        ball.all_triangles().map(move |face| ball.corners(face).map(|corner| transform.transform_point3(corner)))
+    };
+    let [mut main, mut baked] =
+        [Scene::from_triangles([]), Scene::from_triangles(transforms.iter().copied().flat_map(faces))];
+    [&mut main, &mut baked].into_iter().for_each(|scene| scene.set_origin(dvec3(5e5, 0.0, -4e6)));
+    let instanced = vec![crate::scene::Instanced { mesh: ball, transforms }];
+    (OpenedModel { instanced, ..Model::from(main).into() }, Model::from(baked).into())
 }
 
 /// A slope that rises a quarter of a metre for each metre east, with ripples.
@@ -176,6 +210,51 @@ fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
         }
     }
     assert!(streamed.camera.eye.distance(held.camera.eye) < 1e-6 && held.camera.eye.x < 1700.0);
+}
+
+#[test]
+fn instances_measure_and_collide_as_their_baked_copies_do() {
+    use crate::collision::{Collider, Sweep};
+    let (instanced, baked) = thicket(500, 60);
+    assert_eq!(instanced.triangle_count(), baked.triangle_count());
+    assert!((instanced.area() / baked.area() - 1.0).abs() < 1e-5 && instanced.bounds() == baked.bounds());
+    let layers = [instanced, baked].map(|model| with_model(Content::default(), model).layers);
+    let (random, mut hits) = (&mut fastrand::Rng::with_seed(6), 0);
+    for _ in 0..2000 {
+        let mut vector = || crate::scene::samples::offset(random).as_dvec3() * dvec3(50.0, 6.0, 50.0);
+        let sweep = Sweep { from: layers[0].bounds().centre() + vector(), motion: vector() / 5.0, radius: 0.4 };
+        let [ours, truth] = layers.each_ref().map(|layers| {
+            let swept = layers.sweep_onto(sweep, -1.0).map_or(2.0, |hit| hit.fraction);
+            dvec2(swept, layers.pick(sweep.from, sweep.motion).map_or(-1.0, |spot| spot.point.distance(sweep.from)))
+        });
+        assert!(ours.abs_diff_eq(truth, 1e-2), "{ours} for {truth}, of {sweep:?}");
+        hits += u32::from(truth.x < 1.0);
+    }
+    assert!(hits > 300);
+}
+
+#[test]
+fn a_solid_object_opens_whole_and_clear_of_the_margins_and_a_room_from_inside() {
+    // Thin legs make its box large, so that few rays meet it. Its body has room to stand in.
+    let ball = thicket(1, 1500).0.instanced.remove(0).mesh;
+    for is_room in [false, true] {
+        let body = ball.all_triangles().map(|face| ball.corners(face).map(|corner| corner * 6.0));
+        let body = body.map(|[a, b, c]| if is_room { [a, c, b] } else { [a, b, c] });
+        let legs = [-1.0, 1.0].map(|side| [glam::Vec3::ZERO, glam::Vec3::Y * 0.01, glam::vec3(side, 0.0, side) * 40.0]);
+        let mut world = World::headless(
+            Settings::default(),
+            with_model(Content::default(), Model::from(Scene::from_triangles(body.chain(legs)))),
+        );
+        world.margin = 300;
+        world.aim(None, None);
+        assert_eq!(world.camera.eye.length() < 6.0, is_room);
+        let mut corners =
+            first_model(&world).bounds.corners().into_iter().map(|corner| world.view().pixel(corner.as_dvec3()));
+        assert!(
+            is_room
+                || corners.all(|pixel| pixel.is_some_and(|at| at.clamp(dvec2(300.0, 0.0), dvec2(980.0, 720.0)) == at))
+        );
+    }
 }
 
 #[test]

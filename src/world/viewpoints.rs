@@ -6,7 +6,7 @@ use super::model::LodModel;
 use super::{Layer, World};
 use crate::geometry::WorldBox;
 use crate::navigation::framing::{self, FaceHit, Subject};
-use crate::navigation::{Camera, CameraPath, Surroundings};
+use crate::navigation::{Camera, CameraPath, Surroundings, View};
 
 impl World {
     /// Sets the view to start from and to come home to. What is not given is chosen to suit.
@@ -44,7 +44,8 @@ impl World {
     fn first_view(&self) -> Camera {
         let (layers, view) = (self.layers(), self.view());
         let of_model = |(layer, model): (&Layer, &std::sync::Arc<LodModel>)| {
-            let outside = framing::around_box(layer.bounds(), &view, framing::THREE_QUARTERS);
+            let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
+            let outside = framing::around_box(layer.bounds(), &View { size: clear, ..view }, framing::THREE_QUARTERS);
             // A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
             let top = layer.transform.place.y + f64::from(model.bounds.max.y);
             let stands_clear = layers.ground().is_none()

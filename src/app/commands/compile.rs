@@ -7,6 +7,7 @@ use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::formats::any_model::is_model;
 use crate::formats::{export, tiled};
+use crate::stream::file;
 use crate::world::{Content, model::LodModel};
 
 #[derive(clap::Args)]
@@ -21,6 +22,7 @@ impl Compile {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         as_usage(export::check_extension(&self.output, "a compiled file", &["billod"]))?;
         protect(&self.files, [&self.output])?;
+        file::check_writable(&self.output)?;
         let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
         let mut settings = options.settings()?;
         if !kinds.contains(&true) {

@@ -10,6 +10,7 @@ use crate::config::typed;
 use crate::formats::any_model::is_model;
 use crate::formats::{FileError, elevation, export, tiled};
 use crate::navigation::View;
+use crate::stream::file;
 use crate::terrain::{Goal, Mesh, Mesher};
 
 #[derive(clap::Args)]
@@ -34,6 +35,7 @@ impl Export {
         let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
         let outputs = export::mesh_outputs(&self.output);
         protect(&Vec::from_iter(texture.cloned()), &outputs)?;
+        file::check_writable(&self.output)?;
         if is_model(&self.file)? {
             return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
                 .advise("Name an elevation file")

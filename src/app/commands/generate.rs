@@ -8,6 +8,7 @@ use crate::formats::{export, model, tiled};
 use crate::generate::citadel;
 use crate::generate::demo::{DEMO_SAMPLES, DEMO_SEED};
 use crate::generate::mountains::Mountains;
+use crate::stream::file;
 
 #[derive(clap::Args)]
 pub struct Generate {
@@ -33,6 +34,7 @@ impl Generate {
     pub fn run(&self) -> Result<(), Failure> {
         if let Generated::Citadel = self.what {
             as_usage(export::check_extension(&self.output, "the citadel", &["obj"]))?;
+            file::check_writable(&self.output)?;
             return Ok(model::write_obj(&self.output, &citadel(self.seed).scene)?);
         }
         as_usage(export::check_extension(&self.output, "heights", &["tif", "tiff", "png", "billod"]))?;

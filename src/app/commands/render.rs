@@ -41,6 +41,10 @@ impl Render {
         }
         let settings = options.settings()?;
         let path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        let named = |name: &PathBuf, number| if path.is_some() { numbered(name, number) } else { name.clone() };
+        for output in [&self.output].into_iter().chain(&self.depth).chain(&self.stats) {
+            file::check_writable(&named(output, 1))?;
+        }
         let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, options)?;
         let inputs =
             [world.content().sources.clone(), options.config_files(), options.path.iter().cloned().collect()].concat();
@@ -53,7 +57,7 @@ impl Render {
         let count = self.frames.unwrap_or((route.duration() * FRAMES_PER_SECOND) as u32 + 1);
         for (number, camera) in (1..).zip(route.frames(count)) {
             let named = |name: &PathBuf| {
-                let name = if path.is_some() { numbered(name, number) } else { name.clone() };
+                let name = named(name, number);
                 protect(&inputs, [&name]).map(|()| name)
             };
             let names = (

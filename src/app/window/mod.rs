@@ -115,6 +115,8 @@ impl App {
         let (Some(screen), session) = (&mut self.screen, &mut self.session) else { return Ok(()) };
         let now = Instant::now();
         let elapsed = self.last_step.take().map(|last| now - last);
+        let panel_reach = if session.world.settings.window.panel { panel::REACH } else { 0.0 };
+        session.world.margin = (f64::from(panel_reach) * screen.window.scale_factor()) as u32;
         session.attend(self.controls.cursor)?;
         screen.set_title(session.title());
         let Some(size) = screen.size() else { return Ok(()) };

@@ -155,20 +155,32 @@ impl Session {
             Ok(Some(Arrival::Whole(content, watcher))) => self.finish(content, watcher, loading),
             Err(error) if loading.occasion == Occasion::Launch => return Err(Failure::Work(error)),
             Err(error) => {
-                if let Some((content, camera)) = loading.replaced {
-                    self.world.show(content);
-                    self.world.camera = camera;
-                }
-                // An image that can't be draped is not kept, or every later reload would fail on it too.
-                if loading.settings.look.texture == self.world.settings.look.texture {
-                    let draped = self.world.layers().0.first().and_then(|layer| layer.options.texture.clone());
-                    self.read_with.texture.clone_from(&draped);
-                    self.world.settings.look.texture = draped;
-                }
+                self.go_back(loading);
                 self.fail(error);
             }
         }
         Ok(())
+    }
+
+    pub fn cancel_loading(&mut self) {
+        if let Some(loading) = self.loading.take() {
+            self.tell(format_args!("Stopped opening {}", name(&loading.files)));
+            self.go_back(loading);
+        }
+    }
+
+    /// To what was shown before a loading that came to nothing.
+    fn go_back(&mut self, loading: Loading) {
+        if let Some((content, camera)) = loading.replaced {
+            self.world.show(content);
+            self.world.camera = camera;
+        }
+        // An image that was not draped is not kept, or every later reload would stop at it too.
+        if loading.settings.look.texture == self.world.settings.look.texture {
+            let draped = self.world.layers().0.first().and_then(|layer| layer.options.texture.clone());
+            self.read_with.texture.clone_from(&draped);
+            self.world.settings.look.texture = draped;
+        }
     }
 
     /// Aims the camera at the first content that a loading gives.
@@ -266,6 +278,7 @@ impl Session {
         let recorder = &mut world.controller.recorder;
         match action {
             Action::Reload if self.loading.is_none() => self.reload(),
+            Action::Cancel => self.cancel_loading(),
             Action::Freeze => world.frozen = world.frozen.xor(Some(world.camera)),
             Action::ResetView => world.go_home(),
             Action::Orbit => self.tools.handle(ToolEvent::ToggleOrbit(sight_line(world, world.size.as_dvec2() / 2.0))),

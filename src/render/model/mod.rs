@@ -1,5 +1,6 @@
 //! Draws models: ranges of their meshes' triangles, once or as instances.
 
+mod buffers;
 mod materials;
 mod occlusion;
 
@@ -9,14 +10,15 @@ use std::sync::Arc;
 use glam::{Affine3, DVec3, Vec3};
 use wgpu::BufferUsages;
 
+use self::buffers::{CompactMesh, MeshPage, MeshPages, in_pages};
 use self::materials::Materials;
-use self::occlusion::OcclusionCuller;
 #[cfg(test)]
 pub(super) use self::occlusion::SHADER as FARTHEST_SHADER;
+use self::occlusion::{OcclusionCuller, Picked};
 use super::cache::GpuCache;
 use super::gpu::{Gpu, UNIFORM};
-use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, edges, shader};
-use super::recording::{DrawState, Recording};
+use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, shader};
+use super::recording::{DrawState, Recording, batches};
 use crate::config::Draw;
 use crate::scene::{Pass, Scene, Vertex};
 use crate::visibility::instances::InstanceTree;
@@ -37,31 +39,6 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     }),
 ];
 
-struct MeshBuffers {
-    vertices: wgpu::Buffer,
-    triangles: Option<wgpu::Buffer>,
-    edges: Option<wgpu::Buffer>,
-}
-
-impl MeshBuffers {
-    fn new(gpu: &Gpu, scene: &Scene) -> Self {
-        Self {
-            vertices: gpu.buffer("mesh vertices", BufferUsages::VERTEX, scene.vertices()),
-            triangles: None,
-            edges: None,
-        }
-    }
-
-    fn indices(&mut self, gpu: &Gpu, scene: &Scene, mode: PolygonMode) -> wgpu::Buffer {
-        let (usage, triangles) = (BufferUsages::INDEX, scene.triangles());
-        match mode.draw {
-            Draw::Wireframe => self.edges.get_or_insert_with(|| gpu.buffer("mesh edges", usage, &edges(triangles))),
-            _ => self.triangles.get_or_insert_with(|| gpu.buffer("mesh triangles", usage, triangles)),
-        }
-        .clone()
-    }
-}
-
 pub(super) struct ModelRenderer {
     resources: ModelResources,
     occlusion: OcclusionCuller,
@@ -72,8 +49,9 @@ struct ModelResources {
     material_layout: wgpu::BindGroupLayout,
     origin_layout: wgpu::BindGroupLayout,
     materials: GpuCache<Scene, Materials>,
-    meshes: GpuCache<Scene, MeshBuffers>,
-    instances: GpuCache<InstanceTree, wgpu::Buffer>,
+    meshes: GpuCache<Scene, MeshPages>,
+    /// In pages.
+    instances: GpuCache<InstanceTree, Vec<wgpu::Buffer>>,
 }
 
 /// One model as one view sees it.
@@ -114,8 +92,7 @@ impl ModelRenderer {
                 solid.partition(|mesh| model.culls_occluded && matches!(mesh.copies, Copies::One(_)));
             sent += self.resources.draw(recording, frame, &seen, &plain);
             sent += self.occlusion.draw(recording, (&view.view, seen.origin), &tested, |recording, picked| {
-                let indices = recording.gpu.buffer("unoccluded triangles", BufferUsages::INDEX, &picked.triangles);
-                self.resources.list(recording, &seen, PolygonMode::FILL, &picked.meshes, Some(indices));
+                self.resources.draw_picked(recording, &seen, picked);
             });
         }
         sent
@@ -144,64 +121,96 @@ impl ModelResources {
         ModelInView { model, is_hazy: !view.terrains.is_empty() || view.view.far.is_finite(), origin, origin_binding }
     }
 
+    /// Returns the number of triangles sent.
     fn draw(&mut self, recording: &mut Recording, frame: &Frame, seen: &ModelInView, meshes: &[MeshDraw]) -> usize {
+        let gpu = recording.gpu;
+        let (shifts, instances) = number_instances(meshes);
+        let shifts = gpu.buffer("mesh shifts", BufferUsages::VERTEX, &shifts);
         for mode in PolygonMode::all(frame.look.draw, recording.target.output) {
-            self.list(recording, seen, mode, meshes, None);
+            let mut last = None;
+            for (mesh, instances) in meshes.iter().zip(&instances) {
+                let page_size = if let Copies::One(_) = mesh.copies { u32::MAX } else { CompactMesh::capacity(gpu) };
+                for (page, triangles) in in_pages(mesh.triangles.clone(), MeshPages::page_size(gpu, &mesh.scene)) {
+                    for (instance_page, instances) in in_pages(instances.clone(), page_size) {
+                        let key = (Arc::as_ptr(&mesh.scene), mesh.pass, page, instance_page);
+                        if last.replace(key) != Some(key) {
+                            let transforms = match &mesh.copies {
+                                Copies::One(_) => shifts.clone(),
+                                Copies::Instances(tree, _) => {
+                                    self.transforms(gpu, tree)[instance_page as usize].clone()
+                                }
+                            };
+                            let page = self
+                                .meshes
+                                .get(&mesh.scene, MeshPages::default)
+                                .get(gpu, &mesh.scene, page, mode)
+                                .clone();
+                            self.set_state(recording, seen, mesh, mode, page, transforms);
+                        }
+                        recording.draw(mode, triangles.clone(), instances);
+                    }
+                }
+            }
         }
         meshes.iter().map(MeshDraw::triangle_count).sum()
     }
 
-    /// The meshes' triangles are numbered in `picked`, if it is given, and otherwise in their scenes.
-    fn list(
+    /// Sends only these triangles and their vertices, so that a dense model need never be uploaded whole.
+    fn draw_picked(&mut self, recording: &mut Recording, seen: &ModelInView, picked: &[Picked]) {
+        let gpu = recording.gpu;
+        let half_full = CompactMesh::capacity(gpu) as usize / 2;
+        let unmoved = gpu.buffer("mesh shifts", BufferUsages::VERTEX, &[Affine3::IDENTITY]);
+        for picked in picked.chunk_by(|a, b| a.mesh.pass == b.mesh.pass) {
+            let parts: Vec<_> =
+                picked.iter().flat_map(|own| own.triangles.chunks(half_full).map(|part| (own.mesh, part))).collect();
+            for batch in batches(&parts, half_full, |(_, triangles)| triangles.len()) {
+                let mut compact = CompactMesh::default();
+                batch.iter().for_each(|(mesh, triangles)| compact.extend(&mesh.scene, triangles.iter().copied()));
+                self.set_state(recording, seen, batch[0].0, PolygonMode::FILL, compact.upload(gpu), unmoved.clone());
+                recording.draw(PolygonMode::FILL, 0..compact.triangles.len() as u32, 0..1);
+            }
+        }
+    }
+
+    fn transforms(&mut self, gpu: &Gpu, tree: &Arc<InstanceTree>) -> &[wgpu::Buffer] {
+        self.instances.get(tree, || {
+            let pages = tree.transforms().chunks(CompactMesh::capacity(gpu) as usize);
+            pages.map(|page| gpu.buffer("instances", BufferUsages::VERTEX, page)).collect()
+        })
+    }
+
+    /// For drawing from `page` in the way that `mesh` is drawn.
+    fn set_state(
         &mut self,
         recording: &mut Recording,
         seen: &ModelInView,
+        &MeshDraw { pass, ref copies, .. }: &MeshDraw,
         mode: PolygonMode,
-        meshes: &[MeshDraw],
-        picked: Option<wgpu::Buffer>,
+        page: MeshPage,
+        transforms: wgpu::Buffer,
     ) {
-        if meshes.is_empty() {
-            return;
-        }
         let (gpu, scene) = (recording.gpu, &seen.model.scene);
         let materials = self.materials.get(scene, || Materials::new(gpu, &self.material_layout, scene));
-        let (shifts, instances) = number_instances(meshes);
-        let shifts = gpu.buffer("mesh shifts", BufferUsages::VERTEX, &shifts);
-        let mut instances = instances.into_iter();
-        for meshes in meshes.chunk_by(|a, b| a.pass == b.pass && Arc::ptr_eq(&a.scene, &b.scene)) {
-            let MeshDraw { scene, pass, copies, .. } = &meshes[0];
-            let is_face = mode.draw == Draw::Shaded;
-            let constants = vec![
-                ("ARRAYS", materials.arrays),
-                ("HAZY", seen.is_hazy.into()),
-                ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
-                ("CUT_OUT", (is_face && *pass == Pass::CutOut).into()),
-                ("BLENDED", (is_face && *pass == Pass::Blended).into()),
-            ];
-            let phase = if *pass == Pass::Blended { Phase::Blended } else { Phase::Opaque };
-            let variant = Variant {
-                one_sided: *pass == Pass::OpaqueOneSided,
-                constants,
-                ..Variant::new(recording.target.output, phase)
-            };
-            let transforms = match copies {
-                Copies::One(_) => &shifts,
-                Copies::Instances(tree, _) => {
-                    self.instances.get(tree, || gpu.buffer("instances", BufferUsages::VERTEX, tree.transforms()))
-                }
-            };
-            let buffers = self.meshes.get(scene, || MeshBuffers::new(gpu, scene));
-            let indices = picked.clone().unwrap_or_else(|| buffers.indices(gpu, scene, mode));
-            recording.set(DrawState {
-                pipeline: self.pipelines.get(gpu, mode.applied(variant)).clone(),
-                bindings: [Some(materials.bindings.clone()), Some(seen.origin_binding.clone())],
-                buffers: [Some(buffers.vertices.clone()), Some(transforms.clone())],
-                indices: Some((indices, 0, wgpu::IndexFormat::Uint32)),
-            });
-            for (mesh, instances) in meshes.iter().zip(&mut instances) {
-                recording.draw(mode, mesh.triangles.clone(), instances);
-            }
-        }
+        let is_face = mode.draw == Draw::Shaded;
+        let constants = vec![
+            ("ARRAYS", materials.arrays),
+            ("HAZY", seen.is_hazy.into()),
+            ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
+            ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
+            ("BLENDED", (is_face && pass == Pass::Blended).into()),
+        ];
+        let phase = if pass == Pass::Blended { Phase::Blended } else { Phase::Opaque };
+        let variant = Variant {
+            one_sided: pass == Pass::OpaqueOneSided,
+            constants,
+            ..Variant::new(recording.target.output, phase)
+        };
+        recording.set(DrawState {
+            pipeline: self.pipelines.get(gpu, mode.applied(variant)).clone(),
+            bindings: [Some(materials.bindings.clone()), Some(seen.origin_binding.clone())],
+            buffers: [Some(page.vertices), Some(transforms)],
+            indices: Some((page.indices, 0, wgpu::IndexFormat::Uint32)),
+        });
     }
 }
 

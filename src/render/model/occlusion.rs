@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use glam::{Mat3A, Vec3, vec3a};
+use glam::{Mat3A, Vec2, Vec3, vec2, vec3a};
 use rayon::prelude::*;
 
 use crate::geometry::Aabb;
@@ -28,10 +28,16 @@ pub const SHADER: &str = shader!("screen", "depths", "farthest");
 
 /// After a cut the guess is poor. Once this many more triangles have passed, they are drawn to hide the rest.
 const WORTH_READING: usize = 20_000;
+/// That number doubles up to this, since a view in which many pass has little to hide them.
+const MOST_UNREAD: usize = 80_000;
 /// Triangles are tested about this many at a time.
 const ROUND: usize = 60_000;
 /// Clusters that are first tested as one.
 const GROUP: usize = 8;
+
+/// Where a pixel's samples lie in it, by the standard pattern of Vulkan, Direct3D and Metal.
+const ONE_SAMPLE: [Vec2; 1] = [vec2(0.5, 0.5)];
+const FOUR_SAMPLES: [Vec2; 4] = [vec2(0.375, 0.125), vec2(0.875, 0.375), vec2(0.125, 0.625), vec2(0.625, 0.875)];
 
 /// Of its own, so that a frame never queues behind the terrain's worker or a file that is being read.
 static POOL: LazyLock<rayon::ThreadPool> =
@@ -46,27 +52,10 @@ pub(super) struct OcclusionCuller {
     readback: Readback,
 }
 
-/// Triangles picked out of their scenes.
-#[derive(Default)]
-pub(super) struct Picked {
-    pub triangles: Vec<[u32; 3]>,
-    /// Their ranges are of `triangles`.
-    pub meshes: Vec<MeshDraw>,
-}
-
-impl Picked {
-    fn add(&mut self, mesh: &MeshDraw, numbers: impl Iterator<Item = u32>) {
-        let start = self.triangles.len() as u32;
-        self.triangles.extend(numbers.map(|number| mesh.scene.triangles()[number as usize]));
-        let triangles = start..self.triangles.len() as u32;
-        match self.meshes.last_mut() {
-            _ if triangles.is_empty() => {}
-            Some(last) if Arc::ptr_eq(&last.scene, &mesh.scene) && last.pass == mesh.pass => {
-                last.triangles.end = triangles.end
-            }
-            _ => self.meshes.push(MeshDraw { triangles, ..mesh.clone() }),
-        }
-    }
+/// Some of a mesh's triangles, by their numbers in its scene.
+pub(super) struct Picked<'a> {
+    pub mesh: &'a MeshDraw,
+    pub triangles: Vec<u32>,
 }
 
 impl OcclusionCuller {
@@ -86,35 +75,43 @@ impl OcclusionCuller {
         recording: &mut Recording,
         (view, origin): (&View, [Vec3; 2]),
         meshes: &[MeshDraw],
-        mut list: impl FnMut(&mut Recording, &Picked),
+        mut list: impl FnMut(&mut Recording, &[Picked]),
     ) -> usize {
         let projection = projection(view, recording.target, origin);
-        let mut picked = Picked::default();
-        let mut sent = 0;
+        let count = |picked: &[Picked]| picked.iter().map(|own| own.triangles.len()).sum::<usize>();
+        let mut picked = Vec::new();
         for mesh in meshes {
             let seen = self.seen(&mesh.scene);
-            picked.add(mesh, mesh.triangles.clone().filter(|&triangle| seen[triangle as usize]));
+            picked.push(Picked {
+                mesh,
+                triangles: mesh.triangles.clone().filter(|&number| seen[number as usize]).collect(),
+            });
         }
+        let mut sent = 0;
+        let mut worth_reading = WORTH_READING;
         let mut rounds = batches(meshes, ROUND, |mesh| mesh.triangles.len()).peekable();
-        while rounds.peek().is_some() {
+        loop {
             list(recording, &picked);
-            sent += std::mem::take(&mut picked).triangles.len();
+            sent += count(&std::mem::take(&mut picked));
+            if rounds.peek().is_none() {
+                return sent;
+            }
             // A device that has failed reports it by itself.
             let Ok((pixels, stride)) = self.read(recording) else { return sent };
             let depths = DepthPyramid::new(recording.target.size, bytemuck::cast_slice(&pixels), stride);
-            while let Some(round) = rounds.next_if(|_| picked.triangles.len() < WORTH_READING) {
+            while let Some(round) = rounds.next_if(|_| count(&picked) < worth_reading) {
                 let passed: Vec<_> =
                     POOL.install(|| round.par_iter().map(|mesh| passing(mesh, &depths, &projection)).collect());
                 for (mesh, passed) in round.iter().zip(passed) {
                     let seen = self.seen(&mesh.scene);
-                    picked.add(mesh, passed.iter().copied().filter(|&triangle| !seen[triangle as usize]));
+                    let triangles = passed.iter().copied().filter(|&triangle| !seen[triangle as usize]).collect();
+                    picked.push(Picked { mesh, triangles });
                     seen[mesh.triangles.start as usize..mesh.triangles.end as usize].fill(false);
                     passed.into_iter().for_each(|triangle| seen[triangle as usize] = true);
                 }
             }
+            worth_reading = MOST_UNREAD.min(2 * worth_reading);
         }
-        list(recording, &picked);
-        sent + picked.triangles.len()
     }
 
     fn seen(&mut self, scene: &Arc<Scene>) -> &mut [bool] {
@@ -148,8 +145,9 @@ fn projection(view: &View, target: &Target, origin: [Vec3; 2]) -> Projection {
         Mat3A::from_cols(vec3a(focal.x, 0.0, 0.0), vec3a(0.0, -focal.y, 0.0), -centre.extend(1.0).to_vec3a());
     let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse());
     // Under a long enough lens, rounding alone moves a point by part of a pixel.
-    let sample_reach = if target.output.samples() > 1 { 0.5 } else { 0.0 } + 4.0 * f32::EPSILON * focal.y;
-    Projection { from_offset, origin, near: lens.near, sample_reach }
+    let rounding = 4.0 * f32::EPSILON * focal.y;
+    let samples = if target.output.samples() > 1 { &FOUR_SAMPLES[..] } else { &ONE_SAMPLE[..] };
+    Projection { from_offset, origin, near: lens.near, samples, rounding }
 }
 
 /// Those of a mesh's triangles that may be seen.
@@ -165,8 +163,12 @@ fn passing(mesh: &MeshDraw, depths: &DepthPyramid, projection: &Projection) -> V
             if depths.hides_box(projection, *bounds) {
                 continue;
             }
-            for triangle in triangles.clone() {
-                if !depths.hides_triangle(projection, mesh.scene.corners(triangle)) {
+            let mut covering = u32::MAX;
+            if projection.is_speck(*bounds) {
+                covering = projection.may_cover_samples(triangles.clone().map(|triangle| mesh.scene.corners(triangle)));
+            }
+            for (lane, triangle) in triangles.clone().enumerate() {
+                if covering >> lane & 1 != 0 && !depths.hides_triangle(projection, mesh.scene.corners(triangle)) {
                     passed.push(triangle);
                 }
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::{Affine3, DVec3, Vec3};
 
-use super::data::{Chunk, LodMesh, LodModel};
+use super::data::{Chunk, Lod, LodMesh, LodModel};
 use super::draw_list::DrawList;
 use crate::config::{Culling, Settings};
 use crate::geometry::{Aabb, Frustum, Plane, stretch};
@@ -71,8 +71,9 @@ impl ModelCuller {
             self.cull_copies(mesh, query, tolerance, &mut list);
         }
         let meshes = list.finish();
-        let triangles: usize = meshes.iter().map(MeshDraw::triangle_count).sum();
-        frame.stats.scene_triangles += triangles;
+        frame.stats.scene_triangles += meshes.iter().map(MeshDraw::triangle_count).sum::<usize>();
+        let single = meshes.iter().filter(|mesh| matches!(mesh.copies, Copies::One(_)));
+        let triangles: usize = single.map(MeshDraw::triangle_count).sum();
         let culls_occluded = query.draw_cost.occlusion_from.is_some_and(|fewest| triangles >= fewest);
         let (scene, bounds) = (model.scene.clone(), model.bounds);
         frame.models.push(ModelDraw { scene, origin: query.origin, bounds, meshes, culls_occluded });
@@ -90,7 +91,9 @@ impl ModelCuller {
     ) -> bool {
         let (options, origin) = (&query.settings.scene, query.origin);
         let (frustum, viewpoint) = (query.view.frustum(origin), query.viewpoint());
-        let (mut seen, mut sees_terrain) = (Vec::new(), true);
+        let is_streamed = matches!(mesh.lod, Some(Lod::Streamed(_)));
+        let mut seen = Vec::new();
+        let mut sees_terrain = true;
         for chunk in &mesh.chunks {
             let (culling, sight) = self.cull_chunk(chunk, &frustum, query);
             stats.culling = culling;
@@ -99,12 +102,12 @@ impl ModelCuller {
             stats.is_too_open |= options.culling == Culling::Portal && sight.is_some_and(|sight| sight.over_budget);
             sees_terrain &= sight.is_none_or(|sight| sight.terrain);
             match (culling, &chunk.bsp, &chunk.rooms) {
-                _ if !options.overlay || culling == Culling::None => {}
+                _ if !options.overlay || is_streamed || culling == Culling::None => {}
                 (Culling::Bsp, Some(bsp), _) => overlays::planes(debug, origin, &bsp.dividers(options.planes_shown)),
                 (Culling::Portal, _, Some(rooms)) => {
                     overlays::portals(debug, origin, query.view.camera.eye, &rooms.trace(&chunk.scene, viewpoint))
                 }
-                _ => overlays::nodes(debug, origin, &self.trace, options.explode, mesh.chunks.len()),
+                _ => overlays::nodes(debug, origin, &self.trace, options.explode),
             }
             if options.explode > 0.0 && matches!(culling, Culling::Quadtree | Culling::Octree) {
                 for visit in &self.trace.visits {
@@ -118,6 +121,9 @@ impl ModelCuller {
         let is_ordered = stats.culling == Culling::Bsp;
         for part in mesh.select(&seen, |node| node.error_seen_from(viewpoint.eye) < tolerance) {
             list.add(part.scene, &part.ranges, &Copies::One(Vec3::ZERO), is_ordered && part.is_chunk);
+            if options.overlay && is_streamed && !part.ranges.is_empty() {
+                overlays::lod_node(debug, origin, part.scene.bounds());
+            }
         }
         sees_terrain
     }

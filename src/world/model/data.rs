@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use glam::{Affine3, DAffine3, DVec3};
+use rayon::prelude::*;
 
 use crate::collision::{Collider, Obstacles, Search, Sweep};
 use crate::formats::any_model::OpenedModel;
@@ -17,8 +18,12 @@ use crate::geometry::{Aabb, Beam, Sphere};
 use crate::navigation::framing::FaceHit;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree};
 use crate::scene::{Instanced, Scene};
+use crate::stream::Progress;
 use crate::visibility::instances::InstanceTree;
 use crate::visibility::{Bsp, Kind, Limits, Rooms, Tree};
+
+/// Simplifying a mesh costs less than drawing this many copies of it, so that is done before the first picture.
+const MANY_COPIES: usize = 16;
 
 #[derive(Clone)]
 pub struct LodModel {
@@ -128,8 +133,9 @@ impl Lod {
 }
 
 impl LodModel {
-    pub fn new(opened: OpenedModel, limits: Limits) -> Self {
+    pub fn new(opened: OpenedModel, limits: Limits, progress: Progress) -> Self {
         let triangle_count = opened.triangle_count();
+        let bounds = opened.bounds();
         let OpenedModel { model, instanced, structures, file } = opened;
         let scene = Arc::new(model.scene);
         let main = LodMesh {
@@ -148,20 +154,29 @@ impl LodModel {
                 })
             })),
         };
-        // Far copies are most of the triangles of any view, so these are simplified before the first.
-        let copied = instanced.into_iter().map(|Instanced { mesh, transforms }| LodMesh {
+        let copied = instanced.into_par_iter().map(|Instanced { mesh, transforms }| LodMesh {
+            lod: if transforms.len() >= MANY_COPIES { super::structures::simplified(&mesh, progress) } else { None },
             instances: InstanceTree::new(mesh.bounds(), transforms.into_iter().map(Affine3::from)).into(),
-            lod: super::structures::simplified(&mesh, &|_| ()),
             chunks: vec![Chunk::new(mesh.into(), 0, limits)],
         });
-        let meshes: Vec<_> = [main].into_iter().chain(copied).collect();
-        let bounds = meshes[1..].iter().fold(scene.bounds(), |all, mesh| all.union(mesh.instances.bounds()));
+        let meshes = rayon::iter::once(main).chain(copied).collect();
         Self { scene, bounds, triangle_count, meshes }
     }
 
     /// What is left of a budget after the textures, on the CPU and on the GPU with their smaller copies.
     pub fn room_for_triangles(scene: &Scene, budget_bytes: usize) -> usize {
         budget_bytes.saturating_sub(scene.textures().iter().map(|texture| texture.len()).sum::<usize>() * 7 / 3)
+    }
+
+    /// About what its triangles, their trees and its instances take, on the CPU and the GPU together.
+    pub fn resident_bytes(&self) -> usize {
+        let of_chunk = |Chunk { scene, octree, .. }: &Chunk| {
+            2 * (size_of_val(scene.vertices()) + size_of_val(scene.triangles()) + octree.memory_bytes())
+        };
+        let of_mesh = |mesh: &LodMesh| {
+            2 * size_of_val(mesh.instances.transforms()) + mesh.chunks.iter().map(of_chunk).sum::<usize>()
+        };
+        self.meshes.iter().map(of_mesh).sum()
     }
 
     /// The main mesh, or if it is streamed, some of it.

@@ -54,14 +54,19 @@ fn watched(progress: Progress<'_>) -> impl Fn(f32) -> ControlFlow<()> + Sync {
 }
 
 impl LodModel {
-    /// Builds on the main mesh, unless the structure is there or the mesh is too small to need it.
+    /// Builds on the main mesh, unless the structure is there. Levels of detail are for every mesh that is large enough
+    /// to need them, counting its copies.
     pub fn build(&mut self, structure: Structure, options: &LayerOptions, progress: Progress) {
-        let main = &mut self.meshes[0];
-        let Chunk { scene, quadtree, bsp, rooms, .. } = &mut main.chunks[0];
+        let Chunk { scene, quadtree, bsp, rooms, .. } = &mut self.meshes[0].chunks[0];
         let started = Instant::now();
         match structure {
-            Structure::Lod if main.lod.is_none() && scene.triangles().len() >= HierarchicalLod::MIN_TRIANGLES => {
-                main.lod = simplified(scene, progress);
+            Structure::Lod => {
+                for mesh in self.meshes.iter_mut().filter(|mesh| mesh.lod.is_none()) {
+                    let scene = &mesh.chunks[0].scene;
+                    if scene.triangles().len() * mesh.instances.transforms().len() >= HierarchicalLod::MIN_TRIANGLES {
+                        mesh.lod = simplified(scene, progress);
+                    }
+                }
             }
             Structure::Quadtree if quadtree.is_none() => {
                 *quadtree = Some(Built::new(Tree::new(scene, Kind::Quadtree, options.tree), started));

@@ -29,6 +29,7 @@ static COMPILED: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut model = LodModel::new(
         park_with(Structures { levels: Some(levels_of(&PARK)), ..Default::default() }),
         Default::default(),
+        &|_| (),
     );
     assert!(model.compile(&path, &(&Settings::default()).into(), &["Y is up".into()], &|_| ()).unwrap().is_empty());
     fs::read(path).unwrap()
@@ -209,7 +210,7 @@ fn the_facts_come_from_the_head_and_a_compiled_model_compiles_to_the_same_file()
             && scene.textures() == PARK.textures()
     );
     let again = folder.path().join("again.billod");
-    let mut whole = LodModel::new(read.whole().unwrap(), Default::default());
+    let mut whole = LodModel::new(read.whole().unwrap(), Default::default(), &|_| ());
     whole.compile(&again, &(&Settings::default()).into(), &assumptions, &|_| ()).unwrap();
     assert!(fs::read(again).unwrap() == *COMPILED);
 }

@@ -21,6 +21,8 @@ use crate::world::{Frame, World};
 
 const WIDTH: f32 = 272.0;
 const MARGIN: f32 = 10.0;
+/// How far from the window's left edge the panel reaches, with a gap.
+pub(super) const REACH: f32 = WIDTH + 4.0 * MARGIN;
 const ACCENT: Color32 = Color32::from_rgb(255, 200, 87);
 const ALARM: Color32 = Color32::from_rgb(255, 138, 118);
 
@@ -162,11 +164,14 @@ fn notices(context: &Context, session: &mut Session) {
     card(context, "notices", Align2::CENTER_TOP, |ui| {
         ui.set_max_width(460.0);
         if let Some(loading) = &session.loading {
-            ui.add(
-                egui::ProgressBar::new(loading.share())
-                    .desired_width(320.0)
-                    .text(format!("Opening {}", session::name(&loading.files))),
-            );
+            let bar = egui::ProgressBar::new(loading.share()).desired_width(320.0);
+            let bar = bar.text(format!("Opening {}", session::name(&loading.files)));
+            ui.horizontal(|ui| {
+                ui.add(bar);
+                if ui.button("Cancel").clicked() {
+                    session.cancel_loading();
+                }
+            });
         }
         if let Some(hint) = hint {
             ui.colored_label(ACCENT, hint);
