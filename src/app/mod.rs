@@ -18,9 +18,6 @@ use crate::render::{DeviceFault, GpuError};
 use crate::stream::file;
 use crate::viewer::ViewerError;
 
-/// The exit status that shells give for Ctrl+C.
-const INTERRUPTED: i32 = 130;
-
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error("{0}")]
@@ -73,10 +70,22 @@ fn prepare_process() {
             usual(panic);
         }
     }));
-    // If the handler can't be set, an interrupt ends the program as usual.
-    _ = ctrlc::try_set_handler(|| {
+    // If a handler can't be set, an interrupt ends the program as usual.
+    #[cfg(unix)]
+    if let Ok(mut signals) =
+        signal_hook::iterator::Signals::new([signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM])
+    {
+        std::thread::spawn(move || {
+            for signal in &mut signals {
+                file::remove_drafts_for_exit();
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+    }
+    #[cfg(windows)]
+    let _ = ctrlc::try_set_handler(|| {
         file::remove_drafts_for_exit();
-        std::process::exit(INTERRUPTED);
+        std::process::exit(1);
     });
     if let Some(level) = std::env::var("BILLOD_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
         let spans = tracing_subscriber::fmt::format::FmtSpan::CLOSE;

@@ -50,8 +50,7 @@ pub(super) fn nodes(debug: &mut DebugDraw, origin: DVec3, trace: &tree::Trace, e
         trace.visits.iter().filter(move |visit| ends(visit.depth, visit.drawn || visit.answer == Containment::Outside))
     };
     let deepest = trace.visits.iter().map(|visit| visit.depth).max().unwrap_or_default();
-    for visit in down_to((0..=deepest).rfind(|&depth| down_to(depth).count() <= MOST_BOXES).unwrap_or_default())
-    {
+    for visit in down_to((0..=deepest).rfind(|&depth| down_to(depth).count() <= MOST_BOXES).unwrap_or_default()) {
         let colour = match visit.answer {
             Containment::Inside => faint(GREEN, 170),
             Containment::Crossing(_) => AMBER,

@@ -109,3 +109,30 @@ fn no_adapter_and_no_display_are_explained() {
         assert_fails(&mut home.billod("hills.asc"), 1, "no display");
     }
 }
+
+#[test]
+fn an_output_that_cannot_be_written_is_reported_before_any_input_is_read() {
+    let home = Home::new();
+    home.write("junk.tif", "junk");
+    for command in [
+        "render junk.tif -o gone/a.png",
+        "render junk.tif -o a.png --stats gone/a.json",
+        "export junk.tif -o gone/a.stl",
+        "compile junk.tif -o gone/a.billod",
+        "generate citadel -o gone/a.obj",
+    ] {
+        assert_fails(&mut home.billod(command), 1, "cannot write");
+    }
+    assert_eq!(home.drafts(""), 0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_interrupt_leaves_no_draft() {
+    let home = Home::new();
+    let mut work = home.billod("generate terrain --samples 65537 -o huge.billod").spawn().unwrap();
+    crate::desktop::wait_for("a draft", || (home.drafts("") > 0).then_some(()));
+    home.program("sh").args(["-c", &format!("kill -INT {}", work.id())]).status().unwrap();
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&work.wait().unwrap()), Some(2));
+    assert!(home.drafts("") == 0 && !home.path("huge.billod").exists());
+}

@@ -48,6 +48,12 @@ impl Home {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// How many unfinished outputs lie in a folder.
+    fn drafts(&self, folder: &str) -> usize {
+        let files = std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        files.filter(|file| file.file_name().to_string_lossy().starts_with(".billod-")).count()
+    }
+
     fn picture(&self, name: &str) -> image::RgbImage {
         image::open(self.path(name)).unwrap().into_rgb8()
     }

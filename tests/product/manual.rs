@@ -45,3 +45,40 @@ fn completions_the_man_page_and_the_diagnosis_are_printed() {
     let (version, diagnosis) = (home.succeeds("--version"), home.succeeds("--version --verbose"));
     assert!(version.lines().count() == 1 && diagnosis.starts_with(&version) && diagnosis.contains("\nadapter "));
 }
+
+/// The table that opens `docs/architecture.md` lists the modules from the top down.
+#[test]
+fn each_module_imports_only_from_the_rows_below_it() {
+    fn check(path: &Path, forbidden: &[&str]) -> usize {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        if ["tests", "testing", "samples"].contains(&name) {
+            return 0;
+        }
+        if path.is_dir() {
+            return std::fs::read_dir(path).unwrap().map(|entry| check(&entry.unwrap().path(), forbidden)).sum();
+        }
+        let source = std::fs::read_to_string(path).unwrap();
+        let lines = source.lines().take_while(|line| *line != "mod tests {");
+        for line in lines.filter(|line| !line.trim_start().starts_with("//")) {
+            let names = |module: &&str| {
+                line.split("crate::").skip(1).any(|rest| rest.split([':', ';', ')']).next() == Some(module))
+            };
+            assert!(!forbidden.iter().any(names), "{}: {line}", path.display());
+        }
+        1
+    }
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let rows = page.split("\n## ").next().unwrap().lines().filter(|line| line.starts_with("| `"));
+    let (mut above, mut checked) = (Vec::new(), 0);
+    for row in rows {
+        let modules: Vec<_> = row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).collect();
+        above.extend(&modules);
+        for module in modules {
+            let path = root.join("src").join(module);
+            let forbidden: Vec<_> = above.iter().copied().filter(|&other| other != module).collect();
+            checked += check(&if path.is_dir() { path } else { path.with_extension("rs") }, &forbidden);
+        }
+    }
+    assert!(checked > 200, "only {checked} files");
+}

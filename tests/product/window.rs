@@ -105,6 +105,27 @@ fn a_file_that_cannot_be_opened_at_launch_ends_it() {
     assert!(desktop.errors().starts_with("error: gone.tif: no such file") && desktop.errors().lines().count() == 1);
 }
 
+#[test]
+fn escape_stops_an_opening_and_neither_it_nor_quitting_leaves_a_draft() {
+    let mut desktop = on_hills("--set memory.cache_folder=tiles");
+    let (view, first) = (desktop.view(), desktop.screenshot());
+    // A level plain of a billion samples, which takes long to compile and no room on the disk.
+    std::fs::File::create(desktop.home.path("huge.r16")).unwrap().set_len(2 << 30).unwrap();
+    let begin = || {
+        desktop.drop_file("huge.r16");
+        wait_for("a draft", || (desktop.home.drafts("tiles") > 0).then_some(()));
+    };
+    begin();
+    desktop.xdotool("key Escape");
+    wait_for("the draft to go", || (desktop.home.drafts("tiles") == 0).then_some(()));
+    assert!(desktop.view() == view && desktop.screenshot() == first);
+
+    begin();
+    desktop.xdotool("key ctrl+q");
+    assert_eq!((desktop.exit_status(), desktop.errors()), (Some(0), String::new()));
+    assert_eq!(std::fs::read_dir(desktop.home.path("tiles")).unwrap().count(), 0);
+}
+
 /// `BILLOD_SOAK` multiplies its length.
 #[test]
 fn random_use_raises_no_fault_and_holds_no_memory() {

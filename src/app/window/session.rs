@@ -171,7 +171,10 @@ impl Session {
 
     /// To what was shown before a loading that came to nothing.
     fn go_back(&mut self, loading: Loading) {
-        if let Some((content, camera)) = loading.replaced {
+        if loading.occasion == Occasion::Launch {
+            // With the files' names, so that F5 tries them again.
+            self.world.show(Content { files: loading.files, ..Content::default() });
+        } else if let Some((content, camera)) = loading.replaced {
             self.world.show(content);
             self.world.camera = camera;
         }
@@ -225,7 +228,9 @@ impl Session {
 
     fn reload(&mut self) {
         self.read_with = LayerOptions::from(&self.world.settings);
-        self.open(self.world.content().files.clone(), self.world.settings.clone(), Occasion::Reload);
+        let was_never_shown = self.world.layers().0.is_empty() && self.world.content().sources.is_empty();
+        let occasion = if was_never_shown { Occasion::Launch } else { Occasion::Reload };
+        self.open(self.world.content().files.clone(), self.world.settings.clone(), occasion);
     }
 
     fn open_dropped(&mut self) {

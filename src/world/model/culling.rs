@@ -20,7 +20,7 @@ const MAX_DRAWS: usize = 1024;
 /// After portals have failed to pay, `auto` tries them again this many frames later, or once the view is very different.
 const RETRY_FRAMES: u32 = 20;
 /// What the portals' query takes for each test. It is not timed, so that the picture never depends on the clock.
-const PORTAL_TEST_SECONDS: f64 = 1e-7;
+const PORTAL_TEST_SECONDS: f64 = 8e-8;
 /// Distant copies share one choice of detail while their distances are within this many steps to a doubling.
 const BANDS_AN_OCTAVE: f32 = 3.0;
 

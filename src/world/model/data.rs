@@ -192,6 +192,13 @@ impl LodModel {
         if let Some(Lod::Streamed(lod)) = &self.meshes[0].lod { Some(lod) } else { None }
     }
 
+    /// All that can be drawn: for each mesh, whether it has levels of detail, and the nodes that have been read.
+    pub(super) fn resident_nodes(&self) -> impl Iterator<Item = (bool, LodNodeId)> {
+        let chunks =
+            self.meshes.iter().flat_map(|mesh| mesh.chunks.iter().map(|chunk| (mesh.lod.is_some(), chunk.node)));
+        chunks.chain(self.streamed().into_iter().flat_map(|lod| lod.stand_ins.keys().map(|&node| (true, node))))
+    }
+
     pub fn is_streamed(&self) -> bool {
         self.streamed().is_some()
     }

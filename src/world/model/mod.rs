@@ -70,7 +70,7 @@ impl ModelLayer {
         Self { job: Job::start("the model's worker", wake.clone(), serve), asked: None, cullers: Vec::new() }
     }
 
-    /// Replaces `model` with any newer one, and returns whether it did.
+    /// Replaces `model` with any newer one, and returns whether that may look different.
     pub fn update(&mut self, model: &mut Arc<LodModel>, request: ModelRequest, waits: bool) -> Result<bool, String> {
         if self.asked.as_ref() != Some(&request) {
             self.job.ask(self.asked.insert(request).clone());
@@ -79,8 +79,7 @@ impl ModelLayer {
             self.job.wait();
         }
         let Some(newer) = self.job.take()? else { return Ok(false) };
-        *model = newer;
-        Ok(true)
+        Ok(!std::mem::replace(model, newer).resident_nodes().eq(model.resident_nodes()))
     }
 
     /// Building goes on behind a picture that is already right.
