@@ -3,7 +3,13 @@
 /// A whole word as one number, so a comma in it is the decimal mark. A typographic minus counts as a minus.
 pub fn parse(word: &str) -> Option<f64> {
     let word = word.trim();
-    fast_float2::parse(word).or_else(|_| fast_float2::parse(word.replace(',', ".").replace('−', "-"))).ok()
+    let with_point =
+        || word.bytes().map(|byte| if byte == b',' { b'.' } else { byte }).collect::<smallvec::SmallVec<[u8; 32]>>();
+    let with_minus = || word.replace(',', ".").replace('−', "-");
+    fast_float2::parse(word)
+        .or_else(|_| fast_float2::parse(with_point()))
+        .or_else(|_| fast_float2::parse(with_minus()))
+        .ok()
 }
 
 /// Whether its comma could as well be setting off thousands, as in `1,250`. `0,250` and `1234,500` can't be that.

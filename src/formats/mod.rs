@@ -1,5 +1,6 @@
 //! Files in, `Heightfield` and `Scene` out; meshes and compiled files back out.
 
+pub(crate) mod assumption;
 pub(crate) mod decimal;
 mod density;
 pub(crate) mod elevation;

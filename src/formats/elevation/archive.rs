@@ -40,7 +40,8 @@ pub fn unzip(path: &Path, len: u64) -> Result<(PathBuf, ByteSource), FileError> 
     let of_kind = |kind: &&str| -> Vec<_> {
         (0..names.len()).filter(|&i| !is_hidden(&names[i]) && file::extension(&names[i]) == *kind).collect()
     };
-    let kinds = EXTENSIONS.iter().filter(|kind| !is_archive(kind));
+    // Names that mean little are tried only when there is nothing else.
+    let kinds = EXTENSIONS.iter().filter(|kind| !is_archive(kind)).chain(&["img", "dat", "bin", "txt"]);
     let index = match kinds.map(of_kind).find(|found| !found.is_empty()).unwrap_or_default()[..] {
         [only] => only,
         [] => {
@@ -102,7 +103,7 @@ fn unpack_first(path: &Path, cause: impl Display) -> FileError {
     FileError::new(path, cause).advise("Unpack it first")
 }
 
-pub fn read_up_to(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+fn read_up_to(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(limit).read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -5,47 +5,44 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ops::Range;
+
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 
+use super::calibration::Calibration;
 use super::georeference::north_up;
+use super::text::{PIECE_BYTES, SHOWN_CHARACTERS, TextFile, could_be_thousands, offset, value};
 
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::RasterFile;
-use super::{Band, ReadOptions, SampleType, samples, sidecars};
-use crate::formats::decimal;
-use crate::stream::ByteSource;
+use super::{Band, ReadOptions, SampleType, sidecars};
+
 use crate::stream::file::{self, FileError};
 
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
-/// Words for a void. Older Microsoft libraries print `1.#QNAN` and the like, which have a `#`.
-const VOID_WORDS: [&str; 5] = ["null", "na", "n/a", "*", "-nan(ind)"];
-const PIECE_BYTES: u64 = 1 << 18;
+
 /// Longer than any number, even the largest printed in full.
 const LONGEST_WORD_BYTES: u64 = 1 << 10;
-/// How much of a wrong word an error shows.
-const SHOWN_CHARACTERS: usize = 24;
-const MAX_HEADER_BYTES: u64 = 1 << 16;
 
 pub fn recognises(source: &RasterFile) -> bool {
     let head = file::text(&source.head).to_lowercase();
-    source.extension() == "asc" || (head.contains("ncols") && head.contains("nrows"))
+    let names = ["ncols", "nrows"].into_iter().filter(|name| head.contains(name)).count();
+    names == 2 || (names == 1 && source.extension() == "asc")
 }
 
-pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
-    let mut text = Text { source: source.clone(), bytes: source.bytes.clone() };
+    let mut text = TextFile::new(source);
     // Only UTF-8 can be read from the middle.
     if let Cow::Owned(head) = file::text(&text.head()?) {
         if !head.to_lowercase().contains("ncols") {
             return Err(missing(source, "ncols"));
         }
-        text.bytes = file::text(&source.read_all()?).into_owned().into_bytes().into();
+        text.recode()?;
     }
     let head = text.head()?;
     let head = Head { text: &text, words: &file::text(&head), end: head.len() };
@@ -60,7 +57,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let header_has_commas = head.words[..head.words.len() - body.len()].contains(',');
     let body = GridBody::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
-    let decode = move |first, out: &mut [f32]| body.decode(first as usize * size.x as usize, out);
+    let decode = move |first, out: &mut [f32]| body.decode(first as usize * size.x as usize, calibration, out);
     let rows = Rows::new(size, 1, decode).can_skip(false);
 
     let mut raster = Raster::new(source, size, SampleType::F64);
@@ -116,58 +113,24 @@ fn count_words(text: &[u8], commas: Commas) -> usize {
         + text.chunks(256).zip(rest.chunks(256)).map(starts).map(usize::from).sum::<usize>()
 }
 
-/// The whole file, as UTF-8.
-#[derive(Clone)]
-struct Text {
-    source: Arc<RasterFile>,
-    bytes: ByteSource,
+/// The first place from `at` on that is between values. Where no blank is near, commas can only be separators.
+fn next_gap(text: &TextFile, at: u64) -> Result<u64, FileError> {
+    if at + LONGEST_WORD_BYTES >= text.len() {
+        return Ok(text.len());
+    }
+    let ahead = text.read(at..at + LONGEST_WORD_BYTES)?;
+    let blank = ahead.iter().position(|&byte| Commas::Decimal.separates(byte));
+    let gap = blank.or_else(|| Some(memchr::memchr(b',', &ahead)? + 1));
+    gap.map(|gap| at + gap as u64).ok_or_else(|| not_a_number(text, at, &ahead))
 }
 
-impl Text {
-    fn read(&self, range: Range<u64>) -> Result<Vec<u8>, FileError> {
-        let len = range.end.min(self.bytes.len()) - range.start;
-        self.bytes.read_at(range.start, len as usize).map_err(|error| self.source.damaged(error))
-    }
-
-    /// Enough for any header, and no part of a character.
-    fn head(&self) -> Result<Vec<u8>, FileError> {
-        let mut head = self.read(0..MAX_HEADER_BYTES)?;
-        if self.bytes.len() > MAX_HEADER_BYTES {
-            head.truncate(head.iter().rposition(u8::is_ascii).unwrap_or(0));
-        }
-        Ok(head)
-    }
-
-    /// The first place from `at` on that is between values. Where no blank is near, commas can only be separators.
-    fn next_gap(&self, at: u64) -> Result<u64, FileError> {
-        if at + LONGEST_WORD_BYTES >= self.bytes.len() {
-            return Ok(self.bytes.len());
-        }
-        let ahead = self.read(at..at + LONGEST_WORD_BYTES)?;
-        let blank = ahead.iter().position(|&byte| Commas::Decimal.separates(byte));
-        let gap = blank.or_else(|| Some(memchr::memchr(b',', &ahead)? + 1));
-        gap.map(|gap| at + gap as u64).ok_or_else(|| self.not_a_number(at, &ahead))
-    }
-
-    fn not_a_number(&self, at: u64, word: &[u8]) -> FileError {
-        self.fault(at, word, "is not a number").advise("Correct it, or write the NODATA_value for a void")
-    }
-
-    /// An error about the `word` that starts `at` a byte.
-    fn fault(&self, at: u64, word: &[u8], cause: &str) -> FileError {
-        let mut ends = [(b'\n', 0), (b'\r', 0)];
-        for start in (0..at).step_by(PIECE_BYTES as usize) {
-            let before = self.read(start..at.min(start + PIECE_BYTES)).unwrap_or_default();
-            ends.iter_mut().for_each(|(end, count)| *count += memchr::memchr_iter(*end, &before).count());
-        }
-        let shown: String = String::from_utf8_lossy(word).chars().take(SHOWN_CHARACTERS).collect();
-        self.source.error(format!("\"{shown}\" {cause}")).at(format!("line {}", ends[0].1.max(ends[1].1) + 1))
-    }
+fn not_a_number(text: &TextFile, at: u64, word: &[u8]) -> FileError {
+    text.fault(at, word, "is not a number").advise("Correct it, or write the NODATA_value for a void")
 }
 
 /// The start of the text, less any byte-order mark, up to byte `end`.
 struct Head<'a> {
-    text: &'a Text,
+    text: &'a TextFile,
     words: &'a str,
     end: usize,
 }
@@ -202,7 +165,7 @@ impl<'a> Head<'a> {
             let (word, after) = next_word(&self.words[offset(name.as_bytes(), self.words.as_bytes()) + name.len()..]);
             let word = word.trim_end_matches(',');
             let given = value(word.as_bytes()).filter(|given| given.is_finite() || key == "nodata_value");
-            let given = given.ok_or_else(|| self.text.not_a_number(self.offset(word.as_bytes()), word.as_bytes()))?;
+            let given = given.ok_or_else(|| not_a_number(self.text, self.offset(word.as_bytes()), word.as_bytes()))?;
             if header.insert(key, given).is_some_and(|earlier| earlier != given) {
                 return Err(self.fault(name, "is given twice").advise("Remove one"));
             }
@@ -220,10 +183,6 @@ impl<'a> Head<'a> {
     }
 }
 
-fn offset(part: &[u8], whole: &[u8]) -> usize {
-    part.as_ptr().addr() - whole.as_ptr().addr()
-}
-
 /// What one piece tells before it is known what its commas are.
 struct PieceCensus {
     /// With decimal commas, and with separating ones.
@@ -238,11 +197,6 @@ impl PieceCensus {
         let has_commas = memchr::memchr(b',', piece).is_some();
         let with_comma =
             || Commas::Decimal.words(if has_commas { piece } else { &[] }).filter(|word| word.contains(&b','));
-        // No height is 100,000 or more.
-        let could_be_thousands = |word: &[u8]| {
-            str::from_utf8(word).is_ok_and(decimal::could_be_thousands)
-                && value(word).is_some_and(|height| height.abs() < 100.0)
-        };
         let words = count_words(piece, Commas::Decimal);
         Self {
             words: [words, if has_commas { count_words(piece, Commas::Separating) } else { words }],
@@ -256,7 +210,7 @@ impl PieceCensus {
 }
 
 struct GridBody {
-    text: Text,
+    text: TextFile,
     commas: Commas,
     nodata: f64,
     /// The byte at which each piece starts, and the number of values before it. One more marks the end.
@@ -265,10 +219,10 @@ struct GridBody {
 }
 
 impl GridBody {
-    fn new(text: Text, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
+    fn new(text: TextFile, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
         let mut starts = vec![start];
-        while let Some(&last) = starts.last().filter(|&&last| last < text.bytes.len()) {
-            starts.push(text.next_gap(last + PIECE_BYTES)?);
+        while let Some(&last) = starts.last().filter(|&&last| last < text.len()) {
+            starts.push(next_gap(&text, last + PIECE_BYTES)?);
         }
         let census = |ends: &[u64]| Ok(PieceCensus::of(&text.read(ends[0]..ends[1])?, ends[0]));
         let pieces = starts.par_windows(2).map(census).collect::<Result<Vec<_>, FileError>>()?;
@@ -281,9 +235,7 @@ impl GridBody {
             && !(are_separating || header_has_commas)
             && pieces.iter().all(|piece| piece.could_be_thousands)
         {
-            return Err(text
-                .fault(*at, word, "could have a decimal comma or a thousands separator")
-                .advise("Save the file with decimal points and no thousands separators"));
+            return Err(text.doubtful_comma(*at, word));
         }
         let mut firsts = vec![0];
         let mut count = 0;
@@ -295,7 +247,7 @@ impl GridBody {
         let body = Self { text, commas, nodata, starts, firsts };
         if count != expected {
             // A stray word is the likelier cause, and has a line.
-            (0..pieces.len()).try_for_each(|piece| body.parse(piece, 0, &mut []))?;
+            (0..pieces.len()).try_for_each(|piece| body.parse(piece, 0, Calibration::NONE, &mut []))?;
             let cause = format!("it holds {count} values, but {}×{} needs {expected}", size.x, size.y);
             return Err(body.text.source.error(cause).advise("Check ncols and nrows, and that the file is complete"));
         }
@@ -303,7 +255,7 @@ impl GridBody {
     }
 
     /// The values from number `first` on.
-    fn decode(&self, mut first: usize, mut out: &mut [f32]) -> Result<(), FileError> {
+    fn decode(&self, mut first: usize, calibration: Calibration, mut out: &mut [f32]) -> Result<(), FileError> {
         let mut parts = Vec::new();
         while !out.is_empty() {
             let piece = self.firsts.partition_point(|&before| before <= first) - 1;
@@ -311,12 +263,13 @@ impl GridBody {
             parts.push((piece, first - self.firsts[piece], out.split_off_mut(..len).unwrap_or_default()));
             first += len;
         }
-        let failure = parts.into_par_iter().find_map_first(|(piece, skip, out)| self.parse(piece, skip, out).err());
+        let failure =
+            parts.into_par_iter().find_map_first(|(piece, skip, out)| self.parse(piece, skip, calibration, out).err());
         failure.map_or(Ok(()), Err)
     }
 
     /// Checks a whole piece, and keeps as many values as fit after the first `skip`.
-    fn parse(&self, piece: usize, skip: usize, out: &mut [f32]) -> Result<(), FileError> {
+    fn parse(&self, piece: usize, skip: usize, calibration: Calibration, out: &mut [f32]) -> Result<(), FileError> {
         let commas = self.commas;
         let start = self.starts[piece];
         let bytes = self.text.read(start..self.starts[piece + 1])?;
@@ -329,24 +282,17 @@ impl GridBody {
                 Ok((stored, len)) if rest.get(len).is_none_or(|&byte| commas.separates(byte)) => (stored, len),
                 _ => {
                     let word = commas.words(rest).next().unwrap_or(rest);
-                    let fault = || self.text.not_a_number(start + offset(word, &bytes) as u64, word);
+                    let fault = || not_a_number(&self.text, start + offset(word, &bytes) as u64, word);
                     (value(word).ok_or_else(fault)?, word.len())
                 }
             };
             if let Some(value) = out.get_mut(index) {
                 // Compared as `f32`, since programs print the header and the rows to different precisions.
-                *value = if stored as f32 == self.nodata as f32 { f32::NAN } else { samples::height(stored) };
+                *value = if stored as f32 == self.nodata as f32 { f32::NAN } else { calibration.height(stored) };
             }
             rest = &rest[len..];
             index = index.wrapping_add(1);
         }
         Ok(())
     }
-}
-
-/// A number in any spelling, with NaN for a void.
-fn value(word: &[u8]) -> Option<f64> {
-    let word = str::from_utf8(word).ok()?;
-    let is_void = || word.contains(".#") || VOID_WORDS.iter().any(|void| word.eq_ignore_ascii_case(void));
-    decimal::parse(word).or_else(|| is_void().then_some(f64::NAN))
 }

@@ -3,9 +3,10 @@
 //! They are applied as the rows are decoded, so that tiles which differ in them can still be joined.
 
 use super::raster::{Meaning, Raster};
-use super::{Encoding, ReadOptions};
+use super::rows::Rows;
+use super::{Encoding, ReadOptions, samples};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Calibration {
     pub scale: f64,
     pub offset: f64,
@@ -17,6 +18,14 @@ impl Calibration {
     /// `None` if they change nothing.
     pub fn stated(scale: Option<f64>, offset: Option<f64>) -> Option<Self> {
         Some(Self { scale: scale.unwrap_or(1.0), offset: offset.unwrap_or(0.0) }).filter(|own| *own != Self::NONE)
+    }
+
+    pub fn height(self, stored: f64) -> f32 {
+        samples::height(stored * self.scale + self.offset)
+    }
+
+    pub fn apply(self, rows: Rows<'static, f32>) -> Rows<'static, f32> {
+        if self == Self::NONE { rows } else { rows.map(move |value| self.height(value.into())) }
     }
 
     /// What the reader must apply to get metres, which the raster is then marked as holding.

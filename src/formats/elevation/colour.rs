@@ -1,6 +1,7 @@
 //! What a colour image means as terrain: grey saved as colour, heights packed into three bytes, or nothing.
 //!
-//! The two packings of web tiles put real heights at reds far apart, so at most one is ever plausible.
+//! Terrarium puts real heights at reds far from those of the other packings. Terrain-RGB and the tiles of Japan's
+//! survey (GSI) overlap, and are told apart by GSI's voids, by depths that only trenches have, or by the path.
 
 use glam::DVec2;
 
@@ -10,6 +11,7 @@ use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
 use super::source::RasterFile;
 use super::{Encoding, ReadOptions};
 use crate::formats::FileError;
+use crate::formats::assumption::important;
 use crate::terrain::MapUnit;
 
 /// Metres between neighbours. Terrain stays below it on average, even on a tile of the whole world.
@@ -30,14 +32,28 @@ pub struct Packing {
     name: &'static str,
     step: f64,
     zero: f64,
+    is_signed: bool,
 }
 
-const TERRAIN_RGB: Packing = Packing { name: "Terrain-RGB", step: 0.1, zero: 100_000.0 };
-const TERRARIUM: Packing = Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0 };
+const TERRAIN_RGB: Packing = Packing { name: "Terrain-RGB", step: 0.1, zero: 100_000.0, is_signed: false };
+const TERRARIUM: Packing = Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0, is_signed: false };
+
+/// Centimetres in 24 signed bits.
+const GSI: Packing = Packing { name: "GSI's elevation tiles", step: 0.01, zero: 0.0, is_signed: true };
+const GSI_VOID: [u8; 3] = [128, 0, 0];
+/// From Japan's deepest quarry to its highest peak, with room for lake beds.
+const JAPANESE: std::ops::Range<f64> = -500.0..4000.0;
+/// A tile of Terrain-RGB that reaches below this would be of a trench.
+const TRENCH: f64 = -6500.0;
 
 impl Packing {
     pub fn metres(self, pixel: &[u8]) -> f64 {
-        (f64::from(u32::from_be_bytes([0, pixel[0], pixel[1], pixel[2]])) - self.zero) * self.step
+        let code = f64::from(u32::from_be_bytes([0, pixel[0], pixel[1], pixel[2]]));
+        match pixel[0] {
+            128.. if self.is_signed && pixel[..3] == GSI_VOID => f64::NAN,
+            128.. if self.is_signed => (code - f64::from(1 << 24)) * self.step,
+            _ => (code - self.zero) * self.step,
+        }
     }
 
     fn is_plausible(self, probes: &[PixelPair]) -> bool {
@@ -45,6 +61,22 @@ impl Packing {
         nearly_all(probes, |pixel| EARTHLY.contains(&self.metres(pixel)))
             && probes.iter().map(step).sum::<f64>() < NOISY_STEP * probes.len() as f64
     }
+}
+
+fn likeliest_packing(probes: &[PixelPair], source: &RasterFile) -> Option<Packing> {
+    let other = [TERRAIN_RGB, TERRARIUM].into_iter().find(|packing| packing.is_plausible(probes));
+    let land: Vec<_> = probes.iter().filter(|pair| pair.iter().all(|pixel| pixel[..3] != GSI_VOID)).copied().collect();
+    let path = std::path::absolute(&source.path).unwrap_or_default().to_string_lossy().to_lowercase();
+    // The survey's own folders are `dem_png`, `dem5a_png` and so on.
+    let is_named = path.split(['/', '\\']).any(|part| part.starts_with("dem") && part.ends_with("_png"))
+        || path.split(|c: char| !c.is_alphabetic()).any(|word| word == "gsi");
+    let is_likelier = other != Some(TERRAIN_RGB)
+        || is_named
+        || land.len() < probes.len()
+        || land.iter().any(|[pixel, _]| TERRAIN_RGB.metres(pixel) < TRENCH);
+    let is_plausible =
+        !land.is_empty() && nearly_all(&land, |pixel| JAPANESE.contains(&GSI.metres(pixel))) && GSI.is_plausible(&land);
+    if is_plausible && is_likelier { Some(GSI) } else { other }
 }
 
 /// A pixel and its neighbour.
@@ -71,7 +103,7 @@ pub fn choose(
     }
     let used: Vec<_> = (0..3).filter(|&band| probes.iter().any(|[pixel, _]| pixel[band] != 0)).collect();
     let is_tinted = nearly_all(&probes, |pixel| pixel[0].abs_diff(pixel[1]).max(pixel[1].abs_diff(pixel[2])) <= TINT);
-    let packing = [TERRAIN_RGB, TERRARIUM].into_iter().find(|packing| packing.is_plausible(&probes));
+    let packing = likeliest_packing(&probes, source);
     let band = match (packing, &used[..]) {
         // Heights in red alone are common, and a level tile of the sea in Terrarium looks the same.
         (_, &[only]) if probes.iter().any(|[pixel, _]| pixel[..3] != [128, 0, 0]) => only,
@@ -79,12 +111,12 @@ pub fn choose(
             let name = packing.name;
             let assumption =
                 format!("Colours are taken as {name}, which gives plausible heights; change that with --encoding.");
-            return Ok((ColourCoding::Packed(packing), Some(assumption)));
+            return Ok((ColourCoding::Packed(packing), Some(important(assumption))));
         }
         _ if is_tinted || options.encoding.is_some() => 0,
         _ => {
             return Err(source
-                .error("this is a colour picture, and not grey, Terrain-RGB or Terrarium heights")
+                .error("this is a colour picture, and not grey, Terrain-RGB, Terrarium or GSI heights")
                 .advise(
                     "Drape it on a terrain with --texture, or say how it holds heights with --encoding or --band",
                 ));

@@ -6,12 +6,13 @@ use glam::{DAffine2, DVec2, UVec2};
 use proj4rs::Proj;
 use serde::{Deserialize, Serialize};
 
-use super::georeference::{Georeference, WGS_84, fits_the_globe, projection};
+use super::georeference::{Georeference, WGS_84, fits_the_globe};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::warp::Placement;
-use super::{picture, sidecars, tiff, warp};
+use super::{picture, projection, sidecars, tiff, warp};
 use crate::formats::FileError;
+use crate::formats::assumption::important;
 use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
 
 /// The assumption for an image that does not say where it lies.
@@ -40,12 +41,20 @@ pub struct Imagery {
 
 impl Imagery {
     pub fn open(path: &Path) -> Result<(Self, Rows<'static, [u8; 4]>), FileError> {
-        let (source, mut assumptions) = (RasterFile::open(path)?, Vec::new());
-        let (rows, place) = source.unchanged(match tiff::recognises(&source) {
+        let source = RasterFile::open(path)?;
+        let mut assumptions = Vec::new();
+        let (mut rows, mut place) = source.unchanged(match tiff::recognises(&source) {
             true => tiff::read_colours(&source, &mut assumptions),
             false => picture::pixels(&source)
-                .and_then(|pixels| Ok((pixels.into_colours(), sidecars::complete(Georeference::default(), &source)?))),
+                .and_then(|pixels| Ok((pixels.into_colours(), sidecars::correct(Georeference::default(), &source)?))),
         })?;
+        if let Some(mask) = tiff::external_mask(&source, rows.size, None)? {
+            rows = rows.zip(mask, |pixel, opacity| pixel[3] = if opacity > 0.0 { pixel[3] } else { 0 });
+        }
+        if place.has_false_degrees(rows.size) {
+            place = Georeference { map_from_sample: place.map_from_sample, ..Georeference::default() };
+            assumptions.push(important("The image's coordinates are labelled as degrees, which they cannot be; correct its system with gdal_edit."));
+        }
         Ok((Self { size: rows.size, place, assumptions }, source.guard(rows)))
     }
 
@@ -73,22 +82,25 @@ impl Imagery {
                 format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
             })
         };
-        let mut assumption = (place.epsg.is_none() || terrain.epsg.is_none()).then_some(
-            "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.",
-        );
-        let placed = match place.unit {
-            Some(unit) => in_system(unit, place.epsg),
-            // A world file names no system. If the terrain's own does not suit, degrees are the only other guess.
-            None => in_system(terrain.unit, terrain.epsg).or_else(|miss| {
-                assumption = Some(
-                    "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.",
-                );
-                let in_degrees = in_system(MapUnit::Degrees, Some(WGS_84));
-                in_degrees.ok().filter(|_| fits_the_globe(map_from_sample, size)).ok_or(miss)
-            }),
-        };
+        let mut assumption = (place.epsg.is_none() || terrain.epsg.is_none()).then(|| {
+            "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.".into()
+        });
+        // A world file names no system, so the terrain's is tried. If that or a stated one misses, degrees may not.
+        let (unit, epsg) = place.unit.map_or((terrain.unit, terrain.epsg), |unit| (unit, place.epsg));
+        let mut placed = in_system(unit, epsg);
+        let is_fine = map_from_sample.x_axis.length() < 1.0;
+        if placed.is_err()
+            && fits_the_globe(map_from_sample, size)
+            && place.unit.is_none_or(|unit| unit != MapUnit::Degrees && is_fine)
+            && let Ok(in_degrees) = in_system(MapUnit::Degrees, Some(WGS_84))
+        {
+            placed = Ok(in_degrees);
+            assumption = Some(important(
+                "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.",
+            ));
+        }
         let (mapping, covered) = placed.map_err(|cause| FileError::new(path, cause).advise(advice))?;
-        assumptions.extend(assumption.map(String::from));
+        assumptions.extend(assumption);
         let unreached =
             || FileError::new(path, "the image's projection does not reach across the terrain").advise(advice);
         Ok((warp::fit(size, covered, move |sample| mapping.pixel(sample)).ok_or_else(unreached)?, assumptions))
@@ -120,7 +132,8 @@ impl Mapping {
     fn new(terrain: &MapFrame, terrain_size: UVec2, image: &MapFrame, image_size: UVec2) -> Result<Self, String> {
         let in_degrees = |frame: &MapFrame| frame.unit == MapUnit::Degrees;
         let code = |frame: &MapFrame| frame.epsg.or(in_degrees(frame).then_some(WGS_84));
-        let system = |code| projection(code).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"));
+        let system =
+            |code| projection::by_code(code).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"));
         let systems = match (code(terrain), code(image)) {
             (Some(from), Some(to)) if from != to => Some([system(from)?, system(to)?]),
             _ if in_degrees(terrain) == in_degrees(image) => None,

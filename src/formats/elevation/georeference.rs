@@ -3,25 +3,29 @@
 use glam::{DAffine2, DVec2, UVec2};
 
 use super::numbers::{brief, is_positive};
+use super::projection;
+use crate::formats::assumption::important;
 use crate::terrain::{MapFrame, MapUnit};
 
 pub const WGS_84: u32 = 4326;
 pub const WEB_MERCATOR: u32 = 3857;
 const WORLD_MERCATOR: u32 = 3395;
 pub const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
-const FLATTENING: f64 = 1.0 / 298.257_223_563;
+pub const FLATTENING: f64 = 1.0 / 298.257_223_563;
 /// The closest that a survey's samples are, in metres.
 const FINEST_SURVEY: f64 = 0.005;
 pub const FOOT: f64 = 0.3048;
 pub const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 
 /// Files state any part of this, or none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Georeference {
     /// From the file's (column, row) to that sample's centre.
     pub map_from_sample: Option<DAffine2>,
     pub unit: Option<MapUnit>,
     pub epsg: Option<u32>,
+    /// The projection as a PROJ string, for systems that have no code.
+    pub definition: Option<String>,
     /// Of a map in angles, until [`Self::in_degrees`] has applied it.
     #[serde(skip)]
     pub degrees_per_unit: Option<f64>,
@@ -36,12 +40,13 @@ pub struct Georeference {
 impl Georeference {
     /// Fills the gaps from `other`.
     pub fn or(self, other: Self) -> Self {
-        let system = if self.unit.is_some() { self } else { other };
+        let system = if self.unit.is_some() { &self } else { &other };
         Self {
             map_from_sample: self.map_from_sample.or(other.map_from_sample),
             unit: system.unit,
             degrees_per_unit: system.degrees_per_unit,
             epsg: self.epsg.or(system.epsg),
+            definition: system.definition.clone(),
             vertical_unit: self.vertical_unit.or(other.vertical_unit),
             globe: self.globe.or(system.globe),
             spacing: self.spacing.or(other.spacing),
@@ -60,37 +65,92 @@ impl Georeference {
         matches!(self.unit, Some(MapUnit::Metres(unit)) if (unit - FOOT).abs() < 1e-3)
     }
 
-    /// `relief`, from the lowest value to the highest, helps to guess a unit that is not stated.
+    /// Whether the unit of the coordinates depends on the relief.
+    pub fn could_be_degrees(&self, size: UVec2) -> bool {
+        self.unit != Some(MapUnit::Degrees)
+            && self.map_from_sample.is_some_and(|map| map.x_axis.length() < 1.0 && fits_the_globe(map, size))
+    }
+
+    /// Whether the coordinates are called degrees, but lie far off the globe at steps that suit metres.
+    pub fn has_false_degrees(&self, size: UVec2) -> bool {
+        self.unit == Some(MapUnit::Degrees)
+            && self
+                .map_from_sample
+                .is_some_and(|map| is_far_off_the_globe(map, size) && map.x_axis.length() >= FINEST_SURVEY)
+    }
+
+    /// `relief`, in metres from the lowest value to the highest, helps to guess a unit that is unstated or untrue.
     pub fn frame(&self, size: UVec2, relief: f64) -> Option<MapFrame> {
         let map_from_sample = self.map_from_sample?;
-        let guess =
-            if looks_like_degrees(map_from_sample, size, relief) { MapUnit::Degrees } else { MapUnit::Metres(1.0) };
-        let epsg = self.epsg.or((self.unit.is_none() && guess == MapUnit::Degrees).then_some(WGS_84));
-        Some(MapFrame { map_from_sample, unit: self.unit.unwrap_or(guess), epsg })
+        let is_too_fine = map_from_sample.x_axis.length() < FINEST_SURVEY;
+        let is_needle = is_needle(map_from_sample, size, relief);
+        // A scan on a local grid may really be that fine, or that tall, but hardly both.
+        let is_absurd_in_metres = match self.unit {
+            None => is_too_fine || is_needle,
+            Some(_) => is_needle && (is_too_fine || self.epsg.is_some() || self.definition.is_some()),
+        };
+        let (unit, epsg) = if self.has_false_degrees(size) {
+            (MapUnit::Metres(1.0), None)
+        } else if self.could_be_degrees(size) && is_absurd_in_metres {
+            (MapUnit::Degrees, Some(WGS_84))
+        } else {
+            (self.unit.unwrap_or(MapUnit::Metres(1.0)), self.epsg)
+        };
+        Some(MapFrame { map_from_sample, unit, epsg })
     }
 
     /// Ground metres between the samples of `frame`, and the assumption behind them.
     pub fn spacing_in(&self, frame: &MapFrame, size: UVec2) -> (DVec2, Option<String>) {
-        let spacing = match self.globe {
-            Some(radius) if frame.unit == MapUnit::Degrees => spacing_on(frame, size, radius, 0.0),
-            _ => ground_spacing(frame, size),
-        };
-        let (reason, place) = match (self.unit, frame.unit) {
-            (None, MapUnit::Degrees) => ("have no stated unit and look like degrees".into(), " at the middle latitude"),
-            (None, _) => ("have no stated unit and are taken as metres".into(), ""),
-            (_, MapUnit::Degrees) => ("are in degrees".into(), " at the middle latitude"),
-            _ if matches!(frame.epsg, Some(WEB_MERCATOR | WORLD_MERCATOR)) => {
-                ("are in Mercator".into(), " at the middle latitude")
+        use MapUnit::{Degrees, Metres};
+        let spacing = self.ground_spacing(frame, size);
+        let middle = " at the middle latitude";
+        let (reason, place, is_guess) = match (self.unit, frame.unit) {
+            (None, Degrees) => ("have no stated unit and look like degrees".into(), middle, true),
+            (None, _) => ("have no stated unit and are taken as metres".into(), "", false),
+            (Some(Degrees), Metres(_)) => {
+                ("are labelled as degrees, which they cannot be, and are taken as metres".into(), "", true)
             }
-            (_, MapUnit::Metres(1.0)) => return (spacing, None),
-            (_, MapUnit::Metres(unit)) => (format!("are in units of {} m", brief(unit)), ""),
+            (Some(Metres(_)), Degrees) => {
+                ("are labelled as lengths, which is absurd, and are taken as degrees".into(), middle, true)
+            }
+            (_, Degrees) if is_far_off_the_globe(frame.map_from_sample, size) => {
+                ("are in degrees but lie off the globe, perhaps with x and y swapped".into(), "", true)
+            }
+            (_, Degrees) => ("are in degrees".into(), middle, false),
+            (_, Metres(unit)) if spacing != lengths(frame, DVec2::splat(unit)) => {
+                ("are in a projection that is not true to scale here".into(), " in the middle", false)
+            }
+            (_, Metres(1.0)) => return (spacing, None),
+            (_, Metres(unit)) => (format!("are in units of {} m", brief(unit)), "", false),
         };
-        let (x, z) = (brief(spacing.x), brief(spacing.y));
-
-        let assumption =
+        let [x, z] = spacing.to_array().map(brief);
+        let sentence =
             format!("Map coordinates {reason}, so samples are {x} by {z} m apart{place}; change that with --spacing.");
-        (spacing, Some(assumption))
+        (spacing, Some(if is_guess { important(sentence) } else { sentence }))
     }
+
+    fn ground_spacing(&self, frame: &MapFrame, size: UVec2) -> DVec2 {
+        let middle = frame.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0);
+        let MapUnit::Metres(unit) = frame.unit else {
+            let (radius, flattening) = self.globe.map_or((EQUATORIAL_RADIUS, FLATTENING), |radius| (radius, 0.0));
+            let latitude = middle.y.to_radians();
+            let eccentricity_squared = flattening * (2.0 - flattening);
+            let w = 1.0 - eccentricity_squared * latitude.sin().powi(2);
+            let metres_per_radian = DVec2::new(latitude.cos(), (1.0 - eccentricity_squared) / w) * radius / w.sqrt();
+            return lengths(frame, metres_per_radian * 1_f64.to_radians());
+        };
+        let system =
+            frame.epsg.and_then(projection::by_code).or_else(|| projection::by_definition(self.definition.as_ref()?));
+        let scale =
+            system.and_then(|system| projection::ground_scale(&system, middle * unit, frame.map_from_sample.matrix2));
+        lengths(frame, DVec2::splat(unit)) * scale.unwrap_or(DVec2::ONE)
+    }
+}
+
+/// Of a step along a row and down a column.
+fn lengths(frame: &MapFrame, metres_per_unit: DVec2) -> DVec2 {
+    let axes = frame.map_from_sample.matrix2;
+    DVec2::new((axes.x_axis * metres_per_unit).length(), (axes.y_axis * metres_per_unit).length())
 }
 
 pub fn is_usable(transform: &DAffine2) -> bool {
@@ -114,57 +174,42 @@ pub fn north_up(first: DVec2, step: DVec2) -> DAffine2 {
 
 /// Ground metres between samples in the middle of a grid on the Earth.
 pub fn ground_spacing(frame: &MapFrame, size: UVec2) -> DVec2 {
-    spacing_on(frame, size, EQUATORIAL_RADIUS, FLATTENING)
+    Georeference::default().ground_spacing(frame, size)
 }
 
-fn spacing_on(frame: &MapFrame, size: UVec2, radius: f64, flattening: f64) -> DVec2 {
-    let middle = frame.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0);
-    let metres_per_radian = |latitude: f64| {
-        let eccentricity_squared = flattening * (2.0 - flattening);
-        let w = 1.0 - eccentricity_squared * latitude.sin().powi(2);
-        DVec2::new(latitude.cos(), (1.0 - eccentricity_squared) / w) * radius / w.sqrt()
-    };
-    let metres_per_unit = match frame.unit {
-        MapUnit::Degrees => metres_per_radian(middle.y.to_radians()) * 1_f64.to_radians(),
-        _ if frame.epsg == Some(WEB_MERCATOR) => {
-            let latitude = (middle.y / radius).sinh().atan();
-            metres_per_radian(latitude) * DVec2::new(1.0, latitude.cos()) / radius
-        }
-        _ if frame.epsg == Some(WORLD_MERCATOR) => {
-            let on_sphere = (middle.y / radius).sinh().atan();
-            DVec2::splat(metres_per_radian(on_sphere + flattening * (2.0 * on_sphere).sin()).x / radius)
-        }
-        MapUnit::Metres(unit) => DVec2::splat(unit),
-    };
-    let axes = frame.map_from_sample.matrix2;
-    DVec2::new((axes.x_axis * metres_per_unit).length(), (axes.y_axis * metres_per_unit).length())
+/// The places of the first sample and the last.
+fn ends(map_from_sample: DAffine2, size: UVec2) -> [DVec2; 2] {
+    [UVec2::ZERO, size - 1].map(|sample| map_from_sample.transform_point2(sample.as_dvec2()))
 }
 
 /// Whether the coordinates could be longitudes and latitudes.
 pub fn fits_the_globe(map_from_sample: DAffine2, size: UVec2) -> bool {
     let limit = DVec2::new(360.0, 90.0) + map_from_sample.x_axis.length();
-    [UVec2::ZERO, size - 1]
-        .iter()
-        .all(|sample| map_from_sample.transform_point2(sample.as_dvec2()).abs().cmple(limit).all())
+    ends(map_from_sample, size).iter().all(|end| end.abs().cmple(limit).all())
 }
 
-/// The grid fits on the globe, and would be absurd in metres: finer than any survey, or taller than it is wide.
-fn looks_like_degrees(map_from_sample: DAffine2, size: UVec2, relief: f64) -> bool {
-    let step = map_from_sample.x_axis.length();
-    let [first, last] = [UVec2::ZERO, size - 1].map(|sample| map_from_sample.transform_point2(sample.as_dvec2()));
-
-    // A made-up grid starts at the origin, and a real one is unlikely to.
-    let made_up = first.min(last).abs().max_element() <= step;
-    fits_the_globe(map_from_sample, size)
-        && (step < FINEST_SURVEY || (step < 1.0 && !made_up && relief > 2.0 * first.distance(last)))
+/// Beyond what a margin, or a second lap round the planet, explains.
+fn is_far_off_the_globe(map_from_sample: DAffine2, size: UVec2) -> bool {
+    ends(map_from_sample, size).iter().any(|end| end.abs().cmpgt(DVec2::new(720.0, 100.0)).any())
 }
 
-/// Metres in a unit of height, by the names that programs write.
+/// In metres, the grid would be far taller than it is wide.
+fn is_needle(map_from_sample: DAffine2, size: UVec2, relief: f64) -> bool {
+    let [first, last] = ends(map_from_sample, size);
+    // A made-up grid has a corner at the origin, and a real one is unlikely to.
+    let is_made_up = first.abs().min(last.abs()).max_element() <= map_from_sample.x_axis.length();
+    !is_made_up && relief > 2.0 * first.distance(last)
+}
+
+/// Metres in a unit of length, by the names that programs write.
 pub fn named_unit(name: &str) -> Option<f64> {
     let name = name.trim().to_lowercase();
-    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let has = |parts: &[&str]| name.split(|c: char| !c.is_alphabetic()).any(|word| parts.contains(&word));
     match name.replace("meter", "metre").trim_end_matches('s') {
-        _ if has(&["foot", "feet", "ft"]) => Some(if has(&["us", "survey"]) { SURVEY_FOOT } else { FOOT }),
+        _ if has(&["ftus", "usft", "usfeet", "surveyfoot", "surveyfeet", "ussurveyfoot"]) => Some(SURVEY_FOOT),
+        _ if has(&["foot", "feet", "ft", "ift", "intlfoot", "intlfeet"]) => {
+            Some(if has(&["us", "survey"]) { SURVEY_FOOT } else { FOOT })
+        }
         "m" | "metre" => Some(1.0),
         "dm" | "decimetre" => Some(0.1),
         "cm" | "centimetre" => Some(0.01),
@@ -183,6 +228,26 @@ pub fn mercator_code(text: &str) -> Option<u32> {
     is_web.then_some(WEB_MERCATOR).or(has(&["world mercator"]).then_some(WORLD_MERCATOR))
 }
 
-pub fn projection(epsg: u32) -> Option<proj4rs::Proj> {
-    proj4rs::Proj::from_epsg_code(epsg.try_into().ok()?).ok()
+/// The code of a UTM zone, on a datum named as ESRI or ENVI do.
+pub fn utm_code(datum: &str, zone: u32, is_north: bool) -> Option<u32> {
+    let (before_first, zones) = match (geographic_code(datum)?, is_north) {
+        (WGS_84, true) => (32600, 1..=60),
+        (WGS_84, false) => (32700, 1..=60),
+        (4269, true) => (26900, 1..=23),
+        (4267, true) => (26700, 1..=22),
+        (4258, true) => (25800, 28..=38),
+        _ => return None,
+    };
+    zones.contains(&zone).then(|| before_first + zone)
+}
+
+/// The code of longitude and latitude on a datum.
+pub fn geographic_code(datum: &str) -> Option<u32> {
+    match datum.to_uppercase().replace([' ', '_', '/', '-'], "").as_str() {
+        "WGS1984" | "WGS84" => Some(WGS_84),
+        "NAD1983" | "NAD83" | "NORTHAMERICA1983" => Some(4269),
+        "NAD1927" | "NAD27" | "NORTHAMERICA1927" => Some(4267),
+        "ETRS1989" | "ETRS89" => Some(4258),
+        _ => None,
+    }
 }

@@ -11,7 +11,7 @@ use super::raster::{Raster, all_void};
 use super::rows::{RowWindow, Rows};
 use super::source::RasterFile;
 use super::survey::Survey;
-use super::{Elevation, Progress, ReadOptions, decode, mosaic};
+use super::{Elevation, Progress, ReadOptions, decode, mosaic, terraces};
 use crate::formats::FileError;
 use crate::terrain::{Grid, Heightfield};
 
@@ -61,6 +61,10 @@ impl ElevationInput {
         drop(rows);
         let survey = Survey::of(size, &heights);
         let reading = raster.clone().interpret(&|| Ok(&survey), &options)?;
+        if reading.has_terraces {
+            let levels = std::mem::replace(&mut heights, allocate(&raster.path, size)?);
+            terraces::smooth(&levels, size.x as usize, 0, &mut heights);
+        }
         reading.apply(&mut heights, size.x);
         let field = Heightfield { size, heights, spacing: reading.grid.spacing, map: reading.grid.map };
         let summary = if reading.changes_nothing() { survey.tally.summary() } else { field.summary() };
@@ -93,6 +97,9 @@ impl ElevationInput {
             });
             raster.interpret(&|| survey.as_ref().map_err(FileError::clone), &options)?
         };
+        if reading.has_terraces {
+            rows = terraces::smoothed(rows);
+        }
         if reading.flips.y {
             // `apply` turns each run of rows over, which leaves only their order.
             let can_skip = rows.can_skip;

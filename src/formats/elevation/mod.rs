@@ -8,18 +8,23 @@ mod archive;
 mod ascii;
 mod calibration;
 mod colour;
+mod datum;
 mod drape;
+mod dted;
 mod exr;
 mod georeference;
+mod hdr;
 mod input;
 mod limits;
 mod mosaic;
+mod netcdf;
 mod numbers;
 mod options;
 mod picture;
 mod pixels;
 mod preview;
 mod prj;
+mod projection;
 mod raster;
 mod raw;
 mod relief;
@@ -29,12 +34,18 @@ mod sidecars;
 mod source;
 mod srtm;
 mod survey;
+mod terraces;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tiff;
+mod unread;
+mod usgs;
+mod vrt;
 mod warp;
+mod xyz;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) use drape::Imagery;
@@ -49,7 +60,7 @@ pub(super) use picture::{PNG_KEYWORD, PngScale};
 pub(super) use preview::Preview;
 pub(super) use raster::all_void;
 pub(super) use rows::{Picks, RowWindow, Rows};
-pub(super) use sidecars::sidecars_of;
+
 pub(super) use source::Version;
 pub(super) use warp::{Placement, Warp, bilinear};
 
@@ -62,8 +73,9 @@ use source::RasterFile;
 
 /// What `read` opens, in lower case. In an archive, the earliest of these is taken for the terrain.
 pub const EXTENSIONS: &[&str] = &[
-    "hgt", "tif", "tiff", "asc", "exr", "r16", "r32", "r8", "raw", "png", "pgm", "pnm", "ppm", "webp", "bmp", "tga",
-    "jpg", "jpeg", "zip", "gz",
+    "hgt", "tif", "tiff", "asc", "bil", "bip", "bsq", "flt", "dt2", "dt1", "dt0", "dem", "nc", "nc4", "grd", "xyz",
+    "exr", "r16", "r32", "r8", "raw", "png", "pgm", "pnm", "ppm", "webp", "bmp", "tga", "jpg", "jpeg", "csv", "vrt",
+    "zip", "gz",
 ];
 
 /// A terrain as it was read.
@@ -73,7 +85,8 @@ pub struct Elevation {
     pub field: Heightfield,
     /// The range and mean of the heights, and the number of voids.
     pub summary: Summary,
-    /// A sentence each, ending with the option that overrides it.
+    /// A sentence each, ending with the option that overrides it. One that changes the picture greatly begins with
+    /// `Important: `.
     pub assumptions: Vec<String>,
 }
 
@@ -85,35 +98,78 @@ pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<El
 /// One band: what its file says of it, and its stored values, with NaN for voids.
 type Band = (Raster, Rows<'static, f32>);
 
+/// The other files that may be read with a raster: its sidecars and, for a VRT, the files that it names and theirs.
+pub(super) fn sidecars_of(path: &Path) -> Vec<PathBuf> {
+    let named = vrt::named_files(path);
+    let beside: Vec<_> = named.iter().map(PathBuf::as_path).chain([path]).flat_map(sidecars::beside).collect();
+    [beside, named].concat()
+}
+
+/// With the file's scale and offset applied, and any datum taken off.
 fn decode(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
+    // Both must be applied before values are rounded to `f32`, so the few files that need them are opened again.
+    let reopen = |calibration| decode_stored(source, options, calibration).map(|(_, rows)| rows);
+    let (mut raster, mut rows) = decode_stored(source, options, Calibration::NONE)?;
+    let calibration = raster.calibration.map_or(Calibration::NONE, |stated| stated.adopt(&mut raster, options));
+    if calibration != Calibration::NONE {
+        rows = reopen(calibration)?;
+    }
+    if let Some(datum) = datum::find(&raster, &mut rows, calibration, options) {
+        rows = reopen(Calibration { offset: calibration.offset - datum, ..calibration })?;
+        raster.datum = datum;
+        if raster.meaning == Meaning::Unknown {
+            raster.meaning = Meaning::Heights;
+        }
+    }
+    Ok((raster, rows))
+}
+
+/// With `calibration` applied in place of the file's own, which is only reported.
+fn decode_stored(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
     let beside = sidecars::band_notes(source, options.band.unwrap_or(1));
     let options = &ReadOptions { nodata: options.nodata.or(beside.nodata), ..options.clone() };
-    let (mut raster, mut rows) = source.unchanged(decode_by_kind(source, options))?;
+    let (mut raster, mut rows) = source.unchanged(decode_by_kind(source, options, calibration))?;
     if matches!(raster.meaning, Meaning::Unknown | Meaning::Heights) {
         raster.state_height_unit(beside.unit);
-        if let Some(calibration) = beside.calibration {
-            let Calibration { scale, offset } = calibration.adopt(&mut raster, options);
-            rows = rows.map(move |value| samples::height(f64::from(value) * scale + offset));
-        }
+        raster.calibration = beside.calibration.or(raster.calibration);
+    }
+    raster.assumptions.extend(beside.complaint);
+    if let Some(mask) = tiff::external_mask(source, raster.size, options.band)? {
+        rows = rows.masked(mask);
     }
     Ok((raster, source.guard(rows)))
 }
 
 /// Content decides where it can, since files are often misnamed. Headerless files have only their names.
-fn decode_by_kind(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
+fn decode_by_kind(
+    source: &Arc<RasterFile>,
+    options: &ReadOptions,
+    calibration: Calibration,
+) -> Result<Band, FileError> {
+    // For formats whose values `f32` holds exactly.
+    let calibrated = |band: Result<Band, _>| band.map(|(raster, rows)| (raster, calibration.apply(rows)));
+    let has_header = || options.raw_type.is_none() && hdr::recognises(source);
     match source.extension().as_str() {
-        "hgt" => srtm::read(source, options),
-        "raw" | "r8" | "r16" | "r32" => raw::read(source, options),
-        _ if tiff::recognises(source) => tiff::read(source, options),
-        _ if exr::recognises(source) => exr::read(source, options),
-        _ if picture::recognises(source) => picture::read(source, options),
-        _ if ascii::recognises(source) => ascii::read(source, options),
-        _ if options.raw_type.is_some() => raw::read(source, options),
-        known if EXTENSIONS.contains(&known) => {
-            Err(source.damaged(format!("its content is not that of a .{known} file")))
+        "hgt" => calibrated(srtm::read(source, options)),
+        "bil" | "bip" | "bsq" | "flt" | "raw" | "r8" | "r16" | "r32" if has_header() => {
+            hdr::read(source, options, calibration)
         }
-        _ => Err(source.error("not a kind of elevation file that billod reads").advise(
-            "Convert it with `gdal_translate FILE out.tif` or, if it holds bare samples, give their --raw-type",
-        )),
+        "raw" | "r8" | "r16" | "r32" => raw::read(source, options, calibration),
+        "xyz" | "csv" | "tsv" if xyz::recognises(source) => xyz::read(source, options, calibration),
+        _ if tiff::recognises(source) => tiff::read(source, options, calibration),
+        _ if exr::recognises(source) => calibrated(exr::read(source, options)),
+        _ if netcdf::recognises(source) => netcdf::read(source, options, calibration),
+        _ if dted::recognises(source) => calibrated(dted::read(source, options)),
+        _ if usgs::recognises(source) => calibrated(usgs::read(source, options)),
+        _ if vrt::recognises(source) => vrt::read(source, options, calibration),
+        "hdr" => Err(unread::refusal(source)),
+        _ if picture::recognises(source) => calibrated(picture::read(source, options)),
+        _ if ascii::recognises(source) => ascii::read(source, options, calibration),
+        _ if options.raw_type.is_some() => raw::read(source, options, calibration),
+        _ if unread::recognises(source) => Err(unread::refusal(source)),
+        _ if xyz::recognises(source) => xyz::read(source, options, calibration),
+        _ if has_header() => hdr::read(source, options, calibration),
+        "asc" => ascii::read(source, options, calibration),
+        _ => Err(unread::refusal(source)),
     }
 }

@@ -148,7 +148,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         raster.georeference.spacing = Some(DVec2::from(scale.spacing));
         raster.meaning = Meaning::Levels(scale.height_range);
     }
-    raster.georeference = sidecars::complete(raster.georeference, source)?;
+    raster.georeference = sidecars::correct(raster.georeference, source)?;
     colour::place_web_tile(&mut raster, source, options);
     Ok((raster, rows))
 }

@@ -1,11 +1,11 @@
 //! A coordinate system as text: OGC's and ESRI's well-known text, or ArcInfo's older list of names and values.
 //!
-//! Only the units, the globe and the EPSG code are wanted. They are taken from their own places in the tree, since
-//! parameters, datum shifts and base systems have units and codes too.
+//! The units, the globe and the EPSG code are taken from their own places in the tree, since parameters, datum
+//! shifts and base systems have units and codes too.
 
 use proj4wkt::parser::{Attribute, Processor};
 
-use super::georeference::{Georeference, SURVEY_FOOT, WGS_84, mercator_code, other_globe};
+use super::georeference::{Georeference, SURVEY_FOOT, WGS_84, mercator_code, other_globe, utm_code};
 use super::numbers::is_positive;
 use crate::formats::decimal::parse as number;
 use crate::terrain::MapUnit;
@@ -17,16 +17,29 @@ const VERTICAL: [&str; 4] = ["VERT_CS", "VERTCS", "VERTCRS", "VERTICALCRS"];
 const MOST_NODES: usize = 500;
 
 pub fn read(text: &str) -> Option<Georeference> {
-    let text = text.trim_start().to_uppercase();
-    if text.starts_with("PROJECTION") {
-        return arc_info(&text);
+    let text = text.trim_start();
+    let capitals = text.to_ascii_uppercase();
+    if capitals.starts_with("PROJECTION") {
+        return arc_info(&capitals);
     }
     // The parser takes one root and square brackets only. ESRI lists a vertical system after the horizontal one.
-    let text = format!("ALL[{}]", text.trim_end_matches('\0').replace('(', "[").replace(')', "]"));
-    if text.matches('[').count() > MOST_NODES {
+    let all = format!("ALL[{}]", capitals.trim_end_matches('\0').replace('(', "[").replace(')', "]"));
+    if all.matches('[').count() > MOST_NODES {
         return None;
     }
-    well_known(&proj4wkt::parser::parse(&text, &WktTreeBuilder).ok()?)
+    let found = well_known(&proj4wkt::parser::parse(&all, &WktTreeBuilder).ok()?)?;
+    Some(Georeference { definition: definition(text), ..found })
+}
+
+/// The projected system as a PROJ string. It is cut out first, as the library refuses some of what may surround it.
+fn definition(text: &str) -> Option<String> {
+    let text = &text[PLANAR.iter().find_map(|keyword| text.find(keyword))?..];
+    let mut depth = 0;
+    let end = text.find(|c| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        c == ']' && depth == 0
+    })?;
+    proj4wkt::wkt_to_projstring(&text[..=end]).ok()
 }
 
 fn well_known(all: &WktNode) -> Option<Georeference> {
@@ -43,19 +56,20 @@ fn well_known(all: &WktNode) -> Option<Georeference> {
         });
         vertical.unit().map(|metres| if is_depth { -metres } else { metres })
     });
-    let mut found = Georeference { vertical_unit, ..Default::default() };
+    let radius = |globe: &WktNode| Some(number(globe.values.get(1)?)? * globe.unit().unwrap_or(1.0));
+    let globe = system.find(&["SPHEROID", "ELLIPSOID"]).and_then(radius).and_then(other_globe);
+    let mut found = Georeference { vertical_unit, globe, ..Default::default() };
     if PLANAR.contains(&system.keyword) {
         let metres = system.unit()?;
+        // ESRI writes no codes, but names such as `WGS_1984_UTM_Zone_31N` say enough.
         let by_name = || {
             let (datum, zone) = name.split_once("UTM").filter(|_| metres == 1.0)?;
             let zone = zone.trim_start_matches(|c: char| !c.is_ascii_digit());
-            utm_code(datum, zone.strip_suffix(['N', 'S'])?, zone.ends_with('N'))
+            utm_code(datum, zone.strip_suffix(['N', 'S'])?.parse().ok()?, zone.ends_with('N'))
         };
         found.unit = Some(MapUnit::Metres(metres));
         found.epsg = mercator_code(name).or_else(code).or_else(by_name);
     } else {
-        let radius = |globe: &WktNode| Some(number(globe.values.get(1)?)? * globe.unit().unwrap_or(1.0));
-        found.globe = system.find(&["SPHEROID", "ELLIPSOID"]).and_then(radius).and_then(other_globe);
         found.degrees_per_unit = system.unit().map(f64::to_degrees);
         found.unit = Some(MapUnit::Degrees);
         found.epsg = code().or(is_wgs_84(name).then_some(WGS_84));
@@ -79,30 +93,16 @@ fn arc_info(text: &str) -> Option<Georeference> {
     } else {
         let is_shifted = ["XSHIFT", "YSHIFT"].into_iter().filter_map(value).any(|shift| number(shift) != Some(0.0));
         let is_utm = value("PROJECTION")? == "UTM" && length("UNITS")? == 1.0 && !is_shifted;
-        found.epsg = value("ZONE").filter(|_| is_utm).and_then(|zone| utm_code(datum, zone, true));
+        if is_utm {
+            found.epsg = value("ZONE").and_then(|zone| utm_code(datum, zone.parse().ok()?, true));
+        }
         found.unit = Some(MapUnit::Metres(length("UNITS")?));
     }
     Some(found)
 }
 
-fn bare(name: &str) -> String {
-    name.replace([' ', '_', '/'], "")
-}
-
 fn is_wgs_84(name: &str) -> bool {
-    ["WGS84", "WGS1984"].iter().any(|spelling| bare(name).contains(spelling))
-}
-
-/// ESRI writes no codes, but names such as `WGS_1984_UTM_Zone_31N` say enough.
-fn utm_code(datum: &str, zone: &str, is_north: bool) -> Option<u32> {
-    let (before_first, zones) = match (bare(datum).as_str(), is_north) {
-        ("WGS1984" | "WGS84", true) => (32600, 1..=60),
-        ("WGS1984" | "WGS84", false) => (32700, 1..=60),
-        ("NAD1983" | "NAD83", true) => (26900, 1..=23),
-        ("ETRS1989" | "ETRS89", true) => (25800, 28..=38),
-        _ => return None,
-    };
-    zone.parse().ok().filter(|zone| zones.contains(zone)).map(|zone: u32| before_first + zone)
+    ["WGS84", "WGS1984"].iter().any(|spelling| name.replace([' ', '_'], "").contains(spelling))
 }
 
 /// `KEYWORD["name", 1.5, CHILD[…]]`.

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use glam::{BVec2, DAffine2, DVec2, UVec2};
 use rayon::prelude::*;
 
+use super::calibration::Calibration;
 use super::georeference::Georeference;
 use super::limits::check_terrain_size;
 use super::numbers::brief;
 use super::options::SPACINGS;
 use super::source::RasterFile;
-use super::survey::{Survey, UNSIGNED_NODATA, USUAL_NODATA};
+use super::survey::{Survey, UNSIGNED_MARK, VoidBounds};
 use super::{Encoding, ReadOptions, SampleType, relief, samples};
 use crate::formats::FileError;
+use crate::formats::assumption::important;
 use crate::terrain::Grid;
 
 /// From the deepest trench to the highest peak, in metres.
@@ -29,6 +31,10 @@ pub struct Raster {
     pub meaning: Meaning,
     /// Whether the file or the user named the value that marks a void.
     pub has_nodata: bool,
+    /// The scale and offset that the file states.
+    pub calibration: Option<Calibration>,
+    /// What has been taken off every value, so that `f32` can hold its detail.
+    pub datum: f64,
     pub georeference: Georeference,
     pub assumptions: Vec<String>,
 }
@@ -52,8 +58,10 @@ pub struct Interpretation {
     pub grid: Grid,
     /// Whether the file runs from the east, and from the south.
     pub flips: BVec2,
-    /// A value that marks voids although the file does not say so.
-    pub void: Option<f32>,
+    /// Leaves out values that mark voids although the file does not say so.
+    pub voids: VoidBounds,
+    /// Whether values are so few whole levels that they must be smoothed before [`Self::apply`].
+    pub has_terraces: bool,
     pub scale: f64,
     pub offset: f64,
     pub assumptions: Vec<String>,
@@ -61,22 +69,21 @@ pub struct Interpretation {
 
 impl Interpretation {
     fn changes_values(&self) -> bool {
-        (self.void, self.scale, self.offset) != (None, 1.0, 0.0)
+        self.voids != VoidBounds::NONE || self.scale != 1.0 || self.offset != 0.0
     }
 
     pub fn changes_nothing(&self) -> bool {
-        !self.changes_values() && !self.flips.any()
+        !self.changes_values() && !self.flips.any() && !self.has_terraces
     }
 
     /// From stored values to metres, with north and west first.
     pub fn apply(&self, values: &mut [f32], columns: u32) {
         let columns = columns as usize;
         if self.changes_values() {
-            let (void, scale, offset) = (self.void.unwrap_or(f32::NAN), self.scale, self.offset);
+            let Self { voids, scale, offset, .. } = *self;
             values.par_chunks_mut(1 << 16).for_each(|run| {
                 for value in run {
-                    let metres = samples::height(f64::from(*value) * scale + offset);
-                    *value = if *value == void { f32::NAN } else { metres };
+                    *value = samples::height(f64::from(voids.apply(*value)) * scale + offset);
                 }
             });
         }
@@ -95,13 +102,13 @@ impl Interpretation {
 #[derive(Clone, Copy)]
 struct SurveyedValues<'a, 'b> {
     survey: &'a dyn Fn() -> Result<&'b Survey, FileError>,
-    void: Option<f32>,
+    voids: VoidBounds,
     path: &'a Path,
 }
 
 impl SurveyedValues<'_, '_> {
     fn range(self) -> Result<[f32; 2], FileError> {
-        (self.survey)()?.range(self.void).ok_or_else(|| all_void(self.path))
+        (self.survey)()?.range(self.voids).ok_or_else(|| all_void(self.path))
     }
 
     fn relief(self) -> Result<f64, FileError> {
@@ -109,7 +116,7 @@ impl SurveyedValues<'_, '_> {
     }
 
     fn slope(self, grid: &Grid) -> Result<Option<f64>, FileError> {
-        Ok((self.survey)()?.mean_slope(self.void, grid.spacing))
+        Ok((self.survey)()?.mean_slope(self.voids, grid.spacing))
     }
 }
 
@@ -127,6 +134,8 @@ impl Raster {
             top_level: None,
             meaning: Meaning::Unknown,
             has_nodata: false,
+            calibration: None,
+            datum: 0.0,
             georeference: Georeference::default(),
             assumptions: Vec::new(),
         }
@@ -156,31 +165,62 @@ impl Raster {
         options: &ReadOptions,
     ) -> Result<Interpretation, FileError> {
         let path = &self.path.clone();
-        let mut values = SurveyedValues { survey, void: None, path };
+        let mut values = SurveyedValues { survey, voids: VoidBounds::NONE, path };
         if !self.has_nodata && options.nodata.is_none() {
-            values.void = self.usual_nodata(values, options)?;
+            values.voids = self.untagged_voids(values, options)?;
         }
         let flips = self.turn();
-        let grid = self.place(values, options)?;
+        let mut grid = self.place(values, options)?;
         if !grid.spacing.to_array().iter().all(|metres| SPACINGS.contains(metres)) {
             let cause = format!("its georeferencing gives a spacing of {} by {} m", grid.spacing.x, grid.spacing.y);
             return Err(FileError::new(path, cause).advise("Give the metres between samples with --spacing"));
         }
 
-        // A void value can hide that the rest lies between 0 and 1, so this is asked again.
-        let (scale, offset) = match self.is_unitless(values, options)? {
+        // Asked again, now that void marks no longer hide whether the rest lies between 0 and 1.
+        let is_unitless = self.is_unitless(values, options)?;
+        let (scale, offset) = match is_unitless {
             true => self.spread_levels(&grid, values, options)?,
             false => (self.unit(options), 0.0),
         };
         if grid.map.is_none() && self.georeference.spacing.is_none() && options.spacing.is_none() {
-            let remedy =
-                match values.slope(&grid)?.and_then(|slope| relief::gentler_spacing(&grid, slope * scale.abs())) {
-                    Some(spacing) => format!("slopes would look natural with --spacing {spacing}"),
-                    None => "change that with --spacing".into(),
-                };
-            self.assume(format!("The file gives no spacing, so samples are taken to be 1 m apart; {remedy}."));
+            let is_fitted = is_unitless && options.height_range.is_none();
+            let slope = if is_fitted { None } else { values.slope(&grid)? };
+            grid.spacing = DVec2::splat(self.guess_spacing(slope.map(|slope| slope * scale.abs())));
         }
-        Ok(Interpretation { grid, flips, void: values.void, scale, offset, assumptions: self.assumptions })
+        if self.datum != 0.0 {
+            let metres = super::numbers::rounded(self.datum * scale, 12);
+            self.assume(important(format!(
+                "Values are too large to keep their detail, so heights are counted from {metres} m; \
+                 keep them as stored with --encoding metres."
+            )));
+        }
+        let has_terraces = is_unitless && self.kind == SampleType::U8;
+        if has_terraces {
+            self.assume(
+                "The terraces of 8-bit levels are smoothed, by half a level at most; keep them with --encoding metres.",
+            );
+        }
+        Ok(Interpretation {
+            grid,
+            flips,
+            voids: values.voids,
+            has_terraces,
+            scale,
+            offset,
+            assumptions: self.assumptions,
+        })
+    }
+
+    /// `slope` is that of real heights, were they 1 m apart. A relief that was fitted to the width has none.
+    fn guess_spacing(&mut self, slope: Option<f64>) -> f64 {
+        let natural = slope.and_then(relief::natural_spacing);
+        let reason = if natural.is_some() { ", which gives natural slopes" } else { "" };
+        let spacing = natural.unwrap_or(1.0);
+        let sentence = format!(
+            "The file gives no spacing, so samples are taken to be {spacing} m apart{reason}; change that with --spacing."
+        );
+        self.assume(if slope.is_some() { important(sentence) } else { sentence });
+        spacing
     }
 
     fn is_unitless(&self, values: SurveyedValues, options: &ReadOptions) -> Result<bool, FileError> {
@@ -201,19 +241,20 @@ impl Raster {
         })
     }
 
-    fn usual_nodata(&mut self, values: SurveyedValues, options: &ReadOptions) -> Result<Option<f32>, FileError> {
+    fn untagged_voids(&mut self, values: SurveyedValues, options: &ReadOptions) -> Result<VoidBounds, FileError> {
         if self.is_unitless(values, options)? && self.kind.limits().is_some() {
-            return Ok(None);
+            return Ok(VoidBounds::NONE);
         }
-        let nodata = match values.range()? {
-            [min, _] if USUAL_NODATA.contains(&min) => min,
-            [_, UNSIGNED_NODATA] if self.kind == SampleType::U16 && self.meaning == Meaning::Heights => UNSIGNED_NODATA,
-            _ => return Ok(None),
+        let is_unsigned_height = self.kind == SampleType::U16 && self.meaning == Meaning::Heights;
+        let (marks, bounds) = (values.survey)()?.void_marks(is_unsigned_height.then_some(UNSIGNED_MARK));
+        let marks: Vec<_> = marks.iter().map(f32::to_string).collect();
+        let subject = match &marks[..] {
+            [] => return Ok(bounds),
+            [only] => format!("The value {only} is"),
+            [others @ .., last] => format!("The values {} and {last} are", others.join(", ")),
         };
-        self.assume(format!(
-            "The value {nodata} is taken to mark voids; name another, or nan for none, with --nodata."
-        ));
-        Ok(Some(nodata))
+        self.assume(important(format!("{subject} taken to mark voids; name another, or nan for none, with --nodata.")));
+        Ok(bounds)
     }
 
     /// Turns the map frame so that row 0 is north and column 0 west, and tells how the values must follow.
@@ -234,14 +275,17 @@ impl Raster {
     }
 
     fn place(&mut self, values: SurveyedValues, options: &ReadOptions) -> Result<Grid, FileError> {
-        let (size, place) = (self.size, self.georeference);
-        let must_guess = place.map_from_sample.is_some() && place.unit.is_none();
-        let map = place.frame(size, if must_guess { values.relief()? } else { 0.0 });
+        let Self { size, georeference: ref place, .. } = *self;
+        let relief =
+            if place.could_be_degrees(size) { values.relief()? * self.metres_per_value(options).abs() } else { 0.0 };
+        let map = place.frame(size, relief);
         let (spacing, assumption) = match &map {
             Some(frame) => place.spacing_in(frame, size),
             None => (place.spacing.unwrap_or(DVec2::ONE), None),
         };
-        self.assumptions.extend(assumption.filter(|_| options.spacing.is_none()));
+        if options.spacing.is_none() {
+            self.assumptions.extend(assumption);
+        }
         Ok(Grid { size, spacing: options.spacing.map_or(spacing, DVec2::from), map })
     }
 
@@ -264,10 +308,10 @@ impl Raster {
             (None, _) => {
                 let (slope, used) = (values.slope(grid)?, values.relief()?);
                 let high = relief::natural(grid, slope, used, highest - lowest, self.kind.limits().is_some());
-                self.assume(format!(
+                self.assume(important(format!(
                     "Values have no unit, so {lowest} to {highest} is taken as 0 to {high} m, a natural relief \
                      for the width; change that with --height-range."
-                ));
+                )));
                 [0.0, high]
             }
         };
@@ -278,31 +322,35 @@ impl Raster {
         Ok((scale, low - lowest * scale))
     }
 
-    /// Metres per value.
+    /// If the values are heights.
+    pub fn metres_per_value(&self, options: &ReadOptions) -> f64 {
+        match self.meaning {
+            Meaning::Scaled => 1.0,
+            _ => options.height_scale.or(self.georeference.vertical_unit).unwrap_or(1.0),
+        }
+    }
+
+    /// As [`Self::metres_per_value`], with the assumption behind it written down.
     fn unit(&mut self, options: &ReadOptions) -> f64 {
         if options.height_range.is_some() {
             self.assume("Values are heights, so the height range is unused; apply it with --encoding grey.");
         }
-        match (self.meaning, options.height_scale, self.georeference.vertical_unit) {
-            (Meaning::Scaled, ..) | (_, None, Some(1.0)) => 1.0,
-            (_, Some(scale), _) => scale,
-            (_, None, Some(unit)) => {
-                let (values, shown) = (if unit < 0.0 { "Values are depths" } else { "Heights are" }, brief(unit.abs()));
+        match self.georeference.vertical_unit {
+            _ if self.meaning == Meaning::Scaled || options.height_scale.is_some() => {}
+            Some(1.0) => {}
+            Some(unit) => {
+                let values = if unit < 0.0 { "Values are depths" } else { "Heights are" };
+                let shown = brief(unit.abs());
                 self.assume(format!(
                     "{values} in units of {shown} m, as the file states; change that with --height-scale."
                 ));
-                unit
             }
-            (_, None, None) => {
-                self.assume(match self.georeference.is_in_feet() {
-                    true => {
-                        "Heights are taken as metres, though the map is in feet; for feet use --height-scale 0.3048."
-                    }
-                    false => "Heights are taken as metres; give the metres per stored unit with --height-scale.",
-                });
-                1.0
-            }
+            None if self.georeference.is_in_feet() => self.assume(important(
+                "Heights are taken as metres, though the map is in feet; for feet use --height-scale 0.3048.",
+            )),
+            None => self.assume("Heights are taken as metres; give the metres per stored unit with --height-scale."),
         }
+        self.metres_per_value(options)
     }
 
     pub fn assume(&mut self, sentence: impl Into<String>) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use glam::UVec2;
 use rayon::prelude::*;
 
+use super::calibration::Calibration;
 use super::raster::{EARTHLY, Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
@@ -19,7 +20,7 @@ pub const SIGNED_VOID: f64 = i16::MIN as f64;
 /// Samples read at a time, and the most that a guess is tried on.
 const RUN: usize = 1 << 16;
 
-pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
     use SampleType::{F32, U8, U16};
     let kinds = match (options.raw_type, source.extension().as_str()) {
         (Some(kind), _) => vec![kind],
@@ -52,7 +53,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         conversion = signed;
     }
 
-    let (mut raster, rows) = band(source, options, size, conversion)?;
+    let (mut raster, rows) = band(source, options, size, conversion.calibrated(calibration))?;
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     if options.raw_width.is_none() {
         if rows_are_interleaved(&middle_run(source, conversion, RUN.max(32 * size.x as usize))?, size.x as usize) {
@@ -119,7 +120,7 @@ fn middle_run(source: &RasterFile, conversion: Conversion, most: usize) -> Resul
 }
 
 /// Near 0 for terrain, about 1 for noise, and infinite for floats that no program would have written.
-fn roughness(values: &[f32]) -> f64 {
+pub fn roughness(values: &[f32]) -> f64 {
     let absurd = values.iter().filter(|value| value.abs() > 1e10 || (**value != 0.0 && value.abs() < 1e-20)).count();
 
     let real = || values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value));

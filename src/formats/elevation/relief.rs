@@ -1,9 +1,10 @@
-//! How tall to make a heightmap that has no unit.
+//! How tall to make a heightmap that has no unit, and how wide to make heights that have no spacing.
 //!
 //! No fixed share of the width suits both one smooth hill and a whole range. What mountains do share is their
 //! slope, so the relief is chosen to give that slope, within limits set by the width.
 
 use super::numbers::rounded;
+use super::options::SPACINGS;
 use crate::terrain::Grid;
 
 /// The mean rise over run of steep mountains, across steps of 1/256 of the map.
@@ -25,8 +26,8 @@ pub fn natural(grid: &Grid, slope: Option<f64>, used: f64, span: f64, whole_leve
     rounded(relief * span / if whole_levels { used.max(FEWEST_LEVELS.min(span)) } else { used }, 2)
 }
 
-/// A spacing that would give mountain slopes, if the present one gives spikes.
-pub fn gentler_spacing(grid: &Grid, slope: f64) -> Option<f64> {
-    let excess = slope / MOUNTAIN_SLOPE;
-    (excess > 4.0).then(|| rounded(grid.spacing.x * excess, 1))
+/// The spacing that gives mountain slopes, if 1 m gives spikes. `slope` is the mean at 1 m.
+pub fn natural_spacing(slope: f64) -> Option<f64> {
+    let spacing = slope / MOUNTAIN_SLOPE;
+    (spacing > 4.0).then(|| rounded(spacing, 1).min(*SPACINGS.end()))
 }

@@ -117,6 +117,31 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
     }
 }
 
+impl<'a> Rows<'a, f32> {
+    /// With voids wherever `opacity` is zero.
+    pub fn masked(self, opacity: Self) -> Self {
+        self.zip(opacity, |value, opacity| *value = if opacity > 0.0 { *value } else { f32::NAN })
+    }
+
+    /// From values that are stored column by column, each from the south.
+    pub fn from_columns(size: UVec2, values: Vec<f32>) -> Self {
+        /// Rows filled together, so that each cache line of a column is fetched once.
+        const BLOCK_ROWS: usize = 16;
+        let (columns, rows) = (size.x as usize, size.y as usize);
+        Self::new(size, 1, move |first, out| {
+            out.par_chunks_mut(columns * BLOCK_ROWS).enumerate().for_each(|(block, out)| {
+                let top = first as usize + block * BLOCK_ROWS;
+                for (x, column) in values.chunks(rows).enumerate() {
+                    for (row, &value) in out.chunks_mut(columns).zip(column[..rows - top].iter().rev()) {
+                        row[x] = value;
+                    }
+                }
+            });
+            Ok(())
+        })
+    }
+}
+
 /// Any range of rows. Moving south decodes each row once, however the ranges overlap.
 pub struct RowWindow<'a, T> {
     rows: Rows<'a, T>,

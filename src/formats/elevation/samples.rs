@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use super::calibration::Calibration;
 use super::{ByteOrder, SampleType};
 
 /// Nothing this large is a height. It covers every rounding of ±3.4e38, which programs write for a void.
@@ -49,6 +50,10 @@ pub struct Conversion {
 impl Conversion {
     pub fn new(kind: SampleType, nodata: Option<f64>) -> Self {
         Self { kind, order: ByteOrder::NATIVE, bands: 1, band: 0, nodata, scale: 1.0, offset: 0.0 }
+    }
+
+    pub fn calibrated(self, Calibration { scale, offset }: Calibration) -> Self {
+        Self { scale, offset, ..self }
     }
 
     pub fn apply(&self, pixels: &[u8], values: &mut [f32]) {

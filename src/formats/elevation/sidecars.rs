@@ -1,4 +1,7 @@
 //! What is kept beside a raster: a world file, a `.prj`, or GDAL's `.aux.xml`.
+//!
+//! The order is GDAL's. Programs that correct a TIFF or a picture without rewriting it put the correction in the
+//! `.aux.xml`, so that comes first, then the raster's own tags, and then a world file.
 
 use std::path::{Path, PathBuf};
 
@@ -7,54 +10,100 @@ use roxmltree::{Document, Node};
 
 use super::calibration::Calibration;
 use super::georeference::{Georeference, centred, is_usable, named_unit};
-
-use super::prj;
 use super::source::{RasterFile, spellings};
+use super::{hdr, prj, projection, tiff};
+use crate::formats::assumption::important;
 use crate::formats::decimal;
 use crate::stream::file::{self, FileError};
+use crate::terrain::MapUnit;
 
 /// In an extension given to `RasterFile::sidecar`, `*` stands for the raster's own.
 const GDAL_SIDECAR: &str = "*.aux.xml";
 
-/// Fills whatever the raster itself leaves unsaid.
+/// For formats whose own header has the last word: fills whatever that leaves unsaid.
 pub fn complete(stated: Georeference, source: &RasterFile) -> Result<Georeference, FileError> {
-    let gdal = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
-    let gdal = Document::parse(&gdal).ok();
-    let element = |name| child_text(gdal.as_ref()?.root_element(), name);
-    let system = source.sidecar("prj").or_else(|| element("SRS").map(String::from));
-    let mut beside = system.as_deref().and_then(prj::read).unwrap_or_default();
-    if stated.map_from_sample.is_none() {
-        beside.map_from_sample = world_file(source)?.or_else(|| gdal_transform(element("GeoTransform")?));
+    let system = source.sidecar("prj").as_deref().and_then(prj::read).unwrap_or_default();
+    let mut found = stated.or(system).or(gdal_sidecar(source));
+    if found.map_from_sample.is_none() {
+        found.map_from_sample = world_file(source)?;
     }
-    Ok(stated.or(beside).in_degrees())
+    Ok(found.in_degrees())
 }
 
-/// What GDAL keeps in its sidecar, for formats that have no place for it.
+/// For TIFFs and pictures, whose own tags give way to the `.aux.xml`.
+pub fn correct(stated: Georeference, source: &RasterFile) -> Result<Georeference, FileError> {
+    complete(gdal_sidecar(source).or(stated), source)
+}
+
+fn gdal_sidecar(source: &RasterFile) -> Georeference {
+    let xml = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
+    Document::parse(&xml).map(|xml| gdal_georeference(xml.root_element())).unwrap_or_default()
+}
+
+/// From the root of an `.aux.xml` or a VRT.
+pub fn gdal_georeference(dataset: Node) -> Georeference {
+    let system =
+        child_text(dataset, "SRS").and_then(|text| prj::read(text).or_else(|| by_code_or_definition(text.trim())));
+    Georeference {
+        map_from_sample: child_text(dataset, "GeoTransform").and_then(gdal_transform),
+        ..system.unwrap_or_default()
+    }
+}
+
+/// `EPSG:32631` or `+proj=…`, as people write in these files by hand.
+fn by_code_or_definition(text: &str) -> Option<Georeference> {
+    let epsg = text.to_uppercase().strip_prefix("EPSG:").and_then(|code| code.parse().ok());
+    let system = epsg.map_or_else(|| projection::by_definition(text), projection::by_code)?;
+    let unit = if system.is_latlong() { MapUnit::Degrees } else { MapUnit::Metres(system.to_meter()) };
+    Some(Georeference { unit: Some(unit), epsg, definition: epsg.is_none().then(|| text.into()), ..Default::default() })
+}
+
+/// What GDAL's XML says of a band.
+#[derive(Default)]
 pub struct BandNotes {
     pub nodata: Option<f64>,
     pub calibration: Option<Calibration>,
     /// In metres.
     pub unit: Option<f64>,
+    /// An assumption, if the XML cannot be read.
+    pub complaint: Option<String>,
+}
+
+impl BandNotes {
+    pub fn of(band: Node) -> Self {
+        let value = |name| decimal::parse(child_text(band, name)?);
+        Self {
+            nodata: value("NoDataValue"),
+            calibration: Calibration::stated(value("Scale"), value("Offset")),
+            unit: child_text(band, "UnitType").and_then(named_unit),
+            complaint: None,
+        }
+    }
 }
 
 /// Bands are counted from 1.
 pub fn band_notes(source: &RasterFile, band: u32) -> BandNotes {
-    let xml = source.sidecar(GDAL_SIDECAR).unwrap_or_default();
-    let xml = Document::parse(&xml).ok();
-    let own = xml.iter().flat_map(Document::descendants).find(|node| node.attribute("band") == Some(&band.to_string()));
-    let value = |name| decimal::parse(child_text(own?, name)?);
-    BandNotes {
-        nodata: value("NoDataValue"),
-        calibration: Calibration::stated(value("Scale"), value("Offset")),
-        unit: own.and_then(|own| named_unit(child_text(own, "UnitType")?)),
+    let Some(xml) = source.sidecar(GDAL_SIDECAR).filter(|xml| !xml.trim().is_empty()) else {
+        return BandNotes::default();
+    };
+    match Document::parse(&xml) {
+        Ok(xml) => {
+            let own = xml.root_element().children().find(|node| node.attribute("band") == Some(&band.to_string()));
+            own.map(BandNotes::of).unwrap_or_default()
+        }
+        Err(error) => {
+            let sentence =
+                format!("Its .aux.xml is damaged ({error}) and is left out; mend it, or give --spacing and --nodata.");
+            BandNotes { complaint: Some(important(file::printable(&sentence))), ..BandNotes::default() }
+        }
     }
 }
 
 /// The files beside a raster that may be read with it.
-pub fn sidecars_of(path: &Path) -> Vec<PathBuf> {
+pub fn beside(path: &Path) -> Vec<PathBuf> {
     let name = if file::extension(path) == "gz" { path.with_extension("") } else { path.to_owned() };
-    let extensions =
-        world_extensions(&file::extension(&name)).into_iter().chain([GDAL_SIDECAR, "prj"].map(String::from));
+    let others = [GDAL_SIDECAR, "prj", tiff::MASK_SIDECAR].into_iter().chain(hdr::SIDECARS).map(String::from);
+    let extensions = world_extensions(&file::extension(&name)).into_iter().chain(others);
     extensions.filter_map(|extension| spellings(&name, &extension).into_iter().find(|path| path.is_file())).collect()
 }
 
@@ -87,6 +136,6 @@ fn gdal_transform(text: &str) -> Option<DAffine2> {
     Some(centred(DAffine2::from_cols(by_column, by_row, DVec2::new(x, y)))).filter(is_usable)
 }
 
-fn child_text<'a>(parent: Node<'a, '_>, name: &str) -> Option<&'a str> {
+pub fn child_text<'a>(parent: Node<'a, '_>, name: &str) -> Option<&'a str> {
     parent.children().find(|child| child.has_tag_name(name))?.text()
 }

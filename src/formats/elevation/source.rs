@@ -99,12 +99,27 @@ impl RasterFile {
 
     /// The text of the file that has this raster's name but another extension.
     pub fn sidecar(&self, extension: &str) -> Option<String> {
+        let bytes = self.sidecar_bytes(extension)?;
+        Some(file::text(&bytes.read_at(0, bytes.len().min(MOST_SIDECAR_BYTES) as usize).ok()?).into_owned())
+    }
+
+    /// As [`Self::sidecar`], for one that is itself a raster.
+    pub fn sidecar_raster(&self, extension: &str) -> Option<Result<Arc<Self>, FileError>> {
         let names = spellings(&self.name, extension);
-        let bytes = match file::extension(&self.path).as_str() {
-            "zip" => archive::read_member(&self.path, &names, MOST_SIDECAR_BYTES),
-            _ => names.iter().find_map(|name| archive::read_up_to(file::open(name).ok()?, MOST_SIDECAR_BYTES).ok()),
-        }?;
-        Some(file::text(&bytes).into_owned())
+        if file::extension(&self.path) != "zip" {
+            return names.iter().find(|name| name.is_file()).map(|name| Self::open(name));
+        }
+        let [name, ..] = names;
+        let bytes = self.sidecar_bytes(extension)?;
+        Some(Ok(Self { path: self.path.clone(), name, bytes, head: Vec::new(), version: self.version }.into()))
+    }
+
+    fn sidecar_bytes(&self, extension: &str) -> Option<ByteSource> {
+        let names = spellings(&self.name, extension);
+        match file::extension(&self.path).as_str() {
+            "zip" => archive::read_member(&self.path, &names, MOST_SIDECAR_BYTES).map(ByteSource::from),
+            _ => names.iter().find_map(|name| ByteSource::open(name).ok()),
+        }
     }
 
     /// A header's size, if it is within the limit.
@@ -134,7 +149,8 @@ impl RasterFile {
 
 /// `name` with another extension, in each letter case. A `*` stands for its own.
 pub fn spellings(name: &Path, extension: &str) -> [PathBuf; 3] {
-    let extension = extension.replace('*', &name.extension().unwrap_or_default().to_string_lossy());
+    let own = name.extension().unwrap_or_default().to_string_lossy();
+    let extension = extension.replace('*', &own).trim_start_matches('.').to_owned();
     [extension.clone(), extension.to_lowercase(), extension.to_uppercase()]
         .map(|spelling| name.with_extension(spelling))
 }

@@ -6,11 +6,53 @@ use rayon::prelude::*;
 use super::rows::Picks;
 use crate::terrain::Tally;
 
-/// What programs write for a void, often without saying so.
-pub const USUAL_NODATA: [f32; 7] = [-9999.0, -10000.0, -32767.0, -32768.0, -99999.0, -999999.0, i32::MIN as f32];
-pub const UNSIGNED_NODATA: f32 = 65535.0;
+/// What programs write for a void, often without saying so. Below all other values, one of these is taken as such.
+const SURE_MARKS: [f32; 8] = [-9999.0, -10000.0, -32767.0, -32768.0, -99999.0, -999999.0, i32::MIN as f32, -1e20];
+/// These are as well, if they also stand apart from the ground.
+const LIKELY_MARKS: [f32; 12] = [
+    -999.0,
+    -9998.0,
+    -8888.0,
+    -9999.99,
+    9999.0,
+    32767.0,
+    UNSIGNED_MARK,
+    99999.0,
+    999999.0,
+    i32::MAX as f32,
+    u32::MAX as f32,
+    1e20,
+];
+pub const UNSIGNED_MARK: f32 = 65535.0;
+/// How far apart, as a share of the ground's relief.
+const LEAST_GAP: f32 = 0.25;
 /// Slopes are measured across steps of this share of the map.
 const STEPS: u32 = 256;
+
+pub fn marks_voids(value: f32) -> bool {
+    SURE_MARKS.contains(&value) || LIKELY_MARKS.contains(&value)
+}
+
+/// Ground lies strictly between two values. Those, and all beyond them, are voids.
+#[derive(Clone, Copy, PartialEq)]
+pub struct VoidBounds {
+    below: f32,
+    above: f32,
+}
+
+impl VoidBounds {
+    pub const NONE: Self = Self { below: f32::NEG_INFINITY, above: f32::INFINITY };
+
+    #[inline(always)]
+    pub fn apply(self, value: f32) -> f32 {
+        if value > self.below && value < self.above { value } else { f32::NAN }
+    }
+
+    /// So that `mark` is a void too.
+    fn excluding(self, mark: f32, is_low: bool) -> Self {
+        if is_low { Self { below: self.below.max(mark), ..self } } else { Self { above: self.above.min(mark), ..self } }
+    }
+}
 
 pub struct Survey {
     pub tally: Tally,
@@ -43,26 +85,52 @@ impl Survey {
         let tally = Tally::of(values);
         self.tally = self.tally.join(tally);
         self.lattice.take(first, values);
-        for extreme in tally.summary().into_iter().flat_map(|part| [part.min, part.max]) {
-            self.extremes.push(extreme);
-            if USUAL_NODATA.contains(&extreme) || extreme == UNSIGNED_NODATA {
-                let rest = values.par_chunks(1 << 18).filter_map(|run| range_without(run, Some(extreme)));
-                self.extremes.par_extend(rest.flatten());
-            }
+        let mut range = tally.summary().map(|part| [part.min, part.max]);
+        let mut bounds = VoidBounds::NONE;
+        // Marks are peeled off either end, until ground shows at both.
+        while let Some([low, high]) = range {
+            self.extremes.extend([low, high]);
+            bounds = match (marks_voids(low), marks_voids(high)) {
+                (true, _) => bounds.excluding(low, true),
+                (_, true) => bounds.excluding(high, false),
+                _ => break,
+            };
+            let parts: Vec<_> = values.par_chunks(1 << 16).filter_map(|run| range_within(run, bounds)).collect();
+            range = range_within(parts.as_flattened(), VoidBounds::NONE);
         }
     }
 
+    /// The values that seem to mark voids, in order, and the bounds that leave them out. `sure` is one more value
+    /// that needs no gap between it and the ground.
+    pub fn void_marks(&self, sure: Option<f32>) -> (Vec<f32>, VoidBounds) {
+        let (mut marks, ground): (Vec<_>, Vec<_>) = self.extremes.iter().partition(|&&value| marks_voids(value));
+        let is_sure = |mark: f32| SURE_MARKS.contains(&mark) || Some(mark) == sure;
+        let ground = range_within(&ground, VoidBounds::NONE);
+        marks.retain(|&mark| match ground {
+            Some([low, high]) => {
+                (low - mark).max(mark - high) > if is_sure(mark) { 0.0 } else { (high - low) * LEAST_GAP }
+            }
+            None => is_sure(mark),
+        });
+        marks.sort_by(f32::total_cmp);
+        marks.dedup();
+        let lowest_ground = ground.map_or(0.0, |[low, _]| low);
+        let bounds = marks.iter().fold(VoidBounds::NONE, |bounds, &mark| bounds.excluding(mark, mark < lowest_ground));
+        (marks, bounds)
+    }
+
     /// The lowest and highest value. `None` if all are voids.
-    pub fn range(&self, void: Option<f32>) -> Option<[f32; 2]> {
-        range_without(&self.extremes, void)
+    pub fn range(&self, voids: VoidBounds) -> Option<[f32; 2]> {
+        range_within(&self.extremes, voids)
     }
 
     /// In values per metre, leaving out voids and level ground such as the sea.
-    pub fn mean_slope(&self, void: Option<f32>, spacing: DVec2) -> Option<f64> {
-        let (run, size) = (spacing * self.step, self.lattice.size());
+    pub fn mean_slope(&self, voids: VoidBounds, spacing: DVec2) -> Option<f64> {
+        let run = spacing * self.step;
+        let size = self.lattice.size();
         let at = |column: u32, row: u32| {
             let value = self.lattice.values[row as usize * size.x as usize + column as usize];
-            if Some(value) == void { f64::NAN } else { value.into() }
+            f64::from(voids.apply(value))
         };
         let slopes = (0..size.y - 1).flat_map(|row| {
             (0..size.x - 1).map(move |column| {
@@ -76,7 +144,7 @@ impl Survey {
     }
 }
 
-fn range_without(values: &[f32], void: Option<f32>) -> Option<[f32; 2]> {
-    let rest: Vec<_> = values.iter().map(|&value| if Some(value) == void { f32::NAN } else { value }).collect();
+fn range_within(values: &[f32], voids: VoidBounds) -> Option<[f32; 2]> {
+    let rest: Vec<_> = values.iter().map(|&value| voids.apply(value)).collect();
     Tally::of(&rest).summary().map(|rest| [rest.min, rest.max])
 }

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 pub use folder::list_files;
 
+use super::calibration::Calibration;
 use super::raster::{Meaning, Raster};
 use super::rows::{RowWindow, Rows};
 use super::source::{RasterFile, Version};
@@ -41,6 +42,8 @@ struct Piece {
     source: Option<Arc<RasterFile>>,
     /// Its first sample's place in the mosaic.
     corner: UVec2,
+    /// Added to its values, to count them from the mosaic's datum.
+    lift: f32,
     window: Option<RowWindow<'static, f32>>,
 }
 
@@ -49,6 +52,8 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
         files.par_iter().enumerate().map(|(index, file)| Piece::new(file, options, index < KEPT_OPEN)).collect();
     let mut pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut raster = common_ground(&pieces, options)?;
+    raster.datum = pieces.iter().map(|piece| piece.raster.datum).find(|&datum| datum != 0.0).unwrap_or(0.0);
+    pieces.iter_mut().for_each(|piece| piece.lift = (piece.raster.datum - raster.datum) as f32);
 
     let place = |piece: &Piece| piece.raster.georeference.map_from_sample;
     let corners = match named::indices(&pieces) {
@@ -165,12 +170,13 @@ impl Piece {
         let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;
         let (version, can_skip) = (source.version, can_skip && (keep_open || source.name == source.path));
         let source = keep_open.then_some(source);
-        Ok(Self { raster, run, can_skip, version, source, corner: UVec2::ZERO, window: None })
+        Ok(Self { raster, run, can_skip, version, source, corner: UVec2::ZERO, lift: 0.0, window: None })
     }
 
     fn reopen(&self, options: &ReadOptions) -> Result<Rows<'static, f32>, FileError> {
         let source = self.source.clone().map_or_else(|| RasterFile::open(&self.raster.path), Ok)?;
         let (raster, rows) = decode(&source, options)?;
+        let rows = Calibration { scale: 1.0, offset: self.lift.into() }.apply(rows);
         if (source.version, raster.size) == (self.version, self.raster.size) { Ok(rows) } else { Err(source.changed()) }
     }
 

@@ -22,13 +22,13 @@ pub fn corners(pieces: &[Piece]) -> Result<Vec<I64Vec2>, FileError> {
         })
     };
     let mut places = pieces.iter().map(place).collect::<Result<Vec<_>, _>>()?;
-    let (first, system) = (&pieces[0], pieces[0].raster.georeference);
+    let (first, system) = (&pieces[0], &pieces[0].raster.georeference);
     if system.unit == Some(MapUnit::Degrees) {
         close_the_date_line(&mut places);
     }
     let (sample_from_map, mut taken) = (places[0].inverse(), HashMap::new());
     let corner = |(piece, place): (&Piece, &DAffine2)| {
-        let (own, relative) = (piece.raster.georeference, sample_from_map * *place);
+        let (own, relative) = (&piece.raster.georeference, sample_from_map * *place);
         let refuse = |cause: String| Err(piece.mismatch(first, cause).advise(RESAMPLE));
         if let Some((own, other)) = own.epsg.zip(system.epsg).filter(|(own, other)| own != other) {
             return refuse(format!("it is in EPSG:{own} and that one is in EPSG:{other}"));

@@ -17,6 +17,11 @@ fn one_of_each() -> Vec<(&'static str, Vec<u8>)> {
         "photo-ycbcr.tif",
         "photo-palette.tif",
         "photo.jpg",
+        "same-classic.nc",
+        "same-hdf5.nc",
+        "layered.nc",
+        "gmt.grd",
+        "arctic.dt0",
     ];
     let made = [
         ("a.exr", exr_file(vec![("Y", floats(height))])),
@@ -32,7 +37,14 @@ fn one_of_each() -> Vec<(&'static str, Vec<u8>)> {
 
 /// Files that, cut short, can pass for others.
 fn without_an_end() -> Vec<(&'static str, Vec<u8>)> {
-    let names = ["same-grid.asc", "same-grid.prj", "same-world-file.tfw", "same-scaled-image.png.aux.xml"];
+    let names = [
+        "same-grid.asc",
+        "same-grid.prj",
+        "same-world-file.tfw",
+        "same-scaled-image.png.aux.xml",
+        "points.xyz",
+        "quadrangle.dem",
+    ];
     let made = [("N00E000.hgt", srtm_tile()), ("a.raw", srtm_tile())];
     names.into_iter().map(|name| (name, std::fs::read(fixture(name)).unwrap())).chain(made).collect()
 }
@@ -120,4 +132,35 @@ fn what_is_no_terrain_is_refused_with_its_cause() {
     for options in ["spacing = [0, 1]", "height_range = [1, 1]", "height_scale = nan", "band = 0", "raw_width = 1"] {
         assert_refused(&fixture("degrees.tif"), options, &[&options[..3]]);
     }
+}
+
+#[test]
+fn any_part_of_a_raster_in_several_files_may_be_altered_or_cut() {
+    let (folder, mut random) = (RasterFolder::new(), fastrand::Rng::with_seed(11));
+    let mut opened = 0;
+    for names in [
+        &["same-esri.bil", "same-esri.hdr", "same-esri.prj"][..],
+        &["same-envi-bip.bip", "same-envi-bip.hdr"],
+        &["same-mosaic.vrt", "part-west.tif", "part-east.tif"],
+        &["same-outer-mask.tif", "same-outer-mask.tif.msk"],
+        &["scale-conic.tif"],
+    ] {
+        for round in 0..300 {
+            let path = folder.copy(names);
+            let name = names[round % names.len()];
+            let mut bytes = std::fs::read(fixture(name)).unwrap();
+            let at = random.usize(..bytes.len());
+            match round % 5 {
+                0 => bytes.truncate(at),
+                1 => _ = bytes.splice(at..at, *b"99999999999"),
+                _ => bytes[at] ^= 1 << random.u8(..8),
+            }
+            folder.file(name, bytes);
+            if let Ok(Elevation { field, .. }) = try_open(&path, "") {
+                assert!(field.spacing.is_finite() && !field.heights.iter().any(|height| height.is_infinite()));
+                opened += 1;
+            }
+        }
+    }
+    assert!((300..1400).contains(&opened), "{opened}");
 }

@@ -27,11 +27,11 @@ pub fn long(code: u16, value: u32) -> (u16, TagValue) {
     (code, TagValue::Long(vec![value]))
 }
 
-fn doubles(code: u16, values: &[f64]) -> (u16, TagValue) {
+pub fn doubles(code: u16, values: &[f64]) -> (u16, TagValue) {
     (code, TagValue::Double(values.into()))
 }
 
-fn keys(keys: &[[u16; 2]]) -> (u16, TagValue) {
+pub fn keys(keys: &[[u16; 2]]) -> (u16, TagValue) {
     let entries = keys.iter().flat_map(|&[key, value]| [key, 0, 1, value]);
     (34735, TagValue::Short([1, 1, 1, keys.len() as u16].into_iter().chain(entries).collect()))
 }
@@ -94,12 +94,13 @@ fn every_way_of_storing_gives_the_same_terrain() {
     let paths = std::fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().path());
     let is_raster = |path: &PathBuf| EXTENSIONS.contains(&crate::stream::file::extension(path).as_str());
     let paths: Vec<_> = paths.filter(is_raster).filter(|path| path.to_string_lossy().contains("same-")).collect();
-    assert_eq!(paths.len(), 30);
+    assert_eq!(paths.len(), 40);
     for path in paths {
         println!("{}", path.display());
         let elevation = open(&path, "");
         assert_heights(&elevation, SIZE, 0.0, holed);
         assert_spacing(&elevation, [30.0, 20.0], 0.0);
+        assert_streams_alike(&path, &elevation);
         let map = elevation.field.map.unwrap();
         assert_eq!(map.map_from_sample.transform_point2(DVec2::ONE), DVec2::new(400_045.0, 4_699_970.0));
         assert_eq!(map.epsg, Some(32631));
@@ -155,7 +156,7 @@ fn a_height_range_reaches_real_heights_only_when_they_are_called_grey() {
     assert_heights(&unused, SIZE, 0.0, height);
     assert!(assumes(&unused, "--encoding grey"));
     let grey = open(&fixture("degrees.tif"), "height_range = [0, 510]; encoding = 'grey'");
-    assert_heights(&grey, SIZE, 0.0, |at| 2.0 * height(at));
+    assert_heights(&grey, SIZE, 1.0, |at| 2.0 * height(at));
 }
 
 #[test]

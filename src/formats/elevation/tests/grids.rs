@@ -77,7 +77,7 @@ fn type_and_byte_order_are_told_by_smoothness() {
     }
     // As many bytes as a square of floats.
     let bytes = folder.file("e.raw", stored(UVec2::splat(64), |at| [(hills(at) * 255.0) as u8]));
-    assert_heights(&open(&bytes, "height_range = [0, 255]"), UVec2::splat(64), 0.0, |at| (hills(at) * 255.0).floor());
+    assert_heights(&open(&bytes, "height_range = [0, 255]"), UVec2::splat(64), 0.5, |at| (hills(at) * 255.0).floor());
     let signed = |at| (hills(at) * 900.0 - 400.0) as i16;
     let coast = folder.file("f.r16", stored(SQUARE, |at| signed(at).to_le_bytes()));
     assert_heights(&open(&coast, ""), SQUARE, 0.0, |at| signed(at).into());
@@ -116,6 +116,7 @@ fn text_grids_read_the_same_however_they_were_saved() {
         TEXT.replace('.', ","),
         TEXT.replace('.', ",").replace(' ', ";"),
         TEXT.replace(' ', ","),
+        TEXT.replace("2.5", ",250E+01").replace("1.5", ",15e1"),
         TEXT.replace(' ', ", "),
         TEXT.replace("2 3.25\n4", "2\n3.25 4").trim_end().into(),
         TEXT.replace("-99", "NaN"),

@@ -5,11 +5,11 @@ use image::{GrayImage, ImageBuffer, Luma, LumaA, Rgb, RgbImage};
 
 use super::*;
 
-fn colours(pixel: impl Fn(UVec2) -> [u8; 3]) -> RgbImage {
+pub fn colours(pixel: impl Fn(UVec2) -> [u8; 3]) -> RgbImage {
     RgbImage::from_fn(SIZE.x, SIZE.y, |x, y| Rgb(pixel(UVec2::new(x, y))))
 }
 
-fn packed(code: f32) -> [u8; 3] {
+pub fn packed(code: f32) -> [u8; 3] {
     let [_, red, green, blue] = (code as u32).to_be_bytes();
     [red, green, blue]
 }
@@ -31,7 +31,7 @@ fn grey_levels_are_taken_as_stored() {
     let folder = RasterFolder::new();
     for extension in ["png", "bmp", "tga", "webp", "ppm"] {
         let path = folder.image(&format!("a.{extension}"), colours(|at| [height(at) as u8; 3]));
-        assert_heights(&open(&path, "height_range = [-10, 500]"), SIZE, 0.0, |at| 2.0 * height(at) - 10.0);
+        assert_heights(&open(&path, "height_range = [-10, 500]"), SIZE, 1.0, |at| 2.0 * height(at) - 10.0);
     }
     let pixel = |at| LumaA([40_001 + height(at) as u16, if at == HOLE { 0 } else { 256 }]);
     let deep = folder.image("b.png", ImageBuffer::from_fn(SIZE.x, SIZE.y, |x, y| pixel(UVec2::new(x, y))));
@@ -50,7 +50,12 @@ fn a_pnm_keeps_its_levels_whatever_its_highest_is() {
     for top in [200, 3100] {
         let path = folder.file("a.pgm", format!("P2 21 19 {top}\n{levels}"));
         assert_heights(&open(&path, "encoding = 'metres'"), SIZE, 0.0, height);
-        assert_heights(&open(&path, &format!("height_range = [0, {top}]")), SIZE, 0.0, height);
+        assert_heights(
+            &open(&path, &format!("height_range = [0, {top}]")),
+            SIZE,
+            if top > 255 { 0.0 } else { 0.5 },
+            height,
+        );
         assert!(open(&path, "nodata = 10").field.at(0, 0).is_nan());
     }
 }
@@ -81,7 +86,7 @@ fn web_tile_encodings_are_told_apart() {
         for (path, name) in [(&mapbox, "Terrain-RGB"), (&terrarium, "Terrarium")] {
             let elevation = open(path, "");
             assert_heights(&elevation, SIZE, 0.0, metres);
-            assert!(assumes(&elevation, name) && assumes(&elevation, "would look natural with --spacing"));
+            assert!(assumes(&elevation, name) && assumes(&elevation, "natural slopes"));
         }
         assert!(open(&mapbox, "encoding = 'terrarium'").summary.max < -30_000.0);
     }

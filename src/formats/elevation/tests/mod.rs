@@ -2,10 +2,14 @@
 
 mod damage;
 mod drapes;
+mod formats;
 mod geotiff;
 mod grids;
+mod heights;
 mod images;
 mod limits;
+mod places;
+mod points;
 mod systems;
 
 use std::path::PathBuf;
@@ -14,6 +18,7 @@ use glam::{DVec2, UVec2};
 use tempfile::TempDir;
 
 use super::*;
+use crate::formats::assumption::as_important;
 
 const SIZE: UVec2 = UVec2::new(21, 19);
 const HOLE: UVec2 = UVec2::new(3, 2);
@@ -78,6 +83,23 @@ fn assert_spacing(elevation: &Elevation, expected: [f64; 2], tolerance: f64) {
     assert!(elevation.field.spacing.abs_diff_eq(DVec2::from(expected), tolerance), "{}", elevation.field.spacing);
 }
 
+/// Whether every command would report it.
+fn warns(elevation: &Elevation, text: &str) -> bool {
+    elevation.assumptions.iter().filter_map(|sentence| as_important(sentence)).any(|sentence| sentence.contains(text))
+}
+
+/// As a terrain too large to hold is read: a few rows at a time.
+#[track_caller]
+fn assert_streams_alike(path: &Path, whole: &Elevation) {
+    let stream = ElevationInput::open(&[path.into()], &ReadOptions::default()).unwrap().stream(&|_| {}, None).unwrap();
+    assert_eq!((stream.grid, &stream.assumptions), (whole.field.grid(), &whole.assumptions));
+    let mut window = RowWindow::new(stream.rows);
+    let size = whole.field.size;
+    let heights: Vec<_> =
+        (0..size.y).step_by(7).flat_map(|row| window.get(row..size.y.min(row + 7)).unwrap().to_vec()).collect();
+    assert_heights(whole, size, 0.0, |at| heights[(at.y * size.x + at.x) as usize]);
+}
+
 fn assumes(elevation: &Elevation, text: &str) -> bool {
     elevation.assumptions.iter().any(|sentence| sentence.contains(text))
 }
@@ -98,6 +120,11 @@ impl RasterFolder {
     fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
         std::fs::write(self.path(name), bytes).unwrap();
         self.path(name)
+    }
+
+    fn copy(&self, names: &[&str]) -> PathBuf {
+        let copies: Vec<_> = names.iter().map(|name| self.file(name, std::fs::read(fixture(name)).unwrap())).collect();
+        copies[0].clone()
     }
 
     fn image(&self, name: &str, image: impl Into<image::DynamicImage>) -> PathBuf {
@@ -128,10 +155,49 @@ fn real_files_give_the_values_that_gdal_does() {
         ("pyrenees_terrain_rgb.png", [256, 256], [1.0; 2], tile, 0),
         ("pyrenees_terrarium.png", [256, 256], [1.0; 2], tile, 0),
     ] {
-        let elevation = open(&folder.join(name), if statistics == levels { "height_range = [0, 65535]" } else { "" });
+        let unplaced = if spacing == [1.0; 2] { "spacing = [1, 1];" } else { "" };
+        let unitless = if statistics == levels { "height_range = [0, 65535]" } else { "" };
+        let elevation = open(&folder.join(name), &format!("{unplaced}{unitless}"));
         let Summary { min, max, mean, .. } = elevation.summary;
         assert_eq!((elevation.field.size.to_array(), elevation.summary.voids), (size, voids), "{name}");
         assert!(glam::dvec3(min.into(), max.into(), mean).abs_diff_eq(statistics.into(), 0.005), "{name}");
         assert_spacing(&elevation, spacing, 0.05);
     }
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn the_sample_cases_read_right() {
+    let case = |name: &str| open(&crate::testing::sample_data("cases").join(name), "");
+    for (name, spacing) in [
+        ("leading_comma.asc", [50.0; 2]),
+        ("citation_feet.tif", [0.1524; 2]),
+        ("equirectangular_60n.tif", [100.0, 200.0]),
+        ("metres_labelled_degrees.tif", [30.0; 2]),
+        ("sidecar_wins.tif", [2.0; 2]),
+    ] {
+        assert_spacing(&case(name), spacing, spacing[0] * 1e-4);
+    }
+    assert!(warns(&case("metres_labelled_degrees.tif"), "cannot be"));
+    assert_eq!(case("external_mask.tif").summary.voids, 400);
+    let walled = case("untagged_32767.tif").summary;
+    assert_eq!((walled.voids, walled.max), (8, 900.0));
+    let radii = case("lunar_radii.tif");
+    let distinct: std::collections::HashSet<_> = radii.field.heights.iter().map(|height| height.to_bits()).collect();
+    assert_eq!((distinct.len(), radii.summary.max - radii.summary.min), (64, 0.5));
+    let tile = case("gsi_tile.png").summary;
+    assert_eq!((tile.min, tile.max), (20.0, 150.0));
+
+    let path = crate::testing::sample_data("cases/terraces.png");
+    let [smooth, stored] = ["height_range = [0, 255]", "encoding = 'metres'"].map(|options| open(&path, options));
+    assert_heights(&smooth, stored.field.size, 0.5, |at| stored.field.at(at.x, at.y));
+    assert!(heights::roughness(&smooth) * 10.0 < heights::roughness(&stored));
+    let (drape, _) =
+        read_drape(&crate::testing::sample_data("cases/short_last_tile.tif"), &smooth.field.grid()).unwrap();
+    assert_eq!((drape.image.dimensions(), drape.image.pixels().map(|pixel| pixel[0]).max()), ((35, 37), Some(70)));
+
+    let world = open(&crate::testing::sample_data("world/etopo20.nc"), "");
+    let Summary { min, max, mean, .. } = world.summary;
+    assert!(glam::dvec3(min.into(), max.into(), mean).abs_diff_eq([-9026.6, 6228.8, -1894.699].into(), 0.05));
+    assert_eq!(world.field.map.unwrap().unit, crate::terrain::MapUnit::Degrees);
 }

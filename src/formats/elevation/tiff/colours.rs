@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::UVec2;
 use rayon::prelude::*;
 use tiff_reader::ExtraSample::AssociatedAlpha;
-use tiff_reader::PhotometricInterpretation::{MinIsWhite, Palette};
+use tiff_reader::PhotometricInterpretation::{MinIsBlack, MinIsWhite, Palette, Rgb};
 
 use super::super::SampleType;
 use super::super::georeference::Georeference;
@@ -39,9 +39,10 @@ impl Tiff<'_> {
     /// Transparent wherever the file has a mask, an alpha band, nodata or no block.
     pub(super) fn colours(&self, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
         let image = self.image()?;
-        let colours = match image.kind == SampleType::U8 || self.is_paletted() {
-            true => self.decode_colours(&image)?,
-            false => self.expose(&image, assumptions)?,
+        let colours = match image.kind {
+            SampleType::U8 if self.needs_own_decoder(&image) => self.join_bands(&image, 0.0, 255.0),
+            kind if kind == SampleType::U8 || self.is_paletted() => self.decode_colours(&image)?,
+            _ => self.expose(&image, assumptions)?,
         };
         let Some((mut opacity, is_byte)) = self.opacity(None)? else { return Ok(colours) };
         // Programs disagree on which value is opaque in types other than bytes.
@@ -63,6 +64,21 @@ impl Tiff<'_> {
 
     fn is_paletted(&self) -> bool {
         self.ifd().photometric_interpretation_enum() == Some(Palette)
+    }
+
+    /// Some programs leave out a tile's rows below the image. The library refuses that, and our decoder does not.
+    fn needs_own_decoder(&self, image: &Blocks) -> bool {
+        let last_row = || self.file.read_decoded_window_bytes_from_ifd(self.ifd(), image.size.y as usize - 1, 0, 1, 1);
+        matches!(self.ifd().photometric_interpretation_enum(), Some(Rgb | MinIsBlack | MinIsWhite))
+            && self.ifd().is_tiled()
+            && image.is_plain()
+            && last_row().is_err()
+    }
+
+    /// Red, green and blue, or grey.
+    fn planes(&self, image: &Arc<Blocks>) -> impl Iterator<Item = Rows<'static, f32>> {
+        let conversion = Conversion::new(image.kind, self.nodata());
+        (0..if image.bands >= 3 { 3 } else { 1 }).map(move |band| image.band(band, conversion))
     }
 
     /// The library turns palettes, YCbCr and CMYK into RGB.
@@ -107,12 +123,9 @@ impl Tiff<'_> {
 
     /// Sensors fill only a part of their type's range, and would look black if it were all shown.
     fn expose(&self, image: &Arc<Blocks>, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
-        let conversion = Conversion::new(image.kind, self.nodata());
-        let bands = 0..if image.bands >= 3 { 3 } else { 1 };
-        let mut planes: Vec<_> = bands.map(|band| image.band(band, conversion)).collect();
         let stride = (image.size.x as usize * image.size.y as usize / METERED) | 1;
         let mut levels: Vec<f32> = Vec::new();
-        for plane in &mut planes {
+        for mut plane in self.planes(image) {
             plane.pass(&|_| {}, |_, values| {
                 levels.extend(values.iter().step_by(stride).copied());
                 Ok(())
@@ -125,8 +138,6 @@ impl Tiff<'_> {
         let usual_white = [1.0, 255.0, 65535.0].into_iter().find(|&white| (white / 3.0..=white).contains(&brightest));
         let (black, white) = usual_white.map_or((darkest, brightest), |white| (0.0, white));
 
-        let is_inverted = self.ifd().photometric_interpretation_enum() == Some(MinIsWhite);
-        let (black, white) = if is_inverted { (white, black) } else { (black, white) };
         if usual_white.is_none() {
             let (black, white) = (brief(black.into()), brief(white.into()));
             assumptions.push(format!(
@@ -134,8 +145,14 @@ impl Tiff<'_> {
                  save it in 8 bits to choose others."
             ));
         }
-        let mut planes: Vec<_> = planes.into_iter().map(RowWindow::new).collect();
-        Ok(Rows::new(image.size, image.block.y, move |first, pixels: &mut [[u8; 4]]| {
+        Ok(self.join_bands(image, black, white))
+    }
+
+    fn join_bands(&self, image: &Arc<Blocks>, low: f32, high: f32) -> Colours {
+        let is_inverted = self.ifd().photometric_interpretation_enum() == Some(MinIsWhite);
+        let (black, white) = if is_inverted { (high, low) } else { (low, high) };
+        let mut planes: Vec<_> = self.planes(image).map(RowWindow::new).collect();
+        Rows::new(image.size, image.block.y, move |first, pixels: &mut [[u8; 4]]| {
             let planes: Vec<_> =
                 planes.iter_mut().map(|plane| plane.beside(first, pixels.len())).collect::<Result<_, _>>()?;
             pixels.par_iter_mut().enumerate().with_min_len(1 << 14).for_each(|(index, pixel)| {
@@ -144,6 +161,6 @@ impl Tiff<'_> {
                 *pixel = [red, green, blue, if levels.iter().all(|level| level.is_nan()) { 0 } else { 255 }];
             });
             Ok(())
-        }))
+        })
     }
 }

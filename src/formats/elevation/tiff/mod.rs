@@ -27,6 +27,8 @@ use crate::formats::{FileError, decimal};
 use crate::stream::ByteSource;
 use blocks::Blocks;
 
+pub const MASK_SIDECAR: &str = "*.msk";
+
 const SUBFILE_TYPE: u16 = 254;
 const OVERVIEW: u64 = 1;
 const MASK: u64 = 4;
@@ -42,7 +44,7 @@ pub fn recognises(source: &RasterFile) -> bool {
     matches!(source.head[..], [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
 }
 
-pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
     let tiff = Tiff::open(source)?;
     let image = tiff.image()?;
     let georeference = tiff.georeference()?;
@@ -50,7 +52,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         let pixels = Pixels::from_colours(tiff.colours(&mut Vec::new())?);
         let (mut raster, rows) = picture::heights(source, options, pixels)?;
         raster.georeference = raster.georeference.or(georeference);
-        return Ok((raster, rows));
+        return Ok((raster, calibration.apply(rows)));
     }
 
     let band = chosen_band(source, options, image.bands)?;
@@ -58,19 +60,18 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     let number = |role| decimal::parse(&stated(role)?);
     let mut raster =
         Raster { georeference, top_level: image.top_level(), ..Raster::new(source, image.size, image.kind) };
-    if georeference.map_from_sample.is_some() || georeference.vertical_unit.is_some() {
+    if raster.georeference.map_from_sample.is_some() || raster.georeference.vertical_unit.is_some() {
         raster.meaning = Meaning::Heights;
     }
     raster.state_height_unit(stated("unittype").as_deref().and_then(named_unit));
-    let Calibration { scale, offset } = Calibration::stated(number("scale"), number("offset"))
-        .or_else(|| geokeys::calibration(tiff.ifd()).filter(|_| image.bands == 1))
-        .map_or(Calibration::NONE, |calibration| calibration.adopt(&mut raster, options));
-    let conversion = Conversion { scale, offset, ..Conversion::new(image.kind, options.nodata.or(tiff.nodata())) };
+    let vertical_axis = if image.bands == 1 { geokeys::calibration(tiff.ifd()) } else { None };
+    raster.calibration = Calibration::stated(number("scale"), number("offset")).or(vertical_axis);
+    let conversion = Conversion::new(image.kind, options.nodata.or(tiff.nodata())).calibrated(calibration);
     raster.has_nodata = conversion.nodata.is_some();
 
     let mut rows = image.band(band, conversion);
     if let Some((opacity, _)) = tiff.opacity(Some(band))? {
-        rows = rows.zip(opacity, |value, opacity| *value = if opacity > 0.0 { *value } else { f32::NAN });
+        rows = rows.masked(opacity);
     } else {
         let is_alike = |overview: &Arc<Blocks>| (overview.kind, overview.bands) == (image.kind, image.bands);
         rows.overview = tiff.overview().filter(is_alike).map(|overview| overview.band(band, conversion).into());
@@ -79,6 +80,22 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
         raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
     }
     Ok((raster, rows))
+}
+
+/// The `.msk` that GDAL writes beside a raster of any format: zero for a void. It has one band, or one for each.
+pub fn external_mask(
+    source: &RasterFile,
+    size: UVec2,
+    band: Option<u32>,
+) -> Result<Option<Rows<'static, f32>>, FileError> {
+    let Some(mask) = source.sidecar_raster(MASK_SIDECAR).transpose()? else { return Ok(None) };
+    let image = Tiff::open(&mask)?.image()?;
+    if image.size != size {
+        let cause = format!("its .msk has {}×{} samples, and not {}×{}", image.size.x, image.size.y, size.x, size.y);
+        return Err(source.error(cause).advise("Remove that file if it is left from an older raster"));
+    }
+    let band = (band.unwrap_or(1) as usize).min(image.bands) - 1;
+    Ok(Some(mask.guard(image.band(band, Conversion::new(image.kind, None)))))
 }
 
 /// Our bytes, as the library asks for them.
@@ -154,8 +171,9 @@ impl<'a> Tiff<'a> {
     fn georeference(&self) -> Result<Georeference, FileError> {
         let (stated, is_placed) = geokeys::read(self.ifd());
         // A pixel size alone gives way to a world file.
-        let placed = Georeference { map_from_sample: stated.map_from_sample.filter(|_| is_placed), ..stated };
-        Ok(sidecars::complete(placed, self.source)?.or(stated.in_degrees()))
+        let map_from_sample = if is_placed { stated.map_from_sample } else { None };
+        let found = sidecars::correct(Georeference { map_from_sample, ..stated.clone() }, self.source)?;
+        Ok(Georeference { map_from_sample: found.map_from_sample.or(stated.in_degrees().map_from_sample), ..found })
     }
 
     /// Spellings of NaN and infinity that do not parse need no value: they are voids anyway.

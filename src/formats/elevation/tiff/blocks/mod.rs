@@ -187,7 +187,7 @@ impl Blocks {
     }
 
     /// Whether a block is a stream of whole-byte samples, packed or not.
-    fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
         matches!(self.compression(), Some(Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd))
             && self.top_level().is_none()
