@@ -12,9 +12,12 @@ use std::sync::LazyLock;
 
 use billod::formats::{ByteOrder, Encoding, ReadOptions, SampleType};
 
-const NAMES: [&str; 10] =
-    ["a.tif", "a.asc", "a.billod", "N00E000.hgt", "a.raw", "a.png", "a.jpg", "a.exr", "a.zip", "a.asc.gz"];
-const SIDECARS: [&str; 3] = ["prj", "wld", "*.aux.xml"];
+const NAMES: [&str; 16] = [
+    "a.tif", "a.asc", "a.billod", "N00E000.hgt", "a.raw", "a.png", "a.jpg", "a.exr", "a.zip", "a.asc.gz", "a.bil",
+    "a.xyz", "a.nc", "a.dt0", "a.dem", "a.vrt",
+];
+/// The last is the raster that a VRT may name, as `a.member`.
+const SIDECARS: [&str; 6] = ["prj", "wld", "*.aux.xml", "hdr", "*.msk", "member"];
 const SEPARATOR: &[u8] = b"@@@@";
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
