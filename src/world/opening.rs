@@ -11,8 +11,9 @@ use super::terrain::Ground;
 use super::{Layer, LayerData, LayerOptions, Layers};
 use crate::config::Settings;
 use crate::formats::any_model::{OpenedModel, is_model};
+use crate::formats::assumption::as_important;
 use crate::formats::tiled::{self, Events};
-use crate::formats::{FileError, Model, elevation};
+use crate::formats::{FileError, Model};
 use crate::generate::demo;
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
@@ -55,7 +56,7 @@ impl Content {
         if !terrains.is_empty() {
             let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
             let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
-            content.assumptions = opened.assumptions;
+            content.assume(opened.assumptions);
             content.sources = opened.sources;
             content.add_terrain(&terrains, opened.terrain, settings, events.progress)?;
         } else if settings.look.texture.is_some() {
@@ -97,16 +98,22 @@ impl Content {
         if let Some(texture) = &settings.look.texture {
             let (image, assumptions) =
                 tiled::open_drape(texture, &terrain.grid, &settings.memory.for_tiles(), progress)?;
-            for assumption in assumptions {
-                // On a heightmap that is what is meant. On a map, the image has more likely lost its world file.
-                let is_doubtful = assumption == elevation::UNPLACED_IMAGE && terrain.grid.map.is_some();
-                if is_doubtful { &mut self.warnings } else { &mut self.assumptions }.push(assumption);
-            }
+            self.assume(assumptions);
             self.sources.push(texture.clone());
             drape = Some(image);
         }
         self.add(files, settings, LayerData::Terrain(Ground::new(terrain, drape, settings.memory.budget_bytes())));
         Ok(())
+    }
+
+    /// Those that change the picture greatly are warnings.
+    fn assume(&mut self, assumptions: Vec<String>) {
+        for assumption in assumptions {
+            match as_important(&assumption) {
+                Some(warning) => self.warnings.push(warning.into()),
+                None => self.assumptions.push(assumption),
+            }
+        }
     }
 
     /// They become one layer, so that a level in several files has one set of rooms.

@@ -75,6 +75,38 @@ fn an_output_is_never_an_input() {
 }
 
 #[test]
+fn every_command_reports_an_assumption_that_changes_the_picture() {
+    let home = Home::new();
+    home.write("holed.asc", hills(1.0).replacen("100.00", "32767", 1));
+    for command in [
+        "render holed.asc --size 9x9 -o a.png",
+        "export holed.asc -o a.ply",
+        "compile holed.asc -o a.billod",
+        "export a.billod -o b.ply",
+    ] {
+        let output = home.billod(command).output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success() && errors.contains("warning: The value 32767 is taken to mark voids"),
+            "{errors}"
+        );
+        assert!(!errors.contains("taken as metres"), "{errors}");
+    }
+}
+
+#[test]
+fn no_output_replaces_a_file_that_a_vrt_names() {
+    let home = Home::new();
+    let source = r#"<SimpleSource><SourceFilename relativeToVRT="1">tile.png</SourceFilename></SimpleSource>"#;
+    home.write(
+        "all.vrt",
+        format!(r#"<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand>{source}</VRTRasterBand></VRTDataset>"#),
+    );
+    image::GrayImage::new(9, 9).save(home.path("tile.png")).unwrap();
+    assert_fails(&mut home.billod("render all.vrt --size 9x9 -o tile.png"), 2, "also an input");
+}
+
+#[test]
 fn an_image_with_no_place_on_a_terrain_with_one_is_pointed_out() {
     let home = Home::with_hills();
     image::RgbImage::new(8, 8).save(home.path("lost.png")).unwrap();

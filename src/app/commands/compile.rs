@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{as_usage, protect, with_progress};
+use super::{as_usage, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::formats::any_model::is_model;
+use crate::formats::elevation::sidecars_of;
 use crate::formats::{export, tiled};
 use crate::world::{Content, model::LodModel};
 
@@ -24,9 +25,11 @@ impl Compile {
         let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
         let mut settings = options.settings()?;
         if !kinds.contains(&true) {
+            protect(&Vec::from_iter(self.files.iter().flat_map(|file| sidecars_of(file))), [&self.output])?;
             let made = with_progress("Compiling", |progress| {
                 tiled::compile(&self.files, &settings.elevation, &self.output, progress)
             })?;
+            report_important(&made.assumptions);
             return print(format_args!(
                 "{}: {} × {} samples",
                 self.output.display(),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{as_usage, protect, with_progress};
+use super::{as_usage, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::config::typed;
@@ -45,6 +45,10 @@ impl Export {
         })?;
         protect(&opened.sources, &outputs)?;
         let drape = texture.map(|texture| elevation::read_drape(texture, &opened.terrain.grid)).transpose()?;
+        report_important(&opened.assumptions);
+        if let Some((_, assumptions)) = &drape {
+            report_important(assumptions);
+        }
         let terrain = Arc::new(opened.terrain);
 
         let (goal, promise) = if options.eye.is_some() {

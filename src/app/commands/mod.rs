@@ -22,6 +22,7 @@ use super::options::Options;
 use super::{Failure, report};
 use crate::config::Settings;
 use crate::formats::FileError;
+use crate::formats::assumption::as_important;
 use crate::render::Gpu;
 use crate::stream::Progress;
 use crate::viewer::Viewer;
@@ -48,6 +49,11 @@ fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Resu
         viewer.world.aim(options.eye, options.look_at);
     }
     Ok(viewer)
+}
+
+/// For commands that read a terrain without opening it as a layer.
+fn report_important(assumptions: &[String]) {
+    assumptions.iter().filter_map(|sentence| as_important(sentence)).for_each(|warning| report("warning", warning));
 }
 
 /// An output's name is part of the command line, so a wrong one is wrong usage.

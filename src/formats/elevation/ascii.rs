@@ -140,7 +140,12 @@ impl<'a> Head<'a> {
     fn header(&self) -> Result<(HashMap<&'static str, f64>, &'a [u8]), FileError> {
         let is_gap = |c: char| c.is_whitespace() || ";=:".contains(c);
         let next_word = |text: &'a str| {
-            let text = text.trim_start_matches(|c| is_gap(c) || c == ',');
+            let bare = text.trim_start_matches(|c| is_gap(c) || c == ',');
+            // A comma between a gap and a digit begins a number, as in `cellsize ,5`.
+            let skipped = &text[..text.len() - bare.len()];
+            let is_decimal = skipped.strip_suffix(',').is_some_and(|before| before.ends_with(is_gap))
+                && bare.starts_with(|c: char| c.is_ascii_digit());
+            let text = &text[skipped.len() - usize::from(is_decimal)..];
             text.split_at(text.find(is_gap).unwrap_or(text.len()))
         };
         let mut header = HashMap::new();
@@ -229,8 +234,11 @@ impl GridBody {
 
         // The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.
         let expected = size.x as usize * size.y as usize;
-        let are_separating = (size.x == 2 || pieces.iter().any(|piece| piece.may_separate))
-            && pieces.iter().map(|piece| piece.words[1]).sum::<usize>() == expected;
+        let [with_decimal, with_separating] =
+            [0, 1].map(|way| pieces.iter().map(|piece| piece.words[way]).sum::<usize>());
+        let could_be_pairs = size.x == 2 && with_decimal != expected;
+        let are_separating =
+            with_separating == expected && (could_be_pairs || pieces.iter().any(|piece| piece.may_separate));
         if let Some((at, word)) = pieces.iter().find_map(|piece| piece.first_with_comma.as_ref())
             && !(are_separating || header_has_commas)
             && pieces.iter().all(|piece| piece.could_be_thousands)

@@ -15,10 +15,6 @@ use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
 
-/// The assumption for an image that does not say where it lies.
-pub const UNPLACED_IMAGE: &str =
-    "The image has no georeferencing, so it is stretched over the terrain; give it a world file to place it.";
-
 /// The assumptions made in placing an image on `grid`.
 pub fn describe_drape(path: &Path, grid: &Grid) -> Result<Vec<String>, FileError> {
     Ok(Imagery::open(path)?.0.place(path, grid)?.1)
@@ -62,9 +58,15 @@ impl Imagery {
     pub fn place(&self, path: &Path, grid: &Grid) -> Result<(Placement, Vec<String>), FileError> {
         let Self { size, place, mut assumptions } = self.clone();
         let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
-            let unmapped =
-                "The terrain has no georeferencing, so the image is stretched over it; give it a world file.";
-            assumptions.push(if place.map_from_sample.is_none() { UNPLACED_IMAGE } else { unmapped }.into());
+            let unplaced = "The image has no georeferencing, so it is stretched over the terrain; give it a world file to place it.";
+            assumptions.push(match (place.map_from_sample, grid.map) {
+                (Some(_), _) => {
+                    "The terrain has no georeferencing, so the image is stretched over it; give it a world file.".into()
+                }
+                // On a heightmap that is what is meant. On a map, the image has more likely lost its world file.
+                (None, Some(_)) => important(unplaced),
+                (None, None) => unplaced.into(),
+            });
             return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
         };
 

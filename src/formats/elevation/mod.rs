@@ -49,7 +49,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) use drape::Imagery;
-pub use drape::{UNPLACED_IMAGE, describe_drape, read_drape};
+pub use drape::{describe_drape, read_drape};
 pub(super) use georeference::{ground_spacing, is_usable};
 pub(super) use input::{ElevationInput, HeightStream};
 pub(super) use limits::{check_terrain_size, within_sides};
@@ -85,7 +85,7 @@ pub struct Elevation {
     pub field: Heightfield,
     /// The range and mean of the heights, and the number of voids.
     pub summary: Summary,
-    /// A sentence each, ending with the option that overrides it. One that changes the picture greatly begins with
+    /// A sentence each, ending with the way to override it. One that changes the picture greatly begins with
     /// `Important: `.
     pub assumptions: Vec<String>,
 }
@@ -99,7 +99,7 @@ pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<El
 type Band = (Raster, Rows<'static, f32>);
 
 /// The other files that may be read with a raster: its sidecars and, for a VRT, the files that it names and theirs.
-pub(super) fn sidecars_of(path: &Path) -> Vec<PathBuf> {
+pub fn sidecars_of(path: &Path) -> Vec<PathBuf> {
     let named = vrt::named_files(path);
     let beside: Vec<_> = named.iter().map(PathBuf::as_path).chain([path]).flat_map(sidecars::beside).collect();
     [beside, named].concat()
@@ -163,7 +163,10 @@ fn decode_by_kind(
         _ if usgs::recognises(source) => calibrated(usgs::read(source, options)),
         _ if vrt::recognises(source) => vrt::read(source, options, calibration),
         "hdr" => Err(unread::refusal(source)),
-        _ if picture::recognises(source) => calibrated(picture::read(source, options)),
+        // Bare samples can begin like a picture by chance.
+        _ if picture::recognises(source) && (image::ImageFormat::from_path(&source.name).is_ok() || !has_header()) => {
+            calibrated(picture::read(source, options))
+        }
         _ if ascii::recognises(source) => ascii::read(source, options, calibration),
         _ if options.raw_type.is_some() => raw::read(source, options, calibration),
         _ if unread::recognises(source) => Err(unread::refusal(source)),

@@ -53,7 +53,7 @@ fn without_an_end() -> Vec<(&'static str, Vec<u8>)> {
 fn a_file_cut_anywhere_is_an_error_or_still_the_whole_terrain() {
     let folder = RasterFolder::new();
     for (name, bytes) in one_of_each() {
-        let whole = open(&folder.file(name, &bytes), "band = 1").summary;
+        let whole = try_open(&folder.file(name, &bytes), "band = 1").unwrap().summary;
         for len in (0..bytes.len()).step_by(bytes.len() / 150 + 1) {
             match try_open(&folder.file(name, &bytes[..len]), "band = 1") {
                 Ok(elevation) => assert_eq!(elevation.summary, whole, "{name} cut to {len} bytes"),

@@ -178,3 +178,11 @@ fn degrees_are_recognised_without_being_stated() {
     folder.file("a.prj", r#"PROJCS["Site",GEOGCS["G",UNIT["Degree",0.017]],UNIT["Foot",0.3048]]"#);
     assert_eq!(spacing("45", 0.25), 0.0762);
 }
+
+#[test]
+fn numbers_may_begin_with_a_decimal_comma() {
+    let text = "ncols 2\nnrows 2\nxllcorner ,1E+06\nyllcorner -,65E+06\ncellsize ,500E+02\n,5 ,25\n,75 2";
+    let elevation = open(&RasterFolder::new().file("a.asc", text), "");
+    assert_eq!(elevation.field.heights, [0.5, 0.25, 0.75, 2.0]);
+    assert_eq!(elevation.field.map.unwrap().map_from_sample.translation, DVec2::new(100_025.0, -649_925.0));
+}

@@ -23,10 +23,8 @@ impl LatticeAxis {
             return Some(Self { first: *values.first()?, step: 1.0, len: 1 });
         }
         // The usual gap is the step, unless most places are unused, or each is printed in several ways.
-        let is_noise = |gap: &f64| {
-            *gap < values[0].abs().max(values[gaps.len()].abs()) * 1e-12 || *gap < gaps[gaps.len() * 9 / 10] * 1e-4
-        };
-        let real = &gaps[gaps.partition_point(is_noise).min(gaps.len() - 1)..];
+        let noise = (values[gaps.len() / 2].abs() * 1e-12).max(gaps[(gaps.len() - 1) * 9 / 10] * 1e-4);
+        let real = &gaps[gaps.partition_point(|&gap| gap < noise).min(gaps.len() - 1)..];
         [real[(real.len() - 1) / 2], real[0]].into_iter().find_map(|step| Self::with_about(step, &values))
     }
 
