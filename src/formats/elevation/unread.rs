@@ -61,7 +61,7 @@ pub fn refusal(source: &RasterFile) -> FileError {
         "hdr" if source.head.starts_with(b"#?") => source.error("this is a Radiance picture, which billod does not read").advise("Save it as EXR"),
         "hdr" | "prj" | "tfw" | "pgw" | "jgw" | "wld" => source.error("this only describes a raster").advise("Open the file of the same name beside it"),
         "bil" | "bip" | "bsq" | "flt" => source.error("there is no .hdr beside it that gives its size").advise("Put that file there, or give --raw-type and --raw-width"),
-        "xyz" | "csv" | "tsv" | "txt" => source.error("it does not start with lines of x, y and z").advise("Give three numbers on each line, or an ESRI grid's header"),
+        "xyz" | "csv" | "tsv" | "txt" => source.error("it does not start with lines of three plain numbers").advise(super::xyz::ADVICE),
         known if EXTENSIONS.contains(&known) => source.damaged(format!("its content is not that of a .{known} file")),
         _ => source.error("not a kind of elevation file that billod reads").advise(
             "If GDAL reads it, convert it with `gdal_translate FILE out.tif`. If it holds bare samples, give their --raw-type",

@@ -89,8 +89,10 @@ fn named_file(source: &RasterFile, name: Node) -> Result<PathBuf, FileError> {
             format!("names {text:.200}, and billod reads only regular files on this computer"),
         ));
     }
+    let target = if source.path.is_symlink() { source.path.canonicalize().ok() } else { None };
+    let folder = target.as_ref().unwrap_or(&source.path).with_file_name("");
     // A VRT that was made on Windows has its separators.
-    let beside = source.path.with_file_name("").join(text.replace('\\', "/"));
+    let beside = folder.join(text.replace('\\', "/"));
     let is_relative = name.attribute("relativeToVRT").or(name.attribute("relativetoVRT")) == Some("1");
     Ok(if is_relative { beside } else { text.into() })
 }

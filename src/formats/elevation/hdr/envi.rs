@@ -12,7 +12,8 @@ use crate::formats::{FileError, decimal};
 use crate::terrain::MapUnit;
 
 pub fn recognises(text: &str) -> bool {
-    text.trim_start().get(..4).is_some_and(|word| word.eq_ignore_ascii_case("envi"))
+    let text = text.to_lowercase();
+    text.trim_start().starts_with("envi") || ["samples", "lines", "data type"].iter().all(|name| text.contains(name))
 }
 
 pub fn describe(source: &RasterFile, text: &str, options: &ReadOptions) -> Result<Described, FileError> {

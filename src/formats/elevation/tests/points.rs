@@ -103,6 +103,7 @@ fn faults_in_lists_of_points_are_named() {
     for (right, wrong, message) in [
         ("10 10 5", "10 1o 5", "line 5: \"1o\" is not a number"),
         ("0 0 1", "0 0 l", "line 1: \"l\" is not a number"),
+        ("0 0 1", "o 0 1", "line 1: \"o\" is not a number"),
         ("10 0 2", "10 0 z", "line 2: \"z\" is not a number"),
         ("20 10 6", "20 1", "line 6: \"20 1\" has too few fields"),
         ("20 10 6", "20 10 6\n0 0 9", "line 7: \"9\" is a second height"),

@@ -86,11 +86,12 @@ impl Dialect {
                 (numeric[..2] == next[..2]).then_some((at, separator, numeric))
             })
         })?;
-        // A line of mere numbers above them is a damaged point, and no title.
+        // A line above them that has numbers in two of their places is a damaged point, and no title.
         let is_numbers = |line: &&&[u8]| {
-            !is_comment(line)
-                && fields(line, separator).filter(|field| value(field).is_some()).count() >= 2
-                && fields(line, separator).next().and_then(value).is_some()
+            let numbers = fields(line, separator)
+                .enumerate()
+                .filter(|(at, field)| numeric[..3].contains(at) && value(field).is_some());
+            !is_comment(line) && numbers.count() >= 2
         };
         let first_line = first - lines[..first].iter().rev().take_while(is_numbers).count();
 
@@ -139,6 +140,9 @@ impl Dialect {
     /// x, y and z, or the part of the line that is at fault and why.
     #[inline]
     pub fn point<'a>(&self, line: &'a [u8]) -> Result<[f64; 3], (&'a [u8], &'static str)> {
+        if let Some(point) = self.plain_point(line) {
+            return Ok(point);
+        }
         let mut point = [0.0; 3];
         let mut found = 0;
         for (column, field) in fields(line, self.separator).enumerate() {
@@ -154,6 +158,28 @@ impl Dialect {
             }
         }
         Err((line, "has too few fields"))
+    }
+
+    /// The usual case, in one scan: the line starts with x, y and z, with decimal points and no quotes.
+    #[inline]
+    fn plain_point(&self, mut line: &[u8]) -> Option<[f64; 3]> {
+        if self.columns != [0, 1, 2] {
+            return None;
+        }
+        let mut point = [0.0_f64; 3];
+        for number in &mut point {
+            while let [b' ', rest @ ..] = line {
+                line = rest;
+            }
+            let (parsed, len) = fast_float2::parse_partial(line).ok()?;
+            *number = parsed;
+            line = match &line[len..] {
+                [] => &[],
+                [end, rest @ ..] if *end == self.separator => rest,
+                _ => return None,
+            };
+        }
+        (point[0].is_finite() && point[1].is_finite()).then_some(point)
     }
 
     /// Whether a line that is no point may be passed over.

@@ -27,6 +27,7 @@ use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::terrain::MapUnit;
 
+pub const ADVICE: &str = "Give x, y and z on each line, with no thousands separators or units";
 const LONGEST_LINE_BYTES: u64 = 1 << 12;
 /// Pieces parsed at once.
 const BATCH: usize = 32;
@@ -237,7 +238,7 @@ impl PointList {
                 Ok(point) => visit(at(line), point),
                 Err(_) if self.dialect.is_remark(line) => {}
                 Err((word, cause)) => {
-                    return Err(self.text.fault(at(word), word, cause).advise("Give x, y and z on each line"));
+                    return Err(self.text.fault(at(word), word, cause).advise(ADVICE));
                 }
             }
         }
