@@ -15,6 +15,7 @@ use self::cli::{Cli, Command};
 use self::commands::about;
 use crate::formats::FileError;
 use crate::render::{DeviceFault, GpuError};
+use crate::stream::file;
 use crate::viewer::ViewerError;
 
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +51,8 @@ pub fn run() -> ExitCode {
         Some(Command::Generate(generate)) => generate.run(),
         Some(Command::Config) => options.settings().and_then(|settings| print(settings.to_commented_toml().trim_end())),
     };
+    // The window may close on a job that is still writing.
+    file::remove_drafts_for_exit();
     outcome.map_or_else(
         |failure| {
             report("error", &failure);
@@ -67,6 +70,23 @@ fn prepare_process() {
             usual(panic);
         }
     }));
+    // If a handler can't be set, an interrupt ends the program as usual.
+    #[cfg(unix)]
+    if let Ok(mut signals) =
+        signal_hook::iterator::Signals::new([signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM])
+    {
+        std::thread::spawn(move || {
+            for signal in &mut signals {
+                file::remove_drafts_for_exit();
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+    }
+    #[cfg(windows)]
+    let _ = ctrlc::try_set_handler(|| {
+        file::remove_drafts_for_exit();
+        std::process::exit(1);
+    });
     if let Some(level) = std::env::var("BILLOD_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
         let spans = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
         tracing_subscriber::fmt().with_max_level(level).with_span_events(spans).with_writer(std::io::stderr).init();
