@@ -18,7 +18,7 @@ use super::text::{PIECE_BYTES, SHOWN_CHARACTERS, TextFile, could_be_thousands, o
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::RasterFile;
-use super::{Band, ReadOptions, SampleType, sidecars};
+use super::{Band, Progress, ReadOptions, SampleType, sidecars};
 
 use crate::stream::file::{self, FileError};
 
@@ -34,7 +34,12 @@ pub fn recognises(source: &RasterFile) -> bool {
     names == 2 || (names == 1 && source.extension() == "asc")
 }
 
-pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
+pub fn read(
+    source: &Arc<RasterFile>,
+    options: &ReadOptions,
+    calibration: Calibration,
+    progress: Progress,
+) -> Result<Band, FileError> {
     chosen_band(source, options, 1)?;
     let mut text = TextFile::new(source);
     // Only UTF-8 can be read from the middle.
@@ -56,7 +61,8 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     let size = source.checked_size(count("ncols")?, count("nrows")?)?;
     let nodata = options.nodata.or(header.get("nodata_value").copied());
     let header_has_commas = head.words[..head.words.len() - body.len()].contains(',');
-    let body = GridBody::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN))?;
+    let body =
+        GridBody::new(text.clone(), head.offset(body), size, header_has_commas, nodata.unwrap_or(f64::NAN), progress)?;
     let decode = move |first, out: &mut [f32]| body.decode(first as usize * size.x as usize, calibration, out);
     let rows = Rows::new(size, 1, decode).can_skip(false);
 
@@ -224,12 +230,22 @@ struct GridBody {
 }
 
 impl GridBody {
-    fn new(text: TextFile, start: u64, size: UVec2, header_has_commas: bool, nodata: f64) -> Result<Self, FileError> {
+    fn new(
+        text: TextFile,
+        start: u64,
+        size: UVec2,
+        header_has_commas: bool,
+        nodata: f64,
+        progress: Progress,
+    ) -> Result<Self, FileError> {
         let mut starts = vec![start];
         while let Some(&last) = starts.last().filter(|&&last| last < text.len()) {
             starts.push(next_gap(&text, last + PIECE_BYTES)?);
         }
-        let census = |ends: &[u64]| Ok(PieceCensus::of(&text.read(ends[0]..ends[1])?, ends[0]));
+        let census = |ends: &[u64]| {
+            progress(0.0);
+            Ok(PieceCensus::of(&text.read(ends[0]..ends[1])?, ends[0]))
+        };
         let pieces = starts.par_windows(2).map(census).collect::<Result<Vec<_>, FileError>>()?;
 
         // The count alone cannot tell: half of a file with decimal commas has the right count for separating ones.

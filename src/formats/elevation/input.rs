@@ -34,11 +34,11 @@ pub struct HeightStream<'a> {
 }
 
 impl ElevationInput {
-    /// `files` has at least one, and no folder.
-    pub fn open(files: &[PathBuf], options: &ReadOptions) -> Result<Self, FileError> {
+    /// `files` has at least one, and no folder. Text takes a pass to open, during which `progress` hears 0.
+    pub fn open(files: &[PathBuf], options: &ReadOptions, progress: Progress) -> Result<Self, FileError> {
         options.check(&files[0])?;
         let (raster, rows) = match files {
-            [file] => decode(&RasterFile::open(file)?, options)?,
+            [file] => decode(&RasterFile::open(file)?, options, progress)?,
             _ => mosaic::join(files, options)?,
         };
         raster.check(options)?;

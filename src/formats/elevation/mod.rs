@@ -92,7 +92,7 @@ pub struct Elevation {
 
 /// Reads a terrain whole, from any of the elevation formats. `progress` is told the fraction done, from any thread.
 pub fn read(path: &Path, options: &ReadOptions, progress: Progress) -> Result<Elevation, FileError> {
-    ElevationInput::open(&[path.to_owned()], options)?.read(progress)
+    ElevationInput::open(&[path.to_owned()], options, progress)?.read(progress)
 }
 
 /// One band: what its file says of it, and its stored values, with NaN for voids.
@@ -106,10 +106,10 @@ pub fn sidecars_of(path: &Path) -> Vec<PathBuf> {
 }
 
 /// With the file's scale and offset applied, and any datum taken off.
-fn decode(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
+fn decode(source: &Arc<RasterFile>, options: &ReadOptions, progress: Progress) -> Result<Band, FileError> {
     // Both must be applied before values are rounded to `f32`, so the few files that need them are opened again.
-    let reopen = |calibration| decode_stored(source, options, calibration).map(|(_, rows)| rows);
-    let (mut raster, mut rows) = decode_stored(source, options, Calibration::NONE)?;
+    let reopen = |calibration| decode_stored(source, options, calibration, progress).map(|(_, rows)| rows);
+    let (mut raster, mut rows) = decode_stored(source, options, Calibration::NONE, progress)?;
     let calibration = raster.calibration.map_or(Calibration::NONE, |stated| stated.adopt(&mut raster, options));
     if calibration != Calibration::NONE {
         rows = reopen(calibration)?;
@@ -125,10 +125,15 @@ fn decode(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileE
 }
 
 /// With `calibration` applied in place of the file's own, which is only reported.
-fn decode_stored(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
+fn decode_stored(
+    source: &Arc<RasterFile>,
+    options: &ReadOptions,
+    calibration: Calibration,
+    progress: Progress,
+) -> Result<Band, FileError> {
     let beside = sidecars::band_notes(source, options.band.unwrap_or(1));
     let options = &ReadOptions { nodata: options.nodata.or(beside.nodata), ..options.clone() };
-    let (mut raster, mut rows) = source.unchanged(decode_by_kind(source, options, calibration))?;
+    let (mut raster, mut rows) = source.unchanged(decode_by_kind(source, options, calibration, progress))?;
     if matches!(raster.meaning, Meaning::Unknown | Meaning::Heights) {
         raster.state_height_unit(beside.unit);
         raster.calibration = beside.calibration.or(raster.calibration);
@@ -145,6 +150,7 @@ fn decode_by_kind(
     source: &Arc<RasterFile>,
     options: &ReadOptions,
     calibration: Calibration,
+    progress: Progress,
 ) -> Result<Band, FileError> {
     // For formats whose values `f32` holds exactly.
     let calibrated = |band: Result<Band, _>| band.map(|(raster, rows)| (raster, calibration.apply(rows)));
@@ -155,7 +161,7 @@ fn decode_by_kind(
             hdr::read(source, options, calibration)
         }
         "raw" | "r8" | "r16" | "r32" => raw::read(source, options, calibration),
-        "xyz" | "csv" | "tsv" if xyz::recognises(source) => xyz::read(source, options, calibration),
+        "xyz" | "csv" | "tsv" if xyz::recognises(source) => xyz::read(source, options, calibration, progress),
         _ if tiff::recognises(source) => tiff::read(source, options, calibration),
         _ if exr::recognises(source) => calibrated(exr::read(source, options)),
         _ if netcdf::recognises(source) => netcdf::read(source, options, calibration),
@@ -167,12 +173,12 @@ fn decode_by_kind(
         _ if picture::recognises(source) && (image::ImageFormat::from_path(&source.name).is_ok() || !has_header()) => {
             calibrated(picture::read(source, options))
         }
-        _ if ascii::recognises(source) => ascii::read(source, options, calibration),
+        _ if ascii::recognises(source) => ascii::read(source, options, calibration, progress),
         _ if options.raw_type.is_some() => raw::read(source, options, calibration),
         _ if unread::recognises(source) => Err(unread::refusal(source)),
-        _ if xyz::recognises(source) => xyz::read(source, options, calibration),
+        _ if xyz::recognises(source) => xyz::read(source, options, calibration, progress),
         _ if has_header() => hdr::read(source, options, calibration),
-        "asc" => ascii::read(source, options, calibration),
+        "asc" => ascii::read(source, options, calibration, progress),
         _ => Err(unread::refusal(source)),
     }
 }

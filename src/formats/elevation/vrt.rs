@@ -265,7 +265,7 @@ impl VrtMember {
         if recognises(&source) {
             return Err(source.error("a VRT cannot name another").advise("Give `gdalbuildvrt` the rasters themselves"));
         }
-        decode_stored(&source, &self.options, self.calibration)
+        decode_stored(&source, &self.options, self.calibration, &|_| {})
     }
 
     /// The VRT's columns or rows, among `within`, whose centres lie in this part.

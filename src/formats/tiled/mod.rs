@@ -105,7 +105,7 @@ pub fn open(
         slot.mark_used(compiled.records());
         paged(compiled)
     } else {
-        let input = ElevationInput::open(&request.files, options)?;
+        let input = ElevationInput::open(&request.files, options, progress)?;
         if memory.holds_whole(input.size()) {
             let elevation = input.read(&|share| progress(share * READING_SHARE))?;
             (Terrain::new(&elevation.field), elevation.assumptions)
@@ -128,7 +128,7 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -
     let found = if let Some(compiled) = request.compiled(&request.slot(files, memory), memory)? {
         compiled.description()
     } else {
-        let input = ElevationInput::open(&request.files, options)?;
+        let input = ElevationInput::open(&request.files, options, &|_| {})?;
         let (HeightStream { grid, mut rows, assumptions, .. }, mut tally) =
             (input.stream(&|_| {}, None)?, Tally::default());
         rows.pass(&|_| {}, |_, heights| {
@@ -153,7 +153,7 @@ pub fn compile(
     if request.is_compiled {
         return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
     }
-    let input = ElevationInput::open(&request.files, options)?;
+    let input = ElevationInput::open(&request.files, options, progress)?;
     let mut stream = input.stream(progress, None)?;
     stream.assumptions.splice(0..0, request.assumptions);
     terrain::write(out, &request.files[0], stream, None, progress)?;

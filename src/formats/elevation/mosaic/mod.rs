@@ -167,7 +167,7 @@ fn gather(
 impl MosaicFile {
     fn new(path: &std::path::Path, options: &ReadOptions, keep_open: bool) -> Result<Self, FileError> {
         let source = RasterFile::open(path)?;
-        let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;
+        let (raster, Rows { run, can_skip, .. }) = decode(&source, options, &|_| {})?;
         let (version, can_skip) = (source.version, can_skip && (keep_open || source.name == source.path));
         let source = keep_open.then_some(source);
         Ok(Self { raster, run, can_skip, version, source, corner: UVec2::ZERO, lift: 0.0, window: None })
@@ -175,7 +175,7 @@ impl MosaicFile {
 
     fn reopen(&self, options: &ReadOptions) -> Result<Rows<'static, f32>, FileError> {
         let source = self.source.clone().map_or_else(|| RasterFile::open(&self.raster.path), Ok)?;
-        let (raster, rows) = decode(&source, options)?;
+        let (raster, rows) = decode(&source, options, &|_| {})?;
         let rows = Calibration { scale: 1.0, offset: self.lift.into() }.apply(rows);
         if (source.version, raster.size) == (self.version, self.raster.size) { Ok(rows) } else { Err(source.changed()) }
     }

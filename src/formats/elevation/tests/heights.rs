@@ -44,7 +44,8 @@ fn large_values_keep_their_detail_across_tiles() {
     assert!((open(&west, "height_scale = 0.001").summary.min - 1735.4).abs() < 0.001);
 
     let east = folder.file("b.asc", text_grid(500_210, |at| 1_735_600.0 + detail(at)));
-    let joined = ElevationInput::open(&[west.clone(), east], &ReadOptions::default()).unwrap().read(&|_| {}).unwrap();
+    let joined =
+        ElevationInput::open(&[west.clone(), east], &ReadOptions::default(), &|_| {}).unwrap().read(&|_| {}).unwrap();
     assert_heights(&joined, UVec2::new(42, 19), 0.0, |at| {
         (f64::from(400 + at.x / 21 * 200) + detail(at % SIZE)) as f32
     });

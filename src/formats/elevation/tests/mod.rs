@@ -91,7 +91,8 @@ fn warns(elevation: &Elevation, text: &str) -> bool {
 /// As a terrain too large to hold is read: a few rows at a time.
 #[track_caller]
 fn assert_streams_alike(path: &Path, whole: &Elevation) {
-    let stream = ElevationInput::open(&[path.into()], &ReadOptions::default()).unwrap().stream(&|_| {}, None).unwrap();
+    let stream =
+        ElevationInput::open(&[path.into()], &ReadOptions::default(), &|_| {}).unwrap().stream(&|_| {}, None).unwrap();
     assert_eq!((stream.grid, &stream.assumptions), (whole.field.grid(), &whole.assumptions));
     let mut window = RowWindow::new(stream.rows);
     let size = whole.field.size;

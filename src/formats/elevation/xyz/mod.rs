@@ -22,7 +22,7 @@ use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::text::{PIECE_BYTES, TextFile, offset};
-use super::{Band, ReadOptions, SampleType, datum, sidecars};
+use super::{Band, Progress, ReadOptions, SampleType, datum, sidecars};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::terrain::MapUnit;
@@ -52,12 +52,17 @@ pub fn recognises(source: &Arc<RasterFile>) -> bool {
     Dialect::detect(crate::stream::file::text(&head).as_bytes()).is_some()
 }
 
-pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
+pub fn read(
+    source: &Arc<RasterFile>,
+    options: &ReadOptions,
+    calibration: Calibration,
+    progress: Progress,
+) -> Result<Band, FileError> {
     let text = open(source)?;
     let mut dialect = Dialect::detect(&text.head()?).ok_or_else(|| super::unread::refusal(source))?;
     dialect.choose_heights(source, options)?;
     let points = PointList { text, dialect };
-    let PointCensus { pieces, coordinates, count, in_line, largest } = points.census()?;
+    let PointCensus { pieces, coordinates, count, in_line, largest } = points.census(progress)?;
     let [Some(mut x), Some(mut y)] =
         coordinates.map(|all| LatticeAxis::fit(all.into_iter().map(f64::from_bits).collect()))
     else {
@@ -134,6 +139,8 @@ struct PieceExtent {
     bytes: Range<u64>,
     low: DVec2,
     high: DVec2,
+    /// Whether any number in it may have a comma.
+    has_commas: bool,
 }
 
 /// What the first pass finds, in one piece or in all.
@@ -149,7 +156,7 @@ struct PointCensus {
 }
 
 impl PointList {
-    fn census(&self) -> Result<PointCensus, FileError> {
+    fn census(&self, progress: Progress) -> Result<PointCensus, FileError> {
         let mut starts = vec![self.dialect.start];
         while let Some(&last) = starts.last().filter(|&&last| last < self.text.len()) {
             starts.push(self.next_line(last + PIECE_BYTES)?);
@@ -157,6 +164,7 @@ impl PointList {
         let pieces: Vec<_> = starts.windows(2).map(|ends| ends[0]..ends[1]).collect();
         let mut all = PointCensus::default();
         for batch in pieces.chunks(BATCH) {
+            progress(0.0);
             for piece in batch.par_iter().map(|bytes| self.piece_census(bytes.clone())).collect::<Vec<_>>() {
                 let piece = piece?;
                 all.pieces.extend(piece.pieces);
@@ -169,8 +177,8 @@ impl PointList {
                 return Err(scattered(&self.text.source));
             }
         }
-        self.check_commas(&pieces)?;
-        Ok(all)
+
+        self.check_commas(all.pieces.iter().filter(|piece| piece.has_commas)).map(|()| all)
     }
 
     fn next_line(&self, at: u64) -> Result<u64, FileError> {
@@ -189,9 +197,12 @@ impl PointList {
 
     fn piece_census(&self, bytes: Range<u64>) -> Result<PointCensus, FileError> {
         let mut census = PointCensus::default();
-        let mut extent = PieceExtent { bytes: bytes.clone(), low: DVec2::INFINITY, high: DVec2::NEG_INFINITY };
+        let text = self.text.read(bytes.clone())?;
+        let has_commas = self.dialect.may_have_decimal_commas(&text);
+        let mut extent =
+            PieceExtent { bytes: bytes.clone(), has_commas, low: DVec2::INFINITY, high: DVec2::NEG_INFINITY };
         let mut before = DVec2::NAN;
-        self.for_each_point(bytes, |_, [x, y, value]| {
+        self.for_each_point(&text, bytes.start, |_, [x, y, value]| {
             let at = DVec2::new(x, y);
             for axis in (0..2).filter(|&axis| at[axis] != before[axis]) {
                 census.coordinates[axis].insert(at[axis].to_bits());
@@ -212,13 +223,11 @@ impl PointList {
     }
 
     /// Refuses a file in which every comma within a number could be setting off thousands.
-    fn check_commas(&self, pieces: &[Range<u64>]) -> Result<(), FileError> {
+    fn check_commas<'a>(&self, pieces: impl Iterator<Item = &'a PieceExtent>) -> Result<(), FileError> {
         let mut doubt = None;
-        for bytes in pieces {
+        for PieceExtent { bytes, .. } in pieces {
             let text = self.text.read(bytes.clone())?;
-            if !self.dialect.may_have_decimal_commas(&text) {
-                continue;
-            }
+
             for (word, is_doubtful) in dialect::lines(&text).flat_map(|line| self.dialect.words_with_commas(line)) {
                 if !is_doubtful {
                     return Ok(());
@@ -229,11 +238,10 @@ impl PointList {
         doubt.map_or(Ok(()), Err)
     }
 
-    /// `visit` is also told where the point's line starts.
-    fn for_each_point(&self, bytes: Range<u64>, mut visit: impl FnMut(u64, [f64; 3])) -> Result<(), FileError> {
-        let text = self.text.read(bytes.clone())?;
-        let at = |part: &[u8]| bytes.start + offset(part, &text) as u64;
-        for line in dialect::lines(&text) {
+    /// `text` is from byte `start` of the file. `visit` is also told where the point's line starts.
+    fn for_each_point(&self, text: &[u8], start: u64, mut visit: impl FnMut(u64, [f64; 3])) -> Result<(), FileError> {
+        let at = |part: &[u8]| start + offset(part, text) as u64;
+        for line in dialect::lines(text) {
             match self.dialect.point(line) {
                 Ok(point) => visit(at(line), point),
                 Err(_) if self.dialect.is_remark(line) => {}
@@ -255,7 +263,7 @@ impl PointList {
         out.fill(f32::NAN);
         let placed = |bytes: &Range<u64>| {
             let mut placed = Vec::new();
-            self.for_each_point(bytes.clone(), |line, point| {
+            self.for_each_point(&self.text.read(bytes.clone())?, bytes.start, |line, point| {
                 placed.extend(place(point).map(|(at, height)| (line, at, height)))
             })
             .map(|()| placed)
