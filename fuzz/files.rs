@@ -6,8 +6,8 @@
 
 use std::sync::LazyLock;
 
-const NAMES: [&str; 11] =
-    ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod"];
+const NAMES: [&str; 13] =
+    ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod", "a.stl", "a.ply"];
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();

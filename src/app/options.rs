@@ -38,7 +38,7 @@ shorthands! {
     "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture "IMAGE" "Image to drape on the terrain",
-    "Reading" up "y|z" "A model's up axis [default: y]",
+    "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
     "Reading" height_scale "M" "Metres per stored unit",

@@ -138,7 +138,7 @@ const SECTIONS: &[Section] = &[
         ("byte_order", Choice(choices::<ByteOrder>), "Of a headerless file"),
     ]),
     ("model", &[
-        ("up", Choice(choices::<Up>), "The axis that points up in a model's file"),
+        ("up", Choice(choices::<Up>), "The axis that points up in a model's file. Unset, its format and its coordinates decide"),
         ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres"),
     ]),
     ("memory", &[

@@ -105,12 +105,12 @@ impl Walk {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelReading {
-    pub up: Up,
+    pub up: Option<Up>,
     pub wall_height: f32,
 }
 
 impl Default for ModelReading {
     fn default() -> Self {
-        Self { up: Up::Y, wall_height: DEFAULT_WALL_HEIGHT }
+        Self { up: None, wall_height: DEFAULT_WALL_HEIGHT }
     }
 }

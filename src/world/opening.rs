@@ -22,7 +22,7 @@ pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);
 pub fn is_model(path: &Path) -> Result<bool, FileError> {
     Ok(match file::extension(path).as_str() {
         "billod" => compiled_kind(path)? == CompiledKind::Model,
-        extension => extension == "plan" || model::EXTENSIONS.contains(&extension),
+        extension => extension == "plan" || model::is_model_file(path),
     })
 }
 
@@ -48,7 +48,7 @@ fn begin_model(
         "plan" => {
             level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms)))
         }
-        _ => Ok(whole(model::read(path, settings.model.up, progress)?, None, None)),
+        _ => Ok(whole(model::read_with(path, settings.model.up, model::Instancing::Bake, progress)?.0, None, None)),
     }
 }
 

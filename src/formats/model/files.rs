@@ -6,7 +6,10 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::quoted;
 use crate::stream::file::{self, FileError};
+
+pub const SAVE_AS_UTF_8: &str = "Convert the model's text files to UTF-8, as with `iconv -f CP1252 -t UTF-8`";
 
 /// Models travel without their folders and between systems, so a name is also tried beside the file that holds it
 /// and in a `textures` folder there, with either slash and in any letter case.
@@ -59,6 +62,19 @@ fn listing(folder: &Path) -> HashMap<String, OsString> {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
     names.sort_unstable();
     names.into_iter().rev().map(|name| (name.to_string_lossy().to_lowercase(), name)).collect()
+}
+
+/// `kind` is such as "texture".
+pub fn not_found(owner: &Path, kind: &str, name: &str) -> FileError {
+    about_name(owner, format!("the {kind} {} was not found", quoted(name)), name, "Put it beside the model")
+}
+
+/// A failure to find something by its name. If the name lost bytes in decoding, that is the likelier cause.
+pub fn about_name(owner: &Path, cause: String, name: &str, advice: &str) -> FileError {
+    if name.contains(char::REPLACEMENT_CHARACTER) {
+        return FileError::new(owner, format!("{cause}: its name is not UTF-8")).advise(SAVE_AS_UTF_8);
+    }
+    FileError::new(owner, cause).advise(advice)
 }
 
 /// Refuses a file of more than `limit` bytes, and reads no more than the size that a file reports. `kind` is such as

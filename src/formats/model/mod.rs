@@ -1,27 +1,37 @@
-//! Models in and out: OBJ with MTL, glTF and GLB.
+//! Models in and out: OBJ with MTL, glTF and GLB, STL and PLY.
 
+mod axes;
+mod back_to_back;
 mod files;
+mod foreign;
 mod gltf;
 mod instancing;
 mod notes;
 mod obj;
+mod ply;
+mod polygons;
 mod raw;
+mod stl;
 #[cfg(test)]
 pub(super) mod tests;
+mod text;
 mod texture;
+mod vertex_table;
 
 use std::path::{Path, PathBuf};
 
+use self::files::not_found;
 pub(super) use self::files::read_within;
 use self::notes::Notes;
 pub(super) use self::notes::quoted;
 pub use self::obj::write_obj;
-use self::raw::{NormalRule, RawMesh};
+use self::raw::RawMesh;
 use crate::scene::{Instanced, Scene};
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
-pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb"];
+/// Of the formats that are read. A VRM avatar is a GLB.
+pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb", "vrm", "stl", "ply"];
 
 /// Both for triangles and for vertices. A larger model would not fit in a GPU's memory.
 const MAX_ELEMENTS: usize = 100_000_000;
@@ -55,11 +65,16 @@ type Cause = String;
 
 /// What becomes of a mesh that a model shows many times.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Instancing {
+pub enum Instancing {
     /// Every copy's triangles go into the one scene.
     Bake,
     /// Only as many are baked as is cheap.
     Keep,
+}
+
+/// Whether its extension is that of a model, even in a format that reading refuses with advice.
+pub fn is_model_file(path: &Path) -> bool {
+    EXTENSIONS.contains(&file::extension(path).as_str()) || foreign::refusal(path).is_some()
 }
 
 /// Reads a model by its extension, with a copy of the triangles for every instance. `progress` hears of the part done,
@@ -78,7 +93,7 @@ pub fn read_instanced(
     read_with(path, up.into(), Instancing::Keep, progress)
 }
 
-fn read_with(
+pub fn read_with(
     path: &Path,
     up: Option<Up>,
     instancing: Instancing,
@@ -88,10 +103,10 @@ fn read_with(
     rayon::scope(|_| {
         let mut notes = Notes::new(path);
         let mut raw = parse(path, instancing, &mut notes, &|part| progress(0.9 * part.min(1.0)))?;
-        if up == Some(Up::Z) {
-            raw.turn_z_up();
-        }
-        let (scene, instanced) = raw.into_scenes();
+        axes::stand_upright(&mut raw, up, path, &mut notes);
+        raw.separate_back_to_back_faces(&mut notes);
+        progress(0.9);
+        let (scene, instanced) = raw.into_scenes(&mut notes);
         match (scene.triangles().is_empty() && instanced.is_empty(), scene.degenerate_faces()) {
             (true, 0) => {
                 let advice = "Points, lines and curves are not drawn: export the model as a mesh of polygons";
@@ -110,13 +125,17 @@ fn read_with(
 }
 
 fn parse(path: &Path, instancing: Instancing, notes: &mut Notes, progress: Progress) -> Result<RawMesh, FileError> {
-    if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
+    if file::open(path)?.metadata().is_ok_and(|file| file.len() == 0) {
         return Err(FileError::new(path, "the file is empty").advise("Export or copy it again"));
     }
     match file::extension(path).as_str() {
         "obj" => obj::read(path, notes, progress),
-        "gltf" | "glb" => gltf::read(path, instancing, notes, progress),
-        _ => Err(FileError::new(path, "not a known kind of model").advise("Save it as .obj, .gltf or .glb")),
+        "gltf" | "glb" | "vrm" => gltf::read(path, instancing, notes, progress),
+        "stl" => stl::read(path, notes, progress),
+        "ply" => ply::read(path, notes, progress),
+        _ => Err(foreign::refusal(path).unwrap_or_else(|| {
+            FileError::new(path, "not a known kind of model").advise("Save it as .glb, .gltf, .obj, .stl or .ply")
+        })),
     }
 }
 

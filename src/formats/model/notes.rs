@@ -19,6 +19,7 @@ pub struct Notes {
     assumptions: Vec<String>,
     warnings: Vec<FileError>,
     warnings_left_out: usize,
+    undrawn: Vec<String>,
     files: Vec<PathBuf>,
     finder: FileFinder,
 }
@@ -43,6 +44,14 @@ impl Notes {
         }
     }
 
+    /// Names something that would change the picture, such as "normal maps". One warning lists them all.
+    pub fn not_drawn(&mut self, name: impl Display) {
+        let name = name.to_string();
+        if self.undrawn.len() < WARNINGS_SHOWN && !self.undrawn.contains(&name) {
+            self.undrawn.push(name);
+        }
+    }
+
     /// Finds a regular file that `owner` names, and lists it as read.
     pub fn locate(&mut self, owner: &Path, name: &str) -> Option<PathBuf> {
         let found = self.finder.find(owner, name)?;
@@ -51,7 +60,10 @@ impl Notes {
     }
 
     pub fn into_model(self, scene: Scene) -> Model {
-        let Self { assumptions, mut warnings, warnings_left_out, mut files, .. } = self;
+        let Self { assumptions, mut warnings, warnings_left_out, undrawn, mut files, .. } = self;
+        if !undrawn.is_empty() {
+            warnings.push(FileError::new(&files[0], format!("not drawn: {}", undrawn.join("; "))));
+        }
         if warnings_left_out > 0 {
             warnings.push(FileError::new(&files[0], format!("further warnings left out: {warnings_left_out}")));
         }

@@ -1,6 +1,10 @@
+mod compression;
 mod gltf;
 mod instances;
+mod intent;
 mod obj;
+mod ply;
+mod stl;
 
 use super::*;
 use crate::scene::Texture;
@@ -35,6 +39,17 @@ fn png(pixels: &[[u8; 4]]) -> Vec<u8> {
     bytes.into_inner()
 }
 
+/// Faces in an order that doesn't depend on how they were listed.
+fn sorted(faces: &[[glam::Vec3; 3]]) -> Vec<[u32; 9]> {
+    let mut faces = bytemuck::cast_slice(faces).to_vec();
+    faces.sort_unstable();
+    faces
+}
+
+fn faces_of(scene: &Scene) -> Vec<[u32; 9]> {
+    sorted(&Vec::from_iter(scene.all_triangles().map(|triangle| scene.corners(triangle))))
+}
+
 fn assert_names(error: &FileError, place: &str, cause: &str) {
     assert!(error.place.as_deref().unwrap_or_default() == place && error.cause.contains(cause), "{error}");
 }
@@ -62,6 +77,22 @@ fn read_damaged(name: &str, good: &[u8], alphabet: &[u8]) {
     let folder = Folder::new();
     let refused = damaged(good, alphabet).filter(|bytes| folder.read(name, bytes).is_err()).count();
     assert!((100..COPIES).contains(&refused), "{refused}");
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named_with_the_way_to_convert_it() {
+    let folder = Folder::new();
+    for (name, format, command) in [
+        ("a.FBX", "FBX", "assimp export"),
+        ("a.blend", "Blender", "blender -b"),
+        ("a.usdz", "USD", "usd_import"),
+        ("a.stp", "STEP", "gmsh"),
+    ] {
+        let error = folder.read(name, "anything").unwrap_err();
+        assert!(is_model_file(&error.path) && error.cause.contains(format) && error.advice.unwrap().contains(command));
+    }
+    assert!(is_model_file(Path::new("a.STL")) && !is_model_file(Path::new("a.tif")));
+    assert_names(&read(Path::new("gone.fbx"), Up::Y, &|_| ()).unwrap_err(), "", "no such file");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::path::Path;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 use rayon::prelude::*;
 
-use super::{Notes, quoted, read_within};
+use super::{Notes, not_found, read_within};
 use crate::formats::FileError;
 use crate::formats::density::most_pixels_per_byte;
 use crate::scene::{Mesh, Texture};
@@ -53,7 +53,7 @@ fn decode(bytes: &[u8], named: Option<ImageFormat>, path: &Path) -> Result<Textu
 }
 
 pub fn missing(owner: &Path, name: &str) -> FileError {
-    FileError::new(owner, format!("the texture {} was not found", quoted(name))).advise("Put it beside the model")
+    not_found(owner, "texture", name)
 }
 
 /// Gives each of the mesh's materials the texture made from its source. One that fails becomes a warning.

@@ -139,7 +139,7 @@ impl AccessorReader {
         let size = width * component.size();
         let dense = match json.buffer_view {
             Some(view) => Some(strided(view, json.byte_offset, count, size)?),
-            None if count <= buffers.bytes => None,
+            None if count <= buffers.bytes.max(least_count) => None,
             None => return Err(fault("claims more elements than the file holds")),
         };
         let mut reader = Self { count, dense, sparse: None, component, width, normalized: json.normalized };
@@ -152,6 +152,13 @@ impl AccessorReader {
             reader.sparse = Some(SparseElements { numbers, values: values.read(all)?, stride: values.stride }.into());
         }
         Ok(reader)
+    }
+
+    /// Over values that have been decoded already.
+    pub fn of_floats(values: &[f32], width: usize) -> Self {
+        let bytes = Vec::from_iter(values.iter().map(|value| value.to_le_bytes())).into_flattened().into();
+        let dense = Some(Strided { bytes, size: 4 * width, stride: 4 * width });
+        Self { count: values.len() / width, dense, sparse: None, component: Component::F32, width, normalized: false }
     }
 
     /// One that [`Self::indices`] can read.

@@ -10,7 +10,7 @@ use super::accessor::AccessorReader;
 use super::materials::MaterialBinding;
 use super::pose::{Pose, PosedVertices};
 use super::primitive::PrimitiveReader;
-use crate::formats::model::Cause;
+use crate::formats::model::{Cause, axes};
 use crate::scene::{Normal, Vertex, srgb_from_linear};
 
 /// Of a primitive, over all its copies: enough to tell where it is, and roughly how large.
@@ -51,8 +51,7 @@ impl<'a> PlacedPrimitive<'a> {
         let numbers: Vec<_> = used.iter().step_by(step).chain(used.last()).copied().collect();
         let samples = self.pose.gather(&self.primitive, &numbers)?;
         let positions = self.places.iter().flat_map(|&place| samples.placed(place)).map(|(position, _)| position);
-        let grow = |[min, max]: [DVec3; 2], position| [min.min(position), max.max(position)];
-        Ok(positions.filter(|position| position.is_finite()).fold([DVec3::INFINITY, DVec3::NEG_INFINITY], grow))
+        Ok(axes::bounds_of(positions))
     }
 
     /// Fills `out` with one copy after another. `report` hears how many vertices each step has added.

@@ -4,15 +4,16 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 
-use super::ADVICE;
 use super::container::MAX_BYTES;
 use super::document::{Document, Whole};
-use crate::formats::model::{Cause, Notes, quoted, read_within};
+use super::{ADVICE, meshopt};
+use crate::formats::model::{Cause, Notes, not_found, read_within};
 use crate::stream::ByteSource;
 use crate::stream::file::FileError;
 
@@ -61,6 +62,8 @@ pub struct Buffers<'a> {
     data: Vec<ByteRange>,
     /// Of them all.
     pub bytes: usize,
+    /// For each buffer view.
+    decoded: Vec<OnceLock<Result<ByteRange, Cause>>>,
 }
 
 /// What follows the scheme of a `data:` URI.
@@ -97,17 +100,20 @@ impl<'a> Buffers<'a> {
         mut binary: Option<ByteRange>,
         notes: &mut Notes,
     ) -> Result<Self, FileError> {
-        let mut buffers = Self { document, data: Vec::new(), bytes: 0 };
+        let decoded = vec![OnceLock::new(); document.buffer_views.len()];
+        let mut buffers = Self { document, data: Vec::new(), bytes: 0, decoded };
         let mut files = HashMap::<PathBuf, ByteRange>::new();
         for (index, buffer) in document.buffers.iter().enumerate() {
             let broken = |cause: Cause| FileError::new(path, cause).at(format!("buffer {index}"));
             let own_chunk = binary.take();
+            let is_fallback = buffer.extensions.iter().flat_map(|all| &all.meshopt).any(|meshopt| meshopt.fallback);
             let range = match buffer.uri.as_deref().map(|uri| (uri, embedded(uri))) {
+                _ if is_fallback => Vec::new().into(),
                 None => own_chunk.unwrap_or_else(|| Vec::new().into()),
                 Some((_, Some(embedded))) => decode(embedded).map_err(|cause| broken(cause).advise(ADVICE))?.into(),
                 Some((uri, None)) => {
-                    let missing = || broken(format!("the file {} was not found", quoted(uri)));
-                    let file = locate(path, uri, notes).ok_or_else(|| missing().advise("Put it beside the model"))?;
+                    let missing = || not_found(path, "file", uri).at(format!("buffer {index}"));
+                    let file = locate(path, uri, notes).ok_or_else(missing)?;
                     if let Some(shared) = files.get(&file) {
                         buffers.data.push(shared.clone());
                         continue;
@@ -126,10 +132,21 @@ impl<'a> Buffers<'a> {
         Ok(buffers)
     }
 
+    /// A compressed one is decoded when it is first asked for.
     pub fn view(&self, index: Whole) -> Result<ByteRange, Cause> {
         let view = index.of(&self.document.buffer_views, "buffer view")?;
-        let range =
-            view.buffer.of(&self.data, "buffer")?.slice(view.byte_offset.unwrap_or_default().0, view.byte_length.0);
-        range.ok_or_else(|| format!("buffer view {} reaches past the end of its buffer", index.0))
+        let stored = |buffer: Whole, offset: Option<Whole>, length: Whole| {
+            let range = buffer.of(&self.data, "buffer")?.slice(offset.unwrap_or_default().0, length.0);
+            range.ok_or_else(|| format!("buffer view {} reaches past the end of its buffer", index.0))
+        };
+        let Some(compressed) = view.extensions.as_ref().and_then(|all| all.meshopt.as_ref()) else {
+            return stored(view.buffer, view.byte_offset, view.byte_length);
+        };
+        let decode = || {
+            let encoded = stored(compressed.buffer, compressed.byte_offset, compressed.byte_length)?.read_all()?;
+            let decoded = meshopt::decode(compressed, &encoded);
+            decoded.map(ByteRange::from).map_err(|cause| format!("in buffer view {}, {cause}", index.0))
+        };
+        self.decoded[index.0].get_or_init(decode).clone()
     }
 }

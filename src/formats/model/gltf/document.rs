@@ -1,4 +1,4 @@
-//! The parts of a glTF document that are drawn. The rest is skipped unread, so it can do no harm.
+//! The parts of a glTF document that are drawn or reported. The rest is skipped unread, so it can do no harm.
 //!
 //! The `gltf` crate's types refuse documents that the specification allows (a scene with no nodes, an index written
 //! as `1.0`, an animation that targets no node), and round transforms to f32: half a metre at map coordinates.
@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::formats::model::Cause;
 
@@ -47,6 +48,7 @@ pub struct Document {
     pub samplers: Vec<Sampler>,
     pub images: Vec<Image>,
     pub animations: Vec<IgnoredAny>,
+    pub extensions_used: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -112,6 +114,21 @@ pub struct Primitive {
     pub material: Option<Whole>,
     pub mode: Option<Whole>,
     pub targets: Option<Vec<AttributeAccessors>>,
+    pub extensions: Option<Box<PrimitiveExtensions>>,
+}
+
+#[derive(Deserialize)]
+pub struct PrimitiveExtensions {
+    #[serde(rename = "KHR_draco_mesh_compression")]
+    pub draco: Option<DracoData>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DracoData {
+    pub buffer_view: Whole,
+    /// The id of each in the Draco data.
+    pub attributes: HashMap<String, Whole>,
 }
 
 #[derive(Deserialize)]
@@ -152,36 +169,71 @@ pub struct BufferView {
     pub byte_offset: Option<Whole>,
     pub byte_length: Whole,
     pub byte_stride: Option<Whole>,
+    pub extensions: Option<Box<MeshoptExtension<MeshoptView>>>,
+}
+
+/// It has two names, for one layout.
+#[derive(Deserialize)]
+pub struct MeshoptExtension<T> {
+    #[serde(rename = "EXT_meshopt_compression", alias = "KHR_meshopt_compression")]
+    pub meshopt: Option<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MeshoptView {
+    pub buffer: Whole,
+    pub byte_offset: Option<Whole>,
+    pub byte_length: Whole,
+    pub byte_stride: Whole,
+    pub count: Whole,
+    pub mode: String,
+    pub filter: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct MeshoptBuffer {
+    /// Whether it only holds what the compressed views decode to, for readers that can't decode them.
+    #[serde(default)]
+    pub fallback: bool,
 }
 
 #[derive(Deserialize)]
 pub struct Buffer {
     pub uri: Option<String>,
+    pub extensions: Option<MeshoptExtension<MeshoptBuffer>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Material {
     pub name: Option<String>,
-    pub pbr_metallic_roughness: BaseColour,
+    pub pbr_metallic_roughness: PbrSurface,
     pub alpha_mode: Option<String>,
     pub alpha_cutoff: Option<f32>,
     pub double_sided: bool,
+    pub emissive_factor: Value,
+    pub normal_texture: Option<IgnoredAny>,
+    pub occlusion_texture: Option<IgnoredAny>,
     pub extensions: Option<MaterialExtensions>,
 }
 
 #[derive(Default, Deserialize)]
-pub struct BaseColour {
+pub struct PbrSurface {
     #[serde(rename = "baseColorFactor", alias = "diffuseFactor")]
     pub factor: Option<[f32; 4]>,
     #[serde(rename = "baseColorTexture", alias = "diffuseTexture")]
     pub texture: Option<TextureUse>,
+    #[serde(default, rename = "metallicFactor")]
+    pub metallic_factor: Value,
+    #[serde(rename = "metallicRoughnessTexture")]
+    pub metallic_roughness_texture: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 pub struct MaterialExtensions {
     #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
-    pub glossy: Option<BaseColour>,
+    pub glossy: Option<PbrSurface>,
     #[serde(rename = "KHR_materials_transmission")]
     pub glass: Option<Transmission>,
 }

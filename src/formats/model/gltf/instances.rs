@@ -10,7 +10,7 @@ use super::nodes::transform_of;
 use crate::formats::model::Cause;
 
 /// The attributes that place an instance.
-pub const PLACING: [&str; 3] = ["TRANSLATION", "ROTATION", "SCALE"];
+const PLACING: [&str; 3] = ["TRANSLATION", "ROTATION", "SCALE"];
 
 pub fn attributes(node: &SceneNode) -> Option<&AttributeAccessors> {
     Some(&node.extensions.as_ref()?.instancing.as_ref()?.attributes)

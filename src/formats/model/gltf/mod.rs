@@ -10,12 +10,15 @@ mod bake;
 mod buffers;
 mod container;
 mod document;
+mod draco;
 mod groups;
 mod instances;
 mod materials;
+mod meshopt;
 mod nodes;
 mod pose;
 mod primitive;
+mod undrawn;
 
 use std::path::Path;
 
@@ -27,27 +30,14 @@ use self::buffers::Buffers;
 use self::container::GltfContainer;
 use self::document::Document;
 use self::nodes::SceneGraph;
-use super::{Cause, Instancing, NormalRule, Notes, RawMesh, quoted};
+use self::undrawn::{DRAWN, HARMLESS, REFINEMENTS, is_among};
+use super::{Cause, Instancing, Notes, RawMesh, quoted};
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
 const ADVICE: &str = "Export the model again as glTF 2.0";
-/// The glTF specification asks for flat shading. This only lets faces in one plane share their vertices.
-const CREASE_DEGREES: f32 = 0.5;
 /// How many elements of an accessor are read at a time.
 const BATCH: usize = 1 << 14;
-/// The starts of the names of the extensions that a file may require. Further materials, lights and animations only
-/// refine a look that is still right without them.
-const EXTENSIONS: &[&str] = &[
-    "EXT_mesh_gpu_instancing",
-    "KHR_node_visibility",
-    "KHR_texture_transform",
-    "KHR_mesh_quantization",
-    "EXT_texture_webp",
-    "KHR_materials_",
-    "KHR_lights_",
-    "KHR_animation_pointer",
-];
 
 pub(super) fn read(
     path: &Path,
@@ -64,15 +54,11 @@ pub(super) fn read(
     let buffers = Buffers::open(path, &document, binary, notes)?;
     let (mesh, instanced) = GltfAssembler { path, graph: &graph, buffers: &buffers, progress }.build(&groups, notes)?;
 
-    let mut raw = RawMesh { mesh, instanced, smoothing: None };
-    if raw.mesh.lacks_normals() || raw.instanced.iter().any(|instances| instances.mesh.lacks_normals()) {
-        notes.assume("Faces without normals are shaded flat");
-        raw.smoothing = Some(NormalRule { crease_degrees: CREASE_DEGREES, seams: Vec::new() });
-    }
+    undrawn::report(&document, &groups, notes);
     if !document.animations.is_empty() {
         notes.assume("The model stands still, with no animation");
     }
-    Ok(raw)
+    Ok(RawMesh { mesh, instanced, is_faceted: true, ..RawMesh::default() })
 }
 
 fn in_node(path: &Path, document: &Document, node: usize, cause: Cause) -> FileError {
@@ -117,11 +103,10 @@ impl Requirements {
         if let Some(least) = self.asset.min_version.as_ref().filter(|least| least.parse().is_ok_and(|n: f64| n > 2.0)) {
             return refuse(format!("it needs glTF {least:.20}"), ADVICE);
         }
-        match self.extensions_required.iter().find(|name| !EXTENSIONS.iter().any(|start| name.starts_with(start))) {
-            Some(name) => refuse(
-                format!("it requires the extension {name:.100}"),
-                "Export it again without that extension or compression",
-            ),
+        match self.extensions_required.iter().find(|name| !is_among(name, &[DRAWN, HARMLESS, REFINEMENTS])) {
+            Some(name) => {
+                refuse(format!("it requires the extension {name:.100}"), "Export it again without that extension")
+            }
             None => Ok(()),
         }
     }

@@ -8,6 +8,7 @@ use super::BATCH;
 use super::accessor::AccessorReader;
 use super::buffers::Buffers;
 use super::document::{self, AttributeAccessors, Document, Whole};
+use super::draco::DracoPrimitive;
 use crate::formats::model::Cause;
 
 #[derive(Clone, Copy)]
@@ -20,7 +21,7 @@ enum Mode {
 /// What the JSON alone says of a primitive with faces.
 #[derive(Clone, Copy)]
 pub struct PrimitiveHeader<'a> {
-    json: &'a document::Primitive,
+    pub json: &'a document::Primitive,
     mode: Mode,
     positions: Whole,
     pub triangles: usize,
@@ -56,23 +57,37 @@ pub struct PrimitiveReader<'a> {
     /// Of places in `used`.
     pub triangles: Vec<[u32; 3]>,
     buffers: &'a Buffers<'a>,
+    draco: Option<DracoPrimitive<'a>>,
 }
 
 impl<'a> PrimitiveReader<'a> {
     pub fn open(header: PrimitiveHeader<'a>, buffers: &'a Buffers) -> Result<Self, Cause> {
         let json = header.json;
-        let positions = AccessorReader::new(buffers, header.positions, 3, 0)?;
-        let indices = json.indices.map(|indices| AccessorReader::of_indices(buffers, indices)).transpose()?;
-        let mut triangles = read_triangles(header, |corners| match &indices {
-            Some(indices) => indices.indices(corners),
-            None => Ok(corners.map(|corner| corner as u32).collect()),
-        })?;
+        let (draco, triangles) = match json.extensions.as_ref().and_then(|all| all.draco.as_ref()) {
+            Some(data) => Some(DracoPrimitive::decode(data, buffers, header.triangles.max(header.vertices))?),
+            None => None,
+        }
+        .unzip();
+        let decoded = draco.as_ref().map(|draco| draco.attribute("POSITION", header.positions, buffers));
+        let positions = match decoded.transpose()?.flatten() {
+            Some(positions) => positions,
+            None => AccessorReader::new(buffers, header.positions, 3, 0)?,
+        };
+        let mut triangles = triangles.map_or_else(|| read_triangles(header, buffers), Ok)?;
         let used = compact(triangles.as_flattened_mut(), positions.count)?;
-        Ok(Self { json, positions, used, triangles, buffers })
+        Ok(Self { json, positions, used, triangles, buffers, draco })
     }
 
     /// One of its own, with an element of `width` components for each position.
     pub fn attribute(&self, name: &str, width: usize) -> Result<Option<AccessorReader>, Cause> {
+        if let (Some(draco), Some(&accessor)) = (&self.draco, self.json.attributes.get(name))
+            && let Some(decoded) = draco.attribute(name, accessor, self.buffers)?
+        {
+            if decoded.count < self.positions.count {
+                return Err(format!("its Draco data has too few elements of {name}"));
+            }
+            return Ok(Some(decoded));
+        }
         self.attribute_among(&self.json.attributes, name, width)
     }
 
@@ -87,10 +102,12 @@ impl<'a> PrimitiveReader<'a> {
     }
 }
 
-fn read_triangles(
-    header: PrimitiveHeader,
-    indices: impl Fn(Range<usize>) -> Result<Vec<u32>, Cause> + Sync,
-) -> Result<Vec<[u32; 3]>, Cause> {
+fn read_triangles(header: PrimitiveHeader, buffers: &Buffers) -> Result<Vec<[u32; 3]>, Cause> {
+    let accessor = header.json.indices.map(|indices| AccessorReader::of_indices(buffers, indices)).transpose()?;
+    let indices = |corners: Range<usize>| match &accessor {
+        Some(accessor) => accessor.indices(corners),
+        None => Ok(corners.map(|corner| corner as u32).collect()),
+    };
     let mut triangles = vec![[0; 3]; header.triangles];
     triangles.par_chunks_mut(BATCH).enumerate().try_for_each(|(batch, triangles)| {
         let first = batch * BATCH;

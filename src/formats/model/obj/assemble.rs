@@ -8,26 +8,23 @@ use rayon::prelude::*;
 
 use super::block::{FaceCorner, FaceRecord, FurthestBack, ParsedBlock, VertexPools};
 use super::materials;
-use super::vertices::{VertexKey, VertexTable};
 use crate::formats::FileError;
-use crate::formats::model::{MAX_ELEMENTS, NormalRule, Notes, RawMesh, too_large};
-use crate::geometry::Triangulator;
+use crate::formats::model::polygons::Polygons;
+use crate::formats::model::text::{DECIMAL_COMMAS, broken_line};
+use crate::formats::model::vertex_table::VertexTable;
+use crate::formats::model::{MAX_ELEMENTS, Notes, RawMesh, axes, too_large};
 use crate::scene::{Mesh, Normal, Vertex};
 
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
-/// Faces that meet at less than this are shaded as one curved surface.
-const CREASE_DEGREES: f32 = 35.0;
 
 pub struct ObjAssembler<'a> {
     path: &'a Path,
     attributes: VertexPools,
-    vertices: VertexTable,
+    /// By the numbers of their position, uv, normal and material.
+    vertices: VertexTable<4>,
     triangles: Vec<[u32; 3]>,
     /// Faces that are not triangles are triangulated at the end, since a face may come before its positions.
-    polygon_corners: Vec<u32>,
-    polygon_sizes: Vec<u32>,
-    /// How many triangles those will make, counting at least one for each.
-    polygon_triangles: usize,
+    polygons: Polygons,
     /// For each kind of attribute, the largest number that was used before its definition, with its line.
     furthest: [(u32, u64); 3],
     /// The names that faces use, in the order of their numbers. The empty name is the default material.
@@ -49,9 +46,7 @@ impl<'a> ObjAssembler<'a> {
             attributes: VertexPools::default(),
             vertices: VertexTable::default(),
             triangles: Vec::new(),
-            polygon_corners: Vec::new(),
-            polygon_sizes: Vec::new(),
-            polygon_triangles: 0,
+            polygons: Polygons::default(),
             furthest: Default::default(),
             materials: Vec::new(),
             material_numbers: HashMap::new(),
@@ -64,17 +59,13 @@ impl<'a> ObjAssembler<'a> {
         }
     }
 
-    pub fn extend(&mut self, blocks: &[ParsedBlock]) -> Result<(), FileError> {
-        blocks.iter().try_for_each(|block| self.add_block(block))
-    }
-
-    fn add_block(&mut self, block: &ParsedBlock) -> Result<(), FileError> {
+    pub fn add_block(&mut self, block: &ParsedBlock) -> Result<(), FileError> {
         let before = self.attributes.counts();
         for ((FurthestBack { needed, index, line }, before), kind) in block.reaches.into_iter().zip(before).zip(KINDS) {
             if needed as usize > before {
                 let count = before as i32 - needed - index;
                 let cause = format!("a face uses {kind} {index}, but only {count} come before it");
-                return Err(self.broken(self.line(line), &cause));
+                return Err(broken_line(self.path, self.line(line), &cause));
             }
         }
         self.attributes.extend(&block.attributes);
@@ -90,7 +81,7 @@ impl<'a> ObjAssembler<'a> {
         self.add_faces(&block.faces[done..], &mut corners, before);
 
         if let Some((line, fault)) = &block.fault {
-            return Err(self.broken(self.line(*line), fault));
+            return Err(broken_line(self.path, self.line(*line), fault));
         }
         if let (None, Some((line, keyword))) = (&self.first_skipped, &block.first_skipped) {
             let cause = format!("{keyword} was skipped, like every other statement that is not part of a face");
@@ -99,7 +90,7 @@ impl<'a> ObjAssembler<'a> {
         self.libraries.extend_from_slice(&block.libraries);
         self.saw_decimal_comma |= block.saw_decimal_comma;
         self.lines += u64::from(block.lines);
-        let triangles = self.triangles.len() + self.polygon_triangles;
+        let triangles = self.triangles.len() + self.polygons.triangles();
         let most = self.attributes.counts().into_iter().fold(triangles.max(self.vertices.keys().len()), usize::max);
         if most > MAX_ELEMENTS { Err(too_large(self.path)) } else { Ok(()) }
     }
@@ -123,10 +114,9 @@ impl<'a> ObjAssembler<'a> {
             } else {
                 for &corner in own {
                     let index = self.vertex(corner, face, before);
-                    self.polygon_corners.push(index);
+                    self.polygons.corners.push(index);
                 }
-                self.polygon_sizes.push(face.corners);
-                self.polygon_triangles += own.len().saturating_sub(2).max(1);
+                self.polygons.sizes.push(face.corners);
             }
         }
     }
@@ -151,12 +141,6 @@ impl<'a> ObjAssembler<'a> {
         self.lines + u64::from(in_block) + 1
     }
 
-    fn broken(&self, line: u64, cause: &str) -> FileError {
-        FileError::new(self.path, cause)
-            .at(format!("line {line}"))
-            .advise("Correct the line, or export the model again")
-    }
-
     pub(super) fn finish(mut self, notes: &mut Notes) -> Result<RawMesh, FileError> {
         for (kind, count) in self.attributes.counts().into_iter().enumerate() {
             let (number, line) = self.furthest[kind];
@@ -164,7 +148,7 @@ impl<'a> ObjAssembler<'a> {
                 let cause = format!("a face uses {} {number}, but the file has {count}", KINDS[kind]);
                 // Some exporters write these numbers even when they leave the attribute out.
                 if kind == 0 || count > 0 {
-                    return Err(self.broken(line, &cause));
+                    return Err(broken_line(self.path, line, &cause));
                 }
                 notes.warn(FileError::new(self.path, cause).at(format!("line {line}")));
             }
@@ -173,18 +157,20 @@ impl<'a> ObjAssembler<'a> {
             notes.warn(skipped);
         }
         if self.saw_decimal_comma {
-            notes.assume("Commas inside numbers are decimal marks");
+            notes.assume(DECIMAL_COMMAS);
         }
-        let mut mesh = Mesh { degenerate: self.triangulate(), origin: self.origin(), ..Mesh::default() };
+        let position = |vertex: u32| self.attributes.positions[self.vertices.keys()[vertex as usize][0] as usize];
+        let degenerate = std::mem::take(&mut self.polygons).triangulate(position, &mut self.triangles);
+        let mut mesh = Mesh { degenerate, origin: self.origin(), ..Mesh::default() };
+        self.settle_colours(notes);
         let coloured = !self.attributes.colours.is_empty();
         let uv_transforms = materials::load(self.path, &self.libraries, &self.materials, coloured, &mut mesh, notes);
-        let colour_scale = self.colour_scale(notes);
 
-        let VertexPools { positions, colours, uvs, normals } = &self.attributes;
-        let vertex = |key: &VertexKey| {
+        let VertexPools { positions, colours, uvs, normals, .. } = &self.attributes;
+        let vertex = |key: &[u32; 4]| {
             let [position, uv, normal, material] = key.map(|index| index as usize);
             let uv = uv_transforms[material].transform_point2(uvs.get(uv).copied().unwrap_or(Vec2::ZERO));
-            let to_bytes = |colour: Vec3| (colour * colour_scale + 0.5).extend(255.0).to_array().map(|c| c as u8);
+            let to_bytes = |colour: Vec3| (colour + 0.5).extend(255.0).to_array().map(|c| c as u8);
             Vertex {
                 position: (positions[position] - mesh.origin).as_vec3(),
                 normal: normals.get(normal).copied().unwrap_or(Normal::MISSING),
@@ -195,44 +181,33 @@ impl<'a> ObjAssembler<'a> {
         };
         mesh.vertices = self.vertices.keys().par_iter().with_min_len(1 << 13).map(vertex).collect();
         mesh.triangles = self.triangles;
-        if !mesh.lacks_normals() {
-            return Ok(RawMesh { mesh, instanced: Vec::new(), smoothing: None });
-        }
-        notes.assume(format!("Missing normals were computed, smooth across angles under {CREASE_DEGREES}°"));
-        let rule = NormalRule { crease_degrees: CREASE_DEGREES, seams: self.vertices.seams() };
-        Ok(RawMesh { mesh, instanced: Vec::new(), smoothing: Some(rule) })
-    }
-
-    /// Returns how many polygons had no area.
-    fn triangulate(&mut self) -> usize {
-        let mut triangulator = Triangulator::default();
-        let mut points = Vec::new();
-        let mut degenerate = 0;
-        let mut rest = self.polygon_corners.as_slice();
-        for &size in &self.polygon_sizes {
-            let corners = rest.split_off(..size as usize).unwrap_or_default();
-            points.clear();
-            points.extend(
-                corners.iter().map(|&i| self.attributes.positions[self.vertices.keys()[i as usize][0] as usize]),
-            );
-            let triangles = triangulator.triangles(&points);
-            degenerate += usize::from(triangles.is_empty());
-            self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|i| corners[i as usize])));
-        }
-        degenerate
+        let seams = if mesh.lacks_normals() { self.vertices.seams() } else { Vec::new() };
+        Ok(RawMesh { mesh, seams, ..RawMesh::default() })
     }
 
     /// From the positions in use, so that a stray vertex at zero doesn't cost a far model its precision.
     fn origin(&self) -> DVec3 {
         let used = self.vertices.keys().iter().map(|key| self.attributes.positions[key[0] as usize]);
-        Mesh::origin_for(used)
+        axes::origin_for(used)
     }
 
-    fn colour_scale(&self, notes: &mut Notes) -> f32 {
-        let in_bytes = self.attributes.colours.iter().flatten().any(|colour| colour.max_element() >= 2.0);
-        if in_bytes {
+    /// Brings the vertex colours to the range from 0 to 255, and adds the polypaint to them.
+    fn settle_colours(&mut self, notes: &mut Notes) {
+        let VertexPools { positions, colours, polypaint, .. } = &mut self.attributes;
+        if colours.iter().flatten().any(|colour| colour.max_element() >= 2.0) {
             notes.assume("Vertex colours run from 0 to 255");
+        } else {
+            for colour in colours.iter_mut().flatten() {
+                *colour *= 255.0;
+            }
         }
-        if in_bytes { 1.0 } else { 255.0 }
+        if !polypaint.is_empty() && polypaint.len() != positions.len() {
+            let cause = format!("its polypaint has {} colours for {} vertices", polypaint.len(), positions.len());
+            notes.warn(FileError::new(self.path, cause).advise("They are given to the vertices in order"));
+        }
+        colours.resize(colours.len().max(polypaint.len()), None);
+        for (colour, paint) in colours.iter_mut().zip(std::mem::take(polypaint)) {
+            colour.get_or_insert(paint);
+        }
     }
 }

@@ -2,12 +2,10 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::tokenizer::Tokenizer;
-use crate::formats::model::{Cause, quoted};
+use crate::formats::model::text::Tokenizer;
+use crate::formats::model::{Cause, polygons, quoted};
 use crate::scene::Normal;
 
-/// Cutting a face that crosses itself into triangles takes time that grows with the square of its corners.
-const MAX_CORNERS: usize = 50_000;
 /// Marks an index as relative to the block's start: added to any number of nine digits, it gives a negative i32.
 const FROM_BLOCK: i32 = -1 << 30;
 
@@ -40,6 +38,8 @@ pub struct VertexPools {
     pub positions: Vec<DVec3>,
     /// For the positions, as far as the last one that has a colour.
     pub colours: Vec<Option<Vec3>>,
+    /// ZBrush's polypaint: colours for the positions in order, from `#MRGB` comments.
+    pub polypaint: Vec<Vec3>,
     pub uvs: Vec<Vec2>,
     pub normals: Vec<Normal>,
 }
@@ -56,6 +56,7 @@ impl VertexPools {
             self.colours.extend(&more.colours);
         }
         self.positions.extend(&more.positions);
+        self.polypaint.extend(&more.polypaint);
         self.uvs.extend(&more.uvs);
         self.normals.extend(&more.normals);
     }
@@ -106,6 +107,7 @@ impl ParsedBlock {
     fn clear(&mut self) {
         self.attributes.positions.clear();
         self.attributes.colours.clear();
+        self.attributes.polypaint.clear();
         self.attributes.uvs.clear();
         self.attributes.normals.clear();
         self.faces.clear();
@@ -125,7 +127,7 @@ impl ParsedBlock {
                 let u = words.number()?.ok_or("a texture coordinate needs a number")?;
                 self.attributes.uvs.push(Vec2::new(u as f32, words.number()?.unwrap_or(0.0) as f32));
             }
-            b"vn" => self.attributes.normals.push(Normal::new(triple(words, "a normal")?.as_vec3())),
+            b"vn" => self.attributes.normals.push(Normal::new(words.triple("a normal")?.as_vec3())),
             b"f" | b"fo" => self.face(words)?,
             _ => self.rare_statement(keyword, words)?,
         }
@@ -136,7 +138,8 @@ impl ParsedBlock {
         match keyword {
             b"usemtl" => self.materials.push((self.faces.len(), words.name())),
             b"mtllib" => self.libraries.push(words.name()),
-            b"" | b"o" | b"g" | b"s" | b"mg" => {}
+            b"" => self.comment(words.rest_of_line()),
+            b"o" | b"g" | b"s" | b"mg" => {}
             _ if keyword.iter().any(u8::is_ascii_uppercase) => {
                 return self.statement(&keyword.to_ascii_lowercase(), words);
             }
@@ -147,10 +150,22 @@ impl ParsedBlock {
         Ok(())
     }
 
+    /// Polypaint has eight hexadecimal digits a vertex: a mask, red, green and blue.
+    fn comment(&mut self, comment: &str) {
+        let Some(digits) = comment.strip_prefix("#MRGB") else { return };
+        let colour = |digits: &[u8]| {
+            let [_mask, red, green, blue] = u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?.to_be_bytes();
+            Some(Vec3::new(red.into(), green.into(), blue.into()))
+        };
+        self.attributes
+            .polypaint
+            .extend(digits.split_whitespace().flat_map(|word| word.as_bytes().chunks_exact(8)).map_while(colour));
+    }
+
     #[inline(always)]
     fn vertex(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
         let VertexPools { positions, colours, .. } = &mut self.attributes;
-        let position = triple(words, "a vertex")?;
+        let position = words.triple("a vertex")?;
         // A lone fourth number is a weight, which only curves use.
         if let Some(red) = words.number()?
             && let (Some(green), Some(blue)) = (words.number()?, words.number()?)
@@ -171,11 +186,7 @@ impl ParsedBlock {
             let corner = if numbers[0] | numbers[1] | numbers[2] < 0 { self.relative(numbers, line) } else { numbers };
             self.corners.push(FaceCorner(corner));
         }
-        let corners = self.corners.len() - first;
-        if corners > MAX_CORNERS {
-            return Err(format!("a face has {corners} corners, and the limit is {MAX_CORNERS}"));
-        }
-        self.faces.push(FaceRecord { corners: corners as u32, line });
+        self.faces.push(FaceRecord { corners: polygons::check_size(self.corners.len() - first)?, line });
         Ok(())
     }
 
@@ -190,13 +201,5 @@ impl ParsedBlock {
             }
         }
         numbers
-    }
-}
-
-#[inline(always)]
-fn triple(words: &mut Tokenizer, what: &str) -> Result<DVec3, Cause> {
-    match (words.number()?, words.number()?, words.number()?) {
-        (Some(x), Some(y), Some(z)) => Ok(DVec3::new(x, y, z)),
-        _ => Err(format!("{what} needs three numbers with spaces between them")),
     }
 }

@@ -8,6 +8,7 @@ use image::imageops::{self, FilterType};
 
 use super::mtl::{MaskChannel, MtlDefinition, MtlLibraries, TextureMap};
 use crate::formats::FileError;
+use crate::formats::model::files::about_name;
 use crate::formats::model::{Notes, quoted, texture};
 use crate::scene::{AlphaMode, Material, Mesh, Texture, Wrap, linear_from_srgb};
 
@@ -41,9 +42,12 @@ pub fn load(
         let found = libraries.find(name);
         if found.is_none() && !NO_MATERIAL.contains(&name.as_str()) {
             let cause = format!("the material {} is not defined, so its faces are plain", quoted(name));
-            notes.warn(FileError::new(model, cause).advise("Check the mtllib line and its file"));
+            notes.warn(about_name(model, cause, name, "Check the mtllib line and its file"));
         }
         let definition = found.unwrap_or(&undefined);
+        for name in &definition.undrawn {
+            notes.not_drawn(name);
+        }
         let images = definition.images(notes);
         mesh.materials.push(definition.material(name, images.as_ref(), has_vertex_colours, notes));
         sources.push(images);

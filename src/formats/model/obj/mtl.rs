@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use glam::{Mat3, Vec2, Vec3};
 
-use super::tokenizer::Tokenizer;
-use crate::formats::model::{Cause, Notes, quoted, read_within};
+use crate::formats::model::files::SAVE_AS_UTF_8;
+use crate::formats::model::text::Tokenizer;
+use crate::formats::model::{Cause, Notes, not_found, quoted, read_within};
 use crate::scene::{Wrap, srgb_from_linear};
 use crate::stream::file::{self, FileError};
 
@@ -25,6 +26,8 @@ pub struct MtlDefinition {
     pub transparency: Option<f32>,
     pub colour_map: Option<TextureMap>,
     pub alpha_map: Option<TextureMap>,
+    /// What else it has that would change the picture.
+    pub undrawn: Vec<&'static str>,
 }
 
 pub struct TextureMap {
@@ -86,29 +89,32 @@ impl MtlLibraries {
     }
 }
 
-/// The statement is one name with spaces in it, or several names.
+/// The statement is one name or several, and any may have spaces in it.
 fn locate(model: &Path, statement: &str, notes: &mut Notes) -> Vec<PathBuf> {
     if let Some(path) = notes.locate(model, statement) {
         return vec![path];
     }
-    let names: Vec<_> = statement.split_whitespace().collect();
-    let several = names.iter().all(|name| file::extension(Path::new(name)) == "mtl");
-    let names = if several { names } else { vec![statement] };
-    names
-        .into_iter()
-        .filter_map(|name| notes.locate(model, name).or_else(|| library_named_after_model(model, name, notes)))
-        .collect()
+    let find = |name| notes.locate(model, name).or_else(|| library_named_after_model(model, name, notes));
+    split_names(statement).into_iter().filter_map(find).collect()
+}
+
+/// A name ends with the word that ends in `.mtl`.
+fn split_names(statement: &str) -> Vec<&str> {
+    let is_separator = |c: char| c.is_whitespace() || "\",;".contains(c);
+    let lower_case = statement.to_ascii_lowercase();
+    let ends = lower_case.match_indices(".mtl").map(|(at, extension)| at + extension.len());
+    let ends = ends.filter(|&end| statement[end..].starts_with(is_separator)).chain([statement.len()]);
+    let mut start = 0;
+    let names = ends.map(|end| statement[std::mem::replace(&mut start, end)..end].trim_matches(is_separator));
+    names.filter(|name| !name.is_empty()).collect()
 }
 
 /// A model and its library are often renamed together, which leaves the old name inside.
 fn library_named_after_model(model: &Path, missing: &str, notes: &mut Notes) -> Option<PathBuf> {
     let name = model.with_extension("mtl").file_name()?.to_string_lossy().into_owned();
     let found = if name == missing { None } else { notes.locate(model, &name) };
-    let problem = FileError::new(model, format!("the material library {} was not found", quoted(missing)));
-    notes.warn(problem.advise(match found {
-        Some(_) => format!("\"{name}\" is used instead"),
-        None => "Put it beside the model".into(),
-    }));
+    let problem = not_found(model, "material library", missing);
+    notes.warn(if found.is_some() { problem.advise(format!("{} is used instead", quoted(&name))) } else { problem });
     found
 }
 
@@ -126,6 +132,14 @@ fn parse(library: &Path, text: &str, notes: &mut Notes) -> Vec<(String, MtlDefin
             notes.warn(FileError::new(library, fault).at(place).advise("The line is skipped"));
         }
         words.next_line();
+    }
+    // Names in another encoding lose their bytes in decoding, so different ones may now be the same.
+    let mut garbled =
+        definitions.iter().map(|(name, _)| name).filter(|name| name.contains(char::REPLACEMENT_CHARACTER));
+    let mut seen = HashSet::new();
+    if garbled.any(|name| !seen.insert(name)) {
+        let cause = "some materials' names are not UTF-8 and can't be told apart, so faces may have the wrong colours";
+        notes.warn(FileError::new(library, cause).advise(SAVE_AS_UTF_8));
     }
     definitions
 }
@@ -151,10 +165,29 @@ impl MtlDefinition {
             "tr" => self.transparency = Some(fraction(first(words)?)),
             "map_kd" => self.colour_map = TextureMap::parse(words),
             "map_d" => self.alpha_map = TextureMap::parse(words),
-            _ => {}
+            _ => self.undrawn.extend(undrawn(keyword, words)),
         }
         Ok(())
     }
+}
+
+/// Names what a statement adds to the picture, unless that is nothing or only a highlight.
+fn undrawn(keyword: &str, words: &mut Tokenizer) -> Option<&'static str> {
+    let mut exceeds = |least: f64| std::iter::from_fn(|| words.try_number()).any(|value| value > least);
+    let name = match keyword {
+        "ke" => return exceeds(0.0).then_some("emissive colours and maps"),
+        "pm" => return exceeds(0.5).then_some("metallic surfaces"),
+        "map_ke" | "map_emissive" => "emissive colours and maps",
+        "map_pm" => "metallic surfaces",
+        "bump" | "map_bump" | "norm" | "map_kn" => "bump and normal maps",
+        "disp" | "map_disp" => "displacement maps",
+        "decal" => "decals",
+        "refl" | "map_refl" => "reflection maps",
+        "map_ks" | "map_ns" | "map_pr" => "specular and roughness maps",
+        "map_tr" => "transparency maps (map_Tr)",
+        _ => return None,
+    };
+    words.has_more().then_some(name)
 }
 
 fn fraction(value: f32) -> f32 {

@@ -59,7 +59,7 @@ fn square() -> Value {
 }
 
 /// The square, with some values set by their JSON pointers.
-pub(super) fn edited(edits: &[(&str, Value)]) -> Value {
+fn edited(edits: &[(&str, Value)]) -> Value {
     let mut document = square();
     for (pointer, value) in edits {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
@@ -76,7 +76,7 @@ fn gltf(edits: &[(&str, Value)]) -> Result<Model, FileError> {
     Folder::new().read("model.gltf", edited(edits).to_string())
 }
 
-fn glb_of(document: &Value, binary: Option<Vec<u8>>) -> Vec<u8> {
+pub(super) fn glb_of(document: &Value, binary: Option<Vec<u8>>) -> Vec<u8> {
     let header = ::gltf::binary::Header { magic: *b"glTF", version: 2, length: 0 };
     ::gltf::Glb { header, json: document.to_string().into_bytes().into(), bin: binary.map(Into::into) }
         .to_vec()
@@ -166,7 +166,7 @@ fn alpha_modes_and_texture_transforms_are_kept() {
 fn faults_name_their_node() {
     const TILE: &str = "node 1 \"tile\"";
     for (pointer, value, place, cause) in [
-        ("/extensionsRequired", json!(["KHR_draco_mesh_compression"]), "", "KHR_draco_mesh_compression"),
+        ("/extensionsRequired", json!(["ACME_compression"]), "", "the extension ACME_compression"),
         ("/asset/version", json!("1.0"), "", "it is glTF 1.0"),
         ("/nodes/1/children", json!([0]), "node 0", "its own ancestor"),
         ("/nodes/1/mesh", json!(4), TILE, "mesh 4 does not exist"),
@@ -204,6 +204,29 @@ fn a_fault_in_a_material_is_a_warning() {
     ] {
         let Model { scene, warnings, .. } = gltf(&[(pointer, value)]).unwrap();
         assert!(scene.area() == 1.0 && scene.textures().is_empty() && warnings[0].contains(named), "{warnings:?}");
+    }
+}
+
+#[test]
+fn one_warning_names_all_that_would_change_the_picture_and_is_not_drawn() {
+    let quiet = [
+        ("/extensionsUsed", json!(["KHR_texture_transform", "KHR_materials_ior", "MSFT_texture_dds"])),
+        ("/materials/0/emissiveFactor", json!([0, 0, 0])),
+        ("/materials/0/pbrMetallicRoughness/metallicFactor", json!(0)),
+    ];
+    assert_eq!(gltf(&quiet).unwrap().warnings, [""; 0]);
+    let warnings = gltf(&[
+        ("/extensionsUsed", json!(["KHR_lights_punctual", "KHR_materials_clearcoat"])),
+        ("/extensionsRequired", json!(["KHR_lights_punctual"])),
+        ("/materials/0/emissiveFactor", json!([1, 0.5, 0])),
+        ("/materials/0/normalTexture", json!({"index": 0})),
+        ("/materials/0/occlusionTexture", json!({"index": 0})),
+        ("/materials/0/pbrMetallicRoughness/metallicFactor", json!(1)),
+        ("/scenes", json!([{"nodes": [0]}, {"nodes": [1]}])),
+    ]);
+    let [warning] = &warnings.unwrap().warnings[..] else { panic!("not one warning") };
+    for name in ["emissive", "normal maps", "occlusion", "metallic", "KHR_lights_punctual", "clearcoat", "scenes"] {
+        assert!(warning.contains(name), "{name} in {warning}");
     }
 }
 

@@ -152,6 +152,56 @@ fn vertex_colours_are_fractions_or_bytes() {
 }
 
 #[test]
+fn polypaint_colours_the_vertices_in_order() {
+    let comments = "# The following MRGB block holds polypaint\n#MRGB 00ff0000FF008000\n#MRGB ff010203\n";
+    let Model { scene, warnings, .. } = obj(format!("{CORNERS}{comments}f 1 2 3")).unwrap();
+    assert!(scene.vertices().iter().map(|it| it.colour).eq([[255, 0, 0, 255], [0, 128, 0, 255], [1, 2, 3, 255]]));
+    assert!(scene.materials()[0].colour == [1.0; 4] && warnings.is_empty());
+    assert!(obj(format!("{CORNERS}#MRGB ff010203\nf 1 2 3")).unwrap().warnings[0].contains("1 colours for 3 vertices"));
+}
+
+#[test]
+fn several_libraries_may_have_spaces_in_their_names() {
+    let folder = Folder::new();
+    folder.write("old  town.MTL", "newmtl a\nKd 1 0 0");
+    folder.write("new town.mtl", "newmtl b\nKd 0 0 1");
+    for names in ["old  town.MTL new town.mtl", "\"old  town.MTL\" \"new town.mtl\"", "old  town.MTL,\tnew town.mtl"] {
+        let text = format!("mtllib {names}\n{CORNERS}usemtl a\nf 1 2 3\nusemtl b\nf 1 2 3");
+        let Model { scene, warnings, .. } = folder.read("model.obj", text).unwrap();
+        assert!(scene.materials().iter().map(|it| it.colour[2]).eq([0.0, 1.0]) && warnings.is_empty(), "{names}");
+    }
+}
+
+#[test]
+fn a_name_that_is_not_utf_8_is_said_to_be_so() {
+    let folder = Folder::new();
+    folder.write("café.png", png(&[[9; 4]]));
+    folder.write("café.mtl", "");
+    for (start, library) in [
+        (&b"mtllib caf\xe9.mtl"[..], &b""[..]),
+        (b"mtllib a.mtl\nusemtl a", b"newmtl a\nmap_Kd caf\xe9.png"),
+        (b"mtllib a.mtl\nusemtl caf\xe9", "newmtl café".as_bytes()),
+        (b"mtllib a.mtl\nusemtl \xba\xec", b"newmtl \xba\xec\nKd 1 0 0\nnewmtl \xc0\xb6\nKd 0 0 1"),
+    ] {
+        folder.write("a.mtl", library);
+        let warnings =
+            folder.read("model.obj", [start, b"\n", CORNERS.as_bytes(), b"f 1 2 3"].concat()).unwrap().warnings;
+        assert!(warnings[0].contains("not UTF-8") && warnings[0].contains("iconv"), "{warnings:?}");
+    }
+}
+
+#[test]
+fn one_warning_names_what_the_materials_in_use_have_that_is_not_drawn() {
+    let folder = Folder::new();
+    let quiet = "newmtl old brick\nKe 0 0 0\nKs 1 1 1\nPm 0\nbump\nnewmtl unused\nKe 1 1 1";
+    assert_eq!(with_library(&folder, quiet).warnings, [""; 0]);
+    let warnings = with_library(&folder, "newmtl old brick\nKe 0 0.5 0\nmap_Bump -bm 2 a.png\nnorm a.png").warnings;
+    assert!(
+        warnings.len() == 1 && warnings[0].ends_with("not drawn: emissive colours and maps; bump and normal maps.")
+    );
+}
+
+#[test]
 fn materials_have_colours_opacity_and_texture_options() {
     let folder = Folder::new();
     folder.write("Textures/My Wall.PNG", png(&[[9, 8, 7, 255]]));

@@ -1,4 +1,6 @@
-//! The words and numbers of OBJ and MTL statements, with comments and continued lines.
+//! The words and numbers of statements, with comments and continued lines.
+
+use glam::DVec3;
 
 use crate::formats::model::{Cause, quoted};
 
@@ -37,6 +39,7 @@ impl<'a> Tokenizer<'a> {
     fn skip_blanks(&mut self) -> bool {
         loop {
             match self.rest {
+                [b' ', rest @ ..] => self.rest = rest,
                 [] | [b'\n' | b'\r' | b'#', ..] => return false,
                 rest if is_continuation(rest) => self.next_line(),
                 _ => match blank_length(self.rest) {
@@ -77,7 +80,8 @@ impl<'a> Tokenizer<'a> {
             return "";
         }
         let ends = |&i: &usize| blank_length(&self.rest[i..]) > 0 || is_continuation(&self.rest[i..]);
-        self.take((0..self.rest.len()).find(ends).unwrap_or(self.rest.len()))
+        let letters = self.rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        self.take((letters..self.rest.len()).find(ends).unwrap_or(self.rest.len()))
     }
 
     /// Passes the next word if it is this one, in any case.
@@ -105,6 +109,20 @@ impl<'a> Tokenizer<'a> {
                 return lines.join(" ").trim_end().into();
             }
             self.next_line();
+        }
+    }
+
+    /// Without blanks at either end, and with any comment.
+    pub fn rest_of_line(&mut self) -> &'a str {
+        self.take(self.line_length()).trim()
+    }
+
+    /// `what` is such as "a vertex".
+    #[inline(always)]
+    pub fn triple(&mut self, what: &str) -> Result<DVec3, Cause> {
+        match (self.number()?, self.number()?, self.number()?) {
+            (Some(x), Some(y), Some(z)) => Ok(DVec3::new(x, y, z)),
+            _ => Err(format!("{what} needs three numbers with spaces between them")),
         }
     }
 

@@ -58,7 +58,7 @@ impl<'a> BlockReader<'a> {
         self.text.drain(..self.taken);
         if self.text.len() > MAX_LINE_BYTES {
             let cause = format!("it has a line of more than {} MiB", MAX_LINE_BYTES >> 20);
-            return Err(FileError::new(self.path, cause).advise("Check that it is an OBJ text file"));
+            return Err(FileError::new(self.path, cause).advise("Check that it is a text file"));
         }
         let mut ends = vec![0];
         for _ in 0..BLOCKS_PER_THREAD * rayon::current_num_threads() {

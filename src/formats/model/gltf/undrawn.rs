@@ -1,0 +1,78 @@
+//! What a document holds that would change the picture, and is not drawn.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::document::{Document, Material};
+use super::groups::NodeGroup;
+use super::instances;
+use crate::formats::model::Notes;
+
+/// The starts of the names of the extensions that are drawn.
+pub const DRAWN: &[&str] = &[
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_node_visibility",
+    "KHR_texture_transform",
+];
+/// Those that add nothing to a still picture, only offer other forms of what is there, or refine what is reported
+/// on its own.
+pub const HARMLESS: &[&str] = &[
+    "EXT_instance_features",
+    "EXT_mesh_features",
+    "EXT_structural_metadata",
+    "KHR_animation_pointer",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_xmp",
+];
+/// Those that only refine a look that is still right without them, so that a file which requires one is still drawn.
+pub const REFINEMENTS: &[&str] = &["KHR_lights_", "KHR_materials_"];
+/// Those that offer another form of what a file must also hold plainly, unless it requires them.
+const ALTERNATIVES: &[&str] = &["EXT_texture_", "KHR_texture_basisu", "MSFT_lod", "MSFT_texture_"];
+
+pub fn is_among(extension: &str, lists: &[&[&str]]) -> bool {
+    lists.iter().copied().flatten().any(|start| extension.starts_with(start))
+}
+
+pub fn report(document: &Document, groups: &[NodeGroup], notes: &mut Notes) {
+    let primitives = groups.iter().flat_map(|group| &group.primitives);
+    let used: BTreeSet<_> = primitives.filter_map(|primitive| Some(primitive.json.material?.0)).collect();
+    for material in used.into_iter().filter_map(|index| document.materials.get(index)) {
+        report_material(material, notes);
+    }
+    let instanced =
+        groups.iter().flat_map(|group| &group.nodes).filter_map(|&it| instances::attributes(&document.nodes[it]));
+    if instanced.flat_map(|attributes| attributes.keys()).any(|name| name.contains("COLOR")) {
+        notes.not_drawn("the colours of instances");
+    }
+    for extension in document.extensions_used.iter().filter(|name| !is_among(name, &[DRAWN, HARMLESS, ALTERNATIVES])) {
+        notes.not_drawn(format!("the extension {extension:.100}"));
+    }
+    if document.scenes.iter().filter(|scene| !scene.nodes.is_empty()).count() > 1 {
+        notes.not_drawn("the scenes other than the default one");
+    }
+}
+
+fn report_material(material: &Material, notes: &mut Notes) {
+    let exceeds = |value: &Value, least: f64| value.as_f64().is_some_and(|value| value > least);
+    let surface = &material.pbr_metallic_roughness;
+    let glows = material.emissive_factor.as_array().is_some_and(|colour| colour.iter().any(|it| exceeds(it, 0.0)));
+    for (is_there, name) in [
+        (glows, "emissive colours and maps"),
+        (material.normal_texture.is_some(), "normal maps"),
+        (material.occlusion_texture.is_some(), "occlusion maps"),
+        (surface.metallic_roughness_texture.is_some() || exceeds(&surface.metallic_factor, 0.5), "metallic surfaces"),
+    ] {
+        if is_there {
+            notes.not_drawn(name);
+        }
+    }
+}
