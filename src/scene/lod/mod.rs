@@ -1,15 +1,16 @@
-//! Simplified levels of detail: a tree in which every node can stand in for all the triangles below it.
+//! Hierarchical levels of detail (Erikson, Manocha and Baxter 2001): a tree in which every node can stand in for all
+//! the triangles below it.
 //!
 //! A leaf is a few thousand of the scene's own triangles, and each node above holds its children's, simplified.
 //! Vertices that a node shares with the rest of the model never move, so any nodes fit together with no crack,
-//! and so does any part of the scene itself. A node's error is measured against the scene, not estimated.
+//! and so does any part of the scene itself. A node's error is its Hausdorff distance from the scene, measured.
 
 mod build;
 mod choose;
 mod distance;
 mod facets;
 mod partition;
-mod patch;
+mod submesh;
 #[cfg(test)]
 pub(crate) mod tests;
 mod weld;
@@ -130,7 +131,7 @@ impl HierarchicalLod {
         self.within(scene.all_triangles()).for_each(|(leaf, triangles)| owned[leaf].push(triangles));
         let copy = |ranges: Vec<Range<u32>>| {
             let triangles = ranges.into_iter().flatten().map(|triangle| scene.triangles()[triangle as usize]);
-            let (used, triangles) = patch::renumber(triangles);
+            let (used, triangles) = submesh::renumber(triangles);
             let vertices = used.into_iter().map(|index| scene.vertices()[index as usize]).collect();
             Arc::new(Scene::piece(vertices, triangles, scene.materials()).without_materials())
         };
@@ -138,7 +139,7 @@ impl HierarchicalLod {
     }
 
     /// Cuts a range of the scene's triangles where it passes from one leaf to another.
-    fn within(&self, range: Range<u32>) -> impl Iterator<Item = (LodNodeId, Range<u32>)> {
+    pub fn within(&self, range: Range<u32>) -> impl Iterator<Item = (LodNodeId, Range<u32>)> {
         let first = self.stretches.partition_point(|stretch| stretch.end <= range.start);
         self.stretches[first..].iter().scan(range.start, move |start, stretch| {
             let end = stretch.end.min(range.end);

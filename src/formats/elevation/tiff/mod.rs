@@ -8,21 +8,23 @@ mod predictor;
 use std::sync::Arc;
 
 use glam::UVec2;
+use tiff_reader::source::TiffSource;
 use tiff_reader::{ExtraSample, Ifd, OpenOptions, ParseBudgets, TiffError, TiffFile};
 
 pub use colours::read_colours;
 
 use super::calibration::Calibration;
 use super::georeference::{Georeference, named_unit};
-use super::numbers::number;
+
 use super::pixels::Pixels;
 use super::preview::PREVIEW_CELLS;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
-use super::source::Source;
+use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, picture, sidecars};
-use crate::formats::FileError;
+use crate::formats::{FileError, decimal};
+use crate::stream::ByteSource;
 use blocks::Blocks;
 
 const SUBFILE_TYPE: u16 = 254;
@@ -36,11 +38,11 @@ const GDAL_NODATA: u16 = 42113;
 /// Real images have a few dozen.
 const MOST_TAGS: usize = 512;
 
-pub fn recognises(source: &Source) -> bool {
+pub fn recognises(source: &RasterFile) -> bool {
     matches!(source.head[..], [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
 }
 
-pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileError> {
+pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, FileError> {
     let tiff = Tiff::open(source)?;
     let image = tiff.image()?;
     let georeference = tiff.georeference()?;
@@ -53,16 +55,16 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
 
     let band = chosen_band(source, options, image.bands)?;
     let stated = |role| tiff.band_metadata(band, role);
+    let number = |role| decimal::parse(&stated(role)?);
     let mut raster =
         Raster { georeference, top_level: image.top_level(), ..Raster::new(source, image.size, image.kind) };
     if georeference.map_from_sample.is_some() || georeference.vertical_unit.is_some() {
         raster.meaning = Meaning::Heights;
     }
-    raster.state_height_unit(stated("unittype").and_then(named_unit));
-    let Calibration { scale, offset } =
-        Calibration::stated(stated("scale").and_then(number), stated("offset").and_then(number))
-            .or_else(|| geokeys::calibration(tiff.ifd()).filter(|_| image.bands == 1))
-            .map_or(Calibration::NONE, |calibration| calibration.adopt(&mut raster, options));
+    raster.state_height_unit(stated("unittype").as_deref().and_then(named_unit));
+    let Calibration { scale, offset } = Calibration::stated(number("scale"), number("offset"))
+        .or_else(|| geokeys::calibration(tiff.ifd()).filter(|_| image.bands == 1))
+        .map_or(Calibration::NONE, |calibration| calibration.adopt(&mut raster, options));
     let conversion = Conversion { scale, offset, ..Conversion::new(image.kind, options.nodata.or(tiff.nodata())) };
     raster.has_nodata = conversion.nodata.is_some();
 
@@ -79,15 +81,39 @@ pub fn read(source: &Arc<Source>, options: &ReadOptions) -> Result<Band, FileErr
     Ok((raster, rows))
 }
 
+/// Our bytes, as the library asks for them.
+struct TiffBytes(ByteSource);
+
+impl TiffBytes {
+    fn read(bytes: &ByteSource, offset: u64, len: usize) -> Result<Vec<u8>, TiffError> {
+        bytes.read_at(offset, len).map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidData => {
+                TiffError::OffsetOutOfBounds { offset, length: len as u64, data_len: bytes.len() }
+            }
+            _ => TiffError::Other(error.to_string()),
+        })
+    }
+}
+
+impl TiffSource for TiffBytes {
+    fn len(&self) -> u64 {
+        self.0.len()
+    }
+
+    fn read_exact_at(&self, offset: u64, len: usize) -> Result<Vec<u8>, TiffError> {
+        Self::read(&self.0, offset, len)
+    }
+}
+
 struct Tiff<'a> {
-    source: &'a Arc<Source>,
+    source: &'a Arc<RasterFile>,
     file: Arc<TiffFile>,
     /// The index of the full-size image, among overviews and masks.
     main: usize,
 }
 
 impl<'a> Tiff<'a> {
-    fn open(source: &'a Arc<Source>) -> Result<Self, FileError> {
+    fn open(source: &'a Arc<RasterFile>) -> Result<Self, FileError> {
         // Any number of tags can point to the same bytes, and each gets a copy. Twice the file leaves room for a few.
         let tag_bytes = (2 * source.len()).max(1 << 24) as usize;
         let options = OpenOptions {
@@ -102,7 +128,7 @@ impl<'a> Tiff<'a> {
             block_cache_slots: 0,
             decode_output_bytes: usize::MAX,
         };
-        let file = TiffFile::from_source_with_options(source.bytes.clone(), options)
+        let file = TiffFile::from_source_with_options(Arc::new(TiffBytes(source.bytes.clone())), options)
             .map_err(|error| failure(source, error))?;
         let main = file.ifds().iter().position(|ifd| subfile_type(ifd) & (OVERVIEW | MASK) == 0).unwrap_or(0);
         file.ifd(main).map_err(|_| source.damaged("the TIFF holds no image"))?;
@@ -134,13 +160,16 @@ impl<'a> Tiff<'a> {
 
     /// Spellings of NaN and infinity that do not parse need no value: they are voids anyway.
     fn nodata(&self) -> Option<f64> {
-        text(self.ifd(), GDAL_NODATA).map(|text| number(text.trim_matches('\0')).unwrap_or(f64::NAN))
+        text(self.ifd(), GDAL_NODATA).map(|text| decimal::parse(text.trim_matches('\0')).unwrap_or(f64::NAN))
     }
 
-    fn band_metadata(&self, band: usize, role: &str) -> Option<&str> {
-        let wanted = [format!("sample=\"{band}\""), format!("role=\"{role}\"")];
-        let mut items = sidecars::elements(text(self.ifd(), GDAL_METADATA)?, "Item");
-        items.find(|(attributes, _)| wanted.iter().all(|part| attributes.contains(part))).map(|(_, text)| text)
+    fn band_metadata(&self, band: usize, role: &str) -> Option<String> {
+        let xml = roxmltree::Document::parse(text(self.ifd(), GDAL_METADATA)?.trim_matches('\0')).ok()?;
+        let band = band.to_string();
+        let item = xml
+            .descendants()
+            .find(|item| item.attribute("sample") == Some(&band) && item.attribute("role") == Some(role));
+        item?.text().map(String::from)
     }
 
     fn alpha_band(&self) -> Option<usize> {
@@ -172,7 +201,7 @@ fn text(ifd: &Ifd, tag: u16) -> Option<&str> {
     ifd.tag(tag)?.value.as_str()
 }
 
-fn failure(source: &Source, error: TiffError) -> FileError {
+fn failure(source: &RasterFile, error: TiffError) -> FileError {
     match error {
         TiffError::UnsupportedCompression(LZMA) => unsupported(source, "unsupported compression: LZMA"),
         TiffError::UnsupportedCompression(JPEG_XL | JPEG_XL_IN_DNG) => {
@@ -189,6 +218,6 @@ fn failure(source: &Source, error: TiffError) -> FileError {
     }
 }
 
-fn unsupported(source: &Source, cause: impl std::fmt::Display) -> FileError {
+fn unsupported(source: &RasterFile, cause: impl std::fmt::Display) -> FileError {
     source.error(cause).advise("Convert it with `gdal_translate -ot Float32 -co COMPRESS=DEFLATE FILE out.tif`")
 }
