@@ -16,8 +16,8 @@ const LARGEST_HEIGHT: f64 = 37_000.0;
 const LEAST_NORTHING: f64 = 10_000.0;
 /// Heights in metres over degrees make a needle. No object is this many times as long as it is wide.
 const IMPOSSIBLE_SLENDERNESS: f64 = 2000.0;
-/// Nor is a sheet that is seen whole from its end, as ground is from above, this many times.
-const IMPOSSIBLE_RELIEF: f64 = 20.0;
+/// Nor is a sheet that is seen whole from its end, as ground is from above, this many times. A road may be 100.
+const IMPOSSIBLE_RELIEF: f64 = 200.0;
 
 /// What a file says of its up axis, apart from its coordinates.
 #[derive(Clone, Copy, Default)]

@@ -12,10 +12,11 @@ use foldhash::fast::RandomState;
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use crate::scene::{Material, Mesh, Vertex};
+use crate::scene::{AlphaMode, Material, Mesh, Vertex};
 
-/// The cosine of the angle within which the triangles of one polygon face the same way.
+/// The cosines of the angles between the triangles of a flat polygon, and of a quad on a curved surface.
 const COPLANAR: f32 = 0.9999;
+const BENT: f32 = 0.5;
 const FILTER_BITS_A_TRIANGLE: usize = 32;
 const BATCH: usize = 1 << 14;
 
@@ -80,13 +81,14 @@ fn backed_triangles(mesh: &Mesh, materials: &[Material]) -> Vec<bool> {
             candidates.push((fingerprint, triangles));
         }
     });
+    let is_opaque = |vertex: &Vertex| materials[vertex.material as usize].alpha == AlphaMode::Opaque;
     let mut backed = Vec::new();
     for (fingerprint, triangles) in candidates {
         let own = first_vertex(mesh, triangles.start);
-        if let Some(&back) = seen.get(&fingerprint.wrapping_neg())
-            && materials[own.material as usize].two_sided
-            && !look_alike(own, first_vertex(mesh, back))
-        {
+        let Some(back) = seen.get(&fingerprint.wrapping_neg()).map(|&back| first_vertex(mesh, back)) else { continue };
+        // A wall with glass on its back must still be seen through the glass.
+        let is_covered = is_opaque(back) || !is_opaque(own);
+        if materials[own.material as usize].two_sided && is_covered && !look_alike(own, back) {
             backed.resize(mesh.triangles.len(), false);
             backed[triangles].fill(true);
         }
@@ -98,8 +100,8 @@ fn backed_triangles(mesh: &Mesh, materials: &[Material]) -> Vec<bool> {
 struct Outlines {
     /// Each triangle's.
     fingerprints: Vec<u64>,
-    /// Whether each has the material of the one before, and faces the same way.
-    continues: Vec<bool>,
+    /// The cosine of each one's angle with the one before, or zero if their materials differ.
+    cosines: Vec<f32>,
 }
 
 impl Outlines {
@@ -110,14 +112,14 @@ impl Outlines {
             ((b - a).cross(c - a).normalize_or_zero(), first_vertex(mesh, triangle).material)
         };
         let mut outlines =
-            Self { fingerprints: vec![0; mesh.triangles.len()], continues: vec![false; mesh.triangles.len()] };
-        let batches = outlines.fingerprints.par_chunks_mut(BATCH).zip(outlines.continues.par_chunks_mut(BATCH));
-        batches.enumerate().for_each(|(batch, (fingerprints, continues))| {
+            Self { fingerprints: vec![0; mesh.triangles.len()], cosines: vec![0.0; mesh.triangles.len()] };
+        let batches = outlines.fingerprints.par_chunks_mut(BATCH).zip(outlines.cosines.par_chunks_mut(BATCH));
+        batches.enumerate().for_each(|(batch, (fingerprints, cosines))| {
             let first = batch * BATCH;
             let mut before = facing(first.saturating_sub(1));
-            for (triangle, (fingerprint, continues)) in (first..).zip(fingerprints.iter_mut().zip(continues)) {
+            for (triangle, (fingerprint, cosine)) in (first..).zip(fingerprints.iter_mut().zip(cosines)) {
                 let (normal, material) = facing(triangle);
-                *continues = triangle > 0 && material == before.1 && normal.dot(before.0) > COPLANAR;
+                *cosine = if triangle > 0 && material == before.1 { normal.dot(before.0) } else { 0.0 };
                 *fingerprint = hashed_area(positions(triangle));
                 before = (normal, material);
             }
@@ -127,18 +129,20 @@ impl Outlines {
 
     /// Visits each triangle, each pair that could be a quad, and each longer run in one plane.
     fn for_each(&self, mut visit: impl FnMut(u64, Range<usize>)) {
+        let continues_run = |i: usize| self.cosines.get(i).is_some_and(|&cosine| cosine > COPLANAR);
         let mut run_start = 0;
         let mut run_sum = 0_u64;
         for (i, &own) in self.fingerprints.iter().enumerate() {
             visit(own, i..i + 1);
-            if self.continues[i] {
+            if self.cosines[i] > BENT {
                 visit(own.wrapping_add(self.fingerprints[i - 1]), i - 1..i + 1);
-            } else {
+            }
+            if !continues_run(i) {
                 run_start = i;
                 run_sum = 0;
             }
             run_sum = run_sum.wrapping_add(own);
-            if i > run_start + 1 && self.continues.get(i + 1) != Some(&true) {
+            if i > run_start + 1 && !continues_run(i + 1) {
                 visit(run_sum, run_start..i + 1);
             }
         }

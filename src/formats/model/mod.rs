@@ -31,7 +31,7 @@ use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
 /// Of the formats that are read. A VRM avatar is a GLB.
-pub const EXTENSIONS: &[&str] = &["obj", "gltf", "glb", "vrm", "stl", "ply"];
+const EXTENSIONS: &[&str] = &["obj", "gltf", "glb", "vrm", "stl", "ply"];
 
 /// Both for triangles and for vertices. A larger model would not fit in a GPU's memory.
 const MAX_ELEMENTS: usize = 100_000_000;
@@ -65,7 +65,7 @@ type Cause = String;
 
 /// What becomes of a mesh that a model shows many times.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Instancing {
+enum Instancing {
     /// Every copy's triangles go into the one scene.
     Bake,
     /// Only as many are baked as is cheap.
@@ -85,15 +85,11 @@ pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Mode
 
 /// As [`read`], but a mesh with too many copies to bake cheaply stays instanced. The model's scene holds every
 /// material and texture, and may have no triangles of its own. With no `up`, the file decides.
-pub fn read_instanced(
-    path: &Path,
-    up: impl Into<Option<Up>>,
-    progress: Progress,
-) -> Result<(Model, Vec<Instanced>), FileError> {
-    read_with(path, up.into(), Instancing::Keep, progress)
+pub fn read_instanced(path: &Path, up: Option<Up>, progress: Progress) -> Result<(Model, Vec<Instanced>), FileError> {
+    read_with(path, up, Instancing::Keep, progress)
 }
 
-pub fn read_with(
+fn read_with(
     path: &Path,
     up: Option<Up>,
     instancing: Instancing,

@@ -76,7 +76,7 @@ pub struct PlyElement {
 pub struct PlyHeader {
     pub encoding: PlyEncoding,
     pub elements: Vec<PlyElement>,
-    /// Every line that declares nothing, without the word `comment`.
+    /// Every line that declares nothing, without its keyword.
     pub comments: Vec<String>,
     pub lines: u64,
     /// Where a binary body starts.
@@ -115,10 +115,12 @@ impl PlyHeader {
                 PlyElement::parse(&mut words).map(|element| elements.push(element))
             } else if words.skip("property") {
                 add_property(elements.last_mut(), &mut words)
-            } else {
-                words.skip("comment");
+            } else if words.skip("comment") || words.skip("obj_info") || !words.has_more() || elements.is_empty() {
+                // Old versions of Blender leave out the keyword of their opening comment.
                 comments.push(words.rest_of_line().into());
                 Ok(())
+            } else {
+                Err(format!("{} is not a keyword of PLY", quoted(words.word())))
             };
             declared.map_err(|cause| text::broken_line(path, u64::from(words.lines) + 1, &cause))?;
         }

@@ -18,7 +18,7 @@ const STRUCTURE: [&str; 7] = ["facet", "outer", "endloop", "endfacet", "solid", 
 
 #[derive(Default)]
 struct FacetBlock {
-    welded: Welded<[u64; 3]>,
+    welded: Welded<u64>,
     /// Wherever a facet may end, the number of the block's corners before it, and its line.
     facet_ends: Vec<(u32, u32)>,
     /// Whether its last statement is `endsolid`, if it has any.

@@ -33,7 +33,7 @@ pub fn has_exact_size(start: &[u8], size: u64) -> bool {
 
 #[derive(Default)]
 struct FacetBatch {
-    welded: Welded<[u32; 3]>,
+    welded: Welded<u32>,
     attributes: Vec<u16>,
 }
 

@@ -73,6 +73,24 @@ fn a_header_or_a_formats_custom_gives_the_up_axis() {
 }
 
 #[test]
+fn billods_own_exports_stand_upright() {
+    use crate::terrain::{Mesh, MeshVertex};
+
+    let vertex = |x, y, height| MeshVertex { sample: glam::uvec2(x, y), height };
+    let vertices = vec![vertex(0, 0, 1.0), vertex(0, 1, 2.0), vertex(1, 0, 9.0)];
+    let terrain = Mesh { vertices, triangles: vec![[0, 1, 2]], spacing: glam::dvec2(30.0, 20.0) };
+    let folder = Folder::new();
+    for name in ["a.obj", "a.glb", "a.ply", "a.stl"] {
+        let path = folder.0.path().join(name);
+        let count = crate::formats::export::write_mesh(&path, &terrain, None).unwrap();
+        let Model { scene, warnings, .. } = automatic(&path);
+        assert!(scene.triangles().len() == count && warnings.is_empty(), "{name}: {warnings:?}");
+        let faces = scene.all_triangles().map(|i| scene.corners(i)).map(|[a, b, c]| (b - a).cross(c - a));
+        assert_eq!(faces.filter(|face| face.abs_diff_eq(Vec3::new(-160.0, 600.0, -30.0), 1e-3)).count(), 1, "{name}");
+    }
+}
+
+#[test]
 fn degrees_become_metres_and_slender_objects_stay_as_they_are() {
     let folder = Folder::new();
     // On WGS 84 at 47°, a degree is 76,056 m to the east and 111,171 m to the north.
@@ -89,6 +107,8 @@ fn degrees_become_metres_and_slender_objects_stay_as_they_are() {
             }
         }
     }
+    let [road, ..] = quad_files(&folder, slope(dvec3(100.0, 0.0, 0.0), dvec3(5.0, 3.0, 500.0)), "");
+    assert!(automatic(&road).warnings.is_empty());
     let pole = "v 5 0 5\nv 5.01 0 5\nv 5 0 5.01\nv 5 9 5\nf 1 2 3\nf 1 4 2\nf 2 4 3\nf 3 4 1";
     assert!(automatic(&folder.write("pole.obj", pole)).warnings.is_empty());
 }
@@ -125,10 +145,13 @@ fn faces_that_lie_back_to_back_are_each_seen_from_their_front_however_they_are_c
         assert_eq!(seen(&scene, Vec3::new(8.0, 1.0, 0.0), -1.0).len(), usize::from(has_lone_face));
         assert_eq!(scene.materials().len(), 2 + usize::from(has_lone_face));
     }
+    assert_eq!(read("v 4 4 1\nf 1 2 9 5", "f 5 9 2 1").pass(Pass::OpaqueOneSided).len(), 4);
     // Neighbours that are wound differently, a back that covers only a part, and a face that is there twice.
     for (front, back) in [("f 1 2 3", "f 1 5 3"), ("f 1 2 3 4 5", "f 5 3 2 1"), ("f 1 2 3", "f 2 3 1")] {
         assert!(read(front, back).pass(Pass::OpaqueOneSided).is_empty(), "{back}");
     }
+    folder.write("a.mtl", "newmtl front\nnewmtl back\nd 0.5");
+    assert_eq!(seen(&read("f 1 2 3", "f 3 2 1"), inside, -1.0), ["front", "back"]);
 }
 
 #[test]

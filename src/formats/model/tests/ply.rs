@@ -203,7 +203,8 @@ fn what_is_broken_cut_short_or_not_drawn_is_named() {
         ("vertex 4", "vertex -4", "line 4", "not a count"),
         ("vertex 4", "vertex 100000001", "", "more than 100 million"),
         ("element vertex 4\n", "", "line 4", "before any element"),
-        ("end_header", "", "", "no `end_header`"),
+        ("end_header", "", "line 11", "\"0\" is not a keyword"),
+        ("property float y", "propety float y", "line 6", "\"propety\" is not a keyword"),
         ("face 1", "face 0", "", "a point cloud, with 4 points and no faces"),
         ("face 1", "face 2", "", "cut short, with 1 of its 2 \"face\" elements"),
         ("vertex_indices", "corners", "", "no list `vertex_indices`"),
@@ -216,6 +217,7 @@ fn what_is_broken_cut_short_or_not_drawn_is_named() {
     ] {
         assert_names(&ply(text.replacen(old, new, 1)).unwrap_err(), place, cause);
     }
+    assert_names(&ply(&text[..30]).unwrap_err(), "", "no `end_header`");
     let bytes = encode("binary_big_endian", "none", &[square(&[], &[]), quad()]);
     for (missing, cause) in [(1, "with 0 of its 1 \"face\""), (18, "with 3 of its 4 \"vertex\"")] {
         assert_names(&ply(&bytes[..bytes.len() - missing]).unwrap_err(), "", cause);
