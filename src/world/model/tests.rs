@@ -8,9 +8,9 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::config::{Culling, Settings};
+use crate::formats::Model;
 use crate::formats::any_model::OpenedModel;
 use crate::formats::level::Structures;
-use crate::formats::{Model, Up};
 use crate::navigation::{Camera, Input, Surroundings};
 use crate::scene::lod::tests::{levels_of, park};
 use crate::scene::{Pass, Scene};
@@ -201,7 +201,7 @@ fn walking_and_picking_meet_full_detail_whatever_is_drawn() {
 #[test]
 fn the_facts_come_from_the_head_and_a_compiled_model_compiles_to_the_same_file() {
     let (folder, path) = file();
-    let read = OpenedModel::open(&path, Up::Y, 1.0, &|_| ()).unwrap();
+    let read = OpenedModel::open(&path, None, 1.0, &|_| ()).unwrap();
     assert!((read.triangle_count(), read.area()) == (PARK.triangles().len() as u64, PARK.area()));
     let Model { scene, assumptions, .. } = read.model.clone();
     assert!(
