@@ -14,7 +14,7 @@ use crate::stream::file::{self, FileError};
 pub fn is_model(path: &Path) -> Result<bool, FileError> {
     Ok(match file::extension(path).as_str() {
         "billod" => compiled_kind(path)? == CompiledKind::Model,
-        extension => extension == "plan" || model::EXTENSIONS.contains(&extension),
+        extension => extension == "plan" || model::is_model_file(path),
     })
 }
 
@@ -42,7 +42,7 @@ impl From<Model> for OpenedModel {
 
 impl OpenedModel {
     /// `wall_height` is for a floor plan.
-    pub fn open(path: &Path, up: Up, wall_height: f32, progress: Progress) -> Result<Self, FileError> {
+    pub fn open(path: &Path, up: Option<Up>, wall_height: f32, progress: Progress) -> Result<Self, FileError> {
         let with =
             |model: Model, bsp, rooms| Self { structures: Structures { bsp, rooms, levels: None }, ..model.into() };
         Ok(match file::extension(path).as_str() {

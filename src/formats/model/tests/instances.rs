@@ -25,7 +25,7 @@ fn gpu_instancing(attributes: Value) -> Value {
 }
 
 fn instanced(document: &Value, up: Up) -> Result<(Model, Vec<Instanced>), FileError> {
-    read_instanced(&Folder::new().write("model.gltf", document.to_string()), up, &|_| ())
+    read_instanced(&Folder::new().write("model.gltf", document.to_string()), Some(up), &|_| ())
 }
 
 /// Sums over every face that don't depend on their order: of the vector areas, which tell the winding, of the
