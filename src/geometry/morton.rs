@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use glam::Vec3;
+use rayon::prelude::*;
 
 use super::Aabb;
 
@@ -21,6 +22,8 @@ const TOO_FEW_TO_COUNT: usize = 24;
 /// Neighbouring keys often share a digit, and each would wait for the last one's count. So several stretches of the
 /// keys are counted side by side, each on its own.
 const STREAMS: usize = 2;
+/// Work on fewer items than this is not worth waking a thread for.
+const BATCH: usize = 1 << 15;
 
 /// A cube around some bounds, cut into cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,13 +82,78 @@ impl Order {
     pub fn new(mut codes: Vec<u64>, grain: usize) -> Self {
         let item_mask = codes.len().next_power_of_two() as u64 - 1;
         for (item, code) in (0..).zip(&mut codes) {
-            *code = *code << Self::SHIFT & !item_mask | item;
+            *code = Self::key(*code, item, item_mask);
         }
         if !codes.is_sorted() {
-            let scratch = vec![0; codes.len()];
-            Sorter { scratch, counts: Vec::new(), ignored: item_mask, grain: grain.max(1) }.sort(&mut codes);
+            Sorter::new(item_mask, grain).sort(&mut codes);
         }
         Self { keys: codes, item_mask }
+    }
+
+    /// As [`Self::new`], on all threads and with no second copy of the codes: the first pass has `encode` give them
+    /// again, from a given item on, and writes them over the old ones.
+    pub fn in_place(mut codes: Vec<u64>, grain: usize, encode: impl Fn(usize, &mut [u64]) + Sync) -> Self {
+        if codes.len() <= BATCH {
+            return Self::new(codes, grain);
+        }
+        let (count, item_mask) = (codes.len(), codes.len().next_power_of_two() as u64 - 1);
+        let differing = codes.par_chunks(BATCH).map(|batch| batch.iter().fold(0, |bits, code| bits | code ^ codes[0]));
+        let differing = differing.reduce(|| 0, |a, b| a | b) << Self::SHIFT;
+        let Some(digit) = Sorter::new(item_mask, grain).digit(differing, count) else { return Self::new(codes, grain) };
+
+        let share = count.div_ceil(rayon::current_num_threads()).max(BATCH);
+        let count_digits = |codes: &[u64]| {
+            let mut counts = vec![[0; STREAMS]; digit.values];
+            in_streams(codes, |stream, code| counts[digit.of(code << Self::SHIFT)][stream] += 1);
+            Vec::from_iter(counts.into_iter().map(|streams| streams.into_iter().sum::<usize>()))
+        };
+        let counts: Vec<_> = codes.par_chunks(share).map(count_digits).collect();
+        // For each thread's share of the items, and each digit, where its keys go.
+        let mut places = Vec::from_iter(counts.iter().map(|_| Vec::with_capacity(digit.values)));
+        let mut rest = codes.as_mut_slice();
+        for value in 0..digit.values {
+            for (places, counts) in places.iter_mut().zip(&counts) {
+                places.push(rest.split_off_mut(..counts[value]).unwrap_or_default().iter_mut());
+            }
+        }
+        places.into_par_iter().enumerate().for_each(|(thread, mut places)| {
+            let (end, mut batch) = (count.min((thread + 1) * share), [0; 1024]);
+            for start in (thread * share..end).step_by(batch.len()) {
+                let batch = &mut batch[..(end - start).min(1024)];
+                encode(start, batch);
+                for (item, &code) in (start as u64..).zip(&*batch) {
+                    let key = Self::key(code, item, item_mask);
+                    *places[digit.of(key)].next().expect("the codes are the same again") = key;
+                }
+            }
+        });
+
+        let mut rest = codes.as_mut_slice();
+        let sizes = (0..digit.values).map(|value| counts.iter().map(|counts| counts[value]).sum::<usize>());
+        let cells = sizes.filter_map(|size| rest.split_off_mut(..size)).filter(|cell| cell.len() > grain);
+        Vec::from_iter(cells).into_par_iter().for_each_init(|| Sorter::new(item_mask, grain), Sorter::sort);
+        Self { keys: codes, item_mask }
+    }
+
+    #[inline(always)]
+    fn key(code: u64, item: u64, item_mask: u64) -> u64 {
+        code << Self::SHIFT & !item_mask | item
+    }
+
+    /// Puts the items in order. They pass through the keys' own memory, in two parts, so nothing is allocated.
+    pub fn permute(mut self, items: &mut [[u32; 3]]) {
+        let mask = self.item_mask;
+        let keys = self.keys.as_mut_slice();
+        keys.par_iter_mut().with_min_len(BATCH).for_each(|key| {
+            *key = *key & mask | u64::from(items[(*key & mask) as usize][0]) << 32;
+        });
+        items.par_iter_mut().zip(&*keys).with_min_len(BATCH).for_each(|(item, key)| item[0] = (key >> 32) as u32);
+        keys.par_iter_mut().with_min_len(BATCH).for_each(|key| {
+            let [_, second, third] = items[*key as u32 as usize];
+            *key = u64::from(second) | u64::from(third) << 32;
+        });
+        let pairs = items.par_iter_mut().zip(&*keys).with_min_len(BATCH);
+        pairs.for_each(|(item, &key)| *item = [item[0], key as u32, (key >> 32) as u32]);
     }
 
     /// The items in order, from this rank on.
@@ -116,7 +184,34 @@ struct Sorter {
     grain: usize,
 }
 
+/// The bits of a key that one pass sorts by.
+#[derive(Clone, Copy)]
+struct Digit {
+    shift: u32,
+    values: usize,
+}
+
+impl Digit {
+    #[inline(always)]
+    fn of(self, key: u64) -> usize {
+        (key >> self.shift) as usize & (self.values - 1)
+    }
+}
+
 impl Sorter {
+    fn new(ignored: u64, grain: usize) -> Self {
+        Self { scratch: Vec::new(), counts: Vec::new(), ignored, grain: grain.max(1) }
+    }
+
+    /// For `count` keys that are not all alike in the `differing` bits. Equal codes have no digit.
+    #[inline(always)]
+    fn digit(&self, differing: u64, count: usize) -> Option<Digit> {
+        let top = (differing & !self.ignored).checked_ilog2()?;
+        let wanted = (count * DIGITS_A_GRAIN / self.grain).min(count);
+        let width = wanted.ilog2().min(MAX_DIGIT_BITS).min(top + 1 - self.ignored.count_ones());
+        Some(Digit { shift: top + 1 - width, values: 1 << width })
+    }
+
     fn sort(&mut self, keys: &mut [u64]) {
         if keys.len() <= TOO_FEW_TO_COUNT {
             return keys.sort_unstable();
@@ -135,23 +230,22 @@ impl Sorter {
     }
 }
 
-/// Sorts by one digit, and appends where each of its values ends to the counts. Equal codes have no digit.
+/// Sorts by one digit, and appends where each of its values ends to the counts.
 #[multiversion::multiversion(targets = "simd")]
 fn distribute(sorter: &mut Sorter, keys: &mut [u64]) {
-    let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]) & !sorter.ignored;
-    let Some(top) = differing.checked_ilog2() else { return };
-    let wanted = (keys.len() * DIGITS_A_GRAIN / sorter.grain).min(keys.len());
-    let width = wanted.ilog2().min(MAX_DIGIT_BITS).min(top + 1 - sorter.ignored.count_ones());
-    let (first, digits) = (sorter.counts.len(), 1 << width);
-    let digit = |key: u64| (key >> (top + 1 - width)) as usize & (digits - 1);
-
+    let differing = keys.iter().fold(0, |bits, key| bits | key ^ keys[0]);
+    let Some(digit) = sorter.digit(differing, keys.len()) else { return };
+    let (first, digits) = (sorter.counts.len(), digit.values);
+    if sorter.scratch.len() < keys.len() {
+        sorter.scratch = vec![0; keys.len()];
+    }
     sorter.counts.resize(first + digits, [0; STREAMS]);
     let (counts, scratch) = (&mut sorter.counts[first..][..digits], &mut sorter.scratch[..keys.len()]);
-    in_streams(keys, |stream, key| counts[digit(key)][stream] += 1);
+    in_streams(keys, |stream, key| counts[digit.of(key)][stream] += 1);
     let mut total = 0;
     counts.as_flattened_mut().iter_mut().for_each(|count| total += std::mem::replace(count, total));
     in_streams(keys, |stream, key| {
-        let end = &mut counts[digit(key)][stream];
+        let end = &mut counts[digit.of(key)][stream];
         scratch[*end as usize] = key;
         *end += 1;
     });

@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
-use super::{Mesh, Pass, Vertex};
+use super::{Mesh, Pass, Scene, Vertex};
 use crate::geometry::Aabb;
 use crate::geometry::morton::{self, Grid, Order};
 
@@ -31,82 +31,94 @@ pub struct Cluster {
 impl Cluster {
     pub const MAX_TRIANGLES: usize = 16;
 
-    /// With no bounds yet.
-    fn new(order: &Order, ranks: Range<usize>) -> Self {
-        let cell = order.code(ranks.start) & ((1 << morton::BITS) - 1);
-        Self { bounds: Aabb::EMPTY, cell, start: ranks.start as u32, end: ranks.end as u32 }
-    }
-
     pub fn triangles(&self) -> Range<u32> {
         self.start..self.end
     }
 }
 
-/// The order that a mesh's triangles are to be put in. It stays good while their corners keep their places.
+/// A cluster before its triangles are in place: its cell, and its ranks in the order.
+type ClusterRanks = (u64, Range<u32>);
+
+/// The order that a mesh's triangles are to be put in.
 pub(super) struct Arrangement {
     grid: Grid,
-    /// The triangles that can't be drawn, in rising order.
-    degenerate: Vec<usize>,
-    /// Of the others.
     order: Order,
     passes: [Range<usize>; 4],
-    /// With no bounds yet.
-    clusters: Vec<Cluster>,
 }
 
 impl Arrangement {
-    pub fn of(mesh: &Mesh) -> Self {
+    /// Takes the triangles that can't be drawn out of the mesh.
+    pub fn of(mesh: &mut Mesh) -> Self {
         let grid = Grid::over(finite_bounds(&mesh.vertices));
-        let (mut codes, mut degenerate) = (codes(mesh, grid), Vec::new());
-        if codes.contains(&DEGENERATE) {
-            degenerate.extend((0..codes.len()).filter(|&triangle| codes[triangle] == DEGENERATE));
+        let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
+        let mut codes = vec![0; mesh.triangles.len()];
+        let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
+        let degenerate = shares.map(|(codes, triangles)| {
+            encode(triangles, &mesh.vertices, &passes, grid, codes);
+            codes.iter().filter(|&&code| code == DEGENERATE).count()
+        });
+        let degenerate: usize = degenerate.sum();
+        if degenerate > 0 {
+            mesh.degenerate += degenerate;
+            let mut own_codes = codes.iter();
+            mesh.triangles.retain(|_| own_codes.next() != Some(&DEGENERATE));
             codes.retain(|&code| code != DEGENERATE);
         }
-        let (count, order) = (codes.len(), Order::new(codes, Cluster::MAX_TRIANGLES));
+        let count = codes.len();
+        let order = Order::in_place(codes, Cluster::MAX_TRIANGLES, |first, codes| {
+            encode(&mesh.triangles[first..][..codes.len()], &mesh.vertices, &passes, grid, codes);
+        });
         let start_of = |pass: usize| match Pass::ALL.get(pass) {
             Some(_) => order.rank_of((pass as u64) << morton::BITS, 0..count),
             None => count,
         };
         let passes = Pass::ALL.map(|pass| start_of(pass as usize)..start_of(pass as usize + 1));
-        let mut clusters = Vec::with_capacity(count / USUAL_TRIANGLES);
-        match count {
-            ..=TINY_SCENE => clusters.extend((0..count).map(|rank| Cluster::new(&order, rank..rank + 1))),
-            _ => {
-                passes.iter().filter(|pass| !pass.is_empty()).for_each(|pass| cut(&order, pass.clone(), &mut clusters))
-            }
-        }
-        Self { grid, degenerate, order, passes, clusters }
+        Self { grid, order, passes }
     }
 
-    pub fn apply(self, mesh: &mut Mesh) -> (Grid, Vec<Cluster>, [Range<u32>; 4]) {
-        let Self { grid, degenerate, order, passes, mut clusters } = self;
-        if !degenerate.is_empty() {
-            mesh.degenerate += degenerate.len();
-            let (mut numbers, mut dropped) = (0.., degenerate.into_iter().peekable());
-            mesh.triangles.retain(|_| numbers.next().and_then(|number| dropped.next_if_eq(&number)).is_none());
+    /// Whether the triangles are in this order already.
+    pub fn moves_nothing(&self) -> bool {
+        self.order.items_from(0).enumerate().all(|(rank, item)| rank == item)
+    }
+
+    pub fn apply(self, mut mesh: Mesh) -> Scene {
+        let is_in_order = self.moves_nothing();
+        let Self { grid, order, passes } = self;
+        let mut pending = Vec::with_capacity(mesh.triangles.len() / USUAL_TRIANGLES);
+        if mesh.triangles.len() <= TINY_SCENE {
+            pending.extend((0..mesh.triangles.len()).map(|rank| ranked(&order, rank..rank + 1)));
+        } else {
+            for pass in passes.iter().filter(|pass| !pass.is_empty()) {
+                cut(&order, pass.clone(), &mut pending);
+            }
         }
-        let mut sorted = vec![[0; 3]; mesh.triangles.len()];
-        sorted.par_chunks_mut(SHARE).enumerate().for_each(|(share, sorted)| {
-            let unsorted = mesh.triangles.as_slice();
-            sorted.iter_mut().zip(order.items_from(share * SHARE)).for_each(|(slot, item)| *slot = unsorted[item]);
-        });
-        mesh.triangles = sorted;
-        fit_bounds(&mut clusters, mesh);
-        (grid, clusters, passes.map(|pass| pass.start as u32..pass.end as u32))
+        // Either way, the order's memory is free before the clusters take theirs.
+        if is_in_order {
+            drop(order)
+        } else {
+            order.permute(&mut mesh.triangles)
+        }
+        let pending = pending.into_par_iter().with_min_len(SHARE / USUAL_TRIANGLES);
+        let clusters: Vec<_> = pending.map(|ranks| with_bounds(ranks, &mesh)).collect();
+        let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
+        Scene { mesh, grid, clusters, passes: passes.map(|pass| pass.start as u32..pass.end as u32), bounds }
     }
 }
 
-fn fit_bounds(clusters: &mut [Cluster], mesh: &Mesh) {
-    let (triangles, vertices) = (mesh.triangles.as_slice(), mesh.vertices.as_slice());
-    clusters.par_iter_mut().with_min_len(SHARE / USUAL_TRIANGLES).for_each(|cluster| {
-        let position = |index: u32| Vec3A::from_vec4(padded_position(&vertices[index as usize]).into());
-        let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
-        for &[a, b, c] in &triangles[cluster.start as usize..cluster.end as usize] {
-            let (a, b, c) = (position(a), position(b), position(c));
-            (min, max) = (min.min(a.min(b).min(c)), max.max(a.max(b).max(c)));
-        }
-        cluster.bounds = Aabb { min: min.into(), max: max.into() };
-    });
+fn ranked(order: &Order, ranks: Range<usize>) -> ClusterRanks {
+    (order.code(ranks.start) & ((1 << morton::BITS) - 1), ranks.start as u32..ranks.end as u32)
+}
+
+#[inline(always)]
+fn with_bounds((cell, Range { start, end }): ClusterRanks, mesh: &Mesh) -> Cluster {
+    let position = |index: u32| Vec3A::from_vec4(padded_position(&mesh.vertices[index as usize]).into());
+    let (mut min, mut max) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
+    for &[a, b, c] in &mesh.triangles[start as usize..end as usize] {
+        let (a, b, c) = (position(a), position(b), position(c));
+        min = min.min(a.min(b).min(c));
+        max = max.max(a.max(b).max(c));
+    }
+    Cluster { bounds: Aabb { min: min.into(), max: max.into() }, cell, start, end }
 }
 
 /// With the bits of the normal after it, which makes it one load.
@@ -127,16 +139,7 @@ fn finite_bounds(vertices: &[Vertex]) -> Aabb {
     vertices.par_chunks(SHARE * 2).map(around).reduce(|| Aabb::EMPTY, Aabb::union)
 }
 
-/// Each triangle's pass and cell.
-fn codes(mesh: &Mesh, grid: Grid) -> Vec<u64> {
-    let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
-    let mut codes = vec![0; mesh.triangles.len()];
-    let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
-    shares.for_each(|(codes, triangles)| encode(triangles, &mesh.vertices, &passes, grid, codes));
-    codes
-}
-
-/// In two loops, since the cells' arithmetic vectorises and fetching the corners doesn't.
+/// Each triangle's pass and cell. In two loops, since the cells' arithmetic vectorises and fetching the corners doesn't.
 #[multiversion::multiversion(targets = "simd")]
 fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Grid, codes: &mut [u64]) {
     const LANES: usize = 64;
@@ -159,15 +162,21 @@ fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Gri
 }
 
 /// Halves the cell until its triangles are few.
-fn cut(order: &Order, ranks: Range<usize>, clusters: &mut Vec<Cluster>) {
+fn cut(order: &Order, ranks: Range<usize>, pending: &mut Vec<ClusterRanks>) {
     let (first, last) = (order.code(ranks.start), order.code(ranks.end - 1));
     if ranks.len() <= Cluster::MAX_TRIANGLES {
-        return clusters.push(Cluster::new(order, ranks));
+        return pending.push(ranked(order, ranks));
     }
     let middle = match (first ^ last).checked_ilog2() {
         Some(bit) => order.rank_of(last >> bit << bit, ranks.clone()),
         None => ranks.start.midpoint(ranks.end),
     };
-    cut(order, ranks.start..middle, clusters);
-    cut(order, middle..ranks.end, clusters);
+    if ranks.len() > 16 * SHARE {
+        let mut later = Vec::with_capacity((ranks.end - middle) / USUAL_TRIANGLES);
+        rayon::join(|| cut(order, ranks.start..middle, pending), || cut(order, middle..ranks.end, &mut later));
+        pending.append(&mut later);
+    } else {
+        cut(order, ranks.start..middle, pending);
+        cut(order, middle..ranks.end, pending);
+    }
 }

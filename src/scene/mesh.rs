@@ -27,7 +27,8 @@ impl Vertex {
     }
 }
 
-/// A unit vector in ten bits an axis, x lowest. A shader reads it as `xyz × 2 − 1`.
+/// A unit vector in ten bits an axis, x lowest. A shader reads it as `xyz × 2 − 1`, and `w` is 1 if it is
+/// [faceted](Self::is_faceted).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Normal(u32);
@@ -35,6 +36,7 @@ pub struct Normal(u32);
 impl Normal {
     /// What [`Mesh::fill_normals`] replaces.
     pub const MISSING: Self = Self(0);
+    const FACETED: u32 = 3 << 30;
     const LARGEST: u32 = (1 << 10) - 1;
     const HALF_RANGE: f32 = Self::LARGEST as f32 / 2.0;
 
@@ -61,6 +63,16 @@ impl Normal {
     #[inline]
     fn pack([x, y, z, _]: [u32; 4]) -> Self {
         Self(x | y << 10 | z << 20)
+    }
+
+    /// Whether the faces at this vertex are to be shaded flat, each by its own normal. The direction is then their
+    /// mean. It spares a large flat-shaded model a vertex for each corner of each face.
+    pub fn is_faceted(self) -> bool {
+        self.0 & Self::FACETED != 0
+    }
+
+    pub(super) fn with_facets(self, is_faceted: bool) -> Self {
+        Self(self.0 & !Self::FACETED | if is_faceted { Self::FACETED } else { 0 })
     }
 
     /// Of unit length, to within the rounding.
@@ -132,7 +144,7 @@ impl Mesh {
         for vertex in &mut self.vertices {
             vertex.position = turn(vertex.position);
             if vertex.normal != Normal::MISSING {
-                vertex.normal = Normal::new(turn(vertex.normal.direction()));
+                vertex.normal = Normal::new(turn(vertex.normal.direction())).with_facets(vertex.normal.is_faceted());
             }
         }
     }

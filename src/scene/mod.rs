@@ -41,15 +41,15 @@ pub struct Scene {
 impl Scene {
     /// Sorts the triangles. Those with no area, or with a vertex or material that doesn't exist, are skipped and
     /// counted. A scene's own mesh keeps its order, so triangle numbers that were stored with it stay good.
-    pub fn new(mesh: Mesh) -> Self {
-        let arrangement = cluster::Arrangement::of(&mesh);
-        Self::arranged(mesh, arrangement)
+    pub fn new(mut mesh: Mesh) -> Self {
+        cluster::Arrangement::of(&mut mesh).apply(mesh)
     }
 
-    fn arranged(mut mesh: Mesh, arrangement: cluster::Arrangement) -> Self {
-        let (grid, clusters, passes) = arrangement.apply(&mut mesh);
-        let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
-        Self { mesh, grid, clusters, passes, bounds }
+    /// `None` unless the mesh is a scene's own, so that no triangle is skipped or moved.
+    pub(crate) fn in_order(mut mesh: Mesh) -> Option<Self> {
+        let count = mesh.triangles.len();
+        let arrangement = cluster::Arrangement::of(&mut mesh);
+        (mesh.triangles.len() == count && arrangement.moves_nothing()).then(|| arrangement.apply(mesh))
     }
 
     /// Flat-shaded, in the default material.
