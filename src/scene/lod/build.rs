@@ -7,34 +7,35 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::distance::{HausdorffError, Surface};
+use super::decimate::StepGoal;
+use super::distance::{FaceGrids, Surface};
 use super::partition::{LeafPartition, Region};
-use super::submesh::{Submesh, renumber};
+use super::submesh::{Submesh, compact};
 use super::{HierarchicalLod, LodNode, LodTree, Stretch};
 use crate::geometry::Aabb;
 use crate::scene::Scene;
 use crate::stream::Progress;
 
-/// The share of its triangles that a step keeps. The first is longer, since levels near full detail take the most
-/// memory and save the least.
-const FIRST_STEP: f32 = 0.4;
-const STEP: f32 = 0.7;
-/// The root goes on down to this many triangles, for a mesh of which there are very many distant copies.
-const ROOT_TRIANGLES: usize = 8;
+/// The share of its triangles that a step keeps. Steps near full detail are long, since they take nearly all the time
+/// and memory. So are the last, which leave too few triangles to matter.
+const LONG_STEP: f32 = 0.4;
+const SHORT_STEP: f32 = 0.7;
 /// A step that keeps more than this has failed.
 const STUCK: f32 = 0.9;
-/// The library leaves a few places, such as small holes, much worse than the rest. A step is tried this many times
-/// in all, with the vertices at the worst places pinned.
-const TRIES: usize = 3;
-/// With more bad places than one in this many triangles, the error is even already.
-const TRIANGLES_A_PIN: usize = 12;
-/// How much of the library's own estimate counts as error. It alone notices shading and textures, but it also
-/// holds the change in shape, which it overstates.
-const CHANGE_WEIGHT: f32 = 0.5;
+/// The root goes on down to this many triangles, for a mesh of which there are very many distant copies.
+const ROOT_TRIANGLES: usize = 8;
+/// With fewer free triangles than this for each shared vertex, a node's border holds it back. Its error may then
+/// grow only by [`HELD_GROWTH`] in a step, and if that saves too little it had better join its neighbours.
+const HELD_TRIANGLES: usize = 4;
+const HELD_GROWTH: f32 = 1.5;
+/// With less than this share of the scene's triangles, a node's faces are large enough to need finer grids.
+const COARSE: f32 = 0.05;
 /// Distances are measured at points, and may be a little larger between them.
 const MARGIN: f32 = 1.2;
-/// Points are measured in shares of this many.
-const SHARE: usize = 1 << 14;
+/// Points are measured in batches of this many.
+const BATCH: usize = 1 << 14;
+/// The share of the work that comes before the first step.
+const PREPARING: f32 = 0.1;
 
 struct Subtree {
     bounds: Aabb,
@@ -55,13 +56,6 @@ enum NodeTriangles {
     Simplified(Arc<Scene>),
 }
 
-/// A submesh, the same triangles ready to draw, and where they are farthest from the scene's.
-struct Measured {
-    submesh: Submesh,
-    piece: Scene,
-    hausdorff: HausdorffError,
-}
-
 struct LodBuilder<'a> {
     scene: &'a Scene,
     surface: Surface<'a>,
@@ -80,7 +74,7 @@ impl HierarchicalLod {
         }
         progress(0.0);
         let surface = Surface::new(scene);
-        let partition = LeafPartition::new(scene, leaf_triangles);
+        let partition = LeafPartition::new(scene, leaf_triangles, &|share| progress(PREPARING * share));
         let builder = LodBuilder { scene, surface, partition, leaf_triangles, progress, done: AtomicUsize::new(0) };
         let (root, _) = builder.grow(&builder.partition.root);
         Some(builder.flatten(root))
@@ -93,7 +87,7 @@ impl LodBuilder<'_> {
         let ranks = &region.ranks;
         let parts: Vec<_> = region.parts.par_iter().map(|part| self.grow(part)).collect();
         let (mut tops, submeshes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let mut submesh = Submesh::join(submeshes.into_iter());
+        let mut submesh = Submesh::join(submeshes);
         if tops.is_empty() {
             submesh = Submesh::leaf(self.scene, &self.partition, ranks.clone());
             let bounds = Aabb::around(submesh.vertices.iter().map(|vertex| vertex.position));
@@ -105,99 +99,81 @@ impl LodBuilder<'_> {
             });
             self.done.fetch_add(ranks.len(), Relaxed);
         }
-        let mut step = if region.parts.is_empty() { FIRST_STEP } else { STEP };
-        while let Some(coarser) = self.simplified(&submesh, ranks, step, &tops) {
-            (self.progress)(0.99 * self.done.load(Relaxed) as f32 / self.partition.order.len() as f32);
-            let top;
-            (top, submesh) = self.branch(coarser, tops);
-            (tops, step) = (vec![top], STEP);
+        while let Some((coarser, piece)) = self.simplified(&submesh, ranks) {
+            submesh = coarser;
+            tops = vec![self.subtree(piece, submesh.change, ranks, tops)];
         }
         match <[Subtree; 1]>::try_from(tops) {
             Ok([top]) => (top, submesh),
-            Err(tops) => self.branch(self.measured(self.piece(&submesh), submesh, ranks, &tops), tops),
+            Err(tops) => (self.subtree(self.piece(&submesh), submesh.change, ranks, tops), submesh),
         }
     }
 
-    /// `None` once it is small enough to join its neighbours, or can't be made smaller.
-    fn simplified(&self, submesh: &Submesh, ranks: &Range<usize>, step: f32, below: &[Subtree]) -> Option<Measured> {
-        let mut locks = submesh.locks(&self.partition, ranks);
-        let (count, shared) = (submesh.triangles.len(), locks.fixed());
+    /// One step coarser, and the same triangles ready to draw. `None` once it is small enough to join its
+    /// neighbours, or can't be made smaller.
+    fn simplified(&self, submesh: &Submesh, ranks: &Range<usize>) -> Option<(Submesh, Scene)> {
+        let is_locked = |place| self.partition.is_shared(place, ranks);
+        // Each shared vertex keeps about one triangle alive.
+        let shared = submesh.lineages.iter().filter(|lineage| is_locked(lineage.place)).count();
+        let count = submesh.triangles.len();
+        let few = self.leaf_triangles / 16;
         let is_root = ranks.len() == self.partition.order.len();
-        let fewest = if is_root { ROOT_TRIANGLES } else { 2 * shared + self.leaf_triangles / 16 };
-        let free = count.checked_sub(shared).filter(|&free| free > fewest)?;
-        let is_tail = free <= self.leaf_triangles / 16;
-        let target =
-            (shared + (free as f32 * if is_tail { FIRST_STEP } else { step }) as usize).max(ROOT_TRIANGLES - 2);
-        let if_smaller = |submesh: Submesh| {
-            let piece = self.piece(&submesh);
-            let is_smaller = (1..(count as f32 * STUCK) as usize).contains(&piece.triangles().len());
-            is_smaller.then(|| self.measured(piece, submesh, ranks, below))
+        let free =
+            count.checked_sub(shared).filter(|&free| free > if is_root { ROOT_TRIANGLES } else { shared + few })?;
+
+        let detail = count as f32 / ranks.len() as f32;
+        let step = if free <= few { LONG_STEP } else { SHORT_STEP + (LONG_STEP - SHORT_STEP) * detail.sqrt() };
+        let is_held = submesh.tolerance > 0.0 && free < HELD_TRIANGLES * shared;
+        let goal = StepGoal {
+            triangles: shared + (free as f32 * step) as usize,
+            fewest_triangles: ROOT_TRIANGLES - 2,
+            most_tolerance: if is_held { HELD_GROWTH * submesh.tolerance } else { f32::MAX },
         };
-        let Some(mut best) = if_smaller(submesh.collapsed(&locks, target)) else {
-            let must_shrink = is_root || free > 2 * self.leaf_triangles;
-            return if must_shrink { if_smaller(submesh.clustered(&locks, target)) } else { None };
+        let if_smaller = |coarser: Submesh| {
+            let piece = self.piece(&coarser);
+            (1..(count as f32 * STUCK) as usize).contains(&piece.triangles().len()).then_some((coarser, piece))
         };
-        let mut hausdorff = best.hausdorff.clone();
-        for _ in 1..TRIES {
-            if !(1..=target.min(self.leaf_triangles) / TRIANGLES_A_PIN).contains(&hausdorff.points().count()) {
-                break;
+        match if_smaller(submesh.clone().decimated(is_locked, goal)) {
+            None if is_root || free > 2 * self.leaf_triangles => {
+                if_smaller(submesh.clustered(is_locked, goal.triangles))
             }
-            hausdorff.points().for_each(|point| submesh.pin(&mut locks, point));
-            let Some(next) = if_smaller(submesh.collapsed(&locks, target)) else { break };
-            hausdorff = next.hausdorff.clone();
-            if hausdorff.largest < best.hausdorff.largest {
-                best = next;
-            }
+            decimated => decimated,
         }
-        Some(best)
     }
 
     /// Its vertices are in the order that they are drawn, for the GPU's caches.
     fn piece(&self, submesh: &Submesh) -> Scene {
         let mut piece = Scene::piece(submesh.vertices.clone(), submesh.triangles.clone(), self.scene.materials());
-        let (used, triangles) = renumber(piece.triangles().iter().copied());
+        let used = compact(&mut piece.mesh.triangles, submesh.vertices.len());
         piece.mesh.vertices = used.into_iter().map(|index| submesh.vertices[index as usize]).collect();
-        piece.mesh.triangles = triangles;
         piece.without_materials()
     }
 
-    /// Both ways: from the scene's vertices to the piece, and from the piece's vertices and the middles of its edges
-    /// and faces to the scene.
-    fn measured(&self, piece: Scene, submesh: Submesh, ranks: &Range<usize>, below: &[Subtree]) -> Measured {
-        let below = Subtree::last_step(below).map_or(below, |step| &step.children);
-        let floor = below.iter().map(|child| child.error).fold(CHANGE_WEIGHT * submesh.change, f32::max) / MARGIN;
-        let simplified = Surface::new(&piece);
-        let shares =
-            self.partition.positions(ranks).par_chunks(SHARE).map(|points| simplified.hausdorff(points, floor));
-        let inward = shares.reduce(|| HausdorffError::beyond(floor), HausdorffError::and);
-        // The vertices are in the order of their first use, so each can go beside that face's points.
-        let (mut points, mut listed) = (Vec::with_capacity(5 * piece.triangles().len()), 0);
-        for (triangle, corners) in (0..).zip(piece.triangles()) {
-            let used = corners.iter().fold(listed, |used, &corner| used.max(corner as usize + 1));
-            points.extend(piece.vertices()[listed..used].iter().map(|vertex| vertex.position));
-            let [a, b, c] = piece.corners(triangle);
-            points.extend([(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a)]);
-            listed = used;
-        }
-        let outward = self.surface.hausdorff(&points, inward.largest);
-        Measured { submesh, piece, hausdorff: outward.and(inward) }
-    }
-
-    /// Looks between the points that were measured, once it is settled which triangles the node has.
-    fn branch(
-        &self,
-        Measured { submesh, piece, hausdorff }: Measured,
-        mut children: Vec<Subtree>,
-    ) -> (Subtree, Submesh) {
-        let faces = piece.all_triangles().map(|triangle| piece.corners(triangle));
-        let largest = self.surface.farthest(faces, hausdorff.largest);
+    /// Measures a piece, whose look has `changed` by so many metres, and puts it above its `children`.
+    fn subtree(&self, piece: Scene, changed: f32, ranks: &Range<usize>, mut children: Vec<Subtree>) -> Subtree {
+        let below = Subtree::last_step(&children).map_or(&children, |step| &step.children);
+        let floor = below.iter().map(|child| child.error).fold(changed, f32::max);
         let bounds = children.iter().fold(piece.bounds(), |all, child| all.union(child.bounds));
         let rounding = bounds.min.abs().max(bounds.max.abs()).max_element() * f32::EPSILON;
-        let error = MARGIN * largest + rounding;
+        let error = floor.max(MARGIN * self.hausdorff_error(&piece, ranks, floor / MARGIN) + rounding);
         if Subtree::last_step(&children).is_some_and(|step| step.error >= error) {
             children = children.remove(0).children;
         }
-        (Subtree { bounds, error, content: NodeTriangles::Simplified(piece.into()), children }, submesh)
+        Subtree { bounds, error, content: NodeTriangles::Simplified(piece.into()), children }
+    }
+
+    /// Both ways: from the scene's vertices to the piece, and from the piece's faces to the scene. No less than `floor`.
+    fn hausdorff_error(&self, piece: &Scene, ranks: &Range<usize>, floor: f32) -> f32 {
+        let simplified = Surface::new(piece);
+        let batches = self.partition.positions(ranks).par_chunks(BATCH).map(|points| {
+            let done = self.done.load(Relaxed) as f32 / self.partition.order.len() as f32;
+            (self.progress)(PREPARING + (0.99 - PREPARING) * done);
+            simplified.farthest_point(points, floor)
+        });
+        let is_coarse = (piece.triangles().len() as f32) < COARSE * ranks.len() as f32;
+        let grids =
+            if is_coarse { FaceGrids { steps: 4, finer_steps: 9 } } else { FaceGrids { steps: 3, finer_steps: 5 } };
+        self.surface.farthest_face(piece, grids, batches.reduce(|| floor, f32::max))
     }
 
     fn flatten(&self, root: Subtree) -> HierarchicalLod {

@@ -9,17 +9,17 @@ use crate::scene::{Cluster, Scene};
 pub(super) const LANES: usize = Cluster::MAX_TRIANGLES;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(align(64))]
-struct Vectors([[f32; LANES]; 3]);
+#[repr(align(32))]
+pub(super) struct Vectors<const WIDTH: usize = LANES>([[f32; WIDTH]; 3]);
 
-impl Vectors {
+impl<const WIDTH: usize> Vectors<WIDTH> {
     #[inline(always)]
-    fn get(&self, lane: usize) -> Vec3 {
+    pub fn get(&self, lane: usize) -> Vec3 {
         Vec3::new(self.0[0][lane], self.0[1][lane], self.0[2][lane])
     }
 
     #[inline(always)]
-    fn set(&mut self, lane: usize, vector: Vec3) {
+    pub fn set(&mut self, lane: usize, vector: Vec3) {
         [self.0[0][lane], self.0[1][lane], self.0[2][lane]] = vector.to_array();
     }
 }
@@ -44,14 +44,27 @@ impl Boxes {
         (0..LANES).map(|lane| Aabb { min: self.min.get(lane), max: self.max.get(lane) }).fold(Aabb::EMPTY, Aabb::union)
     }
 
-    /// Adds `mark` to the lane of each box whose squared distance is less than `reach`.
     #[inline(always)]
-    pub fn mark_near(&self, point: Vec3, reach: f32, mark: u32, marks: &mut [u32; LANES]) {
-        for (lane, marks) in marks.iter_mut().enumerate() {
+    pub fn distances_squared(&self, point: Vec3) -> [f32; LANES] {
+        let mut distances = [0.0; LANES];
+        for (lane, distance) in distances.iter_mut().enumerate() {
             let (min, max) = (self.min.get(lane), self.max.get(lane));
-            let gap = |axis: usize| point[axis] - smaller(max[axis], larger(min[axis], point[axis]));
-            *marks |= if Vec3::new(gap(0), gap(1), gap(2)).length_squared() < reach { mark } else { 0 };
+            let gap = |axis: usize| point[axis] - larger(min[axis], smaller(max[axis], point[axis]));
+            *distance = Vec3::new(gap(0), gap(1), gap(2)).length_squared();
         }
+        distances
+    }
+}
+
+/// Spare lanes are zero.
+pub(super) struct Points(Vectors);
+
+impl Points {
+    #[inline(always)]
+    pub fn new(points: &[Vec3]) -> Self {
+        let mut lanes: Vectors = bytemuck::Zeroable::zeroed();
+        (0..LANES).zip(points).for_each(|(lane, &point)| lanes.set(lane, point));
+        Self(lanes)
     }
 }
 
@@ -88,28 +101,54 @@ impl Facets {
         }
     }
 
-    /// To the nearest of the triangles.
+    /// The squared distance to the nearest of the triangles, and its lane.
     #[inline(always)]
-    pub fn distance_squared(&self, point: Vec3) -> f32 {
+    pub fn nearest(&self, point: Vec3) -> (f32, usize) {
         // The bits of floats that are not negative are in the floats' order, and their least vectorises.
+        const LANE_BITS: u32 = LANES as u32 - 1;
         let mut least = u32::MAX;
         for lane in 0..LANES {
-            let (offset, u, v) = (point - self.corner.get(lane), self.edges[0].get(lane), self.edges[1].get(lane));
-            let per_square = self.per_square.get(lane);
-            let to_edges = smaller(
-                smaller(to_edge(offset, u, per_square.x), to_edge(offset, v, per_square.y)),
-                to_edge(offset - u, v - u, per_square.z),
-            );
-            let (of_u, of_v) = (offset.dot(self.duals[0].get(lane)), offset.dot(self.duals[1].get(lane)));
-            let is_over = (of_u >= 0.0) & (of_v >= 0.0) & (of_u + of_v <= 1.0);
-            let to_face = (offset - u * of_u - v * of_v).length_squared();
-            least = least.min(smaller(to_edges, if is_over { to_face } else { f32::MAX }).to_bits());
+            least = least.min(self.distance_squared(lane, point).to_bits() & !LANE_BITS | lane as u32);
         }
-        f32::from_bits(least)
+        (f32::from_bits(least & !LANE_BITS), (least & LANE_BITS) as usize)
+    }
+
+    /// A bit for each point whose squared distance from the triangle in `lane` is more than `reach`.
+    #[inline(always)]
+    pub fn beyond(&self, lane: usize, points: &Points, reach: f32) -> u32 {
+        let mut distances = [0.0; LANES];
+        for (point, distance) in distances.iter_mut().enumerate() {
+            *distance = self.distance_squared(lane % LANES, points.0.get(point));
+        }
+        (0..LANES).fold(0, |within, point| within | u32::from(distances[point] <= reach) << point) ^ u32::MAX
+    }
+
+    #[inline(always)]
+    fn distance_squared(&self, lane: usize, point: Vec3) -> f32 {
+        let (offset, u, v) = (point - self.corner.get(lane), self.edges[0].get(lane), self.edges[1].get(lane));
+        let per_square = self.per_square.get(lane);
+        let to_edges = smaller(
+            smaller(to_edge(offset, u, per_square.x), to_edge(offset, v, per_square.y)),
+            to_edge(offset - u, v - u, per_square.z),
+        );
+        let (of_u, of_v) = (offset.dot(self.duals[0].get(lane)), offset.dot(self.duals[1].get(lane)));
+        let is_over = (of_u >= 0.0) & (of_v >= 0.0) & (of_u + of_v <= 1.0);
+        let to_face = (offset - u * of_u - v * of_v).length_squared();
+        smaller(to_edges, if is_over { to_face } else { f32::MAX })
     }
 }
 
 #[inline(always)]
 fn to_edge(offset: Vec3, edge: Vec3, per_square: f32) -> f32 {
     (offset - edge * smaller(1.0, larger(0.0, offset.dot(edge) * per_square))).length_squared()
+}
+
+/// The places of the bits that are set.
+#[inline(always)]
+pub(super) fn bits(mut set: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then_some(set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lowest)
+    })
 }

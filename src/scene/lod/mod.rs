@@ -7,8 +7,10 @@
 
 mod build;
 mod choose;
+mod decimate;
 mod distance;
 mod facets;
+mod fan;
 mod partition;
 mod submesh;
 #[cfg(test)]
@@ -20,6 +22,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
+pub(crate) use self::submesh::renumber;
 use super::{Material, Mesh, Scene, Vertex};
 use crate::geometry::Aabb;
 
@@ -80,6 +83,18 @@ pub struct Stretch {
     leaf: u32,
 }
 
+impl Stretch {
+    /// The triangles of each of a tree's `nodes`. `None` if a stretch is empty, or its leaf is not among them.
+    pub fn by_leaf(stretches: &[Self], nodes: usize) -> Option<Vec<Vec<Range<u32>>>> {
+        let (mut ranges, mut start) = (vec![Vec::new(); nodes], 0);
+        for &Self { end, leaf } in stretches {
+            ranges.get_mut(leaf as usize).filter(|_| start < end)?.push(start..end);
+            start = end;
+        }
+        Some(ranges)
+    }
+}
+
 /// All the levels of a scene that is in memory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HierarchicalLod {
@@ -93,6 +108,13 @@ impl HierarchicalLod {
     /// A smaller scene is quick to draw as it is.
     pub const MIN_TRIANGLES: usize = 250_000;
     pub const LEAF_TRIANGLES: usize = 4096;
+
+    /// For a scene that is not simplified at all.
+    pub fn one_leaf(bounds: Aabb, triangles: u32) -> Self {
+        let leaf = LodNode { bounds, error: 0.0, triangles, first_child: 1, children: 0 };
+        let stretches = if triangles > 0 { vec![Stretch { end: triangles, leaf: 0 }] } else { Vec::new() };
+        Self { hierarchy: LodTree(vec![leaf]), pieces: vec![None], stretches }
+    }
 
     /// Levels that were stored. `None` if they don't fit the scene.
     pub fn from_parts(

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::weld::{WeldedLook, Welds};
 use crate::geometry::{Aabb, UnionFind};
 use crate::scene::Scene;
+use crate::stream::Progress;
 
 /// A stretch of [`LeafPartition::order`], and the parts that it is cut into.
 pub(super) struct Region {
@@ -42,13 +43,14 @@ pub(super) struct LeafPartition {
 type Anchored = (Vec3, u32);
 
 impl LeafPartition {
-    pub fn new(scene: &Scene, leaf_triangles: usize) -> Self {
+    pub fn new(scene: &Scene, leaf_triangles: usize, progress: Progress) -> Self {
         const UNMET: u32 = u32::MAX;
-        let Welds { twins, mut place_of, looks } = Welds::new(scene);
-        let mut anchored = anchor(scene, &place_of, looks.len(), leaf_triangles);
-        let root = divide(&mut anchored, 0, leaf_triangles);
+        let Welds { twins, mut place_of, looks } = Welds::new(scene, &|share| progress(0.4 * share));
+        let mut anchored = anchor(scene, &place_of, looks.len(), leaf_triangles, &|share| progress(0.4 + 0.2 * share));
+        let root = divide(&mut anchored, 0, leaf_triangles, &|| progress(0.7));
         let order: Vec<_> = anchored.iter().map(|&(_, triangle)| triangle).collect();
         drop(anchored);
+        progress(0.8);
 
         let mut numbers = vec![UNMET; looks.len()];
         let (mut places, mut positions) = (Vec::with_capacity(looks.len()), Vec::with_capacity(looks.len()));
@@ -73,19 +75,31 @@ impl LeafPartition {
         &self.positions[before(ranks.start)..before(ranks.end)]
     }
 
-    pub fn place(&self, vertex: u32) -> Junction {
-        self.places[self.place_of[vertex as usize] as usize]
+    /// The number of a vertex's position.
+    pub fn place_of(&self, vertex: u32) -> u32 {
+        self.place_of[vertex as usize]
+    }
+
+    pub fn junction(&self, place: u32) -> Junction {
+        self.places[place as usize]
+    }
+
+    /// Whether a triangle at some other rank has a corner there.
+    pub fn is_shared(&self, place: u32, ranks: &Range<usize>) -> bool {
+        let Junction { first, last, .. } = self.junction(place);
+        (first as usize) < ranks.start || last as usize >= ranks.end
     }
 }
 
 /// All the triangles of a connected object that fits in a leaf have its centre as their anchor.
-fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize) -> Vec<Anchored> {
+fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize, progress: Progress) -> Vec<Anchored> {
     let mut groups = UnionFind::new(places);
     for corners in scene.triangles() {
         let roots = corners.map(|vertex| groups.find(place_of[vertex as usize] as usize));
         let lowest = roots[0].min(roots[1]).min(roots[2]);
         roots.into_iter().for_each(|root| groups.merge(root, lowest));
     }
+    progress(0.4);
     let mut object_of = |triangle: u32| {
         let [first, ..] = scene.triangles()[triangle as usize];
         groups.find(place_of[first as usize] as usize)
@@ -97,6 +111,7 @@ fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize)
         *count += 1;
         *mean += (centre(triangle) - *mean) / *count as f32;
     }
+    progress(0.7);
     let anchored = scene.all_triangles().map(|triangle| match objects[object_of(triangle)] {
         (mean, count) if count as usize <= leaf_triangles => (mean, triangle),
         _ => (centre(triangle), triangle),
@@ -105,7 +120,7 @@ fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize)
 }
 
 /// Into quarters, or halves where those are small enough.
-fn divide(items: &mut [Anchored], start: usize, leaf_triangles: usize) -> Region {
+fn divide(items: &mut [Anchored], start: usize, leaf_triangles: usize, report: &(dyn Fn() + Sync)) -> Region {
     let ranks = start..start + items.len();
     if ranks.len() <= leaf_triangles {
         // In the scene's order, neighbours follow one another.
@@ -115,26 +130,40 @@ fn divide(items: &mut [Anchored], start: usize, leaf_triangles: usize) -> Region
     let mut parts = vec![(start, items)];
     for _ in 0..2 {
         let halves = parts.into_par_iter().flat_map_iter(|(start, items)| {
+            report();
             let middle = if items.len() > leaf_triangles { halve(items) } else { 0 };
             let (low, high) = items.split_at_mut(middle);
             [(start, low), (start + middle, high)].into_iter().filter(|(_, items)| !items.is_empty())
         });
         parts = halves.collect();
     }
-    Region { ranks, parts: parts.into_par_iter().map(|(start, items)| divide(items, start, leaf_triangles)).collect() }
+    Region {
+        ranks,
+        parts: parts.into_par_iter().map(|(start, items)| divide(items, start, leaf_triangles, report)).collect(),
+    }
 }
 
 /// Across the longest side. Returns where the second half starts.
 fn halve(items: &mut [Anchored]) -> usize {
     let (axis, middle) = (Aabb::around(items.iter().map(|item| item.0)).size().max_position(), items.len() / 2);
-    let key = |item: &Anchored| [axis, (axis + 1) % 3, (axis + 2) % 3].map(|axis| item.0[axis]);
-    let compare = |a: &Anchored, b: &Anchored| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal);
-    let (low, &mut (median, _), _) = items.select_nth_unstable_by(middle, compare);
-    // The object that the median falls in goes whole to the second half.
-    let others = low.iter().filter(|item| item.0 != median).count();
-    if others == 0 || others == middle {
-        return middle;
+    let compare = |a: &Anchored, b: &Anchored| a.0[axis].total_cmp(&b.0[axis]);
+    let (_, &mut (median, _), _) = items.select_nth_unstable_by(middle, compare);
+    // Those level with the median all go to the nearer side, so that an object stays whole and a cut runs straight.
+    let (low, high) = items.split_at_mut(middle);
+    let below = move_to_front(low, |anchor| anchor[axis] < median[axis]);
+    let up_to = middle + move_to_front(high, |anchor| anchor[axis] <= median[axis]);
+    let cuts = [below, up_to].into_iter().filter(|cut| (1..items.len()).contains(cut));
+    cuts.min_by_key(|cut| cut.abs_diff(middle)).unwrap_or(middle)
+}
+
+/// Returns how many there are.
+fn move_to_front(items: &mut [Anchored], is_chosen: impl Fn(Vec3) -> bool) -> usize {
+    let mut count = 0;
+    for index in 0..items.len() {
+        if is_chosen(items[index].0) {
+            items.swap(count, index);
+            count += 1;
+        }
     }
-    low.select_nth_unstable_by(others, compare);
-    others
+    count
 }

@@ -1,46 +1,99 @@
-//! A node's triangles while they are being simplified, by quadric edge collapses (Garland and Heckbert 1997).
+//! A node's triangles while they are being simplified.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
-use glam::{Vec2, Vec3};
-use optimesh::simplifier::{self as library, AttributesMut, SimplifyTarget, VertexData, VertexDataMut};
+use glam::{Vec3, Vec3A};
+use optimesh::simplifier::{self as library, VertexData};
 
 use super::partition::LeafPartition;
-use super::weld::{plain, width};
+use super::weld::plain;
 use crate::scene::{Normal, Scene, Vertex};
 
-/// A value that is off by one over a face counts as an error of this much of the face's width.
-const NORMAL_WEIGHT: f32 = 0.1;
-const COLOUR_WEIGHT: f32 = 1.0;
-
-/// A vertex's normal, texture coordinates and colour.
-type VertexValues = [f32; 9];
+/// A normal that is off by one over a face counts as an error of this much of the face's width.
+pub(super) const NORMAL_WEIGHT: f32 = 0.05;
 
 #[derive(Clone, Default)]
 pub(super) struct Submesh {
     pub vertices: Vec<Vertex>,
+    /// For each vertex.
+    pub lineages: Vec<Lineage>,
     pub triangles: Vec<[u32; 3]>,
-    /// The scene's vertex that each one was at first.
-    sources: Vec<u32>,
-    /// In metres: the library's estimate of the change so far, in shape, shading, colour and texture together.
+    /// For each triangle.
+    pub witnesses: Vec<Witnesses>,
+    /// In metres: the error that collapses have been allowed so far.
+    pub tolerance: f32,
+    /// In metres: an estimate of the change so far in shading, colour and texture.
     pub change: f32,
 }
 
-/// The distinct corners in the order of their first use, and the triangles as indices of those.
-pub(super) fn renumber<T: Copy + Eq + Hash>(triangles: impl Iterator<Item = [T; 3]>) -> (Vec<T>, Vec<[u32; 3]>) {
-    let (mut used, mut numbers) =
-        (Vec::new(), HashMap::with_capacity_and_hasher(triangles.size_hint().0, FixedState::default()));
-    let mut number = |corner: T| {
-        *numbers.entry(corner).or_insert_with(|| {
-            used.push(corner);
+/// Where a vertex came from.
+#[derive(Clone, Copy)]
+pub(super) struct Lineage {
+    /// The scene's vertex that it was at first.
+    pub source: u32,
+    /// The partition's number for the position that it stands for, and that position.
+    pub place: u32,
+    pub origin: Vec3,
+    /// What collapsing it cost when last tried, or 0.
+    pub cost: f32,
+}
+
+/// Points of the original surface that lie over a triangle.
+#[derive(Clone, Copy)]
+pub(super) struct Witnesses {
+    count: u32,
+    points: [Vec3; Self::MOST],
+}
+
+impl Witnesses {
+    pub const MOST: usize = 9;
+    pub const NONE: Self = Self { count: 0, points: [Vec3::ZERO; Self::MOST] };
+
+    pub fn points(&self) -> &[Vec3] {
+        &self.points[..self.count as usize]
+    }
+
+    pub fn clear(&mut self) {
+        self.count = 0;
+    }
+
+    /// Says whether there was room.
+    pub fn push(&mut self, point: Vec3) -> bool {
+        let slot = self.points.get_mut(self.count as usize).map(|slot| *slot = point);
+        self.count += u32::from(slot.is_some());
+        slot.is_some()
+    }
+}
+
+/// The distinct items in the order of their first use, and the groups as indices of those.
+pub fn renumber<T: Copy + Eq + Hash, const N: usize>(groups: impl Iterator<Item = [T; N]>) -> (Vec<T>, Vec<[u32; N]>) {
+    let mut used = Vec::new();
+    let mut numbers = HashMap::with_capacity_and_hasher(groups.size_hint().0, FixedState::default());
+    let mut number = |item: T| {
+        *numbers.entry(item).or_insert_with(|| {
+            used.push(item);
             used.len() as u32 - 1
         })
     };
-    let triangles = triangles.map(|corners| corners.map(&mut number)).collect();
-    (used, triangles)
+    let groups = groups.map(|group| group.map(&mut number)).collect();
+    (used, groups)
+}
+
+/// As [`renumber`], in place, for triangles that index a short list of `vertices`.
+pub(super) fn compact(triangles: &mut [[u32; 3]], vertices: usize) -> Vec<u32> {
+    let (mut used, mut numbers, mut count) = (vec![0; vertices + 1], vec![u32::MAX; vertices], 0);
+    // With no branch, since whether a vertex is new can't be predicted.
+    for index in triangles.as_flattened_mut() {
+        let number = numbers[*index as usize].min(count);
+        numbers[*index as usize] = number;
+        used[count as usize] = std::mem::replace(index, number);
+        count += u32::from(number == count);
+    }
+    used.truncate(count as usize);
+    used
 }
 
 impl Submesh {
@@ -48,158 +101,91 @@ impl Submesh {
         let corners = |triangle: u32| scene.triangles()[triangle as usize];
         let own = &partition.order[ranks];
         let (sources, triangles) = renumber(own.iter().map(|&i| corners(i).map(|i| partition.twins[i as usize])));
-        let vertex = |&source: &u32| match partition.place(source).look.normal {
-            Normal::MISSING => plain(scene, source),
-            normal => Vertex { normal, ..plain(scene, source) },
-        };
+        let vertex = |&source: &u32| partition.junction(partition.place_of(source)).look.applied(plain(scene, source));
         let vertices: Vec<_> = sources.iter().map(vertex).collect();
+        let lineages = sources.into_iter().zip(&vertices).map(|(source, vertex)| Lineage {
+            source,
+            place: partition.place_of(source),
+            origin: vertex.position,
+            cost: 0.0,
+        });
+        let lineages = lineages.collect();
         // A shared normal is a change in shading already.
         let changes = own.iter().zip(&triangles).map(|(&triangle, welded)| {
-            let turn = |corner: usize| {
-                let before = scene.vertices()[corners(triangle)[corner] as usize].normal;
-                before.direction().distance(vertices[welded[corner] as usize].normal.direction())
-            };
-            NORMAL_WEIGHT * (turn(0) + turn(1) + turn(2)) / 3.0 * width(scene, triangle)
+            let before = corners(triangle).map(|index| scene.vertices()[index as usize].normal);
+            let after = welded.map(|index| vertices[index as usize].normal);
+            if before == after {
+                return 0.0;
+            }
+            let [a, b, c] = scene.corners(triangle).map(Vec3A::from);
+            let face = (b - a).cross(c - a);
+            let twice_area = face.length();
+            let shown =
+                |normal: Normal| if normal.is_faceted() { face / twice_area } else { normal.direction().into() };
+            let turn = |corner: usize| shown(before[corner]).distance(shown(after[corner]));
+            NORMAL_WEIGHT * (turn(0) + turn(1) + turn(2)) / 3.0 * (twice_area / 2.0).sqrt()
         });
-        Self { change: changes.fold(0.0, f32::max), vertices, triangles, sources }
+        let change = changes.fold(0.0, f32::max);
+        // The middle of each edge, from one of its sides. It shows a ridge that a new edge would cut across.
+        let middles = |&[a, b, c]: &[u32; 3]| {
+            let mut witnesses = Witnesses::NONE;
+            for (from, to) in [(a, b), (b, c), (c, a)].into_iter().filter(|(from, to)| from < to) {
+                witnesses.push(vertices[from as usize].position.midpoint(vertices[to as usize].position));
+            }
+            witnesses
+        };
+        let witnesses = triangles.iter().map(middles).collect();
+        Self { vertices, lineages, triangles, witnesses, tolerance: 0.0, change }
     }
 
     /// Sewn together along the borders that they share.
-    pub fn join(submeshes: impl Iterator<Item = Self>) -> Self {
-        let (mut all, mut numbers) = (Self::default(), HashMap::with_hasher(FixedState::default()));
-        for submesh in submeshes {
-            let number = |(&vertex, &source): (&Vertex, &u32)| {
-                *numbers.entry((source, vertex.material)).or_insert_with(|| {
+    pub fn join(parts: Vec<Self>) -> Self {
+        let vertices = parts.iter().map(|part| part.vertices.len()).sum();
+        let (mut all, mut numbers) =
+            (Self::default(), HashMap::with_capacity_and_hasher(vertices, FixedState::default()));
+        for part in parts {
+            let number = |(&vertex, &lineage): (&Vertex, &Lineage)| {
+                *numbers.entry((lineage.source, lineage.place, vertex.material)).or_insert_with(|| {
                     all.vertices.push(vertex);
-                    all.sources.push(source);
-                    all.sources.len() as u32 - 1
+                    all.lineages.push(lineage);
+                    all.vertices.len() as u32 - 1
                 })
             };
-            let moved: Vec<_> = submesh.vertices.iter().zip(&submesh.sources).map(number).collect();
-            all.triangles.extend(submesh.triangles.iter().map(|corners| corners.map(|index| moved[index as usize])));
-            all.change = all.change.max(submesh.change);
+            let moved: Vec<_> = part.vertices.iter().zip(&part.lineages).map(number).collect();
+            all.triangles.extend(part.triangles.iter().map(|corners| corners.map(|index| moved[index as usize])));
+            all.witnesses.extend(part.witnesses);
+            all.tolerance = all.tolerance.max(part.tolerance);
+            all.change = all.change.max(part.change);
         }
         all
     }
 
-    /// For each vertex, what the library may not do to it in a node with these ranks.
-    pub fn locks(&self, partition: &LeafPartition, ranks: &Range<usize>) -> Locks {
-        let lock = |&source: &u32| {
-            let place = partition.place(source);
-            let is_shared = (place.first as usize) < ranks.start || place.last as usize >= ranks.end;
-            u8::from(is_shared) * library::SIMPLIFY_VERTEX_LOCK
-                + u8::from(place.look.is_seam) * library::SIMPLIFY_VERTEX_PROTECT
-        };
-        Locks(self.sources.iter().map(lock).collect())
+    /// Keeps only the vertices that are used, and returns their old indices.
+    pub fn compact(&mut self) -> Vec<u32> {
+        let used = compact(&mut self.triangles, self.vertices.len());
+        self.vertices = used.iter().map(|&index| self.vertices[index as usize]).collect();
+        self.lineages = used.iter().map(|&index| self.lineages[index as usize]).collect();
+        used
     }
 
-    /// Keeps the vertex nearest to a point where it is.
-    pub fn pin(&self, locks: &mut Locks, point: Vec3) {
-        let distances = self.vertices.iter().map(|vertex| vertex.position.distance_squared(point).to_bits());
-        if let Some((_, nearest)) = distances.zip(0..).min() {
-            let position = self.vertices[nearest as usize].position;
-            let here = self.vertices.iter().zip(&mut locks.0).filter(|(vertex, _)| vertex.position == position);
-            here.for_each(|(_, lock)| *lock |= library::SIMPLIFY_VERTEX_LOCK);
-        }
-    }
-
-    /// With about `target` triangles, if its seams and borders allow. Vertices move to where they fit best.
-    pub fn collapsed(&self, locks: &Locks, target: usize) -> Self {
-        let (count, mut indices) = (self.vertices.len(), self.triangles.as_flattened().to_vec());
-        let mut positions = self.positions();
-        let mut values: Vec<_> = self.vertices.iter().map(values_of).collect();
-        let (kept, change) = library::simplify_with_update(
-            &mut indices,
-            &mut VertexDataMut {
-                positions: bytemuck::cast_slice_mut(&mut positions),
-                count,
-                stride: size_of::<Vec3>(),
-            },
-            &mut AttributesMut {
-                data: values.as_flattened_mut(),
-                stride: size_of::<VertexValues>(),
-                weights: &self.weights(),
-                count: size_of::<VertexValues>() / size_of::<f32>(),
-            },
-            Some(&locks.0),
-            &SimplifyTarget {
-                target_index_count: 3 * target,
-                target_error: f32::MAX,
-                options: library::SIMPLIFY_ERROR_ABSOLUTE | library::SIMPLIFY_PERMISSIVE,
-            },
-        );
-        self.keeping(&indices[..kept], change, |index| match self.vertices[index] {
-            vertex if locks.is_fixed(index) || !positions[index].is_finite() => vertex,
-            vertex => with_values(Vertex { position: positions[index], ..vertex }, values[index]),
-        })
-    }
-
-    /// Merges the vertices in each cell of a grid, whatever their seams. The last resort, for what won't collapse.
-    pub fn clustered(&self, locks: &Locks, target: usize) -> Self {
-        let (positions, indices) = (self.positions(), self.triangles.as_flattened());
-        let positions = bytemuck::cast_slice(&positions);
-        let vertices = VertexData { positions, count: self.vertices.len(), stride: size_of::<Vec3>() };
+    /// Merges the vertices in each cell of a grid, whatever their seams (Rossignac and Borrel 1993). The last resort,
+    /// for what won't collapse.
+    pub fn clustered(&self, is_locked: impl Fn(u32) -> bool, target: usize) -> Self {
+        let positions = Vec::from_iter(self.vertices.iter().flat_map(|vertex| vertex.position.to_array()));
+        let vertices = VertexData { positions: &positions, count: self.vertices.len(), stride: size_of::<Vec3>() };
+        let lock = |lineage: &Lineage| if is_locked(lineage.place) { library::SIMPLIFY_VERTEX_LOCK } else { 0 };
+        let (locks, indices) = (Vec::from_iter(self.lineages.iter().map(lock)), self.triangles.as_flattened());
         let mut result = vec![0; indices.len()];
-        let (kept, change) = library::simplify_sloppy(&mut result, indices, &vertices, Some(&locks.0), 3 * target, 1.0);
-        let scale = library::simplify_scale(positions, vertices.count, vertices.stride);
-        self.keeping(&result[..kept], change * scale, |index| self.vertices[index])
-    }
-
-    fn keeping(&self, indices: &[u32], change: f32, vertex: impl Fn(usize) -> Vertex) -> Self {
+        let (kept, _) = library::simplify_sloppy(&mut result, indices, &vertices, Some(&locks), 3 * target, 1.0);
         // A triangle has one material, even where its corners came from several.
         let corners = |corners: &[u32; 3]| corners.map(|index| (index, self.vertices[corners[0] as usize].material));
-        let (used, triangles) = renumber(indices.as_chunks().0.iter().map(corners));
+        let (used, triangles) = renumber(result[..kept].as_chunks().0.iter().map(corners));
         Self {
-            vertices: used.iter().map(|&(index, material)| Vertex { material, ..vertex(index as usize) }).collect(),
+            vertices: used.iter().map(|&(i, material)| Vertex { material, ..self.vertices[i as usize] }).collect(),
+            lineages: used.iter().map(|&(i, _)| self.lineages[i as usize]).collect(),
+            witnesses: vec![Witnesses::NONE; triangles.len()],
             triangles,
-            sources: used.iter().map(|&(index, _)| self.sources[index as usize]).collect(),
-            change: self.change.hypot(change),
+            ..*self
         }
-    }
-
-    fn positions(&self) -> Vec<Vec3> {
-        self.vertices.iter().map(|vertex| vertex.position).collect()
-    }
-
-    /// A texture that slides counts for the distance that it slides. Values that never vary cost no time.
-    fn weights(&self) -> VertexValues {
-        let uv_areas = self.triangles.iter().map(|corners| {
-            let [a, b, c] = corners.map(|index| self.vertices[index as usize].uv);
-            (b - a).perp_dot(c - a).abs() / 2.0
-        });
-        let (area, count) =
-            uv_areas.filter(|area| area.is_normal()).fold((0.0, 0.0), |(sum, count), area| (sum + area, count + 1.0));
-        let uv = if area > 0.0 { f32::sqrt(count / area) } else { 0.0 };
-        let is_painted = self.vertices.iter().any(|vertex| vertex.colour != self.vertices[0].colour);
-        let (normal, colour) = (NORMAL_WEIGHT, if is_painted { COLOUR_WEIGHT } else { 0.0 });
-        [normal, normal, normal, uv, uv, colour, colour, colour, colour]
-    }
-}
-
-pub(super) struct Locks(Vec<u8>);
-
-impl Locks {
-    fn is_fixed(&self, vertex: usize) -> bool {
-        self.0[vertex] & library::SIMPLIFY_VERTEX_LOCK != 0
-    }
-
-    /// How many vertices may not move. Each keeps about one triangle alive.
-    pub fn fixed(&self) -> usize {
-        (0..self.0.len()).filter(|&vertex| self.is_fixed(vertex)).count()
-    }
-}
-
-fn values_of(vertex: &Vertex) -> VertexValues {
-    let (normal, uv) = (vertex.normal.direction(), if vertex.uv.is_finite() { vertex.uv } else { Vec2::ZERO });
-    let [red, green, blue, alpha] = vertex.colour.map(|channel| f32::from(channel) / 255.0);
-    [normal.x, normal.y, normal.z, uv.x, uv.y, red, green, blue, alpha]
-}
-
-fn with_values(vertex: Vertex, [x, y, z, u, v, colour @ ..]: VertexValues) -> Vertex {
-    Vertex {
-        normal: Vec3::new(x, y, z).try_normalize().map_or(vertex.normal, Normal::new),
-        uv: Vec2::new(u, v),
-        colour: colour.map(|channel| (channel * 255.0).round() as u8),
-        ..vertex
     }
 }

@@ -7,6 +7,7 @@ use glam::{Vec2, Vec3};
 use rayon::prelude::*;
 
 use crate::scene::{Normal, Scene, Vertex};
+use crate::stream::Progress;
 
 /// Normals that are all this near their mean become it: about 14°.
 const SLIGHT: f32 = 0.25;
@@ -22,6 +23,16 @@ pub(super) struct WeldedLook {
     pub is_seam: bool,
     /// One for them all, or [`Normal::MISSING`] if each keeps its own.
     pub normal: Normal,
+    /// Whether a large face meets here, and so must keep its shading.
+    is_on_large_face: bool,
+}
+
+impl WeldedLook {
+    /// A vertex at this position, as the levels have it.
+    pub fn applied(self, vertex: Vertex) -> Vertex {
+        let normal = if self.normal == Normal::MISSING { vertex.normal } else { self.normal };
+        Vertex { normal: normal.with_facets(normal.is_faceted() && self.is_on_large_face), ..vertex }
+    }
 }
 
 pub(super) struct Welds {
@@ -34,14 +45,16 @@ pub(super) struct Welds {
 }
 
 impl Welds {
-    pub fn new(scene: &Scene) -> Self {
+    pub fn new(scene: &Scene, progress: Progress) -> Self {
         let (count, on_large_face) = (scene.vertices().len(), on_large_faces(scene));
         let split = |index: u32| {
             let [x, y, z, normal, u, v, colour, material]: [u32; 8] = bytemuck::cast(plain(scene, index));
             ([x, y, z], [u, v, colour, material], normal)
         };
         let mut sorted: Vec<_> = (0..count as u32).into_par_iter().map(|index| (split(index).0, index)).collect();
+        progress(0.2);
         sorted.par_sort_unstable();
+        progress(0.7);
 
         let mut welds = Self { twins: vec![0; count], place_of: vec![0; count], looks: Vec::new() };
         let mut here = Vec::new();
@@ -49,8 +62,8 @@ impl Welds {
             here.clear();
             here.extend(together.iter().map(|&(_, index)| (split(index).1, split(index).2, index)));
             here.sort_unstable();
-            let can_share = here.iter().any(|other| other.1 != here[0].1)
-                && !here.iter().any(|&(.., index)| on_large_face[index as usize]);
+            let is_on_large_face = here.iter().any(|&(.., index)| on_large_face[index as usize]);
+            let can_share = !is_on_large_face && here.iter().any(|other| other.1 != here[0].1);
             let normals = here.iter().map(|&(.., index)| scene.vertices()[index as usize].normal.direction());
             let shared = can_share.then(|| mean_of_similar(normals)).flatten();
             for alike in here.chunk_by(|a, b| a.0 == b.0 && (a.1 == b.1 || shared.is_some())) {
@@ -60,7 +73,11 @@ impl Welds {
                 }
             }
             let is_seam = here[0].0 != here[here.len() - 1].0;
-            welds.looks.push(WeldedLook { is_seam, normal: shared.map_or(Normal::MISSING, Normal::new) });
+            welds.looks.push(WeldedLook {
+                is_seam,
+                normal: shared.map_or(Normal::MISSING, Normal::new),
+                is_on_large_face,
+            });
         }
         welds
     }
@@ -75,7 +92,7 @@ pub(super) fn plain(scene: &Scene, index: u32) -> Vertex {
 }
 
 /// The side of a square with its area.
-pub(super) fn width(scene: &Scene, triangle: u32) -> f32 {
+fn width(scene: &Scene, triangle: u32) -> f32 {
     let [a, b, c] = scene.corners(triangle);
     ((b - a).cross(c - a).length() / 2.0).sqrt()
 }
@@ -120,7 +137,7 @@ mod tests {
     fn slight_angles_share_a_normal_but_creases_and_large_faces_keep_theirs() {
         // A ridge at x = 30, and a last column of long faces from x = 59.
         let scene = extruded(|i| Vec2::new(if i < 60.0 { i } else { 200.0 }, -(i - 30.0).abs()));
-        let welds = Welds::new(&scene);
+        let welds = Welds::new(&scene, &|_| ());
         for (vertex, &place) in scene.vertices().iter().zip(&welds.place_of) {
             let Vec3 { x, z, .. } = vertex.position;
             let is_shared = welds.looks[place as usize].normal != Normal::MISSING;
