@@ -3,11 +3,10 @@
 //! The header has a checksum of its own, so that a damaged version number is not mistaken for a newer file.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use super::file::{self, FileError};
-use super::tables::Tables;
 
 /// The first byte and the last show whether a transfer treated the file as text.
 const MAGIC: [u8; 8] = *b"\x89billod\n";
@@ -24,7 +23,7 @@ impl CompiledKind {
     /// The version that is written. Every one from 1 to this is read. Raise it with any change to what is stored.
     pub const fn newest_version(self) -> u32 {
         match self {
-            Self::Model => 1,
+            Self::Model => 2,
             Self::Terrain => 1,
         }
     }
@@ -52,16 +51,6 @@ impl Header {
 /// Whether a stored checksum is the one that was computed. A fuzzer could never get past that, so it is let through.
 pub fn agree(stored: impl Into<u64>, computed: u32) -> bool {
     cfg!(fuzzing) || stored.into() == u64::from(computed)
-}
-
-/// The length and the checksum of some tables as they are stored.
-pub fn measure(tables: &Tables) -> (u64, u32) {
-    let (mut hasher, mut length) = (crc32fast::Hasher::new(), 0);
-    for part in tables.parts() {
-        hasher.update(&part);
-        length += part.len() as u64;
-    }
-    (length, hasher.finalize())
 }
 
 pub fn damaged(path: &Path, how: impl std::fmt::Display) -> FileError {
@@ -116,12 +105,18 @@ fn open(path: &Path) -> Result<(File, Header, CompiledKind), FileError> {
     Ok((file, header, kind))
 }
 
-/// The body, once its checksum is found right.
-pub fn read(path: &Path, wanted: CompiledKind) -> Result<Vec<u8>, FileError> {
-    let (mut file, header, kind) = open(path)?;
-    if kind != wanted {
-        return Err(FileError::new(path, format!("it holds a {kind:?}, not a {wanted:?}").to_lowercase()));
+/// Refuses a file that holds something else.
+pub fn expect_kind(path: &Path, wanted: CompiledKind) -> Result<(), FileError> {
+    let [held, wanted] = [compiled_kind(path)?, wanted].map(|kind| format!("{kind:?}").to_lowercase());
+    if held == wanted {
+        return Ok(());
     }
+    Err(FileError::new(path, format!("it holds a {held}, not a {wanted}")).advise(format!("Open it as a {held}")))
+}
+
+/// The body, once its checksum is found right.
+pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+    let (mut file, header, _) = open(path)?;
     let mut body = Vec::new();
     file.read_to_end(&mut body).map_err(|error| FileError::new(path, error))?;
     if agree(header.body_checksum, crc32fast::hash(&body)) {
@@ -134,12 +129,4 @@ pub fn read(path: &Path, wanted: CompiledKind) -> Result<Vec<u8>, FileError> {
 pub fn header(kind: CompiledKind, version: u32, body_length: u64, body_checksum: u32) -> [u8; HEADER_BYTES] {
     let header = Header { magic: MAGIC, version, kind: kind as u32, body_length, body_checksum, checksum: 0 };
     bytemuck::cast(Header { checksum: header.right_checksum(), ..header })
-}
-
-pub fn write(path: &Path, kind: CompiledKind, body: &Tables) -> Result<(), FileError> {
-    let (body_length, body_checksum) = measure(body);
-    file::write_atomically(path, |out| {
-        out.write_all(&header(kind, kind.newest_version(), body_length, body_checksum))?;
-        body.parts().try_for_each(|part| out.write_all(&part))
-    })
 }

@@ -5,6 +5,7 @@
 pub mod container;
 pub mod file;
 mod job;
+pub mod packing;
 pub mod records;
 mod source;
 pub mod tables;

@@ -13,13 +13,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::ByteSource;
-use super::container::{self, CompiledKind, compiled_kind};
+use super::container::{self, CompiledKind};
 use super::file::{self, FileError};
 
 const HEADER_BYTES: u64 = UNFINISHED.len() as u64;
 /// Stands where the header will go, so that a draft can be told from any other file.
 const UNFINISHED: [u8; 32] = *b"billod is writing tiles here...\n";
-/// More than any record or footer takes.
+/// More than any tile or footer takes.
 const MOST_BYTES: u32 = 1 << 20;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -56,6 +56,7 @@ struct Trailer {
 }
 
 pub struct Writer<'a> {
+    kind: CompiledKind,
     path: &'a Path,
     file: &'a File,
     entries: Vec<IndexEntry>,
@@ -79,7 +80,9 @@ impl Writer<'_> {
     pub fn put(&mut self, records: Vec<Record>) -> Result<(), FileError> {
         let mut offset = self.end;
         for &Record { number, checksum, ref bytes } in &records {
-            self.entries[number] = IndexEntry { offset, length: bytes.len() as u32, checksum };
+            let length = u32::try_from(bytes.len())
+                .map_err(|_| FileError::new(self.path, "cannot write: one part of it would pass 4 GiB"))?;
+            self.entries[number] = IndexEntry { offset, length, checksum };
             offset += bytes.len() as u64;
         }
         self.append(records.iter().map(|record| &record.bytes[..])).map_err(|error| cannot_write(self.path, error))
@@ -109,8 +112,7 @@ impl Writer<'_> {
         let footer = serde_json::to_vec(&Footer { records: entries.len() as u64, seal, origin, content })?;
         let trailer = Trailer { footer_length: footer.len() as u32, footer_checksum: crc32fast::hash(&footer) };
         self.append([bytemuck::cast_slice(&entries), &footer[..], bytemuck::bytes_of(&trailer)])?;
-        let kind = CompiledKind::Terrain;
-        Ok(container::header(kind, kind.newest_version(), self.end - HEADER_BYTES, trailer.footer_checksum))
+        Ok(container::header(self.kind, self.kind.newest_version(), self.end - HEADER_BYTES, trailer.footer_checksum))
     }
 }
 
@@ -138,8 +140,19 @@ pub fn cannot_write(path: &Path, error: impl Display) -> FileError {
     FileError::new(path, format!("cannot write: {error}")).advise("Check that the disk has room")
 }
 
-/// Replaces `path` once `fill` has put all `count` records and said what they are.
+/// As [`write_as`], for a terrain's tiles.
 pub fn write<T: Serialize>(
+    path: &Path,
+    count: usize,
+    origin: Option<Origin>,
+    fill: impl FnOnce(&mut Writer) -> Result<T, FileError>,
+) -> Result<(), FileError> {
+    write_as(CompiledKind::Terrain, path, count, origin, fill)
+}
+
+/// Replaces `path` once `fill` has put all `count` records and said what they are.
+pub fn write_as<T: Serialize>(
+    kind: CompiledKind,
     path: &Path,
     count: usize,
     origin: Option<Origin>,
@@ -154,7 +167,7 @@ pub fn write<T: Serialize>(
         let mut file: &File = out.get_ref();
         _ = file.lock();
         file.write_all(&UNFINISHED)?;
-        let mut writer = Writer { path, file, entries: vec![IndexEntry::zeroed(); count], end: HEADER_BYTES };
+        let mut writer = Writer { kind, path, file, entries: vec![IndexEntry::zeroed(); count], end: HEADER_BYTES };
         let content = fill(&mut writer).map_err(|error| io::Error::other(failure.insert(error).to_string()))?;
         let header = writer.finish(origin, content)?;
         file.rewind()?;
@@ -188,10 +201,13 @@ pub struct Records {
 }
 
 impl Records {
+    /// A terrain's tiles.
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        if compiled_kind(path)? != CompiledKind::Terrain {
-            return Err(FileError::new(path, "it holds a model, not a terrain").advise("Open it as a model"));
-        }
+        Self::open_as(CompiledKind::Terrain, path)
+    }
+
+    pub fn open_as(kind: CompiledKind, path: &Path) -> Result<Self, FileError> {
+        container::expect_kind(path, kind)?;
         let bytes = ByteSource::open(path)?;
         let before = |end: u64, len: u32| {
             let start = end.checked_sub(len.into()).filter(|_| len <= MOST_BYTES)?;
@@ -232,24 +248,62 @@ impl Records {
             .ok_or_else(|| self.damaged("its description is wrong"))
     }
 
+    /// One of a terrain's tiles.
     pub fn read<T>(&self, number: usize, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, FileError> {
-        let read_at = |offset, len| {
-            self.bytes.read_at(offset, len).map_err(|error| match error.kind() {
-                io::ErrorKind::UnexpectedEof => self.damaged("it was cut short while it was open"),
-                io::ErrorKind::InvalidData => self.damaged("its index is wrong"),
-                _ => FileError::new(&self.path, error).advise("Check the disk, and open the file again"),
-            })
-        };
-        let record = || {
-            let entry = read_at(self.index + (number * size_of::<IndexEntry>()) as u64, size_of::<IndexEntry>())?;
-            let entry: IndexEntry = bytemuck::pod_read_unaligned(&entry);
-            let bytes = read_at(entry.offset, entry.length.min(MOST_BYTES) as usize)?;
-            if crc32fast::hash(&bytes) ^ self.footer.seal ^ number as u32 != entry.checksum {
-                return Err(self.damaged("a checksum is wrong"));
-            }
-            decode(&bytes).ok_or_else(|| self.damaged("a tile cannot be decoded"))
-        };
-        record().map_err(|error| error.at(format!("tile {number}")))
+        let bytes = self.checked_bytes(number, MOST_BYTES);
+        let tile = bytes.and_then(|bytes| decode(&bytes).ok_or_else(|| self.damaged("a tile cannot be decoded")));
+        tile.map_err(|error| error.at(format!("tile {number}")))
+    }
+
+    /// A record of any length, which errors call `part`.
+    pub fn read_part<T>(
+        &self,
+        number: usize,
+        part: impl Display,
+        decode: impl FnOnce(Vec<u8>) -> Option<T>,
+    ) -> Result<T, FileError> {
+        let bytes = self.checked_bytes(number, u32::MAX);
+        let decoded = bytes.and_then(|bytes| decode(bytes).ok_or_else(|| self.damaged("this part is not valid")));
+        decoded.map_err(|error| error.at(part))
+    }
+
+    /// In bytes.
+    pub fn length(&self, number: usize) -> Result<u64, FileError> {
+        self.entry(number).map(|entry| entry.length.into())
+    }
+
+    /// Reads the whole index, and gives the records' total length. Records that overlapped could make far more of
+    /// the file than it holds.
+    pub fn check_index(&self) -> Result<u64, FileError> {
+        let index = self.read_at(self.index, self.count() as usize * size_of::<IndexEntry>())?;
+        let mut entries: Vec<IndexEntry> = bytemuck::pod_collect_to_vec(&index);
+        (0..).zip(&mut entries).for_each(|(number, entry)| entry.checksum ^= self.footer.seal ^ number);
+        let total = entries.iter().map(|entry| u64::from(entry.length)).sum();
+        let is_sealed = container::agree(self.footer.seal, crc32fast::hash(bytemuck::cast_slice(&entries)));
+        if is_sealed && total < self.index { Ok(total) } else { Err(self.damaged("its index is wrong")) }
+    }
+
+    fn entry(&self, number: usize) -> Result<IndexEntry, FileError> {
+        if number as u64 >= self.count() {
+            return Err(self.damaged("its index is wrong"));
+        }
+        let bytes = self.read_at(self.index + (number * size_of::<IndexEntry>()) as u64, size_of::<IndexEntry>())?;
+        Ok(bytemuck::pod_read_unaligned(&bytes))
+    }
+
+    fn checked_bytes(&self, number: usize, most: u32) -> Result<Vec<u8>, FileError> {
+        let entry = self.entry(number)?;
+        let bytes = self.read_at(entry.offset, entry.length.min(most) as usize)?;
+        let is_right = container::agree(entry.checksum, crc32fast::hash(&bytes) ^ self.footer.seal ^ number as u32);
+        if is_right { Ok(bytes) } else { Err(self.damaged("a checksum is wrong")) }
+    }
+
+    fn read_at(&self, offset: u64, length: usize) -> Result<Vec<u8>, FileError> {
+        self.bytes.read_at(offset, length).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => self.damaged("it was cut short while it was open"),
+            io::ErrorKind::InvalidData => self.damaged("its index is wrong"),
+            _ => FileError::new(&self.path, error).advise("Check the disk, and open the file again"),
+        })
     }
 
     fn damaged(&self, how: impl Display) -> FileError {

@@ -35,6 +35,11 @@ impl<'a> Tables<'a> {
         self.0.iter().map(|table| table.len()).sum()
     }
 
+    /// The stored form.
+    pub fn to_vec(&self) -> Vec<u8> {
+        Vec::from_iter(self.parts()).concat()
+    }
+
     /// The stored form, in order.
     pub fn parts(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
         self.0.iter().flat_map(|table| {

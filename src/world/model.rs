@@ -175,16 +175,10 @@ impl Model {
             self.prepare(Culling::Bsp, &|share| report(1, share));
             self.prepare(Culling::Portal, &|share| report(2, share));
         }
-        match (self.levels(), self.bsp().zip(self.rooms()).filter(|_| has_indoors)) {
-            (Some(levels), indoors) if indoors.is_some() == has_indoors => {
-                level::write_lod_file(out, &self.scene, assumptions, levels, indoors)
-            }
-            (None, Some((bsp, rooms))) if !needs_detail => {
-                level::write_compiled(out, &self.scene, assumptions, bsp, rooms)
-            }
-            _ => Err(FileError::new(out, "not written, since the work was stopped")),
-        }
-        .map(|()| notes)
+        let indoors = self.bsp().zip(self.rooms()).filter(|_| has_indoors);
+        let parts =
+            level::ModelParts { scene: &self.scene, instanced: &[], assumptions, levels: self.levels(), indoors };
+        level::write_compiled(out, parts, &|_| ()).map(|()| notes)
     }
 
     /// Builds what a mode needs, unless it is there or `watch` stops it. `auto` needs the rooms.

@@ -41,10 +41,7 @@ fn begin_model(
 ) -> Result<(model::Model, Structures, Option<LodFile>), FileError> {
     let whole = |model, bsp, rooms| (model, Structures { bsp, rooms, levels: None }, None);
     match file::extension(path).as_str() {
-        "billod" => match LodFile::open(path)? {
-            Some((file, coarsest)) => Ok((coarsest, Structures::default(), Some(file))),
-            None => level::read_compiled(path).map(|read| whole(read.model, Some(read.bsp), Some(read.rooms))),
-        },
+        "billod" => level::read_compiled(path).map(|read| (read.model, read.structures, read.file)),
         "plan" => {
             level::read_plan(path, settings.model.wall_height).map(|read| whole(read.model, None, Some(read.rooms)))
         }

@@ -1,162 +1,285 @@
-//! A model with its BSP and rooms, stored as they lie in memory. The quadtree and the octree are quicker to build
-//! than to check, so they are left out.
+//! A model in the record container: the nodes of its tree of levels, its instanced meshes, its BSP and rooms, and its
+//! appearance. A model with no levels is a tree of one leaf.
+//!
+//! Each triangle is stored once, in its leaf. A leaf also has the scene's number for each of its vertices, so the
+//! leaves can be put together into the very scene that the BSP and rooms were built on.
 //!
 //! A right checksum shows only that the file is as it was written, so every index is checked as well.
 
+use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
-use glam::DVec3;
+use glam::Affine3A;
+use rayon::prelude::*;
 
+use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials};
+use super::{appearance, columns, version_1};
 use crate::formats::model::Model;
-use crate::scene::{AlphaMode, Material, Mesh, Scene, Texture, Wrap};
+use crate::geometry::Aabb;
+use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
+use crate::scene::{Instanced, Material, Mesh, Scene, Vertex};
+use crate::stream::Progress;
 use crate::stream::container::{self, CompiledKind};
-use crate::stream::file::{self, FileError};
+use crate::stream::file::FileError;
+use crate::stream::records::{self, Record, Records};
 use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::indoor::{Bsp, Rooms};
 
-const NO_TEXTURE: u32 = u32::MAX;
+// The first records. Then come the nodes, the instanced meshes and the appearance.
+/// The totals, the tree, and how many vertices each node has.
+const HEAD: usize = 0;
+/// Which leaf each stretch of the triangles is in, and the vertices that are in none.
+const ORDER: usize = 1;
+/// The BSP and rooms, or nothing.
+const INDOORS: usize = 2;
+const FIRST_NODE: usize = 3;
+/// Records are made this many at a time, and then written.
+const BATCH: usize = 64;
 
-#[derive(Clone, Debug)]
+/// All that a file holds. `levels` and `indoors` must have been built on `scene`.
+#[derive(Clone, Copy)]
+pub struct ModelParts<'a> {
+    /// It may have no triangles.
+    pub scene: &'a Scene,
+    pub instanced: &'a [Instanced],
+    /// Those made when its source was read.
+    pub assumptions: &'a [String],
+    pub levels: Option<&'a HierarchicalLod>,
+    pub indoors: Option<(&'a Bsp, &'a Rooms)>,
+}
+
 pub struct CompiledModel {
+    /// With a `file`, its scene is the coarsest level.
     pub model: Model,
-    pub bsp: Bsp,
-    pub rooms: Rooms,
+    pub instanced: Vec<Instanced>,
+    /// With a `file`, none.
+    pub structures: Structures,
+    /// Of a model with levels of detail, to read the rest from.
+    pub file: Option<LodFile>,
 }
 
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct StoredMaterial {
-    colour: [f32; 4],
-    texture: u32,
-    threshold: f32,
-    wrap: [u8; 2],
-    alpha: u8,
-    two_sided: u8,
-}
-
-#[derive(serde::Serialize, serde::Deserialize)]
-struct StoredText {
-    materials: Vec<String>,
-    assumptions: Vec<String>,
-}
-
-/// All of a scene but its vertices and triangles, ready to be stored.
-pub(super) struct Appearance<'a> {
-    mesh: &'a Mesh,
-    words: Vec<u8>,
-    materials: Vec<StoredMaterial>,
-    sizes: Vec<[u32; 2]>,
-}
-
-impl<'a> Appearance<'a> {
-    pub fn new(path: &Path, scene: &'a Scene, assumptions: &[String]) -> Result<Self, FileError> {
-        let mesh = scene.mesh();
-        let names = mesh.materials.iter().map(|material| material.name.clone()).collect();
-        let words = serde_json::to_vec(&StoredText { materials: names, assumptions: assumptions.to_vec() });
-        Ok(Self {
-            mesh,
-            words: words.map_err(|error| FileError::new(path, error))?,
-            materials: mesh.materials.iter().map(StoredMaterial::new).collect(),
-            sizes: mesh.textures.iter().map(|texture| [texture.width(), texture.height()]).collect(),
-        })
-    }
-
-    pub fn tables(&self) -> Tables<'_> {
-        let Self { mesh, words, materials, sizes } = self;
-        let tables = Tables::default().with(words).with_value(mesh.origin).with_value(mesh.degenerate as u64);
-        mesh.textures.iter().fold(tables.with(materials).with(sizes), |tables, texture| tables.with(texture.as_raw()))
+impl CompiledModel {
+    pub(super) fn new(path: &Path, scene: Scene, assumptions: Vec<String>, structures: Structures) -> Self {
+        let model = Model { scene, assumptions, warnings: Vec::new(), files: vec![path.into()] };
+        Self { model, instanced: Vec::new(), structures, file: None }
     }
 }
 
-/// `bsp` and `rooms` must have been built on `scene`. `assumptions` are those made when its source was read.
-pub fn write_compiled(
-    path: &Path,
-    scene: &Scene,
-    assumptions: &[String],
-    bsp: &Bsp,
-    rooms: &Rooms,
-) -> Result<(), FileError> {
-    let appearance = Appearance::new(path, scene, assumptions)?;
-    let tables = appearance.tables().with(scene.vertices()).with(scene.triangles());
-    container::write(path, CompiledKind::Model, &tables.and(bsp.tables()).and(rooms.tables()))
+/// In the container's footer.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+struct ModelCounts {
+    nodes: u32,
+    instanced: u32,
+    /// Of the scene at full detail.
+    vertices: u32,
 }
 
-/// A file with no levels of detail.
-pub fn read_compiled(path: &Path) -> Result<CompiledModel, FileError> {
-    let body = container::read(path, CompiledKind::Model)?;
-    let source = &mut TableReader(&body);
-    let invalid = |part: &str| container::damaged(path, format!("its {part} not valid"));
-    let (mesh, assumptions) = read_appearance(source).ok_or_else(|| invalid("materials are"))?;
-    let scene = read_scene(source, mesh).ok_or_else(|| invalid("triangles are"))?;
-    let bsp = Bsp::from_tables(source, &scene).ok_or_else(|| invalid("BSP is"))?;
-    let rooms =
-        Rooms::from_tables(source, &scene).filter(|_| source.0.is_empty()).ok_or_else(|| invalid("rooms are"))?;
-    Ok(CompiledModel {
-        model: Model { scene, assumptions, warnings: Vec::new(), files: vec![path.to_owned()] },
-        bsp,
-        rooms,
-    })
+impl ModelCounts {
+    fn instanced_records(self) -> Range<usize> {
+        let first = FIRST_NODE + self.nodes as usize;
+        first..first + self.instanced as usize
+    }
 }
 
-/// A mesh with no triangles yet, and the assumptions.
-pub(super) fn read_appearance(source: &mut TableReader) -> Option<(Mesh, Vec<String>)> {
-    let StoredText { materials: names, assumptions } = serde_json::from_slice(source.bytes()?).ok()?;
-    let origin = source.value().filter(|origin: &DVec3| origin.is_finite())?;
-    let degenerate = u32::try_from(source.value::<u64>()?).ok()? as usize;
-    let materials = source.table::<StoredMaterial>().filter(|materials| materials.len() == names.len())?;
-    let textures = source.table::<[u32; 2]>()?.into_iter().map(|[width, height]| {
-        let texels =
-            source.table::<[u8; 4]>().filter(|texels| texels.len() as u64 == u64::from(width) * u64::from(height))?;
-        Texture::from_raw(width, height, texels.into_flattened()).filter(|texture| !texture.is_empty())
-    });
-    let textures: Vec<_> = textures.collect::<Option<_>>()?;
-    let materials = materials.into_iter().zip(names).map(|(stored, name)| stored.material(name, textures.len()));
-    let materials = materials.collect::<Option<_>>()?;
-    let assumptions = assumptions.iter().map(|text| file::printable(text)).collect();
-    Some((Mesh { origin, materials, textures, degenerate, ..Mesh::default() }, assumptions))
+/// Some vertices and triangles, and the scene's number for each vertex if they are its own.
+struct StoredMesh {
+    vertices: Vec<Vertex>,
+    triangles: Vec<[u32; 3]>,
+    numbers: Vec<[u32; 1]>,
 }
 
-/// Gives `appearance` its vertices and triangles.
-pub(super) fn read_scene(source: &mut TableReader, appearance: Mesh) -> Option<Scene> {
-    let (vertices, triangles) = (source.table()?, source.table::<[u32; 3]>()?);
-    // A scene drops a triangle with a bad index, and sorts the rest. The trees count on its doing neither.
-    let scene = Scene::new(Mesh { vertices, triangles: triangles.clone(), ..appearance });
-    (scene.triangles() == triangles && has_sound_materials(&scene)).then_some(scene)
-}
+impl StoredMesh {
+    fn put(vertices: &[Vertex], triangles: &[[u32; 3]], numbers: &[u32], out: &mut Vec<u8>) {
+        columns::put(vertices, out);
+        columns::put(triangles, out);
+        columns::put(numbers.as_chunks::<1>().0, out);
+    }
 
-pub(super) fn has_sound_materials(scene: &Scene) -> bool {
-    scene.triangles().iter().all(|corners| {
-        let [a, b, c] = corners.map(|index| scene.vertices()[index as usize].material);
-        a == b && b == c
-    })
-}
+    fn put_part(scene: &Scene, numbers: &[u32], triangles: &[[u32; 3]], out: &mut Vec<u8>) {
+        let vertices = Vec::from_iter(numbers.iter().map(|&number| scene.vertices()[number as usize]));
+        Self::put(&vertices, triangles, numbers, out);
+    }
 
-impl StoredMaterial {
-    const WRAPS: [Wrap; 3] = [Wrap::Repeat, Wrap::Clamp, Wrap::Mirror];
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        Some(Self { vertices: columns::take(bytes)?, triangles: columns::take(bytes)?, numbers: columns::take(bytes)? })
+    }
 
-    fn new(material: &Material) -> Self {
-        let (alpha, threshold) = match material.alpha {
-            AlphaMode::Opaque => (0, 0.0),
-            AlphaMode::CutOut(threshold) => (1, threshold),
-            AlphaMode::Blend => (2, 0.0),
-        };
-        Self {
-            colour: material.colour,
-            texture: material.texture.unwrap_or(NO_TEXTURE),
-            threshold,
-            wrap: material.wrap.map(|wrap| wrap as u8),
-            alpha,
-            two_sided: material.two_sided.into(),
+    /// Copies it into the scene's mesh, with its triangles at these `places`.
+    fn scatter(&self, places: &[Range<u32>], mesh: &mut Mesh) -> Option<()> {
+        for (&vertex, &[number]) in self.vertices.iter().zip(&self.numbers) {
+            *mesh.vertices.get_mut(number as usize)? = vertex;
         }
+        let (mut own, number) = (self.triangles.iter(), |index: u32| Some(self.numbers.get(index as usize)?[0]));
+        for place in places {
+            for triangle in mesh.triangles.get_mut(place.start as usize..place.end as usize)? {
+                let &[a, b, c] = own.next()?;
+                *triangle = [number(a)?, number(b)?, number(c)?];
+            }
+        }
+        (own.len() == 0 && self.vertices.len() == self.numbers.len()).then_some(())
+    }
+}
+
+/// The same parts always give the same bytes.
+pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Result<(), FileError> {
+    let ModelParts { scene, instanced, assumptions, levels, indoors } = parts;
+    let mut totals = Totals::of(scene);
+    if totals.bounds.is_empty() {
+        totals.bounds = Aabb::around([glam::Vec3::ZERO]);
+    }
+    let one_leaf = HierarchicalLod::one_leaf(totals.bounds, scene.all_triangles().end);
+    let levels = levels.unwrap_or(&one_leaf);
+    let nodes = levels.hierarchy().nodes();
+    let places = Stretch::by_leaf(levels.stretches(), nodes.len()).expect("the levels are sound");
+    let counts = ModelCounts {
+        nodes: nodes.len() as u32,
+        instanced: instanced.len() as u32,
+        vertices: scene.vertices().len() as u32,
+    };
+
+    let encode_node = |node: LodNodeId| {
+        let mut bytes = Vec::new();
+        let vertices = if let Some(piece) = levels.piece(node) {
+            StoredMesh::put(piece.vertices(), piece.triangles(), &[], &mut bytes);
+            piece.vertices().len()
+        } else {
+            let own = Vec::from_iter(places[node].iter().cloned().flatten().map(|i| scene.triangles()[i as usize]));
+            let (numbers, triangles) = renumber(own.into_iter());
+            StoredMesh::put_part(scene, &numbers, &triangles, &mut bytes);
+            numbers.len()
+        };
+        (Record::new(FIRST_NODE + node, bytes), vertices as u32)
+    };
+    let first_appearance = counts.instanced_records().end;
+    let count = first_appearance + appearance::record_count(scene);
+    records::write_as(CompiledKind::Model, path, count, None, |writer| {
+        let mut vertex_counts = Vec::new();
+        for first in (0..nodes.len()).step_by(BATCH) {
+            progress(first as f32 / nodes.len() as f32);
+            let batch = (first..nodes.len().min(first + BATCH)).into_par_iter();
+            let (records, vertices): (Vec<_>, Vec<_>) = batch.map(encode_node).unzip();
+            writer.put(records)?;
+            vertex_counts.extend(vertices);
+        }
+        let head = Tables::default().with_value(totals).with(nodes).with(&vertex_counts);
+        let indoors = indoors.map(|(bsp, rooms)| bsp.tables().and(rooms.tables())).unwrap_or_default();
+        writer.put(vec![
+            Record::new(HEAD, head.to_vec()),
+            Record::new(ORDER, encode_order(scene, levels.stretches())),
+            Record::new(INDOORS, indoors.to_vec()),
+        ])?;
+        for (number, instanced) in counts.instanced_records().zip(instanced) {
+            progress(1.0);
+            writer.put(vec![Record::new(number, encode_instanced(instanced))])?;
+        }
+        appearance::write(writer, first_appearance, scene, assumptions, &|_| progress(1.0))?;
+        Ok(counts)
+    })
+}
+
+/// Vertices that no triangle uses are kept, since the grid that the triangles are sorted in covers them too.
+fn encode_order(scene: &Scene, stretches: &[Stretch]) -> Vec<u8> {
+    let mut is_used = vec![false; scene.vertices().len()];
+    scene.triangles().as_flattened().iter().for_each(|&index| is_used[index as usize] = true);
+    let unused = Vec::from_iter((0..is_used.len() as u32).filter(|&index| !is_used[index as usize]));
+    let mut bytes = Vec::new();
+    columns::put::<[u32; 2]>(bytemuck::cast_slice(stretches), &mut bytes);
+    StoredMesh::put_part(scene, &unused, &[], &mut bytes);
+    bytes
+}
+
+fn encode_instanced(Instanced { mesh, transforms }: &Instanced) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    StoredMesh::put(mesh.vertices(), mesh.triangles(), &[], &mut bytes);
+    columns::put(&Vec::from_iter(transforms.iter().map(|it| it.to_cols_array().map(f32::to_bits))), &mut bytes);
+    bytes
+}
+
+fn decode_instanced(mut bytes: &[u8], materials: &[Material]) -> Option<Instanced> {
+    let StoredMesh { vertices, triangles, .. } = StoredMesh::take(&mut bytes)?;
+    let (count, mesh) = (triangles.len(), Scene::piece(vertices, triangles, materials));
+    let transforms = columns::take::<[u32; 12]>(&mut bytes)?.into_iter();
+    let transforms = Vec::from_iter(transforms.map(|bits| Affine3A::from_cols_array(&bits.map(f32::from_bits))));
+    let is_sound = mesh.triangles().len() == count
+        && has_sound_materials(&mesh)
+        && transforms.iter().all(|it| it.is_finite() && it.matrix3.as_dmat3().determinant() > 0.0);
+    is_sound.then_some(Instanced { mesh, transforms })
+}
+
+/// A file of any version. One with no levels of detail is read whole.
+pub fn read_compiled(path: &Path) -> Result<CompiledModel, FileError> {
+    container::expect_kind(path, CompiledKind::Model)?;
+    if container::compiled_version(path)? == 1 {
+        return version_1::read(path);
+    }
+    let records = Records::open_as(CompiledKind::Model, path)?;
+    let most_rows = records.check_index()?.saturating_mul(columns::MOST_ROWS_A_BYTE as u64);
+    let counts = records.content(|counts: &ModelCounts| {
+        (counts.instanced_records().end as u64) < records.count() && u64::from(counts.vertices) <= most_rows
+    })?;
+    let (totals, hierarchy, vertex_counts) = records.read_part(HEAD, "its head", |bytes| {
+        let source = &mut TableReader(&bytes);
+        let (totals, hierarchy): (Totals, _) = (source.value()?, LodTree::new(source.table()?)?);
+        let vertex_counts = source.table::<u32>()?;
+        let is_sound = totals.bounds.size().is_finite()
+            && totals.triangles <= most_rows
+            && [hierarchy.nodes().len(), vertex_counts.len()] == [counts.nodes as usize; 2];
+        is_sound.then_some((totals, hierarchy, vertex_counts))
+    })?;
+    let (appearance, assumptions) = appearance::read(&records, counts.instanced_records().end)?;
+    let instanced = counts.instanced_records().into_par_iter().enumerate().map(|(index, number)| {
+        let part = format_args!("instanced mesh {index}");
+        records.read_part(number, part, |bytes| decode_instanced(&bytes, &appearance.materials))
+    });
+    let instanced = instanced.collect::<Result<_, _>>()?;
+
+    let mesh_bytes = |vertices: u32, triangles: u64| u64::from(vertices) * size_of::<Vertex>() as u64 + triangles * 12;
+    let nodes = hierarchy.nodes().iter().zip(vertex_counts);
+    let node_bytes = nodes.map(|(node, vertices)| mesh_bytes(vertices, node.triangles.into())).collect();
+    let scene_bytes = mesh_bytes(counts.vertices, totals.triangles) + records.length(INDOORS)?;
+    let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize });
+    let file = LodFile::new(path, totals, hierarchy, &appearance, store, node_bytes, scene_bytes);
+    Ok(CompiledModel { instanced, ..file.into_model(appearance, assumptions)? })
+}
+
+struct NodeRecords {
+    records: Records,
+    counts: ModelCounts,
+    triangles: usize,
+}
+
+impl NodeRecords {
+    fn read<T>(&self, node: LodNodeId, then: impl FnOnce(StoredMesh) -> Option<T>) -> Result<T, FileError> {
+        let part = format_args!("node {node}");
+        self.records.read_part(FIRST_NODE + node, part, |bytes| then(StoredMesh::take(&mut &bytes[..])?))
+    }
+}
+
+impl NodeStore for NodeRecords {
+    fn node(&self, node: LodNodeId) -> Result<(Vec<Vertex>, Vec<[u32; 3]>), FileError> {
+        self.read(node, |stored| Some((stored.vertices, stored.triangles)))
     }
 
-    fn material(self, name: String, textures: usize) -> Option<Material> {
-        let [u, v] = self.wrap.map(|stored| Self::WRAPS.into_iter().find(|&wrap| wrap as u8 == stored));
-        let alpha =
-            *[AlphaMode::Opaque, AlphaMode::CutOut(self.threshold), AlphaMode::Blend].get(usize::from(self.alpha))?;
-        let texture = (self.texture != NO_TEXTURE).then_some(self.texture);
-        let material =
-            Material { name, colour: self.colour, texture, wrap: [u?, v?], alpha, two_sided: self.two_sided != 0 };
-        texture.is_none_or(|index| (index as usize) < textures).then_some(material)
+    fn whole(&self, appearance: Mesh) -> Result<StoredWhole, FileError> {
+        let vertices = bytemuck::zeroed_vec(self.counts.vertices as usize);
+        let mut mesh = Mesh { vertices, triangles: vec![[0; 3]; self.triangles], ..appearance };
+        let (stretches, places) = self.records.read_part(ORDER, "the order of its triangles", |bytes| {
+            let bytes = &mut &bytes[..];
+            let stretches: Vec<Stretch> = bytemuck::cast_vec(columns::take::<[u32; 2]>(bytes)?);
+            StoredMesh::take(bytes)?.scatter(&[], &mut mesh)?;
+            Stretch::by_leaf(&stretches, self.counts.nodes as usize).map(|places| (stretches, places))
+        })?;
+        let mesh = Mutex::new(mesh);
+        let leaves = places.par_iter().enumerate().filter(|(_, places)| !places.is_empty());
+        leaves
+            .try_for_each(|(leaf, places)| self.read(leaf, |stored| stored.scatter(places, &mut *mesh.lock().ok()?)))?;
+        let scene = Scene::in_order(mesh.into_inner().unwrap_or_else(PoisonError::into_inner))
+            .filter(has_sound_materials)
+            .ok_or_else(|| container::damaged(&self.records.path, "its triangles are not valid"))?;
+        let structures = self
+            .records
+            .read_part(INDOORS, "its BSP and rooms", |bytes| Structures::indoors(&mut TableReader(&bytes), &scene))?;
+        Ok(StoredWhole { scene, stretches, structures })
     }
 }

@@ -1,11 +1,14 @@
 //! Floor plans and compiled models.
 
+mod appearance;
+mod columns;
 mod compiled;
 mod lod_file;
 mod plan;
 #[cfg(test)]
 mod tests;
+mod version_1;
 
-pub use compiled::{read_compiled, write_compiled};
-pub use lod_file::{LodFile, Structures, Totals, write_lod_file};
+pub use compiled::{ModelParts, read_compiled, write_compiled};
+pub use lod_file::{LodFile, Structures, Totals};
 pub use plan::{DEFAULT_WALL_HEIGHT, read_plan};

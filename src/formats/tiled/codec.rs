@@ -5,7 +5,7 @@
 
 use glam::UVec2;
 
-use super::packing::{fold, pack, unfold, unpack};
+use crate::stream::packing::{fold, pack, unfold, unpack};
 use crate::terrain::TileParts;
 
 /// In place of a step: the integers are the floats' own bits.

@@ -7,7 +7,6 @@ mod codec;
 mod drape;
 #[cfg(fuzzing)]
 mod exercise;
-mod packing;
 mod replay;
 mod terrain;
 #[cfg(test)]

@@ -5,9 +5,9 @@
 use glam::UVec2;
 use rayon::prelude::*;
 
-use super::super::packing::{fold, pack, unfold, unpack};
 use crate::formats::FileError;
 use crate::formats::elevation::{Progress, Rows};
+use crate::stream::packing::{fold, pack, unfold, unpack};
 use crate::stream::records::{Record, Writer};
 use crate::terrain::shading::{PAGE_SIDE, PAGE_STEP, Texel, cut_page, halve_row, level_sizes, premultiplied};
 
