@@ -14,7 +14,9 @@ use clap::Parser;
 use self::cli::{Cli, Command};
 use self::commands::about;
 use crate::formats::FileError;
-use crate::render::GpuError;
+use crate::render::{DeviceFault, GpuError};
+use crate::stream::file;
+use crate::viewer::ViewerError;
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
@@ -26,11 +28,14 @@ enum Failure {
     File(#[from] FileError),
     #[error(transparent)]
     Gpu(#[from] GpuError),
+    #[error(transparent)]
+    Viewer(#[from] ViewerError),
 }
 
 /// Runs the program on the process's arguments.
 pub fn run() -> ExitCode {
     let Cli { files, options, command, version, verbose } = Cli::parse();
+    prepare_process();
     let outcome = match command {
         _ if version => about::version(verbose, &options),
         None => window::run(files, options),
@@ -46,6 +51,8 @@ pub fn run() -> ExitCode {
         Some(Command::Generate(generate)) => generate.run(),
         Some(Command::Config) => options.settings().and_then(|settings| print(settings.to_commented_toml().trim_end())),
     };
+    // The window may close on a job that is still writing.
+    file::remove_drafts_for_exit();
     outcome.map_or_else(
         |failure| {
             report("error", &failure);
@@ -53,6 +60,37 @@ pub fn run() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// What only a program may do to its process, and a library never.
+fn prepare_process() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !DeviceFault::is_echoing() {
+            usual(panic);
+        }
+    }));
+    // If a handler can't be set, an interrupt ends the program as usual.
+    #[cfg(unix)]
+    if let Ok(mut signals) =
+        signal_hook::iterator::Signals::new([signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM])
+    {
+        std::thread::spawn(move || {
+            for signal in &mut signals {
+                file::remove_drafts_for_exit();
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+    }
+    #[cfg(windows)]
+    let _ = ctrlc::try_set_handler(|| {
+        file::remove_drafts_for_exit();
+        std::process::exit(1);
+    });
+    if let Some(level) = std::env::var("BILLOD_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+        let spans = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
+        tracing_subscriber::fmt().with_max_level(level).with_span_events(spans).with_writer(std::io::stderr).init();
+    }
 }
 
 /// A line of results. A reader that has stopped listening is no failure.

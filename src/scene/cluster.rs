@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Mesh, Pass, Scene, Vertex};
 use crate::geometry::Aabb;
-use crate::geometry::morton::{self, Grid, Order};
+use crate::geometry::morton::{self, MortonGrid, Order};
 
 /// Work on fewer items than this is not worth waking a thread for.
 const SHARE: usize = 1 << 14;
@@ -41,7 +41,7 @@ type ClusterRanks = (u64, Range<u32>);
 
 /// The order that a mesh's triangles are to be put in.
 pub(super) struct Arrangement {
-    grid: Grid,
+    grid: MortonGrid,
     order: Order,
     passes: [Range<usize>; 4],
 }
@@ -49,7 +49,7 @@ pub(super) struct Arrangement {
 impl Arrangement {
     /// Takes the triangles that can't be drawn out of the mesh.
     pub fn of(mesh: &mut Mesh) -> Self {
-        let grid = Grid::over(finite_bounds(&mesh.vertices));
+        let grid = MortonGrid::over(finite_bounds(&mesh.vertices));
         let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
         let mut codes = vec![0; mesh.triangles.len()];
         let shares = codes.par_chunks_mut(SHARE).zip(mesh.triangles.par_chunks(SHARE));
@@ -141,7 +141,7 @@ fn finite_bounds(vertices: &[Vertex]) -> Aabb {
 
 /// Each triangle's pass and cell. In two loops, since the cells' arithmetic vectorises and fetching the corners doesn't.
 #[multiversion::multiversion(targets = "simd")]
-fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: Grid, codes: &mut [u64]) {
+fn encode(triangles: &[[u32; 3]], vertices: &[Vertex], passes: &[u64], grid: MortonGrid, codes: &mut [u64]) {
     const LANES: usize = 64;
     let [mut a, mut b, mut c] = [[[0.0; 4]; LANES]; 3];
     for (triangles, codes) in triangles.chunks(LANES).zip(codes.chunks_mut(LANES)) {

@@ -30,11 +30,6 @@ impl<'a> Tables<'a> {
         self
     }
 
-    /// Of the items alone.
-    pub fn bytes(&self) -> usize {
-        self.0.iter().map(|table| table.len()).sum()
-    }
-
     /// The stored form.
     pub fn to_vec(&self) -> Vec<u8> {
         Vec::from_iter(self.parts()).concat()

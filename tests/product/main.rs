@@ -7,6 +7,7 @@ mod desktop;
 mod driver;
 mod faults;
 mod manual;
+mod pictures;
 #[cfg(target_os = "linux")]
 mod window;
 
@@ -37,8 +38,20 @@ impl Home {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
+    fn copy_files(&self, folder: &Path) {
+        for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), self.0.path().join(file.file_name())).unwrap();
+        }
+    }
+
     fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// How many unfinished outputs lie in a folder.
+    fn drafts(&self, folder: &str) -> usize {
+        let files = std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        files.filter(|file| file.file_name().to_string_lossy().starts_with(".billod-")).count()
     }
 
     fn picture(&self, name: &str) -> image::RgbImage {

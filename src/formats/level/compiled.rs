@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials};
 use super::{appearance, columns, version_1};
-use crate::formats::model::Model;
+use crate::formats::any_model::OpenedModel;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
 use crate::scene::{Instanced, Material, Mesh, Scene, Vertex};
@@ -47,23 +47,6 @@ pub struct ModelParts<'a> {
     pub assumptions: &'a [String],
     pub levels: Option<&'a HierarchicalLod>,
     pub indoors: Option<(&'a Bsp, &'a Rooms)>,
-}
-
-pub struct CompiledModel {
-    /// With a `file`, its scene is the coarsest level.
-    pub model: Model,
-    pub instanced: Vec<Instanced>,
-    /// With a `file`, none.
-    pub structures: Structures,
-    /// Of a model with levels of detail, to read the rest from.
-    pub file: Option<LodFile>,
-}
-
-impl CompiledModel {
-    pub(super) fn new(path: &Path, scene: Scene, assumptions: Vec<String>, structures: Structures) -> Self {
-        let model = Model { scene, assumptions, warnings: Vec::new(), files: vec![path.into()] };
-        Self { model, instanced: Vec::new(), structures, file: None }
-    }
 }
 
 /// In the container's footer.
@@ -208,7 +191,7 @@ fn decode_instanced(mut bytes: &[u8], materials: &[Material]) -> Option<Instance
 }
 
 /// A file of any version. One with no levels of detail is read whole.
-pub fn read_compiled(path: &Path) -> Result<CompiledModel, FileError> {
+pub fn read_compiled(path: &Path) -> Result<OpenedModel, FileError> {
     container::expect_kind(path, CompiledKind::Model)?;
     if container::compiled_version(path)? == 1 {
         return version_1::read(path);
@@ -240,7 +223,7 @@ pub fn read_compiled(path: &Path) -> Result<CompiledModel, FileError> {
     let scene_bytes = mesh_bytes(counts.vertices, totals.triangles) + records.length(INDOORS)?;
     let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize });
     let file = LodFile::new(path, totals, hierarchy, &appearance, store, node_bytes, scene_bytes);
-    Ok(CompiledModel { instanced, ..file.into_model(appearance, assumptions)? })
+    Ok(OpenedModel { instanced, ..file.into_model(appearance, assumptions)? })
 }
 
 struct NodeRecords {

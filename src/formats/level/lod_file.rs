@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::compiled::CompiledModel;
+use crate::formats::Model;
+use crate::formats::any_model::OpenedModel;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch};
 use crate::scene::{Material, Mesh, Scene, Vertex};
@@ -95,14 +96,14 @@ impl LodFile {
     }
 
     /// At its coarsest level, which is all of it if it has no other.
-    pub(super) fn into_model(self, appearance: Mesh, assumptions: Vec<String>) -> Result<CompiledModel, FileError> {
+    pub(super) fn into_model(self, appearance: Mesh, assumptions: Vec<String>) -> Result<OpenedModel, FileError> {
         if self.hierarchy.nodes()[0].is_leaf() {
             let StoredWhole { scene, structures, .. } = self.store.whole(appearance)?;
-            return Ok(CompiledModel::new(&self.path, scene, assumptions, structures));
+            return Ok(opened(&self.path, scene, assumptions, structures));
         }
         let coarsest = self.piece(0)?.standing_for(appearance, self.facts.bounds);
-        let model = CompiledModel::new(&self.path, coarsest, assumptions, Structures::default());
-        Ok(CompiledModel { file: Some(self), ..model })
+        let model = opened(&self.path, coarsest, assumptions, Structures::default());
+        Ok(OpenedModel { file: Some(self), ..model })
     }
 
     pub fn piece(&self, node: LodNodeId) -> Result<Scene, FileError> {
@@ -141,6 +142,10 @@ impl LodFile {
                 .ok_or_else(|| container::damaged(&self.path, "its levels of detail are not valid"))?;
         Ok((scene, Structures { levels: Some(levels), ..structures }))
     }
+}
+
+pub(super) fn opened(path: &Path, scene: Scene, assumptions: Vec<String>, structures: Structures) -> OpenedModel {
+    OpenedModel { structures, ..Model { assumptions, files: vec![path.into()], ..scene.into() }.into() }
 }
 
 /// A mesh is held on the CPU and on the GPU, and has clusters.

@@ -3,6 +3,7 @@
 mod appearance;
 mod columns;
 mod compiled;
+mod indoors;
 mod lod_file;
 mod plan;
 #[cfg(test)]
@@ -10,5 +11,5 @@ mod tests;
 mod version_1;
 
 pub use compiled::{ModelParts, read_compiled, write_compiled};
-pub use lod_file::{LodFile, Structures, Totals};
+pub use lod_file::{LodFile, Structures};
 pub use plan::{DEFAULT_WALL_HEIGHT, read_plan};

@@ -5,9 +5,9 @@ use fastrand::Rng;
 use glam::{Affine3A, DVec3, Vec3, vec3};
 use tempfile::TempDir;
 
-use super::compiled::CompiledModel;
-use super::plan::Plan;
+use super::plan::FloorPlan;
 use super::*;
+use crate::formats::any_model::OpenedModel;
 use crate::formats::{FileError, Model};
 use crate::geometry::Frustum;
 use crate::scene::lod::HierarchicalLod;
@@ -35,19 +35,19 @@ link 1 1
 portal 2 1 2
 ";
 
-fn read_text(bytes: impl AsRef<[u8]>) -> Result<Plan, FileError> {
+fn read_text(bytes: impl AsRef<[u8]>) -> Result<FloorPlan, FileError> {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("a.plan"), bytes).unwrap();
     read_plan(&folder.path().join("a.plan"), DEFAULT_WALL_HEIGHT)
 }
 
-fn museum(height: f32) -> Result<Plan, FileError> {
+fn museum(height: f32) -> Result<FloorPlan, FileError> {
     read_plan(&Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/museum.plan"), height)
 }
 
 #[test]
 fn a_plan_becomes_floors_and_walls_with_doorways() {
-    let Plan { model, rooms } = read_text(PLAN).unwrap();
+    let FloorPlan { model, rooms } = read_text(PLAN).unwrap();
     assert_eq!((model.scene.triangles().len(), model.scene.area()), (8, 24.0 + 2.0 * 3.0));
     assert_eq!(model.scene.world_bounds(), [DVec3::ZERO, DVec3::new(8.0, 3.0, 3.0)]);
     assert_eq!((rooms.rooms().len(), model.warnings.len()), (2, 0));
@@ -145,7 +145,7 @@ fn a_plan_in_map_coordinates_keeps_its_precision() {
 
 #[test]
 fn the_museum_shows_its_own_rooms_and_loses_no_pixel() {
-    let Plan { model, rooms } = museum(3.0).unwrap();
+    let FloorPlan { model, rooms } = museum(3.0).unwrap();
     let (scene, random) = (&model.scene, &mut Rng::with_seed(1));
     assert!(model.warnings.is_empty());
     let trace = rooms.trace(scene, looking(vec3(12.0, 1.6, 8.0), vec3(12.0, 1.6, 0.0)));
@@ -155,7 +155,7 @@ fn the_museum_shows_its_own_rooms_and_loses_no_pixel() {
     assert!((trace.portals.iter().map(|portal| area(portal.corners)).sum::<f32>() - 14.5 * 3.0).abs() < 0.01);
     for _ in 0..1000 {
         let view = camera(scene, random);
-        assert_eq!(Raster::new(view).wrong_pixels(scene, &cull(&rooms, scene, view).0), 0, "{view:?}");
+        assert_eq!(Rasteriser::new(view).wrong_pixels(scene, &cull(&rooms, scene, view).0), 0, "{view:?}");
     }
 }
 
@@ -176,13 +176,13 @@ impl ScratchFile {
         fs::read(&self.path).unwrap()
     }
 
-    fn read(&self, bytes: &[u8]) -> Result<CompiledModel, FileError> {
+    fn read(&self, bytes: &[u8]) -> Result<OpenedModel, FileError> {
         fs::write(&self.path, bytes).unwrap();
         read_whole(&self.path)
     }
 }
 
-fn read_whole(path: &Path) -> Result<CompiledModel, FileError> {
+fn read_whole(path: &Path) -> Result<OpenedModel, FileError> {
     let mut read = read_compiled(path)?;
     if let Some(file) = &read.file {
         (0..file.hierarchy.nodes().len()).try_for_each(|node| file.piece(node).map(drop))?;
@@ -248,7 +248,7 @@ fn a_compiled_model_comes_back_whole() {
     for levels in [None, Some(&specimen.levels)] {
         let bytes = file.write(ModelParts { levels, ..specimen.parts() });
         assert_eq!(compiled_kind(&file.path), Ok(CompiledKind::Model));
-        let CompiledModel { model, instanced, structures, file: open } = read_whole(&file.path).unwrap();
+        let OpenedModel { model, instanced, structures, file: open } = read_whole(&file.path).unwrap();
         assert!(model.scene == specimen.scene && model.assumptions == ["Y is up"] && instanced == specimen.instanced);
         assert!(structures.levels.as_ref() == levels && open.is_some() == levels.is_some());
         assert!(structures.rooms.unwrap() == specimen.rooms);
@@ -331,8 +331,8 @@ fn wrong_word(old: &[u8], random: &mut Rng) -> u32 {
 }
 
 /// Culls with whatever a forged file was let through with. Says whether it was refused.
-fn is_refused(read: Result<CompiledModel, FileError>, view: Viewpoint) -> bool {
-    let Ok(CompiledModel { model: Model { scene, .. }, structures, .. }) = read else { return true };
+fn is_refused(read: Result<OpenedModel, FileError>, view: Viewpoint) -> bool {
+    let Ok(OpenedModel { model: Model { scene, .. }, structures, .. }) = read else { return true };
     if let (Some(bsp), Some(rooms)) = (structures.bsp, structures.rooms) {
         let mut by_bsp = Visible::default();
         bsp.cull(&Frustum::perspective(view.eye, view.world_from_view, view.lens), view.eye, &mut by_bsp);
@@ -352,7 +352,7 @@ fn no_forged_word_causes_a_panic() {
     let content: serde_json::Value = open.content(|_| true).unwrap();
     let good = Vec::from_iter((0..open.count() as usize).map(|number| open.read_part(number, "", Some).unwrap()));
     drop(open);
-    let mut try_out = |all: Vec<Vec<u8>>, content: &serde_json::Value, random: &mut Rng| {
+    let try_out = |all: Vec<Vec<u8>>, content: &serde_json::Value, random: &mut Rng| {
         let all = Vec::from_iter(all.into_iter().enumerate().map(|(number, bytes)| Record::new(number, bytes)));
         records::write_as(CompiledKind::Model, &file.path, all.len(), None, |out| out.put(all).map(|()| content))
             .unwrap();
@@ -389,7 +389,7 @@ fn no_forged_word_of_version_1_causes_a_panic() {
 #[test]
 fn a_stored_model_with_levels_streams_and_opens_whole() {
     for name in ["model-levels-1.billod", "model-levels-2.billod"] {
-        let CompiledModel { model: coarsest, file, .. } = read_compiled(&stored(name)).unwrap();
+        let OpenedModel { model: coarsest, file, .. } = read_compiled(&stored(name)).unwrap();
         let file = file.unwrap();
         assert!(file.facts.triangles == 8 && file.facts.area == 20.0 && coarsest.assumptions == ["Y is up"]);
         assert_eq!([0, 1, 2, 3].map(|node| file.piece(node).unwrap().triangles().len()), [3, 5, 4, 4]);
@@ -411,7 +411,7 @@ fn a_stored_model_with_levels_streams_and_opens_whole() {
 
 #[test]
 fn a_stored_model_has_its_instances() {
-    let CompiledModel { model, instanced, structures, .. } = read_compiled(&stored("model-2.billod")).unwrap();
+    let OpenedModel { model, instanced, structures, .. } = read_compiled(&stored("model-2.billod")).unwrap();
     assert!(model.scene.area() == 4.0 * 13.5 && structures.rooms.is_some());
     let [Instanced { mesh, transforms }] = &instanced[..] else { panic!("{instanced:?}") };
     assert!(mesh.area() == 6.0 && mesh.material_of(0).alpha == AlphaMode::CutOut(0.3));

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use bytemuck::{Pod, Zeroable};
 
 use super::appearance;
-use super::compiled::CompiledModel;
-use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials};
+use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials, opened};
+use crate::formats::any_model::OpenedModel;
 use crate::scene::lod::{LodNodeId, LodTree};
 use crate::scene::{Mesh, Scene, Vertex};
 use crate::stream::ByteSource;
@@ -51,7 +51,7 @@ struct NodeSpans {
     nodes: Vec<ByteSpan>,
 }
 
-pub(super) fn read(path: &Path) -> Result<CompiledModel, FileError> {
+pub(super) fn read(path: &Path) -> Result<OpenedModel, FileError> {
     let reader = SpanReader { path: path.into(), source: ByteSource::open(path)? };
     let bytes = reader.bytes(DIRECTORY_OFFSET, size_of::<Directory>() as u64, "its directory")?;
     let Directory { mark, head, whole } = bytemuck::pod_read_unaligned(&bytes);
@@ -73,14 +73,14 @@ pub(super) fn read(path: &Path) -> Result<CompiledModel, FileError> {
     file.into_model(appearance, assumptions)
 }
 
-fn read_without_levels(path: &Path) -> Result<CompiledModel, FileError> {
+fn read_without_levels(path: &Path) -> Result<OpenedModel, FileError> {
     let body = container::read(path)?;
     let source = &mut TableReader(&body);
     let invalid = |part: &str| container::damaged(path, format!("its {part} are not valid"));
     let (appearance, assumptions) = appearance::read_version_1(source).ok_or_else(|| invalid("materials"))?;
     let scene = read_scene(source, appearance).ok_or_else(|| invalid("triangles"))?;
     let structures = Structures::indoors(source, &scene).ok_or_else(|| invalid("BSP and rooms"))?;
-    Ok(CompiledModel::new(path, scene, assumptions, structures))
+    Ok(opened(path, scene, assumptions, structures))
 }
 
 fn read_scene(source: &mut TableReader, appearance: Mesh) -> Option<Scene> {

@@ -9,7 +9,7 @@ use glam::{Vec2, Vec3, Vec3A, Vec4};
 
 use super::facets::Vectors;
 use super::fan::{Blade, Fan, MOST_BLADES, MOST_WITNESSES, WIDTH};
-use super::submesh::{Lineage, NORMAL_WEIGHT, Submesh, Witnesses, renumber};
+use super::submesh::{Lineage, NORMAL_WEIGHT, Submesh, renumber};
 use crate::scene::{Normal, Vertex};
 
 /// What each sweep multiplies the tolerance by, at least.
@@ -175,7 +175,7 @@ impl Decimator {
         // No more than each collapse will cost.
         let mut bounds = [f32::INFINITY; WIDTH];
         let slide = self.slide(position, freedom);
-        for lane in 0..WIDTH {
+        for (lane, bound) in bounds.iter_mut().enumerate() {
             let is_free = match freedom {
                 Freedom::Anywhere => true,
                 Freedom::Along(_) => lane < 2,
@@ -184,8 +184,8 @@ impl Decimator {
             let (longest, moved) = (prospects.longest[lane], positions.get(lane).length_squared());
             let gap = if prospects.gaps[lane] == f32::MAX { longest.max(moved) } else { prospects.gaps[lane] };
             let tear = if is_free && prospects.folds[lane] == 0 { slide * slide } else { moved };
-            let bound = gap.max(tear).max(LENGTH_WEIGHT * LENGTH_WEIGHT * longest).sqrt();
-            bounds[lane] = if lane < count && prospects.flattens[lane] == 0 { bound } else { f32::INFINITY };
+            let least = gap.max(tear).max(LENGTH_WEIGHT * LENGTH_WEIGHT * longest).sqrt();
+            *bound = if lane < count && prospects.flattens[lane] == 0 { least } else { f32::INFINITY };
         }
 
         let (tolerance, mut cheapest, mut lasting) = (self.mesh.tolerance, f32::INFINITY, 0);

@@ -145,21 +145,6 @@ impl HierarchicalLod {
         self.pieces[node].as_ref()
     }
 
-    /// Every node's triangles as a scene of their own, those of the leaves copied out of `scene`.
-    pub fn all_pieces(&self, scene: &Scene) -> Vec<Arc<Scene>> {
-        use rayon::prelude::*;
-
-        let mut owned = vec![Vec::new(); self.pieces.len()];
-        self.within(scene.all_triangles()).for_each(|(leaf, triangles)| owned[leaf].push(triangles));
-        let copy = |ranges: Vec<Range<u32>>| {
-            let triangles = ranges.into_iter().flatten().map(|triangle| scene.triangles()[triangle as usize]);
-            let (used, triangles) = submesh::renumber(triangles);
-            let vertices = used.into_iter().map(|index| scene.vertices()[index as usize]).collect();
-            Arc::new(Scene::piece(vertices, triangles, scene.materials()).without_materials())
-        };
-        self.pieces.par_iter().zip(owned).map(|(piece, ranges)| piece.clone().unwrap_or_else(|| copy(ranges))).collect()
-    }
-
     /// Cuts a range of the scene's triangles where it passes from one leaf to another.
     pub fn within(&self, range: Range<u32>) -> impl Iterator<Item = (LodNodeId, Range<u32>)> {
         let first = self.stretches.partition_point(|stretch| stretch.end <= range.start);

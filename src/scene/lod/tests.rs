@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use glam::{DVec3, Quat, Vec2, vec3};
 
-use super::choose::Mixture;
 use super::*;
 use crate::scene::samples::{offset, soup};
 use crate::scene::{AlphaMode, Normal, Texture};
@@ -79,6 +78,23 @@ pub fn faces(scene: &Scene) -> Vec<[Vec3; 3]> {
     scene.all_triangles().map(|triangle| scene.corners(triangle)).collect()
 }
 
+/// Simplified nodes, and the scene's own triangles that none of them stands for.
+pub struct Mixture {
+    pub nodes: Vec<LodNodeId>,
+    ranges: Vec<std::ops::Range<u32>>,
+}
+
+impl HierarchicalLod {
+    pub fn mix(&self, visible: &[std::ops::Range<u32>], eye: Vec3, tolerance: f32) -> Mixture {
+        let parts = || visible.iter().flat_map(|range| self.within(range.clone()));
+        let seen = parts().map(|(leaf, triangles)| (leaf, triangles.len()));
+        let selection = self.hierarchy().select(seen, |_, node| node.error_seen_from(eye) < tolerance);
+        let mut ranges = crate::visibility::Visible::default();
+        parts().filter(|&(leaf, _)| !selection.is_covered[leaf]).for_each(|(_, triangles)| ranges.push(triangles));
+        Mixture { nodes: selection.stand_ins, ranges: ranges.ranges().to_vec() }
+    }
+}
+
 fn faces_of(scene: &Scene, levels: &HierarchicalLod, mixture: &Mixture) -> Vec<[Vec3; 3]> {
     let own = mixture.ranges.iter().cloned().flatten().map(|triangle| scene.corners(triangle));
     own.chain(mixture.nodes.iter().flat_map(|&node| faces(levels.piece(node).unwrap()))).collect()
@@ -109,9 +125,18 @@ fn point_on(faces: &[[Vec3; 3]], rng: &mut Rng) -> Vec3 {
     a.lerp(b, share()).lerp(c, share())
 }
 
-fn below(levels: &HierarchicalLod, pieces: &[Arc<Scene>], node: LodNodeId) -> Vec<[Vec3; 3]> {
+/// Of each node.
+fn all_faces(scene: &Scene, levels: &HierarchicalLod) -> Vec<Vec<[Vec3; 3]>> {
+    let mut all = Vec::from_iter(levels.pieces.iter().map(|piece| piece.as_deref().map(faces).unwrap_or_default()));
+    for (leaf, triangles) in levels.within(scene.all_triangles()) {
+        all[leaf].extend(triangles.map(|triangle| scene.corners(triangle)));
+    }
+    all
+}
+
+fn below(levels: &HierarchicalLod, pieces: &[Vec<[Vec3; 3]>], node: LodNodeId) -> Vec<[Vec3; 3]> {
     match levels.hierarchy().nodes()[node] {
-        leaf if leaf.is_leaf() => faces(&pieces[node]),
+        leaf if leaf.is_leaf() => pieces[node].clone(),
         parent => parent.children().flat_map(|child| below(levels, pieces, child)).collect(),
     }
 }
@@ -119,10 +144,10 @@ fn below(levels: &HierarchicalLod, pieces: &[Arc<Scene>], node: LodNodeId) -> Ve
 #[test]
 fn a_nodes_error_covers_the_true_distances_and_is_not_far_above_them() {
     let ((scene, levels), rng) = (&*PARK, &mut Rng::with_seed(2));
-    let (all, pieces, mut ratios) = (faces(scene), levels.all_pieces(scene), Vec::new());
+    let (all, pieces, mut ratios) = (faces(scene), all_faces(scene, levels), Vec::new());
     assert_eq!(below(levels, &pieces, 0).len(), all.len());
     for (id, node) in levels.hierarchy().nodes().iter().enumerate().filter(|(_, node)| !node.is_leaf()) {
-        let (coarse, fine) = (faces(&pieces[id]), below(levels, &pieces, id));
+        let (coarse, fine) = (pieces[id].clone(), below(levels, &pieces, id));
         let near: Vec<_> = all.iter().copied().filter(|face| node.bounds.distance_squared(face[0]) < 9.0).collect();
         let gaps =
             (0..400).map(|_| distance(point_on(&fine, rng), &coarse).max(distance(point_on(&coarse, rng), &near)));
@@ -199,11 +224,11 @@ fn a_mixture_keeps_the_tolerance_and_is_never_more_than_what_is_visible() {
 #[test]
 fn a_cut_covers_the_model_once_within_its_budget() {
     let (scene, levels) = &*PARK;
-    let (hierarchy, pieces, eye) = (levels.hierarchy(), levels.all_pieces(scene), vec3(30.0, 20.0, 0.0));
+    let (hierarchy, pieces, eye) = (levels.hierarchy(), all_faces(scene, levels), vec3(30.0, 20.0, 0.0));
     let cost = |id: LodNodeId| hierarchy.nodes()[id].triangles as usize;
     let mut last = f32::INFINITY;
     for budget in [1000, 2000, 4000, scene.triangles().len()] {
-        let cut = hierarchy.cut(|node| Some(node.error_seen_from(eye)), 0.0, cost, budget);
+        let cut = hierarchy.cut(|node| node.error_seen_from(eye), 0.0, cost, budget);
         assert!(cut.nodes.iter().map(|&id| cost(id)).sum::<usize>() <= budget);
         assert_eq!(
             cut.nodes.iter().map(|&id| below(levels, &pieces, id).len()).sum::<usize>(),
@@ -260,4 +285,51 @@ fn a_small_mesh_comes_down_to_a_handful_of_triangles_in_a_few_steps() {
             assert!(gap <= nodes[0].error, "{gap} beyond {:?}", nodes[0]);
         }
     }
+}
+
+/// A rough, painted sheet with holes in it, whose vertices are shared and marked as faceted.
+fn scan() -> Scene {
+    let (mut mesh, rng) = (Mesh::default(), std::cell::RefCell::new(Rng::with_seed(6)));
+    sheet(&mut mesh, [70, 70], |uv| {
+        let Vec2 { x, y: z } = uv * 7.0;
+        let noise = rng.borrow_mut().f32();
+        let position = vec3(x, 0.3 * x.sin() * z.cos() + 0.02 * noise, z);
+        let normal = Normal::new(Vec3::Y + 0.3 * offset(&mut rng.borrow_mut())).with_facets(true);
+        Vertex { normal, colour: [(30.0 * x + 20.0 * noise) as u8, 0, 0, 255], material: 2, ..Vertex::at(position) }
+    });
+    let is_solid = |at: Vec3| (2.1 * at.x).sin() * (1.7 * at.z).sin() < 0.95;
+    mesh.triangles.retain(|corners| is_solid(mesh.vertices[corners[0] as usize].position));
+    finished(mesh)
+}
+
+#[test]
+fn the_error_of_a_rough_surface_with_holes_is_true() {
+    let (scene, rng) = (scan(), &mut Rng::with_seed(7));
+    let levels = levels_of(&scene);
+    let (all, pieces) = (faces(&scene), all_faces(&scene, &levels));
+    for (id, node) in levels.hierarchy().nodes().iter().enumerate().filter(|(_, node)| !node.is_leaf()) {
+        let fine = below(&levels, &pieces, id);
+        let near: Vec<_> = all.iter().copied().filter(|face| node.bounds.distance_squared(face[0]) < 1.0).collect();
+        for _ in 0..200 {
+            let gap = distance(point_on(&fine, rng), &pieces[id]).max(distance(point_on(&pieces[id], rng), &near));
+            assert!(gap <= node.error, "{gap} beyond {node:?}");
+        }
+    }
+}
+
+#[test]
+fn noise_in_normals_and_colours_averages_away_and_small_facets_become_smooth() {
+    let scene = scan();
+    let levels = levels_of(&scene);
+    let nodes = levels.hierarchy().nodes();
+    let coarse = levels.piece(nodes.iter().position(|node| node.triangles > 100).unwrap()).unwrap();
+    let [before, after] = [&scene, coarse].map(|scene| {
+        let noise = scene.vertices().iter().map(|vertex| {
+            let tint = f32::from(vertex.colour[0]) - 30.0 * vertex.position.x - 9.5;
+            Vec2::new(vertex.normal.direction().distance(Vec3::Y), tint.abs())
+        });
+        noise.sum::<Vec2>() / scene.vertices().len() as f32
+    });
+    assert!(after.cmplt(0.7 * before).all(), "{after} from {before}");
+    assert!(coarse.vertices().iter().all(|vertex| !vertex.normal.is_faceted()));
 }

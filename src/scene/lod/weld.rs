@@ -19,8 +19,6 @@ const SAMPLE: usize = 1024;
 /// What the vertices at one position have in common.
 #[derive(Clone, Copy)]
 pub(super) struct WeldedLook {
-    /// Whether the material, the texture or the colour breaks here.
-    pub is_seam: bool,
     /// One for them all, or [`Normal::MISSING`] if each keeps its own.
     pub normal: Normal,
     /// Whether a large face meets here, and so must keep its shading.
@@ -72,12 +70,7 @@ impl Welds {
                     welds.place_of[index as usize] = welds.looks.len() as u32;
                 }
             }
-            let is_seam = here[0].0 != here[here.len() - 1].0;
-            welds.looks.push(WeldedLook {
-                is_seam,
-                normal: shared.map_or(Normal::MISSING, Normal::new),
-                is_on_large_face,
-            });
+            welds.looks.push(WeldedLook { normal: shared.map_or(Normal::MISSING, Normal::new), is_on_large_face });
         }
         welds
     }

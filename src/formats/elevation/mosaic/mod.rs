@@ -16,8 +16,8 @@ use rayon::prelude::*;
 pub use folder::list_files;
 
 use super::raster::{Meaning, Raster};
-use super::rows::{Rows, Window};
-use super::source::{Source, Version};
+use super::rows::{RowWindow, Rows};
+use super::source::{RasterFile, Version};
 use super::{Encoding, ReadOptions, decode};
 use crate::formats::FileError;
 
@@ -33,24 +33,24 @@ const SPARSEST: f64 = 100.0;
 /// Tiles can each have their own, such as a scale.
 const MOST_ASSUMPTIONS: usize = 6;
 
-struct Piece {
+struct MosaicFile {
     raster: Raster,
     run: u32,
     can_skip: bool,
     version: Version,
-    source: Option<Arc<Source>>,
+    source: Option<Arc<RasterFile>>,
     /// Its first sample's place in the mosaic.
     corner: UVec2,
-    window: Option<Window<'static, f32>>,
+    window: Option<RowWindow<'static, f32>>,
 }
 
 pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'static, f32>), FileError> {
     let pieces: Vec<_> =
-        files.par_iter().enumerate().map(|(index, file)| Piece::new(file, options, index < KEPT_OPEN)).collect();
+        files.par_iter().enumerate().map(|(index, file)| MosaicFile::new(file, options, index < KEPT_OPEN)).collect();
     let mut pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut raster = common_ground(&pieces, options)?;
 
-    let place = |piece: &Piece| piece.raster.georeference.map_from_sample;
+    let place = |piece: &MosaicFile| piece.raster.georeference.map_from_sample;
     let corners = match named::indices(&pieces) {
         // Some terrain tools give every tile the same made-up place.
         Some(indices) if pieces.iter().all(|piece| place(piece) == place(&pieces[0])) => {
@@ -80,7 +80,7 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
 }
 
 /// What all the pieces say of their values, if they agree.
-fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, FileError> {
+fn common_ground(pieces: &[MosaicFile], options: &ReadOptions) -> Result<Raster, FileError> {
     let mut all = pieces[0].raster.clone();
     let unit = |raster: &Raster| raster.georeference.vertical_unit.unwrap_or(1.0);
     let are_levels = !matches!(all.meaning, Meaning::Heights | Meaning::Scaled | Meaning::Unpacked)
@@ -122,14 +122,14 @@ fn common_ground(pieces: &[Piece], options: &ReadOptions) -> Result<Raster, File
 
 /// Where files overlap, the first that has ground there is taken.
 fn gather(
-    pieces: &mut [Piece],
+    pieces: &mut [MosaicFile],
     options: &ReadOptions,
     columns: usize,
     first: u32,
     out: &mut [f32],
 ) -> Result<(), FileError> {
     let end = first + (out.len() / columns) as u32;
-    let own_rows = |piece: &Piece| {
+    let own_rows = |piece: &MosaicFile| {
         let own = |row: u32| row.saturating_sub(piece.corner.y).min(piece.raster.size.y);
         own(first)..own(end)
     };
@@ -141,7 +141,7 @@ fn gather(
             let (rows, corner, width) = (own_rows(piece), piece.corner, piece.raster.size.x as usize);
             let window = match piece.window.take() {
                 Some(window) => window,
-                None => Window::new(piece.reopen(options)?),
+                None => RowWindow::new(piece.reopen(options)?),
             };
             Ok((corner + UVec2::Y * rows.start, width, piece.window.insert(window).get(rows)?))
         });
@@ -159,9 +159,9 @@ fn gather(
     Ok(())
 }
 
-impl Piece {
+impl MosaicFile {
     fn new(path: &std::path::Path, options: &ReadOptions, keep_open: bool) -> Result<Self, FileError> {
-        let source = Source::open(path)?;
+        let source = RasterFile::open(path)?;
         let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;
         let (version, can_skip) = (source.version, can_skip && (keep_open || source.name == source.path));
         let source = keep_open.then_some(source);
@@ -169,7 +169,7 @@ impl Piece {
     }
 
     fn reopen(&self, options: &ReadOptions) -> Result<Rows<'static, f32>, FileError> {
-        let source = self.source.clone().map_or_else(|| Source::open(&self.raster.path), Ok)?;
+        let source = self.source.clone().map_or_else(|| RasterFile::open(&self.raster.path), Ok)?;
         let (raster, rows) = decode(&source, options)?;
         if (source.version, raster.size) == (self.version, self.raster.size) { Ok(rows) } else { Err(source.changed()) }
     }
