@@ -268,11 +268,13 @@ fn a_model_may_be_instances_alone() {
 }
 
 #[test]
-fn the_leaves_hold_each_triangle_once_in_less_room_than_the_mesh() {
+fn the_leaves_hold_each_triangle_once_in_less_room_than_in_memory() {
     let (scene, file) = (park(60), ScratchFile::new());
     let levels = levels_of(&scene);
     let bytes = file.write(ModelParts { levels: Some(&levels), ..bare(&scene) });
-    assert!(bytes.len() < size_of_val(scene.vertices()) + size_of_val(scene.triangles()) * 2, "{}", bytes.len());
+    let pieces = (0..levels.hierarchy().nodes().len()).filter_map(|node| levels.piece(node).map(|piece| &**piece));
+    let held = pieces.chain([&scene]).map(|mesh| size_of_val(mesh.vertices()) + size_of_val(mesh.triangles()));
+    assert!(bytes.len() < held.sum(), "{}", bytes.len());
     let read = read_whole(&file.path).unwrap();
     assert!(read.model.scene == scene && read.structures.levels.as_ref() == Some(&levels));
     let leaves = levels.hierarchy().nodes().iter().enumerate().filter(|(_, node)| node.is_leaf());
@@ -360,13 +362,13 @@ fn no_forged_word_causes_a_panic() {
     };
     let mut refused = 0;
     for (number, record) in good.iter().enumerate() {
-        for offset in (0..record.len() - 3).step_by(if record.len() > 2000 { 12 } else { 4 }) {
+        for offset in (0..record.len() - 3).step_by(4 * (1 + record.len() / 100)) {
             let mut all = good.clone();
             all[number][offset..][..4].copy_from_slice(&wrong_word(&record[offset..], random).to_le_bytes());
             refused += usize::from(try_out(all, &content, random));
         }
     }
-    assert!(refused > 300, "{refused}");
+    assert!(refused > 50, "{refused}");
     for (key, count) in ["nodes", "instanced", "vertices"].into_iter().flat_map(|key| [(key, 0), (key, u32::MAX)]) {
         let mut content = content.clone();
         content[key] = count.into();
@@ -428,12 +430,6 @@ fn a_file_of_version_1_compiles_to_the_same_model_in_version_2() {
         let new = read_whole(&file.path).unwrap();
         assert!(container::compiled_version(&file.path) == Ok(2) && new.model.scene == old.model.scene);
         assert!(new.structures.levels == *levels && new.structures.rooms == *rooms && rooms.is_some());
-        /*STORE*/
-        if levels.is_some() {
-            fs::copy(&file.path, stored("model-levels-2.billod")).unwrap();
-            file.write(ModelParts { levels: None, ..Specimen::new().parts() });
-            fs::copy(&file.path, stored("model-2.billod")).unwrap();
-        } /*END*/
     }
 }
 

@@ -161,7 +161,7 @@ fn a_nodes_error_covers_the_true_distances_and_is_not_far_above_them() {
 fn any_mixture_of_a_closed_surface_is_closed() {
     let (scene, rng) = (ring(), &mut Rng::with_seed(3));
     let (levels, mut mixed) = (levels_of(&scene), 0);
-    for _ in 0..40 {
+    for _ in 0..60 {
         let mixture = levels.mix(&[scene.all_triangles()], offset(rng) * 12.0, 0.1 * rng.f32().powi(3));
         mixed += usize::from(mixture.nodes.len() > 2 && !mixture.ranges.is_empty());
         let mut balance = HashMap::<_, i32>::new();
