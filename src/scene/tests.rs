@@ -123,3 +123,63 @@ fn only_a_distant_model_gets_an_origin() {
     assert_eq!(Mesh::origin_for([DVec3::ZERO, DVec3::splat(1e4), DVec3::NAN].into_iter()), DVec3::ZERO);
     assert_eq!(Mesh::origin_for([DVec3::splat(1e6), DVec3::splat(1e6 + 2.0)].into_iter()), DVec3::splat(1e6 + 1.0));
 }
+
+#[test]
+fn a_sort_in_place_gives_the_order_of_a_plain_one() {
+    use crate::geometry::morton::{BITS, Order};
+
+    let rng = &mut fastrand::Rng::with_seed(6);
+    // Spread evenly, crowded into one cell but for a few, and all alike.
+    for (usual_bits, rare_bits) in [(BITS + 2, 0), (30, BITS), (0, 0)] {
+        let mut code = || {
+            let bits = if rng.u8(..) == 0 { rare_bits } else { usual_bits };
+            rng.u64(..1 << bits)
+        };
+        let codes: Vec<_> = (0..70_001).map(|_| code()).collect();
+        let again = |first: usize, out: &mut [u64]| out.copy_from_slice(&codes[first..][..out.len()]);
+        let order = Order::in_place(codes.clone(), 16, again);
+        let expected: Vec<_> = Order::new(codes.clone(), 16).items_from(0).map(|item| item as u32).collect();
+        let mut items: Vec<_> = (0..codes.len() as u32).map(|item| [item, !item, 3 * item]).collect();
+        order.permute(&mut items);
+        assert!(items.into_iter().eq(expected.into_iter().map(|item| [item, !item, 3 * item])));
+    }
+}
+
+/// Rolling ground, `side` squares each way, with no normals.
+fn rolling(side: u32) -> Mesh {
+    let position = |i: u32| {
+        let [x, z] = [i % (side + 1), i / (side + 1)].map(|along| along as f32);
+        vec3(x, 2.0 * (0.1 * x).sin(), z)
+    };
+    let corners = (0..side * side).map(|i| i + i / side);
+    let triangles = corners.flat_map(|a| [[a, a + side + 1, a + 1], [a + 1, a + side + 1, a + side + 2]]).collect();
+    let vertices = (0..(side + 1).pow(2)).map(|i| Vertex::at(position(i))).collect();
+    Mesh { vertices, triangles, materials: vec![Material::default()], ..Mesh::default() }
+}
+
+#[test]
+fn normals_are_the_same_in_whatever_order_the_vertices_come() {
+    let mut plain = rolling(200);
+    let mut numbers: Vec<_> = (0..plain.vertices.len() as u32).collect();
+    fastrand::Rng::with_seed(7).shuffle(&mut numbers);
+    let mut shuffled = plain.clone();
+    numbers.iter().zip(&plain.vertices).for_each(|(&number, &vertex)| shuffled.vertices[number as usize] = vertex);
+    shuffled.triangles.as_flattened_mut().iter_mut().for_each(|index| *index = numbers[*index as usize]);
+    let [plain, shuffled] = [&mut plain, &mut shuffled].map(|mesh| {
+        mesh.fill_normals(0.01);
+        Vec::from_iter(mesh.triangles.as_flattened().iter().map(|&index| mesh.vertices[index as usize]))
+    });
+    assert!(plain == shuffled);
+}
+
+#[test]
+fn only_a_large_flat_shaded_mesh_is_left_to_the_renderer() {
+    for (side, crease, is_faceted) in [(360, 0.001, true), (360, 0.6, false), (20, 0.001, false)] {
+        let scene = Scene::smoothed(rolling(side), crease, &[]);
+        assert_eq!(scene.vertices().len() as u32 == (side + 1).pow(2), side == 360);
+        for Vertex { position, normal, .. } in scene.vertices() {
+            let slope = vec3(-0.2 * (0.1 * position.x).cos(), 1.0, 0.0).normalize();
+            assert!(normal.is_faceted() == is_faceted && normal.direction().abs_diff_eq(slope, 0.015));
+        }
+    }
+}

@@ -125,9 +125,18 @@ fn point_on(faces: &[[Vec3; 3]], rng: &mut Rng) -> Vec3 {
     a.lerp(b, share()).lerp(c, share())
 }
 
-fn below(levels: &HierarchicalLod, pieces: &[Arc<Scene>], node: LodNodeId) -> Vec<[Vec3; 3]> {
+/// Of each node.
+fn all_faces(scene: &Scene, levels: &HierarchicalLod) -> Vec<Vec<[Vec3; 3]>> {
+    let mut all = Vec::from_iter(levels.pieces.iter().map(|piece| piece.as_deref().map(faces).unwrap_or_default()));
+    for (leaf, triangles) in levels.within(scene.all_triangles()) {
+        all[leaf].extend(triangles.map(|triangle| scene.corners(triangle)));
+    }
+    all
+}
+
+fn below(levels: &HierarchicalLod, pieces: &[Vec<[Vec3; 3]>], node: LodNodeId) -> Vec<[Vec3; 3]> {
     match levels.hierarchy().nodes()[node] {
-        leaf if leaf.is_leaf() => faces(&pieces[node]),
+        leaf if leaf.is_leaf() => pieces[node].clone(),
         parent => parent.children().flat_map(|child| below(levels, pieces, child)).collect(),
     }
 }
@@ -135,10 +144,10 @@ fn below(levels: &HierarchicalLod, pieces: &[Arc<Scene>], node: LodNodeId) -> Ve
 #[test]
 fn a_nodes_error_covers_the_true_distances_and_is_not_far_above_them() {
     let ((scene, levels), rng) = (&*PARK, &mut Rng::with_seed(2));
-    let (all, pieces, mut ratios) = (faces(scene), levels.all_pieces(scene), Vec::new());
+    let (all, pieces, mut ratios) = (faces(scene), all_faces(scene, levels), Vec::new());
     assert_eq!(below(levels, &pieces, 0).len(), all.len());
     for (id, node) in levels.hierarchy().nodes().iter().enumerate().filter(|(_, node)| !node.is_leaf()) {
-        let (coarse, fine) = (faces(&pieces[id]), below(levels, &pieces, id));
+        let (coarse, fine) = (pieces[id].clone(), below(levels, &pieces, id));
         let near: Vec<_> = all.iter().copied().filter(|face| node.bounds.distance_squared(face[0]) < 9.0).collect();
         let gaps =
             (0..400).map(|_| distance(point_on(&fine, rng), &coarse).max(distance(point_on(&coarse, rng), &near)));
@@ -152,7 +161,7 @@ fn a_nodes_error_covers_the_true_distances_and_is_not_far_above_them() {
 fn any_mixture_of_a_closed_surface_is_closed() {
     let (scene, rng) = (ring(), &mut Rng::with_seed(3));
     let (levels, mut mixed) = (levels_of(&scene), 0);
-    for _ in 0..40 {
+    for _ in 0..60 {
         let mixture = levels.mix(&[scene.all_triangles()], offset(rng) * 12.0, 0.1 * rng.f32().powi(3));
         mixed += usize::from(mixture.nodes.len() > 2 && !mixture.ranges.is_empty());
         let mut balance = HashMap::<_, i32>::new();
@@ -215,7 +224,7 @@ fn a_mixture_keeps_the_tolerance_and_is_never_more_than_what_is_visible() {
 #[test]
 fn a_cut_covers_the_model_once_within_its_budget() {
     let (scene, levels) = &*PARK;
-    let (hierarchy, pieces, eye) = (levels.hierarchy(), levels.all_pieces(scene), vec3(30.0, 20.0, 0.0));
+    let (hierarchy, pieces, eye) = (levels.hierarchy(), all_faces(scene, levels), vec3(30.0, 20.0, 0.0));
     let cost = |id: LodNodeId| hierarchy.nodes()[id].triangles as usize;
     let mut last = f32::INFINITY;
     for budget in [1000, 2000, 4000, scene.triangles().len()] {
@@ -276,4 +285,51 @@ fn a_small_mesh_comes_down_to_a_handful_of_triangles_in_a_few_steps() {
             assert!(gap <= nodes[0].error, "{gap} beyond {:?}", nodes[0]);
         }
     }
+}
+
+/// A rough, painted sheet with holes in it, whose vertices are shared and marked as faceted.
+fn scan() -> Scene {
+    let (mut mesh, rng) = (Mesh::default(), std::cell::RefCell::new(Rng::with_seed(6)));
+    sheet(&mut mesh, [70, 70], |uv| {
+        let Vec2 { x, y: z } = uv * 7.0;
+        let noise = rng.borrow_mut().f32();
+        let position = vec3(x, 0.3 * x.sin() * z.cos() + 0.02 * noise, z);
+        let normal = Normal::new(Vec3::Y + 0.3 * offset(&mut rng.borrow_mut())).with_facets(true);
+        Vertex { normal, colour: [(30.0 * x + 20.0 * noise) as u8, 0, 0, 255], material: 2, ..Vertex::at(position) }
+    });
+    let is_solid = |at: Vec3| (2.1 * at.x).sin() * (1.7 * at.z).sin() < 0.95;
+    mesh.triangles.retain(|corners| is_solid(mesh.vertices[corners[0] as usize].position));
+    finished(mesh)
+}
+
+#[test]
+fn the_error_of_a_rough_surface_with_holes_is_true() {
+    let (scene, rng) = (scan(), &mut Rng::with_seed(7));
+    let levels = levels_of(&scene);
+    let (all, pieces) = (faces(&scene), all_faces(&scene, &levels));
+    for (id, node) in levels.hierarchy().nodes().iter().enumerate().filter(|(_, node)| !node.is_leaf()) {
+        let fine = below(&levels, &pieces, id);
+        let near: Vec<_> = all.iter().copied().filter(|face| node.bounds.distance_squared(face[0]) < 1.0).collect();
+        for _ in 0..200 {
+            let gap = distance(point_on(&fine, rng), &pieces[id]).max(distance(point_on(&pieces[id], rng), &near));
+            assert!(gap <= node.error, "{gap} beyond {node:?}");
+        }
+    }
+}
+
+#[test]
+fn noise_in_normals_and_colours_averages_away_and_small_facets_become_smooth() {
+    let scene = scan();
+    let levels = levels_of(&scene);
+    let nodes = levels.hierarchy().nodes();
+    let coarse = levels.piece(nodes.iter().position(|node| node.triangles > 100).unwrap()).unwrap();
+    let [before, after] = [&scene, coarse].map(|scene| {
+        let noise = scene.vertices().iter().map(|vertex| {
+            let tint = f32::from(vertex.colour[0]) - 30.0 * vertex.position.x - 9.5;
+            Vec2::new(vertex.normal.direction().distance(Vec3::Y), tint.abs())
+        });
+        noise.sum::<Vec2>() / scene.vertices().len() as f32
+    });
+    assert!(after.cmplt(0.7 * before).all(), "{after} from {before}");
+    assert!(coarse.vertices().iter().all(|vertex| !vertex.normal.is_faceted()));
 }

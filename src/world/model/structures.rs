@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 use super::data::{Built, Chunk, Lod, LodModel};
 use crate::config::Culling;
 use crate::formats::{FileError, level};
-use crate::scene::Scene;
 use crate::scene::lod::HierarchicalLod;
+use crate::scene::{Instanced, Scene};
 use crate::stream::Progress;
 use crate::visibility::{Bsp, Kind, Rooms, Tree};
 use crate::world::LayerOptions;
 
 /// A larger model is compiled with no BSP or rooms, which only a model that is read whole can use.
 const MAX_INDOOR_TRIANGLES: usize = 2_000_000;
+/// The share of a compile that goes to writing the file.
+const WRITING: f32 = 0.05;
 
 /// The octree is not among them, since it is always there.
 #[derive(Clone, Copy, PartialEq)]
@@ -94,14 +96,23 @@ impl LodModel {
         let wanted = [Structure::Lod, Structure::Bsp, Structure::Rooms];
         let wanted = &wanted[usize::from(triangles < HierarchicalLod::MIN_TRIANGLES)..if has_indoors { 3 } else { 1 }];
         for (done, &structure) in wanted.iter().enumerate() {
-            self.build(structure, options, &|share| progress((done as f32 + share) / wanted.len() as f32));
+            let share_of_all = |share: f32| (1.0 - WRITING) * (done as f32 + share) / wanted.len() as f32;
+            self.build(structure, options, &|share| progress(share_of_all(share)));
         }
+        let levels = match &self.meshes[0].lod {
+            Some(Lod::Held(lod)) => Some(&**lod),
+            Some(Lod::Streamed(_)) => {
+                return Err(FileError::new(out, "not written, since the model is not all in memory"));
+            }
+            None => None,
+        };
+        let instanced = Vec::from_iter(self.meshes[1..].iter().map(|mesh| Instanced {
+            mesh: Scene::clone(&mesh.chunks[0].scene),
+            transforms: mesh.instances.transforms().iter().map(|&transform| transform.into()).collect(),
+        }));
         let indoors = self.main().bsp.as_deref().zip(self.main().rooms.as_deref());
-        match (&self.meshes[0].lod, indoors) {
-            (Some(Lod::Held(lod)), _) => level::write_lod_file(out, &self.scene, assumptions, lod, indoors)?,
-            (None, Some((bsp, rooms))) => level::write_compiled(out, &self.scene, assumptions, bsp, rooms)?,
-            _ => return Err(FileError::new(out, "not written, since the model is not all in memory")),
-        }
+        let parts = level::ModelParts { scene: &self.scene, instanced: &instanced, assumptions, levels, indoors };
+        level::write_compiled(out, parts, &|share| progress(1.0 - WRITING * (1.0 - share)))?;
         let millions = MAX_INDOOR_TRIANGLES / 1_000_000;
         let note = format!("The BSP and rooms are left out of a model of more than {millions} million triangles.");
         Ok(if has_indoors { Vec::new() } else { vec![note] })
