@@ -25,7 +25,7 @@ impl CompiledKind {
     pub const fn newest_version(self) -> u32 {
         match self {
             Self::Model => 1,
-            Self::Terrain => 1,
+            Self::Terrain => 2,
         }
     }
 }

@@ -76,6 +76,11 @@ impl Record {
 }
 
 impl Writer<'_> {
+    /// For a writer that finds out how many records it has only once it has begun.
+    pub fn set_count(&mut self, count: usize) {
+        self.entries.resize(count, IndexEntry::zeroed());
+    }
+
     pub fn put(&mut self, records: Vec<Record>) -> Result<(), FileError> {
         let mut offset = self.end;
         for &Record { number, checksum, ref bytes } in &records {
@@ -83,13 +88,6 @@ impl Writer<'_> {
             offset += bytes.len() as u64;
         }
         self.append(records.iter().map(|record| &record.bytes[..])).map_err(|error| cannot_write(self.path, error))
-    }
-
-    /// What has been put so far. On Windows it shares the file's cursor, so it must not be read during a `put`.
-    pub fn draft(&self) -> Result<Draft, FileError> {
-        let bytes =
-            self.file.try_clone().and_then(ByteSource::of_file).map_err(|error| cannot_write(self.path, error))?;
-        Ok(Draft { path: self.path.to_owned(), bytes, entries: self.entries.clone() })
     }
 
     fn append<'b>(&mut self, parts: impl IntoIterator<Item = &'b [u8]>) -> io::Result<()> {
@@ -111,26 +109,6 @@ impl Writer<'_> {
         self.append([bytemuck::cast_slice(&entries), &footer[..], bytemuck::bytes_of(&trailer)])?;
         let kind = CompiledKind::Terrain;
         Ok(container::header(kind, kind.newest_version(), self.end - HEADER_BYTES, trailer.footer_checksum))
-    }
-}
-
-/// The records written so far.
-pub struct Draft {
-    /// The name that it will get.
-    pub path: PathBuf,
-    bytes: ByteSource,
-    entries: Vec<IndexEntry>,
-}
-
-impl Draft {
-    pub fn read(&self, number: usize) -> io::Result<Vec<u8>> {
-        let IndexEntry { offset, length, checksum } = self.entries[number];
-        let bytes = self.bytes.read_at(offset, length as usize)?;
-        if crc32fast::hash(&bytes) == checksum {
-            Ok(bytes)
-        } else {
-            Err(io::Error::other("a tile was not stored as written"))
-        }
     }
 }
 
@@ -252,7 +230,7 @@ impl Records {
         record().map_err(|error| error.at(format!("tile {number}")))
     }
 
-    fn damaged(&self, how: impl Display) -> FileError {
+    pub fn damaged(&self, how: impl Display) -> FileError {
         let error = container::damaged(&self.path, how);
         if !self.is_cached {
             return error;

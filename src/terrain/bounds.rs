@@ -60,9 +60,9 @@ impl Roughness {
         self.0 & 31
     }
 
-    /// Whether the vertex is on from everywhere, to follow the border or a void's edge.
-    pub fn is_forced(self) -> bool {
-        self.delta() == DELTA.top
+    #[inline(always)]
+    pub fn with_least_delta(self, least: u16) -> Self {
+        Self::new(self.delta().max(least), self.bend())
     }
 }
 
@@ -102,7 +102,7 @@ impl NestedBounds {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, packed)]
 pub(super) struct StoredVertex {
-    /// NaN for a void and beyond the border.
+    /// Made up for a void and beyond the border, and NaN if no surface is near.
     pub height: f32,
     pub roughness: Roughness,
     /// How far above or below this vertex the bounds of its dependants reach.

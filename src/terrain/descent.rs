@@ -7,15 +7,19 @@
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use glam::{UVec2, Vec3, ivec2, uvec2};
 
 use super::bounds::{StoredVertex, VertexLanes};
 use super::detail::{Cause, EyeCell, SplitCriterion, centre_margin, side_margin};
+use super::edges::{EdgeMethod, EdgeRule};
 use super::grid::{QUADRANTS, TILE_DEPTH, TILE_NODES, TileId};
 use super::patch::{Block, Cover, Patch, PatchVertex};
 use super::pyramid::Terrain;
+use super::tile::{Tile, TileNode};
+use super::voids::Mark;
 use crate::geometry::Aabb;
 use crate::geometry::lanes::{larger, smaller};
 
@@ -155,13 +159,14 @@ fn square(centre: PackedSteps) -> usize {
 pub(super) fn build(
     terrain: &Terrain,
     criterion: &SplitCriterion,
+    edges: &EdgeRule,
     tile: TileId,
     handed_down: [bool; 4],
 ) -> (Patch, EyeCell) {
     SCRATCH.with_borrow_mut(|scratch| {
         let top = TILE_DEPTH.min(terrain.grid.depth() - 1 - tile.level);
-        let (vertex_count, steadiness) = descend(terrain, criterion, tile, top, handed_down, scratch);
-        (scratch.gather(tile, top, vertex_count, terrain.grid.size - 1), criterion.steady_cell(steadiness))
+        let (vertex_count, steadiness) = descend(terrain, criterion, edges, tile, top, handed_down, scratch);
+        (scratch.gather(terrain, edges, tile, top, vertex_count), criterion.steady_cell(steadiness))
     })
 }
 
@@ -170,6 +175,7 @@ pub(super) fn build(
 fn descend(
     terrain: &Terrain,
     criterion: &SplitCriterion,
+    edges: &EdgeRule,
     id: TileId,
     top: u32,
     handed_down: [bool; 4],
@@ -177,8 +183,10 @@ fn descend(
 ) -> (u16, f32) {
     let MeshingScratch { vertices, triangles, queue, indices, ranks, ends, sides, children } = out;
     let (mut vertex_count, mut triangle_count, mut queued, mut steadiness) = (0, 0, 0, f32::INFINITY.to_bits());
-    let forced =
-        |place| PackedVertex::new(place, Cause::Forced, terrain.height(id.origin() + (steps(place) << id.level)));
+    let forced = |place| {
+        let (height, mark) = terrain.vertex(id.origin() + (steps(place) << id.level), |level| id.ancestor(level));
+        PackedVertex::new(place, Cause::Forced, edges.height(height, mark))
+    };
     let middle = moved(0, EAST + SOUTH, top);
     for place in CORNERS.map(|corner| moved(middle, corner, top)) {
         indices[usize::from(place)] = vertex_count;
@@ -198,11 +206,8 @@ fn descend(
         vertices[first..][..count].copy_from_slice(&queue[..count]);
         ranks[rank as usize] = [vertex_count, triangle_count, queued];
         vertex_count += std::mem::take(&mut queued);
-        let tile_at = |level: u32| {
-            let tile = terrain.tile(id.ancestor(level));
-            (tile.offset((id.origin() >> (level + 1)) % TILE_NODES), tile)
-        };
-        let ((start, tile), finer) = (tile_at(level), (rank > 0).then(|| tile_at(level - 1)));
+        let ((start, tile), finer) =
+            (first_node(terrain, id, level), (rank > 0).then(|| first_node(terrain, id, level - 1)));
 
         for nodes in
             (first..first + count).step_by(4 * BATCHES).map(|from| from..(from + 4 * BATCHES).min(first + count))
@@ -211,27 +216,22 @@ fn descend(
             // Spare lanes repeat the last node.
             let centre =
                 |batch: usize, node: usize| vertices[(nodes.start + 4 * batch + node).min(nodes.end - 1)].place();
-            for (i, batch) in sides[..batches].iter_mut().enumerate() {
-                for node in 0..4 {
-                    let centre = centre(i, node);
-                    let at = start + tile.offset(steps(centre) >> (rank + 1));
-                    let (own, east, south) = (&tile.nodes[at], &tile.nodes[at + 1], &tile.nodes[at + tile.stride]);
-                    for (side, vertex) in [own.west, south.north, east.west, own.north].into_iter().enumerate() {
-                        batch.set(4 * node + side, moved(centre, SIDES[side], rank), vertex);
-                    }
-                }
+            // Most tiles have no edge, and get loops of their own that look at no mark.
+            if edges.applies_to(&tile) {
+                let node = |at| edges.node(tile.nodes[start + at], level, tile.marks[start + at]);
+                fetch_sides(&mut sides[..batches], centre, rank, &tile, node);
+            } else {
+                fetch_sides(&mut sides[..batches], centre, rank, &tile, |at| tile.nodes[start + at]);
             }
-            if let Some((start, finer)) = &finer {
-                for (i, batch) in children[..batches].iter_mut().enumerate() {
-                    for node in 0..4 {
-                        let centre = centre(i, node);
-                        let at = start + finer.offset(steps(centre) >> (rank + 1) << 1_u32);
-                        for (corner, quadrant) in QUADRANTS.into_iter().enumerate() {
-                            let vertex = finer.nodes[at + finer.offset(quadrant)].centre;
-                            batch.set(4 * node + corner, moved(centre, CORNERS[corner], rank - 1), vertex);
-                        }
-                    }
+            match &finer {
+                Some((start, finer)) if edges.applies_to(finer) => {
+                    let node = |at| edges.node(finer.nodes[start + at], level - 1, finer.marks[start + at]);
+                    fetch_children(&mut children[..batches], centre, rank, finer, node);
                 }
+                Some((start, finer)) => {
+                    fetch_children(&mut children[..batches], centre, rank, finer, |at| finer.nodes[start + at]);
+                }
+                None => {}
             }
 
             for batch in &mut sides[..batches] {
@@ -280,9 +280,59 @@ fn descend(
     (vertex_count, f32::from_bits(steadiness))
 }
 
+/// The tile of `level` over a patch, and the offset in it of the patch's first node.
+fn first_node(terrain: &Terrain, patch: TileId, level: u32) -> (usize, Arc<Tile>) {
+    let tile = terrain.tile(patch.ancestor(level));
+    (tile.offset((patch.origin() >> (level + 1)) % TILE_NODES), tile)
+}
+
+/// `centre` gives each node of each batch, and `node` reads `tile` at an offset from the patch's first node.
+#[inline(always)]
+fn fetch_sides(
+    batches: &mut [VertexBatch],
+    centre: impl Fn(usize, usize) -> PackedSteps,
+    rank: u32,
+    tile: &Tile,
+    node: impl Fn(usize) -> TileNode,
+) {
+    for (i, batch) in batches.iter_mut().enumerate() {
+        for member in 0..4 {
+            let centre = centre(i, member);
+            let at = tile.offset(steps(centre) >> (rank + 1));
+            let (own, east, south) = (node(at), node(at + 1), node(at + tile.stride));
+            for (side, vertex) in [own.west, south.north, east.west, own.north].into_iter().enumerate() {
+                batch.set(4 * member + side, moved(centre, SIDES[side], rank), vertex);
+            }
+        }
+    }
+}
+
+/// As [`fetch_sides`], for the centres of the nodes' children, which are in `finer`.
+#[inline(always)]
+fn fetch_children(
+    batches: &mut [VertexBatch],
+    centre: impl Fn(usize, usize) -> PackedSteps,
+    rank: u32,
+    finer: &Tile,
+    node: impl Fn(usize) -> TileNode,
+) {
+    for (i, batch) in batches.iter_mut().enumerate() {
+        for member in 0..4 {
+            let centre = centre(i, member);
+            let at = finer.offset(steps(centre) >> (rank + 1) << 1_u32);
+            for (corner, quadrant) in QUADRANTS.into_iter().enumerate() {
+                let vertex = node(at + finer.offset(quadrant)).centre;
+                batch.set(4 * member + corner, moved(centre, CORNERS[corner], rank - 1), vertex);
+            }
+        }
+    }
+}
+
 impl MeshingScratch {
-    /// Puts each block's triangles side by side, and is ready for the next patch. `last` is the grid's last sample.
-    fn gather(&mut self, tile: TileId, top: u32, vertex_count: u16, last: UVec2) -> Patch {
+    /// Puts each block's triangles side by side, and is ready for the next patch.
+    fn gather(&mut self, terrain: &Terrain, edges: &EdgeRule, tile: TileId, top: u32, vertex_count: u16) -> Patch {
+        let last = terrain.grid.size - 1;
+        let sample = |steps: UVec2| tile.origin() + (steps << tile.level);
         let listed = &self.vertices[..vertex_count.into()];
         listed.iter().for_each(|vertex| self.indices[usize::from(vertex.place())] = 0);
         let vertices: Box<[_]> = listed.iter().map(|vertex| vertex.unpacked()).collect();
@@ -294,24 +344,37 @@ impl MeshingScratch {
         for rank in (top.min(BLOCK_RANK)..=top).rev() {
             let [first, _, count] = self.ranks[rank as usize].map(usize::from);
             blocks.reserve_exact(count);
+            let masked =
+                (edges.method == EdgeMethod::Masked && count > 0).then(|| first_node(terrain, tile, tile.level + rank));
             for centre in self.vertices[first..][..count].iter().map(|centre| centre.place()) {
                 let first = triangles.len();
                 for rank in (if rank > BLOCK_RANK { rank } else { 0 } as usize..rank as usize + 1).rev() {
                     let end = starts[rank].max(self.ends[rank][square(centre)].into());
                     triangles.extend_from_slice(&self.triangles[std::mem::replace(&mut starts[rank], end)..end]);
                 }
+                let mark = masked.as_ref().map_or(Mark::GROUND, |(start, nodes)| {
+                    nodes.marks_at(start + nodes.offset(steps(centre) >> (rank + 1))).centre
+                });
+                let is_masked = mark.is_near_edge(edges.voids);
+                if mark.is_hidden(edges.voids) && !is_masked {
+                    triangles.truncate(first);
+                }
                 let (whole, Range { start: low, end: high }) = (triangles.len(), heights(&triangles[first..], height));
-                if has_void {
-                    let holes = |corners: &mut [u16; 3]| corners.iter().any(|&corner| height(corner).is_nan());
-                    triangles.extract_if(first.., holes).for_each(drop);
+                if has_void || is_masked {
+                    let is_beyond = |corner: u16| sample(steps(self.vertices[usize::from(corner)].place())).cmpge(last);
+                    let is_unseen = |&mut [a, b, c]: &mut [u16; 3]| {
+                        (height(a) + height(b) + height(c)).is_nan()
+                            || (is_beyond(a) & is_beyond(b) & is_beyond(c)).any()
+                    };
+                    triangles.extract_if(first.., is_unseen).for_each(drop);
                 }
                 let [from, to] = [steps(centre) - (1 << rank), steps(centre) + (1 << rank)]
-                    .map(|steps| (tile.origin() + (steps << tile.level)).min(last).as_vec2());
+                    .map(|steps| sample(steps).min(last).as_vec2());
                 blocks.extend((low <= high).then_some(Block {
                     triangles: first as u16..triangles.len() as u16,
                     bounds: Aabb { min: Vec3::new(from.x, low, from.y), max: Vec3::new(to.x, high, to.y) },
                     cover: match rank {
-                        _ if triangles.len() < whole => Cover::Holed,
+                        _ if is_masked || triangles.len() < whole => Cover::Holed,
                         ..=BLOCK_RANK => Cover::Whole,
                         _ => Cover::Shared,
                     },

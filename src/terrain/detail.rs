@@ -166,6 +166,11 @@ impl SplitCriterion {
         self.eye = if eye.is_nan() { Vec3::INFINITY } else { eye.as_vec3() };
     }
 
+    /// The stored delta at which the height test reaches this far. Zero if that test is off.
+    pub fn delta_reaching(&self, metres: f32) -> f32 {
+        if self.per_delta > 0.0 { metres / self.per_delta } else { 0.0 }
+    }
+
     /// The cell within which all decisions of at least this steadiness stand.
     pub fn steady_cell(&self, steadiness: f32) -> EyeCell {
         let (_, per_metre) = cell_side(steadiness.sqrt());

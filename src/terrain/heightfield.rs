@@ -145,6 +145,11 @@ impl Tally {
         }
     }
 
+    /// Of a grid in which all that has not been counted is void.
+    pub fn within(self, size: UVec2) -> Self {
+        Self { all: size.x as usize * size.y as usize, ..self }
+    }
+
     /// `None` if every sample was a void.
     pub fn summary(self) -> Option<Summary> {
         let mean = self.sum / self.ground as f64;

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::bounds::NestedBounds;
 use super::descent;
 use super::detail::{EyeCell, Goal, SplitCriterion, centre_margin};
+use super::edges::{EdgeMethod, EdgeRule};
 use super::grid::{TILE_DEPTH, TileId};
 use super::patch::Patch;
 use super::pyramid::Terrain;
@@ -38,13 +39,26 @@ struct ChildTile {
 pub struct Mesher {
     terrain: Arc<Terrain>,
     criterion: SplitCriterion,
+    edges: EdgeRule,
     kept: HashMap<TileId, TileInUse>,
 }
 
 impl Mesher {
     /// The goal holds for heights multiplied by `exaggeration`, which must be above zero.
     pub fn new(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64) -> Self {
-        Self { criterion: SplitCriterion::new(&terrain, goal, exaggeration), terrain, kept: HashMap::new() }
+        Self::with_edges(terrain, goal, exaggeration, EdgeMethod::Exact)
+    }
+
+    /// For a renderer that cuts the [`Holed`](super::Cover::Holed) blocks back to the surface itself. Their triangles
+    /// run on across voids and the border, which therefore cost next to nothing.
+    pub(crate) fn masked(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64) -> Self {
+        Self::with_edges(terrain, goal, exaggeration, EdgeMethod::Masked)
+    }
+
+    fn with_edges(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64, method: EdgeMethod) -> Self {
+        let criterion = SplitCriterion::new(&terrain, goal, exaggeration);
+        let edges = EdgeRule::new(&terrain.grid, terrain.voids(), method, &criterion);
+        Self { terrain, criterion, edges, kept: HashMap::new() }
     }
 
     /// The whole mesh, all round `eye`. It depends on nothing else, and is watertight as a set.
@@ -68,7 +82,7 @@ impl Mesher {
         let has_room = || (used.load(Relaxed) <= bytes).then_some(());
         stale.into_par_iter().try_for_each(|(id, kept)| {
             has_room()?;
-            let (patch, cell) = descent::build(&self.terrain, &self.criterion, *id, kept.handed_down);
+            let (patch, cell) = descent::build(&self.terrain, &self.criterion, &self.edges, *id, kept.handed_down);
             used.fetch_add(patch.memory(), Relaxed);
             let same = kept.built.take().map(|(old, _)| old).filter(|old| old.has_same_mesh(&patch));
             kept.built = Some((same.unwrap_or_else(|| patch.into()), cell));
@@ -99,10 +113,13 @@ impl Mesher {
 
     fn first_use(&self, id: TileId) -> TileInUse {
         let children = std::array::from_fn(|quadrant| {
-            self.terrain.grid.child(id, quadrant).map(|child| ChildTile {
+            let child = self.terrain.grid.child(id, quadrant).filter(|&child| self.terrain.has_tile(child))?;
+            let top = child.level + TILE_DEPTH;
+            let (root, mark) = self.terrain.centre(top, child.index)?;
+            Some(ChildTile {
                 id: child,
-                span: self.terrain.tile(id).children[quadrant],
-                root: self.terrain.node(child.level + TILE_DEPTH, child.index).centre.span(),
+                span: self.edges.span(self.terrain.tile(id).children[quadrant], child.level, mark),
+                root: self.edges.span(root.span(), top, mark),
             })
         });
         TileInUse { children, handed_down: [false; 4], built: None, is_stale: true }

@@ -8,6 +8,7 @@
 mod bounds;
 mod descent;
 mod detail;
+mod edges;
 mod grid;
 mod heightfield;
 pub(crate) mod horizon;
@@ -18,10 +19,14 @@ mod prepare;
 mod pyramid;
 pub(crate) mod shading;
 mod store;
+mod subgrid;
+mod subject;
 mod surface;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod tile_set;
+mod voids;
 
 pub use detail::{Cause, Detail, Goal};
 pub use grid::{Grid, MapFrame, MapUnit, TileId};
@@ -30,8 +35,11 @@ pub use heightfield::{Heightfield, HeightfieldError, Summary};
 pub use mesh::{Mesh, MeshVertex};
 pub use mesher::Mesher;
 pub use patch::{Block, Cover, Patch, PatchVertex};
-pub(crate) use prepare::{RowSource, prepare};
+pub(crate) use prepare::{CHUNK, Preparation, SampleWriter};
 pub use pyramid::Terrain;
+pub(crate) use pyramid::TerrainHead;
 pub(crate) use shading::Drape;
 pub(crate) use store::TileSource;
 pub(crate) use tile::{Tile, TileParts};
+pub(crate) use tile_set::TileSet;
+pub(crate) use voids::{Mark, Voids};

@@ -1,15 +1,18 @@
 //! The terrain as a pyramid of tiles, in which every sample is stored once, at its own level.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use glam::{IVec2, UVec2, uvec2};
 
+use super::bounds::StoredVertex;
 use super::grid::{Grid, TILE_NODES, TileId};
 use super::heightfield::{Heightfield, HeightfieldError, Summary};
-use super::prepare::prepare;
+use super::prepare::Preparation;
 use super::store::{TileSource, TileStore};
-use super::tile::{Tile, TileNode};
+use super::tile::Tile;
+use super::tile_set::TileSet;
+use super::voids::{Mark, Voids};
+use crate::stream::Progress;
 
 /// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
 pub struct Terrain {
@@ -17,27 +20,32 @@ pub struct Terrain {
     pub grid: Grid,
     /// Of its heights. All zero but the count of voids, if there is no ground.
     pub summary: Summary,
-    /// The root's corners, by row and column.
-    corners: [[f32; 2]; 2],
+    pub(super) head: TerrainHead,
+    pub(super) tiles: TileSet,
     store: TileStore,
+    voids: Voids,
+}
+
+/// What preparing a terrain gives besides its tiles.
+#[derive(Clone, Copy)]
+pub struct TerrainHead {
+    /// The root's corners, row by row.
+    pub corners: [f32; 4],
+    pub corner_marks: [Mark; 4],
+    /// The lowest and highest ground, with stray samples left out.
+    pub robust_range: [f32; 2],
+    /// The first and last sample of the rectangle that holds all the ground.
+    pub footprint: [UVec2; 2],
 }
 
 impl Terrain {
-    /// Scans every sample once per level, in parallel.
+    /// Scans every sample once per level, in parallel. Voids are holes.
     ///
     /// # Panics
     /// If the field is under 2 × 2, or its heights don't match its size. [`Self::try_new`] gives an error instead.
     pub fn new(field: &Heightfield) -> Self {
         field.check_shape().unwrap_or_else(|error| panic!("{error}"));
-        let (grid, mut tiles) = (field.grid(), Vec::new());
-        let Ok(prepared) = prepare::<Infallible>(&grid, &mut &*field, &mut |_| Ok(()), &mut |made| {
-            tiles.extend(made);
-            Ok(())
-        });
-        tiles.sort_by_key(|&(id, _)| grid.tile_number(id));
-        let nothing = Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() };
-        let store = TileStore::Whole(tiles.into_iter().map(|(_, tile)| tile.into()).collect());
-        Self { grid, summary: prepared.summary.unwrap_or(nothing), corners: prepared.corners, store }
+        Self::prepared(field, field.summary(), &|_| {})
     }
 
     /// As [`Self::new`], for a field that may not be sound.
@@ -45,16 +53,68 @@ impl Terrain {
         field.check().map(|()| Self::new(field))
     }
 
-    /// A terrain whose tiles, made earlier by [`prepare`], are read when they are needed and kept
+    /// As [`Self::new`], for a sound field whose summary is known.
+    pub(crate) fn prepared(field: &Heightfield, summary: Option<Summary>, progress: Progress) -> Self {
+        let grid = field.grid();
+        let mut terrain = Self {
+            grid,
+            summary: summary.unwrap_or(Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() }),
+            head: TerrainHead {
+                corners: [f32::NAN; 4],
+                corner_marks: [Mark::ABSENT; 4],
+                robust_range: [0.0; 2],
+                footprint: [UVec2::ZERO, grid.size - 1],
+            },
+            tiles: TileSet::default(),
+            store: TileStore::Whole(Vec::new()),
+            voids: Voids::Holes,
+        };
+        if let Some(summary) = summary {
+            const IN_MEMORY: &str = "no file is read or written";
+            let preparation = Preparation::new(grid, field.into(), summary, progress).expect(IN_MEMORY);
+            let mut tiles = Vec::new();
+            let mut keep = |made| {
+                tiles.extend(made);
+                Ok(())
+            };
+            terrain.head = preparation.run(progress, &mut keep).expect(IN_MEMORY);
+            tiles.sort_unstable_by_key(|&(slot, _)| slot);
+            terrain.store = TileStore::Whole(tiles.into_iter().map(|(_, tile)| Arc::new(tile)).collect());
+            terrain.tiles = preparation.tiles;
+        }
+        terrain
+    }
+
+    /// A terrain whose tiles, made earlier by a [`Preparation`], are read when they are needed and kept
     /// within `cache_bytes`. Any method may then wait for the source.
     pub(crate) fn paged(
         grid: Grid,
         summary: Summary,
-        corners: [[f32; 2]; 2],
+        head: TerrainHead,
+        tiles: TileSet,
         source: Box<dyn TileSource>,
         cache_bytes: usize,
     ) -> Self {
-        Self { grid, summary, corners, store: TileStore::paged(source, cache_bytes) }
+        Self { grid, summary, head, tiles, store: TileStore::paged(source, cache_bytes), voids: Voids::Holes }
+    }
+
+    /// Where voids are bridged, every height, ray and mesh takes the bridges for ground.
+    pub(crate) fn with_voids(self, voids: Voids) -> Self {
+        Self { voids, ..self }
+    }
+
+    pub(crate) fn voids(&self) -> Voids {
+        self.voids
+    }
+
+    /// The lowest and highest ground, as in the summary unless a stray sample holds that record.
+    pub(crate) fn robust_range(&self) -> [f32; 2] {
+        self.head.robust_range
+    }
+
+    /// The first and last sample of the rectangle that holds all the ground.
+    pub(crate) fn footprint(&self) -> [UVec2; 2] {
+        self.head.footprint
     }
 
     pub(crate) fn is_paged(&self) -> bool {
@@ -69,24 +129,42 @@ impl Terrain {
 
     /// NaN for a void and beyond the border.
     pub fn height(&self, sample: UVec2) -> f32 {
+        self.height_with(self.voids, sample)
+    }
+
+    pub(super) fn height_with(&self, voids: Voids, sample: UVec2) -> f32 {
         if sample.cmpge(self.grid.size).any() {
             return f32::NAN;
         }
+        let (height, mark) = self.vertex(sample, |level| self.grid.tile_of(level, sample >> (level + 1)));
+        mark.shown(voids, height)
+    }
+
+    /// A sample's stored height and mark, from the tile of its level that `holder` names.
+    pub(super) fn vertex(&self, sample: UVec2, holder: impl Fn(u32) -> TileId) -> (f32, Mark) {
         let level = (sample.x | sample.y).trailing_zeros();
         if level >= self.grid.depth() {
-            return self.corners[usize::from(sample.y > 0)][usize::from(sample.x > 0)];
+            let corner = 2 * usize::from(sample.y > 0) + usize::from(sample.x > 0);
+            return (self.head.corners[corner], self.head.corner_marks[corner]);
         }
-        let steps = sample >> level;
-        let node = self.node(level, steps / 2);
+        let (id, steps) = (holder(level), sample >> level);
+        let Some(tile) = self.stored_tile(id) else { return (f32::NAN, Mark::ABSENT) };
+        let at = tile.offset(steps / 2 - id.index * TILE_NODES);
+        let (node, marks) = (tile.nodes[at], tile.marks_at(at));
         match (steps.x & 1, steps.y & 1) {
-            (1, 1) => node.centre.height,
-            (1, _) => node.north.height,
-            _ => node.west.height,
+            (1, 1) => (node.centre.height, marks.centre),
+            (1, _) => (node.north.height, marks.north),
+            _ => (node.west.height, marks.west),
         }
     }
 
     /// A rectangle of every 2^level-th sample, row by row, with NaN for voids and beyond the border.
     pub fn read(&self, level: u32, first: IVec2, size: UVec2) -> Vec<f32> {
+        self.read_with(self.voids, level, first, size)
+    }
+
+    /// As [`Self::read`], whatever this terrain shows of its voids. With [`Voids::Holes`], only measured heights.
+    pub(crate) fn read_with(&self, voids: Voids, level: u32, first: IVec2, size: UVec2) -> Vec<f32> {
         let mut heights = vec![f32::NAN; size.x as usize * size.y as usize];
         // At any coarser level too, only the first sample is left.
         let level = level.min(self.grid.depth() + 1);
@@ -99,10 +177,10 @@ impl Terrain {
         if low.cmpgt(high).any() {
             return heights;
         }
-        let mut put = |place: UVec2, height: f32| {
+        let mut put = |place: UVec2, height: f32, mark: Mark| {
             if (place.cmpge(low) & place.cmple(high)).all() {
                 let local = (place.as_ivec2() - first).as_uvec2();
-                heights[local.y as usize * size.x as usize + local.x as usize] = height;
+                heights[local.y as usize * size.x as usize + local.x as usize] = mark.shown(voids, height);
             }
         };
         for coarser in level..self.grid.depth() {
@@ -113,24 +191,24 @@ impl Terrain {
             for index in
                 (first_tile.y..=last_tile.y).flat_map(|y| (first_tile.x..=last_tile.x).map(move |x| uvec2(x, y)))
             {
-                let (tile, corner) = (self.tile(TileId { level: coarser, index }), index * TILE_NODES);
+                let Some(tile) = self.stored_tile(TileId { level: coarser, index }) else { continue };
+                let corner = index * TILE_NODES;
                 // The spare row and column count only in the last tiles.
                 let (from, to) = (from.max(corner), UVec2::select(index.cmpeq(last_tile), to, corner + TILE_NODES - 1));
                 for row in from.y..=to.y {
-                    for (column, node) in
-                        (from.x..to.x + 1).zip(&tile.nodes[tile.offset(uvec2(from.x, row) - corner)..])
-                    {
-                        let place = uvec2(column, row) * 2 * half;
-                        put(place + half, node.centre.height);
-                        put(place + UVec2::X * half, node.north.height);
-                        put(place + UVec2::Y * half, node.west.height);
+                    let start = tile.offset(uvec2(from.x, row) - corner);
+                    for ((column, at), node) in (from.x..to.x + 1).zip(start..).zip(&tile.nodes[start..]) {
+                        let (place, marks) = (uvec2(column, row) * 2 * half, tile.marks_at(at));
+                        put(place + half, node.centre.height, marks.centre);
+                        put(place + UVec2::X * half, node.north.height, marks.north);
+                        put(place + UVec2::Y * half, node.west.height, marks.west);
                     }
                 }
             }
         }
-        for corner in [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE] {
+        for (i, corner) in [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE].into_iter().enumerate() {
             if level <= self.grid.depth() || corner == UVec2::ZERO {
-                put((corner << self.grid.depth()) >> level, self.corners[corner.y as usize][corner.x as usize]);
+                put((corner << self.grid.depth()) >> level, self.head.corners[i], self.head.corner_marks[i]);
             }
         }
         heights
@@ -141,14 +219,24 @@ impl Terrain {
         self.store.memory()
     }
 
-    pub(super) fn tile(&self, id: TileId) -> Arc<Tile> {
-        self.store.tile(&self.grid, id)
+    pub(super) fn has_tile(&self, id: TileId) -> bool {
+        self.tiles.slot(&self.grid, id).is_some()
     }
 
-    /// `index` may be one past the last node, for its north and west sides only.
-    pub(super) fn node(&self, level: u32, index: UVec2) -> TileNode {
-        let id = self.grid.tile_of(level, index);
-        let tile = self.tile(id);
-        tile.nodes[tile.offset(index - id.index * TILE_NODES)]
+    /// `None` if it has no surface.
+    pub(super) fn stored_tile(&self, id: TileId) -> Option<Arc<Tile>> {
+        self.tiles.slot(&self.grid, id).map(|slot| self.store.tile(&self.grid, id, slot))
+    }
+
+    /// A blank one, if it has no surface.
+    pub(super) fn tile(&self, id: TileId) -> Arc<Tile> {
+        self.stored_tile(id).unwrap_or_else(|| Tile::blank(&self.grid, id).into())
+    }
+
+    /// The centre of a node that overlaps the grid. `None` if its tile has no surface.
+    pub(super) fn centre(&self, level: u32, index: UVec2) -> Option<(StoredVertex, Mark)> {
+        let tile = self.stored_tile(TileId { level, index: index / TILE_NODES })?;
+        let at = tile.offset(index % TILE_NODES);
+        Some((tile.nodes[at].centre, tile.marks_at(at).centre))
     }
 }

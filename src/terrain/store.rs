@@ -13,26 +13,26 @@ const USUAL_TILE_BYTES: usize = 1 << 16;
 /// Tiles that are kept outside memory.
 pub trait TileSource: Send + Sync {
     /// The error is a whole message for the user.
-    fn tile(&self, id: TileId) -> Result<Tile, String>;
+    fn tile(&self, id: TileId, slot: usize) -> Result<Tile, String>;
 }
 
+/// Holds tiles by their slots in a [`TileSet`](super::TileSet).
 pub(super) enum TileStore {
-    /// By [`Grid::tile_number`].
     Whole(Vec<Arc<Tile>>),
     Paged(Box<PagedTiles>),
 }
 
 pub(super) struct PagedTiles {
     source: Box<dyn TileSource>,
-    cache: Cache<TileId, Arc<Tile>, ByMemory>,
+    cache: Cache<usize, Arc<Tile>, ByMemory>,
     fault: OnceLock<String>,
 }
 
 #[derive(Clone)]
 struct ByMemory;
 
-impl quick_cache::Weighter<TileId, Arc<Tile>> for ByMemory {
-    fn weight(&self, _: &TileId, tile: &Arc<Tile>) -> u64 {
+impl quick_cache::Weighter<usize, Arc<Tile>> for ByMemory {
+    fn weight(&self, _: &usize, tile: &Arc<Tile>) -> u64 {
         tile.memory() as u64
     }
 }
@@ -43,11 +43,12 @@ impl TileStore {
         Self::Paged(PagedTiles { source, cache, fault: OnceLock::new() }.into())
     }
 
-    pub fn tile(&self, grid: &Grid, id: TileId) -> Arc<Tile> {
+    pub fn tile(&self, grid: &Grid, id: TileId, slot: usize) -> Arc<Tile> {
         match self {
-            Self::Whole(tiles) => tiles[grid.tile_number(id)].clone(),
+            Self::Whole(tiles) => tiles[slot].clone(),
             Self::Paged(paged) => {
-                paged.cache.get_or_insert_with(&id, || paged.source.tile(id).map(Arc::new)).unwrap_or_else(|fault| {
+                let read = || paged.source.tile(id, slot).map(Arc::new);
+                paged.cache.get_or_insert_with(&slot, read).unwrap_or_else(|fault| {
                     _ = paged.fault.set(fault);
                     Tile::blank(grid, id).into()
                 })

@@ -2,17 +2,28 @@
 
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, uvec2};
 
+use super::bounds::DELTA;
 use super::pyramid::Terrain;
+use super::voids::Voids;
 
 impl Terrain {
     /// The height at a point (x, z) in metres. `None` over a void and beyond the border.
     pub fn height_at(&self, point: DVec2) -> Option<f64> {
+        self.surface_at(self.voids(), point)
+    }
+
+    /// Whether the surface at a point is a bridge, whose height is no measurement.
+    pub(crate) fn is_bridged_at(&self, point: DVec2) -> bool {
+        self.summary.voids > 0 && self.surface_at(Voids::Holes, point).is_none() && self.height_at(point).is_some()
+    }
+
+    fn surface_at(&self, voids: Voids, point: DVec2) -> Option<f64> {
         let place = point / self.grid.spacing;
         if !(place.cmpge(DVec2::ZERO) & place.cmple((self.grid.size - 1).as_dvec2())).all() {
             return None;
         }
         let cell = place.as_uvec2().min(self.grid.size - 2);
-        let [first, second] = self.cell_triangles(cell);
+        let [first, second] = self.cell_triangles(voids, cell);
         // Each triangle starts at its right angle, and holds the points within one step of it.
         let [corner, along_x, along_z] =
             if (place - first[0].xz()).abs().element_sum() <= 1.0 { first } else { second };
@@ -28,20 +39,24 @@ impl Terrain {
     }
 
     /// In (column, height, row). The diagonals alternate, as the finest nodes draw them.
-    fn cell_triangles(&self, cell: UVec2) -> [[DVec3; 3]; 2] {
+    fn cell_triangles(&self, voids: Voids, cell: UVec2) -> [[DVec3; 3]; 2] {
         let [nw, ne, sw, se] = SQUARE.map(|corner| {
             let sample = cell + corner;
-            DVec3::new(sample.x.into(), self.height(sample).into(), sample.y.into())
+            DVec3::new(sample.x.into(), self.height_with(voids, sample).into(), sample.y.into())
         });
         if (cell.x + cell.y).is_multiple_of(2) { [[ne, nw, se], [sw, se, nw]] } else { [[nw, ne, sw], [se, sw, ne]] }
     }
 
     fn cast_in_node(&self, ray: GridRay, level: u32, index: UVec2) -> Option<f64> {
-        let centre = index.cmplt(self.grid.nodes(level)).all().then(|| self.node(level, index).centre)?;
-        let (low, high) = if { centre.roughness }.is_forced() {
-            // The bounds skip what lies behind a void.
+        if index.cmpge(self.grid.nodes(level)).any() {
+            return None;
+        }
+        let (centre, mark) = self.centre(level, index)?;
+        let is_empty = mark.shown(self.voids(), centre.height).is_nan() && !mark.is_near_edge(self.voids());
+        let (low, high) = if { centre.roughness }.delta() == DELTA.top {
+            // The first version of the format has no bounds where the border cuts a node.
             (self.summary.min, self.summary.max)
-        } else if centre.height.is_nan() {
+        } else if is_empty {
             return None;
         } else {
             let (span, corners) = (centre.span(), SQUARE.map(|corner| self.height((index + corner) << (level + 1))));
@@ -55,7 +70,11 @@ impl Terrain {
         let flip = uvec2((ray.direction.x < 0.0).into(), (ray.direction.z < 0.0).into());
         SQUARE.into_iter().map(|quarter| index * 2 + (quarter ^ flip)).find_map(|child| match level.checked_sub(1) {
             Some(level) => self.cast_in_node(ray, level, child),
-            None => self.cell_triangles(child).into_iter().filter_map(|triangle| ray.hit(triangle)).reduce(f64::min),
+            None => self
+                .cell_triangles(self.voids(), child)
+                .into_iter()
+                .filter_map(|triangle| ray.hit(triangle))
+                .reduce(f64::min),
         })
     }
 }

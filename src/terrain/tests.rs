@@ -1,5 +1,7 @@
 //! Meshes against brute force: every sample under every triangle, and every edge.
 
+mod voids;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -243,7 +245,7 @@ fn each_test_has_its_own_effect() {
 }
 
 #[test]
-fn tiles_hold_every_height_in_eight_bytes() {
+fn tiles_hold_every_height_in_a_few_bytes() {
     for field in fields() {
         let terrain = Terrain::new(&field);
         for (i, height) in (0..).zip(&field.heights) {
@@ -257,7 +259,8 @@ fn tiles_hold_every_height_in_eight_bytes() {
                 assert_eq!(height.to_bits(), truth.to_bits(), "at {place}, level {level} of {}", field.size);
             }
         }
-        assert!(field.size.min_element() < 128 || terrain.memory() <= 8 * field.heights.len());
+        // Marks take one more, in the tiles that have a void or the border.
+        assert!(field.size.min_element() < 128 || terrain.memory() <= 9 * field.heights.len());
     }
 }
 

@@ -5,6 +5,7 @@ use glam::UVec2;
 
 use super::bounds::{NestedBounds, StoredVertex};
 use super::grid::{Grid, TileId};
+use super::voids::Mark;
 
 /// A node adds five vertices and stores three: its east and south sides are its neighbours'.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -15,6 +16,14 @@ pub(super) struct TileNode {
     pub west: StoredVertex,
 }
 
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct NodeMarks {
+    pub centre: Mark,
+    pub north: Mark,
+    pub west: Mark,
+}
+
 pub struct Tile {
     /// Has one more row and column than it has real nodes, for the last ones' south and east sides.
     pub(super) nodes: Box<[TileNode]>,
@@ -23,26 +32,45 @@ pub struct Tile {
     pub(super) span: NestedBounds,
     /// The spans of the tiles under its quadrants, so that none is read only to find it unneeded.
     pub(super) children: [NestedBounds; 4],
+    /// One for each node, or none if no vertex is void or near an edge.
+    pub(super) marks: Box<[NodeMarks]>,
+    /// The union of those.
+    pub(super) all_marks: Mark,
 }
 
 impl Tile {
+    pub(super) fn new(nodes: Box<[TileNode]>, stride: usize, span: NestedBounds, children: [NestedBounds; 4]) -> Self {
+        Self { nodes, stride, span, children, marks: Box::default(), all_marks: Mark::GROUND }
+    }
+
+    pub(super) fn marked(self, marks: Box<[NodeMarks]>) -> Self {
+        let all_marks = bytemuck::cast_slice::<_, Mark>(&marks).iter().fold(Mark::GROUND, |all, &mark| all | mark);
+        if all_marks == Mark::GROUND { self } else { Self { marks, all_marks, ..self } }
+    }
+
+    #[inline(always)]
+    pub(super) fn marks_at(&self, offset: usize) -> NodeMarks {
+        self.marks.get(offset).copied().unwrap_or_default()
+    }
+
     pub(super) fn offset(&self, node: UVec2) -> usize {
         node.y as usize * self.stride + node.x as usize
     }
 
     /// Bytes held.
     pub fn memory(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.nodes)
+        size_of::<Self>() + size_of_val(&*self.nodes) + size_of_val(&*self.marks)
     }
 }
 
 /// A tile taken apart into runs of like values, which compress well.
 ///
-/// `heights` and `bounds` each hold three grids of `size`: centres, north sides, then west sides.
+/// `heights`, `bounds` and any `marks` each hold three grids of `size`: centres, north sides, then west sides.
 pub struct TileParts {
     pub size: UVec2,
     pub heights: Vec<f32>,
     pub bounds: Vec<[u8; 3]>,
+    pub marks: Vec<Mark>,
     pub spans: [u8; Self::SPAN_BYTES],
 }
 
@@ -61,11 +89,13 @@ impl From<&Tile> for TileParts {
                 bytemuck::cast_slice::<TileNode, [StoredVertex; 3]>(&tile.nodes).iter().map(move |node| node[kind])
             })
         };
+        let marks = bytemuck::cast_slice::<NodeMarks, [Mark; 3]>(&tile.marks);
         let [a, b, c, d] = tile.children;
         Self {
             size: UVec2::new(tile.stride as u32, (tile.nodes.len() / tile.stride) as u32),
             heights: vertices().map(|vertex| vertex.height).collect(),
             bounds: vertices().map(StoredVertex::bounds).collect(),
+            marks: (0..3).flat_map(|kind| marks.iter().map(move |node| node[kind])).collect(),
             spans: bytemuck::cast([tile.span, a, b, c, d]),
         }
     }
@@ -77,29 +107,27 @@ impl Tile {
         let (size, [span, children @ ..]) =
             (TileParts::size_of(grid, id), bytemuck::cast::<_, [NestedBounds; 5]>(parts.spans));
         let count = size.element_product() as usize;
-        let is_sound = parts.heights.len() == 3 * count && parts.bounds.len() == 3 * count && span.is_valid();
-        (is_sound && children.iter().all(|child| child.is_valid())).then(|| {
-            let vertex = |i: usize| StoredVertex::with_bounds(parts.heights[i], parts.bounds[i]);
-            let nodes = (0..count).map(|i| TileNode {
-                centre: vertex(i),
-                north: vertex(count + i),
-                west: vertex(2 * count + i),
-            });
-            Self { nodes: nodes.collect(), stride: size.x as usize, span, children }
-        })
+        let is_whole = parts.heights.len() == 3 * count && parts.bounds.len() == 3 * count;
+        let is_valid = span.is_valid() && children.iter().all(|child| child.is_valid());
+        if !is_whole || !is_valid || ![0, 3 * count].contains(&parts.marks.len()) {
+            return None;
+        }
+        let vertex = |i: usize| StoredVertex::with_bounds(parts.heights[i], parts.bounds[i]);
+        let nodes =
+            (0..count).map(|i| TileNode { centre: vertex(i), north: vertex(count + i), west: vertex(2 * count + i) });
+        let marks = (0..parts.marks.len() / 3).map(|i| NodeMarks {
+            centre: parts.marks[i],
+            north: parts.marks[count + i],
+            west: parts.marks[2 * count + i],
+        });
+        Some(Self::new(nodes.collect(), size.x as usize, span, children).marked(marks.collect()))
     }
 
-    /// All void, to stand in for one that could not be read.
+    /// All void, to stand in for one that is not stored or could not be read.
     pub(super) fn blank(grid: &Grid, id: TileId) -> Self {
-        let (size, node) = (
-            TileParts::size_of(grid, id),
-            TileNode { centre: StoredVertex::NONE, north: StoredVertex::NONE, west: StoredVertex::NONE },
-        );
-        Self {
-            nodes: vec![node; size.element_product() as usize].into(),
-            stride: size.x as usize,
-            span: NestedBounds::NONE,
-            children: [NestedBounds::NONE; 4],
-        }
+        let size = TileParts::size_of(grid, id);
+        let node = TileNode { centre: StoredVertex::NONE, north: StoredVertex::NONE, west: StoredVertex::NONE };
+        let nodes = vec![node; size.element_product() as usize];
+        Self::new(nodes.into(), size.x as usize, NestedBounds::NONE, [NestedBounds::NONE; 4])
     }
 }

@@ -20,9 +20,10 @@ impl Ground {
 
     /// The lowest and highest corner of the ground as it is shown, with voids left out.
     pub fn bounds(&self, exaggeration: f64) -> [DVec3; 2] {
-        let ([first, last], summary) = (self.lighting.footprint(), self.terrain.summary);
+        let ([first, last], summary) = (self.terrain.footprint(), self.terrain.summary);
+        let scale = self.terrain.grid.scale(exaggeration);
         [(first, summary.min), (last, summary.max)]
-            .map(|(at, height)| DVec3::new(at.x, f64::from(height) * exaggeration, at.y))
+            .map(|(at, height)| DVec3::new(at.x.into(), height.into(), at.y.into()) * scale)
     }
 
     /// About how far the ground is from a point: straight down, or to the side where none is below.

@@ -1,7 +1,7 @@
 //! One file or a mosaic, opened but not yet read: its size is known, so the caller can hold it whole or stream it.
 
 use std::cell::LazyCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::UVec2;
 
@@ -16,12 +16,12 @@ use crate::formats::FileError;
 use crate::terrain::{Grid, Heightfield};
 
 /// The share of the progress that a survey takes, if one is needed.
-const SURVEY_SHARE: f32 = 0.2;
+pub(super) const SURVEY_SHARE: f32 = 0.2;
 
 pub struct ElevationInput {
-    raster: Raster,
-    rows: Rows<'static, f32>,
-    options: ReadOptions,
+    pub(super) raster: Raster,
+    pub(super) rows: Rows<'static, f32>,
+    pub(super) options: ReadOptions,
 }
 
 /// Metres, in rows from the north.
@@ -47,10 +47,6 @@ impl ElevationInput {
 
     pub fn size(&self) -> UVec2 {
         self.raster.size
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.raster.path
     }
 
     pub fn read(self, progress: Progress) -> Result<Elevation, FileError> {

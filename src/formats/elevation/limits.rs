@@ -6,8 +6,8 @@ use glam::UVec2;
 
 use crate::formats::FileError;
 
-/// Compiling holds a few hundred rows, which at this width take gigabytes.
-const LONGEST_SIDE: u64 = (1 << 20) + 1;
+/// Shaders place a texel in an `f32`, which this far from the corner is good to a sixteenth of a sample.
+pub const LONGEST_SIDE: u64 = (1 << 20) + 1;
 /// 46,340², which takes 8 GiB as heights or colours.
 const MOST_HELD_SAMPLES: u64 = 1 << 31;
 

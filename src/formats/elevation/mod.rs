@@ -6,6 +6,7 @@
 
 mod archive;
 mod ascii;
+mod bands;
 mod calibration;
 mod colour;
 mod drape;
@@ -37,18 +38,19 @@ mod warp;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(super) use bands::HeightBands;
 pub(super) use drape::Imagery;
 pub use drape::{UNPLACED_IMAGE, describe_drape, read_drape};
 pub(super) use georeference::{ground_spacing, is_usable};
-pub(super) use input::{ElevationInput, HeightStream};
+pub(super) use input::ElevationInput;
 pub(super) use limits::{check_terrain_size, within_sides};
-pub(super) use mosaic::list_files;
+pub(super) use mosaic::{is_sparse, list_files};
 pub(super) use options::SPACINGS;
 pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
 pub(super) use picture::{PNG_KEYWORD, PngScale};
 pub(super) use preview::Preview;
 pub(super) use raster::all_void;
-pub(super) use rows::{Picks, RowWindow, Rows};
+pub(super) use rows::Rows;
 pub(super) use sidecars::sidecars_of;
 pub(super) use source::Version;
 pub(super) use warp::{Placement, Warp, bilinear};

@@ -7,8 +7,8 @@ use glam::UVec2;
 use rayon::prelude::*;
 
 use super::Progress;
+use super::mosaic::Mosaic;
 use crate::formats::FileError;
-use crate::terrain::RowSource;
 
 /// Samples in one step of a pass: enough to share among threads.
 const STEP_SAMPLES: usize = 1 << 20;
@@ -23,13 +23,15 @@ pub struct Rows<'a, T> {
     pub can_skip: bool,
     /// A smaller copy that the file holds.
     pub overview: Option<Box<Rows<'a, T>>>,
+    /// The same values by rectangles, if they come from files that leave most of each row empty.
+    pub sparse: Option<Box<Mosaic>>,
     decode: Box<Decode<'a, T>>,
 }
 
 impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
     /// `decode` fills whole runs, from the row that it is given. It may be asked for any of them, in any order.
     pub fn new(size: UVec2, run: u32, decode: impl FnMut(u32, &mut [T]) -> Result<(), FileError> + Send + 'a) -> Self {
-        Self { size, run, can_skip: true, overview: None, decode: Box::new(decode) }
+        Self { size, run, can_skip: true, overview: None, sparse: None, decode: Box::new(decode) }
     }
 
     pub fn held(size: UVec2, values: Vec<T>) -> Self {
@@ -51,7 +53,14 @@ impl<'a, T: Pod + Send + Sync> Rows<'a, T> {
     ) -> Rows<'a, U> {
         let Self { run, can_skip, .. } = self;
         let size = self.size.with_x(columns);
-        Rows { size, run, can_skip, overview: None, decode: Box::new(move |first, out| decode(&mut self, first, out)) }
+        Rows {
+            size,
+            run,
+            can_skip,
+            overview: None,
+            sparse: None,
+            decode: Box::new(move |first, out| decode(&mut self, first, out)),
+        }
     }
 
     /// Changes rows once they are decoded.
@@ -162,12 +171,6 @@ impl<'a, T: Pod + Send + Sync> RowWindow<'a, T> {
     }
 }
 
-impl RowSource<FileError> for RowWindow<'_, f32> {
-    fn rows(&mut self, rows: Range<u32>) -> Result<&[f32], FileError> {
-        self.get(rows)
-    }
-}
-
 /// The values where some columns cross some rows, gathered as the rows go by.
 pub struct Picks {
     width: usize,
@@ -189,10 +192,17 @@ impl Picks {
     }
 
     pub fn take(&mut self, first: u32, values: &[f32]) {
+        self.take_part(UVec2::Y * first, self.width, values);
+    }
+
+    /// From a rectangle of `width` columns.
+    pub fn take_part(&mut self, UVec2 { x: left, y: first }: UVec2, width: usize, values: &[f32]) {
+        let before = self.columns.partition_point(|&column| column < left);
         let skipped = self.rows.partition_point(|&row| row < first);
         for (row, picked) in self.rows.iter().zip(self.values.chunks_mut(self.columns.len())).skip(skipped) {
-            let Some(row) = values.chunks(self.width).nth((row - first) as usize) else { break };
-            picked.iter_mut().zip(&self.columns).for_each(|(value, &column)| *value = row[column as usize]);
+            let Some(row) = values.chunks(width).nth((row - first) as usize) else { break };
+            let found = self.columns[before..].iter().map_while(|&column| row.get((column - left) as usize));
+            picked[before..].iter_mut().zip(found).for_each(|(value, &found)| *value = found);
         }
     }
 }

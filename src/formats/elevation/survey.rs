@@ -40,9 +40,19 @@ impl Survey {
     }
 
     pub fn take(&mut self, first: u32, values: &[f32]) {
+        self.lattice.take(first, values);
+        self.count(values);
+    }
+
+    /// Takes a rectangle of `width` columns.
+    pub fn take_part(&mut self, corner: UVec2, width: u32, values: &[f32]) {
+        self.lattice.take_part(corner, width as usize, values);
+        self.count(values);
+    }
+
+    fn count(&mut self, values: &[f32]) {
         let tally = Tally::of(values);
         self.tally = self.tally.join(tally);
-        self.lattice.take(first, values);
         for extreme in tally.summary().into_iter().flat_map(|part| [part.min, part.max]) {
             self.extremes.push(extreme);
             if USUAL_NODATA.contains(&extreme) || extreme == UNSIGNED_NODATA {

@@ -6,7 +6,7 @@
 use glam::UVec2;
 
 use super::packing::{fold, pack, unfold, unpack};
-use crate::terrain::TileParts;
+use crate::terrain::{Mark, TileParts};
 
 /// In place of a step: the integers are the floats' own bits.
 const NO_STEP: f32 = 0.0;
@@ -41,6 +41,7 @@ pub fn encode(parts: &TileParts) -> Vec<u8> {
         numbers.extend(parts.bounds.iter().map(|&[low, high, _]| u32::from_le_bytes([low, high, 0, 0])))
     });
     pack_each(&|numbers| numbers.extend(parts.bounds.iter().map(|&[.., rise]| u32::from(rise))));
+    pack_each(&|numbers| numbers.extend(parts.marks.iter().map(|mark| u32::from(mark.0))));
     out
 }
 
@@ -51,12 +52,14 @@ pub fn decode(bytes: &[u8], size: UVec2) -> Option<TileParts> {
     let (&first, mut bytes) = bytes.split_first_chunk()?;
     let mut next = || unpack(&mut bytes, 3 * size.element_product() as usize);
     let (mut errors, voids, roughness, rises) = (next()?, next()?, next()?, next()?);
+    let marks = if bytes.is_empty() { Vec::new() } else { unpack(&mut bytes, rises.len())? };
+    let marks = marks.into_iter().map(|mark| Mark(mark as u8)).collect();
     let levels = bytemuck::cast_slice_mut(&mut errors);
     restore(levels, i32::from_le_bytes(first), size.x as usize);
     let heights = to_heights(levels, &voids, f32::from_le_bytes(step));
     let bounds = roughness.iter().zip(rises).map(|(&code, rise)| [code as u8, (code >> 8) as u8, rise as u8]).collect();
     let is_sound = bytes.is_empty() && !heights.iter().fold(false, |found, height| found | height.is_infinite());
-    is_sound.then_some(TileParts { size, heights, bounds, spans })
+    is_sound.then_some(TileParts { size, heights, bounds, marks, spans })
 }
 
 /// Whole numbers of the largest power of two that divides every height, if those fit in 31 bits. That takes out the

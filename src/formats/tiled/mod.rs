@@ -1,6 +1,7 @@
 //! Terrains and imagery larger than memory: compiled into tiles on disk, and read a tile at a time.
 //!
-//! What fits the budget is read whole and leaves nothing behind. What does not is compiled into the [`cache`] first.
+//! What fits the budget is read whole and leaves nothing behind. What does not, or is mostly the space between its
+//! files, is compiled into the [`cache`] first.
 
 pub mod cache;
 mod codec;
@@ -8,7 +9,6 @@ mod drape;
 #[cfg(fuzzing)]
 mod exercise;
 mod packing;
-mod replay;
 mod terrain;
 #[cfg(test)]
 mod tests;
@@ -23,7 +23,7 @@ pub use exercise::exercise;
 
 use self::cache::CacheSlot;
 use self::terrain::CompiledTerrain;
-use super::elevation::{self, ElevationInput, HeightStream, ReadOptions};
+use super::elevation::{self, ElevationInput, HeightBands, ReadOptions};
 use super::export::{self, FillRow};
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
@@ -101,21 +101,30 @@ pub fn open(
         (compiled.into_terrain(memory.tile_cache_bytes()), assumptions)
     };
     let slot = request.slot(files, memory);
-    let (terrain, assumptions) = if let Some(compiled) = request.compiled(&slot, memory)? {
-        slot.mark_used(compiled.records());
-        paged(compiled)
-    } else {
-        let input = ElevationInput::open(&request.files, options)?;
-        if memory.holds_whole(input.size()) {
-            let elevation = input.read(&|share| progress(share * READING_SHARE))?;
-            (Terrain::new(&elevation.field), elevation.assumptions)
-        } else {
-            let (source, size) = (input.path().to_owned(), input.size());
-            let write =
-                |out: &Path, origin| terrain::write(out, &source, input.stream(progress, preview)?, origin, progress);
-            let (records, note) = slot.make(size.as_u64vec2().element_product() * STORED_BYTES_PER_SAMPLE, write)?;
-            let (terrain, assumptions) = paged(CompiledTerrain::new(records)?);
-            (terrain, assumptions.into_iter().chain(note).collect())
+    let source = &request.files[0];
+    let cached = |samples: u64, heights: HeightBands| {
+        let write = |out: &Path, origin| terrain::write(out, source, heights, origin, progress);
+        let (records, note) = slot.make(samples * STORED_BYTES_PER_SAMPLE, write)?;
+        let (terrain, assumptions) = paged(CompiledTerrain::new(records)?);
+        Ok::<_, FileError>((terrain, assumptions.into_iter().chain(note).collect()))
+    };
+    let (terrain, assumptions) = match request.compiled(&slot, memory)? {
+        Some(old) if old.needs_migration() => {
+            cached(old.description().grid.size.as_u64vec2().element_product(), old.into_bands())?
+        }
+        Some(compiled) => {
+            slot.mark_used(compiled.records());
+            paged(compiled)
+        }
+        None => {
+            let input = ElevationInput::open(&request.files, options)?;
+            if memory.holds_whole(input.size()) && !input.is_sparse() {
+                let read = input.read(&|share| progress(share * READING_SHARE))?;
+                let preparing = |share| progress(READING_SHARE + share * (1.0 - READING_SHARE));
+                (Terrain::prepared(&read.field, Some(read.summary), &preparing), read.assumptions)
+            } else {
+                cached(input.samples(), input.bands(progress, preview)?)?
+            }
         }
     };
     progress(1.0);
@@ -129,13 +138,13 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -
         compiled.description()
     } else {
         let input = ElevationInput::open(&request.files, options)?;
-        let (HeightStream { grid, mut rows, assumptions, .. }, mut tally) =
-            (input.stream(&|_| {}, None)?, Tally::default());
-        rows.pass(&|_| {}, |_, heights| {
+        let HeightBands { grid, pass, assumptions, .. } = input.bands(&|_| {}, None)?;
+        let mut tally = Tally::default();
+        pass(&|_| {}, &mut |_, _, heights| {
             tally = tally.join(Tally::of(heights));
             Ok(())
         })?;
-        let summary = tally.summary().ok_or_else(|| elevation::all_void(&request.files[0]))?;
+        let summary = tally.within(grid.size).summary().ok_or_else(|| elevation::all_void(&request.files[0]))?;
         Description { grid, summary, assumptions }
     };
     Ok(Description { assumptions: [request.assumptions, found.assumptions].concat(), ..found })
@@ -150,13 +159,19 @@ pub fn compile(
 ) -> Result<Description, FileError> {
     export::check_extension(out, "a compiled terrain", &[EXTENSION])?;
     let request = TerrainFiles::new(files, options)?;
-    if request.is_compiled {
-        return Err(FileError::new(&request.files[0], "it is compiled already").advise("Open it as it is"));
-    }
-    let input = ElevationInput::open(&request.files, options)?;
-    let mut stream = input.stream(progress, None)?;
-    stream.assumptions.splice(0..0, request.assumptions);
-    terrain::write(out, &request.files[0], stream, None, progress)?;
+    let source = &request.files[0];
+    let heights = if request.is_compiled {
+        let old = CompiledTerrain::new(records::Records::open(source)?)?;
+        if old.is_newest() {
+            return Err(FileError::new(source, "it is compiled already").advise("Open it as it is"));
+        }
+        old.into_bands()
+    } else {
+        let mut heights = ElevationInput::open(&request.files, options)?.bands(progress, None)?;
+        heights.assumptions.splice(0..0, request.assumptions);
+        heights
+    };
+    terrain::write(out, source, heights, None, progress)?;
     Ok(CompiledTerrain::new(records::Records::open(out)?)?.description())
 }
 
@@ -167,8 +182,7 @@ pub fn write_rows(out: &Path, grid: &Grid, fill_row: FillRow, progress: Progress
     if file::extension(out) != EXTENSION {
         return export::write_heights(out, grid, fill_row, progress).map(|()| progress(1.0));
     }
-    let rows = export::filled_rows(grid.size, fill_row).can_skip(false);
-    terrain::write(out, out, HeightStream { grid: *grid, rows, assumptions: Vec::new(), done: 0.0 }, None, progress)
+    terrain::write(out, out, HeightBands::of_rows(*grid, export::filled_rows(grid.size, fill_row)), None, progress)
 }
 
 /// What the user named, with its folders listed.
@@ -202,13 +216,18 @@ impl<'a> TerrainFiles<'a> {
         CacheSlot::new(memory, cache::TILES, given, &self.sources, &format!("{:?}", self.options))
     }
 
-    /// The file itself, or the cached tiles of a terrain that is too large to hold.
+    /// The file itself or its migrated copy, or the cached tiles of a terrain that is too large or too sparse to hold.
     fn compiled(&self, slot: &CacheSlot, memory: &TileBudget) -> Result<Option<CompiledTerrain>, FileError> {
-        if self.is_compiled {
+        let cached = slot.find().and_then(|records| CompiledTerrain::new(records).ok());
+        let cached = cached.filter(CompiledTerrain::is_newest);
+        if self.is_compiled && cached.is_none() {
             return CompiledTerrain::new(records::Records::open(&self.files[0])?).map(Some);
         }
-        let cached = slot.find().and_then(|records| CompiledTerrain::new(records).ok());
-        Ok(cached.filter(|cached| !memory.holds_whole(cached.description().grid.size)))
+        Ok(cached.filter(|cached| {
+            let Description { grid, summary, .. } = cached.description();
+            let ground = grid.size.as_u64vec2().element_product().saturating_sub(summary.voids as u64);
+            self.is_compiled || !memory.holds_whole(grid.size) || elevation::is_sparse(grid.size, ground)
+        }))
     }
 }
 

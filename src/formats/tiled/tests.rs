@@ -3,6 +3,7 @@
 mod cached;
 mod damage;
 mod drapes;
+mod migration;
 mod mosaics;
 mod streams;
 
@@ -13,7 +14,7 @@ use glam::{DVec2, IVec2, dvec2, dvec3, uvec2};
 use tempfile::TempDir;
 
 use super::*;
-use crate::terrain::{Detail, Goal, Heightfield, Mesh, Mesher};
+use crate::terrain::{Detail, Goal, Heightfield, Mesh, Mesher, Voids};
 
 const QUIET: Events = Events { progress: &|done| assert!((0.0..=1.0).contains(&done)), preview: None };
 
@@ -45,7 +46,10 @@ fn mesh(terrain: &Arc<Terrain>) -> Mesh {
 
 #[track_caller]
 fn assert_same(found: Terrain, expected: Terrain) {
-    let [found, expected] = [found, expected].map(Arc::new);
+    let [found, expected] = [found, expected].map(|terrain| Arc::new(terrain.with_voids(Voids::Bridged)));
+    assert_eq!((found.robust_range(), found.footprint()), (expected.robust_range(), expected.footprint()));
+    let measured = |terrain: &Terrain| bits(&terrain.read_with(Voids::Holes, 0, IVec2::ZERO, terrain.grid.size));
+    assert!(measured(&found) == measured(&expected), "the voids differ");
     assert_eq!(found.grid, expected.grid);
     assert!((found.summary.mean - expected.summary.mean).abs() < 1e-6);
     assert_eq!(Summary { mean: 0.0, ..found.summary }, Summary { mean: 0.0, ..expected.summary });

@@ -7,8 +7,10 @@
 
 use std::ops::Range;
 
-use super::rows::HeldRows;
+use glam::UVec2;
+
 use crate::geometry::lanes::larger;
+use crate::terrain::subgrid::Subgrid;
 
 /// A node's gaps, in metres. Voids are passed over.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +35,9 @@ impl Gaps {
 }
 
 /// Columns scanned together: few enough that their lines stay in the first-level cache.
-pub(super) const STRIP: usize = 256;
+const STRIP: usize = 256;
+/// Samples along the side of a block, which is scanned for all levels while it is in the second-level cache.
+pub(super) const BLOCK: u32 = STRIP as u32;
 const LANES: usize = 16;
 /// Columns are gathered in runs of half a node, up to this many.
 const LONGEST_RUN: usize = 8;
@@ -64,23 +68,37 @@ pub(super) struct Strip {
     gaps: [[u32; STRIP]; 4],
 }
 
-/// Where to scan: `rows` lie within one row of nodes, and the strip starts at column `start`.
-pub(super) struct ScanArea {
-    pub level: u32,
-    pub start: usize,
-    pub rows: Range<u32>,
+/// Where to scan: `rows` lie within one row of nodes.
+struct ScanArea {
+    level: u32,
+    columns: Range<usize>,
+    rows: Range<u32>,
 }
 
 impl Strip {
-    /// Appends the gaps of each node that the area touches. `vertices` are the level's heights.
-    pub fn scan(&mut self, samples: &HeldRows<f32>, vertices: &HeldRows<f32>, area: &ScanArea, gaps: &mut Vec<Gaps>) {
-        let half = 1 << area.level;
-        // Constant runs let the many small nodes be copied and summed with whole vectors.
-        match half {
-            2 => scan::<2>(self, samples, vertices, area, gaps),
-            4 => scan::<4>(self, samples, vertices, area, gaps),
-            _ => scan::<LONGEST_RUN>(self, samples, vertices, area, gaps),
+    /// The gaps of each node of `level` that a block touches, from its first sample up to its end. `vertices` are the
+    /// heights of those nodes.
+    pub fn scan(
+        &mut self,
+        samples: &Subgrid<f32>,
+        vertices: &Subgrid<f32>,
+        level: u32,
+        [first, end]: [UVec2; 2],
+    ) -> Subgrid<Gaps> {
+        let first_node = first >> (level + 1);
+        let size = ((end - 1) >> (level + 1)) + 1 - first_node;
+        let mut gaps = Vec::with_capacity(size.element_product() as usize);
+        for top in (first_node.y..first_node.y + size.y).map(|row| row << (level + 1)) {
+            let rows = top.max(first.y)..(top + (2 << level)).min(end.y);
+            let area = &ScanArea { level, columns: first.x as usize..end.x as usize, rows };
+            // Constant runs let the many small nodes be copied and summed with whole vectors.
+            match 1 << level {
+                2 => scan::<2>(self, samples, vertices, area, &mut gaps),
+                4 => scan::<4>(self, samples, vertices, area, &mut gaps),
+                _ => scan::<LONGEST_RUN>(self, samples, vertices, area, &mut gaps),
+            }
         }
+        Subgrid { first: first_node.as_ivec2(), size, values: gaps }
     }
 }
 
@@ -88,21 +106,19 @@ impl Strip {
 #[multiversion::multiversion(targets = "simd")]
 fn scan<const RUN: usize>(
     strip: &mut Strip,
-    samples: &HeldRows<f32>,
-    vertices: &HeldRows<f32>,
+    samples: &Subgrid<f32>,
+    vertices: &Subgrid<f32>,
     area: &ScanArea,
     out: &mut Vec<Gaps>,
 ) {
     let level = if RUN < LONGEST_RUN { RUN.ilog2() } else { area.level };
-    let (start, width) = (area.start, STRIP.min(samples.width - area.start));
+    let (start, width) = (area.columns.start, STRIP.min(area.columns.len()));
     let (half, node_row) = (1_u32 << level, area.rows.start >> (level + 1));
     let step = 1.0 / half as f32;
 
-    // A node that starts on the border needs only that edge, which repeating the border keeps true.
     let [upper, middle, lower] = [0, 1, 2].map(|down| {
-        let row = &vertices.row((node_row * 2 + down).min(vertices.end() - 1))[(start >> (level + 1)) * 2..];
-        let (mut local, count) = ([row[row.len() - 1]; STRIP / 2 + 1], row.len().min((STRIP >> level).max(2) + 1));
-        local[..count].copy_from_slice(&row[..count]);
+        let (mut local, row) = ([0.0; STRIP / 2 + 1], vertices.row(node_row as i32 * 2 + down));
+        local[..row.len()].copy_from_slice(row);
         local
     });
     for (columns, row) in strip.nodes.iter_mut().zip([&upper[..], &upper[2..], &lower[..], &lower[2..], &middle[1..]]) {
@@ -134,7 +150,8 @@ fn scan<const RUN: usize>(
         let t = (row & (2 * half - 1)) as f32 * step - 1.0;
         let (cap, cap_gap) =
             if t > 0.0 { (&strip.caps[1], &mut *south_gap) } else { (&strip.caps[0], &mut *north_gap) };
-        let (whole, rest) = samples.row(row)[start..][..width].as_chunks::<LANES>();
+        let (whole, rest) =
+            samples.row(row as i32)[(start as i32 - samples.first.x) as usize..][..width].as_chunks::<LANES>();
         let last = (!rest.is_empty()).then(|| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(f32::NAN)));
         for (chunk, heights) in (0..STRIP / LANES).zip(whole.iter().chain(&last)) {
             for (lane, &height) in heights.iter().enumerate() {

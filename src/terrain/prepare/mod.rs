@@ -1,201 +1,340 @@
-//! Turns rows of heights into tiles, holding only a few hundred rows of each level at a time.
+//! Turns samples into tiles, in time and memory that follow the ground and not the grid around it.
 //!
-//! Bands of rows come in from north to south. Each level gathers its heights, its [`gaps`] and the
-//! centres of the level below, and makes a row of tiles as soon as it has all three. Nodes taller
-//! than a band don't know their corners until the end, so their gaps take a second pass.
+//! The grid is cut into blocks, and only those with a surface are read, once each. A block gives the finest tiles in
+//! it, and a piece of every coarser level: its heights and its [`gaps`]. Blocks are swept along the grid's longer side,
+//! and a coarser tile is made, and its pieces let go, as soon as the sweep has passed all that it depends on.
+//!
+//! Only a node with a surface in its square need be right, and so has a height at every vertex. Its ancestors have a
+//! surface too, so bounds reach them whatever is left out elsewhere.
 
+mod coverage;
+mod fill;
 mod gaps;
-mod rows;
+mod marks;
+mod range;
+mod samples;
 mod saturation;
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::io;
 
-use glam::{UVec2, uvec2};
+use glam::{IVec2, UVec2, uvec2};
 use rayon::prelude::*;
 
-use self::gaps::{Gaps, STRIP, ScanArea};
-use self::rows::HeldRows;
+pub use self::samples::{CHUNK, SampleStore, SampleWriter};
+
+use self::coverage::Coverage;
+use self::fill::VoidFiller;
+use self::gaps::{BLOCK, Gaps, Strip};
+use self::range::SupportedRange;
 use super::bounds::{NestedBounds, StoredVertex};
-use super::grid::{Grid, TILE_DEPTH, TILE_NODES, TileId};
-use super::heightfield::{Heightfield, Summary, Tally};
+use super::grid::{Grid, QUADRANTS, TILE_NODES, TileId};
+use super::heightfield::Summary;
+use super::pyramid::TerrainHead;
+use super::subgrid::{Subgrid, has};
 use super::tile::Tile;
+use super::tile_set::TileSet;
+use super::voids::Mark;
+use crate::stream::Progress;
 
-/// The height of a row of the finest tiles.
-const BAND: u32 = 2 * TILE_NODES;
+/// The level whose nodes are blocks.
+const BLOCK_LEVEL: u32 = BLOCK.ilog2() - 1;
+/// The shares of the progress that labelling the voids and averaging the ground each take, where there are voids.
+const VOID_SHARE: f32 = 0.1;
 
-/// Heights that can be read from north to south, twice.
-pub trait RowSource<E> {
-    /// Whole rows, with NaN for voids. Within a pass, neither end of `rows` ever moves back.
-    fn rows(&mut self, rows: Range<u32>) -> Result<&[f32], E>;
+/// Is given each tile once, with its slot.
+pub type TileSink<'a> = dyn FnMut(Vec<(usize, Tile)>) -> io::Result<()> + 'a;
+
+/// A terrain whose voids have been looked at, so that it is known which tiles it will have.
+pub struct Preparation<'a> {
+    grid: Grid,
+    summary: Summary,
+    filler: VoidFiller<'a>,
+    coverage: Coverage,
+    /// As [`Coverage::squares`].
+    squares: Vec<UVec2>,
+    pub tiles: TileSet,
 }
 
-impl<E> RowSource<E> for &Heightfield {
-    fn rows(&mut self, rows: Range<u32>) -> Result<&[f32], E> {
-        let width = self.size.x as usize;
-        Ok(&self.heights[rows.start as usize * width..rows.end as usize * width])
-    }
+/// A level's vertices, with a height for every void, and their marks if any is void.
+struct FilledHeights {
+    heights: Subgrid<f32>,
+    kinds: Option<Subgrid<Mark>>,
 }
 
-/// What a terrain needs besides its tiles.
-pub struct Prepared {
-    /// `None` if every sample is a void.
-    pub summary: Option<Summary>,
-    pub corners: [[f32; 2]; 2],
+/// One level's nodes in one block, or one node that is larger than a block.
+struct NodePiece {
+    vertices: FilledHeights,
+    gaps: Subgrid<Gaps>,
 }
 
-type Emit<'a, E> = dyn FnMut(Vec<(TileId, Tile)>) -> Result<(), E> + 'a;
-
-/// Hands every tile to `emit`, a row at a time. `progress` hears the share done, and may stop the work.
-pub fn prepare<E>(
-    grid: &Grid,
-    source: &mut dyn RowSource<E>,
-    progress: &mut dyn FnMut(f32) -> Result<(), E>,
-    emit: &mut Emit<E>,
-) -> Result<Prepared, E> {
-    // One more than the quadtree has, for the root's corners.
-    let mut levels: Vec<_> = (0..=grid.depth()).map(|level| PendingLevel::new(grid, level)).collect();
-    let (depth, mut tally) = (grid.depth() as usize, Tally::default());
-    let short = depth.min(TILE_DEPTH as usize + 1);
-    let bands = || (0..grid.size.y).step_by(BAND as usize).map(|top| top..(top + BAND).min(grid.size.y));
-    let width = grid.size.x as usize;
-
-    for band in bands() {
-        let held = band.start.saturating_sub(2)..(band.end + 3).min(grid.size.y);
-        let samples = HeldRows { width, first: held.start, values: source.rows(held)?.into() };
-        tally = tally
-            .join(Tally::of(&samples.values[(band.start - samples.first) as usize * width..][..band.len() * width]));
-        levels[1..].par_iter_mut().for_each(|pending| pending.take_heights(&samples, band.end));
-        scan_band(&mut levels[1..short], &samples, band.clone());
-        make_tiles(grid, &mut levels[..short + 1], &samples, emit)?;
-        progress(0.75 * band.end as f32 / grid.size.y as f32)?;
-    }
-    if short < depth {
-        for band in bands() {
-            let samples = HeldRows { width, first: band.start, values: source.rows(band.clone())?.into() };
-            scan_band(&mut levels[short..depth], &samples, band.clone());
-            progress(0.75 + 0.25 * band.end as f32 / grid.size.y as f32)?;
-        }
-        make_tiles(grid, &mut levels[short..], &HeldRows::new(1), emit)?;
-    }
-    let corner = |row, column| levels[depth].heights.row(row).get(column).copied().unwrap_or(f32::NAN);
-    Ok(Prepared { summary: tally.summary(), corners: [0, 1].map(|row| [0, 1].map(|column| corner(row, column))) })
+/// What the level above needs of a tile.
+struct ChildPiece {
+    centres: Subgrid<StoredVertex>,
+    marks: Option<Subgrid<Mark>>,
+    span: NestedBounds,
 }
 
 /// What one level has gathered and not yet made into tiles.
+#[derive(Default)]
 struct PendingLevel {
-    level: u32,
-    next_tile_row: u32,
-    heights: HeldRows<'static, f32>,
-    /// Includes nodes that start on the border, whose west or north edge is a neighbour's side too.
-    gaps: HeldRows<'static, Gaps>,
-    child_centres: HeldRows<'static, StoredVertex>,
-    /// Of every tile of the level below, row by row.
-    child_spans: Vec<NestedBounds>,
+    /// The tiles still to be made, with the next one last.
+    waiting: Vec<UVec2>,
+    nodes: HashMap<UVec2, NodePiece>,
+    children: HashMap<UVec2, ChildPiece>,
 }
 
-impl PendingLevel {
-    fn new(grid: &Grid, level: u32) -> Self {
-        Self {
-            level,
-            next_tile_row: 0,
-            heights: HeldRows::new(grid.size_at(level).x),
-            gaps: HeldRows::new(grid.size_at(level + 1).x),
-            child_centres: HeldRows::new(grid.nodes(level.saturating_sub(1)).x),
-            child_spans: Vec::new(),
-        }
+/// All that is made of one block.
+struct BlockYield {
+    tiles: Vec<MadeTile>,
+    /// From level 1 up to [`BLOCK_LEVEL`].
+    pieces: Vec<NodePiece>,
+    /// Its part in the gaps of the one node at each level above that.
+    gaps: Vec<Gaps>,
+    range: SupportedRange,
+}
+
+struct MadeTile {
+    id: TileId,
+    tile: Tile,
+    piece: ChildPiece,
+}
+
+impl<'a> Preparation<'a> {
+    /// `summary` is that of `samples`, which must have some ground.
+    pub fn new(grid: Grid, samples: SampleStore<'a>, summary: Summary, progress: Progress) -> io::Result<Self> {
+        let share = if summary.voids > 0 { VOID_SHARE } else { 0.0 };
+        let coverage = Coverage::new(&samples, summary.voids, &|done| progress(done * share))?;
+        let filler = VoidFiller::new(&grid, samples, summary, &|done| progress((1.0 + done) * share))?;
+        let squares = coverage.squares();
+        let mut preparation = Self { grid, summary, filler, coverage, squares, tiles: TileSet::default() };
+        let ids = (0..grid.depth()).flat_map(|level| preparation.tiles_of(level));
+        let mut numbers: Vec<_> = ids.map(|id| grid.tile_number(id)).collect();
+        numbers.sort_unstable();
+        preparation.tiles = TileSet::of(numbers.into_iter());
+        Ok(preparation)
     }
 
-    /// Takes this level's share of the samples, up to and including row `last`.
-    fn take_heights(&mut self, samples: &HeldRows<f32>, last: u32) {
-        for row in self.heights.end()..=last >> self.level {
-            self.heights.values.to_mut().extend(samples.row(row << self.level).iter().step_by(1 << self.level));
-        }
-    }
+    /// Makes every tile. `progress` carries on from where [`Self::new`] left it.
+    pub fn run(&self, progress: Progress, emit: &mut TileSink) -> io::Result<TerrainHead> {
+        let depth = self.grid.depth();
+        // One more than the quadtree has, to take the root's tile as a child.
+        let mut levels: Vec<_> = (0..=depth).map(|level| self.pending_level(level)).collect::<io::Result<_>>()?;
+        let mut hand_on = |made: Vec<MadeTile>, above: &mut PendingLevel| {
+            let mut tiles = Vec::with_capacity(made.len());
+            for MadeTile { id, tile, piece } in made {
+                above.children.insert(id.index, piece);
+                tiles.extend(self.tiles.slot(&self.grid, id).map(|slot| (slot, tile)));
+            }
+            emit(tiles)
+        };
 
-    fn is_ready(&self, grid: &Grid, samples: &HeldRows<f32>) -> bool {
-        let end = (self.next_tile_row + 1) * TILE_NODES;
-        self.next_tile_row < grid.tiles(self.level).y
-            && match self.level.checked_sub(1) {
-                None => samples.end() >= (2 * end + 2).min(grid.size.y),
-                Some(finer) => {
-                    self.gaps.end() >= (end + 1).min(grid.size_at(self.level + 1).y)
-                        && self.child_centres.end() >= (2 * end + 1).min(grid.nodes(finer).y)
+        let (blocks, batch_size) = (self.in_sweep_order(1), 8 * rayon::current_num_threads());
+        let started = if self.summary.voids > 0 { 2.0 * VOID_SHARE } else { 0.0 };
+        let mut range = SupportedRange::NONE;
+        for (passed, batch) in (0..).step_by(batch_size).zip(blocks.chunks(batch_size)) {
+            let report = || progress(started + (1.0 - started) * passed as f32 / blocks.len() as f32);
+            report();
+            let made =
+                batch.par_iter().map_init(bytemuck::zeroed_box, |strip, &index| self.block(index, &levels, strip));
+            let mut finest = Vec::new();
+            for (&index, block) in batch.iter().zip(made.collect::<io::Result<Vec<_>>>()?) {
+                range = range.join(block.range);
+                finest.extend(block.tiles);
+                for (level, piece) in levels[1..].iter_mut().zip(block.pieces) {
+                    level.nodes.insert(index, piece);
+                }
+                for (up, gaps) in (1..).zip(block.gaps) {
+                    if let Some(node) = levels[(BLOCK_LEVEL + up) as usize].nodes.get_mut(&(index >> up)) {
+                        node.gaps.values[0].include(gaps);
+                    }
                 }
             }
-    }
+            hand_on(finest, &mut levels[1])?;
 
-    fn make_tile_row(&mut self, grid: &Grid, samples: &HeldRows<f32>) -> Vec<(TileId, Tile)> {
-        let heights = if self.level == 0 { samples } else { &self.heights };
-        let inputs = saturation::LevelRows { heights, gaps: &self.gaps, child_centres: &self.child_centres };
-        let span =
-            |child: TileId| self.child_spans[(child.index.y * grid.tiles(child.level).x + child.index.x) as usize];
-        let tiles = (0..grid.tiles(self.level).x).into_par_iter().map(|column| {
-            let id = TileId { level: self.level, index: uvec2(column, self.next_tile_row) };
-            let children = std::array::from_fn(|quadrant| grid.child(id, quadrant).map_or(NestedBounds::NONE, span));
-            (id, saturation::tile(grid, id, &inputs, children))
-        });
-        let tiles = tiles.collect();
-        self.next_tile_row += 1;
-        self.heights.drop_before(self.next_tile_row * BAND - 2);
-        self.gaps.drop_before(self.next_tile_row * TILE_NODES - 1);
-        self.child_centres.drop_before(self.next_tile_row * BAND - 1);
-        tiles
-    }
-
-    fn take_children(&mut self, grid: &Grid, tiles: &[(TileId, Tile)]) {
-        let (start, width) = (self.child_centres.end(), self.child_centres.width);
-        let rows = self.child_centres.grow(start, start + grid.nodes_in(tiles[0].0).y, StoredVertex::NONE);
-        rows.par_chunks_mut(width).enumerate().for_each(|(row, centres)| {
-            for (centres, (_, tile)) in centres.chunks_mut(TILE_NODES as usize).zip(tiles) {
-                let nodes = &tile.nodes[tile.offset(UVec2::Y * row as u32)..];
-                centres.iter_mut().zip(nodes).for_each(|(centre, node)| *centre = node.centre);
-            }
-        });
-        self.child_spans.extend(tiles.iter().map(|(_, tile)| tile.span));
-    }
-}
-
-/// Makes all the tiles that are ready in every level but the last, which only receives.
-fn make_tiles<E>(
-    grid: &Grid,
-    levels: &mut [PendingLevel],
-    samples: &HeldRows<f32>,
-    emit: &mut Emit<E>,
-) -> Result<(), E> {
-    for level in 1..levels.len() {
-        while levels[level - 1].is_ready(grid, samples) {
-            let tiles = levels[level - 1].make_tile_row(grid, samples);
-            levels[level].take_children(grid, &tiles);
-            emit(tiles)?;
-        }
-    }
-    Ok(())
-}
-
-/// Scans each strip of a band for all the levels at once, while its samples are in cache.
-fn scan_band(levels: &mut [PendingLevel], samples: &HeldRows<f32>, band: Range<u32>) {
-    let node_rows = |level: u32| band.start >> (level + 1)..((band.end - 1) >> (level + 1)) + 1;
-    let starts = (0..samples.width).into_par_iter().step_by(STRIP);
-    let strips: Vec<Vec<Vec<Gaps>>> = starts
-        .map_init(bytemuck::zeroed_box::<gaps::Strip>, |strip, start| {
-            let scan = |&PendingLevel { level, ref heights, .. }| {
-                let mut gaps = Vec::new();
-                for top in node_rows(level).map(|row| row << (level + 1)) {
-                    let rows = top.max(band.start)..(top + (2 << level)).min(band.end);
-                    strip.scan(samples, heights, &ScanArea { level, start, rows }, &mut gaps);
+            // At each level, the tiles of all earlier lines are made. A tile needs the first child beyond it too.
+            let mut line = blocks.get(passed + batch.len()).map_or(u32::MAX, |&next| 2 * self.sweep_key(next).0);
+            for level in 1..depth {
+                line = if line == u32::MAX { line } else { line.saturating_sub(1) / 2 };
+                let [pending, above, ..] = &mut levels[level as usize..] else { break };
+                let ready = pending.waiting.partition_point(|&index| self.sweep_key(index).0 >= line);
+                let ready = pending.waiting.split_off(ready);
+                for batch in ready.rchunks(4 * batch_size) {
+                    report();
+                    hand_on(
+                        batch.par_iter().map(|&index| self.coarse_tile(TileId { level, index }, pending)).collect(),
+                        above,
+                    )?;
                 }
-                gaps
-            };
-            levels.iter().map(scan).collect()
+                if !ready.is_empty() {
+                    let is_needed = |index: UVec2, per_tile: u32| (self.sweep_key(index).0 + 1) / per_tile >= line;
+                    pending.nodes.retain(|&index, _| is_needed(index, pieces_per_tile(level)));
+                    pending.children.retain(|&index, _| is_needed(index, 2));
+                }
+            }
+        }
+
+        let root = self.lattice(depth, IVec2::ZERO, 2)?;
+        let corner_marks = std::array::from_fn(|i| {
+            let is_beyond = (uvec2(i as u32 % 2, i as u32 / 2) << depth).cmpge(self.grid.size).any();
+            if is_beyond { Mark::ABSENT } else { root.kinds.as_ref().map_or(Mark::GROUND, |kinds| kinds.values[i]) }
+        });
+        Ok(TerrainHead {
+            corners: std::array::from_fn(|i| root.heights.values[i]),
+            corner_marks,
+            robust_range: range.robust(self.summary),
+            footprint: self.coverage.footprint(),
         })
-        .collect();
-    for (i, pending) in levels.iter_mut().enumerate() {
-        let (rows, width) = (node_rows(pending.level), pending.gaps.width);
-        let merged = pending.gaps.grow(rows.start, rows.end, Gaps::default());
-        for (start, strip) in (0..).step_by(STRIP).zip(&strips) {
-            for (merged, found) in merged.chunks_mut(width).zip(strip[i].chunks(strip[i].len() / rows.len())) {
-                merged[start >> (pending.level + 1)..].iter_mut().zip(found).for_each(|(all, &gaps)| all.include(gaps));
-            }
-        }
     }
+
+    /// Which line across the sweep an index is on, and where on that line.
+    fn sweep_key(&self, index: UVec2) -> (u32, u32) {
+        if self.grid.size.x > self.grid.size.y { (index.x, index.y) } else { (index.y, index.x) }
+    }
+
+    /// The indices of the squares with a surface that are as large as a tile of `level`.
+    fn in_sweep_order(&self, level: u32) -> Vec<UVec2> {
+        let mut indices: Vec<_> = self.squares.iter().map(|&index| index >> level).collect();
+        indices.dedup();
+        indices.sort_unstable_by_key(|&index| self.sweep_key(index));
+        indices.dedup();
+        indices
+    }
+
+    fn tiles_of(&self, level: u32) -> impl Iterator<Item = TileId> + use<> {
+        let tiles = self.grid.tiles(level);
+        let within = self.in_sweep_order(level).into_iter().filter(move |index| index.cmplt(tiles).all());
+        within.map(move |index| TileId { level, index })
+    }
+
+    /// Nodes that are larger than a block need their vertices before any block under them is scanned.
+    fn pending_level(&self, level: u32) -> io::Result<PendingLevel> {
+        let mut pending = PendingLevel::default();
+        if (1..self.grid.depth()).contains(&level) {
+            pending.waiting = self.tiles_of(level).map(|id| id.index).collect();
+            pending.waiting.reverse();
+        }
+        if (BLOCK_LEVEL + 1..self.grid.depth()).contains(&level) {
+            let nodes = self.in_sweep_order(level + 1 - BLOCK_LEVEL).into_par_iter().map(|index| {
+                let gaps = Subgrid::filled(index.as_ivec2(), UVec2::ONE, Gaps::default());
+                Ok((index, NodePiece { vertices: self.lattice(level, index.as_ivec2() * 2, 3)?, gaps }))
+            });
+            pending.nodes = nodes.collect::<io::Result<_>>()?;
+        }
+        Ok(pending)
+    }
+
+    fn filled(&self, samples: Subgrid<f32>) -> io::Result<FilledHeights> {
+        if self.summary.voids == 0 || !samples.has_void() {
+            return Ok(FilledHeights { heights: samples, kinds: None });
+        }
+        Ok(FilledHeights { heights: self.filler.filled(&samples)?, kinds: Some(self.coverage.kinds(&samples)) })
+    }
+
+    /// A square of a level's vertices, read one by one.
+    fn lattice(&self, level: u32, first: IVec2, side: u32) -> io::Result<FilledHeights> {
+        let mut heights = Subgrid::filled(first, UVec2::splat(side), 0.0);
+        let mut kinds = heights.map(|_| Mark::GROUND);
+        for i in 0..side * side {
+            let sample = ((first.as_uvec2() + uvec2(i % side, i / side)) << level).min(self.grid.size - 1);
+            let vertex = self.filled(self.filler.samples().read(sample.as_ivec2(), UVec2::ONE)?)?;
+            heights.values[i as usize] = vertex.heights.values[0];
+            kinds.values[i as usize] = vertex.kinds.map_or(Mark::GROUND, |kinds| kinds.values[0]);
+        }
+        Ok(FilledHeights { heights, kinds: if_marked(kinds) })
+    }
+
+    fn block(&self, index: UVec2, levels: &[PendingLevel], strip: &mut Strip) -> io::Result<BlockYield> {
+        let (grid, corner) = (&self.grid, index * BLOCK);
+        // With its far edges, a sample all round to find the edges of voids, and the nodes that the border cuts.
+        let size = (grid.size - corner + 4).min(UVec2::splat(BLOCK + 3));
+        let samples = self.filler.samples().read(corner.as_ivec2() - 1, size)?;
+        let range = SupportedRange::of(grid, &samples);
+        let mut finest = self.filled(samples)?;
+
+        let ids = QUADRANTS.into_iter().map(|quadrant| TileId { level: 0, index: index * 2 + quadrant });
+        let ids = ids.filter(|&id| id.index.cmplt(grid.tiles(0)).all() && self.tiles.slot(grid, id).is_some());
+        let tiles = ids.map(|id| make_tile(grid, id, &[&finest], &[], &[], [NestedBounds::NONE; 4])).collect();
+
+        let thinned = |level: u32| {
+            let (start, side) = (corner.as_ivec2(), (BLOCK >> level) + 1);
+            let kinds = finest.kinds.as_ref().and_then(|kinds| if_marked(kinds.thinned(level, start, side)));
+            FilledHeights { heights: finest.heights.thinned(level, start, side), kinds }
+        };
+        let coarser: Vec<_> = (1..grid.depth().min(BLOCK_LEVEL + 1)).map(thinned).collect();
+        // No gap counts where there is no surface.
+        for (height, &kind) in finest.heights.values.iter_mut().zip(finest.kinds.iter().flat_map(|kinds| &kinds.values))
+        {
+            *height = if kind == Mark::ABSENT { f32::NAN } else { *height };
+        }
+        let area = [corner, (corner + BLOCK).min(grid.size)];
+        let mut scan =
+            |level: u32, vertices: &FilledHeights| strip.scan(&finest.heights, &vertices.heights, level, area);
+        let pieces = (1..).zip(coarser).map(|(level, vertices)| NodePiece { gaps: scan(level, &vertices), vertices });
+        let pieces = pieces.collect();
+        let gaps = (BLOCK_LEVEL + 1..grid.depth()).map(|level| {
+            let node = &levels[level as usize].nodes[&(index >> (level - BLOCK_LEVEL))];
+            scan(level, &node.vertices).values[0]
+        });
+        Ok(BlockYield { tiles, pieces, gaps: gaps.collect(), range })
+    }
+
+    fn coarse_tile(&self, id: TileId, pending: &PendingLevel) -> MadeTile {
+        let nodes = around(&pending.nodes, id.index, pieces_per_tile(id.level));
+        let (vertices, gaps): (Vec<_>, Vec<_>) = nodes.iter().map(|piece| (&piece.vertices, &piece.gaps)).unzip();
+        let spans = QUADRANTS.map(|quadrant| {
+            pending.children.get(&(id.index * 2 + quadrant)).map_or(NestedBounds::NONE, |child| child.span)
+        });
+        make_tile(&self.grid, id, &vertices, &gaps, &around(&pending.children, id.index, 2), spans)
+    }
+}
+
+/// How many [`NodePiece`]s lie along a tile's side.
+fn pieces_per_tile(level: u32) -> u32 {
+    1 << (level.min(BLOCK_LEVEL) - 1)
+}
+
+/// The pieces within a tile, and a ring of one more around it.
+fn around<T>(pieces: &HashMap<UVec2, T>, tile: UVec2, per_tile: u32) -> Vec<&T> {
+    let (first, last) = ((tile * per_tile).saturating_sub(UVec2::ONE), (tile + 1) * per_tile);
+    (first.y..=last.y).flat_map(|y| (first.x..=last.x).filter_map(move |x| pieces.get(&uvec2(x, y)))).collect()
+}
+
+fn if_marked(marks: Subgrid<Mark>) -> Option<Subgrid<Mark>> {
+    has(&marks.values, |mark| mark != Mark::GROUND).then_some(marks)
+}
+
+fn make_tile(
+    grid: &Grid,
+    id: TileId,
+    vertices: &[&FilledHeights],
+    gaps: &[&Subgrid<Gaps>],
+    children: &[&ChildPiece],
+    child_spans: [NestedBounds; 4],
+) -> MadeTile {
+    let heights: Vec<_> = vertices.iter().map(|piece| &piece.heights).collect();
+    let child_centres: Vec<_> = children.iter().map(|child| &child.centres).collect();
+    let kinds: Vec<_> = vertices.iter().filter_map(|piece| piece.kinds.as_ref()).collect();
+    let child_marks: Vec<_> = children.iter().filter_map(|child| child.marks.as_ref()).collect();
+    let inputs = saturation::LevelPieces { heights: &heights, gaps, child_centres: &child_centres };
+    let tile = saturation::tile(grid, id, &inputs, child_spans).marked(marks::tile(grid, id, &kinds, &child_marks));
+
+    let piece = ChildPiece {
+        centres: of_real_nodes(grid, id, &tile.nodes, |node| node.centre),
+        marks: (!tile.marks.is_empty())
+            .then(|| of_real_nodes(grid, id, &tile.marks, |node| node.centre.edges()))
+            .and_then(if_marked),
+        span: tile.span,
+    };
+    MadeTile { id, tile, piece }
+}
+
+/// Something of each of a tile's nodes, less the spare row and column.
+fn of_real_nodes<N, T>(grid: &Grid, id: TileId, nodes: &[N], value: impl Fn(&N) -> T) -> Subgrid<T> {
+    let size = grid.nodes_in(id);
+    let mut values = Vec::with_capacity(size.element_product() as usize);
+    for row in nodes.chunks(size.x as usize + 1).take(size.y as usize) {
+        values.extend(row[..size.x as usize].iter().map(&value));
+    }
+    Subgrid { first: (id.index * TILE_NODES).as_ivec2(), size, values }
 }

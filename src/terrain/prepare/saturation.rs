@@ -5,15 +5,14 @@
 //! Each step fills a whole row of plain arrays, so that it vectorises.
 
 use std::hint::select_unpredictable;
-use std::ops::Range;
 
-use glam::Vec2;
+use glam::{Vec2, ivec2};
 
 use super::gaps::Gaps;
-use super::rows::HeldRows;
 use crate::geometry::lanes::larger;
 use crate::terrain::bounds::{BEND, BoundsLanes, DELTA, NestedBounds, StoredVertex, VertexLanes};
 use crate::terrain::grid::{Grid, TILE_NODES, TileId};
+use crate::terrain::subgrid::{Subgrid, copy_row};
 use crate::terrain::tile::{Tile, TileNode};
 
 /// A tile's nodes and one more, for the last one's east side. A vectorised loop that reads every other height must end
@@ -23,24 +22,12 @@ const NODES: usize = TILE_NODES as usize + 1;
 const APRON: usize = 4;
 const FINE: usize = (2 * NODES + 2 * APRON).next_multiple_of(16);
 
-/// Stands for a height beyond the border, which unlike a void does not make an edge to follow.
-const BEYOND: f32 = f32::INFINITY;
-
-/// The rows of one level that a row of its tiles is made from.
-pub(super) struct LevelRows<'a> {
-    pub heights: &'a HeldRows<'a, f32>,
+/// The pieces of one level that a tile is made from. What none of them holds has no height, and bounds nothing.
+pub(super) struct LevelPieces<'a> {
+    pub heights: &'a [&'a Subgrid<f32>],
     /// These two are empty at the finest level.
-    pub gaps: &'a HeldRows<'a, Gaps>,
-    pub child_centres: &'a HeldRows<'a, StoredVertex>,
-}
-
-/// The part of a row that falls in a local one, which starts `before` places ahead of column `first`, and where.
-#[inline(always)]
-fn placed<T>(row: &[T], first: u32, before: usize, length: usize) -> (Range<usize>, &[T]) {
-    let values = row.get((first as usize).saturating_sub(before)..).unwrap_or_default();
-    let start = before.saturating_sub(first as usize);
-    let count = values.len().min(length - start);
-    (start..start + count, &values[..count])
+    pub gaps: &'a [&'a Subgrid<Gaps>],
+    pub child_centres: &'a [&'a Subgrid<StoredVertex>],
 }
 
 /// A row of nodes' gaps, starting with the node before the tile.
@@ -50,59 +37,55 @@ type GapRow = [Gaps; NODES + 1];
 type HeightRows<'a> = &'a [[f32; FINE]];
 
 #[multiversion::multiversion(targets = "simd")]
-pub(super) fn tile(grid: &Grid, id: TileId, inputs: &LevelRows, children: [NestedBounds; 4]) -> Tile {
-    let (first, count) = (id.index * TILE_NODES, grid.nodes_in(id));
-    let mut heights = vec![[BEYOND; FINE]; 2 * count.y as usize + 7];
-    for (row, local) in (0..2 * count.y + 5).zip(&mut heights) {
-        let row = inputs.heights.row((2 * first.y + row).wrapping_sub(2));
-        let (places, row) = placed(row, 2 * first.x, APRON, FINE);
-        local[places].copy_from_slice(row);
+pub(super) fn tile(grid: &Grid, id: TileId, inputs: &LevelPieces, children: [NestedBounds; 4]) -> Tile {
+    let (first, count) = ((id.index * TILE_NODES).as_ivec2(), grid.nodes_in(id));
+    let fine_start = |row: i32| ivec2(2 * first.x - APRON as i32, row);
+    let mut heights = vec![[f32::NAN; FINE]; 2 * count.y as usize + 7];
+    for (row, local) in (2 * first.y - 2..).zip(&mut heights) {
+        copy_row(inputs.heights, fine_start(row), local);
     }
-    let gap_row = |row: u32| {
+    let gap_row = |row: i32| {
         let mut local = [Gaps::default(); NODES + 1];
-        let (places, row) = placed(inputs.gaps.row(row), first.x, 1, NODES + 1);
-        local[places].copy_from_slice(row);
+        copy_row(inputs.gaps, ivec2(first.x - 1, row), &mut local);
         local
     };
-    let child_row = |row: u32| {
+    let child_row = |row: i32| {
         let mut local = VertexLanes::<FINE>::NONE;
-        let (places, row) = placed(inputs.child_centres.row(row), 2 * first.x, APRON, FINE);
-        places.zip(row).for_each(|(i, &vertex)| local.set(i, vertex));
+        for piece in inputs.child_centres {
+            if let Some((places, centres)) = piece.overlap(fine_start(row), FINE) {
+                places.zip(centres).for_each(|(i, &vertex)| local.set(i, vertex));
+            }
+        }
         local
     };
-    // The border cuts at most one column of nodes and one row.
-    let cut = |border: u32, first: u32| {
-        if border.is_multiple_of(2 << id.level) { usize::MAX } else { ((border >> (id.level + 1)) - first) as usize }
-    };
-    let (cut_column, cut_row) = (cut(grid.size.x - 1, first.x), cut(grid.size.y - 1, first.y));
     let per_metre = (grid.spacing.as_vec2() * (4 << id.level) as f32).recip();
 
     let stride = count.x as usize + 1;
     let mut nodes = bytemuck::zeroed_slice_box(stride * (count.y as usize + 1));
     let (mut north, mut west, mut south) = (VertexLanes::NONE, VertexLanes::NONE, VertexLanes::NONE);
     let (mut centres, mut spans) = (VertexLanes::NONE, BoundsLanes::<{ NODES - 1 }>::NONE);
-    let mut gaps = gap_row(first.y.wrapping_sub(1));
+    let mut gaps = gap_row(first.y - 1);
     let mut upper_children = VertexLanes::NONE;
     // Each turn makes a row's south sides first, so the turn before the first row makes its north ones.
     for turn in 0..=count.y as usize {
-        let next_row = first.y + turn as u32;
+        let next_row = first.y + turn as i32;
         let next_heights = &heights[2 * turn..];
         let (mut next_gaps, mut next_children, mut lower_children) = (gaps, VertexLanes::NONE, VertexLanes::NONE);
         if id.level == 0 {
-            finest_sides::<true>(&mut south, next_heights, |i| i == cut_column);
+            finest_sides::<true>(&mut south, next_heights);
         } else {
             next_gaps = gap_row(next_row);
-            [lower_children, next_children] = [(2 * next_row).wrapping_sub(1), 2 * next_row].map(child_row);
+            [lower_children, next_children] = [2 * next_row - 1, 2 * next_row].map(child_row);
             let gap = |i: usize| larger(gaps[i + 1].south, next_gaps[i + 1].north);
-            sides::<true>(&mut south, next_heights, [&lower_children, &next_children], gap, |i| i == cut_column);
+            sides::<true>(&mut south, next_heights, [&lower_children, &next_children], gap);
         }
         if let Some(row) = turn.checked_sub(1) {
             let around = &heights[2 * row..];
             if id.level == 0 {
-                finest_sides::<false>(&mut west, around, |_| row == cut_row);
+                finest_sides::<false>(&mut west, around);
             } else {
                 let gap = |i: usize| larger(gaps[i].east, gaps[i + 1].west);
-                sides::<false>(&mut west, around, [&upper_children, &lower_children], gap, |_| row == cut_row);
+                sides::<false>(&mut west, around, [&upper_children, &lower_children], gap);
             }
             fill_centres(&mut centres, around, row % 2, [&north, &west, &south], &gaps, per_metre);
             centres.set(stride - 1, StoredVertex::NONE);
@@ -114,12 +97,8 @@ pub(super) fn tile(grid: &Grid, id: TileId, inputs: &LevelRows, children: [Neste
         upper_children = next_children;
     }
     store(&mut nodes[count.y as usize * stride..], [&VertexLanes::NONE, &north, &VertexLanes::NONE]);
-    Tile {
-        nodes,
-        stride,
-        span: (0..stride - 1).map(|i| spans.get(i)).fold(NestedBounds::NONE, NestedBounds::union),
-        children,
-    }
+    let span = (0..stride - 1).map(|i| spans.get(i)).fold(NestedBounds::NONE, NestedBounds::union);
+    Tile::new(nodes, stride, span, children)
 }
 
 /// Writes a vertex at a time: assembling a whole node first stalls on store forwarding.
@@ -132,50 +111,33 @@ fn store(nodes: &mut [TileNode], [centres, north, west]: [&VertexLanes<NODES>; 3
     }
 }
 
-#[inline(always)]
-fn stored(height: f32) -> f32 {
-    if height == BEYOND { f32::NAN } else { height }
-}
-
-/// A row of north sides, or of west ones. Those on an edge that the border cuts are always on.
+/// A row of north sides, or of west ones.
 #[inline(always)]
 fn sides<const NORTH: bool>(
     out: &mut VertexLanes<NODES>,
     heights: HeightRows,
     [upper, lower]: [&VertexLanes<FINE>; 2],
     gap: impl Fn(usize) -> f32,
-    is_cut: impl Fn(usize) -> bool,
 ) {
     let heights = &heights[if NORTH { 2 } else { 3 }];
     for i in 0..NODES {
         let at = APRON + 2 * i + usize::from(NORTH);
-        let own = NestedBounds {
-            delta: DELTA.round_up(if is_cut(i) { f32::INFINITY } else { gap(i) }),
-            ..NestedBounds::NONE
-        };
+        let own = NestedBounds { delta: DELTA.round_up(gap(i)), ..NestedBounds::NONE };
         let span = own.union(upper.get(at - 1).span()).union(upper.get(at).span());
-        out.set(
-            i,
-            StoredVertex::new(stored(heights[at]), span.union(lower.get(at - 1).span()).union(lower.get(at).span())),
-        );
+        out.set(i, StoredVertex::new(heights[at], span.union(lower.get(at - 1).span()).union(lower.get(at).span())));
     }
 }
 
-/// Here the only sample under the two triangles is the vertex's own. A void's edge is found here
-/// too, and nesting carries it up to every triangle that holds both ground and void.
+/// Here the only sample under the two triangles is the vertex's own.
 #[inline(always)]
-fn finest_sides<const NORTH: bool>(out: &mut VertexLanes<NODES>, heights: HeightRows, is_cut: impl Fn(usize) -> bool) {
+fn finest_sides<const NORTH: bool>(out: &mut VertexLanes<NODES>, heights: HeightRows) {
     let row = if NORTH { 2 } else { 3 };
     let (above, level, below) = (&heights[row - 1], &heights[row], &heights[row + 1]);
     for i in 0..NODES {
         let at = APRON + 2 * i + usize::from(NORTH);
-        let (own, west, east, north, south) = (level[at], level[at - 1], level[at + 1], above[at], below[at]);
-        let any = |is: fn(f32) -> bool| is(own) | is(west) | is(east) | is(north) | is(south);
-        let (start, end) = if NORTH { (west, east) } else { (north, south) };
-        let gap = (stored(own) - (stored(start) + stored(end)) * 0.5).abs();
-        let is_edge = is_cut(i) | (any(f32::is_nan) & any(f32::is_finite));
-        let delta = DELTA.round_up(if is_edge { f32::INFINITY } else { gap });
-        out.set(i, StoredVertex::new(stored(own), NestedBounds { delta, ..NestedBounds::NONE }));
+        let (start, end) = if NORTH { (level[at - 1], level[at + 1]) } else { (above[at], below[at]) };
+        let delta = DELTA.round_up((level[at] - (start + end) * 0.5).abs());
+        out.set(i, StoredVertex::new(level[at], NestedBounds { delta, ..NestedBounds::NONE }));
     }
 }
 
@@ -208,10 +170,10 @@ fn fill_centres(
     for i in 0..NODES {
         let at = APRON + 2 * i;
         let (falling, rising) = (upper[at] + lower[at + 2], upper[at + 2] + lower[at]);
-        own[i] = stored(middle[at + 1]);
+        own[i] = middle[at + 1];
         // The finest level has no scanned gap: the centre's own sample is the only one left.
         let diagonal = select_unpredictable((i + parity) & 1 == 0, falling, rising);
-        deltas[i] = larger(deltas[i], (own[i] - stored(diagonal) * 0.5).abs());
+        deltas[i] = larger(deltas[i], (own[i] - diagonal * 0.5).abs());
         let ((x, z), (parent_x, parent_z)) = (slope(upper, lower, at, at + 2), (parents[0][i], parents[1][i]));
         let lengths = (1.0 + x * x + z * z) * (1.0 + parent_x * parent_x + parent_z * parent_z);
         bends[i] = 1.0 - (1.0 + x * parent_x + z * parent_z) / lengths.sqrt();

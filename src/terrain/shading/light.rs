@@ -3,7 +3,7 @@
 //! Both are sweeps down the rows of a height grid, each row needing only the one before, so they
 //! take a few milliseconds and follow the sun as it is dragged.
 
-use glam::{DVec2, DVec3, IVec2, UVec2, Vec2, Vec2Swizzles, Vec3Swizzles};
+use glam::{DVec3, IVec2, UVec2, Vec2, Vec2Swizzles, Vec3Swizzles};
 
 use crate::geometry::lanes::larger;
 use crate::terrain::Terrain;
@@ -36,7 +36,6 @@ pub struct Lighting {
     size: UVec2,
     spacing: Vec2,
     heights: CoarseGrid,
-    footprint: [DVec2; 2],
     /// As a slope, without exaggeration.
     prominence: Vec<f32>,
 }
@@ -65,21 +64,12 @@ impl Lighting {
             .iter()
             .zip(means)
             .map(|(own, (near, far))| ((own - near) / 3.0 + (own - far) / 18.0) / metres);
-        let footprint = heights.ground().map_or([DVec2::ZERO, grid.extent()], |[first, last]| {
-            [first.saturating_sub(UVec2::ONE), last + 1]
-                .map(|corner| (corner.as_dvec2() * spacing.as_dvec2()).min(grid.extent()))
-        });
-        Self { level, size, spacing, prominence: prominence.collect(), heights, footprint }
+        Self { level, size, spacing, prominence: prominence.collect(), heights }
     }
 
     /// Bytes held here, and by one [`LightMap`] and its texture.
     pub fn memory(&self) -> usize {
         self.heights.values.len() * BYTES_A_TEXEL
-    }
-
-    /// The first and last corner, in metres, of the part that is not void.
-    pub fn footprint(&self) -> [DVec2; 2] {
-        self.footprint
     }
 
     /// The coarse heights, row by row, and how many there are each way.
@@ -106,15 +96,6 @@ impl Lighting {
 }
 
 impl CoarseGrid {
-    /// The first and last corner of the texels that are not void.
-    fn ground(&self) -> Option<[UVec2; 2]> {
-        let rows = (0..).zip(self.values.chunks(self.width)).filter_map(|(y, row)| {
-            let ends = [row.iter().position(|value| !value.is_nan())?, row.iter().rposition(|value| !value.is_nan())?];
-            Some(ends.map(|x| UVec2::new(x as u32, y)))
-        });
-        rows.reduce(|[first, last], [start, end]| [first.min(start), last.max(end)])
-    }
-
     fn transposed(&self) -> Self {
         const BLOCK: usize = 16;
         let (height, mut values) = (self.values.len() / self.width, vec![0.0; self.values.len()]);
@@ -182,7 +163,7 @@ impl CoarseGrid {
 
 #[cfg(test)]
 mod tests {
-    use glam::{dvec2, dvec3, uvec2};
+    use glam::{DVec2, dvec2, dvec3, uvec2};
 
     use super::*;
     use crate::terrain::Heightfield;

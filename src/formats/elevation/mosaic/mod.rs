@@ -4,6 +4,7 @@
 //! files that the rows in hand cross are open.
 
 mod folder;
+mod gather;
 mod named;
 mod placed;
 
@@ -14,25 +15,24 @@ use glam::{I64Vec2, UVec2};
 use rayon::prelude::*;
 
 pub use folder::list_files;
+pub use gather::Mosaic;
 
+use super::limits::LONGEST_SIDE;
 use super::raster::{Meaning, Raster};
-use super::rows::{RowWindow, Rows};
+use super::rows::Rows;
 use super::source::{RasterFile, Version};
 use super::{Encoding, ReadOptions, decode};
 use crate::formats::FileError;
 
 /// This many stay open throughout, which spares unpacking an archive for each pass.
 const KEPT_OPEN: usize = 64;
-/// Of those that the rows in hand cross, this many stay open until their last row. A process may get only 256 files.
-const MOST_IN_HAND: usize = 128;
-/// Files decoded at once.
-const BATCH: usize = 8;
-/// A mosaic of more samples than this must have files for one in [`SPARSEST`] of them.
-const SMALL: f64 = (1 << 26) as f64;
-const SPARSEST: f64 = 100.0;
+/// A grid of more samples than this is sparse if it has ground for less than one in [`SPARSE`] of them.
+const SMALL: u64 = 1 << 22;
+const SPARSE: u64 = 4;
 /// Tiles can each have their own, such as a scale.
 const MOST_ASSUMPTIONS: usize = 6;
 
+#[derive(Clone)]
 struct MosaicFile {
     raster: Raster,
     run: u32,
@@ -41,7 +41,6 @@ struct MosaicFile {
     source: Option<Arc<RasterFile>>,
     /// Its first sample's place in the mosaic.
     corner: UVec2,
-    window: Option<RowWindow<'static, f32>>,
 }
 
 pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'static, f32>), FileError> {
@@ -61,11 +60,13 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
     let low = corners.iter().copied().fold(I64Vec2::MAX, I64Vec2::min);
     let ends = pieces.iter().zip(&corners).map(|(piece, corner)| corner - low + piece.raster.size.as_i64vec2());
     let size = ends.fold(I64Vec2::ZERO, I64Vec2::max);
-    let covered: f64 = pieces.iter().map(|piece| piece.raster.size.as_dvec2().element_product()).sum();
-    if size.as_dvec2().element_product() > SMALL.max(covered * SPARSEST) || size.max_element() > i32::MAX.into() {
+    if size.max_element() as u64 > LONGEST_SIDE {
         let farthest = (0..pieces.len()).max_by_key(|&i| (corners[i] - corners[0]).abs().max_element()).unwrap_or(0);
-        let cause = format!("they are so far apart that {}×{} samples would be nearly all void", size.x, size.y);
-        return Err(pieces[farthest].mismatch(&pieces[0], cause).advise("Open only neighbouring tiles together"));
+        let cause = format!(
+            "they are so far apart that the mosaic would span {}×{} samples, and the limit is {LONGEST_SIDE} each way",
+            size.x, size.y
+        );
+        return Err(pieces[farthest].mismatch(&pieces[0], cause).advise("Open only nearer tiles together"));
     }
     pieces.iter_mut().zip(corners).for_each(|(piece, corner)| piece.corner = (corner - low).as_uvec2());
     raster.size = size.as_uvec2();
@@ -74,9 +75,17 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
     }
 
     let can_skip = pieces.iter().all(|piece| piece.can_skip && piece.run == 1);
-    let (size, options) = (raster.size, options.clone());
-    let rows = Rows::new(size, 1, move |first, out| gather(&mut pieces, &options, size.x as usize, first, out));
+    let mut mosaic = Mosaic::new(pieces, options.clone());
+    let size = raster.size;
+    let sparse = is_sparse(size, mosaic.samples()).then(|| Box::new(mosaic.reopened()));
+    let mut rows = Rows::new(size, 1, move |first, out| mosaic.gather(UVec2::Y * first, size.x, out));
+    rows.sparse = sparse;
     Ok((raster, rows.can_skip(can_skip)))
+}
+
+/// Whether a grid has so few `samples` of ground that it had better not be read by whole rows.
+pub fn is_sparse(size: UVec2, samples: u64) -> bool {
+    size.as_u64vec2().element_product() > SMALL.max(samples * SPARSE)
 }
 
 /// What all the pieces say of their values, if they agree.
@@ -120,52 +129,13 @@ fn common_ground(pieces: &[MosaicFile], options: &ReadOptions) -> Result<Raster,
     Ok(all)
 }
 
-/// Where files overlap, the first that has ground there is taken.
-fn gather(
-    pieces: &mut [MosaicFile],
-    options: &ReadOptions,
-    columns: usize,
-    first: u32,
-    out: &mut [f32],
-) -> Result<(), FileError> {
-    let end = first + (out.len() / columns) as u32;
-    let own_rows = |piece: &MosaicFile| {
-        let own = |row: u32| row.saturating_sub(piece.corner.y).min(piece.raster.size.y);
-        own(first)..own(end)
-    };
-    let (mut crossed, others): (Vec<_>, Vec<_>) = pieces.iter_mut().partition(|piece| !own_rows(piece).is_empty());
-    others.into_iter().for_each(|piece| piece.window = None);
-    out.fill(f32::NAN);
-    for (number, batch) in crossed.chunks_mut(BATCH).enumerate() {
-        let parts = batch.par_iter_mut().map(|piece| {
-            let (rows, corner, width) = (own_rows(piece), piece.corner, piece.raster.size.x as usize);
-            let window = match piece.window.take() {
-                Some(window) => window,
-                None => RowWindow::new(piece.reopen(options)?),
-            };
-            Ok((corner + UVec2::Y * rows.start, width, piece.window.insert(window).get(rows)?))
-        });
-        for (at, width, values) in parts.collect::<Result<Vec<_>, FileError>>()? {
-            for (row, values) in out.chunks_mut(columns).skip((at.y - first) as usize).zip(values.chunks(width)) {
-                for (joined, &value) in row[at.x as usize..].iter_mut().zip(values) {
-                    *joined = if joined.is_nan() { value } else { *joined };
-                }
-            }
-        }
-        let is_surplus = number >= MOST_IN_HAND / BATCH;
-        let closing = batch.iter_mut().filter(|piece| is_surplus || piece.corner.y + piece.raster.size.y <= end);
-        closing.for_each(|piece| piece.window = None);
-    }
-    Ok(())
-}
-
 impl MosaicFile {
     fn new(path: &std::path::Path, options: &ReadOptions, keep_open: bool) -> Result<Self, FileError> {
         let source = RasterFile::open(path)?;
         let (raster, Rows { run, can_skip, .. }) = decode(&source, options)?;
         let (version, can_skip) = (source.version, can_skip && (keep_open || source.name == source.path));
         let source = keep_open.then_some(source);
-        Ok(Self { raster, run, can_skip, version, source, corner: UVec2::ZERO, window: None })
+        Ok(Self { raster, run, can_skip, version, source, corner: UVec2::ZERO })
     }
 
     fn reopen(&self, options: &ReadOptions) -> Result<Rows<'static, f32>, FileError> {

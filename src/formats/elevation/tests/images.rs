@@ -130,6 +130,6 @@ fn exr_blocks_of_any_shape_and_order_come_to_their_places() {
         image.write().to_file(folder.path("a.exr")).unwrap();
         assert_heights(&open(&folder.path("a.exr"), ""), SIZE, 0.0, height);
         let (_, rows) = decode(&RasterFile::open(&folder.path("a.exr")).unwrap(), &ReadOptions::default()).unwrap();
-        assert_eq!(RowWindow::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
+        assert_eq!(super::super::rows::RowWindow::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
     }
 }

@@ -171,9 +171,12 @@ fn right_checksums_over_wrong_contents_give_an_error_or_finite_ground() {
     for (place, value) in [
         ("/corners/0/0", f32::INFINITY.to_bits()),
         ("/grid/map/map_from_sample/0", 0),
-        ("/grid/size/0", 1000),
+        ("/grid/size/0", 2),
         ("/grid/spacing/1", 0),
         ("/summary/min", 9000),
+        ("/surface/footprint/1/0", 9000),
+        ("/surface/robust_range/1", 9000),
+        ("/surface/tiles", 9000),
     ] {
         let path = forged(&whole, |content| *content.pointer_mut(place).unwrap() = value.into(), |_| ());
         assert!(desk.open(&path).is_err_and(|error| error.cause.contains("description is wrong")), "{place}");
@@ -184,7 +187,9 @@ fn right_checksums_over_wrong_contents_give_an_error_or_finite_ground() {
             let at = random.usize(..4 * bytes.len());
             bytes.get_mut(at).into_iter().for_each(|byte| *byte = random.u8(..));
         };
-        let terrain = Arc::new(desk.open(&forged(&whole, |_| (), alter)).unwrap().terrain);
+        // The list of tiles is read on opening.
+        let Ok(Opened { terrain, .. }) = desk.open(&forged(&whole, |_| (), alter)) else { continue };
+        let terrain = Arc::new(terrain);
         assert!(mesh(&terrain).vertices.iter().all(|vertex| !vertex.height.is_infinite()));
         faults += usize::from(terrain.fault().is_some());
     }

@@ -65,6 +65,52 @@ fn georeferenced_tiles_are_the_whole_with_voids_for_gaps() {
 }
 
 #[test]
+fn a_sparse_mosaic_is_the_whole_with_voids_between_its_files() {
+    let (desk, options) = (Desk::new(), ReadOptions::default());
+    let parts = [[0, 0, 150, 190], [140, 100, 200, 100], [2000, 30, 70, 300], [1900, 2000, 333, 201]];
+    let mut whole = placed(UVec2::ZERO, uvec2(2233, 2201), 32631, 2.0);
+    for (i, height) in (0..).zip(&mut whole.heights) {
+        let (x, z): (u32, u32) = (i % 2233, i / 2233);
+        if !parts
+            .iter()
+            .any(|&[west, north, columns, rows]| x.wrapping_sub(west) < columns && z.wrapping_sub(north) < rows)
+        {
+            *height = f32::NAN;
+        }
+    }
+    let tiles = parts.map(|[x, z, columns, rows]| placed(uvec2(x, z), uvec2(columns, rows), 32631, 2.0));
+    let files: Vec<_> = (0..).zip(&tiles).map(|(i, tile)| desk.field(&format!("{i}.tif"), tile)).collect();
+    assert_same(open(&files, &options, &desk.ample(), &QUIET).unwrap().terrain, Terrain::new(&whole));
+    assert_eq!(describe(&files, &options, &desk.tiny()).unwrap().summary.voids, whole.summary().unwrap().voids);
+
+    // The same, in files that run from the south-east.
+    let turned = (0..).zip(&tiles).map(|(i, tile)| {
+        let last = tile.size - 1;
+        let corner = tile.map.unwrap().map_from_sample.transform_point2(last.as_dvec2());
+        desk.file(&format!("{i}.pgw"), format!("-2 0 0 2 {} {}", corner.x, corner.y));
+        let level = |x, z| tile.at(last.x - x, last.y - z).abs() as u16;
+        grey(tile.size, level).save(desk.path(&format!("{i}.png"))).unwrap();
+        desk.path(&format!("{i}.png"))
+    });
+    let turned = open(&turned.collect::<Vec<_>>(), &options, &desk.ample(), &QUIET).unwrap().terrain;
+    assert!(heights(&turned) == bits(&whole.heights.iter().map(|height| height.abs().floor()).collect::<Vec<_>>()));
+}
+
+#[test]
+fn files_far_apart_cost_no_more_than_their_samples() {
+    let (desk, size) = (Desk::new(), uvec2(200, 200));
+    let corners = [UVec2::ZERO, uvec2(900_000, 1_000_000)];
+    let files = corners.map(|corner| desk.field(&format!("{}.tif", corner.x), &placed(corner, size, 32631, 2.0)));
+    let terrain = open(&files, &ReadOptions::default(), &desk.ample(), &QUIET).unwrap().terrain;
+    for corner in corners {
+        assert!(terrain.read(0, corner.as_ivec2(), size) == placed(corner, size, 32631, 2.0).heights);
+    }
+    assert!(cache::list(&desk.cache())[0].bytes < 2_000_000 && terrain.height(UVec2::splat(5000)).is_nan());
+    let patches = Mesher::new(terrain.into(), Goal::HeightError(0.0), 1.0).update(glam::DVec3::ZERO);
+    assert!(patches.iter().map(|patch| patch.triangles.len()).sum::<usize>() > 2 * 199 * 199);
+}
+
+#[test]
 fn srtm_tiles_share_their_edges_even_across_the_date_line() {
     let desk = Desk::new();
     for (name, corner) in [("S17E179", uvec2(0, 0)), ("S17W180", uvec2(120, 0)), ("S18W180", uvec2(120, 120))] {
@@ -91,7 +137,7 @@ fn files_that_cannot_be_joined_say_why() {
         (&first, desk.field("coarse.tif", &placed(east, size, 32631, 5.0)), "5 by 5 map units"),
         (&first, desk.field("shifted.tif", &shifted), "off by 0.30"),
         (&first, desk.field("twin.tif", &placed(UVec2::ZERO, size, 32631, 2.0)), "same ground"),
-        (&first, desk.field("far.tif", &placed(uvec2(90_000, 90_000), size, 32631, 2.0)), "far apart"),
+        (&first, desk.field("far.tif", &placed(uvec2(1_100_000, 0), size, 32631, 2.0)), "the limit is 1048577"),
         (&first, desk.field("done.billod", &land(size)), "compiled terrain cannot be joined"),
         (&first, named.clone(), "one height scale"),
         (&named, png("plain.png", size), "nothing says where"),

@@ -3,7 +3,7 @@ use std::sync::Mutex;
 
 use super::super::codec;
 use super::*;
-use crate::terrain::TileParts;
+use crate::terrain::{Mark, TileParts};
 
 #[track_caller]
 fn assert_streams(desk: &Desk, path: PathBuf, options: &ReadOptions) {
@@ -156,15 +156,19 @@ fn any_heights_survive_the_codec() {
         let count = 3 * size.element_product();
         let heights = (0..count).map(|_| if random.f32() < voids { f32::NAN } else { kind(&mut random) }).collect();
         let bounds = (0..count).map(|_| [(); 3].map(|()| random.u8(..))).collect();
-        let parts = TileParts { size, heights, bounds, spans: std::array::from_fn(|_| random.u8(..)) };
+        let marks = (0..if voids > 0.0 { count } else { 0 }).map(|_| Mark(random.u8(..16))).collect();
+        let parts = TileParts { size, heights, bounds, marks, spans: std::array::from_fn(|_| random.u8(..)) };
         let mut bytes = codec::encode(&parts);
         let back = codec::decode(&bytes, size).unwrap();
         assert!(
             bits(&back.heights) == bits(&parts.heights) && back.bounds == parts.bounds && back.spans == parts.spans
         );
 
+        assert!(back.marks == parts.marks);
+
         // What no checksum would let through must still not panic.
-        assert!(codec::decode(&bytes[..random.usize(..bytes.len())], size).is_none());
+        let cut = codec::decode(&bytes[..random.usize(..bytes.len())], size);
+        assert!(cut.is_none_or(|cut| cut.marks != parts.marks));
         for _ in 0..20 {
             let at = random.usize(..bytes.len());
             bytes[at] = random.u8(..);
