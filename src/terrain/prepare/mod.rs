@@ -133,8 +133,7 @@ impl<'a> Preparation<'a> {
         let started = if self.summary.voids > 0 { 2.0 * VOID_SHARE } else { 0.0 };
         let mut range = SupportedRange::NONE;
         for (passed, batch) in (0..).step_by(batch_size).zip(blocks.chunks(batch_size)) {
-            let report = || progress(started + (1.0 - started) * passed as f32 / blocks.len() as f32);
-            report();
+            let report = || progress(started + (1.0 - started) * (passed + batch.len()) as f32 / blocks.len() as f32);
             let made =
                 batch.par_iter().map_init(bytemuck::zeroed_box, |strip, &index| self.block(index, &levels, strip));
             let mut finest = Vec::new();
@@ -151,6 +150,7 @@ impl<'a> Preparation<'a> {
                 }
             }
             hand_on(finest, &mut levels[1])?;
+            report();
 
             // At each level, the tiles of all earlier lines are made. A tile needs the first child beyond it too.
             let mut line = blocks.get(passed + batch.len()).map_or(u32::MAX, |&next| 2 * self.sweep_key(next).0);

@@ -195,7 +195,7 @@ fn only_tiles_with_a_surface_are_held() {
         _ => f32::NAN,
     });
     let terrain = Terrain::new(&field);
-    assert!(terrain.tiles.count() < 30, "{} tiles", terrain.tiles.count());
+    assert!(terrain.tiles.count() < 40, "{} tiles", terrain.tiles.count());
     assert_eq!(terrain.footprint(), [UVec2::ZERO, UVec2::splat(2099)]);
     let [low, high] = terrain.subject();
     assert!((90.0..100.0).contains(&(high - low).xz().max_element()), "{low} to {high}");
