@@ -14,13 +14,13 @@ use crate::visibility::indoor::Pivot;
 pub struct Setting {
     pub section: &'static str,
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: SettingKind,
     pub help: &'static str,
 }
 
 /// Ranges include both ends.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum SettingKind {
     Flag,
     Number(f64, f64),
     Whole(f64, f64),
@@ -37,14 +37,14 @@ pub enum Kind {
     Keys,
 }
 
-use Kind::*;
+use SettingKind::*;
 
 /// No height or distance in metres is larger.
 pub const HUGE: f64 = 1e9;
 /// The largest texture that every adapter has.
 pub const MAX_IMAGE_SIDE: f64 = 8192.0;
 
-type Section = (&'static str, &'static [(&'static str, Kind, &'static str)]);
+type Section = (&'static str, &'static [(&'static str, SettingKind, &'static str)]);
 
 #[rustfmt::skip]
 const SECTIONS: &[Section] = &[
@@ -61,6 +61,7 @@ const SECTIONS: &[Section] = &[
         ("draw", Choice(choices::<Draw>), "How triangles are drawn"),
         ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights"),
         ("texture", File, "An image to drape on the terrain, in place of the natural colours"),
+        ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data"),
         ("contours", Flag, "Draw contour lines, with every fifth stronger"),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief"),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres"),

@@ -1,6 +1,7 @@
 //! Every setting, with its default. [`guide`] says what each means and which values it takes.
 
 mod by_name;
+mod edits;
 pub mod guide;
 mod keys;
 mod scenes;
@@ -13,11 +14,12 @@ use std::path::PathBuf;
 use glam::{DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 
+pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
-use crate::terrain::Detail;
+use crate::terrain::{Detail, Voids};
 use crate::visibility::indoor::BspOptions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +45,7 @@ pub struct Look {
     pub draw: Draw,
     pub exaggeration: f64,
     pub texture: Option<PathBuf>,
+    pub voids: Voids,
     pub contours: bool,
     pub contour_interval: Option<f64>,
     pub water_level: Option<f64>,
@@ -57,6 +60,7 @@ impl Default for Look {
             draw: Draw::Shaded,
             exaggeration: 1.0,
             texture: None,
+            voids: Voids::Bridged,
             contours: false,
             contour_interval: None,
             water_level: None,

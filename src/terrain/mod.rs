@@ -40,6 +40,7 @@ pub use pyramid::Terrain;
 pub(crate) use pyramid::TerrainHead;
 pub(crate) use shading::Drape;
 pub(crate) use store::TileSource;
+pub(crate) use surface::surface_height;
 pub(crate) use tile::{Tile, TileParts};
 pub(crate) use tile_set::TileSet;
 pub(crate) use voids::{Mark, Voids};

@@ -219,6 +219,26 @@ impl Terrain {
         self.store.memory()
     }
 
+    /// The same terrain, paged from its own tiles. `on_read` is called as each is read.
+    #[cfg(test)]
+    pub(crate) fn watched(self, cache_bytes: usize, on_read: impl Fn() + Send + Sync + 'static) -> Self {
+        struct Watched<F>(Terrain, F);
+        impl<F: Fn() + Send + Sync> TileSource for Watched<F> {
+            fn tile(&self, id: TileId, _: usize) -> Result<Tile, String> {
+                self.1();
+                Ok(Tile::from_parts(&self.0.grid, id, &(&*self.0.tile(id)).into()).unwrap())
+            }
+        }
+        Self::paged(
+            self.grid,
+            self.summary,
+            self.head,
+            self.tiles.clone(),
+            Box::new(Watched(self, on_read)),
+            cache_bytes,
+        )
+    }
+
     pub(super) fn has_tile(&self, id: TileId) -> bool {
         self.tiles.slot(&self.grid, id).is_some()
     }

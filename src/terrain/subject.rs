@@ -15,17 +15,24 @@ const CANDIDATES: usize = 33;
 const MOST_SAMPLES: u32 = 256;
 
 impl Terrain {
-    /// The lowest and highest corner, in metres and with no exaggeration, of all the ground, or if that is a long
-    /// strip or scattered tiles, of a part that is worth a picture. Stray samples are left out.
-    pub(crate) fn subject(&self) -> [DVec3; 2] {
+    /// The lowest and highest corner of the ground, in metres and with no exaggeration. Stray samples are left out.
+    pub(crate) fn bounds(&self) -> [DVec3; 2] {
         let ([first, last], [low, high]) = (self.footprint(), self.robust_range());
-        let whole = [(first, low), (last, high)].map(|(at, height)| dvec3(at.x.into(), height.into(), at.y.into()));
-        let scale = self.grid.scale(1.0);
+        [(first, low), (last, high)].map(|(sample, height)| self.place_of(sample, height))
+    }
+
+    fn place_of(&self, sample: UVec2, height: f32) -> DVec3 {
+        dvec3(sample.x.into(), height.into(), sample.y.into()) * self.grid.scale(1.0)
+    }
+
+    /// The bounds, or if the ground is a long strip or scattered tiles, those of a part that is worth a picture.
+    pub(crate) fn subject(&self) -> [DVec3; 2] {
+        let whole = self.bounds();
         let samples = self.grid.size.as_dvec2().element_product() - self.summary.voids as f64;
-        let longer_side = ((whole[1] - whole[0]) * scale).xz().max_element();
+        let longer_side = (whole[1] - whole[0]).xz().max_element();
         let is_compact = samples * self.grid.spacing.element_product() >= longer_side.powi(2) * LEAST_WHOLE_SHARE;
         let part = if is_compact { None } else { self.densest_square().and_then(|square| self.ground_in(square)) };
-        part.map_or(whole, |part| part.map(|corner| corner.clamp(whole[0], whole[1]))).map(|corner| corner * scale)
+        part.map_or(whole, |part| part.map(|corner| corner.clamp(whole[0], whole[1])))
     }
 
     /// Its first and last sample.
@@ -45,15 +52,13 @@ impl Terrain {
         Some(corners.map(|index| TileId { level: 0, index }.origin().min(self.grid.size - 1)))
     }
 
-    /// The box of the ground between two samples, in (column, height, row).
+    /// The box of the ground between two samples.
     fn ground_in(&self, [first, last]: [UVec2; 2]) -> Option<[DVec3; 2]> {
         let level = (last - first).max_element().div_ceil(MOST_SAMPLES).next_power_of_two().ilog2();
         let (start, size) = (first >> level, (last >> level) - (first >> level) + 1);
         let heights = (0..).zip(self.read(level, start.as_ivec2(), size)).filter(|(_, height)| !height.is_nan());
-        let points = heights.map(|(i, height)| {
-            let sample = (start + uvec2(i % size.x, i / size.x)) << level;
-            [dvec3(sample.x.into(), height.into(), sample.y.into()); 2]
-        });
+        let points =
+            heights.map(|(i, height)| [self.place_of((start + uvec2(i % size.x, i / size.x)) << level, height); 2]);
         let [low, high] = points.reduce(|[low, high], [point, _]| [low.min(point), high.max(point)])?;
         (low.xz() != high.xz()).then_some([low, high])
     }

@@ -3,9 +3,11 @@
 use egui::{DragValue, Slider, SliderClamping, Ui};
 use toml::Value;
 
-use crate::config::guide::{HUGE, Kind, Setting};
+use crate::config::guide::{HUGE, Setting, SettingKind};
+use crate::geometry::WorldBox;
+use crate::navigation::Surroundings;
 use crate::world::World;
-use crate::world::palette::Palette;
+use crate::world::terrain::Palette;
 
 /// Each heading, and the sections whose controls go under it.
 const GROUPS: [(&str, &[&str]); 8] = [
@@ -22,9 +24,9 @@ const GROUPS: [(&str, &[&str]); 8] = [
 pub(super) fn show(ui: &mut Ui, world: &mut World) {
     let content = world.content().clone();
     let applies = |setting: &Setting| match setting.section {
-        _ if matches!(setting.kind, Kind::Size | Kind::Planes) => false,
-        "elevation" => content.ground.is_some(),
-        "tree" | "bsp" | "model" => content.model.is_some(),
+        _ if matches!(setting.kind, SettingKind::Size | SettingKind::Planes) => false,
+        "elevation" => content.layers.ground().is_some(),
+        "tree" | "bsp" | "model" => content.layers.models().next().is_some(),
         _ => true,
     };
     for (heading, sections) in GROUPS {
@@ -57,12 +59,12 @@ pub(super) fn show(ui: &mut Ui, world: &mut World) {
 }
 
 fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &World) {
-    if let Kind::File = setting.kind {
+    if let SettingKind::File = setting.kind {
         return file_name(ui, value);
     }
     if setting.is_optional() {
-        let (mut is_set, unset) =
-            (value.is_some(), if ["water_level", "far_plane"].contains(&setting.name) { "off" } else { "auto" });
+        let mut is_set = value.is_some();
+        let unset = if ["water_level", "far_plane"].contains(&setting.name) { "off" } else { "auto" };
         if ui.checkbox(&mut is_set, if value.is_some() { "" } else { unset }).changed() {
             *value = is_set.then(|| first_value(setting, world));
         }
@@ -70,7 +72,7 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
     }
     match (setting.kind, value) {
         (_, Some(Value::Boolean(on))) => _ = ui.checkbox(on, ""),
-        (Kind::Number(low, high), Some(Value::Float(number))) => match slider_range(setting, low, high, world) {
+        (SettingKind::Number(low, high), Some(Value::Float(number))) => match slider_range(setting, low, high, world) {
             Some((from, to)) => {
                 let slider = Slider::new(number, from..=to)
                     .logarithmic(from >= 0.0 && high >= 100.0 && high != 360.0 && high != HUGE);
@@ -78,10 +80,10 @@ fn control(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
             }
             None => drag(ui, number),
         },
-        (Kind::Whole(low, high), Some(Value::Integer(number))) => {
+        (SettingKind::Whole(low, high), Some(Value::Integer(number))) => {
             _ = ui.add(DragValue::new(number).range(low..=high).speed(0.1))
         }
-        (Kind::Choice(names), Some(Value::String(chosen))) => {
+        (SettingKind::Choice(names), Some(Value::String(chosen))) => {
             egui::ComboBox::from_id_salt(setting.name).selected_text(chosen.as_str()).show_ui(ui, |ui| {
                 names().iter().for_each(|&name| _ = ui.selectable_value(chosen, name.into(), name));
             });
@@ -104,9 +106,9 @@ fn drag(ui: &mut Ui, number: &mut f64) {
 
 /// The part of a setting's range that is worth sliding over. More can be typed.
 fn slider_range(setting: Setting, low: f64, high: f64, world: &World) -> Option<(f64, f64)> {
-    let summary = world.content().ground.as_ref().map(|ground| ground.terrain.summary);
+    let heights = world.layers().ground().map(|ground| ground.terrain.robust_range());
     match setting.name {
-        "water_level" | "snow_line" => summary.map(|summary| (summary.min.into(), summary.max.into())),
+        "water_level" | "snow_line" => heights.map(|[low, high]| (low.into(), high.into())),
         "exaggeration" => Some((0.1, 20.0)),
         "pixel_error" => Some((0.25, 32.0)),
         _ => (high < HUGE).then_some((low, high)),
@@ -115,9 +117,9 @@ fn slider_range(setting: Setting, low: f64, high: f64, world: &World) -> Option<
 
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn first_value(setting: Setting, world: &World) -> Value {
-    let terrain = world.content().ground.as_ref().map(|ground| &ground.terrain);
-    let (palette, [low, high]) =
-        (terrain.map(|terrain| Palette::new(terrain, &world.settings.look)), world.content().bounds(1.0));
+    let terrain = world.layers().ground().map(|ground| &ground.terrain);
+    let palette = terrain.map(|terrain| Palette::new(terrain, &world.settings.look));
+    let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     match (setting.name, setting.kind, palette.zip(terrain)) {
         ("water_level", ..) => (low.y + (high.y - low.y) * 0.15).round().into(),
         ("far_plane", ..) => low.distance(high).ceil().into(),
@@ -126,8 +128,8 @@ fn first_value(setting: Setting, world: &World) -> Value {
         ("spacing", _, Some((_, terrain))) => terrain.grid.spacing.to_array().to_vec().into(),
         ("raw_width", _, Some((_, terrain))) => terrain.grid.size.x.into(),
         ("nodata", ..) => 0.0.into(),
-        (_, Kind::Span | Kind::Pair(..), _) => vec![0.0, high.y.ceil().max(1.0)].into(),
-        (_, Kind::Choice(names), _) => names()[0].into(),
+        (_, SettingKind::Span | SettingKind::Pair(..), _) => vec![0.0, high.y.ceil().max(1.0)].into(),
+        (_, SettingKind::Choice(names), _) => names()[0].into(),
         _ => 1.into(),
     }
 }
