@@ -181,7 +181,7 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
 
     if VOIDS {
         // A bridge is paler and greyer than the ground, so that it is not taken for a survey.
-        let veil = vec3(dot(light, vec3(0.3, 0.45, 0.25))) * vec3(0.8, 0.76, 0.86) + vec3(0.045, 0.04, 0.055);
+        let veil = vec3(dot(light, vec3(0.3, 0.45, 0.25))) * vec3(0.8, 0.77, 0.85) + vec3(0.07, 0.065, 0.08);
         light = mix(light, veil, saturate(void_shares(slopes, at).x / terrain.bridge_marking.y) * terrain.bridge_marking.x);
     }
     if CONTOURS {

@@ -105,7 +105,7 @@ uniform!(TerrainUniforms {
 
 /// Samples across one repeat of the detail noise.
 const NOISE_SAMPLES: f64 = 640.0;
-const BRIDGE_MARKING: Vec2 = Vec2::new(0.55, 0.7);
+const BRIDGE_MARKING: Vec2 = Vec2::new(0.45, 0.7);
 
 impl TerrainUniforms {
     /// `eye` is relative to the terrain's origin.

@@ -6,7 +6,7 @@ use super::grid::TileId;
 use super::pyramid::Terrain;
 
 /// The whole terrain is the subject if ground fills this share of the square on its longer side.
-const LEAST_WHOLE_SHARE: f64 = 0.1;
+const LEAST_WHOLE_SHARE: f64 = 0.2;
 /// Otherwise it is the largest square found whose tiles are one in this many.
 const SPARSEST_PART: usize = 3;
 /// Squares are tried around this many tiles.

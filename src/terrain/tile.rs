@@ -48,6 +48,18 @@ impl Tile {
         if all_marks == Mark::GROUND { self } else { Self { marks, all_marks, ..self } }
     }
 
+    /// Clears each absent vertex that is near no edge. No triangle that uses it has any surface, so those are dropped,
+    /// and it packs into next to nothing.
+    pub(super) fn without_unseen(mut self) -> Self {
+        let vertices = bytemuck::cast_slice_mut::<_, StoredVertex>(&mut self.nodes);
+        for (vertex, &mark) in vertices.iter_mut().zip(bytemuck::cast_slice::<_, Mark>(&self.marks)) {
+            if mark == Mark::ABSENT {
+                *vertex = StoredVertex::NONE;
+            }
+        }
+        self
+    }
+
     #[inline(always)]
     pub(super) fn marks_at(&self, offset: usize) -> NodeMarks {
         self.marks.get(offset).copied().unwrap_or_default()
@@ -82,20 +94,24 @@ impl TileParts {
     }
 }
 
+/// A part of every centre, then of every north side, then of every west side.
+fn by_kind<V: Copy, T>(nodes: &[[V; 3]], part: impl Fn(V) -> T) -> Vec<T> {
+    let mut parts = Vec::with_capacity(3 * nodes.len());
+    for kind in 0..3 {
+        parts.extend(nodes.iter().map(|node| part(node[kind])));
+    }
+    parts
+}
+
 impl From<&Tile> for TileParts {
     fn from(tile: &Tile) -> Self {
-        let vertices = || {
-            (0..3).flat_map(|kind| {
-                bytemuck::cast_slice::<TileNode, [StoredVertex; 3]>(&tile.nodes).iter().map(move |node| node[kind])
-            })
-        };
-        let marks = bytemuck::cast_slice::<NodeMarks, [Mark; 3]>(&tile.marks);
+        let nodes = bytemuck::cast_slice::<TileNode, [StoredVertex; 3]>(&tile.nodes);
         let [a, b, c, d] = tile.children;
         Self {
             size: UVec2::new(tile.stride as u32, (tile.nodes.len() / tile.stride) as u32),
-            heights: vertices().map(|vertex| vertex.height).collect(),
-            bounds: vertices().map(StoredVertex::bounds).collect(),
-            marks: (0..3).flat_map(|kind| marks.iter().map(move |node| node[kind])).collect(),
+            heights: by_kind(nodes, |vertex| vertex.height),
+            bounds: by_kind(nodes, StoredVertex::bounds),
+            marks: by_kind(bytemuck::cast_slice::<NodeMarks, [Mark; 3]>(&tile.marks), |mark| mark),
             spans: bytemuck::cast([tile.span, a, b, c, d]),
         }
     }

@@ -10,7 +10,7 @@ use glam::{IVec2, UVec2};
 
 use super::samples::SampleStore;
 use crate::stream::Progress;
-use crate::terrain::subgrid::Subgrid;
+use crate::terrain::subgrid::{Subgrid, has};
 use crate::terrain::{Grid, Summary};
 
 /// Each reaches one sample farther.
@@ -62,15 +62,27 @@ impl<'a> VoidFiller<'a> {
 }
 
 /// `known`, with its voids interpolated from the next level, whose samples lie amid four of these.
+#[multiversion::multiversion(targets = "simd")]
 fn enlarged(coarse: &Subgrid<f32>, known: &Subgrid<f32>) -> Subgrid<f32> {
-    let before = |fine: i32| (fine - 1) >> 1;
-    let between = |fine: i32, a: f32, b: f32| if fine & 1 == 1 { a * 0.75 + b * 0.25 } else { a * 0.25 + b * 0.75 };
+    let mix = |near: f32, far: f32| near * 0.75 + far * 0.25;
     let mut guess = known.clone();
+    let mut between_rows = vec![0.0; coarse.width()];
+    // The two fine samples between each coarse one and the next.
+    let mut pairs = vec![[0.0; 2]; coarse.width() - 1];
     for (y, row) in (known.first.y..).zip(guess.values.chunks_mut(known.width())) {
-        let (upper, lower) = (coarse.row(before(y)), coarse.row(before(y) + 1));
-        for (x, height) in (known.first.x..).zip(row).filter(|(_, height)| height.is_nan()) {
-            let at = (before(x) - coarse.first.x) as usize;
-            *height = between(x, between(y, upper[at], lower[at]), between(y, upper[at + 1], lower[at + 1]));
+        if !has(row, f32::is_nan) {
+            continue;
+        }
+        let (near, far) = (coarse.row(y >> 1), coarse.row((y >> 1) + (y & 1) * 2 - 1));
+        for (height, (&near, &far)) in between_rows.iter_mut().zip(near.iter().zip(far)) {
+            *height = mix(near, far);
+        }
+        for (pair, (&west, &east)) in pairs.iter_mut().zip(between_rows.iter().zip(&between_rows[1..])) {
+            *pair = [mix(west, east), mix(east, west)];
+        }
+        let interpolated = &pairs.as_flattened()[(known.first.x - (2 * coarse.first.x + 1)) as usize..];
+        for (height, &interpolated) in row.iter_mut().zip(interpolated) {
+            *height = if height.is_nan() { interpolated } else { *height };
         }
     }
     guess

@@ -39,6 +39,8 @@ use crate::stream::Progress;
 
 /// The level whose nodes are blocks.
 const BLOCK_LEVEL: u32 = BLOCK.ilog2() - 1;
+/// Nodes larger than a block whose vertices are read between two reports of progress.
+const LARGE_NODE_BATCH: usize = 128;
 /// The shares of the progress that labelling the voids and averaging the ground each take, where there are voids.
 const VOID_SHARE: f32 = 0.1;
 
@@ -60,6 +62,23 @@ pub struct Preparation<'a> {
 struct FilledHeights {
     heights: Subgrid<f32>,
     kinds: Option<Subgrid<Mark>>,
+}
+
+impl FilledHeights {
+    /// Takes the heights of what is absent away again, since no gap counts there. Returns as much of an area, from its
+    /// first sample up to its end, as still needs scanning. Its first column stays.
+    fn without_absent(&mut self, [first, end]: [UVec2; 2]) -> [UVec2; 2] {
+        let Some(kinds) = &self.kinds else { return [first, end] };
+        for (height, &kind) in self.heights.values.iter_mut().zip(&kinds.values) {
+            *height = if kind == Mark::ABSENT { f32::NAN } else { *height };
+        }
+        let rows = (first.y..end.y).filter_map(|row| {
+            let (_, kinds) = kinds.overlap(uvec2(first.x, row).as_ivec2(), (end.x - first.x) as usize)?;
+            let last = kinds.iter().rposition(|&kind| kind != Mark::ABSENT)?;
+            Some([uvec2(first.x, row), uvec2(first.x + last as u32, row) + 1])
+        });
+        rows.reduce(|[first, end], [_, row_end]| [first, end.max(row_end)]).unwrap_or([first, first + 1])
+    }
 }
 
 /// One level's nodes in one block, or one node that is larger than a block.
@@ -118,8 +137,10 @@ impl<'a> Preparation<'a> {
     /// Makes every tile. `progress` carries on from where [`Self::new`] left it.
     pub fn run(&self, progress: Progress, emit: &mut TileSink) -> io::Result<TerrainHead> {
         let depth = self.grid.depth();
+        let started = if self.summary.voids > 0 { 2.0 * VOID_SHARE } else { 0.0 };
         // One more than the quadtree has, to take the root's tile as a child.
-        let mut levels: Vec<_> = (0..=depth).map(|level| self.pending_level(level)).collect::<io::Result<_>>()?;
+        let mut levels: Vec<_> =
+            (0..=depth).map(|level| self.pending_level(level, &|| progress(started))).collect::<io::Result<_>>()?;
         let mut hand_on = |made: Vec<MadeTile>, above: &mut PendingLevel| {
             let mut tiles = Vec::with_capacity(made.len());
             for MadeTile { id, tile, piece } in made {
@@ -129,8 +150,7 @@ impl<'a> Preparation<'a> {
             emit(tiles)
         };
 
-        let (blocks, batch_size) = (self.in_sweep_order(1), 8 * rayon::current_num_threads());
-        let started = if self.summary.voids > 0 { 2.0 * VOID_SHARE } else { 0.0 };
+        let (blocks, batch_size) = (self.in_sweep_order(1), 4 * rayon::current_num_threads());
         let mut range = SupportedRange::NONE;
         for (passed, batch) in (0..).step_by(batch_size).zip(blocks.chunks(batch_size)) {
             let report = || progress(started + (1.0 - started) * (passed + batch.len()) as f32 / blocks.len() as f32);
@@ -208,18 +228,21 @@ impl<'a> Preparation<'a> {
     }
 
     /// Nodes that are larger than a block need their vertices before any block under them is scanned.
-    fn pending_level(&self, level: u32) -> io::Result<PendingLevel> {
+    fn pending_level(&self, level: u32, report: &dyn Fn()) -> io::Result<PendingLevel> {
         let mut pending = PendingLevel::default();
         if (1..self.grid.depth()).contains(&level) {
             pending.waiting = self.tiles_of(level).map(|id| id.index).collect();
             pending.waiting.reverse();
         }
         if (BLOCK_LEVEL + 1..self.grid.depth()).contains(&level) {
-            let nodes = self.in_sweep_order(level + 1 - BLOCK_LEVEL).into_par_iter().map(|index| {
-                let gaps = Subgrid::filled(index.as_ivec2(), UVec2::ONE, Gaps::default());
-                Ok((index, NodePiece { vertices: self.lattice(level, index.as_ivec2() * 2, 3)?, gaps }))
-            });
-            pending.nodes = nodes.collect::<io::Result<_>>()?;
+            for batch in self.in_sweep_order(level + 1 - BLOCK_LEVEL).chunks(LARGE_NODE_BATCH) {
+                report();
+                let nodes = batch.par_iter().map(|&index| {
+                    let gaps = Subgrid::filled(index.as_ivec2(), UVec2::ONE, Gaps::default());
+                    Ok((index, NodePiece { vertices: self.lattice(level, index.as_ivec2() * 2, 3)?, gaps }))
+                });
+                pending.nodes.extend(nodes.collect::<io::Result<Vec<_>>>()?);
+            }
         }
         Ok(pending)
     }
@@ -262,12 +285,7 @@ impl<'a> Preparation<'a> {
             FilledHeights { heights: finest.heights.thinned(level, start, side), kinds }
         };
         let coarser: Vec<_> = (1..grid.depth().min(BLOCK_LEVEL + 1)).map(thinned).collect();
-        // No gap counts where there is no surface.
-        for (height, &kind) in finest.heights.values.iter_mut().zip(finest.kinds.iter().flat_map(|kinds| &kinds.values))
-        {
-            *height = if kind == Mark::ABSENT { f32::NAN } else { *height };
-        }
-        let area = [corner, (corner + BLOCK).min(grid.size)];
+        let area = finest.without_absent([corner, (corner + BLOCK).min(grid.size)]);
         let mut scan =
             |level: u32, vertices: &FilledHeights| strip.scan(&finest.heights, &vertices.heights, level, area);
         let pieces = (1..).zip(coarser).map(|(level, vertices)| NodePiece { gaps: scan(level, &vertices), vertices });
@@ -326,7 +344,7 @@ fn make_tile(
             .and_then(if_marked),
         span: tile.span,
     };
-    MadeTile { id, tile, piece }
+    MadeTile { id, tile: tile.without_unseen(), piece }
 }
 
 /// Something of each of a tile's nodes, less the spare row and column.
