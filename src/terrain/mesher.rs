@@ -116,9 +116,12 @@ impl Mesher {
             let child = self.terrain.grid.child(id, quadrant).filter(|&child| self.terrain.has_tile(child))?;
             let top = child.level + TILE_DEPTH;
             let (root, mark) = self.terrain.centre(top, child.index)?;
+            // The centre's mark also tells of edges in the tiles around. At full detail, those would cost a patch each.
+            let is_forced = self.edges.method == EdgeMethod::Exact && mark.is_near_edge(self.edges.voids);
+            let own_marks = if is_forced { self.terrain.tile(child).all_marks } else { mark };
             Some(ChildTile {
                 id: child,
-                span: self.edges.span(self.terrain.tile(id).children[quadrant], child.level, mark),
+                span: self.edges.span(self.terrain.tile(id).children[quadrant], child.level, own_marks),
                 root: self.edges.span(root.span(), top, mark),
             })
         });

@@ -38,6 +38,8 @@ const STORED_BYTES_PER_SAMPLE: u64 = 4;
 const MOST_TILE_CACHE_BYTES: usize = 24 << 20;
 /// The share of the progress that reading a whole terrain takes. The rest is making its tiles.
 const READING_SHARE: f32 = 0.7;
+const NOT_MIGRATED: &str = "An older billod compiled it and the cache cannot take a newer copy, so its voids stay open \
+                            and cost many triangles; make one with `billod compile`.";
 
 /// What may be held, and where the rest goes.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +112,17 @@ pub fn open(
     };
     let (terrain, assumptions) = match request.compiled(&slot, memory)? {
         Some(old) if old.needs_migration() => {
-            cached(old.description().grid.size.as_u64vec2().element_product(), old.into_bands())?
+            let samples = old.description().grid.size.as_u64vec2().element_product();
+            let is_kept = samples * STORED_BYTES_PER_SAMPLE <= memory.cache_cap_bytes;
+            match is_kept.then(|| cached(samples, old.into_bands())) {
+                Some(Ok(migrated)) => migrated,
+                Some(Err(damage)) if damage.path == *source => return Err(damage),
+                // It opened without a cache before, and still must.
+                _ => {
+                    let (terrain, assumptions) = paged(CompiledTerrain::new(records::Records::open(source)?)?);
+                    (terrain, [assumptions, vec![NOT_MIGRATED.into()]].concat())
+                }
+            }
         }
         Some(compiled) => {
             slot.mark_used(compiled.records());

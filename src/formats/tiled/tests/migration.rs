@@ -33,6 +33,17 @@ fn a_first_version_with_voids_opens_as_its_source_does_and_is_migrated_once() {
 }
 
 #[test]
+fn a_first_version_with_voids_opens_whole_where_there_is_no_cache_for_it() {
+    let (desk, files) = (Desk::new(), [stored("terrain-voids-1.billod")]);
+    let unwritable = TileBudget { cache_folder: Some(desk.file("file", "").join("cache")), ..desk.ample() };
+    for memory in [unwritable, TileBudget { cache_cap_bytes: 1000, ..desk.ample() }] {
+        let Opened { terrain, assumptions, .. } = open(&files, &ReadOptions::default(), &memory, &QUIET).unwrap();
+        assert!(heights(&terrain) == bits(&with_voids(terrain.grid).heights));
+        assert_eq!(assumptions.last().unwrap(), NOT_MIGRATED);
+    }
+}
+
+#[test]
 fn a_first_version_without_voids_is_read_as_it_is() {
     let desk = Desk::new();
     let terrain = Arc::new(desk.open(&stored("terrain-whole-1.billod")).unwrap().terrain);
