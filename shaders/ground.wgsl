@@ -34,6 +34,10 @@ struct TerrainUniforms {
     contour_interval: f32,
     water_level: f32,
     steepest: f32,
+    // From the eye to the last column and row, in metres.
+    far_border: vec2f,
+    // How far a bridge's colour goes towards grey, and the share of a void at which that is complete.
+    bridge_marking: vec2f,
     ramp: array<vec4f, 8>,
 }
 
@@ -175,6 +179,11 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         light = colour * colour * select(shade, mix(shade, vec3(0.9), 0.45), STYLE == SLOPE);
     }
 
+    if VOIDS {
+        // A bridge is paler and greyer than the ground, so that it is not taken for a survey.
+        let veil = vec3(dot(light, vec3(0.3, 0.45, 0.25))) * vec3(0.8, 0.77, 0.85) + vec3(0.07, 0.065, 0.08);
+        light = mix(light, veil, saturate(void_shares(slopes, at).x / terrain.bridge_marking.y) * terrain.bridge_marking.x);
+    }
     if CONTOURS {
         // Lines widen with a picture over 900 pixels high, which will be printed or seen scaled down.
         let span = max(length(slope * pixel), 1e-9) * max(2.0 / (900.0 * globals.pixel.y), 1.0);

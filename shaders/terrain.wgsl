@@ -1,6 +1,8 @@
 // The terrain's mesh: shaded as it is drawn, or as a depth prepass for `deferred.wgsl`.
 
 override FADING: bool;
+// Whether the triangles run on across the border or a hole, and must be cut back.
+override MASKED: bool;
 
 struct Point {
     @builtin(position) @invariant clip: vec4f,
@@ -34,6 +36,36 @@ fn vertex(
     return point;
 }
 
+fn is_surface(offset: vec3f) -> bool {
+    if any(offset.xz > terrain.far_border) {
+        return false;
+    }
+    if !VOIDS {
+        return true;
+    }
+    // Near by, the edge is exactly that of the triangles. Where texels are as small as pixels, the nearest decides.
+    let reaches = distance(offset, clipmaps[SLOPES].focus) * clipmaps[SLOPES].per_reach;
+    let threshold = 0.5 * smoothstep(0.25, 1.0, reaches);
+    return void_shares(slopes, look_up(SLOPES, offset, 1.0)).y <= threshold;
+}
+
+// A bit for each of a pixel's four samples that lies on the surface.
+fn covered_samples(point: Point) -> u32 {
+    // Divided by its depth, an offset changes evenly across the screen.
+    let place = vec4(point.offset, 1.0) * point.clip.w;
+    let right = dpdx(place);
+    let down = dpdy(place);
+    var covered = 0u;
+    // The standard positions, from the pixel's centre.
+    var position = vec2(-0.125, -0.375);
+    for (var turn = 0u; turn < 4u; turn++) {
+        let sample = place + right * position.x + down * position.y;
+        covered |= u32(is_surface(sample.xyz / sample.w)) << (turn ^ (turn >> 1u));
+        position = vec2(-position.y, position.x);
+    }
+    return covered;
+}
+
 fn fade(point: Point) {
     let threshold = fract(dot(floor(point.clip.xy), vec2(0.7548777, 0.5698403)));
     // Rounded, since patches that share a threshold may interpolate it differently.
@@ -43,19 +75,47 @@ fn fade(point: Point) {
     }
 }
 
+fn fade_and_mask(point: Point) {
+    fade(point);
+    if MASKED {
+        if !is_surface(point.offset) {
+            discard;
+        }
+    }
+}
+
 @fragment
 fn shade(point: Point) -> @location(0) vec4f {
-    fade(point);
+    fade_and_mask(point);
     return vec4(ground(point.offset, point.tint), 1.0);
 }
 
 @fragment
 fn prepass(point: Point) {
-    fade(point);
+    fade_and_mask(point);
 }
 
 @fragment
 fn measure(point: Point) -> @location(0) u32 {
-    fade(point);
+    fade_and_mask(point);
     return depth_bits(point.clip);
+}
+
+struct ShadedSamples {
+    @location(0) colour: vec4f,
+    @builtin(sample_mask) covered: u32,
+}
+
+@fragment
+fn shade_samples(point: Point) -> ShadedSamples {
+    let covered = covered_samples(point);
+    fade(point);
+    return ShadedSamples(vec4(ground(point.offset, point.tint), 1.0), covered);
+}
+
+@fragment
+fn prepass_samples(point: Point) -> @builtin(sample_mask) u32 {
+    let covered = covered_samples(point);
+    fade(point);
+    return covered;
 }

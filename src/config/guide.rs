@@ -61,6 +61,7 @@ const SECTIONS: &[Section] = &[
         ("draw", Choice(choices::<Draw>), "How triangles are drawn"),
         ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights"),
         ("texture", File, "An image to drape on the terrain, in place of the natural colours"),
+        ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data"),
         ("contours", Flag, "Draw contour lines, with every fifth stronger"),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief"),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres"),

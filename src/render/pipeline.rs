@@ -42,12 +42,21 @@ pub(super) struct Variant {
     pub topology: wgpu::PrimitiveTopology,
     pub phase: Phase,
     pub one_sided: bool,
+    /// Whether the shader chooses which of a pixel's samples are covered.
+    pub writes_coverage: bool,
     pub constants: Vec<(&'static str, u32)>,
 }
 
 impl Variant {
     pub fn new(output: Output, phase: Phase) -> Self {
-        Self { output, topology: wgpu::PrimitiveTopology::TriangleList, phase, one_sided: false, constants: Vec::new() }
+        Self {
+            output,
+            topology: wgpu::PrimitiveTopology::TriangleList,
+            phase,
+            one_sided: false,
+            writes_coverage: false,
+            constants: Vec::new(),
+        }
     }
 }
 
@@ -65,6 +74,7 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     /// The shader's entry points are `vertex` and, as its variants need them, `shade`, `prepass` and `measure`.
+    /// Those that write coverage are `shade_samples` and `prepass_samples`.
     pub fn new(
         gpu: &Gpu,
         label: &'static str,
@@ -100,7 +110,9 @@ impl Pipelines {
                 matches!(variant.phase, Phase::Blended | Phase::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
             let colour = [Some(wgpu::ColorTargetState { blend, ..variant.output.format().into() })];
             let (entry_point, targets) = match (variant.phase, variant.output) {
+                (Phase::DepthPrepass, _) if variant.writes_coverage => ("prepass_samples", &[][..]),
                 (Phase::DepthPrepass, _) => ("prepass", &[][..]),
+                _ if variant.writes_coverage => ("shade_samples", &colour[..]),
                 (_, Output::Depth) => ("measure", &colour[..]),
                 _ => ("shade", &colour[..]),
             };

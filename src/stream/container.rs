@@ -23,8 +23,7 @@ impl CompiledKind {
     /// The version that is written. Every one from 1 to this is read. Raise it with any change to what is stored.
     pub const fn newest_version(self) -> u32 {
         match self {
-            Self::Model => 2,
-            Self::Terrain => 1,
+            Self::Model | Self::Terrain => 2,
         }
     }
 }

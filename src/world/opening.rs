@@ -43,6 +43,7 @@ impl Content {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
         if files.is_empty() {
             let demo = demo::generate();
+            // Its void is the stairwell, which stays a hole whatever the settings say.
             content.add_terrain(&[], Terrain::new(&demo.field), settings, events.progress)?;
             content.add_model(&[], Model::from(demo.scene).into(), settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
@@ -58,7 +59,12 @@ impl Content {
             let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
             content.assume(opened.assumptions);
             content.sources = opened.sources;
-            content.add_terrain(&terrains, opened.terrain, settings, events.progress)?;
+            content.add_terrain(
+                &terrains,
+                opened.terrain.with_voids(settings.look.voids),
+                settings,
+                events.progress,
+            )?;
         } else if settings.look.texture.is_some() {
             content.warnings.push("There is no terrain to drape the texture on.".into());
         }
@@ -70,7 +76,8 @@ impl Content {
     /// Stands in for `files` while they are being compiled.
     pub fn preview(files: &[PathBuf], coarse: &Heightfield, settings: &Settings) -> Self {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
-        content.add(files, settings, LayerData::Terrain(Ground::new(Terrain::new(coarse), None, usize::MAX)));
+        let terrain = Terrain::new(coarse).with_voids(settings.look.voids);
+        content.add(files, settings, LayerData::Terrain(Ground::new(terrain, None, usize::MAX)));
         content
     }
 

@@ -180,20 +180,9 @@ fn each_layer_is_picked_walked_on_and_exaggerated_in_its_own_place() {
 
 #[test]
 fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
-    /// Fails the test if it is read on the thread that steps.
-    struct Watched(Terrain, std::thread::ThreadId);
-    impl crate::terrain::TileSource for Watched {
-        fn tile(&self, id: crate::terrain::TileId) -> Result<crate::terrain::Tile, String> {
-            assert_ne!(std::thread::current().id(), self.1, "a step read a tile");
-            Ok(self.0.copy_of_tile(id))
-        }
-    }
-    let (whole, stepper) = (Terrain::new(&slope()), std::thread::current().id());
-    let open = move || {
-        let paged =
-            Terrain::paged(whole.grid, whole.summary, [[0.0; 2]; 2], Box::new(Watched(whole, stepper)), 1 << 18);
-        Ground::new(paged, None, 0)
-    };
+    let stepper = std::thread::current().id();
+    let on_read = move || assert_ne!(std::thread::current().id(), stepper, "a step read a tile");
+    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), None, 0);
     let mut content = Content::default();
     content.add(&[], &Settings::default(), LayerData::Terrain(std::thread::spawn(open).join().unwrap()));
     let (mut streamed, mut held) = (World::headless(Settings::default(), content), world());
@@ -210,6 +199,32 @@ fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
         }
     }
     assert!(streamed.camera.eye.distance(held.camera.eye) < 1e-6 && held.camera.eye.x < 1700.0);
+}
+
+#[test]
+fn a_bridge_is_picked_and_stood_on_but_is_no_measurement() {
+    let void = |column: u32, row: u32| column.abs_diff(20).max(row.abs_diff(20)) < 5;
+    let field = Heightfield::from_fn(uvec2(50, 50), DVec2::ONE, |x, z| if void(x, z) { f32::NAN } else { 7.0 });
+    let layers = Content::preview(&[], &field, &Settings::default()).layers;
+    for (x, is_on_bridge) in [(20.3, true), (30.0, false)] {
+        let spot = layers.pick(dvec3(x, 50.0, 20.0), DVec3::NEG_Y).unwrap();
+        assert_eq!((spot.point.y, layers.is_on_bridge(spot)), (7.0, is_on_bridge));
+        assert_eq!(crate::navigation::Surroundings::ground_height(&layers, spot.point), Some(7.0));
+    }
+    assert_eq!(content_of(&field, None).layers.pick(dvec3(20.3, 50.0, 20.0), DVec3::NEG_Y), None);
+}
+
+#[test]
+fn a_stray_sample_changes_neither_the_first_view_nor_the_palette() {
+    let mut spiked = slope();
+    spiked.heights[256 * 600 + 256] = 32_767.0;
+    let [plain, spiked] = [slope(), spiked].map(|field| {
+        let mut world = World::headless(Settings::default(), content_of(&field, None));
+        world.aim(None, None);
+        (world.camera.eye, world.settle().unwrap().main().terrains[0].palette)
+    });
+    assert!(plain.0.distance(spiked.0) < 20.0 && (plain.1.snow_line - spiked.1.snow_line).abs() < 10.0);
+    assert!((plain.1.high - spiked.1.high).abs() < 10.0, "{plain:?} and {spiked:?}");
 }
 
 #[test]

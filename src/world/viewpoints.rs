@@ -13,7 +13,7 @@ impl World {
     pub fn aim(&mut self, eye: Option<DVec3>, look_at: Option<DVec3>) {
         let given = || {
             let eye = eye.unwrap_or_else(|| self.first_view().eye);
-            Camera::looking_at(eye, look_at.unwrap_or(self.layers().bounds().centre()))
+            Camera::looking_at(eye, look_at.unwrap_or(self.layers().subject().centre()))
         };
         self.home = eye.or(look_at).map(|_| given());
         self.frozen = None;
@@ -30,7 +30,7 @@ impl World {
         match layers.models().next() {
             Some(_) if !self.content.route.is_empty() => CameraPath::through(self.route().map(|camera| (0.5, camera))),
             Some((layer, model)) => framing::tour_of_model(&PlacedModel(layer, model), &self.view()),
-            None => framing::tour_of_ground(layers.bounds(), |point| layers.read_ground_height(point)),
+            None => framing::tour_of_ground(layers.subject(), |point| layers.read_ground_height(point)),
         }
     }
 
@@ -55,7 +55,7 @@ impl World {
             stands_clear.then(|| framing::inside(&PlacedModel(layer, model), &view, outside).unwrap_or(outside))
         };
         let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
-        chosen.unwrap_or_else(|| framing::over_terrain(layers.bounds(), &view))
+        chosen.unwrap_or_else(|| framing::over_terrain(layers.subject(), &view))
     }
 }
 

@@ -51,7 +51,7 @@ impl Export {
         if let Some((_, assumptions)) = &drape {
             report_important(assumptions);
         }
-        let terrain = Arc::new(opened.terrain);
+        let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
 
         let (goal, promise) = if options.eye.is_some() {
             let detail = settings.detail;
@@ -63,8 +63,8 @@ impl Export {
             };
             (Goal::View { detail, focal_length }, promise)
         } else {
-            let metres =
-                self.max_error.unwrap_or(f64::from(terrain.summary.max - terrain.summary.min) * exaggeration / 1000.0);
+            let [low, high] = terrain.robust_range();
+            let metres = self.max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
             (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
         };
         let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);

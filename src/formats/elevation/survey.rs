@@ -82,9 +82,19 @@ impl Survey {
     }
 
     pub fn take(&mut self, first: u32, values: &[f32]) {
+        self.lattice.take(first, values);
+        self.count(values);
+    }
+
+    /// Takes a rectangle of `width` columns.
+    pub fn take_part(&mut self, corner: UVec2, width: u32, values: &[f32]) {
+        self.lattice.take_part(corner, width as usize, values);
+        self.count(values);
+    }
+
+    fn count(&mut self, values: &[f32]) {
         let tally = Tally::of(values);
         self.tally = self.tally.join(tally);
-        self.lattice.take(first, values);
         let mut range = tally.summary().map(|part| [part.min, part.max]);
         let mut bounds = VoidBounds::NONE;
         // Marks are peeled off either end, until ground shows at both.

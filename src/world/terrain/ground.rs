@@ -17,6 +17,8 @@ pub struct Ground {
     pub terrain: Arc<Terrain>,
     pub lighting: Arc<Lighting>,
     pub drape: Option<Arc<dyn TexelSource>>,
+    /// What a first view should show, in its own coordinates.
+    pub subject: WorldBox,
     /// Only a paged terrain has one, once its worker has answered.
     pub(super) window: Option<Arc<HeightWindow>>,
 }
@@ -40,7 +42,9 @@ impl HeightWindow {
 
 impl Ground {
     pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
+        let [min, max] = terrain.subject();
         Self {
+            subject: WorldBox { min, max },
             lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
             terrain: terrain.into(),
             drape,
@@ -48,13 +52,10 @@ impl Ground {
         }
     }
 
-    /// In its own coordinates, with voids left out.
+    /// In its own coordinates, with voids and stray samples left out.
     pub fn bounds(&self) -> WorldBox {
-        let ([first, last], summary) = (self.lighting.footprint(), self.terrain.summary);
-        WorldBox {
-            min: DVec3::new(first.x, summary.min.into(), first.y),
-            max: DVec3::new(last.x, summary.max.into(), last.y),
-        }
+        let [min, max] = self.terrain.bounds();
+        WorldBox { min, max }
     }
 
     /// The first sample of the window that a camera here needs, if it needs one.

@@ -12,7 +12,7 @@ use crate::terrain::{Detail, Goal, Mesher, Patch};
 
 /// Each step of the budget's LOD bias about halves the triangles.
 const BIAS_STEP: f64 = std::f64::consts::SQRT_2;
-/// Past this, what is left is the border and the voids' edges, which must be drawn whatever they cost.
+/// Past this, what is left must be drawn whatever it costs.
 const MOST_BIAS_STEPS: i32 = 24;
 
 /// Everything that a terrain's mesh and shading depend on. Points are relative to its origin.
@@ -135,7 +135,7 @@ impl TerrainWorker {
         loop {
             let detail = request.detail.coarsened(request.motion_bias * BIAS_STEP.powi(self.bias_steps));
             let goal = Goal::View { detail, focal_length: request.focal_length };
-            let new_mesher = || Mesher::new(self.ground.terrain.clone(), goal, request.height_scale);
+            let new_mesher = || Mesher::masked(self.ground.terrain.clone(), goal, request.height_scale);
             let mesher = kept(&mut self.mesher, (goal, request.height_scale), new_mesher);
             let limit = if self.bias_steps < MOST_BIAS_STEPS { bytes } else { usize::MAX };
             let Some(patches) = mesher.update_within(request.eye, limit) else {
