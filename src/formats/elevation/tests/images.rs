@@ -136,6 +136,6 @@ fn exr_blocks_of_any_shape_and_order_come_to_their_places() {
         assert_heights(&open(&folder.path("a.exr"), ""), SIZE, 0.0, height);
         let (_, rows) =
             decode(&RasterFile::open(&folder.path("a.exr")).unwrap(), &ReadOptions::default(), &|_| {}).unwrap();
-        assert_eq!(super::super::rows::RowWindow::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
+        assert_eq!(RowWindow::new(rows).get(17..18).unwrap()[9], height(UVec2::new(9, 17)));
     }
 }

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use glam::{DVec2, UVec2};
 use tempfile::TempDir;
 
+use super::rows::RowWindow;
 use super::*;
 use crate::formats::assumption::as_important;
 
