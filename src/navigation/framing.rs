@@ -90,10 +90,17 @@ fn variety(faces: &[FaceHit]) -> usize {
     faces.iter().map(|hit| hit.face).collect::<HashSet<_>>().len()
 }
 
+fn are_mostly_fronts(faces: &[FaceHit]) -> bool {
+    2 * faces.iter().filter(|hit| hit.is_front).count() > faces.len()
+}
+
 /// From inside, if the model is a large one whose outside is a few blank faces, as a game level's is.
 pub fn inside(model: &impl Subject, view: &View, outside: Camera) -> Option<Camera> {
-    let plain = variety(&faces_seen(model, view, outside));
-    if plain > 24 || !model.is_detailed() {
+    let seen = faces_seen(model, view, outside);
+    let plain = variety(&seen);
+    // A slender object shows few faces too, but only because few rays meet it: each meets a front of its own.
+    let is_slender = are_mostly_fronts(&seen) && 4 * plain > 3 * seen.len();
+    if plain > 24 || is_slender || !model.is_detailed() {
         return None;
     }
     let turns =
@@ -101,7 +108,7 @@ pub fn inside(model: &impl Subject, view: &View, outside: Camera) -> Option<Came
     let cameras = walled_places(model, true).take(12).flat_map(turns);
     let views = cameras.map(|camera| (faces_seen(model, view, camera), camera));
     // A room's walls face into it. From within a solid object, such as an animal's body, they face away.
-    let of_rooms = views.filter(|(faces, _)| 2 * faces.iter().filter(|hit| hit.is_front).count() > faces.len());
+    let of_rooms = views.filter(|(faces, _)| are_mostly_fronts(faces));
     let (best, camera) = of_rooms.map(|(faces, camera)| (variety(&faces), camera)).max_by_key(|&(best, _)| best)?;
     (best > 2 * plain).then_some(camera)
 }

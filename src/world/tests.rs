@@ -255,6 +255,12 @@ fn a_solid_object_opens_whole_and_clear_of_the_margins_and_a_room_from_inside() 
     for is_room in [false, true] {
         let body = ball.all_triangles().map(|face| ball.corners(face).map(|corner| corner * 6.0));
         let body = body.map(|[a, b, c]| if is_room { [a, c, b] } else { [a, b, c] });
+        // As where limbs begin, parts within the body show their fronts.
+        let part = |turn: u8| {
+            let middle = glam::Quat::from_rotation_y(turn.into()) * glam::Vec3::X * 3.5;
+            ball.all_triangles().map(|face| ball.corners(face)).map(move |face| face.map(|at| middle + at * 1.7))
+        };
+        let body = body.chain((0..6).flat_map(part));
         let legs = [-1.0, 1.0].map(|side| [glam::Vec3::ZERO, glam::Vec3::Y * 0.01, glam::vec3(side, 0.0, side) * 40.0]);
         let mut world = World::headless(
             Settings::default(),
