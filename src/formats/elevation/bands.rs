@@ -79,7 +79,9 @@ impl ElevationInput {
             self.raster.interpret(&|| survey.as_ref().map_err(FileError::clone), &self.options)?
         };
         let grid = reading.grid;
-        let assumptions = reading.assumptions.clone();
+        // Smoothing needs the samples around each rectangle, which this pass does not read.
+        let assumptions =
+            reading.assumptions.iter().filter(|sentence| *sentence != super::terraces::ASSUMPTION).cloned().collect();
         let pass = move |progress: Progress, visit: &mut BandVisitor| {
             pass_over(&mut mosaic, size, reading.flips, progress, |corner, width, values| {
                 reading.apply(values, width);

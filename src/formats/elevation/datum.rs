@@ -1,7 +1,7 @@
 //! Values too large for `f32` to keep their detail, such as distances from a moon's centre, are counted from a datum.
 
 use super::calibration::Calibration;
-use super::numbers::rounded;
+
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::survey::marks_voids;
@@ -11,6 +11,8 @@ use super::{ReadOptions, SampleType};
 pub const LEAST: f64 = 50_000.0;
 /// The most that values may differ, as a share of their size, and still be taken for relief on top of a datum.
 const WIDEST_SPREAD: f64 = 1.0 / 16.0;
+/// A globe's radius is the datum unless the values are further from it than this many times their relief.
+const FURTHEST_RADIUS: f64 = 1024.0;
 /// Where rows are sampled, as shares of the way down.
 const PROBES: [f64; 5] = [0.5, 0.25, 0.75, 0.0, 1.0];
 
@@ -42,7 +44,12 @@ pub fn find(raster: &Raster, rows: &mut Rows<f32>, calibration: Calibration, opt
     }
     let middle = low.midpoint(high);
     let is_near = |datum: &f64| (low - datum).abs().max((high - datum).abs()) < datum.abs() * WIDEST_SPREAD;
-    // One huge value everywhere is more likely an unknown mark for voids.
-    let round = (low < high).then(|| rounded(middle, (middle.abs().log10() as usize).saturating_sub(2).clamp(1, 17)));
-    raster.georeference.globe.filter(is_near).or(round.filter(is_near)).map(|metres| metres / unit)
+    let step = 10_f64.powf((high - low).max(10.0).log10().ceil());
+    let round = (middle / step).round() * step;
+    match raster.georeference.globe.filter(is_near) {
+        Some(radius) if (middle - radius).abs() <= (high - low) * FURTHEST_RADIUS => Some(radius / unit),
+        // One huge value everywhere is more likely an unknown mark for voids.
+        None if low == high => None,
+        _ => is_near(&round).then_some(round / unit),
+    }
 }

@@ -171,6 +171,8 @@ fn decode_by_kind(
         _ if vrt::recognises(source) => vrt::read(source, options, calibration),
         "hdr" => Err(unread::refusal(source)),
         // Bare samples can begin like a picture by chance.
+        "bil" | "bip" | "bsq" | "flt" if options.raw_type.is_some() => raw::read(source, options, calibration),
+        "bil" | "bip" | "bsq" | "flt" => Err(unread::refusal(source)),
         _ if picture::recognises(source) && (image::ImageFormat::from_path(&source.name).is_ok() || !has_header()) => {
             calibrated(picture::read(source, options))
         }

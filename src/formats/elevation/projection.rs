@@ -42,7 +42,7 @@ pub fn ground_scale(system: &Proj, at: DVec2, axes: DMat2) -> Option<DVec2> {
     };
     let scale = DVec2::new(along(axes.x_axis)?, along(axes.y_axis)?);
     // Nobody maps far from a transverse Mercator's meridian: such eastings have the zone's number put in front.
-    let credible = if ["utm", "tmerc", "etmerc"].contains(&system.projname()) { 0.8..1.1 } else { 0.001..100.0 };
+    let credible = if ["utm", "tmerc", "etmerc"].contains(&system.projname()) { 0.9..1.1 } else { 0.001..100.0 };
     let is_credible = credible.contains(&scale.x) && credible.contains(&scale.y);
     (is_credible && !scale.abs_diff_eq(DVec2::ONE, NEGLIGIBLE)).then_some(scale)
 }

@@ -196,9 +196,7 @@ impl Raster {
         }
         let has_terraces = is_unitless && self.kind == SampleType::U8;
         if has_terraces {
-            self.assume(
-                "The terraces of 8-bit levels are smoothed, by half a level at most; keep them with --encoding metres.",
-            );
+            self.assume(super::terraces::ASSUMPTION);
         }
         Ok(Interpretation {
             grid,

@@ -8,6 +8,9 @@ use rayon::prelude::*;
 
 use super::rows::{RowWindow, Rows};
 
+pub const ASSUMPTION: &str =
+    "The terraces of 8-bit levels are smoothed, by half a level at most; keep them with --encoding metres.";
+
 /// The weights of the two taps to either side, nearest first.
 const LINEAR: [f32; 2] = [0.25, 0.0];
 const CUBIC: [f32; 2] = [0.25, -0.0625];

@@ -37,8 +37,8 @@ fn large_values_keep_their_detail_across_tiles() {
     let detail = |at| f64::from(height(at)) / 1024.0;
     let west = folder.file("a.asc", text_grid(500_000, |at| 1_735_400.0 + detail(at)));
     let alone = open(&west, "");
-    assert_heights(&alone, SIZE, 0.0, |at| (400.0 + detail(at)) as f32);
-    assert!(warns(&alone, "counted from 1735000 m"));
+    assert_heights(&alone, SIZE, 0.0, |at| detail(at) as f32);
+    assert!(warns(&alone, "counted from 1735400 m"));
     assert_streams_alike(&west, &alone);
     assert_eq!(open(&west, "encoding = 'metres'").summary.min, 1_735_400.0);
     assert!((open(&west, "height_scale = 0.001").summary.min - 1735.4).abs() < 0.001);
@@ -46,12 +46,12 @@ fn large_values_keep_their_detail_across_tiles() {
     let east = folder.file("b.asc", text_grid(500_210, |at| 1_735_600.0 + detail(at)));
     let joined =
         ElevationInput::open(&[west.clone(), east], &ReadOptions::default(), &|_| {}).unwrap().read(&|_| {}).unwrap();
-    assert_heights(&joined, UVec2::new(42, 19), 0.0, |at| {
-        (f64::from(400 + at.x / 21 * 200) + detail(at % SIZE)) as f32
-    });
+    assert_heights(&joined, UVec2::new(42, 19), 0.0, |at| (f64::from(at.x / 21 * 200) + detail(at % SIZE)) as f32);
 
     folder.file("a.prj", r#"PROJCS["a",GEOGCS["b",DATUM["c",SPHEROID["Moon",1737400,0]]],UNIT["m",1]]"#);
-    assert_heights(&open(&west, ""), SIZE, 0.0, |at| (detail(at) - 2000.0) as f32);
+    assert_heights(&open(&west, ""), SIZE, 0.0, |at| detail(at) as f32);
+    let rugged = folder.file("a.asc", text_grid(500_000, |at| 1_735_400.0 + f64::from(height(at))));
+    assert_heights(&open(&rugged, ""), SIZE, 0.0, |at| height(at) - 2000.0);
 
     // Radii are also published as small integers with a large offset.
     let scaled = folder.copy(&["same-scaled.tif"]);
