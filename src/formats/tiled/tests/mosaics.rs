@@ -100,7 +100,8 @@ fn a_sparse_mosaic_is_the_whole_with_voids_between_its_files() {
 fn files_far_apart_cost_no_more_than_their_samples() {
     let (desk, size) = (Desk::new(), uvec2(200, 200));
     let corners = [UVec2::ZERO, uvec2(900_000, 1_000_000)];
-    let files = corners.map(|corner| desk.field(&format!("{}.tif", corner.x), &placed(corner, size, 32631, 2.0)));
+    // No real system is true to scale across such a distance, and this code names none.
+    let files = corners.map(|corner| desk.field(&format!("{}.tif", corner.x), &placed(corner, size, 1000, 2.0)));
     let terrain = open(&files, &ReadOptions::default(), &desk.ample(), &QUIET).unwrap().terrain;
     for corner in corners {
         assert!(terrain.read(0, corner.as_ivec2(), size) == placed(corner, size, 32631, 2.0).heights);
