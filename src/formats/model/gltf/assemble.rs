@@ -55,7 +55,7 @@ impl GltfAssembler<'_> {
                 primitives.into_iter().map(place).collect::<Result<_, _>>().map_err(self.broken(node))?;
             if group.is_instanced {
                 let origin = Mesh::origin_for(self.rough_bounds(&parts)?.into_iter());
-                prototypes.push((group, self.bake(parts, origin, &|_| (self.progress)(0.3))?));
+                prototypes.push((group, self.bake(parts, origin, &|_| (self.progress)(0.2))?));
             } else {
                 baked.extend(parts);
             }
@@ -66,13 +66,14 @@ impl GltfAssembler<'_> {
             extremes.extend(self.rough_bounds_of_instances(group, prototype)?);
         }
         let origin = Mesh::origin_for(extremes.into_iter());
-        let mut mesh = self.bake(baked, origin, &|part| (self.progress)(0.3 + 0.4 * part))?;
         let mut instanced = Vec::new();
+        let mut degenerate = 0;
         for (group, prototype) in prototypes {
             let mut sorter = InstanceSorter::new(prototype, origin, group.copies);
             self.for_each_place(group, usize::MAX, |place| sorter.add(place))?;
-            instanced.extend(sorter.finish(&mut mesh.degenerate));
+            instanced.extend(sorter.finish(&mut degenerate));
         }
+        let mut mesh = Mesh { degenerate, ..self.bake(baked, origin, &|part| (self.progress)(0.2 + 0.5 * part))? };
         materials.finish(self.buffers, &mut mesh, notes);
         Ok((mesh, instanced))
     }
@@ -117,7 +118,7 @@ impl GltfAssembler<'_> {
                 visit(place);
                 visited += 1;
                 if visited % BATCH == 0 {
-                    (self.progress)(0.7);
+                    (self.progress)(0.2);
                 }
             };
             instances::for_each_place(json, self.graph.place(node), self.buffers, step, counted)
