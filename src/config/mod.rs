@@ -19,7 +19,7 @@ pub use self::keys::{Action, Chord, Keys};
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
-use crate::terrain::Detail;
+use crate::terrain::{Detail, Voids};
 use crate::visibility::indoor::BspOptions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,7 @@ pub struct Look {
     pub draw: Draw,
     pub exaggeration: f64,
     pub texture: Option<PathBuf>,
+    pub voids: Voids,
     pub contours: bool,
     pub contour_interval: Option<f64>,
     pub water_level: Option<f64>,
@@ -59,6 +60,7 @@ impl Default for Look {
             draw: Draw::Shaded,
             exaggeration: 1.0,
             texture: None,
+            voids: Voids::Bridged,
             contours: false,
             contour_interval: None,
             water_level: None,

@@ -43,14 +43,15 @@ impl From<Model> for OpenedModel {
 impl OpenedModel {
     /// `wall_height` is for a floor plan.
     pub fn open(path: &Path, up: Option<Up>, wall_height: f32, progress: Progress) -> Result<Self, FileError> {
-        let with =
-            |model: Model, bsp, rooms| Self { structures: Structures { bsp, rooms, levels: None }, ..model.into() };
         Ok(match file::extension(path).as_str() {
-            "billod" => match LodFile::open(path)? {
-                Some((file, coarsest)) => Self { file: Some(file), ..coarsest.into() },
-                None => level::read_compiled(path).map(|read| with(read.model, Some(read.bsp), Some(read.rooms)))?,
-            },
-            "plan" => level::read_plan(path, wall_height).map(|read| with(read.model, None, Some(read.rooms)))?,
+            "billod" => level::read_compiled(path)?,
+            "plan" => {
+                let plan = level::read_plan(path, wall_height)?;
+                Self {
+                    structures: Structures { rooms: Some(plan.rooms), ..Structures::default() },
+                    ..plan.model.into()
+                }
+            }
             _ => model::read_instanced(path, up, progress)
                 .map(|(model, instanced)| Self { instanced, ..model.into() })?,
         })

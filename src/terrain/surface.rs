@@ -2,8 +2,10 @@
 
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, uvec2};
 
+use super::bounds::DELTA;
 use super::grid::Grid;
 use super::pyramid::Terrain;
+use super::voids::Voids;
 
 /// As [`Terrain::height_at`], for any heights on the grid.
 pub fn surface_height(grid: &Grid, point: DVec2, height: impl Fn(UVec2) -> f32) -> Option<f64> {
@@ -33,6 +35,12 @@ impl Terrain {
         surface_height(&self.grid, point, |sample| self.height(sample))
     }
 
+    /// Whether the surface at a point is a bridge, whose height is no measurement.
+    pub(crate) fn is_bridged_at(&self, point: DVec2) -> bool {
+        let measured = surface_height(&self.grid, point, |sample| self.height_with(Voids::Holes, sample));
+        measured.is_none() && self.height_at(point).is_some()
+    }
+
     /// The least `t ≥ 0` at which `origin + t × direction` is on the ground as it is shown.
     pub fn cast_ray(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<f64> {
         let scale = self.grid.scale(exaggeration);
@@ -41,11 +49,15 @@ impl Terrain {
     }
 
     fn cast_in_node(&self, ray: GridRay, level: u32, index: UVec2) -> Option<f64> {
-        let centre = index.cmplt(self.grid.nodes(level)).all().then(|| self.node(level, index).centre)?;
-        let (low, high) = if { centre.roughness }.is_forced() {
-            // The bounds skip what lies behind a void.
+        if index.cmpge(self.grid.nodes(level)).any() {
+            return None;
+        }
+        let (centre, mark) = self.centre(level, index)?;
+        let is_empty = mark.shown(self.voids(), centre.height).is_nan() && !mark.is_near_edge(self.voids());
+        let (low, high) = if { centre.roughness }.delta() == DELTA.top {
+            // The first version of the format has no bounds where the border cuts a node.
             (self.summary.min, self.summary.max)
-        } else if centre.height.is_nan() {
+        } else if is_empty {
             return None;
         } else {
             let (span, corners) = (centre.span(), SQUARE.map(|corner| self.height((index + corner) << (level + 1))));

@@ -11,6 +11,8 @@ use crate::analysis::Spot;
 use crate::config::{ModelReading, Settings};
 use crate::formats::elevation::ReadOptions;
 use crate::geometry::WorldBox;
+use crate::navigation::Surroundings;
+use crate::terrain::Voids;
 use crate::visibility::{BspOptions, Limits};
 
 #[derive(Clone)]
@@ -33,6 +35,7 @@ pub enum LayerData {
 pub struct LayerOptions {
     pub elevation: ReadOptions,
     pub texture: Option<PathBuf>,
+    pub voids: Voids,
     pub model: ModelReading,
     pub tree: Limits,
     pub bsp: BspOptions,
@@ -41,7 +44,7 @@ pub struct LayerOptions {
 impl From<&Settings> for LayerOptions {
     fn from(Settings { elevation, look, model, tree, bsp, .. }: &Settings) -> Self {
         let (elevation, texture, bsp) = (elevation.clone(), look.texture.clone(), bsp.clone());
-        Self { elevation, texture, model: *model, tree: tree.limits(), bsp }
+        Self { elevation, texture, voids: look.voids, model: *model, tree: tree.limits(), bsp }
     }
 }
 
@@ -78,10 +81,21 @@ impl LayerTransform {
 impl Layer {
     /// As it is shown.
     pub fn bounds(&self) -> WorldBox {
-        let WorldBox { min, max } = match &self.data {
+        self.placed(match &self.data {
             LayerData::Terrain(ground) => ground.bounds(),
             LayerData::Model(model) => WorldBox::at(DVec3::ZERO, model.bounds),
-        };
+        })
+    }
+
+    /// Its bounds, unless it is a terrain too long or too scattered to be seen whole.
+    fn subject(&self) -> WorldBox {
+        match &self.data {
+            LayerData::Terrain(ground) => self.placed(ground.subject),
+            LayerData::Model(_) => self.bounds(),
+        }
+    }
+
+    fn placed(&self, WorldBox { min, max }: WorldBox) -> WorldBox {
         WorldBox { min: self.transform.to_world(min), max: self.transform.to_world(max) }
     }
 
@@ -121,6 +135,11 @@ impl Layers {
         self.terrains().next().map(|(_, ground)| ground)
     }
 
+    /// What a first view should show.
+    pub(super) fn subject(&self) -> WorldBox {
+        self.0.iter().map(Layer::subject).reduce(WorldBox::union).unwrap_or_else(|| self.bounds())
+    }
+
     pub(super) fn exaggerate(&mut self, factor: f64) {
         self.0.iter_mut().for_each(|layer| layer.transform.exaggeration = factor);
     }
@@ -147,6 +166,14 @@ impl Layers {
     pub fn pick(&self, from: DVec3, direction: DVec3) -> Option<Spot> {
         let hits = self.0.iter().filter_map(|layer| layer.pick(from, direction.normalize()));
         hits.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, spot)| spot)
+    }
+
+    /// Whether a spot is on a bridge across a void, so that its height is no measurement. It may read the disk.
+    pub fn is_on_bridge(&self, spot: Spot) -> bool {
+        let is_bridged = |(layer, ground): (&Layer, &Ground)| {
+            ground.terrain.is_bridged_at((spot.point - layer.transform.place).xz())
+        };
+        spot.is_on_ground() && self.terrains().any(is_bridged)
     }
 
     /// The exact height of the ground as it is shown. It may read the disk.

@@ -28,7 +28,7 @@ impl Surroundings for Layers {
     /// Straight down, or to the side where no ground is below.
     fn ground_distance(&self, point: DVec3) -> Option<f64> {
         let distances = self.terrains().map(|(Layer { transform, .. }, ground)| {
-            let (grid, lowest) = (&ground.terrain.grid, ground.terrain.summary.min.into());
+            let (grid, lowest) = (&ground.terrain.grid, ground.terrain.robust_range()[0].into());
             let beside = (point - transform.origin()).xz().clamp(DVec2::ZERO, grid.extent());
             let height = ground.resident_height_at(beside).unwrap_or(lowest);
             point.distance(transform.to_world(DVec3::new(beside.x, height, beside.y))).max(2.0 * grid.mean_spacing())

@@ -67,10 +67,12 @@ pub(super) struct Tools {
     pub tool: Tool,
     /// The surface under the cursor.
     pub hovered: Option<Spot>,
+    /// Whether that is a bridge across a void.
+    pub is_on_bridge: bool,
     /// They are done in order, one at a time.
     events: VecDeque<ToolEvent>,
     job: Job<(Tool, ToolEvent, Layers), Tool>,
-    hover_job: Job<(SightLine, Layers), Option<Spot>>,
+    hover_job: Job<(SightLine, Layers), (Option<Spot>, bool)>,
     /// With the world's revision.
     hover_asked: Option<(SightLine, u64)>,
 }
@@ -78,10 +80,14 @@ pub(super) struct Tools {
 impl Tools {
     pub fn new(wake: &Wake) -> Self {
         let apply = |(tool, event, layers): (Tool, ToolEvent, Layers), _: &_| Ok(tool.after(event, &layers));
-        let pick = |([eye, direction], layers): (SightLine, Layers), _: &_| Ok(layers.pick(eye, direction));
+        let pick = |([eye, direction], layers): (SightLine, Layers), _: &_| {
+            let spot = layers.pick(eye, direction);
+            Ok((spot, spot.is_some_and(|spot| layers.is_on_bridge(spot))))
+        };
         Self {
             tool: Tool::Fly,
             hovered: None,
+            is_on_bridge: false,
             events: VecDeque::new(),
             job: Job::start("the tool", wake.clone(), apply),
             hover_job: Job::start("the readout", wake.clone(), pick),
@@ -114,7 +120,9 @@ impl Tools {
             self.hover_job.ask((line, world.layers().clone()));
         }
         self.hover_asked = wanted;
-        self.hovered = self.hover_job.take()?.unwrap_or(self.hovered);
+        if let Some(found) = self.hover_job.take()? {
+            (self.hovered, self.is_on_bridge) = found;
+        }
         Ok(())
     }
 }

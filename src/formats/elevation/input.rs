@@ -1,7 +1,7 @@
 //! One file or a mosaic, opened but not yet read: its size is known, so the caller can hold it whole or stream it.
 
 use std::cell::LazyCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::UVec2;
 
@@ -11,17 +11,17 @@ use super::raster::{Raster, all_void};
 use super::rows::{RowWindow, Rows};
 use super::source::RasterFile;
 use super::survey::Survey;
-use super::{Elevation, Progress, ReadOptions, decode, mosaic};
+use super::{Elevation, Progress, ReadOptions, decode, mosaic, terraces};
 use crate::formats::FileError;
 use crate::terrain::{Grid, Heightfield};
 
 /// The share of the progress that a survey takes, if one is needed.
-const SURVEY_SHARE: f32 = 0.2;
+pub(super) const SURVEY_SHARE: f32 = 0.2;
 
 pub struct ElevationInput {
-    raster: Raster,
-    rows: Rows<'static, f32>,
-    options: ReadOptions,
+    pub(super) raster: Raster,
+    pub(super) rows: Rows<'static, f32>,
+    pub(super) options: ReadOptions,
 }
 
 /// Metres, in rows from the north.
@@ -34,11 +34,11 @@ pub struct HeightStream<'a> {
 }
 
 impl ElevationInput {
-    /// `files` has at least one, and no folder.
-    pub fn open(files: &[PathBuf], options: &ReadOptions) -> Result<Self, FileError> {
+    /// `files` has at least one, and no folder. Text takes a pass to open, during which `progress` hears 0.
+    pub fn open(files: &[PathBuf], options: &ReadOptions, progress: Progress) -> Result<Self, FileError> {
         options.check(&files[0])?;
         let (raster, rows) = match files {
-            [file] => decode(&RasterFile::open(file)?, options)?,
+            [file] => decode(&RasterFile::open(file)?, options, progress)?,
             _ => mosaic::join(files, options)?,
         };
         raster.check(options)?;
@@ -49,10 +49,6 @@ impl ElevationInput {
         self.raster.size
     }
 
-    pub fn path(&self) -> &Path {
-        &self.raster.path
-    }
-
     pub fn read(self, progress: Progress) -> Result<Elevation, FileError> {
         let Self { raster, mut rows, options } = self;
         let size = raster.size;
@@ -61,6 +57,10 @@ impl ElevationInput {
         drop(rows);
         let survey = Survey::of(size, &heights);
         let reading = raster.clone().interpret(&|| Ok(&survey), &options)?;
+        if reading.has_terraces {
+            let levels = std::mem::replace(&mut heights, allocate(&raster.path, size)?);
+            terraces::smooth(&levels, size.x as usize, 0, &mut heights);
+        }
         reading.apply(&mut heights, size.x);
         let field = Heightfield { size, heights, spacing: reading.grid.spacing, map: reading.grid.map };
         let summary = if reading.changes_nothing() { survey.tally.summary() } else { field.summary() };
@@ -93,6 +93,9 @@ impl ElevationInput {
             });
             raster.interpret(&|| survey.as_ref().map_err(FileError::clone), &options)?
         };
+        if reading.has_terraces {
+            rows = terraces::smoothed(rows);
+        }
         if reading.flips.y {
             // `apply` turns each run of rows over, which leaves only their order.
             let can_skip = rows.can_skip;

@@ -1,12 +1,15 @@
 //! Floor plans and compiled models.
 
+mod appearance;
+mod columns;
 mod compiled;
 mod indoors;
 mod lod_file;
 mod plan;
 #[cfg(test)]
 mod tests;
+mod version_1;
 
-pub use compiled::{read_compiled, write_compiled};
-pub use lod_file::{LodFile, Structures, write_lod_file};
+pub use compiled::{ModelParts, read_compiled, write_compiled};
+pub use lod_file::{LodFile, Structures};
 pub use plan::{DEFAULT_WALL_HEIGHT, read_plan};

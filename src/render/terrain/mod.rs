@@ -21,8 +21,8 @@ use crate::terrain::shading::LightMap;
 use crate::terrain::{Patch, PatchVertex, Terrain};
 use crate::world::{Frame, TerrainDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("clipmap", "ground", "terrain");
-pub(super) const DEFERRED_SHADER: &str = shader!("clipmap", "ground", "screen", "depths", "deferred");
+pub(super) const SHADER: &str = shader!("clipmap", "mask", "ground", "terrain");
+pub(super) const DEFERRED_SHADER: &str = shader!("clipmap", "mask", "ground", "screen", "depths", "deferred");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -111,19 +111,21 @@ impl TerrainRenderer {
         for terrain in &view.terrains {
             let (bindings, instances) = self.bind(gpu, frame, view, terrain);
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
-            for (mode, is_fading) in
-                PolygonMode::all(frame.look.draw, output).into_iter().flat_map(|mode| [(mode, false), (mode, true)])
-            {
+            let kinds = [[false, false], [false, true], [true, false], [true, true]];
+            let modes = PolygonMode::all(frame.look.draw, output);
+            for (mode, [is_fading, is_masked]) in modes.into_iter().flat_map(|mode| kinds.map(|kind| (mode, kind))) {
                 let mut pipeline = None;
                 for (instance, draw) in (0..).zip(&terrain.patches) {
-                    if draw.shown.is_whole() == is_fading || draw.shown.patch.triangles.is_empty() {
+                    if draw.shown.is_whole() == is_fading || draw.is_masked != is_masked {
                         continue;
                     }
                     let pipeline = pipeline.get_or_insert_with(|| {
-                        let constants = [constants(&frame.look, terrain), vec![("FADING", is_fading.into())]].concat();
-                        self.pipelines
-                            .get(gpu, mode.applied(Variant { constants, ..Variant::new(output, phase) }))
-                            .clone()
+                        let mut constants = constants(&frame.look, terrain);
+                        constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
+                        let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
+                        let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
+                        let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
+                        self.pipelines.get(gpu, mode.applied(variant)).clone()
                     });
                     let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, mode);
                     recording.set(DrawState {
@@ -216,6 +218,7 @@ impl TerrainResources {
 fn constants(look: &Look, terrain: &TerrainDraw) -> Vec<(&'static str, u32)> {
     vec![
         ("STYLE", look.style as u32),
+        ("VOIDS", (terrain.terrain.summary.voids > 0).into()),
         ("DRAPED", terrain.shading.drape.is_some().into()),
         ("CONTOURS", look.contours.into()),
         ("WATER", look.water_level.is_some().into()),

@@ -220,7 +220,7 @@ fn a_file_that_is_damaged_or_cut_short_while_open_is_an_error() {
     let (_folder, path) = file();
     let mut flipped = COMPILED.clone();
     flipped.iter_mut().step_by(5000).for_each(|byte| *byte ^= 1);
-    for (bytes, cause) in [(&flipped[..], "the checksum of node"), (&COMPILED[..1000], "cut short")] {
+    for (bytes, cause) in [(&flipped[..], "a checksum is wrong"), (&COMPILED[..1000], "cut short")] {
         fs::write(&path, &*COMPILED).unwrap();
         let mut worlds = [(); 2].map(|()| open(&path, TIGHT));
         fs::write(&path, bytes).unwrap();

@@ -12,6 +12,29 @@ use crate::terrain::{Block, Cover, horizon};
 pub struct PatchDraw {
     pub shown: ShownPatch,
     pub runs: Vec<Range<u16>>,
+    /// Whether its triangles must be cut back to the surface.
+    pub is_masked: bool,
+}
+
+/// The draws for some blocks, of which those of one patch are together and in order.
+fn draws_of(blocks: &[(&ShownPatch, &Block)]) -> Vec<PatchDraw> {
+    let mut draws = Vec::new();
+    for blocks in blocks.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        for is_masked in [false, true] {
+            let alike = blocks.iter().filter(|(_, block)| (block.cover == Cover::Holed) == is_masked);
+            let mut runs: Vec<Range<u16>> = Vec::new();
+            for next in alike.map(|(_, block)| block.triangles.clone()).filter(|next| !next.is_empty()) {
+                match runs.last_mut() {
+                    Some(run) if run.end == next.start => run.end = next.end,
+                    _ => runs.push(next),
+                }
+            }
+            if !runs.is_empty() {
+                draws.push(PatchDraw { shown: blocks[0].0.clone(), runs, is_masked });
+            }
+        }
+    }
+    draws
 }
 
 /// A mesh as it lies around one eye.
@@ -59,8 +82,7 @@ impl PlacedMesh<'_> {
     }
 
     pub fn everything(&self) -> Vec<PatchDraw> {
-        let whole = |shown: &ShownPatch| std::iter::once(0..shown.patch.triangles.len() as u16).collect();
-        self.fade.patches().map(|shown| PatchDraw { shown: shown.clone(), runs: whole(shown) }).collect()
+        draws_of(&self.blocks(|_| true).collect::<Vec<_>>())
     }
 
     /// Finest patches first, which are the nearest, and the number of boxes tested. With a
@@ -100,13 +122,6 @@ impl PlacedMesh<'_> {
         let is_hidden = |i: usize| hidden.as_ref().is_some_and(|hidden| hidden[i]);
         let unhidden = owners.into_iter().enumerate().filter(|&(i, _)| !is_hidden(i));
         let seen: Vec<_> = unhidden.filter_map(|(_, owner)| owner).collect();
-        let draws = seen.chunk_by(|a, b| std::ptr::eq(a.0, b.0)).map(|blocks| {
-            let runs = blocks.chunk_by(|a, b| a.1.triangles.end == b.1.triangles.start);
-            let runs = runs
-                .map(|run| run[0].1.triangles.start..run[run.len() - 1].1.triangles.end)
-                .filter(|run| !run.is_empty());
-            PatchDraw { shown: blocks[0].0.clone(), runs: runs.collect() }
-        });
-        (draws.filter(|draw| !draw.runs.is_empty()).collect(), tested)
+        (draws_of(&seen), tested)
     }
 }

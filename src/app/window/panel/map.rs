@@ -86,13 +86,14 @@ impl OverviewMap {
 
 /// Tinted by height and lit from the north-west, as maps are.
 fn shaded_relief(ground: &Ground) -> ColorImage {
-    let ((heights, size), summary) = (ground.lighting.heights(), ground.terrain.summary);
+    let (heights, size) = ground.lighting.heights();
+    let [low, high] = ground.terrain.robust_range();
     let step = size.max_element().div_ceil(2 * SIDE as u32);
     let pixels = size.map(|side| side.div_ceil(step));
     let ramp = ramp(Style::Elevation);
     let level = |at: UVec2| {
         let at = (at * step).min(size - 1);
-        (heights[(at.y * size.x + at.x) as usize] - summary.min) / (summary.max - summary.min).max(1e-9)
+        ((heights[(at.y * size.x + at.x) as usize] - low) / (high - low).max(1e-9)).clamp(0.0, 1.0)
     };
     let pixel = |at: UVec2| {
         let (own, rise) = (level(at), level(at + 1) - level(at.saturating_sub(UVec2::ONE)));
