@@ -61,7 +61,7 @@ pub struct Model {
 }
 
 /// What is wrong with a part of a file, as a clause in lower case.
-type Cause = String;
+type Flaw = String;
 
 /// What becomes of a mesh that a model shows many times.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::Cause;
+use super::Flaw;
 use crate::geometry::Triangulator;
 
 /// Cutting a face that crosses itself into triangles takes time that grows with the square of its corners.
@@ -16,7 +16,7 @@ pub struct Polygons {
     pub sizes: Vec<u32>,
 }
 
-pub fn check_size(corners: usize) -> Result<u32, Cause> {
+pub fn check_size(corners: usize) -> Result<u32, Flaw> {
     if corners > MAX_CORNERS {
         return Err(format!("a face has {corners} corners, and the limit is {MAX_CORNERS}"));
     }

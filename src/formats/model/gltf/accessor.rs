@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buffers::{Buffers, ByteRange};
 use super::document::{SparsePart, Whole};
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// Reading through this many unwanted bytes is cheaper than a further system call.
 const LARGEST_GAP: usize = 4096;
@@ -21,7 +21,7 @@ enum Component {
 
 impl Component {
     /// From its OpenGL number.
-    fn new(code: Whole) -> Result<Self, Cause> {
+    fn new(code: Whole) -> Result<Self, Flaw> {
         Ok(match code.0 {
             5120 => Self::I8,
             5121 => Self::U8,
@@ -74,7 +74,7 @@ struct Strided {
 
 impl Strided {
     /// From the start of the first to the end of the last.
-    fn read(&self, elements: Range<usize>) -> Result<Vec<u8>, Cause> {
+    fn read(&self, elements: Range<usize>) -> Result<Vec<u8>, Flaw> {
         self.bytes.read(elements.start * self.stride, Self::length(elements.len(), self.size, self.stride))
     }
 
@@ -82,7 +82,7 @@ impl Strided {
         count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size))
     }
 
-    fn integers(&self, elements: Range<usize>, component: Component) -> Result<Vec<u32>, Cause> {
+    fn integers(&self, elements: Range<usize>, component: Component) -> Result<Vec<u32>, Flaw> {
         let bytes = self.read(elements)?;
         Ok(match self.stride {
             4 if self.size == 4 => bytes.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect(),
@@ -118,7 +118,7 @@ pub struct AccessorReader {
 
 impl AccessorReader {
     /// One with at least `least_count` elements of at least `least_width` components.
-    pub fn new(buffers: &Buffers, index: Whole, least_width: usize, least_count: usize) -> Result<Self, Cause> {
+    pub fn new(buffers: &Buffers, index: Whole, least_width: usize, least_count: usize) -> Result<Self, Flaw> {
         let fault = |what: &str| format!("accessor {} {what}", index.0);
         let json = index.of(&buffers.document.accessors, "accessor")?;
         let component = Component::new(json.component_type)?;
@@ -134,7 +134,7 @@ impl AccessorReader {
             let stride = stride.unwrap_or_default().0.max(size);
             let bytes = buffers.view(view)?.slice(offset.unwrap_or_default().0, Strided::length(count, size, stride));
             let bytes = bytes.ok_or_else(|| fault("reaches past the end of its buffer view"))?;
-            Ok::<_, Cause>(Strided { bytes, size, stride })
+            Ok::<_, Flaw>(Strided { bytes, size, stride })
         };
         let size = width * component.size();
         let dense = match json.buffer_view {
@@ -162,7 +162,7 @@ impl AccessorReader {
     }
 
     /// One that [`Self::indices`] can read.
-    pub fn of_indices(buffers: &Buffers, index: Whole) -> Result<Self, Cause> {
+    pub fn of_indices(buffers: &Buffers, index: Whole) -> Result<Self, Flaw> {
         let accessor = Self::new(buffers, index, 1, 0)?;
         if accessor.width != 1 || accessor.component == Component::F32 {
             return Err(format!("accessor {} is of the wrong type for indices", index.0));
@@ -170,7 +170,7 @@ impl AccessorReader {
         Ok(accessor)
     }
 
-    pub fn indices(&self, elements: Range<usize>) -> Result<Vec<u32>, Cause> {
+    pub fn indices(&self, elements: Range<usize>) -> Result<Vec<u32>, Flaw> {
         let mut indices = match &self.dense {
             Some(dense) => dense.integers(elements.clone(), self.component)?,
             None => vec![0; elements.len()],
@@ -180,7 +180,7 @@ impl AccessorReader {
     }
 
     /// The elements with these rising numbers. Components that the accessor lacks are 1, as a colour's alpha is.
-    pub fn gather<const N: usize, T: From<[f32; N]>>(&self, numbers: &[u32]) -> Result<Vec<T>, Cause> {
+    pub fn gather<const N: usize, T: From<[f32; N]>>(&self, numbers: &[u32]) -> Result<Vec<T>, Flaw> {
         let mut values = Vec::with_capacity(numbers.len());
         match &self.dense {
             None => values.resize_with(numbers.len(), || self.decode(&[0; size_of::<glam::Mat4>()])),

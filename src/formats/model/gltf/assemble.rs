@@ -17,7 +17,7 @@ use super::primitive::PrimitiveReader;
 use super::{BATCH, in_node, instances};
 use crate::formats::FileError;
 use crate::formats::model::instancing::{InstanceSorter, RawInstances};
-use crate::formats::model::{Cause, Notes};
+use crate::formats::model::{Flaw, Notes};
 use crate::scene::Mesh;
 use crate::stream::Progress;
 
@@ -45,7 +45,7 @@ impl GltfAssembler<'_> {
             let node = group.nodes[0];
             let joints = group.skin.and_then(|skin| skins.get(skin)).map_or(&[][..], Vec::as_slice);
             let places = if group.is_instanced { [DAffine3::IDENTITY].into() } else { self.places(group)? };
-            let place = |primitive: Result<_, Cause>| {
+            let place = |primitive: Result<_, Flaw>| {
                 let primitive = primitive?;
                 let pose = Pose::new(&primitive, group.morph_weights, joints)?;
                 let binding = materials.binding(primitive.json, notes);
@@ -78,7 +78,7 @@ impl GltfAssembler<'_> {
         Ok((mesh, instanced))
     }
 
-    fn broken(&self, node: usize) -> impl Fn(Cause) -> FileError {
+    fn broken(&self, node: usize) -> impl Fn(Flaw) -> FileError {
         move |cause| in_node(self.path, self.buffers.document, node, cause)
     }
 
@@ -95,7 +95,7 @@ impl GltfAssembler<'_> {
     }
 
     /// Every outcome is kept, so that the error which is reported doesn't depend on the threads.
-    fn open_primitives<'s>(&'s self, groups: &[NodeGroup<'s>]) -> Vec<Vec<Result<PrimitiveReader<'s>, Cause>>> {
+    fn open_primitives<'s>(&'s self, groups: &[NodeGroup<'s>]) -> Vec<Vec<Result<PrimitiveReader<'s>, Flaw>>> {
         let open = |&header| {
             (self.progress)(0.0);
             PrimitiveReader::open(header, self.buffers)

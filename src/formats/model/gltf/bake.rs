@@ -10,7 +10,7 @@ use super::accessor::AccessorReader;
 use super::materials::MaterialBinding;
 use super::pose::{Pose, PosedVertices};
 use super::primitive::PrimitiveReader;
-use crate::formats::model::{Cause, axes};
+use crate::formats::model::{Flaw, axes};
 use crate::scene::{Normal, Vertex, srgb_from_linear};
 
 /// Of a primitive, over all its copies: enough to tell where it is, and roughly how large.
@@ -33,7 +33,7 @@ impl<'a> PlacedPrimitive<'a> {
         pose: Pose<'a>,
         binding: MaterialBinding,
         places: Arc<[DAffine3]>,
-    ) -> Result<Self, Cause> {
+    ) -> Result<Self, Flaw> {
         let uvs = primitive.attribute(&format!("TEXCOORD_{}", binding.uv_set), 2)?;
         let colours = primitive.attribute("COLOR_0", 3)?;
         Ok(Self { primitive, pose, binding, uvs, colours, places })
@@ -45,7 +45,7 @@ impl<'a> PlacedPrimitive<'a> {
     }
 
     /// The corners of a box round a few vertices of each copy, in the world.
-    pub fn rough_bounds(&self) -> Result<[DVec3; 2], Cause> {
+    pub fn rough_bounds(&self) -> Result<[DVec3; 2], Flaw> {
         let used = &self.primitive.used;
         let step = used.len().div_ceil(SAMPLE_POSITIONS.div_ceil(self.places.len()));
         let numbers: Vec<_> = used.iter().step_by(step).chain(used.last()).copied().collect();
@@ -60,7 +60,7 @@ impl<'a> PlacedPrimitive<'a> {
         origin: DVec3,
         out: &mut [Vertex],
         report: &(dyn Fn(usize) + Sync),
-    ) -> Result<(), Cause> {
+    ) -> Result<(), Flaw> {
         let used = &self.primitive.used;
         if let [place] = *self.places {
             // A scan is one huge primitive, so only a batch of it is in memory twice.
@@ -86,7 +86,7 @@ impl<'a> PlacedPrimitive<'a> {
     }
 
     /// Sets all but the positions and the normals.
-    fn paint(&self, numbers: &[u32], out: &mut [Vertex]) -> Result<(), Cause> {
+    fn paint(&self, numbers: &[u32], out: &mut [Vertex]) -> Result<(), Flaw> {
         let finite_uv = |uv: Vec2| Some(self.binding.uv_transform.transform_point2(uv)).filter(|uv| uv.is_finite());
         let uv = finite_uv(Vec2::ZERO).unwrap_or_default();
         out.fill(Vertex { uv, material: self.binding.material, ..Vertex::at(glam::Vec3::ZERO) });

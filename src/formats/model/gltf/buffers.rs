@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use super::container::MAX_BYTES;
 use super::document::{Document, Whole};
 use super::{ADVICE, meshopt};
-use crate::formats::model::{Cause, Notes, not_found, read_within};
+use crate::formats::model::{Flaw, Notes, not_found, read_within};
 use crate::stream::ByteSource;
 use crate::stream::file::FileError;
 
@@ -47,11 +47,11 @@ impl ByteRange {
     }
 
     /// Of bytes that lie within it.
-    pub fn read(&self, offset: usize, len: usize) -> Result<Vec<u8>, Cause> {
+    pub fn read(&self, offset: usize, len: usize) -> Result<Vec<u8>, Flaw> {
         self.source.read_at(self.start + offset as u64, len).map_err(|error| format!("cannot read its data: {error}"))
     }
 
-    pub fn read_all(&self) -> Result<Vec<u8>, Cause> {
+    pub fn read_all(&self) -> Result<Vec<u8>, Flaw> {
         self.read(0, self.len)
     }
 }
@@ -63,7 +63,7 @@ pub struct Buffers<'a> {
     /// Of them all.
     pub bytes: usize,
     /// For each buffer view.
-    decoded: Vec<OnceLock<Result<ByteRange, Cause>>>,
+    decoded: Vec<OnceLock<Result<ByteRange, Flaw>>>,
 }
 
 /// What follows the scheme of a `data:` URI.
@@ -72,7 +72,7 @@ pub fn embedded(uri: &str) -> Option<&str> {
 }
 
 /// The bytes of what [`embedded`] gave.
-pub fn decode(embedded: &str) -> Result<Vec<u8>, Cause> {
+pub fn decode(embedded: &str) -> Result<Vec<u8>, Flaw> {
     let (kind, data) = embedded.split_once(',').ok_or("its embedded data is damaged: it has no comma")?;
     let unescaped = || Cow::from(percent_decode_str(data)).into_owned();
     if !kind.to_ascii_lowercase().trim_end().ends_with("base64") {
@@ -104,7 +104,7 @@ impl<'a> Buffers<'a> {
         let mut buffers = Self { document, data: Vec::new(), bytes: 0, decoded };
         let mut files = HashMap::<PathBuf, ByteRange>::new();
         for (index, buffer) in document.buffers.iter().enumerate() {
-            let broken = |cause: Cause| FileError::new(path, cause).at(format!("buffer {index}"));
+            let broken = |cause: Flaw| FileError::new(path, cause).at(format!("buffer {index}"));
             let own_chunk = binary.take();
             let is_fallback = buffer.extensions.iter().flat_map(|all| &all.meshopt).any(|meshopt| meshopt.fallback);
             let range = match buffer.uri.as_deref().map(|uri| (uri, embedded(uri))) {
@@ -133,7 +133,7 @@ impl<'a> Buffers<'a> {
     }
 
     /// A compressed one is decoded when it is first asked for.
-    pub fn view(&self, index: Whole) -> Result<ByteRange, Cause> {
+    pub fn view(&self, index: Whole) -> Result<ByteRange, Flaw> {
         let view = index.of(&self.document.buffer_views, "buffer view")?;
         let stored = |buffer: Whole, offset: Option<Whole>, length: Whole| {
             let range = buffer.of(&self.data, "buffer")?.slice(offset.unwrap_or_default().0, length.0);

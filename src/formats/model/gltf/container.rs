@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::buffers::ByteRange;
-use crate::formats::model::{Cause, read_within};
+use crate::formats::model::{Flaw, read_within};
 use crate::stream::ByteSource;
 use crate::stream::file::FileError;
 
@@ -29,7 +29,7 @@ impl GltfContainer {
     }
 
     /// The JSON comes first and the binary chunk second. Other chunks belong to extensions.
-    fn split(file: &ByteRange, version: u32) -> Result<Self, Cause> {
+    fn split(file: &ByteRange, version: u32) -> Result<Self, Flaw> {
         if version != 2 {
             return Err(format!("it is glTF {version}, which is not supported"));
         }
@@ -40,7 +40,7 @@ impl GltfContainer {
 }
 
 /// `None` unless it is of this type.
-fn chunk_at(file: &ByteRange, offset: usize, wanted: [u8; 4]) -> Result<Option<ByteRange>, Cause> {
+fn chunk_at(file: &ByteRange, offset: usize, wanted: [u8; 4]) -> Result<Option<ByteRange>, Flaw> {
     let Some([length, _]) = words_at(file, offset).filter(|&[_, kind]| kind == wanted) else { return Ok(None) };
     let claimed = u32::from_le_bytes(length) as usize;
     let start = offset + CHUNK_HEADER_BYTES;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// An index, a count or a code. JSON may write 100 as `100.0` or `1e2`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -17,9 +17,9 @@ use crate::formats::model::Cause;
 pub struct Whole(pub usize);
 
 impl TryFrom<f64> for Whole {
-    type Error = Cause;
+    type Error = Flaw;
 
-    fn try_from(number: f64) -> Result<Self, Cause> {
+    fn try_from(number: f64) -> Result<Self, Flaw> {
         let is_whole = number >= 0.0 && number.fract() == 0.0;
         if is_whole { Ok(Self(number as usize)) } else { Err(format!("{number} is not a whole number from 0 up")) }
     }
@@ -27,7 +27,7 @@ impl TryFrom<f64> for Whole {
 
 impl Whole {
     /// The item of a list that it numbers. `kind` names the items.
-    pub fn of<'a, T>(self, list: &'a [T], kind: &str) -> Result<&'a T, Cause> {
+    pub fn of<'a, T>(self, list: &'a [T], kind: &str) -> Result<&'a T, Flaw> {
         list.get(self.0).ok_or_else(|| format!("{kind} {} does not exist", self.0))
     }
 }

@@ -5,7 +5,7 @@ use draco_core::{DataType, DecodeLimits, DecoderBuffer, MeshDecoder};
 use super::accessor::AccessorReader;
 use super::buffers::Buffers;
 use super::document::{DracoData, Whole};
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// Of a point's attributes together: far more than a skinned vertex with many sets of uvs has.
 const MAX_POINT_BYTES: u64 = 512;
@@ -18,7 +18,7 @@ pub struct DracoPrimitive<'a> {
 impl<'a> DracoPrimitive<'a> {
     /// With its triangles. A few bytes can describe a huge mesh, so it may have only about the `claimed` triangles or
     /// vertices that were checked against the limits.
-    pub fn decode(json: &'a DracoData, buffers: &Buffers, claimed: usize) -> Result<(Self, Vec<[u32; 3]>), Cause> {
+    pub fn decode(json: &'a DracoData, buffers: &Buffers, claimed: usize) -> Result<(Self, Vec<[u32; 3]>), Flaw> {
         let encoded = buffers.view(json.buffer_view)?.read_all()?;
         let faces = 2 * claimed as u64;
         let limits = DecodeLimits::default().with_max_faces(faces).with_max_points(3 * faces);
@@ -36,7 +36,7 @@ impl<'a> DracoPrimitive<'a> {
     }
 
     /// `None` for one that is stored uncompressed. `accessor` describes it.
-    pub fn attribute(&self, name: &str, accessor: Whole, buffers: &Buffers) -> Result<Option<AccessorReader>, Cause> {
+    pub fn attribute(&self, name: &str, accessor: Whole, buffers: &Buffers) -> Result<Option<AccessorReader>, Flaw> {
         let Some(id) = self.json.attributes.get(name) else { return Ok(None) };
         let attribute = u32::try_from(id.0).ok().and_then(|id| self.points.attribute_by_unique_id(id));
         let attribute = attribute.ok_or_else(|| format!("its Draco data has no {name}"))?;

@@ -7,7 +7,7 @@ use super::accessor::AccessorReader;
 use super::buffers::Buffers;
 use super::document::{AttributeAccessors, Document, SceneNode};
 use super::nodes::transform_of;
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// The attributes that place an instance.
 const PLACING: [&str; 3] = ["TRANSLATION", "ROTATION", "SCALE"];
@@ -17,7 +17,7 @@ pub fn attributes(node: &SceneNode) -> Option<&AttributeAccessors> {
 }
 
 /// From the JSON alone. Every attribute should have as many elements, and reading refuses one that has fewer.
-pub fn count(node: &SceneNode, document: &Document) -> Result<usize, Cause> {
+pub fn count(node: &SceneNode, document: &Document) -> Result<usize, Flaw> {
     let mut most = None;
     for accessor in attributes(node).into_iter().flat_map(AttributeAccessors::values) {
         most = most.max(Some(accessor.of(&document.accessors, "accessor")?.count.0));
@@ -32,7 +32,7 @@ pub fn for_each_place(
     buffers: &Buffers,
     step: usize,
     mut visit: impl FnMut(DAffine3),
-) -> Result<(), Cause> {
+) -> Result<(), Flaw> {
     let Some(attributes) = attributes(node) else {
         visit(world_from_node);
         return Ok(());
@@ -61,6 +61,6 @@ pub fn for_each_place(
 }
 
 /// Empty if there is no such attribute.
-fn gather<const N: usize, T: From<[f32; N]>>(from: &Option<AccessorReader>, numbers: &[u32]) -> Result<Vec<T>, Cause> {
+fn gather<const N: usize, T: From<[f32; N]>>(from: &Option<AccessorReader>, numbers: &[u32]) -> Result<Vec<T>, Flaw> {
     from.as_ref().map_or(Ok(Vec::new()), |accessor| accessor.gather(numbers))
 }

@@ -9,7 +9,7 @@ use super::ADVICE;
 use super::buffers::{self, Buffers};
 use super::document::{self, Document, TextureUse, Whole};
 use crate::formats::FileError;
-use crate::formats::model::{Cause, Notes, quoted, texture};
+use crate::formats::model::{Flaw, Notes, quoted, texture};
 use crate::scene::{AlphaMode, Material, Mesh, Wrap};
 
 /// Even clear glass should be seen.
@@ -61,7 +61,7 @@ impl<'a> MaterialTable<'a> {
         if let Some(&binding) = self.bindings.get(&key) {
             return binding;
         }
-        let mut warn = |fault: Cause| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
+        let mut warn = |fault: Flaw| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
         let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
         let (mut material, texture) = match converted.and_then(|converted| converted.map_err(&mut warn).ok()) {
             Some(converted) => converted,
@@ -78,7 +78,7 @@ impl<'a> MaterialTable<'a> {
     }
 
     /// A texture's image. Its sampler sets the material's wrap.
-    fn image(&self, index: Whole, material: &mut Material) -> Result<Whole, Cause> {
+    fn image(&self, index: Whole, material: &mut Material) -> Result<Whole, Flaw> {
         let texture = index.of(&self.document.textures, "texture")?;
         if let Some(sampler) = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)) {
             material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
@@ -106,7 +106,7 @@ impl<'a> MaterialTable<'a> {
         };
         let sources: Vec<_> = self.images.iter().map(|&image| source(image?)).collect();
         let embedded = |index: Whole| {
-            let broken = |fault: Cause| FileError::new(path, fault).advise(ADVICE);
+            let broken = |fault: Flaw| FileError::new(path, fault).advise(ADVICE);
             let image = index.of(&document.images, "image").map_err(broken)?;
             match (image.buffer_view, image.uri.as_deref().and_then(buffers::embedded)) {
                 (Some(view), _) => {
@@ -136,7 +136,7 @@ fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
 }
 
-fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Cause> {
+fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Flaw> {
     let extensions = json.extensions.as_ref();
     let base = extensions.and_then(|all| all.glossy.as_ref()).unwrap_or(&json.pbr_metallic_roughness);
     let mut colour = base.factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));

@@ -4,13 +4,13 @@ use optimesh::{indexcodec, vertexcodec, vertexfilter};
 
 use super::container::MAX_BYTES;
 use super::document::MeshoptView;
-use crate::formats::model::{Cause, quoted};
+use crate::formats::model::{Flaw, quoted};
 
 /// The vertex codec spends at least two bits on a byte of each of 256 vertices.
 const MOST_BYTES_PER_BYTE: usize = 1024;
 const MAX_STRIDE: usize = 256;
 
-pub fn decode(view: &MeshoptView, encoded: &[u8]) -> Result<Vec<u8>, Cause> {
+pub fn decode(view: &MeshoptView, encoded: &[u8]) -> Result<Vec<u8>, Flaw> {
     let (count, stride) = (view.count.0, view.byte_stride.0);
     let size = count.saturating_mul(stride);
     if size as u64 > MAX_BYTES || size / MOST_BYTES_PER_BYTE > encoded.len() {

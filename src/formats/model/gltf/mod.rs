@@ -31,7 +31,7 @@ use self::container::GltfContainer;
 use self::document::Document;
 use self::nodes::SceneGraph;
 use self::undrawn::{DRAWN, HARMLESS, REFINEMENTS, is_among};
-use super::{Cause, Instancing, Notes, RawMesh, quoted};
+use super::{Flaw, Instancing, Notes, RawMesh, quoted};
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
@@ -61,7 +61,7 @@ pub(super) fn read(
     Ok(RawMesh { mesh, instanced, is_faceted: true, ..RawMesh::default() })
 }
 
-fn in_node(path: &Path, document: &Document, node: usize, cause: Cause) -> FileError {
+fn in_node(path: &Path, document: &Document, node: usize, cause: Flaw) -> FileError {
     let name = document.nodes.get(node).and_then(|node| node.name.as_ref()).map(|name| format!(" {}", quoted(name)));
     FileError::new(path, cause).at(format!("node {node}{}", name.unwrap_or_default())).advise(ADVICE)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use glam::{DAffine3, DMat4, DQuat, DVec3};
 
 use super::document::{Document, SceneNode};
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// What the default scene shows, else the first scene, else every node.
 pub struct SceneGraph {
@@ -17,7 +17,7 @@ pub struct SceneGraph {
 
 impl SceneGraph {
     /// A fault comes with its node.
-    pub fn new(document: &Document) -> Result<Self, (usize, Cause)> {
+    pub fn new(document: &Document) -> Result<Self, (usize, Flaw)> {
         let Document { scene, scenes, nodes, meshes, .. } = document;
         let roots: Vec<_> = match scene.and_then(|scene| scenes.get(scene.0)).or(scenes.first()) {
             Some(scene) => scene.nodes.iter().map(|node| node.0).collect(),

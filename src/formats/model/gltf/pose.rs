@@ -10,7 +10,7 @@ use super::buffers::Buffers;
 use super::document::{AttributeAccessors, Skin};
 use super::nodes::SceneGraph;
 use super::primitive::PrimitiveReader;
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// Only the heaviest are applied, as the specification allows, which bounds the work for a vertex.
 const MAX_MORPHS: usize = 64;
@@ -18,7 +18,7 @@ const MAX_MORPHS: usize = 64;
 const INFLUENCE_SETS: usize = 2;
 
 /// For each of a skin's joints, the transform to the world from the mesh as it was modelled.
-pub fn joints(skin: &Skin, graph: &SceneGraph, buffers: &Buffers) -> Result<Vec<DMat4>, Cause> {
+pub fn joints(skin: &Skin, graph: &SceneGraph, buffers: &Buffers) -> Result<Vec<DMat4>, Flaw> {
     let count = skin.joints.len();
     let inverses: Vec<[f32; 16]> = match skin.inverse_bind_matrices {
         Some(index) => AccessorReader::new(buffers, index, 16, count)?.gather(&Vec::from_iter(0..count as u32))?,
@@ -33,7 +33,7 @@ pub fn joints(skin: &Skin, graph: &SceneGraph, buffers: &Buffers) -> Result<Vec<
 }
 
 /// `shifts` holds what each morph target adds to the attribute, with the target's weight.
-fn morphed(base: &AccessorReader, shifts: &[(AccessorReader, f32)], numbers: &[u32]) -> Result<Vec<Vec3>, Cause> {
+fn morphed(base: &AccessorReader, shifts: &[(AccessorReader, f32)], numbers: &[u32]) -> Result<Vec<Vec3>, Flaw> {
     let mut sums: Vec<Vec3> = base.gather(numbers)?;
     for (shifts, weight) in shifts {
         for (sum, shift) in sums.iter_mut().zip(shifts.gather::<3, Vec3>(numbers)?) {
@@ -55,7 +55,7 @@ pub struct Pose<'a> {
 }
 
 impl<'a> Pose<'a> {
-    pub fn new(primitive: &PrimitiveReader, weights: &[f32], joints: &'a [DMat4]) -> Result<Self, Cause> {
+    pub fn new(primitive: &PrimitiveReader, weights: &[f32], joints: &'a [DMat4]) -> Result<Self, Flaw> {
         let targets = primitive.json.targets.iter().flatten().zip(weights.iter().copied());
         let mut morphs: Vec<_> = targets.filter(|&(_, weight)| weight != 0.0).collect();
         morphs.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
@@ -64,7 +64,7 @@ impl<'a> Pose<'a> {
             let shift = |&(target, weight): &(&AttributeAccessors, f32)| {
                 Some(primitive.attribute_among(target, name, 3).transpose()?.map(|shifts| (shifts, weight)))
             };
-            morphs.iter().filter_map(shift).collect::<Result<_, Cause>>()
+            morphs.iter().filter_map(shift).collect::<Result<_, Flaw>>()
         };
         let mut influences = Vec::new();
         for set in 0..if joints.is_empty() { 0 } else { INFLUENCE_SETS } {
@@ -81,7 +81,7 @@ impl<'a> Pose<'a> {
     }
 
     /// The primitive's vertices with these rising numbers.
-    pub fn gather(&self, primitive: &PrimitiveReader, numbers: &[u32]) -> Result<PosedVertices, Cause> {
+    pub fn gather(&self, primitive: &PrimitiveReader, numbers: &[u32]) -> Result<PosedVertices, Flaw> {
         let normals = self.normals.as_ref().map(|base| morphed(base, &self.normal_shifts, numbers));
         Ok(PosedVertices {
             positions: morphed(&primitive.positions, &self.position_shifts, numbers)?,
@@ -91,7 +91,7 @@ impl<'a> Pose<'a> {
     }
 
     /// For each vertex, the weighted mean of the transforms of its joints, if it has any.
-    fn skinning(&self, numbers: &[u32]) -> Result<Vec<Option<DAffine3>>, Cause> {
+    fn skinning(&self, numbers: &[u32]) -> Result<Vec<Option<DAffine3>>, Flaw> {
         let mut sums = Vec::new();
         for [joints, weights] in &self.influences {
             sums.resize(numbers.len(), (DMat4::ZERO, 0.0));

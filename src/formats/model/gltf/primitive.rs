@@ -9,7 +9,7 @@ use super::accessor::AccessorReader;
 use super::buffers::Buffers;
 use super::document::{self, AttributeAccessors, Document, Whole};
 use super::draco::DracoPrimitive;
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -31,7 +31,7 @@ pub struct PrimitiveHeader<'a> {
 
 impl<'a> PrimitiveHeader<'a> {
     /// `None` for points and lines.
-    pub fn new(json: &'a document::Primitive, document: &Document) -> Result<Option<Self>, Cause> {
+    pub fn new(json: &'a document::Primitive, document: &Document) -> Result<Option<Self>, Flaw> {
         let mode = match json.mode.map(|mode| mode.0) {
             Some(0..=3) => return Ok(None),
             Some(4) | None => Mode::Triangles,
@@ -61,7 +61,7 @@ pub struct PrimitiveReader<'a> {
 }
 
 impl<'a> PrimitiveReader<'a> {
-    pub fn open(header: PrimitiveHeader<'a>, buffers: &'a Buffers) -> Result<Self, Cause> {
+    pub fn open(header: PrimitiveHeader<'a>, buffers: &'a Buffers) -> Result<Self, Flaw> {
         let json = header.json;
         let (draco, triangles) = match json.extensions.as_ref().and_then(|all| all.draco.as_ref()) {
             Some(data) => Some(DracoPrimitive::decode(data, buffers, header.triangles.max(header.vertices))?),
@@ -79,7 +79,7 @@ impl<'a> PrimitiveReader<'a> {
     }
 
     /// One of its own, with an element of `width` components for each position.
-    pub fn attribute(&self, name: &str, width: usize) -> Result<Option<AccessorReader>, Cause> {
+    pub fn attribute(&self, name: &str, width: usize) -> Result<Option<AccessorReader>, Flaw> {
         if let (Some(draco), Some(&accessor)) = (&self.draco, self.json.attributes.get(name))
             && let Some(decoded) = draco.attribute(name, accessor, self.buffers)?
         {
@@ -97,12 +97,12 @@ impl<'a> PrimitiveReader<'a> {
         among: &AttributeAccessors,
         name: &str,
         width: usize,
-    ) -> Result<Option<AccessorReader>, Cause> {
+    ) -> Result<Option<AccessorReader>, Flaw> {
         among.get(name).map(|&index| AccessorReader::new(self.buffers, index, width, self.positions.count)).transpose()
     }
 }
 
-fn read_triangles(header: PrimitiveHeader, buffers: &Buffers) -> Result<Vec<[u32; 3]>, Cause> {
+fn read_triangles(header: PrimitiveHeader, buffers: &Buffers) -> Result<Vec<[u32; 3]>, Flaw> {
     let accessor = header.json.indices.map(|indices| AccessorReader::of_indices(buffers, indices)).transpose()?;
     let indices = |corners: Range<usize>| match &accessor {
         Some(accessor) => accessor.indices(corners),
@@ -124,14 +124,14 @@ fn read_triangles(header: PrimitiveHeader, buffers: &Buffers) -> Result<Vec<[u32
                 _ => [corners[0], corners[1 + number % 2], corners[2 - number % 2]],
             };
         }
-        Ok::<_, Cause>(())
+        Ok::<_, Flaw>(())
     })?;
     Ok(triangles)
 }
 
 /// Numbers the corners over only the vertices that they use, and returns those. The time follows the corners, however
 /// many vertices there are.
-fn compact(corners: &mut [u32], vertices: usize) -> Result<Vec<u32>, Cause> {
+fn compact(corners: &mut [u32], vertices: usize) -> Result<Vec<u32>, Flaw> {
     let (first, last) = corners.iter().fold((u32::MAX, 0), |(first, last), &i| (first.min(i), last.max(i)));
     if last as usize >= vertices {
         return Err(format!("a face uses vertex {last}, but its primitive has {vertices}"));

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec2, Vec3};
 
 use crate::formats::model::text::Tokenizer;
-use crate::formats::model::{Cause, polygons, quoted};
+use crate::formats::model::{Flaw, polygons, quoted};
 use crate::scene::Normal;
 
 /// Marks an index as relative to the block's start: added to any number of nine digits, it gives a negative i32.
@@ -120,7 +120,7 @@ impl ParsedBlock {
     }
 
     #[inline(always)]
-    fn statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Cause> {
+    fn statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Flaw> {
         match keyword {
             b"v" => self.vertex(words)?,
             b"vt" => {
@@ -134,7 +134,7 @@ impl ParsedBlock {
         Ok(())
     }
 
-    fn rare_statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Cause> {
+    fn rare_statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Flaw> {
         match keyword {
             b"usemtl" => self.materials.push((self.faces.len(), words.name())),
             b"mtllib" => self.libraries.push(words.name()),
@@ -163,7 +163,7 @@ impl ParsedBlock {
     }
 
     #[inline(always)]
-    fn vertex(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
+    fn vertex(&mut self, words: &mut Tokenizer) -> Result<(), Flaw> {
         let VertexPools { positions, colours, .. } = &mut self.attributes;
         let position = words.triple("a vertex")?;
         // A lone fourth number is a weight, which only curves use.
@@ -178,7 +178,7 @@ impl ParsedBlock {
     }
 
     #[inline(always)]
-    fn face(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
+    fn face(&mut self, words: &mut Tokenizer) -> Result<(), Flaw> {
         let first = self.corners.len();
         let line = words.lines;
         while words.has_more() {

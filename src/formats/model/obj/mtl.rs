@@ -7,7 +7,7 @@ use glam::{Mat3, Vec2, Vec3};
 
 use crate::formats::model::files::SAVE_AS_UTF_8;
 use crate::formats::model::text::Tokenizer;
-use crate::formats::model::{Cause, Notes, not_found, quoted, read_within};
+use crate::formats::model::{Flaw, Notes, not_found, quoted, read_within};
 use crate::scene::{Wrap, srgb_from_linear};
 use crate::stream::file::{self, FileError};
 
@@ -145,8 +145,8 @@ fn parse(library: &Path, text: &str, notes: &mut Notes) -> Vec<(String, MtlDefin
 }
 
 impl MtlDefinition {
-    fn set(&mut self, keyword: &str, words: &mut Tokenizer) -> Result<(), Cause> {
-        let next = |words: &mut Tokenizer| Ok::<_, Cause>(words.number()?.filter(|n| !n.is_nan()).map(|n| n as f32));
+    fn set(&mut self, keyword: &str, words: &mut Tokenizer) -> Result<(), Flaw> {
+        let next = |words: &mut Tokenizer| Ok::<_, Flaw>(words.number()?.filter(|n| !n.is_nan()).map(|n| n as f32));
         let first = |words: &mut Tokenizer| next(words)?.ok_or_else(|| format!("{keyword} needs a number"));
         match keyword {
             "kd" if words.skip("spectral") => return Err("spectral colours are not supported".into()),

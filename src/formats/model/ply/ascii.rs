@@ -6,7 +6,7 @@ use super::assemble::PlyAssembler;
 use super::header::PlyHeader;
 use crate::formats::FileError;
 use crate::formats::model::text::{self, Tokenizer};
-use crate::formats::model::{Cause, Notes};
+use crate::formats::model::{Flaw, Notes};
 use crate::stream::Progress;
 
 /// Lines of numbers. A block doesn't know where it is in the file, so the header's lines are among its faults.
@@ -15,7 +15,7 @@ struct NumberBlock {
     numbers: Vec<f64>,
     /// For each line that has any, the line and where its numbers end.
     records: Vec<(u32, usize)>,
-    faults: Vec<(u32, Cause)>,
+    faults: Vec<(u32, Flaw)>,
     lines: u32,
     saw_decimal_comma: bool,
 }
@@ -47,7 +47,7 @@ impl NumberBlock {
     }
 
     #[inline(always)]
-    fn read_line(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
+    fn read_line(&mut self, words: &mut Tokenizer) -> Result<(), Flaw> {
         while let Some(number) = words.number()? {
             self.numbers.push(number);
         }

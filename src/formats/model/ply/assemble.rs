@@ -12,7 +12,7 @@ use crate::formats::model::axes::{self, UpHint};
 use crate::formats::model::polygons::{self, Polygons};
 use crate::formats::model::raw::plain_material;
 use crate::formats::model::vertex_table::paint_corners;
-use crate::formats::model::{Cause, MAX_ELEMENTS, Notes, RawMesh, foreign, quoted, texture, too_large};
+use crate::formats::model::{Flaw, MAX_ELEMENTS, Notes, RawMesh, foreign, quoted, texture, too_large};
 use crate::scene::{AlphaMode, Material, Mesh, Normal, Vertex};
 
 /// Alphas from this up count as opaque.
@@ -89,7 +89,7 @@ impl<'a> PlyAssembler<'a> {
 
     /// The next record of the header's element with this number.
     #[inline]
-    pub fn add(&mut self, element: usize, numbers: &[f64]) -> Result<(), Cause> {
+    pub fn add(&mut self, element: usize, numbers: &[f64]) -> Result<(), Flaw> {
         let schema = &self.schemas[element];
         let record = schema.interpret(numbers)?;
         let colour = schema.colour_type.map(|_| DVec4::from(record.get(PlyField::Red)).as_vec4());
@@ -125,7 +125,7 @@ impl<'a> PlyAssembler<'a> {
     }
 
     #[inline(always)]
-    fn add_face(&mut self, indices: &[f64]) -> Result<(), Cause> {
+    fn add_face(&mut self, indices: &[f64]) -> Result<(), Flaw> {
         self.faces.sizes.push(polygons::check_size(indices.len())?);
         for &index in indices {
             match whole_number(index) {

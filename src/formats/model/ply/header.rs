@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::formats::model::text::{self, Tokenizer};
-use crate::formats::model::{Cause, quoted};
+use crate::formats::model::{Flaw, quoted};
 use crate::stream::ByteSource;
 use crate::stream::file::{self, FileError};
 
@@ -32,7 +32,7 @@ pub enum PlyScalar {
 }
 
 impl PlyScalar {
-    fn named(name: &str) -> Result<Self, Cause> {
+    fn named(name: &str) -> Result<Self, Flaw> {
         Ok(match name.to_ascii_lowercase().as_str() {
             "char" | "int8" => Self::I8,
             "uchar" | "uint8" => Self::U8,
@@ -149,7 +149,7 @@ fn binary_start(file: &[u8]) -> Option<usize> {
 }
 
 impl PlyEncoding {
-    fn named(name: &str) -> Result<Self, Cause> {
+    fn named(name: &str) -> Result<Self, Flaw> {
         match name.to_ascii_lowercase().as_str() {
             "ascii" => Ok(Self::Ascii),
             "binary_little_endian" => Ok(Self::LittleEndian),
@@ -160,7 +160,7 @@ impl PlyEncoding {
 }
 
 impl PlyElement {
-    fn parse(words: &mut Tokenizer) -> Result<Self, Cause> {
+    fn parse(words: &mut Tokenizer) -> Result<Self, Flaw> {
         let name = words.word().to_lowercase();
         let count = words.word();
         let count = count.parse().map_err(|_| format!("{} is not a count of elements", quoted(count)))?;
@@ -176,7 +176,7 @@ impl PlyElement {
     }
 }
 
-fn add_property(element: Option<&mut PlyElement>, words: &mut Tokenizer) -> Result<(), Cause> {
+fn add_property(element: Option<&mut PlyElement>, words: &mut Tokenizer) -> Result<(), Flaw> {
     let length = if words.skip("list") { Some(PlyScalar::named(words.word())?) } else { None };
     let scalar = PlyScalar::named(words.word())?;
     let property = PlyProperty { name: words.word().to_lowercase(), length, scalar };

@@ -1,7 +1,7 @@
 //! What the elements and properties of a PLY file mean, by the names that programs give them.
 
 use super::header::{PlyElement, PlyScalar};
-use crate::formats::model::Cause;
+use crate::formats::model::Flaw;
 
 /// The single numbers come first, in the order of [`PlyRecord::values`].
 #[derive(Clone, Copy, PartialEq)]
@@ -109,7 +109,7 @@ impl ElementSchema {
 
     /// Numbers beyond the declared ones are left alone: some programs write colours that they don't declare.
     #[inline(always)]
-    pub fn interpret<'a>(&self, mut numbers: &'a [f64]) -> Result<PlyRecord<'a>, Cause> {
+    pub fn interpret<'a>(&self, mut numbers: &'a [f64]) -> Result<PlyRecord<'a>, Flaw> {
         const TOO_FEW: &str = "it has fewer numbers than the header declares";
         let mut record = PlyRecord { values: [f64::NAN; _], indices: &[], corner_uvs: &[] };
         for &field in &self.fields {

@@ -9,7 +9,7 @@ use crate::formats::FileError;
 use crate::formats::model::polygons::{self, Polygons};
 use crate::formats::model::raw::plain_material;
 use crate::formats::model::text::{self, Tokenizer};
-use crate::formats::model::{Cause, MAX_ELEMENTS, Notes, RawMesh, axes, quoted, too_large};
+use crate::formats::model::{Flaw, MAX_ELEMENTS, Notes, RawMesh, axes, quoted, too_large};
 use crate::scene::{Mesh, Vertex};
 use crate::stream::Progress;
 
@@ -27,7 +27,7 @@ struct FacetBlock {
     lines: u32,
     saw_decimal_comma: bool,
     /// Parsing stopped at this line.
-    fault: Option<(u32, Cause)>,
+    fault: Option<(u32, Flaw)>,
 }
 
 impl FacetBlock {
@@ -48,7 +48,7 @@ impl FacetBlock {
     }
 
     #[inline(always)]
-    fn statement(&mut self, words: &mut Tokenizer) -> Result<(), Cause> {
+    fn statement(&mut self, words: &mut Tokenizer) -> Result<(), Flaw> {
         let word = words.word();
         let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
         if word.is_empty() {

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::formats::model::{Cause, quoted};
+use crate::formats::model::{Flaw, quoted};
 
 /// A cursor in some text. Lines end with LF, CRLF or CR.
 #[derive(Clone)]
@@ -119,7 +119,7 @@ impl<'a> Tokenizer<'a> {
 
     /// `what` is such as "a vertex".
     #[inline(always)]
-    pub fn triple(&mut self, what: &str) -> Result<DVec3, Cause> {
+    pub fn triple(&mut self, what: &str) -> Result<DVec3, Flaw> {
         match (self.number()?, self.number()?, self.number()?) {
             (Some(x), Some(y), Some(z)) => Ok(DVec3::new(x, y, z)),
             _ => Err(format!("{what} needs three numbers with spaces between them")),
@@ -128,7 +128,7 @@ impl<'a> Tokenizer<'a> {
 
     /// The next number, if the statement goes on.
     #[inline(always)]
-    pub fn number(&mut self) -> Result<Option<f64>, Cause> {
+    pub fn number(&mut self) -> Result<Option<f64>, Flaw> {
         if !self.has_more() {
             return Ok(None);
         }
@@ -150,7 +150,7 @@ impl<'a> Tokenizer<'a> {
     }
 
     #[cold]
-    fn unusual_number(&mut self) -> Result<f64, Cause> {
+    fn unusual_number(&mut self) -> Result<f64, Flaw> {
         let start = self.rest;
         let word = self.word();
         // How C libraries print infinities and NaNs: 1.#INF, -1.#IND00, -nan(ind).
@@ -167,7 +167,7 @@ impl<'a> Tokenizer<'a> {
 
     /// A face's corner, `v`, `v/vt`, `v//vn` or `v/vt/vn`, with 0 for what it leaves out.
     #[inline(always)]
-    pub fn corner(&mut self) -> Result<[i32; 3], Cause> {
+    pub fn corner(&mut self) -> Result<[i32; 3], Flaw> {
         let (mut indices, mut rest) = ([0; 3], self.rest);
         for (slot, index) in indices.iter_mut().enumerate() {
             (*index, rest) = integer(rest);
