@@ -17,7 +17,7 @@ use super::primitive::PrimitiveReader;
 use super::{BATCH, in_node, instances};
 use crate::formats::FileError;
 use crate::formats::model::instancing::{InstanceSorter, RawInstances};
-use crate::formats::model::{Cause, Notes};
+use crate::formats::model::{Flaw, Notes};
 use crate::scene::Mesh;
 use crate::stream::Progress;
 
@@ -45,7 +45,7 @@ impl GltfAssembler<'_> {
             let node = group.nodes[0];
             let joints = group.skin.and_then(|skin| skins.get(skin)).map_or(&[][..], Vec::as_slice);
             let places = if group.is_instanced { [DAffine3::IDENTITY].into() } else { self.places(group)? };
-            let place = |primitive: Result<_, Cause>| {
+            let place = |primitive: Result<_, Flaw>| {
                 let primitive = primitive?;
                 let pose = Pose::new(&primitive, group.morph_weights, joints)?;
                 let binding = materials.binding(primitive.json, notes);
@@ -55,7 +55,7 @@ impl GltfAssembler<'_> {
                 primitives.into_iter().map(place).collect::<Result<_, _>>().map_err(self.broken(node))?;
             if group.is_instanced {
                 let origin = Mesh::origin_for(self.rough_bounds(&parts)?.into_iter());
-                prototypes.push((group, self.bake(parts, origin, &|_| (self.progress)(0.3))?));
+                prototypes.push((group, self.bake(parts, origin, &|_| (self.progress)(0.2))?));
             } else {
                 baked.extend(parts);
             }
@@ -66,18 +66,19 @@ impl GltfAssembler<'_> {
             extremes.extend(self.rough_bounds_of_instances(group, prototype)?);
         }
         let origin = Mesh::origin_for(extremes.into_iter());
-        let mut mesh = self.bake(baked, origin, &|part| (self.progress)(0.3 + 0.4 * part))?;
         let mut instanced = Vec::new();
+        let mut degenerate = 0;
         for (group, prototype) in prototypes {
             let mut sorter = InstanceSorter::new(prototype, origin, group.copies);
             self.for_each_place(group, usize::MAX, |place| sorter.add(place))?;
-            instanced.extend(sorter.finish(&mut mesh.degenerate));
+            instanced.extend(sorter.finish(&mut degenerate));
         }
+        let mut mesh = Mesh { degenerate, ..self.bake(baked, origin, &|part| (self.progress)(0.2 + 0.5 * part))? };
         materials.finish(self.buffers, &mut mesh, notes);
         Ok((mesh, instanced))
     }
 
-    fn broken(&self, node: usize) -> impl Fn(Cause) -> FileError {
+    fn broken(&self, node: usize) -> impl Fn(Flaw) -> FileError {
         move |cause| in_node(self.path, self.buffers.document, node, cause)
     }
 
@@ -94,7 +95,7 @@ impl GltfAssembler<'_> {
     }
 
     /// Every outcome is kept, so that the error which is reported doesn't depend on the threads.
-    fn open_primitives<'s>(&'s self, groups: &[NodeGroup<'s>]) -> Vec<Vec<Result<PrimitiveReader<'s>, Cause>>> {
+    fn open_primitives<'s>(&'s self, groups: &[NodeGroup<'s>]) -> Vec<Vec<Result<PrimitiveReader<'s>, Flaw>>> {
         let open = |&header| {
             (self.progress)(0.0);
             PrimitiveReader::open(header, self.buffers)
@@ -117,7 +118,7 @@ impl GltfAssembler<'_> {
                 visit(place);
                 visited += 1;
                 if visited % BATCH == 0 {
-                    (self.progress)(0.7);
+                    (self.progress)(0.2);
                 }
             };
             instances::for_each_place(json, self.graph.place(node), self.buffers, step, counted)
