@@ -8,7 +8,6 @@ mod codec;
 mod drape;
 #[cfg(fuzzing)]
 mod exercise;
-mod packing;
 mod terrain;
 #[cfg(test)]
 mod tests;
@@ -129,7 +128,7 @@ pub fn open(
             paged(compiled)
         }
         None => {
-            let input = ElevationInput::open(&request.files, options)?;
+            let input = ElevationInput::open(&request.files, options, progress)?;
             if memory.holds_whole(input.size()) && !input.is_sparse() {
                 let read = input.read(&|share| progress(share * READING_SHARE))?;
                 let preparing = |share| progress(READING_SHARE + share * (1.0 - READING_SHARE));
@@ -149,7 +148,7 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -
     let found = if let Some(compiled) = request.compiled(&request.slot(files, memory), memory)? {
         compiled.description()
     } else {
-        let input = ElevationInput::open(&request.files, options)?;
+        let input = ElevationInput::open(&request.files, options, &|_| {})?;
         let HeightBands { grid, pass, assumptions, .. } = input.bands(&|_| {}, None)?;
         let mut tally = Tally::default();
         pass(&|_| {}, &mut |_, _, heights| {
@@ -179,7 +178,7 @@ pub fn compile(
         }
         old.into_bands()
     } else {
-        let mut heights = ElevationInput::open(&request.files, options)?.bands(progress, None)?;
+        let mut heights = ElevationInput::open(&request.files, options, progress)?.bands(progress, None)?;
         heights.assumptions.splice(0..0, request.assumptions);
         heights
     };
