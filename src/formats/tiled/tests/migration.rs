@@ -1,4 +1,4 @@
-//! Files that the first version of the format holds.
+//! Files that were stored in each version of the format.
 
 use super::*;
 
@@ -6,7 +6,7 @@ fn stored(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
 }
 
-/// What `terrain-voids-1.billod` was compiled from: a lake, a speck, and a missing corner.
+/// What `terrain-voids-1.billod` and `terrain-2.billod` were compiled from: a lake, a speck, and a missing corner.
 fn with_voids(grid: Grid) -> Heightfield {
     let field = Heightfield::from_fn(uvec2(150, 140), DVec2::splat(10.0), |x, z| {
         let is_void = x.abs_diff(128).pow(2) + z.abs_diff(100).pow(2) < 80 || x + z < 30 || (x, z) == (64, 64);
@@ -55,6 +55,16 @@ fn a_first_version_without_voids_is_read_as_it_is() {
     let place = dvec2(133.0, 10.0) * terrain.grid.spacing - 1e-9;
     let hit = terrain.cast_ray(dvec3(place.x, 500.0, place.y), glam::DVec3::NEG_Y, 1.0);
     assert!((hit.unwrap() - (500.0 - 133.0)).abs() < 1e-3);
+}
+
+#[test]
+fn the_second_version_is_read_as_it_is() {
+    let desk = Desk::new();
+    let terrain = desk.open(&stored("terrain-2.billod")).unwrap().terrain;
+    assert!(heights(&terrain) == bits(&with_voids(terrain.grid).heights) && !desk.cache().exists());
+    let bridged = Arc::new(terrain.with_voids(Voids::Bridged));
+    assert!(bridged.height(uvec2(128, 100)).is_finite() && bridged.height(UVec2::ONE).is_nan());
+    assert!(mesh(&bridged).vertices.iter().all(|vertex| vertex.sample.element_sum() >= 30));
 }
 
 #[test]
