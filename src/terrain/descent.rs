@@ -218,15 +218,27 @@ fn descend(
                 |batch: usize, node: usize| vertices[(nodes.start + 4 * batch + node).min(nodes.end - 1)].place();
             // Most tiles have no edge, and get loops of their own that look at no mark.
             if edges.applies_to(&tile) {
-                let node = |at| edges.node(tile.nodes[start + at], level, tile.marks[start + at]);
-                fetch_sides(&mut sides[..batches], centre, rank, &tile, node);
+                fetch_sides(
+                    &mut sides[..batches],
+                    centre,
+                    rank,
+                    &tile,
+                    #[inline(always)]
+                    |at| edges.node(tile.nodes[start + at], level, tile.marks[start + at]),
+                );
             } else {
                 fetch_sides(&mut sides[..batches], centre, rank, &tile, |at| tile.nodes[start + at]);
             }
             match &finer {
                 Some((start, finer)) if edges.applies_to(finer) => {
-                    let node = |at| edges.node(finer.nodes[start + at], level - 1, finer.marks[start + at]);
-                    fetch_children(&mut children[..batches], centre, rank, finer, node);
+                    fetch_children(
+                        &mut children[..batches],
+                        centre,
+                        rank,
+                        finer,
+                        #[inline(always)]
+                        |at| edges.node(finer.nodes[start + at], level - 1, finer.marks[start + at]),
+                    );
                 }
                 Some((start, finer)) => {
                     fetch_children(&mut children[..batches], centre, rank, finer, |at| finer.nodes[start + at]);

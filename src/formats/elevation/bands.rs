@@ -11,6 +11,7 @@ use super::mosaic::Mosaic;
 use super::preview::Preview;
 use super::rows::{RowWindow, Rows};
 use super::survey::Survey;
+use super::terraces;
 use crate::formats::FileError;
 use crate::terrain::{CHUNK, Grid};
 
@@ -73,15 +74,26 @@ impl ElevationInput {
                     survey.take_part(corner, width, values);
                     Ok(())
                 };
-                pass_over(&mut mosaic, size, BVec2::FALSE, &|share| progress(share * SURVEY_SHARE), take)
-                    .map(|()| survey)
+                pass_over(
+                    &mut mosaic,
+                    size,
+                    BVec2::FALSE,
+                    Mosaic::gather,
+                    &|share| progress(share * SURVEY_SHARE),
+                    take,
+                )
+                .map(|()| survey)
             });
             self.raster.interpret(&|| survey.as_ref().map_err(FileError::clone), &self.options)?
         };
         let grid = reading.grid;
         let assumptions = reading.assumptions.clone();
         let pass = move |progress: Progress, visit: &mut BandVisitor| {
-            pass_over(&mut mosaic, size, reading.flips, progress, |corner, width, values| {
+            let gather = |mosaic: &mut Mosaic, corner, width, out: &mut [f32]| match reading.has_terraces {
+                true => gather_smoothed(mosaic, size, corner, width, out),
+                false => mosaic.gather(corner, width, out),
+            };
+            pass_over(&mut mosaic, size, reading.flips, gather, progress, |corner, width, values| {
                 reading.apply(values, width);
                 visit(corner, width, values)
             })
@@ -95,6 +107,7 @@ fn pass_over(
     mosaic: &mut Mosaic,
     size: UVec2,
     flips: BVec2,
+    gather: impl Fn(&mut Mosaic, UVec2, u32, &mut [f32]) -> Result<(), FileError>,
     progress: Progress,
     mut visit: impl FnMut(UVec2, u32, &mut [f32]) -> Result<(), FileError>,
 ) -> Result<(), FileError> {
@@ -111,9 +124,30 @@ fn pass_over(
         for columns in merged(mosaic.columns_in(rows.clone()).map(|columns| in_chunks(flipped(0, columns))).collect()) {
             let width = columns.len() as u32;
             values.resize(columns.len() * rows.len(), 0.0);
-            mosaic.gather(uvec2(flipped(0, columns.clone()).start, rows.start), width, &mut values)?;
+            gather(mosaic, uvec2(flipped(0, columns.clone()).start, rows.start), width, &mut values)?;
             visit(uvec2(columns.start, top), width, &mut values)?;
         }
+    }
+    Ok(())
+}
+
+/// As [`Mosaic::gather`], with the terraces of whole levels smoothed.
+fn gather_smoothed(
+    mosaic: &mut Mosaic,
+    size: UVec2,
+    corner: UVec2,
+    width: u32,
+    out: &mut [f32],
+) -> Result<(), FileError> {
+    let (margin, height) = (UVec2::splat(terraces::MARGIN as u32), out.len() / width as usize);
+    let first = corner.saturating_sub(margin);
+    let around = (corner + uvec2(width, height as u32) + margin).min(size) - first;
+    let mut levels = vec![0.0; around.x as usize * around.y as usize];
+    mosaic.gather(first, around.x, &mut levels)?;
+    let mut smooth = vec![0.0; around.x as usize * height];
+    terraces::smooth(&levels, around.x as usize, (corner.y - first.y) as usize, &mut smooth);
+    for (row, smooth) in out.chunks_mut(width as usize).zip(smooth.chunks(around.x as usize)) {
+        row.copy_from_slice(&smooth[(corner.x - first.x) as usize..][..row.len()]);
     }
     Ok(())
 }

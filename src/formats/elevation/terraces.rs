@@ -22,7 +22,7 @@ const PASSES: [(usize, [f32; 2], f32); 7] = [
     (1, LINEAR, 0.2),
 ];
 /// How far all the passes together reach.
-const MARGIN: usize = {
+pub const MARGIN: usize = {
     let (mut reach, mut pass) = (0, 0);
     while pass < PASSES.len() {
         reach += 2 * PASSES[pass].0;

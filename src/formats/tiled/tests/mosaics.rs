@@ -97,6 +97,21 @@ fn a_sparse_mosaic_is_the_whole_with_voids_between_its_files() {
 }
 
 #[test]
+fn a_sparse_mosaic_of_bytes_is_smoothed_as_its_whole_grid_is() {
+    let (desk, options) = (Desk::new(), ReadOptions { height_range: Some([0.0, 500.0]), ..Default::default() });
+    let files = [(0, 0), (1, 0), (1, 1), (20, 20)].map(|(x, y)| {
+        let path = desk.path(&format!("land_x{x}_y{y}.png"));
+        let byte = |column, row| [(level(x * 100 + column, y * 100 + row) / 1000) as u8].into();
+        image::GrayImage::from_fn(100, 100, byte).save(&path).unwrap();
+        path
+    });
+    let input = ElevationInput::open(&files, &options, QUIET.progress).unwrap();
+    assert!(input.is_sparse());
+    let whole = input.read(QUIET.progress).unwrap().field;
+    assert!(heights(&open(&files, &options, &desk.ample(), &QUIET).unwrap().terrain) == bits(&whole.heights));
+}
+
+#[test]
 fn files_far_apart_cost_no_more_than_their_samples() {
     let (desk, size) = (Desk::new(), uvec2(200, 200));
     let corners = [UVec2::ZERO, uvec2(900_000, 1_000_000)];
