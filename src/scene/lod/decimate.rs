@@ -212,8 +212,10 @@ impl Decimator {
             if lasting == 0 {
                 lasting = self.gather_witnesses(position, origin);
             }
-            let mut cost = self.fan.largest_gap(lane, onto, tolerance * tolerance).sqrt().max(bound);
-            if cost <= tolerance {
+            let gap = self.fan.largest_gap(lane, onto, tolerance * tolerance);
+            let mut cost = gap.sqrt().max(bound);
+            // In squares, as the fan compared them, so that it has surely placed every witness.
+            if gap <= tolerance * tolerance {
                 let residual = self.residual(onto, positions.get(lane));
                 cost = residual.error;
                 if cost <= tolerance {

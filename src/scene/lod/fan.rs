@@ -183,7 +183,8 @@ impl Fan {
     #[inline(always)]
     pub fn nearest_edge(&self, blade: usize, lane: usize, point: Vec3) -> usize {
         let planes = &self.planes[blade];
-        let [a, b, c] = [1, 2, 3].map(|plane| planes.normals[plane].get(lane).dot(point) - planes.offsets[plane][lane]);
+        let over = |plane: usize| planes.normals[plane].get(lane).dot(point) - planes.offsets[plane][lane];
+        let [a, b, c] = [over(1), over(2), over(3)];
         if c > larger(a, b) { 2 } else { usize::from(b > a) }
     }
 }

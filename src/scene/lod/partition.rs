@@ -109,7 +109,9 @@ fn anchor(scene: &Scene, place_of: &[u32], places: usize, leaf_triangles: usize,
     for triangle in scene.all_triangles() {
         let (mean, count) = &mut objects[object_of(triangle)];
         *count += 1;
-        *mean += (centre(triangle) - *mean) / *count as f32;
+        if *count as usize <= leaf_triangles {
+            *mean += (centre(triangle) - *mean) / *count as f32;
+        }
     }
     progress(0.7);
     let anchored = scene.all_triangles().map(|triangle| match objects[object_of(triangle)] {
