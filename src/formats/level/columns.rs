@@ -29,11 +29,11 @@ impl Column {
 }
 
 /// Whole 32-bit words, and the columns that cover them.
-pub trait Row: Pod {
+pub trait StoredRow: Pod {
     const COLUMNS: &[Column];
 }
 
-impl<const WORDS: usize> Row for [u32; WORDS] {
+impl<const WORDS: usize> StoredRow for [u32; WORDS] {
     const COLUMNS: &[Column] = &{
         let mut columns = [Column::word(0); WORDS];
         let mut word = 0;
@@ -45,7 +45,7 @@ impl<const WORDS: usize> Row for [u32; WORDS] {
     };
 }
 
-impl Row for Vertex {
+impl StoredRow for Vertex {
     const COLUMNS: &[Column] = &{
         use std::mem::offset_of;
         let [position, normal, uv, colour, material] = [
@@ -75,7 +75,7 @@ impl Row for Vertex {
 }
 
 /// The count, and then for each column its first value, a byte that says whether it varies, and if so its deltas.
-pub fn put<R: Row>(rows: &[R], out: &mut Vec<u8>) {
+pub fn put<R: StoredRow>(rows: &[R], out: &mut Vec<u8>) {
     let start = out.len();
     out.extend((rows.len() as u32).to_le_bytes());
     let Some(first) = rows.first() else { return };
@@ -102,7 +102,7 @@ pub fn put<R: Row>(rows: &[R], out: &mut Vec<u8>) {
 }
 
 /// Takes rows off the front of `bytes`. `None` if they are not there.
-pub fn take<R: Row>(bytes: &mut &[u8]) -> Option<Vec<R>> {
+pub fn take<R: StoredRow>(bytes: &mut &[u8]) -> Option<Vec<R>> {
     let take_word = |bytes: &mut &[u8]| Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?));
     let all = *bytes;
     let count = take_word(bytes)? as usize;
@@ -130,12 +130,12 @@ pub fn take<R: Row>(bytes: &mut &[u8]) -> Option<Vec<R>> {
 }
 
 #[inline(always)]
-fn words<R: Row>(row: &R) -> &[u32] {
+fn words<R: StoredRow>(row: &R) -> &[u32] {
     bytemuck::cast_slice(std::slice::from_ref(row))
 }
 
 #[inline(always)]
-fn words_mut<R: Row>(row: &mut R) -> &mut [u32] {
+fn words_mut<R: StoredRow>(row: &mut R) -> &mut [u32] {
     bytemuck::cast_slice_mut(std::slice::from_mut(row))
 }
 
