@@ -61,6 +61,7 @@ const SECTIONS: &[Section] = &[
         ("draw", Choice(choices::<Draw>), "How triangles are drawn"),
         ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights"),
         ("texture", File, "An image to drape on the terrain, in place of the natural colours"),
+        ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data"),
         ("contours", Flag, "Draw contour lines, with every fifth stronger"),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief"),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres"),
@@ -138,7 +139,7 @@ const SECTIONS: &[Section] = &[
         ("byte_order", Choice(choices::<ByteOrder>), "Of a headerless file"),
     ]),
     ("model", &[
-        ("up", Choice(choices::<Up>), "The axis that points up in a model's file"),
+        ("up", Choice(choices::<Up>), "The axis that points up in a model's file. Unset, its format and its coordinates decide"),
         ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres"),
     ]),
     ("memory", &[

@@ -9,6 +9,8 @@ pub struct DeviceProfile {
     pub draw_cost: DrawCost,
     /// Whether shaders can work from the depths drawn. OpenGL's are too coarse, since they run from −1.
     pub(super) reads_depths: bool,
+    /// Whether a shader can choose the samples that it covers. OpenGL may be too old for that.
+    pub(super) writes_coverage: bool,
     /// OpenGL takes an array of one layer for a plain texture, and one of a multiple of six for a cube.
     pub(super) guesses_texture_kinds: bool,
     /// A software adapter's memory is our own, so its buffers can be filled with no staging copy.
@@ -28,6 +30,7 @@ impl DeviceProfile {
             is_software: false,
             draw_cost: DrawCost::default(),
             reads_depths: !is_gl,
+            writes_coverage: !is_gl,
             guesses_texture_kinds: is_gl,
             features: wgpu::Features::TIMESTAMP_QUERY,
             anisotropy: 8,

@@ -14,7 +14,7 @@ use crate::generate::mountains::Mountains;
 use crate::navigation::{Camera, Input, Surroundings};
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
-use crate::terrain::{Drape, Heightfield};
+use crate::terrain::{Drape, Heightfield, Voids};
 use crate::testing::{sample_data, until};
 use crate::world::tests::{content_of, first_model, four_layers, thicket, with_model};
 use crate::world::{Content, DrawCost, World};
@@ -126,6 +126,40 @@ fn depth_is_where_rays_meet_the_ground_even_far_from_the_origin() {
         assert!(centres(SIZE).zip(&depths).filter(is_wrong).count() <= 20);
         assert!(depths.iter().any(|depth| depth.is_finite()) && depths.iter().any(|depth| depth.is_infinite()));
     }
+}
+
+#[test]
+fn bridges_holes_and_odd_borders_are_drawn_where_rays_meet_them() {
+    let field = Heightfield::from_fn(uvec2(46, 39), DVec2::splat(30.0), |column, row| {
+        let is_void =
+            column.abs_diff(20) + row.abs_diff(17) < 5 || column + row < 12 || (column * 7 + row * 3) % 53 == 0;
+        if is_void { f32::NAN } else { (column as f32 * 0.3).sin() * 40.0 + row as f32 * 2.0 }
+    });
+    let sky = [Voids::Bridged, Voids::Holes].map(|voids| {
+        let mut settings = Settings::default();
+        settings.look.voids = voids;
+        let mut world = world_of(Content::preview(&[], &field, &settings));
+        world.camera = Camera::looking_at(dvec3(800.0, 800.0, 1200.0), dvec3(700.0, 0.0, 650.0));
+        world.settings.detail.near = 200.0;
+        let (view, terrain) = (world.view(), world.layers().ground().unwrap().terrain.clone());
+        let depths = depth_of(&world.settle().unwrap());
+        let is_ground = |pixel: DVec2| terrain.cast_ray(view.camera.eye, view.ray(pixel), 1.0).is_some();
+        let wrong = centres(SIZE).zip(&depths).filter(|&(pixel, depth)| is_ground(pixel) != depth.is_finite()).count();
+        assert!(wrong <= 40, "{wrong} pixels are wrong with {voids:?}");
+
+        // With antialiasing, a pixel shows as much sky as its four samples do.
+        world.settings.look.style = Style::Hillshade;
+        let shown = picture(&mut world);
+        world.camera.eye.y -= 1e5;
+        let samples = [dvec2(-1.0, -3.0), dvec2(3.0, -1.0), dvec2(-3.0, 1.0), dvec2(1.0, 3.0)];
+        let pixels = centres(SIZE)
+            .zip(shown.pixels().zip(picture(&mut world).pixels()).map(|(a, sky)| a == sky).collect::<Vec<_>>());
+        let is_sky = |pixel: DVec2| samples.iter().all(|sample| !is_ground(pixel + sample / 8.0));
+        let wrong = pixels.filter(|&(pixel, shows_sky)| is_sky(pixel) != shows_sky).count();
+        assert!(wrong <= 40 || !renderer().gpu.profile.writes_coverage, "{wrong} pixels are wrong with {voids:?}");
+        depths.iter().filter(|depth| depth.is_infinite()).count()
+    });
+    assert!(sky[0] + 1000 < sky[1], "{sky:?}");
 }
 
 #[test]

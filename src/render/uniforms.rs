@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3, IVec2, Mat4, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use crate::config::Style;
+use crate::terrain::Voids;
 use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE};
 use crate::world::terrain::palette::STEEPEST_DEGREES;
 use crate::world::{Frame, TerrainDraw, ViewFrame};
@@ -97,11 +98,14 @@ uniform!(TerrainUniforms {
     contour_interval: f32,
     water_level: f32,
     steepest: f32,
+    far_border: Vec2,
+    bridge_marking: Vec2,
     ramp: [Vec4; 8],
 });
 
 /// Samples across one repeat of the detail noise.
 const NOISE_SAMPLES: f64 = 640.0;
+const BRIDGE_MARKING: Vec2 = Vec2::new(0.45, 0.7);
 
 impl TerrainUniforms {
     /// `eye` is relative to the terrain's origin.
@@ -128,6 +132,8 @@ impl TerrainUniforms {
             contour_interval: palette.contour_interval,
             water_level: frame.look.water_level.unwrap_or_default() as f32,
             steepest: STEEPEST_DEGREES.to_radians(),
+            far_border: (grid.extent() - eye.xz()).as_vec2(),
+            bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },
             ramp: palette.ramp.map(|colour| colour.extend(1.0)),
         }
     }

@@ -97,6 +97,29 @@ fn exports_follow_their_bounds_and_read_back() {
 }
 
 #[test]
+fn a_solid_has_its_bridges_unless_holes_are_kept_and_never_what_is_absent() {
+    // One void inside and one on the border. Each takes the triangles around it: 8 and 4, of 50 m² each.
+    let row =
+        |z| (0..20).map(|x| if [(10, 10), (0, 4)].contains(&(x, z)) { "-9999 " } else { "7 " }).collect::<String>();
+    let home = Home::new();
+    let rows: Vec<_> = (0..20).map(row).collect();
+    home.write("lake.asc", format!("ncols 20\nnrows 20\ncellsize 10\nnodata_value -9999\n{}", rows.join("\n")));
+    for (setting, missing) in [("", 200.0), ("--set voids=holes", 600.0)] {
+        home.succeeds(&format!("export lake.asc -o lake.stl {setting}"));
+        let (mut top, mut open_edges) = (0.0, std::collections::HashSet::new());
+        for face in home.read("lake.stl")[84..].chunks(50) {
+            let [a, b, c] = [12, 24, 36].map(|start| <[u8; 12]>::try_from(&face[start..start + 12]).unwrap());
+            for edge in [[a, b], [b, c], [c, a]] {
+                assert!(open_edges.remove(&[edge[1], edge[0]]) || open_edges.insert(edge));
+            }
+            let [a, b, c] = [a, b, c].map(bytemuck::cast::<_, billod::glam::Vec3>);
+            top += (b - a).cross(c - a).z.max(0.0) / 2.0;
+        }
+        assert!(open_edges.is_empty() && top == 190.0 * 190.0 - missing, "{top} m² with {setting:?}");
+    }
+}
+
+#[test]
 fn settings_are_layered() {
     let home = Home::new();
     home.write("config/billod/config.toml", "[camera]\nfov = 50\nspeed = 2\nfast = 3\n");
@@ -164,7 +187,7 @@ fn files_stored_by_each_format_version_still_open() {
     home.copy_files(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored").as_ref());
     let terrain = home.json("info terrain-1.billod --json");
     assert_eq!([&terrain["max"], &terrain["mean"], &terrain["voids"]], [&json!(5.0), &json!(3.1), &json!(1)]);
-    assert_eq!(home.stats("terrain-1.billod --pixel-error 0 --culling none")["terrain_triangles"], 3);
+    assert_eq!(home.stats("terrain-1.billod --pixel-error 0 --culling none")["terrain_triangles"], 4);
     assert_eq!(home.json("info model-1.billod --json")["area"], 9.0);
     let config = home.succeeds("config --config config-1.toml");
     assert!(config.contains("\nfov = 42.0\n") && config.contains("\nforward = [\"W\"]\n"));

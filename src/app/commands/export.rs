@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{as_usage, protect, with_progress};
+use super::{as_usage, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::config::typed;
@@ -47,7 +47,11 @@ impl Export {
         })?;
         protect(&opened.sources, &outputs)?;
         let drape = texture.map(|texture| elevation::read_drape(texture, &opened.terrain.grid)).transpose()?;
-        let terrain = Arc::new(opened.terrain);
+        report_important(&opened.assumptions);
+        if let Some((_, assumptions)) = &drape {
+            report_important(assumptions);
+        }
+        let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
 
         let (goal, promise) = if options.eye.is_some() {
             let detail = settings.detail;
@@ -59,8 +63,8 @@ impl Export {
             };
             (Goal::View { detail, focal_length }, promise)
         } else {
-            let metres =
-                self.max_error.unwrap_or(f64::from(terrain.summary.max - terrain.summary.min) * exaggeration / 1000.0);
+            let [low, high] = terrain.robust_range();
+            let metres = self.max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
             (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
         };
         let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);

@@ -106,9 +106,9 @@ fn drag(ui: &mut Ui, number: &mut f64) {
 
 /// The part of a setting's range that is worth sliding over. More can be typed.
 fn slider_range(setting: Setting, low: f64, high: f64, world: &World) -> Option<(f64, f64)> {
-    let summary = world.layers().ground().map(|ground| ground.terrain.summary);
+    let heights = world.layers().ground().map(|ground| ground.terrain.robust_range());
     match setting.name {
-        "water_level" | "snow_line" => summary.map(|summary| (summary.min.into(), summary.max.into())),
+        "water_level" | "snow_line" => heights.map(|[low, high]| (low.into(), high.into())),
         "exaggeration" => Some((0.1, 20.0)),
         "pixel_error" => Some((0.25, 32.0)),
         _ => (high < HUGE).then_some((low, high)),

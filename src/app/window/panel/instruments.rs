@@ -144,12 +144,10 @@ pub(super) fn readout(context: &Context, world: &World, tools: &Tools, is_hoveri
             }
             if let Some(point) = point {
                 let place = world.layers().ground().and_then(|ground| ground.map_place(point));
-                ui.label(format!(
-                    "{:.1} m high     {}",
-                    // Adding zero turns a negative zero into a plain one.
-                    (point.y * 10.0).round() / 10.0 + 0.0,
-                    place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
-                ));
+                // Adding zero turns a negative zero into a plain one.
+                let metres = (point.y * 10.0).round() / 10.0 + 0.0;
+                let height = if tools.is_on_bridge { "no data".into() } else { format!("{metres:.1} m high") };
+                ui.label(format!("{height}     {}", place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))));
             }
         })
     });

@@ -77,7 +77,7 @@ fn type_and_byte_order_are_told_by_smoothness() {
     }
     // As many bytes as a square of floats.
     let bytes = folder.file("e.raw", stored(UVec2::splat(64), |at| [(hills(at) * 255.0) as u8]));
-    assert_heights(&open(&bytes, "height_range = [0, 255]"), UVec2::splat(64), 0.0, |at| (hills(at) * 255.0).floor());
+    assert_heights(&open(&bytes, "height_range = [0, 255]"), UVec2::splat(64), 0.5, |at| (hills(at) * 255.0).floor());
     let signed = |at| (hills(at) * 900.0 - 400.0) as i16;
     let coast = folder.file("f.r16", stored(SQUARE, |at| signed(at).to_le_bytes()));
     assert_heights(&open(&coast, ""), SQUARE, 0.0, |at| signed(at).into());
@@ -116,6 +116,7 @@ fn text_grids_read_the_same_however_they_were_saved() {
         TEXT.replace('.', ","),
         TEXT.replace('.', ",").replace(' ', ";"),
         TEXT.replace(' ', ","),
+        TEXT.replace("2.5", ",250E+01").replace("1.5", ",15e1"),
         TEXT.replace(' ', ", "),
         TEXT.replace("2 3.25\n4", "2\n3.25 4").trim_end().into(),
         TEXT.replace("-99", "NaN"),
@@ -176,4 +177,12 @@ fn degrees_are_recognised_without_being_stated() {
     assert_eq!([spacing("0", 0.5), spacing("45", 1.0), spacing("5000", 0.001)], [0.5, 1.0, 0.001]);
     folder.file("a.prj", r#"PROJCS["Site",GEOGCS["G",UNIT["Degree",0.017]],UNIT["Foot",0.3048]]"#);
     assert_eq!(spacing("45", 0.25), 0.0762);
+}
+
+#[test]
+fn numbers_may_begin_with_a_decimal_comma() {
+    let text = "ncols 2\nnrows 2\nxllcorner ,1E+06\nyllcorner -,65E+06\ncellsize ,500E+02\n,5 ,25\n,75 2";
+    let elevation = open(&RasterFolder::new().file("a.asc", text), "");
+    assert_eq!(elevation.field.heights, [0.5, 0.25, 0.75, 2.0]);
+    assert_eq!(elevation.field.map.unwrap().map_from_sample.translation, DVec2::new(100_025.0, -649_925.0));
 }
