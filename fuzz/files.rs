@@ -6,12 +6,14 @@
 
 use std::sync::LazyLock;
 
-const NAMES: [&str; 13] =
-    ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod", "a.stl", "a.ply"];
+const NAMES: [&str; 14] =
+    ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod", "a.stl", "a.ply", "c.ktx2"];
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("b.obj"), "mtllib b.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n").unwrap();
+    std::fs::write(folder.path().join("c.obj"), "mtllib c.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n").unwrap();
+    std::fs::write(folder.path().join("c.mtl"), "newmtl m\nmap_Kd c.ktx2\n").unwrap();
     folder
 });
 
@@ -19,5 +21,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&kind, contents)) = input.split_first() else { return };
     let name = NAMES[usize::from(kind) % NAMES.len()];
     std::fs::write(FOLDER.path().join(name), contents).unwrap();
-    billod::read_any(&FOLDER.path().join(name.replace(".mtl", ".obj")));
+    billod::read_any(&FOLDER.path().join(name.replace(".mtl", ".obj").replace(".ktx2", ".obj")));
 });

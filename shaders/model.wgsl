@@ -1,7 +1,7 @@
-// Models. Materials come from a table and textures from arrays, so any run of triangles is one draw.
+// Models. Materials come from a table, so any run of triangles with one texture is one draw.
 
-// How many of the texture arrays are in use.
-override ARRAYS: u32;
+// Whether the model has any texture.
+override TEXTURED: bool;
 // Whether this pass has holes or glass, and so minds alpha and each material's sides.
 override CUT_OUT: bool;
 override BLENDED: bool;
@@ -11,18 +11,13 @@ override HAZY: bool;
 override INSTANCED: bool;
 override POLYGON_MODE: u32;
 
-// Two texels a material: its colour, then its array and layer, its wraps and sides, and its cut-off.
-@group(1) @binding(0) var materials: texture_2d<f32>;
-@group(1) @binding(1) var texture_sampler: sampler;
-@group(1) @binding(2) var array_0: texture_2d_array<f32>;
-@group(1) @binding(3) var array_1: texture_2d_array<f32>;
-@group(1) @binding(4) var array_2: texture_2d_array<f32>;
-@group(1) @binding(5) var array_3: texture_2d_array<f32>;
-@group(1) @binding(6) var array_4: texture_2d_array<f32>;
-@group(1) @binding(7) var array_5: texture_2d_array<f32>;
+@group(1) @binding(0) var colour_texture: texture_2d<f32>;
+@group(1) @binding(1) var colour_sampler: sampler;
 
 // From the eye to the model's origin, as a rounded part and the rest.
 @group(2) @binding(0) var<uniform> origin: array<vec4f, 2>;
+// Two texels a material: its colour, then its cut-off and whether it is one-sided.
+@group(2) @binding(1) var materials: texture_2d<f32>;
 
 const MATERIALS_A_ROW = 1024u;
 
@@ -32,8 +27,8 @@ struct Point {
     @location(1) normal: vec3f,
     @location(2) colour: vec4f,
     @location(3) uv: vec2f,
-    // The same at all three corners.
-    @location(4) recipe: vec4f,
+    // The same at all three corners: the cut-off, and 1 for a one-sided face.
+    @location(4) cutting: vec2f,
 }
 
 @vertex
@@ -67,33 +62,21 @@ fn vertex(
         direction,
         colour * textureLoad(materials, entry, 0),
         uv,
-        textureLoad(materials, entry + vec2(1u, 0u), 0),
+        textureLoad(materials, entry + vec2(1u, 0u), 0).xy,
     );
 }
 
 // As displayed, with its alpha.
 fn surface(point: Point) -> vec4f {
-    if ARRAYS == 0u {
-        return point.colour;
+    if TEXTURED {
+        return point.colour * textureSample(colour_texture, colour_sampler, point.uv);
     }
-    let recipe = vec3u(point.recipe.xyz + 0.5);
-    let wraps = vec2(recipe.z, recipe.z >> 2u) & vec2(3u);
-    let mirrored = 1.0 - abs(fract(point.uv * 0.5) * 2.0 - 1.0);
-    // Held off the very edge, where the sampler would blend in the opposite one.
-    let uv = select(clamp(select(point.uv, mirrored, wraps == vec2(2u)), vec2(0.002), vec2(0.998)), point.uv, wraps == vec2(0u));
-    var texel = vec4(1.0);
-    texel = select(texel, textureSample(array_0, texture_sampler, uv, recipe.y), recipe.x == 1u);
-    if ARRAYS > 1u { texel = select(texel, textureSample(array_1, texture_sampler, uv, recipe.y), recipe.x == 2u); }
-    if ARRAYS > 2u { texel = select(texel, textureSample(array_2, texture_sampler, uv, recipe.y), recipe.x == 3u); }
-    if ARRAYS > 3u { texel = select(texel, textureSample(array_3, texture_sampler, uv, recipe.y), recipe.x == 4u); }
-    if ARRAYS > 4u { texel = select(texel, textureSample(array_4, texture_sampler, uv, recipe.y), recipe.x == 5u); }
-    if ARRAYS > 5u { texel = select(texel, textureSample(array_5, texture_sampler, uv, recipe.y), recipe.x == 6u); }
-    return point.colour * texel;
+    return point.colour;
 }
 
 fn cut(point: Point, alpha: f32, is_front: bool) {
-    let is_one_sided = point.recipe.z > 15.5;
-    if (CUT_OUT && alpha < point.recipe.w) || ((CUT_OUT || BLENDED) && is_one_sided && !is_front) {
+    let is_one_sided = point.cutting.y > 0.5;
+    if (CUT_OUT && alpha < point.cutting.x) || ((CUT_OUT || BLENDED) && is_one_sided && !is_front) {
         discard;
     }
 }

@@ -78,6 +78,7 @@ impl Viewer {
         let mut world = World::headless(settings, content?);
         let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         world.draw_cost = renderer.gpu.profile.draw_cost;
+        world.largest_texture = renderer.gpu.largest_texture();
         Ok(Self { world, renderer, targets: Vec::new(), blitter: None })
     }
 

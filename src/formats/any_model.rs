@@ -5,7 +5,7 @@ use std::path::Path;
 use super::level::{self, LodFile, Structures};
 use super::model::{self, Model, Up};
 use crate::geometry::Aabb;
-use crate::scene::{Instanced, Scene};
+use crate::scene::{Instanced, Scene, StreamedTexture};
 use crate::stream::Progress;
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
@@ -22,6 +22,8 @@ pub struct OpenedModel {
     /// With a `file`, its scene is only the coarsest level, with the bounds and the materials of the whole.
     pub model: Model,
     pub instanced: Vec<Instanced>,
+    /// As the materials number them. The scene itself has none.
+    pub textures: Vec<StreamedTexture>,
     /// Those that came with it.
     pub structures: Structures,
     /// Where the rest of it can be read, whole or a node at a time.
@@ -35,16 +37,23 @@ impl From<Scene> for Model {
 }
 
 impl From<Model> for OpenedModel {
-    fn from(model: Model) -> Self {
-        Self { model, instanced: Vec::new(), structures: Structures::default(), file: None }
+    fn from(mut model: Model) -> Self {
+        let textures = model.scene.take_textures();
+        Self { model, instanced: Vec::new(), textures, structures: Structures::default(), file: None }
     }
 }
 
 impl OpenedModel {
-    /// `wall_height` is for a floor plan.
-    pub fn open(path: &Path, up: Option<Up>, wall_height: f32, progress: Progress) -> Result<Self, FileError> {
+    /// `wall_height` is for a floor plan. Of the textures, only the levels that fit in `texture_bytes` are kept.
+    pub fn open(
+        path: &Path,
+        up: Option<Up>,
+        wall_height: f32,
+        texture_bytes: usize,
+        progress: Progress,
+    ) -> Result<Self, FileError> {
         Ok(match file::extension(path).as_str() {
-            "billod" => level::read_compiled(path)?,
+            "billod" => level::read_compiled(path, texture_bytes)?,
             "plan" => {
                 let plan = level::read_plan(path, wall_height)?;
                 Self {
@@ -52,8 +61,7 @@ impl OpenedModel {
                     ..plan.model.into()
                 }
             }
-            _ => model::read_instanced(path, up, progress)
-                .map(|(model, instanced)| Self { instanced, ..model.into() })?,
+            _ => model::read_with(path, up, model::Instancing::Keep, texture_bytes, progress)?,
         })
     }
 
@@ -63,6 +71,11 @@ impl OpenedModel {
             (self.model.scene, self.structures) = file.whole(self.model.scene)?;
         }
         Ok(self)
+    }
+
+    /// With its textures in its scene, at full detail.
+    pub fn into_model(self) -> Result<Model, FileError> {
+        Ok(Model { scene: self.model.scene.with_textures(self.textures)?, ..self.model })
     }
 
     /// At full detail, with every copy counted.

@@ -1,7 +1,6 @@
 //! The device, and small helpers over wgpu that every renderer shares.
 
 use glam::UVec2;
-use image::{RgbaImage, imageops};
 use wgpu::util::DeviceExt;
 
 use super::fault::{DeviceFault, GpuError};
@@ -87,6 +86,11 @@ impl Gpu {
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
         let waited = self.fault.guard(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }))?;
         waited.map(drop).map_err(|error| GpuError::Failed(error.to_string()))
+    }
+
+    /// The most texels along a side.
+    pub fn largest_texture(&self) -> u32 {
+        self.device.limits().max_texture_dimension_2d
     }
 
     pub fn name(&self) -> String {
@@ -207,13 +211,4 @@ impl DynamicBuffer {
         gpu.queue.write_buffer(buffer, 0, bytes);
         buffer.clone()
     }
-}
-
-/// An image's texels, then those of each halving down to one.
-pub(super) fn with_mips(image: RgbaImage) -> Vec<u8> {
-    let halved = |image: &RgbaImage| {
-        let (width, height) = image.dimensions();
-        (width.max(height) > 1).then(|| imageops::thumbnail(image, (width / 2).max(1), (height / 2).max(1)))
-    };
-    std::iter::successors(Some(image), halved).map(RgbaImage::into_raw).collect::<Vec<_>>().concat()
 }

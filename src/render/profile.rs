@@ -11,8 +11,6 @@ pub struct DeviceProfile {
     pub(super) reads_depths: bool,
     /// Whether a shader can choose the samples that it covers. OpenGL may be too old for that.
     pub(super) writes_coverage: bool,
-    /// OpenGL takes an array of one layer for a plain texture, and one of a multiple of six for a cube.
-    pub(super) guesses_texture_kinds: bool,
     /// A software adapter's memory is our own, so its buffers can be filled with no staging copy.
     pub(super) features: wgpu::Features,
     pub(super) anisotropy: u16,
@@ -31,7 +29,6 @@ impl DeviceProfile {
             draw_cost: DrawCost::default(),
             reads_depths: !is_gl,
             writes_coverage: !is_gl,
-            guesses_texture_kinds: is_gl,
             features: wgpu::Features::TIMESTAMP_QUERY,
             anisotropy: 8,
             pages_staged: usize::MAX,

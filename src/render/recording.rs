@@ -51,7 +51,9 @@ impl DrawState {
                 pass.set_vertex_buffer(slot as u32, own.slice(..));
             }
         }
-        if let Some((buffer, start, format)) = &self.indices {
+        if let Some((buffer, start, format)) = &self.indices
+            && before.is_none_or(|before| before.indices != self.indices)
+        {
             pass.set_index_buffer(buffer.slice(*start..), *format);
         }
     }

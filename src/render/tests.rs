@@ -1,5 +1,7 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
+mod textures;
+
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 

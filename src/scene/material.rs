@@ -20,8 +20,8 @@ pub struct Material {
     pub two_sided: bool,
 }
 
-/// What a texture shows outside the range from 0 to 1. Compiled files and shaders hold these numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What a texture shows outside the range from 0 to 1. Compiled files hold these numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Wrap {
     /// The same image again.
     #[default]

@@ -8,9 +8,11 @@ mod instance;
 pub(crate) mod lod;
 mod material;
 mod mesh;
+pub(crate) mod mips;
 mod normals;
 #[cfg(test)]
 pub(crate) mod samples;
+mod streamed_texture;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +26,7 @@ pub(crate) use instance::Instanced;
 pub use material::{AlphaMode, Material, Pass, Texture, Wrap};
 pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};
+pub(crate) use streamed_texture::{Magnification, RowSink, StreamedTexture, TextureSource};
 
 use crate::geometry::Aabb;
 use crate::geometry::morton::MortonGrid;

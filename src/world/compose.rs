@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use glam::DVec3;
 
-use super::model::{CullQuery, ModelRequest, Residency};
+use super::model::{CullQuery, ModelRequest, Residency, TextureRequest};
 use super::terrain::{PlacedMesh, TerrainLayer, TerrainRequest};
 use super::{DebugDraw, DrawCost, Frame, LayerData, Stats, ViewFrame, World, overlays};
 use crate::config::{Culling, Draw, Style};
@@ -18,6 +18,7 @@ impl World {
         let focal_length = self.view().focal_length();
         let reach = self.controller.reach(&self.motion());
         let budget_bytes = self.layers().share_of(self.settings.memory.budget_bytes());
+        let choosers = Vec::from_iter(self.views().into_iter().map(|[_, chooser]| chooser));
         let (settings, body) = (&self.settings, self.camera.eye);
         let (mut terrains, mut models) = (self.terrains.iter_mut(), self.models.iter_mut());
         for layer in &mut self.content.layers.0 {
@@ -51,7 +52,16 @@ impl World {
                             ModelRequest::Build { structures: self.structures.clone(), is_awaited: blend.is_none() }
                         }
                     };
-                    models.next().map(|shown| shown.update(model, request, blend.is_none()))
+                    let textures = TextureRequest {
+                        views: choosers.clone(),
+                        origin,
+                        budget_bytes: model.room_for_textures(budget_bytes),
+                        largest_side: self.largest_texture,
+                        is_awaited: blend.is_none(),
+                    };
+                    models.next().map(|shown| {
+                        Ok(shown.update(model, request, blend.is_none())? | shown.textures.update(model, textures)?)
+                    })
                 }
             };
             self.revision += u64::from(has_changed.transpose()? == Some(true));
@@ -63,14 +73,19 @@ impl World {
         self.terrains.iter().map(|terrain| terrain.update_time).max().unwrap_or_default()
     }
 
-    pub(super) fn compose(&mut self) -> Frame {
+    /// The camera's own view and then the side views, each with the view that chooses what it draws.
+    fn views(&self) -> Vec<[View; 2]> {
         let view = self.view();
-        let chooser = View { camera: self.frozen.unwrap_or(view.camera), ..view };
-        let mut views = vec![self.compose_view(0, view, &chooser)];
-        for (number, direction) in (1..).zip(self.side_views.clone()) {
-            let side = View { camera: Camera::looking_at(view.camera.eye, view.camera.eye + direction), ..view };
-            views.push(self.compose_view(number, side, if self.frozen.is_some() { &chooser } else { &side }));
-        }
+        let frozen = self.frozen.map(|camera| View { camera, ..view });
+        let eye = view.camera.eye;
+        let sides =
+            self.side_views.iter().map(|towards| View { camera: Camera::looking_at(eye, eye + towards), ..view });
+        [view].into_iter().chain(sides).map(|view| [view, frozen.unwrap_or(view)]).collect()
+    }
+
+    pub(super) fn compose(&mut self) -> Frame {
+        let views = self.views().into_iter().enumerate();
+        let views = views.map(|(number, [view, chooser])| self.compose_view(number, view, &chooser)).collect();
         Frame { look: self.settings.look.clone(), daylight: self.settings.light, bounds: self.layers().bounds(), views }
     }
 
@@ -80,6 +95,8 @@ impl World {
             culling: self.settings.scene.culling,
             update_time: self.update_time(),
             unbounded: self.why_unbounded(),
+            texture_bytes: self.models.iter().map(|shown| shown.textures.resident.bytes).sum(),
+            blurred: self.models.iter().find_map(|shown| shown.textures.resident.shortfall.clone()),
             ..Stats::default()
         };
         let mut frame = ViewFrame { view, terrains: vec![], models: vec![], debug: self.debug_draw(chooser), stats };
@@ -106,6 +123,7 @@ impl World {
             let query = CullQuery {
                 view: chooser,
                 origin: layer.transform.origin(),
+                textures: shown.textures.resident.textures.clone(),
                 settings,
                 motion_bias: self.motion_bias,
                 draw_cost: DrawCost { occlusion_from, ..self.draw_cost },

@@ -11,7 +11,7 @@ use super::terrain::{Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
-use crate::scene::{Pass, Scene};
+use crate::scene::{Pass, Scene, StreamedTexture};
 use crate::terrain::Terrain;
 use crate::visibility::instances::InstanceTree;
 
@@ -53,8 +53,10 @@ pub struct TerrainDraw {
 }
 
 pub struct ModelDraw {
-    /// Whose materials and textures all the meshes use.
+    /// Whose materials all the meshes use.
     pub scene: Arc<Scene>,
+    /// As the materials number them, with the levels that are resident.
+    pub textures: Arc<[StreamedTexture]>,
     /// Where the model's local origin is shown, and its box from there.
     pub origin: DVec3,
     pub bounds: Aabb,
@@ -125,4 +127,8 @@ pub struct Stats {
     pub update_time: Duration,
     /// Why the pixel error is not guaranteed, if it is not.
     pub unbounded: Option<String>,
+    /// Of the models' textures, on the CPU and the GPU together.
+    pub texture_bytes: usize,
+    /// Why some of them will stay less sharp than the view needs, if they will.
+    pub blurred: Option<String>,
 }

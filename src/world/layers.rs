@@ -156,10 +156,12 @@ impl Layers {
         self.0.first().map_or(point, |layer| carried(layer).origin())
     }
 
-    /// The bytes that each terrain and each streamed model may take.
+    /// The bytes that each terrain and each model that streams may take. Small textures just come off the top.
     pub(super) fn share_of(&self, budget_bytes: usize) -> usize {
-        let streamed = self.models().filter(|(_, model)| model.is_streamed());
-        budget_bytes / (self.terrains().count() + streamed.count()).max(1)
+        let is_small = |model: &&Arc<LodModel>| !model.is_streamed() && model.texture_bytes <= budget_bytes / 16;
+        let (small, large): (Vec<_>, Vec<_>) = self.models().map(|(_, model)| model).partition(is_small);
+        let left = budget_bytes.saturating_sub(small.iter().map(|model| model.texture_bytes).sum());
+        left / (self.terrains().count() + large.len()).max(1)
     }
 
     /// The first surface along a ray. It may read the disk.

@@ -43,6 +43,8 @@ pub struct World {
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
+    /// The adapter's limit, in texels a side.
+    pub largest_texture: u32,
     /// The LOD bias that multiplies the pixel error, for a window that can't keep up while the view moves.
     pub motion_bias: f64,
     content: Content,
@@ -71,6 +73,7 @@ impl World {
             pivot: None,
             frozen: None,
             draw_cost: DrawCost::default(),
+            largest_texture: u32::MAX,
             motion_bias: 1.0,
             content: Content::default(),
             terrains: Vec::new(),

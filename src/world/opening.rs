@@ -19,6 +19,9 @@ use crate::navigation::Camera;
 use crate::stream::{Progress, file};
 use crate::terrain::{Heightfield, Terrain};
 
+/// The textures' coarse levels are always resident. This much is enough for most first views, with no second decoding.
+const MOST_COARSE_TEXTURE_BYTES: usize = 128_000_000;
+
 /// All that came of opening some files.
 #[derive(Clone, Default)]
 pub struct Content {
@@ -127,12 +130,14 @@ impl Content {
     fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
         let grid = self.layers.ground().map(|ground| ground.terrain.grid);
         let budget = settings.memory.budget_bytes() / (self.layers.0.len() + 1);
+        let texture_bytes = (budget / 8).min(MOST_COARSE_TEXTURE_BYTES) / files.len().max(1);
         let mut models = Vec::new();
         for (done, path) in files.iter().enumerate() {
             let progress = |share: f32| progress((done as f32 + share) / files.len() as f32);
-            let mut opened = OpenedModel::open(path, settings.model.up, settings.model.wall_height, &progress)?;
+            let mut opened =
+                OpenedModel::open(path, settings.model.up, settings.model.wall_height, texture_bytes, &progress)?;
             let on_map = grid.and_then(|grid| placement::find(&opened, &grid));
-            let room = LodModel::room_for_triangles(&opened.model.scene, budget);
+            let room = LodModel::room_for_triangles(&opened.textures, budget);
             let is_too_large = opened.file.as_ref().is_some_and(|file| file.whole_bytes() > room);
             let can_stream = files.len() == 1 && on_map.is_none_or(|on_map| on_map.is_rigid());
             if is_too_large && !can_stream {

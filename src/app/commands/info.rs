@@ -27,7 +27,7 @@ impl Info {
     }
 
     fn model(&self, settings: &Settings) -> Result<(), Failure> {
-        let opened = OpenedModel::open(&self.file, settings.model.up, settings.model.wall_height, &|_| ())?;
+        let opened = OpenedModel::open(&self.file, settings.model.up, settings.model.wall_height, 0, &|_| ())?;
         let Model { scene, assumptions, warnings, .. } = &opened.model;
         warnings.iter().for_each(|warning| report("warning", warning));
         let (triangles, area) = (opened.triangle_count(), opened.area());
@@ -39,7 +39,7 @@ impl Info {
                 "area": area,
                 "bounds": [low, high],
                 "materials": scene.materials().len(),
-                "textures": scene.textures().len(),
+                "textures": opened.textures.len(),
                 "degenerate_faces": scene.degenerate_faces(),
                 "assumptions": assumptions,
                 "warnings": warnings,
@@ -48,7 +48,7 @@ impl Info {
         }
         print(format_args!("scene     {triangles} triangles, {area:.3} m²"))?;
         print(format_args!("bounds    {low:.3} to {high:.3}"))?;
-        print(format_args!("surfaces  {} materials, {} textures", scene.materials().len(), scene.textures().len()))?;
+        print(format_args!("surfaces  {} materials, {} textures", scene.materials().len(), opened.textures.len()))?;
         assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))
     }
 

@@ -55,6 +55,7 @@ impl Render {
         let depth = self.depth.as_ref().map(|name| (name, Target::new(&gpu, world.size, Output::Depth)));
         let route = path.clone().unwrap_or(CameraPath::starting_at(world.camera));
         let count = self.frames.unwrap_or((route.duration() * FRAMES_PER_SECOND) as u32 + 1);
+        let mut has_blurred = false;
         for (number, camera) in (1..).zip(route.frames(count)) {
             let named = |name: &PathBuf| {
                 let name = named(name, number);
@@ -84,6 +85,8 @@ impl Render {
                     "pixel_error": world.settings.detail.pixel_error,
                     "pixel_error_guaranteed": frame.main().stats.unbounded.is_none(),
                     "pixel_error_note": frame.main().stats.unbounded,
+                    "texture_bytes": frame.main().stats.texture_bytes,
+                    "texture_note": frame.main().stats.blurred,
                     "eye": camera.eye,
                     "look_at": camera.eye + camera.forward() * 100.0,
                     "adapter": gpu.name(),
@@ -94,6 +97,11 @@ impl Render {
                 && number == 1
             {
                 report("warning", format_args!("the pixel error is not guaranteed: {reason}"));
+            }
+            if let Some(reason) = &frame.main().stats.blurred
+                && !std::mem::replace(&mut has_blurred, true)
+            {
+                report("warning", format_args!("textures are blurred: {reason}"));
             }
         }
         Ok(())

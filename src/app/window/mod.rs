@@ -122,6 +122,7 @@ impl App {
         let Some(size) = screen.size() else { return Ok(()) };
         session.world.size = size;
         session.world.draw_cost = screen.gpu().profile.draw_cost;
+        session.world.largest_texture = screen.gpu().largest_texture();
 
         // What a drag does is not known until the tool is.
         let input = self.controls.take_input(!session.tools.is_busy());

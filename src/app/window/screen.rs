@@ -70,7 +70,7 @@ impl Screen {
     /// `None` while minimised.
     pub fn size(&self) -> Option<UVec2> {
         let size = UVec2::from(<[u32; 2]>::from(self.window.inner_size()));
-        let largest = self.gpu().device.limits().max_texture_dimension_2d;
+        let largest = self.gpu().largest_texture();
         (size.min_element() > 0 && self.window.is_minimized() != Some(true)).then(|| size.min(UVec2::splat(largest)))
     }
 

@@ -63,6 +63,7 @@ pub(super) use preview::Preview;
 pub(super) use raster::all_void;
 pub(super) use rows::Rows;
 pub(super) use source::Version;
+pub(super) use tiff::{is_tiff, read_tiff_texture};
 pub(super) use warp::{Placement, Warp, bilinear};
 
 use super::FileError;

@@ -4,7 +4,7 @@ mod baked_drape;
 mod glb;
 mod obj;
 mod ply;
-mod png;
+pub(super) mod png;
 mod records;
 mod solid;
 mod stl;

@@ -1,5 +1,5 @@
-//! A model in the record container: the nodes of its tree of levels, its instanced meshes, its BSP and rooms, and its
-//! appearance. A model with no levels is a tree of one leaf.
+//! A model in the record container: the nodes of its tree of levels, its instanced meshes, its BSP and rooms, its
+//! appearance and its textures. A model with no levels is a tree of one leaf.
 //!
 //! Each triangle is stored once, in its leaf. A leaf also has the scene's number for each of its vertices, so the
 //! leaves can be put together into the very scene that the BSP and rooms were built on.
@@ -8,17 +8,17 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use glam::Affine3A;
 use rayon::prelude::*;
 
 use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials};
-use super::{appearance, columns, version_1};
+use super::{appearance, columns, textures, version_1};
 use crate::formats::any_model::OpenedModel;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
-use crate::scene::{Instanced, Material, Mesh, Scene, Vertex};
+use crate::scene::{Instanced, Material, Mesh, Scene, StreamedTexture, Vertex};
 use crate::stream::Progress;
 use crate::stream::container::{self, CompiledKind};
 use crate::stream::file::FileError;
@@ -26,7 +26,7 @@ use crate::stream::records::{self, Record, Records};
 use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::indoor::{Bsp, Rooms};
 
-// The first records. Then come the nodes, the instanced meshes and the appearance.
+// The first records. Then come the nodes, the instanced meshes, the appearance and the textures.
 /// The totals, the tree, and how many vertices each node has.
 const HEAD: usize = 0;
 /// Which leaf each stretch of the triangles is in, and the vertices that are in none.
@@ -43,6 +43,8 @@ pub struct ModelParts<'a> {
     /// It may have no triangles.
     pub scene: &'a Scene,
     pub instanced: &'a [Instanced],
+    /// As the materials number them.
+    pub textures: &'a [StreamedTexture],
     /// Those made when its source was read.
     pub assumptions: &'a [String],
     pub levels: Option<&'a HierarchicalLod>,
@@ -54,6 +56,7 @@ pub struct ModelParts<'a> {
 struct ModelCounts {
     nodes: u32,
     instanced: u32,
+    textures: u32,
     /// Of the scene at full detail.
     vertices: u32,
 }
@@ -106,7 +109,7 @@ impl StoredMesh {
 
 /// The same parts always give the same bytes.
 pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Result<(), FileError> {
-    let ModelParts { scene, instanced, assumptions, levels, indoors } = parts;
+    let ModelParts { scene, instanced, textures, assumptions, levels, indoors } = parts;
     let mut totals = Totals::of(scene);
     if totals.bounds.is_empty() {
         totals.bounds = Aabb::around([glam::Vec3::ZERO]);
@@ -118,6 +121,7 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
     let counts = ModelCounts {
         nodes: nodes.len() as u32,
         instanced: instanced.len() as u32,
+        textures: textures.len() as u32,
         vertices: scene.vertices().len() as u32,
     };
 
@@ -134,8 +138,8 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
         };
         (Record::new(FIRST_NODE + node, bytes), vertices as u32)
     };
-    let first_appearance = counts.instanced_records().end;
-    let count = first_appearance + appearance::record_count(scene);
+    let appearance_record = counts.instanced_records().end;
+    let count = appearance_record + 1 + textures::record_count(textures.len());
     records::write_as(CompiledKind::Model, path, count, None, |writer| {
         let mut vertex_counts = Vec::new();
         for first in (0..nodes.len()).step_by(BATCH) {
@@ -156,7 +160,8 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
             progress(1.0);
             writer.put(vec![Record::new(number, encode_instanced(instanced))])?;
         }
-        appearance::write(writer, first_appearance, scene, assumptions, &|_| progress(1.0))?;
+        writer.put(vec![Record::new(appearance_record, appearance::encode(scene, assumptions))])?;
+        textures::write(writer, appearance_record + 1, textures, &|_| progress(1.0))?;
         Ok(counts)
     })
 }
@@ -190,13 +195,14 @@ fn decode_instanced(mut bytes: &[u8], materials: &[Material]) -> Option<Instance
     is_sound.then_some(Instanced { mesh, transforms })
 }
 
-/// A file of any version. One with no levels of detail is read whole.
-pub fn read_compiled(path: &Path) -> Result<OpenedModel, FileError> {
+/// A file of any version. One with no levels of detail is read whole. Of the textures, no more is read than fits in
+/// `texture_bytes`.
+pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, FileError> {
     container::expect_kind(path, CompiledKind::Model)?;
     if container::compiled_version(path)? == 1 {
         return version_1::read(path);
     }
-    let records = Records::open_as(CompiledKind::Model, path)?;
+    let records = Arc::new(Records::open_as(CompiledKind::Model, path)?);
     let most_rows = records.check_index()?.saturating_mul(columns::MOST_ROWS_A_BYTE as u64);
     let counts = records.content(|counts: &ModelCounts| {
         (counts.instanced_records().end as u64) < records.count() && u64::from(counts.vertices) <= most_rows
@@ -210,7 +216,9 @@ pub fn read_compiled(path: &Path) -> Result<OpenedModel, FileError> {
             && [hierarchy.nodes().len(), vertex_counts.len()] == [counts.nodes as usize; 2];
         is_sound.then_some((totals, hierarchy, vertex_counts))
     })?;
-    let (appearance, assumptions) = appearance::read(&records, counts.instanced_records().end)?;
+    let appearance_record = counts.instanced_records().end;
+    let (appearance, assumptions) = appearance::read(&records, appearance_record, counts.textures as usize)?;
+    let textures = textures::read(&records, appearance_record + 1, counts.textures as usize, texture_bytes)?;
     let instanced = counts.instanced_records().into_par_iter().enumerate().map(|(index, number)| {
         let part = format_args!("instanced mesh {index}");
         records.read_part(number, part, |bytes| decode_instanced(&bytes, &appearance.materials))
@@ -223,11 +231,11 @@ pub fn read_compiled(path: &Path) -> Result<OpenedModel, FileError> {
     let scene_bytes = mesh_bytes(counts.vertices, totals.triangles) + records.length(INDOORS)?;
     let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize });
     let file = LodFile::new(path, totals, hierarchy, &appearance, store, node_bytes, scene_bytes);
-    Ok(OpenedModel { instanced, ..file.into_model(appearance, assumptions)? })
+    Ok(OpenedModel { instanced, textures, ..file.into_model(appearance, assumptions)? })
 }
 
 struct NodeRecords {
-    records: Records,
+    records: Arc<Records>,
     counts: ModelCounts,
     triangles: usize,
 }

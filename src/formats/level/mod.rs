@@ -8,6 +8,7 @@ mod lod_file;
 mod plan;
 #[cfg(test)]
 mod tests;
+mod textures;
 mod version_1;
 
 pub use compiled::{ModelParts, read_compiled, write_compiled};

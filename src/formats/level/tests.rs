@@ -12,7 +12,7 @@ use crate::formats::{FileError, Model};
 use crate::geometry::Frustum;
 use crate::scene::lod::HierarchicalLod;
 use crate::scene::lod::tests::{faces, levels_of, park};
-use crate::scene::{AlphaMode, Instanced, Mesh, Scene, Texture, Vertex, Wrap};
+use crate::scene::{AlphaMode, Instanced, Mesh, Scene, StreamedTexture, Texture, Vertex, Wrap};
 use crate::stream::container::{self, CompiledKind, compiled_kind};
 use crate::stream::records::{self, Record, Records};
 use crate::visibility::indoor::testing::*;
@@ -171,8 +171,10 @@ impl ScratchFile {
         Self { path: folder.path().join("a.billod"), _folder: folder }
     }
 
+    /// With the scene's own textures.
     fn write(&self, parts: ModelParts) -> Vec<u8> {
-        write_compiled(&self.path, parts, &|_| ()).unwrap();
+        let textures = &Vec::from_iter(parts.scene.textures().iter().cloned().map(StreamedTexture::held));
+        write_compiled(&self.path, ModelParts { textures, ..parts }, &|_| ()).unwrap();
         fs::read(&self.path).unwrap()
     }
 
@@ -180,6 +182,13 @@ impl ScratchFile {
         fs::write(&self.path, bytes).unwrap();
         read_whole(&self.path)
     }
+}
+
+/// With the textures in the scene.
+fn read_compiled(path: &Path) -> Result<OpenedModel, FileError> {
+    let mut read = super::read_compiled(path, usize::MAX)?;
+    read.model.scene = read.model.scene.with_textures(read.textures.clone())?;
+    Ok(read)
 }
 
 fn read_whole(path: &Path) -> Result<OpenedModel, FileError> {
@@ -192,7 +201,7 @@ fn read_whole(path: &Path) -> Result<OpenedModel, FileError> {
 }
 
 fn bare(scene: &Scene) -> ModelParts<'_> {
-    ModelParts { scene, instanced: &[], assumptions: &[], levels: None, indoors: None }
+    ModelParts { scene, instanced: &[], textures: &[], assumptions: &[], levels: None, indoors: None }
 }
 
 fn stored(name: &str) -> PathBuf {
@@ -238,7 +247,7 @@ impl Specimen {
 
     fn parts(&self) -> ModelParts<'_> {
         let Self { scene, instanced, assumptions, levels, bsp, rooms } = self;
-        ModelParts { scene, instanced, assumptions, levels: Some(levels), indoors: Some((bsp, rooms)) }
+        ModelParts { scene, instanced, textures: &[], assumptions, levels: Some(levels), indoors: Some((bsp, rooms)) }
     }
 }
 
@@ -248,7 +257,7 @@ fn a_compiled_model_comes_back_whole() {
     for levels in [None, Some(&specimen.levels)] {
         let bytes = file.write(ModelParts { levels, ..specimen.parts() });
         assert_eq!(compiled_kind(&file.path), Ok(CompiledKind::Model));
-        let OpenedModel { model, instanced, structures, file: open } = read_whole(&file.path).unwrap();
+        let OpenedModel { model, instanced, structures, file: open, .. } = read_whole(&file.path).unwrap();
         assert!(model.scene == specimen.scene && model.assumptions == ["Y is up"] && instanced == specimen.instanced);
         assert!(structures.levels.as_ref() == levels && open.is_some() == levels.is_some());
         assert!(structures.rooms.unwrap() == specimen.rooms);
@@ -362,14 +371,16 @@ fn no_forged_word_causes_a_panic() {
     };
     let mut refused = 0;
     for (number, record) in good.iter().enumerate() {
-        for offset in (0..record.len() - 3).step_by(4 * (1 + record.len() / 100)) {
+        for offset in (0..record.len().saturating_sub(3)).step_by(4 * (1 + record.len() / 100)) {
             let mut all = good.clone();
             all[number][offset..][..4].copy_from_slice(&wrong_word(&record[offset..], random).to_le_bytes());
             refused += usize::from(try_out(all, &content, random));
         }
     }
     assert!(refused > 50, "{refused}");
-    for (key, count) in ["nodes", "instanced", "vertices"].into_iter().flat_map(|key| [(key, 0), (key, u32::MAX)]) {
+    for (key, count) in
+        ["nodes", "instanced", "textures", "vertices"].into_iter().flat_map(|key| [(key, 0), (key, u32::MAX)])
+    {
         let mut content = content.clone();
         content[key] = count.into();
         assert!(try_out(good.clone(), &content, random), "{key}: {count}");

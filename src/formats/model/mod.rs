@@ -15,7 +15,7 @@ mod stl;
 #[cfg(test)]
 pub(super) mod tests;
 mod text;
-mod texture;
+pub(super) mod texture;
 mod vertex_table;
 
 use std::path::{Path, PathBuf};
@@ -26,7 +26,9 @@ use self::notes::Notes;
 pub(super) use self::notes::quoted;
 pub use self::obj::write_obj;
 use self::raw::RawMesh;
-use crate::scene::{Instanced, Scene};
+use self::texture::TextureTable;
+use super::any_model::OpenedModel;
+use crate::scene::Scene;
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
@@ -65,7 +67,7 @@ type Cause = String;
 
 /// What becomes of a mesh that a model shows many times.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Instancing {
+pub enum Instancing {
     /// Every copy's triangles go into the one scene.
     Bake,
     /// Only as many are baked as is cheap.
@@ -80,25 +82,23 @@ pub fn is_model_file(path: &Path) -> bool {
 /// Reads a model by its extension, with a copy of the triangles for every instance. `progress` hears of the part done,
 /// from 0 to 1.
 pub fn read(path: &Path, up: Up, progress: &(dyn Fn(f32) + Sync)) -> Result<Model, FileError> {
-    read_with(path, Some(up), Instancing::Bake, progress).map(|(model, _)| model)
+    read_with(path, Some(up), Instancing::Bake, usize::MAX, progress)?.into_model()
 }
 
-/// As [`read`], but a mesh with too many copies to bake cheaply stays instanced. The model's scene holds every
-/// material and texture, and may have no triangles of its own. With no `up`, the file decides.
-pub fn read_instanced(path: &Path, up: Option<Up>, progress: Progress) -> Result<(Model, Vec<Instanced>), FileError> {
-    read_with(path, up, Instancing::Keep, progress)
-}
-
-fn read_with(
+/// The scene has every material, and with instances kept it may have no triangles of its own. With no `up`, the file
+/// decides. Of the textures, only the levels that fit in `texture_bytes` are kept.
+pub fn read_with(
     path: &Path,
     up: Option<Up>,
     instancing: Instancing,
+    texture_bytes: usize,
     progress: Progress,
-) -> Result<(Model, Vec<Instanced>), FileError> {
+) -> Result<OpenedModel, FileError> {
     // From outside the pool, each of the many short parallel steps would wait for two threads to wake.
     rayon::scope(|_| {
-        let mut notes = Notes::new(path);
-        let mut raw = parse(path, instancing, &mut notes, &|part| progress(0.9 * part.min(1.0)))?;
+        let decoding = |part: f32| progress(0.7 + 0.2 * part);
+        let mut notes = Notes::new(path, TextureTable::new(texture_bytes, &decoding));
+        let mut raw = parse(path, instancing, &mut notes, &|part| progress(0.7 * part.min(1.0)))?;
         axes::stand_upright(&mut raw, up, path, &mut notes);
         raw.separate_back_to_back_faces(&mut notes);
         progress(0.9);
@@ -116,7 +116,7 @@ fn read_with(
             (false, skipped) => notes.assume(format!("Degenerate faces skipped: {skipped}")),
         }
         progress(1.0);
-        Ok((notes.into_model(scene), instanced))
+        Ok(OpenedModel { instanced, ..notes.into_model(scene) })
     })
 }
 

@@ -1,4 +1,4 @@
-//! What a reader has to tell beside the model: its assumptions, its warnings and the files that it read.
+//! What a reader has to tell beside the model: its assumptions, its warnings, its textures and the files that it read.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::Model;
 use super::files::FileFinder;
+use super::texture::TextureTable;
+use crate::formats::any_model::OpenedModel;
 use crate::scene::Scene;
 use crate::stream::file::{self, FileError};
 
@@ -14,8 +16,8 @@ const WARNINGS_SHOWN: usize = 50;
 /// In characters: enough for a path, and far less than a line may hold.
 const LONGEST_QUOTE: usize = 200;
 
-#[derive(Default)]
-pub struct Notes {
+pub struct Notes<'a> {
+    pub textures: TextureTable<'a>,
     assumptions: Vec<String>,
     warnings: Vec<FileError>,
     warnings_left_out: usize,
@@ -24,9 +26,17 @@ pub struct Notes {
     finder: FileFinder,
 }
 
-impl Notes {
-    pub fn new(model: &Path) -> Self {
-        Self { files: vec![model.to_owned()], ..Self::default() }
+impl<'a> Notes<'a> {
+    pub fn new(model: &Path, textures: TextureTable<'a>) -> Self {
+        Self {
+            textures,
+            assumptions: Vec::new(),
+            warnings: Vec::new(),
+            warnings_left_out: 0,
+            undrawn: Vec::new(),
+            files: vec![model.to_owned()],
+            finder: FileFinder::default(),
+        }
     }
 
     pub fn assume(&mut self, text: impl Display) {
@@ -59,8 +69,8 @@ impl Notes {
         Some(found)
     }
 
-    pub fn into_model(self, scene: Scene) -> Model {
-        let Self { assumptions, mut warnings, warnings_left_out, undrawn, mut files, .. } = self;
+    pub fn into_model(self, scene: Scene) -> OpenedModel {
+        let Self { textures, assumptions, mut warnings, warnings_left_out, undrawn, mut files, .. } = self;
         if !undrawn.is_empty() {
             warnings.push(FileError::new(&files[0], format!("not drawn: {}", undrawn.join("; "))));
         }
@@ -69,7 +79,8 @@ impl Notes {
         }
         let mut seen = HashSet::new();
         files.retain(|path| seen.insert(path.clone()));
-        Model { scene, assumptions, warnings: warnings.iter().map(FileError::to_string).collect(), files }
+        let model = Model { scene, assumptions, warnings: warnings.iter().map(FileError::to_string).collect(), files };
+        OpenedModel { textures: textures.opened, ..model.into() }
     }
 }
 

@@ -5,9 +5,10 @@ mod intent;
 mod obj;
 mod ply;
 mod stl;
+mod textures;
 
 use super::*;
-use crate::scene::Texture;
+use crate::scene::{Instanced, Texture};
 
 /// Of each file that is damaged.
 const COPIES: usize = 1500;
@@ -29,6 +30,16 @@ impl Folder {
     fn read(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<Model, FileError> {
         read(&self.write(name, bytes), Up::Y, &|_| ())
     }
+}
+
+fn read_instanced(
+    path: &Path,
+    up: impl Into<Option<Up>>,
+    progress: Progress,
+) -> Result<(Model, Vec<Instanced>), FileError> {
+    let mut opened = read_with(path, up.into(), Instancing::Keep, usize::MAX, progress)?;
+    let instanced = std::mem::take(&mut opened.instanced);
+    Ok((opened.into_model()?, instanced))
 }
 
 /// One row of pixels.

@@ -1,14 +1,18 @@
 //! A mesh's vertices and indices on the GPU, in as many pages as it takes for no buffer to pass the adapter's limit.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use wgpu::BufferUsages;
 
+use super::groups::TextureGroups;
+use super::materials::{Materials, SlotId};
 use crate::config::Draw;
 use crate::render::gpu::Gpu;
 use crate::render::pipeline::{PolygonMode, edges};
-use crate::scene::{Scene, Vertex};
+use crate::scene::{Pass, Scene, Vertex};
 
 /// How many recent vertices a [`CompactMesh`] looks among. Triangles are in spatial order, so few are enough.
 const RECENT_VERTICES: usize = 256;
@@ -17,6 +21,8 @@ const RECENT_VERTICES: usize = 256;
 pub struct MeshPage {
     pub vertices: wgpu::Buffer,
     pub indices: wgpu::Buffer,
+    /// For each pass.
+    pub(super) groups: Arc<[TextureGroups; 4]>,
 }
 
 /// By each page's number, and whether it is for a wireframe. Each is uploaded when it is first drawn.
@@ -30,16 +36,26 @@ impl MeshPages {
         if largest as u64 <= gpu.device.limits().max_buffer_size { u32::MAX } else { CompactMesh::capacity(gpu) }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, scene: &Scene, page: u32, mode: PolygonMode) -> &MeshPage {
+    pub(super) fn get(
+        &mut self,
+        gpu: &Gpu,
+        scene: &Scene,
+        materials: &Materials,
+        page: u32,
+        mode: PolygonMode,
+    ) -> &MeshPage {
         let is_wireframe = mode.draw == Draw::Wireframe;
         let shared = self.0.get(&(page, !is_wireframe)).map(|other| other.vertices.clone());
-        self.0.entry((page, is_wireframe)).or_insert_with(|| match Self::page_size(gpu, scene) {
-            u32::MAX => MeshPage::new(gpu, scene.vertices(), scene.triangles(), mode, shared),
-            size => {
-                let mut compact = CompactMesh::default();
-                compact.extend(scene, scene.all_triangles().skip((page * size) as usize).take(size as usize));
-                MeshPage::new(gpu, &compact.vertices, &compact.triangles, mode, shared)
+        self.0.entry((page, is_wireframe)).or_insert_with(|| {
+            let size = Self::page_size(gpu, scene);
+            let in_page = |triangle: u32| triangle.saturating_sub(page * size).min(size);
+            let passes = Pass::ALL.map(|pass| in_page(scene.pass(pass).start)..in_page(scene.pass(pass).end));
+            if size == u32::MAX {
+                return MeshPage::new(gpu, (scene.vertices(), scene.triangles()), passes, materials, mode, shared);
             }
+            let mut compact = CompactMesh::default();
+            compact.extend(scene, scene.all_triangles().skip((page * size) as usize).take(size as usize));
+            MeshPage::new(gpu, (&compact.vertices, &compact.triangles), passes, materials, mode, shared)
         })
     }
 }
@@ -48,17 +64,29 @@ impl MeshPage {
     /// `uploaded` is a buffer that holds these vertices already, if there is one.
     fn new(
         gpu: &Gpu,
-        vertices: &[Vertex],
-        triangles: &[[u32; 3]],
+        (vertices, triangles): (&[Vertex], &[[u32; 3]]),
+        passes: [Range<u32>; 4],
+        materials: &Materials,
         mode: PolygonMode,
         uploaded: Option<wgpu::Buffer>,
     ) -> Self {
+        let slot_of = |triangle: u32| materials.slot_of(vertices, triangles[triangle as usize]);
+        let groups = Pass::ALL.map(|pass| match passes[pass as usize].clone() {
+            range if materials.has_one_slot() => TextureGroups::uniform(range, SlotId::default()),
+            range if pass == Pass::Blended => TextureGroups::in_order(range, slot_of),
+            range => TextureGroups::sorted(range, slot_of),
+        });
+        let mut grouped = Cow::from(triangles);
+        for groups in groups.iter().filter(|groups| groups.moves_any()) {
+            groups.reorder(triangles, grouped.to_mut());
+        }
         Self {
             vertices: uploaded.unwrap_or_else(|| gpu.buffer("mesh vertices", BufferUsages::VERTEX, vertices)),
             indices: match mode.draw {
-                Draw::Wireframe => gpu.buffer("mesh edges", BufferUsages::INDEX, &edges(triangles)),
-                _ => gpu.buffer("mesh triangles", BufferUsages::INDEX, triangles),
+                Draw::Wireframe => gpu.buffer("mesh edges", BufferUsages::INDEX, &edges(&grouped)),
+                _ => gpu.buffer("mesh triangles", BufferUsages::INDEX, &grouped),
             },
+            groups: groups.into(),
         }
     }
 }
@@ -73,7 +101,7 @@ pub fn in_pages(range: Range<u32>, size: u32) -> impl Iterator<Item = (u32, Rang
 #[derive(Default)]
 pub struct CompactMesh {
     vertices: Vec<Vertex>,
-    pub triangles: Vec<[u32; 3]>,
+    triangles: Vec<[u32; 3]>,
 }
 
 impl CompactMesh {
@@ -96,7 +124,9 @@ impl CompactMesh {
         self.triangles.extend(triangles.map(|triangle| scene.triangles()[triangle as usize].map(&mut renumber)));
     }
 
-    pub fn upload(&self, gpu: &Gpu) -> MeshPage {
-        MeshPage::new(gpu, &self.vertices, &self.triangles, PolygonMode::FILL, None)
+    /// All of its triangles are of one pass.
+    pub(super) fn upload(&self, gpu: &Gpu, pass: Pass, materials: &Materials) -> MeshPage {
+        let passes = Pass::ALL.map(|other| 0..if other == pass { self.triangles.len() as u32 } else { 0 });
+        MeshPage::new(gpu, (&self.vertices, &self.triangles), passes, materials, PolygonMode::FILL, None)
     }
 }

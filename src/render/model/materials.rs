@@ -1,119 +1,72 @@
-//! A scene's materials as one table, and its textures as a few arrays, one for each size.
+//! A model's materials: their numbers in one table, and a slot for each way in which they sample textures.
+
+use std::collections::HashMap;
 
 use glam::UVec2;
-use image::imageops::{self, FilterType};
-use rayon::prelude::*;
-use wgpu::{BindingResource, TextureFormat, TextureViewDimension};
+use wgpu::TextureFormat;
 
-use crate::render::gpu::{Gpu, SAMPLER, texture_binding, with_mips};
-use crate::scene::{AlphaMode, Material, Scene, Texture, srgb_from_linear};
+use crate::render::gpu::Gpu;
+use crate::scene::{AlphaMode, Material, Vertex, Wrap, srgb_from_linear};
 
-const ARRAYS: usize = 6;
 const MATERIALS_A_ROW: usize = 1024;
-/// Textures are scaled down to this side, and further if together they would pass the total.
-const LARGEST_SIDE: u32 = 4096;
-const TOTAL_TEXELS: u64 = 1 << 28;
+
+/// What must be bound to draw a material. Triangles of any materials with the same one can share a draw.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct TextureSlot {
+    pub texture: Option<u32>,
+    pub wrap: [Wrap; 2],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct SlotId(pub u32);
 
 pub(super) struct Materials {
-    pub bindings: wgpu::BindGroup,
-    pub arrays: u32,
-}
-
-pub(super) fn layout(gpu: &Gpu) -> wgpu::BindGroupLayout {
-    let arrays = [texture_binding(true, TextureViewDimension::D2Array); ARRAYS];
-    gpu.layout("materials", &[&[texture_binding(false, TextureViewDimension::D2), SAMPLER], &arrays[..]].concat())
-}
-
-/// The side of each array, and the textures in it. Sizes are merged, smallest first, until they fit.
-fn sort_into_arrays(textures: &[Texture], layers: usize) -> Vec<(u32, Vec<usize>)> {
-    let side = |texture: &Texture| (texture.width().max(texture.height()) * 7 / 8).next_power_of_two();
-    let total = |largest: u32| textures.iter().map(|texture| u64::from(side(texture).min(largest)).pow(2)).sum::<u64>();
-    let largest =
-        (0..12).map(|halvings| LARGEST_SIDE >> halvings).find(|&largest| total(largest) <= TOTAL_TEXELS).unwrap_or(1);
-    let mut order: Vec<_> = (0..textures.len()).collect();
-    order.sort_by_key(|&i| std::cmp::Reverse(side(&textures[i])));
-    let mut arrays = Vec::new();
-    for least in (0..=largest.ilog2()).map(|power| 1 << power) {
-        let side = |i: usize| side(&textures[i]).clamp(least, largest);
-        let groups = order.chunk_by(|&a, &b| side(a) == side(b)).flat_map(|group| group.chunks(layers));
-        arrays = groups.map(|group| (side(group[0]), group.to_vec())).collect();
-        if arrays.len() <= ARRAYS || arrays.len() == order.len().div_ceil(layers) {
-            break;
-        }
-    }
-    arrays.truncate(ARRAYS);
-    arrays
+    pub table: wgpu::TextureView,
+    slots: Vec<TextureSlot>,
+    /// For each material.
+    slot_ids: Vec<SlotId>,
 }
 
 impl Materials {
-    pub fn new(gpu: &Gpu, layout: &wgpu::BindGroupLayout, scene: &Scene) -> Self {
-        let textures = scene.textures();
-        let arrays = sort_into_arrays(textures, gpu.device.limits().max_texture_array_layers as usize - 1);
-        let mut places = vec![None; textures.len()];
-        for (array, (_, members)) in arrays.iter().enumerate() {
-            members
-                .iter()
-                .enumerate()
-                .for_each(|(layer, &texture)| places[texture] = Some([array as f32 + 1.0, layer as f32]));
-        }
+    pub fn new(gpu: &Gpu, materials: &[Material]) -> Self {
+        let (mut slots, mut known) = (Vec::new(), HashMap::new());
+        let slot_id = |&Material { texture, wrap, .. }: &Material| {
+            let slot = if texture.is_some() { TextureSlot { texture, wrap } } else { TextureSlot::default() };
+            *known.entry(slot).or_insert_with(|| {
+                slots.push(slot);
+                SlotId(slots.len() as u32 - 1)
+            })
+        };
+        let slot_ids = materials.iter().map(slot_id).collect();
+        Self { table: table(gpu, materials), slots, slot_ids }
+    }
 
-        let mut table: Vec<_> = scene.materials().iter().map(|material| entry(material, textures, &places)).collect();
-        let size = UVec2::new(
-            2 * table.len().clamp(1, MATERIALS_A_ROW) as u32,
-            table.len().div_ceil(MATERIALS_A_ROW).max(1) as u32,
-        );
-        table.resize(size.element_product() as usize / 2, [0.0; 8]);
-        let table = gpu.texture(
-            &Gpu::describe_texture("material table", size, TextureFormat::Rgba32Float),
-            bytemuck::cast_slice(&table),
-        );
+    pub fn slot(&self, id: SlotId) -> TextureSlot {
+        self.slots[id.0 as usize]
+    }
 
-        let unused = (1, Vec::new());
-        let views: Vec<_> = (0..ARRAYS).map(|i| upload(gpu, textures, arrays.get(i).unwrap_or(&unused))).collect();
-        let (table, sampler) =
-            (table.create_view(&Default::default()), gpu.sampler("textures", wgpu::AddressMode::Repeat, true));
-        let first = [BindingResource::TextureView(&table), BindingResource::Sampler(&sampler)];
-        Self {
-            bindings: gpu.bind(
-                "materials",
-                layout,
-                first.into_iter().chain(views.iter().map(BindingResource::TextureView)),
-            ),
-            arrays: arrays.len() as u32,
-        }
+    /// Then no triangle need be looked at.
+    pub fn has_one_slot(&self) -> bool {
+        self.slots.len() <= 1
+    }
+
+    pub fn slot_of(&self, vertices: &[Vertex], [corner, ..]: [u32; 3]) -> SlotId {
+        self.slot_ids[vertices[corner as usize].material as usize]
     }
 }
 
-/// A texture that found no place in an array gives its mean colour.
-fn entry(material: &Material, textures: &[Texture], places: &[Option<[f32; 2]>]) -> [f32; 8] {
-    let [red, green, blue, alpha] = material.colour;
-    let mut colour = glam::Vec4::new(srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), alpha);
-    let [array, layer] = material.texture.map_or([0.0; 2], |texture| {
-        places[texture as usize].unwrap_or_else(|| {
-            colour *= glam::Vec4::from(imageops::thumbnail(&textures[texture as usize], 1, 1)[(0, 0)].0.map(f32::from))
-                / 255.0;
-            [0.0; 2]
-        })
-    });
-    let flags = material.wrap[0] as u8 | (material.wrap[1] as u8) << 2 | u8::from(!material.two_sided) << 4;
-    let cut_off = if let AlphaMode::CutOut(threshold) = material.alpha { threshold } else { 0.0 };
-    [colour.x, colour.y, colour.z, colour.w, array, layer, flags.into(), cut_off]
+fn table(gpu: &Gpu, materials: &[Material]) -> wgpu::TextureView {
+    let mut entries: Vec<_> = materials.iter().map(entry).collect();
+    let columns = entries.len().clamp(1, MATERIALS_A_ROW);
+    let rows = entries.len().div_ceil(MATERIALS_A_ROW).max(1);
+    entries.resize(columns * rows, [0.0; 8]);
+    let size = UVec2::new(2 * columns as u32, rows as u32);
+    let descriptor = Gpu::describe_texture("material table", size, TextureFormat::Rgba32Float);
+    gpu.texture(&descriptor, bytemuck::cast_slice(&entries)).create_view(&Default::default())
 }
 
-fn upload(gpu: &Gpu, textures: &[Texture], (side, members): &(u32, Vec<usize>)) -> wgpu::TextureView {
-    let fitted = |texture: &Texture| match texture.dimensions() == (*side, *side) {
-        true => texture.clone(),
-        false => imageops::resize(texture, *side, *side, FilterType::Triangle),
-    };
-    let mut texels = members.par_iter().map(|&i| with_mips(fitted(&textures[i]))).collect::<Vec<_>>().concat();
-    let layers = (members.len().max(1)..)
-        .find(|&layers| !gpu.profile.guesses_texture_kinds || layers > 1 && layers % 6 != 0)
-        .unwrap_or(1);
-    texels.resize(texels.len().checked_div(members.len()).unwrap_or(4) * layers, 0);
-    let mut descriptor = Gpu::describe_texture("texture array", UVec2::splat(*side), TextureFormat::Rgba8Unorm);
-    (descriptor.size.depth_or_array_layers, descriptor.mip_level_count) = (layers as u32, side.ilog2() + 1);
-    gpu.texture(&descriptor, &texels).create_view(&wgpu::TextureViewDescriptor {
-        dimension: Some(TextureViewDimension::D2Array),
-        ..Default::default()
-    })
+fn entry(material: &Material) -> [f32; 8] {
+    let [red, green, blue, _] = material.colour.map(srgb_from_linear);
+    let cut_off = if let AlphaMode::CutOut(threshold) = material.alpha { threshold } else { 0.0 };
+    [red, green, blue, material.colour[3], cut_off, u8::from(!material.two_sided).into(), 0.0, 0.0]
 }

@@ -1,8 +1,10 @@
 //! Draws models: ranges of their meshes' triangles, once or as instances.
 
 mod buffers;
+mod groups;
 mod materials;
 mod occlusion;
+mod textures;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,12 +13,14 @@ use glam::{Affine3, DVec3, Vec3};
 use wgpu::BufferUsages;
 
 use self::buffers::{CompactMesh, MeshPage, MeshPages, in_pages};
-use self::materials::Materials;
+use self::groups::{TextureRun, gather};
+use self::materials::{Materials, SlotId};
 #[cfg(test)]
 pub(super) use self::occlusion::SHADER as FARTHEST_SHADER;
 use self::occlusion::{OcclusionCuller, Picked};
+use self::textures::TextureBindings;
 use super::cache::GpuCache;
-use super::gpu::{Gpu, UNIFORM};
+use super::gpu::{Gpu, UNIFORM, texture_binding};
 use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, shader};
 use super::recording::{DrawState, Recording, batches};
 use crate::config::Draw;
@@ -46,9 +50,9 @@ pub(super) struct ModelRenderer {
 
 struct ModelResources {
     pipelines: Pipelines,
-    material_layout: wgpu::BindGroupLayout,
-    origin_layout: wgpu::BindGroupLayout,
-    materials: GpuCache<Scene, Materials>,
+    model_layout: wgpu::BindGroupLayout,
+    materials: GpuCache<Scene, Arc<Materials>>,
+    textures: TextureBindings,
     meshes: GpuCache<Scene, MeshPages>,
     /// In pages.
     instances: GpuCache<InstanceTree, Vec<wgpu::Buffer>>,
@@ -60,23 +64,35 @@ struct ModelInView<'a> {
     is_hazy: bool,
     /// From the eye, as a rounded part and the rest.
     origin: [Vec3; 2],
-    origin_binding: wgpu::BindGroup,
+    materials: Arc<Materials>,
+    /// The origin and the materials' table.
+    bindings: wgpu::BindGroup,
+}
+
+/// Some of a scene's triangles and copies that lie in one page of each, and have one texture.
+struct PagedDraw {
+    page: u32,
+    run: TextureRun,
+    instance_page: u32,
+    instances: Range<u32>,
 }
 
 impl ModelRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
-        let (material_layout, origin_layout) = (materials::layout(gpu), gpu.layout("model origin", &[UNIFORM]));
-        let groups = [globals, &material_layout, &origin_layout].map(Some);
+        let model_layout = gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2)]);
+        let textures = TextureBindings::new(gpu);
+        let groups = [globals, &textures.layout, &model_layout].map(Some);
         let pipelines = Pipelines::new(gpu, "model", SHADER, &groups, BUFFERS);
         let (materials, meshes, instances) = Default::default();
         Self {
-            resources: ModelResources { pipelines, material_layout, origin_layout, materials, meshes, instances },
+            resources: ModelResources { pipelines, model_layout, materials, textures, meshes, instances },
             occlusion: OcclusionCuller::new(gpu, globals),
         }
     }
 
     pub fn forget_dropped(&mut self) {
         self.resources.materials.forget_dropped();
+        self.resources.textures.forget_dropped();
         self.resources.meshes.forget_dropped();
         self.resources.instances.forget_dropped();
         self.occlusion.forget_dropped();
@@ -104,8 +120,8 @@ impl ModelRenderer {
         for model in view.models.iter().rev() {
             let glass = &model.meshes[model.meshes.partition_point(|mesh| mesh.pass != Pass::Blended)..];
             if !glass.is_empty() {
-                sent +=
-                    self.resources.draw(recording, frame, &self.resources.in_view(recording.gpu, model, view), glass);
+                let seen = self.resources.in_view(recording.gpu, model, view);
+                sent += self.resources.draw(recording, frame, &seen, glass);
             }
         }
         sent
@@ -113,12 +129,16 @@ impl ModelRenderer {
 }
 
 impl ModelResources {
-    fn in_view<'a>(&self, gpu: &Gpu, model: &'a ModelDraw, view: &ViewFrame) -> ModelInView<'a> {
+    fn in_view<'a>(&mut self, gpu: &Gpu, model: &'a ModelDraw, view: &ViewFrame) -> ModelInView<'a> {
         let offset: DVec3 = model.origin - view.view.camera.eye;
         let origin = [offset.as_vec3(), (offset - offset.as_vec3().as_dvec3()).as_vec3()];
         let buffer = gpu.buffer("model origin", BufferUsages::UNIFORM, &origin.map(|part| part.extend(0.0)));
-        let origin_binding = gpu.bind("model origin", &self.origin_layout, [buffer.as_entire_binding()]);
-        ModelInView { model, is_hazy: !view.terrains.is_empty() || view.view.far.is_finite(), origin, origin_binding }
+        let materials =
+            self.materials.get(&model.scene, || Materials::new(gpu, model.scene.materials()).into()).clone();
+        let resources = [buffer.as_entire_binding(), wgpu::BindingResource::TextureView(&materials.table)];
+        let bindings = gpu.bind("model", &self.model_layout, resources);
+        let is_hazy = !view.terrains.is_empty() || view.view.far.is_finite();
+        ModelInView { model, is_hazy, origin, materials, bindings }
     }
 
     /// Returns the number of triangles sent.
@@ -126,33 +146,57 @@ impl ModelResources {
         let gpu = recording.gpu;
         let (shifts, instances) = number_instances(meshes);
         let shifts = gpu.buffer("mesh shifts", BufferUsages::VERTEX, &shifts);
+        let numbered = Vec::from_iter(meshes.iter().zip(instances));
         for mode in PolygonMode::all(frame.look.draw, recording.target.output) {
-            let mut last = None;
-            for (mesh, instances) in meshes.iter().zip(&instances) {
-                let page_size = if let Copies::One(_) = mesh.copies { u32::MAX } else { CompactMesh::capacity(gpu) };
-                for (page, triangles) in in_pages(mesh.triangles.clone(), MeshPages::page_size(gpu, &mesh.scene)) {
-                    for (instance_page, instances) in in_pages(instances.clone(), page_size) {
-                        let key = (Arc::as_ptr(&mesh.scene), mesh.pass, page, instance_page);
-                        if last.replace(key) != Some(key) {
-                            let transforms = match &mesh.copies {
-                                Copies::One(_) => shifts.clone(),
-                                Copies::Instances(tree, _) => {
-                                    self.transforms(gpu, tree)[instance_page as usize].clone()
-                                }
-                            };
-                            let page = self
-                                .meshes
-                                .get(&mesh.scene, MeshPages::default)
-                                .get(gpu, &mesh.scene, page, mode)
-                                .clone();
-                            self.set_state(recording, seen, mesh, mode, page, transforms);
-                        }
-                        recording.draw(mode, triangles.clone(), instances);
+            for alike in numbered.chunk_by(|(a, _), (b, _)| a.pass == b.pass && Arc::ptr_eq(&a.scene, &b.scene)) {
+                let mesh = alike[0].0;
+                let pipeline = self.pipeline(recording, seen, mesh, mode);
+                let mut last = None;
+                for PagedDraw { page, run, instance_page, instances } in self.paged_draws(gpu, seen, alike, mode) {
+                    let key = (page, run.slot, instance_page);
+                    if last.replace(key) != Some(key) {
+                        let transforms = match &mesh.copies {
+                            Copies::One(_) => shifts.clone(),
+                            Copies::Instances(tree, _) => self.transforms(gpu, tree)[instance_page as usize].clone(),
+                        };
+                        let page = self.page(gpu, seen, &mesh.scene, page, mode).clone();
+                        recording.set(self.state(gpu, seen, &pipeline, run.slot, &page, transforms));
                     }
+                    recording.draw(mode, run.triangles, instances);
                 }
             }
         }
         meshes.iter().map(MeshDraw::triangle_count).sum()
+    }
+
+    /// For meshes of one scene and one pass, each with its instances. But for glass, each texture is bound once.
+    fn paged_draws(
+        &mut self,
+        gpu: &Gpu,
+        seen: &ModelInView,
+        meshes: &[(&MeshDraw, Range<u32>)],
+        mode: PolygonMode,
+    ) -> Vec<PagedDraw> {
+        let MeshDraw { scene, pass, copies, .. } = meshes[0].0;
+        let page_size = MeshPages::page_size(gpu, scene);
+        let instance_page_size = if let Copies::One(_) = copies { u32::MAX } else { CompactMesh::capacity(gpu) };
+        let mut draws = Vec::new();
+        for meshes in meshes.chunk_by(|(_, a), (_, b)| a == b) {
+            let paged = Vec::from_iter(meshes.iter().flat_map(|(mesh, _)| in_pages(mesh.triangles.clone(), page_size)));
+            for ranges in paged.chunk_by(|(a, _), (b, _)| a == b) {
+                let page = ranges[0].0;
+                let ranges = Vec::from_iter(ranges.iter().map(|(_, range)| range.clone()));
+                for run in self.page(gpu, seen, scene, page, mode).groups[*pass as usize].split(&ranges) {
+                    for (instance_page, instances) in in_pages(meshes[0].1.clone(), instance_page_size) {
+                        draws.push(PagedDraw { page, run: run.clone(), instance_page, instances });
+                    }
+                }
+            }
+        }
+        if *pass != Pass::Blended && !seen.materials.has_one_slot() {
+            gather(&mut draws, |draw| draw.run.slot);
+        }
+        draws
     }
 
     /// Sends only these triangles and their vertices, so that a dense model need never be uploaded whole.
@@ -166,10 +210,19 @@ impl ModelResources {
             for batch in batches(&parts, half_full, |(_, triangles)| triangles.len()) {
                 let mut compact = CompactMesh::default();
                 batch.iter().for_each(|(mesh, triangles)| compact.extend(&mesh.scene, triangles.iter().copied()));
-                self.set_state(recording, seen, batch[0].0, PolygonMode::FILL, compact.upload(gpu), unmoved.clone());
-                recording.draw(PolygonMode::FILL, 0..compact.triangles.len() as u32, 0..1);
+                let mesh = batch[0].0;
+                let page = compact.upload(gpu, mesh.pass, &seen.materials);
+                let pipeline = self.pipeline(recording, seen, mesh, PolygonMode::FILL);
+                for TextureRun { slot, triangles } in &page.groups[mesh.pass as usize].runs {
+                    recording.set(self.state(gpu, seen, &pipeline, *slot, &page, unmoved.clone()));
+                    recording.draw(PolygonMode::FILL, triangles.clone(), 0..1);
+                }
             }
         }
+    }
+
+    fn page(&mut self, gpu: &Gpu, seen: &ModelInView, scene: &Arc<Scene>, page: u32, mode: PolygonMode) -> &MeshPage {
+        self.meshes.get(scene, MeshPages::default).get(gpu, scene, &seen.materials, page, mode)
     }
 
     fn transforms(&mut self, gpu: &Gpu, tree: &Arc<InstanceTree>) -> &[wgpu::Buffer] {
@@ -179,21 +232,16 @@ impl ModelResources {
         })
     }
 
-    /// For drawing from `page` in the way that `mesh` is drawn.
-    fn set_state(
+    fn pipeline(
         &mut self,
-        recording: &mut Recording,
+        recording: &Recording,
         seen: &ModelInView,
         &MeshDraw { pass, ref copies, .. }: &MeshDraw,
         mode: PolygonMode,
-        page: MeshPage,
-        transforms: wgpu::Buffer,
-    ) {
-        let (gpu, scene) = (recording.gpu, &seen.model.scene);
-        let materials = self.materials.get(scene, || Materials::new(gpu, &self.material_layout, scene));
+    ) -> wgpu::RenderPipeline {
         let is_face = mode.draw == Draw::Shaded;
         let constants = vec![
-            ("ARRAYS", materials.arrays),
+            ("TEXTURED", (!seen.model.textures.is_empty()).into()),
             ("HAZY", seen.is_hazy.into()),
             ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
             ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
@@ -205,12 +253,25 @@ impl ModelResources {
             constants,
             ..Variant::new(recording.target.output, phase)
         };
-        recording.set(DrawState {
-            pipeline: self.pipelines.get(gpu, mode.applied(variant)).clone(),
-            bindings: [Some(materials.bindings.clone()), Some(seen.origin_binding.clone())],
-            buffers: [Some(page.vertices), Some(transforms)],
-            indices: Some((page.indices, 0, wgpu::IndexFormat::Uint32)),
-        });
+        self.pipelines.get(recording.gpu, mode.applied(variant)).clone()
+    }
+
+    fn state(
+        &mut self,
+        gpu: &Gpu,
+        seen: &ModelInView,
+        pipeline: &wgpu::RenderPipeline,
+        slot: SlotId,
+        page: &MeshPage,
+        transforms: wgpu::Buffer,
+    ) -> DrawState {
+        let texture = self.textures.get(gpu, &seen.model.textures, seen.materials.slot(slot));
+        DrawState {
+            pipeline: pipeline.clone(),
+            bindings: [Some(texture), Some(seen.bindings.clone())],
+            buffers: [Some(page.vertices.clone()), Some(transforms)],
+            indices: Some((page.indices.clone(), 0, wgpu::IndexFormat::Uint32)),
+        }
     }
 }
 

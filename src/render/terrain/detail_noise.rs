@@ -3,7 +3,8 @@
 use glam::{UVec2, Vec2};
 use image::{Rgba, RgbaImage};
 
-use crate::render::gpu::{Gpu, with_mips};
+use crate::render::gpu::Gpu;
+use crate::scene::mips::MipChain;
 
 const SIDE: u32 = 256;
 
@@ -19,7 +20,8 @@ pub(super) fn texture(gpu: &Gpu) -> wgpu::Texture {
         )
     });
     let descriptor = Gpu::describe_texture("detail noise", UVec2::splat(SIDE), wgpu::TextureFormat::Rgba8Unorm);
-    gpu.texture(&wgpu::TextureDescriptor { mip_level_count: SIDE.ilog2() + 1, ..descriptor }, &with_mips(image))
+    let texels = Vec::from_iter(MipChain::new(image).levels().iter().flat_map(|level| level.iter().copied()));
+    gpu.texture(&wgpu::TextureDescriptor { mip_level_count: SIDE.ilog2() + 1, ..descriptor }, &texels)
 }
 
 /// Octaves of value noise with these many cells across, each `gain` times as strong as the last.

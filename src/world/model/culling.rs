@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use glam::{Affine3, DVec3, Vec3};
 
@@ -10,6 +11,7 @@ use super::draw_list::DrawList;
 use crate::config::{Culling, Settings};
 use crate::geometry::{Aabb, Frustum, Plane, stretch};
 use crate::navigation::View;
+use crate::scene::StreamedTexture;
 use crate::visibility::Visible;
 use crate::visibility::indoor::{Rooms, Scratch, Sight, Viewpoint};
 use crate::visibility::tree::Trace;
@@ -29,6 +31,7 @@ pub(in crate::world) struct CullQuery<'a> {
     pub view: &'a View,
     /// Where the model's local origin is shown.
     pub origin: DVec3,
+    pub textures: Arc<[StreamedTexture]>,
     pub settings: &'a Settings,
     /// Multiplies the pixel error.
     pub motion_bias: f64,
@@ -76,7 +79,14 @@ impl ModelCuller {
         let triangles: usize = single.map(MeshDraw::triangle_count).sum();
         let culls_occluded = query.draw_cost.occlusion_from.is_some_and(|fewest| triangles >= fewest);
         let (scene, bounds) = (model.scene.clone(), model.bounds);
-        frame.models.push(ModelDraw { scene, origin: query.origin, bounds, meshes, culls_occluded });
+        frame.models.push(ModelDraw {
+            scene,
+            textures: query.textures.clone(),
+            origin: query.origin,
+            bounds,
+            meshes,
+            culls_occluded,
+        });
         sees_terrain
     }
 

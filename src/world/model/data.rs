@@ -11,13 +11,14 @@ use std::time::{Duration, Instant};
 use glam::{Affine3, DAffine3, DVec3};
 use rayon::prelude::*;
 
+use super::textures::full_bytes;
 use crate::collision::{Collider, Obstacles, Search, Sweep};
 use crate::formats::any_model::OpenedModel;
 use crate::formats::level::LodFile;
 use crate::geometry::{Aabb, Beam, Sphere};
 use crate::navigation::framing::FaceHit;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree};
-use crate::scene::{Instanced, Scene};
+use crate::scene::{Instanced, Scene, StreamedTexture};
 use crate::stream::Progress;
 use crate::visibility::instances::InstanceTree;
 use crate::visibility::{Bsp, Kind, Limits, Rooms, Tree};
@@ -27,9 +28,13 @@ const MANY_COPIES: usize = 16;
 
 #[derive(Clone)]
 pub struct LodModel {
-    /// Has the origin, the materials and the textures. Its triangles are the main mesh's, or if that is streamed,
+    /// Has the origin and the materials. Its triangles are the main mesh's, or if that is streamed,
     /// their coarsest level.
     pub scene: Arc<Scene>,
+    /// With only the coarse levels that they were opened with.
+    pub textures: Arc<[StreamedTexture]>,
+    /// What they would take at full detail.
+    pub(in crate::world) texture_bytes: usize,
     pub bounds: Aabb,
     /// At full detail, with every copy counted.
     pub triangle_count: u64,
@@ -136,7 +141,7 @@ impl LodModel {
     pub fn new(opened: OpenedModel, limits: Limits, progress: Progress) -> Self {
         let triangle_count = opened.triangle_count();
         let bounds = opened.bounds();
-        let OpenedModel { model, instanced, structures, file } = opened;
+        let OpenedModel { model, instanced, textures, structures, file } = opened;
         let scene = Arc::new(model.scene);
         let main = LodMesh {
             instances: InstanceTree::new(scene.bounds(), [Affine3::IDENTITY].into_iter()).into(),
@@ -160,12 +165,18 @@ impl LodModel {
             chunks: vec![Chunk::new(mesh.into(), 0, limits)],
         });
         let meshes = rayon::iter::once(main).chain(copied).collect();
-        Self { scene, bounds, triangle_count, meshes }
+        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), bounds, triangle_count, meshes }
     }
 
-    /// What is left of a budget after the textures, on the CPU and on the GPU with their smaller copies.
-    pub fn room_for_triangles(scene: &Scene, budget_bytes: usize) -> usize {
-        budget_bytes.saturating_sub(scene.textures().iter().map(|texture| texture.len()).sum::<usize>() * 7 / 3)
+    /// Of a model's budget. Triangles and textures are each sure of half, and may have what the other doesn't need.
+    pub fn room_for_triangles(textures: &[StreamedTexture], budget_bytes: usize) -> usize {
+        budget_bytes - full_bytes(textures).min(budget_bytes / 2)
+    }
+
+    /// The rest of it.
+    pub fn room_for_textures(&self, budget_bytes: usize) -> usize {
+        let triangle_bytes = if self.is_streamed() { usize::MAX } else { self.resident_bytes() };
+        budget_bytes - triangle_bytes.min(budget_bytes / 2)
     }
 
     /// About what its triangles, their trees and its instances take, on the CPU and the GPU together.

@@ -8,6 +8,7 @@ mod residency;
 mod structures;
 #[cfg(test)]
 mod tests;
+mod textures;
 
 use std::sync::{Arc, LazyLock};
 
@@ -16,6 +17,8 @@ use self::culling::ModelCuller;
 pub use self::data::{Chunk, LodModel};
 pub(super) use self::residency::Residency;
 pub use self::structures::Structure;
+pub(super) use self::textures::TextureRequest;
+use self::textures::TextureStreamer;
 use super::LayerOptions;
 use crate::stream::{Job, Step, Task, Wake};
 
@@ -40,12 +43,14 @@ static BACKGROUND: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
 pub(super) struct ModelLayer {
     job: Job<ModelRequest, Arc<LodModel>>,
     asked: Option<ModelRequest>,
+    pub textures: TextureStreamer,
     /// One for each view.
     cullers: Vec<ModelCuller>,
 }
 
 impl ModelLayer {
     pub fn start(model: &Arc<LodModel>, options: &Arc<LayerOptions>, wake: &Wake) -> Self {
+        let textures = TextureStreamer::new(model, wake);
         let (mut model, options) = (LodModel::clone(model), options.clone());
         let serve = move |request, task: &ModelTask| {
             match request {
@@ -67,7 +72,7 @@ impl ModelLayer {
             }
             Ok(model.clone().into())
         };
-        Self { job: Job::start("the model's worker", wake.clone(), serve), asked: None, cullers: Vec::new() }
+        Self { job: Job::start("the model's worker", wake.clone(), serve), asked: None, textures, cullers: Vec::new() }
     }
 
     /// Replaces `model` with any newer one, and returns whether that may look different.
@@ -84,7 +89,7 @@ impl ModelLayer {
 
     /// Building goes on behind a picture that is already right.
     pub fn is_settled(&self) -> bool {
-        !matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle()
+        (!matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle()) && self.textures.is_settled()
     }
 
     pub fn building(&self) -> Option<Step> {

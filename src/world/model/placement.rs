@@ -79,7 +79,10 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
     }
     let origin = models[0].model.scene.origin();
     let (mut scenes, mut all_instanced, mut materials) = (Vec::new(), Vec::new(), Vec::new());
-    for OpenedModel { model, instanced, .. } in models {
+    let mut all_textures = Vec::new();
+    for OpenedModel { mut model, instanced, textures, .. } in models {
+        model.scene.shift_textures(all_textures.len() as u32);
+        all_textures.extend(textures);
         let shift = Affine3A::from_translation((model.scene.origin() - origin).as_vec3());
         let first_material = materials.len() as u32;
         materials.extend_from_slice(model.scene.materials());
@@ -91,5 +94,9 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
         }));
         scenes.push(model.scene);
     }
-    Some(OpenedModel { instanced: all_instanced, ..crate::formats::Model::from(Scene::merge(scenes)).into() })
+    Some(OpenedModel {
+        instanced: all_instanced,
+        textures: all_textures,
+        ..crate::formats::Model::from(Scene::merge(scenes)).into()
+    })
 }

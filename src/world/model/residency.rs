@@ -40,7 +40,7 @@ pub(super) fn read(model: &mut LodModel, wanted: Residency, task: &ModelTask) ->
     let Some(mut lod) = model.streamed().cloned() else { return Ok(()) };
     let file = lod.file.clone();
     let tree = &file.hierarchy;
-    let budget = LodModel::room_for_triangles(&model.scene, wanted.budget_bytes);
+    let budget = LodModel::room_for_triangles(&model.textures, wanted.budget_bytes);
     let drawn_bytes = (budget as f64 * DRAWN_SHARE) as usize;
     let on_screen = |node: &LodNode| node.error_seen_from(wanted.eye);
     let drawn = tree.cut(on_screen, wanted.tolerance, |id| file.piece_bytes(id), drawn_bytes);

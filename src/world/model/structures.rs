@@ -111,7 +111,14 @@ impl LodModel {
             transforms: mesh.instances.transforms().iter().map(|&transform| transform.into()).collect(),
         }));
         let indoors = self.main().bsp.as_deref().zip(self.main().rooms.as_deref());
-        let parts = level::ModelParts { scene: &self.scene, instanced: &instanced, assumptions, levels, indoors };
+        let parts = level::ModelParts {
+            scene: &self.scene,
+            instanced: &instanced,
+            textures: &self.textures,
+            assumptions,
+            levels,
+            indoors,
+        };
         level::write_compiled(out, parts, &|share| progress(1.0 - WRITING * (1.0 - share)))?;
         let millions = MAX_INDOOR_TRIANGLES / 1_000_000;
         let note = format!("The BSP and rooms are left out of a model of more than {millions} million triangles.");

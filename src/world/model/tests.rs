@@ -201,13 +201,13 @@ fn walking_and_picking_meet_full_detail_whatever_is_drawn() {
 #[test]
 fn the_facts_come_from_the_head_and_a_compiled_model_compiles_to_the_same_file() {
     let (folder, path) = file();
-    let read = OpenedModel::open(&path, None, 1.0, &|_| ()).unwrap();
+    let read = OpenedModel::open(&path, None, 1.0, 0, &|_| ()).unwrap();
     assert!((read.triangle_count(), read.area()) == (PARK.triangles().len() as u64, PARK.area()));
     let Model { scene, assumptions, .. } = read.model.clone();
     assert!(
         scene.triangles().len() < 1000
             && scene.world_bounds() == PARK.world_bounds()
-            && scene.textures() == PARK.textures()
+            && read.textures.len() == PARK.textures().len()
     );
     let again = folder.path().join("again.billod");
     let mut whole = LodModel::new(read.whole().unwrap(), Default::default(), &|_| ());

@@ -27,6 +27,9 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
         if let Some((_, model)) = world.layers().models().next() {
             culling(ui, model, world.settings.scene.culling, report);
         }
+        if stats.texture_bytes > 0 {
+            figure(ui, "Textures", format!("{:.1} MB", stats.texture_bytes as f64 / 1e6));
+        }
         figure(ui, "Position", format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z));
     });
     if stats.is_too_open {
@@ -34,6 +37,9 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
     }
     if let Some(reason) = &stats.unbounded {
         ui.colored_label(ACCENT, format!("The pixel error is not guaranteed: {reason}."));
+    }
+    if let Some(reason) = &stats.blurred {
+        ui.colored_label(ACCENT, format!("Textures are blurred: {reason}."));
     }
 }
 

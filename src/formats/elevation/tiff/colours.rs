@@ -1,5 +1,6 @@
 //! A TIFF as a picture: 8-bit colours as they are, and deeper samples brought into their range.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use glam::UVec2;
@@ -12,7 +13,7 @@ use super::super::georeference::Georeference;
 use super::super::numbers::brief;
 use super::super::rows::{RowWindow, Rows};
 use super::super::samples::Conversion;
-use super::super::source::RasterFile;
+use super::super::source::{RasterFile, Version};
 use super::blocks::Blocks;
 use super::{Tiff, failure};
 use crate::formats::FileError;
@@ -35,19 +36,39 @@ pub fn read_colours(
     Ok((tiff.colours(assumptions)?, tiff.georeference()?))
 }
 
+/// A model's texture. Its samples span their type's whole range, which a sensor's need not.
+pub fn read_tiff_texture(path: &Path, bytes: Vec<u8>) -> Result<Colours, FileError> {
+    let (name, version) = (path.into(), Version::of(path));
+    let source = Arc::new(RasterFile { path: path.into(), name, bytes: bytes.into(), head: Vec::new(), version });
+    let tiff = Tiff::open(&source)?;
+    let image = tiff.image()?;
+    let white = match image.kind {
+        SampleType::U16 => Some(image.top_level().map_or(u16::MAX.into(), |level| level as f32)),
+        SampleType::F16 | SampleType::F32 | SampleType::F64 => Some(1.0),
+        _ => None,
+    };
+    tiff.colours_up_to(white, &mut Vec::new())
+}
+
 impl Tiff<'_> {
     /// Transparent wherever the file has a mask, an alpha band, nodata or no block.
     pub(super) fn colours(&self, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
+        self.colours_up_to(None, assumptions)
+    }
+
+    /// Unless `white` is given, it is found from the samples, where they are not bytes.
+    fn colours_up_to(&self, white: Option<f32>, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
         let image = self.image()?;
         let colours = match image.kind {
             SampleType::U8 if self.needs_own_decoder(&image) => self.join_bands(&image, 0.0, 255.0),
             kind if kind == SampleType::U8 || self.is_paletted() => self.decode_colours(&image)?,
+            _ if let Some(white) = white => self.join_bands(&image, 0.0, white),
             _ => self.expose(&image, assumptions)?,
         };
         let Some((mut opacity, is_byte)) = self.opacity(None)? else { return Ok(colours) };
         // Programs disagree on which value is opaque in types other than bytes.
-        let mut opaque = if is_byte { 255.0 } else { f32::MIN_POSITIVE };
-        if !is_byte {
+        let mut opaque = if is_byte { 255.0 } else { white.unwrap_or(f32::MIN_POSITIVE) };
+        if !is_byte && white.is_none() {
             opacity.pass(&|_| {}, |_, values| {
                 opaque = values.iter().copied().fold(opaque, f32::max);
                 Ok(())

@@ -11,7 +11,7 @@ use glam::UVec2;
 use tiff_reader::source::TiffSource;
 use tiff_reader::{ExtraSample, Ifd, OpenOptions, ParseBudgets, TiffError, TiffFile};
 
-pub use colours::read_colours;
+pub use colours::{read_colours, read_tiff_texture};
 
 use super::calibration::Calibration;
 use super::georeference::{Georeference, named_unit};
@@ -41,7 +41,11 @@ const GDAL_NODATA: u16 = 42113;
 const MOST_TAGS: usize = 512;
 
 pub fn recognises(source: &RasterFile) -> bool {
-    matches!(source.head[..], [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
+    is_tiff(&source.head)
+}
+
+pub fn is_tiff(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
 }
 
 pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {

@@ -280,17 +280,20 @@ pub struct Texture {
 #[derive(Deserialize)]
 pub struct TextureExtensions {
     #[serde(rename = "EXT_texture_webp")]
-    pub webp: Option<Webp>,
+    pub webp: Option<OtherImage>,
+    #[serde(rename = "KHR_texture_basisu")]
+    pub basis: Option<OtherImage>,
 }
 
 #[derive(Deserialize)]
-pub struct Webp {
+pub struct OtherImage {
     pub source: Option<Whole>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Sampler {
+    pub mag_filter: Whole,
     pub wrap_s: Whole,
     pub wrap_t: Whole,
 }

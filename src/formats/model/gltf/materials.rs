@@ -9,12 +9,14 @@ use super::ADVICE;
 use super::buffers::{self, Buffers};
 use super::document::{self, Document, TextureUse, Whole};
 use crate::formats::FileError;
+use crate::formats::model::texture::EncodedImage;
 use crate::formats::model::{Cause, Notes, quoted, texture};
-use crate::scene::{AlphaMode, Material, Mesh, Wrap};
+use crate::scene::{AlphaMode, Magnification, Material, Mesh, Wrap};
 
 /// Even clear glass should be seen.
 const GLASS_OPACITY: f32 = 0.25;
-/// A sampler's wrap modes are OpenGL's numbers.
+/// A sampler's filters and wrap modes are OpenGL's numbers.
+const NEAREST: Whole = Whole(9728);
 const CLAMP_TO_EDGE: Whole = Whole(33071);
 const MIRRORED_REPEAT: Whole = Whole(33648);
 
@@ -45,7 +47,7 @@ pub struct MaterialTable<'a> {
     bindings: HashMap<MaterialKey, MaterialBinding>,
     materials: Vec<Material>,
     /// Each material's image.
-    images: Vec<Option<Whole>>,
+    images: Vec<Option<(Whole, Magnification)>>,
 }
 
 impl<'a> MaterialTable<'a> {
@@ -77,24 +79,28 @@ impl<'a> MaterialTable<'a> {
         binding
     }
 
-    /// A texture's image. Its sampler sets the material's wrap.
-    fn image(&self, index: Whole, material: &mut Material) -> Result<Whole, Cause> {
+    /// A texture's image and its filter. Its sampler also sets the material's wrap.
+    fn image(&self, index: Whole, material: &mut Material) -> Result<(Whole, Magnification), Cause> {
         let texture = index.of(&self.document.textures, "texture")?;
-        if let Some(sampler) = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)) {
-            material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
-                CLAMP_TO_EDGE => Wrap::Clamp,
-                MIRRORED_REPEAT => Wrap::Mirror,
-                _ => Wrap::Repeat,
-            });
-        }
+        let unset = document::Sampler::default();
+        let sampler = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)).unwrap_or(&unset);
+        material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
+            CLAMP_TO_EDGE => Wrap::Clamp,
+            MIRRORED_REPEAT => Wrap::Mirror,
+            _ => Wrap::Repeat,
+        });
+        let magnification = if sampler.mag_filter == NEAREST { Magnification::Nearest } else { Magnification::Linear };
         let webp = texture.extensions.as_ref().and_then(|all| all.webp.as_ref()?.source);
-        webp.or(texture.source).ok_or_else(|| format!("texture {} has no PNG, JPEG or WebP image", index.0))
+        // It is the lossiest, and gains nothing here: all are decoded to RGBA.
+        let basis = texture.extensions.as_ref().and_then(|all| all.basis.as_ref()?.source);
+        let image = webp.or(texture.source).or(basis);
+        Ok((image.ok_or_else(|| format!("texture {} has no PNG, JPEG, WebP or KTX2 image", index.0))?, magnification))
     }
 
-    /// Gives the mesh its materials and their textures.
+    /// Gives the mesh its materials, and the notes their textures.
     pub fn finish(self, buffers: &Buffers, mesh: &mut Mesh, notes: &mut Notes) {
         let Self { path, document, .. } = self;
-        let mut source = |index: Whole| match document.images.get(index.0).and_then(|image| image.uri.as_ref()) {
+        let mut locate = |index: Whole| match document.images.get(index.0).and_then(|image| image.uri.as_ref()) {
             Some(uri) if buffers::embedded(uri).is_none() => {
                 let found = buffers::locate(path, uri, notes);
                 if found.is_none() {
@@ -104,24 +110,29 @@ impl<'a> MaterialTable<'a> {
             }
             _ => Some(ImageLocation::Embedded(index)),
         };
-        let sources: Vec<_> = self.images.iter().map(|&image| source(image?)).collect();
-        let embedded = |index: Whole| {
-            let broken = |fault: Cause| FileError::new(path, fault).advise(ADVICE);
-            let image = index.of(&document.images, "image").map_err(broken)?;
-            match (image.buffer_view, image.uri.as_deref().and_then(buffers::embedded)) {
-                (Some(view), _) => {
-                    texture::from_bytes(&buffers.view(view).and_then(|view| view.read_all()).map_err(broken)?, path)
-                }
-                (None, Some(data)) => texture::from_bytes(&buffers::decode(data).map_err(broken)?, path),
-                (None, None) => Err(broken("the image has no data".into())),
-            }
-        };
+        let mut located = |(image, magnification)| Some((locate(image)?, magnification));
+        let keys: Vec<_> = self.images.iter().copied().map(|image| image.and_then(&mut located)).collect();
         mesh.materials = self.materials;
-        texture::attach(mesh, &sources, notes, |source| match source {
-            ImageLocation::File(path) => texture::from_file(path),
-            &ImageLocation::Embedded(index) => embedded(index).map_err(|error| error.at(format!("image {}", index.0))),
+        texture::attach(&mut mesh.materials, &keys, notes, |(location, magnification)| match *location {
+            ImageLocation::File(ref file) => Ok((EncodedImage::in_file(file), *magnification)),
+            ImageLocation::Embedded(index) => Ok((embedded_image(path, buffers, index)?, *magnification)),
         });
     }
+}
+
+fn embedded_image(path: &Path, buffers: &Buffers, index: Whole) -> Result<EncodedImage, FileError> {
+    let find = || {
+        let image = index.of(&buffers.document.images, "image")?;
+        match (image.buffer_view, image.uri.as_deref().and_then(buffers::embedded)) {
+            (Some(view), _) => buffers.view(view),
+            (None, Some(data)) => buffers::decode(data).map(Into::into),
+            (None, None) => Err("the image has no data".into()),
+        }
+    };
+    let (model, place) = (path.to_owned(), format!("image {}", index.0));
+    let broken = move |fault: Cause| FileError::new(&model, fault).advise(ADVICE);
+    let bytes = find().map_err(|fault| broken(fault).at(&place))?;
+    Ok(EncodedImage::in_model(path, place, move || bytes.read_all().map_err(&broken)))
 }
 
 /// The set of uvs that a texture is laid by, and their transform.

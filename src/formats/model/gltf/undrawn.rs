@@ -20,6 +20,7 @@ pub const DRAWN: &[&str] = &[
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_node_visibility",
+    "KHR_texture_basisu",
     "KHR_texture_transform",
 ];
 /// Those that add nothing to a still picture, only offer other forms of what is there, or refine what is reported
@@ -36,7 +37,7 @@ pub const HARMLESS: &[&str] = &[
 /// Those that only refine a look that is still right without them, so that a file which requires one is still drawn.
 pub const REFINEMENTS: &[&str] = &["KHR_lights_", "KHR_materials_"];
 /// Those that offer another form of what a file must also hold plainly, unless it requires them.
-const ALTERNATIVES: &[&str] = &["EXT_texture_", "KHR_texture_basisu", "MSFT_lod", "MSFT_texture_"];
+const ALTERNATIVES: &[&str] = &["EXT_texture_", "MSFT_lod", "MSFT_texture_"];
 
 pub fn is_among(extension: &str, lists: &[&[&str]]) -> bool {
     lists.iter().copied().flatten().any(|start| extension.starts_with(start))

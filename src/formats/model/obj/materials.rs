@@ -1,21 +1,18 @@
-//! A model's materials from their MTL definitions, with a colour image and a mask combined into each texture.
+//! A model's materials from their MTL definitions.
 
 use std::path::{Path, PathBuf};
 
 use glam::{Affine2, Vec2};
-use image::Pixel;
-use image::imageops::{self, FilterType};
 
+use super::masked::MaskedImage;
 use super::mtl::{MaskChannel, MtlDefinition, MtlLibraries, TextureMap};
-use crate::formats::FileError;
 use crate::formats::model::files::about_name;
+use crate::formats::model::texture::EncodedImage;
 use crate::formats::model::{Notes, quoted, texture};
-use crate::scene::{AlphaMode, Material, Mesh, Texture, Wrap, linear_from_srgb};
+use crate::scene::{AlphaMode, Magnification, Material, Mesh, Wrap, linear_from_srgb};
 
 /// What exporters call the material of faces that have none.
 const NO_MATERIAL: [&str; 3] = ["", "(null)", "None"];
-/// Alphas up to the first count as clear, and from the second as solid.
-const SOFT_ALPHAS: std::ops::Range<u8> = 16..240;
 
 /// The images that make one texture.
 #[derive(PartialEq, Eq, Hash)]
@@ -55,8 +52,8 @@ pub fn load(
         // In OBJ, v runs upwards.
         transforms.push(Affine2::from_cols_array(&[scale.x, 0.0, 0.0, -scale.y, offset.x, 1.0 - offset.y]));
     }
-    texture::attach(mesh, &sources, notes, combine);
-    let modes: Vec<_> = mesh.textures.iter().map(alpha_mode).collect();
+    let modes =
+        texture::attach(&mut mesh.materials, &sources, notes, |files| Ok((files.image(), Magnification::Linear)));
     for material in mesh.materials.iter_mut().filter(|material| material.alpha == AlphaMode::Opaque) {
         material.alpha = material.texture.map_or(AlphaMode::Opaque, |index| modes[index as usize]);
     }
@@ -114,37 +111,10 @@ impl MtlDefinition {
     }
 }
 
-/// One texture with its alpha from the mask: the channel that it names, else its own alpha if it has any, else its
-/// brightness.
-fn combine(images: &TextureFiles) -> Result<Texture, FileError> {
-    let colour = images.colour.as_deref().map(texture::from_file).transpose()?;
-    let mut mask = match &images.alpha {
-        Some(mask) if images.alpha != images.colour || images.channel.is_some() => texture::from_file(mask)?,
-        _ => return Ok(colour.unwrap_or_default()),
-    };
-    let mut colour = colour.unwrap_or_else(|| Texture::from_pixel(mask.width(), mask.height(), [255; 4].into()));
-    let (width, height) = (colour.width().max(mask.width()), colour.height().max(mask.height()));
-    if u64::from(width) * u64::from(height) <= texture::MAX_TEXELS && colour.dimensions() != (width, height) {
-        colour = imageops::resize(&colour, width, height, FilterType::Triangle);
-    }
-    if mask.dimensions() != colour.dimensions() {
-        mask = imageops::resize(&mask, colour.width(), colour.height(), FilterType::Triangle);
-    }
-    let has_alpha = || mask.pixels().any(|pixel| pixel[3] < u8::MAX);
-    let channel =
-        images.channel.unwrap_or_else(|| if has_alpha() { MaskChannel::Alpha } else { MaskChannel::Brightness });
-    for (pixel, mask) in colour.pixels_mut().zip(mask.pixels()) {
-        pixel[3] = if channel == MaskChannel::Brightness { mask.to_luma()[0] } else { mask[channel as usize] };
-    }
-    Ok(colour)
-}
-
-/// MTL doesn't say how alpha is meant. Leaves and fences have holes with thin soft edges; glass is soft all over.
-fn alpha_mode(texture: &Texture) -> AlphaMode {
-    let count = |range: std::ops::Range<u8>| texture.pixels().filter(|pixel| range.contains(&pixel[3])).count();
-    match (count(0..SOFT_ALPHAS.start), count(SOFT_ALPHAS)) {
-        (0, 0) => AlphaMode::Opaque,
-        (clear, soft) if soft < clear => AlphaMode::CutOut(0.5),
-        _ => AlphaMode::Blend,
+impl TextureFiles {
+    fn image(&self) -> MaskedImage {
+        let colour = self.colour.as_deref().map(EncodedImage::in_file);
+        let mask = self.alpha.as_deref().filter(|_| self.alpha != self.colour || self.channel.is_some());
+        MaskedImage { colour, mask: mask.map(EncodedImage::in_file), channel: self.channel }
     }
 }

@@ -3,6 +3,7 @@
 
 mod assemble;
 mod block;
+mod masked;
 mod materials;
 mod mtl;
 mod write;

@@ -11,6 +11,7 @@ use crate::formats::FileError;
 use crate::formats::model::axes::{self, UpHint};
 use crate::formats::model::polygons::{self, Polygons};
 use crate::formats::model::raw::plain_material;
+use crate::formats::model::texture::EncodedImage;
 use crate::formats::model::vertex_table::paint_corners;
 use crate::formats::model::{Cause, MAX_ELEMENTS, Notes, RawMesh, foreign, quoted, texture, too_large};
 use crate::scene::{AlphaMode, Material, Mesh, Normal, Vertex};
@@ -225,7 +226,9 @@ impl<'a> PlyAssembler<'a> {
         if files.is_empty() || self.face_textures.contains(&(files.len() as u32)) {
             mesh.materials.push(plain_material(has_colours));
         }
-        texture::attach(mesh, &files, notes, |file| texture::from_file(file));
+        texture::attach(&mut mesh.materials, &files, notes, |file| {
+            Ok((EncodedImage::in_file(file), Default::default()))
+        });
         // Vertex colours beside a texture are a coarser copy of it, and not a tint.
         for vertex in &mut mesh.vertices {
             if mesh.materials[vertex.material as usize].texture.is_some() {

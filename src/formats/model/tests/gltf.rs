@@ -11,7 +11,7 @@ fn binary() -> Vec<u8> {
     positions.into_iter().flat_map(f32::to_le_bytes).chain([0, 1, 2, 2, 1, 3, 255, 0]).collect()
 }
 
-fn data_uri(bytes: &[u8]) -> String {
+pub(super) fn data_uri(bytes: &[u8]) -> String {
     format!("data:application/octet-stream;base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes))
 }
 
@@ -59,7 +59,7 @@ fn square() -> Value {
 }
 
 /// The square, with some values set by their JSON pointers.
-fn edited(edits: &[(&str, Value)]) -> Value {
+pub(super) fn edited(edits: &[(&str, Value)]) -> Value {
     let mut document = square();
     for (pointer, value) in edits {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
@@ -72,7 +72,7 @@ fn edited(edits: &[(&str, Value)]) -> Value {
     document
 }
 
-fn gltf(edits: &[(&str, Value)]) -> Result<Model, FileError> {
+pub(super) fn gltf(edits: &[(&str, Value)]) -> Result<Model, FileError> {
     Folder::new().read("model.gltf", edited(edits).to_string())
 }
 
