@@ -369,7 +369,8 @@ fn instances_look_as_their_baked_copies_do_and_stay_within_the_pixel_error() {
         let [instanced, baked] = worlds.each_mut().map(|world| {
             world.camera = camera;
             world.settings.detail.pixel_error = 0.0;
-            (drawn_by(&mut renderer(), world, false).0, depth_of(&world.settle().unwrap()))
+            let (picture, _) = drawn_by(&mut renderer(), world, false);
+            (picture, depth_of(&world.settle().unwrap()))
         });
         // A centre on an edge may go either way.
         assert!(pixels_changed(&instanced.0, &baked.0, 3) <= 15, "from {camera:?}");

@@ -72,7 +72,10 @@ impl MeshPage {
     ) -> Self {
         let slot_of = |triangle: u32| materials.slot_of(vertices, triangles[triangle as usize]);
         let groups = Pass::ALL.map(|pass| match passes[pass as usize].clone() {
-            range if materials.has_one_slot() => TextureGroups::uniform(range, SlotId::default()),
+            // Lines are not textured. Every edge is drawn twice, so their order decides its colour.
+            range if materials.has_one_slot() || mode.draw == Draw::Wireframe => {
+                TextureGroups::uniform(range, SlotId::default())
+            }
             range if pass == Pass::Blended => TextureGroups::in_order(range, slot_of),
             range => TextureGroups::sorted(range, slot_of),
         });

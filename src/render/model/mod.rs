@@ -241,7 +241,7 @@ impl ModelResources {
     ) -> wgpu::RenderPipeline {
         let is_face = mode.draw == Draw::Shaded;
         let constants = vec![
-            ("TEXTURED", (!seen.model.textures.is_empty()).into()),
+            ("TEXTURED", (!seen.model.textures.is_empty() && mode.draw != Draw::Wireframe).into()),
             ("HAZY", seen.is_hazy.into()),
             ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
             ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
