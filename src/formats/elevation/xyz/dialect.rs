@@ -54,8 +54,13 @@ fn fields(line: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+/// What a spreadsheet saves for a formula that failed, in English. It is a point that has been lost, and no comment.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#REF!", "#N/A", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+
 fn is_comment(line: &[u8]) -> bool {
-    matches!(line.trim_ascii_start(), [b'#' | b'%' | b'!' | b'/', ..])
+    let line = line.trim_ascii_start();
+    matches!(line, [b'#' | b'%' | b'!' | b'/', ..])
+        && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error.as_bytes()))
 }
 
 /// The fields that hold values, if the line could be a point.
