@@ -77,7 +77,9 @@ impl HierarchicalLod {
         let partition = LeafPartition::new(scene, leaf_triangles, &|share| progress(PREPARING * share));
         let builder = LodBuilder { scene, surface, partition, leaf_triangles, progress, done: AtomicUsize::new(0) };
         let (root, _) = builder.grow(&builder.partition.root);
-        Some(builder.flatten(root))
+        // This is when most memory is held, so all else that was prepared goes first.
+        let order = { builder }.partition.order;
+        Some(root.flatten(&order))
     }
 }
 
@@ -175,16 +177,19 @@ impl LodBuilder<'_> {
             if is_coarse { FaceGrids { steps: 4, finer_steps: 9 } } else { FaceGrids { steps: 3, finer_steps: 5 } };
         self.surface.farthest_face(piece, grids, batches.reduce(|| floor, f32::max))
     }
+}
 
-    fn flatten(&self, root: Subtree) -> HierarchicalLod {
-        let (mut nodes, mut pieces, mut queue) = (Vec::new(), Vec::new(), VecDeque::from([root]));
-        let mut leaf_of = vec![0; self.partition.order.len()];
+impl Subtree {
+    /// `order` has the triangle at each rank.
+    fn flatten(self, order: &[u32]) -> HierarchicalLod {
+        let (mut nodes, mut pieces, mut queue) = (Vec::new(), Vec::new(), VecDeque::from([self]));
+        let mut leaf_of = vec![0; order.len()];
         while let Some(Subtree { bounds, error, content, children }) = queue.pop_front() {
             let (id, first_child) = (nodes.len() as u32, (nodes.len() + 1 + queue.len()) as u32);
             let (triangles, piece) = match content {
                 NodeTriangles::Simplified(piece) => (piece.triangles().len(), Some(piece)),
                 NodeTriangles::Leaf(ranks) => {
-                    self.partition.order[ranks.clone()].iter().for_each(|&triangle| leaf_of[triangle as usize] = id);
+                    order[ranks.clone()].iter().for_each(|&triangle| leaf_of[triangle as usize] = id);
                     (ranks.len(), None)
                 }
             };
