@@ -116,14 +116,18 @@ def write_gallery(path: Path, canvases: int) -> None:
     glb.save(path)
 
 
+def write_surface(path: Path, positions: NDArray[Any]) -> None:
+    glb = Glb()
+    glb.append("nodes", {"mesh": glb.grid_mesh(positions)})
+    glb.save(path)
+
+
 def write_scan(path: Path, triangles: int) -> None:
     """Rolling ground, 100 m across, with a centimetre of noise."""
     side = math.isqrt(triangles // 2) + 1
     east, south = unit_square(side, side)
     height = 4 * np.sin(20 * east) * np.cos(17 * south) + np.random.default_rng(1).uniform(0, 0.01, east.shape)
-    glb = Glb()
-    glb.append("nodes", {"mesh": glb.grid_mesh(np.dstack([100 * east, height, 100 * south]))})
-    glb.save(path)
+    write_surface(path, np.dstack([100 * east, height, 100 * south]))
 
 
 def write_grid(path: Path, heights: NDArray[Any], spacing: float, west: float = 0, south: float = 0) -> None:

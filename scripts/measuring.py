@@ -58,28 +58,6 @@ def row(work, ours, other, unit, target=None):
     print(f"| {work} | {digits(ours)} {unit} | {digits(other)} {unit} | {ours / other:.3f}× | {verdict} |", flush=True)
 
 
-def write_glb(path, positions, triangles):
-    body = positions.astype("<f4").tobytes() + triangles.astype("<u4").tobytes()
-    split = positions.size * 4
-    text = json.dumps({
-        "asset": {"version": "2.0"},
-        "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0}],
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
-        "buffers": [{"byteLength": len(body)}],
-        "bufferViews": [{"buffer": 0, "byteLength": split}, {"buffer": 0, "byteOffset": split, "byteLength": len(body) - split}],
-        "accessors": [
-            {"bufferView": 0, "componentType": 5126, "count": len(positions), "type": "VEC3",
-             "min": positions.min(0).tolist(), "max": positions.max(0).tolist()},
-            {"bufferView": 1, "componentType": 5125, "count": triangles.size, "type": "SCALAR"},
-        ],
-    }).encode()
-    text += b" " * (-len(text) % 4)
-    number = lambda value: value.to_bytes(4, "little")
-    with open(path, "wb") as out:
-        out.writelines([b"glTF", number(2), number(28 + len(text) + len(body)), number(len(text)), b"JSON", text, number(len(body)), b"BIN\0", body])
-
-
 def grid_triangles(columns, rows):
     """Two triangles for each cell of a grid of vertices that are numbered row by row."""
     import numpy
