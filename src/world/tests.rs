@@ -50,7 +50,9 @@ pub fn thicket(copies: usize, triangles: usize) -> (OpenedModel, OpenedModel) {
     let rows = (triangles / 2).isqrt();
     let point = |[column, row]: [usize; 2]| {
         let [turn, tilt] = [2 * (column % rows), row].map(|step| step as f32 / rows as f32 * std::f32::consts::PI);
-        vec3(turn.cos() * tilt.sin(), tilt.cos(), turn.sin() * tilt.sin())
+        // Exactly zero at the poles, or their slivers would survive in some copies and not in others.
+        let radius = tilt.sin().max(0.0);
+        vec3(turn.cos() * radius, tilt.cos(), turn.sin() * radius)
     };
     let cells = (0..rows * rows).map(|cell| [cell % rows, cell / rows]);
     let faces = cells.flat_map(|[x, y]| [[[x, y], [x + 1, y], [x + 1, y + 1]], [[x, y], [x + 1, y + 1], [x, y + 1]]]);
