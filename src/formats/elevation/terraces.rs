@@ -8,6 +8,9 @@ use rayon::prelude::*;
 
 use super::rows::{RowWindow, Rows};
 
+pub const ASSUMPTION: &str =
+    "The terraces of 8-bit levels are smoothed, by half a level at most; keep them with --encoding metres.";
+
 /// The weights of the two taps to either side, nearest first.
 const LINEAR: [f32; 2] = [0.25, 0.0];
 const CUBIC: [f32; 2] = [0.25, -0.0625];
@@ -22,7 +25,7 @@ const PASSES: [(usize, [f32; 2], f32); 7] = [
     (1, LINEAR, 0.2),
 ];
 /// How far all the passes together reach.
-const MARGIN: usize = {
+pub const MARGIN: usize = {
     let (mut reach, mut pass) = (0, 0);
     while pass < PASSES.len() {
         reach += 2 * PASSES[pass].0;

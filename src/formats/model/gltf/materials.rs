@@ -10,7 +10,7 @@ use super::buffers::{self, Buffers};
 use super::document::{self, Document, TextureUse, Whole};
 use crate::formats::FileError;
 use crate::formats::model::texture::EncodedImage;
-use crate::formats::model::{Cause, Notes, quoted, texture};
+use crate::formats::model::{Flaw, Notes, quoted, texture};
 use crate::scene::{AlphaMode, Magnification, Material, Mesh, Wrap};
 
 /// Even clear glass should be seen.
@@ -63,7 +63,7 @@ impl<'a> MaterialTable<'a> {
         if let Some(&binding) = self.bindings.get(&key) {
             return binding;
         }
-        let mut warn = |fault: Cause| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
+        let mut warn = |fault: Flaw| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
         let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
         let (mut material, texture) = match converted.and_then(|converted| converted.map_err(&mut warn).ok()) {
             Some(converted) => converted,
@@ -80,7 +80,7 @@ impl<'a> MaterialTable<'a> {
     }
 
     /// A texture's image and its filter. Its sampler also sets the material's wrap.
-    fn image(&self, index: Whole, material: &mut Material) -> Result<(Whole, Magnification), Cause> {
+    fn image(&self, index: Whole, material: &mut Material) -> Result<(Whole, Magnification), Flaw> {
         let texture = index.of(&self.document.textures, "texture")?;
         let unset = document::Sampler::default();
         let sampler = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)).unwrap_or(&unset);
@@ -130,7 +130,7 @@ fn embedded_image(path: &Path, buffers: &Buffers, index: Whole) -> Result<Encode
         }
     };
     let (model, place) = (path.to_owned(), format!("image {}", index.0));
-    let broken = move |fault: Cause| FileError::new(&model, fault).advise(ADVICE);
+    let broken = move |fault: Flaw| FileError::new(&model, fault).advise(ADVICE);
     let bytes = find().map_err(|fault| broken(fault).at(&place))?;
     Ok(EncodedImage::in_model(path, place, move || bytes.read_all().map_err(&broken)))
 }
@@ -147,7 +147,7 @@ fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
 }
 
-fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Cause> {
+fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Flaw> {
     let extensions = json.extensions.as_ref();
     let base = extensions.and_then(|all| all.glossy.as_ref()).unwrap_or(&json.pbr_metallic_roughness);
     let mut colour = base.factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
