@@ -85,7 +85,8 @@ fn every_mode_simplifies_and_at_zero_error_draws_what_it_would_without_levels() 
     let (_folder, path) = file();
     let mut world = open(&path, 300.0);
     let (bsp, rooms) = (model(&world).main().bsp.as_deref().cloned(), model(&world).main().rooms.as_deref().cloned());
-    assert!(*model(&world).scene == *PARK && bsp.is_some() && rooms.is_some());
+    let scene = Scene::clone(&model(&world).scene).with_textures(model(&world).textures.to_vec()).unwrap();
+    assert!(scene == *PARK && bsp.is_some() && rooms.is_some());
     let plain = with_model(Content::default(), park_with(Structures { bsp, rooms, levels: None }));
     let mut plain = World::headless(Settings::default(), plain);
     for (culling, eye) in MODES.into_iter().flat_map(|mode| [2.0, 30.0, 200.0].map(|far| (mode, dvec3(3.0, far, far))))
