@@ -1,9 +1,8 @@
-"""Writes the inputs on which cost must follow what is seen: instances, textures, a scan, voids and a corridor."""
+"""Writes the inputs on which cost must follow what is seen: many instances, many textures, and one dense surface."""
 
 import io
 import json
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -67,13 +66,6 @@ class Glb:
         path.write_bytes(b"".join([b"glTF", *sizes[:3], b"JSON", text, sizes[3], b"BIN\0", body]))
 
 
-def made(path: Path, write: Callable[..., object], *arguments: object) -> Path:
-    """The path, which is written first if it is missing."""
-    if not path.exists():
-        write(path, *arguments)
-    return path
-
-
 def unit_square(columns: int, rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
     down, across = np.indices((rows, columns))
     return across / (columns - 1), down / (rows - 1)
@@ -128,30 +120,3 @@ def write_scan(path: Path, triangles: int) -> None:
     east, south = unit_square(side, side)
     height = 4 * np.sin(20 * east) * np.cos(17 * south) + np.random.default_rng(1).uniform(0, 0.01, east.shape)
     write_surface(path, np.dstack([100 * east, height, 100 * south]))
-
-
-def write_grid(path: Path, heights: NDArray[Any], spacing: float, west: float = 0, south: float = 0) -> None:
-    """An Esri float grid and its header. NaN is a void."""
-    np.nan_to_num(heights, nan=-9999).astype("<f4").tofile(path)
-    header = {"nrows": len(heights), "ncols": len(heights[0]), "xllcorner": 400_000 + west, "yllcorner": 4_700_000 + south}
-    header |= {"cellsize": spacing, "nodata_value": -9999}
-    path.with_suffix(".hdr").write_text("".join(f"{key} {value}\n" for key, value in header.items()) + "byteorder LSBFIRST\n")
-
-
-def write_voided(path: Path, bare_floats: Path, share: float, void_side: int) -> None:
-    """A square terrain at 8 m, of which this share is taken out in squares of `void_side` samples."""
-    heights = np.fromfile(bare_floats, "<f4")
-    side = math.isqrt(len(heights))
-    is_void = np.random.default_rng(1).random([side // void_side + 1] * 2, np.float32) < share
-    cells = np.arange(side) // void_side
-    heights[is_void[np.ix_(cells, cells)].ravel()] = np.nan
-    write_grid(path, heights.reshape(side, side), 8)
-
-
-def write_corridor(folder: Path, tiles: int) -> None:
-    """Tiles of 500² samples at 1 m that meet at their corners, as a road is surveyed."""
-    folder.mkdir()
-    for start in range(0, 500 * tiles, 500):
-        south, east = np.indices((500, 500)) + start
-        heights = 300 + 60 * np.sin(east / 310) * np.cos(south / 270) + 12 * np.sin(east / 47) * np.sin(south / 59)
-        write_grid(folder / f"{start}.flt", heights, 1, start, -start)

@@ -19,6 +19,13 @@ def build():
     print(next((line for line in open("/proc/cpuinfo") if line.startswith("model name")), ""))
 
 
+def made(path, write, *arguments):
+    """The path, which is written first if it is missing."""
+    if not path.exists():
+        write(path, *arguments)
+    return path
+
+
 def output(*command):
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
 
