@@ -9,6 +9,8 @@ override BLENDED: bool;
 override HAZY: bool;
 // Whether instances do more than move the mesh.
 override INSTANCED: bool;
+// Whether any vertex leaves its normal to its faces.
+override FACETED: bool;
 override POLYGON_MODE: u32;
 
 @group(1) @binding(0) var colour_texture: texture_2d<f32>;
@@ -51,8 +53,10 @@ fn vertex(
         // Normals go by the cofactors, which keeps them at right angles to a stretched face.
         direction = normalize(mat3x3(cross(y_axis, z_axis), cross(z_axis, x_axis), cross(x_axis, y_axis)) * direction);
     }
-    // A faceted vertex leaves the normal to its faces. Lines and points have none.
-    direction *= select(1.0 - normal.w, 1.0, POLYGON_MODE == OUTLINE);
+    // Lines and points have no face.
+    if FACETED && POLYGON_MODE != OUTLINE {
+        direction *= 1.0 - normal.w;
+    }
     let offset = (place + (translation + origin[0].xyz)) + origin[1].xyz;
     let entry = vec2(material % MATERIALS_A_ROW * 2u, material / MATERIALS_A_ROW);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
@@ -84,11 +88,15 @@ fn cut(point: Point, alpha: f32, is_front: bool) {
 @fragment
 fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
     let per_distance = inverseSqrt(dot(point.offset, point.offset));
-    let facet = cross(dpdx(point.offset) * per_distance, dpdy(point.offset) * per_distance);
+    var normal = point.normal;
+    if FACETED {
+        let facet = cross(dpdx(point.offset) * per_distance, dpdy(point.offset) * per_distance);
+        let outward = select(facet, -facet, (dot(facet, point.offset) > 0.0) == is_front);
+        normal = select(normal, outward, all(normal == vec3(0.0)));
+    }
+    normal *= inverseSqrt(dot(normal, normal));
     let colour = surface(point);
     cut(point, colour.a, is_front);
-    let outward = select(facet, -facet, (dot(facet, point.offset) > 0.0) == is_front);
-    var normal = normalize(select(point.normal, outward, all(point.normal == vec3(0.0))));
     let facing = -dot(normal, point.offset) * per_distance;
     // A back face's normal points away. So does a front's whose file winds it wrongly, but not by a little.
     normal *= select(1.0, -1.0, facing < select(0.3, -0.3, is_front));

@@ -230,7 +230,7 @@ mod tests {
         let (held, released) = bounded::<()>(0);
         let job = Job::once("endless", unheard(), move |task| {
             let _held = held;
-            (0..u64::MAX).into_par_iter().for_each(|_| task.report("Counting", 0.5));
+            (0..100).into_par_iter().for_each(|_| (0..u64::MAX).for_each(|_| task.report("Counting", 0.5)));
             Ok(())
         });
         assert_eq!(until(|| job.step()), Step { name: "Counting", share: 0.5 });

@@ -54,6 +54,7 @@ struct ModelResources {
     materials: GpuCache<Scene, Arc<Materials>>,
     textures: TextureBindings,
     meshes: GpuCache<Scene, MeshPages>,
+    has_facets: GpuCache<Scene, bool>,
     /// In pages.
     instances: GpuCache<InstanceTree, Vec<wgpu::Buffer>>,
 }
@@ -83,9 +84,9 @@ impl ModelRenderer {
         let textures = TextureBindings::new(gpu);
         let groups = [globals, &textures.layout, &model_layout].map(Some);
         let pipelines = Pipelines::new(gpu, "model", SHADER, &groups, BUFFERS);
-        let (materials, meshes, instances) = Default::default();
+        let (materials, meshes, has_facets, instances) = Default::default();
         Self {
-            resources: ModelResources { pipelines, model_layout, materials, textures, meshes, instances },
+            resources: ModelResources { pipelines, model_layout, materials, textures, meshes, has_facets, instances },
             occlusion: OcclusionCuller::new(gpu, globals),
         }
     }
@@ -94,6 +95,7 @@ impl ModelRenderer {
         self.resources.materials.forget_dropped();
         self.resources.textures.forget_dropped();
         self.resources.meshes.forget_dropped();
+        self.resources.has_facets.forget_dropped();
         self.resources.instances.forget_dropped();
         self.occlusion.forget_dropped();
     }
@@ -236,14 +238,17 @@ impl ModelResources {
         &mut self,
         recording: &Recording,
         seen: &ModelInView,
-        &MeshDraw { pass, ref copies, .. }: &MeshDraw,
+        &MeshDraw { ref scene, pass, ref copies, .. }: &MeshDraw,
         mode: PolygonMode,
     ) -> wgpu::RenderPipeline {
         let is_face = mode.draw == Draw::Shaded;
+        let has_facets =
+            *self.has_facets.get(scene, || scene.vertices().iter().any(|vertex| vertex.normal.is_faceted()));
         let constants = vec![
             ("TEXTURED", (!seen.model.textures.is_empty() && mode.draw != Draw::Wireframe).into()),
             ("HAZY", seen.is_hazy.into()),
             ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
+            ("FACETED", has_facets.into()),
             ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
             ("BLENDED", (is_face && pass == Pass::Blended).into()),
         ];
