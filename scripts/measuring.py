@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import resource
 import statistics
 import subprocess
 import time
@@ -40,9 +41,17 @@ def run(*command):
     return seconds, int(done.stderr.split()[-1]) * 1024 / 1e6, done.stdout
 
 
-def race(*commands, rounds=5):
+def run_for_cpu(*command):
+    """As `run`, but the seconds are those of all threads together, which a busy machine disturbs less."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    _, megabytes, printed = run(*command)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, megabytes, printed
+
+
+def race(*commands, rounds=5, cpu=False):
     """Each command's median seconds and megabytes, taking turns, after a round that warms the disk and the driver."""
-    runs = [[run(*command)[:2] for command in commands] for _ in range(rounds + 1)][1:]
+    measure = run_for_cpu if cpu else run
+    runs = [[measure(*command)[:2] for command in commands] for _ in range(rounds + 1)][1:]
     return [[statistics.median(column) for column in zip(*own)] for own in zip(*runs)]
 
 
