@@ -4,7 +4,13 @@
 use serde::de::{self, DeserializeOwned, value::StrDeserializer};
 use toml::Value;
 
-use super::{Action, Chord, Culling, Draw, Style};
+use super::control::Group::*;
+use super::control::Needs::*;
+use super::control::Slider::{Heights, Linear, Logarithmic};
+use super::control::Start::*;
+use super::control::{Control, Slider};
+use super::keys::ActionRow;
+use super::{Action, Chord, Culling, Draw, Settings, Style};
 use crate::config::typed;
 use crate::formats::elevation::{ByteOrder, Encoding, SampleType};
 use crate::formats::model::Up;
@@ -16,6 +22,7 @@ pub struct Setting {
     pub name: &'static str,
     pub kind: SettingKind,
     pub help: &'static str,
+    pub control: Control,
 }
 
 /// Ranges include both ends.
@@ -44,116 +51,209 @@ pub const HUGE: f64 = 1e9;
 /// The largest texture that every adapter has.
 pub const MAX_IMAGE_SIDE: f64 = 8192.0;
 
-type Section = (&'static str, &'static [(&'static str, SettingKind, &'static str)]);
+/// Each row is a name, a kind, its help and its control. A row with no control gets a plain one, under Other.
+macro_rules! sections {
+    ($(($section:literal, &[$(($name:literal, $kind:expr, $help:literal $(, $control:expr)? $(,)?)),* $(,)?]),)*) => {
+        &[$($(Setting {
+            section: $section,
+            name: $name,
+            kind: $kind,
+            help: $help,
+            control: [$($control,)? Other.shows("")][0],
+        },)*)*]
+    };
+}
+
+fn uses_tree(settings: &Settings) -> bool {
+    matches!(settings.scene.culling, Culling::Quadtree | Culling::Octree)
+}
+
+fn uses_bsp(settings: &Settings) -> bool {
+    settings.scene.culling == Culling::Bsp
+}
 
 #[rustfmt::skip]
-const SECTIONS: &[Section] = &[
+const SETTINGS: &[Setting] = sections![
     ("detail", &[
-        ("pixel_error", Number(0.0, 1000.0), "The largest error on screen, in pixels. 0 is full detail"),
-        ("height_test", Flag, "Split where the ground is too far from the mesh. This is what guarantees the pixel error"),
-        ("normal_test", Flag, "Split near the eye, and farther out where the ground bends"),
-        ("near", Number(0.0, 2000.0), "Everything within this many sample spacings is at full detail"),
-        ("far", Number(0.0, 1e6), "How many sample spacings farther out a right-angled bend splits"),
-        ("minimal_depth", Whole(0.0, 11.0), "Quadtree nodes shallower than this always split"),
+        ("pixel_error", Number(0.0, 1000.0), "The largest error on screen, in pixels. 0 is full detail",
+            Accuracy.shows("Largest error").unit(" px").slider(Logarithmic(0.25, 32.0))),
+        ("height_test", Flag, "Split where the ground is too far from the mesh. This is what guarantees the pixel error",
+            Splitting.shows("Height test").needs(Terrain)),
+        ("normal_test", Flag, "Split near the eye, and farther out where the ground bends",
+            Splitting.shows("Normal test").needs(Terrain)),
+        ("near", Number(0.0, 2000.0), "Everything within this many sample spacings is at full detail",
+            Splitting.shows("Full detail within").unit(" samples").slider(Logarithmic(1.0, 2000.0)).needs(Terrain).when(|all| all.detail.normal_test)),
+        ("far", Number(0.0, 1e6), "How many sample spacings farther out a right-angled bend splits",
+            Splitting.shows("Bends split within").unit(" samples").slider(Logarithmic(10.0, 1e5)).needs(Terrain).when(|all| all.detail.normal_test)),
+        ("minimal_depth", Whole(0.0, 11.0), "Quadtree nodes shallower than this always split",
+            Splitting.shows("Always split to depth").needs(Terrain)),
     ]),
     ("look", &[
-        ("style", Choice(choices::<Style>), "What colours the ground. The last two show the mesh's depth and the test that split it"),
-        ("draw", Choice(choices::<Draw>), "How triangles are drawn"),
-        ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights"),
-        ("texture", File, "An image to drape on the terrain, in place of the natural colours"),
-        ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data"),
-        ("contours", Flag, "Draw contour lines, with every fifth stronger"),
-        ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief"),
-        ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres"),
-        ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the relief"),
-        ("blend_seconds", Number(0.0, 2.0), "How long a change of detail takes to fade in"),
+        ("style", Choice(choices::<Style>), "What colours the ground. The last two show the mesh's depth and the test that split it",
+            Surface.shows("Style").wording(&[("depth", "Mesh depth"), ("test", "Splitting test")]).needs(Terrain)),
+        ("draw", Choice(choices::<Draw>), "How triangles are drawn",
+            Surface.shows("Draw as")),
+        ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights",
+            Surface.shows("Height exaggeration").unit("×").slider(Logarithmic(0.1, 20.0)).needs(Terrain)),
+        ("texture", File, "An image to drape on the terrain, in place of the natural colours",
+            Control::HIDDEN),
+        ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
+            Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
+        ("contours", Flag, "Draw contour lines, with every fifth stronger",
+            Surface.shows("Contour lines").needs(Terrain)),
+        ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief",
+            Surface.shows("Contours every").unit(" m").slider(Logarithmic(1.0, 1000.0)).auto(ContourInterval).needs(Terrain).when(|all| all.look.contours)),
+        ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres",
+            Landscape.shows("Water level").unit(" m").slider(Heights).off(ValleyFloor).needs(Terrain)),
+        ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the relief",
+            Landscape.shows("Snow line").unit(" m").slider(Heights).auto(SnowLine).needs(Terrain).when(|all| all.look.style == Style::Natural)),
+        ("blend_seconds", Number(0.0, 2.0), "How long a change of detail takes to fade in",
+            Splitting.shows("Detail fades in over").unit(" s").needs(Terrain)),
     ]),
     ("light", &[
-        ("sun_azimuth", Number(0.0, 360.0), "Degrees clockwise from north"),
-        ("sun_elevation", Number(0.0, 90.0), "Degrees above the horizon"),
-        ("shadows", Flag, "Mountains cast shadows"),
-        ("valley_shading", Number(0.0, 2.0), "How much darker valleys are than ridges"),
-        ("haze", Number(0.0, 10.0), "How thick the air is"),
+        ("sun_azimuth", Number(0.0, 360.0), "Degrees clockwise from north",
+            Sun.shows("Direction").unit("°")),
+        ("sun_elevation", Number(0.0, 90.0), "Degrees above the horizon",
+            Sun.shows("Height").unit("°")),
+        ("shadows", Flag, "Mountains cast shadows",
+            Air.shows("Shadows")),
+        ("valley_shading", Number(0.0, 2.0), "How much darker valleys are than ridges",
+            Air.shows("Shade in valleys").unit("×").needs(Terrain)),
+        ("haze", Number(0.0, 10.0), "How thick the air is",
+            Air.shows("Haze").unit("×").needs(Terrain)),
     ]),
     ("scene", &[
-        ("culling", Choice(choices::<Culling>), "How hidden triangles are found"),
-        ("horizon", Flag, "Leave out terrain that nearer ridges hide"),
-        ("occlusion", Flag, "With auto culling on a software adapter, leave out triangles that nearer ones hide"),
-        ("overlay", Flag, "Show the culling mode at work: nodes, planes or portals"),
-        ("explode", Number(0.0, 2.0), "Move the contents of the tree's nodes apart"),
-        ("planes_shown", Whole(1.0, 10.0), "How many levels of the BSP the overlay shows"),
+        ("culling", Choice(choices::<Culling>), "How hidden triangles are found",
+            Visibility.shows("Culling").wording(&[("bsp", "BSP"), ("portal", "Portals")]).needs(Model)),
+        ("horizon", Flag, "Leave out terrain that nearer ridges hide",
+            Visibility.shows("Skip ground behind ridges").needs(Terrain)),
+        ("occlusion", Flag, "With auto culling on a software adapter, leave out triangles that nearer ones hide",
+            Visibility.shows("Skip hidden triangles").needs(ModelOnSoftware).when(|all| all.scene.culling == Culling::Auto)),
+        ("overlay", Flag, "Show the culling mode at work: nodes, planes or portals",
+            Visibility.shows("Show culling at work").needs(Model)),
+        ("explode", Number(0.0, 2.0), "Move the contents of the tree's nodes apart",
+            Visibility.shows("Exploded view").unit("×").needs(Model).when(uses_tree)),
+        ("planes_shown", Whole(1.0, 10.0), "How many levels of the BSP the overlay shows",
+            Visibility.shows("Levels shown").needs(Model).when(|all| uses_bsp(all) && all.scene.overlay)),
     ]),
     ("tree", &[
-        ("depth", Whole(0.0, 30.0), "Quadtree and octree nodes this deep are leaves"),
-        ("node_size", Number(0.0, HUGE), "A cell this many metres wide is not split"),
-        ("leaf_triangles", Whole(1.0, HUGE), "A node with this many triangles is not split"),
+        ("depth", Whole(0.0, 30.0), "Quadtree and octree nodes this deep are leaves",
+            Visibility.shows("Tree depth").slider(Linear(0.0, 16.0)).needs(Model).when(uses_tree)),
+        ("node_size", Number(0.0, HUGE), "A cell this many metres wide is not split",
+            Visibility.shows("Smallest cell").unit(" m").needs(Model).when(uses_tree)),
+        ("leaf_triangles", Whole(1.0, HUGE), "A node with this many triangles is not split",
+            Visibility.shows("Triangles in a leaf").needs(Model).when(uses_tree)),
     ]),
     ("bsp", &[
-        ("pivot", Choice(choices::<Pivot>), "How a node chooses the face whose plane divides it"),
-        ("leaf_faces", Whole(1.0, HUGE), "A node with this many faces is a leaf"),
-        ("max_depth", Whole(0.0, 120.0), "A node this deep is a leaf"),
-        ("candidates", Whole(1.0, 1024.0), "How many faces a node tries as its pivot"),
-        ("seed", Whole(0.0, HUGE), "For the random pivot"),
-        ("planes", Planes, "The first levels' planes, each [a, b, c, d] for ax + by + cz = d in the model's coordinates"),
+        ("pivot", Choice(choices::<Pivot>), "How a node chooses the face whose plane divides it",
+            Visibility.shows("Dividing face").needs(Model).when(uses_bsp)),
+        ("leaf_faces", Whole(1.0, HUGE), "A node with this many faces is a leaf",
+            Visibility.shows("Faces in a leaf").needs(Model).when(uses_bsp)),
+        ("max_depth", Whole(0.0, 120.0), "A node this deep is a leaf",
+            Visibility.shows("Deepest level").slider(Slider::None).needs(Model).when(uses_bsp)),
+        ("candidates", Whole(1.0, 1024.0), "How many faces a node tries as its pivot",
+            Visibility.shows("Faces tried").slider(Slider::None).needs(Model).when(uses_bsp)),
+        ("seed", Whole(0.0, HUGE), "For the random pivot",
+            Visibility.shows("Random seed").needs(Model).when(|all| uses_bsp(all) && all.bsp.pivot == Pivot::Random)),
+        ("planes", Planes, "The first levels' planes, each [a, b, c, d] for ax + by + cz = d in the model's coordinates",
+            Control::HIDDEN),
     ]),
     ("camera", &[
-        ("fov", Number(1.0, 170.0), "The vertical field of view, in degrees"),
-        ("far_plane", Number(1.0, HUGE), "Haze hides all beyond this many metres, and it is not drawn. Unset, there is no limit"),
-        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it"),
-        ("fast", Number(1.0, 100.0), "Multiplies the speed while Shift is held"),
-        ("slow", Number(0.01, 1.0), "Multiplies the speed while Alt is held"),
-        ("mouse_sensitivity", Number(0.01, 2.0), "Degrees per pixel dragged, at a 60° field of view"),
-        ("invert_mouse", Flag, "Drag up to look down"),
-        ("pitch_limit", Number(0.0, 90.0), "How far up or down the camera turns, in degrees"),
-        ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground"),
+        ("fov", Number(1.0, 170.0), "The vertical field of view, in degrees",
+            Lens.shows("Field of view").unit("°").slider(Linear(10.0, 120.0))),
+        ("far_plane", Number(1.0, HUGE), "Haze hides all beyond this many metres, and it is not drawn. Unset, there is no limit",
+            Lens.shows("Limit of sight").unit(" m").slider(Logarithmic(10.0, 1e6)).off(Diagonal)),
+        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it",
+            Moving.shows("Speed").unit("×")),
+        ("fast", Number(1.0, 100.0), "Multiplies the speed while Shift is held",
+            Moving.shows("With Shift").unit("×")),
+        ("slow", Number(0.01, 1.0), "Multiplies the speed while Alt is held",
+            Moving.shows("With Alt").unit("×")),
+        ("mouse_sensitivity", Number(0.01, 2.0), "Degrees per pixel dragged, at a 60° field of view",
+            Moving.shows("Turn for each pixel").unit("°")),
+        ("invert_mouse", Flag, "Drag up to look down",
+            Moving.shows("Drag up to look down")),
+        ("pitch_limit", Number(0.0, 90.0), "How far up or down the camera turns, in degrees",
+            Moving.shows("Tilt up to").unit("°")),
+        ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground",
+            Moving.shows("Keep above the ground").unit(" m").slider(Logarithmic(0.1, 100.0)).needs(Terrain)),
     ]),
     ("walk", &[
-        ("walking", Flag, "Walk, with gravity, in place of flying"),
-        ("collisions", Flag, "Models stop the camera when it flies, too"),
-        ("contacts", Flag, "Show the cells and triangles that the camera is tested against"),
-        ("pace", Number(0.1, 100.0), "Walking speed, in metres a second"),
-        ("radius", Number(0.01, 100.0), "Of the camera's sphere, in metres"),
-        ("eye_height", Number(0.02, 1000.0), "Metres above the floor"),
-        ("step_height", Number(0.0, 100.0), "The highest ledge that is simply walked onto, in metres"),
-        ("steepest", Number(0.0, 89.0), "The steepest slope that can be climbed, in degrees"),
-        ("gravity", Number(0.1, 1000.0), "Metres a second, each second"),
-        ("head_bob", Number(0.0, 0.3), "How far the eye dips with each stride, in metres"),
+        ("walking", Flag, "Walk, with gravity, in place of flying",
+            Walking.shows("Walking")),
+        ("collisions", Flag, "Models stop the camera when it flies, too",
+            Moving.shows("Walls stop flight").needs(Model)),
+        ("contacts", Flag, "Show the cells and triangles that the camera is tested against",
+            Walking.shows("Show collision tests")),
+        ("pace", Number(0.1, 100.0), "Walking speed, in metres a second",
+            Walking.shows("Pace").unit(" m/s").slider(Logarithmic(0.5, 20.0))),
+        ("radius", Number(0.01, 100.0), "Of the camera's sphere, in metres",
+            Walking.shows("Body radius").unit(" m").slider(Logarithmic(0.05, 2.0))),
+        ("eye_height", Number(0.02, 1000.0), "Metres above the floor",
+            Walking.shows("Eye height").unit(" m").slider(Logarithmic(0.2, 10.0))),
+        ("step_height", Number(0.0, 100.0), "The highest ledge that is simply walked onto, in metres",
+            Walking.shows("Highest step").unit(" m").slider(Linear(0.0, 2.0))),
+        ("steepest", Number(0.0, 89.0), "The steepest slope that can be climbed, in degrees",
+            Walking.shows("Steepest slope").unit("°")),
+        ("gravity", Number(0.1, 1000.0), "Metres a second, each second",
+            Walking.shows("Gravity").unit(" m/s²").slider(Logarithmic(1.0, 30.0))),
+        ("head_bob", Number(0.0, 0.3), "How far the eye dips with each stride, in metres",
+            Walking.shows("Head bob").unit(" m")),
     ]),
     ("window", &[
-        ("size", Size, "Of the window as it opens, or of the rendered image, in pixels"),
-        ("antialiasing", Flag, "Smooth edges, with four samples a pixel"),
-        ("vsync", Flag, "Wait for the display between frames"),
-        ("adaptive_quality", Flag, "On a software adapter, draw more coarsely while the view is moving"),
-        ("panel", Flag, "Show the panel, compass and legend"),
-        ("map", Flag, "Show the overview map with the panel"),
+        ("size", Size, "Of the window as it opens, or of the rendered image, in pixels",
+            Control::HIDDEN),
+        ("antialiasing", Flag, "Smooth edges, with four samples a pixel",
+            Display.shows("Smooth edges")),
+        ("vsync", Flag, "Wait for the display between frames",
+            Display.shows("Wait for the display")),
+        ("adaptive_quality", Flag, "On a software adapter, draw more coarsely while the view is moving",
+            Display.shows("Coarser while moving").needs(SoftwareAdapter)),
+        ("panel", Flag, "Show the panel, compass and legend",
+            Display.shows("Panels").needs(Never)),
+        ("map", Flag, "Show the overview map with the panel",
+            Display.shows("Overview map")),
     ]),
     ("elevation", &[
-        ("spacing", Pair(1e-6, 1e7), "Metres between samples, east and south. Unset, the file's, else 1"),
-        ("height_range", Span, "Metres for the lowest and highest possible value of a unitless heightmap"),
-        ("height_scale", Number(-HUGE, HUGE), "Metres per stored unit, such as 0.3048 for feet"),
-        ("encoding", Choice(choices::<Encoding>), "How an image's pixels hold heights"),
-        ("band", Whole(1.0, 65_535.0), "The band or channel that holds the heights, from 1"),
-        ("nodata", Number(f64::NEG_INFINITY, f64::INFINITY), "The stored value that marks a void"),
-        ("raw_width", Whole(2.0, 1e7), "Samples in a row of a headerless file"),
-        ("raw_type", Choice(choices::<SampleType>), "The samples' type in a headerless file"),
-        ("byte_order", Choice(choices::<ByteOrder>), "Of a headerless file"),
+        ("spacing", Pair(1e-6, 1e7), "Metres between samples, east and south. Unset, the file's, else 1",
+            Reading.shows("Spacing").unit(" m").auto(Spacing).needs(TerrainFile)),
+        ("height_range", Span, "Metres for the lowest and highest possible value of a unitless heightmap",
+            Reading.shows("Heights span").unit(" m").auto(HeightRange).needs(TerrainFile)),
+        ("height_scale", Number(-HUGE, HUGE), "Metres per stored unit, such as 0.3048 for feet",
+            Reading.shows("One unit is").unit(" m").needs(TerrainFile)),
+        ("encoding", Choice(choices::<Encoding>), "How an image's pixels hold heights",
+            Reading.shows("Heights stored as").wording(&[("terrain-rgb", "Terrain-RGB")]).needs(TerrainFile)),
+        ("band", Whole(1.0, 65_535.0), "The band or channel that holds the heights, from 1",
+            Reading.shows("Band").slider(Slider::None).needs(TerrainFile)),
+        ("nodata", Number(f64::NEG_INFINITY, f64::INFINITY), "The stored value that marks a void",
+            Reading.shows("No-data value").auto(At(0.0)).needs(TerrainFile)),
+        ("raw_width", Whole(2.0, 1e7), "Samples in a row of a headerless file",
+            Reading.shows("Samples in a row").slider(Slider::None).auto(SamplesInRow).needs(HeaderlessFile)),
+        ("raw_type", Choice(choices::<SampleType>), "The samples' type in a headerless file",
+            Reading.shows("Sample type").needs(HeaderlessFile)),
+        ("byte_order", Choice(choices::<ByteOrder>), "Of a headerless file",
+            Reading.shows("Byte order").needs(HeaderlessFile)),
     ]),
     ("model", &[
-        ("up", Choice(choices::<Up>), "The axis that points up in a model's file. Unset, its format and its coordinates decide"),
-        ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres"),
+        ("up", Choice(choices::<Up>), "The axis that points up in a model's file. Unset, its format and its coordinates decide",
+            Reading.shows("Up axis").needs(ModelFile)),
+        ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres",
+            Reading.shows("Wall height").unit(" m").slider(Slider::None).needs(FloorPlan)),
     ]),
     ("memory", &[
-        ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed"),
-        ("cache_size", Number(0.0, HUGE), "Megabytes of disk for the tiles of files that are too large for the budget"),
-        ("cache_folder", File, "Where those tiles go. Unset, billod in the user's cache folder"),
+        ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed",
+            Memory.shows("Memory to use").unit(" MB").slider(Logarithmic(128.0, 32_000.0))),
+        ("cache_size", Number(0.0, HUGE), "Megabytes of disk for the tiles of files that are too large for the budget",
+            Memory.shows("Disk to use").unit(" MB")),
+        ("cache_folder", File, "Where those tiles go. Unset, billod in the user's cache folder",
+            Memory.shows("Cache folder")),
     ]),
 ];
 
 /// Every setting, section by section.
 pub fn all() -> impl Iterator<Item = Setting> {
-    let rows = SECTIONS.iter().flat_map(|&(section, rows)| rows.iter().map(move |&row| (section, row)));
-    let keys = Action::TABLE.iter().map(|action| ("keys", (action.name, Keys, action.help)));
-    rows.chain(keys).map(|(section, (name, kind, help))| Setting { section, name, kind, help })
+    let key = |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN };
+    SETTINGS.iter().copied().chain(Action::TABLE.iter().map(key))
 }
 
 /// By `section.name`, or by its name alone.

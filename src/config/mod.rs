@@ -1,6 +1,7 @@
 //! Every setting, with its default. [`guide`] says what each means and which values it takes.
 
 mod by_name;
+pub mod control;
 mod edits;
 pub mod guide;
 mod keys;

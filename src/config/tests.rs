@@ -82,3 +82,32 @@ fn keys_find_their_actions() {
     assert_eq!(action(&defaults, "ctrl+w"), None);
     assert_eq!(action(&load("[keys]\nforward = \"w\"").unwrap(), "W"), Some(Action::Forward));
 }
+#[test]
+fn using_a_control_never_shows_or_hides_one_above_it() {
+    use self::control::Group;
+    use self::guide::{Setting, SettingKind};
+
+    let values = |setting: &Setting| match setting.kind {
+        SettingKind::Flag => vec!["true".to_owned(), "false".into()],
+        SettingKind::Choice(names) => names().iter().map(|&name| name.into()).collect(),
+        SettingKind::Number(low, high) | SettingKind::Whole(low, high) => vec![low.to_string(), high.to_string()],
+        _ => vec![],
+    };
+    let in_order = Group::TABLE.iter().flat_map(|&(group, page, ..)| {
+        guide::all().filter(move |setting| setting.control.group == group).map(move |setting| (page, setting))
+    });
+    let rows: Vec<_> = in_order.filter(|(_, setting)| !values(setting).is_empty()).collect();
+    let (mut random, mut settings, mut changes) = (fastrand::Rng::with_seed(3), Settings::default(), 0);
+    for _ in 0..2000 {
+        let used = random.usize(..rows.len());
+        let (page, setting) = rows[used];
+        let before = settings.clone();
+        _ = settings.set(&setting.key(), &random.choice(values(&setting)).unwrap());
+        for (i, (other_page, other)) in rows.iter().enumerate() {
+            let has_changed = (other.control.applies)(&before) != (other.control.applies)(&settings);
+            assert!(!has_changed || i > used || *other_page != page, "{} moves {}", other.key(), setting.key());
+            changes += u32::from(has_changed);
+        }
+    }
+    assert!(changes > 50);
+}

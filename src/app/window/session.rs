@@ -85,7 +85,7 @@ impl Session {
         format!("{} — billod", name(launching.map_or(&self.world.content().files, |loading| &loading.files)))
     }
 
-    fn tell(&mut self, text: impl Display) {
+    pub fn tell(&mut self, text: impl Display) {
         self.message = Some(Message { text: text.to_string(), until: Some(Instant::now() + NOTICE_TIME) });
     }
 
@@ -242,14 +242,17 @@ impl Session {
                 self.world.settings.look.texture = files.pop();
                 self.reload();
             }
-            _ => {
-                // Overrides and imagery were meant for the old file.
-                let mut settings = self.world.settings.clone();
-                settings.elevation = self.configuration.saved.elevation.clone();
-                settings.look.texture = None;
-                self.open(files, settings, Occasion::Drop);
-            }
+            _ => self.open_files(files),
         }
+    }
+
+    /// In place of what is open. With no files, the demo.
+    pub fn open_files(&mut self, files: Vec<PathBuf>) {
+        // Overrides and imagery were meant for the old file.
+        let mut settings = self.world.settings.clone();
+        settings.elevation = self.configuration.saved.elevation.clone();
+        settings.look.texture = None;
+        self.open(files, settings, Occasion::Drop);
     }
 
     /// Applies only what changed in the files, so that what was set in the panel stays.

@@ -1,11 +1,16 @@
 //! The panel and the other things painted over the picture.
 
+#[allow(dead_code)]
 mod controls;
 mod figures;
+#[allow(dead_code)]
+mod icons;
 mod instruments;
 mod map;
 mod marks;
 mod plan;
+#[allow(dead_code)]
+mod widgets;
 
 use std::time::Duration;
 
@@ -14,6 +19,7 @@ use egui::{Align2, Color32, Context, RichText, Ui};
 use self::map::OverviewMap;
 use super::session::{self, Session};
 use super::tools::Tool;
+use crate::config::control::Page;
 use crate::config::{Action, Keys};
 use crate::render::Sent;
 use crate::stream::Step;
@@ -25,6 +31,8 @@ const MARGIN: f32 = 10.0;
 pub(super) const REACH: f32 = WIDTH + 4.0 * MARGIN;
 const ACCENT: Color32 = Color32::from_rgb(255, 200, 87);
 const ALARM: Color32 = Color32::from_rgb(255, 138, 118);
+const TEXT: Color32 = Color32::from_rgb(226, 230, 236);
+const FAINT: Color32 = Color32::from_rgb(156, 165, 178);
 
 /// What the panel shows that the session doesn't know.
 pub(super) struct FrameReport<'a> {
@@ -120,7 +128,11 @@ impl Panel {
         egui::ScrollArea::vertical()
             .max_height(height)
             .min_scrolled_height(height)
-            .show(ui, |ui| controls::show(ui, world));
+            .show(ui, |ui| {
+                for page in [Page::Look, Page::Light, Page::Detail, Page::Settings, Page::Layers] {
+                    controls::page(ui, world, page, false);
+                }
+            });
     }
 }
 
