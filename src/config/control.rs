@@ -172,7 +172,11 @@ impl Setting {
     pub fn slider(&self) -> Slider {
         self.control.slider.unwrap_or(match self.kind {
             SettingKind::Number(low, high) | SettingKind::Whole(low, high) if high < HUGE => {
-                if low > 0.0 && high >= 100.0 * low { Slider::Logarithmic(low, high) } else { Slider::Linear(low, high) }
+                if low > 0.0 && high >= 100.0 * low {
+                    Slider::Logarithmic(low, high)
+                } else {
+                    Slider::Linear(low, high)
+                }
             }
             _ => Slider::None,
         })

@@ -252,7 +252,8 @@ const SETTINGS: &[Setting] = sections![
 
 /// Every setting, section by section.
 pub fn all() -> impl Iterator<Item = Setting> {
-    let key = |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN };
+    let key =
+        |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN };
     SETTINGS.iter().copied().chain(Action::TABLE.iter().map(key))
 }
 

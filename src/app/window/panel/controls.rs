@@ -24,7 +24,9 @@ pub(super) fn page(ui: &mut Ui, world: &mut World, page: Page, is_software: bool
     for &(group, _, heading, is_open) in Group::TABLE.iter().filter(|row| row.1 == page) {
         let mut rows = values.iter().filter(|(setting, _)| setting.control.group == group).peekable();
         if rows.peek().is_some() {
-            widgets::fold(ui, heading, is_open, |ui| rows.for_each(|(setting, value)| edit(ui, world, *setting, value)));
+            widgets::fold(ui, heading, is_open, |ui| {
+                rows.for_each(|(setting, value)| edit(ui, world, *setting, value))
+            });
         }
     }
 }
@@ -111,7 +113,8 @@ fn numbers(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
     let start = value.clone().unwrap_or_else(|| start_of(setting, world));
     let is_pair = start.is_array();
     let items = start.as_array().map_or(std::slice::from_ref(&start), Vec::as_slice);
-    let before: Vec<f64> = items.iter().filter_map(|item| item.as_float().or(Some(item.as_integer()? as f64))).collect();
+    let before: Vec<f64> =
+        items.iter().filter_map(|item| item.as_float().or(Some(item.as_integer()? as f64))).collect();
     let mut numbers = before.clone();
     // What is worked out while a file is read is not known here.
     let is_known = is_set || !matches!(setting.control.start, Start::At(_) | Start::HeightRange);

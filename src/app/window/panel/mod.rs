@@ -125,14 +125,11 @@ impl Panel {
         }
         ui.separator();
         let height = (ui.ctx().content_rect().bottom() - ui.cursor().top() - 3.0 * MARGIN).max(40.0);
-        egui::ScrollArea::vertical()
-            .max_height(height)
-            .min_scrolled_height(height)
-            .show(ui, |ui| {
-                for page in [Page::Look, Page::Light, Page::Detail, Page::Settings, Page::Layers] {
-                    controls::page(ui, world, page, false);
-                }
-            });
+        egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+            for page in [Page::Look, Page::Light, Page::Detail, Page::Settings, Page::Layers] {
+                controls::page(ui, world, page, false);
+            }
+        });
     }
 }
 

@@ -107,12 +107,17 @@ pub(super) fn icon_button(ui: &mut Ui, icon: Icon, name: &str) -> Response {
 
 /// An icon, with its name beside it if there is room for names.
 pub(super) fn tool_button(ui: &mut Ui, icon: Icon, name: &str, is_chosen: bool, shows_name: bool) -> Response {
-    let words = shows_name.then(|| ui.painter().layout_no_wrap(name.into(), FontId::proportional(13.0), Color32::PLACEHOLDER));
+    let words =
+        shows_name.then(|| ui.painter().layout_no_wrap(name.into(), FontId::proportional(13.0), Color32::PLACEHOLDER));
     let width = 32.0 + words.as_ref().map_or(0.0, |words| words.size().x + 7.0);
     let (place, response) = ui.allocate_exact_size(vec2(width, 28.0), Sense::click());
     response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, name));
     let colour = backing(ui, &response, is_chosen);
-    icon.paint(ui.painter(), Rect::from_center_size(place.left_center() + vec2(16.0, 0.0), Vec2::splat(ICON_SIDE)), colour);
+    icon.paint(
+        ui.painter(),
+        Rect::from_center_size(place.left_center() + vec2(16.0, 0.0), Vec2::splat(ICON_SIDE)),
+        colour,
+    );
     if let Some(words) = words {
         ui.painter().galley(place.left_center() + vec2(30.0, -words.size().y / 2.0), words, colour);
     }
@@ -129,7 +134,13 @@ pub(super) fn tab(ui: &mut Ui, icon: Icon, name: &str, is_chosen: bool, size: Ve
         return response.on_hover_text(name);
     }
     icon.paint(ui.painter(), Rect::from_center_size(place.center() - vec2(0.0, 7.0), Vec2::splat(18.0)), colour);
-    ui.painter().text(place.center() + vec2(0.0, 12.0), Align2::CENTER_CENTER, name, FontId::proportional(11.0), colour);
+    ui.painter().text(
+        place.center() + vec2(0.0, 12.0),
+        Align2::CENTER_CENTER,
+        name,
+        FontId::proportional(11.0),
+        colour,
+    );
     response
 }
 
@@ -141,6 +152,10 @@ pub(super) fn entry(ui: &mut Ui, icon: Icon, name: &str) -> Response {
     icon.paint(ui.painter(), Rect::from_center_size(place.left_center() + vec2(12.0, 0.0), Vec2::splat(14.0)), FAINT);
     let words = egui::WidgetText::from(name);
     let words = words.into_galley(ui, Some(egui::TextWrapMode::Truncate), place.width() - 30.0, egui::TextStyle::Body);
-    ui.painter().galley_with_override_text_color(place.left_center() + vec2(27.0, -words.size().y / 2.0), words, colour);
+    ui.painter().galley_with_override_text_color(
+        place.left_center() + vec2(27.0, -words.size().y / 2.0),
+        words,
+        colour,
+    );
     response
 }
