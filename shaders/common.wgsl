@@ -1,7 +1,6 @@
-// The camera, the sun and the air, which every other shader starts with.
+// The camera and the way from light to the picture, which every other shader starts with.
 //
-// Positions are offsets from the eye, in metres. Colours are lit as the squares of their displayed
-// values, which is close to sRGB and costs one square root.
+// Positions are offsets from the eye, in metres. Light is linear, and already multiplied by the exposure.
 
 struct Globals {
     clip_from_offset: mat4x4f,
@@ -11,50 +10,65 @@ struct Globals {
     right: vec3f,
     far: f32,
     up: vec3f,
-    // Per metre, at the eye's height.
-    haze: f32,
+    // Of the eye, in the air.
+    altitude: f32,
     sun: vec3f,
-    // Per metre of height.
-    haze_thinning: f32,
+    // One over the planet's radius, or zero.
+    curvature: f32,
+    // On the ground under the eye: the sun's on a face turned to it, and the sky's on a level one.
     sunlight: vec3f,
-    skylight: f32,
+    // The sines of the angles above level of the horizon, and of the edge of the air.
+    horizon: f32,
+    skylight: vec3f,
+    limb: f32,
+    sun_disc: vec3f,
+    // Whether the daylight differs from place to place.
+    daylight_varies: u32,
+    // Per metre at altitude zero.
+    gas_extinction: vec3f,
+    dust_extinction: f32,
+    // As displayed, and premultiplied.
+    background: vec4f,
+    // Of the gas and the dust, per metre of height.
+    thinning: vec2f,
+    // The width and height of a pixel, as shares of `right` and `up`.
+    pixel: vec2f,
+    // The level unit vector towards the sun.
+    sun_side: vec2f,
     // Per metre.
     lamp_falloff: f32,
     // Less than one under an overlay.
     brightness: f32,
-    // The width and height of a pixel, as shares of `right` and `up`.
-    pixel: vec2f,
+    shows_sky: u32,
 }
 
 @group(0) @binding(0) var<uniform> globals: Globals;
 
+// From linear light to sRGB, and back. The fits are within a twentieth of a level in 255, and need no `pow`.
+fn encoded(light: vec3f) -> vec3f {
+    let root = sqrt(saturate(light));
+    let curve = (-0.04347741 + root * (1.44547368 + root * (4.06746623 - 0.2857534 * root))) / (1.0 + 4.18440774 * root);
+    return select(curve, root * root * 12.92, root < vec3(0.05595));
+}
+
+fn decoded(colour: vec3f) -> vec3f {
+    let curve = 0.00104632 + colour * (0.02840309 + colour * (0.5603688 + colour * (0.52654475 - 0.11682714 * colour)));
+    return select(curve, colour / 12.92, colour < vec3(0.04045));
+}
+
+// Up to here the tone map changes nothing.
+const SHOULDER = 0.55;
+
+// Brighter light is compressed with its hue kept, and pales only when it is dazzling.
+fn tone_mapped(light: vec3f) -> vec3f {
+    let peak = max(max(light.r, light.g), max(light.b, SHOULDER));
+    let room = 1.0 - SHOULDER;
+    let shown = 1.0 - room * room / (peak + room - SHOULDER);
+    return mix(vec3(shown), light * (shown / peak), 1.0 / (1.0 + 0.15 * (peak - shown)));
+}
+
 fn displayed(light: vec3f) -> vec3f {
-    // A shoulder, so that snow and the sun's glow keep their shape.
-    let over = max(light - 0.7, vec3(0.0));
-    return sqrt(max(light - over + over / (1.0 + over * 3.3), vec3(0.0)));
-}
-
-fn sky(direction: vec3f) -> vec3f {
-    let height = max(direction.y, 0.0);
-    let low = 1.0 / (1.0 + 9.0 * height + 14.0 * height * height);
-    let above = mix(vec3(0.075, 0.2, 0.56), vec3(0.6, 0.72, 0.86), low);
-    let below = mix(vec3(0.27, 0.37, 0.52), above, 1.0 / (1.0 + 4.0 * max(-direction.y, 0.0)));
-    let glow = 1.0 / (1.0 + 14.0 * (1.0 - dot(direction, globals.sun)));
-    return below * globals.skylight + globals.sunlight * glow * (0.1 + 0.12 * low);
-}
-
-// The light from the whole sky on a surface.
-fn ambient(normal: vec3f) -> vec3f {
-    return mix(vec3(0.2, 0.19, 0.18), vec3(0.3, 0.39, 0.56), normal.y * 0.5 + 0.5) * globals.skylight;
-}
-
-// `light` as it arrives from `offset`. Blue is lost and gained first, and by the far plane all is sky.
-fn through_air(light: vec3f, offset: vec3f, distance: f32) -> vec3f {
-    let climb = clamp(offset.y * globals.haze_thinning, -30.0, 30.0);
-    let mean_density = select((1.0 - exp(-climb)) / climb, 1.0, abs(climb) < 0.01);
-    let depth = distance * globals.haze * mean_density * vec3(0.55, 0.85, 1.45);
-    let clear = (1.0 - smoothstep(0.45, 1.0, distance / globals.far)) / (1.0 + depth * (1.0 + 0.5 * depth));
-    return mix(sky(offset / distance), light, clear);
+    return encoded(tone_mapped(light));
 }
 
 // Metres along the view axis, as bits: unlike a float target, every adapter can draw to an integer one.
@@ -70,7 +84,7 @@ const OUTLINE = 2u;
 
 // Faces step back under lines and points, and those stand out.
 fn in_polygon_mode(light: vec3f, mode: u32) -> vec3f {
-    return select(light * select(globals.brightness, 0.3, mode == UNDERLAY), light * 1.2 + 0.22, mode == OUTLINE);
+    return select(light * select(globals.brightness, 0.3, mode == UNDERLAY), light * 1.2 + 0.2, mode == OUTLINE);
 }
 
 // Lifts lines and points off the faces that they lie on.

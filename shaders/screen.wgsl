@@ -12,12 +12,15 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
     return Corner(vec4(place, 0.0, 1.0), globals.forward + globals.right * place.x + globals.up * place.y);
 }
 
-// The sky with its sun, as displayed.
-fn backdrop(corner: Corner) -> vec3f {
+// The sky with its sun, or a plain background: as displayed, and premultiplied.
+fn backdrop(corner: Corner) -> vec4f {
     let direction = normalize(corner.ray);
-    let from_sun = 1.0 - dot(direction, globals.sun);
-    let sun = globals.sunlight * 2e-4 / (from_sun + 2e-5);
+    let from_sun = distance(direction, globals.sun);
+    let disc = (1.0 - smoothstep(0.004, 0.0056, from_sun)) * step(globals.horizon, direction.y);
+    // The table is too coarse for the aureole.
+    let aureole = 1.0 + step(globals.horizon, direction.y) * 5.0 / (1.0 + from_sun * (30.0 + 600.0 * from_sun));
     // A little noise breaks the gradient's bands.
     let grain = fract(dot(corner.clip.xy, vec2(0.7548777, 0.5698403))) - 0.5;
-    return displayed(sky(direction) + sun * max(1.0 - from_sun * 50.0, 0.0)) + grain / 255.0;
+    let colour = displayed(sky(direction) * aureole + globals.sun_disc * disc * 200.0) + grain / 255.0;
+    return select(globals.background, vec4(colour, 1.0), globals.shows_sky != 0u);
 }

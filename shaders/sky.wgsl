@@ -2,5 +2,5 @@
 
 @fragment
 fn shade(corner: Corner) -> @location(0) vec4f {
-    return vec4(backdrop(corner), 1.0);
+    return backdrop(corner);
 }

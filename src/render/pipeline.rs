@@ -12,7 +12,7 @@ use crate::config::Draw;
 /// A shader's source, after the parts that it builds on.
 macro_rules! shader {
     ($($name:literal),*) => {
-        concat!(shader!(@file "common"), $(shader!(@file $name)),*)
+        concat!(shader!(@file "common"), shader!(@file "daylight"), $(shader!(@file $name)),*)
     };
     (@file $name:literal) => {
         include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl"))
