@@ -31,6 +31,7 @@ pub mod formats;
 #[cfg(fuzzing)]
 mod fuzzing;
 pub mod generate;
+mod geo;
 pub mod geometry;
 mod navigation;
 #[cfg(feature = "viewer")]

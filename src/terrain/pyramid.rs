@@ -12,6 +12,7 @@ use super::store::{TileSource, TileStore};
 use super::tile::Tile;
 use super::tile_set::TileSet;
 use super::voids::{Mark, Voids};
+use crate::geo::Crs;
 use crate::stream::Progress;
 
 /// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
@@ -24,6 +25,7 @@ pub struct Terrain {
     pub(super) tiles: TileSet,
     store: TileStore,
     voids: Voids,
+    crs: Option<Arc<Crs>>,
 }
 
 /// What preparing a terrain gives besides its tiles.
@@ -36,6 +38,10 @@ pub struct TerrainHead {
     pub robust_range: [f32; 2],
     /// The first and last sample of the rectangle that holds all the ground.
     pub footprint: [UVec2; 2],
+}
+
+fn by_code(grid: &Grid) -> Option<Arc<Crs>> {
+    Crs::by_code(grid.map?.epsg?).map(Arc::new)
 }
 
 impl Terrain {
@@ -68,6 +74,7 @@ impl Terrain {
             tiles: TileSet::default(),
             store: TileStore::Whole(Vec::new()),
             voids: Voids::Holes,
+            crs: by_code(&grid),
         };
         if let Some(summary) = summary {
             const IN_MEMORY: &str = "no file is read or written";
@@ -95,12 +102,18 @@ impl Terrain {
         source: Box<dyn TileSource>,
         cache_bytes: usize,
     ) -> Self {
-        Self { grid, summary, head, tiles, store: TileStore::paged(source, cache_bytes), voids: Voids::Holes }
+        let store = TileStore::paged(source, cache_bytes);
+        Self { grid, summary, head, tiles, store, voids: Voids::Holes, crs: by_code(&grid) }
     }
 
     /// Where voids are bridged, every height, ray and mesh takes the bridges for ground.
     pub(crate) fn with_voids(self, voids: Voids) -> Self {
         Self { voids, ..self }
+    }
+
+    /// `None` if it has no place on a planet.
+    pub(crate) fn crs(&self) -> Option<&Arc<Crs>> {
+        self.crs.as_ref()
     }
 
     pub(crate) fn voids(&self) -> Voids {

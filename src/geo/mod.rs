@@ -1,0 +1,12 @@
+//! Places on a planet: its ellipsoid, coordinate systems, and where a grid lies on it.
+//!
+//! *Planet space* is centred on the planet and turns with it, in metres: x goes through latitude and longitude 0, and z
+//! through the north pole.
+
+mod crs;
+mod ellipsoid;
+mod surface;
+
+pub use crs::Crs;
+pub use ellipsoid::{Ellipsoid, Place};
+pub use surface::Surface;
