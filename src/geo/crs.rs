@@ -32,6 +32,8 @@ impl Crs {
         if self.own.is_latlong() {
             return Some(DVec2::new(longitude, latitude));
         }
-        Some(transform_vertex_2d(&self.degrees, &self.own, (longitude.to_radians(), latitude.to_radians())).ok()?.into())
+        Some(
+            transform_vertex_2d(&self.degrees, &self.own, (longitude.to_radians(), latitude.to_radians())).ok()?.into(),
+        )
     }
 }
