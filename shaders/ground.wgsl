@@ -94,7 +94,7 @@ fn contour(height: f32, span: f32, interval: f32, width: f32) -> f32 {
 fn under_water(bed: vec3f, offset: vec3f, depth: f32, sunlit: f32) -> vec3f {
     let surface = offset * saturate(1.0 - depth * terrain.scale.y / max(-offset.y, 1e-6));
     let direction = normalize(offset);
-    let deep = vec3(0.012, 0.06, 0.11) * (globals.skylight + sunlit * globals.sun.y);
+    let deep = vec3(0.012, 0.06, 0.11) * (globals.skylight + globals.sunlight * (sunlit * 0.4 * max(globals.sun.y, 0.0))) * 1.6;
     let clear = 1.0 / (1.0 + depth * 150.0 / (terrain.high - terrain.low));
     let body = mix(deep, bed * vec3(0.4, 0.72, 0.8), clear * 0.75);
     let mirrored = vec3(direction.x, abs(direction.y), direction.z);
@@ -153,16 +153,17 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
             let spot = look_up(DRAPE, offset, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
             let inside = all(spot.texel >= vec2(-0.5)) && all(spot.texel <= clipmaps[DRAPE].last_texel + 0.5);
             let image = sample_clipmap(DRAPE, drape, spot) * f32(inside);
-            let colour = image.rgb + sqrt(albedo) * (1.0 - image.a);
-            albedo = colour * colour;
+            let colour = image.rgb + encoded(albedo) * (1.0 - image.a);
+            albedo = decoded(colour);
             bumps *= 1.0 - image.a;
             // A photograph brings its own shading.
             contrast -= image.a * 0.4;
         }
         shown_slope += bumps;
         let normal = normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y));
-        let direct = globals.sunlight * max(dot(normal, globals.sun), 0.0) * sunlit;
-        light = albedo * mix(vec3(0.85), (direct * (0.6 + 0.4 * open) + ambient(normal) * open), contrast);
+        let day = daylight_at(offset);
+        let direct = day.sun * max(dot(normal, globals.sun), 0.0) * sunlit * model_shadow(offset, normal);
+        light = albedo * mix(vec3(0.85), (direct * (0.6 + 0.4 * open) + ambient(day, normal) * open), contrast);
     } else {
         var colour = vec3(0.9);
         if STYLE == ELEVATION {
@@ -174,9 +175,9 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         }
         // Level ground keeps the legend's colour under any sun.
         let normal = normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y));
-        let direct = (max(dot(normal, globals.sun), 0.0) * mix(0.25, 1.0, sunlit) + 0.1) / (globals.sun.y + 0.1);
+        let direct = (max(dot(normal, globals.sun), 0.0) * mix(0.25, 1.0, sunlit) + 0.1) / (max(globals.sun.y, 0.0) + 0.1);
         let shade = mix(vec3(0.17, 0.2, 0.28) * open, vec3(0.86), min(direct, 1.0 + (direct - 1.0) * 0.45));
-        light = colour * colour * select(shade, mix(shade, vec3(0.9), 0.45), STYLE == SLOPE);
+        light = decoded(colour) * select(shade, mix(shade, vec3(0.9), 0.45), STYLE == SLOPE);
     }
 
     if VOIDS {
@@ -192,6 +193,9 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         light = mix(light, light * vec3(0.26, 0.14, 0.07) + vec3(0.012, 0.005, 0.0), ink);
     }
     light = in_polygon_mode(light, POLYGON_MODE);
+    if STYLE != NATURAL && !WATER {
+        return displayed_map(light, offset, distance);
+    }
     var seen = through_air(light, offset, distance);
     if WATER && POLYGON_MODE == FILL {
         let depth = terrain.water_level - height;

@@ -104,7 +104,7 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     // tells apart the walls that the sun misses and the near from the far.
     let sun = globals.sunlight * 0.44 * max(dot(normal, globals.sun), 0.0);
     let lamp = vec3(0.5, 0.46, 0.38) * ((0.25 + abs(facing)) * per_distance / (per_distance + globals.lamp_falloff));
-    var light = in_polygon_mode(colour.rgb * colour.rgb * (sun + ambient(normal) * (0.8 + 0.14 * normal.x + 0.06 * normal.z) + lamp), POLYGON_MODE);
+    var light = in_polygon_mode(decoded(colour.rgb) * (sun + ambient(daylight_at(point.offset), normal) * (0.8 + 0.14 * normal.x + 0.06 * normal.z) + lamp), POLYGON_MODE);
     if HAZY {
         light = through_air(light, point.offset, 1.0 / per_distance);
     }

@@ -16,9 +16,9 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
 fn backdrop(corner: Corner) -> vec4f {
     let direction = normalize(corner.ray);
     let from_sun = distance(direction, globals.sun);
-    let disc = (1.0 - smoothstep(0.004, 0.0056, from_sun)) * step(globals.horizon, direction.y);
+    let disc = (1.0 - smoothstep(0.005, 0.008, from_sun)) * step(globals.horizon, direction.y);
     // The table is too coarse for the aureole.
-    let aureole = 1.0 + step(globals.horizon, direction.y) * 5.0 / (1.0 + from_sun * (30.0 + 600.0 * from_sun));
+    let aureole = 1.0 + saturate((direction.y - globals.horizon) * 40.0) * 2.5 / (1.0 + from_sun * (30.0 + 600.0 * from_sun));
     // A little noise breaks the gradient's bands.
     let grain = fract(dot(corner.clip.xy, vec2(0.7548777, 0.5698403))) - 0.5;
     let colour = displayed(sky(direction) * aureole + globals.sun_disc * disc * 200.0) + grain / 255.0;

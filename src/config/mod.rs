@@ -5,6 +5,7 @@ pub mod control;
 mod edits;
 pub mod guide;
 mod keys;
+mod light;
 mod scenes;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
+pub use self::light::Background;
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
@@ -100,11 +102,21 @@ pub struct Daylight {
     pub shadows: bool,
     pub valley_shading: f64,
     pub haze: f64,
+    pub exposure: f64,
+    pub background: Background,
 }
 
 impl Default for Daylight {
     fn default() -> Self {
-        Self { sun_azimuth: 255.0, sun_elevation: 30.0, shadows: true, valley_shading: 1.0, haze: 1.0 }
+        Self {
+            sun_azimuth: 255.0,
+            sun_elevation: 30.0,
+            shadows: true,
+            valley_shading: 1.0,
+            haze: 1.0,
+            exposure: 0.0,
+            background: Background::Sky,
+        }
     }
 }
 

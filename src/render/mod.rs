@@ -6,6 +6,7 @@ mod clock;
 mod debug_draw;
 mod depths;
 mod fault;
+mod globals;
 mod gpu;
 mod model;
 mod pass;
@@ -13,6 +14,7 @@ mod pipeline;
 mod profile;
 mod readback;
 mod recording;
+mod sky;
 mod target;
 mod terrain;
 #[cfg(test)]
@@ -22,14 +24,15 @@ mod uniforms;
 pub use self::clock::Clock;
 use self::debug_draw::DebugRenderer;
 pub use self::fault::{DeviceFault, GpuError};
+use self::globals::Globals;
 pub use self::gpu::Gpu;
 use self::model::ModelRenderer;
 use self::pass::RenderPass;
 use self::pipeline::{Phase, Pipelines, Variant, shader};
 use self::recording::{DrawState, Recording};
+use self::sky::Sky;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
-use self::uniforms::Globals;
 use crate::config::{Draw, Style};
 use crate::world::{Frame, ViewFrame};
 
@@ -47,7 +50,8 @@ pub struct Renderer {
     pub gpu: Gpu,
     globals: wgpu::Buffer,
     bindings: wgpu::BindGroup,
-    sky: Pipelines,
+    sky: Sky,
+    backdrop: Pipelines,
     terrain: TerrainRenderer,
     model: ModelRenderer,
     debug: DebugRenderer,
@@ -56,10 +60,18 @@ pub struct Renderer {
 impl Renderer {
     pub fn new(gpu: Gpu) -> Self {
         let globals = gpu.empty_buffer("globals", wgpu::BufferUsages::UNIFORM, size_of::<Globals>());
-        let layout = gpu.layout("globals", &[gpu::UNIFORM]);
+        let table = gpu::texture_binding(true, wgpu::TextureViewDimension::D2);
+        let layout = gpu.layout("globals", &[gpu::UNIFORM, table, gpu::SAMPLER]);
+        let (sky, sampler) = (Sky::new(&gpu), gpu.sampler("tables", wgpu::AddressMode::ClampToEdge, false));
+        let resources = [
+            globals.as_entire_binding(),
+            wgpu::BindingResource::TextureView(&sky.table),
+            wgpu::BindingResource::Sampler(&sampler),
+        ];
         Self {
-            bindings: gpu.bind("globals", &layout, [globals.as_entire_binding()]),
-            sky: Pipelines::new(&gpu, "sky", SKY_SHADER, &[Some(&layout)], &[]),
+            bindings: gpu.bind("globals", &layout, resources),
+            sky,
+            backdrop: Pipelines::new(&gpu, "sky", SKY_SHADER, &[Some(&layout)], &[]),
             terrain: TerrainRenderer::new(&gpu, &layout),
             model: ModelRenderer::new(&gpu, &layout),
             debug: DebugRenderer::new(&gpu, &layout),
@@ -88,7 +100,8 @@ impl Renderer {
     /// Each view is submitted before the next, so they can share their buffers.
     fn draw_view(&mut self, frame: &Frame, view: &ViewFrame, target: &Target, clock: Option<&Clock>) -> Sent {
         let gpu = &self.gpu;
-        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&Globals::new(frame, view, target.size)));
+        let globals = Globals::new(frame, view, &self.sky.update(gpu, frame, view), target.size);
+        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&globals));
         let recording = &mut Recording::new(gpu, target, &self.bindings, clock);
         let is_picture = target.output != Output::Depth;
         let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
@@ -113,7 +126,7 @@ impl Renderer {
             self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
         if is_picture && !is_deferred {
-            recording.set(DrawState::bare(self.sky.get(gpu, Variant::new(target.output, Phase::Background))));
+            recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);
         }
         if is_picture {

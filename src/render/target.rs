@@ -63,7 +63,15 @@ impl Target {
 
     pub fn read_picture(&self, gpu: &Gpu) -> Result<RgbaImage, GpuError> {
         let mut picture = RgbaImage::new(self.size.x, self.size.y);
-        self.read(gpu, &mut picture).map(|()| picture)
+        self.read(gpu, &mut picture)?;
+        // Colours are drawn premultiplied, and stored straight.
+        for pixel in picture.pixels_mut().filter(|pixel| !matches!(pixel[3], 0 | u8::MAX)) {
+            let alpha = u16::from(pixel[3]);
+            pixel.0[..3]
+                .iter_mut()
+                .for_each(|level| *level = ((u16::from(*level) * 255 + alpha / 2) / alpha).min(255) as u8);
+        }
+        Ok(picture)
     }
 
     /// Row by row. Infinite for sky, and for what is beyond `far`.

@@ -102,7 +102,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             let naga::TypeInner::Struct { members, .. } = &shape.inner else { panic!("{shape:?} is no struct") };
             let found: Vec<_> =
                 members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
-            assert_eq!(found, *offsets);
+            assert_eq!(found, Vec::from_iter(offsets.iter().copied().filter(|(name, _)| *name != "spare")));
             checked += 1;
         }
     }

@@ -1,12 +1,11 @@
 //! The structs that the shaders read. Their fields are explained there, and a test checks their offsets.
 
-use glam::{DVec2, DVec3, IVec2, Mat4, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
-use crate::config::Style;
 use crate::terrain::Voids;
 use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE};
 use crate::world::terrain::palette::STEEPEST_DEGREES;
-use crate::world::{Frame, TerrainDraw, ViewFrame};
+use crate::world::{Frame, TerrainDraw};
 
 macro_rules! uniform {
     ($name:ident { $($field:ident: $type:ty,)* }) => {
@@ -20,66 +19,7 @@ macro_rules! uniform {
         }
     };
 }
-
-uniform!(Globals {
-    clip_from_offset: Mat4,
-    forward: Vec3,
-    near: f32,
-    right: Vec3,
-    far: f32,
-    up: Vec3,
-    haze: f32,
-    sun: Vec3,
-    haze_thinning: f32,
-    sunlight: Vec3,
-    skylight: f32,
-    lamp_falloff: f32,
-    brightness: f32,
-    pixel: Vec2,
-});
-
-impl Globals {
-    /// For a picture of `size` pixels, which in a draft is less than the view's.
-    pub fn new(frame: &Frame, ViewFrame { view, models, debug, .. }: &ViewFrame, size: UVec2) -> Self {
-        let lens = view.lens();
-        let (low, high) = (frame.bounds.min, frame.bounds.max);
-        let rotation = view.camera.world_from_view().as_quat();
-        let (fov, aspect) = (view.fov.to_radians() as f32, lens.spread.x / lens.spread.y);
-        let projection = glam::camera::rh::proj::directx::perspective_infinite_reverse(fov, aspect, lens.near);
-
-        // The air is as clear as it must be to show the far side, and thins upwards so that maps from above stay true.
-        let span = low.distance(high).max(2000.0);
-        let layer = (high.y - low.y).max(span * 0.06);
-        let is_map = frame.look.style != Style::Natural;
-        let thinning = (-((view.camera.eye.y - low.y) / layer).clamp(0.0, 25.0)).exp();
-        let haze = frame.daylight.haze * if is_map { 0.4 } else { 1.5 } / span.max(20_000.0).min(span * 3.0) * thinning;
-
-        // A low sun has come through more air, which takes its blue.
-        let sun = frame.daylight.sun().as_vec3();
-        let sunlight = (Vec3::new(-0.035, -0.075, -0.15) / (sun.y + 0.06)).exp() * 2.25;
-        Self {
-            clip_from_offset: projection * Mat4::from_quat(rotation.inverse()),
-            forward: rotation * Vec3::NEG_Z,
-            near: lens.near,
-            right: rotation * Vec3::X * lens.spread.x,
-            far: lens.far.min(1e30),
-            up: rotation * Vec3::Y * lens.spread.y,
-            haze: haze as f32,
-            sun,
-            haze_thinning: layer.max((view.camera.eye.y - low.y) / 25.0).recip() as f32,
-            sunlight,
-            // Over a room's length indoors, and hardly at all across a model seen from outside.
-            lamp_falloff: models.first().map_or(0.0, |model| {
-                let size = model.bounds.size().length();
-                let distance = model.bounds.distance_squared((view.camera.eye - model.origin).as_vec3()).sqrt();
-                0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * distance)
-            }),
-            brightness: if debug.lines.len() > 8 { 0.5 } else { 1.0 },
-            pixel: 2.0 / size.as_vec2(),
-            skylight: (0.55 + sun.y * 1.5).min(1.0),
-        }
-    }
-}
+pub(super) use uniform;
 
 uniform!(TerrainUniforms {
     eye_sample: IVec2,

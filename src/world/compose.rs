@@ -86,7 +86,13 @@ impl World {
     pub(super) fn compose(&mut self) -> Frame {
         let views = self.views().into_iter().enumerate();
         let views = views.map(|(number, [view, chooser])| self.compose_view(number, view, &chooser)).collect();
-        Frame { look: self.settings.look.clone(), daylight: self.settings.light, bounds: self.layers().bounds(), views }
+        Frame {
+            look: self.settings.look.clone(),
+            daylight: self.settings.light,
+            bounds: self.layers().bounds(),
+            has_terrain: !self.terrains.is_empty(),
+            views,
+        }
     }
 
     /// What `chooser` sees is drawn for `view`. They differ only while culling is frozen.
@@ -99,7 +105,15 @@ impl World {
             blurred: self.models.iter().find_map(|shown| shown.textures.resident.shortfall.clone()),
             ..Stats::default()
         };
-        let mut frame = ViewFrame { view, terrains: vec![], models: vec![], debug: self.debug_draw(chooser), stats };
+        let mut frame = ViewFrame {
+            view,
+            sun: self.settings.light.sun(),
+            planet: None,
+            terrains: vec![],
+            models: vec![],
+            debug: self.debug_draw(chooser),
+            stats,
+        };
         let started = Instant::now();
         self.cull(number, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();

@@ -20,6 +20,8 @@ pub struct Frame {
     pub daylight: Daylight,
     /// Of everything, which sets the scale of the haze.
     pub bounds: WorldBox,
+    /// Whether any is open, in sight or not.
+    pub has_terrain: bool,
     /// The camera's own, then the side views.
     pub views: Vec<ViewFrame>,
 }
@@ -34,6 +36,8 @@ impl Frame {
 /// What one view shows.
 pub struct ViewFrame {
     pub view: View,
+    pub sun: DVec3,
+    pub planet: Option<f64>,
     pub terrains: Vec<TerrainDraw>,
     /// Nearest first.
     pub models: Vec<ModelDraw>,

@@ -37,7 +37,7 @@ impl Air {
         dust: Vec3A::splat(9e-6),
         dust_extinction: 1e-5,
         scale_heights: Vec2::new(8000.0, 1400.0),
-        ozone: vec3a(0.9e-6, 1.88e-6, 0.085e-6),
+        ozone: vec3a(2.1e-6, 1.9e-6, 0.085e-6),
     };
     const MARS: Self = Self {
         radius: 3_390_000.0,
@@ -187,7 +187,8 @@ impl Atmosphere {
     }
 
     fn new(air: Air) -> Self {
-        let path = |height: f32, climb: f32, steps| Path::new(&air, air.radius.into(), height.into(), climb.into(), steps);
+        let path =
+            |height: f32, climb: f32, steps| Path::new(&air, air.radius.into(), height.into(), climb.into(), steps);
         let sunlight = Table::new(65, 20, |height, sines| {
             let through = |path: Path| if path.landing.is_some() { Vec3A::ZERO } else { path.transmittance };
             sines.iter().map(|&sine| through(path(height, sine, 10))).collect()
@@ -245,7 +246,8 @@ impl Atmosphere {
         let paths = climbs.map(|climb| (climb, Path::new(&self.air, self.air.radius.into(), 0.0, climb.into(), 8)));
         let sides = [1.0, 3.0, 5.0].map(|sector: f32| (sector * PI / 6.0).cos());
         move |sine| {
-            let rays = paths.iter().flat_map(|(climb, path)| sides.map(|side| (path, SunAngles::new(sine, *climb, side))));
+            let rays =
+                paths.iter().flat_map(|(climb, path)| sides.map(|side| (path, SunAngles::new(sine, *climb, side))));
             rays.map(|(path, sun)| self.glow(path, sun)).sum::<Vec3A>() / (paths.len() * sides.len()) as f32
         }
     }

@@ -19,15 +19,15 @@ const ROWS: usize = 2 * DIRECTIONS + SUN_HEIGHTS + 1;
 const METRES_A_SUN_HEIGHT: f32 = 1400.0;
 
 /// Makes the sun and the sky together white at midday.
-const WHITE_BALANCE: Vec3A = vec3a(0.95, 1.0, 1.07);
+const WHITE_BALANCE: Vec3A = vec3a(0.98, 1.0, 1.05);
 const LUMINANCE: Vec3A = vec3a(0.2126, 0.7152, 0.0722);
 /// What level white ground gives under a sun 30° high, before the tone map.
 const DAY_LEVEL: f32 = 1.35;
 /// The share of a change in the light that the exposure makes up for, so that dusk is still darker than noon.
-const ADAPTATION: f32 = 0.88;
+const ADAPTATION: f32 = 0.83;
 const LONGEST_EXPOSURE: f32 = 3000.0;
 /// No ground gets less light than this, as if from a moon, so that the night can be read.
-const NIGHT: Vec3A = vec3a(0.11, 0.15, 0.24);
+const NIGHT: Vec3A = vec3a(0.13, 0.19, 0.34);
 /// Flat ground's units may be anything, so its sky is always that from this many metres up.
 const FLAT_ALTITUDE: f64 = 600.0;
 
@@ -93,7 +93,8 @@ impl Sky {
     }
 
     fn upload(&self, gpu: &Gpu, texels: &[Vec3A]) {
-        let floats = Vec::from_iter(texels.iter().flat_map(|light| light.min(Vec3A::splat(6e4)).extend(1.0).to_array()));
+        let floats =
+            Vec::from_iter(texels.iter().flat_map(|light| light.min(Vec3A::splat(6e4)).extend(1.0).to_array()));
         let mut halves = vec![half::f16::ZERO; floats.len()];
         halves.convert_from_f32_slice(&floats);
         let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(8 * COLUMNS as u32), ..Default::default() };
@@ -197,7 +198,7 @@ impl Conditions {
         let sine = self.highest_sun;
         let sunlight = atmosphere.sunlight(self.heights[1], sine) * (0.15 + 0.7 * sine).max(0.33);
         let low = Path::new(&atmosphere.air, self.radius(atmosphere), 0.0, 0.08, 12);
-        let glow = atmosphere.glow(&low, SunAngles::new(sine.min(0.0), 0.08, 0.8)) * 0.12;
+        let glow = atmosphere.glow(&low, SunAngles::new(sine.min(0.0), 0.08, 0.8)) * 0.25;
         let reading = (sunlight + skylight).max(glow).dot(LUMINANCE);
         // With no air there is no twilight to expose for.
         let least = if atmosphere.air.gas == Vec3A::ZERO { 0.33 } else { 1e-12 };
@@ -213,7 +214,7 @@ impl Conditions {
         on_ground: impl Fn(f32) -> Vec3A,
     ) -> (Vec<Vec3A>, Vec<Vec3A>) {
         let [horizon, limb] = edges(self.radius(atmosphere), self.altitude);
-        let albedo = if self.is_studio { vec3a(0.25, 0.255, 0.27) } else { vec3a(0.13, 0.17, 0.23) };
+        let albedo = if self.is_studio { vec3a(0.25, 0.255, 0.27) } else { vec3a(0.11, 0.175, 0.3) };
         let (mut seen, mut haze) = (Vec::new(), Vec::new());
         for row in 0..DIRECTIONS {
             // From the nadir to the horizon, and from there up. Neither half quite reaches it.
@@ -223,7 +224,7 @@ impl Conditions {
             let path = self.path(atmosphere, climb.clamp(-1.0, 1.0));
             let opacity = 1.0 - path.transmittance;
             // Where no terrain is, the planet is a plain that melts into the horizon.
-            let plain = path.transmittance * (1.0 - 1.0 / (1.0 + 14.0 * share));
+            let plain = path.transmittance * (1.0 - 1.0 / (1.0 + 7.0 * share));
             for column in 0..COLUMNS {
                 let side = 1.0 - 2.0 * share_at(column as f32 / (COLUMNS - 1) as f32);
                 let sun = SunAngles::new(self.sun, climb as f32, side);
