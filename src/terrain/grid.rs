@@ -6,6 +6,8 @@
 use glam::{DAffine2, DVec2, DVec3, UVec2, uvec2};
 use serde::{Deserialize, Serialize};
 
+use crate::geo::{Crs, Definition};
+
 /// A tile is 2^this nodes wide.
 pub(super) const TILE_DEPTH: u32 = 6;
 pub(super) const TILE_NODES: u32 = 1 << TILE_DEPTH;
@@ -41,6 +43,22 @@ pub enum MapUnit {
     Metres(f64),
 }
 
+impl MapFrame {
+    /// Its coordinate system, for a raster of this size. `None` if that is not known.
+    pub(crate) fn crs(&self, definition: &Definition, size: UVec2) -> Option<Crs> {
+        let metres_per_unit = match self.unit {
+            MapUnit::Degrees => None,
+            MapUnit::Metres(metres) => Some(metres),
+        };
+        Crs::new(self.epsg, definition, metres_per_unit, self.middle(size))
+    }
+
+    /// Of a raster of this size, on the map.
+    pub(crate) fn middle(&self, size: UVec2) -> DVec2 {
+        self.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0)
+    }
+}
+
 /// A square of 128 × 128 steps, at one level of detail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TileId {
@@ -73,6 +91,11 @@ impl Grid {
     /// Metres from the first sample to the last, along x and z.
     pub fn extent(&self) -> DVec2 {
         self.size.saturating_sub(UVec2::ONE).as_dvec2() * self.spacing
+    }
+
+    /// `None` if it has no place on a planet.
+    pub(crate) fn crs(&self, definition: &Definition) -> Option<Crs> {
+        self.map?.crs(definition, self.size)
     }
 
     /// The side of a square with the area of a cell.

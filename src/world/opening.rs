@@ -17,7 +17,7 @@ use crate::formats::{FileError, Model};
 use crate::generate::demo;
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
-use crate::terrain::{Heightfield, Terrain};
+use crate::terrain::Terrain;
 
 /// The textures' coarse levels are always resident. This much is enough for most first views, with no second decoding.
 const MOST_COARSE_TEXTURE_BYTES: usize = 128_000_000;
@@ -76,10 +76,15 @@ impl Content {
         Ok(content)
     }
 
+    #[cfg(test)]
+    pub fn preview(files: &[PathBuf], coarse: &crate::terrain::Heightfield, settings: &Settings) -> Self {
+        Self::preview_of(files, Terrain::new(coarse), settings)
+    }
+
     /// Stands in for `files` while they are being compiled.
-    pub fn preview(files: &[PathBuf], coarse: &Heightfield, settings: &Settings) -> Self {
+    pub fn preview_of(files: &[PathBuf], coarse: Terrain, settings: &Settings) -> Self {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
-        let terrain = Terrain::new(coarse).with_voids(settings.look.voids);
+        let terrain = coarse.with_voids(settings.look.voids);
         content.add(files, settings, LayerData::Terrain(Ground::new(terrain, None, usize::MAX)));
         content
     }

@@ -45,7 +45,7 @@ impl Loading {
         let taken_along = (files.clone(), settings.clone(), watched.to_vec(), wake.clone());
         let job = Job::once("reading", wake.clone(), move |task| {
             let (files, settings, watched, wake) = taken_along;
-            let preview = |coarse| task.publish(Arrival::Preview(Content::preview(&files, &coarse, &settings)));
+            let preview = |coarse| task.publish(Arrival::Preview(Content::preview_of(&files, coarse, &settings)));
             // A reload has something better than a preview to show meanwhile.
             let events = Events {
                 progress: &|share| task.report("Opening", share),

@@ -13,6 +13,7 @@ use super::rows::{RowWindow, Rows};
 use super::survey::Survey;
 use super::terraces;
 use crate::formats::FileError;
+use crate::geo::Definition;
 use crate::terrain::{CHUNK, Grid};
 
 /// A band of whole rows has about this many samples, to share among threads, and at most this many rows.
@@ -25,6 +26,7 @@ type BandPass<'a> = dyn FnOnce(Progress, &mut BandVisitor) -> Result<(), FileErr
 
 pub struct HeightBands<'a> {
     pub grid: Grid,
+    pub definition: Definition,
     /// Visits metres, in rectangles of whole [`CHUNK`]s that come row by row. What it leaves out is void.
     pub pass: Box<BandPass<'a>>,
     pub assumptions: Vec<String>,
@@ -43,7 +45,7 @@ impl<'a> HeightBands<'a> {
                 visit(UVec2::Y * top, size.x, window.get(top..size.y.min(top + height))?)
             })
         };
-        Self { grid, pass: Box::new(pass), assumptions: Vec::new(), done: 0.0 }
+        Self { grid, definition: Definition::default(), pass: Box::new(pass), assumptions: Vec::new(), done: 0.0 }
     }
 }
 
@@ -60,9 +62,10 @@ impl ElevationInput {
 
     /// As [`Self::stream`]. A sparse mosaic has no preview, in which it would be a few dots.
     pub fn bands<'a>(mut self, progress: Progress, preview: Option<Preview<'a>>) -> Result<HeightBands<'a>, FileError> {
+        let definition = self.definition();
         let Some(mut mosaic) = self.rows.sparse.take() else {
             let HeightStream { grid, rows, assumptions, done } = self.stream(progress, preview)?;
-            return Ok(HeightBands { assumptions, done, ..HeightBands::of_rows(grid, rows) });
+            return Ok(HeightBands { definition, assumptions, done, ..HeightBands::of_rows(grid, rows) });
         };
         let size = self.size();
         let mut done = 0.0;
@@ -100,7 +103,7 @@ impl ElevationInput {
                 visit(corner, width, values)
             })
         };
-        Ok(HeightBands { grid, pass: Box::new(pass), assumptions, done })
+        Ok(HeightBands { grid, definition, pass: Box::new(pass), assumptions, done })
     }
 }
 

@@ -5,11 +5,13 @@
 
 use glam::DVec2;
 
-use super::georeference::{EQUATORIAL_RADIUS, WEB_MERCATOR, centred, north_up};
+use super::georeference::{centred, north_up};
 use super::pixels::{Pixels, to_colours};
 use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
 use super::source::RasterFile;
 use super::{Encoding, ReadOptions};
+use crate::geo::Ellipsoid;
+use crate::geo::epsg::{WEB_MERCATOR};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::terrain::MapUnit;
@@ -165,7 +167,7 @@ pub fn place_web_tile(raster: &mut Raster, source: &RasterFile, options: &ReadOp
     if !is_tile || raster.georeference.map_from_sample.is_some() {
         return;
     }
-    let world = std::f64::consts::TAU * EQUATORIAL_RADIUS;
+    let world = std::f64::consts::TAU * Ellipsoid::WGS_84.equatorial;
     let side = world / f64::from(1 << zoom);
     let corner = DVec2::new(f64::from(x) * side - world / 2.0, world / 2.0 - f64::from(y) * side);
     let place = &mut raster.georeference;

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use glam::{DAffine2, DVec2, UVec2};
-use proj4rs::Proj;
 use serde::{Deserialize, Serialize};
 
-use super::georeference::{Georeference, WGS_84, fits_the_globe};
+use super::georeference::{Georeference, fits_the_globe};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::warp::Placement;
-use super::{picture, projection, sidecars, tiff, warp};
+use super::{picture, sidecars, tiff, warp};
+use crate::geo::Crs;
+use crate::geo::epsg::{WGS_84};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
@@ -127,33 +128,23 @@ struct Mapping {
     map_from_sample: DAffine2,
     map_from_pixel: DAffine2,
     /// The terrain's and the image's, where they differ.
-    systems: Option<[Proj; 2]>,
+    systems: Option<[Crs; 2]>,
 }
 
 impl Mapping {
     fn new(terrain: &MapFrame, terrain_size: UVec2, image: &MapFrame, image_size: UVec2) -> Result<Self, String> {
         let in_degrees = |frame: &MapFrame| frame.unit == MapUnit::Degrees;
         let code = |frame: &MapFrame| frame.epsg.or(in_degrees(frame).then_some(WGS_84));
-        let system =
-            |code| projection::by_code(code).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"));
+        let system = |frame: &MapFrame, code, size| {
+            frame.crs(&Default::default(), size).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"))
+        };
         let systems = match (code(terrain), code(image)) {
-            (Some(from), Some(to)) if from != to => Some([system(from)?, system(to)?]),
+            (Some(from), Some(to)) if from != to => Some([system(terrain, from, terrain_size)?, system(image, to, image_size)?]),
             _ if in_degrees(terrain) == in_degrees(image) => None,
             _ => return Err("the image and the terrain are in different systems, and one has no EPSG code".into()),
         };
         let mut mapping =
             Self { map_from_sample: terrain.map_from_sample, map_from_pixel: image.map_from_sample, systems };
-        // A file may name a system by its code, and yet measure in another unit than that system does.
-        if let Some([terrain_system, image_system]) = &mapping.systems {
-            let in_units_of = |system: &Proj, frame: &MapFrame| match frame.unit {
-                MapUnit::Metres(unit) if !system.is_latlong() => {
-                    DAffine2::from_scale(DVec2::splat(unit / system.to_meter())) * frame.map_from_sample
-                }
-                _ => frame.map_from_sample,
-            };
-            mapping.map_from_sample = in_units_of(terrain_system, terrain);
-            mapping.map_from_pixel = in_units_of(image_system, image);
-        }
         match (terrain.unit, image.unit) {
             (MapUnit::Metres(terrain), MapUnit::Metres(image)) if mapping.systems.is_none() => {
                 mapping.map_from_pixel = DAffine2::from_scale(DVec2::splat(image / terrain)) * mapping.map_from_pixel;
@@ -183,9 +174,6 @@ impl Mapping {
     /// From one of the two systems into the other. `None` where a projection does not reach.
     fn convert(&self, point: DVec2, from: usize) -> Option<DVec2> {
         let Some(systems) = &self.systems else { return Some(point) };
-        let (from, to) = (&systems[from], &systems[1 - from]);
-        let unit = |system: &Proj| if system.is_latlong() { 1_f64.to_radians() } else { 1.0 };
-        let converted = proj4rs::adaptors::transform_vertex_2d(from, to, (point * unit(from)).into()).ok()?;
-        Some(DVec2::from(converted) / unit(to)).filter(|point| point.is_finite())
+        systems[from].convert(point, &systems[1 - from])
     }
 }

@@ -3,15 +3,11 @@
 use glam::{DAffine2, DVec2, UVec2};
 
 use super::numbers::{brief, is_positive};
-use super::projection;
 use crate::formats::assumption::important;
+use crate::geo::epsg::WGS_84;
+use crate::geo::{Accuracy, Crs, Definition, Ellipsoid, is_earth};
 use crate::terrain::{MapFrame, MapUnit};
 
-pub const WGS_84: u32 = 4326;
-pub const WEB_MERCATOR: u32 = 3857;
-const WORLD_MERCATOR: u32 = 3395;
-pub const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
-pub const FLATTENING: f64 = 1.0 / 298.257_223_563;
 /// The closest that a survey's samples are, in metres.
 const FINEST_SURVEY: f64 = 0.005;
 pub const FOOT: f64 = 0.3048;
@@ -24,8 +20,10 @@ pub struct Georeference {
     pub map_from_sample: Option<DAffine2>,
     pub unit: Option<MapUnit>,
     pub epsg: Option<u32>,
-    /// The projection as a PROJ string, for systems that have no code.
+    /// A PROJ string, for systems that have no code.
     pub definition: Option<String>,
+    /// The EPSG code of the datum of such a system.
+    pub datum: Option<u32>,
     /// Of a map in angles, until [`Self::in_degrees`] has applied it.
     #[serde(skip)]
     pub degrees_per_unit: Option<f64>,
@@ -47,6 +45,7 @@ impl Georeference {
             degrees_per_unit: system.degrees_per_unit,
             epsg: self.epsg.or(system.epsg),
             definition: system.definition.clone(),
+            datum: system.datum,
             vertical_unit: self.vertical_unit.or(other.vertical_unit),
             globe: self.globe.or(system.globe),
             spacing: self.spacing.or(other.spacing),
@@ -59,6 +58,12 @@ impl Georeference {
         let scale = self.degrees_per_unit.filter(|scale| (scale - 1.0).abs() > 0.05).unwrap_or(1.0);
         let scaled = self.map_from_sample.map(|map| DAffine2::from_scale(DVec2::splat(scale)) * map);
         Self { map_from_sample: scaled.filter(is_usable), degrees_per_unit: None, ..self }
+    }
+
+    /// All that it says of its system, but for the code.
+    pub fn definition(&self) -> Definition {
+        let sphere = || self.globe.map(|radius| format!("+proj=longlat +R={radius}"));
+        Definition { text: self.definition.clone().or_else(sphere), datum: self.datum }
     }
 
     pub fn is_in_feet(&self) -> bool {
@@ -132,18 +137,33 @@ impl Georeference {
     fn ground_spacing(&self, frame: &MapFrame, size: UVec2) -> DVec2 {
         let middle = frame.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0);
         let MapUnit::Metres(unit) = frame.unit else {
-            let (radius, flattening) = self.globe.map_or((EQUATORIAL_RADIUS, FLATTENING), |radius| (radius, 0.0));
+            let sphere = |radius| Ellipsoid { equatorial: radius, polar: radius };
+            let Ellipsoid { equatorial: radius, polar } = self.globe.map_or(Ellipsoid::WGS_84, sphere);
             let latitude = middle.y.to_radians();
-            let eccentricity_squared = flattening * (2.0 - flattening);
+            let eccentricity_squared = 1.0 - (polar / radius).powi(2);
             let w = 1.0 - eccentricity_squared * latitude.sin().powi(2);
             let metres_per_radian = DVec2::new(latitude.cos(), (1.0 - eccentricity_squared) / w) * radius / w.sqrt();
             return lengths(frame, metres_per_radian * 1_f64.to_radians());
         };
-        let system =
-            frame.epsg.and_then(projection::by_code).or_else(|| projection::by_definition(self.definition.as_ref()?));
-        let scale =
-            system.and_then(|system| projection::ground_scale(&system, middle * unit, frame.map_from_sample.matrix2));
+        let projection = self.definition().projection(frame.epsg);
+        let scale = projection.and_then(|projection| projection.ground_scale(middle * unit, frame.map_from_sample.matrix2));
         lengths(frame, DVec2::splat(unit)) * scale.unwrap_or(DVec2::ONE)
+    }
+}
+
+/// How well a system's places are known, if not to a metre. `subject` is whose system it is.
+pub fn datum_assumption(subject: &str, crs: &Crs) -> Option<String> {
+    match crs.accuracy() {
+        Accuracy::Metres(metres) if metres > 1.0 => Some(format!(
+            "{subject} datum is shifted to WGS 84 with no grid file, which is accurate to about {} m; \
+             for better, convert it with gdalwarp.",
+            brief(metres)
+        )),
+        Accuracy::Unknown => Some(important(format!(
+            "{subject} datum has no known shift to WGS 84 here, so latitudes and longitudes may be some hundreds of \
+             metres off; give it an EPSG code that covers the place, or a TOWGS84."
+        ))),
+        Accuracy::AsStated | Accuracy::Metres(_) => None,
     }
 }
 
@@ -159,7 +179,7 @@ pub fn is_usable(transform: &DAffine2) -> bool {
 
 /// The radius, unless it is one of the Earth's.
 pub fn other_globe(radius: f64) -> Option<f64> {
-    Some(radius).filter(|radius| is_positive(radius) && (radius / EQUATORIAL_RADIUS - 1.0).abs() > 0.01)
+    Some(radius).filter(|radius| is_positive(radius) && !is_earth(*radius))
 }
 
 /// From a transform that gives the outer corner of each sample to one that gives its centre.
@@ -216,38 +236,6 @@ pub fn named_unit(name: &str) -> Option<f64> {
         "mm" | "millimetre" => Some(0.001),
         "km" | "kilometre" => Some(1000.0),
         "fathom" => Some(6.0 * FOOT),
-        _ => None,
-    }
-}
-
-/// The code of a Mercator of the whole world, which is often known only by one of its many names.
-pub fn mercator_code(text: &str) -> Option<u32> {
-    let text = text.to_lowercase().replace(['_', '-'], " ");
-    let has = |names: &[&str]| names.iter().any(|name| text.contains(name));
-    let is_web = has(&["pseudo mercator", "web mercator", "google maps", "popular visualisation"]);
-    is_web.then_some(WEB_MERCATOR).or(has(&["world mercator"]).then_some(WORLD_MERCATOR))
-}
-
-/// The code of a UTM zone, on a datum named as ESRI or ENVI do.
-pub fn utm_code(datum: &str, zone: u32, is_north: bool) -> Option<u32> {
-    let (before_first, zones) = match (geographic_code(datum)?, is_north) {
-        (WGS_84, true) => (32600, 1..=60),
-        (WGS_84, false) => (32700, 1..=60),
-        (4269, true) => (26900, 1..=23),
-        (4267, true) => (26700, 1..=22),
-        (4258, true) => (25800, 28..=38),
-        _ => return None,
-    };
-    zones.contains(&zone).then(|| before_first + zone)
-}
-
-/// The code of longitude and latitude on a datum.
-pub fn geographic_code(datum: &str) -> Option<u32> {
-    match datum.to_uppercase().replace([' ', '_', '/', '-'], "").as_str() {
-        "WGS1984" | "WGS84" => Some(WGS_84),
-        "NAD1983" | "NAD83" | "NORTHAMERICA1983" => Some(4269),
-        "NAD1927" | "NAD27" | "NORTHAMERICA1927" => Some(4267),
-        "ETRS1989" | "ETRS89" => Some(4258),
         _ => None,
     }
 }

@@ -13,6 +13,7 @@ use super::source::RasterFile;
 use super::survey::Survey;
 use super::{Elevation, Progress, ReadOptions, decode, mosaic, terraces};
 use crate::formats::FileError;
+use crate::geo::Definition;
 use crate::terrain::{Grid, Heightfield};
 
 /// The share of the progress that a survey takes, if one is needed.
@@ -47,6 +48,10 @@ impl ElevationInput {
 
     pub fn size(&self) -> UVec2 {
         self.raster.size
+    }
+
+    pub fn definition(&self) -> Definition {
+        self.raster.georeference.definition()
     }
 
     pub fn read(self, progress: Progress) -> Result<Elevation, FileError> {

@@ -25,7 +25,6 @@ mod picture;
 mod pixels;
 mod preview;
 mod prj;
-mod projection;
 mod raster;
 mod raw;
 mod relief;

@@ -10,13 +10,14 @@ use netcdf_reader::{
 use rayon::prelude::*;
 
 use super::calibration::Calibration;
-use super::georeference::{Georeference, WGS_84, centred, is_usable, named_unit, north_up};
+use super::georeference::{Georeference, centred, is_usable, named_unit, north_up};
 use super::limits::check_held;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::{DENSEST, RasterFile};
 use super::{Band, ReadOptions, SampleType, prj, sidecars};
+use crate::geo::epsg::{WGS_84};
 use crate::formats::assumption::important;
 use crate::stream::ByteSource;
 use crate::stream::file::{FileError, printable};

@@ -7,7 +7,7 @@ use super::raster::Raster;
 use super::rows::{Picks, Rows};
 use super::survey::Survey;
 use crate::formats::FileError;
-use crate::terrain::{Grid, Heightfield, MapFrame};
+use crate::terrain::{Grid, Heightfield, MapFrame, Terrain};
 
 /// Cells along the longer side of a preview.
 pub const PREVIEW_CELLS: u32 = 1024;
@@ -15,7 +15,7 @@ pub const PREVIEW_CELLS: u32 = 1024;
 const PARTIAL_PREVIEWS: u32 = 8;
 
 /// Given a coarse copy of the terrain, perhaps several times.
-pub type Preview<'a> = &'a (dyn Fn(Heightfield) + Sync);
+pub type Preview<'a> = &'a (dyn Fn(Terrain) + Sync);
 
 /// Makes previews. They are interpreted from their own values, so that they need not wait for a survey.
 struct Previewer<'a> {
@@ -50,7 +50,8 @@ impl Previewer<'_> {
             |map: MapFrame| MapFrame { map_from_sample: map.map_from_sample * DAffine2::from_scale(stretch), ..map };
         if heights.iter().any(|height| !height.is_nan()) {
             let Grid { spacing, map, .. } = reading.grid;
-            (self.preview)(Heightfield { size, heights, spacing: spacing * stretch, map: map.map(coarse) });
+            let field = Heightfield { size, heights, spacing: spacing * stretch, map: map.map(coarse) };
+            (self.preview)(Terrain::new(&field).with_definition(self.raster.georeference.definition()));
         }
     }
 }

@@ -5,8 +5,10 @@
 
 use proj4wkt::parser::{Attribute, Processor};
 
-use super::georeference::{Georeference, SURVEY_FOOT, WGS_84, mercator_code, other_globe, utm_code};
+use super::georeference::{Georeference, SURVEY_FOOT, other_globe};
 use super::numbers::is_positive;
+use crate::geo::Datum;
+use crate::geo::epsg::{WGS_84, geographic_code, mercator_code, utm_code};
 use crate::formats::decimal::parse as number;
 use crate::terrain::MapUnit;
 
@@ -28,12 +30,13 @@ pub fn read(text: &str) -> Option<Georeference> {
         return None;
     }
     let found = well_known(&proj4wkt::parser::parse(&all, &WktTreeBuilder).ok()?)?;
-    Some(Georeference { definition: definition(text), ..found })
+    let keywords = if found.unit == Some(MapUnit::Degrees) { &GEOGRAPHIC[..] } else { &PLANAR };
+    Some(Georeference { definition: definition(text, keywords), ..found })
 }
 
-/// The projected system as a PROJ string. It is cut out first, as the library refuses some of what may surround it.
-fn definition(text: &str) -> Option<String> {
-    let text = &text[PLANAR.iter().find_map(|keyword| text.find(keyword))?..];
+/// The horizontal system as a PROJ string. It is cut out first, as the library refuses some of what may surround it.
+fn definition(text: &str, keywords: &[&str]) -> Option<String> {
+    let text = &text[keywords.iter().filter_map(|keyword| text.find(keyword)).min()?..];
     let mut depth = 0;
     let end = text.find(|c| {
         depth += i32::from(c == '[') - i32::from(c == ']');
@@ -45,10 +48,6 @@ fn definition(text: &str) -> Option<String> {
 fn well_known(all: &WktNode) -> Option<Georeference> {
     let system = all.find(&[&PLANAR[..], &GEOGRAPHIC].concat())?;
     let name = system.values.first().copied().unwrap_or_default();
-    let code = || {
-        let mut codes = system.all(&["AUTHORITY", "ID"]);
-        codes.find(|code| code.values.first() == Some(&"EPSG"))?.values.get(1)?.parse().ok()
-    };
     let vertical_unit = all.find(&VERTICAL).and_then(|vertical| {
         let is_depth = vertical.children.iter().any(|part| match part.values[..] {
             ["DIRECTION", sign] => sign.starts_with('-'),
@@ -68,12 +67,14 @@ fn well_known(all: &WktNode) -> Option<Georeference> {
             utm_code(datum, zone.strip_suffix(['N', 'S'])?.parse().ok()?, zone.ends_with('N'))
         };
         found.unit = Some(MapUnit::Metres(metres));
-        found.epsg = mercator_code(name).or_else(code).or_else(by_name);
+        found.epsg = mercator_code(name).or_else(|| system.code()).or_else(by_name);
     } else {
         found.degrees_per_unit = system.unit().map(f64::to_degrees);
         found.unit = Some(MapUnit::Degrees);
-        found.epsg = code().or(is_wgs_84(name).then_some(WGS_84));
+        found.epsg = system.code().or(is_wgs_84(name).then_some(WGS_84));
     }
+    let datum = system.find(&["DATUM", "GEODETICDATUM", "ENSEMBLE"]);
+    found.datum = datum.and_then(|datum| datum.code().or_else(|| Datum::code_for_name(datum.values.first()?)));
     Some(found)
 }
 
@@ -89,7 +90,7 @@ fn arc_info(text: &str) -> Option<Georeference> {
     if value("PROJECTION")? == "GEOGRAPHIC" {
         found.degrees_per_unit = (value("UNITS") == Some("DS")).then_some(1.0 / 3600.0);
         found.unit = Some(MapUnit::Degrees);
-        found.epsg = is_wgs_84(datum).then_some(WGS_84);
+        found.epsg = geographic_code(datum);
     } else {
         let is_shifted = ["XSHIFT", "YSHIFT"].into_iter().filter_map(value).any(|shift| number(shift) != Some(0.0));
         let is_utm = value("PROJECTION")? == "UTM" && length("UNITS")? == 1.0 && !is_shifted;
@@ -147,6 +148,12 @@ impl WktNode<'_> {
             return Some(self);
         }
         self.children.iter().find_map(|child| child.find(keywords))
+    }
+
+    /// Its own, in the EPSG register.
+    fn code(&self) -> Option<u32> {
+        let mut codes = self.all(&["AUTHORITY", "ID"]);
+        codes.find(|code| code.values.first() == Some(&"EPSG"))?.values.get(1)?.parse().ok()
     }
 
     /// In metres or radians: its own, or that of its axes.

@@ -11,9 +11,10 @@ use roxmltree::{Document, Node};
 use super::calibration::Calibration;
 use super::georeference::{Georeference, centred, is_usable, named_unit};
 use super::source::{RasterFile, spellings};
-use super::{hdr, prj, projection, tiff};
+use super::{hdr, prj, tiff};
 use crate::formats::assumption::important;
 use crate::formats::decimal;
+use crate::geo::Definition;
 use crate::stream::file::{self, FileError};
 use crate::terrain::MapUnit;
 
@@ -53,9 +54,9 @@ pub fn gdal_georeference(dataset: Node) -> Georeference {
 /// `EPSG:32631` or `+proj=…`, as people write in these files by hand.
 fn by_code_or_definition(text: &str) -> Option<Georeference> {
     let epsg = text.to_uppercase().strip_prefix("EPSG:").and_then(|code| code.parse().ok());
-    let system = epsg.map_or_else(|| projection::by_definition(text), projection::by_code)?;
-    let unit = if system.is_latlong() { MapUnit::Degrees } else { MapUnit::Metres(system.to_meter()) };
-    Some(Georeference { unit: Some(unit), epsg, definition: epsg.is_none().then(|| text.into()), ..Default::default() })
+    let definition = Definition { text: epsg.is_none().then(|| text.into()), datum: None };
+    let unit = definition.projection(epsg)?.metres_per_unit().map_or(MapUnit::Degrees, MapUnit::Metres);
+    Some(Georeference { unit: Some(unit), epsg, definition: definition.text, ..Default::default() })
 }
 
 /// What GDAL's XML says of a band.

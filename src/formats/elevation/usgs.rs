@@ -5,12 +5,13 @@
 
 use glam::DVec2;
 
-use super::georeference::{FOOT, Georeference, SURVEY_FOOT, geographic_code, is_usable, north_up, utm_code};
+use super::georeference::{FOOT, Georeference, SURVEY_FOOT, is_usable, north_up};
 use super::limits::allocate;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType};
+use crate::geo::epsg::{geographic_code, utm_code};
 use crate::formats::{FileError, decimal};
 use crate::terrain::MapUnit;
 

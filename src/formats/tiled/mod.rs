@@ -24,6 +24,7 @@ use self::cache::CacheSlot;
 use self::terrain::CompiledTerrain;
 use super::elevation::{self, ElevationInput, HeightBands, ReadOptions};
 use super::export::{self, FillRow};
+use crate::geo::Definition;
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
 use crate::stream::{Progress, records};
@@ -79,6 +80,7 @@ pub struct Opened {
 #[derive(Clone, Debug)]
 pub struct Description {
     pub grid: Grid,
+    pub definition: Definition,
     pub summary: Summary,
     pub assumptions: Vec<String>,
 }
@@ -130,9 +132,11 @@ pub fn open(
         None => {
             let input = ElevationInput::open(&request.files, options, progress)?;
             if memory.holds_whole(input.size()) && !input.is_sparse() {
+                let definition = input.definition();
                 let read = input.read(&|share| progress(share * READING_SHARE))?;
                 let preparing = |share| progress(READING_SHARE + share * (1.0 - READING_SHARE));
-                (Terrain::prepared(&read.field, Some(read.summary), &preparing), read.assumptions)
+                let terrain = Terrain::prepared(&read.field, Some(read.summary), &preparing);
+                (terrain.with_definition(definition), read.assumptions)
             } else {
                 cached(input.samples(), input.bands(progress, preview)?)?
             }
@@ -149,14 +153,14 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -
         compiled.description()
     } else {
         let input = ElevationInput::open(&request.files, options, &|_| {})?;
-        let HeightBands { grid, pass, assumptions, .. } = input.bands(&|_| {}, None)?;
+        let HeightBands { grid, definition, pass, assumptions, .. } = input.bands(&|_| {}, None)?;
         let mut tally = Tally::default();
         pass(&|_| {}, &mut |_, _, heights| {
             tally = tally.join(Tally::of(heights));
             Ok(())
         })?;
         let summary = tally.within(grid.size).summary().ok_or_else(|| elevation::all_void(&request.files[0]))?;
-        Description { grid, summary, assumptions }
+        Description { grid, definition, summary, assumptions }
     };
     Ok(Description { assumptions: [request.assumptions, found.assumptions].concat(), ..found })
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Description, MOST_TILE_CACHE_BYTES, codec};
 use crate::formats::FileError;
 use crate::formats::elevation::{HeightBands, Progress, Rows, SPACINGS, all_void, check_terrain_size, is_usable};
+use crate::geo::Definition;
 use crate::stream::container::{self, CompiledKind};
 use crate::stream::file::printable;
 use crate::stream::records::{self, Origin, Record, Records, Writer};
@@ -28,6 +29,9 @@ const TILE_ROWS: u32 = 128;
 #[derive(Serialize, Deserialize)]
 struct TerrainFooter {
     grid: Grid,
+    /// Version 1 has only the grid's EPSG code.
+    #[serde(default)]
+    definition: Definition,
     summary: Summary,
     /// As bits, since JSON has no NaN.
     corners: [[u32; 2]; 2],
@@ -53,7 +57,7 @@ pub fn write(
     origin: Option<Origin>,
     progress: Progress,
 ) -> Result<(), FileError> {
-    let HeightBands { grid, pass, assumptions, done } = heights;
+    let HeightBands { grid, definition, pass, assumptions, done } = heights;
     let report = |share: f32| progress((done + (1.0 - done) * share).min(1.0));
     let failed = |error: io::Error| error.downcast().unwrap_or_else(|error| records::cannot_write(out, error));
     records::write(out, 0, origin, |writer| {
@@ -73,7 +77,7 @@ pub fn write(
         let TerrainHead { corners, corner_marks, robust_range, footprint } =
             write_tiles(&preparation, writer, &report).map_err(failed)?;
         let surface = SurfaceFooter { tiles: preparation.tiles.count(), corner_marks, robust_range, footprint };
-        Ok(TerrainFooter { grid, summary, corners: bytemuck::cast(corners), assumptions, surface: Some(surface) })
+        Ok(TerrainFooter { grid, definition, summary, corners: bytemuck::cast(corners), assumptions, surface: Some(surface) })
     })?;
     progress(1.0);
     Ok(())
@@ -111,7 +115,7 @@ impl CompiledTerrain {
                 && summary.min <= summary.max
                 && (summary.max - summary.min).is_finite()
         };
-        let TerrainFooter { grid, summary, corners, assumptions, surface } = records.content(is_sound)?;
+        let TerrainFooter { grid, definition, summary, corners, assumptions, surface } = records.content(is_sound)?;
         // Version 1 has every tile, and no list of them.
         let mut runs = if surface.is_none() { vec![[0, grid.tile_count() as u32]] } else { Vec::new() };
         let SurfaceFooter { tiles: count, corner_marks, robust_range, footprint } = surface.unwrap_or(SurfaceFooter {
@@ -129,7 +133,7 @@ impl CompiledTerrain {
         Ok(Self {
             tiles: tiles.ok_or_else(|| records.damaged("its description is wrong"))?,
             records,
-            description: Description { grid, summary, assumptions },
+            description: Description { grid, definition, summary, assumptions },
             head: TerrainHead { corners: bytemuck::cast(corners), corner_marks, robust_range, footprint },
         })
     }
@@ -152,14 +156,14 @@ impl CompiledTerrain {
     }
 
     pub fn into_terrain(self, cache_bytes: usize) -> Terrain {
-        let Description { grid, summary, .. } = self.description;
+        let Description { grid, definition, summary, .. } = self.description;
         let source = Box::new(TileRecords { grid, records: self.records });
-        Terrain::paged(grid, summary, self.head, self.tiles, source, cache_bytes)
+        Terrain::paged(grid, summary, self.head, self.tiles, source, cache_bytes).with_definition(definition)
     }
 
     /// Its heights, to be compiled again.
     pub fn into_bands(self) -> HeightBands<'static> {
-        let Description { grid, assumptions, .. } = self.description();
+        let Description { grid, definition, assumptions, .. } = self.description();
         let path = self.records.path.clone();
         let terrain = self.into_terrain(MOST_TILE_CACHE_BYTES);
         let rows = Rows::new(grid.size, TILE_ROWS, move |first, out: &mut [f32]| {
@@ -167,7 +171,7 @@ impl CompiledTerrain {
             out.copy_from_slice(&terrain.read(0, IVec2::Y * first as i32, size));
             terrain.fault().map_or(Ok(()), |_| Err(container::damaged(&path, "one of its tiles cannot be read")))
         });
-        HeightBands { assumptions, ..HeightBands::of_rows(grid, rows) }
+        HeightBands { definition, assumptions, ..HeightBands::of_rows(grid, rows) }
     }
 }
 

@@ -3,11 +3,12 @@
 use glam::{DAffine2, DVec2};
 
 use super::super::calibration::Calibration;
-use super::super::georeference::{Georeference, centred, geographic_code, is_usable, named_unit, utm_code};
+use super::super::georeference::{Georeference, centred, is_usable, named_unit};
 use super::super::raster::Raster;
 use super::super::source::RasterFile;
 use super::super::{ByteOrder, ReadOptions, SampleType, prj};
 use super::{BandLayout, Described, HeaderFields, Padding};
+use crate::geo::epsg::{geographic_code, utm_code};
 use crate::formats::{FileError, decimal};
 use crate::terrain::MapUnit;
 

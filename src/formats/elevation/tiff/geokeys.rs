@@ -4,11 +4,12 @@ use glam::{DAffine2, DVec2};
 use tiff_reader::Ifd;
 
 use super::super::calibration::Calibration;
-use super::super::georeference::{
-    FOOT, Georeference, SURVEY_FOOT, WEB_MERCATOR, centred, is_usable, mercator_code, named_unit, north_up, other_globe,
-};
+use super::super::georeference::{FOOT, Georeference, SURVEY_FOOT, centred, is_usable, named_unit, north_up, other_globe};
 use super::super::numbers::is_positive;
-use super::super::{prj, projection};
+use super::super::prj;
+use super::definition;
+use crate::geo::Projection;
+use crate::geo::epsg::{WEB_MERCATOR, mercator_code};
 use crate::terrain::MapUnit;
 
 const PIXEL_SCALE: u16 = 33550;
@@ -21,29 +22,17 @@ const KEY_TEXT: u16 = 34737;
 const MODEL_TYPE: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
 const CITATION: u16 = 1026;
-const GEOGRAPHIC_SYSTEM: u16 = 2048;
+pub const GEOGRAPHIC_SYSTEM: u16 = 2048;
 const ANGULAR_UNIT: u16 = 2054;
 const ANGULAR_UNIT_SIZE: u16 = 2055;
-const SEMI_MAJOR_AXIS: u16 = 2057;
-const SEMI_MINOR_AXIS: u16 = 2058;
-const INVERSE_FLATTENING: u16 = 2059;
-const PROJECTED_SYSTEM: u16 = 3072;
+pub const SEMI_MAJOR_AXIS: u16 = 2057;
+pub const PROJECTED_SYSTEM: u16 = 3072;
 const PROJECTED_CITATION: u16 = 3073;
-const METHOD: u16 = 3075;
 const LINEAR_UNIT: u16 = 3076;
 const LINEAR_UNIT_SIZE: u16 = 3077;
 const VERTICAL_SYSTEM: u16 = 4096;
 const VERTICAL_CITATION: u16 = 4097;
 const VERTICAL_UNIT: u16 = 4099;
-
-// A projection's parameters. Each method has its own keys for the same thing.
-const FIRST_PARALLEL: [u16; 1] = [3078];
-const SECOND_PARALLEL: [u16; 1] = [3079];
-const ORIGIN_LONGITUDE: [u16; 4] = [3080, 3084, 3088, 3095];
-const ORIGIN_LATITUDE: [u16; 3] = [3081, 3085, 3089];
-const FALSE_EASTING: [u16; 3] = [3082, 3086, 3090];
-const FALSE_NORTHING: [u16; 3] = [3083, 3087, 3091];
-const SCALE_FACTOR: [u16; 2] = [3092, 3093];
 
 const GEOGRAPHIC_MODEL: u16 = 2;
 const PIXEL_IS_POINT: u16 = 2;
@@ -57,7 +46,7 @@ const GRAD: u16 = 9105;
 /// Also whether the grid has a place, and not only a pixel size.
 pub fn read(ifd: &Ifd) -> (Georeference, bool) {
     let keys = GeoKeys(ifd);
-    let code = |key| keys.short(key).filter(|code| (1..USER_DEFINED).contains(code)).map(u32::from);
+    let code = |key| keys.code(key);
     let is_geographic = match keys.short(MODEL_TYPE) {
         Some(model @ 1..=2) => model == GEOGRAPHIC_MODEL,
         _ => code(GEOGRAPHIC_SYSTEM).is_some() && keys.short(PROJECTED_SYSTEM).or(keys.short(LINEAR_UNIT)).is_none(),
@@ -73,11 +62,13 @@ pub fn read(ifd: &Ifd) -> (Georeference, bool) {
     // GeoTIFF 1.1 leaves out a unit that the system's code implies.
     let linear_unit = (keys.short(LINEAR_UNIT).and_then(length).or_else(|| keys.size(LINEAR_UNIT_SIZE)))
         .or_else(|| citations.into_iter().find_map(cited_unit))
-        .or_else(|| Some(projection::by_code(epsg?)?.to_meter()));
+        .or_else(|| Projection::by_code(epsg?)?.metres_per_unit());
     let angular_unit = keys.short(ANGULAR_UNIT).or(epsg.filter(|code| SYSTEMS_IN_GRADS.contains(code)).map(|_| GRAD));
     let angular_unit = angular_unit.and_then(angle).or_else(|| keys.size(ANGULAR_UNIT_SIZE).map(f64::to_degrees));
     let implied = keys.short(VERTICAL_SYSTEM).and_then(system_unit);
     let vertical_unit = keys.short(VERTICAL_UNIT).and_then(length).map(|unit| unit.copysign(implied.unwrap_or(1.0)));
+
+    let spelled_out = definition::read(&keys, (!is_geographic).then(|| linear_unit.unwrap_or(1.0)));
 
     let is_point = keys.short(RASTER_TYPE) == Some(PIXEL_IS_POINT);
     let place = place(ifd);
@@ -87,11 +78,8 @@ pub fn read(ifd: &Ifd) -> (Georeference, bool) {
         unit: if is_geographic { Some(MapUnit::Degrees) } else { linear_unit.map(MapUnit::Metres).or(esri.unit) },
         degrees_per_unit: if is_geographic { angular_unit } else { None },
         epsg: epsg.or(esri.epsg),
-        definition: if is_geographic {
-            None
-        } else {
-            definition(&keys, linear_unit.unwrap_or(1.0)).or(esri.definition)
-        },
+        definition: spelled_out.text.or(esri.definition),
+        datum: spelled_out.datum.or(esri.datum),
         vertical_unit: vertical_unit
             .or(implied)
             .or_else(|| cited_unit(keys.text(VERTICAL_CITATION)?))
@@ -108,49 +96,6 @@ fn cited_unit(citation: &str) -> Option<f64> {
     let mut lines = citation.split(['\n', '|']).map(str::trim);
     let named = lines.find_map(|line| named_unit(line.strip_prefix("Units = ").or(line.strip_prefix("LUnits = "))?));
     named.or_else(|| named_unit(citation.strip_suffix(')')?.rsplit_once('(')?.1))
-}
-
-/// A PROJ string, in metres, for a projection that is spelled out in keys. Oblique Mercators and other methods for
-/// one small country are left out, as they are true to scale there.
-fn definition(keys: &GeoKeys, metres_per_unit: f64) -> Option<String> {
-    let parameter = |names: &[u16]| names.iter().find_map(|&key| keys.double(key));
-    let latitude = parameter(&ORIGIN_LATITUDE).unwrap_or(0.0);
-    let parallel = parameter(&FIRST_PARALLEL);
-    let second = parameter(&SECOND_PARALLEL).or(parallel).unwrap_or(latitude);
-    let conic = |name| format!("{name} +lat_0={latitude} +lat_1={} +lat_2={second}", parallel.unwrap_or(latitude));
-    let cylindrical = |name: &str| parallel.map_or(name.into(), |parallel| format!("{name} +lat_ts={parallel}"));
-    let centred = |name| format!("{name} +lat_0={latitude}");
-    let method = match keys.short(METHOD)? {
-        1 => centred("tmerc"),
-        7 => cylindrical("merc"),
-        8 | 9 => conic("lcc"),
-        10 => centred("laea"),
-        11 => conic("aea"),
-        12 => centred("aeqd"),
-        13 => conic("eqdc"),
-        14 => centred("stere"),
-        15 => format!("stere +lat_0={} +lat_ts={latitude}", 90_f64.copysign(latitude)),
-        16 => centred("sterea"),
-        17 => format!("{} +lat_0={latitude}", cylindrical("eqc")),
-        18 => centred("cass"),
-        19 => centred("gnom"),
-        20 => centred("mill"),
-        21 => centred("ortho"),
-        22 => centred("poly"),
-        23 => centred("robin"),
-        24 => centred("sinu"),
-        28 => cylindrical("cea"),
-        _ => return None,
-    };
-    let globe = match (keys.size(SEMI_MAJOR_AXIS), keys.size(SEMI_MINOR_AXIS), keys.size(INVERSE_FLATTENING)) {
-        (Some(a), _, Some(inverse)) => format!("+a={a} +rf={inverse}"),
-        (Some(a), b, None) => format!("+a={a} +b={}", b.unwrap_or(a)),
-        (None, ..) => "+ellps=WGS84".into(),
-    };
-    let longitude = parameter(&ORIGIN_LONGITUDE).unwrap_or(0.0);
-    let [x, y] = [FALSE_EASTING, FALSE_NORTHING].map(|names| parameter(&names).unwrap_or(0.0) * metres_per_unit);
-    let scale = parameter(&SCALE_FACTOR).unwrap_or(1.0);
-    Some(format!("+proj={method} +lon_0={longitude} +x_0={x} +y_0={y} +k_0={scale} {globe}"))
 }
 
 /// The third axis of the pixel size and tie point. Programs put anything there unless the system has a vertical part.
@@ -182,7 +127,7 @@ fn tied(ifd: &Ifd, points: &[f64]) -> Option<DAffine2> {
     Some(north_up(DVec2::new(x, y), DVec2::new(dx, dy)) * from_tie).filter(is_usable)
 }
 
-struct GeoKeys<'a>(&'a Ifd);
+pub struct GeoKeys<'a>(&'a Ifd);
 
 impl GeoKeys<'_> {
     /// Each entry is a key, the tag that holds its value or 0, a count, and the value or its index.
@@ -191,19 +136,29 @@ impl GeoKeys<'_> {
         entries.iter().skip(1).find(|entry| entry[..2] == [key, tag]).map(|entry| [entry[2], entry[3]])
     }
 
-    fn short(&self, key: u16) -> Option<u16> {
+    /// Unless the file defines the thing itself.
+    pub fn code(&self, key: u16) -> Option<u32> {
+        self.short(key).filter(|code| (1..USER_DEFINED).contains(code)).map(u32::from)
+    }
+
+    pub fn short(&self, key: u16) -> Option<u16> {
         self.entry(key, 0).map(|[_, value]| value)
     }
 
-    fn double(&self, key: u16) -> Option<f64> {
-        doubles(self.0, KEY_DOUBLES).get(usize::from(self.entry(key, KEY_DOUBLES)?[1])).copied()
+    pub fn doubles(&self, key: u16) -> Option<Vec<f64>> {
+        let [len, start] = self.entry(key, KEY_DOUBLES)?.map(usize::from);
+        Some(doubles(self.0, KEY_DOUBLES).get(start..start + len.max(1))?.to_vec())
     }
 
-    fn size(&self, key: u16) -> Option<f64> {
+    pub fn double(&self, key: u16) -> Option<f64> {
+        self.doubles(key).map(|values| values[0])
+    }
+
+    pub fn size(&self, key: u16) -> Option<f64> {
         self.double(key).filter(is_positive)
     }
 
-    fn text(&self, key: u16) -> Option<&str> {
+    pub fn text(&self, key: u16) -> Option<&str> {
         let [len, start] = self.entry(key, KEY_TEXT)?.map(usize::from);
         let rest = super::text(self.0, KEY_TEXT)?.get(start..)?;
         Some(rest.get(..len).unwrap_or(rest).trim_end_matches(['|', '\0']))

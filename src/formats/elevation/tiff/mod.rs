@@ -2,6 +2,7 @@
 
 mod blocks;
 mod colours;
+mod definition;
 mod geokeys;
 mod predictor;
 

@@ -119,12 +119,12 @@ fn previews_span_the_terrain_and_come_before_the_work_where_rows_can_be_skipped(
         let preview = |field| previews.lock().unwrap().push((field, *done.lock().unwrap()));
         let events = Events { progress: &progress, preview: Some(&preview) };
         let terrain = open(&[path], &options, &desk.tiny(), &events).unwrap().terrain;
-        let previews: Vec<(Heightfield, f32)> = previews.into_inner().unwrap();
+        let previews: Vec<(Terrain, f32)> = previews.into_inner().unwrap();
         assert!(previews.len() == count && previews[0].1 <= (count - 1) as f32 * 0.02);
         let (last, _) = &previews[count - 1];
-        assert!(last.grid().extent().abs_diff_eq(terrain.grid.extent(), 1e-9));
+        assert!(last.grid.extent().abs_diff_eq(terrain.grid.extent(), 1e-9));
         let expected = Heightfield::from_fn(uvec2(11, 1025), DVec2::ONE, |x, z| level(4 * x, 4 * z).into());
-        assert!(last.heights == expected.heights);
+        assert!(heights(last) == bits(&expected.heights));
     }
 }
 
@@ -134,9 +134,9 @@ fn an_overview_serves_as_the_preview() {
     let preview = |field| previews.lock().unwrap().push(field);
     let events = Events { preview: Some(&preview), ..QUIET };
     let terrain = open(&[fixture("same-cog.tif")], &ReadOptions::default(), &desk.tiny(), &events).unwrap().terrain;
-    let [preview]: [Heightfield; 1] = previews.into_inner().unwrap().try_into().unwrap();
-    assert!(preview.grid() == terrain.grid && bits(&preview.heights) != heights(&terrain));
-    assert!((preview.summary().unwrap().mean - terrain.summary.mean).abs() < 5.0);
+    let [preview]: [Terrain; 1] = previews.into_inner().unwrap().try_into().unwrap();
+    assert!(preview.grid == terrain.grid && heights(&preview) != heights(&terrain));
+    assert!((preview.summary.mean - terrain.summary.mean).abs() < 5.0);
 }
 
 #[test]
