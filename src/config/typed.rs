@@ -6,6 +6,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::formats::{FileError, decimal};
+use crate::geo::Position;
 use crate::stream::file;
 
 /// One `key = value`.
@@ -113,6 +114,23 @@ pub fn point(items: &[impl AsRef<str>]) -> Result<glam::DVec3, String> {
         [_, _, _] => Err(format!("each coordinate must be within {FARTHEST:e} m of the origin")),
         ref found => Err(format!("expected three numbers, X,Y,Z, with points for decimals, but found {}", found.len())),
     }
+}
+
+/// `X,Y,Z`, or a place.
+pub fn position(items: &[impl AsRef<str>]) -> Result<Position, String> {
+    let text = items.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(",");
+    if Position::looks_like_place(&text) {
+        return Position::place(&text);
+    }
+    point(items).map(Position::World).map_err(|cause| match Position::pasted_place(&text) {
+        Ok(place) => format!("{cause}; if that is a place, write it as {place}"),
+        Err(_) => cause,
+    })
+}
+
+/// As [`position`], with two bare numbers taken for a latitude and a longitude.
+pub fn pasted_position(text: &str) -> Result<Position, String> {
+    position(&[text]).or_else(|_| Position::pasted_place(text))
 }
 
 /// The items of a value given outside a file, with or without TOML's brackets and quotes.

@@ -4,9 +4,16 @@
 //! through the north pole.
 
 mod crs;
+mod datum;
 mod ellipsoid;
+pub mod epsg;
+mod position;
+mod projection;
 mod surface;
 
-pub use crs::Crs;
+pub use crs::{Crs, Definition};
+pub use datum::{Accuracy, Datum};
 pub use ellipsoid::{Ellipsoid, Place};
+pub use position::{Height, Position};
+pub use projection::Projection;
 pub use surface::Surface;

@@ -1,6 +1,6 @@
 //! The terrain as a pyramid of tiles, in which every sample is stored once, at its own level.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glam::{IVec2, UVec2, uvec2};
 
@@ -12,7 +12,7 @@ use super::store::{TileSource, TileStore};
 use super::tile::Tile;
 use super::tile_set::TileSet;
 use super::voids::{Mark, Voids};
-use crate::geo::Crs;
+use crate::geo::{Crs, Definition};
 use crate::stream::Progress;
 
 /// Heights with the bounds that a [`Mesher`](super::Mesher) needs.
@@ -25,7 +25,8 @@ pub struct Terrain {
     pub(super) tiles: TileSet,
     store: TileStore,
     voids: Voids,
-    crs: Option<Arc<Crs>>,
+    definition: Definition,
+    crs: OnceLock<Option<Arc<Crs>>>,
 }
 
 /// What preparing a terrain gives besides its tiles.
@@ -38,10 +39,6 @@ pub struct TerrainHead {
     pub robust_range: [f32; 2],
     /// The first and last sample of the rectangle that holds all the ground.
     pub footprint: [UVec2; 2],
-}
-
-fn by_code(grid: &Grid) -> Option<Arc<Crs>> {
-    Crs::by_code(grid.map?.epsg?).map(Arc::new)
 }
 
 impl Terrain {
@@ -74,7 +71,8 @@ impl Terrain {
             tiles: TileSet::default(),
             store: TileStore::Whole(Vec::new()),
             voids: Voids::Holes,
-            crs: by_code(&grid),
+            definition: Definition::default(),
+            crs: OnceLock::new(),
         };
         if let Some(summary) = summary {
             const IN_MEMORY: &str = "no file is read or written";
@@ -103,7 +101,7 @@ impl Terrain {
         cache_bytes: usize,
     ) -> Self {
         let store = TileStore::paged(source, cache_bytes);
-        Self { grid, summary, head, tiles, store, voids: Voids::Holes, crs: by_code(&grid) }
+        Self { grid, summary, head, tiles, store, voids: Voids::Holes, definition: Definition::default(), crs: OnceLock::new() }
     }
 
     /// Where voids are bridged, every height, ray and mesh takes the bridges for ground.
@@ -113,7 +111,16 @@ impl Terrain {
 
     /// `None` if it has no place on a planet.
     pub(crate) fn crs(&self) -> Option<&Arc<Crs>> {
-        self.crs.as_ref()
+        self.crs.get_or_init(|| self.grid.crs(&self.definition).map(Arc::new)).as_ref()
+    }
+
+    /// With what its file says of its system, besides the grid's EPSG code.
+    pub(crate) fn with_definition(self, definition: Definition) -> Self {
+        Self { definition, crs: OnceLock::new(), ..self }
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        &self.definition
     }
 
     pub(crate) fn voids(&self) -> Voids {

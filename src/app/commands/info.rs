@@ -56,6 +56,7 @@ impl Info {
         let mut read =
             tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
         let (grid, summary) = (read.grid, read.summary);
+        let centre = grid.crs(&read.definition).zip(grid.map).and_then(|(crs, map)| crs.place(map.middle(grid.size)));
         if let Some(texture) = &settings.look.texture {
             read.assumptions.extend(elevation::describe_drape(texture, &grid)?);
         }
@@ -67,6 +68,7 @@ impl Info {
                     "width": grid.size.x,
                     "height": grid.size.y,
                     "spacing": grid.spacing,
+                    "centre": centre.map(|place| json!({ "latitude": place.latitude, "longitude": place.longitude })),
                     "min": summary.min,
                     "max": summary.max,
                     "mean": summary.mean,
@@ -79,6 +81,7 @@ impl Info {
         print(format_args!("terrain   {} × {} samples, {} voids", grid.size.x, grid.size.y, summary.voids))?;
         print(format_args!("spacing   {:.3} m east, {:.3} m south", grid.spacing.x, grid.spacing.y))?;
         print(format_args!("extent    {:.1} × {:.1} m", extent.x, extent.y))?;
+        centre.into_iter().try_for_each(|place| print(format_args!("centre    {place}")))?;
         print(format_args!("heights   {:.2} to {:.2} m, mean {:.3} m", summary.min, summary.max, summary.mean))?;
         read.assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))
     }

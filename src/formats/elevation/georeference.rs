@@ -5,7 +5,7 @@ use glam::{DAffine2, DVec2, UVec2};
 use super::numbers::{brief, is_positive};
 use crate::formats::assumption::important;
 use crate::geo::epsg::WGS_84;
-use crate::geo::{Accuracy, Crs, Definition, Ellipsoid, is_earth};
+use crate::geo::{Accuracy, Crs, Definition, Ellipsoid};
 use crate::terrain::{MapFrame, MapUnit};
 
 /// The closest that a survey's samples are, in metres.
@@ -62,8 +62,8 @@ impl Georeference {
 
     /// All that it says of its system, but for the code.
     pub fn definition(&self) -> Definition {
-        let sphere = || self.globe.map(|radius| format!("+proj=longlat +R={radius}"));
-        Definition { text: self.definition.clone().or_else(sphere), datum: self.datum }
+        let of_globe = || self.globe.map(|radius| format!("+proj=longlat +R={radius}"));
+        Definition { text: self.definition.clone().or_else(of_globe), datum: self.datum }
     }
 
     pub fn is_in_feet(&self) -> bool {
@@ -135,9 +135,8 @@ impl Georeference {
     }
 
     fn ground_spacing(&self, frame: &MapFrame, size: UVec2) -> DVec2 {
-        let middle = frame.map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0);
+        let middle = frame.middle(size);
         let MapUnit::Metres(unit) = frame.unit else {
-            let sphere = |radius| Ellipsoid { equatorial: radius, polar: radius };
             let Ellipsoid { equatorial: radius, polar } = self.globe.map_or(Ellipsoid::WGS_84, sphere);
             let latitude = middle.y.to_radians();
             let eccentricity_squared = 1.0 - (polar / radius).powi(2);
@@ -177,9 +176,13 @@ pub fn is_usable(transform: &DAffine2) -> bool {
     transform.is_finite() && transform.matrix2.determinant().is_normal()
 }
 
+fn sphere(radius: f64) -> Ellipsoid {
+    Ellipsoid { equatorial: radius, polar: radius }
+}
+
 /// The radius, unless it is one of the Earth's.
 pub fn other_globe(radius: f64) -> Option<f64> {
-    Some(radius).filter(|radius| is_positive(radius) && !is_earth(*radius))
+    Some(radius).filter(|radius| is_positive(radius) && !sphere(*radius).is_earth())
 }
 
 /// From a transform that gives the outer corner of each sample to one that gives its centre.

@@ -134,8 +134,9 @@ fn an_overview_serves_as_the_preview() {
     let preview = |field| previews.lock().unwrap().push(field);
     let events = Events { preview: Some(&preview), ..QUIET };
     let terrain = open(&[fixture("same-cog.tif")], &ReadOptions::default(), &desk.tiny(), &events).unwrap().terrain;
-    let [preview]: [Terrain; 1] = previews.into_inner().unwrap().try_into().unwrap();
-    assert!(preview.grid == terrain.grid && heights(&preview) != heights(&terrain));
+    let previews: Vec<Terrain> = previews.into_inner().unwrap();
+    let [preview] = &previews[..] else { panic!("{} previews", previews.len()) };
+    assert!(preview.grid == terrain.grid && heights(preview) != heights(&terrain));
     assert!((preview.summary.mean - terrain.summary.mean).abs() < 5.0);
 }
 
