@@ -37,7 +37,12 @@ pub struct Crs {
 impl Crs {
     /// `metres_per_unit` is `None` for degrees, which are those of WGS 84 unless the system says otherwise. Gives `None`
     /// if the system is not known, or does not reach the `middle` of the grid.
-    pub fn new(epsg: Option<u32>, definition: &Definition, metres_per_unit: Option<f64>, middle: DVec2) -> Option<Self> {
+    pub fn new(
+        epsg: Option<u32>,
+        definition: &Definition,
+        metres_per_unit: Option<f64>,
+        middle: DVec2,
+    ) -> Option<Self> {
         let suits = |projection: &Projection| projection.metres_per_unit().is_some() == metres_per_unit.is_some();
         let projection = match definition.projection(epsg).filter(suits) {
             None if metres_per_unit.is_none() => Projection::wgs_84(),
@@ -74,7 +79,11 @@ impl Crs {
 
     /// From this map to another. Two on one datum need no shift, so they agree exactly.
     pub fn convert(&self, map: DVec2, to: &Self) -> Option<DVec2> {
-        if self.shares_datum(to) { to.project(self.projection.inverse(map * self.scale)?) } else { to.map(self.place(map)?) }
+        if self.shares_datum(to) {
+            to.project(self.projection.inverse(map * self.scale)?)
+        } else {
+            to.map(self.place(map)?)
+        }
     }
 
     pub fn shares_datum(&self, other: &Self) -> bool {

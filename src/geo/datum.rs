@@ -113,7 +113,9 @@ impl Datum {
         let ellipsoid = self.ellipsoid;
         let by = |shift: Option<DAffine3>, accuracy| DatumShift {
             ellipsoid,
-            transforms: shift.filter(|shift| *shift != DAffine3::IDENTITY || !is_like_wgs_84(ellipsoid)).map(|shift| [shift, shift.inverse()]),
+            transforms: shift
+                .filter(|shift| *shift != DAffine3::IDENTITY || !is_like_wgs_84(ellipsoid))
+                .map(|shift| [shift, shift.inverse()]),
             accuracy,
         };
         if self.code == Some(WGS_84) || !ellipsoid.is_earth() {
@@ -126,7 +128,9 @@ impl Datum {
         match best(&listed, place) {
             Some(best) => by(Some(best.transform), Accuracy::Metres(best.metres)),
             // Modern datums all agree, and maps on a sphere take the latitudes of WGS 84.
-            None if is_like_wgs_84(ellipsoid) || ellipsoid.polar == ellipsoid.equatorial => by(None, Accuracy::AsStated),
+            None if is_like_wgs_84(ellipsoid) || ellipsoid.polar == ellipsoid.equatorial => {
+                by(None, Accuracy::AsStated)
+            }
             None => by(None, Accuracy::Unknown),
         }
     }

@@ -50,7 +50,8 @@ impl Position {
         if let Some(link) = text.get(..4).filter(|start| start.eq_ignore_ascii_case("geo:")).map(|_| &text[4..]) {
             return geo_link(link);
         }
-        let tokens = tokens(text).filter(|tokens| tokens.iter().any(|token| matches!(token, Token::Side(_) | Token::Mark(0))));
+        let tokens =
+            tokens(text).filter(|tokens| tokens.iter().any(|token| matches!(token, Token::Side(_) | Token::Mark(0))));
         let mut rest = &tokens.ok_or(FORMS)?[..];
         let (first, second) = (angle(&mut rest)?, angle(&mut rest)?);
         let height = match rest {
@@ -78,7 +79,9 @@ fn geo_link(link: &str) -> Result<Position, String> {
     let link = link.strip_prefix("0,0?q=").unwrap_or(link).replace("%2C", ",");
     match numbers(link.split([';', '?', '(', '&']).next().unwrap_or_default()).as_deref() {
         Some(&[latitude, longitude]) => Ok(Position::Place(checked(latitude, longitude)?, Height::OnGround)),
-        Some(&[latitude, longitude, metres]) => Ok(Position::Place(checked(latitude, longitude)?, Height::Absolute(metres))),
+        Some(&[latitude, longitude, metres]) => {
+            Ok(Position::Place(checked(latitude, longitude)?, Height::Absolute(metres)))
+        }
         _ => Err("a geo: link needs a latitude and a longitude, as in geo:42.6669,1.3978".into()),
     }
 }
@@ -116,7 +119,8 @@ fn tokens(text: &str) -> Option<Vec<Token>> {
     // With no point anywhere, and the halves set apart in another way, commas between digits are decimal commas.
     if !text.contains('.') && (text.contains(';') || text.contains(", ") || text.contains(char::is_alphabetic)) {
         let bytes = text.clone().into_bytes();
-        let is_decimal = |&at: &usize| bytes[at] == b',' && bytes[at - 1].is_ascii_digit() && bytes[at + 1].is_ascii_digit();
+        let is_decimal =
+            |&at: &usize| bytes[at] == b',' && bytes[at - 1].is_ascii_digit() && bytes[at + 1].is_ascii_digit();
         let has_letters_first = bytes.first().is_some_and(u8::is_ascii_alphabetic);
         for at in (1..bytes.len().saturating_sub(1)).filter(is_decimal).filter(|_| !has_letters_first) {
             text.replace_range(at..=at, ".");
@@ -186,7 +190,10 @@ fn angle(rest: &mut &[Token]) -> Result<Angle, String> {
     }
     let size = parts.iter().rev().fold(0.0, |finer, part| part.abs() + finer / 60.0);
     let is_negative = whole.is_sign_negative() || matches!(letter, Some('S' | 'W'));
-    Ok(Angle { degrees: if is_negative { -size } else { size }, is_latitude: letter.map(|letter| "NS".contains(letter)) })
+    Ok(Angle {
+        degrees: if is_negative { -size } else { size },
+        is_latitude: letter.map(|letter| "NS".contains(letter)),
+    })
 }
 
 impl Place {

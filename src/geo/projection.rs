@@ -26,10 +26,18 @@ pub struct Projection {
 
 enum Method {
     /// Longitudes count from this meridian.
-    Angles { meridian: f64 },
-    Formula { map: Box<Proj>, angles: Box<Proj> },
+    Angles {
+        meridian: f64,
+    },
+    Formula {
+        map: Box<Proj>,
+        angles: Box<Proj>,
+    },
     /// The two libraries each know systems that the other lacks.
-    Registered { forward: Box<Transform>, inverse: Box<Transform> },
+    Registered {
+        forward: Box<Transform>,
+        inverse: Box<Transform>,
+    },
 }
 
 impl Projection {

@@ -101,7 +101,16 @@ impl Terrain {
         cache_bytes: usize,
     ) -> Self {
         let store = TileStore::paged(source, cache_bytes);
-        Self { grid, summary, head, tiles, store, voids: Voids::Holes, definition: Definition::default(), crs: OnceLock::new() }
+        Self {
+            grid,
+            summary,
+            head,
+            tiles,
+            store,
+            voids: Voids::Holes,
+            definition: Definition::default(),
+            crs: OnceLock::new(),
+        }
     }
 
     /// Where voids are bridged, every height, ray and mesh takes the bridges for ground.

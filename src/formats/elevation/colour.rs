@@ -10,10 +10,10 @@ use super::pixels::{Pixels, to_colours};
 use super::raster::{EARTHLY, Meaning, Raster, chosen_band};
 use super::source::RasterFile;
 use super::{Encoding, ReadOptions};
-use crate::geo::Ellipsoid;
-use crate::geo::epsg::{WEB_MERCATOR};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
+use crate::geo::Ellipsoid;
+use crate::geo::epsg::WEB_MERCATOR;
 use crate::terrain::MapUnit;
 
 /// Metres between neighbours. Terrain stays below it on average, even on a tile of the whole world.

@@ -10,10 +10,10 @@ use super::rows::Rows;
 use super::source::RasterFile;
 use super::warp::Placement;
 use super::{picture, sidecars, tiff, warp};
-use crate::geo::Crs;
-use crate::geo::epsg::{WGS_84};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
+use crate::geo::Crs;
+use crate::geo::epsg::WGS_84;
 use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
 
 /// The assumptions made in placing an image on `grid`.
@@ -139,7 +139,9 @@ impl Mapping {
             frame.crs(&Default::default(), size).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"))
         };
         let systems = match (code(terrain), code(image)) {
-            (Some(from), Some(to)) if from != to => Some([system(terrain, from, terrain_size)?, system(image, to, image_size)?]),
+            (Some(from), Some(to)) if from != to => {
+                Some([system(terrain, from, terrain_size)?, system(image, to, image_size)?])
+            }
             _ if in_degrees(terrain) == in_degrees(image) => None,
             _ => return Err("the image and the terrain are in different systems, and one has no EPSG code".into()),
         };

@@ -3,15 +3,15 @@
 use glam::DVec2;
 use rayon::prelude::*;
 
-use super::georeference::{north_up};
+use super::georeference::north_up;
 use super::limits::allocate;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType};
-use crate::geo::epsg::{WGS_84};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
+use crate::geo::epsg::WGS_84;
 use crate::terrain::MapUnit;
 
 const LABEL_BYTES: usize = 80;

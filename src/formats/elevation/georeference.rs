@@ -145,7 +145,8 @@ impl Georeference {
             return lengths(frame, metres_per_radian * 1_f64.to_radians());
         };
         let projection = self.definition().projection(frame.epsg);
-        let scale = projection.and_then(|projection| projection.ground_scale(middle * unit, frame.map_from_sample.matrix2));
+        let scale =
+            projection.and_then(|projection| projection.ground_scale(middle * unit, frame.map_from_sample.matrix2));
         lengths(frame, DVec2::splat(unit)) * scale.unwrap_or(DVec2::ONE)
     }
 }

@@ -7,9 +7,9 @@ use proj4wkt::parser::{Attribute, Processor};
 
 use super::georeference::{Georeference, SURVEY_FOOT, other_globe};
 use super::numbers::is_positive;
+use crate::formats::decimal::parse as number;
 use crate::geo::Datum;
 use crate::geo::epsg::{WGS_84, geographic_code, mercator_code, utm_code};
-use crate::formats::decimal::parse as number;
 use crate::terrain::MapUnit;
 
 const PLANAR: [&str; 6] = ["PROJCS", "PROJCRS", "PROJECTEDCRS", "LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"];

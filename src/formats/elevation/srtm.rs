@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
 
-use super::georeference::{north_up};
+use super::georeference::north_up;
 use super::raster::Meaning;
 use super::raw::{SIGNED_VOID, band, grid};
 use super::samples::Conversion;
 use super::source::RasterFile;
 use super::{Band, ByteOrder, ReadOptions, SampleType};
-use crate::geo::epsg::{WGS_84};
 use crate::formats::FileError;
+use crate::geo::epsg::WGS_84;
 use crate::terrain::MapUnit;
 
 /// North of 50°, some one-second tiles have half as many columns.

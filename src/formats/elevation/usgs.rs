@@ -11,8 +11,8 @@ use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType};
-use crate::geo::epsg::{geographic_code, utm_code};
 use crate::formats::{FileError, decimal};
+use crate::geo::epsg::{geographic_code, utm_code};
 use crate::terrain::MapUnit;
 
 const INTEGER_BYTES: usize = 6;

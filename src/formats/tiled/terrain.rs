@@ -77,7 +77,14 @@ pub fn write(
         let TerrainHead { corners, corner_marks, robust_range, footprint } =
             write_tiles(&preparation, writer, &report).map_err(failed)?;
         let surface = SurfaceFooter { tiles: preparation.tiles.count(), corner_marks, robust_range, footprint };
-        Ok(TerrainFooter { grid, definition, summary, corners: bytemuck::cast(corners), assumptions, surface: Some(surface) })
+        Ok(TerrainFooter {
+            grid,
+            definition,
+            summary,
+            corners: bytemuck::cast(corners),
+            assumptions,
+            surface: Some(surface),
+        })
     })?;
     progress(1.0);
     Ok(())

@@ -8,8 +8,8 @@ use super::super::raster::Raster;
 use super::super::source::RasterFile;
 use super::super::{ByteOrder, ReadOptions, SampleType, prj};
 use super::{BandLayout, Described, HeaderFields, Padding};
-use crate::geo::epsg::{geographic_code, utm_code};
 use crate::formats::{FileError, decimal};
+use crate::geo::epsg::{geographic_code, utm_code};
 use crate::terrain::MapUnit;
 
 pub fn recognises(text: &str) -> bool {

@@ -4,7 +4,9 @@ use glam::{DAffine2, DVec2};
 use tiff_reader::Ifd;
 
 use super::super::calibration::Calibration;
-use super::super::georeference::{FOOT, Georeference, SURVEY_FOOT, centred, is_usable, named_unit, north_up, other_globe};
+use super::super::georeference::{
+    FOOT, Georeference, SURVEY_FOOT, centred, is_usable, named_unit, north_up, other_globe,
+};
 use super::super::numbers::is_positive;
 use super::super::prj;
 use super::definition;

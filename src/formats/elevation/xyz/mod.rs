@@ -23,9 +23,9 @@ use super::rows::Rows;
 use super::source::RasterFile;
 use super::text::{PIECE_BYTES, TextFile, offset};
 use super::{Band, Progress, ReadOptions, SampleType, datum, sidecars};
-use crate::geo::epsg::{WGS_84};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
+use crate::geo::epsg::WGS_84;
 use crate::terrain::MapUnit;
 
 pub const ADVICE: &str = "Give x, y and z on each line, with no thousands separators or units";
