@@ -1,0 +1,124 @@
+//! How a terrain ends: against a finer or coarser terrain, a neighbour, its own other side, a pole, or nothing.
+//!
+//! Terrains are never resampled or stitched, so each keeps its own mesh and its own guarantee. Two things make one
+//! surface of them, both at a detail that follows the eye:
+//!
+//! - A [`Cut`] says, for each pixel of a terrain, whether a finer one has ground there.
+//! - A [`Rim`] runs along a terrain's outline, from its own edge to whatever ground lies beyond, or else down to the
+//!   base of a block. It laps a few pixels over the meshes at both ends, so neither their pixel error nor the cut's
+//!   leaves a gap.
+//!
+//! Points are in the space that all the terrains share: planet space, or the world if they lie flat.
+
+mod coverage;
+mod cut;
+mod outline;
+mod placed;
+mod rim;
+mod rim_tree;
+mod station;
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+pub use self::coverage::Presence;
+pub use self::cut::Cut;
+use self::cut::CutTree;
+pub use self::placed::{Lie, PlacedTerrain};
+pub use self::rim::{Rim, RimVertex};
+use self::rim_tree::RimTree;
+use self::station::Surveyor;
+
+/// Detail stops growing this many of the coarsest terrain's cells from the eye, where its triangles run out of bits.
+const NEAREST_CELLS: f64 = 1e-4;
+
+/// What the joins are made for.
+#[derive(Clone, Copy, Debug)]
+pub struct JoinView {
+    pub eye: DVec3,
+    pub focal_length: f64,
+    /// The most that any terrain's mesh is off, in pixels.
+    pub pixel_error: f64,
+    /// The height, as shown, that sides go down to. `None` for no sides.
+    pub base: Option<f64>,
+}
+
+/// The sizes of pixels, for one eye.
+#[derive(Clone, Copy)]
+struct Acuity {
+    eye: DVec3,
+    focal_length: f64,
+    nearest: f64,
+}
+
+impl Acuity {
+    /// The metres that a pixel spans at a point.
+    fn pixel_at(&self, point: DVec3) -> f64 {
+        self.least_pixel_in(Ball { centre: point, radius: 0.0 })
+    }
+
+    fn least_pixel_in(&self, ball: Ball) -> f64 {
+        (self.eye.distance(ball.centre) - ball.radius).max(self.nearest) / self.focal_length
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Ball {
+    centre: DVec3,
+    radius: f64,
+}
+
+impl Ball {
+    /// `None` of no points.
+    fn around(points: impl Iterator<Item = DVec3> + Clone) -> Option<Self> {
+        let centre = points.clone().reduce(DVec3::min)?.midpoint(points.clone().reduce(DVec3::max)?);
+        Some(Self { centre, radius: points.map(|point| point.distance_squared(centre)).fold(0.0, f64::max).sqrt() })
+    }
+
+    /// For a ball around a few points of a curved surface, which may bulge between them.
+    fn widened(self) -> Self {
+        Self { radius: self.radius * 1.25, ..self }
+    }
+
+    fn meets(self, other: Self) -> bool {
+        self.centre.distance(other.centre) <= self.radius + other.radius
+    }
+}
+
+/// Keeps one terrain's cut and rim for a moving eye. Both depend on nothing but the view.
+pub struct Joiner {
+    terrains: Vec<PlacedTerrain>,
+    own: usize,
+    cut: Option<CutTree>,
+    rim: Option<RimTree>,
+}
+
+impl Joiner {
+    /// `terrains` are all that are open, the finest first, and `own` is an index of them.
+    pub fn new(terrains: Vec<PlacedTerrain>, own: usize) -> Self {
+        Self { terrains, own, cut: None, rim: None }
+    }
+
+    /// `None` if no finer terrain lies on this one. It may read the disk.
+    pub fn cut(&mut self, view: &JoinView) -> Option<Arc<Cut>> {
+        let (acuity, own, finer) = (self.acuity(view), &self.terrains[self.own], &self.terrains[..self.own]);
+        self.cut.get_or_insert_with(|| CutTree::new(own, finer)).update(own, finer, &acuity)
+    }
+
+    /// It may read the disk.
+    pub fn rim(&mut self, view: &JoinView) -> Rim {
+        let (acuity, surveyor) = (self.acuity(view), Surveyor { terrains: &self.terrains, own: self.own });
+        let can_join = self.terrains.len() > 1 || surveyor.own().lap().is_some();
+        if view.base.is_none() && !can_join {
+            return Rim::default();
+        }
+        let stretches = self.rim.get_or_insert_with(|| RimTree::new(&surveyor)).update(&surveyor, &acuity);
+        Rim::along(&stretches, surveyor.own(), view, &acuity)
+    }
+
+    fn acuity(&self, view: &JoinView) -> Acuity {
+        let coarsest = self.terrains.iter().map(|placed| placed.terrain.grid.mean_spacing()).fold(0.0, f64::max);
+        Acuity { eye: view.eye, focal_length: view.focal_length, nearest: coarsest * NEAREST_CELLS }
+    }
+}

@@ -1,0 +1,196 @@
+//! A rim as triangles: ribbons that join two grounds, and the sides of a block where nothing lies beyond.
+//!
+//! A ribbon runs from bank to bank at their exact heights. The meshes there are off by up to the pixel error, so past
+//! each bank it has a flap, which rises by that much and then drops through the mesh.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+
+use super::placed::PlacedTerrain;
+use super::station::{Bank, Crossing, Station};
+use super::{Acuity, JoinView};
+
+/// How far a flap laps over a mesh, in pixels: more than a mask or a cut can be off.
+const FLAP_PIXELS: f64 = 3.0;
+/// A flap rises at least this many pixels, for what the stations leave out.
+const LEAST_RISE: f64 = 0.5;
+/// The sine of how far a side may face away and still be kept, since the eye moves on while it is shown.
+const MOST_AVERTED: f64 = 0.3;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RimVertex {
+    /// From the rim's origin.
+    pub offset: Vec3,
+    /// Columns and rows from the rim's sample.
+    pub steps: Vec2,
+    /// Out of a side. Elsewhere, the vertical.
+    pub normal: Vec3,
+    /// How far down a side it is, from 0 to 1.
+    pub descent: f32,
+}
+
+/// Its triangles are counter-clockwise from above, or from outside.
+#[derive(Default)]
+pub struct Rim {
+    /// The eye that it was made for, and that eye's nearest sample.
+    pub origin: DVec3,
+    pub sample: IVec2,
+    pub vertices: Vec<RimVertex>,
+    /// Shaded as ground.
+    pub ribbons: Vec<[u32; 3]>,
+    /// Shaded as ground too, along the top of the sides.
+    pub copings: Vec<[u32; 3]>,
+    pub sides: Vec<[u32; 3]>,
+}
+
+/// What runs from one station to the next.
+#[derive(Clone, Copy, PartialEq)]
+enum Span {
+    Nothing,
+    Ribbon,
+    Seam,
+    Side,
+}
+
+struct RimBuilder<'a> {
+    rim: Rim,
+    acuity: &'a Acuity,
+    /// Of a flap, in pixels.
+    rise: f64,
+    base: Option<f64>,
+    /// Taken off the seam's columns, to count them from the side of it that the eye is on.
+    seam_shift: f64,
+}
+
+impl Rim {
+    pub(super) fn along(stretches: &[&[Station]], own: &PlacedTerrain, view: &JoinView, acuity: &Acuity) -> Self {
+        let place = own.place_of(view.eye, 1).unwrap_or_default();
+        let sample = place.clamp(DVec2::ZERO, own.last()).round().as_ivec2();
+        let mut builder = RimBuilder {
+            rim: Self { origin: view.eye, sample, ..Self::default() },
+            acuity,
+            rise: view.pixel_error.max(LEAST_RISE),
+            base: view.base,
+            seam_shift: own.lap().filter(|lap| place.x < lap / 2.0).unwrap_or_default(),
+        };
+        stretches.iter().for_each(|stations| builder.add(stations));
+        builder.rim
+    }
+
+    /// Whether any side faces an eye, and has a ball around it that `is_in_view`. Both are from the rim's origin.
+    pub fn shows_sides(&self, eye: Vec3, is_in_view: impl Fn(Vec3, f32) -> bool) -> bool {
+        self.sides.iter().any(|corners| {
+            let [a, b, c] = corners.map(|corner| self.vertices[corner as usize].offset);
+            let centre = (a + b + c) / 3.0;
+            let radius = || centre.distance(a).max(centre.distance(b)).max(centre.distance(c));
+            (b - a).cross(c - a).dot(eye - a) > 0.0 && is_in_view(centre, radius())
+        })
+    }
+
+    /// Bytes held.
+    pub fn memory(&self) -> usize {
+        size_of_val(&*self.vertices) + [&self.ribbons, &self.copings, &self.sides].map(|all| size_of_val(&**all)).iter().sum::<usize>()
+    }
+}
+
+impl RimBuilder<'_> {
+    fn span(&self, [from, to]: &[Station; 2]) -> Span {
+        let is_open = |station: &Station| station.crossing.is_none() && !station.is_covered;
+        let is_seen = |Station { near, normal, .. }: &Station| {
+            let to_eye = self.acuity.eye - near.point;
+            self.base.is_some_and(|base| near.height > base) && to_eye.dot(*normal) > -MOST_AVERTED * to_eye.length()
+        };
+        match (from.crossing, to.crossing) {
+            _ if from.is_covered && to.is_covered => Span::Nothing,
+            (Some(Crossing { fold: Some(_), .. }), Some(Crossing { fold: Some(_), .. })) => Span::Seam,
+            (Some(_), Some(_)) => Span::Ribbon,
+            _ if (is_open(from) || is_open(to)) && (is_seen(from) || is_seen(to)) => Span::Side,
+            _ => Span::Nothing,
+        }
+    }
+
+    fn add(&mut self, stations: &[Station]) {
+        let spans: Vec<_> = stations.array_windows().map(|pair| self.span(pair)).collect();
+        let mut first = 0;
+        for alike in spans.chunk_by(|a, b| a == b) {
+            let run = &stations[first..=first + alike.len()];
+            first += alike.len();
+            match alike[0] {
+                Span::Nothing => {}
+                Span::Ribbon => self.add_ribbon(run, |_| None),
+                Span::Seam => self.add_ribbon(run, |crossing| crossing.fold),
+                Span::Side => self.add_side(run),
+            }
+        }
+    }
+
+    fn add_ribbon(&mut self, run: &[Station], fold: fn(Crossing) -> Option<Bank>) {
+        let first = self.rim.vertices.len();
+        for (near, crossing) in run.iter().filter_map(|station| Some((station.near, station.crossing?))) {
+            let shift = if fold(crossing).is_some() { self.seam_shift } else { 0.0 };
+            let shifted = |bank: Bank| Bank { place: bank.place - DVec2::X * shift, ..bank };
+            let (near, far) = (shifted(near), shifted(crossing.far));
+            let ([near_top, near_hem], [far_top, far_hem]) = (self.flap(near), self.flap(far));
+            let across = [near_hem, near_top, near].into_iter().chain(fold(crossing).map(shifted));
+            across.chain([far, far_top, far_hem]).for_each(|bank| self.push(bank, bank.up, 0.0));
+        }
+        self.rim.ribbons.extend(strip(first, self.rim.vertices.len(), run.len()));
+    }
+
+    fn add_side(&mut self, run: &[Station]) {
+        let first = self.rim.vertices.len();
+        for station in run {
+            let [top, _] = self.flap(station.near);
+            [top, station.near].into_iter().for_each(|bank| self.push(bank, bank.up, 0.0));
+        }
+        self.rim.copings.extend(strip(first, self.rim.vertices.len(), run.len()));
+        self.add_wall(run.iter().map(|station| (station.near, station.normal)));
+
+        // The side goes on under the end of a ribbon.
+        for [from, to] in run.array_windows() {
+            let ends = match (from.crossing, to.crossing) {
+                (Some(crossing), _) => [crossing.far, from.near],
+                (_, Some(crossing)) => [to.near, crossing.far],
+                _ => continue,
+            };
+            if let Some(normal) = (ends[1].point - ends[0].point).cross(ends[0].up).try_normalize() {
+                self.add_wall(ends.into_iter().map(|bank| (bank, -normal)));
+            }
+        }
+    }
+
+    /// Down to the base, from banks that each have a normal.
+    fn add_wall(&mut self, tops: impl ExactSizeIterator<Item = (Bank, DVec3)>) {
+        let (first, count) = (self.rim.vertices.len(), tops.len());
+        for (top, normal) in tops {
+            let drop = self.base.map_or(0.0, |base| (top.height - base).max(0.0));
+            self.push(top, normal, 0.0);
+            self.push(Bank { point: top.point - top.up * drop, ..top }, normal, 1.0);
+        }
+        self.rim.sides.extend(strip(first, self.rim.vertices.len(), count));
+    }
+
+    /// Its top and its hem.
+    fn flap(&self, bank: Bank) -> [Bank; 2] {
+        let pixel = self.acuity.pixel_at(bank.point);
+        let inland = bank.point + bank.inland * FLAP_PIXELS * pixel;
+        [self.rise, -self.rise - FLAP_PIXELS].map(|rise| Bank { point: inland + bank.up * rise * pixel, ..bank })
+    }
+
+    fn push(&mut self, bank: Bank, normal: DVec3, descent: f32) {
+        self.rim.vertices.push(RimVertex {
+            offset: (bank.point - self.rim.origin).as_vec3(),
+            steps: (bank.place - self.rim.sample.as_dvec2()).as_vec2(),
+            normal: normal.as_vec3(),
+            descent,
+        });
+    }
+}
+
+/// The triangles between `sections` cross-sections, which share out the vertices from `first` up to `end`.
+fn strip(first: usize, end: usize, sections: usize) -> impl Iterator<Item = [u32; 3]> {
+    let width = (end - first) / sections;
+    let corners = (first..end - width).filter(move |corner| (corner - first) % width < width - 1);
+    corners.flat_map(move |a| [[a, a + width, a + 1], [a + width, a + width + 1, a + 1]].map(|all| all.map(|i| i as u32)))
+}
