@@ -75,8 +75,18 @@ fn fade(point: Point) {
     }
 }
 
-fn fade_and_mask(point: Point) {
+// A rim laps over the edge of a cut, so that is made for whole pixels.
+fn fade_and_cut(point: Point) {
     fade(point);
+    if MASKED && CUT {
+        if is_cut((point.offset.xz + terrain.eye_rest.xz) / terrain.scale.xz) {
+            discard;
+        }
+    }
+}
+
+fn fade_and_mask(point: Point) {
+    fade_and_cut(point);
     if MASKED {
         if !is_surface(point.offset) {
             discard;
@@ -109,13 +119,13 @@ struct ShadedSamples {
 @fragment
 fn shade_samples(point: Point) -> ShadedSamples {
     let covered = covered_samples(point);
-    fade(point);
+    fade_and_cut(point);
     return ShadedSamples(vec4(ground(point.offset, point.tint), 1.0), covered);
 }
 
 @fragment
 fn prepass_samples(point: Point) -> @builtin(sample_mask) u32 {
     let covered = covered_samples(point);
-    fade(point);
+    fade_and_cut(point);
     return covered;
 }

@@ -99,6 +99,8 @@ const SETTINGS: &[Setting] = sections![
             Control::HIDDEN),
         ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
             Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
+        ("sides", Flag, "Give the terrain's edge sides, as of a block model",
+            Surface.shows("Block sides").needs(Terrain)),
         ("contours", Flag, "Draw contour lines, with every fifth stronger",
             Surface.shows("Contour lines").needs(Terrain)),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief",

@@ -111,7 +111,7 @@ impl Renderer {
             recording.begin(RenderPass::DEPTH_PREPASS);
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
             // With nothing to draw over it, shading goes straight to the picture.
-            let is_last = view.models.is_empty() && view.debug.is_empty();
+            let is_last = view.models.is_empty() && view.debug.is_empty() && !view.terrains[0].rim.shows_sides;
             recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
             self.terrain.shade(recording, frame, view);
             if is_last {
@@ -125,6 +125,7 @@ impl Renderer {
         if !is_deferred {
             self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
+        self.terrain.draw_sides(recording, frame, view);
         if is_picture && !is_deferred {
             recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows what the data means.
 
+mod budget;
 pub mod container;
 pub mod file;
 mod job;
@@ -10,5 +11,6 @@ pub mod records;
 mod source;
 pub mod tables;
 
+pub use budget::fair_share;
 pub use job::{Job, Progress, Step, Task, Wake};
 pub use source::ByteSource;

@@ -12,6 +12,7 @@ mod edges;
 mod grid;
 mod heightfield;
 pub(crate) mod horizon;
+pub(crate) mod joins;
 mod mesh;
 mod mesher;
 mod patch;

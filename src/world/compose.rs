@@ -34,6 +34,7 @@ impl World {
                         height_scale: layer.transform.height_scale(),
                         sun: settings.light.sun(),
                         wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
+                        sides_end: look.sides.then_some(f64::NEG_INFINITY),
                         budget_bytes,
                         motion_bias: self.motion_bias,
                     };
@@ -177,8 +178,9 @@ impl World {
     fn free_depth(&self, frame: &ViewFrame) -> f64 {
         let (layers, eye) = (self.layers(), self.camera.eye);
         let of_ground = placed_meshes(&self.terrains, layers, eye).into_iter().map(|mesh| f64::from(mesh.clearance()));
+        let of_rims = frame.terrains.iter().map(|terrain| terrain.rim.clearance(eye));
         let clearance =
-            of_ground.chain(layers.model_bounds().map(|bounds| bounds.distance(eye))).fold(f64::INFINITY, f64::min);
+            of_ground.chain(of_rims).chain(layers.model_bounds().map(|bounds| bounds.distance(eye))).fold(f64::INFINITY, f64::min);
         let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
         if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
     }

@@ -7,12 +7,13 @@ use std::time::Duration;
 use glam::{DVec3, Vec3};
 
 use super::DebugDraw;
-use super::terrain::{Palette, PatchDraw, Shading};
+use super::terrain::{Palette, PatchDraw, RimDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
 use crate::scene::{Pass, Scene, StreamedTexture};
 use crate::terrain::Terrain;
+use crate::terrain::joins::Cut;
 use crate::visibility::instances::InstanceTree;
 
 pub struct Frame {
@@ -52,6 +53,9 @@ pub struct TerrainDraw {
     pub scale: DVec3,
     /// Nearest first.
     pub patches: Vec<PatchDraw>,
+    /// What finer terrains take out of its masked patches and its rim.
+    pub cut: Option<Arc<Cut>>,
+    pub rim: RimDraw,
     pub shading: Shading,
     pub palette: Palette,
 }

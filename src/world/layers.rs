@@ -12,6 +12,7 @@ use crate::config::{ModelReading, Settings};
 use crate::formats::elevation::ReadOptions;
 use crate::geometry::WorldBox;
 use crate::navigation::Surroundings;
+use crate::stream::fair_share;
 use crate::terrain::Voids;
 use crate::visibility::{BspOptions, Limits};
 
@@ -123,6 +124,20 @@ impl Layers {
         })
     }
 
+    /// Where terrains overlap, the first of these that has ground is the one shown. Of equals, that is the last opened.
+    pub fn finest_first(&self) -> impl Iterator<Item = (&Layer, &Ground)> {
+        let mut terrains = Vec::from_iter(self.terrains());
+        terrains.reverse();
+        terrains.sort_by(|(_, a), (_, b)| a.terrain.grid.mean_spacing().total_cmp(&b.terrain.grid.mean_spacing()));
+        terrains.into_iter()
+    }
+
+    /// The lowest and highest ground of all the terrains, with stray samples left out.
+    pub fn height_range(&self) -> Option<[f32; 2]> {
+        let ranges = self.terrains().map(|(_, ground)| ground.terrain.robust_range());
+        ranges.reduce(|[low, high], [own_low, own_high]| [low.min(own_low), high.max(own_high)])
+    }
+
     pub fn models(&self) -> impl Iterator<Item = (&Layer, &Arc<LodModel>)> {
         self.0.iter().filter_map(|layer| match &layer.data {
             LayerData::Model(model) => Some((layer, model)),
@@ -161,7 +176,7 @@ impl Layers {
         let is_small = |model: &&Arc<LodModel>| !model.is_streamed() && model.texture_bytes <= budget_bytes / 16;
         let (small, large): (Vec<_>, Vec<_>) = self.models().map(|(_, model)| model).partition(is_small);
         let left = budget_bytes.saturating_sub(small.iter().map(|model| model.texture_bytes).sum());
-        left / (self.terrains().count() + large.len()).max(1)
+        fair_share(left, self.terrains().map(|(_, ground)| ground.most_bytes()).chain(large.iter().map(|_| usize::MAX)))
     }
 
     /// The first surface along a ray. It may read the disk.

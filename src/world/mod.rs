@@ -1,5 +1,6 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
+mod beside;
 mod compose;
 mod debug_draw;
 mod frame;
@@ -20,7 +21,7 @@ pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, Terra
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
-use self::terrain::TerrainLayer;
+use self::terrain::{TerrainLayer, TerrainSet};
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
@@ -107,7 +108,8 @@ impl World {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
         layers.exaggerate(self.settings.look.exaggeration);
-        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, wake)).collect();
+        let set = TerrainSet::of(layers);
+        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
         self.terrain_triangles = 0;

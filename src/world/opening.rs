@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::{DVec3, Vec3Swizzles};
 
+use super::beside::place_beside;
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
 use super::terrain::Ground;
@@ -59,15 +60,7 @@ impl Content {
         let terrain_share = terrains.len() as f32 / files.len() as f32;
         if !terrains.is_empty() {
             let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
-            let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
-            content.assume(opened.assumptions);
-            content.sources = opened.sources;
-            content.add_terrain(
-                &terrains,
-                opened.terrain.with_voids(settings.look.voids),
-                settings,
-                events.progress,
-            )?;
+            content.open_terrains(&terrains, settings, &events)?;
         } else if settings.look.texture.is_some() {
             content.warnings.push("There is no terrain to drape the texture on.".into());
         }
@@ -100,6 +93,23 @@ impl Content {
             }
         };
         self.layers.0.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
+    }
+
+    /// A layer for each grid.
+    fn open_terrains(&mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<(), FileError> {
+        let all = tiled::open_all(files, &settings.elevation, &settings.memory.for_tiles(), events)?;
+        let named = Vec::from_iter(all.iter().map(|(files, opened)| (files[0].as_path(), &opened.terrain)));
+        let mut places = vec![DVec3::ZERO];
+        for &later in &named[1..] {
+            places.push(place_beside(named[0], later)?);
+        }
+        for ((files, mut opened), place) in all.into_iter().zip(places) {
+            self.assume(opened.assumptions);
+            self.sources.append(&mut opened.sources);
+            self.add_terrain(&files, opened.terrain.with_voids(settings.look.voids), settings, &|_| (events.progress)(1.0))?;
+            self.layers.0.last_mut().into_iter().for_each(|layer| layer.transform.place = place);
+        }
+        Ok(())
     }
 
     fn add_terrain(

@@ -54,7 +54,7 @@ pub use drape::{describe_drape, read_drape};
 pub(super) use georeference::{ground_spacing, is_usable};
 pub(super) use input::ElevationInput;
 pub(super) use limits::{check_terrain_size, within_sides};
-pub(super) use mosaic::{is_sparse, list_files};
+pub(super) use mosaic::{FileGroup, group_by_grid, is_sparse, list_files};
 pub(super) use options::SPACINGS;
 pub use options::{ByteOrder, Encoding, ReadOptions, SampleType};
 pub(super) use picture::{PNG_KEYWORD, PngScale};

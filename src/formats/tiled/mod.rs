@@ -8,6 +8,7 @@ mod codec;
 mod drape;
 #[cfg(fuzzing)]
 mod exercise;
+mod several;
 mod terrain;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use glam::UVec2;
 pub use drape::open_drape;
 #[cfg(fuzzing)]
 pub use exercise::exercise;
+pub use several::{describe_all, open_all};
 
 use self::cache::CacheSlot;
 use self::terrain::CompiledTerrain;
@@ -88,6 +90,11 @@ pub struct Description {
 /// Whether this is a whole compiled terrain, and not a model or anything else.
 pub fn is_terrain(path: &Path) -> bool {
     compiled_kind(path) == Ok(CompiledKind::Terrain)
+}
+
+/// Whether this is meant as a compiled terrain, though it may be damaged.
+fn is_compiled(path: &Path) -> bool {
+    file::extension(path) == EXTENSION || is_terrain(path)
 }
 
 /// Opens an elevation file, a compiled terrain, or several files or folders as one mosaic.
@@ -212,10 +219,10 @@ struct TerrainFiles<'a> {
 impl<'a> TerrainFiles<'a> {
     fn new(given: &[PathBuf], options: &'a ReadOptions) -> Result<Self, FileError> {
         let (files, mut assumptions) = elevation::list_files(given)?;
-        let compiled = files.iter().find(|file| file::extension(file) == EXTENSION || is_terrain(file));
+        let compiled = files.iter().find(|file| is_compiled(file));
         if let Some(compiled) = compiled.filter(|_| files.len() > 1) {
             return Err(FileError::new(compiled, "a compiled terrain cannot be joined to others")
-                .advise("Open or compile the files that it was made from together with them"));
+                .advise("Compile the files that it was made from together with them"));
         }
         let is_compiled = compiled.is_some();
         if is_compiled && *options != ReadOptions::default() {

@@ -2,6 +2,7 @@
 
 mod atlas;
 mod detail_noise;
+mod joins;
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,6 +11,7 @@ use glam::UVec2;
 use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use self::atlas::Atlas;
+use self::joins::{Cuts, RimPart, RimRenderer};
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu, SAMPLER, UNIFORM, texture_binding};
@@ -21,7 +23,8 @@ use crate::terrain::shading::LightMap;
 use crate::terrain::{Patch, PatchVertex, Terrain};
 use crate::world::{Frame, TerrainDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("clipmap", "mask", "ground", "terrain");
+pub(super) const SHADER: &str = shader!("clipmap", "mask", "ground", "cut", "terrain");
+pub(super) const RIM_SHADER: &str = shader!("clipmap", "mask", "ground", "cut", "rim");
 pub(super) const DEFERRED_SHADER: &str = shader!("clipmap", "mask", "ground", "screen", "depths", "deferred");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -64,6 +67,8 @@ struct TerrainResources {
 pub(super) struct TerrainRenderer {
     pipelines: Pipelines,
     deferred: DepthReader,
+    rims: RimRenderer,
+    cuts: Cuts,
     layout: wgpu::BindGroupLayout,
     samplers: [wgpu::Sampler; 2],
     noise: OnceLock<wgpu::TextureView>,
@@ -76,8 +81,12 @@ impl TerrainRenderer {
         let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
         let layout =
             gpu.layout("terrain", &[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
+        let cuts = Cuts::new(gpu);
+        let groups = [Some(globals), Some(&layout), Some(&cuts.layout)];
         Self {
-            pipelines: Pipelines::new(gpu, "terrain", SHADER, &[Some(globals), Some(&layout)], BUFFERS),
+            pipelines: Pipelines::new(gpu, "terrain", SHADER, &groups, BUFFERS),
+            rims: RimRenderer::new(gpu, &groups),
+            cuts,
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),
             layout,
             samplers: [
@@ -93,6 +102,7 @@ impl TerrainRenderer {
     pub fn forget_dropped(&mut self) {
         self.terrains.forget_dropped();
         self.patches.forget_dropped();
+        self.rims.forget_dropped();
     }
 
     /// Colours the sky, and the view's one terrain from the depths of its prepass.
@@ -110,6 +120,7 @@ impl TerrainRenderer {
         let (gpu, output) = (recording.gpu, recording.target.output);
         for terrain in &view.terrains {
             let (bindings, instances) = self.bind(gpu, frame, view, terrain);
+            let bindings = [Some(bindings), Some(self.cuts.bindings(gpu, terrain))];
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
             let kinds = [[false, false], [false, true], [true, false], [true, true]];
             let modes = PolygonMode::all(frame.look.draw, output);
@@ -122,6 +133,7 @@ impl TerrainRenderer {
                     let pipeline = pipeline.get_or_insert_with(|| {
                         let mut constants = constants(&frame.look, terrain);
                         constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
+                        constants.push(("CUT", (is_masked && terrain.cut.is_some()).into()));
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
                         let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
                         let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
@@ -130,7 +142,7 @@ impl TerrainRenderer {
                     let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, mode);
                     recording.set(DrawState {
                         pipeline: pipeline.clone(),
-                        bindings: [Some(bindings.clone()), None],
+                        bindings: bindings.clone(),
                         buffers: [Some(vertices), Some(instances.clone())],
                         indices: Some((indices, start, wgpu::IndexFormat::Uint16)),
                     });
@@ -139,6 +151,17 @@ impl TerrainRenderer {
                     }
                 }
             }
+            self.rims.draw(recording, &frame.look, (view, terrain), bindings, RimPart::Ground(phase));
+        }
+    }
+
+    /// After the ground, in the forward pass.
+    pub fn draw_sides(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) {
+        let gpu = recording.gpu;
+        for terrain in &view.terrains {
+            let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu)).bindings.clone();
+            let bindings = [own, Some(self.cuts.bindings(gpu, terrain))];
+            self.rims.draw(recording, &frame.look, (view, terrain), bindings, RimPart::Sides);
         }
     }
 

@@ -100,6 +100,10 @@ impl Joiner {
         Self { terrains, own, cut: None, rim: None }
     }
 
+    pub fn own(&self) -> &PlacedTerrain {
+        &self.terrains[self.own]
+    }
+
     /// `None` if no finer terrain lies on this one. It may read the disk.
     pub fn cut(&mut self, view: &JoinView) -> Option<Arc<Cut>> {
         let (acuity, own, finer) = (self.acuity(view), &self.terrains[self.own], &self.terrains[..self.own]);
@@ -111,7 +115,7 @@ impl Joiner {
         let (acuity, surveyor) = (self.acuity(view), Surveyor { terrains: &self.terrains, own: self.own });
         let can_join = self.terrains.len() > 1 || surveyor.own().lap().is_some();
         if view.base.is_none() && !can_join {
-            return Rim::default();
+            return Rim { clearance: f32::INFINITY, ..Rim::default() };
         }
         let stretches = self.rim.get_or_insert_with(|| RimTree::new(&surveyor)).update(&surveyor, &acuity);
         Rim::along(&stretches, surveyor.own(), view, &acuity)

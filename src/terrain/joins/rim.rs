@@ -36,6 +36,8 @@ pub struct Rim {
     /// The eye that it was made for, and that eye's nearest sample.
     pub origin: DVec3,
     pub sample: IVec2,
+    /// None of it is nearer to its origin than this.
+    pub clearance: f32,
     pub vertices: Vec<RimVertex>,
     /// Shaded as ground.
     pub ribbons: Vec<[u32; 3]>,
@@ -75,7 +77,12 @@ impl Rim {
             seam_shift: own.lap().filter(|lap| place.x < lap / 2.0).unwrap_or_default(),
         };
         stretches.iter().for_each(|stations| builder.add(stations));
-        builder.rim
+        let rim = builder.rim;
+        let distances = rim.ribbons.iter().chain(&rim.copings).chain(&rim.sides).map(|corners| {
+            let [a, b, c] = corners.map(|corner| rim.vertices[corner as usize].offset);
+            Vec3::ZERO.clamp(a.min(b).min(c), a.max(b).max(c)).length_squared()
+        });
+        Self { clearance: distances.fold(f32::INFINITY, f32::min).sqrt(), ..rim }
     }
 
     /// Whether any side faces an eye, and has a ball around it that `is_in_view`. Both are from the rim's origin.
@@ -86,11 +93,6 @@ impl Rim {
             let radius = || centre.distance(a).max(centre.distance(b)).max(centre.distance(c));
             (b - a).cross(c - a).dot(eye - a) > 0.0 && is_in_view(centre, radius())
         })
-    }
-
-    /// Bytes held.
-    pub fn memory(&self) -> usize {
-        size_of_val(&*self.vertices) + [&self.ribbons, &self.copings, &self.sides].map(|all| size_of_val(&**all)).iter().sum::<usize>()
     }
 }
 

@@ -7,6 +7,7 @@ use glam::{DVec3, Vec3, Vec3Swizzles};
 use super::fade::{Fade, ShownPatch};
 use crate::geometry::{Aabb, Containment, PlaneSet};
 use crate::navigation::View;
+use crate::terrain::joins::{Cut, Presence};
 use crate::terrain::{Block, Cover, horizon};
 
 pub struct PatchDraw {
@@ -17,13 +18,13 @@ pub struct PatchDraw {
 }
 
 /// The draws for some blocks, of which those of one patch are together and in order.
-fn draws_of(blocks: &[(&ShownPatch, &Block)]) -> Vec<PatchDraw> {
+fn draws_of(blocks: &[(&ShownPatch, &Block, Cover)]) -> Vec<PatchDraw> {
     let mut draws = Vec::new();
     for blocks in blocks.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
         for is_masked in [false, true] {
-            let alike = blocks.iter().filter(|(_, block)| (block.cover == Cover::Holed) == is_masked);
+            let alike = blocks.iter().filter(|(.., cover)| (*cover == Cover::Holed) == is_masked);
             let mut runs: Vec<Range<u16>> = Vec::new();
-            for next in alike.map(|(_, block)| block.triangles.clone()).filter(|next| !next.is_empty()) {
+            for next in alike.map(|(_, block, _)| block.triangles.clone()).filter(|next| !next.is_empty()) {
                 match runs.last_mut() {
                     Some(run) if run.end == next.start => run.end = next.end,
                     _ => runs.push(next),
@@ -40,6 +41,7 @@ fn draws_of(blocks: &[(&ShownPatch, &Block)]) -> Vec<PatchDraw> {
 /// A mesh as it lies around one eye.
 pub(in crate::world) struct PlacedMesh<'a> {
     pub(super) fade: &'a Fade,
+    pub(super) cut: Option<&'a Cut>,
     pub origin: DVec3,
     /// From (column, height, row) to metres.
     pub scale: DVec3,
@@ -51,6 +53,16 @@ impl PlacedMesh<'_> {
     fn around_eye(&self, bounds: Aabb) -> Aabb {
         let [min, max] = [bounds.min, bounds.max].map(|corner| (corner.as_dvec3() * self.scale - self.eye).as_vec3());
         Aabb { min, max }
+    }
+
+    /// How a block fills its square, once finer terrains have cut it. `None` if they leave nothing.
+    fn cover(&self, block: &Block) -> Option<Cover> {
+        let corners = [block.bounds.min, block.bounds.max].map(|corner| corner.xz().as_dvec2());
+        match self.cut.map_or(Presence::Nowhere, |cut| cut.between(corners)) {
+            Presence::Nowhere => Some(block.cover),
+            Presence::Partly => Some(Cover::Holed),
+            Presence::Everywhere => None,
+        }
     }
 
     /// The blocks that pass a test of their boxes around the eye, in patches that pass it too.
@@ -82,7 +94,7 @@ impl PlacedMesh<'_> {
     }
 
     pub fn everything(&self) -> Vec<PatchDraw> {
-        draws_of(&self.blocks(|_| true).collect::<Vec<_>>())
+        draws_of(&Vec::from_iter(self.blocks(|_| true).filter_map(|(shown, block)| Some((shown, block, self.cover(block)?)))))
     }
 
     /// Finest patches first, which are the nearest, and the number of boxes tested. With a
@@ -106,14 +118,15 @@ impl PlacedMesh<'_> {
         for (bounds, shown) in patches {
             let planes = test(bounds, frustum.all_planes());
             for block in &shown.patch.blocks {
+                let cover = self.cover(block);
                 // A ray may enter a hole from far above its rim, so the horizon must hear of them all.
-                let is_hole = horizon_margin.is_some() && block.cover == Cover::Holed;
+                let is_hole = horizon_margin.is_some() && cover.is_none_or(|cover| cover == Cover::Holed);
                 if planes.is_some() || is_hole {
                     let bounds = self.around_eye(block.bounds);
                     let is_seen = planes.and_then(|planes| test(bounds, planes)).is_some();
                     if is_seen || is_hole {
-                        boxes.push((bounds, block.cover));
-                        owners.push(is_seen.then_some((shown, block)));
+                        boxes.push((bounds, cover.unwrap_or(Cover::Holed)));
+                        owners.push(cover.filter(|_| is_seen).map(|cover| (shown, block, cover)));
                     }
                 }
             }

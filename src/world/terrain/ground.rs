@@ -58,6 +58,15 @@ impl Ground {
         WorldBox { min, max }
     }
 
+    /// More than it can take of the memory budget from any eye: its tiles, and room for all of its clipmaps and mesh.
+    pub(in crate::world) fn most_bytes(&self) -> usize {
+        const LEAST: u64 = 8_000_000;
+        const FOR_A_SAMPLE: u64 = 160;
+        let sizes = self.drape.iter().map(|drape| drape.size()).chain([self.terrain.grid.size]);
+        let samples = sizes.map(|size| size.as_u64vec2().element_product()).max().unwrap_or_default();
+        usize::try_from(LEAST + samples * FOR_A_SAMPLE).unwrap_or(usize::MAX)
+    }
+
     /// The first sample of the window that a camera here needs, if it needs one.
     pub(in crate::world) fn window_for(&self, eye: DVec3) -> Option<IVec2> {
         let middle = (self.nearest_sample(eye.xz()) / WINDOW_STEP).round() * WINDOW_STEP;

@@ -3,6 +3,7 @@
 mod culling;
 mod fade;
 mod ground;
+mod joins;
 pub mod palette;
 mod worker;
 
@@ -15,6 +16,8 @@ pub use self::culling::PatchDraw;
 pub(super) use self::culling::PlacedMesh;
 use self::fade::Fade;
 pub use self::ground::Ground;
+pub use self::joins::RimDraw;
+pub(super) use self::joins::TerrainSet;
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
@@ -28,6 +31,7 @@ use crate::terrain::Terrain;
 
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
+    set: Arc<TerrainSet>,
     job: Job<TerrainRequest, TerrainAnswer>,
     asked: Option<TerrainRequest>,
     /// Its patches have gone to the fade.
@@ -38,10 +42,11 @@ pub(super) struct TerrainLayer {
 }
 
 impl TerrainLayer {
-    pub fn start(ground: &Ground, wake: &Wake) -> Self {
-        let mut worker = TerrainWorker::new(ground.clone());
+    pub fn start(ground: &Ground, set: &Arc<TerrainSet>, wake: &Wake) -> Self {
+        let mut worker = TerrainWorker::new(ground.clone(), set.clone());
         Self {
             terrain: ground.terrain.clone(),
+            set: set.clone(),
             job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
             asked: None,
             answer: None,
@@ -108,7 +113,8 @@ impl TerrainLayer {
 
     pub fn mesh(&self, transform: LayerTransform, eye: DVec3) -> PlacedMesh<'_> {
         let (origin, scale) = (transform.origin(), self.terrain.grid.scale(transform.height_scale()));
-        PlacedMesh { fade: &self.fade, origin, scale, eye: eye - origin }
+        let cut = self.answer.as_ref().and_then(|answer| answer.joins.cut.as_deref());
+        PlacedMesh { fade: &self.fade, cut, origin, scale, eye: eye - origin }
     }
 
     /// Adds what `view` can see of the mesh to the frame.
@@ -127,8 +133,10 @@ impl TerrainLayer {
             origin: mesh.origin,
             scale: mesh.scale,
             patches,
+            cut: answer.joins.cut.clone(),
+            rim: RimDraw::new(answer.joins.rim.clone(), &frame.view),
             shading: answer.shading.clone(),
-            palette: Palette::new(&self.terrain, &settings.look),
+            palette: Palette::new(&self.terrain, self.set.range, &settings.look),
         });
     }
 }

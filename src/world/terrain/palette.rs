@@ -24,8 +24,7 @@ pub struct Palette {
 }
 
 impl Palette {
-    pub fn new(terrain: &Terrain, look: &Look) -> Self {
-        let [low, high] = terrain.robust_range();
+    pub fn new(terrain: &Terrain, [low, high]: [f32; 2], look: &Look) -> Self {
         let relief = (high - low).max(1e-3);
         // Real hills have no snow. A heightmap's metres mean little, so its top does, unless it is level.
         let least =

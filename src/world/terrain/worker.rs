@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use glam::{DVec3, IVec2};
 
 use super::ground::{Ground, HeightWindow};
+use super::joins::{JoinWorker, Joins, TerrainSet};
 use crate::stream::Task;
 use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, LightMap, SlopeTexels};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
@@ -26,6 +27,8 @@ pub(in crate::world) struct TerrainRequest {
     pub height_scale: f64,
     pub sun: DVec3,
     pub wants_heights: bool,
+    /// The height below which it has no sides. `None` for none at all.
+    pub sides_end: Option<f64>,
     /// For the terrain and all that is made from it, on the CPU and the GPU together.
     pub budget_bytes: usize,
     /// Multiplies the pixel error.
@@ -46,6 +49,7 @@ pub(super) struct TerrainAnswer {
     pub request: TerrainRequest,
     pub patches: Vec<Arc<Patch>>,
     pub shading: Shading,
+    pub joins: Joins,
     pub window: Option<Arc<HeightWindow>>,
     /// What the budget multiplied the pixel error by.
     pub budget_bias: f64,
@@ -68,20 +72,22 @@ pub(super) struct TerrainWorker {
     slopes: ClipmapUpdater,
     heights: Option<ClipmapUpdater>,
     drape: Option<ClipmapUpdater>,
+    joins: JoinWorker,
     bias_steps: i32,
 }
 
 /// The value in `slot`, made again if it was made for another `key`.
-fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
+pub(super) fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
     slot.take_if(|(old, _)| *old != key);
     &mut slot.get_or_insert_with(|| (key, make())).1
 }
 
 impl TerrainWorker {
-    pub fn new(ground: Ground) -> Self {
+    pub fn new(ground: Ground, set: Arc<TerrainSet>) -> Self {
         let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
         let drape = ground.drape.clone().map(ClipmapUpdater::new);
-        Self { ground, mesher: None, light: None, window: None, slopes, heights: None, drape, bias_steps: 0 }
+        let joins = JoinWorker::new(set, &ground.terrain);
+        Self { ground, joins, mesher: None, light: None, window: None, slopes, heights: None, drape, bias_steps: 0 }
     }
 
     pub fn answer(
@@ -101,11 +107,12 @@ impl TerrainWorker {
         let patches = self.mesh(&request, spare / 2);
         let read = |first| kept(&mut self.window, first, || HeightWindow::read(&terrain, first).into()).clone();
         let window = request.window.map(read);
+        let budget_bias = BIAS_STEP.powi(self.bias_steps);
+        let joins = self.joins.joins(&request, request.detail.coarsened(request.motion_bias * budget_bias).pixel_error);
         if let Some(fault) = terrain.fault() {
             return Err(fault.into());
         }
-        let budget_bias = BIAS_STEP.powi(self.bias_steps);
-        Ok(TerrainAnswer { request, patches, shading, window, budget_bias, took: started.elapsed() })
+        Ok(TerrainAnswer { request, patches, shading, joins, window, budget_bias, took: started.elapsed() })
     }
 
     fn shade(&mut self, request: &TerrainRequest, bytes: usize) -> Shading {

@@ -5,6 +5,7 @@
 
 mod folder;
 mod gather;
+mod groups;
 mod named;
 mod placed;
 
@@ -16,6 +17,7 @@ use rayon::prelude::*;
 
 pub use folder::list_files;
 pub use gather::Mosaic;
+pub use groups::{FileGroup, group_by_grid};
 
 use super::calibration::Calibration;
 use super::limits::LONGEST_SIDE;
@@ -54,13 +56,9 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
     raster.datum = pieces.iter().map(|piece| piece.raster.datum).find(|&datum| datum != 0.0).unwrap_or(0.0);
     pieces.iter_mut().for_each(|piece| piece.lift = (piece.raster.datum - raster.datum) as f32);
 
-    let place = |piece: &MosaicFile| piece.raster.georeference.map_from_sample;
-    let corners = match named::indices(&pieces) {
-        // Some terrain tools give every tile the same made-up place.
-        Some(indices) if pieces.iter().all(|piece| place(piece) == place(&pieces[0])) => {
-            named::corners(&pieces, &indices, options, &mut raster.assumptions)?
-        }
-        _ => placed::corners(&pieces)?,
+    let corners = match named::placing_indices(&pieces) {
+        Some(indices) => named::corners(&pieces, &indices, options, &mut raster.assumptions)?,
+        None => placed::without_twins(&pieces, placed::corners(&pieces)?)?,
     };
     let low = corners.iter().copied().fold(I64Vec2::MAX, I64Vec2::min);
     let ends = pieces.iter().zip(&corners).map(|(piece, corner)| corner - low + piece.raster.size.as_i64vec2());

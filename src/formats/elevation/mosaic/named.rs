@@ -15,9 +15,11 @@ use crate::formats::FileError;
 /// Along each axis, the most pairs of neighbours read in search of an edge that is not level.
 const MOST_PAIRS: usize = 16;
 
-/// The rest of each name, and its x and y. `None` unless every name has them.
-pub fn indices(pieces: &[MosaicFile]) -> Option<Vec<(String, IVec2)>> {
-    pieces.iter().map(|piece| parse(&piece.raster.path)).collect()
+/// The rest of each name, and its x and y. `None` unless every name has them, and no map tells the tiles apart: some
+/// terrain tools give every tile the same made-up place.
+pub fn placing_indices(pieces: &[MosaicFile]) -> Option<Vec<(String, IVec2)>> {
+    let place = |piece: &MosaicFile| piece.raster.georeference.map_from_sample;
+    pieces.iter().map(|piece| parse(&piece.raster.path).filter(|_| place(piece) == place(&pieces[0]))).collect()
 }
 
 fn parse(path: &Path) -> Option<(String, IVec2)> {

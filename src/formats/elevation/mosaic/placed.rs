@@ -11,27 +11,35 @@ use crate::terrain::MapUnit;
 
 /// In samples: room for coordinates that were printed with few digits.
 const TOLERANCE: f64 = 0.05;
-const RESAMPLE: &str = "Bring them onto one grid with `gdalwarp FILES out.tif`";
+/// Such files open together as layers, so only the commands that write one terrain refuse them.
+const RESAMPLE: &str = "This command takes one grid: name its tiles alone, or bring all onto one with `gdalwarp FILES out.tif`";
+
+pub fn place_of(piece: &MosaicFile) -> Result<DAffine2, FileError> {
+    piece.raster.georeference.map_from_sample.ok_or_else(|| {
+        FileError::new(&piece.raster.path, "cannot be joined to the others: nothing says where it lies")
+            .advise("Give every tile a place on the map, or name them all like land_x0_y0.png")
+    })
+}
 
 /// Each piece's first sample, counted from the first piece's.
 pub fn corners(pieces: &[MosaicFile]) -> Result<Vec<I64Vec2>, FileError> {
-    let place = |piece: &MosaicFile| {
-        piece.raster.georeference.map_from_sample.ok_or_else(|| {
-            FileError::new(&piece.raster.path, "cannot be joined to the others: nothing says where it lies")
-                .advise("Give every tile a place on the map, or name them all like land_x0_y0.png")
-        })
-    };
-    let mut places = pieces.iter().map(place).collect::<Result<Vec<_>, _>>()?;
+    let mut places = pieces.iter().map(place_of).collect::<Result<Vec<_>, _>>()?;
     let (first, system) = (&pieces[0], &pieces[0].raster.georeference);
     if system.unit == Some(MapUnit::Degrees) {
         close_the_date_line(&mut places);
     }
-    let (sample_from_map, mut taken) = (places[0].inverse(), HashMap::new());
+    let sample_from_map = places[0].inverse();
     let corner = |(piece, place): (&MosaicFile, &DAffine2)| {
         let (own, relative) = (&piece.raster.georeference, sample_from_map * *place);
         let refuse = |cause: String| Err(piece.mismatch(first, cause).advise(RESAMPLE));
         if let Some((own, other)) = own.epsg.zip(system.epsg).filter(|(own, other)| own != other) {
             return refuse(format!("it is in EPSG:{own} and that one is in EPSG:{other}"));
+        }
+        let are_uncoded = own.epsg.is_none() && system.epsg.is_none();
+        let differ = own.definition.as_ref().zip(system.definition.as_ref()).is_some_and(|(own, other)| own != other);
+        let are_worlds_apart = own.unit.and(system.unit).is_some() && own.globe != system.globe;
+        if (are_uncoded && differ) || are_worlds_apart {
+            return refuse("they are in different coordinate systems".into());
         }
         if own.unit.zip(system.unit).is_some_and(|(own, other)| own != other) {
             return refuse("their map coordinates are in different units".into());
@@ -50,16 +58,21 @@ pub fn corners(pieces: &[MosaicFile]) -> Result<Vec<I64Vec2>, FileError> {
             let shift = (relative.translation - corner).abs().max_element();
             return refuse(format!("its samples lie between that one's, off by {shift:.2} of a step"));
         }
-        let corner = corner.as_ivec2().as_i64vec2();
-        match taken.insert((corner, piece.raster.size), piece.raster.path.clone()) {
-            Some(twin) => {
-                Err(FileError::new(&piece.raster.path, format!("it covers the same ground as {}", twin.display()))
-                    .advise("Leave one of them out"))
-            }
-            None => Ok(corner),
-        }
+        Ok(corner.as_ivec2().as_i64vec2())
     };
     pieces.iter().zip(&places).map(corner).collect()
+}
+
+/// The same `corners`, unless one piece would hide the whole of another.
+pub fn without_twins(pieces: &[MosaicFile], corners: Vec<I64Vec2>) -> Result<Vec<I64Vec2>, FileError> {
+    let mut taken = HashMap::new();
+    for (MosaicFile { raster, .. }, corner) in pieces.iter().zip(&corners) {
+        if let Some(twin) = taken.insert((*corner, raster.size), &raster.path) {
+            return Err(FileError::new(&raster.path, format!("it covers the same ground as {}", twin.display()))
+                .advise("Leave one of them out"));
+        }
+    }
+    Ok(corners)
 }
 
 /// Counts longitudes on past 180° if that brings the tiles closer together.

@@ -1,0 +1,99 @@
+//! What a terrain layer knows of the other terrains, and its joins with them.
+
+use std::sync::Arc;
+
+use glam::{DMat3, DVec3, Vec3Swizzles};
+
+use super::worker::TerrainRequest;
+use crate::geometry::{Containment, Sphere};
+use crate::navigation::View;
+use crate::terrain::joins::{Cut, JoinView, Joiner, Lie, PlacedTerrain, Rim};
+use crate::terrain::Terrain;
+use crate::world::Layers;
+
+/// A block is this thick under its lowest ground, as a share of its width, and at most this many metres.
+const THICKNESS: (f64, f64) = (0.03, 60_000.0);
+
+/// All the terrains that are shown.
+pub(in crate::world) struct TerrainSet {
+    /// The finest first.
+    terrains: Vec<(Arc<Terrain>, Lie)>,
+    /// Of all their heights, with stray samples left out.
+    pub range: [f32; 2],
+    thickness: f64,
+}
+
+impl TerrainSet {
+    pub fn of(layers: &Layers) -> Arc<Self> {
+        let terrains = layers.finest_first().map(|(layer, ground)| (ground.terrain.clone(), Lie::Flat(layer.transform.place)));
+        let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
+        let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
+        Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Joins {
+    pub cut: Option<Arc<Cut>>,
+    pub rim: Arc<Rim>,
+}
+
+/// A terrain worker's part in them.
+pub(super) struct JoinWorker {
+    set: Arc<TerrainSet>,
+    own: usize,
+    /// With the height scale that it was made for.
+    joiner: Option<(f64, Joiner)>,
+}
+
+impl JoinWorker {
+    pub fn new(set: Arc<TerrainSet>, own: &Arc<Terrain>) -> Self {
+        let own = set.terrains.iter().position(|(terrain, _)| Arc::ptr_eq(terrain, own)).unwrap_or_default();
+        Self { set, own, joiner: None }
+    }
+
+    /// The meshes are within `pixel_error`.
+    pub fn joins(&mut self, request: &TerrainRequest, pixel_error: f64) -> Joins {
+        let (set, height_scale) = (&self.set, request.height_scale);
+        let joiner = super::worker::kept(&mut self.joiner, height_scale, || {
+            let placed = set.terrains.iter().map(|(terrain, lie)| PlacedTerrain::new(terrain.clone(), lie.clone(), height_scale));
+            Joiner::new(placed.collect(), self.own)
+        });
+        let base = f64::from(set.range[0]) * height_scale - set.thickness;
+        let view = JoinView {
+            eye: joiner.own().point(request.eye.xz() / set.terrains[self.own].0.grid.spacing, request.eye.y),
+            focal_length: request.focal_length,
+            pixel_error,
+            base: request.sides_end.map(|lowest| base.max(lowest * height_scale)),
+        };
+        Joins { cut: joiner.cut(&view), rim: joiner.rim(&view).into() }
+    }
+}
+
+/// A rim as it lies in one view's local space.
+#[derive(Clone)]
+pub struct RimDraw {
+    pub rim: Arc<Rim>,
+    /// Where its origin is, and what turns its offsets from there.
+    pub origin: DVec3,
+    pub turn: DMat3,
+    pub shows_sides: bool,
+}
+
+impl RimDraw {
+    pub(super) fn new(rim: Arc<Rim>, view: &View) -> Self {
+        let (origin, turn) = (rim.origin, DMat3::IDENTITY);
+        let (frustum, from_eye) = (view.frustum(view.camera.eye), origin - view.camera.eye);
+        let shows_sides = rim.shows_sides((turn.transpose() * -from_eye).as_vec3(), |centre, radius| {
+            let centre = (from_eye + turn * centre.as_dvec3()).as_vec3();
+            !matches!(frustum.test_sphere(Sphere { centre, radius }, frustum.all_planes()), Containment::Outside)
+        });
+        Self { rim, origin, turn, shows_sides }
+    }
+
+    /// None of it is nearer to an eye than this.
+    pub(in crate::world) fn clearance(&self, eye: DVec3) -> f64 {
+        (f64::from(self.rim.clearance) - self.origin.distance(eye)).max(0.0)
+    }
+}
+
