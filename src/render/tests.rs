@@ -1,5 +1,6 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
+mod joins;
 mod textures;
 
 use std::path::Path;
@@ -89,7 +90,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
     let mut checked = 0;
     let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
         .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER].map(String::from);
+    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::RIM_SHADER].map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -106,7 +107,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 14);
+    assert_eq!(checked, 17);
 }
 
 #[test]
@@ -140,7 +141,9 @@ fn bridges_holes_and_odd_borders_are_drawn_where_rays_meet_them() {
     let sky = [Voids::Bridged, Voids::Holes].map(|voids| {
         let mut settings = Settings::default();
         settings.look.voids = voids;
+        settings.look.sides = false;
         let mut world = world_of(Content::preview(&[], &field, &settings));
+        world.settings = settings;
         world.camera = Camera::looking_at(dvec3(800.0, 800.0, 1200.0), dvec3(700.0, 0.0, 650.0));
         world.settings.detail.near = 200.0;
         let (view, terrain) = (world.view(), world.layers().ground().unwrap().terrain.clone());
@@ -277,6 +280,10 @@ fn every_layer_is_drawn_where_rays_meet_it() {
     let (view, mut met) = (world.view(), std::collections::HashSet::new());
     let wrong = centres(SIZE).zip(&depths).filter(|&(pixel, &depth)| {
         let Some(spot) = world.layers().pick(view.camera.eye, view.ray(pixel)) else { return depth.is_finite() };
+        // A ribbon joins the two terrains there.
+        if spot.is_on_ground() && (93.0..102.0).contains(&spot.point.x) {
+            return depth.is_infinite();
+        }
         met.insert((spot.point.x > 100.0, spot.is_on_ground()));
         ((world.layers().shown(spot) - view.camera.eye).dot(view.camera.forward()) / f64::from(depth) - 1.0).abs()
             > 1e-3

@@ -1,8 +1,8 @@
 //! `billod info`: what a file holds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
@@ -11,10 +11,12 @@ use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::model::Model;
 use crate::formats::{elevation, tiled};
 use crate::geometry::WorldBox;
+use crate::stream::file::printable;
 
 #[derive(clap::Args)]
 pub struct Info {
-    file: PathBuf,
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -23,11 +25,40 @@ pub struct Info {
 impl Info {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         let settings = options.settings()?;
-        if is_model(&self.file)? { self.model(&settings) } else { self.terrain(&settings) }
+        let (mut rasters, mut models) = (Vec::new(), Vec::new());
+        for file in &self.files {
+            if is_model(file)? { &mut models } else { &mut rasters }.push(file.clone());
+        }
+        let mut layers = Vec::new();
+        if !rasters.is_empty() {
+            let terrains = tiled::describe_all(&rasters, &settings.elevation, &settings.memory.for_tiles())?;
+            layers.extend(terrains.into_iter().map(|(files, terrain)| (files, Some(terrain))));
+        }
+        layers.extend(models.into_iter().map(|file| (vec![file], None)));
+
+        let (are_several, mut objects) = (layers.len() > 1, Vec::new());
+        for (number, (files, terrain)) in layers.into_iter().enumerate() {
+            let names = Vec::from_iter(files.iter().map(|path| path.display().to_string()));
+            if are_several && !self.json {
+                let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+                print(format_args!("{}file      {}{more}", if number > 0 { "\n" } else { "" }, printable(&names[0])))?;
+            }
+            let mut object = match terrain {
+                Some(terrain) => self.terrain(terrain, &settings)?,
+                None => self.model(&files[0], &settings)?,
+            };
+            if are_several {
+                object["files"] = names.into();
+            }
+            objects.push(object);
+        }
+        let all = if are_several { json!({ "kind": "layers", "layers": objects }) } else { objects.remove(0) };
+        if self.json { print(format_args!("{all:#}")) } else { Ok(()) }
     }
 
-    fn model(&self, settings: &Settings) -> Result<(), Failure> {
-        let opened = OpenedModel::open(&self.file, settings.model.up, settings.model.wall_height, 0, &|_| ())?;
+    /// Prints it, or returns it as JSON.
+    fn model(&self, file: &Path, settings: &Settings) -> Result<Value, Failure> {
+        let opened = OpenedModel::open(file, settings.model.up, settings.model.wall_height, 0, &|_| ())?;
         let Model { scene, assumptions, warnings, .. } = &opened.model;
         warnings.iter().for_each(|warning| report("warning", warning));
         let (triangles, area) = (opened.triangle_count(), opened.area());
@@ -44,26 +75,24 @@ impl Info {
                 "assumptions": assumptions,
                 "warnings": warnings,
             });
-            return print(format_args!("{all:#}"));
+            return Ok(all);
         }
         print(format_args!("scene     {triangles} triangles, {area:.3} m²"))?;
         print(format_args!("bounds    {low:.3} to {high:.3}"))?;
         print(format_args!("surfaces  {} materials, {} textures", scene.materials().len(), opened.textures.len()))?;
-        assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))
+        assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
+        Ok(Value::Null)
     }
 
-    fn terrain(&self, settings: &Settings) -> Result<(), Failure> {
-        let mut read =
-            tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
+    /// As [`Self::model`].
+    fn terrain(&self, mut read: tiled::Description, settings: &Settings) -> Result<Value, Failure> {
         let (grid, summary) = (read.grid, read.summary);
         let centre = grid.crs(&read.definition).zip(grid.map).and_then(|(crs, map)| crs.place(map.middle(grid.size)));
         if let Some(texture) = &settings.look.texture {
             read.assumptions.extend(elevation::describe_drape(texture, &grid)?);
         }
         if self.json {
-            return print(format_args!(
-                "{:#}",
-                json!({
+            return Ok(json!({
                     "kind": "terrain",
                     "width": grid.size.x,
                     "height": grid.size.y,
@@ -74,8 +103,7 @@ impl Info {
                     "mean": summary.mean,
                     "voids": summary.voids,
                     "assumptions": read.assumptions,
-                })
-            ));
+            }));
         }
         let extent = grid.extent();
         print(format_args!("terrain   {} × {} samples, {} voids", grid.size.x, grid.size.y, summary.voids))?;
@@ -83,6 +111,7 @@ impl Info {
         print(format_args!("extent    {:.1} × {:.1} m", extent.x, extent.y))?;
         centre.into_iter().try_for_each(|place| print(format_args!("centre    {place}")))?;
         print(format_args!("heights   {:.2} to {:.2} m, mean {:.3} m", summary.min, summary.max, summary.mean))?;
-        read.assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))
+        read.assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
+        Ok(Value::Null)
     }
 }

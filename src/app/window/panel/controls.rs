@@ -178,7 +178,7 @@ fn slider(ui: &mut Ui, setting: Setting, number: &mut f64, world: &World) {
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn start_of(setting: Setting, world: &World) -> Value {
     let terrain = world.layers().ground().map(|ground| &ground.terrain);
-    let palette = || terrain.map(|terrain| Palette::new(terrain, &world.settings.look));
+    let palette = || terrain.zip(world.layers().height_range()).map(|(terrain, range)| Palette::new(terrain, range, &world.settings.look));
     let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     let measured: Option<Value> = match setting.control.start {
         Start::At(number) if matches!(setting.kind, SettingKind::Pair(..)) => Some(vec![number; 2].into()),

@@ -140,6 +140,35 @@ fn srtm_tiles_share_their_edges_even_across_the_date_line() {
 }
 
 #[test]
+fn files_on_several_grids_make_a_terrain_for_each() {
+    let (desk, size, options) = (Desk::new(), uvec2(20, 20), ReadOptions::default());
+    let tile = |name, column, epsg, step| desk.field(name, &placed(uvec2(column, 0), size, epsg, step));
+    let files = [
+        tile("all/a.tif", 0, 32631, 5.0),
+        tile("all/b.tif", 0, 32631, 2.0),
+        tile("all/c.tif", 20, 32632, 2.0),
+        tile("all/d.tif", 20, 32631, 2.0),
+        tile("e.billod", 40, 32631, 2.0),
+        tile("f.tif", 1_100_000, 32631, 2.0),
+    ];
+    let given = [files[4].clone(), desk.path("all"), files[5].clone()];
+    let expected = [&[4][..], &[0], &[1, 3], &[2], &[5]].map(|group| Vec::from_iter(group.iter().map(|&i| files[i].clone())));
+    let (opened, described) =
+        (open_all(&given, &options, &desk.ample(), &QUIET).unwrap(), describe_all(&given, &options, &desk.tiny()).unwrap());
+    assert_eq!(Vec::from_iter(opened.iter().map(|(files, _)| files.clone())), expected);
+    for ((files, opened), (_, description)) in opened.into_iter().zip(described) {
+        assert_eq!(description.grid, opened.terrain.grid);
+        assert_same(opened.terrain, open(&files, &options, &desk.ample(), &QUIET).unwrap().terrain);
+    }
+
+    let unplaced = desk.field("plain.png", &land(size));
+    for (other, cause) in [(unplaced, "nothing says where"), (tile("twin.tif", 0, 32631, 2.0), "same ground")] {
+        let error = describe_all(&[files[0].clone(), files[1].clone(), other], &options, &desk.tiny()).unwrap_err();
+        assert!(error.cause.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn files_that_cannot_be_joined_say_why() {
     let (desk, size) = (Desk::new(), uvec2(20, 20));
     let (east, first) = (uvec2(20, 0), desk.field("first.tif", &placed(UVec2::ZERO, size, 32631, 2.0)));
