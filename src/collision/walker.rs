@@ -14,6 +14,8 @@ use super::{Collider, Obstacles, Sweep};
 const LONGEST_TICK: f64 = 1.0 / 60.0;
 /// Past this, ticks get longer. They are still swept, so only stairs suffer.
 const MAX_TICKS: f64 = 400.0;
+/// Levels are built with steps of exactly the limit, so the limit itself must be climbed with room to spare.
+const STEP_SLACK: f64 = 1.05;
 const SMALLEST_RADIUS: f64 = 1e-3;
 /// In metres a second.
 const FASTEST_FALL: f64 = 300.0;
@@ -55,13 +57,18 @@ impl Gait {
     }
 
     /// The vertical part of the steepest normal that can be stood on.
-    fn least_rise(&self) -> f64 {
+    pub(crate) fn least_rise(&self) -> f64 {
         self.max_slope_degrees.clamp(1.0, 89.0).to_radians().cos()
+    }
+
+    /// From the top of the head to a step below the feet.
+    pub(crate) fn body_height(&self) -> f64 {
+        self.eye_height + self.radius + self.step_height
     }
 
     /// The gap under the body. A sphere's curve climbs the rest of a step.
     fn hover(&self) -> f64 {
-        (self.step_height - self.radius * (1.0 - self.least_rise())).max(0.1 * self.radius)
+        (self.step_height * STEP_SLACK - self.radius * (1.0 - self.least_rise())).max(0.1 * self.radius)
     }
 
     fn body_length(&self) -> f64 {

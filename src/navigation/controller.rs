@@ -2,8 +2,9 @@
 
 use glam::{DVec2, DVec3};
 
+use super::walking::Walking;
 use super::{Camera, CameraPath, Motion, Surroundings};
-use crate::collision::{Contacts, Sweep, Walker};
+use crate::collision::{Contacts, Sweep};
 
 /// What the user did since the last step.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -34,8 +35,7 @@ pub struct CameraController {
     pub recorder: PathRecorder,
     /// Metres a second, in the last step.
     pub velocity: DVec3,
-    /// With the eye that it last gave, to notice when the camera has been put elsewhere.
-    walker: Option<(Walker, DVec3)>,
+    walking: Walking,
     /// The speed that its surroundings are read ahead for. It doesn't fall while a walker waits for them.
     expected_speed: f64,
     /// Whether the last step ended over ground that had not been read.
@@ -55,14 +55,12 @@ impl CameraController {
         let is_loaded = motion.is_loaded_around(before);
         let is_solid = steering == Steering::AsSet && !self.recorder.is_playing();
         let walks = is_solid && motion.settings.walk.walking;
-        self.walker.take_if(|(_, eye)| !walks || *eye != before);
         if walks {
-            let (walker, eye) = self.walker.get_or_insert_with(|| (Walker::new(before), before));
-            if is_loaded {
-                motion.walk(camera, walker, input, seconds);
-            }
-            *eye = camera.eye;
+            self.walking.step(camera, input, &motion.stride(input, seconds));
         } else {
+            self.walking = Walking::default();
+        }
+        if !walks || self.has_no_floor() {
             motion.fly(camera, input, seconds, is_solid && motion.settings.walk.collisions);
             if self.was_unsupported {
                 camera.eye = motion.above_ground(camera.eye);
@@ -74,7 +72,9 @@ impl CameraController {
         }
         self.recorder.advance(camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
 
-        self.velocity = if seconds > 0.0 { (camera.eye - before) / seconds } else { DVec3::ZERO };
+        // Being stood on a floor is a cut, and no speed to read ahead for.
+        let from = self.walking.take_start().unwrap_or(before);
+        self.velocity = if seconds > 0.0 { (camera.eye - from) / seconds } else { DVec3::ZERO };
         self.expected_speed = self.velocity.length().max(if is_loaded { 0.0 } else { self.expected_speed });
         self.was_unsupported = (self.was_unsupported || camera.eye != before) && !motion.is_loaded_around(camera.eye);
     }
@@ -87,6 +87,16 @@ impl CameraController {
         self.was_unsupported = !motion.is_loaded_around(camera.eye);
     }
 
+    /// For when the surroundings have been replaced: the next step stands a walker on the new floor.
+    pub fn find_footing(&mut self) {
+        self.walking.find_footing();
+    }
+
+    /// Whether it flies because there is nothing to walk on.
+    pub fn has_no_floor(&self) -> bool {
+        self.walking.has_no_floor()
+    }
+
     /// How far from the eye the body may touch something before its surroundings are read again.
     pub fn reach(&self, motion: &Motion<impl Surroundings>) -> f64 {
         3.0 * motion.body_size() + self.expected_speed / 2.0
@@ -96,13 +106,13 @@ impl CameraController {
     pub fn is_moving(&self) -> bool {
         self.velocity != DVec3::ZERO
             || self.recorder.is_playing()
-            || self.walker.as_ref().is_some_and(|(walker, _)| !walker.is_at_rest())
+            || self.walking.walker().is_some_and(|walker| !walker.is_at_rest())
     }
 
     /// What the camera's body is near, and what it touches.
     pub fn contacts(&self, eye: DVec3, motion: &Motion<impl Surroundings>) -> Contacts {
-        let body = match &self.walker {
-            Some((walker, _)) => walker.extent(&motion.settings.walk.gait()),
+        let body = match self.walking.walker() {
+            Some(walker) => walker.extent(&motion.settings.walk.gait()),
             None => Sweep { from: eye, motion: DVec3::ZERO, radius: motion.flying_radius() },
         };
         let mut contacts = Contacts::default();

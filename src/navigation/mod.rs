@@ -2,9 +2,11 @@
 
 mod camera;
 mod controller;
+mod footing;
 pub mod framing;
 mod motion;
 mod path;
+mod walking;
 
 use glam::DVec3;
 

@@ -1,14 +1,14 @@
 //! Turns held keys, drags and the wheel into flying, walking and orbiting.
 
-use glam::{DQuat, DVec2, DVec3};
+use glam::{DVec2, DVec3};
 
+use super::walking::Stride;
 use super::{Camera, Input, Surroundings};
-use crate::collision::{Sweep, Walker};
+use crate::collision::Sweep;
 use crate::config::{NOTCH, Settings};
 
 /// Speed follows height, so flight is integrated in steps no longer than this, whatever the frame rate.
 const STEP_SECONDS: f64 = 1.0 / 240.0;
-const JUMP_METRES_A_SECOND: f64 = 4.5;
 
 pub struct Motion<'a, S> {
     pub among: &'a S,
@@ -17,8 +17,7 @@ pub struct Motion<'a, S> {
 
 impl<S: Surroundings> Motion<'_, S> {
     pub(super) fn body_size(&self) -> f64 {
-        let walk = &self.settings.walk;
-        walk.eye_height + walk.radius + walk.step_height
+        self.settings.walk.gait().body_height()
     }
 
     pub(super) fn is_loaded_around(&self, eye: DVec3) -> bool {
@@ -55,14 +54,9 @@ impl<S: Surroundings> Motion<'_, S> {
         }
     }
 
-    pub(super) fn walk(&self, camera: &mut Camera, walker: &mut Walker, input: &Input, seconds: f64) {
-        let direction = DQuat::from_rotation_y(-camera.heading)
-            * DVec3::new(input.movement.x, 0.0, -input.movement.z).normalize_or_zero();
-        if input.movement.y > 0.0 {
-            walker.jump(JUMP_METRES_A_SECOND);
-        }
-        let velocity = direction * self.settings.walk.pace * self.pace(input);
-        camera.eye = walker.step_among(self.among, &self.settings.walk.gait(), velocity, seconds);
+    pub(super) fn stride(&self, input: &Input, seconds: f64) -> Stride<'_, S> {
+        let walk = &self.settings.walk;
+        Stride { among: self.among, gait: walk.gait(), speed: walk.pace * self.pace(input), seconds }
     }
 
     pub(super) fn fly(&self, camera: &mut Camera, input: &Input, seconds: f64, collides: bool) {

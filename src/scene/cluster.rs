@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
-use super::{Mesh, Pass, Scene, Vertex};
+use super::{Mesh, Objects, Pass, Scene, Vertex};
 use crate::geometry::Aabb;
 use crate::geometry::morton::{self, MortonGrid, Order};
 
@@ -44,11 +44,12 @@ pub(super) struct Arrangement {
     grid: MortonGrid,
     order: Order,
     passes: [Range<usize>; 4],
+    objects: Objects,
 }
 
 impl Arrangement {
     /// Takes the triangles that can't be drawn out of the mesh.
-    pub fn of(mesh: &mut Mesh) -> Self {
+    pub fn of(mesh: &mut Mesh, mut objects: Objects) -> Self {
         let grid = MortonGrid::over(finite_bounds(&mesh.vertices));
         let passes: Vec<_> = mesh.materials.iter().map(|material| (material.pass() as u64) << morton::BITS).collect();
         let mut codes = vec![0; mesh.triangles.len()];
@@ -62,6 +63,7 @@ impl Arrangement {
             mesh.degenerate += degenerate;
             let mut own_codes = codes.iter();
             mesh.triangles.retain(|_| own_codes.next() != Some(&DEGENERATE));
+            objects.triangles = objects.triangles.select((0..codes.len()).filter(|&i| codes[i] != DEGENERATE));
             codes.retain(|&code| code != DEGENERATE);
         }
         let count = codes.len();
@@ -73,7 +75,7 @@ impl Arrangement {
             None => count,
         };
         let passes = Pass::ALL.map(|pass| start_of(pass as usize)..start_of(pass as usize + 1));
-        Self { grid, order, passes }
+        Self { grid, order, passes, objects }
     }
 
     /// Whether the triangles are in this order already.
@@ -83,7 +85,8 @@ impl Arrangement {
 
     pub fn apply(self, mut mesh: Mesh) -> Scene {
         let is_in_order = self.moves_nothing();
-        let Self { grid, order, passes } = self;
+        let Self { grid, order, passes, mut objects } = self;
+        objects.triangles = objects.triangles.rearranged(mesh.triangles.len(), |rank| order.items_from(rank));
         let mut pending = Vec::with_capacity(mesh.triangles.len() / USUAL_TRIANGLES);
         if mesh.triangles.len() <= TINY_SCENE {
             pending.extend((0..mesh.triangles.len()).map(|rank| ranked(&order, rank..rank + 1)));
@@ -101,7 +104,7 @@ impl Arrangement {
         let pending = pending.into_par_iter().with_min_len(SHARE / USUAL_TRIANGLES);
         let clusters: Vec<_> = pending.map(|ranks| with_bounds(ranks, &mesh)).collect();
         let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
-        Scene { mesh, grid, clusters, passes: passes.map(|pass| pass.start as u32..pass.end as u32), bounds }
+        Scene { mesh, grid, clusters, passes: passes.map(|pass| pass.start as u32..pass.end as u32), bounds, objects }
     }
 }
 

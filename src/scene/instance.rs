@@ -3,7 +3,7 @@
 use glam::{Affine3A, Mat3A, Vec3A};
 use rayon::prelude::*;
 
-use super::Scene;
+use super::{ObjectRuns, Scene};
 use crate::geometry::Aabb;
 
 /// One copy of some triangles, and every place where a model shows them.
@@ -14,6 +14,8 @@ pub struct Instanced {
     /// From that space to the main scene's local one. Each is finite and has a positive determinant: mirrored
     /// copies are another mesh, wound the other way.
     pub transforms: Vec<Affine3A>,
+    /// Which of the main scene's objects each copy is.
+    pub objects: ObjectRuns,
 }
 
 impl Instanced {

@@ -4,12 +4,14 @@
 //! culling mode selects ranges of that one order, so the GPU's buffers never change.
 
 mod cluster;
+mod cut;
 mod instance;
 pub(crate) mod lod;
 mod material;
 mod mesh;
 pub(crate) mod mips;
 mod normals;
+mod objects;
 #[cfg(test)]
 pub(crate) mod samples;
 mod streamed_texture;
@@ -26,6 +28,7 @@ pub(crate) use instance::Instanced;
 pub use material::{AlphaMode, Material, Pass, Texture, Wrap};
 pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};
+pub(crate) use objects::{ObjectId, ObjectRuns, Objects};
 pub(crate) use streamed_texture::{Magnification, RowSink, StreamedTexture, TextureSource};
 
 use crate::geometry::Aabb;
@@ -39,19 +42,25 @@ pub struct Scene {
     clusters: Vec<Cluster>,
     passes: [Range<u32>; 4],
     bounds: Aabb,
+    objects: Objects,
 }
 
 impl Scene {
     /// Sorts the triangles. Those with no area, or with a vertex or material that doesn't exist, are skipped and
     /// counted. A scene's own mesh keeps its order, so triangle numbers that were stored with it stay good.
-    pub fn new(mut mesh: Mesh) -> Self {
-        cluster::Arrangement::of(&mut mesh).apply(mesh)
+    pub fn new(mesh: Mesh) -> Self {
+        Self::of_objects(mesh, Objects::default())
+    }
+
+    /// `objects` number the mesh's triangles as they are before the sort.
+    pub(crate) fn of_objects(mut mesh: Mesh, objects: Objects) -> Self {
+        cluster::Arrangement::of(&mut mesh, objects).apply(mesh)
     }
 
     /// `None` unless the mesh is a scene's own, so that no triangle is skipped or moved.
     pub(crate) fn in_order(mut mesh: Mesh) -> Option<Self> {
         let count = mesh.triangles.len();
-        let arrangement = cluster::Arrangement::of(&mut mesh);
+        let arrangement = cluster::Arrangement::of(&mut mesh, Objects::default());
         (mesh.triangles.len() == count && arrangement.moves_nothing()).then(|| arrangement.apply(mesh))
     }
 
@@ -67,11 +76,13 @@ impl Scene {
         if scenes.len() == 1 {
             return scenes.remove(0);
         }
-        let merged = scenes.into_iter().map(Self::into_mesh).reduce(|mut all, mesh| {
+        let merged = scenes.into_iter().map(Self::into_parts).reduce(|(mut all, mut all_objects), (mesh, objects)| {
+            all_objects.append(all.triangles.len(), &objects);
             all.append(mesh);
-            all
+            (all, all_objects)
         });
-        Self::new(merged.unwrap_or_default())
+        let (mesh, objects) = merged.unwrap_or_default();
+        Self::of_objects(mesh, objects)
     }
 
     /// With its triangles in the scene's order.
@@ -82,6 +93,19 @@ impl Scene {
     /// To change it, and make a scene of it again.
     pub fn into_mesh(self) -> Mesh {
         self.mesh
+    }
+
+    pub(crate) fn into_parts(self) -> (Mesh, Objects) {
+        (self.mesh, self.objects)
+    }
+
+    pub(crate) fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    /// `objects` number the triangles in the scene's own order.
+    pub(crate) fn with_objects(self, objects: Objects) -> Self {
+        Self { objects, ..self }
     }
 
     /// A position in the world is this plus a local one.

@@ -13,7 +13,7 @@ use glam::{Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{Mesh, Normal, Scene, Vertex};
+use super::{Mesh, Normal, Objects, Scene, Vertex};
 
 /// Bounds the search at a vertex where very many faces meet.
 const OVERFLOWS_TRIED: usize = 4;
@@ -124,10 +124,10 @@ impl Mesh {
 impl Scene {
     /// As [`Self::new`] after [`Mesh::fill_normals`]. A large flat-shaded mesh gets [faceted](Normal::is_faceted)
     /// normals, in a sixth of the vertices.
-    pub(crate) fn smoothed(mut mesh: Mesh, crease: f32, seams: &[VertexSeam]) -> Self {
+    pub(crate) fn smoothed(mut mesh: Mesh, crease: f32, seams: &[VertexSeam], objects: Objects) -> Self {
         let is_faceted = crease < FLAT_CREASE && mesh.triangles.len() >= FACETED_TRIANGLES;
         mesh.smooth(if is_faceted { FACETED_CREASE } else { crease }, seams, is_faceted);
-        Self::new(mesh)
+        Self::of_objects(mesh, objects)
     }
 }
 

@@ -106,7 +106,7 @@ fn every_face_of_a_crumpled_surface_gets_normals_within_the_crease() {
         }
     }
     assert_eq!(mesh.triangles[1000], [0, 1, u32::MAX]);
-    assert!(Scene::smoothed(before, 0.1, &[]) == Scene::new(mesh));
+    assert!(Scene::smoothed(before, 0.1, &[], Objects::default()) == Scene::new(mesh));
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn normals_are_the_same_in_whatever_order_the_vertices_come() {
 #[test]
 fn only_a_large_flat_shaded_mesh_is_left_to_the_renderer() {
     for (side, crease, is_faceted) in [(360, 0.001, true), (360, 0.6, false), (20, 0.001, false)] {
-        let scene = Scene::smoothed(rolling(side), crease, &[]);
+        let scene = Scene::smoothed(rolling(side), crease, &[], Objects::default());
         assert_eq!(scene.vertices().len() as u32 == (side + 1).pow(2), side == 360);
         for Vertex { position, normal, .. } in scene.vertices() {
             let slope = vec3(-0.2 * (0.1 * position.x).cos(), 1.0, 0.0).normalize();

@@ -8,6 +8,7 @@ use std::ops::Range;
 use glam::{Affine3, Vec3};
 
 use crate::geometry::{Aabb, Beam, Containment, Frustum, PlaneSet, morton, stretch};
+use crate::scene::ObjectRuns;
 
 const FAN_OUT: usize = 8;
 /// Copies are drawn alike once their box is no wider than this share of its distance.
@@ -16,6 +17,7 @@ const DISTANT: f32 = 0.5;
 pub struct InstanceTree {
     /// From the mesh's space to the model's.
     transforms: Vec<Affine3>,
+    objects: ObjectRuns,
     mesh_bounds: Aabb,
     /// From the groups of copies up to the root. Empty for a single copy.
     tiers: Vec<Vec<InstanceGroup>>,
@@ -31,11 +33,23 @@ struct InstanceGroup {
 impl InstanceTree {
     /// `transforms` must not be empty.
     pub fn new(mesh_bounds: Aabb, transforms: impl Iterator<Item = Affine3>) -> Self {
+        Self::of_objects(mesh_bounds, transforms, &ObjectRuns::default())
+    }
+
+    /// `objects` number the copies as they are given.
+    pub fn of_objects(mesh_bounds: Aabb, transforms: impl Iterator<Item = Affine3>, objects: &ObjectRuns) -> Self {
         let mut transforms: Vec<_> = transforms.collect();
         let centre = |transform: &Affine3| transform.transform_point3(mesh_bounds.centre());
         let grid = morton::MortonGrid::over(Aabb::around(transforms.iter().map(centre)));
+        let mut objects = objects.clone();
+        if !objects.is_uniform(transforms.len()) {
+            let mut order = Vec::from_iter(0..transforms.len());
+            order.sort_by_cached_key(|&copy| grid.code(centre(&transforms[copy])));
+            objects = objects.select(order.into_iter());
+        }
+        // Both sorts are stable, so they agree.
         transforms.sort_by_cached_key(|transform| grid.code(centre(transform)));
-        let mut tree = Self { transforms, mesh_bounds, tiers: Vec::new() };
+        let mut tree = Self { transforms, objects, mesh_bounds, tiers: Vec::new() };
         while tree.count(tree.tiers.len()) > 1 {
             let below = tree.tiers.len();
             let union = |a: InstanceGroup, b: InstanceGroup| InstanceGroup {
@@ -51,6 +65,11 @@ impl InstanceTree {
 
     pub fn transforms(&self) -> &[Affine3] {
         &self.transforms
+    }
+
+    /// As [`Self::transforms`] numbers the copies.
+    pub fn objects(&self) -> &ObjectRuns {
+        &self.objects
     }
 
     /// Hands over the ranges of copies that may be in the frustum, each with its magnification: the most radians that

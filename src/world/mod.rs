@@ -110,6 +110,7 @@ impl World {
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
+        self.controller.find_footing();
         self.terrain_triangles = 0;
         self.revision += 1;
     }

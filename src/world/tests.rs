@@ -76,7 +76,7 @@ pub fn thicket(copies: usize, triangles: usize) -> (OpenedModel, OpenedModel) {
     let [mut main, mut baked] =
         [Scene::from_triangles([]), Scene::from_triangles(transforms.iter().copied().flat_map(faces))];
     [&mut main, &mut baked].into_iter().for_each(|scene| scene.set_origin(dvec3(5e5, 0.0, -4e6)));
-    let instanced = vec![crate::scene::Instanced { mesh: ball, transforms }];
+    let instanced = vec![crate::scene::Instanced { mesh: ball, transforms, objects: Default::default() }];
     (OpenedModel { instanced, ..Model::from(main).into() }, Model::from(baked).into())
 }
 

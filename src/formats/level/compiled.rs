@@ -14,11 +14,11 @@ use glam::Affine3A;
 use rayon::prelude::*;
 
 use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials};
-use super::{appearance, columns, textures, version_1};
+use super::{appearance, columns, objects, textures, version_1};
 use crate::formats::any_model::OpenedModel;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
-use crate::scene::{Instanced, Material, Mesh, Scene, StreamedTexture, Vertex};
+use crate::scene::{Instanced, Material, Mesh, Objects, Scene, StreamedTexture, Vertex};
 use crate::stream::Progress;
 use crate::stream::container::{self, CompiledKind};
 use crate::stream::file::FileError;
@@ -26,7 +26,7 @@ use crate::stream::records::{self, Record, Records};
 use crate::stream::tables::{TableReader, Tables};
 use crate::visibility::indoor::{Bsp, Rooms};
 
-// The first records. Then come the nodes, the instanced meshes, the appearance and the textures.
+// The first records. Then come the nodes, the instanced meshes, the appearance, the textures and any objects.
 /// The totals, the tree, and how many vertices each node has.
 const HEAD: usize = 0;
 /// Which leaf each stretch of the triangles is in, and the vertices that are in none.
@@ -59,12 +59,18 @@ struct ModelCounts {
     textures: u32,
     /// Of the scene at full detail.
     vertices: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_objects: bool,
 }
 
 impl ModelCounts {
     fn instanced_records(self) -> Range<usize> {
         let first = FIRST_NODE + self.nodes as usize;
         first..first + self.instanced as usize
+    }
+
+    fn objects_record(self) -> usize {
+        self.instanced_records().end + 1 + textures::record_count(self.textures as usize)
     }
 }
 
@@ -123,6 +129,7 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
         instanced: instanced.len() as u32,
         textures: textures.len() as u32,
         vertices: scene.vertices().len() as u32,
+        has_objects: !scene.objects().names.is_empty(),
     };
 
     let encode_node = |node: LodNodeId| {
@@ -139,7 +146,7 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
         (Record::new(FIRST_NODE + node, bytes), vertices as u32)
     };
     let appearance_record = counts.instanced_records().end;
-    let count = appearance_record + 1 + textures::record_count(textures.len());
+    let count = counts.objects_record() + usize::from(counts.has_objects);
     records::write_as(CompiledKind::Model, path, count, None, |writer| {
         let mut vertex_counts = Vec::new();
         for first in (0..nodes.len()).step_by(BATCH) {
@@ -162,6 +169,9 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
         }
         writer.put(vec![Record::new(appearance_record, appearance::encode(scene, assumptions))])?;
         textures::write(writer, appearance_record + 1, textures, &|_| progress(1.0))?;
+        if counts.has_objects {
+            writer.put(vec![Record::new(counts.objects_record(), objects::encode(scene.objects(), instanced))])?;
+        }
         Ok(counts)
     })
 }
@@ -177,7 +187,7 @@ fn encode_order(scene: &Scene, stretches: &[Stretch]) -> Vec<u8> {
     bytes
 }
 
-fn encode_instanced(Instanced { mesh, transforms }: &Instanced) -> Vec<u8> {
+fn encode_instanced(Instanced { mesh, transforms, .. }: &Instanced) -> Vec<u8> {
     let mut bytes = Vec::new();
     StoredMesh::put(mesh.vertices(), mesh.triangles(), &[], &mut bytes);
     columns::put(&Vec::from_iter(transforms.iter().map(|it| it.to_cols_array().map(f32::to_bits))), &mut bytes);
@@ -192,7 +202,7 @@ fn decode_instanced(mut bytes: &[u8], materials: &[Material]) -> Option<Instance
     let is_sound = mesh.triangles().len() == count
         && has_sound_materials(&mesh)
         && transforms.iter().all(|it| it.is_finite() && it.matrix3.as_dmat3().determinant() > 0.0);
-    is_sound.then_some(Instanced { mesh, transforms })
+    is_sound.then_some(Instanced { mesh, transforms, objects: Default::default() })
 }
 
 /// A file of any version. One with no levels of detail is read whole. Of the textures, no more is read than fits in
@@ -223,21 +233,33 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
         let part = format_args!("instanced mesh {index}");
         records.read_part(number, part, |bytes| decode_instanced(&bytes, &appearance.materials))
     });
-    let instanced = instanced.collect::<Result<_, _>>()?;
+    let mut instanced = instanced.collect::<Result<Vec<_>, _>>()?;
+    let mut objects = Objects::default();
+    if counts.has_objects {
+        let decode = |bytes: Vec<u8>| objects::decode(&bytes, totals.triangles, &mut instanced);
+        objects = records.read_part(counts.objects_record(), "its objects", decode)?;
+    }
+    let names = Objects { names: objects.names.clone(), ..Objects::default() };
 
     let mesh_bytes = |vertices: u32, triangles: u64| u64::from(vertices) * size_of::<Vertex>() as u64 + triangles * 12;
     let nodes = hierarchy.nodes().iter().zip(vertex_counts);
     let node_bytes = nodes.map(|(node, vertices)| mesh_bytes(vertices, node.triangles.into())).collect();
     let scene_bytes = mesh_bytes(counts.vertices, totals.triangles) + records.length(INDOORS)?;
-    let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize });
+    let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize, objects });
     let file = LodFile::new(path, totals, hierarchy, &appearance, store, node_bytes, scene_bytes);
-    Ok(OpenedModel { instanced, textures, ..file.into_model(appearance, assumptions)? })
+    let mut opened = file.into_model(appearance, assumptions)?;
+    if opened.file.is_some() {
+        // The coarsest level's triangles are no object's, but instances are.
+        opened.model.scene = opened.model.scene.with_objects(names);
+    }
+    Ok(OpenedModel { instanced, textures, ..opened })
 }
 
 struct NodeRecords {
     records: Arc<Records>,
     counts: ModelCounts,
     triangles: usize,
+    objects: Objects,
 }
 
 impl NodeRecords {
@@ -267,7 +289,8 @@ impl NodeStore for NodeRecords {
             .try_for_each(|(leaf, places)| self.read(leaf, |stored| stored.scatter(places, &mut *mesh.lock().ok()?)))?;
         let scene = Scene::in_order(mesh.into_inner().unwrap_or_else(PoisonError::into_inner))
             .filter(has_sound_materials)
-            .ok_or_else(|| container::damaged(&self.records.path, "its triangles are not valid"))?;
+            .ok_or_else(|| container::damaged(&self.records.path, "its triangles are not valid"))?
+            .with_objects(self.objects.clone());
         let structures = self
             .records
             .read_part(INDOORS, "its BSP and rooms", |bytes| Structures::indoors(&mut TableReader(&bytes), &scene))?;

@@ -5,6 +5,7 @@ mod columns;
 mod compiled;
 mod indoors;
 mod lod_file;
+mod objects;
 mod plan;
 #[cfg(test)]
 mod tests;

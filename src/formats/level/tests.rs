@@ -236,7 +236,7 @@ impl Specimen {
         let place = |i| Affine3A::from_translation(Vec3::X * i as f32) * Affine3A::from_rotation_y(i as f32);
         let mesh = Scene::piece(vertices, triangles, scene.materials());
         Self {
-            instanced: vec![Instanced { mesh, transforms: (0..3).map(place).collect() }],
+            instanced: vec![Instanced { mesh, transforms: (0..3).map(place).collect(), objects: Default::default() }],
             assumptions: vec!["Y is up".into()],
             levels: HierarchicalLod::build(&scene, 24, &|_| ()).unwrap(),
             bsp: Bsp::build(&scene, &BspOptions { leaf_faces: 4, ..BspOptions::default() }, carry_on).unwrap(),
@@ -426,7 +426,7 @@ fn a_stored_model_with_levels_streams_and_opens_whole() {
 fn a_stored_model_has_its_instances() {
     let OpenedModel { model, instanced, structures, .. } = read_compiled(&stored("model-2.billod")).unwrap();
     assert!(model.scene.area() == 4.0 * 13.5 && structures.rooms.is_some());
-    let [Instanced { mesh, transforms }] = &instanced[..] else { panic!("{instanced:?}") };
+    let [Instanced { mesh, transforms, .. }] = &instanced[..] else { panic!("{instanced:?}") };
     assert!(mesh.area() == 6.0 && mesh.material_of(0).alpha == AlphaMode::CutOut(0.3));
     assert!(transforms.iter().map(|transform| transform.translation.x).eq([0.0, 1.0, 2.0]));
 }

@@ -2,16 +2,18 @@
 
 use glam::{Affine3A, DAffine3, DMat3, DVec3, Mat3A, Vec3};
 
-use crate::scene::{Instanced, Material, Mesh, Normal, Scene};
+use crate::scene::{Instanced, Material, Mesh, Normal, ObjectId, ObjectRuns, Scene};
 
 /// The thickness that is left to a flattened instance, as a share of its size. It survives rounding to f32.
 const LEAST_THICKNESS: f64 = 1e-5;
 const MIRROR: Vec3 = Vec3::new(-1.0, 1.0, 1.0);
 
 /// An [`Instanced`] whose triangles are not sorted yet, and may lack normals.
+#[derive(Default)]
 pub struct RawInstances {
     pub mesh: Mesh,
     pub transforms: Vec<Affine3A>,
+    pub objects: ObjectRuns,
 }
 
 impl RawInstances {
@@ -27,49 +29,52 @@ impl RawInstances {
         Instanced {
             mesh: Scene::piece(self.mesh.vertices, self.mesh.triangles, materials),
             transforms: self.transforms,
+            objects: self.objects,
         }
     }
 }
 
 /// Parts the mirrored places of a mesh from the others, and drops those that leave nothing to draw.
 pub struct InstanceSorter {
-    mesh: Mesh,
     /// The main mesh's.
     origin: DVec3,
-    upright: Vec<Affine3A>,
-    mirrored: Vec<Affine3A>,
+    upright: RawInstances,
+    /// With no mesh yet.
+    mirrored: RawInstances,
     dropped: usize,
 }
 
 impl InstanceSorter {
     pub fn new(mesh: Mesh, origin: DVec3, expected: usize) -> Self {
-        Self { mesh, origin, upright: Vec::with_capacity(expected), mirrored: Vec::new(), dropped: 0 }
+        let upright = RawInstances { mesh, transforms: Vec::with_capacity(expected), objects: ObjectRuns::default() };
+        Self { origin, upright, mirrored: RawInstances::default(), dropped: 0 }
     }
 
-    pub fn add(&mut self, world_from_local: DAffine3) {
+    pub fn add(&mut self, world_from_local: DAffine3, object: ObjectId) {
         let matrix = thickened(world_from_local.matrix3);
         let is_mirrored = matrix.determinant() < 0.0;
         let matrix = if is_mirrored { matrix * DMat3::from_diagonal(MIRROR.as_dvec3()) } else { matrix };
         // Both origins are taken out in f64, which keeps a far-off model's precision.
-        let translation = world_from_local.transform_point3(self.mesh.origin) - self.origin;
+        let translation = world_from_local.transform_point3(self.upright.mesh.origin) - self.origin;
         let transform = Affine3A { matrix3: Mat3A::from(matrix.as_mat3()), translation: translation.as_vec3().into() };
         if !(transform.is_finite() && transform.matrix3.determinant() > 0.0) {
             self.dropped += 1;
-        } else if is_mirrored {
-            self.mirrored.push(transform);
-        } else {
-            self.upright.push(transform);
+            return;
         }
+        let alike = if is_mirrored { &mut self.mirrored } else { &mut self.upright };
+        alike.transforms.push(transform);
+        alike.objects.extend_to(alike.transforms.len(), Some(object));
     }
 
     /// Adds the triangles of the dropped places to `degenerate`.
     pub fn finish(self, degenerate: &mut usize) -> impl Iterator<Item = RawInstances> + use<> {
-        let Self { mesh, mut upright, mirrored, dropped, .. } = self;
-        *degenerate += dropped * mesh.triangles.len();
-        upright.shrink_to_fit();
-        let mirrored = (!mirrored.is_empty()).then(|| RawInstances { mesh: mirror_image(&mesh), transforms: mirrored });
-        let upright = (!upright.is_empty()).then_some(RawInstances { mesh, transforms: upright });
-        upright.into_iter().chain(mirrored)
+        let Self { mut upright, mut mirrored, dropped, .. } = self;
+        *degenerate += dropped * upright.mesh.triangles.len();
+        upright.transforms.shrink_to_fit();
+        if !mirrored.transforms.is_empty() {
+            mirrored.mesh = mirror_image(&upright.mesh);
+        }
+        [upright, mirrored].into_iter().filter(|instances| !instances.transforms.is_empty())
     }
 }
 

@@ -37,16 +37,26 @@ impl Polygons {
 
     /// Adds their triangles to `out`, and returns how many polygons had no area.
     pub fn triangulate(self, position: impl Fn(u32) -> DVec3, out: &mut Vec<[u32; 3]>) -> usize {
-        let Self { corners, sizes } = self;
-        if out.is_empty() && sizes.iter().all(|&size| size == 3) {
-            *out = triangles_of(corners);
+        if out.is_empty() && self.sizes.iter().all(|&size| size == 3) {
+            *out = triangles_of(self.corners);
             return 0;
         }
+        self.triangulate_each(position, out, |_, _| ())
+    }
+
+    /// The same, and `done` hears of each polygon that is not a triangle, with the length of `out` after it.
+    pub fn triangulate_each(
+        self,
+        position: impl Fn(u32) -> DVec3,
+        out: &mut Vec<[u32; 3]>,
+        mut done: impl FnMut(usize, usize),
+    ) -> usize {
+        let Self { corners, sizes } = self;
         let mut triangulator = Triangulator::default();
         let mut points = Vec::new();
         let mut degenerate = 0;
         let mut rest = corners.as_slice();
-        for size in sizes {
+        for (polygon, size) in sizes.into_iter().enumerate() {
             let corners = rest.split_off(..size as usize).unwrap_or_default();
             if let &[a, b, c] = corners {
                 out.push([a, b, c]);
@@ -57,6 +67,7 @@ impl Polygons {
             let triangles = triangulator.triangles(&points);
             degenerate += usize::from(triangles.is_empty());
             out.extend(triangles.iter().map(|triangle| triangle.map(|i| corners[i as usize])));
+            done(polygon, out.len());
         }
         degenerate
     }

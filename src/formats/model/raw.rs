@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::axes::{self, UpHint};
 use super::instancing::RawInstances;
 use super::{Notes, back_to_back};
-use crate::scene::{Instanced, Material, Mesh, Scene};
+use crate::scene::{Instanced, Material, Mesh, Objects, Scene};
 
 /// Faces that meet at less than this are shaded as one curved surface.
 const CREASE_DEGREES: f32 = 35.0;
@@ -26,6 +26,7 @@ pub struct RawMesh {
     /// Groups of the main mesh's vertices that share a position, across which computed normals are smoothed.
     pub seams: Vec<SmallVec<[u32; 4]>>,
     pub up_hint: UpHint,
+    pub objects: Objects,
 }
 
 /// For faces that name no material. White leaves vertex colours as they are.
@@ -62,7 +63,7 @@ impl RawMesh {
 
     /// The main scene counts the degenerate faces of every instance.
     pub fn into_scenes(self, notes: &mut Notes) -> (Scene, Vec<Instanced>) {
-        let Self { mut mesh, instanced, is_faceted, seams, .. } = self;
+        let Self { mut mesh, instanced, is_faceted, seams, objects, .. } = self;
         let crease = if is_faceted { FLAT_CREASE_DEGREES } else { CREASE_DEGREES }.to_radians();
         let lacks_normals = mesh.lacks_normals();
         if lacks_normals || instanced.iter().any(|instances| instances.mesh.lacks_normals()) {
@@ -78,6 +79,7 @@ impl RawMesh {
         let mut instanced: Vec<_> = instanced.into_par_iter().map(finish).collect();
         mesh.degenerate += instanced.iter().map(|it| it.mesh.degenerate_faces() * it.transforms.len()).sum::<usize>();
         instanced.retain(|instances| !instances.mesh.triangles().is_empty());
-        (if lacks_normals { Scene::smoothed(mesh, crease, &seams) } else { Scene::new(mesh) }, instanced)
+        let scene = if lacks_normals { Scene::smoothed(mesh, crease, &seams, objects) } else { Scene::of_objects(mesh, objects) };
+        (scene, instanced)
     }
 }

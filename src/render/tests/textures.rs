@@ -93,7 +93,7 @@ fn streamed_textures_look_as_whole_ones_do_from_anywhere_even_on_instances() {
             )
         };
         let mesh = Scene::piece(square.vertices, square.triangles, GALLERY.materials());
-        let instanced = vec![Instanced { mesh, transforms: (0..20).map(place).collect() }];
+        let instanced = vec![Instanced { mesh, transforms: (0..20).map(place).collect(), objects: Default::default() }];
         OpenedModel { instanced, ..Model::from(GALLERY.clone()).into() }
     };
     let (mut whole, mut random) = (keeping(usize::MAX, with_copies()), Rng::with_seed(1));

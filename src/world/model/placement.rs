@@ -53,7 +53,7 @@ impl OnMap {
             opened.model.scene.set_origin(origin);
             return opened;
         }
-        let mut mesh = opened.model.scene.into_mesh();
+        let (mut mesh, objects) = opened.model.scene.into_parts();
         let mut matrix = self.ground_from_model.matrix3;
         if self.is_z_up {
             mesh.turn_z_up();
@@ -66,7 +66,7 @@ impl OnMap {
         for transform in opened.instanced.iter_mut().flat_map(|instanced| &mut instanced.transforms) {
             *transform = Affine3A::from_mat3(matrix.as_mat3()) * *transform;
         }
-        opened.model.scene = Scene::new(mesh);
+        opened.model.scene = Scene::of_objects(mesh, objects);
         opened.structures = Default::default();
         opened
     }
@@ -85,12 +85,13 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
         all_textures.extend(textures);
         let shift = Affine3A::from_translation((model.scene.origin() - origin).as_vec3());
         let first_material = materials.len() as u32;
+        let first_object = scenes.iter().map(|scene: &Scene| scene.objects().names.len()).sum();
         materials.extend_from_slice(model.scene.materials());
-        all_instanced.extend(instanced.into_iter().map(|Instanced { mesh, transforms }| {
+        all_instanced.extend(instanced.into_iter().map(|Instanced { mesh, transforms, objects }| {
             let mut mesh = mesh.into_mesh();
             mesh.vertices.iter_mut().for_each(|vertex| vertex.material += first_material);
             let transforms = transforms.into_iter().map(|transform| shift * transform).collect();
-            Instanced { mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials), transforms }
+            Instanced { mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials), transforms, objects: objects.renumbered(first_object) }
         }));
         scenes.push(model.scene);
     }

@@ -109,6 +109,7 @@ impl LodModel {
         let instanced = Vec::from_iter(self.meshes[1..].iter().map(|mesh| Instanced {
             mesh: Scene::clone(&mesh.chunks[0].scene),
             transforms: mesh.instances.transforms().iter().map(|&transform| transform.into()).collect(),
+            objects: mesh.instances.objects().clone(),
         }));
         let indoors = self.main().bsp.as_deref().zip(self.main().rooms.as_deref());
         let parts = level::ModelParts {

@@ -12,12 +12,13 @@ use super::buffers::Buffers;
 use super::groups::NodeGroup;
 use super::materials::MaterialTable;
 use super::nodes::SceneGraph;
+use super::objects::NodeObjects;
 use super::pose::{self, Pose};
 use super::primitive::PrimitiveReader;
 use super::{BATCH, in_node, instances};
 use crate::formats::FileError;
-use crate::formats::model::instancing::{InstanceSorter, RawInstances};
-use crate::formats::model::{Flaw, Notes};
+use crate::formats::model::instancing::InstanceSorter;
+use crate::formats::model::{Flaw, Notes, RawMesh};
 use crate::scene::Mesh;
 use crate::stream::Progress;
 
@@ -36,9 +37,10 @@ pub struct GltfAssembler<'a> {
 
 impl GltfAssembler<'_> {
     /// The baked mesh has the materials and textures of them all.
-    pub fn build(&self, groups: &[NodeGroup], notes: &mut Notes) -> Result<(Mesh, Vec<RawInstances>), FileError> {
+    pub fn build(&self, groups: &[NodeGroup], notes: &mut Notes) -> Result<RawMesh, FileError> {
         let skins = self.skins(notes);
         let mut materials = MaterialTable::new(self.path, self.buffers.document);
+        let mut objects = NodeObjects::new(self.buffers.document, self.graph);
         let mut baked = Vec::new();
         let mut prototypes = Vec::new();
         for (group, primitives) in groups.iter().zip(self.open_primitives(groups)) {
@@ -57,6 +59,7 @@ impl GltfAssembler<'_> {
                 let origin = Mesh::origin_for(self.rough_bounds(&parts)?.into_iter());
                 prototypes.push((group, self.bake(parts, origin, &|_| (self.progress)(0.2))?));
             } else {
+                parts.iter().for_each(|(_, part)| objects.add_baked(group, part.triangle_count()));
                 baked.extend(parts);
             }
         }
@@ -70,12 +73,12 @@ impl GltfAssembler<'_> {
         let mut degenerate = 0;
         for (group, prototype) in prototypes {
             let mut sorter = InstanceSorter::new(prototype, origin, group.copies);
-            self.for_each_place(group, usize::MAX, |place| sorter.add(place))?;
+            self.for_each_place(group, usize::MAX, |node, place| sorter.add(place, objects.of(node)))?;
             instanced.extend(sorter.finish(&mut degenerate));
         }
         let mut mesh = Mesh { degenerate, ..self.bake(baked, origin, &|part| (self.progress)(0.2 + 0.5 * part))? };
         materials.finish(self.buffers, &mut mesh, notes);
-        Ok((mesh, instanced))
+        Ok(RawMesh { mesh, instanced, objects: objects.finish(), ..RawMesh::default() })
     }
 
     fn broken(&self, node: usize) -> impl Fn(Flaw) -> FileError {
@@ -103,19 +106,19 @@ impl GltfAssembler<'_> {
         groups.par_iter().map(|group| group.primitives.par_iter().map(open).collect()).collect()
     }
 
-    /// Visits at most about `limit` places of each node.
+    /// Visits at most about `limit` places of each node, with the node's number.
     fn for_each_place(
         &self,
         group: &NodeGroup,
         limit: usize,
-        mut visit: impl FnMut(DAffine3),
+        mut visit: impl FnMut(usize, DAffine3),
     ) -> Result<(), FileError> {
         let mut visited = 0;
         for &node in &group.nodes {
             let json = &self.buffers.document.nodes[node];
             let step = instances::count(json, self.buffers.document).map_err(self.broken(node))? / limit + 1;
             let counted = |place| {
-                visit(place);
+                visit(node, place);
                 visited += 1;
                 if visited % BATCH == 0 {
                     (self.progress)(0.2);
@@ -129,7 +132,7 @@ impl GltfAssembler<'_> {
 
     fn places(&self, group: &NodeGroup) -> Result<Arc<[DAffine3]>, FileError> {
         let mut places = Vec::new();
-        self.for_each_place(group, usize::MAX, |place| places.push(place))?;
+        self.for_each_place(group, usize::MAX, |_, place| places.push(place))?;
         Ok(places.into())
     }
 
@@ -141,7 +144,7 @@ impl GltfAssembler<'_> {
 
     fn rough_bounds_of_instances(&self, group: &NodeGroup, prototype: &Mesh) -> Result<[DVec3; 2], FileError> {
         let [mut min, mut max] = [DVec3::INFINITY, DVec3::NEG_INFINITY];
-        self.for_each_place(group, SAMPLE_INSTANCES, |place| {
+        self.for_each_place(group, SAMPLE_INSTANCES, |_, place| {
             let position = place.transform_point3(prototype.origin);
             if position.is_finite() {
                 min = min.min(position);

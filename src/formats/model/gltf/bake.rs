@@ -44,6 +44,11 @@ impl<'a> PlacedPrimitive<'a> {
         self.primitive.used.len() * self.places.len()
     }
 
+    /// Of one copy.
+    pub fn triangle_count(&self) -> usize {
+        self.primitive.triangles.len()
+    }
+
     /// The corners of a box round a few vertices of each copy, in the world.
     pub fn rough_bounds(&self) -> Result<[DVec3; 2], Flaw> {
         let used = &self.primitive.used;

@@ -100,6 +100,7 @@ pub struct Skin {
 
 #[derive(Deserialize)]
 pub struct Mesh {
+    pub name: Option<Box<str>>,
     pub primitives: Vec<Primitive>,
     pub weights: Option<Vec<f32>>,
 }

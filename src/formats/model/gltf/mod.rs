@@ -16,6 +16,7 @@ mod instances;
 mod materials;
 mod meshopt;
 mod nodes;
+mod objects;
 mod pose;
 mod primitive;
 mod undrawn;
@@ -52,13 +53,13 @@ pub(super) fn read(
     let graph = SceneGraph::new(&document).map_err(|(node, cause)| in_node(path, &document, node, cause))?;
     let groups = groups::plan(path, &document, &graph, instancing, notes)?;
     let buffers = Buffers::open(path, &document, binary, notes)?;
-    let (mesh, instanced) = GltfAssembler { path, graph: &graph, buffers: &buffers, progress }.build(&groups, notes)?;
+    let raw = GltfAssembler { path, graph: &graph, buffers: &buffers, progress }.build(&groups, notes)?;
 
     undrawn::report(&document, &groups, notes);
     if !document.animations.is_empty() {
         notes.assume("The model stands still, with no animation");
     }
-    Ok(RawMesh { mesh, instanced, is_faceted: true, ..RawMesh::default() })
+    Ok(RawMesh { is_faceted: true, ..raw })
 }
 
 fn in_node(path: &Path, document: &Document, node: usize, cause: Flaw) -> FileError {

@@ -6,8 +6,9 @@ use std::path::Path;
 use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
-use super::block::{FaceCorner, FaceRecord, FurthestBack, ParsedBlock, VertexPools};
+use super::block::{FaceCorner, FaceRecord, FurthestBack, Naming, ParsedBlock, VertexPools};
 use super::materials;
+use super::objects::ObjectTable;
 use crate::formats::FileError;
 use crate::formats::model::polygons::Polygons;
 use crate::formats::model::text::{DECIMAL_COMMAS, broken_line};
@@ -33,6 +34,7 @@ pub struct ObjAssembler<'a> {
     material: u32,
     /// From a `usemtl` that no face has followed yet.
     next_material: Option<String>,
+    objects: ObjectTable,
     libraries: Vec<String>,
     lines: u64,
     saw_decimal_comma: bool,
@@ -52,6 +54,7 @@ impl<'a> ObjAssembler<'a> {
             material_numbers: HashMap::new(),
             material: 0,
             next_material: Some(String::new()),
+            objects: ObjectTable::default(),
             libraries: Vec::new(),
             lines: 0,
             saw_decimal_comma: false,
@@ -73,9 +76,13 @@ impl<'a> ObjAssembler<'a> {
 
         let mut corners = block.corners.as_slice();
         let mut done = 0;
-        for (start, name) in &block.materials {
+        for (start, naming) in &block.names {
             self.add_faces(&block.faces[done..*start], &mut corners, before);
-            self.next_material = Some(name.clone());
+            match naming {
+                Naming::Material(name) => self.next_material = Some(name.clone()),
+                Naming::Object(name) => self.objects.begin_object(name),
+                Naming::Group(name) => self.objects.begin_group(name),
+            }
             done = *start;
         }
         self.add_faces(&block.faces[done..], &mut corners, before);
@@ -119,6 +126,7 @@ impl<'a> ObjAssembler<'a> {
                 self.polygons.sizes.push(face.corners);
             }
         }
+        self.objects.extend_to(self.triangles.len(), self.polygons.sizes.len());
     }
 
     #[inline(always)]
@@ -160,7 +168,9 @@ impl<'a> ObjAssembler<'a> {
             notes.assume(DECIMAL_COMMAS);
         }
         let position = |vertex: u32| self.attributes.positions[self.vertices.keys()[vertex as usize][0] as usize];
-        let degenerate = std::mem::take(&mut self.polygons).triangulate(position, &mut self.triangles);
+        let mut objects = std::mem::take(&mut self.objects);
+        let done = |polygon, triangles| objects.add_triangulated(polygon, triangles);
+        let degenerate = std::mem::take(&mut self.polygons).triangulate_each(position, &mut self.triangles, done);
         let mut mesh = Mesh { degenerate, origin: self.origin(), ..Mesh::default() };
         self.settle_colours(notes);
         let coloured = !self.attributes.colours.is_empty();
@@ -182,7 +192,7 @@ impl<'a> ObjAssembler<'a> {
         mesh.vertices = self.vertices.keys().par_iter().with_min_len(1 << 13).map(vertex).collect();
         mesh.triangles = self.triangles;
         let seams = if mesh.lacks_normals() { self.vertices.seams() } else { Vec::new() };
-        Ok(RawMesh { mesh, seams, ..RawMesh::default() })
+        Ok(RawMesh { mesh, seams, objects: objects.finish(), ..RawMesh::default() })
     }
 
     /// From the positions in use, so that a stray vertex at zero doesn't cost a far model its precision.

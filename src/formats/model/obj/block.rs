@@ -68,6 +68,13 @@ pub struct FaceRecord {
     pub line: u32,
 }
 
+/// A statement that gives a name to the faces after it.
+pub enum Naming {
+    Material(String),
+    Object(String),
+    Group(String),
+}
+
 /// Something that was not read, and its line within the block.
 pub type LineNote = (u32, String);
 
@@ -78,8 +85,8 @@ pub struct ParsedBlock {
     pub corners: Vec<FaceCorner>,
     /// For each kind of attribute.
     pub reaches: [FurthestBack; 3],
-    /// Each `usemtl`, with the number of the block's faces before it.
-    pub materials: Vec<(usize, String)>,
+    /// Each with the number of the block's faces before it.
+    pub names: Vec<(usize, Naming)>,
     pub libraries: Vec<String>,
     pub lines: u32,
     pub saw_decimal_comma: bool,
@@ -112,7 +119,7 @@ impl ParsedBlock {
         self.attributes.normals.clear();
         self.faces.clear();
         self.corners.clear();
-        self.materials.clear();
+        self.names.clear();
         self.libraries.clear();
         self.reaches = Default::default();
         self.first_skipped = None;
@@ -136,10 +143,12 @@ impl ParsedBlock {
 
     fn rare_statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Flaw> {
         match keyword {
-            b"usemtl" => self.materials.push((self.faces.len(), words.name())),
+            b"usemtl" => self.names.push((self.faces.len(), Naming::Material(words.name()))),
+            b"o" => self.names.push((self.faces.len(), Naming::Object(words.name()))),
+            b"g" => self.names.push((self.faces.len(), Naming::Group(words.name()))),
             b"mtllib" => self.libraries.push(words.name()),
             b"" => self.comment(words.rest_of_line()),
-            b"o" | b"g" | b"s" | b"mg" => {}
+            b"s" | b"mg" => {}
             _ if keyword.iter().any(u8::is_ascii_uppercase) => {
                 return self.statement(&keyword.to_ascii_lowercase(), words);
             }

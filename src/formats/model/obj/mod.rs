@@ -6,6 +6,7 @@ mod block;
 mod masked;
 mod materials;
 mod mtl;
+mod objects;
 mod write;
 
 use std::path::Path;

@@ -32,7 +32,7 @@ fn instanced(document: &Value, up: Up) -> Result<(Model, Vec<Instanced>), FileEr
 /// areas, and of the centres measured from `near`.
 fn moments(scene: &Scene, instanced: &[Instanced], near: DVec3) -> (DVec3, f64, DVec3) {
     let baked = scene.all_triangles().map(|i| scene.corners(i));
-    let copies = instanced.iter().flat_map(|Instanced { mesh, transforms }| {
+    let copies = instanced.iter().flat_map(|Instanced { mesh, transforms, .. }| {
         let copy = move |&at: &glam::Affine3A| {
             mesh.all_triangles().map(move |i| mesh.corners(i).map(|p| at.transform_point3(p)))
         };
@@ -72,7 +72,7 @@ fn instances_stand_where_baked_copies_do_however_far_mirrored_flat_or_turned() {
         let counts: Vec<_> = instanced.iter().map(|it| (it.mesh.triangles().len(), it.transforms.len())).collect();
         assert_eq!((model.scene.triangles().len(), counts), (10, vec![(2000, 78), (2000, 26)]));
         assert_eq!((model.scene.materials(), model.scene.degenerate_faces()), (baked.materials(), 26 * 2000));
-        for Instanced { mesh, transforms } in &instanced {
+        for Instanced { mesh, transforms, .. } in &instanced {
             assert!(transforms.iter().all(|at| at.is_finite() && at.matrix3.determinant() > 0.0));
             assert!(mesh.origin() == DVec3::ZERO && !mesh.mesh().lacks_normals());
         }
