@@ -10,7 +10,7 @@ use netcdf_reader::{
 use rayon::prelude::*;
 
 use super::calibration::Calibration;
-use super::georeference::{Georeference, WGS_84, centred, is_usable, named_unit, north_up};
+use super::georeference::{Georeference, centred, is_usable, named_unit, north_up};
 use super::limits::check_held;
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
@@ -18,6 +18,7 @@ use super::samples::Conversion;
 use super::source::{DENSEST, RasterFile};
 use super::{Band, ReadOptions, SampleType, prj, sidecars};
 use crate::formats::assumption::important;
+use crate::geo::epsg::WGS_84;
 use crate::stream::ByteSource;
 use crate::stream::file::{FileError, printable};
 use crate::terrain::MapUnit;

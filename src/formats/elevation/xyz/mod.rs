@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use self::dialect::Dialect;
 use self::lattice::LatticeAxis;
 use super::calibration::Calibration;
-use super::georeference::{WGS_84, is_usable, north_up};
+use super::georeference::{is_usable, north_up};
 use super::limits::{LONGEST_SIDE, check_held};
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
@@ -25,6 +25,7 @@ use super::text::{PIECE_BYTES, TextFile, offset};
 use super::{Band, Progress, ReadOptions, SampleType, datum, sidecars};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
+use crate::geo::epsg::WGS_84;
 use crate::terrain::MapUnit;
 
 pub const ADVICE: &str = "Give x, y and z on each line, with no thousands separators or units";
