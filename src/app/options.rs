@@ -7,6 +7,7 @@ use glam::DVec3;
 
 use super::Failure;
 use crate::config::Settings;
+use crate::config::guide::SettingKind;
 use crate::config::typed;
 
 /// Declares the options that are short for `--set`, each named as its setting is.
@@ -139,6 +140,7 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
             let text = match value {
                 None => "auto".into(),
                 Some(toml::Value::String(text)) => text,
+                Some(names @ toml::Value::Array(_)) if matches!(setting.kind, SettingKind::Names) => names.to_string(),
                 Some(toml::Value::Array(items)) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
                 Some(value) => value.to_string(),
             };

@@ -102,6 +102,7 @@ groups! {
     Surface Look "Surface" true,
     Landscape Look "Water and snow" true,
     Lens Look "Lens" true,
+    Section Look "Section" true,
     Sun Light "Sun" true,
     Air Light "Shade and air" true,
     Accuracy Detail "Accuracy" true,

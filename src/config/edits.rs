@@ -23,6 +23,8 @@ impl Settings {
             Action::CullPortal => scene.culling = Culling::Portal,
             Action::Overlay => scene.overlay ^= true,
             Action::Explode => scene.explode = if scene.explode > 0.0 { 0.0 } else { 0.4 },
+            Action::Deeper if scene.culling == Culling::Bsp => scene.planes_shown = (scene.planes_shown + 1).min(10),
+            Action::Shallower if scene.culling == Culling::Bsp => scene.planes_shown = (scene.planes_shown - 1).max(1),
             Action::Deeper => tree.depth = (tree.depth + 1).min(deepest),
             Action::Shallower => tree.depth = tree.depth.min(deepest).saturating_sub(1),
             Action::Walk => walk.walking ^= true,

@@ -41,6 +41,8 @@ pub enum SettingKind {
     File,
     /// Four numbers each.
     Planes,
+    /// Of things in a file, exactly as it spells them.
+    Names,
     Keys,
 }
 
@@ -139,6 +141,15 @@ const SETTINGS: &[Setting] = sections![
             Visibility.shows("Exploded view").unit("×").needs(Model).when(uses_tree)),
         ("planes_shown", Whole(1.0, 10.0), "How many levels of the BSP the overlay shows",
             Visibility.shows("Levels shown").needs(Model).when(|all| uses_bsp(all) && all.scene.overlay)),
+    ]),
+    ("cutaway", &[
+        ("hide", Names, "Objects to leave out, by name. A name such as House also stands for House/Door", Control::HIDDEN),
+        ("isolate", Names, "Show only these objects", Control::HIDDEN),
+        ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN),
+        ("section", Choice(choices::<super::scenes::BoxSide>), "The side of a model that a section plane cuts away",
+            Section.shows("Cut away").off(At(0.0)).needs(Model)),
+        ("section_depth", Number(0.0, 1.0), "How far in from that side the plane stands, as a share of the model",
+            Section.shows("Depth of the cut").needs(Model).when(|all| all.cutaway.section.is_some())),
     ]),
     ("tree", &[
         ("depth", Whole(0.0, 30.0), "Quadtree and octree nodes this deep are leaves",
@@ -243,6 +254,7 @@ const SETTINGS: &[Setting] = sections![
             Reading.shows("Up axis").needs(ModelFile)),
         ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres",
             Reading.shows("Wall height").unit(" m").slider(Slider::None).needs(FloorPlan)),
+        ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN),
     ]),
     ("memory", &[
         ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed",
@@ -326,6 +338,7 @@ impl Setting {
                 (planes, []) => Ok(planes.iter().map(|plane| plane.to_vec()).collect::<Vec<_>>().into()),
                 _ => Err("each plane is four numbers".into()),
             },
+            Names => Ok(items.iter().filter(|item| !item.is_empty()).cloned().collect::<Vec<_>>().into()),
             Keys => {
                 let chords =
                     items.iter().filter(|item| !item.is_empty()).map(|item| Ok(item.parse::<Chord>()?.to_string()));

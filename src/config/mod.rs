@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::Background;
-pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
+pub use self::scenes::{Culling, Cutaway, ModelReading, Sample, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
 use crate::terrain::{Detail, Voids};
@@ -31,6 +31,7 @@ pub struct Settings {
     pub look: Look,
     pub light: Daylight,
     pub scene: SceneView,
+    pub cutaway: Cutaway,
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,

@@ -1,5 +1,6 @@
 //! The settings of models: reading, culling and walking.
 
+use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::collision::Gait;
@@ -40,6 +41,46 @@ pub struct SceneView {
 impl Default for SceneView {
     fn default() -> Self {
         Self { culling: Culling::Auto, horizon: true, occlusion: true, overlay: false, explode: 0.0, planes_shown: 3 }
+    }
+}
+
+/// What is left out of the models.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cutaway {
+    pub hide: Vec<String>,
+    pub isolate: Vec<String>,
+    pub hide_materials: Vec<String>,
+    pub section: Option<BoxSide>,
+    pub section_depth: f32,
+}
+
+impl Default for Cutaway {
+    fn default() -> Self {
+        Self { hide: vec![], isolate: vec![], hide_materials: vec![], section: None, section_depth: 0.5 }
+    }
+}
+
+impl Cutaway {
+    pub fn is_in_use(&self) -> bool {
+        self.section.is_some() || !(self.hide.is_empty() && self.isolate.is_empty() && self.hide_materials.is_empty())
+    }
+}
+
+/// Of a model's own box, before the model is turned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BoxSide {
+    Top,
+    Bottom,
+    North,
+    South,
+    East,
+    West,
+}
+
+impl BoxSide {
+    pub fn outwards(self) -> Vec3 {
+        [Vec3::Y, Vec3::NEG_Y, Vec3::NEG_Z, Vec3::Z, Vec3::X, Vec3::NEG_X][self as usize]
     }
 }
 
@@ -107,10 +148,20 @@ impl Walk {
 pub struct ModelReading {
     pub up: Option<Up>,
     pub wall_height: f32,
+    pub sample: Sample,
 }
 
 impl Default for ModelReading {
     fn default() -> Self {
-        Self { up: None, wall_height: DEFAULT_WALL_HEIGHT }
+        Self { up: None, wall_height: DEFAULT_WALL_HEIGHT, sample: Sample::Citadel }
     }
+}
+
+/// What opens when no file is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sample {
+    Citadel,
+    House,
+    Hills,
 }

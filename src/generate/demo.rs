@@ -38,6 +38,11 @@ pub fn generate() -> Demo {
     Demo { field, scene: town.scene, route }
 }
 
+/// The lessons' terrain, with few enough samples for its triangles to be told apart.
+pub fn hills() -> Heightfield {
+    Mountains::new(DEMO_SEED).heightfield(513)
+}
+
 /// A knoll in the sun, with the land falling away in front and high mountains behind it, to the north.
 fn best_site(field: &Heightfield) -> UVec2 {
     let score = |site: IVec2| {

@@ -3,6 +3,7 @@
 pub(crate) mod citadel;
 pub(crate) mod demo;
 mod erosion;
+pub(crate) mod house;
 pub(crate) mod mountains;
 mod noise;
 

@@ -43,6 +43,14 @@ impl MortonGrid {
         (1 << (LEVELS - level)) as f32 / self.cells_per_metre
     }
 
+    /// The cell that holds a code, after `level` halvings.
+    pub fn cell(self, code: u64, level: u32) -> Aabb {
+        let gather = |lowest: u32| (0..level).fold(0, |all, i| all << 1 | code >> (3 * (LEVELS - 1 - i) + lowest) & 1);
+        let size = self.cell_size(level);
+        let min = self.corner + Vec3::from([2, 0, 1].map(|lowest| gather(lowest) as f32)) * size;
+        Aabb { min, max: min + size }
+    }
+
     /// Plain arithmetic, so that a loop over it vectorises.
     #[inline(always)]
     pub fn code(self, point: Vec3) -> u64 {

@@ -1,6 +1,6 @@
 //! Planes, and polygon clipping against one (Sutherland and Hodgman 1974).
 
-use glam::Vec3;
+use glam::{Affine3, Vec3};
 
 /// The points where `normal · p + offset = 0`. The front is the side that the unit normal points to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,6 +21,12 @@ impl Plane {
     /// Positive in front, negative behind.
     pub fn distance(self, point: Vec3) -> f32 {
         self.normal.dot(point) + self.offset
+    }
+
+    /// In the space of a mesh that stands at `transform`.
+    pub(crate) fn seen_by(self, transform: Affine3) -> Self {
+        let normal = transform.matrix3.transpose() * self.normal;
+        Self { normal: normal.normalize(), offset: self.distance(transform.translation) / normal.length() }
     }
 
     /// Replaces `kept` with the part of a convex polygon that is on or in front of the plane.

@@ -1,7 +1,5 @@
 //! Draws overlay lines and faces: in full where they are seen, and faintly where they are hidden.
 
-use wgpu::PrimitiveTopology;
-
 use super::gpu::{DynamicBuffer, Gpu};
 use super::pipeline::{Phase, Pipelines, Variant, shader};
 use super::recording::{DrawState, Recording};
@@ -17,35 +15,29 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[Some(wgpu::VertexBufferLa
 
 pub(super) struct DebugRenderer {
     pipelines: Pipelines,
-    buffers: [DynamicBuffer; 2],
+    buffer: DynamicBuffer,
 }
 
 impl DebugRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
         Self {
             pipelines: Pipelines::new(gpu, "debug draw", SHADER, &[Some(globals)], BUFFERS),
-            buffers: Default::default(),
+            buffer: Default::default(),
         }
     }
 
     pub fn draw(&mut self, recording: &mut Recording, debug: &DebugDraw) {
-        let lists = [
-            (PrimitiveTopology::TriangleList, debug.faces.as_flattened()),
-            (PrimitiveTopology::LineList, debug.lines.as_flattened()),
-        ];
-        for ((topology, vertices), buffer) in
-            lists.into_iter().zip(&mut self.buffers).filter(|((_, list), _)| !list.is_empty())
-        {
-            let buffers = [Some(buffer.fill(recording.gpu, "debug vertices", vertices)), None];
-            for phase in [Phase::Hidden, Phase::Blended] {
-                let constants = vec![("HIDDEN", (phase == Phase::Hidden).into())];
-                let pipeline = self.pipelines.get(
-                    recording.gpu,
-                    Variant { topology, constants, ..Variant::new(recording.target.output, phase) },
-                );
-                recording.set(DrawState { buffers: buffers.clone(), ..DrawState::bare(pipeline) });
-                recording.draw_vertices(vertices.len() as u32);
-            }
+        let vertices = debug.faces.as_flattened();
+        if vertices.is_empty() {
+            return;
+        }
+        let buffers = [Some(self.buffer.fill(recording.gpu, "debug vertices", vertices)), None];
+        for phase in [Phase::Hidden, Phase::Blended] {
+            let constants = vec![("HIDDEN", (phase == Phase::Hidden).into())];
+            let variant = Variant { constants, ..Variant::new(recording.target.output, phase) };
+            let pipeline = self.pipelines.get(recording.gpu, variant);
+            recording.set(DrawState { buffers: buffers.clone(), ..DrawState::bare(pipeline) });
+            recording.draw_vertices(vertices.len() as u32);
         }
     }
 }

@@ -60,7 +60,8 @@ impl World {
                         is_awaited: blend.is_none(),
                     };
                     models.next().map(|shown| {
-                        Ok(shown.update(model, request, blend.is_none())? | shown.textures.update(model, textures)?)
+                        let is_recut = shown.cut(model, &settings.cutaway, blend.is_none())?;
+                        Ok(is_recut | shown.update(model, request, blend.is_none())? | shown.textures.update(model, textures)?)
                     })
                 }
             };
@@ -117,6 +118,7 @@ impl World {
         let started = Instant::now();
         self.cull(number, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();
+        frame.debug.finish(&view);
         frame.view.near = view.near.max(self.free_depth(&frame));
         frame
     }
@@ -189,7 +191,7 @@ impl World {
             let (layers, eye) = (self.layers(), chooser.camera.eye);
             let bounds = layers.model_bounds().next().unwrap_or(layers.bounds());
             let length = (eye - bounds.min).abs().max((eye - bounds.max).abs()).max_element().min(chooser.far);
-            debug.cone(eye, &chooser.corner_rays().map(|ray| eye + ray * length), [255; 4]);
+            overlays::frozen_view(&mut debug, eye, chooser.corner_rays().map(|ray| eye + ray * length));
         }
         if self.settings.walk.contacts {
             overlays::contacts(&mut debug, &self.contacts());

@@ -9,12 +9,12 @@ use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
 use super::terrain::Ground;
 use super::{Layer, LayerData, LayerOptions, Layers};
-use crate::config::Settings;
+use crate::config::{Sample, Settings};
 use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::assumption::as_important;
 use crate::formats::tiled::{self, Events};
 use crate::formats::{FileError, Model};
-use crate::generate::demo;
+use crate::generate::{demo, house};
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
 use crate::terrain::Terrain;
@@ -44,6 +44,14 @@ impl Content {
 
     pub fn open_with(files: &[PathBuf], settings: &Settings, events: &Events) -> Result<Self, FileError> {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
+        if files.is_empty() && settings.model.sample == Sample::House {
+            content.add_model(&[], Model::from(house::generate()).into(), settings, events.progress);
+            return Ok(content);
+        }
+        if files.is_empty() && settings.model.sample == Sample::Hills {
+            content.add_terrain(&[], Terrain::new(&demo::hills()), settings, events.progress)?;
+            return Ok(content);
+        }
         if files.is_empty() {
             let demo = demo::generate();
             // Its void is the stairwell, which stays a hole whatever the settings say.
@@ -180,6 +188,7 @@ impl Content {
 
     fn add_model(&mut self, files: &[PathBuf], opened: OpenedModel, settings: &Settings, progress: Progress) {
         let model = LodModel::new(opened, LayerOptions::from(settings).tree, progress);
+        self.warnings.extend(model.check_names(&settings.cutaway));
         self.add(files, settings, LayerData::Model(model.into()));
     }
 }

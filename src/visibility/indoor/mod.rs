@@ -11,6 +11,6 @@ mod rooms;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use bsp::{Bsp, BspOptions, BspReport, Divider, DrawTree, ImposedPlane, Pivot};
+pub use bsp::{Bsp, BspOptions, BspReport, Divider, DrawTree, ImposedPlane, Pivot, Region};
 pub use partition::Partition;
-pub use rooms::{PortalTrace, Rooms, Scratch, Sight, Viewpoint};
+pub use rooms::{Portal, PortalTrace, Rooms, Scratch, Sight, Viewpoint};

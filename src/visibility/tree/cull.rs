@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use glam::Vec3;
 
-use super::{Tree, TreeNode};
+use super::{Kind, Tree, TreeNode};
 use crate::geometry::{Aabb, Containment, Frustum};
+use crate::scene::Scene;
 use crate::visibility::Visible;
 
 /// In the exploded view, each level moves apart by this much of the level above, so that families stay together.
@@ -20,7 +21,12 @@ pub struct Trace {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Visit {
+    /// Around its contents. This is what is tested.
     pub bounds: Aabb,
+    /// Its cube or its column, as far as that is in the scene's box.
+    pub cell: Aabb,
+    /// False below a node that is wholly inside.
+    pub is_tested: bool,
     pub depth: u8,
     pub answer: Containment,
     /// A leaf at this depth that is not outside. These hold each visible triangle once.
@@ -64,7 +70,7 @@ impl Tree {
     }
 
     /// Does what [`Self::cull`] does, and also lists the nodes, down to the leaves of those wholly inside.
-    pub(crate) fn trace(&self, frustum: &Frustum, max_depth: u8, out: &mut Visible, trace: &mut Trace) {
+    pub(crate) fn trace(&self, scene: &Scene, frustum: &Frustum, max_depth: u8, out: &mut Visible, trace: &mut Trace) {
         self.cull(frustum, max_depth, out);
         trace.visits.clear();
         trace.ranges.clear();
@@ -80,9 +86,20 @@ impl Tree {
                 trace.ranges.extend(self.ranges(node));
             }
             let ranges = first..trace.ranges.len();
-            trace.visits.push(Visit { bounds: node.bounds, depth: node.depth, answer, drawn, drift, ranges });
+            let is_tested = parent.is_none_or(|parent| trace.visits[parent].answer != Containment::Inside);
+            trace.visits.push(Visit { bounds: node.bounds, cell: self.cell(node, scene), is_tested, depth: node.depth, answer, drawn, drift, ranges });
             if drawn { None } else { Some((answer.planes_left()?, Some(trace.visits.len() - 1))) }
         });
+    }
+
+    fn cell(&self, node: &TreeNode, scene: &Scene) -> Aabb {
+        let first = self.items[node.items.start as usize].triangles.start;
+        let cluster = scene.clusters()[scene.clusters().partition_point(|cluster| cluster.triangles().end <= first)];
+        let (mut cell, whole) = (scene.grid().cell(cluster.cell, node.level.into()), scene.bounds());
+        if self.kind == Kind::Quadtree {
+            cell = Aabb { min: cell.min.with_y(whole.min.y), max: cell.max.with_y(whole.max.y) };
+        }
+        Aabb { min: cell.min.max(whole.min), max: cell.max.min(whole.max) }
     }
 
     /// Visits nodes depth first, going below those for which `visit` returns something to hand down.

@@ -12,7 +12,7 @@ mod tests;
 use std::ops::Range;
 
 pub use cast::RayHit;
-pub use cull::Trace;
+pub use cull::{Trace, Visit};
 
 use crate::geometry::Aabb;
 use crate::geometry::morton::{self, MortonGrid, Order};
@@ -55,6 +55,8 @@ struct TreeNode {
     depth: u8,
     /// The depth of the deepest leaf below.
     deepest: u8,
+    /// How often its cell has been halved, which is more than its depth below cells with a single child.
+    level: u8,
 }
 
 /// A cluster, in the tree's order.
@@ -72,6 +74,7 @@ pub struct Tree {
     /// The root first, and siblings side by side. Empty for an empty scene.
     nodes: Vec<TreeNode>,
     items: Vec<Item>,
+    kind: Kind,
 }
 
 impl Tree {
@@ -91,19 +94,19 @@ impl Tree {
                 items[i - 1].run_end = items[i].run_end;
             }
         }
-        let mut tree = Self { nodes: Vec::with_capacity(items.len()), items };
+        let mut tree = Self { nodes: Vec::with_capacity(items.len()), items, kind };
         if !clusters.is_empty() {
-            tree.add_node(0..clusters.len(), 0);
+            tree.add_node(0..clusters.len(), 0, 0);
             tree.split(0, &order, scene.grid(), limits);
         }
         tree.nodes.shrink_to_fit();
         tree
     }
 
-    fn add_node(&mut self, items: Range<usize>, depth: u8) {
+    fn add_node(&mut self, items: Range<usize>, depth: u8, level: u8) {
         let items = items.start as u32..items.end as u32;
         let leaf =
-            TreeNode { bounds: Aabb::EMPTY, items, first_child: 0, leaves: 1, children: 0, depth, deepest: depth };
+            TreeNode { bounds: Aabb::EMPTY, items, first_child: 0, leaves: 1, children: 0, depth, deepest: depth, level };
         self.nodes.push(leaf);
     }
 
@@ -128,7 +131,7 @@ impl Tree {
         let first = self.nodes.len();
         while start < end {
             let next = order.rank_of(((order.code(start) >> shift) + 1) << shift, start..end);
-            self.add_node(start..next, depth + 1);
+            self.add_node(start..next, depth + 1, (morton::LEVELS - shift / 3) as u8);
             start = next;
         }
         let children = first..self.nodes.len();

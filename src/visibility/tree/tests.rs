@@ -104,12 +104,16 @@ fn a_live_depth_equals_a_rebuild_and_the_trace_tells_the_same_story() {
             full.cull(&frustum, depth, &mut live);
             shallow.cull(&frustum, u8::MAX, &mut other);
             assert_eq!(summary(&live), summary(&other));
-            full.trace(&frustum, depth, &mut other, &mut trace);
+            full.trace(&scene, &frustum, depth, &mut other, &mut trace);
             assert_eq!(summary(&live), summary(&other));
 
             let count = |test: fn(&&Visit) -> bool| trace.visits.iter().filter(test).count() as u32;
             assert_eq!(count(|visit| visit.drawn), live.leaves_drawn);
             assert_eq!(count(|visit| visit.drawn && visit.answer == Containment::Outside), 0);
+            for visit in trace.visits.iter().filter(|visit| visit.drawn) {
+                let centre = Aabb::around(scene.corners(trace.ranges(visit)[0].start)).centre();
+                assert!(visit.cell.distance_squared(centre) < 1e-4, "{centre} is not in {:?}", visit.cell);
+            }
             let mut drawn =
                 Vec::from_iter(trace.visits.iter().flat_map(|visit| trace.ranges(visit)).cloned().flatten());
             drawn.sort_unstable();

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{Affine3, DVec3, Vec3};
+use glam::{Affine3, DAffine3, DVec3, Vec3};
 
 use super::data::{Chunk, Lod, LodMesh, LodModel};
 use super::draw_list::DrawList;
 use crate::config::{Culling, Settings};
-use crate::geometry::{Aabb, Frustum, Plane, stretch};
+use crate::geometry::{Aabb, Frustum, stretch};
 use crate::navigation::View;
 use crate::scene::StreamedTexture;
 use crate::visibility::Visible;
@@ -101,6 +101,7 @@ impl ModelCuller {
     ) -> bool {
         let (options, origin) = (&query.settings.scene, query.origin);
         let (frustum, viewpoint) = (query.view.frustum(origin), query.viewpoint());
+        let place = DAffine3::from_translation(origin);
         let is_streamed = matches!(mesh.lod, Some(Lod::Streamed(_)));
         let mut seen = Vec::new();
         let mut sees_terrain = true;
@@ -113,11 +114,14 @@ impl ModelCuller {
             sees_terrain &= sight.is_none_or(|sight| sight.terrain);
             match (culling, &chunk.bsp, &chunk.rooms) {
                 _ if !options.overlay || is_streamed || culling == Culling::None => {}
-                (Culling::Bsp, Some(bsp), _) => overlays::planes(debug, origin, &bsp.dividers(options.planes_shown)),
-                (Culling::Portal, _, Some(rooms)) => {
-                    overlays::portals(debug, origin, query.view.camera.eye, &rooms.trace(&chunk.scene, viewpoint))
+                (Culling::Bsp, Some(bsp), _) => {
+                    let regions = bsp.regions(options.planes_shown, &frustum, viewpoint.eye);
+                    overlays::planes(debug, place, &bsp.dividers(options.planes_shown), regions)
                 }
-                _ => overlays::nodes(debug, origin, &self.trace, options.explode),
+                (Culling::Portal, _, Some(rooms)) => {
+                    overlays::portals(debug, place, viewpoint.eye, &rooms.trace(&chunk.scene, viewpoint))
+                }
+                _ => overlays::nodes(debug, place, &self.trace, options.explode),
             }
             if options.explode > 0.0 && matches!(culling, Culling::Quadtree | Culling::Octree) {
                 for visit in &self.trace.visits {
@@ -132,7 +136,7 @@ impl ModelCuller {
         for part in mesh.select(&seen, |node| node.error_seen_from(viewpoint.eye) < tolerance) {
             list.add(part.scene, &part.ranges, &Copies::One(Vec3::ZERO), is_ordered && part.is_chunk);
             if options.overlay && is_streamed && !part.ranges.is_empty() {
-                overlays::lod_node(debug, origin, part.scene.bounds());
+                overlays::lod_node(debug, place, part.scene.bounds());
             }
         }
         sees_terrain
@@ -160,7 +164,7 @@ impl ModelCuller {
             _ => (Culling::Octree, &chunk.octree),
         };
         if options.overlay || options.explode > 0.0 {
-            tree.trace(frustum, depth, &mut self.visible, &mut self.trace);
+            tree.trace(&chunk.scene, frustum, depth, &mut self.visible, &mut self.trace);
         } else {
             tree.cull(frustum, depth, &mut self.visible);
         }
@@ -251,8 +255,5 @@ impl ModelCuller {
 
 /// A frustum in the space of a mesh that stands at `transform`.
 fn seen_by(frustum: &Frustum, transform: Affine3) -> Frustum {
-    Frustum::from_planes(frustum.planes().iter().map(|plane| {
-        let normal = transform.matrix3.transpose() * plane.normal;
-        Plane { normal: normal.normalize(), offset: plane.distance(transform.translation) / normal.length() }
-    }))
+    Frustum::from_planes(frustum.planes().iter().map(|plane| plane.seen_by(transform)))
 }

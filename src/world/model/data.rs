@@ -11,8 +11,10 @@ use std::time::{Duration, Instant};
 use glam::{Affine3, DAffine3, DVec3};
 use rayon::prelude::*;
 
+use super::cutaway::{Cut, CutFrom};
 use super::textures::full_bytes;
 use crate::collision::{Collider, Obstacles, Search, Sweep};
+use crate::formats::FileError;
 use crate::formats::any_model::OpenedModel;
 use crate::formats::level::LodFile;
 use crate::geometry::{Aabb, Beam, Sphere};
@@ -40,6 +42,8 @@ pub struct LodModel {
     pub triangle_count: u64,
     /// The main mesh stands once, as it is. The rest are instanced.
     pub(super) meshes: Vec<LodMesh>,
+    /// If anything has been hidden or cut away.
+    pub(super) cut_from: Option<Arc<CutFrom>>,
 }
 
 #[derive(Clone)]
@@ -76,6 +80,20 @@ pub(super) struct StreamedLod {
     pub reach: Option<Sphere>,
     /// The error in radians that the budget allows, if that is more than was asked for.
     pub shortfall: Option<f32>,
+    /// What is taken out of each node as it is read.
+    pub cut: Option<Arc<Cut>>,
+}
+
+impl StreamedLod {
+    /// With nothing read yet.
+    pub fn new(file: Arc<LodFile>) -> Self {
+        Self { file, stand_ins: BTreeMap::new(), reach: None, shortfall: None, cut: None }
+    }
+
+    pub fn read(&self, node: LodNodeId) -> Result<Arc<Scene>, FileError> {
+        let piece = self.file.piece(node)?;
+        Ok(if let Some(cut) = &self.cut { cut.of_piece(piece) } else { piece }.into())
+    }
 }
 
 /// A structure, and how long it took to build.
@@ -150,22 +168,15 @@ impl LodModel {
                 rooms: structures.rooms.map(|rooms| Built::new(rooms, Instant::now())),
                 ..Chunk::new(scene.clone(), 0, limits)
             }],
-            lod: structures.levels.map(|lod| Lod::Held(lod.into())).or(file.map(|file| {
-                Lod::Streamed(StreamedLod {
-                    file: file.into(),
-                    stand_ins: BTreeMap::new(),
-                    reach: None,
-                    shortfall: None,
-                })
-            })),
+            lod: structures.levels.map(|lod| Lod::Held(lod.into())).or(file.map(|file| Lod::Streamed(StreamedLod::new(file.into())))),
         };
-        let copied = instanced.into_par_iter().map(|Instanced { mesh, transforms }| LodMesh {
+        let copied = instanced.into_par_iter().map(|Instanced { mesh, transforms, objects }| LodMesh {
             lod: if transforms.len() >= MANY_COPIES { super::structures::simplified(&mesh, progress) } else { None },
-            instances: InstanceTree::new(mesh.bounds(), transforms.into_iter().map(Affine3::from)).into(),
+            instances: InstanceTree::of_objects(mesh.bounds(), transforms.into_iter().map(Affine3::from), &objects).into(),
             chunks: vec![Chunk::new(mesh.into(), 0, limits)],
         });
         let meshes = rayon::iter::once(main).chain(copied).collect();
-        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), bounds, triangle_count, meshes }
+        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), bounds, triangle_count, meshes, cut_from: None }
     }
 
     /// Of a model's budget. Triangles and textures are each sure of half, and may have what the other doesn't need.

@@ -1,8 +1,10 @@
 //! A model layer as it is being shown. Its worker builds on the model or reads more of it, and hands back a new one.
 
 mod culling;
+mod cutaway;
 mod data;
 mod draw_list;
+mod part;
 pub(super) mod placement;
 mod residency;
 mod structures;
@@ -14,12 +16,16 @@ use std::sync::{Arc, LazyLock};
 
 pub(super) use self::culling::CullQuery;
 use self::culling::ModelCuller;
+use self::cutaway::Cutter;
+pub use self::cutaway::section_plane;
 pub use self::data::{Chunk, LodModel};
+pub use self::part::Part;
 pub(super) use self::residency::Residency;
 pub use self::structures::Structure;
 pub(super) use self::textures::TextureRequest;
 use self::textures::TextureStreamer;
 use super::LayerOptions;
+use crate::config::Cutaway;
 use crate::stream::{Job, Step, Task, Wake};
 
 #[derive(Clone, PartialEq)]
@@ -43,6 +49,9 @@ static BACKGROUND: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
 pub(super) struct ModelLayer {
     job: Job<ModelRequest, Arc<LodModel>>,
     asked: Option<ModelRequest>,
+    cutter: Cutter,
+    options: Arc<LayerOptions>,
+    wake: Wake,
     pub textures: TextureStreamer,
     /// One for each view.
     cullers: Vec<ModelCuller>,
@@ -50,7 +59,18 @@ pub(super) struct ModelLayer {
 
 impl ModelLayer {
     pub fn start(model: &Arc<LodModel>, options: &Arc<LayerOptions>, wake: &Wake) -> Self {
-        let textures = TextureStreamer::new(model, wake);
+        Self {
+            job: Self::start_worker(model, options, wake),
+            asked: None,
+            cutter: Cutter::new(model),
+            options: options.clone(),
+            wake: wake.clone(),
+            textures: TextureStreamer::new(model, wake),
+            cullers: Vec::new(),
+        }
+    }
+
+    fn start_worker(model: &LodModel, options: &Arc<LayerOptions>, wake: &Wake) -> Job<ModelRequest, Arc<LodModel>> {
         let (mut model, options) = (LodModel::clone(model), options.clone());
         let serve = move |request, task: &ModelTask| {
             match request {
@@ -72,7 +92,20 @@ impl ModelLayer {
             }
             Ok(model.clone().into())
         };
-        Self { job: Job::start("the model's worker", wake.clone(), serve), asked: None, textures, cullers: Vec::new() }
+        Job::start("the model's worker", wake.clone(), serve)
+    }
+
+    /// Replaces `model` once it has been cut as the settings say, and returns whether it has.
+    pub fn cut(&mut self, model: &mut Arc<LodModel>, settings: &Cutaway, waits: bool) -> Result<bool, String> {
+        let Some(cut) = self.cutter.update(model, (settings, self.options.tree), &self.wake, waits)? else {
+            return Ok(false);
+        };
+        // What was being built or read is of no use for the new triangles.
+        self.job = Self::start_worker(&cut, &self.options, &self.wake);
+        self.asked = None;
+        self.cullers.clear();
+        *model = cut;
+        Ok(true)
     }
 
     /// Replaces `model` with any newer one, and returns whether that may look different.
@@ -89,7 +122,7 @@ impl ModelLayer {
 
     /// Building goes on behind a picture that is already right.
     pub fn is_settled(&self) -> bool {
-        (!matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle()) && self.textures.is_settled()
+        (!matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle()) && self.textures.is_settled() && self.cutter.is_settled()
     }
 
     pub fn building(&self) -> Option<Step> {

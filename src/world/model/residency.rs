@@ -3,9 +3,7 @@
 //! The chunks are always a whole model: a node is let go only once all that takes its place has been read. Nodes are
 //! merged before any is split, so that memory stays within the budget on the way as well.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use glam::Vec3;
@@ -72,7 +70,7 @@ pub(super) fn read(model: &mut LodModel, wanted: Residency, task: &ModelTask) ->
             task.report("Reading", chunks.len().min(finest.len()) as f32 / finest.len() as f32);
             for id in new {
                 let held = lod.stand_ins.remove(&id).or(old_stand_ins.remove(&id));
-                let scene = held.map_or_else(|| file.piece(id).map(Arc::new), Ok)?;
+                let scene = held.map_or_else(|| lod.read(id), Ok)?;
                 chunks.insert(id, Chunk::new(scene, id, Limits::default()));
             }
             let replaced = old.iter().filter_map(|id| chunks.remove(id));
@@ -94,8 +92,8 @@ pub(super) fn read(model: &mut LodModel, wanted: Residency, task: &ModelTask) ->
         }
     }
     for &id in drawn.nodes.iter().filter(|id| !finest.contains(id)) {
-        if let Entry::Vacant(slot) = lod.stand_ins.entry(id) {
-            slot.insert(file.piece(id)?.into());
+        if !lod.stand_ins.contains_key(&id) {
+            lod.stand_ins.insert(id, lod.read(id)?);
         }
     }
     lod.reach = Some(wanted.reach);

@@ -54,7 +54,11 @@ impl DrawTree {
     }
 
     pub fn bounds(&self) -> Aabb {
-        self.contents[0].bounds
+        self.bounds_of(0)
+    }
+
+    pub fn bounds_of(&self, node: usize) -> Aabb {
+        self.contents[node].bounds
     }
 
     pub fn walk(&self, node: usize, planes: PlaneSet, walk: &mut Traversal<impl FnMut(&TriangleRun, &mut Visible)>) {

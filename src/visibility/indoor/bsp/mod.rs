@@ -10,6 +10,7 @@ mod options;
 mod pivot;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::fmt;
 use std::ops::{ControlFlow, Range};
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 
 pub use draw_tree::DrawTree;
 pub use options::{BspOptions, ImposedPlane, Pivot};
+pub use trace::{Divider, Region};
 
 use self::draw_tree::Traversal;
 use self::pivot::{PivotChooser, SplitCounts};
@@ -76,14 +78,6 @@ impl fmt::Display for BspReport {
         write!(f, "{leaves} leaves, depth {depth}, balance {balance:.2}, ")?;
         write!(f, "growth {growth:.2} ({faces_before} faces to {faces_after}), {seconds:.2} s")
     }
-}
-
-/// The part of a node's plane that divides its region.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Divider {
-    pub depth: u32,
-    /// Convex, and anticlockwise from the front.
-    pub polygon: Vec<Vec3>,
 }
 
 impl Bsp {
@@ -173,24 +167,5 @@ impl Bsp {
         visible.push_marked();
         let draw = |run: &TriangleRun, visible: &mut Visible| visible.push(run.triangles());
         self.transparent.walk(0, planes, &mut Traversal { frustum, eye, nearest_first: false, visible, draw });
-    }
-
-    /// The planes of the first `levels` levels, inside the model's box, each before those below it.
-    pub(crate) fn dividers(&self, levels: u32) -> Vec<Divider> {
-        let tree = &self.opaque.tree;
-        let bounds = self.opaque.bounds().union(self.transparent.bounds());
-        let bounds = bounds.grown(0.01 * bounds.size().max_element());
-        let mut dividers = Vec::new();
-        let mut pending = vec![(0, 0)];
-        while let Some((node, depth)) = pending.pop() {
-            if depth < levels
-                && let Some([front, back]) = tree.children(node)
-            {
-                dividers.push(Divider { depth, polygon: polygon::rounded(&tree.outline(node, bounds)).collect() });
-                pending.extend([(back, depth + 1), (front, depth + 1)]);
-            }
-        }
-        dividers.retain(|divider| !divider.polygon.is_empty());
-        dividers
     }
 }

@@ -21,7 +21,7 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 pub use flow::{Scratch, Sight, Viewpoint};
-pub use trace::PortalTrace;
+pub use trace::{Portal, PortalTrace};
 
 use super::partition::{MAX_DEPTH, Partition};
 use super::polygon;

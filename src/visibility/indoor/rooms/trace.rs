@@ -32,6 +32,8 @@ pub struct Room {
 pub struct Portal {
     /// A triangle repeats its last corner.
     pub corners: [Vec3; 4],
+    /// The rooms that it joins, the lower first. The outside has a number that no room has.
+    pub sides: [u32; 2],
     pub seen: bool,
 }
 
@@ -39,6 +41,8 @@ pub struct Portal {
 pub struct Shaft {
     /// The visible part of the portal. The shaft's edges run from the eye through its corners.
     pub opening: Vec<Vec3>,
+    /// Those of its portal.
+    pub sides: [u32; 2],
 }
 
 impl Rooms {
@@ -51,17 +55,18 @@ impl Rooms {
 
         // Keyed by their corners, so that the two ways through a portal are listed as one.
         let portals: BTreeMap<_, _> = (self.cells.iter())
-            .flat_map(|cell| cell.portals.of(&self.portals).iter().filter(|portal| self.is_doorway(cell, portal)))
-            .map(|portal| (key(portal), portal.quad.corners()))
+            .flat_map(|cell| cell.portals.of(&self.portals).iter().map(move |portal| (cell, portal)))
+            .filter_map(|(cell, portal)| Some((key(portal), (portal, self.doorway_sides(cell, portal)?))))
             .collect();
-        let portals = portals.into_iter().map(|(key, corners)| Portal { corners, seen: tracer.passed.contains(&key) });
+        let portals = portals.into_iter().map(|(key, (portal, sides))| Portal { corners: portal.quad.corners(), sides, seen: tracer.passed.contains(&key) });
         PortalTrace { portals: portals.collect(), ..tracer.trace }
     }
 
-    /// An authored room is open to the sky, but that is no doorway.
-    fn is_doorway(&self, from: &Cell, portal: &BoundaryQuad) -> bool {
-        let sides = [from.room, self.cells[self.tree.leaf_number(portal.target as usize)].room];
-        sides[0] != sides[1] && !(self.authored && sides.contains(&OUTSIDE))
+    /// `None` within a room. An authored room is open to the sky, but that is no doorway either.
+    fn doorway_sides(&self, from: &Cell, portal: &BoundaryQuad) -> Option<[u32; 2]> {
+        let mut sides = [from.room, self.cells[self.tree.leaf_number(portal.target as usize)].room];
+        sides.sort_unstable();
+        (sides[0] != sides[1] && !(self.authored && sides.contains(&OUTSIDE))).then_some(sides)
     }
 }
 
@@ -94,9 +99,9 @@ impl FlowVisitor for Tracer<'_> {
     }
 
     fn portal(&mut self, from: &Cell, portal: &BoundaryQuad, projector: &Projector, narrowed: PortalWindow) {
-        if self.rooms.is_doorway(from, portal) {
+        if let Some(sides) = self.rooms.doorway_sides(from, portal) {
             self.passed.insert(key(portal));
-            self.trace.shafts.extend(clip(&portal.quad, projector, narrowed).map(|opening| Shaft { opening }));
+            self.trace.shafts.extend(clip(&portal.quad, projector, narrowed).map(|opening| Shaft { opening, sides }));
         }
     }
 

@@ -1,0 +1,121 @@
+//! What sight passed through, and what stopped it.
+//!
+//! The portals of a real model are thousands of scraps. They are gathered into doorways here, and only those that
+//! look largest from the eye are drawn.
+
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, Mat3, Vec3};
+
+use super::{AMBER, BLUE, GREEN, Key, RED, faint, pane, placed};
+use crate::geometry::Aabb;
+use crate::visibility::indoor::{Portal, PortalTrace};
+use crate::world::DebugDraw;
+
+pub const PORTAL_KEY: Key = &[
+    (GREEN, "Doorway that sight passed"),
+    (RED, "Doorway that it missed"),
+    (AMBER, "The view, narrowed"),
+    (BLUE, "Wall that stopped it"),
+];
+
+const MOST_PASSED: usize = 12;
+const MOST_MISSED: usize = 8;
+/// In steradians: about 1.5° square. Smaller openings are cracks and chinks.
+const SMALLEST: f32 = 7e-4;
+/// With no more rooms than this, all are outlined, to show what was left out.
+const FEW_ROOMS: usize = 24;
+
+/// Portals that lie side by side between the same two rooms. Its boxes are flat, and in the space of `turn`.
+struct Doorway {
+    /// From along, up and out of the wall, to the model's space.
+    turn: Mat3,
+    frame: Aabb,
+    /// What sight passed of it.
+    opening: Aabb,
+}
+
+impl Doorway {
+    fn corners(&self, Aabb { min, max }: Aabb) -> [Vec3; 4] {
+        [min, min.with_x(max.x), max, min.with_y(max.y)].map(|corner| self.turn * corner)
+    }
+
+    fn is_passed(&self) -> bool {
+        !self.opening.is_empty()
+    }
+
+    /// Roughly, and however it is turned. A slit counts as a square of its width.
+    fn solid_angle(&self, eye: Vec3) -> f32 {
+        let size = self.frame.size();
+        size.x.min(size.y).powi(2) / eye.distance_squared(self.turn * self.frame.centre())
+    }
+}
+
+/// `eye` is the one that looked, in the model's local space.
+pub fn portals(debug: &mut DebugDraw, place: DAffine3, eye: Vec3, trace: &PortalTrace) {
+    let apex = place.transform_point3(eye.as_dvec3());
+    // From that eye itself, the walls would tint the whole picture and each narrowed view would be a point.
+    let is_onlooker = debug.distance_to(apex) > 1e-2;
+    if is_onlooker {
+        trace.walls.iter().for_each(|wall| debug.face(&placed(place, wall), faint(BLUE, 130)));
+        if trace.rooms.len() <= FEW_ROOMS {
+            trace.rooms.iter().for_each(|room| debug.cuboid(place, room.bounds, [200, 205, 215, 70]));
+        }
+    }
+    let mut doorways = doorways(trace);
+    doorways.retain(|doorway| doorway.solid_angle(eye) >= SMALLEST);
+    doorways.sort_by(|a, b| b.solid_angle(eye).total_cmp(&a.solid_angle(eye)));
+    for missed in doorways.iter().filter(|doorway| !doorway.is_passed()).take(MOST_MISSED) {
+        pane(debug, &placed(place, &missed.corners(missed.frame)), RED, 70);
+    }
+    for passed in doorways.iter().filter(|doorway| doorway.is_passed()).take(MOST_PASSED) {
+        let opening = placed(place, &passed.corners(passed.opening));
+        debug.outline(&placed(place, &passed.corners(passed.frame)), GREEN);
+        if is_onlooker {
+            debug.face(&opening, faint(GREEN, 110));
+            for (&from, &to) in opening.iter().zip(opening.iter().cycle().skip(1)) {
+                debug.face(&[apex, from, to], faint(AMBER, 22));
+            }
+        }
+        debug.cone(apex, &opening, faint(AMBER, 240));
+    }
+}
+
+/// Those of the rooms that were seen.
+fn doorways(trace: &PortalTrace) -> Vec<Doorway> {
+    let is_seen = |room: u32| trace.rooms.get(room as usize).is_some_and(|room| room.seen);
+    let mut by_rooms = BTreeMap::<_, Vec<Doorway>>::new();
+    for portal in trace.portals.iter().filter(|portal| portal.seen || portal.sides.into_iter().any(is_seen)) {
+        add(by_rooms.entry(portal.sides).or_default(), portal);
+    }
+    for shaft in &trace.shafts {
+        let mut between = by_rooms.get_mut(&shaft.sides).into_iter().flatten();
+        if let Some(doorway) = between.find(|doorway| touches(doorway, &shaft.opening)) {
+            doorway.opening = doorway.opening.union(flattened(doorway.turn, &shaft.opening));
+        }
+    }
+    by_rooms.into_values().flatten().collect()
+}
+
+/// Joins a portal with all the doorways that it touches.
+fn add(doorways: &mut Vec<Doorway>, Portal { corners, .. }: &Portal) {
+    let Some(out) = (corners[2] - corners[0]).cross(corners[3] - corners[1]).try_normalize() else { return };
+    let along = Vec3::Y.cross(out).try_normalize().unwrap_or(Vec3::X);
+    let turn = Mat3::from_cols(along, out.cross(along), out);
+    let mut joined = Doorway { turn, frame: flattened(turn, corners), opening: Aabb::EMPTY };
+    for old in doorways.extract_if(.., |old| touches(old, corners)) {
+        joined.frame = joined.frame.union(flattened(turn, &old.corners(old.frame)));
+    }
+    doorways.push(joined);
+}
+
+fn flattened(turn: Mat3, polygon: &[Vec3]) -> Aabb {
+    Aabb::around(polygon.iter().map(|&corner| turn.transpose() * corner))
+}
+
+/// Whether a polygon lies in the doorway's plane, and meets its frame.
+fn touches(doorway: &Doorway, polygon: &[Vec3]) -> bool {
+    let slack = 0.01 * doorway.frame.size().max_element();
+    let (frame, other) = (doorway.frame.grown(slack), flattened(doorway.turn, polygon));
+    other.size().z <= slack && (other.min.cmple(frame.max) & other.max.cmpge(frame.min)).all()
+}
