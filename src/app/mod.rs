@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod lessons;
 mod options;
 mod window;
 

@@ -6,6 +6,7 @@ use clap::Args;
 use glam::DVec3;
 
 use super::Failure;
+use super::lessons::Lesson;
 use crate::config::Settings;
 use crate::config::guide::SettingKind;
 use crate::config::typed;
@@ -62,6 +63,9 @@ pub(super) struct Options {
     /// A camera path to fly
     #[arg(long, global = true, value_name = "PATH.toml", help_heading = "View")]
     pub path: Option<PathBuf>,
+    /// A guided lesson, in place of files: height-test, normal-test, quadtree, octree, bsp or portals
+    #[arg(long, global = true, value_name = "NAME", value_parser = Lesson::named, help_heading = "View")]
+    pub lesson: Option<&'static Lesson>,
     #[command(flatten)]
     shorthands: Shorthands,
     /// Settings to lay over the user's billod/config.toml
@@ -99,6 +103,14 @@ impl Options {
         (options, was_given)
     }
 
+    /// A lesson brings its own sample.
+    pub fn check_files(&self, files: &[PathBuf]) -> Result<(), Failure> {
+        if self.lesson.is_some() && !files.is_empty() {
+            return Err(Failure::Usage("--lesson opens its own sample; leave out the files".into()));
+        }
+        Ok(())
+    }
+
     /// Whether or not they exist yet.
     pub fn config_files(&self) -> Vec<PathBuf> {
         self.user_config().into_iter().chain(self.config.clone()).collect()
@@ -116,7 +128,7 @@ impl Options {
             self.user_config().filter(|file| file.exists()).into_iter().chain(self.config.clone()).collect();
         let mut saved = Settings::default();
         files.iter().try_for_each(|file| saved.load(file))?;
-        let mut settings = saved.clone();
+        let mut settings = self.lesson.map_or_else(|| saved.clone(), |lesson| lesson.settings(&saved));
         for pair in &self.set {
             let (key, text) =
                 pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;

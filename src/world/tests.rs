@@ -1,3 +1,6 @@
+mod cutaway;
+mod walking;
+
 use std::sync::Arc;
 
 use glam::{dvec2, dvec3, uvec2};

@@ -43,10 +43,14 @@ fn with_progress<T>(task: &'static str, work: impl FnOnce(Progress) -> T) -> T {
 }
 
 fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Result<Viewer, Failure> {
+    options.check_files(files)?;
     let mut viewer = with_progress("Reading", |progress| Viewer::start(files, settings, progress, Gpu::headless))?;
     viewer.warnings().iter().for_each(|warning| report("warning", warning));
     if options.eye.or(options.look_at).is_some() {
         viewer.world.aim(options.eye, options.look_at);
+    }
+    if let Some(lesson) = options.lesson {
+        lesson.freeze(&mut viewer.world, options.eye.or(options.look_at).is_some());
     }
     Ok(viewer)
 }

@@ -3,6 +3,7 @@ mod gltf;
 mod instances;
 mod intent;
 mod obj;
+mod objects;
 mod ply;
 mod stl;
 mod textures;

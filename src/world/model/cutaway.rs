@@ -208,10 +208,12 @@ impl LodModel {
     }
 }
 
+type CuttingJob = Job<(Arc<LodModel>, Cutaway), Arc<LodModel>>;
+
 /// Cuts a model anew whenever the settings change.
 pub(super) struct Cutter {
     /// Most models are never cut, and need no thread for it.
-    job: Option<Job<(Arc<LodModel>, Cutaway), Arc<LodModel>>>,
+    job: Option<CuttingJob>,
     asked: Cutaway,
 }
 
