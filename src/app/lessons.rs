@@ -192,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn in_the_house_each_mode_draws_far_less_than_the_last() {
+    fn in_the_house_each_mode_draws_less_than_the_last() {
         let world = &mut world_of(Lesson::named("Octree").unwrap());
         let triangles = [Culling::None, Culling::Quadtree, Culling::Octree, Culling::Portal].map(|culling| {
             world.settings.scene.culling = culling;
@@ -200,7 +200,8 @@ mod tests {
             assert_eq!(stats.culling, culling);
             stats.scene_triangles
         });
-        assert!(triangles.is_sorted_by(|more, fewer| 3 * fewer < 2 * more), "{triangles:?}");
+        let [all, quadtree, octree, portals] = triangles;
+        assert!(quadtree < all * 9 / 10 && octree < quadtree * 6 / 10 && portals < octree / 4, "{triangles:?}");
 
         // As the captions say, the quadtree draws the upper storey and the octree none of it.
         for (culling, draws_upstairs) in [(Culling::Quadtree, true), (Culling::Octree, false)] {

@@ -144,8 +144,8 @@ impl ParsedBlock {
     fn rare_statement(&mut self, keyword: &[u8], words: &mut Tokenizer) -> Result<(), Flaw> {
         match keyword {
             b"usemtl" => self.names.push((self.faces.len(), Naming::Material(words.name()))),
-            b"o" => self.names.push((self.faces.len(), Naming::Object(words.name()))),
-            b"g" => self.names.push((self.faces.len(), Naming::Group(words.name()))),
+            b"o" => self.names.push((self.faces.len(), Naming::Object(object_name(words)))),
+            b"g" => self.names.push((self.faces.len(), Naming::Group(object_name(words)))),
             b"mtllib" => self.libraries.push(words.name()),
             b"" => self.comment(words.rest_of_line()),
             b"s" | b"mg" => {}
@@ -211,4 +211,16 @@ impl ParsedBlock {
         }
         numbers
     }
+}
+
+/// Unlike a file's name it can't be a folder's, so a backslash at its end always continues the line.
+fn object_name(words: &mut Tokenizer) -> String {
+    let mut name = words.name();
+    while name.ends_with('\\') && !words.is_finished() {
+        name.pop();
+        words.next_line();
+        name += " ";
+        name += &words.name();
+    }
+    name
 }

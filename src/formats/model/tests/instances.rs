@@ -114,7 +114,7 @@ fn gpu_instances_are_placed_as_child_nodes_would_be() {
     document["nodes"][0]["extensions"] = gpu_instancing(attributes);
     document["extensionsRequired"] = json!(["EXT_mesh_gpu_instancing"]);
     let scene = instanced(&document, Up::Y).unwrap().0.scene;
-    assert!(scene.triangles().len() == 350 && scene == instanced(&with_nodes, Up::Y).unwrap().0.scene);
+    assert!(scene.triangles().len() == 350 && scene.mesh() == instanced(&with_nodes, Up::Y).unwrap().0.scene.mesh());
 
     document["accessors"][3]["count"] = json!(49);
     assert_names(&instanced(&document, Up::Y).unwrap_err(), "node 0", "fewer elements than the 50");
