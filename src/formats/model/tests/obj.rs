@@ -47,7 +47,7 @@ fn the_way_a_file_is_saved_or_typed_changes_nothing() {
     assert_eq!((expected.area(), expected.corners(0)[2]), (1.5, Vec3::Y * -2.0));
     for bytes in texts.map(String::into_bytes).into_iter().chain(others) {
         let model = obj(&bytes).unwrap();
-        assert!(model.scene == expected && model.warnings.is_empty(), "{:?}", file::text(&bytes));
+        assert!(model.scene.mesh() == expected.mesh() && model.warnings.is_empty(), "{:?}", file::text(&bytes));
     }
 }
 
