@@ -89,7 +89,8 @@ enum Finish {
     Brass,
 }
 
-const FINISHES: [(&str, u32); 4] = [("Plaster", 0xffffff), ("Boards", 0xb9a48a), ("Marble", 0xeeeeea), ("Brass", 0xd2a04a)];
+const FINISHES: [(&str, u32); 4] =
+    [("Plaster", 0xffffff), ("Boards", 0xb9a48a), ("Marble", 0xeeeeea), ("Brass", 0xd2a04a)];
 const UNTINTED: u32 = 0xffffff;
 
 /// Its north-west corner is at the origin.
@@ -167,7 +168,13 @@ impl HouseBuilder {
                 self.panel(at_height(tile, floor as f32), Vec3::Z, Vec3::X, Finish::Boards, tint);
             }
             if floor > 0 || !is_stairwell {
-                self.panel(at_height(tile, (floor + STOREY) as f32 - SLAB), Vec3::X, Vec3::Z, Finish::Plaster, UNTINTED);
+                self.panel(
+                    at_height(tile, (floor + STOREY) as f32 - SLAB),
+                    Vec3::X,
+                    Vec3::Z,
+                    Finish::Plaster,
+                    UNTINTED,
+                );
             }
         }
     }

@@ -61,7 +61,9 @@ impl World {
                     };
                     models.next().map(|shown| {
                         let is_recut = shown.cut(model, &settings.cutaway, blend.is_none())?;
-                        Ok(is_recut | shown.update(model, request, blend.is_none())? | shown.textures.update(model, textures)?)
+                        Ok(is_recut
+                            | shown.update(model, request, blend.is_none())?
+                            | shown.textures.update(model, textures)?)
                     })
                 }
             };

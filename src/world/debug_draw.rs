@@ -151,7 +151,8 @@ impl RibbonMaker<'_> {
         if most <= self.near {
             return;
         }
-        let nearer = if least < self.near { nearer.lerp(farther, (self.near - least) / (most - least)) } else { nearer };
+        let nearer =
+            if least < self.near { nearer.lerp(farther, (self.near - least) / (most - least)) } else { nearer };
         let least = least.max(self.near);
         let Some(along) = (farther / most - nearer / least).try_normalize() else { return };
         let across = along.cross(self.axes[2]);

@@ -79,7 +79,11 @@ impl RawMesh {
         let mut instanced: Vec<_> = instanced.into_par_iter().map(finish).collect();
         mesh.degenerate += instanced.iter().map(|it| it.mesh.degenerate_faces() * it.transforms.len()).sum::<usize>();
         instanced.retain(|instances| !instances.mesh.triangles().is_empty());
-        let scene = if lacks_normals { Scene::smoothed(mesh, crease, &seams, objects) } else { Scene::of_objects(mesh, objects) };
+        let scene = if lacks_normals {
+            Scene::smoothed(mesh, crease, &seams, objects)
+        } else {
+            Scene::of_objects(mesh, objects)
+        };
         (scene, instanced)
     }
 }

@@ -87,7 +87,16 @@ impl Tree {
             }
             let ranges = first..trace.ranges.len();
             let is_tested = parent.is_none_or(|parent| trace.visits[parent].answer != Containment::Inside);
-            trace.visits.push(Visit { bounds: node.bounds, cell: self.cell(node, scene), is_tested, depth: node.depth, answer, drawn, drift, ranges });
+            trace.visits.push(Visit {
+                bounds: node.bounds,
+                cell: self.cell(node, scene),
+                is_tested,
+                depth: node.depth,
+                answer,
+                drawn,
+                drift,
+                ranges,
+            });
             if drawn { None } else { Some((answer.planes_left()?, Some(trace.visits.len() - 1))) }
         });
     }

@@ -105,8 +105,16 @@ impl Tree {
 
     fn add_node(&mut self, items: Range<usize>, depth: u8, level: u8) {
         let items = items.start as u32..items.end as u32;
-        let leaf =
-            TreeNode { bounds: Aabb::EMPTY, items, first_child: 0, leaves: 1, children: 0, depth, deepest: depth, level };
+        let leaf = TreeNode {
+            bounds: Aabb::EMPTY,
+            items,
+            first_child: 0,
+            leaves: 1,
+            children: 0,
+            depth,
+            deepest: depth,
+            level,
+        };
         self.nodes.push(leaf);
     }
 

@@ -55,7 +55,11 @@ impl Cut {
         let isolates = isolated.contains(&true);
         let materials = model.scene.materials().iter();
         Self {
-            shows_object: hidden.iter().zip(isolated).map(|(hidden, isolated)| !hidden && isolated == isolates).collect(),
+            shows_object: hidden
+                .iter()
+                .zip(isolated)
+                .map(|(hidden, isolated)| !hidden && isolated == isolates)
+                .collect(),
             shows_material: materials.map(|material| !settings.hide_materials.contains(&material.name)).collect(),
             shows_unnamed: !isolates,
             plane: section_plane(settings, model.bounds),

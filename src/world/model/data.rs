@@ -168,15 +168,27 @@ impl LodModel {
                 rooms: structures.rooms.map(|rooms| Built::new(rooms, Instant::now())),
                 ..Chunk::new(scene.clone(), 0, limits)
             }],
-            lod: structures.levels.map(|lod| Lod::Held(lod.into())).or(file.map(|file| Lod::Streamed(StreamedLod::new(file.into())))),
+            lod: structures
+                .levels
+                .map(|lod| Lod::Held(lod.into()))
+                .or(file.map(|file| Lod::Streamed(StreamedLod::new(file.into())))),
         };
         let copied = instanced.into_par_iter().map(|Instanced { mesh, transforms, objects }| LodMesh {
             lod: if transforms.len() >= MANY_COPIES { super::structures::simplified(&mesh, progress) } else { None },
-            instances: InstanceTree::of_objects(mesh.bounds(), transforms.into_iter().map(Affine3::from), &objects).into(),
+            instances: InstanceTree::of_objects(mesh.bounds(), transforms.into_iter().map(Affine3::from), &objects)
+                .into(),
             chunks: vec![Chunk::new(mesh.into(), 0, limits)],
         });
         let meshes = rayon::iter::once(main).chain(copied).collect();
-        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), bounds, triangle_count, meshes, cut_from: None }
+        Self {
+            scene,
+            texture_bytes: full_bytes(&textures),
+            textures: textures.into(),
+            bounds,
+            triangle_count,
+            meshes,
+            cut_from: None,
+        }
     }
 
     /// Of a model's budget. Triangles and textures are each sure of half, and may have what the other doesn't need.

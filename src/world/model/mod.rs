@@ -122,7 +122,9 @@ impl ModelLayer {
 
     /// Building goes on behind a picture that is already right.
     pub fn is_settled(&self) -> bool {
-        (!matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle()) && self.textures.is_settled() && self.cutter.is_settled()
+        (!matches!(self.asked, Some(ModelRequest::Read(_))) || self.job.is_idle())
+            && self.textures.is_settled()
+            && self.cutter.is_settled()
     }
 
     pub fn building(&self) -> Option<Step> {

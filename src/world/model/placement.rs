@@ -91,7 +91,11 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
             let mut mesh = mesh.into_mesh();
             mesh.vertices.iter_mut().for_each(|vertex| vertex.material += first_material);
             let transforms = transforms.into_iter().map(|transform| shift * transform).collect();
-            Instanced { mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials), transforms, objects: objects.renumbered(first_object) }
+            Instanced {
+                mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials),
+                transforms,
+                objects: objects.renumbered(first_object),
+            }
         }));
         scenes.push(model.scene);
     }

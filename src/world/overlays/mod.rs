@@ -60,7 +60,8 @@ pub(super) fn contacts(debug: &mut DebugDraw, contacts: &Contacts) {
         let bounds = Aabb { min: Vec3::ZERO, max: (high - low).as_vec3() };
         debug.cuboid(DAffine3::from_translation(low), bounds, faint(RED, 230));
     }
-    for (triangles, colour, opacity) in [(&contacts.candidates, faint(BLUE, 230), 70), (&contacts.touched, WHITE, 110)] {
+    for (triangles, colour, opacity) in [(&contacts.candidates, faint(BLUE, 230), 70), (&contacts.touched, WHITE, 110)]
+    {
         triangles.iter().for_each(|corners| pane(debug, corners, colour, opacity));
     }
 }

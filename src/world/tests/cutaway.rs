@@ -8,7 +8,8 @@ use crate::generate::house;
 use crate::scene::{ObjectId, Objects};
 
 fn house_world() -> World {
-    let mut world = World::headless(Settings::default(), with_model(Content::default(), Model::from(house::generate())));
+    let mut world =
+        World::headless(Settings::default(), with_model(Content::default(), Model::from(house::generate())));
     world.settings.scene.culling = Culling::None;
     world
 }
@@ -26,7 +27,8 @@ fn faces(frame: &Frame) -> Vec<[Vec3; 3]> {
             Copies::Instances(tree, range) => &tree.transforms()[range.start as usize..range.end as usize],
         };
         for transform in transforms {
-            faces.extend(mesh.triangles.clone().map(|i| mesh.scene.corners(i).map(|at| transform.transform_point3(at))));
+            faces
+                .extend(mesh.triangles.clone().map(|i| mesh.scene.corners(i).map(|at| transform.transform_point3(at))));
         }
     }
     faces

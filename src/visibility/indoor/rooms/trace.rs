@@ -58,7 +58,11 @@ impl Rooms {
             .flat_map(|cell| cell.portals.of(&self.portals).iter().map(move |portal| (cell, portal)))
             .filter_map(|(cell, portal)| Some((key(portal), (portal, self.doorway_sides(cell, portal)?))))
             .collect();
-        let portals = portals.into_iter().map(|(key, (portal, sides))| Portal { corners: portal.quad.corners(), sides, seen: tracer.passed.contains(&key) });
+        let portals = portals.into_iter().map(|(key, (portal, sides))| Portal {
+            corners: portal.quad.corners(),
+            sides,
+            seen: tracer.passed.contains(&key),
+        });
         PortalTrace { portals: portals.collect(), ..tracer.trace }
     }
 
