@@ -1,16 +1,21 @@
 // Finds a texel in a clipmap. `terrain::shading::clipmap` describes the layout.
 
+// Texels are counted from an anchor near the eye, so that single precision is enough for an image of any size.
 struct ClipmapTable {
-    // Level 0's texel is these rows times (offset.x, offset.z, 1).
+    // Level 0's texel is these rows times (grid.x, grid.z, 1).
     texel_x: vec3f,
     per_reach: f32,
     texel_y: vec3f,
     top_level: f32,
     focus: vec3f,
-    last_texel: vec2f,
+    // With `scale`, as `Focus` has them. Zero for a grid that doesn't go round.
+    lap: f32,
+    scale: vec2f,
     per_atlas_texel: vec2f,
-    // Each level's origin and size in the atlas, in pages.
-    levels: array<vec4f, 20>,
+    first_texel: vec2f,
+    last_texel: vec2f,
+    // For each level: its origin and size in the atlas, in pages; then the anchor in its window, and 2^−level.
+    levels: array<vec4f, 52>,
 }
 
 const SLOPES = 0;
@@ -27,21 +32,42 @@ struct Lookup {
     blend: f32,
 }
 
+// How far a `Site`'s `grid` is from the focus, where 1 is as far as level 0 serves.
+fn reaches_to(image: i32, grid: vec3f) -> f32 {
+    var away = grid - clipmaps[image].focus;
+    if WIDE {
+        let lap = clipmaps[image].lap;
+        away.x -= lap * round(away.x / max(lap, 1.0));
+        away *= vec3(clipmaps[image].scale.x, 1.0, clipmaps[image].scale.y);
+    }
+    return length(away) * clipmaps[image].per_reach;
+}
+
 // `stretch` is at least 1, and coarsens the level.
-fn look_up(image: i32, offset: vec3f, stretch: f32) -> Lookup {
-    let reaches = distance(offset, clipmaps[image].focus) * clipmaps[image].per_reach * stretch;
-    let fineness = clamp(log2(reaches) + 1.0, 0.0, clipmaps[image].top_level);
-    let place = vec3(offset.xz, 1.0);
+fn look_up(image: i32, grid: vec3f, stretch: f32) -> Lookup {
+    let fineness = clamp(log2(reaches_to(image, grid) * stretch) + 1.0, 0.0, clipmaps[image].top_level);
+    let place = vec3(grid.xz, 1.0);
     let texel = vec2(dot(clipmaps[image].texel_x, place), dot(clipmaps[image].texel_y, place));
     return Lookup(texel, floor(fineness), max(fract(fineness) * 2.5 - 1.5, 0.0));
 }
 
+// Counted from the image's first, at level 0.
+fn whole_texel(image: i32, at: Lookup) -> vec2f {
+    return at.texel - clipmaps[image].first_texel;
+}
+
+fn is_in_image(image: i32, at: Lookup) -> bool {
+    return all(at.texel >= clipmaps[image].first_texel - 0.5) && all(at.texel <= clipmaps[image].last_texel + 0.5);
+}
+
 // In atlas texels, where whole numbers are centres.
 fn in_atlas(image: i32, texel: vec2f, level: f32) -> vec2f {
-    let window = clipmaps[image].levels[i32(level)];
-    let place = clamp(texel, vec2(0.0), clipmaps[image].last_texel) / f32(1 << u32(level));
-    // The very last texel is the repeated edge of the last page, not the start of one more.
-    let page = max(ceil(place / 128.0) - 1.0, vec2(0.0));
+    let window = clipmaps[image].levels[2 * i32(level)];
+    let anchor = clipmaps[image].levels[2 * i32(level) + 1];
+    // Just inside the image, since the page beyond its edge is not there.
+    let first = clipmaps[image].first_texel * anchor.z + 0.002;
+    let place = max(min(texel * anchor.z, clipmaps[image].last_texel * anchor.z - 0.002), first) + anchor.xy;
+    let page = floor(place / 128.0);
     let slot = page - floor((page + 0.5) / window.zw) * window.zw;
     return (window.xy + slot) * 129.0 + (place - page * 128.0);
 }

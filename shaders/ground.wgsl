@@ -39,6 +39,7 @@ struct TerrainUniforms {
     // How far a bridge's colour goes towards grey, and the share of a void at which that is complete.
     bridge_marking: vec2f,
     ramp: array<vec4f, 8>,
+    curvature: Curvature,
 }
 
 @group(1) @binding(0) var<uniform> terrain: TerrainUniforms;
@@ -105,25 +106,27 @@ fn under_water(bed: vec3f, offset: vec3f, depth: f32, sunlit: f32) -> vec3f {
 }
 
 // How far across ground of this slope a step of one pixel goes, to the right and up.
-fn footprint(offset: vec3f, slope: vec2f) -> mat2x2f {
+fn footprint(site: Site, slope: vec2f) -> mat2x2f {
     let normal = vec3(-slope.x, 1.0, -slope.y);
-    let depth = dot(offset, globals.forward);
+    let depth = dot(site.offset, globals.forward);
+    let offset = site.offset * site.axes;
     // The slope is finer than the mesh, and may face away where the mesh doesn't.
     let along = offset.xz / min(dot(normal, offset), -0.1 * depth);
-    let right = globals.right * (globals.pixel.x * depth);
-    let up = globals.up * (globals.pixel.y * depth);
+    let right = globals.right * site.axes * (globals.pixel.x * depth);
+    let up = globals.up * site.axes * (globals.pixel.y * depth);
     return mat2x2(right.xz - along * dot(normal, right), up.xz - along * dot(normal, up));
 }
 
 // As displayed. `tint` is for the styles that show the mesh.
-fn ground(offset: vec3f, tint: vec3f) -> vec3f {
+fn ground(site: Site, tint: vec3f) -> vec3f {
+    let offset = site.offset;
     let distance = length(offset);
 
-    let at = look_up(SLOPES, offset, 1.0);
-    let slope = sample_clipmap(SLOPES, slopes, at).xy;
+    let at = look_up(SLOPES, site.grid, 1.0);
+    let slope = sample_clipmap(SLOPES, slopes, at).xy / site.scale;
     var shown_slope = slope * terrain.scale.y;
-    let pixel = footprint(offset, shown_slope);
-    var height = (offset.y + terrain.eye_rest.y) / terrain.scale.y;
+    let pixel = footprint(site, shown_slope);
+    var height = (site.grid.y + terrain.eye_rest.y) / terrain.scale.y;
     if EXACT_HEIGHTS {
         var exact = height_at(at.texel, at.level);
         if at.blend > 0.0 {
@@ -131,14 +134,14 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         }
         height = select(height, exact, exact >= terrain.low - 1.0);
     }
-    let lighting = textureSampleLevel(light_map, smooth_sampler, at.texel * terrain.light_scale + terrain.light_origin, 0.0);
+    let lighting = textureSampleLevel(light_map, smooth_sampler, whole_texel(SLOPES, at) * terrain.light_scale + terrain.light_origin, 0.0);
     let sunlit = mix(1.0, lighting.r, terrain.shadows);
     let hollow = 1.0 - lighting.g * 2.0;
     let open = 1.0 - (max(hollow, 0.0) * 0.9 + hollow * 0.2) * terrain.valley_shading * 0.6;
 
     var light: vec3f;
     if STYLE == NATURAL {
-        let place = offset.xz * terrain.noise_scale + terrain.noise_origin;
+        let place = site.grid.xz * terrain.noise_scale + terrain.noise_origin;
         // One noise at two sizes, so that neither is seen to repeat.
         let step = pixel * terrain.noise_scale;
         let coarse = textureSampleGrad(detail_noise, noise_sampler, place, step[0], step[1]) - 0.5;
@@ -149,9 +152,9 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
         var bumps = fine.zw * (0.2 + min(steepness, 1.0) * 0.7);
         var contrast = 1.0;
         if DRAPED {
-            let facing = abs(dot(normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y)), offset)) / distance;
-            let spot = look_up(DRAPE, offset, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
-            let inside = all(spot.texel >= vec2(-0.5)) && all(spot.texel <= clipmaps[DRAPE].last_texel + 0.5);
+            let facing = abs(dot(site.axes * normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y)), offset)) / distance;
+            let spot = look_up(DRAPE, site.grid, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
+            let inside = is_in_image(DRAPE, spot);
             let image = sample_clipmap(DRAPE, drape, spot) * f32(inside);
             let colour = image.rgb + encoded(albedo) * (1.0 - image.a);
             albedo = decoded(colour);
@@ -160,7 +163,7 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
             contrast -= image.a * 0.4;
         }
         shown_slope += bumps;
-        let normal = normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y));
+        let normal = site.axes * normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y));
         let day = daylight_at(offset);
         let direct = day.sun * max(dot(normal, globals.sun), 0.0) * sunlit * model_shadow(offset, normal);
         light = albedo * mix(vec3(0.85), (direct * (0.6 + 0.4 * open) + ambient(day, normal) * open), contrast);
@@ -174,7 +177,7 @@ fn ground(offset: vec3f, tint: vec3f) -> vec3f {
             colour = tint;
         }
         // Level ground keeps the legend's colour under any sun.
-        let normal = normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y));
+        let normal = site.axes * normalize(vec3(-shown_slope.x, 1.0, -shown_slope.y));
         let direct = (max(dot(normal, globals.sun), 0.0) * mix(0.25, 1.0, sunlit) + 0.1) / (max(globals.sun.y, 0.0) + 0.1);
         let shade = mix(vec3(0.17, 0.2, 0.28) * open, vec3(0.86), min(direct, 1.0 + (direct - 1.0) * 0.45));
         light = decoded(colour) * select(shade, mix(shade, vec3(0.9), 0.45), STYLE == SLOPE);

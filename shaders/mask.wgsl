@@ -15,7 +15,7 @@ fn void_shares(slopes: texture_2d<f32>, at: Lookup) -> vec2f {
     var t = place - vec2f(corner);
     var columns = vec2(max(corner.x, 0), corner.x + 1);
     // The cells' diagonals alternate. Mirrored, every one runs from the first corner to the last.
-    let cell = vec2i(round(at.texel / f32(1 << u32(at.level)) - t));
+    let cell = (corner + 1) % 129;
     if ((cell.x + cell.y) & 1) == 1 {
         t.x = 1.0 - t.x;
         columns = columns.yx;

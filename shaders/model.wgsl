@@ -16,8 +16,13 @@ override POLYGON_MODE: u32;
 @group(1) @binding(0) var colour_texture: texture_2d<f32>;
 @group(1) @binding(1) var colour_sampler: sampler;
 
-// From the eye to the model's origin, as a rounded part and the rest.
-@group(2) @binding(0) var<uniform> origin: array<vec4f, 2>;
+struct Placement {
+    // From the eye to the model's origin, along the model's own axes: a rounded part and the rest.
+    origin: array<vec4f, 2>,
+    matrix: mat3x3f,
+}
+
+@group(2) @binding(0) var<uniform> placement: Placement;
 // Two texels a material: its colour, then its cut-off and whether it is one-sided.
 @group(2) @binding(1) var materials: texture_2d<f32>;
 
@@ -57,13 +62,13 @@ fn vertex(
     if FACETED && POLYGON_MODE != OUTLINE {
         direction *= 1.0 - normal.w;
     }
-    let offset = (place + (translation + origin[0].xyz)) + origin[1].xyz;
+    let offset = placement.matrix * ((place + (translation + placement.origin[0].xyz)) + placement.origin[1].xyz);
     let entry = vec2(material % MATERIALS_A_ROW * 2u, material / MATERIALS_A_ROW);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
     return Point(
         select(clip, lifted(clip), POLYGON_MODE == OUTLINE),
         offset,
-        direction,
+        placement.matrix * direction,
         colour * textureLoad(materials, entry, 0),
         uv,
         textureLoad(materials, entry + vec2(1u, 0u), 0).xy,

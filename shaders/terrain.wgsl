@@ -7,24 +7,38 @@ override MASKED: bool;
 struct Point {
     @builtin(position) @invariant clip: vec4f,
     @location(0) offset: vec3f,
-    @location(1) tint: vec3f,
-    @location(2) thresholds: vec2f,
+    @location(1) grid: vec3f,
+    @location(2) tangent: vec4f,
+    @location(3) tint: vec3f,
+    @location(4) thresholds: vec2f,
 }
 
-@vertex
-fn vertex(
+struct PatchVertex {
     @location(0) packed: u32,
     @location(1) height: f32,
     // The patch's origin and level.
     @location(2) tile: vec3u,
     @location(3) thresholds: vec2f,
-) -> Point {
-    // Whole numbers until the eye is taken off, so that neighbours agree to the bit and nothing jitters.
-    let sample = tile.xy + (vec2(packed & 255u, (packed >> 8u) & 255u) << vec2(tile.z));
-    let steps = vec2f(vec2i(sample) - terrain.eye_sample);
-    let offset = vec3(steps.x, height, steps.y) * terrain.scale - terrain.eye_rest;
+}
 
-    var point = Point(globals.clip_from_offset * vec4(offset, 1.0), offset, vec3(0.0), thresholds);
+fn sample_of(own: PatchVertex) -> vec2u {
+    return own.tile.xy + (vec2(own.packed & 255u, (own.packed >> 8u) & 255u) << vec2(own.tile.z));
+}
+
+// Whole numbers until the eye is taken off, so that neighbours agree to the bit and nothing jitters.
+fn on_grid(own: PatchVertex) -> vec3f {
+    let steps = vec2f(vec2i(sample_of(own)) - terrain.eye_sample);
+    return vec3(steps.x, own.height, steps.y) * terrain.scale - terrain.eye_rest;
+}
+
+fn site_of(point: Point) -> Site {
+    return site_on_grid(point.offset, point.grid, select(terrain.curvature.tangent, point.tangent, WIDE));
+}
+
+fn mesh_point(own: PatchVertex, offset: vec3f, grid: vec3f, tangent: vec4f) -> Point {
+    let sample = sample_of(own);
+    let packed = own.packed;
+    var point = Point(globals.clip_from_offset * vec4(offset, 1.0), offset, grid, tangent, vec3(0.0), own.thresholds);
     if STYLE == DEPTH {
         point.tint = terrain.ramp[min(firstTrailingBit(sample.x | sample.y), 7u)].rgb;
     } else if STYLE == TEST {
@@ -36,23 +50,22 @@ fn vertex(
     return point;
 }
 
-fn is_surface(offset: vec3f) -> bool {
-    if any(offset.xz > terrain.far_border) {
+fn is_surface(grid: vec3f) -> bool {
+    if any(grid.xz > terrain.far_border) {
         return false;
     }
     if !VOIDS {
         return true;
     }
     // Near by, the edge is exactly that of the triangles. Where texels are as small as pixels, the nearest decides.
-    let reaches = distance(offset, clipmaps[SLOPES].focus) * clipmaps[SLOPES].per_reach;
-    let threshold = 0.5 * smoothstep(0.25, 1.0, reaches);
-    return void_shares(slopes, look_up(SLOPES, offset, 1.0)).y <= threshold;
+    let threshold = 0.5 * smoothstep(0.25, 1.0, reaches_to(SLOPES, grid));
+    return void_shares(slopes, look_up(SLOPES, grid, 1.0)).y <= threshold;
 }
 
 // A bit for each of a pixel's four samples that lies on the surface.
 fn covered_samples(point: Point) -> u32 {
     // Divided by its depth, an offset changes evenly across the screen.
-    let place = vec4(point.offset, 1.0) * point.clip.w;
+    let place = vec4(point.grid, 1.0) * point.clip.w;
     let right = dpdx(place);
     let down = dpdy(place);
     var covered = 0u;
@@ -78,7 +91,7 @@ fn fade(point: Point) {
 fn fade_and_mask(point: Point) {
     fade(point);
     if MASKED {
-        if !is_surface(point.offset) {
+        if !is_surface(point.grid) {
             discard;
         }
     }
@@ -87,7 +100,7 @@ fn fade_and_mask(point: Point) {
 @fragment
 fn shade(point: Point) -> @location(0) vec4f {
     fade_and_mask(point);
-    return vec4(ground(point.offset, point.tint), 1.0);
+    return vec4(ground(site_of(point), point.tint), 1.0);
 }
 
 @fragment
@@ -110,7 +123,7 @@ struct ShadedSamples {
 fn shade_samples(point: Point) -> ShadedSamples {
     let covered = covered_samples(point);
     fade(point);
-    return ShadedSamples(vec4(ground(point.offset, point.tint), 1.0), covered);
+    return ShadedSamples(vec4(ground(site_of(point), point.tint), 1.0), covered);
 }
 
 @fragment

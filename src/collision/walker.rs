@@ -116,6 +116,12 @@ impl Walker {
         self.eye
     }
 
+    /// For when the coordinates change under it.
+    pub(crate) fn shift(&mut self, by: DVec3) {
+        self.body.head += by;
+        self.eye += by;
+    }
+
     /// Whether it stands on something, and so can jump.
     pub fn is_grounded(&self) -> bool {
         self.grounded

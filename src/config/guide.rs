@@ -128,6 +128,10 @@ const SETTINGS: &[Setting] = sections![
         ("background", Choice(choices::<super::Background>), "What is shown where nothing else is",
             Lens.shows("Background")),
     ]),
+    ("earth", &[
+        ("curved", Flag, "A terrain that has a place lies on its planet's ellipsoid"),
+        ("refraction", Number(0.0, 1.0), "Light bends with this share of the Earth's curvature, which lifts distant ground"),
+    ]),
     ("scene", &[
         ("culling", Choice(choices::<Culling>), "How hidden triangles are found",
             Visibility.shows("Culling").wording(&[("bsp", "BSP"), ("portal", "Portals")]).needs(Model)),

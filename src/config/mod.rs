@@ -30,6 +30,7 @@ pub struct Settings {
     pub detail: Detail,
     pub look: Look,
     pub light: Daylight,
+    pub earth: EarthShape,
     pub scene: SceneView,
     pub cutaway: Cutaway,
     pub tree: TreeShape,
@@ -126,6 +127,18 @@ impl Daylight {
     pub fn sun(&self) -> DVec3 {
         let (azimuth, elevation) = (self.sun_azimuth.to_radians(), self.sun_elevation.to_radians());
         DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), -azimuth.cos() * elevation.cos())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarthShape {
+    pub curved: bool,
+    pub refraction: f64,
+}
+
+impl Default for EarthShape {
+    fn default() -> Self {
+        Self { curved: true, refraction: 0.13 }
     }
 }
 

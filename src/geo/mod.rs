@@ -9,6 +9,7 @@ mod ellipsoid;
 pub mod epsg;
 mod position;
 mod projection;
+mod level;
 mod surface;
 
 pub use crs::{Crs, Definition};
@@ -16,4 +17,5 @@ pub use datum::{Accuracy, Datum};
 pub use ellipsoid::{Ellipsoid, Place};
 pub use position::{Height, Position};
 pub use projection::Projection;
+pub use level::LevelFrame;
 pub use surface::Surface;

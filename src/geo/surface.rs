@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine2, DMat2, DVec2, DVec3, DVec4, UVec2, Vec3Swizzles, uvec2};
+use glam::{DAffine2, DMat2, DMat3, DVec2, DVec3, DVec4, UVec2, Vec3Swizzles, uvec2};
 use rayon::prelude::*;
 
 use super::{Crs, Ellipsoid, Place};
@@ -27,6 +27,8 @@ pub struct Surface {
     /// How many columns go once round the planet, if its rows are parallels.
     pub lap: Option<f64>,
     pub distortion: Distortion,
+    /// Whether the spacing is about right. A user may have given another.
+    pub is_true_to_scale: bool,
     crs: Arc<Crs>,
     map_from_sample: DAffine2,
     table: VerticalTable,
@@ -122,7 +124,9 @@ impl Surface {
         }
         let lap = lap(size, place);
         let distortion = Distortion::default();
-        let mut surface = Self { ellipsoid, size, spacing, lap, distortion, crs, map_from_sample, table };
+        let mut surface =
+            Self { ellipsoid, size, spacing, lap, distortion, is_true_to_scale: false, crs, map_from_sample, table };
+        surface.is_true_to_scale = surface.tangents(surface.middle()).iter().all(|it| (it.length() - 1.0).abs() < 0.02);
         surface.distortion = surface.measure_distortion();
         (surface.distortion.turn > 0.0).then_some(surface)
     }
@@ -149,6 +153,11 @@ impl Surface {
 
     fn contains(&self, sample: DVec2) -> bool {
         sample.cmpge(DVec2::ZERO).all() && sample.cmple((self.size - 1).as_dvec2()).all()
+    }
+
+    /// Whether a point of the flat grid, in its own metres, is over the grid.
+    pub fn holds_level(&self, point: DVec3) -> bool {
+        self.contains(point.xz() / self.spacing)
     }
 
     /// The vertical at a (column, row), which may be beyond the border.
@@ -192,6 +201,27 @@ impl Surface {
             }
         }
         sample.is_finite().then_some(sample)
+    }
+
+    /// A place and a height as a point of the flat grid, in its own metres.
+    pub fn flat_point(&self, place: Place, height: f64) -> Option<DVec3> {
+        let level = self.sample(place)? * self.spacing;
+        Some(DVec3::new(level.x, height, level.y))
+    }
+
+    /// The grid's x, the vertical and the grid's z, as a rotation into planet space.
+    pub fn axes(&self, sample: DVec2) -> DMat3 {
+        let ([_, along_z], up) = (self.tangents(sample), self.up(sample));
+        let x = up.cross(along_z).normalize_or(up.any_orthonormal_vector());
+        DMat3::from_cols(x, up, x.cross(up))
+    }
+
+    /// A direction of planet space along the grid's axes: those in its middle, or if it is wide, those nearest to a
+    /// point of the flat grid. It is rounded, so that it stays the same while that point moves a little.
+    pub fn direction_on_grid(&self, direction: DVec3, near: DVec2) -> DVec3 {
+        let nearest = (near / self.spacing).clamp(DVec2::ZERO, (self.size - 1).as_dvec2());
+        let along = self.axes(if self.is_wide() { nearest } else { self.middle() }).transpose() * direction;
+        (along * 1024.0).round().normalize_or(DVec3::Y)
     }
 
     /// In planet space, the way that the ellipsoid goes for one of the grid's own metres, along x and along z.

@@ -1,6 +1,6 @@
 //! A box in the world's own coordinates, which need double precision.
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 use super::Aabb;
 
@@ -14,6 +14,14 @@ impl WorldBox {
     /// `local` is relative to `origin`.
     pub fn at(origin: DVec3, local: Aabb) -> Self {
         Self { min: origin + local.min.as_dvec3(), max: origin + local.max.as_dvec3() }
+    }
+
+    /// The box around one that has been moved, turned or scaled.
+    pub fn around(transform: DAffine3, own: Aabb) -> Self {
+        let [min, max] = [own.min, own.max].map(|corner| corner.as_dvec3());
+        let centre = transform.transform_point3(min.midpoint(max));
+        let half = transform.matrix3.abs() * (max - min) / 2.0;
+        Self { min: centre - half, max: centre + half }
     }
 
     pub fn union(self, other: Self) -> Self {

@@ -1,22 +1,22 @@
 //! Where the viewer is, and the picture that it takes.
 
-use glam::{DQuat, DVec2, DVec3, EulerRot, UVec2, Vec3Swizzles, dvec2};
+use glam::{DAffine3, DQuat, DVec2, DVec3, EulerRot, UVec2, Vec3Swizzles, dvec2};
 
 use crate::geometry::{Frustum, Lens};
 
 /// Where the viewer stands, and which way it faces.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Camera {
-    /// Metres east, up and south.
+    /// Metres east and south on the first terrain's grid, and up.
     pub eye: DVec3,
-    /// Radians clockwise from north.
+    /// Radians clockwise from true north.
     pub heading: f64,
     /// Radians above the horizon.
     pub pitch: f64,
 }
 
 impl Camera {
-    /// Straight up or down, north is at the top of the picture.
+    /// As on flat ground. Straight up or down, north is at the top of the picture.
     pub fn looking_at(eye: DVec3, target: DVec3) -> Self {
         let towards = target - eye;
         let heading = if towards.xz() == DVec2::ZERO { 0.0 } else { towards.x.atan2(-towards.z) };
@@ -45,9 +45,22 @@ pub struct View {
     pub near: f64,
     /// May be infinite.
     pub far: f64,
+    /// Turns the camera's level frame into the space that this view is in. Only [`Self::within`] sets it.
+    pub tilt: DQuat,
 }
 
 impl View {
+    /// The same view, in a space that is moved, turned and evenly scaled from its own by `placement`.
+    pub fn within(&self, placement: DAffine3) -> Self {
+        let (scale, turn, _) = placement.to_scale_rotation_translation();
+        let camera = Camera { eye: placement.inverse().transform_point3(self.camera.eye), ..self.camera };
+        Self { camera, near: self.near / scale.x, far: self.far / scale.x, tilt: turn.inverse() * self.tilt, ..*self }
+    }
+
+    pub fn world_from_view(&self) -> DQuat {
+        self.tilt * self.camera.world_from_view()
+    }
+
     /// In pixels.
     pub fn focal_length(&self) -> f64 {
         Self::focal_length_for(self.size, self.fov)
@@ -64,13 +77,13 @@ impl View {
 
     /// In a space whose origin is at `origin`, which keeps single precision enough.
     pub fn frustum(&self, origin: DVec3) -> Frustum {
-        Frustum::perspective((self.camera.eye - origin).as_vec3(), self.camera.world_from_view().as_quat(), self.lens())
+        Frustum::perspective((self.camera.eye - origin).as_vec3(), self.world_from_view().as_quat(), self.lens())
     }
 
     /// The direction through a point of the image, scaled to advance one metre along the view axis.
     pub fn ray(&self, pixel: DVec2) -> DVec3 {
         let offset = (pixel - self.size.as_dvec2() / 2.0) / self.focal_length();
-        self.camera.world_from_view() * DVec3::new(offset.x, -offset.y, -1.0)
+        self.world_from_view() * DVec3::new(offset.x, -offset.y, -1.0)
     }
 
     /// The rays through the image's corners, clockwise from the top left.
@@ -80,7 +93,7 @@ impl View {
 
     /// Where a point appears in the image. `None` behind the eye.
     pub fn pixel(&self, point: DVec3) -> Option<DVec2> {
-        let seen = self.camera.world_from_view().inverse() * (point - self.camera.eye);
+        let seen = self.world_from_view().inverse() * (point - self.camera.eye);
         (seen.z < 0.0).then(|| self.size.as_dvec2() / 2.0 + dvec2(seen.x, -seen.y) / -seen.z * self.focal_length())
     }
 }

@@ -70,20 +70,22 @@ impl CameraController {
             Steering::Orbit(pivot) => motion.orbit(camera, pivot, input),
             _ => motion.turn(camera, input.drag),
         }
+        let moved = camera.eye;
+        *camera = motion.among.in_world(*camera, !matches!(steering, Steering::Orbit(_)));
+        self.walking.rename(moved, camera.eye);
         self.recorder.advance(camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
 
         // Being stood on a floor is a cut, and no speed to read ahead for.
         let from = self.walking.take_start().unwrap_or(before);
-        self.velocity = if seconds > 0.0 { (camera.eye - from) / seconds } else { DVec3::ZERO };
+        let after = motion.among.local(camera.eye);
+        self.velocity = if seconds > 0.0 { (after - from) / seconds } else { DVec3::ZERO };
         self.expected_speed = self.velocity.length().max(if is_loaded { 0.0 } else { self.expected_speed });
-        self.was_unsupported = (self.was_unsupported || camera.eye != before) && !motion.is_loaded_around(camera.eye);
+        self.was_unsupported = (self.was_unsupported || after != before) && !motion.is_loaded_around(after);
     }
 
-    /// Moves the camera over a point, keeping its height above the ground.
-    pub fn jump(&mut self, camera: &mut Camera, motion: &Motion<impl Surroundings>, place: DVec2) {
-        let eye = DVec3::new(place.x, camera.eye.y, place.y);
-        let [old, new] = [camera.eye, eye].map(|eye| motion.among.ground_height(eye));
-        camera.eye = motion.above_ground(eye + DVec3::Y * new.zip(old).map_or(0.0, |(new, old)| new - old));
+    /// Notes that the camera has been put elsewhere, and keeps it above the ground there.
+    pub fn arrive(&mut self, camera: &mut Camera, motion: &Motion<impl Surroundings>) {
+        camera.eye = motion.above_ground(camera.eye);
         self.was_unsupported = !motion.is_loaded_around(camera.eye);
     }
 

@@ -41,6 +41,14 @@ pub fn over_terrain(bounds: WorldBox, view: &View) -> Camera {
     Camera { pitch: camera.pitch - (spread.y * 0.2).atan(), ..camera }
 }
 
+/// The height from which a cap of a planet just fills the picture. `reach` is its radius, in radians round the planet.
+pub fn over_planet(radius: f64, reach: f64, view: &View) -> f64 {
+    let half_view = f64::from(view.lens().spread.min_element() * 0.92).atan();
+    // Beyond this, the planet's own outline is the widest thing in view.
+    let reach = reach.min(TAU / 4.0 - half_view);
+    radius * (reach.sin() / half_view.tan() + reach.cos() - 1.0)
+}
+
 /// The heading of a model's first view.
 pub const THREE_QUARTERS: f64 = -0.55;
 

@@ -17,7 +17,7 @@ pub use self::path::CameraPath;
 use crate::collision::Collider;
 use crate::geometry::WorldBox;
 
-/// What a camera moves among, as it is shown. No answer waits for a disk.
+/// What a camera moves among, as it is shown, in the space that is level at its eye. No answer waits for a disk.
 pub trait Surroundings: Collider {
     fn bounds(&self) -> WorldBox;
 
@@ -31,4 +31,10 @@ pub trait Surroundings: Collider {
 
     /// False while what lies within `radius` of the eye is still being read.
     fn is_loaded_around(&self, eye: DVec3, radius: f64) -> bool;
+
+    /// Where a point of the world is in this space.
+    fn local(&self, point: DVec3) -> DVec3;
+
+    /// A camera that has moved in this space, in the world's terms. One that `keeps_level` follows the planet's curve.
+    fn in_world(&self, moved: Camera, keeps_level: bool) -> Camera;
 }

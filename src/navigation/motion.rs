@@ -11,7 +11,7 @@ use crate::config::{NOTCH, Settings};
 const STEP_SECONDS: f64 = 1.0 / 240.0;
 
 pub struct Motion<'a, S> {
-    pub among: &'a S,
+    pub among: S,
     pub settings: &'a Settings,
 }
 
@@ -56,7 +56,7 @@ impl<S: Surroundings> Motion<'_, S> {
 
     pub(super) fn stride(&self, input: &Input, seconds: f64) -> Stride<'_, S> {
         let walk = &self.settings.walk;
-        Stride { among: self.among, gait: walk.gait(), speed: walk.pace * self.pace(input), seconds }
+        Stride { among: &self.among, gait: walk.gait(), speed: walk.pace * self.pace(input), seconds }
     }
 
     pub(super) fn fly(&self, camera: &mut Camera, input: &Input, seconds: f64, collides: bool) {

@@ -52,6 +52,16 @@ impl Walking {
         self.start.take()
     }
 
+    /// For when the point where the eye stands gets other coordinates.
+    pub fn rename(&mut self, old: DVec3, new: DVec3) {
+        if let WalkState::OnFoot(walker, eye) = &mut self.state
+            && *eye == old
+        {
+            walker.shift(new - old);
+            *eye = new;
+        }
+    }
+
     /// For when the surroundings have been replaced, and the floor may be higher or lower.
     pub fn find_footing(&mut self) {
         if !matches!(self.state, WalkState::Starting(_)) {

@@ -74,7 +74,7 @@ impl Globals {
             // Over a room's length indoors, and hardly at all across a model seen from outside.
             lamp_falloff: models.first().map_or(0.0, |model| {
                 let size = model.bounds.size().length();
-                let distance = model.bounds.distance_squared((eye - model.origin).as_vec3()).sqrt();
+                let distance = model.bounds.distance_squared(model.own(eye).as_vec3()).sqrt();
                 0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * distance)
             }),
             brightness: if debug.lines.len() > 8 { 0.5 } else { 1.0 },

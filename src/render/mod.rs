@@ -106,7 +106,8 @@ impl Renderer {
         let is_picture = target.output != Output::Depth;
         let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
         // Depths don't tell which of several terrains left them.
-        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && view.terrains.len() == 1;
+        let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
+        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid;
         if is_deferred {
             recording.begin(RenderPass::DEPTH_PREPASS);
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);

@@ -2,8 +2,9 @@
 
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
+use super::terrain::Curvature;
 use crate::terrain::Voids;
-use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE};
+use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE, PAGE_STEP};
 use crate::world::terrain::palette::STEEPEST_DEGREES;
 use crate::world::{Frame, TerrainDraw};
 
@@ -11,7 +12,7 @@ macro_rules! uniform {
     ($name:ident { $($field:ident: $type:ty,)* }) => {
         #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(C)]
-        pub(super) struct $name { $(pub $field: $type,)* }
+        pub(in crate::render) struct $name { $(pub $field: $type,)* }
 
         #[cfg(test)]
         impl $name {
@@ -41,6 +42,7 @@ uniform!(TerrainUniforms {
     far_border: Vec2,
     bridge_marking: Vec2,
     ramp: [Vec4; 8],
+    curvature: Curvature,
 });
 
 /// Samples across one repeat of the detail noise.
@@ -48,8 +50,7 @@ const NOISE_SAMPLES: f64 = 640.0;
 const BRIDGE_MARKING: Vec2 = Vec2::new(0.45, 0.7);
 
 impl TerrainUniforms {
-    /// `eye` is relative to the terrain's origin.
-    pub fn new(frame: &Frame, TerrainDraw { terrain, scale, shading, palette, .. }: &TerrainDraw, eye: DVec3) -> Self {
+    pub fn new(frame: &Frame, TerrainDraw { terrain, eye, scale, curved, shading, palette, .. }: &TerrainDraw) -> Self {
         let grid = &terrain.grid;
         let eye_sample = (eye.xz() / grid.spacing).round().clamp(DVec2::ZERO, grid.size.as_dvec2());
         let nearest = eye_sample * grid.spacing;
@@ -75,6 +76,7 @@ impl TerrainUniforms {
             far_border: (grid.extent() - eye.xz()).as_vec2(),
             bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },
             ramp: palette.ramp.map(|colour| colour.extend(1.0)),
+            curvature: curved.as_ref().map_or(bytemuck::Zeroable::zeroed(), Curvature::new),
         }
     }
 }
@@ -84,29 +86,38 @@ uniform!(ClipmapTable {
     per_reach: f32,
     texel_y: Vec3,
     top_level: f32,
-    focus: Vec4,
-    last_texel: Vec2,
+    focus: Vec3,
+    lap: f32,
+    scale: Vec2,
     per_atlas_texel: Vec2,
-    levels: [Vec4; 20],
+    first_texel: Vec2,
+    last_texel: Vec2,
+    levels: [[Vec4; 2]; 26],
 });
 
 impl ClipmapTable {
     pub fn new(clipmap: &Clipmap, eye: DVec3) -> Self {
         let rows = clipmap.texel_from_world.matrix2.transpose();
         let at_eye = clipmap.texel_from_world.transform_point2(eye.xz());
-        let clip_level = |level| {
-            clipmap.levels.get(level).map_or(Vec4::ONE, |clip_level: &ClipLevel| {
-                (clip_level.origin.as_vec2(), clip_level.size.as_vec2()).into()
-            })
+        let last = (clipmap.size - 1).as_dvec2();
+        let anchor = at_eye.round().clamp(DVec2::ZERO, last);
+        let clip_level = |level: usize| {
+            let Some(ClipLevel { origin, size }) = clipmap.levels.get(level) else { return [Vec4::ONE; 2] };
+            let shrink = (-(level as f64)).exp2();
+            let in_window = anchor * shrink % (size * PAGE_STEP).as_dvec2();
+            [(origin.as_vec2(), size.as_vec2()).into(), (in_window.as_vec2(), shrink as f32, 0.0).into()]
         };
         Self {
-            texel_x: rows.x_axis.extend(at_eye.x).as_vec3(),
+            texel_x: rows.x_axis.extend(at_eye.x - anchor.x).as_vec3(),
             per_reach: clipmap.reach.recip() as f32,
-            texel_y: rows.y_axis.extend(at_eye.y).as_vec3(),
+            texel_y: rows.y_axis.extend(at_eye.y - anchor.y).as_vec3(),
             top_level: (clipmap.levels.len() - 1) as f32,
-            focus: (clipmap.focus - eye).as_vec3().extend(0.0),
-            last_texel: (clipmap.size - 1).as_vec2(),
+            focus: (clipmap.focus.eye - eye).as_vec3(),
+            lap: clipmap.focus.lap.unwrap_or_default() as f32,
+            scale: clipmap.focus.scale.as_vec2(),
             per_atlas_texel: (clipmap.atlas_size() * PAGE_SIDE).as_vec2().recip(),
+            first_texel: -anchor.as_vec2(),
+            last_texel: (last - anchor).as_vec2(),
             levels: std::array::from_fn(clip_level),
         }
     }

@@ -15,6 +15,7 @@ use glam::{DVec3, IVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{BEND, DELTA, NestedBounds};
+use super::curvature::{Curvature, Metric};
 use super::pyramid::Terrain;
 use crate::geometry::lanes::{larger, smaller};
 
@@ -76,6 +77,8 @@ pub enum Cause {
     Forced,
 }
 
+/// No grid has more.
+const LEVELS: usize = 32;
 /// The eye's cell is between 1/2^this and half that of the reach.
 const CELL_SHIFT: u32 = 5;
 /// As an f32 stores it. A shorter reach counts as 2⁻³⁷ m, so that the eye's place in cells stays finite.
@@ -123,6 +126,9 @@ pub(super) struct SplitCriterion {
     /// Taken off every distance, to cover the rounding of coordinates.
     slack: Vec3,
     eye: Vec3,
+    /// On a planet: what is added to the stored deltas of each level, and how distances are scaled.
+    sags: [f32; LEVELS],
+    pub metric: Option<Metric>,
 }
 
 impl SplitCriterion {
@@ -139,6 +145,8 @@ impl SplitCriterion {
             scale,
             slack: largest * scale * 4.0 * f32::EPSILON,
             eye: Vec3::ZERO,
+            sags: [0.0; LEVELS],
+            metric: None,
         };
         // NaN becomes zero.
         let reach = |metres: f64| smaller(f32::MAX, larger(0.0, metres as f32));
@@ -161,6 +169,10 @@ impl SplitCriterion {
         criterion
     }
 
+    pub fn count_sag(&mut self, curvature: &Curvature) {
+        self.sags = std::array::from_fn(|level| (curvature.sag(level as u32) / f64::from(self.scale.y)) as f32);
+    }
+
     pub fn move_to(&mut self, eye: DVec3) {
         // NaN would be at no distance from anything, and ask for every sample.
         self.eye = if eye.is_nan() { Vec3::INFINITY } else { eye.as_vec3() };
@@ -180,28 +192,37 @@ impl SplitCriterion {
     /// Tests the vertices of `level` that have bounds `span` and lie `margin` or less from `sample`.
     #[inline(always)]
     pub fn test(&self, span: NestedBounds, level: u32, sample: IVec2, margin: i32) -> SplitDecision {
-        let delta = DELTA.value(span.delta);
+        let delta = DELTA.value(span.delta) + self.sags[level as usize % LEVELS];
         let (by_delta, by_bend) =
             (delta * self.per_delta, self.near + self.far * smaller(2.0, BEND.value(span.bend) * self.per_bend));
         let forced = (level >= self.forced_level) | (delta > self.delta_limit);
         let reach = select_unpredictable(forced, f32::INFINITY, larger(by_bend, by_delta));
 
         let (side, per_metre) = cell_side(reach);
-        let gap = |axis: usize, low: f32, high: f32| {
-            let (cell, scale) = ((self.eye[axis] * per_metre).floor() * side, self.scale[axis]);
+        let gap = |axis: usize, shift: f32, low: f32, high: f32| {
+            let (cell, scale) = ((self.eye[axis] * per_metre).floor() * side + shift, self.scale[axis]);
             larger(0.0, larger(low * scale - (cell + side), cell - high * scale) - self.slack[axis])
         };
-        let x = gap(0, (sample.x - margin) as f32, (sample.x + margin) as f32);
-        let z = gap(2, (sample.y - margin) as f32, (sample.y + margin) as f32);
-        let y = gap(1, span.low, span.high);
-        let (distance_squared, reach_squared) = (x * x + y * y + z * z, reach * reach);
+        let [west, east] = [sample.x - margin, sample.x + margin].map(|column| column as f32);
+        let x = gap(0, 0.0, west, east);
+        let z = gap(2, 0.0, (sample.y - margin) as f32, (sample.y + margin) as f32);
+        let y = gap(1, 0.0, span.low, span.high);
+        let (level_squared, roaming) = match self.metric {
+            None => (x * x + z * z, 0.8),
+            Some(Metric { scale_squared, falloff, lap }) => {
+                let x = smaller(x, gap(0, lap, west, east));
+                let scale = |axis: usize| larger(0.0, scale_squared[axis] - falloff[axis] * reach);
+                (x * x * scale(0) + z * z * scale(1), 0.8 / larger(1.0, larger(scale_squared.x, scale_squared.y)))
+            }
+        };
+        let (distance_squared, reach_squared) = (level_squared + y * y, reach * reach);
 
         let test = select_unpredictable(by_delta > by_bend, Cause::HeightDelta, Cause::NormalAngle);
         SplitDecision {
             on: forced | (distance_squared < reach_squared),
             cause: select_unpredictable(forced, Cause::Forced, test),
             // From well out of reach, the eye can roam a cell sized for the distance instead.
-            steadiness: larger(reach_squared, distance_squared * 0.8),
+            steadiness: larger(reach_squared, distance_squared * roaming),
         }
     }
 }

@@ -74,7 +74,7 @@ impl TileId {
         self.index * self.samples()
     }
 
-    pub(super) fn samples(self) -> u32 {
+    pub(crate) fn samples(self) -> u32 {
         (2 * TILE_NODES) << self.level
     }
 

@@ -16,11 +16,39 @@ use crate::geometry::lanes::{larger, smaller};
 
 const DIRECTIONS: usize = 2048;
 
+/// Where a block lies around the eye.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub bounds: Aabb,
+    /// The corners of a shape that it surely covers, seen from above.
+    pub covered: Option<[Vec2; 4]>,
+}
+
+impl From<Aabb> for Extent {
+    fn from(bounds: Aabb) -> Self {
+        Self { bounds, covered: Some(corners(bounds)) }
+    }
+}
+
+fn corners(Aabb { min, max }: Aabb) -> [Vec2; 4] {
+    [min.xz(), max.xz(), Vec2::new(min.x, max.z), Vec2::new(max.x, min.z)]
+}
+
+/// The first and last direction of some corners that are not around the eye, from 0 up to twice round.
+fn directions_of(corners: [Vec2; 4]) -> [f32; 2] {
+    let centre = direction(corners.into_iter().sum());
+    let turns = corners.map(|corner| {
+        let turn = direction(corner) - centre;
+        turn - (turn / DIRECTIONS as f32).round_ties_even() * DIRECTIONS as f32
+    });
+    let (left, right) = turns.into_iter().fold((0.0_f32, 0.0_f32), |(left, right), turn| (left.min(turn), right.max(turn)));
+    let first = centre + left + if centre + left < 0.0 { DIRECTIONS as f32 } else { 0.0 };
+    [first, first + right - left]
+}
+
 /// A block as the eye sees it. Slopes are rises per metre of level distance.
 struct Silhouette {
-    /// In directions, from 0 up to twice round.
-    first: f32,
-    last: f32,
+    directions: [f32; 2],
     near: f32,
     far: f32,
     /// No part of it is seen above this slope, and all rays below the other pass under it.
@@ -32,17 +60,8 @@ impl Silhouette {
     fn new(bounds: Aabb) -> Self {
         let (low, high) = (bounds.min.xz(), bounds.max.xz());
         let (near, far) = (low.max(-high).max(Vec2::ZERO).length(), low.abs().max(high.abs()).length());
-        let centre = direction(low + high);
-        let turns = [low, high, Vec2::new(low.x, high.y), Vec2::new(high.x, low.y)].map(|corner| {
-            let turn = direction(corner) - centre;
-            turn - (turn / DIRECTIONS as f32).round_ties_even() * DIRECTIONS as f32
-        });
-        let (left, right) =
-            turns.into_iter().fold((0.0_f32, 0.0_f32), |(left, right), turn| (left.min(turn), right.max(turn)));
-        let first = centre + left + if centre + left < 0.0 { DIRECTIONS as f32 } else { 0.0 };
         Self {
-            first,
-            last: first + right - left,
+            directions: directions_of(corners(bounds)),
             near,
             far,
             top: bounds.max.y / if bounds.max.y > 0.0 { near } else { far },
@@ -55,11 +74,14 @@ impl Silhouette {
         if self.near == 0.0 {
             return [0..DIRECTIONS, 0..0];
         }
-        wrapped((self.first + DIRECTIONS as f32 - 0.01) as usize, (self.last + DIRECTIONS as f32 + 1.01) as usize)
+        let [first, last] = self.directions.map(|direction| direction + DIRECTIONS as f32);
+        wrapped((first - 0.01) as usize, (last + 1.01) as usize)
     }
 
-    fn filled(&self) -> [Range<usize>; 2] {
-        wrapped((self.first + 1.01) as usize, if self.near == 0.0 { 0 } else { (self.last - 0.01) as usize })
+    /// The directions that lie wholly across what its block covers.
+    fn filled(&self, covered: [Vec2; 4]) -> [Range<usize>; 2] {
+        let [first, last] = directions_of(covered);
+        wrapped((first + 1.01) as usize, if self.near == 0.0 { 0 } else { (last - 0.01) as usize })
     }
 }
 
@@ -77,8 +99,8 @@ fn direction(towards: Vec2) -> f32 {
 /// Whether each block is hidden from an eye at the origin, which must be above the mesh. `margin`
 /// is the angle, in radians, by which the horizon is lowered.
 #[multiversion::multiversion(targets = "simd")]
-pub fn hidden(blocks: &[(Aabb, Cover)], margin: f32) -> Vec<bool> {
-    let silhouettes: Vec<_> = blocks.iter().map(|&(bounds, _)| Silhouette::new(bounds)).collect();
+pub fn hidden(blocks: &[(Extent, Cover)], margin: f32) -> Vec<bool> {
+    let silhouettes: Vec<_> = blocks.iter().map(|(extent, _)| Silhouette::new(extent.bounds)).collect();
     let sorted = |distance: fn(&Silhouette) -> f32| {
         let mut order: Vec<_> = (0..)
             .zip(&silhouettes)
@@ -93,9 +115,10 @@ pub fn hidden(blocks: &[(Aabb, Cover)], margin: f32) -> Vec<bool> {
         let silhouette = &silhouettes[i];
         while let Some(ridge) = passed.next_if(|&ridge| silhouettes[ridge].far <= silhouette.near) {
             let floor = silhouettes[ridge].floor;
-            if blocks[ridge].1 == Cover::Whole && !hidden[ridge] {
+            if let (Extent { covered: Some(covered), .. }, Cover::Whole) = blocks[ridge]
+&& !hidden[ridge] {
                 let floor = floor - margin * (1.0 + floor * floor);
-                for directions in silhouettes[ridge].filled() {
+                for directions in silhouettes[ridge].filled(covered) {
                     for (horizon, ceiling) in horizon[directions.clone()].iter_mut().zip(&ceiling[directions]) {
                         *horizon = larger(*horizon, smaller(*ceiling, floor));
                     }

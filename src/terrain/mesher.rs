@@ -9,12 +9,14 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::bounds::NestedBounds;
+use super::curvature::Curvature;
 use super::descent;
 use super::detail::{EyeCell, Goal, SplitCriterion, centre_margin};
 use super::edges::{EdgeMethod, EdgeRule};
 use super::grid::{TILE_DEPTH, TileId};
 use super::patch::Patch;
 use super::pyramid::Terrain;
+use crate::geo::Surface;
 
 /// What a patch is counted as besides its mesh: its records here, and its buffer on a GPU.
 const LEAST_BYTES: usize = 4096;
@@ -24,6 +26,8 @@ struct TileInUse {
     children: [Option<ChildTile>; 4],
     handed_down: [bool; 4],
     built: Option<(Arc<Patch>, EyeCell)>,
+    /// The criterion has changed since it was built.
+    is_outdated: bool,
     is_stale: bool,
 }
 
@@ -40,6 +44,7 @@ pub struct Mesher {
     terrain: Arc<Terrain>,
     criterion: SplitCriterion,
     edges: EdgeRule,
+    curvature: Option<Curvature>,
     kept: HashMap<TileId, TileInUse>,
 }
 
@@ -58,7 +63,14 @@ impl Mesher {
     fn with_edges(terrain: Arc<Terrain>, goal: Goal, exaggeration: f64, method: EdgeMethod) -> Self {
         let criterion = SplitCriterion::new(&terrain, goal, exaggeration);
         let edges = EdgeRule::new(&terrain.grid, terrain.voids(), method, &criterion);
-        Self { terrain, criterion, edges, kept: HashMap::new() }
+        Self { terrain, criterion, edges, curvature: None, kept: HashMap::new() }
+    }
+
+    /// For a mesh whose vertices will stand on `surface`. The eye is still given on the flat grid.
+    pub(crate) fn curved(mut self, surface: Arc<Surface>, exaggeration: f64, refraction: f64) -> Self {
+        let curvature = Curvature::new(&self.terrain, surface, exaggeration, refraction);
+        self.criterion.count_sag(&curvature);
+        Self { curvature: Some(curvature), ..self }
     }
 
     /// The whole mesh, all round `eye`. It depends on nothing else, and is watertight as a set.
@@ -71,6 +83,10 @@ impl Mesher {
     /// As [`Self::update`], but gives up as soon as the patches would take more than `bytes`.
     pub fn update_within(&mut self, eye: DVec3, bytes: usize) -> Option<Vec<Arc<Patch>>> {
         self.criterion.move_to(eye);
+        let metric = self.curvature.as_ref().map(|curvature| curvature.metric(eye));
+        if std::mem::replace(&mut self.criterion.metric, metric) != metric {
+            self.kept.values_mut().for_each(|kept| kept.is_outdated = true);
+        }
         let mut chosen = Vec::with_capacity(self.kept.len());
         self.choose(self.terrain.grid.root_tile(), eye, bytes / LEAST_BYTES, &mut chosen);
         self.kept.clear();
@@ -106,7 +122,7 @@ impl Mesher {
             needed.is_some()
         });
         let stands = kept.built.as_ref().is_some_and(|(_, cell)| cell.contains(eye));
-        kept.is_stale = !stands || handed_down != kept.handed_down;
+        kept.is_stale = std::mem::take(&mut kept.is_outdated) || !stands || handed_down != kept.handed_down;
         kept.handed_down = handed_down;
         chosen.push((id, kept));
     }
@@ -125,7 +141,7 @@ impl Mesher {
                 root: self.edges.span(root.span(), top, mark),
             })
         });
-        TileInUse { children, handed_down: [false; 4], built: None, is_stale: true }
+        TileInUse { children, handed_down: [false; 4], built: None, is_outdated: false, is_stale: true }
     }
 
     /// Whether any of a tile's own vertices may be on. The mesh is the same if none then is.

@@ -6,6 +6,7 @@
 //! as in Lindstrom and Pascucci's "Visualization of Large Terrains Made Easy" (2001).
 
 mod bounds;
+mod curvature;
 mod descent;
 mod detail;
 mod edges;

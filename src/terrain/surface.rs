@@ -43,8 +43,13 @@ impl Terrain {
 
     /// The least `t ≥ 0` at which `origin + t × direction` is on the ground as it is shown.
     pub fn cast_ray(&self, origin: DVec3, direction: DVec3, exaggeration: f64) -> Option<f64> {
+        self.cast_ray_within(origin, direction, exaggeration, f64::INFINITY)
+    }
+
+    /// As [`Self::cast_ray`], for `t` up to `limit`.
+    pub(crate) fn cast_ray_within(&self, origin: DVec3, direction: DVec3, exaggeration: f64, limit: f64) -> Option<f64> {
         let scale = self.grid.scale(exaggeration);
-        let ray = GridRay { origin: origin / scale, direction: direction / scale };
+        let ray = GridRay { origin: origin / scale, direction: direction / scale, limit };
         (ray.origin + ray.direction).is_finite().then(|| self.cast_in_node(ray, self.grid.depth() - 1, UVec2::ZERO))?
     }
 
@@ -88,12 +93,13 @@ const SLACK: f64 = 1e-7;
 struct GridRay {
     origin: DVec3,
     direction: DVec3,
+    limit: f64,
 }
 
 impl GridRay {
     fn meets_box(self, low: DVec3, high: DVec3) -> bool {
         let [a, b] = [low - SLACK, high + SLACK].map(|corner| (corner - self.origin) / self.direction);
-        a.min(b).max_element().max(0.0) <= a.max(b).min_element()
+        a.min(b).max_element().max(0.0) <= a.max(b).min_element().min(self.limit)
     }
 
     fn hit(self, [corner, along_x, along_z]: [DVec3; 3]) -> Option<f64> {
@@ -101,6 +107,6 @@ impl GridRay {
         let normal = to_x.cross(to_z);
         let t = normal.dot(corner - self.origin) / normal.dot(self.direction);
         let steps = (self.origin + self.direction * t - corner).xz() * DVec2::new(to_x.x, to_z.z);
-        (t >= 0.0 && steps.min_element() >= -SLACK && steps.element_sum() <= 1.0 + SLACK).then_some(t)
+        ((0.0..=self.limit).contains(&t) && steps.min_element() >= -SLACK && steps.element_sum() <= 1.0 + SLACK).then_some(t)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use glam::DVec3;
+use glam::{Affine3, DVec3, Vec3Swizzles};
 
 use super::model::{CullQuery, ModelRequest, Residency, TextureRequest};
-use super::terrain::{PlacedMesh, TerrainLayer, TerrainRequest};
-use super::{DebugDraw, DrawCost, Frame, LayerData, Stats, ViewFrame, World, overlays};
+use super::terrain::{Ground, PlacedMesh, TerrainLayer, TerrainRequest};
+use super::{DebugDraw, DrawCost, Frame, Layer, LayerData, Layers, LocalSpace, Stats, ViewFrame, World, overlays};
 use crate::config::{Culling, Draw, Style};
 use crate::geometry::Sphere;
 use crate::navigation::{Camera, Surroundings, View};
@@ -19,20 +19,30 @@ impl World {
         let reach = self.controller.reach(&self.motion());
         let budget_bytes = self.layers().share_of(self.settings.memory.budget_bytes());
         let choosers = Vec::from_iter(self.views().into_iter().map(|[_, chooser]| chooser));
-        let (settings, body) = (&self.settings, self.camera.eye);
+        let settings = &self.settings;
+        let around_body = self.earth().around(self.camera.eye);
+        let around_chooser = self.earth().around(choosers[0].camera.eye);
+        let focus = match self.frozen {
+            Some(frozen) => frozen.eye,
+            None => around_body.world(around_body.eye + ahead).unwrap_or(around_body.eye),
+        };
+        let sun = self.earth().sun(&settings.light, around_body.eye);
+        let layers = self.content.layers.clone();
         let (mut terrains, mut models) = (self.terrains.iter_mut(), self.models.iter_mut());
-        for layer in &mut self.content.layers.0 {
-            let origin = layer.transform.origin();
-            let has_changed = match &mut layer.data {
+        for (layer, Layer { data, .. }) in layers.0.iter().zip(&mut self.content.layers.0) {
+            let has_changed = match data {
                 LayerData::Terrain(ground) => {
                     let look = &settings.look;
+                    let [eye, body] = [focus, around_body.eye].map(|point| on_grid(&layers, layer, ground, point));
+                    let surface = layers.surface_of(ground);
                     let request = TerrainRequest {
-                        eye: self.frozen.map_or(body + ahead, |frozen| frozen.eye) - origin,
-                        window: ground.window_for(body - origin),
+                        eye,
+                        window: ground.window_for(body),
                         detail: settings.detail,
                         focal_length,
                         height_scale: layer.transform.height_scale(),
-                        sun: settings.light.sun(),
+                        refraction: surface.map(|_| layers.earth().refraction()),
+                        sun: surface.map_or(sun, |surface| surface.direction_on_grid(sun, eye.xz())),
                         wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
                         budget_bytes,
                         motion_bias: self.motion_bias,
@@ -40,10 +50,13 @@ impl World {
                     terrains.next().map(|shown| shown.update(ground, request, blend))
                 }
                 LayerData::Model(model) => {
+                    let placement = layer.placement(&around_chooser);
+                    let views = Vec::from_iter(choosers.iter().map(|view| view.within(placement)));
+                    let body = layer.placement(&around_body).inverse().transform_point3(around_body.eye);
                     let residency = Residency {
-                        eye: (self.frozen.map_or(body, |frozen| frozen.eye) - origin).as_vec3(),
+                        eye: views[0].camera.eye.as_vec3(),
                         tolerance: (settings.detail.pixel_error / focal_length) as f32,
-                        reach: Sphere { centre: (body - origin).as_vec3(), radius: reach as f32 },
+                        reach: Sphere { centre: body.as_vec3(), radius: (reach / layer.transform.scale) as f32 },
                         budget_bytes,
                     };
                     let request = match model.is_streamed() {
@@ -53,17 +66,13 @@ impl World {
                         }
                     };
                     let textures = TextureRequest {
-                        views: choosers.clone(),
-                        origin,
+                        views,
                         budget_bytes: model.room_for_textures(budget_bytes),
                         largest_side: self.largest_texture,
                         is_awaited: blend.is_none(),
                     };
                     models.next().map(|shown| {
-                        let is_recut = shown.cut(model, &settings.cutaway, blend.is_none())?;
-                        Ok(is_recut
-                            | shown.update(model, request, blend.is_none())?
-                            | shown.textures.update(model, textures)?)
+                        Ok(shown.update(model, request, blend.is_none())? | shown.textures.update(model, textures)?)
                     })
                 }
             };
@@ -108,26 +117,28 @@ impl World {
             blurred: self.models.iter().find_map(|shown| shown.textures.resident.shortfall.clone()),
             ..Stats::default()
         };
+        let space = self.earth().around(view.camera.eye);
         let mut frame = ViewFrame {
             view,
-            sun: self.settings.light.sun(),
-            planet: None,
+            sun: space.local_from_planet() * self.earth().sun(&self.settings.light, space.eye),
+            planet: space.frame().filter(|_| self.settings.earth.curved).map(|frame| frame.radius()),
             terrains: vec![],
             models: vec![],
-            debug: self.debug_draw(chooser),
+            debug: self.debug_draw(&space, chooser),
             stats,
         };
         let started = Instant::now();
-        self.cull(number, chooser, &mut frame);
+        self.cull(number, &space, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();
         frame.debug.finish(&view);
-        frame.view.near = view.near.max(self.free_depth(&frame));
+        frame.view.near = view.near.max(self.free_depth(&space, &frame));
         frame
     }
 
-    fn cull(&mut self, number: usize, chooser: &View, frame: &mut ViewFrame) {
-        let (settings, layers, eye) = (&self.settings, &self.content.layers, chooser.camera.eye);
-        let meshes = placed_meshes(&self.terrains, layers, eye);
+    fn cull(&mut self, number: usize, space: &LocalSpace, chooser: &View, frame: &mut ViewFrame) {
+        let (settings, layers) = (&self.settings, &self.content.layers);
+        let around_chooser = layers.earth().around(chooser.camera.eye);
+        let meshes = placed_meshes(&self.terrains, layers, &around_chooser);
         // The other modes, and a frozen or exploded view, are there to show what one algorithm chooses.
         let allows_occlusion = settings.scene.occlusion
             && settings.scene.culling == Culling::Auto
@@ -138,22 +149,25 @@ impl World {
 
         let mut sees_terrain = true;
         for (shown, (layer, model)) in self.models.iter_mut().zip(layers.models()) {
+            let for_chooser = layer.placement(&around_chooser);
+            let turned = Affine3::from_mat3(for_chooser.matrix3.as_mat3());
             let query = CullQuery {
-                view: chooser,
-                origin: layer.transform.origin(),
+                view: &chooser.within(for_chooser),
+                placement: layer.placement(space),
                 textures: shown.textures.resident.textures.clone(),
                 settings,
                 motion_bias: self.motion_bias,
                 draw_cost: DrawCost { occlusion_from, ..self.draw_cost },
                 terrain_triangles: self.terrain_triangles,
-                may_hold_terrain: &|space| meshes.iter().any(|mesh| mesh.may_reach(space)),
+                may_hold_terrain: &|cell| meshes.iter().any(|mesh| mesh.may_reach(cell.transformed(turned))),
             };
             sees_terrain &= shown.culler(number).cull(model, &query, frame);
         }
-        frame.models.sort_by_key(|model| model.bounds.distance_squared((eye - model.origin).as_vec3()).to_bits());
+        frame.models.sort_by_key(|model| model.bounds.distance_squared(model.own(space.eye).as_vec3()).to_bits());
         if sees_terrain {
-            for (shown, mesh) in self.terrains.iter().zip(&meshes) {
-                shown.cull(mesh, chooser, settings, frame);
+            let drawn = placed_meshes(&self.terrains, layers, space);
+            for ((shown, mesh), drawn) in self.terrains.iter().zip(&meshes).zip(drawn) {
+                shown.cull(mesh, chooser, drawn, settings, frame);
             }
             self.terrain_triangles = frame.stats.terrain_triangles;
         }
@@ -178,22 +192,25 @@ impl World {
     }
 
     /// How far the near plane can be pushed out with nothing lost. OpenGL's depth needs all it can get.
-    fn free_depth(&self, frame: &ViewFrame) -> f64 {
-        let (layers, eye) = (self.layers(), self.camera.eye);
-        let of_ground = placed_meshes(&self.terrains, layers, eye).into_iter().map(|mesh| f64::from(mesh.clearance()));
-        let clearance =
-            of_ground.chain(layers.model_bounds().map(|bounds| bounds.distance(eye))).fold(f64::INFINITY, f64::min);
+    fn free_depth(&self, space: &LocalSpace, frame: &ViewFrame) -> f64 {
+        let meshes = placed_meshes(&self.terrains, self.layers(), space);
+        let of_ground = meshes.iter().map(|mesh| f64::from(mesh.clearance()));
+        let nearby = self.layers().around(space.eye);
+        let of_models = nearby.model_bounds().map(|bounds| bounds.distance(space.eye));
+        let clearance = of_ground.chain(of_models).fold(f64::INFINITY, f64::min);
         let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
         if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
     }
 
-    fn debug_draw(&self, chooser: &View) -> DebugDraw {
+    fn debug_draw(&self, space: &LocalSpace, chooser: &View) -> DebugDraw {
         let mut debug = DebugDraw::new(self.camera.eye);
         if self.frozen.is_some_and(|frozen| frozen != self.camera) {
             let (layers, eye) = (self.layers(), chooser.camera.eye);
-            let bounds = layers.model_bounds().next().unwrap_or(layers.bounds());
+            let bounds = layers.models().next().map_or(layers.bounds(), |(layer, _)| layer.bounds());
             let length = (eye - bounds.min).abs().max((eye - bounds.max).abs()).max_element().min(chooser.far);
-            overlays::frozen_view(&mut debug, eye, chooser.corner_rays().map(|ray| eye + ray * length));
+            let frozen = layers.earth().around(eye);
+            let corners = chooser.corner_rays().map(|ray| space.local(frozen.world(eye + ray * length).unwrap_or(eye)));
+            overlays::frozen_view(&mut debug, space.local(eye), corners);
         }
         if self.settings.walk.contacts {
             overlays::contacts(&mut debug, &self.contacts());
@@ -202,6 +219,15 @@ impl World {
     }
 }
 
-fn placed_meshes<'a>(terrains: &'a [TerrainLayer], layers: &super::Layers, eye: DVec3) -> Vec<PlacedMesh<'a>> {
-    terrains.iter().zip(layers.terrains()).map(|(shown, (layer, _))| shown.mesh(layer.transform, eye)).collect()
+/// Where a terrain's projection doesn't reach, the eye is taken to be far above it.
+fn on_grid(layers: &Layers, layer: &Layer, ground: &Ground, point: DVec3) -> DVec3 {
+    layers.on_grid(layer, ground, point).unwrap_or(DVec3::Y * 1e6)
+}
+
+fn placed_meshes<'a>(terrains: &'a [TerrainLayer], layers: &'a Layers, space: &LocalSpace) -> Vec<PlacedMesh<'a>> {
+    let placed = terrains.iter().zip(layers.terrains()).map(|(shown, (layer, ground))| {
+        let curve = layers.surface_of(ground).zip(space.frame().copied());
+        shown.mesh(on_grid(layers, layer, ground, space.eye), layer.transform.height_scale(), curve)
+    });
+    placed.collect()
 }

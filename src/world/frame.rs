@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{DVec3, Vec3};
+use glam::{DMat3, DVec3, Vec3};
 
 use super::DebugDraw;
-use super::terrain::{Palette, PatchDraw, Shading};
+use super::terrain::{Curved, Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
@@ -33,10 +33,12 @@ impl Frame {
     }
 }
 
-/// What one view shows.
+/// What one view shows, in the local space of its eye.
 pub struct ViewFrame {
     pub view: View,
+    /// Towards the sun.
     pub sun: DVec3,
+    /// Its radius under the eye, if the ground is curved.
     pub planet: Option<f64>,
     pub terrains: Vec<TerrainDraw>,
     /// Nearest first.
@@ -47,13 +49,21 @@ pub struct ViewFrame {
 
 pub struct TerrainDraw {
     pub terrain: Arc<Terrain>,
-    /// Where its first sample is shown at height zero, and what multiplies (column, height, row) from there.
-    pub origin: DVec3,
+    /// On its own flat grid, in which `scale` multiplies (column, height, row) into metres.
+    pub eye: DVec3,
     pub scale: DVec3,
+    pub curved: Option<Curved>,
     /// Nearest first.
     pub patches: Vec<PatchDraw>,
     pub shading: Shading,
     pub palette: Palette,
+}
+
+impl TerrainDraw {
+    /// Whether a point in view tells where on the grid it is.
+    pub fn can_be_shaded_from_depths(&self) -> bool {
+        self.curved.as_ref().is_none_or(|curved| curved.flattening.is_some())
+    }
 }
 
 pub struct ModelDraw {
@@ -61,13 +71,22 @@ pub struct ModelDraw {
     pub scene: Arc<Scene>,
     /// As the materials number them, with the levels that are resident.
     pub textures: Arc<[StreamedTexture]>,
-    /// Where the model's local origin is shown, and its box from there.
+    /// A point of its own is shown at `origin + matrix * point`. The matrix turns, and scales evenly.
     pub origin: DVec3,
+    pub matrix: DMat3,
+    /// In its own coordinates.
     pub bounds: Aabb,
     /// Pass by pass, in the order to draw them.
     pub meshes: Vec<MeshDraw>,
     /// Whether the renderer leaves out the triangles that it finds hidden.
     pub culls_occluded: bool,
+}
+
+impl ModelDraw {
+    /// A point of local space, in its own coordinates.
+    pub fn own(&self, point: DVec3) -> DVec3 {
+        self.matrix.inverse() * (point - self.origin)
+    }
 }
 
 /// Triangles of one scene and one pass.

@@ -3,17 +3,21 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::{DAffine3, DMat3, DVec3};
 
 use super::model::LodModel;
 use super::terrain::Ground;
+use super::{Earth, LocalSpace};
 use crate::analysis::Spot;
 use crate::config::{ModelReading, Settings};
 use crate::formats::elevation::ReadOptions;
+use crate::geo::Surface;
 use crate::geometry::WorldBox;
-use crate::navigation::Surroundings;
 use crate::terrain::Voids;
 use crate::visibility::{BspOptions, Limits};
+
+/// A first view leaves out a layer that is this many times wider than the first.
+const BACKDROP: f64 = 4.0;
 
 #[derive(Clone)]
 pub struct Layer {
@@ -55,12 +59,15 @@ pub struct LayerTransform {
     pub place: DVec3,
     /// The height of the ground that carries a model up and down. A terrain has none, and is stretched instead.
     pub footing: Option<f64>,
+    /// A model is turned about its origin by this many radians, clockwise from above, and scaled.
+    pub turn: f64,
+    pub scale: f64,
     exaggeration: f64,
 }
 
 impl LayerTransform {
     pub fn new(place: DVec3, footing: Option<f64>) -> Self {
-        Self { place, footing, exaggeration: 1.0 }
+        Self { place, footing, turn: 0.0, scale: 1.0, exaggeration: 1.0 }
     }
 
     /// Where its own origin is shown.
@@ -73,18 +80,28 @@ impl LayerTransform {
         if self.footing.is_some() { 1.0 } else { self.exaggeration }
     }
 
+    pub fn world_from_own(self) -> DAffine3 {
+        let stretch = DMat3::from_diagonal(DVec3::new(1.0, self.height_scale(), 1.0) * self.scale);
+        DAffine3::from_mat3_translation(DMat3::from_rotation_y(-self.turn) * stretch, self.origin())
+    }
+
     pub fn to_world(self, own: DVec3) -> DVec3 {
-        self.origin() + own.with_y(own.y * self.height_scale())
+        self.world_from_own().transform_point3(own)
+    }
+
+    /// A height on it as it is shown, with the exaggeration taken out.
+    pub fn true_height(self, shown: f64) -> f64 {
+        self.place.y + (shown - self.origin().y) / self.height_scale()
     }
 }
 
 impl Layer {
-    /// As it is shown.
+    /// As it is shown. On a planet, they are only rough for all but the first terrain.
     pub fn bounds(&self) -> WorldBox {
-        self.placed(match &self.data {
-            LayerData::Terrain(ground) => ground.bounds(),
-            LayerData::Model(model) => WorldBox::at(DVec3::ZERO, model.bounds),
-        })
+        match &self.data {
+            LayerData::Terrain(ground) => self.placed(ground.bounds()),
+            LayerData::Model(model) => WorldBox::around(self.transform.world_from_own(), model.bounds),
+        }
     }
 
     /// Its bounds, unless it is a terrain too long or too scattered to be seen whole.
@@ -99,23 +116,60 @@ impl Layer {
         WorldBox { min: self.transform.to_world(min), max: self.transform.to_world(max) }
     }
 
-    /// How far a ray of unit length goes to its first surface, and where that is with no exaggeration.
-    fn pick(&self, from: DVec3, direction: DVec3) -> Option<(f64, Spot)> {
-        let (from, height_scale) = (from - self.transform.origin(), self.transform.height_scale());
-        let distance = match &self.data {
-            LayerData::Terrain(ground) => ground.terrain.cast_ray(from, direction, height_scale)?,
-            LayerData::Model(model) => model.cast_ray(from, direction)?.distance,
-        };
-        let own = from + direction * distance;
-        let point = self.transform.place + own.with_y(own.y / height_scale);
-        Some((distance, Spot { point, footing: self.transform.footing.unwrap_or(point.y) }))
+    /// From a model's own coordinates to local space. It stays rigid, and is upright at its middle.
+    pub fn placement(&self, space: &LocalSpace) -> DAffine3 {
+        let in_world = self.transform.world_from_own();
+        if space.frame().is_none() {
+            return in_world;
+        }
+        let middle = self.bounds().centre();
+        let stood = DAffine3::from_mat3_translation(space.axes_at(middle), space.local(middle));
+        stood * DAffine3::from_translation(-middle) * in_world
     }
 }
 
 #[derive(Clone, Default)]
-pub struct Layers(pub Vec<Layer>);
+pub struct Layers(pub Vec<Layer>, Earth);
 
 impl Layers {
+    pub fn earth(&self) -> &Earth {
+        &self.1
+    }
+
+    /// The first terrain sets the world's coordinates. Any other that has a place is moved to about there.
+    pub(super) fn push(&mut self, mut layer: Layer) {
+        if let LayerData::Terrain(ground) = &layer.data {
+            if self.ground().is_none() {
+                self.1.grid.clone_from(&ground.surface);
+            } else if let Some(surface) = ground.surface.as_ref().filter(|_| self.1.grid.is_some()) {
+                self.1.has_several_grids = true;
+                let middle = self.1.point(surface.place(surface.middle()), 0.0);
+                let half = ground.terrain.grid.extent() / 2.0;
+                layer.transform.place = middle.unwrap_or_default() - DVec3::new(half.x, 0.0, half.y);
+            }
+        }
+        self.0.push(layer);
+    }
+
+    /// A terrain's surface, if it is drawn on that.
+    pub fn surface_of<'a>(&self, ground: &'a Ground) -> Option<&'a Arc<Surface>> {
+        self.1.surface().and(ground.surface.as_ref())
+    }
+
+    /// A point of the world on a terrain's own flat grid, at the same height. `None` if its projection doesn't reach.
+    pub fn on_grid(&self, layer: &Layer, ground: &Ground, point: DVec3) -> Option<DVec3> {
+        match (self.1.surface(), &ground.surface) {
+            (Some(first), Some(own)) if Arc::ptr_eq(first, own) && own.holds_level(point) => Some(point),
+            (Some(_), Some(own)) => own.flat_point(self.1.place(point)?, point.y),
+            _ => Some(point - layer.transform.origin()),
+        }
+    }
+
+    pub fn bounds(&self) -> WorldBox {
+        let nothing = WorldBox { min: DVec3::NEG_ONE, max: DVec3::ONE };
+        self.0.iter().map(Layer::bounds).reduce(WorldBox::union).unwrap_or(nothing)
+    }
+
     pub fn terrains(&self) -> impl Iterator<Item = (&Layer, &Ground)> {
         self.0.iter().filter_map(|layer| match &layer.data {
             LayerData::Terrain(ground) => Some((layer, ground)),
@@ -137,10 +191,17 @@ impl Layers {
 
     /// What a first view should show.
     pub(super) fn subject(&self) -> WorldBox {
-        self.0.iter().map(Layer::subject).reduce(WorldBox::union).unwrap_or_else(|| self.bounds())
+        let widest = self.terrains().next().map_or(f64::INFINITY, |(first, _)| first.subject().size().length() * BACKDROP);
+        let subjects = self.0.iter().map(Layer::subject).filter(|subject| subject.size().length() <= widest);
+        subjects.reduce(WorldBox::union).unwrap_or_else(|| self.bounds())
     }
 
-    pub(super) fn exaggerate(&mut self, factor: f64) {
+    pub(super) fn follow(&mut self, settings: &Settings) {
+        self.exaggerate(settings.look.exaggeration);
+        self.1.shape = settings.earth;
+    }
+
+    fn exaggerate(&mut self, factor: f64) {
         self.0.iter_mut().for_each(|layer| layer.transform.exaggeration = factor);
     }
 
@@ -162,27 +223,5 @@ impl Layers {
         let (small, large): (Vec<_>, Vec<_>) = self.models().map(|(_, model)| model).partition(is_small);
         let left = budget_bytes.saturating_sub(small.iter().map(|model| model.texture_bytes).sum());
         left / (self.terrains().count() + large.len()).max(1)
-    }
-
-    /// The first surface along a ray. It may read the disk.
-    pub fn pick(&self, from: DVec3, direction: DVec3) -> Option<Spot> {
-        let hits = self.0.iter().filter_map(|layer| layer.pick(from, direction.normalize()));
-        hits.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, spot)| spot)
-    }
-
-    /// Whether a spot is on a bridge across a void, so that its height is no measurement. It may read the disk.
-    pub fn is_on_bridge(&self, spot: Spot) -> bool {
-        let is_bridged = |(layer, ground): (&Layer, &Ground)| {
-            ground.terrain.is_bridged_at((spot.point - layer.transform.place).xz())
-        };
-        spot.is_on_ground() && self.terrains().any(is_bridged)
-    }
-
-    /// The exact height of the ground as it is shown. It may read the disk.
-    pub fn read_ground_height(&self, point: DVec3) -> Option<f64> {
-        self.terrains().find_map(|(Layer { transform, .. }, ground)| {
-            let height = ground.terrain.height_at((point - transform.origin()).xz())?;
-            Some(transform.to_world(DVec3::Y * height).y)
-        })
     }
 }

@@ -2,29 +2,33 @@
 
 mod compose;
 mod debug_draw;
+mod earth;
 mod frame;
 mod layers;
 pub mod model;
 mod opening;
 pub mod overlays;
+mod picking;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]
 pub mod tests;
 mod viewpoints;
 
-use glam::{DVec2, DVec3, UVec2};
+use glam::{DQuat, DVec2, DVec3, UVec2};
 
 pub use self::debug_draw::{DebugDraw, DebugVertex};
+pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+use self::surroundings::Nearby;
 use self::terrain::TerrainLayer;
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
-use crate::navigation::{Camera, CameraController, Input, Motion, Steering, Surroundings, View};
+use crate::navigation::{Camera, CameraController, Input, Motion, Steering, View};
 use crate::stream::{Step, Wake};
 
 pub struct World {
@@ -106,7 +110,7 @@ impl World {
     pub fn show(&mut self, content: Content) {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
-        layers.exaggerate(self.settings.look.exaggeration);
+        layers.follow(&self.settings);
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
@@ -124,16 +128,30 @@ impl World {
             // Reversed floating-point depth is as exact at the horizon as at a near plane this close.
             near: (self.motion().flying_radius().min(controls.clearance) / 8.0).max(1e-12),
             far: controls.far_plane.unwrap_or(f64::INFINITY),
+            tilt: DQuat::IDENTITY,
         }
+    }
+
+    pub fn earth(&self) -> &Earth {
+        self.layers().earth()
+    }
+
+    /// Where a point of the world appears in the picture. `None` behind the eye.
+    pub fn pixel(&self, point: DVec3) -> Option<DVec2> {
+        self.view().pixel(self.earth().around(self.camera.eye).local(point))
     }
 
     pub fn contacts(&self) -> Contacts {
         self.controller.contacts(self.camera.eye, &self.motion())
     }
 
+    /// Moves the camera over a point, keeping its height above the ground.
     pub fn jump_to(&mut self, place: DVec2) {
-        let motion = Motion { among: &self.content.layers, settings: &self.settings };
-        self.controller.jump(&mut self.camera, &motion, place);
+        let eye = DVec3::new(place.x, self.camera.eye.y, place.y);
+        let [old, new] = [self.camera.eye, eye].map(|eye| self.layers().ground_height(eye));
+        self.camera.eye = eye + DVec3::Y * new.zip(old).map_or(0.0, |(new, old)| new - old);
+        let motion = Motion { among: self.content.layers.around(self.camera.eye), settings: &self.settings };
+        self.controller.arrive(&mut self.camera, &motion);
     }
 
     /// What is being built in the background.
@@ -178,12 +196,13 @@ impl World {
         all.for_each(|structure| self.build(structure));
 
         self.follow_exaggeration();
+        let among = self.content.layers.around(self.camera.eye);
         let steering = match self.pivot {
-            Some(pivot) => Steering::Orbit(self.layers().shown(pivot)),
+            Some(pivot) => Steering::Orbit(among.space.local(self.layers().shown(pivot))),
             None if self.frozen.is_some() => Steering::Free,
             None => Steering::AsSet,
         };
-        let motion = Motion { among: &self.content.layers, settings: &self.settings };
+        let motion = Motion { among, settings: &self.settings };
         self.controller.step(&mut self.camera, &motion, steering, input, seconds);
 
         // What is asked for now is shown after the worker's pass and the next frame, and half faded in later still.
@@ -198,14 +217,14 @@ impl World {
         if let Some(structure) = Structure::needed_by(self.settings.scene.culling) {
             self.build(structure);
         }
-        self.content.layers.exaggerate(self.settings.look.exaggeration);
+        self.content.layers.follow(&self.settings);
         self.controller.velocity = DVec3::ZERO;
         self.update_layers(DVec3::ZERO, None)?;
         Ok(self.compose())
     }
 
-    fn motion(&self) -> Motion<'_, Layers> {
-        Motion { among: self.layers(), settings: &self.settings }
+    fn motion(&self) -> Motion<'_, Nearby<'_>> {
+        Motion { among: self.layers().around(self.camera.eye), settings: &self.settings }
     }
 
     /// The camera rides up and down with the ground under it, or with what it orbits.
@@ -217,7 +236,7 @@ impl World {
             Some(self.pivot.map_or_else(|| layers.ground_height(eye).unwrap_or(mean), |pivot| layers.shown(pivot).y))
         };
         let before = carrier(layers);
-        layers.exaggerate(self.settings.look.exaggeration);
+        layers.follow(&self.settings);
         self.camera.eye.y += carrier(layers).zip(before).map_or(0.0, |(after, before)| after - before);
     }
 }

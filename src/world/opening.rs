@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::DVec3;
 
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
@@ -103,11 +103,11 @@ impl Content {
             LayerData::Terrain(_) => LayerTransform::new(DVec3::ZERO, None),
             LayerData::Model(model) => {
                 let middle = model.scene.origin() + model.bounds.centre().as_dvec3();
-                let footing = self.layers.ground().and_then(|ground| ground.terrain.height_at(middle.xz()));
+                let footing = self.layers.read_ground_height(middle);
                 LayerTransform::new(model.scene.origin(), Some(footing.unwrap_or_default()))
             }
         };
-        self.layers.0.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
+        self.layers.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
     }
 
     fn add_terrain(

@@ -1,79 +1,130 @@
 //! The layers as the camera meets them, from what is in memory alone.
 
-use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
+use glam::{DAffine3, DMat3, DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use super::terrain::Ground;
-use super::{Layer, LayerData, Layers};
+use super::{Layer, LayerData, Layers, LocalSpace};
 use crate::collision::{Collider, Heights, Obstacles, Search, Sweep};
 use crate::geometry::WorldBox;
-use crate::navigation::Surroundings;
+use crate::navigation::{Camera, Surroundings};
 
-impl Surroundings for Layers {
+/// Near a pole, columns are taken to be this share of their usual distance apart at least.
+const NARROWEST_COLUMN: f64 = 1e-5;
+
+/// The layers in one eye's local space.
+pub struct Nearby<'a> {
+    pub layers: &'a Layers,
+    pub space: LocalSpace,
+}
+
+impl Layers {
+    pub fn around(&self, eye: DVec3) -> Nearby<'_> {
+        Nearby { layers: self, space: self.earth().around(eye) }
+    }
+}
+
+impl Nearby<'_> {
+    fn world(&self, local: DVec3) -> DVec3 {
+        self.space.world(local).unwrap_or(self.space.eye)
+    }
+
+    /// A sweep is short, so the grid is taken to be flat and even around its start.
+    fn search_ground<S: Search>(&self, layer: &Layer, ground: &Ground, sweep: Sweep, search: &mut S) {
+        let Some(own) = self.layers.on_grid(layer, ground, self.world(sweep.from)) else { return };
+        let mut heights = ScaledHeights { ground, spacing: ground.terrain.grid.spacing, layer };
+        let mut place = DAffine3::from_translation(layer.transform.origin());
+        if let Some(surface) = self.layers.surface_of(ground) {
+            let sample = ground.within_poles(own.xz()) / surface.spacing;
+            let [x, z] = surface.tangents(sample).map(|tangent| self.space.local_from_planet() * tangent);
+            let scale = DVec2::new(x.length(), z.length()).max(DVec2::splat(NARROWEST_COLUMN));
+            heights.spacing *= scale;
+            let along_z = z.with_y(0.0).normalize_or(DVec3::Z);
+            let along_x = if scale.x > NARROWEST_COLUMN { x.with_y(0.0).normalize() } else { DVec3::Y.cross(along_z) };
+            let (axes, start) = (DMat3::from_cols(along_x, DVec3::Y, along_z), sample * heights.spacing);
+            place = DAffine3::from_mat3_translation(axes, sweep.from - axes * DVec3::new(start.x, own.y, start.y));
+        }
+        Obstacles { scene: None, terrain: Some(&heights) }.search_at(place, sweep, search);
+    }
+}
+
+impl Surroundings for Nearby<'_> {
     fn bounds(&self) -> WorldBox {
-        let nothing = WorldBox { min: DVec3::NEG_ONE, max: DVec3::ONE };
-        self.0.iter().map(Layer::bounds).reduce(WorldBox::union).unwrap_or(nothing)
+        self.layers.bounds()
     }
 
     fn model_bounds(&self) -> impl Iterator<Item = WorldBox> {
-        self.models().map(|(layer, _)| layer.bounds())
+        self.layers.models().map(|(layer, model)| WorldBox::around(layer.placement(&self.space), model.bounds))
     }
 
     fn ground_height(&self, point: DVec3) -> Option<f64> {
-        self.terrains().find_map(|(Layer { transform, .. }, ground)| {
-            let height = ground.resident_height_at((point - transform.origin()).xz())?;
-            Some(transform.to_world(DVec3::Y * height).y)
-        })
+        let in_world = self.space.world(point)?;
+        Some(self.layers.ground_height(in_world)? + (point.y - in_world.y))
     }
 
     /// Straight down, or to the side where no ground is below.
     fn ground_distance(&self, point: DVec3) -> Option<f64> {
-        let distances = self.terrains().map(|(Layer { transform, .. }, ground)| {
+        let in_world = self.world(point);
+        let distances = self.layers.terrains().filter_map(|(layer, ground)| {
             let (grid, lowest) = (&ground.terrain.grid, ground.terrain.robust_range()[0].into());
-            let beside = (point - transform.origin()).xz().clamp(DVec2::ZERO, grid.extent());
-            let height = ground.resident_height_at(beside).unwrap_or(lowest);
-            point.distance(transform.to_world(DVec3::new(beside.x, height, beside.y))).max(2.0 * grid.mean_spacing())
+            let own = self.layers.on_grid(layer, ground, in_world)?;
+            let beside = own.xz().clamp(DVec2::ZERO, grid.extent());
+            let height = ground.resident_height_at(beside).unwrap_or(lowest) * layer.transform.height_scale();
+            Some(own.distance(DVec3::new(beside.x, height, beside.y)).max(2.0 * grid.mean_spacing()))
         });
         distances.reduce(f64::min)
     }
 
     fn is_loaded_around(&self, eye: DVec3, radius: f64) -> bool {
-        self.0.iter().all(|layer| {
-            let eye = eye - layer.transform.origin();
-            match &layer.data {
-                LayerData::Terrain(ground) => ground.is_resident_at(eye.xz()),
-                LayerData::Model(model) => model.is_resident_around(eye, radius),
+        self.layers.0.iter().all(|layer| match &layer.data {
+            LayerData::Terrain(ground) => {
+                self.layers.on_grid(layer, ground, self.world(eye)).is_none_or(|own| ground.is_resident_at(own.xz()))
+            }
+            LayerData::Model(model) => {
+                let own = layer.placement(&self.space).inverse().transform_point3(eye);
+                model.is_resident_around(own, radius / layer.transform.scale)
             }
         })
     }
+
+    fn local(&self, point: DVec3) -> DVec3 {
+        self.space.local(point)
+    }
+
+    fn in_world(&self, moved: Camera, keeps_level: bool) -> Camera {
+        self.space.camera(moved, keeps_level)
+    }
 }
 
-impl Collider for Layers {
+impl Collider for Nearby<'_> {
     fn search<S: Search>(&self, sweep: Sweep, search: &mut S) {
-        for Layer { transform, data, .. } in &self.0 {
-            let place = glam::DAffine3::from_translation(transform.origin());
-            match data {
-                LayerData::Model(model) => model.search_at(place, sweep, search),
-                LayerData::Terrain(ground) => {
-                    let heights = ScaledHeights(ground, transform.height_scale());
-                    Obstacles { scene: None, terrain: Some(&heights) }.search_at(place, sweep, search);
+        for layer in &self.layers.0 {
+            match &layer.data {
+                LayerData::Model(model) => model.search_at(layer.placement(&self.space), sweep, search),
+                LayerData::Terrain(ground) if !self.layers.is_covered(ground, || self.world(sweep.from)) => {
+                    self.search_ground(layer, ground, sweep, search);
                 }
+                LayerData::Terrain(_) => {}
             }
         }
     }
 }
 
-struct ScaledHeights<'a>(&'a Ground, f64);
+struct ScaledHeights<'a> {
+    layer: &'a Layer,
+    ground: &'a Ground,
+    spacing: DVec2,
+}
 
 impl Heights for ScaledHeights<'_> {
     fn size(&self) -> UVec2 {
-        self.0.terrain.grid.size
+        self.ground.closed_grid().size
     }
 
     fn spacing(&self) -> DVec2 {
-        self.0.terrain.grid.spacing
+        self.spacing
     }
 
     fn height(&self, column: u32, row: u32) -> f32 {
-        (f64::from(self.0.resident_height(UVec2::new(column, row))) * self.1) as f32
+        (f64::from(self.ground.resident_height(UVec2::new(column, row))) * self.layer.transform.height_scale()) as f32
     }
 }

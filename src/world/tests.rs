@@ -214,7 +214,7 @@ fn a_bridge_is_picked_and_stood_on_but_is_no_measurement() {
     for (x, is_on_bridge) in [(20.3, true), (30.0, false)] {
         let spot = layers.pick(dvec3(x, 50.0, 20.0), DVec3::NEG_Y).unwrap();
         assert_eq!((spot.point.y, layers.is_on_bridge(spot)), (7.0, is_on_bridge));
-        assert_eq!(crate::navigation::Surroundings::ground_height(&layers, spot.point), Some(7.0));
+        assert_eq!(layers.ground_height(spot.point), Some(7.0));
     }
     assert_eq!(content_of(&field, None).layers.pick(dvec3(20.3, 50.0, 20.0), DVec3::NEG_Y), None);
 }
@@ -244,7 +244,7 @@ fn instances_measure_and_collide_as_their_baked_copies_do() {
         let mut vector = || crate::scene::samples::offset(random).as_dvec3() * dvec3(50.0, 6.0, 50.0);
         let sweep = Sweep { from: layers[0].bounds().centre() + vector(), motion: vector() / 5.0, radius: 0.4 };
         let [ours, truth] = layers.each_ref().map(|layers| {
-            let swept = layers.sweep_onto(sweep, -1.0).map_or(2.0, |hit| hit.fraction);
+            let swept = layers.around(sweep.from).sweep_onto(sweep, -1.0).map_or(2.0, |hit| hit.fraction);
             dvec2(swept, layers.pick(sweep.from, sweep.motion).map_or(-1.0, |spot| spot.point.distance(sweep.from)))
         });
         assert!(ours.abs_diff_eq(truth, 1e-2), "{ours} for {truth}, of {sweep:?}");

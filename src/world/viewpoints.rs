@@ -4,16 +4,22 @@ use glam::DVec3;
 
 use super::model::LodModel;
 use super::{Layer, World};
+use crate::geo::Place;
 use crate::geometry::WorldBox;
 use crate::navigation::framing::{self, FaceHit, Subject};
-use crate::navigation::{Camera, CameraPath, Surroundings, View};
+use crate::navigation::{Camera, CameraPath, View};
+
+/// A globe is first seen from over here, where the Earth shows the most land.
+const FIRST_PLACE: Place = Place { latitude: 28.0, longitude: 38.0 };
+/// In radians round the planet. A terrain that reaches farther from its middle is first seen from space.
+const WIDEST_LANDSCAPE: f64 = 0.15;
 
 impl World {
     /// Sets the view to start from and to come home to. What is not given is chosen to suit.
     pub fn aim(&mut self, eye: Option<DVec3>, look_at: Option<DVec3>) {
         let given = || {
             let eye = eye.unwrap_or_else(|| self.first_view().eye);
-            Camera::looking_at(eye, look_at.unwrap_or(self.layers().subject().centre()))
+            self.earth().looking_at(eye, look_at.unwrap_or(self.layers().subject().centre()))
         };
         self.home = eye.or(look_at).map(|_| given());
         self.frozen = None;
@@ -47,7 +53,7 @@ impl World {
             let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
             let outside = framing::around_box(layer.bounds(), &View { size: clear, ..view }, framing::THREE_QUARTERS);
             // A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
-            let top = layer.transform.place.y + f64::from(model.bounds.max.y);
+            let top = layer.transform.place.y + f64::from(model.bounds.max.y) * layer.transform.scale;
             let stands_clear = layers.ground().is_none()
                 || layer.transform.footing.is_some_and(|footing| footing < top)
                     && layers.ground_height(layer.bounds().centre()).is_some()
@@ -55,7 +61,23 @@ impl World {
             stands_clear.then(|| framing::inside(&PlacedModel(layer, model), &view, outside).unwrap_or(outside))
         };
         let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
-        chosen.unwrap_or_else(|| framing::over_terrain(layers.subject(), &view))
+        let subject = layers.subject();
+        let Some(surface) = self.earth().surface() else {
+            return chosen.unwrap_or_else(|| framing::over_terrain(subject, &view));
+        };
+        let reach = subject.size().length() / 2.0 / surface.ellipsoid.equatorial;
+        if chosen.is_none() && reach > WIDEST_LANDSCAPE {
+            let over = if surface.is_globe() { self.earth().point(FIRST_PLACE, 0.0) } else { None };
+            let height = framing::over_planet(surface.ellipsoid.equatorial, reach, &view) + subject.max.y;
+            let eye = over.unwrap_or(subject.centre()).with_y(height);
+            return Camera { eye, heading: self.earth().grid_north(eye), pitch: -std::f64::consts::FRAC_PI_2 };
+        }
+        // Framing is done on the flat grid, so the camera is aimed again at the point that it had in the middle.
+        let (flat, distance) = chosen.map(|camera| (camera, 1.0)).unwrap_or_else(|| {
+            let camera = framing::over_terrain(subject, &view);
+            (camera, camera.eye.distance(subject.centre()))
+        });
+        self.earth().looking_at(flat.eye, flat.eye + flat.forward() * distance)
     }
 }
 
@@ -77,6 +99,8 @@ impl Subject for PlacedModel<'_> {
     }
 
     fn cast_ray(&self, from: DVec3, direction: DVec3) -> Option<FaceHit> {
-        self.1.cast_ray(from - self.0.transform.origin(), direction)
+        let own = self.0.transform.world_from_own().inverse();
+        let hit = self.1.cast_ray(own.transform_point3(from), own.transform_vector3(direction))?;
+        Some(FaceHit { distance: hit.distance * self.0.transform.scale, ..hit })
     }
 }

@@ -88,7 +88,7 @@ impl Render {
                     "texture_bytes": frame.main().stats.texture_bytes,
                     "texture_note": frame.main().stats.blurred,
                     "eye": camera.eye,
-                    "look_at": camera.eye + camera.forward() * 100.0,
+                    "look_at": world.earth().ahead_of(camera, 100.0),
                     "adapter": gpu.name(),
                 });
                 file::write_atomically(&name, |out| writeln!(out, "{stats:#}"))?;

@@ -63,7 +63,7 @@ struct ModelResources {
 struct ModelInView<'a> {
     model: &'a ModelDraw,
     is_hazy: bool,
-    /// From the eye, as a rounded part and the rest.
+    /// From the eye and along its own axes, as a rounded part and the rest.
     origin: [Vec3; 2],
     materials: Arc<Materials>,
     /// The origin and the materials' table.
@@ -109,7 +109,7 @@ impl ModelRenderer {
             let (tested, plain): (Vec<_>, Vec<_>) =
                 solid.partition(|mesh| model.culls_occluded && matches!(mesh.copies, Copies::One(_)));
             sent += self.resources.draw(recording, frame, &seen, &plain);
-            sent += self.occlusion.draw(recording, (&view.view, seen.origin), &tested, |recording, picked| {
+            sent += self.occlusion.draw(recording, (&view.view, seen.origin, model.matrix.as_mat3()), &tested, |recording, picked| {
                 self.resources.draw_picked(recording, &seen, picked);
             });
         }
@@ -132,9 +132,11 @@ impl ModelRenderer {
 
 impl ModelResources {
     fn in_view<'a>(&mut self, gpu: &Gpu, model: &'a ModelDraw, view: &ViewFrame) -> ModelInView<'a> {
-        let offset: DVec3 = model.origin - view.view.camera.eye;
+        let offset: DVec3 = -model.own(view.view.camera.eye);
         let origin = [offset.as_vec3(), (offset - offset.as_vec3().as_dvec3()).as_vec3()];
-        let buffer = gpu.buffer("model origin", BufferUsages::UNIFORM, &origin.map(|part| part.extend(0.0)));
+        let matrix = model.matrix.as_mat3();
+        let placement = [origin[0], origin[1], matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|part| part.extend(0.0));
+        let buffer = gpu.buffer("model placement", BufferUsages::UNIFORM, &placement);
         let materials =
             self.materials.get(&model.scene, || Materials::new(gpu, model.scene.materials()).into()).clone();
         let resources = [buffer.as_entire_binding(), wgpu::BindingResource::TextureView(&materials.table)];

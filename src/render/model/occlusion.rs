@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use glam::{Mat3A, Vec2, Vec3, vec2, vec3a};
+use glam::{Mat3, Mat3A, Vec2, Vec3, vec2, vec3a};
 use rayon::prelude::*;
 
 use crate::geometry::Aabb;
@@ -73,11 +73,11 @@ impl OcclusionCuller {
     pub fn draw(
         &mut self,
         recording: &mut Recording,
-        (view, origin): (&View, [Vec3; 2]),
+        (view, origin, matrix): (&View, [Vec3; 2], Mat3),
         meshes: &[MeshDraw],
         mut list: impl FnMut(&mut Recording, &[Picked]),
     ) -> usize {
-        let projection = projection(view, recording.target, origin);
+        let projection = projection(view, recording.target, origin, matrix);
         let count = |picked: &[Picked]| picked.iter().map(|own| own.triangles.len()).sum::<usize>();
         let mut picked = Vec::new();
         for mesh in meshes {
@@ -137,13 +137,13 @@ impl OcclusionCuller {
     }
 }
 
-fn projection(view: &View, target: &Target, origin: [Vec3; 2]) -> Projection {
+fn projection(view: &View, target: &Target, origin: [Vec3; 2], matrix: Mat3) -> Projection {
     let centre = target.size.as_vec2() / 2.0;
     let lens = view.lens();
     let focal = centre / lens.spread;
     let from_view =
         Mat3A::from_cols(vec3a(focal.x, 0.0, 0.0), vec3a(0.0, -focal.y, 0.0), -centre.extend(1.0).to_vec3a());
-    let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse());
+    let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse()) * Mat3A::from(matrix);
     // Under a long enough lens, rounding alone moves a point by part of a pixel.
     let rounding = 4.0 * f32::EPSILON * focal.y;
     let samples = if target.output.samples() > 1 { &FOUR_SAMPLES[..] } else { &ONE_SAMPLE[..] };

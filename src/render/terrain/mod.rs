@@ -1,6 +1,7 @@
 //! Draws terrain patches. Each is uploaded when it is first seen, and let go when the world drops it.
 
 mod atlas;
+mod curved;
 mod detail_noise;
 
 use std::sync::{Arc, OnceLock};
@@ -10,6 +11,8 @@ use glam::UVec2;
 use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use self::atlas::Atlas;
+pub(super) use self::curved::Curvature;
+use self::curved::CurvedVertex;
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu, SAMPLER, UNIFORM, texture_binding};
@@ -21,8 +24,9 @@ use crate::terrain::shading::LightMap;
 use crate::terrain::{Patch, PatchVertex, Terrain};
 use crate::world::{Frame, TerrainDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("clipmap", "mask", "ground", "terrain");
-pub(super) const DEFERRED_SHADER: &str = shader!("clipmap", "mask", "ground", "screen", "depths", "deferred");
+pub(super) const SHADER: &str = shader!("site", "clipmap", "mask", "ground", "terrain", "flat_mesh");
+pub(super) const CURVED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "terrain", "curved_mesh");
+pub(super) const DEFERRED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "screen", "depths", "deferred");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -32,22 +36,27 @@ struct PatchInstance {
     thresholds: [f32; 2],
 }
 
+const INSTANCES: wgpu::VertexBufferLayout = wgpu::VertexBufferLayout {
+    array_stride: size_of::<PatchInstance>() as u64,
+    step_mode: wgpu::VertexStepMode::Instance,
+    attributes: &wgpu::vertex_attr_array![2 => Uint32x3, 3 => Float32x2],
+};
+
 const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     Some(wgpu::VertexBufferLayout {
         array_stride: size_of::<PatchVertex>() as u64,
         step_mode: wgpu::VertexStepMode::Vertex,
         attributes: &wgpu::vertex_attr_array![0 => Uint32, 1 => Float32],
     }),
-    Some(wgpu::VertexBufferLayout {
-        array_stride: size_of::<PatchInstance>() as u64,
-        step_mode: wgpu::VertexStepMode::Instance,
-        attributes: &wgpu::vertex_attr_array![2 => Uint32x3, 3 => Float32x2],
-    }),
+    Some(INSTANCES),
 ];
 
+const CURVED_BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[Some(CurvedVertex::LAYOUT), Some(INSTANCES)];
+
+#[derive(Default)]
 struct PatchBuffers {
-    /// Vertices, then triangles.
-    mesh: wgpu::Buffer,
+    /// Vertices, then triangles: flat, and curved.
+    meshes: [Option<wgpu::Buffer>; 2],
     edges: Option<wgpu::Buffer>,
 }
 
@@ -62,7 +71,8 @@ struct TerrainResources {
 }
 
 pub(super) struct TerrainRenderer {
-    pipelines: Pipelines,
+    /// For flat terrains, and for curved.
+    pipelines: [Pipelines; 2],
     deferred: DepthReader,
     layout: wgpu::BindGroupLayout,
     samplers: [wgpu::Sampler; 2],
@@ -77,7 +87,8 @@ impl TerrainRenderer {
         let layout =
             gpu.layout("terrain", &[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
         Self {
-            pipelines: Pipelines::new(gpu, "terrain", SHADER, &[Some(globals), Some(&layout)], BUFFERS),
+            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)]
+.map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &[Some(globals), Some(&layout)], buffers)),
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),
             layout,
             samplers: [
@@ -109,7 +120,7 @@ impl TerrainRenderer {
     pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, phase: Phase) {
         let (gpu, output) = (recording.gpu, recording.target.output);
         for terrain in &view.terrains {
-            let (bindings, instances) = self.bind(gpu, frame, view, terrain);
+            let (bindings, instances) = self.bind(gpu, frame, terrain);
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
             let kinds = [[false, false], [false, true], [true, false], [true, true]];
             let modes = PolygonMode::all(frame.look.draw, output);
@@ -125,9 +136,9 @@ impl TerrainRenderer {
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
                         let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
                         let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
-                        self.pipelines.get(gpu, mode.applied(variant)).clone()
+                        self.pipelines[usize::from(terrain.curved.is_some())].get(gpu, mode.applied(variant)).clone()
                     });
-                    let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, mode);
+                    let (vertices, indices, start) = self.upload(gpu, terrain, &draw.shown.patch, mode);
                     recording.set(DrawState {
                         pipeline: pipeline.clone(),
                         bindings: [Some(bindings.clone()), None],
@@ -143,17 +154,20 @@ impl TerrainRenderer {
     }
 
     /// The patch's vertices, its indices for a polygon mode, and where those start.
-    fn upload(&mut self, gpu: &Gpu, patch: &Arc<Patch>, mode: PolygonMode) -> (wgpu::Buffer, wgpu::Buffer, u64) {
-        let buffers = self.patches.get(patch, || {
-            let bytes =
-                [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
-            PatchBuffers { mesh: gpu.buffer("patch", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes), edges: None }
+    fn upload(&mut self, gpu: &Gpu, terrain: &TerrainDraw, patch: &Arc<Patch>, mode: PolygonMode) -> (wgpu::Buffer, wgpu::Buffer, u64) {
+        let buffers = self.patches.get(patch, PatchBuffers::default);
+        let mesh = buffers.meshes[usize::from(terrain.curved.is_some())].get_or_insert_with(|| {
+            let curved = terrain.curved.as_ref().map(|curved| CurvedVertex::of(patch, &curved.surface));
+            let vertices: &[u8] = curved.as_deref().map_or(bytemuck::cast_slice(&patch.vertices), bytemuck::cast_slice);
+            let bytes = [vertices, bytemuck::cast_slice(&patch.triangles)].concat();
+            gpu.buffer("patch", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes)
         });
         if mode.draw == Draw::Wireframe {
             let upload = || gpu.buffer("patch edges", BufferUsages::INDEX, &edges(&patch.triangles));
-            return (buffers.mesh.clone(), buffers.edges.get_or_insert_with(upload).clone(), 0);
+            return (mesh.clone(), buffers.edges.get_or_insert_with(upload).clone(), 0);
         }
-        (buffers.mesh.clone(), buffers.mesh.clone(), size_of_val(&*patch.vertices) as u64)
+        let stride = if terrain.curved.is_some() { size_of::<CurvedVertex>() } else { size_of::<PatchVertex>() };
+        (mesh.clone(), mesh.clone(), (stride * patch.vertices.len()) as u64)
     }
 
     /// Brings a terrain's buffers and textures up to date, and returns its bindings and its patches' instances.
@@ -161,14 +175,13 @@ impl TerrainRenderer {
         &mut self,
         gpu: &Gpu,
         frame: &Frame,
-        view: &ViewFrame,
         terrain: &TerrainDraw,
     ) -> (wgpu::BindGroup, wgpu::Buffer) {
         let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu));
-        let (shading, eye) = (&terrain.shading, view.view.camera.eye - terrain.origin);
+        let (shading, eye) = (&terrain.shading, terrain.eye);
         let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
         let tables = clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, eye)));
-        gpu.queue.write_buffer(&own.uniforms[0], 0, bytemuck::bytes_of(&TerrainUniforms::new(frame, terrain, eye)));
+        gpu.queue.write_buffer(&own.uniforms[0], 0, bytemuck::bytes_of(&TerrainUniforms::new(frame, terrain)));
         gpu.queue.write_buffer(&own.uniforms[1], 0, bytemuck::bytes_of(&tables));
 
         for (atlas, clipmap) in own.atlases.iter_mut().zip(clipmaps) {
@@ -218,6 +231,8 @@ impl TerrainResources {
 fn constants(look: &Look, terrain: &TerrainDraw) -> Vec<(&'static str, u32)> {
     vec![
         ("STYLE", look.style as u32),
+        ("CURVED", terrain.curved.is_some().into()),
+        ("WIDE", terrain.curved.as_ref().is_some_and(|curved| curved.surface.is_wide()).into()),
         ("VOIDS", (terrain.terrain.summary.voids > 0).into()),
         ("DRAPED", terrain.shading.drape.is_some().into()),
         ("CONTOURS", look.contours.into()),

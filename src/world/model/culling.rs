@@ -28,9 +28,9 @@ const BANDS_AN_OCTAVE: f32 = 3.0;
 
 /// What one view needs to know besides the model.
 pub(in crate::world) struct CullQuery<'a> {
+    /// In the model's own coordinates, which `placement` takes to local space.
     pub view: &'a View,
-    /// Where the model's local origin is shown.
-    pub origin: DVec3,
+    pub placement: DAffine3,
     pub textures: Arc<[StreamedTexture]>,
     pub settings: &'a Settings,
     /// Multiplies the pixel error.
@@ -43,9 +43,8 @@ pub(in crate::world) struct CullQuery<'a> {
 
 impl CullQuery<'_> {
     fn viewpoint(&self) -> Viewpoint {
-        let camera = self.view.camera;
-        let eye = (camera.eye - self.origin).as_vec3();
-        Viewpoint { eye, world_from_view: camera.world_from_view().as_quat(), lens: self.view.lens() }
+        let eye = self.view.camera.eye.as_vec3();
+        Viewpoint { eye, world_from_view: self.view.world_from_view().as_quat(), lens: self.view.lens() }
     }
 }
 
@@ -82,7 +81,8 @@ impl ModelCuller {
         frame.models.push(ModelDraw {
             scene,
             textures: query.textures.clone(),
-            origin: query.origin,
+            origin: query.placement.translation,
+            matrix: query.placement.matrix3,
             bounds,
             meshes,
             culls_occluded,
@@ -99,7 +99,7 @@ impl ModelCuller {
         list: &mut DrawList,
         ViewFrame { debug, stats, .. }: &mut ViewFrame,
     ) -> bool {
-        let (options, origin) = (&query.settings.scene, query.origin);
+        let (options, origin) = (&query.settings.scene, DVec3::ZERO);
         let (frustum, viewpoint) = (query.view.frustum(origin), query.viewpoint());
         let place = DAffine3::from_translation(origin);
         let is_streamed = matches!(mesh.lod, Some(Lod::Streamed(_)));
@@ -183,7 +183,7 @@ impl ModelCuller {
         let eye = query.viewpoint().eye;
         let frustum = match query.settings.scene.culling {
             Culling::None => Frustum::from_planes([]),
-            _ => query.view.frustum(query.origin),
+            _ => query.view.frustum(DVec3::ZERO),
         };
         let copies = |range| Copies::Instances(mesh.instances.clone(), range);
         // By the error that they allow, in the mesh's own units.

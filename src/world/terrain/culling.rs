@@ -1,13 +1,17 @@
 //! Chooses the parts of a terrain's mesh that a view can see: by the frustum, then by the horizon.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use glam::{DVec3, Vec3, Vec3Swizzles};
 
 use super::fade::{Fade, ShownPatch};
+use super::slab::Core;
+use crate::geo::{LevelFrame, Surface};
 use crate::geometry::{Aabb, Containment, PlaneSet};
 use crate::navigation::View;
-use crate::terrain::{Block, Cover, horizon};
+use crate::terrain::horizon::{self, Extent};
+use crate::terrain::{Block, Cover, Terrain};
 
 pub struct PatchDraw {
     pub shown: ShownPatch,
@@ -40,24 +44,50 @@ fn draws_of(blocks: &[(&ShownPatch, &Block)]) -> Vec<PatchDraw> {
 /// A mesh as it lies around one eye.
 pub(in crate::world) struct PlacedMesh<'a> {
     pub(super) fade: &'a Fade,
-    pub origin: DVec3,
-    /// From (column, height, row) to metres.
-    pub scale: DVec3,
-    /// From the origin.
-    pub eye: DVec3,
+    pub(super) terrain: &'a Terrain,
+    /// From (column, height, row) to the metres of the flat grid.
+    pub(super) scale: DVec3,
+    /// On the flat grid.
+    pub(super) eye: DVec3,
+    pub(super) curve: Option<(&'a Arc<Surface>, LevelFrame)>,
 }
 
 impl PlacedMesh<'_> {
-    fn around_eye(&self, bounds: Aabb) -> Aabb {
+    fn flat_box(&self, bounds: Aabb) -> Aabb {
         let [min, max] = [bounds.min, bounds.max].map(|corner| (corner.as_dvec3() * self.scale - self.eye).as_vec3());
         Aabb { min, max }
     }
 
+    /// Around the eye.
+    fn patch_box(&self, ShownPatch { patch, slabs, .. }: &ShownPatch) -> Aabb {
+        match &self.curve {
+            Some((surface, frame)) => slabs.whole(surface, patch).seen_from(frame, self.scale.y).bounds,
+            None => self.flat_box(patch.bounds),
+        }
+    }
+
+    fn block_extent(&self, ShownPatch { patch, slabs, .. }: &ShownPatch, block: usize) -> Extent {
+        match &self.curve {
+            Some((surface, frame)) => slabs.blocks(surface, patch)[block].seen_from(frame, self.scale.y),
+            None => self.flat_box(patch.blocks[block].bounds).into(),
+        }
+    }
+
+    /// A line of sight may leave a curved border and come back under it, so that counts as a hole.
+    fn cover(&self, block: &Block) -> Cover {
+        let [first, last] = [block.bounds.min, block.bounds.max].map(|corner| corner.xz().as_uvec2());
+        let is_on_border = first.min_element() == 0 || last.cmpge(self.terrain.grid.size - 1).any();
+        if self.curve.is_some() && is_on_border { Cover::Holed } else { block.cover }
+    }
+
     /// The blocks that pass a test of their boxes around the eye, in patches that pass it too.
-    fn blocks(&self, passes: impl Fn(Aabb) -> bool + Copy) -> impl Iterator<Item = (&ShownPatch, &Block)> {
-        let patches = self.fade.patches().filter(move |shown| passes(self.around_eye(shown.patch.bounds)));
-        let blocks = patches.flat_map(|shown| shown.patch.blocks.iter().map(move |block| (shown, block)));
-        blocks.filter(move |(_, block)| passes(self.around_eye(block.bounds)))
+    fn blocks(&self, passes: impl Fn(Aabb) -> bool + Copy) -> impl Iterator<Item = (&ShownPatch, &Block, Aabb)> {
+        let patches = self.fade.patches().filter(move |shown| passes(self.patch_box(shown)));
+        let blocks = patches.flat_map(move |shown| {
+            let numbered = shown.patch.blocks.iter().enumerate();
+            numbered.map(move |(number, block)| (shown, block, self.block_extent(shown, number).bounds))
+        });
+        blocks.filter(move |&(.., bounds)| passes(bounds))
     }
 
     /// Whether any ground may lie in a box around the eye.
@@ -68,8 +98,8 @@ impl PlacedMesh<'_> {
     /// No ground is nearer than this.
     pub fn clearance(&self) -> f32 {
         let nearest = std::cell::Cell::new(f32::INFINITY);
-        for (_, block) in self.blocks(|bounds| bounds.distance_squared(Vec3::ZERO) < nearest.get()) {
-            nearest.set(self.around_eye(block.bounds).distance_squared(Vec3::ZERO));
+        for (.., bounds) in self.blocks(|bounds| bounds.distance_squared(Vec3::ZERO) < nearest.get()) {
+            nearest.set(bounds.distance_squared(Vec3::ZERO));
         }
         nearest.get().sqrt()
     }
@@ -77,17 +107,24 @@ impl PlacedMesh<'_> {
     /// Whether there is mesh under the eye, and all of it lies more than `gap` below.
     fn is_above(&self, gap: f64) -> bool {
         let under = self.blocks(|bounds| bounds.min.xz().max_element() <= 0.0 && bounds.max.xz().min_element() >= 0.0);
-        let heights = under.filter_map(|(shown, block)| shown.patch.height_at(block, (self.eye / self.scale).xz()));
+        let heights = under.filter_map(|(shown, block, _)| shown.patch.height_at(block, (self.eye / self.scale).xz()));
         heights.reduce(f64::max).is_some_and(|height| height * self.scale.y + gap < self.eye.y)
     }
 
     pub fn everything(&self) -> Vec<PatchDraw> {
-        draws_of(&self.blocks(|_| true).collect::<Vec<_>>())
+        let blocks = self.fade.patches().flat_map(|shown| shown.patch.blocks.iter().map(move |block| (shown, block)));
+        draws_of(&Vec::from_iter(blocks))
     }
 
     /// Finest patches first, which are the nearest, and the number of boxes tested. With a
-    /// `horizon_margin`, in pixels, what is that far below nearer ridges is left out.
-    pub fn cull(&self, view: &View, horizon_margin: Option<f64>) -> (Vec<PatchDraw>, u32) {
+    /// `horizon_margin`, in pixels, what is that far below nearer ridges is left out. So is a globe's far side, if the
+    /// mesh has a known `pixel_error`.
+    pub fn cull(&self, view: &View, horizon_margin: Option<f64>, pixel_error: Option<f64>) -> (Vec<PatchDraw>, u32) {
+        let core = self.curve.zip(pixel_error).and_then(|((surface, frame), pixels)| {
+            let lowest = f64::from(self.terrain.summary.min) * self.scale.y;
+            let is_solid = surface.is_globe() && self.terrain.summary.voids == 0;
+            is_solid.then(|| Core::new(&frame, lowest, 2.0 * pixels / view.focal_length()))?
+        });
         let frustum = view.frustum(view.camera.eye);
         let horizon_margin = if self.is_above(view.near * 10.0) { horizon_margin } else { None };
         let mut tested = 0;
@@ -95,24 +132,26 @@ impl PlacedMesh<'_> {
             tested += u32::from(planes != PlaneSet::NONE);
             match frustum.test_box(bounds, planes) {
                 Containment::Outside => None,
+                _ if core.as_ref().is_some_and(|core| core.hides(bounds)) => None,
                 Containment::Inside => Some(PlaneSet::NONE),
                 Containment::Crossing(planes) => Some(planes),
             }
         };
         let mut patches: Vec<_> =
-            self.fade.patches().map(|shown| (self.around_eye(shown.patch.bounds), shown)).collect();
+            self.fade.patches().map(|shown| (self.patch_box(shown), shown)).collect();
         patches.sort_by_key(|(bounds, shown)| (shown.patch.tile.level, bounds.distance_squared(Vec3::ZERO).to_bits()));
         let (mut boxes, mut owners) = (Vec::new(), Vec::new());
         for (bounds, shown) in patches {
             let planes = test(bounds, frustum.all_planes());
-            for block in &shown.patch.blocks {
+            for (number, block) in shown.patch.blocks.iter().enumerate() {
                 // A ray may enter a hole from far above its rim, so the horizon must hear of them all.
-                let is_hole = horizon_margin.is_some() && block.cover == Cover::Holed;
+                let cover = self.cover(block);
+                let is_hole = horizon_margin.is_some() && cover == Cover::Holed;
                 if planes.is_some() || is_hole {
-                    let bounds = self.around_eye(block.bounds);
-                    let is_seen = planes.and_then(|planes| test(bounds, planes)).is_some();
+                    let extent = self.block_extent(shown, number);
+                    let is_seen = planes.and_then(|planes| test(extent.bounds, planes)).is_some();
                     if is_seen || is_hole {
-                        boxes.push((bounds, block.cover));
+                        boxes.push((extent, cover));
                         owners.push(is_seen.then_some((shown, block)));
                     }
                 }

@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::slab::Slabs;
 use crate::terrain::Patch;
 
 #[derive(Clone)]
@@ -14,6 +15,7 @@ pub struct ShownPatch {
     pub patch: Arc<Patch>,
     /// Drawn where the threshold is from the first up to, but not including, the second.
     pub thresholds: [f32; 2],
+    pub(super) slabs: Arc<Slabs>,
 }
 
 impl ShownPatch {
@@ -47,7 +49,7 @@ impl Fade {
             *is_going = !new.remove(&Arc::as_ptr(&shown.patch));
         }
         let coming = mesh.into_iter().filter(|patch| new.contains(&Arc::as_ptr(patch)));
-        self.patches.extend(coming.map(|patch| (ShownPatch { patch, thresholds: [0.0, arrived] }, false)));
+        self.patches.extend(coming.map(|patch| (ShownPatch { patch, thresholds: [0.0, arrived], slabs: Arc::default() }, false)));
     }
 
     /// `share` is of a whole blend.

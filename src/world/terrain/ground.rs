@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
+use super::sight::{self, Chord};
+use crate::geo::{LevelFrame, Surface};
 use crate::geometry::WorldBox;
 use crate::terrain::shading::{Lighting, TexelSource};
-use crate::terrain::{MapUnit, Terrain, surface_height};
+use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;
@@ -15,6 +17,8 @@ const WINDOW_STEP: f64 = 16.0;
 #[derive(Clone)]
 pub struct Ground {
     pub terrain: Arc<Terrain>,
+    /// `None` if it has no place on a planet.
+    pub surface: Option<Arc<Surface>>,
     pub lighting: Arc<Lighting>,
     pub drape: Option<Arc<dyn TexelSource>>,
     /// What a first view should show, in its own coordinates.
@@ -43,7 +47,10 @@ impl HeightWindow {
 impl Ground {
     pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
+        let Grid { size, spacing, map } = terrain.grid;
+        let on_map = terrain.crs().zip(map);
         Self {
+            surface: on_map.and_then(|(crs, map)| Surface::new(crs.clone(), map.map_from_sample, size, spacing)).map(Arc::new),
             subject: WorldBox { min, max },
             lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
             terrain: terrain.into(),
@@ -81,6 +88,7 @@ impl Ground {
 
     /// Exact where that is at hand, and elsewhere from the light map's coarse heights. NaN for a void.
     pub fn resident_height(&self, sample: UVec2) -> f32 {
+        let sample = self.wrapped(sample);
         if !self.terrain.is_paged() {
             return self.terrain.height(sample);
         }
@@ -93,7 +101,52 @@ impl Ground {
     }
 
     pub fn resident_height_at(&self, point: DVec2) -> Option<f64> {
-        surface_height(&self.terrain.grid, point, |sample| self.resident_height(sample))
+        surface_height(&self.closed_grid(), self.within_poles(point), |sample| self.resident_height(sample))
+    }
+
+    /// Exact. It may read the disk.
+    pub fn read_height_at(&self, point: DVec2) -> Option<f64> {
+        surface_height(&self.closed_grid(), self.within_poles(point), |sample| self.terrain.height(self.wrapped(sample)))
+    }
+
+    /// Its grid, and if that goes round the planet, the first column again after the last.
+    pub fn closed_grid(&self) -> Grid {
+        let goes_round = self.surface.as_ref().is_some_and(|surface| surface.goes_round());
+        Grid { size: self.terrain.grid.size + UVec2::X * u32::from(goes_round), ..self.terrain.grid }
+    }
+
+    fn wrapped(&self, sample: UVec2) -> UVec2 {
+        sample.with_x(sample.x % self.terrain.grid.size.x)
+    }
+
+    /// On a globe, the ground within the first and last rows is level with them.
+    pub fn within_poles(&self, point: DVec2) -> DVec2 {
+        let last = self.terrain.grid.extent().y * (1.0 - f64::EPSILON);
+        let is_beyond = point.y < 0.0 || point.y > last;
+        if is_beyond && self.surface.as_ref().is_some_and(|surface| surface.is_globe()) {
+            return point.with_y(point.y.clamp(0.0, last));
+        }
+        point
+    }
+
+    /// The metres between its samples. Where terrains overlap, the least wins.
+    pub fn fineness(&self) -> f64 {
+        self.terrain.grid.mean_spacing()
+    }
+
+    /// How far a line of sight goes to this ground on its planet, if that is more than `start`. It may read the disk.
+    pub fn cast_sight_line(&self, frame: &LevelFrame, direction: DVec3, start: f64, height_scale: f64) -> Option<f64> {
+        let surface = self.surface.as_ref()?;
+        let clearance = |point: DVec3| Some(point.y - self.read_height_at(point.xz())? * height_scale);
+        sight::chords(surface, frame, direction, start).find_map(|Chord { distances: [near, far], ends: [from, to] }| {
+            let share = self.terrain.cast_ray_within(from, to - from, height_scale, 1.0).or_else(|| {
+                // The seam and the poles of a globe have ground, but no triangles of the grid's own.
+                let is_off_grid = surface.goes_round() && !(surface.holds_level(from) && surface.holds_level(to));
+                let (before, after) = is_off_grid.then(|| clearance(from).zip(clearance(to)))??;
+                (before > 0.0 && after <= 0.0).then(|| before / (before - after))
+            })?;
+            Some(near + (far - near) * share)
+        })
     }
 
     /// A point's map coordinates, if the file has any.

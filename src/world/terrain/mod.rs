@@ -2,8 +2,11 @@
 
 mod culling;
 mod fade;
+mod flattening;
 mod ground;
 pub mod palette;
+mod sight;
+mod slab;
 mod worker;
 
 use std::sync::Arc;
@@ -14,17 +17,25 @@ use glam::DVec3;
 pub use self::culling::PatchDraw;
 pub(super) use self::culling::PlacedMesh;
 use self::fade::Fade;
+pub use self::flattening::Flattening;
 pub use self::ground::Ground;
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
 use self::worker::{TerrainAnswer, TerrainWorker};
-use super::layers::LayerTransform;
 use super::{TerrainDraw, ViewFrame};
 use crate::config::{Culling, Settings};
+use crate::geo::{LevelFrame, Surface};
 use crate::navigation::View;
 use crate::stream::{Job, Wake};
 use crate::terrain::Terrain;
+
+/// How a terrain lies on its planet, for one eye.
+pub struct Curved {
+    pub surface: Arc<Surface>,
+    pub frame: LevelFrame,
+    pub flattening: Option<Flattening>,
+}
 
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
@@ -106,26 +117,32 @@ impl TerrainLayer {
         Some(answer.request.detail.coarsened(answer.lod_bias()).pixel_error)
     }
 
-    pub fn mesh(&self, transform: LayerTransform, eye: DVec3) -> PlacedMesh<'_> {
-        let (origin, scale) = (transform.origin(), self.terrain.grid.scale(transform.height_scale()));
-        PlacedMesh { fade: &self.fade, origin, scale, eye: eye - origin }
+    /// `eye` is on the terrain's own flat grid.
+    pub fn mesh<'a>(&'a self, eye: DVec3, height_scale: f64, curve: Option<(&'a Arc<Surface>, LevelFrame)>) -> PlacedMesh<'a> {
+        PlacedMesh { fade: &self.fade, terrain: &self.terrain, scale: self.terrain.grid.scale(height_scale), eye, curve }
     }
 
-    /// Adds what `view` can see of the mesh to the frame.
-    pub fn cull(&self, mesh: &PlacedMesh, view: &View, settings: &Settings, frame: &mut ViewFrame) {
+    /// Adds what `view` can see of `mesh` to the frame. It is `drawn` from another eye while culling is frozen.
+    pub fn cull(&self, mesh: &PlacedMesh, view: &View, drawn: PlacedMesh, settings: &Settings, frame: &mut ViewFrame) {
         let Some(answer) = &self.answer else { return };
         // Meshes that are fading in and out may each be off by the pixel error, opposite ways.
-        let fading = if self.fade.is_done() { 0.0 } else { 4.0 * settings.detail.pixel_error * answer.lod_bias() };
+        let error = settings.detail.pixel_error * answer.lod_bias();
+        let fading = if self.fade.is_done() { 0.0 } else { 4.0 * error };
         let (patches, tested) = match settings.scene.culling {
             Culling::None => (mesh.everything(), 0),
-            _ => mesh.cull(view, settings.scene.horizon.then_some(1.0 + fading)),
+            _ => mesh.cull(view, settings.scene.horizon.then_some(1.0 + fading), settings.detail.height_test.then_some(error)),
         };
         frame.stats.terrain_triangles += patches.iter().flat_map(|draw| &draw.runs).map(|run| run.len()).sum::<usize>();
         frame.stats.nodes_tested += tested;
         frame.terrains.push(TerrainDraw {
             terrain: self.terrain.clone(),
-            origin: mesh.origin,
-            scale: mesh.scale,
+            eye: drawn.eye,
+            scale: drawn.scale,
+            curved: drawn.curve.map(|(surface, frame)| Curved {
+                surface: surface.clone(),
+                frame,
+                flattening: Flattening::fit(surface, &frame, drawn.eye),
+            }),
             patches,
             shading: answer.shading.clone(),
             palette: Palette::new(&self.terrain, &settings.look),

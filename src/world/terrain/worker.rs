@@ -7,7 +7,7 @@ use glam::{DVec3, IVec2};
 
 use super::ground::{Ground, HeightWindow};
 use crate::stream::Task;
-use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, LightMap, SlopeTexels};
+use crate::terrain::shading::{Clipmap, ClipmapUpdater, Focus, HeightTexels, LightMap, SlopeTexels};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
 
 /// Each step of the budget's LOD bias about halves the triangles.
@@ -15,7 +15,7 @@ const BIAS_STEP: f64 = std::f64::consts::SQRT_2;
 /// Past this, what is left must be drawn whatever it costs.
 const MOST_BIAS_STEPS: i32 = 24;
 
-/// Everything that a terrain's mesh and shading depend on. Points are relative to its origin.
+/// Everything that a terrain's mesh and shading depend on. Points are on its own flat grid.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::world) struct TerrainRequest {
     pub eye: DVec3,
@@ -24,6 +24,9 @@ pub(in crate::world) struct TerrainRequest {
     pub detail: Detail,
     pub focal_length: f64,
     pub height_scale: f64,
+    /// As a share of the planet's curvature. `None` if the terrain is drawn flat.
+    pub refraction: Option<f64>,
+    /// Along the grid's axes.
     pub sun: DVec3,
     pub wants_heights: bool,
     /// For the terrain and all that is made from it, on the CPU and the GPU together.
@@ -62,7 +65,7 @@ impl TerrainAnswer {
 /// What the thread keeps from one request to the next.
 pub(super) struct TerrainWorker {
     ground: Ground,
-    mesher: Option<((Goal, f64), Mesher)>,
+    mesher: Option<((Goal, f64, Option<f64>), Mesher)>,
     light: Option<((DVec3, f64), Arc<LightMap>)>,
     window: Option<(IVec2, Arc<HeightWindow>)>,
     slopes: ClipmapUpdater,
@@ -97,8 +100,8 @@ impl TerrainWorker {
         let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
         let spare = spare.saturating_sub(clipmaps.into_iter().flatten().map(|clipmap| clipmap.memory()).sum());
         task.report("Meshing", 0.5);
-        // Patches are held here and on the GPU.
-        let patches = self.mesh(&request, spare / 2);
+        // Patches are held here and on the GPU, where a curved one is twice as large.
+        let patches = self.mesh(&request, spare / if request.refraction.is_some() { 3 } else { 2 });
         let read = |first| kept(&mut self.window, first, || HeightWindow::read(&terrain, first).into()).clone();
         let window = request.window.map(read);
         if let Some(fault) = terrain.fault() {
@@ -120,7 +123,8 @@ impl TerrainWorker {
         let share = bytes / (1 + self.heights.iter().chain(&self.drape).count());
         // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
         let share = if terrain.is_paged() { share.min(request.budget_bytes / 12) } else { share };
-        let update = |updater: &mut ClipmapUpdater| Arc::new(updater.update(eye, focal_length, low..=high, share));
+        let focus = Focus::new(eye, self.ground.surface.as_deref().filter(|_| request.refraction.is_some()));
+        let update = |updater: &mut ClipmapUpdater| Arc::new(updater.update(focus, focal_length, low..=high, share));
         Shading {
             slopes: update(&mut self.slopes),
             heights: self.heights.as_mut().map(update),
@@ -135,8 +139,14 @@ impl TerrainWorker {
         loop {
             let detail = request.detail.coarsened(request.motion_bias * BIAS_STEP.powi(self.bias_steps));
             let goal = Goal::View { detail, focal_length: request.focal_length };
-            let new_mesher = || Mesher::masked(self.ground.terrain.clone(), goal, request.height_scale);
-            let mesher = kept(&mut self.mesher, (goal, request.height_scale), new_mesher);
+            let new_mesher = || {
+                let flat = Mesher::masked(self.ground.terrain.clone(), goal, request.height_scale);
+                match self.ground.surface.clone().zip(request.refraction) {
+                    Some((surface, refraction)) => flat.curved(surface, request.height_scale, refraction),
+                    None => flat,
+                }
+            };
+            let mesher = kept(&mut self.mesher, (goal, request.height_scale, request.refraction), new_mesher);
             let limit = if self.bias_steps < MOST_BIAS_STEPS { bytes } else { usize::MAX };
             let Some(patches) = mesher.update_within(request.eye, limit) else {
                 self.bias_steps += 1;

@@ -11,7 +11,7 @@ pub(super) fn paint(context: &Context, world: &World, tool: &Tool) {
     let painter = context.layer_painter(egui::LayerId::background());
     let view = world.view();
     let place = |spot: Spot| {
-        Some(Pos2::from(view.pixel(world.layers().shown(spot))?.as_vec2().to_array()) / context.pixels_per_point())
+        Some(Pos2::from(world.pixel(world.layers().shown(spot))?.as_vec2().to_array()) / context.pixels_per_point())
     };
     let points = match tool {
         Tool::Orbit(point) | Tool::Measuring(Some(point)) => std::slice::from_ref(point),

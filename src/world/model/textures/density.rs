@@ -41,12 +41,11 @@ pub struct LocalView {
 }
 
 impl LocalView {
-    /// `origin` is where the model's own is shown.
-    pub fn new(view: &View, origin: DVec3) -> Self {
+    pub fn new(view: &View) -> Self {
         Self {
-            eye: (view.camera.eye - origin).as_vec3(),
-            forward: view.camera.forward().as_vec3(),
-            frustum: view.frustum(origin),
+            eye: view.camera.eye.as_vec3(),
+            forward: (view.world_from_view() * DVec3::NEG_Z).as_vec3(),
+            frustum: view.frustum(DVec3::ZERO),
             focal_length: view.focal_length() as f32,
             corner_cosine: view.corner_rays()[0].length_recip() as f32,
         }

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use glam::DVec3;
 use rayon::prelude::*;
 
 pub(super) use self::budget::full_bytes;
@@ -34,9 +33,8 @@ static POOL: LazyLock<rayon::ThreadPool> =
 /// All that the choice of levels depends on, besides the model.
 #[derive(Clone, PartialEq)]
 pub(in crate::world) struct TextureRequest {
+    /// In the model's own coordinates.
     pub views: Vec<View>,
-    /// Where the model's local origin is shown.
-    pub origin: DVec3,
     pub budget_bytes: usize,
     /// The adapter's limit.
     pub largest_side: u32,
@@ -114,7 +112,7 @@ impl TextureWorker {
     /// early for a newer request, but never with nothing done: a moving camera always has one.
     fn serve(&mut self, model: &LodModel, request: &TextureRequest, task: &TextureTask) -> ResidentTextures {
         POOL.install(|| self.densities.update(model));
-        let views = Vec::from_iter(request.views.iter().map(|view| LocalView::new(view, request.origin)));
+        let views = Vec::from_iter(request.views.iter().map(LocalView::new));
         let sampled = self.densities.levels_sampled(model, &views);
         let levels = self.plan(model, request, &sampled);
         self.resident.shortfall = self.shortfall(request, &sampled, &levels);
@@ -160,7 +158,7 @@ impl TextureWorker {
         let mut plan = MipPlan::new(&model.textures, request.budget_bytes);
         plan.refine(&Vec::from_iter(needed));
 
-        let all_round = LocalView::new(&request.views[0], request.origin).all_round();
+        let all_round = LocalView::new(&request.views[0]).all_round();
         let if_turned = self.densities.levels_sampled(model, &[all_round]);
         let cached = textures().map(|(number, texture)| {
             let held = texture.level();

@@ -1,0 +1,89 @@
+//! What is under a point, and what a ray meets first. Where terrains overlap, the finest that has ground there counts.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::terrain::Ground;
+use super::{Layer, LayerData, Layers, LocalSpace};
+use crate::analysis::Spot;
+
+/// A ray goes on from this share beyond a hit that doesn't count.
+const PAST_A_HIT: f64 = 1e-6;
+
+impl Layers {
+    /// The terrain that counts at a point of the world, with the point on its grid and its height there as stored.
+    fn ground_under(
+        &self,
+        point: DVec3,
+        height: impl Fn(&Ground, DVec3) -> Option<f64>,
+    ) -> Option<(&Layer, &Ground, DVec3)> {
+        let under = self.terrains().filter_map(|(layer, ground)| {
+            let own = self.on_grid(layer, ground, point)?;
+            Some((layer, ground, own.with_y(height(ground, own)?)))
+        });
+        under.min_by(|(_, a, _), (_, b, _)| a.fineness().total_cmp(&b.fineness()))
+    }
+
+    /// The height of the ground as it is shown, from what is in memory. It may be rough far from the camera.
+    pub fn ground_height(&self, point: DVec3) -> Option<f64> {
+        let (layer, _, own) = self.ground_under(point, |ground, own| ground.resident_height_at(own.xz()))?;
+        Some(layer.transform.to_world(own).y)
+    }
+
+    /// The exact height of the ground as it is shown. It may read the disk.
+    pub fn read_ground_height(&self, point: DVec3) -> Option<f64> {
+        let (layer, _, own) = self.ground_under(point, |ground, own| ground.read_height_at(own.xz()))?;
+        Some(layer.transform.to_world(own).y)
+    }
+
+    /// Whether a spot is on a bridge across a void, so that its height is no measurement. It may read the disk.
+    pub fn is_on_bridge(&self, spot: Spot) -> bool {
+        let under = self.ground_under(spot.point, |ground, own| ground.read_height_at(own.xz()));
+        spot.is_on_ground() && under.is_some_and(|(_, ground, own)| ground.terrain.is_bridged_at(own.xz()))
+    }
+
+    /// Whether a finer terrain takes this one's place at a point, from what is in memory.
+    pub(super) fn is_covered(&self, ground: &Ground, point: impl Fn() -> DVec3) -> bool {
+        let mut finer = self.terrains().filter(|(_, other)| other.fineness() < ground.fineness());
+        finer.any(|(layer, other)| {
+            self.on_grid(layer, other, point()).is_some_and(|own| other.resident_height_at(own.xz()).is_some())
+        })
+    }
+
+    /// The first surface along a ray, whose direction is in the local space of its start. It may read the disk.
+    pub fn pick(&self, from: DVec3, direction: DVec3) -> Option<Spot> {
+        let (space, direction) = (self.earth().around(from), direction.normalize());
+        let hits = self.0.iter().filter_map(|layer| Some((self.cast_ray(layer, &space, direction)?, layer)));
+        let (distance, layer) = hits.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let shown = space.world(from + direction * distance)?;
+        let point = shown.with_y(layer.transform.true_height(shown.y));
+        Some(Spot { point, footing: layer.transform.footing.unwrap_or(point.y) })
+    }
+
+    /// How far a ray of unit length goes from the eye to a layer.
+    fn cast_ray(&self, layer: &Layer, space: &LocalSpace, direction: DVec3) -> Option<f64> {
+        let ground = match &layer.data {
+            LayerData::Terrain(ground) => ground,
+            LayerData::Model(model) => {
+                let own = layer.placement(space).inverse();
+                let hit = model.cast_ray(own.transform_point3(space.eye), own.transform_vector3(direction))?;
+                return Some(hit.distance * layer.transform.scale);
+            }
+        };
+        let (height_scale, mut start) = (layer.transform.height_scale(), 0.0);
+        loop {
+            let distance = match self.surface_of(ground).and(space.frame()) {
+                Some(frame) => ground.cast_sight_line(frame, direction, start, height_scale)?,
+                None => {
+                    let from = space.eye + direction * start - layer.transform.origin();
+                    start + ground.terrain.cast_ray(from, direction, height_scale)?
+                }
+            };
+            let point = space.world(space.eye + direction * distance)?;
+            let counts = self.ground_under(point, |ground, own| ground.read_height_at(own.xz()));
+            if counts.is_none_or(|(_, other, _)| other.fineness() >= ground.fineness()) {
+                return Some(distance);
+            }
+            start = distance + (distance + 1.0) * PAST_A_HIT;
+        }
+    }
+}
