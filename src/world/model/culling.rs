@@ -99,9 +99,8 @@ impl ModelCuller {
         list: &mut DrawList,
         ViewFrame { debug, stats, .. }: &mut ViewFrame,
     ) -> bool {
-        let (options, origin) = (&query.settings.scene, DVec3::ZERO);
-        let (frustum, viewpoint) = (query.view.frustum(origin), query.viewpoint());
-        let place = DAffine3::from_translation(origin);
+        let (options, place) = (&query.settings.scene, query.placement);
+        let (frustum, viewpoint) = (query.view.frustum(DVec3::ZERO), query.viewpoint());
         let is_streamed = matches!(mesh.lod, Some(Lod::Streamed(_)));
         let mut seen = Vec::new();
         let mut sees_terrain = true;
