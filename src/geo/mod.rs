@@ -7,15 +7,15 @@ mod crs;
 mod datum;
 mod ellipsoid;
 pub mod epsg;
+mod level;
 mod position;
 mod projection;
-mod level;
 mod surface;
 
 pub use crs::{Crs, Definition};
 pub use datum::{Accuracy, Datum};
 pub use ellipsoid::{Ellipsoid, Place};
+pub use level::LevelFrame;
 pub use position::{Height, Position};
 pub use projection::Projection;
-pub use level::LevelFrame;
 pub use surface::Surface;

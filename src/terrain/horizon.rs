@@ -41,7 +41,8 @@ fn directions_of(corners: [Vec2; 4]) -> [f32; 2] {
         let turn = direction(corner) - centre;
         turn - (turn / DIRECTIONS as f32).round_ties_even() * DIRECTIONS as f32
     });
-    let (left, right) = turns.into_iter().fold((0.0_f32, 0.0_f32), |(left, right), turn| (left.min(turn), right.max(turn)));
+    let (left, right) =
+        turns.into_iter().fold((0.0_f32, 0.0_f32), |(left, right), turn| (left.min(turn), right.max(turn)));
     let first = centre + left + if centre + left < 0.0 { DIRECTIONS as f32 } else { 0.0 };
     [first, first + right - left]
 }
@@ -116,7 +117,8 @@ pub fn hidden(blocks: &[(Extent, Cover)], margin: f32) -> Vec<bool> {
         while let Some(ridge) = passed.next_if(|&ridge| silhouettes[ridge].far <= silhouette.near) {
             let floor = silhouettes[ridge].floor;
             if let (Extent { covered: Some(covered), .. }, Cover::Whole) = blocks[ridge]
-&& !hidden[ridge] {
+                && !hidden[ridge]
+            {
                 let floor = floor - margin * (1.0 + floor * floor);
                 for directions in silhouettes[ridge].filled(covered) {
                     for (horizon, ceiling) in horizon[directions.clone()].iter_mut().zip(&ceiling[directions]) {

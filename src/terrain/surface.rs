@@ -47,7 +47,13 @@ impl Terrain {
     }
 
     /// As [`Self::cast_ray`], for `t` up to `limit`.
-    pub(crate) fn cast_ray_within(&self, origin: DVec3, direction: DVec3, exaggeration: f64, limit: f64) -> Option<f64> {
+    pub(crate) fn cast_ray_within(
+        &self,
+        origin: DVec3,
+        direction: DVec3,
+        exaggeration: f64,
+        limit: f64,
+    ) -> Option<f64> {
         let scale = self.grid.scale(exaggeration);
         let ray = GridRay { origin: origin / scale, direction: direction / scale, limit };
         (ray.origin + ray.direction).is_finite().then(|| self.cast_in_node(ray, self.grid.depth() - 1, UVec2::ZERO))?
@@ -107,6 +113,7 @@ impl GridRay {
         let normal = to_x.cross(to_z);
         let t = normal.dot(corner - self.origin) / normal.dot(self.direction);
         let steps = (self.origin + self.direction * t - corner).xz() * DVec2::new(to_x.x, to_z.z);
-        ((0.0..=self.limit).contains(&t) && steps.min_element() >= -SLACK && steps.element_sum() <= 1.0 + SLACK).then_some(t)
+        ((0.0..=self.limit).contains(&t) && steps.min_element() >= -SLACK && steps.element_sum() <= 1.0 + SLACK)
+            .then_some(t)
     }
 }

@@ -155,7 +155,8 @@ impl LocalSpace {
         let Some((grid, frame)) = self.round.as_ref().filter(|_| moved.eye.xz() != self.eye.xz()) else { return moved };
         let Some(eye) = self.world(moved.eye) else { return Camera { eye: self.eye, ..moved } };
         let level = grid.place(eye.xz() / grid.spacing).planet_from_level();
-        let turned = level.transpose() * frame.level_from_planet.transpose() * DMat3::from_quat(moved.world_from_view());
+        let turned =
+            level.transpose() * frame.level_from_planet.transpose() * DMat3::from_quat(moved.world_from_view());
         // The picture's right side gives the heading even when the camera looks straight down.
         let heading = turned.x_axis.z.atan2(turned.x_axis.x);
         let pitch = if keeps_level { moved.pitch } else { (-turned.z_axis.y).atan2(turned.y_axis.y.max(0.0)) };

@@ -191,7 +191,8 @@ impl Layers {
 
     /// What a first view should show.
     pub(super) fn subject(&self) -> WorldBox {
-        let widest = self.terrains().next().map_or(f64::INFINITY, |(first, _)| first.subject().size().length() * BACKDROP);
+        let widest =
+            self.terrains().next().map_or(f64::INFINITY, |(first, _)| first.subject().size().length() * BACKDROP);
         let subjects = self.0.iter().map(Layer::subject).filter(|subject| subject.size().length() <= widest);
         subjects.reduce(WorldBox::union).unwrap_or_else(|| self.bounds())
     }

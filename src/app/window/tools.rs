@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use glam::{DVec2, DVec3};
 
 use crate::analysis::{Measurement, Spot};
-use crate::navigation::Surroundings;
 use crate::stream::{Job, Wake};
 use crate::world::{Layers, World};
 

@@ -109,9 +109,14 @@ impl ModelRenderer {
             let (tested, plain): (Vec<_>, Vec<_>) =
                 solid.partition(|mesh| model.culls_occluded && matches!(mesh.copies, Copies::One(_)));
             sent += self.resources.draw(recording, frame, &seen, &plain);
-            sent += self.occlusion.draw(recording, (&view.view, seen.origin, model.matrix.as_mat3()), &tested, |recording, picked| {
-                self.resources.draw_picked(recording, &seen, picked);
-            });
+            sent += self.occlusion.draw(
+                recording,
+                (&view.view, seen.origin, model.matrix.as_mat3()),
+                &tested,
+                |recording, picked| {
+                    self.resources.draw_picked(recording, &seen, picked);
+                },
+            );
         }
         sent
     }
@@ -135,7 +140,8 @@ impl ModelResources {
         let offset: DVec3 = -model.own(view.view.camera.eye);
         let origin = [offset.as_vec3(), (offset - offset.as_vec3().as_dvec3()).as_vec3()];
         let matrix = model.matrix.as_mat3();
-        let placement = [origin[0], origin[1], matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|part| part.extend(0.0));
+        let placement =
+            [origin[0], origin[1], matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|part| part.extend(0.0));
         let buffer = gpu.buffer("model placement", BufferUsages::UNIFORM, &placement);
         let materials =
             self.materials.get(&model.scene, || Materials::new(gpu, model.scene.materials()).into()).clone();

@@ -143,7 +143,8 @@ fn projection(view: &View, target: &Target, origin: [Vec3; 2], matrix: Mat3) -> 
     let focal = centre / lens.spread;
     let from_view =
         Mat3A::from_cols(vec3a(focal.x, 0.0, 0.0), vec3a(0.0, -focal.y, 0.0), -centre.extend(1.0).to_vec3a());
-    let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse()) * Mat3A::from(matrix);
+    let from_offset =
+        from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse()) * Mat3A::from(matrix);
     // Under a long enough lens, rounding alone moves a point by part of a pixel.
     let rounding = 4.0 * f32::EPSILON * focal.y;
     let samples = if target.output.samples() > 1 { &FOUR_SAMPLES[..] } else { &ONE_SAMPLE[..] };

@@ -87,8 +87,9 @@ impl TerrainRenderer {
         let layout =
             gpu.layout("terrain", &[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
         Self {
-            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)]
-.map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &[Some(globals), Some(&layout)], buffers)),
+            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)].map(|(shader, buffers)| {
+                Pipelines::new(gpu, "terrain", shader, &[Some(globals), Some(&layout)], buffers)
+            }),
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),
             layout,
             samplers: [
@@ -154,7 +155,13 @@ impl TerrainRenderer {
     }
 
     /// The patch's vertices, its indices for a polygon mode, and where those start.
-    fn upload(&mut self, gpu: &Gpu, terrain: &TerrainDraw, patch: &Arc<Patch>, mode: PolygonMode) -> (wgpu::Buffer, wgpu::Buffer, u64) {
+    fn upload(
+        &mut self,
+        gpu: &Gpu,
+        terrain: &TerrainDraw,
+        patch: &Arc<Patch>,
+        mode: PolygonMode,
+    ) -> (wgpu::Buffer, wgpu::Buffer, u64) {
         let buffers = self.patches.get(patch, PatchBuffers::default);
         let mesh = buffers.meshes[usize::from(terrain.curved.is_some())].get_or_insert_with(|| {
             let curved = terrain.curved.as_ref().map(|curved| CurvedVertex::of(patch, &curved.surface));
@@ -171,12 +178,7 @@ impl TerrainRenderer {
     }
 
     /// Brings a terrain's buffers and textures up to date, and returns its bindings and its patches' instances.
-    fn bind(
-        &mut self,
-        gpu: &Gpu,
-        frame: &Frame,
-        terrain: &TerrainDraw,
-    ) -> (wgpu::BindGroup, wgpu::Buffer) {
+    fn bind(&mut self, gpu: &Gpu, frame: &Frame, terrain: &TerrainDraw) -> (wgpu::BindGroup, wgpu::Buffer) {
         let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu));
         let (shading, eye) = (&terrain.shading, terrain.eye);
         let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];

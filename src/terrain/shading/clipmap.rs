@@ -129,7 +129,8 @@ impl ClipmapUpdater {
             let radius_squared = (reach * MARGIN * f64::from(1 << level)).powi(2) - above * above;
             let centres = focus.eyes().map(|eye| texel_from_world.transform_point2(eye));
             let centres = centres.filter(move |_| radius_squared > 0.0);
-            centres.flat_map(move |centre| pages_near(size, level, centre, per_metre * radius_squared.sqrt(), is_upright))
+            centres
+                .flat_map(move |centre| pages_near(size, level, centre, per_metre * radius_squared.sqrt(), is_upright))
         };
 
         let mut reach = REACH * focal_length / per_metre.element_product().sqrt();

@@ -137,8 +137,7 @@ impl PlacedMesh<'_> {
                 Containment::Crossing(planes) => Some(planes),
             }
         };
-        let mut patches: Vec<_> =
-            self.fade.patches().map(|shown| (self.patch_box(shown), shown)).collect();
+        let mut patches: Vec<_> = self.fade.patches().map(|shown| (self.patch_box(shown), shown)).collect();
         patches.sort_by_key(|(bounds, shown)| (shown.patch.tile.level, bounds.distance_squared(Vec3::ZERO).to_bits()));
         let (mut boxes, mut owners) = (Vec::new(), Vec::new());
         for (bounds, shown) in patches {

@@ -49,7 +49,9 @@ impl Fade {
             *is_going = !new.remove(&Arc::as_ptr(&shown.patch));
         }
         let coming = mesh.into_iter().filter(|patch| new.contains(&Arc::as_ptr(patch)));
-        self.patches.extend(coming.map(|patch| (ShownPatch { patch, thresholds: [0.0, arrived], slabs: Arc::default() }, false)));
+        self.patches.extend(
+            coming.map(|patch| (ShownPatch { patch, thresholds: [0.0, arrived], slabs: Arc::default() }, false)),
+        );
     }
 
     /// `share` is of a whole blend.

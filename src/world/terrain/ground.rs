@@ -50,7 +50,9 @@ impl Ground {
         let Grid { size, spacing, map } = terrain.grid;
         let on_map = terrain.crs().zip(map);
         Self {
-            surface: on_map.and_then(|(crs, map)| Surface::new(crs.clone(), map.map_from_sample, size, spacing)).map(Arc::new),
+            surface: on_map
+                .and_then(|(crs, map)| Surface::new(crs.clone(), map.map_from_sample, size, spacing))
+                .map(Arc::new),
             subject: WorldBox { min, max },
             lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
             terrain: terrain.into(),
@@ -106,7 +108,9 @@ impl Ground {
 
     /// Exact. It may read the disk.
     pub fn read_height_at(&self, point: DVec2) -> Option<f64> {
-        surface_height(&self.closed_grid(), self.within_poles(point), |sample| self.terrain.height(self.wrapped(sample)))
+        surface_height(&self.closed_grid(), self.within_poles(point), |sample| {
+            self.terrain.height(self.wrapped(sample))
+        })
     }
 
     /// Its grid, and if that goes round the planet, the first column again after the last.
@@ -138,15 +142,17 @@ impl Ground {
     pub fn cast_sight_line(&self, frame: &LevelFrame, direction: DVec3, start: f64, height_scale: f64) -> Option<f64> {
         let surface = self.surface.as_ref()?;
         let clearance = |point: DVec3| Some(point.y - self.read_height_at(point.xz())? * height_scale);
-        sight::chords(surface, frame, direction, start).find_map(|Chord { distances: [near, far], ends: [from, to] }| {
-            let share = self.terrain.cast_ray_within(from, to - from, height_scale, 1.0).or_else(|| {
-                // The seam and the poles of a globe have ground, but no triangles of the grid's own.
-                let is_off_grid = surface.goes_round() && !(surface.holds_level(from) && surface.holds_level(to));
-                let (before, after) = is_off_grid.then(|| clearance(from).zip(clearance(to)))??;
-                (before > 0.0 && after <= 0.0).then(|| before / (before - after))
-            })?;
-            Some(near + (far - near) * share)
-        })
+        sight::chords(surface, frame, direction, start).find_map(
+            |Chord { distances: [near, far], ends: [from, to] }| {
+                let share = self.terrain.cast_ray_within(from, to - from, height_scale, 1.0).or_else(|| {
+                    // The seam and the poles of a globe have ground, but no triangles of the grid's own.
+                    let is_off_grid = surface.goes_round() && !(surface.holds_level(from) && surface.holds_level(to));
+                    let (before, after) = is_off_grid.then(|| clearance(from).zip(clearance(to)))??;
+                    (before > 0.0 && after <= 0.0).then(|| before / (before - after))
+                })?;
+                Some(near + (far - near) * share)
+            },
+        )
     }
 
     /// A point's map coordinates, if the file has any.

@@ -118,8 +118,19 @@ impl TerrainLayer {
     }
 
     /// `eye` is on the terrain's own flat grid.
-    pub fn mesh<'a>(&'a self, eye: DVec3, height_scale: f64, curve: Option<(&'a Arc<Surface>, LevelFrame)>) -> PlacedMesh<'a> {
-        PlacedMesh { fade: &self.fade, terrain: &self.terrain, scale: self.terrain.grid.scale(height_scale), eye, curve }
+    pub fn mesh<'a>(
+        &'a self,
+        eye: DVec3,
+        height_scale: f64,
+        curve: Option<(&'a Arc<Surface>, LevelFrame)>,
+    ) -> PlacedMesh<'a> {
+        PlacedMesh {
+            fade: &self.fade,
+            terrain: &self.terrain,
+            scale: self.terrain.grid.scale(height_scale),
+            eye,
+            curve,
+        }
     }
 
     /// Adds what `view` can see of `mesh` to the frame. It is `drawn` from another eye while culling is frozen.
@@ -130,7 +141,11 @@ impl TerrainLayer {
         let fading = if self.fade.is_done() { 0.0 } else { 4.0 * error };
         let (patches, tested) = match settings.scene.culling {
             Culling::None => (mesh.everything(), 0),
-            _ => mesh.cull(view, settings.scene.horizon.then_some(1.0 + fading), settings.detail.height_test.then_some(error)),
+            _ => mesh.cull(
+                view,
+                settings.scene.horizon.then_some(1.0 + fading),
+                settings.detail.height_test.then_some(error),
+            ),
         };
         frame.stats.terrain_triangles += patches.iter().flat_map(|draw| &draw.runs).map(|run| run.len()).sum::<usize>();
         frame.stats.nodes_tested += tested;

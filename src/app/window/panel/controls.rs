@@ -7,7 +7,6 @@ use super::widgets::{self, ROW_HEIGHT};
 use crate::config::control::{self, Group, Needs, Page, Slider, Start, Unset};
 use crate::config::guide::{self, Setting, SettingKind};
 use crate::geometry::WorldBox;
-use crate::navigation::Surroundings;
 use crate::stream::file;
 use crate::world::World;
 use crate::world::terrain::Palette;
