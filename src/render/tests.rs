@@ -90,7 +90,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
     let mut checked = 0;
     let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
         .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::RIM_SHADER].map(String::from);
+    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::CURVED_SHADER, terrain::RIM_SHADER].map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -107,7 +107,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 17);
+    assert_eq!(checked, 20);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::render::recording::{DrawState, Recording};
 use crate::render::target::Output;
 use crate::terrain::Terrain;
 use crate::terrain::joins::{Cut, Rim, RimVertex};
-use crate::world::{TerrainDraw, ViewFrame};
+use crate::world::TerrainDraw;
 
 /// Words in a row of a cut's texture, as `cut.wgsl` has it.
 const CUT_WIDTH: usize = 1024;
@@ -29,7 +29,7 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     Some(wgpu::VertexBufferLayout {
         array_stride: size_of::<RimVertex>() as u64,
         step_mode: wgpu::VertexStepMode::Vertex,
-        attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x2, 2 => Float32x3, 3 => Float32],
+        attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x4],
     }),
     Some(wgpu::VertexBufferLayout {
         array_stride: size_of::<RimInstance>() as u64,
@@ -99,7 +99,7 @@ impl RimRenderer {
         &mut self,
         recording: &mut Recording,
         look: &Look,
-        (view, terrain): (&ViewFrame, &TerrainDraw),
+        terrain: &TerrainDraw,
         bindings: [Option<wgpu::BindGroup>; 2],
         part: RimPart,
     ) {
@@ -119,8 +119,7 @@ impl RimRenderer {
             let bytes = [bytemuck::cast_slice::<_, u8>(vertices), ribbons, copings, sides].concat();
             gpu.buffer("rim", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes)
         });
-        let origin = (draw.origin - view.view.camera.eye).as_vec3();
-        let instance = [RimInstance { turn: draw.turn.as_mat3(), origin, sample: *sample }];
+        let instance = [RimInstance { turn: draw.turn.as_mat3(), origin: draw.origin.as_vec3(), sample: *sample }];
         let instance = self.instances.get(&terrain.terrain, DynamicBuffer::default).fill(gpu, "rim instance", &instance);
 
         let mut constants = super::constants(look, terrain);

@@ -100,10 +100,6 @@ impl Joiner {
         Self { terrains, own, cut: None, rim: None }
     }
 
-    pub fn own(&self) -> &PlacedTerrain {
-        &self.terrains[self.own]
-    }
-
     /// `None` if no finer terrain lies on this one. It may read the disk.
     pub fn cut(&mut self, view: &JoinView) -> Option<Arc<Cut>> {
         let (acuity, own, finer) = (self.acuity(view), &self.terrains[self.own], &self.terrains[..self.own]);

@@ -10,7 +10,7 @@ use crate::terrain::{Terrain, Voids};
 /// A square is 2^this of its level's cells wide.
 const SQUARE_DEPTH: u32 = 5;
 /// The normals of a void's rim are smoothed over this many cells each way, or its stairs would be lit in stripes.
-const SMOOTHING: i32 = 3;
+const SMOOTHING: i32 = 8;
 /// How many of its own cells a rim can be from that of the next coarser level.
 const DRIFT: i32 = 2;
 
@@ -168,5 +168,5 @@ fn smoothed(coverage: &Coverage, sample: IVec2, normal: DVec2) -> DVec2 {
     let around = (-SMOOTHING..=SMOOTHING).flat_map(|y| (-SMOOTHING..=SMOOTHING).map(move |x| ivec2(x, y)));
     let voids = around.filter(|&step| step.length_squared() <= SMOOTHING * SMOOTHING + 1 && !coverage.has(sample + step));
     let towards = voids.sum::<IVec2>().as_dvec2().normalize_or_zero();
-    if towards.dot(normal) > 0.3 { towards } else { normal }
+    if towards.dot(normal) > 0.05 { towards } else { normal }
 }

@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use glam::{DVec2, DVec3, IVec2, Vec3Swizzles, dvec2, dvec3};
+use glam::{DVec2, DVec3, DVec4, IVec2, Vec3Swizzles, dvec2, dvec3};
 
 use super::Ball;
 use super::coverage::triangle_at;
-use crate::geo::Surface;
+use crate::geo::{Place, Surface};
 use crate::terrain::Terrain;
 
 /// In metres. Cells that sag less than this are taken to follow the planet.
@@ -20,7 +20,7 @@ const POLAR_ROWS: f64 = 1.1;
 pub enum Lie {
     /// With its first sample at this point of the world, at height zero.
     Flat(DVec3),
-    Curved(Arc<Surface>),
+    Curved { surface: Arc<Surface>, refraction: f64 },
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl PlacedTerrain {
 
     fn find_pole(&self, row: f64, outward: f64) -> Option<Pole> {
         const PROBES: u32 = 64;
-        let (Lie::Curved(surface), Some(_)) = (&self.lie, self.lap()) else { return None };
+        let (Lie::Curved { surface, .. }, Some(_)) = (&self.lie, self.lap()) else { return None };
         let [edge, next] = [row, row - outward].map(|row| surface.place(DVec2::Y * row).latitude);
         let rows = (90.0 - edge.abs()) / (edge - next).abs();
         if rows > POLAR_ROWS {
@@ -74,7 +74,7 @@ impl PlacedTerrain {
     /// How many columns go round the planet, if it has that many.
     pub(super) fn lap(&self) -> Option<f64> {
         match &self.lie {
-            Lie::Curved(surface) if surface.goes_round() => surface.lap,
+            Lie::Curved { surface, .. } if surface.goes_round() => surface.lap,
             _ => None,
         }
     }
@@ -109,17 +109,17 @@ impl PlacedTerrain {
     }
 
     /// `height` is as it is shown.
-    pub fn point(&self, place: DVec2, height: f64) -> DVec3 {
+    pub(super) fn point(&self, place: DVec2, height: f64) -> DVec3 {
         match &self.lie {
             Lie::Flat(origin) => origin + dvec3(place.x, height, place.y) * self.terrain.grid.scale(1.0),
-            Lie::Curved(surface) => surface.point(place, height),
+            Lie::Curved { surface, .. } => surface.point(place, height),
         }
     }
 
     pub(super) fn up(&self, place: DVec2) -> DVec3 {
         match &self.lie {
             Lie::Flat(_) => DVec3::Y,
-            Lie::Curved(surface) => surface.up(place),
+            Lie::Curved { surface, .. } => surface.up(place),
         }
     }
 
@@ -140,7 +140,7 @@ impl PlacedTerrain {
 
     /// Whether a level's flat triangles are far enough from the planet's curve to tell.
     fn sags(&self, level: u32) -> bool {
-        level == 0 && matches!(&self.lie, Lie::Curved(surface) if surface.sag(1.0, [0.0; 2]) > NEGLIGIBLE_SAG)
+        level == 0 && matches!(&self.lie, Lie::Curved { surface, .. } if surface.sag(1.0, [0.0; 2]) > NEGLIGIBLE_SAG)
     }
 
     /// On its triangles, or as high as their nearest edge. `None` over a void.
@@ -159,11 +159,34 @@ impl PlacedTerrain {
         }
         // The seam is one more cell, whose far side is the first column.
         let column = seam.map_or(place.x, |lap| last.x + (place.x - last.x) / (lap - last.x));
-        let weighted = |(corner, weight): (IVec2, f64)| {
+        let mut corners = [(DVec3::ZERO, 0.0); 3];
+        for (slot, (corner, weight)) in corners.iter_mut().zip(weighty(triangle_at(edge.with_x(column)))) {
             let corner = corner.with_x(corner.x % self.terrain.grid.size.x as i32).as_dvec2();
-            Some(self.point(corner, self.height(corner, level)?) * weight)
-        };
-        weighty(triangle_at(edge.with_x(column))).map(weighted).sum()
+            *slot = (self.point(corner, self.height(corner, level)?), weight);
+        }
+        let (point, up) = (corners.iter().map(|&(corner, weight)| corner * weight).sum::<DVec3>(), self.up(place));
+        // Refraction lifts the corners, and so lifts the flat triangle between them more than it would this point.
+        let spread = corners.map(|(corner, weight)| (corner - point).reject_from_normalized(up).length_squared() * weight);
+        Some(point + up * self.lift(up) * spread.iter().sum::<f64>())
+    }
+
+    /// As a [`LevelFrame`](crate::geo::LevelFrame) has it, for an eye near by.
+    fn lift(&self, up: DVec3) -> f64 {
+        match &self.lie {
+            Lie::Flat(_) => 0.0,
+            Lie::Curved { surface, refraction } => refraction / (2.0 * surface.ellipsoid.radius_at(Place::under(up))),
+        }
+    }
+
+    /// As the ground's shader takes it, for a grid so wide that it differs from place to place.
+    pub(super) fn tangent(&self, place: DVec2) -> DVec4 {
+        match &self.lie {
+            Lie::Curved { surface, .. } if surface.is_wide() => {
+                let [along_x, along_z] = surface.tangents(place);
+                along_x.extend(along_z.length())
+            }
+            _ => DVec4::ZERO,
+        }
     }
 
     /// As [`Self::ground`], with the mean height for a void.
@@ -175,7 +198,7 @@ impl PlacedTerrain {
     pub(super) fn place_of(&self, point: DVec3, level: u32) -> Option<DVec2> {
         let surface = match &self.lie {
             Lie::Flat(origin) => return Some((point - origin).xz() / self.terrain.grid.spacing),
-            Lie::Curved(surface) => surface,
+            Lie::Curved { surface, .. } => surface,
         };
         let under = |point: DVec3| surface.sample(surface.ellipsoid.locate(point).0);
         let place = under(point)?;

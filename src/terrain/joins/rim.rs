@@ -4,7 +4,7 @@
 //! each bank it has a flap, which rises by that much and then drops through the mesh.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, Vec3, Vec3Swizzles, Vec4};
 
 use super::placed::PlacedTerrain;
 use super::station::{Bank, Crossing, Station};
@@ -22,12 +22,10 @@ const MOST_AVERTED: f64 = 0.3;
 pub struct RimVertex {
     /// From the rim's origin.
     pub offset: Vec3,
-    /// Columns and rows from the rim's sample.
-    pub steps: Vec2,
-    /// Out of a side. Elsewhere, the vertical.
-    pub normal: Vec3,
-    /// How far down a side it is, from 0 to 1.
-    pub descent: f32,
+    /// Columns from the rim's sample, the height as shown, and rows.
+    pub steps: Vec3,
+    /// On ground, the grid's tangent. On a side, its normal and how far down it this is, from 0 to 1.
+    pub shading: [f32; 4],
 }
 
 /// Its triangles are counter-clockwise from above, or from outside.
@@ -135,7 +133,7 @@ impl RimBuilder<'_> {
             let (near, far) = (shifted(near), shifted(crossing.far));
             let ([near_top, near_hem], [far_top, far_hem]) = (self.flap(near), self.flap(far));
             let across = [near_hem, near_top, near].into_iter().chain(fold(crossing).map(shifted));
-            across.chain([far, far_top, far_hem]).for_each(|bank| self.push(bank, bank.up, 0.0));
+            across.chain([far, far_top, far_hem]).for_each(|bank| self.push(bank, bank.tangent));
         }
         self.rim.ribbons.extend(strip(first, self.rim.vertices.len(), run.len()));
     }
@@ -144,7 +142,7 @@ impl RimBuilder<'_> {
         let first = self.rim.vertices.len();
         for station in run {
             let [top, _] = self.flap(station.near);
-            [top, station.near].into_iter().for_each(|bank| self.push(bank, bank.up, 0.0));
+            [top, station.near].into_iter().for_each(|bank| self.push(bank, bank.tangent));
         }
         self.rim.copings.extend(strip(first, self.rim.vertices.len(), run.len()));
         self.add_wall(run.iter().map(|station| (station.near, station.normal)));
@@ -167,8 +165,8 @@ impl RimBuilder<'_> {
         let (first, count) = (self.rim.vertices.len(), tops.len());
         for (top, normal) in tops {
             let drop = self.base.map_or(0.0, |base| (top.height - base).max(0.0));
-            self.push(top, normal, 0.0);
-            self.push(Bank { point: top.point - top.up * drop, ..top }, normal, 1.0);
+            self.push(top, normal.as_vec3().extend(0.0));
+            self.push(Bank { point: top.point - top.up * drop, ..top }, normal.as_vec3().extend(1.0));
         }
         self.rim.sides.extend(strip(first, self.rim.vertices.len(), count));
     }
@@ -180,12 +178,11 @@ impl RimBuilder<'_> {
         [self.rise, -self.rise - FLAP_PIXELS].map(|rise| Bank { point: inland + bank.up * rise * pixel, ..bank })
     }
 
-    fn push(&mut self, bank: Bank, normal: DVec3, descent: f32) {
+    fn push(&mut self, bank: Bank, shading: Vec4) {
         self.rim.vertices.push(RimVertex {
             offset: (bank.point - self.rim.origin).as_vec3(),
-            steps: (bank.place - self.rim.sample.as_dvec2()).as_vec2(),
-            normal: normal.as_vec3(),
-            descent,
+            steps: (bank.place - self.rim.sample.as_dvec2()).extend(bank.height).xzy().as_vec3(),
+            shading: shading.into(),
         });
     }
 }

@@ -1,6 +1,6 @@
 //! What lies on either side of a point of a terrain's outline.
 
-use glam::{DVec2, DVec3, dvec2};
+use glam::{DVec2, DVec3, Vec4, dvec2};
 
 use super::Ball;
 use super::coverage::triangle_at;
@@ -23,13 +23,14 @@ pub(super) struct Bank {
     pub inland: DVec3,
     /// The (column, row) on the rim's own terrain that it is shaded and cut as.
     pub place: DVec2,
+    pub tangent: Vec4,
 }
 
 impl Bank {
     /// `point` is over a `place` of the `terrain`.
     fn on(terrain: &PlacedTerrain, place: DVec2, point: DVec3, inland: DVec3) -> Self {
         let up = terrain.up(place);
-        Self { point, up, height: (point - terrain.point(place, 0.0)).dot(up), inland, place }
+        Self { point, up, height: (point - terrain.point(place, 0.0)).dot(up), inland, place, tangent: terrain.tangent(place).as_vec4() }
     }
 }
 
@@ -77,8 +78,7 @@ impl Surveyor<'_> {
 
         let pole = own.poles[usize::from(at.outward.y > 0.0)].filter(|_| at.outward.y != 0.0);
         if let Some(pole) = pole {
-            // A row that is the pole itself has no edge.
-            station.is_covered = (pole.row - at.place.y).abs() < 1e-6;
+            // Even a row that is the pole itself needs flaps, since a coarse mesh may have no vertex there.
             let far = Bank::on(own, at.place.with_y(pole.row), pole.point, normal);
             station.crossing = Some(Crossing { far, fold: None });
         } else if let Some(lap) = own.lap().filter(|_| at.outward.x != 0.0 && at.outward.y == 0.0) {
@@ -133,7 +133,7 @@ impl Surveyor<'_> {
             let onward = other.place_of(point + station.normal * 2.0 * metres, level);
             let onward = onward.and_then(|place| other.ground(other.nearest_drawn(place), level));
             let inland = onward.and_then(|onward| (onward - point).try_normalize()).unwrap_or(station.normal);
-            Some(Bank { place, ..Bank::on(other, there, point, inland) })
+            Some(Bank { place, tangent: station.near.tangent, ..Bank::on(other, there, point, inland) })
         };
         let mut others = self.terrains.iter().enumerate().filter(|&(index, other)| index != self.own && is_near(other));
         let (index, far) = others.find_map(|(index, other)| Some((index, bank(other)?)))?;

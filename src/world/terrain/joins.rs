@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{DMat3, DVec3, Vec3Swizzles};
 
 use super::worker::TerrainRequest;
+use crate::geo::{LevelFrame, Surface};
 use crate::geometry::{Containment, Sphere};
 use crate::navigation::View;
 use crate::terrain::joins::{Cut, JoinView, Joiner, Lie, PlacedTerrain, Rim};
@@ -14,10 +15,17 @@ use crate::world::Layers;
 /// A block is this thick under its lowest ground, as a share of its width, and at most this many metres.
 const THICKNESS: (f64, f64) = (0.03, 60_000.0);
 
+struct Member {
+    terrain: Arc<Terrain>,
+    surface: Option<Arc<Surface>>,
+    /// Of its first sample, if it lies flat.
+    place: DVec3,
+}
+
 /// All the terrains that are shown.
 pub(in crate::world) struct TerrainSet {
     /// The finest first.
-    terrains: Vec<(Arc<Terrain>, Lie)>,
+    terrains: Vec<Member>,
     /// Of all their heights, with stray samples left out.
     pub range: [f32; 2],
     thickness: f64,
@@ -25,7 +33,7 @@ pub(in crate::world) struct TerrainSet {
 
 impl TerrainSet {
     pub fn of(layers: &Layers) -> Arc<Self> {
-        let terrains = layers.finest_first().map(|(layer, ground)| (ground.terrain.clone(), Lie::Flat(layer.transform.place)));
+        let terrains = layers.finest_first().map(|(layer, ground)| Member { terrain: ground.terrain.clone(), surface: ground.surface.clone(), place: layer.transform.place });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
         Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
@@ -42,26 +50,32 @@ pub(super) struct Joins {
 pub(super) struct JoinWorker {
     set: Arc<TerrainSet>,
     own: usize,
-    /// With the height scale that it was made for.
-    joiner: Option<(f64, Joiner)>,
+    /// With the height scale and the refraction that it was made for.
+    joiner: Option<((f64, Option<f64>), Joiner)>,
 }
 
 impl JoinWorker {
     pub fn new(set: Arc<TerrainSet>, own: &Arc<Terrain>) -> Self {
-        let own = set.terrains.iter().position(|(terrain, _)| Arc::ptr_eq(terrain, own)).unwrap_or_default();
+        let own = set.terrains.iter().position(|member| Arc::ptr_eq(&member.terrain, own)).unwrap_or_default();
         Self { set, own, joiner: None }
     }
 
     /// The meshes are within `pixel_error`.
     pub fn joins(&mut self, request: &TerrainRequest, pixel_error: f64) -> Joins {
         let (set, height_scale) = (&self.set, request.height_scale);
-        let joiner = super::worker::kept(&mut self.joiner, height_scale, || {
-            let placed = set.terrains.iter().map(|(terrain, lie)| PlacedTerrain::new(terrain.clone(), lie.clone(), height_scale));
+        let joiner = super::worker::kept(&mut self.joiner, (height_scale, request.refraction), || {
+            let placed = set.terrains.iter().map(|Member { terrain, surface, place }| {
+                let lie = match surface.clone().zip(request.refraction) {
+                    Some((surface, refraction)) => Lie::Curved { surface, refraction },
+                    None => Lie::Flat(*place),
+                };
+                PlacedTerrain::new(terrain.clone(), lie, height_scale)
+            });
             Joiner::new(placed.collect(), self.own)
         });
         let base = f64::from(set.range[0]) * height_scale - set.thickness;
         let view = JoinView {
-            eye: joiner.own().point(request.eye.xz() / set.terrains[self.own].0.grid.spacing, request.eye.y),
+            eye: request.shared_eye,
             focal_length: request.focal_length,
             pixel_error,
             base: request.sides_end.map(|lowest| base.max(lowest * height_scale)),
@@ -74,26 +88,27 @@ impl JoinWorker {
 #[derive(Clone)]
 pub struct RimDraw {
     pub rim: Arc<Rim>,
-    /// Where its origin is, and what turns its offsets from there.
+    /// From the eye to its origin, and what turns its offsets from there. Refraction is still to be added.
     pub origin: DVec3,
     pub turn: DMat3,
     pub shows_sides: bool,
 }
 
 impl RimDraw {
-    pub(super) fn new(rim: Arc<Rim>, view: &View) -> Self {
-        let (origin, turn) = (rim.origin, DMat3::IDENTITY);
-        let (frustum, from_eye) = (view.frustum(view.camera.eye), origin - view.camera.eye);
-        let shows_sides = rim.shows_sides((turn.transpose() * -from_eye).as_vec3(), |centre, radius| {
-            let centre = (from_eye + turn * centre.as_dvec3()).as_vec3();
+    pub(super) fn new(rim: Arc<Rim>, view: &View, frame: Option<LevelFrame>) -> Self {
+        let (eye, turn) = frame.map_or((view.camera.eye, DMat3::IDENTITY), |frame| (frame.eye, frame.level_from_planet));
+        let (frustum, origin) = (view.frustum(view.camera.eye), turn * (rim.origin - eye));
+        let shows_sides = rim.shows_sides((eye - rim.origin).as_vec3(), |centre, radius| {
+            let point = rim.origin + centre.as_dvec3();
+            let centre = frame.map_or(point - eye, |frame| frame.offset(point)).as_vec3();
             !matches!(frustum.test_sphere(Sphere { centre, radius }, frustum.all_planes()), Containment::Outside)
         });
         Self { rim, origin, turn, shows_sides }
     }
 
-    /// None of it is nearer to an eye than this.
-    pub(in crate::world) fn clearance(&self, eye: DVec3) -> f64 {
-        (f64::from(self.rim.clearance) - self.origin.distance(eye)).max(0.0)
+    /// None of it is nearer to the eye than this.
+    pub(in crate::world) fn clearance(&self) -> f64 {
+        (f64::from(self.rim.clearance) - self.origin.length()).max(0.0)
     }
 }
 
