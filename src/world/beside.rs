@@ -4,12 +4,14 @@ use std::path::Path;
 
 use glam::{DVec3, Vec3Swizzles};
 
+use super::terrain::Ground;
 use crate::formats::FileError;
-use crate::terrain::{MapUnit, Terrain};
+use crate::terrain::MapUnit;
 
 /// Where a later terrain's first sample lies in the world, if it can be opened with the `first`. On a planet, each has
 /// its own place, and this is zero.
-pub(super) fn place_beside((first_path, first): (&Path, &Terrain), (path, later): (&Path, &Terrain)) -> Result<DVec3, FileError> {
+pub(super) fn place_beside((first_path, first): (&Path, &Ground), (path, later): (&Path, &Ground)) -> Result<DVec3, FileError> {
+    let (surfaces, first, later) = ([first, later].map(|ground| ground.surface.as_ref()), &first.terrain, &later.terrain);
     let refuse = |path: &Path, other: &Path, cause: &str, advice: &str| {
         Err(FileError::new(path, format!("cannot be opened with {}: {cause}", other.display())).advise(advice))
     };
@@ -19,15 +21,15 @@ pub(super) fn place_beside((first_path, first): (&Path, &Terrain), (path, later)
         (None, _) => return refuse(first_path, path, unplaced, give_place),
         (_, None) => return refuse(path, first_path, unplaced, give_place),
     };
-    let (unknown, give_system) = ("its coordinate system is not known", "Give it one with a .prj file or `gdal_edit -a_srs`");
-    match (first.crs(), later.crs()) {
-        (Some(a), Some(b)) if (a.ellipsoid().equatorial / b.ellipsoid().equatorial - 1.0).abs() > 0.01 => {
+    let (unknown, give_system) = ("its coordinate system is not known, or does not hold all of it", "Give it one with a .prj file or `gdal_edit -a_srs`");
+    match surfaces {
+        [Some(a), Some(b)] if (a.ellipsoid.equatorial / b.ellipsoid.equatorial - 1.0).abs() > 0.01 => {
             return refuse(path, first_path, "they lie on different planets", "Open them one at a time");
         }
-        (Some(_), Some(_)) => return Ok(DVec3::ZERO),
-        (None, Some(_)) => return refuse(first_path, path, unknown, give_system),
-        (Some(_), None) => return refuse(path, first_path, unknown, give_system),
-        (None, None) => {}
+        [Some(_), Some(_)] => return Ok(DVec3::ZERO),
+        [None, Some(_)] => return refuse(first_path, path, unknown, give_system),
+        [Some(_), None] => return refuse(path, first_path, unknown, give_system),
+        [None, None] => {}
     }
     let sample_from_own = anchor.map_from_sample.inverse() * own.map_from_sample;
     let metres_from_own = first.grid.sample_from_world().inverse() * sample_from_own;

@@ -106,16 +106,15 @@ impl Content {
     /// A layer for each grid.
     fn open_terrains(&mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<(), FileError> {
         let all = tiled::open_all(files, &settings.elevation, &settings.memory.for_tiles(), events)?;
-        let named = Vec::from_iter(all.iter().map(|(files, opened)| (files[0].as_path(), &opened.terrain)));
-        let mut places = vec![DVec3::ZERO];
-        for &later in &named[1..] {
-            places.push(place_beside(named[0], later)?);
-        }
-        for ((files, mut opened), place) in all.into_iter().zip(places) {
+        for (files, mut opened) in all {
             self.assume(opened.assumptions);
             self.sources.append(&mut opened.sources);
             self.add_terrain(&files, opened.terrain.with_voids(settings.look.voids), settings, &|_| (events.progress)(1.0))?;
-            self.layers.0.last_mut().into_iter().for_each(|layer| layer.transform.place += place);
+            let mut terrains = self.layers.terrains().map(|(layer, ground)| (layer.files[0].as_path(), ground));
+            if let Some((first, later)) = terrains.next().zip(terrains.last()) {
+                let (place, last) = (place_beside(first, later)?, self.layers.0.len() - 1);
+                self.layers.0[last].transform.place += place;
+            }
         }
         Ok(())
     }
