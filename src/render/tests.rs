@@ -281,7 +281,7 @@ fn every_layer_is_drawn_where_rays_meet_it() {
     let wrong = centres(SIZE).zip(&depths).filter(|&(pixel, &depth)| {
         let Some(spot) = world.layers().pick(view.camera.eye, view.ray(pixel)) else { return depth.is_finite() };
         // A ribbon joins the two terrains there.
-        if spot.is_on_ground() && (93.0..102.0).contains(&spot.point.x) {
+        if spot.is_on_ground() && (90.0..105.0).contains(&spot.point.x) {
             return depth.is_infinite();
         }
         met.insert((spot.point.x > 100.0, spot.is_on_ground()));

@@ -62,8 +62,9 @@ impl Cuts {
 }
 
 fn upload_cut(gpu: &Gpu, layout: &wgpu::BindGroupLayout, mut words: Vec<u32>) -> wgpu::BindGroup {
-    words.resize(words.len().next_multiple_of(CUT_WIDTH), 0);
-    let size = uvec2(CUT_WIDTH as u32, (words.len() / CUT_WIDTH) as u32);
+    let width = words.len().min(CUT_WIDTH);
+    words.resize(words.len().next_multiple_of(width), 0);
+    let size = uvec2(width as u32, (words.len() / width) as u32);
     let texture = gpu.texture(&Gpu::describe_texture("cut", size, TextureFormat::R32Uint), bytemuck::cast_slice(&words));
     gpu.bind("cut", layout, [BindingResource::TextureView(&texture.create_view(&Default::default()))])
 }

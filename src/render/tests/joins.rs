@@ -102,7 +102,7 @@ impl Truth {
     /// The pixels that show a point off the ground, or whose rays have gone under it, and the terrains seen. Within
     /// `band` metres and a few pixels of a join, any height between its two sides is ground. Heights may be `slack`
     /// metres off.
-    fn check(&self, world: &mut World, band: f64, slack: f64) -> (Vec<DVec2>, Vec<usize>) {
+    fn check(&self, world: &mut World, band: f64, slack: f64) -> (Vec<String>, Vec<usize>) {
         let depths = depth_of(&world.settle().unwrap());
         let (view, space) = (world.view(), world.earth().around(world.camera.eye));
         let (frame, mut seen) = (space.frame().unwrap(), vec![0; self.0.len()]);
@@ -130,12 +130,12 @@ impl Truth {
             if depth.is_finite() && (is_jump || i % 7 == 0) {
                 let found = clearances(ray * depth);
                 found.iter().for_each(|&(owner, _)| seen[owner] += 1);
-                wrong.extend(found.is_some_and(|(_, [least, most])| least > 0.0 || most < 0.0).then_some(pixel));
+                wrong.extend(found.is_some_and(|(_, [least, most])| least > 0.0 || most < 0.0).then(|| format!("{pixel} at {depth} m is off by {found:?}")));
             }
             // A ray that slips through a gap goes much farther than its neighbour's.
             let passed = [1.02, 1.1, 1.3, 2.0, 4.0].into_iter().map(|times| nearest * times).filter(|&at| is_jump && at < depth);
             let mut under = passed.filter_map(|at| clearances(ray * at));
-            wrong.extend(under.any(|(_, [_, most])| most < 0.0).then_some(pixel));
+            wrong.extend(under.any(|(_, [_, most])| most < 0.0).then(|| format!("{pixel} slips from {nearest} to {depth} m")));
         }
         assert!(depths.iter().filter(|depth| depth.is_finite()).count() > 200, "from {:?}", world.camera);
         (wrong, seen)
