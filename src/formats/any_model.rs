@@ -5,7 +5,7 @@ use std::path::Path;
 use super::level::{self, LodFile, Structures};
 use super::model::{self, Model, Up};
 use crate::geometry::Aabb;
-use crate::scene::{Instanced, Scene, StreamedTexture};
+use crate::scene::{Instanced, Optics, Scene, StreamedTexture};
 use crate::stream::Progress;
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
@@ -24,6 +24,7 @@ pub struct OpenedModel {
     pub instanced: Vec<Instanced>,
     /// As the materials number them. The scene itself has none.
     pub textures: Vec<StreamedTexture>,
+    pub optics: Optics,
     /// Those that came with it.
     pub structures: Structures,
     /// Where the rest of it can be read, whole or a node at a time.
@@ -39,7 +40,7 @@ impl From<Scene> for Model {
 impl From<Model> for OpenedModel {
     fn from(mut model: Model) -> Self {
         let textures = model.scene.take_textures();
-        Self { model, instanced: Vec::new(), textures, structures: Structures::default(), file: None }
+        Self { model, instanced: Vec::new(), textures, optics: Optics::default(), structures: Structures::default(), file: None }
     }
 }
 

@@ -10,6 +10,7 @@ mod material;
 mod mesh;
 pub(crate) mod mips;
 mod normals;
+mod optics;
 #[cfg(test)]
 pub(crate) mod samples;
 mod streamed_texture;
@@ -26,6 +27,7 @@ pub(crate) use instance::Instanced;
 pub use material::{AlphaMode, Material, Pass, Texture, Wrap};
 pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};
+pub(crate) use optics::{Map, Optics, Pbr, PunctualLight};
 pub(crate) use streamed_texture::{Magnification, RowSink, StreamedTexture, TextureSource};
 
 use crate::geometry::Aabb;

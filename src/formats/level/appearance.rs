@@ -1,8 +1,8 @@
-//! All of a stored scene but its vertices and triangles, in one record: its origin and its materials.
+//! All of a stored scene but its vertices and triangles, in one record: its origin, its materials and its lights.
 
 use glam::DVec3;
 
-use crate::scene::{AlphaMode, Material, Mesh, Scene, Texture, Wrap};
+use crate::scene::{AlphaMode, Material, Mesh, Optics, Scene, Texture, Wrap};
 use crate::stream::file::{self, FileError};
 use crate::stream::records::Records;
 use crate::stream::tables::{TableReader, Tables};
@@ -26,21 +26,23 @@ struct StoredMaterial {
 struct StoredText {
     materials: Vec<String>,
     assumptions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Optics::is_plain")]
+    optics: Optics,
 }
 
-pub(super) fn encode(scene: &Scene, assumptions: &[String]) -> Vec<u8> {
+pub(super) fn encode(scene: &Scene, optics: &Optics, assumptions: &[String]) -> Vec<u8> {
     let Mesh { origin, materials, degenerate, .. } = scene.mesh();
     let names = materials.iter().map(|material| material.name.clone()).collect();
-    let text = serde_json::to_vec(&StoredText { materials: names, assumptions: assumptions.to_vec() });
-    let text = text.expect("strings can be serialised");
+    let text = serde_json::to_vec(&StoredText { materials: names, assumptions: assumptions.to_vec(), optics: optics.clone() });
+    let text = text.expect("strings and numbers can be serialised");
     let materials = Vec::from_iter(materials.iter().map(StoredMaterial::new));
     Tables::default().with(&text).with_value(*origin).with_value(*degenerate as u64).with(&materials).to_vec()
 }
 
-/// A mesh with no triangles yet, and the assumptions. Its materials may number so many `textures`.
-pub(super) fn read(records: &Records, number: usize, textures: usize) -> Result<(Mesh, Vec<String>), FileError> {
+/// A mesh with no triangles yet, the assumptions and the optics. Its materials may number so many `textures`.
+pub(super) fn read(records: &Records, number: usize, textures: usize) -> Result<(Mesh, Vec<String>, Optics), FileError> {
     records.read_part(number, "its materials", |bytes| {
-        parse(&mut TableReader(&bytes), TableReader::table).filter(|(mesh, _)| numbers_no_more_than(mesh, textures))
+        parse(&mut TableReader(&bytes), TableReader::table).filter(|(mesh, _, optics)| numbers_no_more_than(mesh, textures) && optics.maps().all(|map| (map as usize) < textures))
     })
 }
 
@@ -48,7 +50,7 @@ pub(super) fn read(records: &Records, number: usize, textures: usize) -> Result<
 pub(super) fn read_version_1(source: &mut TableReader) -> Option<(Mesh, Vec<String>)> {
     let widen =
         |[r, g, b, a, texture, threshold, flags]: [u32; 7]| bytemuck::cast([r, g, b, a, texture, threshold, flags, 0]);
-    let (mesh, assumptions) = parse(source, |source| Some(source.table()?.into_iter().map(widen).collect()))?;
+    let (mesh, assumptions, _) = parse(source, |source| Some(source.table()?.into_iter().map(widen).collect()))?;
     let sizes = source.table().filter(|sizes| numbers_no_more_than(&mesh, sizes.len()))?;
     let textures = sizes.into_iter().map(|size| texture(size, source.table()?)).collect::<Option<_>>()?;
     Some((Mesh { textures, ..mesh }, assumptions))
@@ -58,19 +60,19 @@ fn numbers_no_more_than(mesh: &Mesh, textures: usize) -> bool {
     mesh.materials.iter().filter_map(|material| material.texture).all(|index| (index as usize) < textures)
 }
 
-/// A mesh with no textures yet, and the assumptions.
+/// A mesh with no textures yet, the assumptions and the optics.
 fn parse<'a>(
     source: &mut TableReader<'a>,
     read_materials: impl FnOnce(&mut TableReader<'a>) -> Option<Vec<StoredMaterial>>,
-) -> Option<(Mesh, Vec<String>)> {
-    let StoredText { materials: names, assumptions } = serde_json::from_slice(source.bytes()?).ok()?;
+) -> Option<(Mesh, Vec<String>, Optics)> {
+    let StoredText { materials: names, assumptions, optics } = serde_json::from_slice(source.bytes()?).ok()?;
     let origin = source.value().filter(|origin: &DVec3| origin.is_finite())?;
     let degenerate = u32::try_from(source.value::<u64>()?).ok()? as usize;
     let materials = read_materials(source).filter(|materials| materials.len() == names.len())?;
     let materials = materials.into_iter().zip(names).map(|(stored, name)| stored.material(name));
     let materials = materials.collect::<Option<_>>()?;
     let assumptions = assumptions.iter().map(|text| file::printable(text)).collect();
-    Some((Mesh { origin, materials, degenerate, ..Mesh::default() }, assumptions))
+    Some((Mesh { origin, materials, degenerate, ..Mesh::default() }, assumptions, optics))
 }
 
 fn texture([width, height]: [u32; 2], texels: Vec<u8>) -> Option<Texture> {

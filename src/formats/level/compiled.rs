@@ -18,7 +18,7 @@ use super::{appearance, columns, textures, version_1};
 use crate::formats::any_model::OpenedModel;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
-use crate::scene::{Instanced, Material, Mesh, Scene, StreamedTexture, Vertex};
+use crate::scene::{Instanced, Material, Mesh, Optics, Scene, StreamedTexture, Vertex};
 use crate::stream::Progress;
 use crate::stream::container::{self, CompiledKind};
 use crate::stream::file::FileError;
@@ -45,6 +45,7 @@ pub struct ModelParts<'a> {
     pub instanced: &'a [Instanced],
     /// As the materials number them.
     pub textures: &'a [StreamedTexture],
+    pub optics: &'a Optics,
     /// Those made when its source was read.
     pub assumptions: &'a [String],
     pub levels: Option<&'a HierarchicalLod>,
@@ -109,7 +110,7 @@ impl StoredMesh {
 
 /// The same parts always give the same bytes.
 pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Result<(), FileError> {
-    let ModelParts { scene, instanced, textures, assumptions, levels, indoors } = parts;
+    let ModelParts { scene, instanced, textures, optics, assumptions, levels, indoors } = parts;
     let mut totals = Totals::of(scene);
     if totals.bounds.is_empty() {
         totals.bounds = Aabb::around([glam::Vec3::ZERO]);
@@ -160,7 +161,7 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
             progress(1.0);
             writer.put(vec![Record::new(number, encode_instanced(instanced))])?;
         }
-        writer.put(vec![Record::new(appearance_record, appearance::encode(scene, assumptions))])?;
+        writer.put(vec![Record::new(appearance_record, appearance::encode(scene, optics, assumptions))])?;
         textures::write(writer, appearance_record + 1, textures, &|_| progress(1.0))?;
         Ok(counts)
     })
@@ -217,7 +218,7 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
         is_sound.then_some((totals, hierarchy, vertex_counts))
     })?;
     let appearance_record = counts.instanced_records().end;
-    let (appearance, assumptions) = appearance::read(&records, appearance_record, counts.textures as usize)?;
+    let (appearance, assumptions, optics) = appearance::read(&records, appearance_record, counts.textures as usize)?;
     let textures = textures::read(&records, appearance_record + 1, counts.textures as usize, texture_bytes)?;
     let instanced = counts.instanced_records().into_par_iter().enumerate().map(|(index, number)| {
         let part = format_args!("instanced mesh {index}");
@@ -231,7 +232,7 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
     let scene_bytes = mesh_bytes(counts.vertices, totals.triangles) + records.length(INDOORS)?;
     let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize });
     let file = LodFile::new(path, totals, hierarchy, &appearance, store, node_bytes, scene_bytes);
-    Ok(OpenedModel { instanced, textures, ..file.into_model(appearance, assumptions)? })
+    Ok(OpenedModel { instanced, textures, optics, ..file.into_model(appearance, assumptions)? })
 }
 
 struct NodeRecords {

@@ -200,8 +200,10 @@ fn read_whole(path: &Path) -> Result<OpenedModel, FileError> {
     Ok(read)
 }
 
+static MATT: std::sync::LazyLock<crate::scene::Optics> = std::sync::LazyLock::new(Default::default);
+
 fn bare(scene: &Scene) -> ModelParts<'_> {
-    ModelParts { scene, instanced: &[], textures: &[], assumptions: &[], levels: None, indoors: None }
+    ModelParts { scene, instanced: &[], textures: &[], optics: &MATT, assumptions: &[], levels: None, indoors: None }
 }
 
 fn stored(name: &str) -> PathBuf {
@@ -247,7 +249,7 @@ impl Specimen {
 
     fn parts(&self) -> ModelParts<'_> {
         let Self { scene, instanced, assumptions, levels, bsp, rooms } = self;
-        ModelParts { scene, instanced, textures: &[], assumptions, levels: Some(levels), indoors: Some((bsp, rooms)) }
+        ModelParts { scene, instanced, textures: &[], optics: &MATT, assumptions, levels: Some(levels), indoors: Some((bsp, rooms)) }
     }
 }
 

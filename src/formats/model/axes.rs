@@ -84,6 +84,7 @@ pub fn stand_upright(raw: &mut RawMesh, chosen: Option<Up>, path: &Path, notes: 
     };
     if up == Up::Z {
         raw.turn_z_up();
+        notes.optics.transform(glam::Affine3A::from_rotation_x(-std::f32::consts::FRAC_PI_2));
     }
     if chosen.is_none() && in_degrees.is_some() {
         let centre = bounds[0].midpoint(bounds[1]);

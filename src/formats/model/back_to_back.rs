@@ -12,7 +12,7 @@ use foldhash::fast::RandomState;
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use crate::scene::{AlphaMode, Material, Mesh, Vertex};
+use crate::scene::{AlphaMode, Material, Mesh, Optics, Vertex};
 
 /// The cosines of the angles between the triangles of a flat polygon, and of a quad on a curved surface.
 const COPLANAR: f32 = 0.9999;
@@ -21,7 +21,7 @@ const FILTER_BITS_A_TRIANGLE: usize = 32;
 const BATCH: usize = 1 << 14;
 
 /// The meshes share `materials`. Returns how many triangles were made one-sided.
-pub fn separate(meshes: &mut [&mut Mesh], materials: &mut Vec<Material>) -> usize {
+pub fn separate(meshes: &mut [&mut Mesh], materials: &mut Vec<Material>, optics: &mut Optics) -> usize {
     let backed: Vec<_> = meshes.par_iter().map(|mesh| backed_triangles(mesh, materials)).collect();
     let count = backed.iter().flatten().filter(|&&is_backed| is_backed).count();
     if count == 0 {
@@ -46,6 +46,7 @@ pub fn separate(meshes: &mut [&mut Mesh], materials: &mut Vec<Material>) -> usiz
                 continue;
             }
             let material = *one_sided.entry(old).or_insert_with(|| {
+                optics.set(materials.len(), optics.of(old));
                 materials.push(Material { two_sided: false, ..materials[old].clone() });
                 materials.len() as u32 - 1
             });

@@ -1,4 +1,4 @@
-//! What a reader has to tell beside the model: its assumptions, its warnings, its textures and the files that it read.
+//! What a reader has to tell beside the model: its assumptions, its warnings, its textures, its optics and the files that it read.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -8,7 +8,7 @@ use super::Model;
 use super::files::FileFinder;
 use super::texture::TextureTable;
 use crate::formats::any_model::OpenedModel;
-use crate::scene::Scene;
+use crate::scene::{Optics, Scene};
 use crate::stream::file::{self, FileError};
 
 /// A model with thousands of missing textures should not fill the terminal.
@@ -18,6 +18,7 @@ const LONGEST_QUOTE: usize = 200;
 
 pub struct Notes<'a> {
     pub textures: TextureTable<'a>,
+    pub optics: Optics,
     assumptions: Vec<String>,
     warnings: Vec<FileError>,
     warnings_left_out: usize,
@@ -30,6 +31,7 @@ impl<'a> Notes<'a> {
     pub fn new(model: &Path, textures: TextureTable<'a>) -> Self {
         Self {
             textures,
+            optics: Optics::default(),
             assumptions: Vec::new(),
             warnings: Vec::new(),
             warnings_left_out: 0,
@@ -54,7 +56,7 @@ impl<'a> Notes<'a> {
         }
     }
 
-    /// Names something that would change the picture, such as "normal maps". One warning lists them all.
+    /// Names something that would change the picture, such as "decals". One warning lists them all.
     pub fn not_drawn(&mut self, name: impl Display) {
         let name = name.to_string();
         if self.undrawn.len() < WARNINGS_SHOWN && !self.undrawn.contains(&name) {
@@ -70,7 +72,7 @@ impl<'a> Notes<'a> {
     }
 
     pub fn into_model(self, scene: Scene) -> OpenedModel {
-        let Self { textures, assumptions, mut warnings, warnings_left_out, undrawn, mut files, .. } = self;
+        let Self { textures, optics, assumptions, mut warnings, warnings_left_out, undrawn, mut files, .. } = self;
         if !undrawn.is_empty() {
             warnings.push(FileError::new(&files[0], format!("not drawn: {}", undrawn.join("; "))));
         }
@@ -80,7 +82,7 @@ impl<'a> Notes<'a> {
         let mut seen = HashSet::new();
         files.retain(|path| seen.insert(path.clone()));
         let model = Model { scene, assumptions, warnings: warnings.iter().map(FileError::to_string).collect(), files };
-        OpenedModel { textures: textures.opened, ..model.into() }
+        OpenedModel { textures: textures.opened, optics, ..model.into() }
     }
 }
 

@@ -53,7 +53,7 @@ impl RawMesh {
     pub fn separate_back_to_back_faces(&mut self, notes: &mut Notes) {
         let mut materials = std::mem::take(&mut self.mesh.materials);
         let mut meshes: Vec<_> = self.instanced.iter_mut().map(|it| &mut it.mesh).chain([&mut self.mesh]).collect();
-        let count = back_to_back::separate(&mut meshes, &mut materials);
+        let count = back_to_back::separate(&mut meshes, &mut materials, &mut notes.optics);
         self.mesh.materials = materials;
         if count > 0 {
             notes.assume(format!("Triangles that lie back to back, and are seen from their fronts only: {count}"));

@@ -18,7 +18,7 @@ use crate::formats::level::LodFile;
 use crate::geometry::{Aabb, Beam, Sphere};
 use crate::navigation::framing::FaceHit;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree};
-use crate::scene::{Instanced, Scene, StreamedTexture};
+use crate::scene::{Instanced, Optics, Scene, StreamedTexture};
 use crate::stream::Progress;
 use crate::visibility::instances::InstanceTree;
 use crate::visibility::{Bsp, Kind, Limits, Rooms, Tree};
@@ -33,7 +33,8 @@ pub struct LodModel {
     pub scene: Arc<Scene>,
     /// With only the coarse levels that they were opened with.
     pub textures: Arc<[StreamedTexture]>,
-    /// What they would take at full detail.
+    pub optics: Arc<Optics>,
+    /// What the textures would take at full detail.
     pub(in crate::world) texture_bytes: usize,
     pub bounds: Aabb,
     /// At full detail, with every copy counted.
@@ -141,7 +142,7 @@ impl LodModel {
     pub fn new(opened: OpenedModel, limits: Limits, progress: Progress) -> Self {
         let triangle_count = opened.triangle_count();
         let bounds = opened.bounds();
-        let OpenedModel { model, instanced, textures, structures, file } = opened;
+        let OpenedModel { model, instanced, textures, optics, structures, file } = opened;
         let scene = Arc::new(model.scene);
         let main = LodMesh {
             instances: InstanceTree::new(scene.bounds(), [Affine3::IDENTITY].into_iter()).into(),
@@ -165,7 +166,7 @@ impl LodModel {
             chunks: vec![Chunk::new(mesh.into(), 0, limits)],
         });
         let meshes = rayon::iter::once(main).chain(copied).collect();
-        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), bounds, triangle_count, meshes }
+        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), optics: optics.into(), bounds, triangle_count, meshes }
     }
 
     /// Of a model's budget. Triangles and textures are each sure of half, and may have what the other doesn't need.

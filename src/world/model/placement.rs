@@ -66,6 +66,7 @@ impl OnMap {
         for transform in opened.instanced.iter_mut().flat_map(|instanced| &mut instanced.transforms) {
             *transform = Affine3A::from_mat3(matrix.as_mat3()) * *transform;
         }
+        opened.optics.transform(Affine3A::from_mat3(matrix.as_mat3()));
         opened.model.scene = Scene::new(mesh);
         opened.structures = Default::default();
         opened
@@ -80,10 +81,13 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
     let origin = models[0].model.scene.origin();
     let (mut scenes, mut all_instanced, mut materials) = (Vec::new(), Vec::new(), Vec::new());
     let mut all_textures = Vec::new();
-    for OpenedModel { mut model, instanced, textures, .. } in models {
+    let mut all_optics = crate::scene::Optics::default();
+    for OpenedModel { mut model, instanced, textures, mut optics, .. } in models {
         model.scene.shift_textures(all_textures.len() as u32);
-        all_textures.extend(textures);
         let shift = Affine3A::from_translation((model.scene.origin() - origin).as_vec3());
+        optics.transform(shift);
+        all_optics.append(optics, materials.len(), all_textures.len() as u32);
+        all_textures.extend(textures);
         let first_material = materials.len() as u32;
         materials.extend_from_slice(model.scene.materials());
         all_instanced.extend(instanced.into_iter().map(|Instanced { mesh, transforms }| {
@@ -97,6 +101,7 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
     Some(OpenedModel {
         instanced: all_instanced,
         textures: all_textures,
+        optics: all_optics,
         ..crate::formats::Model::from(Scene::merge(scenes)).into()
     })
 }

@@ -49,6 +49,37 @@ pub struct Document {
     pub images: Vec<Image>,
     pub animations: Vec<IgnoredAny>,
     pub extensions_used: Vec<String>,
+    pub extensions: DocumentExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub struct DocumentExtensions {
+    #[serde(rename = "KHR_lights_punctual")]
+    pub lights: Option<Lights>,
+}
+
+#[derive(Deserialize)]
+pub struct Lights {
+    #[serde(default)]
+    pub lights: Vec<Light>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Light {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub color: Option<[f32; 3]>,
+    pub intensity: Option<f32>,
+    pub range: Option<f32>,
+    pub spot: Spot,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spot {
+    pub inner_cone_angle: f32,
+    pub outer_cone_angle: Option<f32>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +108,13 @@ pub struct NodeExtensions {
     pub instancing: Option<GpuInstancing>,
     #[serde(rename = "KHR_node_visibility")]
     pub visibility: Option<NodeVisibility>,
+    #[serde(rename = "KHR_lights_punctual")]
+    pub light: Option<NodeLight>,
+}
+
+#[derive(Deserialize)]
+pub struct NodeLight {
+    pub light: Option<Whole>,
 }
 
 #[derive(Deserialize)]
@@ -213,8 +251,9 @@ pub struct Material {
     pub alpha_cutoff: Option<f32>,
     pub double_sided: bool,
     pub emissive_factor: Value,
-    pub normal_texture: Option<IgnoredAny>,
-    pub occlusion_texture: Option<IgnoredAny>,
+    pub emissive_texture: Option<TextureUse>,
+    pub normal_texture: Option<TextureUse>,
+    pub occlusion_texture: Option<TextureUse>,
     pub extensions: Option<MaterialExtensions>,
 }
 
@@ -226,8 +265,14 @@ pub struct PbrSurface {
     pub texture: Option<TextureUse>,
     #[serde(default, rename = "metallicFactor")]
     pub metallic_factor: Value,
+    #[serde(default, rename = "roughnessFactor")]
+    pub roughness_factor: Value,
+    #[serde(default, rename = "glossinessFactor")]
+    pub glossiness_factor: Value,
+    #[serde(rename = "specularGlossinessTexture")]
+    pub specular_glossiness_texture: Option<IgnoredAny>,
     #[serde(rename = "metallicRoughnessTexture")]
-    pub metallic_roughness_texture: Option<IgnoredAny>,
+    pub metallic_roughness_texture: Option<TextureUse>,
 }
 
 #[derive(Deserialize)]
@@ -236,6 +281,16 @@ pub struct MaterialExtensions {
     pub glossy: Option<PbrSurface>,
     #[serde(rename = "KHR_materials_transmission")]
     pub glass: Option<Transmission>,
+    #[serde(rename = "KHR_materials_unlit")]
+    pub unlit: Option<IgnoredAny>,
+    #[serde(rename = "KHR_materials_emissive_strength")]
+    pub glow: Option<EmissiveStrength>,
+}
+
+#[derive(Deserialize)]
+pub struct EmissiveStrength {
+    #[serde(default, rename = "emissiveStrength")]
+    pub strength: Value,
 }
 
 #[derive(Deserialize)]
@@ -250,6 +305,9 @@ pub struct TextureUse {
     pub index: Whole,
     #[serde(default)]
     pub tex_coord: Whole,
+    /// A normal map's scale, or an occlusion map's strength.
+    #[serde(default, alias = "strength")]
+    pub scale: Value,
     pub extensions: Option<TextureUseExtensions>,
 }
 

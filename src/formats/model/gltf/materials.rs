@@ -1,20 +1,24 @@
-//! The materials that are used: base colours and textures, alpha modes and sidedness.
+//! The materials that are used: their factors and maps, alpha modes and sidedness.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use glam::{Affine2, Vec2};
+use glam::{Affine2, Vec2, Vec3};
+use serde_json::Value;
 
 use super::ADVICE;
 use super::buffers::{self, Buffers};
 use super::document::{self, Document, TextureUse, Whole};
 use crate::formats::FileError;
+use crate::formats::model::raw::plain_material;
 use crate::formats::model::texture::EncodedImage;
 use crate::formats::model::{Flaw, Notes, quoted, texture};
-use crate::scene::{AlphaMode, Magnification, Material, Mesh, Wrap};
+use crate::scene::{AlphaMode, Magnification, Map, Material, Mesh, Pbr, Wrap};
 
 /// Even clear glass should be seen.
 const GLASS_OPACITY: f32 = 0.25;
+/// What is rougher, and no metal, shows no highlight and is drawn more cheaply without.
+const MATT_ROUGHNESS: f32 = 0.89;
 /// A sampler's filters and wrap modes are OpenGL's numbers.
 const NEAREST: Whole = Whole(9728);
 const CLAMP_TO_EDGE: Whole = Whole(33071);
@@ -41,13 +45,16 @@ enum ImageLocation {
     Embedded(Whole),
 }
 
+/// The colour's, and then one for each [`Map`].
+type Textures<T> = [Option<T>; 1 + Map::COUNT];
+
 pub struct MaterialTable<'a> {
     path: &'a Path,
     document: &'a Document,
     bindings: HashMap<MaterialKey, MaterialBinding>,
     materials: Vec<Material>,
-    /// Each material's image.
-    images: Vec<Option<(Whole, Magnification)>>,
+    /// Each material's.
+    images: Vec<Textures<(Whole, Magnification)>>,
 }
 
 impl<'a> MaterialTable<'a> {
@@ -63,28 +70,41 @@ impl<'a> MaterialTable<'a> {
         if let Some(&binding) = self.bindings.get(&key) {
             return binding;
         }
-        let mut warn = |fault: Flaw| notes.warn(FileError::new(self.path, fault).advise(ADVICE));
+        let mut faults = Vec::new();
         let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
-        let (mut material, texture) = match converted.and_then(|converted| converted.map_err(&mut warn).ok()) {
-            Some(converted) => converted,
-            None if coloured_vertices => (Material { colour: [1.0; 4], ..Material::default() }, None),
-            None => (Material::default(), None),
+        let (mut material, json) = match converted.and_then(|it| it.map_err(|fault| faults.push(fault)).ok()) {
+            Some((material, json)) => (material, Some(json)),
+            None => (plain_material(coloured_vertices), None),
         };
-        let image = texture.and_then(|texture| self.image(texture.index, &mut material).map_err(warn).ok());
-        let (uv_set, uv_transform) = texture.map_or((0, Affine2::IDENTITY), mapping);
+        let textures = json.map(textures).unwrap_or_default();
+        // A vertex has one uv, so the first texture lays them all.
+        let (uv_set, uv_transform) = textures.iter().flatten().next().map_or((0, Affine2::IDENTITY), |it| mapping(it));
+        let mut wrap = None;
+        let images = textures.map(|texture| {
+            if mapping(texture?) != (uv_set, uv_transform) {
+                notes.not_drawn("maps that are laid by other uvs than the rest of their material");
+                return None;
+            }
+            let (image, own_wrap) = self.image(texture?.index).map_err(|fault| faults.push(fault)).ok()?;
+            wrap.get_or_insert(own_wrap);
+            Some(image)
+        });
+        material.wrap = wrap.unwrap_or_default();
+        notes.optics.set(self.materials.len(), json.map_or(Pbr::MATT, pbr));
+        faults.into_iter().for_each(|fault| notes.warn(FileError::new(self.path, fault).advise(ADVICE)));
         let binding = MaterialBinding { material: self.materials.len() as u32, uv_set, uv_transform };
         self.materials.push(material);
-        self.images.push(image);
+        self.images.push(images);
         self.bindings.insert(key, binding);
         binding
     }
 
-    /// A texture's image and its filter. Its sampler also sets the material's wrap.
-    fn image(&self, index: Whole, material: &mut Material) -> Result<(Whole, Magnification), Flaw> {
+    /// A texture's image with its filter, and its wrap.
+    fn image(&self, index: Whole) -> Result<((Whole, Magnification), [Wrap; 2]), Flaw> {
         let texture = index.of(&self.document.textures, "texture")?;
         let unset = document::Sampler::default();
         let sampler = texture.sampler.and_then(|sampler| self.document.samplers.get(sampler.0)).unwrap_or(&unset);
-        material.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
+        let wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
             CLAMP_TO_EDGE => Wrap::Clamp,
             MIRRORED_REPEAT => Wrap::Mirror,
             _ => Wrap::Repeat,
@@ -94,7 +114,8 @@ impl<'a> MaterialTable<'a> {
         // It is the lossiest, and gains nothing here: all are decoded to RGBA.
         let basis = texture.extensions.as_ref().and_then(|all| all.basis.as_ref()?.source);
         let image = webp.or(texture.source).or(basis);
-        Ok((image.ok_or_else(|| format!("texture {} has no PNG, JPEG, WebP or KTX2 image", index.0))?, magnification))
+        let image = image.ok_or_else(|| format!("texture {} has no PNG, JPEG, WebP or KTX2 image", index.0))?;
+        Ok(((image, magnification), wrap))
     }
 
     /// Gives the mesh its materials, and the notes their textures.
@@ -111,9 +132,10 @@ impl<'a> MaterialTable<'a> {
             _ => Some(ImageLocation::Embedded(index)),
         };
         let mut located = |(image, magnification)| Some((locate(image)?, magnification));
-        let keys: Vec<_> = self.images.iter().copied().map(|image| image.and_then(&mut located)).collect();
+        let keys = self.images.iter().map(|images| images.map(|image| image.and_then(&mut located)));
+        let (keys, map_keys): (Vec<_>, Vec<_>) = keys.map(|[colour, maps @ ..]| (colour, maps)).unzip();
         mesh.materials = self.materials;
-        texture::attach(&mut mesh.materials, &keys, notes, |(location, magnification)| match *location {
+        texture::attach(&mut mesh.materials, &keys, &map_keys, notes, |(location, magnification)| match *location {
             ImageLocation::File(ref file) => Ok((EncodedImage::in_file(file), *magnification)),
             ImageLocation::Embedded(index) => Ok((embedded_image(path, buffers, index)?, *magnification)),
         });
@@ -147,10 +169,9 @@ fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
 }
 
-fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>), Flaw> {
+fn convert(json: &document::Material) -> Result<(Material, &document::Material), Flaw> {
     let extensions = json.extensions.as_ref();
-    let base = extensions.and_then(|all| all.glossy.as_ref()).unwrap_or(&json.pbr_metallic_roughness);
-    let mut colour = base.factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
+    let mut colour = surface(json).factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
     let mut alpha = match json.alpha_mode.as_deref() {
         Some("OPAQUE") | None => AlphaMode::Opaque,
         Some("MASK") => AlphaMode::CutOut(json.alpha_cutoff.unwrap_or(0.5)),
@@ -168,5 +189,37 @@ fn convert(json: &document::Material) -> Result<(Material, Option<&TextureUse>),
         alpha = AlphaMode::Blend;
     }
     let name = json.name.clone().unwrap_or_default();
-    Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, base.texture.as_ref()))
+    Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, json))
+}
+
+fn surface(json: &document::Material) -> &document::PbrSurface {
+    json.extensions.as_ref().and_then(|all| all.glossy.as_ref()).unwrap_or(&json.pbr_metallic_roughness)
+}
+
+fn textures(json: &document::Material) -> Textures<&TextureUse> {
+    let (colour, both) = (&surface(json).texture, &surface(json).metallic_roughness_texture);
+    [colour, &json.normal_texture, &json.occlusion_texture, both, both, &json.emissive_texture].map(Option::as_ref)
+}
+
+/// With no maps yet. A factor that is no number has its default.
+fn pbr(json: &document::Material) -> Pbr {
+    let number = |value: &Value| value.as_f64().map_or(1.0, |number| number.clamp(-1e6, 1e6) as f32);
+    let share = |value: &Value| number(value).clamp(0.0, 1.0);
+    let (surface, extensions) = (surface(json), json.extensions.as_ref());
+    let [metallic, roughness] = match extensions.and_then(|all| all.glossy.as_ref()) {
+        // Its map is not read, and the factor alone would make it a mirror.
+        Some(glossy) if glossy.specular_glossiness_texture.is_some() => [0.0, 0.7],
+        Some(glossy) => [0.0, 1.0 - share(&glossy.glossiness_factor)],
+        None => [share(&surface.metallic_factor), share(&surface.roughness_factor)],
+    };
+    let is_matt = metallic == 0.0 && roughness > MATT_ROUGHNESS && surface.metallic_roughness_texture.is_none();
+    let glow = extensions.and_then(|all| all.glow.as_ref()).map_or(1.0, |glow| number(&glow.strength).max(0.0));
+    let emissive = [0, 1, 2].map(|channel| json.emissive_factor.get(channel).map_or(0.0, share));
+    Pbr {
+        emissive: Vec3::from(emissive) * glow,
+        normal_scale: json.normal_texture.as_ref().map_or(1.0, |map| number(&map.scale)),
+        occlusion_strength: json.occlusion_texture.as_ref().map_or(1.0, |map| share(&map.scale)),
+        is_unlit: extensions.is_some_and(|all| all.unlit.is_some()),
+        ..if is_matt { Pbr::MATT } else { Pbr { metallic, roughness, specular: 1.0, ..Pbr::MATT } }
+    }
 }

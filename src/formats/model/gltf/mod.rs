@@ -13,6 +13,7 @@ mod document;
 mod draco;
 mod groups;
 mod instances;
+mod lights;
 mod materials;
 mod meshopt;
 mod nodes;
@@ -54,6 +55,12 @@ pub(super) fn read(
     let buffers = Buffers::open(path, &document, binary, notes)?;
     let (mesh, instanced) = GltfAssembler { path, graph: &graph, buffers: &buffers, progress }.build(&groups, notes)?;
 
+    for (node, light) in lights::placed(&document, &graph, mesh.origin) {
+        match light {
+            Ok(light) => notes.optics.lights.push(light),
+            Err(cause) => notes.warn(in_node(path, &document, node, cause)),
+        }
+    }
     undrawn::report(&document, &groups, notes);
     if !document.animations.is_empty() {
         notes.assume("The model stands still, with no animation");

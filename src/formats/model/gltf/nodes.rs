@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, DMat4, DQuat, DVec3};
 
-use super::document::{Document, SceneNode};
+use super::document::{Document, SceneNode, Whole};
 use crate::formats::model::Flaw;
 
 /// What the default scene shows, else the first scene, else every node.
@@ -13,6 +13,8 @@ pub struct SceneGraph {
     pub places: Vec<Option<DAffine3>>,
     /// The visible nodes that have a mesh, each with the mesh's number.
     pub shown: Vec<(usize, usize)>,
+    /// Those that have a light, each with the light's.
+    pub lit: Vec<(usize, Whole)>,
 }
 
 impl SceneGraph {
@@ -27,7 +29,7 @@ impl SceneGraph {
             }
         };
         let mut pending: Vec<_> = roots.into_iter().rev().map(|node| (node, None, true)).collect();
-        let mut graph = Self { places: vec![None; nodes.len()], shown: Vec::new() };
+        let mut graph = Self { places: vec![None; nodes.len()], shown: Vec::new(), lit: Vec::new() };
         while let Some((index, parent, parent_is_visible)) = pending.pop() {
             let node = nodes.get(index).ok_or_else(|| (index, "this node does not exist".into()))?;
             let world_from_parent = parent.map_or(DAffine3::IDENTITY, |parent| graph.place(parent));
@@ -42,6 +44,8 @@ impl SceneGraph {
                 mesh.of(meshes, "mesh").map_err(|cause| (index, cause))?;
                 graph.shown.push((index, mesh.0));
             }
+            let light = node.extensions.as_ref().and_then(|all| all.light.as_ref()?.light);
+            graph.lit.extend(light.filter(|_| is_visible).map(|light| (index, light)));
             pending.extend(children(node).rev().map(|child| (child, Some(index), is_visible)));
         }
         Ok(graph)

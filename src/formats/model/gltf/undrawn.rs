@@ -1,10 +1,6 @@
 //! What a document holds that would change the picture, and is not drawn.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
-
-use super::document::{Document, Material};
+use super::document::Document;
 use super::groups::NodeGroup;
 use super::instances;
 use crate::formats::model::Notes;
@@ -15,8 +11,11 @@ pub const DRAWN: &[&str] = &[
     "EXT_meshopt_compression",
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission",
+    "KHR_materials_unlit",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_node_visibility",
@@ -30,7 +29,6 @@ pub const HARMLESS: &[&str] = &[
     "EXT_mesh_features",
     "EXT_structural_metadata",
     "KHR_animation_pointer",
-    "KHR_materials_emissive_strength",
     "KHR_materials_ior",
     "KHR_xmp",
 ];
@@ -44,11 +42,6 @@ pub fn is_among(extension: &str, lists: &[&[&str]]) -> bool {
 }
 
 pub fn report(document: &Document, groups: &[NodeGroup], notes: &mut Notes) {
-    let primitives = groups.iter().flat_map(|group| &group.primitives);
-    let used: BTreeSet<_> = primitives.filter_map(|primitive| Some(primitive.json.material?.0)).collect();
-    for material in used.into_iter().filter_map(|index| document.materials.get(index)) {
-        report_material(material, notes);
-    }
     let instanced =
         groups.iter().flat_map(|group| &group.nodes).filter_map(|&it| instances::attributes(&document.nodes[it]));
     if instanced.flat_map(|attributes| attributes.keys()).any(|name| name.contains("COLOR")) {
@@ -59,21 +52,5 @@ pub fn report(document: &Document, groups: &[NodeGroup], notes: &mut Notes) {
     }
     if document.scenes.iter().filter(|scene| !scene.nodes.is_empty()).count() > 1 {
         notes.not_drawn("the scenes other than the default one");
-    }
-}
-
-fn report_material(material: &Material, notes: &mut Notes) {
-    let exceeds = |value: &Value, least: f64| value.as_f64().is_some_and(|value| value > least);
-    let surface = &material.pbr_metallic_roughness;
-    let glows = material.emissive_factor.as_array().is_some_and(|colour| colour.iter().any(|it| exceeds(it, 0.0)));
-    for (is_there, name) in [
-        (glows, "emissive colours and maps"),
-        (material.normal_texture.is_some(), "normal maps"),
-        (material.occlusion_texture.is_some(), "occlusion maps"),
-        (surface.metallic_roughness_texture.is_some() || exceeds(&surface.metallic_factor, 0.5), "metallic surfaces"),
-    ] {
-        if is_there {
-            notes.not_drawn(name);
-        }
     }
 }

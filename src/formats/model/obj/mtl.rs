@@ -1,4 +1,4 @@
-//! MTL material libraries: colours, transparency, and textures with their options.
+//! MTL material libraries: colours, gloss, transparency, and textures with their options.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use glam::{Mat3, Vec2, Vec3};
 use crate::formats::model::files::SAVE_AS_UTF_8;
 use crate::formats::model::text::Tokenizer;
 use crate::formats::model::{Flaw, Notes, not_found, quoted, read_within};
-use crate::scene::{Wrap, srgb_from_linear};
+use crate::scene::{Map, Wrap, srgb_from_linear};
 use crate::stream::file::{self, FileError};
 
 /// Room for a million materials.
@@ -22,6 +22,16 @@ pub struct MtlDefinition {
     pub library: PathBuf,
     /// In sRGB.
     pub diffuse: Option<[f32; 3]>,
+    pub emissive: Option<[f32; 3]>,
+    pub specular: Option<[f32; 3]>,
+    /// Phong's exponent.
+    pub shininess: Option<f32>,
+    /// Whether its illumination model is one of the two with no highlight.
+    pub is_matt: bool,
+    pub roughness: Option<f32>,
+    pub metallic: Option<f32>,
+    /// In the order of [`Map`].
+    pub maps: [Option<TextureMap>; Map::COUNT],
     pub dissolve: Option<f32>,
     pub transparency: Option<f32>,
     pub colour_map: Option<TextureMap>,
@@ -35,6 +45,8 @@ pub struct TextureMap {
     pub scale: Vec2,
     pub offset: Vec2,
     pub wrap: Wrap,
+    /// Multiplies a normal map's slopes.
+    pub strength: f32,
     pub channel: Option<MaskChannel>,
 }
 
@@ -148,15 +160,30 @@ impl MtlDefinition {
     fn set(&mut self, keyword: &str, words: &mut Tokenizer) -> Result<(), Flaw> {
         let next = |words: &mut Tokenizer| Ok::<_, Flaw>(words.number()?.filter(|n| !n.is_nan()).map(|n| n as f32));
         let first = |words: &mut Tokenizer| next(words)?.ok_or_else(|| format!("{keyword} needs a number"));
-        match keyword {
-            "kd" if words.skip("spectral") => return Err("spectral colours are not supported".into()),
-            "kd" => {
-                let is_xyz = words.skip("xyz");
-                let x = first(words)?;
-                let values = Vec3::new(x, next(words)?.unwrap_or(x), next(words)?.unwrap_or(x));
-                let colour = if is_xyz { (RGB_FROM_XYZ * values).map(srgb_from_linear) } else { values };
-                self.diffuse = Some(colour.to_array().map(fraction));
+        let colour = |words: &mut Tokenizer| {
+            if words.skip("spectral") {
+                return Err(Flaw::from("spectral colours are not supported"));
             }
+            let is_xyz = words.skip("xyz");
+            let x = first(words)?;
+            let values = Vec3::new(x, next(words)?.unwrap_or(x), next(words)?.unwrap_or(x));
+            let colour = if is_xyz { (RGB_FROM_XYZ * values).map(srgb_from_linear) } else { values };
+            Ok(colour.to_array().map(fraction))
+        };
+        match keyword {
+            "kd" => self.diffuse = Some(colour(words)?),
+            // These only refine the look, so one that can't be read is passed over.
+            "ke" => self.emissive = colour(words).ok(),
+            "ks" => self.specular = colour(words).ok(),
+            "ns" => self.shininess = first(words).ok(),
+            "illum" => self.is_matt = first(words).is_ok_and(|model| model < 2.0),
+            "pr" => self.roughness = first(words).ok().map(fraction),
+            "pm" => self.metallic = first(words).ok().map(fraction),
+            "bump" | "map_bump" | "norm" | "map_kn" => self.maps[Map::Normal as usize] = TextureMap::parse(words),
+            "map_ao" => self.maps[Map::Occlusion as usize] = TextureMap::parse(words),
+            "map_pr" => self.maps[Map::Roughness as usize] = TextureMap::parse(words),
+            "map_pm" => self.maps[Map::Metallic as usize] = TextureMap::parse(words),
+            "map_ke" | "map_emissive" => self.maps[Map::Emissive as usize] = TextureMap::parse(words),
             "d" => {
                 // A halo's factor is the opacity seen square on.
                 words.skip("-halo");
@@ -171,19 +198,13 @@ impl MtlDefinition {
     }
 }
 
-/// Names what a statement adds to the picture, unless that is nothing or only a highlight.
+/// Names what a statement adds to the picture, if anything.
 fn undrawn(keyword: &str, words: &mut Tokenizer) -> Option<&'static str> {
-    let mut exceeds = |least: f64| std::iter::from_fn(|| words.try_number()).any(|value| value > least);
     let name = match keyword {
-        "ke" => return exceeds(0.0).then_some("emissive colours and maps"),
-        "pm" => return exceeds(0.5).then_some("metallic surfaces"),
-        "map_ke" | "map_emissive" => "emissive colours and maps",
-        "map_pm" => "metallic surfaces",
-        "bump" | "map_bump" | "norm" | "map_kn" => "bump and normal maps",
         "disp" | "map_disp" => "displacement maps",
         "decal" => "decals",
         "refl" | "map_refl" => "reflection maps",
-        "map_ks" | "map_ns" | "map_pr" => "specular and roughness maps",
+        "map_ks" | "map_ns" => "specular maps",
         "map_tr" => "transparency maps (map_Tr)",
         _ => return None,
     };
@@ -198,7 +219,7 @@ impl TextureMap {
     /// Options, then a file name that may hold spaces.
     fn parse(words: &mut Tokenizer) -> Option<Self> {
         let mut map =
-            Self { file: String::new(), scale: Vec2::ONE, offset: Vec2::ZERO, wrap: Wrap::Repeat, channel: None };
+            Self { file: String::new(), scale: Vec2::ONE, offset: Vec2::ZERO, wrap: Wrap::Repeat, strength: 1.0, channel: None };
         loop {
             let mut ahead = words.clone();
             let vector = |words: &mut Tokenizer, default: f64| {
@@ -209,9 +230,10 @@ impl TextureMap {
                 "-s" => map.scale = vector(&mut ahead, 1.0),
                 "-o" => map.offset = vector(&mut ahead, 0.0),
                 "-t" | "-mm" => _ = vector(&mut ahead, 0.0),
+                "-bm" => map.strength = vector(&mut ahead, 1.0).x.clamp(-1e6, 1e6),
                 "-clamp" => map.wrap = if ahead.word().eq_ignore_ascii_case("on") { Wrap::Clamp } else { Wrap::Repeat },
                 "-imfchan" => map.channel = MaskChannel::named(ahead.word()),
-                "-blendu" | "-blendv" | "-bm" | "-boost" | "-cc" | "-colorspace" | "-texres" | "-type" => {
+                "-blendu" | "-blendv" | "-boost" | "-cc" | "-colorspace" | "-texres" | "-type" => {
                     ahead.word();
                 }
                 _ => break,

@@ -226,7 +226,7 @@ impl<'a> PlyAssembler<'a> {
         if files.is_empty() || self.face_textures.contains(&(files.len() as u32)) {
             mesh.materials.push(plain_material(has_colours));
         }
-        texture::attach(&mut mesh.materials, &files, notes, |file| {
+        texture::attach(&mut mesh.materials, &files, &[], notes, |file| {
             Ok((EncodedImage::in_file(file), Default::default()))
         });
         // Vertex colours beside a texture are a coarser copy of it, and not a tint.

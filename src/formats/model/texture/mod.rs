@@ -17,7 +17,7 @@ pub use self::decode::{MAX_TEXELS, decode, whole};
 use super::{Notes, not_found, read_within};
 use crate::formats::FileError;
 use crate::scene::mips::Texel;
-use crate::scene::{AlphaMode, Magnification, Material, RowSink, StreamedTexture, TextureSource};
+use crate::scene::{AlphaMode, Magnification, Map, Material, Pbr, RowSink, StreamedTexture, Texture, TextureSource};
 use crate::stream::Progress;
 
 /// Alphas up to the first count as clear, and from the second as solid.
@@ -87,16 +87,18 @@ impl<'a> TextureTable<'a> {
     }
 }
 
-/// Gives each material the texture that its key stands for. One that fails becomes a warning. Returns what each
-/// texture's alpha seems to mean, for formats that don't say.
+/// Gives each material the texture and the maps that its keys stand for. One that fails becomes a warning.
+/// Returns what each texture's alpha seems to mean, for formats that don't say.
 pub fn attach<Key: Eq + Hash + Sync, Source: TextureSource + 'static>(
     materials: &mut [Material],
     keys: &[Option<Key>],
+    map_keys: &[[Option<Key>; Map::COUNT]],
     notes: &mut Notes,
     find: impl Fn(&Key) -> Result<(Source, Magnification), FileError> + Sync,
 ) -> Vec<AlphaMode> {
     let mut numbers = HashMap::new();
-    let distinct: Vec<_> = keys.iter().flatten().filter(|&key| numbers.insert(key, None).is_none()).collect();
+    let all = keys.iter().chain(map_keys.as_flattened()).flatten();
+    let distinct: Vec<_> = all.filter(|&key| numbers.insert(key, None).is_none()).collect();
     let TextureTable { bytes, progress, .. } = notes.textures;
     let done = AtomicUsize::new(0);
     let open = |key: &&Key| {
@@ -120,6 +122,28 @@ pub fn attach<Key: Eq + Hash + Sync, Source: TextureSource + 'static>(
     }
     for (material, key) in materials.iter_mut().zip(keys) {
         material.texture = key.as_ref().and_then(|key| numbers[key]);
+    }
+    let mut white = None;
+    for (index, (material, keys)) in materials.iter_mut().zip(map_keys).enumerate() {
+        let maps = keys.each_ref().map(|key| key.as_ref().and_then(|key| numbers[key]));
+        let mut pbr = Pbr { maps, ..notes.optics.of(index) };
+        // Without their maps, these factors would make all of it metal, or glow.
+        let is_lost = |map: Map| keys[map as usize].is_some() && maps[map as usize].is_none();
+        if is_lost(Map::Metallic) {
+            pbr.metallic = 0.0;
+        }
+        if is_lost(Map::Emissive) {
+            pbr.emissive = Pbr::MATT.emissive;
+        }
+        notes.optics.set(index, pbr);
+        // Whatever knows only the scene then still knows that the material needs its uvs.
+        if material.texture.is_none() && maps.iter().any(Option::is_some) {
+            material.texture = Some(*white.get_or_insert_with(|| {
+                notes.textures.opened.push(StreamedTexture::held(Texture::default()));
+                modes.push(AlphaMode::Opaque);
+                notes.textures.opened.len() as u32 - 1
+            }));
+        }
     }
     modes
 }

@@ -126,15 +126,18 @@ struct TexturedFace {
 }
 
 fn patches(scene: &Scene, model: &LodModel) -> Vec<TexturedPatch> {
-    let face = |triangle: &[u32; 3]| {
+    let faces = |triangle: &[u32; 3]| {
         let corners = triangle.map(|index| &scene.vertices()[index as usize]);
-        let texture = model.scene.materials()[corners[0].material as usize].texture?;
-        let (density, area) = measure(corners, model.textures.get(texture as usize)?.size.as_vec2());
-        Some(TexturedFace { texture, density, area, corners: corners.map(|corner| corner.position) })
+        let material = corners[0].material as usize;
+        let textures = [model.scene.materials()[material].texture].into_iter().chain(model.optics.of(material).maps);
+        textures.filter_map(move |texture| {
+            let (density, area) = measure(corners, model.textures.get(texture? as usize)?.size.as_vec2());
+            Some(TexturedFace { texture: texture?, density, area, corners: corners.map(|corner| corner.position) })
+        })
     };
     let runs = scene.triangles().par_chunks((scene.triangles().len() / RUNS).max(SHORTEST_RUN));
     let patches_of = |run: &[[u32; 3]]| {
-        let mut faces: Vec<_> = run.iter().filter_map(face).collect();
+        let mut faces: Vec<_> = run.iter().flat_map(faces).collect();
         faces.sort_unstable_by_key(|face| (face.texture, face.density.to_bits()));
         faces.chunk_by(|a, b| a.texture == b.texture).map(patch).collect::<Vec<_>>()
     };
