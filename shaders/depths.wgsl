@@ -10,3 +10,8 @@ fn depths_at(pixel: vec2u) -> vec4f {
     }
     return vec4(first, textureLoad(depths, pixel, 1), textureLoad(depths, pixel, 2), textureLoad(depths, pixel, 3));
 }
+
+// Tells surfaces apart in eight bits: it goes round once as the depth is multiplied by eight.
+fn depth_tag(depth: f32) -> f32 {
+    return fract(log2(depth) / 3.0);
+}

@@ -1,0 +1,56 @@
+// The sun's shadows from models, in cascaded maps. The first holds all the models, and each next a part of that.
+
+struct Shadows {
+    // To the first map's texture coordinates, and its depth.
+    map_from_offset: mat4x4f,
+    // What multiplies those coordinates, and what is then added.
+    cascades: array<vec4f, 4>,
+    // For each, how many metres a surface is lifted so as not to shade itself.
+    lifts: vec4f,
+    count: u32,
+    // In texture coordinates. A draft has none, and takes one tap.
+    filter_radius: f32,
+}
+
+@group(0) @binding(3) var<uniform> shadows: Shadows;
+@group(0) @binding(4) var shadow_maps: texture_depth_2d_array;
+@group(0) @binding(5) var shadow_sampler: sampler_comparison;
+
+fn shadow_tap(place: vec2f, layer: u32, depth: f32) -> f32 {
+    return textureSampleCompareLevel(shadow_maps, shadow_sampler, place, layer, depth);
+}
+
+// How much of the sun the models let through to a point.
+fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
+    var lit = 1.0;
+    if shadows.count > 0u {
+        let place = (shadows.map_from_offset * vec4(offset, 1.0)).xyz;
+        let sunward = dot(normal, globals.sun);
+        if all(abs(place.xy - 0.5) < vec2(0.5)) && sunward > 0.0 {
+            var layer = 0u;
+            var cascade = shadows.cascades[0];
+            var lift = shadows.lifts[0];
+            for (var finer = 1u; finer < 4u; finer++) {
+                let own = shadows.cascades[finer];
+                if finer < shadows.count && all(abs(place.xy * own.xy + own.zw - 0.5) < vec2(0.49)) {
+                    layer = finer;
+                    cascade = own;
+                    lift = shadows.lifts[finer];
+                }
+            }
+            // A face that the sun grazes spans the most depth in a texel.
+            let step = normal * (lift * sqrt(1.1 - sunward * sunward)) + globals.sun * (lift * 0.25);
+            let lifted = place + (shadows.map_from_offset * vec4(step, 0.0)).xyz;
+            let centre = lifted.xy * cascade.xy + cascade.zw;
+            let depth = saturate(lifted.z);
+            let arm = vec2(1.0, 0.6) * shadows.filter_radius;
+            lit = shadow_tap(centre + arm, layer, depth);
+            if shadows.filter_radius > 0.0 {
+                let across = vec2(-arm.y, arm.x);
+                lit += shadow_tap(centre - arm, layer, depth);
+                lit = (lit + shadow_tap(centre + across, layer, depth) + shadow_tap(centre - across, layer, depth)) * 0.25;
+            }
+        }
+    }
+    return lit;
+}
