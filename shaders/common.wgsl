@@ -29,6 +29,8 @@ struct Globals {
     dust_extinction: f32,
     // As displayed, and premultiplied.
     background: vec4f,
+    // The centre and the radius of a sphere round the models.
+    models: vec4f,
     // Of the gas and the dust, per metre of height.
     thinning: vec2f,
     // The width and height of a pixel, as shares of `right` and `up`.
@@ -39,7 +41,14 @@ struct Globals {
     lamp_falloff: f32,
     // Less than one under an overlay.
     brightness: f32,
+    // Differs with each pass of a refinement.
+    noise: vec2f,
     shows_sky: u32,
+    // The height of the floor that takes the models' shadow, or zero.
+    floor: f32,
+    // The strengths of the lamp at the eye, and of ambient occlusion.
+    lamp: f32,
+    occlusion: f32,
 }
 
 @group(0) @binding(0) var<uniform> globals: Globals;

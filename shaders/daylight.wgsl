@@ -37,6 +37,9 @@ fn above_planet(offset: vec3f) -> vec4f {
     return vec4(from_centre / radii, dot(place, from_centre + vec3(0.0, 1.0, 0.0)) / (radii + 1.0));
 }
 
+// Artists paint models far paler than real ground is, so they get less of the sun.
+const SUN_ON_MODELS = 0.62;
+
 struct Daylight {
     up: vec3f,
     // On a face turned to the sun, and on a level one.
@@ -103,9 +106,4 @@ fn displayed_map(colour: vec3f, offset: vec3f, distance: f32) -> vec3f {
     let sideways = smoothstep(-0.25, 0.0, offset.y / distance - globals.horizon);
     let haze = max((1.0 - transmittance(offset, distance).g) * sideways * 0.7, beyond_far(distance));
     return encoded(mix(colour, tone_mapped(sky(offset / distance)), haze));
-}
-
-// How much of the sun the models let through to a point.
-fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
-    return 1.0;
 }

@@ -13,15 +13,8 @@ override INSTANCED: bool;
 override FACETED: bool;
 override POLYGON_MODE: u32;
 
-@group(1) @binding(0) var colour_texture: texture_2d<f32>;
-@group(1) @binding(1) var colour_sampler: sampler;
-
 // From the eye to the model's origin, as a rounded part and the rest.
 @group(2) @binding(0) var<uniform> origin: array<vec4f, 2>;
-// Two texels a material: its colour, then its cut-off and whether it is one-sided.
-@group(2) @binding(1) var materials: texture_2d<f32>;
-
-const MATERIALS_A_ROW = 1024u;
 
 struct Point {
     @builtin(position) @invariant clip: vec4f,
@@ -29,8 +22,8 @@ struct Point {
     @location(1) normal: vec3f,
     @location(2) colour: vec4f,
     @location(3) uv: vec2f,
-    // The same at all three corners: the cut-off, and 1 for a one-sided face.
-    @location(4) cutting: vec2f,
+    // The same at all three corners: the cut-off, 1 for a one-sided face, and the material's number.
+    @location(4) cutting: vec3f,
 }
 
 @vertex
@@ -58,22 +51,22 @@ fn vertex(
         direction *= 1.0 - normal.w;
     }
     let offset = (place + (translation + origin[0].xyz)) + origin[1].xyz;
-    let entry = vec2(material % MATERIALS_A_ROW * 2u, material / MATERIALS_A_ROW);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
     return Point(
         select(clip, lifted(clip), POLYGON_MODE == OUTLINE),
         offset,
         direction,
-        colour * textureLoad(materials, entry, 0),
+        vec4(decoded(colour.rgb), colour.a) * material_texel(material, 0u),
         uv,
-        textureLoad(materials, entry + vec2(1u, 0u), 0).xy,
+        vec3(material_texel(material, 1u).xy, f32(material)),
     );
 }
 
-// As displayed, with its alpha.
+// Linear, with its alpha.
 fn surface(point: Point) -> vec4f {
     if TEXTURED {
-        return point.colour * textureSample(colour_texture, colour_sampler, point.uv);
+        let texel = textureSample(colour_texture, material_sampler, point.uv);
+        return point.colour * vec4(decoded(texel.rgb), texel.a);
     }
     return point.colour;
 }
@@ -83,6 +76,15 @@ fn cut(point: Point, alpha: f32, is_front: bool) {
     if (CUT_OUT && alpha < point.cutting.x) || ((CUT_OUT || BLENDED) && is_one_sided && !is_front) {
         discard;
     }
+}
+
+// As displayed. What is unlit keeps its colour exactly.
+fn finished(light: vec3f, is_unlit: bool, offset: vec3f) -> vec3f {
+    var seen = in_polygon_mode(light, POLYGON_MODE);
+    if HAZY {
+        seen = through_air(seen, offset, length(offset));
+    }
+    return encoded(select(tone_mapped(seen), seen, is_unlit));
 }
 
 @fragment
@@ -96,19 +98,28 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     }
     normal *= inverseSqrt(dot(normal, normal));
     let colour = surface(point);
-    cut(point, colour.a, is_front);
-    let facing = -dot(normal, point.offset) * per_distance;
+    var material = material_at(u32(point.cutting.z + 0.5), colour.rgb, normal, point.offset, point.uv);
     // A back face's normal points away. So does a front's whose file winds it wrongly, but not by a little.
-    normal *= select(1.0, -1.0, facing < select(0.3, -0.3, is_front));
-    // Nothing casts shadows, so the sun is gentle. A lamp at the eye
-    // tells apart the walls that the sun misses and the near from the far.
-    let sun = globals.sunlight * 0.44 * max(dot(normal, globals.sun), 0.0);
-    let lamp = vec3(0.5, 0.46, 0.38) * ((0.25 + abs(facing)) * per_distance / (per_distance + globals.lamp_falloff));
-    var light = in_polygon_mode(decoded(colour.rgb) * (sun + ambient(daylight_at(point.offset), normal) * (0.8 + 0.14 * normal.x + 0.06 * normal.z) + lamp), POLYGON_MODE);
-    if HAZY {
-        light = through_air(light, point.offset, 1.0 / per_distance);
+    let side = select(1.0, -1.0, -dot(normal, point.offset) * per_distance < select(0.3, -0.3, is_front));
+    material.normal *= side;
+    var shown: vec3f;
+    if CHANNEL == LIT {
+        let light = lit(material, point.offset, model_shadow(point.offset, normal * side));
+        shown = finished(select(light, material.colour, material.is_unlit), material.is_unlit, point.offset);
+    } else {
+        shown = channel_of(material);
     }
-    return vec4(displayed(light), select(1.0, colour.a, BLENDED));
+    // Last, since textures and derivatives need the neighbouring pixels.
+    cut(point, colour.a, is_front);
+    return vec4(shown, select(1.0, colour.a, BLENDED));
+}
+
+// For a shadow map.
+@fragment
+fn prepass(point: Point) {
+    if CUT_OUT && surface(point).a < point.cutting.x {
+        discard;
+    }
 }
 
 @fragment

@@ -12,6 +12,17 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
     return Corner(vec4(place, 0.0, 1.0), globals.forward + globals.right * place.x + globals.up * place.y);
 }
 
+// The share of its light that the floor has, where a ray meets it.
+fn floor_light(direction: vec3f) -> vec3f {
+    var share = vec3(1.0);
+    if globals.floor < 0.0 && direction.y < 0.0 {
+        let sun = globals.sunlight * (SUN_ON_MODELS * max(globals.sun.y, 0.0));
+        let shade = globals.skylight.g * 1.2 + globals.skylight * 0.4;
+        share = (shade + sun * model_shadow(direction * (globals.floor / direction.y), vec3(0.0, 1.0, 0.0))) / (shade + sun);
+    }
+    return share;
+}
+
 // The sky with its sun, or a plain background: as displayed, and premultiplied.
 fn backdrop(corner: Corner) -> vec4f {
     let direction = normalize(corner.ray);
@@ -21,6 +32,8 @@ fn backdrop(corner: Corner) -> vec4f {
     let aureole = 1.0 + saturate((direction.y - globals.horizon) * 40.0) * 2.5 / (1.0 + from_sun * (30.0 + 600.0 * from_sun));
     // A little noise breaks the gradient's bands.
     let grain = fract(dot(corner.clip.xy, vec2(0.7548777, 0.5698403))) - 0.5;
-    let colour = displayed(sky(direction) * aureole + globals.sun_disc * disc * 200.0) + grain / 255.0;
-    return select(globals.background, vec4(colour, 1.0), globals.shows_sky != 0u);
+    let floor = floor_light(direction);
+    let colour = displayed(sky(direction) * aureole * floor + globals.sun_disc * disc * 200.0) + grain / 255.0;
+    let plain = mix(vec4(0.0, 0.0, 0.0, 1.0), globals.background, sqrt(floor.g));
+    return select(plain, vec4(colour, 1.0), globals.shows_sky != 0u);
 }

@@ -144,8 +144,7 @@ impl Viewer {
     }
 
     fn draw(&mut self, frame: &Frame) -> Result<(), GpuError> {
-        let (size, output) =
-            (self.world.size, Output::Picture { antialiased: self.world.settings.window.antialiasing });
+        let (size, output) = (self.world.size, Output::Picture { antialiased: self.world.settings.is_antialiased() });
         self.targets.retain(|target| (target.size, target.output) == (size, output));
         self.targets.resize_with(frame.views.len(), || Target::new(&self.renderer.gpu, size, output));
         self.renderer.draw(frame, &Vec::from_iter(&self.targets), None).map(drop)

@@ -35,6 +35,7 @@ shorthands! {
     "View" size "WxH" "Image or window size [default: 1280x720]",
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
+    "View" quality "NAME" "draft, normal, or best for print [default: normal]",
     "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture "IMAGE" "Image to drape on the terrain",

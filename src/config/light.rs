@@ -25,3 +25,32 @@ impl Background {
         }
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Quality {
+    /// With no antialiasing or ambient occlusion, and coarser shadows.
+    Draft,
+    Normal,
+    /// With supersampling, soft shadows and bounced light.
+    Best,
+}
+
+/// What models show of their materials. The shader numbers them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Channel {
+    Lit,
+    Colour,
+    Normal,
+    Metallic,
+    Roughness,
+    Occlusion,
+    Emissive,
+}
+
+impl super::Settings {
+    pub fn is_antialiased(&self) -> bool {
+        self.window.antialiasing && self.light.quality != Quality::Draft
+    }
+}

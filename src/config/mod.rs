@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
-pub use self::light::Background;
+pub use self::light::{Background, Channel, Quality};
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
@@ -104,6 +104,10 @@ pub struct Daylight {
     pub haze: f64,
     pub exposure: f64,
     pub background: Background,
+    pub floor: bool,
+    pub ambient_occlusion: f64,
+    pub channel: Channel,
+    pub quality: Quality,
 }
 
 impl Default for Daylight {
@@ -116,6 +120,10 @@ impl Default for Daylight {
             haze: 1.0,
             exposure: 0.0,
             background: Background::Sky,
+            floor: true,
+            ambient_occlusion: 1.0,
+            channel: Channel::Lit,
+            quality: Quality::Normal,
         }
     }
 }

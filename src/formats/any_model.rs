@@ -40,7 +40,14 @@ impl From<Scene> for Model {
 impl From<Model> for OpenedModel {
     fn from(mut model: Model) -> Self {
         let textures = model.scene.take_textures();
-        Self { model, instanced: Vec::new(), textures, optics: Optics::default(), structures: Structures::default(), file: None }
+        Self {
+            model,
+            instanced: Vec::new(),
+            textures,
+            optics: Optics::default(),
+            structures: Structures::default(),
+            file: None,
+        }
     }
 }
 

@@ -1,10 +1,14 @@
 //! What every shader knows of the camera and the daylight. `common.wgsl` explains the fields.
 
-use glam::{Mat4, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
+use glam::{Mat4, UVec2, Vec2, Vec2Swizzles, Vec3, Vec3Swizzles, Vec4};
 
-use super::sky::Daylight;
+use super::gpu::{Gpu, SAMPLER, UNIFORM, texture_binding};
+use super::refinement::Effort;
+use super::shadows::ShadowMaps;
+use super::sky::{Daylight, Sky};
 use super::uniforms::uniform;
 use crate::config::Background;
+use crate::geometry::Aabb;
 use crate::world::{Frame, ViewFrame};
 
 uniform!(Globals {
@@ -26,18 +30,23 @@ uniform!(Globals {
     gas_extinction: Vec3,
     dust_extinction: f32,
     background: Vec4,
+    models: Vec4,
     thinning: Vec2,
     pixel: Vec2,
     sun_side: Vec2,
     lamp_falloff: f32,
     brightness: f32,
+    noise: Vec2,
     shows_sky: u32,
-    spare: [u32; 3],
+    floor: f32,
+    lamp: f32,
+    occlusion: f32,
+    spare: [u32; 2],
 });
 
 impl Globals {
     /// For a picture of `size` pixels, which in a draft is less than the view's.
-    pub fn new(frame: &Frame, seen: &ViewFrame, daylight: &Daylight, size: UVec2) -> Self {
+    pub fn new(frame: &Frame, seen: &ViewFrame, daylight: &Daylight, size: UVec2, effort: Effort) -> Self {
         let ViewFrame { view, models, debug, sun, planet, .. } = seen;
         let (lens, eye) = (view.lens(), view.camera.eye);
         let rotation = view.camera.world_from_view().as_quat();
@@ -49,9 +58,20 @@ impl Globals {
         let air_scale = if planet.is_some() { 1.0 } else { (span.clamp(20e3, 80e3) / span).min(6.0) as f32 };
         let haze = frame.daylight.haze as f32 * air_scale;
         let is_wide = planet.is_some() && span.max(eye.y * 4.0) > 300e3;
+        let shift = effort.jitter() * Vec2::new(2.0, -2.0) / size.as_vec2();
+        let corners = models.iter().flat_map(|model| {
+            model
+                .bounds
+                .corners()
+                .map(|corner| model.offset_from_model(eye).transform_point3(corner.as_dvec3()).as_vec3())
+        });
+        let around = Aabb::around(corners);
+        let has_floor = frame.daylight.floor && !frame.has_terrain;
         Self {
-            clip_from_offset: projection * Mat4::from_quat(rotation.inverse()),
-            forward: rotation * Vec3::NEG_Z,
+            clip_from_offset: Mat4::from_translation(shift.extend(0.0))
+                * projection
+                * Mat4::from_quat(rotation.inverse()),
+            forward: rotation * -(shift * lens.spread).extend(1.0),
             near: lens.near,
             right: rotation * Vec3::X * lens.spread.x,
             far: lens.far.min(1e30),
@@ -74,12 +94,59 @@ impl Globals {
             // Over a room's length indoors, and hardly at all across a model seen from outside.
             lamp_falloff: models.first().map_or(0.0, |model| {
                 let size = model.bounds.size().length();
-                let distance = model.bounds.distance_squared((eye - model.origin).as_vec3()).sqrt();
+                let distance = model.distance(eye) as f32;
                 0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * distance)
             }),
             brightness: if debug.lines.len() > 8 { 0.5 } else { 1.0 },
             shows_sky: (frame.daylight.background == Background::Sky).into(),
-            spare: [0; 3],
+            models: around.centre().extend(around.size().length() * 0.6),
+            noise: effort.jitter().yx(),
+            floor: if has_floor { around.min.y.min(0.0) } else { 0.0 },
+            lamp: frame.daylight.exposure.exp2() as f32,
+            occlusion: frame.daylight.ambient_occlusion as f32,
+            spare: [0; 2],
         }
+    }
+}
+
+/// Group 0: the globals, the sky's table and the shadow maps.
+pub(super) struct SharedBindings {
+    pub layout: wgpu::BindGroupLayout,
+    globals: wgpu::Buffer,
+    sampler: wgpu::Sampler,
+}
+
+impl SharedBindings {
+    pub fn new(gpu: &Gpu) -> Self {
+        let table = texture_binding(true, wgpu::TextureViewDimension::D2);
+        let maps = wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Depth,
+            view_dimension: wgpu::TextureViewDimension::D2Array,
+            multisampled: false,
+        };
+        let comparer = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison);
+        Self {
+            layout: gpu.layout("globals", &[UNIFORM, table, SAMPLER, UNIFORM, maps, comparer]),
+            globals: gpu.empty_buffer("globals", wgpu::BufferUsages::UNIFORM, size_of::<Globals>()),
+            sampler: gpu.sampler("tables", wgpu::AddressMode::ClampToEdge, false),
+        }
+    }
+
+    /// For all that is submitted from now on.
+    pub fn write(&self, gpu: &Gpu, globals: &Globals) {
+        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(globals));
+    }
+
+    pub fn bind(&self, gpu: &Gpu, sky: &Sky, shadows: &ShadowMaps, maps: &wgpu::TextureView) -> wgpu::BindGroup {
+        use wgpu::BindingResource::{Sampler, TextureView};
+        let resources = [
+            self.globals.as_entire_binding(),
+            TextureView(&sky.table),
+            Sampler(&self.sampler),
+            shadows.uniform.as_entire_binding(),
+            TextureView(maps),
+            Sampler(&shadows.sampler),
+        ];
+        gpu.bind("globals", &self.layout, resources)
     }
 }

@@ -1,6 +1,7 @@
 //! Draws each view of a [`Frame`] into a [`Target`], in named passes. The window, the commands and the library share
 //! this path.
 
+mod ambient_occlusion;
 mod cache;
 mod clock;
 mod debug_draw;
@@ -14,6 +15,8 @@ mod pipeline;
 mod profile;
 mod readback;
 mod recording;
+mod refinement;
+mod shadows;
 mod sky;
 mod target;
 mod terrain;
@@ -21,20 +24,24 @@ mod terrain;
 mod tests;
 mod uniforms;
 
+use self::ambient_occlusion::AmbientOcclusion;
 pub use self::clock::Clock;
 use self::debug_draw::DebugRenderer;
 pub use self::fault::{DeviceFault, GpuError};
-use self::globals::Globals;
+use self::globals::{Globals, SharedBindings};
 pub use self::gpu::Gpu;
 use self::model::ModelRenderer;
 use self::pass::RenderPass;
 use self::pipeline::{Phase, Pipelines, Variant, shader};
 use self::recording::{DrawState, Recording};
+use self::refinement::Refinement;
+pub use self::refinement::{Effort, REFINING_PASSES};
+use self::shadows::ShadowMaps;
 use self::sky::Sky;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
-use crate::config::{Draw, Style};
-use crate::world::{Frame, ViewFrame};
+use crate::config::{Channel, Draw, Quality, Style};
+use crate::world::{Frame, ModelDraw, ViewFrame};
 
 const SKY_SHADER: &str = shader!("screen", "sky");
 
@@ -48,9 +55,11 @@ pub struct Sent {
 
 pub struct Renderer {
     pub gpu: Gpu,
-    globals: wgpu::Buffer,
-    bindings: wgpu::BindGroup,
+    shared: SharedBindings,
     sky: Sky,
+    shadows: ShadowMaps,
+    ambient_occlusion: AmbientOcclusion,
+    refinement: Option<Refinement>,
     backdrop: Pipelines,
     terrain: TerrainRenderer,
     model: ModelRenderer,
@@ -59,36 +68,57 @@ pub struct Renderer {
 
 impl Renderer {
     pub fn new(gpu: Gpu) -> Self {
-        let globals = gpu.empty_buffer("globals", wgpu::BufferUsages::UNIFORM, size_of::<Globals>());
-        let table = gpu::texture_binding(true, wgpu::TextureViewDimension::D2);
-        let layout = gpu.layout("globals", &[gpu::UNIFORM, table, gpu::SAMPLER]);
-        let (sky, sampler) = (Sky::new(&gpu), gpu.sampler("tables", wgpu::AddressMode::ClampToEdge, false));
-        let resources = [
-            globals.as_entire_binding(),
-            wgpu::BindingResource::TextureView(&sky.table),
-            wgpu::BindingResource::Sampler(&sampler),
-        ];
+        let shared = SharedBindings::new(&gpu);
+        let layout = &shared.layout;
         Self {
-            bindings: gpu.bind("globals", &layout, resources),
-            sky,
-            backdrop: Pipelines::new(&gpu, "sky", SKY_SHADER, &[Some(&layout)], &[]),
-            terrain: TerrainRenderer::new(&gpu, &layout),
-            model: ModelRenderer::new(&gpu, &layout),
-            debug: DebugRenderer::new(&gpu, &layout),
-            globals,
+            sky: Sky::new(&gpu),
+            shadows: ShadowMaps::new(&gpu),
+            ambient_occlusion: AmbientOcclusion::new(&gpu, layout),
+            refinement: None,
+            backdrop: Pipelines::new(&gpu, "sky", SKY_SHADER, &[Some(layout)], &[]),
+            terrain: TerrainRenderer::new(&gpu, layout),
+            model: ModelRenderer::new(&gpu, layout),
+            debug: DebugRenderer::new(&gpu, layout),
+            shared,
             gpu,
         }
     }
 
-    /// Submits the work, for as many views as there are targets. `clock` times the first. Only occlusion culling or a
-    /// very large frame makes this wait for any.
-    pub fn draw(&mut self, frame: &Frame, targets: &[&Target], mut clock: Option<&Clock>) -> Result<Sent, GpuError> {
+    /// Submits the work, at the frame's quality, for as many views as there are targets. `clock` times the first. Only
+    /// occlusion culling or a very large frame makes this wait for any.
+    pub fn draw(&mut self, frame: &Frame, targets: &[&Target], clock: Option<&Clock>) -> Result<Sent, GpuError> {
+        let efforts = match frame.daylight.quality {
+            Quality::Draft => vec![Effort::Draft],
+            Quality::Best if targets.iter().all(|target| target.output != Output::Depth) => {
+                (0..REFINING_PASSES).map(Effort::Refining).collect()
+            }
+            _ => vec![Effort::Normal],
+        };
+        self.draw_with(&efforts, frame, targets, clock)
+    }
+
+    /// The same, with each of these efforts in turn. The counts are those of the last.
+    pub fn draw_with(
+        &mut self,
+        efforts: &[Effort],
+        frame: &Frame,
+        targets: &[&Target],
+        mut clock: Option<&Clock>,
+    ) -> Result<Sent, GpuError> {
         self.gpu.fault.clone().guard(|| {
             self.terrain.forget_dropped();
             self.model.forget_dropped();
             let mut all = Sent::default();
             for (view, target) in frame.views.iter().zip(targets) {
-                let sent = self.draw_view(frame, view, target, clock.take());
+                let mut sent = Sent::default();
+                for &effort in efforts {
+                    sent = self.draw_view(frame, view, target, effort, clock.take());
+                    if let Effort::Refining(pass) = effort {
+                        self.refinement.take_if(|old| old.size() != target.size);
+                        let new = || Refinement::new(&self.gpu, target.size);
+                        self.refinement.get_or_insert_with(new).add(&self.gpu, target, pass);
+                    }
+                }
                 tracing::trace!(sent.draw_calls, sent.scene_triangles, view.stats.terrain_triangles, "view");
                 all.draw_calls += sent.draw_calls;
                 all.scene_triangles += sent.scene_triangles;
@@ -97,12 +127,49 @@ impl Renderer {
         })
     }
 
-    /// Each view is submitted before the next, so they can share their buffers.
-    fn draw_view(&mut self, frame: &Frame, view: &ViewFrame, target: &Target, clock: Option<&Clock>) -> Sent {
+    /// Brings the sky, the shadow maps and the globals up to date, and returns their bindings.
+    fn light(&mut self, frame: &Frame, view: &ViewFrame, target: &Target, effort: Effort) -> wgpu::BindGroup {
         let gpu = &self.gpu;
-        let globals = Globals::new(frame, view, &self.sky.update(gpu, frame, view), target.size);
-        gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&globals));
-        let recording = &mut Recording::new(gpu, target, &self.bindings, clock);
+        let globals = Globals::new(frame, view, &self.sky.update(gpu, frame, view), target.size, effort);
+        let has_shadows = frame.daylight.shadows && is_lit(frame, target) && !frame.is_exploded && view.sun.y > -0.05;
+        let casting = self.shared.bind(gpu, &self.sky, &self.shadows, &self.shadows.blank);
+        let budget = gpu.profile.shadow_triangles * if frame.daylight.quality == Quality::Best { 4 } else { 1 };
+        self.shadows.update(gpu, view, has_shadows.then(|| effort.sun(view.sun)), effort == Effort::Draft, |pass| {
+            self.shared.write(gpu, &Globals { clip_from_offset: pass.clip_from_offset, ..globals });
+            let recording = &mut Recording::new(gpu, &pass.target, &casting, None);
+            recording.begin(RenderPass::SHADOW_MAP);
+            let error = self.model.draw_casters(recording, view, pass, budget);
+            recording.flush();
+            error
+        });
+        self.shared.write(gpu, &globals);
+        self.shared.bind(gpu, &self.sky, &self.shadows, &self.shadows.maps)
+    }
+
+    /// A software adapter spends it only from among the models, unless it is refining.
+    fn has_ambient_occlusion(&self, frame: &Frame, view: &ViewFrame, target: &Target, effort: Effort) -> bool {
+        let is_worth_it = |model: &ModelDraw| match effort {
+            Effort::Draft => false,
+            Effort::Normal => !self.gpu.profile.is_software || model.distance(view.view.camera.eye) == 0.0,
+            Effort::Refining(_) => true,
+        };
+        let is_wanted = frame.daylight.ambient_occlusion > 0.0 && is_lit(frame, target);
+        is_wanted && self.gpu.profile.reads_depths && view.models.iter().any(is_worth_it)
+    }
+
+    /// Each view is submitted before the next, so they can share their buffers.
+    fn draw_view(
+        &mut self,
+        frame: &Frame,
+        view: &ViewFrame,
+        target: &Target,
+        effort: Effort,
+        clock: Option<&Clock>,
+    ) -> Sent {
+        let bindings = self.light(frame, view, target, effort);
+        let gpu = &self.gpu;
+        let recording = &mut Recording::new(gpu, target, &bindings, clock);
+        recording.jitter = effort.jitter();
         let is_picture = target.output != Output::Depth;
         let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
         // Depths don't tell which of several terrains left them.
@@ -129,10 +196,20 @@ impl Renderer {
             recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);
         }
+        if self.has_ambient_occlusion(frame, view, target, effort) {
+            let picture = self.refinement.as_ref().map_or(&self.sky.table, |refinement| &refinement.mean);
+            self.ambient_occlusion.draw(recording, effort, picture);
+            recording.begin(RenderPass::FORWARD);
+        }
         if is_picture {
             scene_triangles += self.model.draw_blended(recording, frame, view);
             self.debug.draw(recording, &view.debug);
         }
         Sent { draw_calls: recording.finish(), scene_triangles }
     }
+}
+
+/// Whether models are drawn with light on their faces.
+fn is_lit(frame: &Frame, target: &Target) -> bool {
+    target.output != Output::Depth && frame.look.draw == Draw::Shaded && frame.daylight.channel == Channel::Lit
 }

@@ -23,6 +23,9 @@ impl RenderPass {
     pub const FINAL_SHADING: Self = Self { attachments: Attachments::Picture, ..Self::DEFERRED_SHADING };
     /// Solid models, any terrain and sky that were not deferred, then glass and debug drawing.
     pub const FORWARD: Self = Self { name: "forward", attachments: Attachments::ColourAndDepth };
+    pub const SHADOW_MAP: Self = Self { name: "shadow map", attachments: Attachments::Depth };
+    pub const GATHER_OCCLUSION: Self = Self { name: "gather ambient occlusion", attachments: Attachments::Picture };
+    pub const APPLY_OCCLUSION: Self = Self { name: "apply ambient occlusion", attachments: Attachments::Colour };
     /// For occlusion culling, each pixel's farthest sample.
     pub const FARTHEST_DEPTH: Self = Self { name: "farthest depth", attachments: Attachments::Picture };
 }

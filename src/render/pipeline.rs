@@ -12,7 +12,7 @@ use crate::config::Draw;
 /// A shader's source, after the parts that it builds on.
 macro_rules! shader {
     ($($name:literal),*) => {
-        concat!(shader!(@file "common"), shader!(@file "daylight"), $(shader!(@file $name)),*)
+        concat!(shader!(@file "common"), shader!(@file "daylight"), shader!(@file "shadow"), $(shader!(@file $name)),*)
     };
     (@file $name:literal) => {
         include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl"))
@@ -34,6 +34,20 @@ pub(super) enum Phase {
     DepthPrepass,
     /// Colour alone, in a pass with no depth.
     Shading,
+    /// The same, but multiplying what is there by twice its colour.
+    Modulating,
+}
+
+impl Phase {
+    fn blend(self) -> Option<wgpu::BlendState> {
+        use wgpu::BlendFactor::{Dst, One, Src, Zero};
+        let sum = |src_factor, dst_factor| wgpu::BlendComponent { src_factor, dst_factor, ..Default::default() };
+        match self {
+            Self::Blended | Self::Hidden => Some(wgpu::BlendState::ALPHA_BLENDING),
+            Self::Modulating => Some(wgpu::BlendState { color: sum(Dst, Src), alpha: sum(Zero, One) }),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -61,7 +75,7 @@ impl Variant {
 }
 
 /// Enough for a frame and its draft. There are hundreds of variants, and on a software adapter each takes megabytes.
-const MOST_KEPT: usize = 16;
+const MOST_KEPT: usize = 24;
 
 pub(super) struct Pipelines {
     label: &'static str,
@@ -106,8 +120,7 @@ impl Pipelines {
             });
             let constants: Vec<_> = variant.constants.iter().map(|&(name, value)| (name, f64::from(value))).collect();
             let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
-            let blend =
-                matches!(variant.phase, Phase::Blended | Phase::Hidden).then_some(wgpu::BlendState::ALPHA_BLENDING);
+            let blend = variant.phase.blend();
             let colour = [Some(wgpu::ColorTargetState { blend, ..variant.output.format().into() })];
             let (entry_point, targets) = match (variant.phase, variant.output) {
                 (Phase::DepthPrepass, _) if variant.writes_coverage => ("prepass_samples", &[][..]),
@@ -130,16 +143,18 @@ impl Pipelines {
                     cull_mode: variant.one_sided.then_some(wgpu::Face::Back),
                     ..Default::default()
                 },
-                depth_stencil: (variant.phase != Phase::Shading).then(|| wgpu::DepthStencilState {
-                    format: DEPTH_FORMAT,
-                    depth_write_enabled: Some(matches!(variant.phase, Phase::Opaque | Phase::DepthPrepass)),
-                    // Depth is reversed: nearer is greater.
-                    depth_compare: Some(match variant.phase {
-                        Phase::Hidden => wgpu::CompareFunction::Less,
-                        _ => wgpu::CompareFunction::GreaterEqual,
-                    }),
-                    stencil: Default::default(),
-                    bias: Default::default(),
+                depth_stencil: (!matches!(variant.phase, Phase::Shading | Phase::Modulating)).then(|| {
+                    wgpu::DepthStencilState {
+                        format: DEPTH_FORMAT,
+                        depth_write_enabled: Some(matches!(variant.phase, Phase::Opaque | Phase::DepthPrepass)),
+                        // Depth is reversed: nearer is greater.
+                        depth_compare: Some(match variant.phase {
+                            Phase::Hidden => wgpu::CompareFunction::Less,
+                            _ => wgpu::CompareFunction::GreaterEqual,
+                        }),
+                        stencil: Default::default(),
+                        bias: Default::default(),
+                    }
                 }),
                 multisample: wgpu::MultisampleState { count: variant.output.samples(), ..Default::default() },
                 fragment: Some(wgpu::FragmentState {

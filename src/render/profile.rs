@@ -19,6 +19,11 @@ pub struct DeviceProfile {
     /// A pass with more indices than the first is cut into passes of the second, drawn one at a time. A software
     /// adapter keeps some hundreds of bytes for every triangle until its pass is finished.
     pub(super) pass_indices: [u32; 2],
+    /// A shadow map's side, for each pixel of the picture's, and the most triangles that are drawn into one.
+    pub(super) shadow_texels: f64,
+    pub(super) shadow_triangles: usize,
+    /// OpenGL takes an array of one texture for a plain texture.
+    pub(super) fewest_layers: u32,
 }
 
 impl DeviceProfile {
@@ -33,6 +38,9 @@ impl DeviceProfile {
             anisotropy: 8,
             pages_staged: usize::MAX,
             pass_indices: [u32::MAX; 2],
+            shadow_texels: 1.6,
+            shadow_triangles: 6_000_000,
+            fewest_layers: if is_gl { 2 } else { 1 },
         };
         if adapter.device_type != wgpu::DeviceType::Cpu {
             return hardware;
@@ -44,6 +52,8 @@ impl DeviceProfile {
             anisotropy: 1,
             pages_staged: 64,
             pass_indices: [3 * 400_000, 3 * 100_000],
+            shadow_texels: 1.0,
+            shadow_triangles: 240_000,
             ..hardware
         }
     }

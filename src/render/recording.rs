@@ -76,6 +76,8 @@ pub(super) struct Recording<'a> {
     pub gpu: &'a Gpu,
     pub target: &'a Target,
     pub globals: &'a wgpu::BindGroup,
+    /// How many pixels the picture is shifted by, right and down.
+    pub jitter: glam::Vec2,
     clock: Option<&'a Clock>,
     /// The one that is being listed.
     pass: Option<RenderPass>,
@@ -96,6 +98,7 @@ impl<'a> Recording<'a> {
             gpu,
             target,
             globals,
+            jitter: glam::Vec2::ZERO,
             clock,
             pass: None,
             states,

@@ -53,7 +53,8 @@ impl Refinement {
         let layout = gpu.layout("refinement", &[texture_binding(false, TextureViewDimension::D2)]);
         let (label, source) = (Some("refinement"), wgpu::ShaderSource::Wgsl(SHADER.into()));
         let module = &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
-        let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let groups =
+            wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], ..Default::default() };
         let groups = gpu.device.create_pipeline_layout(&groups);
         let mix = wgpu::BlendComponent {
             src_factor: BlendFactor::Constant,
@@ -68,7 +69,12 @@ impl Refinement {
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label,
                 layout: Some(&groups),
-                vertex: wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] },
+                vertex: wgpu::VertexState {
+                    module,
+                    entry_point: None,
+                    compilation_options: Default::default(),
+                    buffers: &[],
+                },
                 fragment: Some(wgpu::FragmentState {
                     module,
                     entry_point: None,
@@ -95,7 +101,9 @@ impl Refinement {
     pub fn add(&self, gpu: &Gpu, target: &Target, pass: u32) {
         let weight = f64::from(pass + 1).recip();
         let mut encoder = gpu.encoder("refinement");
-        for (pipeline, [from, to]) in self.pipelines.iter().zip([[&target.view, &self.mean], [&self.mean, &target.view]]) {
+        for (pipeline, [from, to]) in
+            self.pipelines.iter().zip([[&target.view, &self.mean], [&self.mean, &target.view]])
+        {
             let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
             let colour = wgpu::RenderPassColorAttachment { view: to, depth_slice: None, resolve_target: None, ops };
             let mut open = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
@@ -104,7 +112,11 @@ impl Refinement {
                 ..Default::default()
             });
             open.set_pipeline(pipeline);
-            open.set_bind_group(0, &gpu.bind("refinement", &self.layout, [wgpu::BindingResource::TextureView(from)]), &[]);
+            open.set_bind_group(
+                0,
+                &gpu.bind("refinement", &self.layout, [wgpu::BindingResource::TextureView(from)]),
+                &[],
+            );
             open.set_blend_constant(wgpu::Color { r: weight, g: weight, b: weight, a: weight });
             open.draw(0..3, 0..1);
         }

@@ -128,7 +128,8 @@ impl ShadowMaps {
         });
         self.drawn = drawn.collect();
 
-        let map_from_clip = DAffine3::from_translation(dvec3(0.5, 0.5, 0.0)) * DAffine3::from_scale(dvec3(0.5, -0.5, 1.0));
+        let map_from_clip =
+            DAffine3::from_translation(dvec3(0.5, 0.5, 0.0)) * DAffine3::from_scale(dvec3(0.5, -0.5, 1.0));
         let map_from_light = |cascade| map_from_clip * setting.clip_from_light(cascade);
         let whole = map_from_light(self.drawn[0].0);
         let mut shadows = Shadows {
@@ -195,10 +196,16 @@ impl Setting {
     }
 
     /// Finer ones are added for as long as a texel would be much larger than a pixel on the nearest model.
-    fn cascades(&self, ViewFrame { view, models, .. }: &ViewFrame, light_from_offset: DAffine3, narrowest: f64) -> Vec<Cascade> {
+    fn cascades(
+        &self,
+        ViewFrame { view, models, .. }: &ViewFrame,
+        light_from_offset: DAffine3,
+        narrowest: f64,
+    ) -> Vec<Cascade> {
         let whole = Cascade { centre: self.bounds.centre().xy(), half_size: self.bounds.size().xy() / 2.0 };
         let ahead = light_from_offset.transform_vector3(view.camera.forward());
-        let distance = models.iter().map(|draw| draw.distance(view.camera.eye)).fold(f64::MAX, f64::min) * ahead.length();
+        let distance =
+            models.iter().map(|draw| draw.distance(view.camera.eye)).fold(f64::MAX, f64::min) * ahead.length();
         let narrowest = narrowest.min(whole.half_size.max_element() / NARROWING);
         let finer = |&coarser: &Cascade| {
             let half_width = coarser.half_size.max_element() / NARROWING;

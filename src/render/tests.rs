@@ -83,13 +83,20 @@ fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
 fn shaders_are_valid_and_agree_with_the_structs() {
     let structs = [
         ("Globals", Globals::OFFSETS),
+        ("Shadows", shadows::Shadows::OFFSETS),
+        ("OwnLight", model::OwnLight::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
-    let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
-        .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER].map(String::from);
+    let readers = [
+        terrain::DEFERRED_SHADER,
+        model::FARTHEST_SHADER,
+        ambient_occlusion::GATHER_SHADER,
+        ambient_occlusion::APPLY_SHADER,
+    ]
+    .map(|source| [false, true].map(|many| depths::suited(source, many)));
+    let others = [SKY_SHADER, refinement::SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER].map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())

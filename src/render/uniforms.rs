@@ -11,7 +11,7 @@ macro_rules! uniform {
     ($name:ident { $($field:ident: $type:ty,)* }) => {
         #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(C)]
-        pub(super) struct $name { $(pub $field: $type,)* }
+        pub(in crate::render) struct $name { $(pub $field: $type,)* }
 
         #[cfg(test)]
         impl $name {

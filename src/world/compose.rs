@@ -91,6 +91,7 @@ impl World {
             daylight: self.settings.light,
             bounds: self.layers().bounds(),
             has_terrain: !self.terrains.is_empty(),
+            is_exploded: self.settings.scene.explode > 0.0,
             views,
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use glam::{DVec3, Vec3};
 
 use super::DebugDraw;
+use super::model::LodModel;
 use super::terrain::{Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
@@ -22,6 +23,8 @@ pub struct Frame {
     pub bounds: WorldBox,
     /// Whether any is open, in sight or not.
     pub has_terrain: bool,
+    /// Then the parts of models are not where they would cast their shadows from.
+    pub is_exploded: bool,
     /// The camera's own, then the side views.
     pub views: Vec<ViewFrame>,
 }
@@ -57,6 +60,8 @@ pub struct TerrainDraw {
 }
 
 pub struct ModelDraw {
+    /// All of it, for its shadows.
+    pub model: Arc<LodModel>,
     /// Whose materials all the meshes use.
     pub scene: Arc<Scene>,
     /// As the materials number them, with the levels that are resident.
@@ -68,6 +73,20 @@ pub struct ModelDraw {
     pub meshes: Vec<MeshDraw>,
     /// Whether the renderer leaves out the triangles that it finds hidden.
     pub culls_occluded: bool,
+}
+
+impl ModelDraw {
+    /// From its own space to offsets from the eye.
+    pub fn offset_from_model(&self, eye: DVec3) -> glam::DAffine3 {
+        glam::DAffine3::from_translation(self.origin - eye)
+    }
+
+    /// From the eye to its box, and zero inside that.
+    pub fn distance(&self, eye: DVec3) -> f64 {
+        let place = self.offset_from_model(eye);
+        let nearest = place.inverse().translation.clamp(self.bounds.min.as_dvec3(), self.bounds.max.as_dvec3());
+        place.transform_vector3(nearest - place.inverse().translation).length()
+    }
 }
 
 /// Triangles of one scene and one pass.

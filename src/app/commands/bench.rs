@@ -130,7 +130,7 @@ impl Bench {
         }
 
         let gpu = renderer.gpu.clone();
-        let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
+        let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.is_antialiased() });
         let clock = Clock::new(&gpu);
         let mut fly = |camera: Camera| -> Result<Sample, Failure> {
             world.camera = camera;

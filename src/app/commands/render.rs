@@ -50,8 +50,7 @@ impl Render {
             [world.content().sources.clone(), options.config_files(), options.path.iter().cloned().collect()].concat();
 
         let gpu = renderer.gpu.clone();
-        let picture =
-            Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
+        let picture = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.is_antialiased() });
         let depth = self.depth.as_ref().map(|name| (name, Target::new(&gpu, world.size, Output::Depth)));
         let route = path.clone().unwrap_or(CameraPath::starting_at(world.camera));
         let count = self.frames.unwrap_or((route.duration() * FRAMES_PER_SECOND) as u32 + 1);

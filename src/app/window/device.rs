@@ -10,9 +10,9 @@ use wgpu::CurrentSurfaceTexture;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use crate::config::{Culling, Settings};
+use crate::config::{Culling, Quality, Settings};
 use crate::navigation::{Camera, View};
-use crate::render::{Gpu, GpuError, Output, Renderer, Sent, Target};
+use crate::render::{Effort, Gpu, GpuError, Output, REFINING_PASSES, Renderer, Sent, Target};
 use crate::world::{Frame, World};
 
 /// How long the view must rest before a draft gives way to the full picture.
@@ -46,6 +46,8 @@ struct Drawn {
     from: (View, Settings, Option<Camera>, u64, Culling),
     changed_at: Instant,
     is_draft: bool,
+    /// How many passes of refinement it has had.
+    refined: u32,
 }
 
 impl Device {
@@ -83,19 +85,26 @@ impl Device {
         &self.renderer.gpu
     }
 
-    pub fn draw(&mut self, world: &World, frame: &Frame, is_draft: bool) -> Result<&Target, GpuError> {
+    /// With no effort given, it is the picture that `render` gives.
+    pub fn draw(&mut self, world: &World, frame: &Frame, effort: Option<Effort>) -> Result<&Target, GpuError> {
+        let is_draft = effort == Some(Effort::Draft);
         let shrink =
             if is_draft { (DRAFT_PIXELS / world.size.as_dvec2().element_product()).sqrt().min(1.0) } else { 1.0 };
         let size = (world.size.as_dvec2() * shrink).ceil().as_uvec2();
-        let output = Output::Picture { antialiased: world.settings.window.antialiasing && !is_draft };
+        let output = Output::Picture { antialiased: world.settings.is_antialiased() && !is_draft };
         let slot = &mut self.targets[usize::from(is_draft)];
         slot.take_if(|target| (target.size, target.output) != (size, output));
         let target = slot.get_or_insert_with(|| Target::new(&self.renderer.gpu, size, output));
-        self.sent = self.renderer.draw(frame, &[target], None)?;
+        self.sent = match effort {
+            Some(effort) => self.renderer.draw_with(&[effort], frame, &[target], None)?,
+            None => self.renderer.draw(frame, &[target], None)?,
+        };
+        // Any refinement that was under way has been drawn over.
+        self.drawn.iter_mut().for_each(|drawn| drawn.refined = 0);
         Ok(target)
     }
 
-    /// Brings the picture up to date. Returns how soon a draft should be looked at again.
+    /// Brings the picture up to date. Returns how soon it can be made better, if it can.
     pub fn refresh(&mut self, world: &World, frame: &Frame) -> Result<Option<Duration>, GpuError> {
         // A reload goes from the old ground to the new, with no empty sky between.
         if world.is_blank() && self.drawn.is_some() {
@@ -107,11 +116,24 @@ impl Device {
         let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);
         let wait = REST.saturating_sub(changed_at.elapsed());
         let is_draft = may_draft(&world.settings, &self.renderer.gpu) && (!wait.is_zero() || world.motion_bias > 1.0);
-        if unchanged.is_none_or(|drawn| drawn.is_draft != is_draft) {
-            self.draw(world, frame, is_draft)?;
+        let quality = world.settings.light.quality;
+        // On a software adapter, refining would keep the window busy for seconds.
+        let refines = quality == Quality::Best || quality == Quality::Normal && !self.gpu().profile.is_software;
+        let mut refined = 0;
+        match unchanged.filter(|drawn| drawn.is_draft == is_draft) {
+            None if is_draft => _ = self.draw(world, frame, Some(Effort::Draft))?,
+            None => _ = self.draw(world, frame, refines.then_some(Effort::Normal))?,
+            Some(drawn) if refines && !is_draft && wait.is_zero() && drawn.refined < REFINING_PASSES => {
+                self.draw(world, frame, Some(Effort::Refining(drawn.refined)))?;
+                refined = drawn.refined + 1;
+            }
+            Some(drawn) => refined = drawn.refined,
         }
-        self.drawn = Some(Drawn { from, changed_at, is_draft });
-        Ok(is_draft.then_some(wait.max(Duration::from_millis(20))))
+        self.drawn = Some(Drawn { from, changed_at, is_draft, refined });
+        if is_draft {
+            return Ok(Some(wait.max(Duration::from_millis(20))));
+        }
+        Ok((refines && refined < REFINING_PASSES).then_some(wait))
     }
 
     /// `None` if there is nothing to draw on just now.

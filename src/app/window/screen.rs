@@ -110,7 +110,7 @@ impl Screen {
     /// At full quality, with no panel.
     pub fn screenshot(&mut self, world: &World, frame: &Frame) -> Result<RgbaImage, GpuError> {
         let gpu = self.gpu().clone();
-        self.device.draw(world, frame, false)?.read_picture(&gpu)
+        self.device.draw(world, frame, None)?.read_picture(&gpu)
     }
 
     /// Returns how soon to draw again, if nothing else happens.

@@ -33,16 +33,23 @@ struct StoredText {
 pub(super) fn encode(scene: &Scene, optics: &Optics, assumptions: &[String]) -> Vec<u8> {
     let Mesh { origin, materials, degenerate, .. } = scene.mesh();
     let names = materials.iter().map(|material| material.name.clone()).collect();
-    let text = serde_json::to_vec(&StoredText { materials: names, assumptions: assumptions.to_vec(), optics: optics.clone() });
+    let text =
+        serde_json::to_vec(&StoredText { materials: names, assumptions: assumptions.to_vec(), optics: optics.clone() });
     let text = text.expect("strings and numbers can be serialised");
     let materials = Vec::from_iter(materials.iter().map(StoredMaterial::new));
     Tables::default().with(&text).with_value(*origin).with_value(*degenerate as u64).with(&materials).to_vec()
 }
 
 /// A mesh with no triangles yet, the assumptions and the optics. Its materials may number so many `textures`.
-pub(super) fn read(records: &Records, number: usize, textures: usize) -> Result<(Mesh, Vec<String>, Optics), FileError> {
+pub(super) fn read(
+    records: &Records,
+    number: usize,
+    textures: usize,
+) -> Result<(Mesh, Vec<String>, Optics), FileError> {
     records.read_part(number, "its materials", |bytes| {
-        parse(&mut TableReader(&bytes), TableReader::table).filter(|(mesh, _, optics)| numbers_no_more_than(mesh, textures) && optics.maps().all(|map| (map as usize) < textures))
+        parse(&mut TableReader(&bytes), TableReader::table).filter(|(mesh, _, optics)| {
+            numbers_no_more_than(mesh, textures) && optics.maps().all(|map| (map as usize) < textures)
+        })
     })
 }
 

@@ -249,7 +249,15 @@ impl Specimen {
 
     fn parts(&self) -> ModelParts<'_> {
         let Self { scene, instanced, assumptions, levels, bsp, rooms } = self;
-        ModelParts { scene, instanced, textures: &[], optics: &MATT, assumptions, levels: Some(levels), indoors: Some((bsp, rooms)) }
+        ModelParts {
+            scene,
+            instanced,
+            textures: &[],
+            optics: &MATT,
+            assumptions,
+            levels: Some(levels),
+            indoors: Some((bsp, rooms)),
+        }
     }
 }
 

@@ -6,14 +6,16 @@ use glam::UVec2;
 use wgpu::TextureFormat;
 
 use crate::render::gpu::Gpu;
-use crate::scene::{AlphaMode, Material, Vertex, Wrap, srgb_from_linear};
+use crate::scene::{AlphaMode, Map, Material, Optics, Pbr, Vertex, Wrap};
+use crate::world::model::LodModel;
 
-const MATERIALS_A_ROW: usize = 1024;
+const MATERIALS_A_ROW: usize = 512;
 
 /// What must be bound to draw a material. Triangles of any materials with the same one can share a draw.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct TextureSlot {
     pub texture: Option<u32>,
+    pub maps: [Option<u32>; Map::COUNT],
     pub wrap: [Wrap; 2],
 }
 
@@ -22,23 +24,39 @@ pub(super) struct SlotId(pub u32);
 
 pub(super) struct Materials {
     pub table: wgpu::TextureView,
+    /// Whether any is more than matt, and a bit for each kind of map that any has.
+    pub is_glossy: bool,
+    pub maps: u32,
+    pub light_exposure: f32,
     slots: Vec<TextureSlot>,
     /// For each material.
     slot_ids: Vec<SlotId>,
 }
 
 impl Materials {
-    pub fn new(gpu: &Gpu, materials: &[Material]) -> Self {
+    pub fn new(gpu: &Gpu, model: &LodModel) -> Self {
+        let (materials, optics) = (model.scene.materials(), &*model.optics);
         let (mut slots, mut known) = (Vec::new(), HashMap::new());
-        let slot_id = |&Material { texture, wrap, .. }: &Material| {
-            let slot = if texture.is_some() { TextureSlot { texture, wrap } } else { TextureSlot::default() };
+        let slot_id = |(number, &Material { texture, wrap, .. }): (usize, &Material)| {
+            let maps = optics.of(number).maps;
+            let slot = if texture.is_some() { TextureSlot { texture, maps, wrap } } else { TextureSlot::default() };
             *known.entry(slot).or_insert_with(|| {
                 slots.push(slot);
                 SlotId(slots.len() as u32 - 1)
             })
         };
-        let slot_ids = materials.iter().map(slot_id).collect();
-        Self { table: table(gpu, materials), slots, slot_ids }
+        let slot_ids = materials.iter().enumerate().map(slot_id).collect();
+        let is_glossy = (0..materials.len()).any(|number| optics.of(number) != Pbr::MATT);
+        let maps =
+            (0..Map::COUNT).filter(|&map| slots.iter().any(|slot| slot.maps[map].is_some())).map(|map| 1 << map).sum();
+        Self {
+            table: table(gpu, materials, optics),
+            is_glossy,
+            maps,
+            light_exposure: super::lights::exposure(model),
+            slots,
+            slot_ids,
+        }
     }
 
     pub fn slot(&self, id: SlotId) -> TextureSlot {
@@ -55,18 +73,24 @@ impl Materials {
     }
 }
 
-fn table(gpu: &Gpu, materials: &[Material]) -> wgpu::TextureView {
-    let mut entries: Vec<_> = materials.iter().map(entry).collect();
+fn table(gpu: &Gpu, materials: &[Material], optics: &Optics) -> wgpu::TextureView {
+    let mut entries: Vec<_> = materials.iter().enumerate().map(|(number, it)| entry(it, optics.of(number))).collect();
     let columns = entries.len().clamp(1, MATERIALS_A_ROW);
     let rows = entries.len().div_ceil(MATERIALS_A_ROW).max(1);
-    entries.resize(columns * rows, [0.0; 8]);
-    let size = UVec2::new(2 * columns as u32, rows as u32);
+    entries.resize(columns * rows, [[0.0; 4]; 4]);
+    let size = UVec2::new(4 * columns as u32, rows as u32);
     let descriptor = Gpu::describe_texture("material table", size, TextureFormat::Rgba32Float);
     gpu.texture(&descriptor, bytemuck::cast_slice(&entries)).create_view(&Default::default())
 }
 
-fn entry(material: &Material) -> [f32; 8] {
-    let [red, green, blue, _] = material.colour.map(srgb_from_linear);
+fn entry(material: &Material, pbr: Pbr) -> [[f32; 4]; 4] {
     let cut_off = if let AlphaMode::CutOut(threshold) = material.alpha { threshold } else { 0.0 };
-    [red, green, blue, material.colour[3], cut_off, u8::from(!material.two_sided).into(), 0.0, 0.0]
+    // White stands in for a missing map, which as a normal is not flat.
+    let normal_scale = pbr.map(Map::Normal).map_or(0.0, |_| pbr.normal_scale);
+    [
+        material.colour,
+        [cut_off, (!material.two_sided).into(), normal_scale, pbr.occlusion_strength],
+        [pbr.metallic, pbr.roughness, pbr.specular, pbr.is_unlit.into()],
+        pbr.emissive.extend(0.0).into(),
+    ]
 }

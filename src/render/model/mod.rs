@@ -2,6 +2,7 @@
 
 mod buffers;
 mod groups;
+mod lights;
 mod materials;
 mod occlusion;
 mod textures;
@@ -14,6 +15,8 @@ use wgpu::BufferUsages;
 
 use self::buffers::{CompactMesh, MeshPage, MeshPages, in_pages};
 use self::groups::{TextureRun, gather};
+#[cfg(test)]
+pub(super) use self::lights::OwnLight;
 use self::materials::{Materials, SlotId};
 #[cfg(test)]
 pub(super) use self::occlusion::SHADER as FARTHEST_SHADER;
@@ -23,12 +26,15 @@ use super::cache::GpuCache;
 use super::gpu::{Gpu, UNIFORM, texture_binding};
 use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, shader};
 use super::recording::{DrawState, Recording, batches};
-use crate::config::Draw;
+use super::shadows::ShadowPass;
+use super::target::Output;
+use crate::config::{Channel, Draw};
+use crate::geometry::stretch;
 use crate::scene::{Pass, Scene, Vertex};
 use crate::visibility::instances::InstanceTree;
 use crate::world::{Copies, Frame, MeshDraw, ModelDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("model");
+pub(super) const SHADER: &str = shader!("brdf", "material", "model");
 
 const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     Some(wgpu::VertexBufferLayout {
@@ -63,10 +69,13 @@ struct ModelResources {
 struct ModelInView<'a> {
     model: &'a ModelDraw,
     is_hazy: bool,
+    channel: Channel,
+    /// Whether it is being drawn into a shadow map.
+    is_casting: bool,
     /// From the eye, as a rounded part and the rest.
     origin: [Vec3; 2],
     materials: Arc<Materials>,
-    /// The origin and the materials' table.
+    /// The origin, the materials' table and the lights.
     bindings: wgpu::BindGroup,
 }
 
@@ -80,7 +89,8 @@ struct PagedDraw {
 
 impl ModelRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
-        let model_layout = gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2)]);
+        let model_layout =
+            gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2), UNIFORM]);
         let textures = TextureBindings::new(gpu);
         let groups = [globals, &textures.layout, &model_layout].map(Some);
         let pipelines = Pipelines::new(gpu, "model", SHADER, &groups, BUFFERS);
@@ -104,11 +114,11 @@ impl ModelRenderer {
     pub fn draw_solid(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) -> usize {
         let mut sent = 0;
         for model in &view.models {
-            let seen = self.resources.in_view(recording.gpu, model, view);
+            let seen = self.resources.in_view(recording.gpu, frame, model, view);
             let solid = model.meshes.iter().filter(|mesh| mesh.pass != Pass::Blended).cloned();
             let (tested, plain): (Vec<_>, Vec<_>) =
                 solid.partition(|mesh| model.culls_occluded && matches!(mesh.copies, Copies::One(_)));
-            sent += self.resources.draw(recording, frame, &seen, &plain);
+            sent += self.resources.draw(recording, frame.look.draw, &seen, &plain);
             sent += self.occlusion.draw(recording, (&view.view, seen.origin), &tested, |recording, picked| {
                 self.resources.draw_picked(recording, &seen, picked);
             });
@@ -122,34 +132,69 @@ impl ModelRenderer {
         for model in view.models.iter().rev() {
             let glass = &model.meshes[model.meshes.partition_point(|mesh| mesh.pass != Pass::Blended)..];
             if !glass.is_empty() {
-                let seen = self.resources.in_view(recording.gpu, model, view);
-                sent += self.resources.draw(recording, frame, &seen, glass);
+                let seen = self.resources.in_view(recording.gpu, frame, model, view);
+                sent += self.resources.draw(recording, frame.look.draw, &seen, glass);
             }
         }
         sent
     }
+
+    /// Draws every model into a shadow map, and returns how many metres its casters may stray from them.
+    pub fn draw_casters(
+        &mut self,
+        recording: &mut Recording,
+        view: &ViewFrame,
+        pass: &ShadowPass,
+        budget: usize,
+    ) -> f64 {
+        let (gpu, eye) = (recording.gpu, view.view.camera.eye);
+        let mut error = 0.0_f64;
+        for model in &view.models {
+            let place = model.offset_from_model(eye);
+            let casters = model.model.casters(&pass.query(place, budget / view.models.len()));
+            error = error.max(f64::from(casters.error) * stretch(place.matrix3));
+            let seen = ModelInView { is_casting: true, ..self.resources.seen_from(gpu, model, eye + pass.middle) };
+            // A software adapter may never have been sent the whole of a large mesh.
+            let (picked, whole): (Vec<_>, Vec<_>) = casters.meshes.into_iter().partition(|mesh| {
+                gpu.profile.is_software
+                    && matches!(mesh.copies, Copies::One(_))
+                    && mesh.scene.triangles().len() > budget
+            });
+            self.resources.draw(recording, Draw::Shaded, &seen, &whole);
+            let picked = picked.iter().map(|mesh| Picked { mesh, triangles: mesh.triangles.clone().collect() });
+            self.resources.draw_picked(recording, &seen, &Vec::from_iter(picked));
+        }
+        error
+    }
 }
 
 impl ModelResources {
-    fn in_view<'a>(&mut self, gpu: &Gpu, model: &'a ModelDraw, view: &ViewFrame) -> ModelInView<'a> {
-        let offset: DVec3 = model.origin - view.view.camera.eye;
+    fn in_view<'a>(&mut self, gpu: &Gpu, frame: &Frame, model: &'a ModelDraw, view: &ViewFrame) -> ModelInView<'a> {
+        let is_hazy = !view.terrains.is_empty() || view.view.far.is_finite();
+        ModelInView { is_hazy, channel: frame.daylight.channel, ..self.seen_from(gpu, model, view.view.camera.eye) }
+    }
+
+    fn seen_from<'a>(&mut self, gpu: &Gpu, model: &'a ModelDraw, eye: DVec3) -> ModelInView<'a> {
+        let offset: DVec3 = model.origin - eye;
         let origin = [offset.as_vec3(), (offset - offset.as_vec3().as_dvec3()).as_vec3()];
         let buffer = gpu.buffer("model origin", BufferUsages::UNIFORM, &origin.map(|part| part.extend(0.0)));
-        let materials =
-            self.materials.get(&model.scene, || Materials::new(gpu, model.scene.materials()).into()).clone();
-        let resources = [buffer.as_entire_binding(), wgpu::BindingResource::TextureView(&materials.table)];
-        let bindings = gpu.bind("model", &self.model_layout, resources);
-        let is_hazy = !view.terrains.is_empty() || view.view.far.is_finite();
-        ModelInView { model, is_hazy, origin, materials, bindings }
+        let materials = self.materials.get(&model.scene, || Materials::new(gpu, &model.model).into()).clone();
+        let lights =
+            lights::in_view(&model.model.optics.lights, model.offset_from_model(eye), materials.light_exposure);
+        let lights = gpu.buffer("model lights", BufferUsages::UNIFORM, &lights);
+        let table = wgpu::BindingResource::TextureView(&materials.table);
+        let bindings =
+            gpu.bind("model", &self.model_layout, [buffer.as_entire_binding(), table, lights.as_entire_binding()]);
+        ModelInView { model, is_hazy: false, channel: Channel::Lit, is_casting: false, origin, materials, bindings }
     }
 
     /// Returns the number of triangles sent.
-    fn draw(&mut self, recording: &mut Recording, frame: &Frame, seen: &ModelInView, meshes: &[MeshDraw]) -> usize {
+    fn draw(&mut self, recording: &mut Recording, draw: Draw, seen: &ModelInView, meshes: &[MeshDraw]) -> usize {
         let gpu = recording.gpu;
         let (shifts, instances) = number_instances(meshes);
         let shifts = gpu.buffer("mesh shifts", BufferUsages::VERTEX, &shifts);
         let numbered = Vec::from_iter(meshes.iter().zip(instances));
-        for mode in PolygonMode::all(frame.look.draw, recording.target.output) {
+        for mode in PolygonMode::all(draw, recording.target.output) {
             for alike in numbered.chunk_by(|(a, _), (b, _)| a.pass == b.pass && Arc::ptr_eq(&a.scene, &b.scene)) {
                 let mesh = alike[0].0;
                 let pipeline = self.pipeline(recording, seen, mesh, mode);
@@ -242,9 +287,15 @@ impl ModelResources {
         mode: PolygonMode,
     ) -> wgpu::RenderPipeline {
         let is_face = mode.draw == Draw::Shaded;
-        let has_facets =
-            *self.has_facets.get(scene, || scene.vertices().iter().any(|vertex| vertex.normal.is_faceted()));
+        let has_facets = !seen.is_casting
+            && *self.has_facets.get(scene, || scene.vertices().iter().any(|vertex| vertex.normal.is_faceted()));
+        let is_lit = !seen.is_casting && recording.target.output != Output::Depth;
+        let is_glossy = is_lit && is_face && seen.materials.is_glossy;
         let constants = vec![
+            ("GLOSSY", is_glossy.into()),
+            ("MAPS", if is_glossy { seen.materials.maps } else { 0 }),
+            ("OWN_LIGHTS", (is_lit && !seen.model.model.optics.lights.is_empty()).into()),
+            ("CHANNEL", if is_face { seen.channel as u32 } else { 0 }),
             ("TEXTURED", (!seen.model.textures.is_empty() && mode.draw != Draw::Wireframe).into()),
             ("HAZY", seen.is_hazy.into()),
             ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
@@ -252,9 +303,13 @@ impl ModelResources {
             ("CUT_OUT", (is_face && pass == Pass::CutOut).into()),
             ("BLENDED", (is_face && pass == Pass::Blended).into()),
         ];
-        let phase = if pass == Pass::Blended { Phase::Blended } else { Phase::Opaque };
+        let phase = match pass {
+            _ if seen.is_casting => Phase::DepthPrepass,
+            Pass::Blended => Phase::Blended,
+            _ => Phase::Opaque,
+        };
         let variant = Variant {
-            one_sided: pass == Pass::OpaqueOneSided,
+            one_sided: pass == Pass::OpaqueOneSided && !seen.is_casting,
             constants,
             ..Variant::new(recording.target.output, phase)
         };

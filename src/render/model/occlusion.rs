@@ -77,7 +77,7 @@ impl OcclusionCuller {
         meshes: &[MeshDraw],
         mut list: impl FnMut(&mut Recording, &[Picked]),
     ) -> usize {
-        let projection = projection(view, recording.target, origin);
+        let projection = projection(view, recording, origin);
         let count = |picked: &[Picked]| picked.iter().map(|own| own.triangles.len()).sum::<usize>();
         let mut picked = Vec::new();
         for mesh in meshes {
@@ -137,12 +137,15 @@ impl OcclusionCuller {
     }
 }
 
-fn projection(view: &View, target: &Target, origin: [Vec3; 2]) -> Projection {
+fn projection(view: &View, Recording { target, jitter, .. }: &Recording, origin: [Vec3; 2]) -> Projection {
     let centre = target.size.as_vec2() / 2.0;
     let lens = view.lens();
     let focal = centre / lens.spread;
-    let from_view =
-        Mat3A::from_cols(vec3a(focal.x, 0.0, 0.0), vec3a(0.0, -focal.y, 0.0), -centre.extend(1.0).to_vec3a());
+    let from_view = Mat3A::from_cols(
+        vec3a(focal.x, 0.0, 0.0),
+        vec3a(0.0, -focal.y, 0.0),
+        -(centre + jitter).extend(1.0).to_vec3a(),
+    );
     let from_offset = from_view * Mat3A::from_quat(view.camera.world_from_view().as_quat().inverse());
     // Under a long enough lens, rounding alone moves a point by part of a pixel.
     let rounding = 4.0 * f32::EPSILON * focal.y;

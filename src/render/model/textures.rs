@@ -1,7 +1,7 @@
 //! The GPU's copies of the resident mip chains. Each is made when it is first drawn, and goes when the world drops it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use glam::UVec2;
 use wgpu::{AddressMode, BindingResource, FilterMode, TextureViewDimension};
@@ -10,7 +10,7 @@ use super::materials::TextureSlot;
 use crate::render::cache::GpuCache;
 use crate::render::gpu::{Gpu, SAMPLER, texture_binding};
 use crate::scene::mips::MipChain;
-use crate::scene::{Magnification, StreamedTexture, Texture, Wrap};
+use crate::scene::{Magnification, Map, StreamedTexture, Texture, Wrap};
 
 /// Texels are copied in parts of about this size, and waited for after this many bytes. That bounds the staging memory.
 const PART_BYTES: usize = 4 << 20;
@@ -18,14 +18,16 @@ const STAGED_BYTES: usize = 64 << 20;
 
 type Sampling = ([Wrap; 2], Magnification);
 
-struct GpuTexture {
-    view: wgpu::TextureView,
-    bindings: HashMap<Sampling, wgpu::BindGroup>,
-}
+/// The colour's and the maps'.
+const TEXTURES: usize = 1 + Map::COUNT;
+
+/// Filed by the chains' addresses, which the weak references keep from being used again.
+type Bound = ([Weak<MipChain>; TEXTURES], wgpu::BindGroup);
 
 pub(super) struct TextureBindings {
     pub layout: wgpu::BindGroupLayout,
-    textures: GpuCache<MipChain, GpuTexture>,
+    textures: GpuCache<MipChain, wgpu::TextureView>,
+    bindings: HashMap<([usize; TEXTURES], Sampling), Bound>,
     samplers: HashMap<Sampling, wgpu::Sampler>,
     /// For materials with no texture, so that they need no pipeline of their own.
     white: Arc<MipChain>,
@@ -35,8 +37,10 @@ pub(super) struct TextureBindings {
 
 impl TextureBindings {
     pub fn new(gpu: &Gpu) -> Self {
+        let textures = [texture_binding(true, TextureViewDimension::D2); TEXTURES];
         Self {
-            layout: gpu.layout("material textures", &[texture_binding(true, TextureViewDimension::D2), SAMPLER]),
+            layout: gpu.layout("material textures", &[&[SAMPLER][..], &textures].concat()),
+            bindings: HashMap::new(),
             textures: GpuCache::default(),
             samplers: HashMap::new(),
             white: MipChain::new(Texture::from_pixel(1, 1, [u8::MAX; 4].into())).into(),
@@ -46,21 +50,26 @@ impl TextureBindings {
 
     pub fn forget_dropped(&mut self) {
         self.textures.forget_dropped();
+        self.bindings.retain(|_, (chains, _)| chains.iter().all(|chain| chain.strong_count() > 0));
         self.staged_bytes = 0;
     }
 
     pub fn get(&mut self, gpu: &Gpu, textures: &[StreamedTexture], slot: TextureSlot) -> wgpu::BindGroup {
-        let texture = slot.texture.and_then(|number| textures.get(number as usize));
-        let mips = texture.map_or(&self.white, |texture| &texture.mips);
-        let sampling = (slot.wrap, texture.map(|texture| texture.magnification).unwrap_or_default());
-        let uploaded = || GpuTexture { view: upload(gpu, mips, &mut self.staged_bytes), bindings: HashMap::new() };
-        let GpuTexture { view, bindings } = self.textures.get(mips, uploaded);
+        let find = |number: Option<u32>| textures.get(number? as usize);
+        let numbers: [_; TEXTURES] =
+            std::array::from_fn(|i| i.checked_sub(1).map_or(slot.texture, |map| slot.maps[map]));
+        let chains = numbers.map(|number| find(number).map_or(&self.white, |texture| &texture.mips));
+        let sampling = (slot.wrap, find(slot.texture).map(|texture| texture.magnification).unwrap_or_default());
         let bound = || {
+            let views =
+                chains.map(|mips| self.textures.get(mips, || upload(gpu, mips, &mut self.staged_bytes)).clone());
             let sampler = self.samplers.entry(sampling).or_insert_with(|| sampler(gpu, sampling));
-            let resources = [BindingResource::TextureView(view), BindingResource::Sampler(sampler)];
-            gpu.bind("material textures", &self.layout, resources)
+            let resources =
+                [BindingResource::Sampler(sampler)].into_iter().chain(views.iter().map(BindingResource::TextureView));
+            (chains.map(Arc::downgrade), gpu.bind("material textures", &self.layout, resources))
         };
-        bindings.entry(sampling).or_insert_with(bound).clone()
+        let addresses = chains.map(|mips| Arc::as_ptr(mips).addr());
+        self.bindings.entry((addresses, sampling)).or_insert_with(bound).1.clone()
     }
 }
 

@@ -53,7 +53,8 @@ impl LodModel {
     /// Levels of detail stand in where there are any. Otherwise, too many triangles are merged by vertex clustering.
     pub fn casters(&self, query: &ShadowQuery) -> Casters {
         let main = MeshInMap::main(&self.meshes[0], query);
-        let all = Vec::from_iter([main].into_iter().chain(self.meshes[1..].iter().map(|it| MeshInMap::copied(it, query))));
+        let all =
+            Vec::from_iter([main].into_iter().chain(self.meshes[1..].iter().map(|it| MeshInMap::copied(it, query))));
         let finest = Vec::from_iter(all.iter().map(|mesh| mesh.parts(query.texel / 2.0)));
         let total: usize = all.iter().zip(&finest).map(|(mesh, parts)| count(parts) * mesh.copy_count).sum();
         let mut casters = Casters::default();
@@ -63,7 +64,7 @@ impl LodModel {
                 casters.error = casters.error.max(mesh.coarsen(&mut parts, query.texel, allowed));
             }
             for (scene, triangles) in parts {
-                let pass = if triangles.start < scene.pass(Pass::CutOut).start { Pass::OpaqueTwoSided } else { Pass::CutOut };
+                let pass = Pass::ALL[Pass::ALL.partition_point(|&pass| scene.pass(pass).end <= triangles.start)];
                 let draw = |copies| MeshDraw { scene: scene.clone(), pass, triangles: triangles.clone(), copies };
                 casters.meshes.extend(mesh.copies.iter().cloned().map(draw));
             }
@@ -162,7 +163,9 @@ fn clustered(parts: &[Part], cell: f32) -> Scene {
     let cell_of = |position: Vec3| ((position - origin) * cell.recip()).as_ivec3();
     let survivors = |(scene, range): (&Scene, Range<u32>)| {
         // Most clusters touch too few cells to need looking into.
-        let clusters = scene.clusters_in(range).filter(|(it, _)| (cell_of(it.max) - cell_of(it.min)).as_i64vec3().element_sum() > 1);
+        let clusters = scene
+            .clusters_in(range)
+            .filter(|(it, _)| (cell_of(it.max) - cell_of(it.min)).as_i64vec3().element_sum() > 1);
         let triangles = clusters.flat_map(|(_, triangles)| triangles).map(|triangle| scene.corners(triangle));
         Vec::from_iter(triangles.filter(|corners| {
             let [a, b, c] = corners.map(cell_of);

@@ -65,7 +65,7 @@ pub(in crate::world) struct ModelCuller {
 
 impl ModelCuller {
     /// Adds the model to the frame, and returns whether any terrain may be seen past it.
-    pub fn cull(&mut self, model: &LodModel, query: &CullQuery, frame: &mut ViewFrame) -> bool {
+    pub fn cull(&mut self, model: &Arc<LodModel>, query: &CullQuery, frame: &mut ViewFrame) -> bool {
         let asked = query.settings.detail.pixel_error * query.motion_bias / query.view.focal_length();
         let tolerance = (asked as f32).max(model.shortfall().map_or(0.0, f32::next_up));
         let mut list = DrawList::new(query.viewpoint().eye);
@@ -80,6 +80,7 @@ impl ModelCuller {
         let culls_occluded = query.draw_cost.occlusion_from.is_some_and(|fewest| triangles >= fewest);
         let (scene, bounds) = (model.scene.clone(), model.bounds);
         frame.models.push(ModelDraw {
+            model: model.clone(),
             scene,
             textures: query.textures.clone(),
             origin: query.origin,

@@ -166,7 +166,15 @@ impl LodModel {
             chunks: vec![Chunk::new(mesh.into(), 0, limits)],
         });
         let meshes = rayon::iter::once(main).chain(copied).collect();
-        Self { scene, texture_bytes: full_bytes(&textures), textures: textures.into(), optics: optics.into(), bounds, triangle_count, meshes }
+        Self {
+            scene,
+            texture_bytes: full_bytes(&textures),
+            textures: textures.into(),
+            optics: optics.into(),
+            bounds,
+            triangle_count,
+            meshes,
+        }
     }
 
     /// Of a model's budget. Triangles and textures are each sure of half, and may have what the other doesn't need.

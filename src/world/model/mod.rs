@@ -1,5 +1,6 @@
 //! A model layer as it is being shown. Its worker builds on the model or reads more of it, and hands back a new one.
 
+mod casters;
 mod culling;
 mod data;
 mod draw_list;
@@ -12,6 +13,7 @@ mod textures;
 
 use std::sync::{Arc, LazyLock};
 
+pub use self::casters::ShadowQuery;
 pub(super) use self::culling::CullQuery;
 use self::culling::ModelCuller;
 pub use self::data::{Chunk, LodModel};

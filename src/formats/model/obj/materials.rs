@@ -57,8 +57,9 @@ pub fn load(
         // In OBJ, v runs upwards.
         transforms.push(Affine2::from_cols_array(&[scale.x, 0.0, 0.0, -scale.y, offset.x, 1.0 - offset.y]));
     }
-    let modes =
-        texture::attach(&mut mesh.materials, &sources, &map_sources, notes, |files| Ok((files.image(), Magnification::Linear)));
+    let modes = texture::attach(&mut mesh.materials, &sources, &map_sources, notes, |files| {
+        Ok((files.image(), Magnification::Linear))
+    });
     for material in mesh.materials.iter_mut().filter(|material| material.alpha == AlphaMode::Opaque) {
         material.alpha = material.texture.map_or(AlphaMode::Opaque, |index| modes[index as usize]);
     }

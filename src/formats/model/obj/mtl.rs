@@ -218,8 +218,14 @@ fn fraction(value: f32) -> f32 {
 impl TextureMap {
     /// Options, then a file name that may hold spaces.
     fn parse(words: &mut Tokenizer) -> Option<Self> {
-        let mut map =
-            Self { file: String::new(), scale: Vec2::ONE, offset: Vec2::ZERO, wrap: Wrap::Repeat, strength: 1.0, channel: None };
+        let mut map = Self {
+            file: String::new(),
+            scale: Vec2::ONE,
+            offset: Vec2::ZERO,
+            wrap: Wrap::Repeat,
+            strength: 1.0,
+            channel: None,
+        };
         loop {
             let mut ahead = words.clone();
             let vector = |words: &mut Tokenizer, default: f64| {
