@@ -53,7 +53,7 @@ impl OnMap {
             opened.model.scene.set_origin(origin);
             return opened;
         }
-        let mut mesh = opened.model.scene.into_mesh();
+        let (mut mesh, objects) = opened.model.scene.into_parts();
         let mut matrix = self.ground_from_model.matrix3;
         if self.is_z_up {
             mesh.turn_z_up();
@@ -67,7 +67,7 @@ impl OnMap {
             *transform = Affine3A::from_mat3(matrix.as_mat3()) * *transform;
         }
         opened.optics.transform(Affine3A::from_mat3(matrix.as_mat3()));
-        opened.model.scene = Scene::new(mesh);
+        opened.model.scene = Scene::of_objects(mesh, objects);
         opened.structures = Default::default();
         opened
     }
@@ -89,12 +89,17 @@ pub fn merge(mut models: Vec<OpenedModel>) -> Option<OpenedModel> {
         all_optics.append(optics, materials.len(), all_textures.len() as u32);
         all_textures.extend(textures);
         let first_material = materials.len() as u32;
+        let first_object = scenes.iter().map(|scene: &Scene| scene.objects().names.len()).sum();
         materials.extend_from_slice(model.scene.materials());
-        all_instanced.extend(instanced.into_iter().map(|Instanced { mesh, transforms }| {
+        all_instanced.extend(instanced.into_iter().map(|Instanced { mesh, transforms, objects }| {
             let mut mesh = mesh.into_mesh();
             mesh.vertices.iter_mut().for_each(|vertex| vertex.material += first_material);
             let transforms = transforms.into_iter().map(|transform| shift * transform).collect();
-            Instanced { mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials), transforms }
+            Instanced {
+                mesh: Scene::piece(mesh.vertices, mesh.triangles, &materials),
+                transforms,
+                objects: objects.renumbered(first_object),
+            }
         }));
         scenes.push(model.scene);
     }
