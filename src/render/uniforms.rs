@@ -8,7 +8,7 @@ use crate::world::terrain::palette::STEEPEST_DEGREES;
 use crate::world::{Frame, TerrainDraw};
 
 macro_rules! uniform {
-    ($name:ident { $($field:ident: $type:ty,)* }) => {
+    ($name:ident { $($field:ident: $type:ty),* $(,)? }) => {
         #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(C)]
         pub(in crate::render) struct $name { $(pub $field: $type,)* }

@@ -214,7 +214,7 @@ impl Conditions {
         on_ground: impl Fn(f32) -> Vec3A,
     ) -> (Vec<Vec3A>, Vec<Vec3A>) {
         let [horizon, limb] = edges(self.radius(atmosphere), self.altitude);
-        let albedo = if self.is_studio { vec3a(0.25, 0.255, 0.27) } else { vec3a(0.11, 0.175, 0.3) };
+        let albedo = if self.is_studio { vec3a(0.15, 0.17, 0.215) } else { vec3a(0.11, 0.175, 0.3) };
         let (mut seen, mut haze) = (Vec::new(), Vec::new());
         for row in 0..DIRECTIONS {
             // From the nadir to the horizon, and from there up. Neither half quite reaches it.
