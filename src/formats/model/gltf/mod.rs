@@ -56,7 +56,7 @@ pub(super) fn read(
     let buffers = Buffers::open(path, &document, binary, notes)?;
     let raw = GltfAssembler { path, graph: &graph, buffers: &buffers, progress }.build(&groups, notes)?;
 
-    for (node, light) in lights::placed(&document, &graph, mesh.origin) {
+    for (node, light) in lights::placed(&document, &graph, raw.mesh.origin) {
         match light {
             Ok(light) => notes.optics.lights.push(light),
             Err(cause) => notes.warn(in_node(path, &document, node, cause)),
