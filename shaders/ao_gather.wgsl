@@ -25,11 +25,13 @@ fn seen_at(pixel: vec2i) -> vec3f {
     return vec3(((vec2f(pixel) + 0.5) * globals.pixel - 1.0) * spread, 1.0) * depth;
 }
 
-// To the next pixel, from the side that is more likely the same surface.
+// To the next pixel, on the side whose plane this one continues.
 fn tangent(pixel: vec2i, centre: vec3f, step: vec2i) -> vec3f {
-    let ahead = seen_at(pixel + step) - centre;
-    let behind = centre - seen_at(pixel - step);
-    return select(behind, ahead, abs(ahead.z) < abs(behind.z)) / centre.z;
+    let ahead = seen_at(pixel + step);
+    let behind = seen_at(pixel - step);
+    let foreseen = 2.0 / vec2(ahead.z, behind.z) - 1.0 / vec2(seen_at(pixel + 2 * step).z, seen_at(pixel - 2 * step).z);
+    let misses = abs(foreseen - 1.0 / centre.z);
+    return select(centre - behind, ahead - centre, misses.x < misses.y) / centre.z;
 }
 
 fn from_view(vector: vec3f) -> vec3f {
@@ -41,7 +43,7 @@ fn from_view(vector: vec3f) -> vec3f {
 fn shade(corner: Corner) -> @location(0) vec4f {
     let own = vec2u(corner.clip.xy);
     let size = vec2i(textureDimensions(depths));
-    let pixel = clamp(vec2i(own * STRIDE), vec2(1), size - 2);
+    let pixel = clamp(vec2i(own * STRIDE), vec2(2), size - 3);
     let centre = seen_at(pixel);
     let offset = from_view(centre);
     let near_models = saturate(10.0 - 10.0 * distance(offset, globals.models.xyz) / globals.models.w);
@@ -65,7 +67,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
                 let apart = dot(towards, towards) + 1e-30;
                 let is_seen = all(other >= vec2(0)) && all(other < size);
                 // What is far in front hides nothing: the light goes round behind it.
-                let weight = f32(is_seen) * saturate(1.2 - 0.25 * apart / (radius * radius));
+                let weight = f32(is_seen) * saturate(1.25 / (1.0 + 0.5 * apart / (radius * radius)) - 0.1);
                 let rise = max(dot(normal, towards) * inverseSqrt(apart) * weight - horizon, 0.0);
                 horizon += rise;
                 hidden += rise;
@@ -78,7 +80,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
         // The sun has shadows of its own, so only the rest of the light is dimmed.
         let facing = from_view(normal);
         let sun = globals.sunlight.g * SUN_ON_MODELS * max(dot(facing, globals.sun), 0.0) * model_shadow(offset, facing);
-        let change = (bounced * (0.8 / SHADE) - hidden * select(1.25, 1.45, BOUNCES)) / f32(DIRECTIONS);
+        let change = (bounced * (0.8 / SHADE) - hidden * select(1.4, 1.9, BOUNCES)) / f32(DIRECTIONS);
         factor = sqrt(max(1.0 + change * (near_models * globals.occlusion * SHADE / (SHADE + sun)), vec3(0.1)));
     }
     return vec4(factor * (128.0 / 255.0), depth_tag(globals.near / centre.z));

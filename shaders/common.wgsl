@@ -80,6 +80,11 @@ fn displayed(light: vec3f) -> vec3f {
     return encoded(tone_mapped(light));
 }
 
+// Under half a level of noise, which breaks a gradient's bands.
+fn dither(pixel: vec2f) -> f32 {
+    return (fract(dot(pixel, vec2(0.7548777, 0.5698403))) - 0.5) / 255.0;
+}
+
 // Metres along the view axis, as bits: unlike a float target, every adapter can draw to an integer one.
 // It comes from the depth that was tested, so faces that tie give the same value in any order.
 fn depth_bits(fragment: vec4f) -> u32 {

@@ -134,7 +134,7 @@ fn by_own_lights(surface: Reflector, offset: vec3f) -> vec3f {
 // that a wall faces.
 fn ambient_on_model(day: Daylight, normal: vec3f) -> vec3f {
     let light = ambient(day, normal);
-    return mix(light, vec3(light.g), 0.35) * (1.25 + 0.1 * normal.x + 0.05 * normal.z);
+    return mix(light, vec3(light.g), 0.6) * (1.4 + dot(normal, vec3(0.36, 0.6, 0.17)));
 }
 
 // `sunlit` is how much of the sun gets here.
@@ -145,7 +145,7 @@ fn lit(material: Material, offset: vec3f, sunlit: f32) -> vec3f {
     let day = daylight_at(offset);
     // A lamp at the eye tells apart the walls that the sun misses, and the near from the far.
     let nearness = per_distance / (per_distance + globals.lamp_falloff);
-    let lamp = vec3(0.4, 0.36, 0.29) * (nearness * globals.lamp * select(1.0, 0.3, OWN_LIGHTS));
+    let lamp = vec3(0.5, 0.43, 0.33) * (nearness * globals.lamp * select(1.0, 0.3, OWN_LIGHTS));
     let around = ambient_on_model(day, normal) + lamp * (0.2 + abs(dot(normal, to_eye)));
 
     var surface = Reflector(normal, to_eye, 1.0, vec3(0.0), 0.0, vec3(0.0), material.colour);

@@ -106,6 +106,7 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     if CHANNEL == LIT {
         let light = lit(material, point.offset, model_shadow(point.offset, normal * side));
         shown = finished(select(light, material.colour, material.is_unlit), material.is_unlit, point.offset);
+        shown += select(dither(point.clip.xy), 0.0, material.is_unlit);
     } else {
         shown = channel_of(material);
     }

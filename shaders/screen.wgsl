@@ -30,10 +30,8 @@ fn backdrop(corner: Corner) -> vec4f {
     let disc = (1.0 - smoothstep(0.005, 0.008, from_sun)) * step(globals.horizon, direction.y);
     // The table is too coarse for the aureole.
     let aureole = 1.0 + saturate((direction.y - globals.horizon) * 40.0) * 2.5 / (1.0 + from_sun * (30.0 + 600.0 * from_sun));
-    // A little noise breaks the gradient's bands.
-    let grain = fract(dot(corner.clip.xy, vec2(0.7548777, 0.5698403))) - 0.5;
     let floor = floor_light(direction);
-    let colour = displayed(sky(direction) * aureole * floor + globals.sun_disc * disc * 200.0) + grain / 255.0;
+    let colour = displayed(sky(direction) * aureole * floor + globals.sun_disc * disc * 200.0) + dither(corner.clip.xy);
     let plain = mix(vec4(0.0, 0.0, 0.0, 1.0), globals.background, sqrt(floor.g));
     return select(plain, vec4(colour, 1.0), globals.shows_sky != 0u);
 }

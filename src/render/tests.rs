@@ -1,5 +1,6 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
+mod light;
 mod textures;
 
 use std::path::Path;
