@@ -73,6 +73,10 @@ impl CameraController {
         let moved = camera.eye;
         *camera = motion.among.in_world(*camera, !matches!(steering, Steering::Orbit(_)));
         self.walking.rename(moved, camera.eye);
+        // Across a globe's seam or pole, a short move changes the coordinates by a long way.
+        if camera.eye.distance(moved) > 1e3 * moved.distance(before) {
+            self.recorder.cut_to(*camera);
+        }
         self.recorder.advance(camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
 
         // Being stood on a floor is a cut, and no speed to read ahead for.
@@ -157,6 +161,13 @@ impl PathRecorder {
 
     pub fn stop(&mut self) {
         self.state = RecorderState::Stopped;
+    }
+
+    /// Records a move that takes no time, so that a replay shows nothing in between.
+    fn cut_to(&mut self, camera: Camera) {
+        if let (RecorderState::Recording, Some(path)) = (self.state, &mut self.path) {
+            path.extend(0.0, camera);
+        }
     }
 
     /// Steering takes the camera back from a replay.

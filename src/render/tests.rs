@@ -1,5 +1,6 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
+mod earth;
 mod textures;
 
 use std::path::Path;
@@ -13,7 +14,7 @@ use wgpu::naga;
 use super::*;
 use crate::config::{Culling, Settings};
 use crate::generate::mountains::Mountains;
-use crate::navigation::{Camera, Input, Surroundings};
+use crate::navigation::{Camera, Input};
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
 use crate::terrain::{Drape, Heightfield, Voids};

@@ -18,6 +18,8 @@ mod mesher;
 mod patch;
 mod prepare;
 mod pyramid;
+#[cfg(test)]
+pub(crate) mod samples;
 pub(crate) mod shading;
 mod store;
 mod subgrid;

@@ -1,5 +1,6 @@
 //! Meshes against brute force: every sample under every triangle, and every edge.
 
+mod curved;
 mod voids;
 
 use std::collections::{BTreeSet, HashMap};
@@ -86,21 +87,26 @@ fn random_eye(field: &Heightfield, random: &mut Rng) -> DVec3 {
     dvec3(place.x, random.f64().powi(3) * 3000.0 - 50.0, place.y)
 }
 
+/// Each sample under a triangle, with the weights of its corners there.
+fn for_each_under([a, b, c]: [IVec2; 3], mut visit: impl FnMut(IVec2, [f64; 3])) {
+    let area = (c - a).perp_dot(b - a);
+    assert!(area > 0, "triangles face up");
+    let (low, high) = (a.min(b).min(c), a.max(b).max(c));
+    for point in (low.y..=high.y).flat_map(|row| (low.x..=high.x).map(move |column| IVec2::new(column, row))) {
+        let weights = [(b, c), (c, a), (a, b)].map(|(from, to)| (to - point).perp_dot(from - point));
+        if weights.iter().all(|&weight| weight >= 0) {
+            visit(point, weights.map(|weight| f64::from(weight) / f64::from(area)));
+        }
+    }
+}
+
 /// Each sample under a triangle, with the mesh's height there.
 fn for_each_covered(mesh: &Mesh, mut visit: impl FnMut(UVec2, f64)) {
     for corners in &mesh.triangles {
         let corners = corners.map(|i| mesh.vertices[i as usize]);
-        let [a, b, c] = corners.map(|vertex| vertex.sample.as_ivec2());
-        let area = (c - a).perp_dot(b - a);
-        assert!(area > 0, "triangles face up");
-        let (low, high) = (a.min(b).min(c), a.max(b).max(c));
-        for point in (low.y..=high.y).flat_map(|row| (low.x..=high.x).map(move |column| IVec2::new(column, row))) {
-            let weights = [(b, c), (c, a), (a, b)].map(|(from, to)| (to - point).perp_dot(from - point));
-            if weights.iter().all(|&weight| weight >= 0) {
-                let sum: f64 = (0..3).map(|i| f64::from(weights[i]) * f64::from(corners[i].height)).sum();
-                visit(point.as_uvec2(), sum / f64::from(area));
-            }
-        }
+        for_each_under(corners.map(|vertex| vertex.sample.as_ivec2()), |sample, weights| {
+            visit(sample.as_uvec2(), (0..3).map(|i| weights[i] * f64::from(corners[i].height)).sum());
+        });
     }
 }
 

@@ -17,6 +17,8 @@ use crate::navigation::Camera;
 const TOP_OF_THE_AIR: [f64; 2] = [12_000.0, 60_000.0];
 /// In radians round the planet. From farther than this, the sun goes along with the eye.
 const SUN_TETHER: f64 = 0.1;
+/// A pitch, in radians.
+const NEARLY_VERTICAL: f64 = 1.4;
 
 #[derive(Clone, Default)]
 pub struct Earth {
@@ -157,9 +159,11 @@ impl LocalSpace {
         let level = grid.place(eye.xz() / grid.spacing).planet_from_level();
         let turned =
             level.transpose() * frame.level_from_planet.transpose() * DMat3::from_quat(moved.world_from_view());
+        let faced = Camera::looking_at(eye, eye - turned.z_axis);
+        let pitch = if keeps_level { moved.pitch } else { faced.pitch };
         // The picture's right side gives the heading even when the camera looks straight down.
-        let heading = turned.x_axis.z.atan2(turned.x_axis.x);
-        let pitch = if keeps_level { moved.pitch } else { (-turned.z_axis.y).atan2(turned.y_axis.y.max(0.0)) };
+        let by_right_side = keeps_level || moved.pitch.abs() > NEARLY_VERTICAL;
+        let heading = if by_right_side { turned.x_axis.z.atan2(turned.x_axis.x) } else { faced.heading };
         Camera { eye, heading: heading.rem_euclid(std::f64::consts::TAU), pitch }
     }
 }

@@ -1,4 +1,5 @@
 mod cutaway;
+mod earth;
 mod walking;
 
 use std::sync::Arc;

@@ -13,7 +13,8 @@ fn facing_ground(eye: DVec3, random: &mut Rng) -> Camera {
 #[test]
 fn far_summits_are_seen_at_their_true_bearings_and_angles_or_not_at_all() {
     // The last is as far as the one before, and the sea's curve hides it.
-    let summits = [(45.0, 5.0, 900.0), (46.0, 7.0, 4000.0), (44.5, 7.0, 3500.0), (43.5, 6.0, 3000.0), (43.5, 4.0, 300.0)];
+    let summits =
+        [(45.0, 5.0, 900.0), (46.0, 7.0, 4000.0), (44.5, 7.0, 3500.0), (43.5, 6.0, 3000.0), (43.5, 4.0, 300.0)];
     let field = mapped(4326, dvec2(3.0, 46.5), 0.01, uvec2(451, 351), |column, row| {
         let place = dvec2(46.5 - f64::from(row) * 0.01, 3.0 + f64::from(column) * 0.01);
         let cone = |&(north, east, top): &(f64, f64, f64)| top * (1.0 - place.distance(dvec2(north, east)) / 0.05);
@@ -23,17 +24,21 @@ fn far_summits_are_seen_at_their_true_bearings_and_angles_or_not_at_all() {
     world.size = uvec2(201, 201);
     world.settings.camera.fov = 4.0;
     world.settings.detail.pixel_error = 0.2;
-    let (from, up) = (planet_point(45.0, 5.0, 1000.0), planet_point(45.0, 5.0, 1001.0) - planet_point(45.0, 5.0, 1000.0));
+    let (from, up) =
+        (planet_point(45.0, 5.0, 1000.0), planet_point(45.0, 5.0, 1001.0) - planet_point(45.0, 5.0, 1000.0));
     let east = DVec3::Z.cross(up).normalize();
     let eye = world.earth().point(Place { latitude: 45.0, longitude: 5.0 }, 1000.0).unwrap();
-    for (refraction, &(latitude, longitude, top)) in [0.0, 0.13].into_iter().flat_map(|k| summits[1..].iter().map(move |s| (k, s))) {
+    for (refraction, &(latitude, longitude, top)) in
+        [0.0, 0.13].into_iter().flat_map(|k| summits[1..].iter().map(move |s| (k, s)))
+    {
         let towards = planet_point(latitude, longitude, top) - from;
         let bending = refraction * towards.length() / (2.0 * 6.378e6);
         let pitch = (towards.dot(up) / towards.length()).asin() + bending;
         world.settings.earth.refraction = refraction;
         world.camera = Camera { eye, heading: towards.dot(east).atan2(towards.dot(up.cross(east))), pitch };
         let depths = depth_of(&world.settle().unwrap());
-        let on_summit = centres(world.size).zip(depths).filter(|&(_, depth)| (f64::from(depth) - towards.length()).abs() < 5e3);
+        let on_summit =
+            centres(world.size).zip(depths).filter(|&(_, depth)| (f64::from(depth) - towards.length()).abs() < 5e3);
         let on_summit = Vec::from_iter(on_summit.map(|(pixel, _)| pixel));
         if top < 1000.0 {
             assert_eq!(on_summit, []);

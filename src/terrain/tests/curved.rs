@@ -22,7 +22,11 @@ fn the_pixel_error_holds_on_the_ellipsoid_and_meshes_are_watertight() {
         let whole = outline(full_detail(field));
 
         let new_mesher = || {
-            Mesher::new(terrain.clone(), height_test_alone(1.0), exaggeration).curved(surface.clone(), exaggeration, 0.0)
+            Mesher::new(terrain.clone(), height_test_alone(1.0), exaggeration).curved(
+                surface.clone(),
+                exaggeration,
+                0.0,
+            )
         };
         let (mut mesher, mut worst, mut fewest) = (new_mesher(), 0.0_f64, usize::MAX);
         for (turn, eye) in eyes_over(field, 15, &mut random).into_iter().enumerate() {
@@ -32,7 +36,8 @@ fn the_pixel_error_holds_on_the_ellipsoid_and_meshes_are_watertight() {
             for corners in corners(&mesh) {
                 for_each_under(corners, |sample, weights| {
                     let shown: DVec3 = (0..3).map(|i| true_point(corners[i]) * weights[i]).sum();
-                    let error = shown.distance(true_point(sample)) * FOCAL_LENGTH / true_eye.distance(true_point(sample));
+                    let error =
+                        shown.distance(true_point(sample)) * FOCAL_LENGTH / true_eye.distance(true_point(sample));
                     assert!(error <= 1.0, "{error} px at {sample} of terrain {number}, from {eye}");
                     worst = worst.max(error);
                 });

@@ -62,10 +62,13 @@ impl TerrainAnswer {
     }
 }
 
+/// The goal, the height scale and any refraction.
+type MeshingKey = (Goal, f64, Option<f64>);
+
 /// What the thread keeps from one request to the next.
 pub(super) struct TerrainWorker {
     ground: Ground,
-    mesher: Option<((Goal, f64, Option<f64>), Mesher)>,
+    mesher: Option<(MeshingKey, Mesher)>,
     light: Option<((DVec3, f64), Arc<LightMap>)>,
     window: Option<(IVec2, Arc<HeightWindow>)>,
     slopes: ClipmapUpdater,

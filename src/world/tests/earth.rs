@@ -22,7 +22,8 @@ fn level_globe() -> World {
 }
 
 fn put(world: &mut World, [latitude, longitude, height]: [f64; 3], heading: f64) {
-    world.camera = Camera { eye: world.earth().point(Place { latitude, longitude }, height).unwrap(), heading, pitch: 0.0 };
+    world.camera =
+        Camera { eye: world.earth().point(Place { latitude, longitude }, height).unwrap(), heading, pitch: 0.0 };
 }
 
 fn true_eye(world: &World) -> DVec3 {
@@ -35,6 +36,7 @@ fn level_flight_follows_a_great_circle_over_the_pole_and_the_seam() {
     for (start, heading) in [([88.0, 10.0, 5e4], 0.0), ([50.0, 178.0, 5e4], 1.2), ([-89.0, -179.5, 5e4], 3.5)] {
         let mut world = level_globe();
         put(&mut world, start, heading);
+        world.controller.recorder.record(world.camera);
         let first = true_eye(&world);
         world.step(&FORWARD, 0.01).unwrap();
         let (mut last, mut flown) = (true_eye(&world), 0.0);
@@ -46,12 +48,19 @@ fn level_flight_follows_a_great_circle_over_the_pole_and_the_seam() {
             flown += here.distance(std::mem::replace(&mut last, here));
         }
         assert!(flown > 4e5 && (world.camera.eye.y - 5e4).abs() < 500.0 && world.camera.pitch == 0.0);
+
+        let recorded = world.controller.recorder.path.clone().unwrap();
+        for camera in recorded.frames(777) {
+            world.camera = camera;
+            assert!(true_eye(&world).distance(first) < flown * 1.01, "the replay strays to {camera:?}");
+        }
     }
 }
 
 #[test]
 fn a_walker_keeps_its_pace_and_its_footing_anywhere() {
-    let starts = [([70.0, 20.0], FRAC_PI_2), ([0.0, 180.99999], FRAC_PI_2), ([10.0, 180.0], -1.0), ([-89.99999, 5.0], PI)];
+    let starts =
+        [([70.0, 20.0], FRAC_PI_2), ([0.0, 180.99999], FRAC_PI_2), ([10.0, 180.0], -1.0), ([-89.99999, 5.0], PI)];
     for ([latitude, longitude], heading) in starts {
         let mut world = level_globe();
         world.settings.walk.walking = true;
@@ -112,7 +121,9 @@ fn a_turned_and_scaled_model_is_upright_and_solid_far_from_the_grid_s_middle() {
 
     // From 100 m to the east, it is 20 m wide and high.
     let eye = layers.earth().around(foot).world(foot + dvec3(100.0, 10.0, 0.0)).unwrap();
-    for (aside, is_met) in [(dvec3(0.0, 9.9, 9.9), true), (dvec3(0.0, -9.9, -9.9), true), (dvec3(0.0, 10.1, 0.0), false)] {
+    for (aside, is_met) in
+        [(dvec3(0.0, 9.9, 9.9), true), (dvec3(0.0, -9.9, -9.9), true), (dvec3(0.0, 10.1, 0.0), false)]
+    {
         let direction = dvec3(-100.0, 0.0, 0.0) + aside;
         assert_eq!(layers.pick(eye, direction).is_some_and(|spot| !spot.is_on_ground()), is_met);
     }
