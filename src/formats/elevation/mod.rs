@@ -51,7 +51,7 @@ use std::sync::Arc;
 pub(super) use bands::HeightBands;
 pub(super) use drape::Imagery;
 pub use drape::{describe_drape, read_drape};
-pub(super) use georeference::{ground_spacing, is_usable};
+pub(super) use georeference::{datum_assumption, ground_spacing, is_usable};
 pub(super) use input::ElevationInput;
 pub(super) use limits::{check_terrain_size, within_sides};
 pub(super) use mosaic::{is_sparse, list_files};

@@ -6,7 +6,7 @@ use glam::{BVec2, DAffine2, DVec2, UVec2};
 use rayon::prelude::*;
 
 use super::calibration::Calibration;
-use super::georeference::{Georeference, datum_assumption};
+use super::georeference::Georeference;
 use super::limits::check_terrain_size;
 use super::numbers::brief;
 use super::options::SPACINGS;
@@ -284,9 +284,7 @@ impl Raster {
         if options.spacing.is_none() {
             self.assumptions.extend(assumption);
         }
-        let grid = Grid { size, spacing: options.spacing.map_or(spacing, DVec2::from), map };
-        self.assumptions.extend(grid.crs(&place.definition()).and_then(|crs| datum_assumption("The map's", &crs)));
-        Ok(grid)
+        Ok(Grid { size, spacing: options.spacing.map_or(spacing, DVec2::from), map })
     }
 
     /// The scale and offset that turn unitless levels into metres.

@@ -22,7 +22,7 @@ pub use exercise::exercise;
 
 use self::cache::CacheSlot;
 use self::terrain::CompiledTerrain;
-use super::elevation::{self, ElevationInput, HeightBands, ReadOptions};
+use super::elevation::{self, ElevationInput, HeightBands, ReadOptions, datum_assumption};
 use super::export::{self, FillRow};
 use crate::geo::Definition;
 use crate::stream::container::{CompiledKind, compiled_kind};
@@ -143,7 +143,8 @@ pub fn open(
         }
     };
     progress(1.0);
-    Ok(Opened { terrain, assumptions: [request.assumptions, assumptions].concat(), sources: request.sources })
+    let of_datum = Vec::from_iter(terrain.crs().and_then(|crs| datum_assumption("The map's", crs)));
+    Ok(Opened { terrain, assumptions: [request.assumptions, assumptions, of_datum].concat(), sources: request.sources })
 }
 
 /// What [`open`] would give, in bounded memory and with nothing written.
@@ -162,7 +163,8 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -
         let summary = tally.within(grid.size).summary().ok_or_else(|| elevation::all_void(&request.files[0]))?;
         Description { grid, definition, summary, assumptions }
     };
-    Ok(Description { assumptions: [request.assumptions, found.assumptions].concat(), ..found })
+    let of_datum = Vec::from_iter(found.grid.crs(&found.definition).and_then(|crs| datum_assumption("The map's", &crs)));
+    Ok(Description { assumptions: [request.assumptions, found.assumptions, of_datum].concat(), ..found })
 }
 
 /// Compiles elevation files or folders into `out`, in bounded memory.
