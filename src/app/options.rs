@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::Failure;
 use crate::config::Settings;
-use crate::config::typed;
+use crate::config::{guide, typed};
 
 /// Declares the options that are short for `--set`, each named as its setting is.
 macro_rules! shorthands {
@@ -37,7 +37,7 @@ shorthands! {
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
     "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
-    "View" texture "IMAGE" "Image to drape on the terrain",
+    "View" texture_opacity "F[,F...]" "From 0 to 1, for each --texture in turn [default: 1]",
     "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
@@ -61,6 +61,9 @@ pub(super) struct Options {
     /// A camera path to fly
     #[arg(long, global = true, value_name = "PATH.toml", help_heading = "View")]
     pub path: Option<PathBuf>,
+    /// Image to drape on the terrain. Give it several times for more, with the later ones on top
+    #[arg(long, global = true, value_name = "IMAGE", help_heading = "View")]
+    texture: Vec<String>,
     #[command(flatten)]
     shorthands: Shorthands,
     /// Settings to lay over the user's billod/config.toml
@@ -121,10 +124,18 @@ impl Options {
                 pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
             settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set {pair}: {cause}")))?;
         }
+        if !self.texture.is_empty() {
+            guide::find("texture").and_then(|texture| settings.set_items(texture, &self.texture)).map_err(Failure::Usage)?;
+        }
         for (name, text) in self.shorthands.given() {
             settings
                 .set(name, text)
                 .map_err(|cause| Failure::Usage(format!("--{} {text}: {cause}", name.replace('_', "-"))))?;
+        }
+        let [images, opacities] = [settings.look.texture.len(), settings.look.texture_opacity.len()];
+        if self.shorthands.texture_opacity.is_some() && opacities != images {
+            let advice = "give one for each --texture, as in --texture-opacity 1,0.5";
+            return Err(Failure::Usage(format!("--texture-opacity has {opacities} for {images} images; {advice}")));
         }
         Ok(Configuration { settings, saved, has_files: !files.is_empty() })
     }
@@ -136,6 +147,9 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
     let shows = |section: &str, name: &str| section != "keys" && !["speed", "panel", "map"].contains(&name);
     let arguments =
         changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
+            if setting.name == "texture" {
+                return Vec::from_iter(settings.look.texture.iter().flat_map(|path| ["--texture".into(), path.display().to_string()]));
+            }
             let text = match value {
                 None => "auto".into(),
                 Some(toml::Value::String(text)) => text,
@@ -143,8 +157,8 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
                 Some(value) => value.to_string(),
             };
             match Shorthands::NAMES.contains(&setting.name) {
-                true => [format!("--{}", setting.name.replace('_', "-")), text],
-                false => ["--set".into(), format!("{}={text}", setting.key())],
+                true => vec![format!("--{}", setting.name.replace('_', "-")), text],
+                false => vec!["--set".into(), format!("{}={text}", setting.key())],
             }
         });
     arguments.flatten().collect()

@@ -37,7 +37,8 @@ impl Settings {
         self.set_items(guide::find(key)?, &typed::items(text))
     }
 
-    fn set_items(&mut self, setting: Setting, items: &[String]) -> Result<(), String> {
+    /// As [`Self::set`], from the items of a list.
+    pub fn set_items(&mut self, setting: Setting, items: &[String]) -> Result<(), String> {
         let is_unset = matches!(items, [text] if is_unset(text));
         let value = if is_unset && setting.is_optional() { Ok(None) } else { setting.parse(items).map(Some) };
         value.and_then(|value| self.put(setting, value)).map_err(|cause| format!("`{}`: {cause}", setting.key()))
@@ -48,10 +49,10 @@ impl Settings {
         for mut entry in typed::read(path)? {
             let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
             let setting = guide::find(&entry.key).map_err(failed)?;
-            if let (SettingKind::File, [name]) = (setting.kind, &mut entry.items[..])
-                && !is_unset(name)
-            {
-                *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
+            if matches!(setting.kind, SettingKind::File | SettingKind::Files) {
+                for name in entry.items.iter_mut().filter(|name| !is_unset(name)) {
+                    *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
+                }
             }
             self.set_items(setting, &entry.items).map_err(|cause| entry.error(path, cause))?;
         }

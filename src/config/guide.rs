@@ -39,6 +39,10 @@ pub enum SettingKind {
     Size,
     Choice(fn() -> &'static [&'static str]),
     File,
+    /// One file, or a list.
+    Files,
+    /// A list of numbers from 0 to 1.
+    Shares,
     /// Four numbers each.
     Planes,
     Keys,
@@ -95,7 +99,9 @@ const SETTINGS: &[Setting] = sections![
             Surface.shows("Draw as")),
         ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights",
             Surface.shows("Height exaggeration").unit("×").slider(Logarithmic(0.1, 20.0)).needs(Terrain)),
-        ("texture", File, "An image to drape on the terrain, in place of the natural colours",
+        ("texture", Files, "An image to drape on the terrain, or a list of them with the later ones on top",
+            Control::HIDDEN),
+        ("texture_opacity", Shares, "From 0 to 1, for each of those images in turn",
             Control::HIDDEN),
         ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
             Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
@@ -322,6 +328,8 @@ impl Setting {
                 }
             },
             File => Ok(text.into()),
+            Files => Ok(items.to_vec().into()),
+            Shares => Ok(typed::numbers(items)?.into_iter().map(|share| within(share, 0.0, 1.0)).collect::<Result<Vec<_>, _>>()?.into()),
             Planes => match typed::numbers(&[text.replace(['[', ']', ';', '\n'], " ")])?.as_chunks::<4>() {
                 (planes, []) => Ok(planes.iter().map(|plane| plane.to_vec()).collect::<Vec<_>>().into()),
                 _ => Err("each plane is four numbers".into()),

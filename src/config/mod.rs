@@ -47,7 +47,12 @@ pub struct Look {
     pub style: Style,
     pub draw: Draw,
     pub exaggeration: f64,
-    pub texture: Option<PathBuf>,
+    /// The images on the terrain, from the bottom up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texture: Vec<PathBuf>,
+    /// Of each of those. One that is missing is 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texture_opacity: Vec<f64>,
     pub voids: Voids,
     pub contours: bool,
     pub contour_interval: Option<f64>,
@@ -62,13 +67,28 @@ impl Default for Look {
             style: Style::Natural,
             draw: Draw::Shaded,
             exaggeration: 1.0,
-            texture: None,
+            texture: Vec::new(),
+            texture_opacity: Vec::new(),
             voids: Voids::Bridged,
             contours: false,
             contour_interval: None,
             water_level: None,
             snow_line: None,
             blend_seconds: 0.12,
+        }
+    }
+}
+
+impl Look {
+    /// Each image with its opacity, from the bottom up.
+    pub fn drapes(&self) -> impl Iterator<Item = (&PathBuf, f64)> {
+        self.texture.iter().zip(self.texture_opacity.iter().copied().chain(std::iter::repeat(1.0)))
+    }
+
+    pub fn set_drapes(&mut self, drapes: impl IntoIterator<Item = (PathBuf, f64)>) {
+        (self.texture, self.texture_opacity) = drapes.into_iter().unzip();
+        if self.texture_opacity.iter().all(|&opacity| opacity == 1.0) {
+            self.texture_opacity.clear();
         }
     }
 }

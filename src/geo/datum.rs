@@ -172,19 +172,22 @@ struct ListedShift {
     /// Its accuracy.
     metres: f64,
     area: AreaOfUse,
+    /// Often by one that needs a grid file, so it may still be the best here.
+    is_superseded: bool,
 }
 
 /// The most accurate, and of those the most local. One for the oil fields off a coast is a last resort.
 fn best(listed: &[ListedShift], place: Place) -> Option<&ListedShift> {
-    let rank = |ListedShift { area, metres, .. }: &ListedShift| {
+    let rank = |ListedShift { area, metres, is_superseded, .. }: &ListedShift| {
         let width = if area.east >= area.west { area.east - area.west } else { area.east - area.west + 360.0 };
-        (area.name.contains("- offshore"), *metres, width * (area.north - area.south))
+        (area.name.contains("- offshore"), *is_superseded, *metres, width * (area.north - area.south))
     };
     let covering = listed.iter().filter(|shift| shift.area.contains_point(Coord::new(place.longitude, place.latitude)));
     covering.min_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal))
 }
 
 fn listed_shifts(datum: u32) -> Vec<ListedShift> {
+    let datum = greenwich_twin(datum).unwrap_or(datum);
     let direct = shifts_between(datum, WGS_84);
     if !direct.is_empty() {
         return direct;
@@ -193,18 +196,27 @@ fn listed_shifts(datum: u32) -> Vec<ListedShift> {
     by_way_of.map(|shift| ListedShift { metres: shift.metres + 1.0, ..shift }).collect()
 }
 
+/// A datum with its own prime meridian, such as `NTF (Paris)`, has its shifts listed under its name alone.
+fn greenwich_twin(datum: u32) -> Option<u32> {
+    // The old geographic systems are numbered 2000 below their datums.
+    let system = |datum: u32| proj_core::lookup_epsg(datum - 2000);
+    let own = (6801..=6904).contains(&datum).then(|| system(datum))??;
+    let (name, _) = own.name().split_once(" (")?;
+    (6120..6330).find(|&twin| system(twin).is_some_and(|twin| twin.name() == name))
+}
+
 fn shifts_between(from: u32, to: u32) -> Vec<ListedShift> {
     let system = |code| Some(CrsDef::Geographic(GeographicCrsDef::new(0, proj_core::lookup_datum_epsg(code)?, "")));
     let Some((from, to)) = system(from).zip(system(to)) else { return Vec::new() };
     let mut listed = Vec::new();
     for (source, target, is_reversed) in [(&from, &to, false), (&to, &from, true)] {
         for operation in proj_core::operations_between(source, target) {
-            let is_current = !operation.deprecated && !operation.superseded;
-            let Some(transform) = transform_of(&operation).filter(|_| is_current) else { continue };
+            let is_superseded = operation.superseded;
+            let Some(transform) = transform_of(&operation).filter(|_| !operation.deprecated) else { continue };
             let transform = if is_reversed { transform.inverse() } else { transform };
             // The register's own figure for a shift of unknown accuracy.
             let metres = operation.accuracy.map_or(999.0, |accuracy| accuracy.meters);
-            listed.extend(operation.areas_of_use.into_iter().map(|area| ListedShift { transform, metres, area }));
+            listed.extend(operation.areas_of_use.into_iter().map(|area| ListedShift { transform, metres, area, is_superseded }));
         }
     }
     listed

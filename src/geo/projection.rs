@@ -12,6 +12,8 @@ use super::{Ellipsoid, Place};
 const NEGLIGIBLE: f64 = 0.005;
 /// Map metres across which the scale is measured: far above the error of inverse projections, and far below a globe.
 const BASELINE: f64 = 100.0;
+/// Krovak's own grids, whose PROJ strings leave out which way their axes run.
+const SOUTH_AND_WEST: [u32; 2] = [2065, 5513];
 /// Those whose x is in proportion to longitude.
 const CYLINDRICAL: [&str; 5] = ["merc", "webmerc", "eqc", "mill", "cea"];
 
@@ -22,13 +24,12 @@ pub struct Projection {
     pub(super) datum: Datum,
     /// Metres in the unit that the system itself counts in.
     metres_per_unit: f64,
+    /// Degrees to add to the method's longitudes.
+    meridian: f64,
 }
 
 enum Method {
-    /// Longitudes count from this meridian.
-    Angles {
-        meridian: f64,
-    },
+    Angles,
     Formula {
         map: Box<Proj>,
         angles: Box<Proj>,
@@ -47,7 +48,8 @@ impl Projection {
         if let Some(text) = text.filter(|text| text.contains("+datum=WGS84") || text.contains("+nadgrids=@null")) {
             return Self::by_definition(text, None);
         }
-        Self::registered(epsg).or_else(|| Self::by_definition(text?, Datum::code_for_system(epsg)))
+        let axes = if SOUTH_AND_WEST.contains(&epsg) { " +axis=swu" } else { "" };
+        Self::registered(epsg).or_else(|| Self::by_definition(&format!("{}{axes}", text?), Datum::code_for_system(epsg)))
     }
 
     /// From a PROJ string, and the code of its datum if that is known besides.
@@ -63,42 +65,44 @@ impl Projection {
             _ => Datum::stated(text, datum, Ellipsoid { equatorial, polar }),
         };
         let metres_per_unit = map.to_meter();
+        let meridian = if map.is_latlong() { map.from_greenwich().to_degrees() } else { 0.0 };
         let method = if map.is_latlong() {
-            Method::Angles { meridian: map.from_greenwich().to_degrees() }
+            Method::Angles
         } else {
             let angles = Proj::from_proj_string(&format!("+proj=longlat +a={equatorial} +b={polar}")).ok()?;
             Method::Formula { map: map.into(), angles: angles.into() }
         };
-        Some(Self { method, datum, metres_per_unit })
+        Some(Self { method, datum, metres_per_unit, meridian })
     }
 
     pub(super) fn wgs_84() -> Self {
-        Self { method: Method::Angles { meridian: 0.0 }, datum: Datum::WGS_84, metres_per_unit: 1.0 }
+        Self { method: Method::Angles, datum: Datum::WGS_84, metres_per_unit: 1.0, meridian: 0.0 }
     }
 
     fn registered(epsg: u32) -> Option<Self> {
         let system = proj_core::lookup_epsg(epsg)?.horizontal_crs()?;
         let datum = Datum::registered(proj_core::lookup_datum_code_for_crs(epsg)?)?;
+        let angles = proj_core::lookup_epsg(system.base_geographic_crs_epsg()?)?;
+        let meridian = named_meridian(angles.name()).unwrap_or(0.0);
         if system.is_geographic() {
-            return Some(Self { datum, ..Self::wgs_84() });
+            return Some(Self { datum, meridian, ..Self::wgs_84() });
         }
         let metres_per_unit = system.as_projected()?.linear_unit_to_meter();
-        let angles = proj_core::lookup_epsg(system.base_geographic_crs_epsg()?)?;
         let forward = Box::new(Transform::from_crs_defs(&angles, &system).ok()?);
         let inverse = Box::new(forward.inverse().ok()?);
-        Some(Self { method: Method::Registered { forward, inverse }, datum, metres_per_unit })
+        Some(Self { method: Method::Registered { forward, inverse }, datum, metres_per_unit, meridian })
     }
 
     /// `None` for a system in angles.
     pub fn metres_per_unit(&self) -> Option<f64> {
-        (!matches!(self.method, Method::Angles { .. })).then_some(self.metres_per_unit)
+        (!matches!(self.method, Method::Angles)).then_some(self.metres_per_unit)
     }
 
     /// `None` where the projection does not reach.
     pub(super) fn inverse(&self, map: DVec2) -> Option<Place> {
         let in_own_units = (map / self.metres_per_unit).into();
         let degrees = match &self.method {
-            Method::Angles { meridian } => map + DVec2::X * meridian,
+            Method::Angles => map,
             Method::Formula { map, angles } => {
                 DVec2::from(transform_vertex_2d(map, angles, in_own_units).ok()?).map(f64::to_degrees)
             }
@@ -106,13 +110,13 @@ impl Projection {
         };
         // The last row of a global grid may pass the pole by rounding.
         let is_on_globe = degrees.x.is_finite() && degrees.y.abs() <= 90.01;
-        is_on_globe.then(|| Place { latitude: degrees.y.clamp(-90.0, 90.0), longitude: wrapped(degrees.x) })
+        is_on_globe.then(|| Place { latitude: degrees.y.clamp(-90.0, 90.0), longitude: wrapped(degrees.x + self.meridian) })
     }
 
     pub(super) fn forward(&self, place: Place) -> Option<DVec2> {
-        let degrees = DVec2::new(wrapped(place.longitude), place.latitude);
+        let degrees = DVec2::new(wrapped(place.longitude - self.meridian), place.latitude);
         let in_own_units = match &self.method {
-            Method::Angles { meridian } => return Some(degrees - DVec2::X * meridian),
+            Method::Angles => return Some(degrees),
             Method::Formula { map, angles } => {
                 transform_vertex_2d(angles, map, degrees.map(f64::to_radians).into()).ok()?
             }
@@ -124,7 +128,7 @@ impl Projection {
     /// How far x runs in one turn of the planet, if a grid can go on round it.
     pub(super) fn period(&self) -> Option<f64> {
         let is_cylindrical = match &self.method {
-            Method::Angles { .. } => return Some(360.0),
+            Method::Angles => return Some(360.0),
             Method::Formula { map, .. } => CYLINDRICAL.contains(&map.projname()),
             Method::Registered { forward, .. } => {
                 use proj_core::ProjectionMethod::{EquidistantCylindrical, Mercator, WebMercator};
@@ -159,7 +163,7 @@ impl Projection {
     /// Whether this can be a point of a real map.
     pub(super) fn reaches(&self, map: DVec2) -> bool {
         match self.method {
-            Method::Angles { .. } => self.inverse(map).is_some(),
+            Method::Angles => self.inverse(map).is_some(),
             _ => self.scale(map, DMat2::IDENTITY).is_some(),
         }
     }
@@ -171,13 +175,20 @@ impl Projection {
 
     fn is_transverse_mercator(&self) -> bool {
         match &self.method {
-            Method::Angles { .. } => false,
+            Method::Angles => false,
             Method::Formula { map, .. } => ["utm", "tmerc", "etmerc"].contains(&map.projname()),
             Method::Registered { forward, .. } => forward.target_crs().as_projected().is_some_and(|system| {
                 matches!(system.method(), proj_core::ProjectionMethod::TransverseMercator { .. })
             }),
         }
     }
+}
+
+/// Degrees east of Greenwich. The register has it only in a system's name, as in `NTF (Paris)`.
+fn named_meridian(system: &str) -> Option<f64> {
+    let city = system.strip_suffix(')')?.rsplit_once('(')?.1;
+    let angles = Proj::from_proj_string(&format!("+proj=longlat +pm={}", city.to_lowercase())).ok();
+    Some(angles.filter(|_| city.chars().all(char::is_alphabetic))?.from_greenwich().to_degrees())
 }
 
 /// From −180° to 180°.

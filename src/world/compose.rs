@@ -37,7 +37,10 @@ impl World {
                         budget_bytes,
                         motion_bias: self.motion_bias,
                     };
-                    terrains.next().map(|shown| shown.update(ground, request, blend))
+                    terrains.next().map(|shown| {
+                        shown.restack(ground.drapes.stack(look));
+                        shown.update(ground, request, blend)
+                    })
                 }
                 LayerData::Model(model) => {
                     let residency = Residency {

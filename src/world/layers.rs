@@ -1,5 +1,6 @@
 //! What is open, as a list of layers. The list is cheap to copy, so a job can take it along.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -34,7 +35,8 @@ pub enum LayerData {
 #[derive(Clone, Debug, PartialEq)]
 pub struct LayerOptions {
     pub elevation: ReadOptions,
-    pub texture: Option<PathBuf>,
+    /// In no order, since the order can change with no reading.
+    pub texture: BTreeSet<PathBuf>,
     pub voids: Voids,
     pub model: ModelReading,
     pub tree: Limits,
@@ -43,7 +45,7 @@ pub struct LayerOptions {
 
 impl From<&Settings> for LayerOptions {
     fn from(Settings { elevation, look, model, tree, bsp, .. }: &Settings) -> Self {
-        let (elevation, texture, bsp) = (elevation.clone(), look.texture.clone(), bsp.clone());
+        let (elevation, texture, bsp) = (elevation.clone(), look.texture.iter().cloned().collect(), bsp.clone());
         Self { elevation, texture, voids: look.voids, model: *model, tree: tree.limits(), bsp }
     }
 }

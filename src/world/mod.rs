@@ -2,6 +2,7 @@
 
 mod compose;
 mod debug_draw;
+mod drapes;
 mod frame;
 mod layers;
 pub mod model;
@@ -16,6 +17,7 @@ mod viewpoints;
 use glam::{DVec2, DVec3, UVec2};
 
 pub use self::debug_draw::{DebugDraw, DebugVertex};
+pub use self::drapes::Drapes;
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 use self::model::{ModelLayer, Structure};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::{DVec3, Vec3Swizzles};
 
+use super::drapes::take_photographs;
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
 use super::terrain::Ground;
@@ -28,6 +29,8 @@ pub struct Content {
     pub layers: Layers,
     /// As the user named them. None for the demo.
     pub files: Vec<PathBuf>,
+    /// Those of them that are draped on the others.
+    pub photographs: Vec<PathBuf>,
     /// Every file that was read.
     pub sources: Vec<PathBuf>,
     /// Views that suit it, with no exaggeration, if it has its own. The first is the one to start from.
@@ -47,7 +50,8 @@ impl Content {
         if files.is_empty() {
             let demo = demo::generate();
             // Its void is the stairwell, which stays a hole whatever the settings say.
-            content.add_terrain(&[], Terrain::new(&demo.field), settings, events.progress)?;
+            content.add_terrain(&[], Terrain::new(&demo.field), settings);
+            content.drape(settings, events.progress)?;
             content.add_model(&[], Model::from(demo.scene).into(), settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
             return Ok(content);
@@ -56,21 +60,16 @@ impl Content {
         for file in files {
             if is_model(file)? { &mut models } else { &mut terrains }.push(file.clone());
         }
+        content.photographs = take_photographs(&mut terrains, settings);
         let terrain_share = terrains.len() as f32 / files.len() as f32;
         if !terrains.is_empty() {
             let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
             let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
             content.assume(opened.assumptions);
             content.sources = opened.sources;
-            content.add_terrain(
-                &terrains,
-                opened.terrain.with_voids(settings.look.voids),
-                settings,
-                events.progress,
-            )?;
-        } else if settings.look.texture.is_some() {
-            content.warnings.push("There is no terrain to drape the texture on.".into());
+            content.add_terrain(&terrains, opened.terrain.with_voids(settings.look.voids), settings);
         }
+        content.drape(settings, events.progress)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
         content.open_models(&models, settings, &progress)?;
         Ok(content)
@@ -85,7 +84,7 @@ impl Content {
     pub fn preview_of(files: &[PathBuf], coarse: Terrain, settings: &Settings) -> Self {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
         let terrain = coarse.with_voids(settings.look.voids);
-        content.add(files, settings, LayerData::Terrain(Ground::new(terrain, None, usize::MAX)));
+        content.add(files, settings, LayerData::Terrain(Ground::new(terrain, usize::MAX)));
         content
     }
 
@@ -102,27 +101,12 @@ impl Content {
         self.layers.0.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
     }
 
-    fn add_terrain(
-        &mut self,
-        files: &[PathBuf],
-        terrain: Terrain,
-        settings: &Settings,
-        progress: Progress,
-    ) -> Result<(), FileError> {
-        let mut drape = None;
-        if let Some(texture) = &settings.look.texture {
-            let (image, assumptions) =
-                tiled::open_drape(texture, &terrain.grid, &settings.memory.for_tiles(), progress)?;
-            self.assume(assumptions);
-            self.sources.push(texture.clone());
-            drape = Some(image);
-        }
-        self.add(files, settings, LayerData::Terrain(Ground::new(terrain, drape, settings.memory.budget_bytes())));
-        Ok(())
+    fn add_terrain(&mut self, files: &[PathBuf], terrain: Terrain, settings: &Settings) {
+        self.add(files, settings, LayerData::Terrain(Ground::new(terrain, settings.memory.budget_bytes())));
     }
 
     /// Those that change the picture greatly are warnings.
-    fn assume(&mut self, assumptions: Vec<String>) {
+    pub(super) fn assume(&mut self, assumptions: Vec<String>) {
         for assumption in assumptions {
             match as_important(&assumption) {
                 Some(warning) => self.warnings.push(warning.into()),

@@ -184,7 +184,7 @@ fn each_layer_is_picked_walked_on_and_exaggerated_in_its_own_place() {
 fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
     let stepper = std::thread::current().id();
     let on_read = move || assert_ne!(std::thread::current().id(), stepper, "a step read a tile");
-    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), None, 0);
+    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), 0);
     let mut content = Content::default();
     content.add(&[], &Settings::default(), LayerData::Terrain(std::thread::spawn(open).join().unwrap()));
     let (mut streamed, mut held) = (World::headless(Settings::default(), content), world());

@@ -8,10 +8,11 @@ use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::config::typed;
 use crate::formats::any_model::is_model;
-use crate::formats::{FileError, elevation, export, tiled};
+use crate::formats::{FileError, export, tiled};
 use crate::navigation::View;
 use crate::stream::file;
 use crate::terrain::{Goal, Mesh, Mesher};
+use crate::world::Drapes;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -32,9 +33,9 @@ impl Export {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         as_usage(export::check_mesh_path(&self.output))?;
         let settings = options.settings()?;
-        let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
+        let exaggeration = settings.look.exaggeration;
         let outputs = export::mesh_outputs(&self.output);
-        protect(&Vec::from_iter(texture.cloned()), &outputs)?;
+        protect(&settings.look.texture, &outputs)?;
         file::check_writable(&self.output)?;
         if is_model(&self.file)? {
             return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
@@ -46,7 +47,7 @@ impl Export {
             tiled::open(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles(), &events)
         })?;
         protect(&opened.sources, &outputs)?;
-        let drape = texture.map(|texture| elevation::read_drape(texture, &opened.terrain.grid)).transpose()?;
+        let drape = Drapes::read_as_one(&opened.terrain, &settings)?;
         report_important(&opened.assumptions);
         if let Some((_, assumptions)) = &drape {
             report_important(assumptions);

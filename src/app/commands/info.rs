@@ -57,8 +57,9 @@ impl Info {
             tiled::describe(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles())?;
         let (grid, summary) = (read.grid, read.summary);
         let centre = grid.crs(&read.definition).zip(grid.map).and_then(|(crs, map)| crs.place(map.middle(grid.size)));
-        if let Some(texture) = &settings.look.texture {
-            read.assumptions.extend(elevation::describe_drape(texture, &grid)?);
+        let mapped = elevation::MappedGrid { grid, definition: read.definition };
+        for texture in &settings.look.texture {
+            read.assumptions.extend(elevation::describe_drape(texture, &mapped)?);
         }
         if self.json {
             return print(format_args!(

@@ -180,9 +180,11 @@ impl Session {
         }
         // An image that was not draped is not kept, or every later reload would stop at it too.
         if loading.settings.look.texture == self.world.settings.look.texture {
-            let draped = self.world.layers().0.first().and_then(|layer| layer.options.texture.clone());
-            self.read_with.texture.clone_from(&draped);
-            self.world.settings.look.texture = draped;
+            let draped = self.world.layers().0.first().map(|layer| layer.options.texture.clone());
+            self.read_with.texture = draped.unwrap_or_default();
+            let look = &mut self.world.settings.look;
+            let kept = look.drapes().filter(|(path, _)| self.read_with.texture.contains(*path));
+            look.set_drapes(Vec::from_iter(kept.map(|(path, opacity)| (path.clone(), opacity))));
         }
     }
 
@@ -216,7 +218,7 @@ impl Session {
             Occasion::Reload => {}
             Occasion::Drop => {
                 self.world.settings.elevation = loading.settings.elevation;
-                self.world.settings.look.texture = None;
+                self.world.settings.look.set_drapes([]);
             }
             Occasion::Launch => self.world.controller.recorder.play(),
         }
@@ -239,7 +241,7 @@ impl Session {
             (1, "toml") => self.fetch(move || Ok(Delivery::Path(CameraPath::read(&files[0])?))),
             // Photographs, which nobody keeps heights in.
             (1, "jpg" | "jpeg") if self.world.layers().ground().is_some() => {
-                self.world.settings.look.texture = files.pop();
+                self.world.settings.look.texture.append(&mut files);
                 self.reload();
             }
             _ => self.open_files(files),
@@ -251,7 +253,7 @@ impl Session {
         // Overrides and imagery were meant for the old file.
         let mut settings = self.world.settings.clone();
         settings.elevation = self.configuration.saved.elevation.clone();
-        settings.look.texture = None;
+        settings.look.set_drapes([]);
         self.open(files, settings, Occasion::Drop);
     }
 

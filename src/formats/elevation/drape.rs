@@ -1,31 +1,66 @@
 //! Reads an image and works out where it lies on a terrain.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use glam::{DAffine2, DVec2, UVec2};
 use serde::{Deserialize, Serialize};
 
-use super::georeference::{Georeference, fits_the_globe};
+use super::georeference::{Georeference, datum_assumption, fits_the_globe};
 use super::rows::Rows;
 use super::source::RasterFile;
-use super::warp::Placement;
-use super::{picture, sidecars, tiff, warp};
+use super::warp::{Lap, Placement};
+use super::{ReadOptions, colour, picture, sidecars, tiff, warp};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
-use crate::geo::Crs;
 use crate::geo::epsg::WGS_84;
-use crate::terrain::{Drape, Grid, MapFrame, MapUnit};
+use crate::geo::{Crs, Definition};
+use crate::terrain::{Drape, Grid, MapFrame, MapUnit, Terrain};
 
-/// The assumptions made in placing an image on `grid`.
-pub fn describe_drape(path: &Path, grid: &Grid) -> Result<Vec<String>, FileError> {
-    Ok(Imagery::open(path)?.0.place(path, grid)?.1)
+/// A grid with all that is known of its coordinate system.
+#[derive(Clone)]
+pub struct MappedGrid {
+    pub grid: Grid,
+    pub definition: Definition,
 }
 
-/// Reads an image to lay on `grid`, and lists the assumptions made in placing it.
-pub fn read_drape(path: &Path, grid: &Grid) -> Result<(Drape, Vec<String>), FileError> {
+impl From<&Grid> for MappedGrid {
+    fn from(grid: &Grid) -> Self {
+        Self { grid: *grid, definition: Definition::default() }
+    }
+}
+
+impl From<&Terrain> for MappedGrid {
+    fn from(terrain: &Terrain) -> Self {
+        Self { grid: terrain.grid, definition: terrain.definition().clone() }
+    }
+}
+
+/// The assumptions made in placing an image on a terrain.
+pub fn describe_drape(path: &Path, terrain: &MappedGrid) -> Result<Vec<String>, FileError> {
+    Ok(Imagery::open(path)?.0.place(path, terrain)?.1)
+}
+
+/// Reads an image to lay on a terrain, and lists the assumptions made in placing it.
+pub fn read_drape(path: &Path, terrain: impl Into<MappedGrid>) -> Result<(Drape, Vec<String>), FileError> {
     let (imagery, rows) = Imagery::open(path)?;
-    let (placement, assumptions) = imagery.place(path, grid)?;
+    let (placement, assumptions) = imagery.place(path, &terrain.into())?;
     Ok((placement.read(path, rows, &|_| {})?, assumptions))
+}
+
+/// Whether a file is imagery rather than heights: a JPEG, or a colour picture in which no heights are packed. It may
+/// read the whole file.
+pub fn is_photograph(path: &Path) -> bool {
+    let Ok(source) = RasterFile::open(path) else { return false };
+    let holds_no_heights = |mut pixels| colour::choose(&source, &ReadOptions::default(), &mut pixels).is_err();
+    if tiff::recognises(&source) {
+        return tiff::is_photograph(&source, holds_no_heights).unwrap_or(false);
+    }
+    match image::ImageFormat::from_path(&source.name) {
+        Ok(image::ImageFormat::Jpeg) => true,
+        Ok(_) => picture::pixels(&source).is_ok_and(holds_no_heights),
+        Err(_) => false,
+    }
 }
 
 /// All that placing an image takes.
@@ -55,8 +90,13 @@ impl Imagery {
         Ok((Self { size: rows.size, place, assumptions }, source.guard(rows)))
     }
 
+    pub fn is_placed(&self) -> bool {
+        self.place.map_from_sample.is_some()
+    }
+
     /// Also lists every assumption made about the image.
-    pub fn place(&self, path: &Path, grid: &Grid) -> Result<(Placement, Vec<String>), FileError> {
+    pub fn place(&self, path: &Path, target: &MappedGrid) -> Result<(Placement, Vec<String>), FileError> {
+        let grid = &target.grid;
         let Self { size, place, mut assumptions } = self.clone();
         let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
             let unplaced = "The image has no georeferencing, so it is stretched over the terrain; give it a world file to place it.";
@@ -77,36 +117,54 @@ impl Imagery {
             }
             None => "Check that both cover the same place. If the image has another system, name it in a .prj file",
         };
-        let in_system = |unit, epsg| {
-            let mapping = Mapping::new(&terrain, grid.size, &MapFrame { map_from_sample, unit, epsg }, size)?;
-            let covered = warp::overlap(grid.size, size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
+        let terrain = MappedRaster::new(terrain, grid.size, target.definition.clone());
+        let in_system = |unit, epsg, definition| {
+            let image = MappedRaster::new(MapFrame { map_from_sample, unit, epsg }, size, definition);
+            let mapping = Mapping::new(&terrain, &image)?;
+            let covered = warp::overlap(terrain.last(), size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
             covered.map(|covered| (mapping, covered)).ok_or_else(|| {
-                let [image, terrain] = [middle(map_from_sample, size), middle(terrain.map_from_sample, grid.size)];
+                let [image, terrain] = [&image, &terrain].map(|raster| raster.frame.middle(raster.size));
                 format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
             })
         };
-        let mut assumption = (place.epsg.is_none() || terrain.epsg.is_none()).then(|| {
-            "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.".into()
-        });
+        let in_degrees = || in_system(MapUnit::Degrees, Some(WGS_84), Definition::default());
+        let could_be_degrees = fits_the_globe(map_from_sample, size);
+        let is_world_map = could_be_degrees && (map_from_sample.x_axis.x * f64::from(size.x) - 360.0).abs() < 1.0;
         // A world file names no system, so the terrain's is tried. If that or a stated one misses, degrees may not.
-        let (unit, epsg) = place.unit.map_or((terrain.unit, terrain.epsg), |unit| (unit, place.epsg));
-        let mut placed = in_system(unit, epsg);
+        let mut placed = match place.unit {
+            Some(unit) => in_system(unit, place.epsg, place.definition()),
+            None if is_world_map && terrain.crs.is_some() => in_degrees(),
+            None => in_system(terrain.frame.unit, terrain.frame.epsg, terrain.definition.clone()),
+        };
+        let is_unnamed = place.epsg.is_none() && place.definition.is_none();
+        let taken_as_degrees = "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.";
+        let mut assumption = match place.unit {
+            None if is_world_map && terrain.crs.is_some() => Some(taken_as_degrees.into()),
+            _ if is_unnamed || terrain.crs.is_none() => {
+                Some("The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.".into())
+            }
+            _ => None,
+        };
         let is_fine = map_from_sample.x_axis.length() < 1.0;
         if placed.is_err()
-            && fits_the_globe(map_from_sample, size)
+            && could_be_degrees
             && place.unit.is_none_or(|unit| unit != MapUnit::Degrees && is_fine)
-            && let Ok(in_degrees) = in_system(MapUnit::Degrees, Some(WGS_84))
+            && let Ok(in_degrees) = in_degrees()
         {
             placed = Ok(in_degrees);
-            assumption = Some(important(
-                "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.",
-            ));
+            assumption = Some(important(taken_as_degrees));
         }
         let (mapping, covered) = placed.map_err(|cause| FileError::new(path, cause).advise(advice))?;
         assumptions.extend(assumption);
+        if let Some([terrain, image]) = &mapping.systems
+            && !image.shares_datum(terrain)
+        {
+            assumptions.extend(datum_assumption("The image's", image));
+        }
         let unreached =
             || FileError::new(path, "the image's projection does not reach across the terrain").advise(advice);
-        Ok((warp::fit(size, covered, move |sample| mapping.pixel(sample)).ok_or_else(unreached)?, assumptions))
+        let placement = warp::fit(size, mapping.lap, covered, move |sample| mapping.pixel(sample));
+        Ok((placement.ok_or_else(unreached)?, assumptions))
     }
 }
 
@@ -119,48 +177,67 @@ fn stretched(image_size: UVec2, size: UVec2) -> DAffine2 {
     }
 }
 
-fn middle(map_from_sample: DAffine2, size: UVec2) -> DVec2 {
-    map_from_sample.transform_point2((size - 1).as_dvec2() / 2.0)
+/// A terrain or an image.
+struct MappedRaster {
+    frame: MapFrame,
+    size: UVec2,
+    definition: Definition,
+    crs: Option<Arc<Crs>>,
+}
+
+impl MappedRaster {
+    fn new(frame: MapFrame, size: UVec2, definition: Definition) -> Self {
+        Self { crs: frame.crs(&definition, size).map(Arc::new), frame, size, definition }
+    }
+
+    fn lap(&self) -> Option<f64> {
+        let axes = self.frame.map_from_sample.matrix2;
+        let period = self.crs.as_ref()?.period().filter(|_| axes.x_axis.y == 0.0 && axes.y_axis.x == 0.0)?;
+        let columns = period / axes.x_axis.x.abs();
+        // A pixel's size is often given to few digits.
+        Some(if (columns - columns.round()).abs() < 0.05 { columns.round() } else { columns })
+    }
+
+    /// The last sample or, round a globe, the far side of the cell that closes the seam.
+    fn last(&self) -> DVec2 {
+        let last = (self.size - 1).as_dvec2();
+        last.with_x(self.lap().filter(|lap| (last.x..last.x + 1.5).contains(lap)).unwrap_or(last.x))
+    }
 }
 
 /// Between a terrain's samples and an image's pixels, with the centre of each at whole numbers.
 struct Mapping {
     map_from_sample: DAffine2,
     map_from_pixel: DAffine2,
-    /// The terrain's and the image's, where they differ.
-    systems: Option<[Crs; 2]>,
+    /// The terrain's and the image's, unless one map serves both.
+    systems: Option<[Arc<Crs>; 2]>,
+    lap: Lap,
 }
 
 impl Mapping {
-    fn new(terrain: &MapFrame, terrain_size: UVec2, image: &MapFrame, image_size: UVec2) -> Result<Self, String> {
-        let in_degrees = |frame: &MapFrame| frame.unit == MapUnit::Degrees;
-        let code = |frame: &MapFrame| frame.epsg.or(in_degrees(frame).then_some(WGS_84));
-        let system = |frame: &MapFrame, code, size| {
-            frame.crs(&Default::default(), size).ok_or(format!("billod cannot convert coordinates in EPSG:{code}"))
-        };
-        let systems = match (code(terrain), code(image)) {
-            (Some(from), Some(to)) if from != to => {
-                Some([system(terrain, from, terrain_size)?, system(image, to, image_size)?])
-            }
-            _ if in_degrees(terrain) == in_degrees(image) => None,
-            _ => return Err("the image and the terrain are in different systems, and one has no EPSG code".into()),
-        };
-        let mut mapping =
-            Self { map_from_sample: terrain.map_from_sample, map_from_pixel: image.map_from_sample, systems };
-        match (terrain.unit, image.unit) {
-            (MapUnit::Metres(terrain), MapUnit::Metres(image)) if mapping.systems.is_none() => {
-                mapping.map_from_pixel = DAffine2::from_scale(DVec2::splat(image / terrain)) * mapping.map_from_pixel;
-            }
-            // Longitudes may run from −180 or from 0.
-            (_, MapUnit::Degrees) => {
-                let gap = mapping
-                    .convert(middle(mapping.map_from_sample, terrain_size), 0)
-                    .map_or(0.0, |at| at.x - middle(image.map_from_sample, image_size).x);
-                mapping.map_from_pixel.translation.x += (gap / 360.0).round() * 360.0;
-            }
-            _ => {}
+    fn new(terrain: &MappedRaster, image: &MappedRaster) -> Result<Self, String> {
+        let (map_from_sample, map_from_pixel) = (terrain.frame.map_from_sample, image.frame.map_from_sample);
+        let is_same = (terrain.frame.epsg, &terrain.definition) == (image.frame.epsg, &image.definition);
+        if let (Some(from), Some(to)) = (&terrain.crs, &image.crs)
+            && (!is_same || to.period().is_some())
+        {
+            let systems = Some([from.clone(), to.clone()]);
+            return Ok(Self { map_from_sample, map_from_pixel, systems, lap: Lap(image.lap()) });
         }
-        Ok(mapping)
+        let unknown_code = [terrain, image].iter().find_map(|raster| raster.frame.epsg.filter(|_| raster.crs.is_none()));
+        let has_code = |raster: &MappedRaster| raster.frame.epsg.is_some() || raster.frame.unit == MapUnit::Degrees;
+        let scale = match (terrain.frame.unit, image.frame.unit) {
+            _ if let Some(code) = unknown_code.filter(|_| has_code(terrain) && has_code(image))
+                && terrain.frame.epsg != image.frame.epsg =>
+            {
+                return Err(format!("billod cannot convert coordinates in EPSG:{code}"));
+            }
+            (MapUnit::Metres(terrain), MapUnit::Metres(image)) => image / terrain,
+            (MapUnit::Degrees, MapUnit::Degrees) => 1.0,
+            _ => return Err("the image and the terrain are in different systems, and one of those is not known".into()),
+        };
+        let map_from_pixel = DAffine2::from_scale(DVec2::splat(scale)) * map_from_pixel;
+        Ok(Self { map_from_sample, map_from_pixel, systems: None, lap: Lap(None) })
     }
 
     fn pixel(&self, sample: DVec2) -> Option<DVec2> {

@@ -50,7 +50,7 @@ use std::sync::Arc;
 
 pub(super) use bands::HeightBands;
 pub(super) use drape::Imagery;
-pub use drape::{describe_drape, read_drape};
+pub use drape::{MappedGrid, describe_drape, is_photograph, read_drape};
 pub(super) use georeference::{datum_assumption, ground_spacing, is_usable};
 pub(super) use input::ElevationInput;
 pub(super) use limits::{check_terrain_size, within_sides};
@@ -63,7 +63,7 @@ pub(super) use raster::all_void;
 pub(super) use rows::Rows;
 pub(super) use source::Version;
 pub(super) use tiff::{is_tiff, read_tiff_texture};
-pub(super) use warp::{Placement, Warp, bilinear};
+pub(super) use warp::{Placement, Warp};
 
 use super::FileError;
 pub(super) use crate::stream::Progress;

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use glam::UVec2;
 
-pub use drape::open_drape;
+pub use drape::open_drapes;
 #[cfg(fuzzing)]
 pub use exercise::exercise;
 

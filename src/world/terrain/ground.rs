@@ -5,8 +5,9 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
 use crate::geometry::WorldBox;
-use crate::terrain::shading::{Lighting, TexelSource};
+use crate::terrain::shading::Lighting;
 use crate::terrain::{MapUnit, Terrain, surface_height};
+use crate::world::Drapes;
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;
@@ -16,7 +17,7 @@ const WINDOW_STEP: f64 = 16.0;
 pub struct Ground {
     pub terrain: Arc<Terrain>,
     pub lighting: Arc<Lighting>,
-    pub drape: Option<Arc<dyn TexelSource>>,
+    pub drapes: Drapes,
     /// What a first view should show, in its own coordinates.
     pub subject: WorldBox,
     /// Only a paged terrain has one, once its worker has answered.
@@ -41,13 +42,13 @@ impl HeightWindow {
 }
 
 impl Ground {
-    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
+    pub fn new(terrain: Terrain, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
         Self {
             subject: WorldBox { min, max },
             lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
             terrain: terrain.into(),
-            drape,
+            drapes: Drapes::default(),
             window: None,
         }
     }

@@ -19,6 +19,7 @@ pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
 use self::worker::{TerrainAnswer, TerrainWorker};
+use super::drapes::DrapeStack;
 use super::layers::LayerTransform;
 use super::{TerrainDraw, ViewFrame};
 use crate::config::{Culling, Settings};
@@ -28,8 +29,9 @@ use crate::terrain::Terrain;
 
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
-    job: Job<TerrainRequest, TerrainAnswer>,
+    job: Job<(TerrainRequest, DrapeStack), TerrainAnswer>,
     asked: Option<TerrainRequest>,
+    stack: DrapeStack,
     /// Its patches have gone to the fade.
     answer: Option<TerrainAnswer>,
     fade: Fade,
@@ -44,9 +46,18 @@ impl TerrainLayer {
             terrain: ground.terrain.clone(),
             job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
             asked: None,
+            stack: DrapeStack::default(),
             answer: None,
             fade: Fade::default(),
             update_time: Duration::ZERO,
+        }
+    }
+
+    /// Takes effect with the next update.
+    pub fn restack(&mut self, stack: DrapeStack) {
+        if stack != self.stack {
+            self.stack = stack;
+            self.asked = None;
         }
     }
 
@@ -64,7 +75,7 @@ impl TerrainLayer {
             request = self.asked.unwrap_or(TerrainRequest { focal_length: request.focal_length / 8.0, ..request });
         }
         if self.asked.replace(request) != Some(request) {
-            self.job.ask(request);
+            self.job.ask((request, self.stack.clone()));
         }
         if blend.is_none() {
             self.job.wait();

@@ -9,6 +9,7 @@ use super::ground::{Ground, HeightWindow};
 use crate::stream::Task;
 use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, LightMap, SlopeTexels};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
+use crate::world::drapes::DrapeStack;
 
 /// Each step of the budget's LOD bias about halves the triangles.
 const BIAS_STEP: f64 = std::f64::consts::SQRT_2;
@@ -68,6 +69,7 @@ pub(super) struct TerrainWorker {
     slopes: ClipmapUpdater,
     heights: Option<ClipmapUpdater>,
     drape: Option<ClipmapUpdater>,
+    stack: DrapeStack,
     bias_steps: i32,
 }
 
@@ -80,15 +82,18 @@ fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() 
 impl TerrainWorker {
     pub fn new(ground: Ground) -> Self {
         let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
-        let drape = ground.drape.clone().map(ClipmapUpdater::new);
-        Self { ground, mesher: None, light: None, window: None, slopes, heights: None, drape, bias_steps: 0 }
+        Self { ground, mesher: None, light: None, window: None, slopes, heights: None, drape: None, stack: DrapeStack::default(), bias_steps: 0 }
     }
 
     pub fn answer(
         &mut self,
-        request: TerrainRequest,
-        task: &Task<TerrainRequest, TerrainAnswer>,
+        (request, stack): (TerrainRequest, DrapeStack),
+        task: &Task<(TerrainRequest, DrapeStack), TerrainAnswer>,
     ) -> Result<TerrainAnswer, String> {
+        if stack != self.stack {
+            self.drape = self.ground.drapes.composite(&stack).map(ClipmapUpdater::new);
+            self.stack = stack;
+        }
         let started = Instant::now();
         let terrain = self.ground.terrain.clone();
         let spare = request.budget_bytes.saturating_sub(terrain.memory() + self.ground.lighting.memory());

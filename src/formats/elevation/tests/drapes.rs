@@ -60,7 +60,7 @@ fn a_terrain_may_measure_its_system_in_another_unit() {
         unit: MapUnit::Metres(0.3048),
         ..frame
     });
-    let place = |grid| read_drape(&fixture("photo-degrees.tif"), &grid).unwrap().0.uv_from_sample;
+    let place = |grid: Grid| read_drape(&fixture("photo-degrees.tif"), &grid).unwrap().0.uv_from_sample;
     assert!(place(Grid { map: in_feet, ..in_metres }).abs_diff_eq(place(in_metres), 1e-6));
 }
 

@@ -83,7 +83,7 @@ impl Tiff<'_> {
         }))
     }
 
-    fn is_paletted(&self) -> bool {
+    pub(super) fn is_paletted(&self) -> bool {
         self.ifd().photometric_interpretation_enum() == Some(Palette)
     }
 

@@ -87,6 +87,16 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     Ok((raster, rows))
 }
 
+/// `holds_no_heights` judges bytes of colour, which may have heights packed in them.
+pub fn is_photograph(source: &Arc<RasterFile>, holds_no_heights: impl Fn(Pixels) -> bool) -> Result<bool, FileError> {
+    let tiff = Tiff::open(source)?;
+    let image = tiff.image()?;
+    if image.has_colours() && image.kind == SampleType::U8 && !image.is_ycbcr() {
+        return Ok(holds_no_heights(Pixels::from_colours(tiff.colours(&mut Vec::new())?)));
+    }
+    Ok(image.has_colours() || tiff.is_paletted())
+}
+
 /// The `.msk` that GDAL writes beside a raster of any format: zero for a void. It has one band, or one for each.
 pub fn external_mask(
     source: &RasterFile,

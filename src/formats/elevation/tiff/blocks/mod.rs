@@ -150,7 +150,7 @@ impl Blocks {
         matches!(self.ifd.photometric_interpretation_enum(), Some(Rgb | YCbCr))
     }
 
-    fn is_ycbcr(&self) -> bool {
+    pub fn is_ycbcr(&self) -> bool {
         self.ifd.photometric_interpretation_enum() == Some(PhotometricInterpretation::YCbCr)
     }
 

@@ -1,0 +1,120 @@
+//! The images that lie on each terrain.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::DVec2;
+use rayon::prelude::*;
+
+use super::{Content, LayerData};
+use crate::config::{Look, Settings};
+use crate::formats::FileError;
+use crate::formats::elevation::{MappedGrid, is_photograph, read_drape, sidecars_of};
+use crate::formats::tiled::open_drapes;
+use crate::stream::Progress;
+use crate::terrain::shading::{TexelSource, composite};
+use crate::terrain::{Drape, Terrain};
+
+/// In texels: what nearly any program that takes a mesh can show.
+const LONGEST_TEXTURE: u32 = 8192;
+
+/// One terrain's images, by their files. Their order and opacities are settings, which change with no reading.
+#[derive(Clone, Default)]
+pub struct Drapes {
+    images: Vec<(PathBuf, Arc<dyn TexelSource>)>,
+    /// Of the terrain, in metres.
+    extent: DVec2,
+}
+
+/// Indices of [`Drapes`] with their opacities, from the bottom up.
+#[derive(Clone, Default, PartialEq)]
+pub struct DrapeStack(Vec<(usize, f32)>);
+
+impl Drapes {
+    /// An image that the settings don't list was opened as a file, and goes underneath.
+    pub fn stack(&self, look: &Look) -> DrapeStack {
+        let paths = || self.images.iter().map(|(path, _)| path);
+        let unlisted = paths().enumerate().filter(|(_, path)| !look.texture.contains(path)).map(|(index, _)| (index, 1.0));
+        let listed = look.drapes().filter_map(|(path, opacity)| Some((paths().position(|own| own == path)?, opacity as f32)));
+        DrapeStack(unlisted.chain(listed).collect())
+    }
+
+    pub fn composite(&self, DrapeStack(stack): &DrapeStack) -> Option<Arc<dyn TexelSource>> {
+        composite(stack.iter().map(|&(index, opacity)| (self.images[index].1.clone(), opacity)).collect(), self.extent)
+    }
+
+    /// Gives each terrain the images that touch it, and lists the assumptions made in placing them.
+    pub fn open(
+        paths: &[PathBuf],
+        terrains: &[MappedGrid],
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<(Vec<Self>, Vec<String>), FileError> {
+        // A globe's last cell is beyond its last sample.
+        let bare = |MappedGrid { grid, .. }: &MappedGrid| Self { images: Vec::new(), extent: grid.extent() + DVec2::X * grid.spacing };
+        let (mut all, mut assumptions) = (Vec::from_iter(terrains.iter().map(bare)), Vec::new());
+        let mut memory = settings.memory.for_tiles();
+        memory.budget_bytes /= paths.len().div_ceil(2).max(1);
+        for (done, path) in paths.iter().enumerate() {
+            let progress = |share: f32| progress((done as f32 + share) / paths.len() as f32);
+            let opened = open_drapes(path, terrains, &memory, &progress)?;
+            for (drapes, source) in all.iter_mut().zip(opened.sources) {
+                drapes.images.extend(source.map(|source| (path.clone(), source)));
+            }
+            assumptions.extend(opened.assumptions);
+        }
+        Ok((all, assumptions))
+    }
+
+    /// The settings' images as one, for a mesh's texture, with the assumptions made in placing them.
+    pub fn read_as_one(terrain: &Terrain, settings: &Settings) -> Result<Option<(Drape, Vec<String>)>, FileError> {
+        let look = &settings.look;
+        if let [(only, 1.0)] = Vec::from_iter(look.drapes())[..] {
+            return read_drape(only, terrain).map(Some);
+        }
+        let (all, assumptions) = Self::open(&look.texture, &[terrain.into()], settings, &|_| {})?;
+        let source = all[0].composite(&all[0].stack(look));
+        Ok(source.map(|source| (Drape::flattened(&*source, &terrain.grid, LONGEST_TEXTURE), assumptions)))
+    }
+}
+
+/// Takes the photographs out of the files that are not models, if a terrain is left to drape them on.
+pub(super) fn take_photographs(rasters: &mut Vec<PathBuf>, settings: &Settings) -> Vec<PathBuf> {
+    let are_all_heights = settings.elevation.encoding.is_some() || settings.elevation.band.is_some();
+    if rasters.len() < 2 || are_all_heights {
+        return Vec::new();
+    }
+    let (photographs, others): (Vec<_>, Vec<_>) = rasters.par_iter().cloned().partition(|file| is_photograph(file));
+    if others.is_empty() {
+        return Vec::new();
+    }
+    *rasters = others;
+    photographs
+}
+
+impl Content {
+    /// Lays its `photographs` and the settings' images on its terrains.
+    pub(super) fn drape(&mut self, settings: &Settings, progress: Progress) -> Result<(), FileError> {
+        let mut paths = Vec::new();
+        for path in self.photographs.iter().chain(&settings.look.texture) {
+            if !paths.contains(path) {
+                paths.push(path.clone());
+            }
+        }
+        let terrains = Vec::from_iter(self.layers.terrains().map(|(_, ground)| MappedGrid::from(&*ground.terrain)));
+        if terrains.is_empty() && !paths.is_empty() {
+            self.warnings.push("There is no terrain to drape the texture on.".into());
+            return Ok(());
+        }
+        let (all, assumptions) = Drapes::open(&paths, &terrains, settings, progress)?;
+        self.assume(assumptions);
+        self.sources.extend(paths.iter().flat_map(|path| [vec![path.clone()], sidecars_of(path)].concat()));
+        let mut all = all.into_iter();
+        for layer in &mut self.layers.0 {
+            if let LayerData::Terrain(ground) = &mut layer.data {
+                ground.drapes = all.next().unwrap_or_default();
+            }
+        }
+        Ok(())
+    }
+}
