@@ -100,3 +100,73 @@ impl Crs {
         self.shift.accuracy
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::Geodesic;
+    use super::*;
+
+    const METRE: Option<f64> = Some(1.0);
+    const SURVEY_FOOT: Option<f64> = Some(1200.0 / 3937.0);
+
+    /// The coordinates are PROJ 9.5's, with no grid files. `scripts/compare-places` goes through the whole register.
+    #[test]
+    fn places_are_within_a_metre_of_proj_s() {
+        for (epsg, unit, map, [latitude, longitude]) in [
+            (32631, METRE, [482804.2, 4372283.6], [39.5, 2.8]),
+            (32760, METRE, [483540.6, 5305791.3], [-42.4, 176.8]),
+            (3857, METRE, [11131949.1, 8399737.9], [60.0, 100.0]),
+            (3395, METRE, [11131949.1, 8362698.5], [60.0, 100.0]),
+            (3413, METRE, [994063.6, 1419669.9], [74.1, 100.0]),
+            (3031, METRE, [1516077.7, -267325.4], [-75.9, 100.0]),
+            (22275, METRE, [51300.7, 2533338.0], [-22.9, 14.5]),
+            (22291, METRE, [9894.2, 2998417.6], [-27.1, 30.9]),
+            (3844, METRE, [539051.2, 466816.9], [45.7, 25.5]),
+            (26717, METRE, [482048.9, 4028123.6], [36.4, -81.2]),
+            (4267, None, [-81.2001847, 36.3999174], [36.4, -81.2]),
+            (27700, METRE, [284957.8, 568751.7], [55.0, -3.8]),
+            (31467, METRE, [3493038.8, 5640525.8], [50.9, 8.9]),
+            (21781, METRE, [650488.1, 183416.6], [46.8, 8.1]),
+            (2056, METRE, [2650488.1, 1183416.6], [46.8, 8.1]),
+            (28992, METRE, [135321.2, 456900.4], [52.1, 5.1]),
+            (27572, METRE, [520443.1, 2167185.5], [46.5, 1.3]),
+            (4807, None, [-0.4365282, 45.9000421], [45.9, 1.9]),
+            (31370, METRE, [145112.5, 121013.1], [50.4, 4.3]),
+            (2154, METRE, [444677.6, 6549809.8], [46.0, -0.3]),
+            (2263, SURVEY_FOOT, [1233049.7, 268450.5], [40.9, -73.1]),
+            (5070, METRE, [-142747.6, 1451137.9], [36.1, -97.6]),
+            (3035, METRE, [3797262.5, 3338297.1], [52.9, 2.2]),
+            (5514, METRE, [-568557.8, -1152146.8], [49.3, 17.0]),
+            (5513, METRE, [1152146.8, 568557.8], [49.3, 17.0]),
+            (2193, METRE, [1524422.7, 5449751.7], [-41.1, 172.1]),
+            (27200, METRE, [2434378.1, 6011458.2], [-41.1, 172.1]),
+            (7855, METRE, [480966.8, 6537132.5], [-31.3, 146.8]),
+            (23031, METRE, [488669.5, 6562554.7], [59.2, 2.8]),
+            (4230, None, [14.3010755, 53.4006503], [53.4, 14.3]),
+            (4301, None, [137.5029183, 32.1964325], [32.2, 137.5]),
+            (28404, METRE, [4546689.0, 5919500.6], [53.4, 21.7]),
+            (2100, METRE, [473546.9, 4216665.0], [38.1, 23.7]),
+            (31256, METRE, [-32437.2, 284674.5], [47.7, 15.9]),
+            (3377, METRE, [-6793.3, -4696.3], [2.0, 103.5]),
+            (29902, METRE, [173379.9, 227791.4], [53.3, -8.4]),
+            (6933, METRE, [9648628.0, 6351420.0], [60.0, 100.0]),
+        ] {
+            let crs = Crs::new(Some(epsg), &Definition::default(), unit, map.into()).unwrap();
+            let place = crs.place(map.into()).unwrap();
+            let miss = Geodesic::new(crs.ellipsoid(), place, Place { latitude, longitude }).length;
+            let return_miss = crs.map(place).unwrap().distance(map.into()) * unit.unwrap_or(1e5);
+            assert!(miss < 1.0 && return_miss < 0.01, "EPSG:{epsg}: {miss} m, and {return_miss} m on the way back");
+        }
+    }
+
+    #[test]
+    fn what_is_not_known_is_wgs_84_in_degrees_and_nothing_in_metres() {
+        let unknown = Definition::default();
+        let eastwards = Crs::new(None, &unknown, None, DVec2::new(180.0, 0.0)).unwrap();
+        let place = Place { latitude: 10.0, longitude: -90.0 };
+        assert_eq!((eastwards.place(DVec2::new(270.0, 10.0)), eastwards.map(place)), (Some(place), Some(DVec2::new(270.0, 10.0))));
+        assert!(Crs::new(None, &unknown, METRE, DVec2::ZERO).is_none());
+        // With the zone's number in front of the easting.
+        assert!(Crs::new(Some(25832), &unknown, METRE, DVec2::new(32.5e6, 5.5e6)).is_none());
+    }
+}

@@ -7,13 +7,17 @@ mod crs;
 mod datum;
 mod ellipsoid;
 pub mod epsg;
+mod geodesic;
 mod position;
 mod projection;
+mod sun;
 mod surface;
 
 pub use crs::{Crs, Definition};
 pub use datum::{Accuracy, Datum};
 pub use ellipsoid::{Ellipsoid, Place};
+pub use geodesic::Geodesic;
 pub use position::{Height, Position};
 pub use projection::Projection;
+pub use sun::Moment;
 pub use surface::Surface;

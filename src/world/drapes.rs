@@ -31,6 +31,11 @@ pub struct Drapes {
 pub struct DrapeStack(Vec<(usize, f32)>);
 
 impl Drapes {
+    #[cfg(test)]
+    pub fn of(source: Arc<dyn TexelSource>, grid: &crate::terrain::Grid) -> Self {
+        Self { images: vec![(PathBuf::new(), source)], extent: grid.extent() }
+    }
+
     /// An image that the settings don't list was opened as a file, and goes underneath.
     pub fn stack(&self, look: &Look) -> DrapeStack {
         let paths = || self.images.iter().map(|(path, _)| path);
@@ -116,5 +121,61 @@ impl Content {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use glam::{DAffine2, UVec2};
+    use image::RgbImage;
+
+    use super::*;
+    use crate::terrain::{Grid, MapFrame, MapUnit};
+    use crate::world::World;
+
+    fn image(folder: &Path, name: &str, colour: [u8; 3], world_file: Option<&str>) -> PathBuf {
+        let path = folder.join(name);
+        RgbImage::from_pixel(8, 8, colour.into()).save(&path).unwrap();
+        world_file.into_iter().for_each(|text| std::fs::write(path.with_extension("pgw"), text).unwrap());
+        path
+    }
+
+    #[test]
+    fn each_terrain_gets_the_images_that_touch_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let terrains = [0.0, 1000.0].map(|east| {
+            let map_from_sample = DAffine2::from_cols_array(&[10.0, 0.0, 0.0, -10.0, 5e5 + east, 47e5]);
+            let map = Some(MapFrame { map_from_sample, unit: MapUnit::Metres(1.0), epsg: Some(32631) });
+            MappedGrid::from(&Grid { size: UVec2::splat(11), spacing: DVec2::splat(10.0), map })
+        });
+        let paths = [
+            image(folder.path(), "unplaced.png", [0; 3], None),
+            image(folder.path(), "both.png", [0; 3], Some("200 0 0 -200 499900 4700100")),
+            image(folder.path(), "second.png", [0; 3], Some("5 0 0 -5 501020 4699990")),
+            image(folder.path(), "neither.png", [0; 3], Some("5 0 0 -5 500500 4699990")),
+        ];
+        let open = |paths| Drapes::open(paths, &terrains, &Settings::default(), &|_| {}).map(|(all, _)| all);
+        let names = |drapes: &Drapes| Vec::from_iter(drapes.images.iter().map(|(path, _)| path.clone()));
+        assert_eq!(Vec::from_iter(open(&paths[..3]).unwrap().iter().map(names)), [&paths[..2], &paths[1..3]]);
+        assert!(open(&paths).is_err_and(|error| error.path == paths[3] && error.cause.contains("misses")));
+    }
+
+    #[test]
+    fn a_photograph_beside_a_terrain_drapes_and_opacities_change_with_no_reading() {
+        let folder = tempfile::tempdir().unwrap();
+        let terrain = folder.path().join("a.asc");
+        std::fs::write(&terrain, "ncols 2 nrows 2 xllcorner 0 yllcorner 0 cellsize 10 1 2 3 4").unwrap();
+        let mut settings = Settings::default();
+        settings.look.texture = vec![image(folder.path(), "top.png", [0, 200, 0], None)];
+        let files = [image(folder.path(), "photograph.png", [200, 40, 80], None), terrain];
+        let mut world = World::headless(settings.clone(), Content::open(&files, &settings, &|_| {}).unwrap());
+        drop(folder);
+        for (opacity, colour) in [(1.0, [0, 200, 0, 255]), (0.5, [100, 120, 40, 255]), (0.0, [200, 40, 80, 255])] {
+            world.settings.look.texture_opacity = vec![opacity];
+            let frame = world.settle().unwrap();
+            assert_eq!(frame.main().terrains[0].shading.drape.as_ref().unwrap().pages[0].texels[262], colour);
+        }
     }
 }

@@ -15,7 +15,9 @@ use crate::testing::{PATIENCE, until};
 
 pub fn content_of(field: &Heightfield, drape: Option<Arc<dyn TexelSource>>) -> Content {
     let mut content = Content::default();
-    content.add(&[], &Settings::default(), LayerData::Terrain(Ground::new(Terrain::new(field), drape, usize::MAX)));
+    let mut ground = Ground::new(Terrain::new(field), usize::MAX);
+    ground.drapes = drape.map(|drape| Drapes::of(drape, &field.grid())).unwrap_or_default();
+    content.add(&[], &Settings::default(), LayerData::Terrain(ground));
     content
 }
 

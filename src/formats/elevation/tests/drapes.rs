@@ -113,3 +113,77 @@ fn an_image_in_another_system_is_resampled() {
         );
     }
 }
+
+#[test]
+fn a_map_of_the_world_wraps_across_any_seam_and_round_a_pole() {
+    // Red and green go round a circle with the longitude, and blue counts degrees from the north pole.
+    let expected = |longitude: f64, latitude: f64| {
+        let circle = DVec2::from_angle(longitude.to_radians()) * 100.0 + 128.0;
+        [circle.x, circle.y, 90.0 - latitude, 255.0].map(|level| level.round() as u8)
+    };
+    let folder = RasterFolder::new();
+    let pixel = |x, y| Rgba(expected(f64::from(x) / 2.0 - 179.75, 89.75 - f64::from(y) / 2.0));
+    let path = folder.image("a.png", RgbaImage::from_fn(720, 360, pixel));
+    folder.file("a.pgw", "0.5 0 0 -0.5 -179.75 89.75");
+    for (epsg, step, first) in [
+        (4326, [360.0 / 21.0, 9.0], [0.0, 81.0]),
+        (4326, [360.0 / 21.0, 9.0], [20.0, 81.0]),
+        (4326, [1.0, 1.0], [170.0, 10.0]),
+        (4326, [1.0, 1.0], [-190.0, 10.0]),
+        (3857, [1e5, 1e5], [19e6, 8e6]),
+        (32660, [5e4, 5e4], [3e5, 7e6]),
+        (3413, [3e5, 3e5], [-3.15e6, 2.85e6]),
+    ] {
+        let map_from_sample = DAffine2::from_cols_array(&[step[0], 0.0, 0.0, -step[1], first[0], first[1]]);
+        let unit = if epsg == 4326 { MapUnit::Degrees } else { MapUnit::Metres(1.0) };
+        let terrain = Grid { map: Some(MapFrame { map_from_sample, unit, epsg: Some(epsg) }), ..terrain() };
+        let (drape, assumptions) = read_drape(&path, &terrain).unwrap();
+        assert!(assumptions.iter().all(|sentence| as_important(sentence).is_none()));
+        let crs = terrain.crs(&Default::default()).unwrap();
+        for at in grid(SIZE - 2).map(|at| at + 1) {
+            let place = crs.place(map_from_sample.transform_point2(at.as_dvec2())).unwrap();
+            let (found, expected) = (colour_on(&drape, at), expected(place.longitude, place.latitude));
+            // Beside the pole, meridians turn too fast for colours to be compared.
+            let channels = if place.latitude > 80.0 { 2..4 } else { 0..4 };
+            assert!(channels.into_iter().all(|i| found[i].abs_diff(expected[i]) <= 3), "{epsg} {place}: {found:?} ≠ {expected:?}");
+        }
+    }
+}
+
+#[test]
+fn a_small_image_on_a_coarse_terrain_keeps_its_pixels() {
+    let folder = RasterFolder::new();
+    let path = folder.image("a.png", RgbaImage::new(500, 500));
+    folder.file("a.pgw", "1 0 0 -1 400000 4700000");
+    folder.file("a.png.aux.xml", "<PAMDataset><SRS>EPSG:32631</SRS></PAMDataset>");
+    let map_from_sample = DAffine2::from_cols_array(&[18.0, 0.0, 0.0, -10.0, -180.0, 90.0]);
+    let map = Some(MapFrame { map_from_sample, unit: MapUnit::Degrees, epsg: None });
+    let (drape, _) = read_drape(&path, &Grid { map, ..terrain() }).unwrap();
+    // A degree there is 82.3 km by 111.1 km.
+    let pixels = (drape.uv_from_sample.matrix2 * DVec2::new(1.0 / 18.0, 1.0 / 10.0)) * UVec2::from(drape.image.dimensions()).as_dvec2();
+    assert!(pixels.abs_diff_eq(DVec2::new(82_300.0, 111_100.0), 3000.0), "{pixels}");
+}
+
+#[test]
+fn photographs_are_told_from_heights() {
+    for (name, expected) in [("photo.jpg", true), ("photo-ycbcr.tif", true), ("photo-u16.tif", true), ("photo-palette.tif", true), ("photo-rgb.tif", true), ("sparse.tif", false), ("missing.tif", false)] {
+        assert_eq!(is_photograph(&fixture(name)), expected, "{name}");
+    }
+    let terrain_rgb = RgbaImage::from_fn(9, 9, |x, y| Rgba([1, 150 + x as u8, 9 * y as u8, 255]));
+    assert!(!is_photograph(&RasterFolder::new().image("a.png", terrain_rgb)));
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn real_images_drape_across_the_date_line_and_on_an_old_datum() {
+    let folder = crate::testing::sample_data("cases");
+    let colours = |name: &str, shares: [f64; 2]| {
+        let terrain = read(&folder.join(format!("{name}.tif")), &ReadOptions::default(), &|_| {}).unwrap().field.grid();
+        let (drape, _) = read_drape(&folder.join(format!("{name}_image.tif")), &terrain).unwrap();
+        shares.map(|share| colour_on(&drape, ((terrain.size - 1).as_dvec2() * DVec2::new(share, 0.5)).round().as_uvec2()))
+    };
+    let is_blue = |[red, _, blue, alpha]: [u8; 4]| blue > red.saturating_add(100) && alpha == 255;
+    for [blue, other] in [colours("across_180", [0.25, 0.75]), colours("nad27", [0.5, 0.25])] {
+        assert!(is_blue(blue) && !is_blue(other) && other[3] == 255, "{blue:?} {other:?}");
+    }
+}

@@ -83,3 +83,40 @@ fn a_system_that_cannot_be_read_leaves_the_unit_to_be_guessed() {
         assert!(assumes(&open_in(system, 45.0), "no stated unit"));
     }
 }
+
+/// The places are PROJ's.
+#[test]
+fn a_system_with_no_code_gives_places_however_the_terrain_is_opened() {
+    use crate::formats::tiled::{self, Events, TileBudget};
+    use crate::geo::{Geodesic, Place};
+
+    let nad_27 = r#"GEOGCS["GCS_North_American_1927",DATUM["D_North_American_1927",SPHEROID["Clarke_1866",6378206.4,294.9786982]],PRIMEM["Greenwich",0],UNIT["Degree",0.0174532925199433]]"#;
+    let mars = r#"GEOGCS["Mars",DATUM["D_Mars_2000",SPHEROID["Mars",3396190,169.8944472236118]],PRIMEM["Airy",0],UNIT["Degree",0.0174532925199433]]"#;
+    let projected = format!(
+        r#"PROJCS["a",{nad_27},PROJECTION["Transverse_Mercator"],PARAMETER["False_Easting",500000],PARAMETER["Central_Meridian",-81],PARAMETER["Scale_Factor",0.9996],UNIT["Meter",1]]"#
+    );
+    for (system, [x, y], [latitude, longitude], polar_radius) in [
+        (&*projected, [482048.9, 4028123.6], [36.4, -81.2], 6_356_752.3),
+        (nad_27, [-81.2001847, 36.3999174], [36.4, -81.2], 6_356_752.3),
+        (mars, [226.2, 18.65], [18.65, -133.8], 3_376_200.0),
+    ] {
+        let folder = RasterFolder::new();
+        folder.file("a.prj", system);
+        let files = [folder.file("a.asc", format!("ncols 2 nrows 2 xllcenter {x} yllcenter {y} cellsize 0.5 1 1 1 1"))];
+        let compiled = [files[0].with_extension("billod")];
+        tiled::compile(&files, &ReadOptions::default(), &compiled[0], &|_| {}).unwrap();
+        let check = |terrain: crate::terrain::Terrain| {
+            let crs = terrain.crs().unwrap();
+            let place = crs.place(DVec2::new(x, y)).unwrap();
+            assert!(Geodesic::new(crs.ellipsoid(), place, Place { latitude, longitude }).length < 1.0, "{place}");
+            assert!((crs.ellipsoid().polar - polar_radius).abs() < 0.1);
+        };
+        for (files, budget_bytes) in [(&files, 1 << 30), (&files, 1), (&compiled, 1 << 30)] {
+            let memory = TileBudget { budget_bytes, cache_folder: None, cache_cap_bytes: 0 };
+            let events = Events { progress: &|_| {}, preview: Some(&check) };
+            let opened = tiled::open(files, &ReadOptions::default(), &memory, &events).unwrap();
+            assert_eq!(opened.assumptions.iter().any(|sentence| sentence.contains("accurate to about")), system != mars);
+            check(opened.terrain);
+        }
+    }
+}
