@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::Background;
-pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
+pub use self::scenes::{Culling, Cutaway, ModelReading, Sample, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
 use crate::terrain::{Detail, Voids};
@@ -30,7 +30,9 @@ pub struct Settings {
     pub detail: Detail,
     pub look: Look,
     pub light: Daylight,
+    pub earth: EarthShape,
     pub scene: SceneView,
+    pub cutaway: Cutaway,
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,
@@ -48,10 +50,10 @@ pub struct Look {
     pub draw: Draw,
     pub exaggeration: f64,
     /// The images on the terrain, from the bottom up.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, serialize_with = "unset_if_empty")]
     pub texture: Vec<PathBuf>,
     /// Of each of those. One that is missing is 1.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, serialize_with = "unset_if_empty")]
     pub texture_opacity: Vec<f64>,
     pub voids: Voids,
     pub contours: bool,
@@ -77,6 +79,10 @@ impl Default for Look {
             blend_seconds: 0.12,
         }
     }
+}
+
+fn unset_if_empty<T: Serialize, S: serde::Serializer>(list: &[T], serializer: S) -> Result<S::Ok, S::Error> {
+    Some(list).filter(|list| !list.is_empty()).serialize(serializer)
 }
 
 impl Look {
@@ -145,6 +151,18 @@ impl Daylight {
     pub fn sun(&self) -> DVec3 {
         let (azimuth, elevation) = (self.sun_azimuth.to_radians(), self.sun_elevation.to_radians());
         DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), -azimuth.cos() * elevation.cos())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarthShape {
+    pub curved: bool,
+    pub refraction: f64,
+}
+
+impl Default for EarthShape {
+    fn default() -> Self {
+        Self { curved: true, refraction: 0.13 }
     }
 }
 

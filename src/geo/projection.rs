@@ -14,6 +14,7 @@ const NEGLIGIBLE: f64 = 0.005;
 const BASELINE: f64 = 100.0;
 /// Krovak's own grids, whose PROJ strings leave out which way their axes run.
 const SOUTH_AND_WEST: [u32; 2] = [2065, 5513];
+const KROVAK_EAST_AND_NORTH: u32 = 5514;
 /// Those whose x is in proportion to longitude.
 const CYLINDRICAL: [&str; 5] = ["merc", "webmerc", "eqc", "mill", "cea"];
 
@@ -48,8 +49,10 @@ impl Projection {
         if let Some(text) = text.filter(|text| text.contains("+datum=WGS84") || text.contains("+nadgrids=@null")) {
             return Self::by_definition(text, None);
         }
-        let axes = if SOUTH_AND_WEST.contains(&epsg) { " +axis=swu" } else { "" };
-        Self::registered(epsg).or_else(|| Self::by_definition(&format!("{}{axes}", text?), Datum::code_for_system(epsg)))
+        if SOUTH_AND_WEST.contains(&epsg) {
+            return Self::by_definition(&format!("{} +axis=swu", text?), Datum::code_for_system(KROVAK_EAST_AND_NORTH));
+        }
+        Self::registered(epsg).or_else(|| Self::by_definition(text?, Datum::code_for_system(epsg)))
     }
 
     /// From a PROJ string, and the code of its datum if that is known besides.

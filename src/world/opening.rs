@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::DVec3;
 
 use super::drapes::take_photographs;
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
 use super::terrain::Ground;
 use super::{Layer, LayerData, LayerOptions, Layers};
-use crate::config::Settings;
+use crate::config::{Sample, Settings};
 use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::assumption::as_important;
 use crate::formats::tiled::{self, Events};
 use crate::formats::{FileError, Model};
-use crate::generate::demo;
+use crate::generate::{demo, house};
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
 use crate::terrain::Terrain;
@@ -47,6 +47,14 @@ impl Content {
 
     pub fn open_with(files: &[PathBuf], settings: &Settings, events: &Events) -> Result<Self, FileError> {
         let mut content = Self { files: files.to_vec(), ..Self::default() };
+        if files.is_empty() && settings.model.sample == Sample::House {
+            content.add_model(&[], Model::from(house::generate()).into(), settings, events.progress);
+            return Ok(content);
+        }
+        if files.is_empty() && settings.model.sample == Sample::Hills {
+            content.add_terrain(&[], Terrain::new(&demo::hills()), settings, events.progress)?;
+            return Ok(content);
+        }
         if files.is_empty() {
             let demo = demo::generate();
             // Its void is the stairwell, which stays a hole whatever the settings say.
@@ -94,11 +102,11 @@ impl Content {
             LayerData::Terrain(_) => LayerTransform::new(DVec3::ZERO, None),
             LayerData::Model(model) => {
                 let middle = model.scene.origin() + model.bounds.centre().as_dvec3();
-                let footing = self.layers.ground().and_then(|ground| ground.terrain.height_at(middle.xz()));
+                let footing = self.layers.read_ground_height(middle);
                 LayerTransform::new(model.scene.origin(), Some(footing.unwrap_or_default()))
             }
         };
-        self.layers.0.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
+        self.layers.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
     }
 
     fn add_terrain(&mut self, files: &[PathBuf], terrain: Terrain, settings: &Settings) {
@@ -164,6 +172,7 @@ impl Content {
 
     fn add_model(&mut self, files: &[PathBuf], opened: OpenedModel, settings: &Settings, progress: Progress) {
         let model = LodModel::new(opened, LayerOptions::from(settings).tree, progress);
+        self.warnings.extend(model.check_names(&settings.cutaway));
         self.add(files, settings, LayerData::Model(model.into()));
     }
 }

@@ -26,6 +26,9 @@ const PROBES: u32 = 32;
 /// A warped copy has at most this many times the pixels of the image.
 const MOST_GROWTH: f64 = 4.0;
 
+/// A warped copy of a few large pixels still has sharp edges.
+const LEAST_SIDE: f64 = 128.0;
+
 /// The lowest and highest corner. Here and in the mappings, pixels and samples have their centres at whole numbers.
 type SampleRect = [DVec2; 2];
 
@@ -134,13 +137,13 @@ pub fn fit(
         let reached = probes(covered).map(|sample| affine.transform_point2(sample));
         let [first, last] = bounds(reached)?;
         // It wraps if the terrain also meets the image a lap to the east or to the west.
-        let wraps = |lap| last.x > lap - 0.5 + AFFINE_TOLERANCE || first.x < size.x - lap - 0.5 - AFFINE_TOLERANCE;
+        let wraps = |lap| last.x > lap - 0.499 || first.x < size.x - lap - 0.501;
         if !lap.0.is_some_and(wraps) {
             return Some(Placement { uv_from_sample: uv_from_pixel(size) * affine, warp: None });
         }
         let first = first.floor().with_y(first.y.floor().max(0.0));
         let turned_size = last.ceil().with_y(last.y.ceil().min(size.y - 1.0)) - first + 1.0;
-        if turned_size.element_product() <= MOST_GROWTH * size.element_product() {
+        if turned_size.x >= LEAST_SIDE && turned_size.element_product() <= MOST_GROWTH * size.element_product() {
             let pixel_of = Box::new(move |texel: UVec2| Some(first + texel.as_dvec2()));
             return Some(Placement {
                 uv_from_sample: uv_from_pixel(turned_size) * DAffine2::from_translation(-first) * affine,
@@ -159,7 +162,7 @@ pub fn fit(
     };
     let wanted = DVec2::new(pixels_along(DVec2::X)?, pixels_along(DVec2::Y)?);
     let excess = (wanted.element_product() / (MOST_GROWTH * size.element_product())).max(1.0);
-    let resampled_size = (wanted / excess.sqrt()).ceil().clamp(DVec2::ONE, DVec2::splat(size.length() * 2.0));
+    let resampled_size = (wanted / excess.sqrt()).ceil().min(DVec2::splat(size.length() * 2.0)).max(DVec2::splat(LEAST_SIDE));
     let pixel_of = move |texel: UVec2| pixel_at(low + (texel.as_dvec2() + 0.5) / resampled_size * (high - low));
     let uv_from_sample = DAffine2::from_scale((high - low).recip()) * DAffine2::from_translation(-low);
     Some(Placement {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{Affine3, DVec3, Vec3};
+use glam::{Affine3, DAffine3, DVec3, Vec3};
 
 use super::data::{Chunk, Lod, LodMesh, LodModel};
 use super::draw_list::DrawList;
 use crate::config::{Culling, Settings};
-use crate::geometry::{Aabb, Frustum, Plane, stretch};
+use crate::geometry::{Aabb, Frustum, stretch};
 use crate::navigation::View;
 use crate::scene::StreamedTexture;
 use crate::visibility::Visible;
@@ -28,9 +28,9 @@ const BANDS_AN_OCTAVE: f32 = 3.0;
 
 /// What one view needs to know besides the model.
 pub(in crate::world) struct CullQuery<'a> {
+    /// In the model's own coordinates, which `placement` takes to local space.
     pub view: &'a View,
-    /// Where the model's local origin is shown.
-    pub origin: DVec3,
+    pub placement: DAffine3,
     pub textures: Arc<[StreamedTexture]>,
     pub settings: &'a Settings,
     /// Multiplies the pixel error.
@@ -43,9 +43,8 @@ pub(in crate::world) struct CullQuery<'a> {
 
 impl CullQuery<'_> {
     fn viewpoint(&self) -> Viewpoint {
-        let camera = self.view.camera;
-        let eye = (camera.eye - self.origin).as_vec3();
-        Viewpoint { eye, world_from_view: camera.world_from_view().as_quat(), lens: self.view.lens() }
+        let eye = self.view.camera.eye.as_vec3();
+        Viewpoint { eye, world_from_view: self.view.world_from_view().as_quat(), lens: self.view.lens() }
     }
 }
 
@@ -82,7 +81,8 @@ impl ModelCuller {
         frame.models.push(ModelDraw {
             scene,
             textures: query.textures.clone(),
-            origin: query.origin,
+            origin: query.placement.translation,
+            matrix: query.placement.matrix3,
             bounds,
             meshes,
             culls_occluded,
@@ -99,8 +99,8 @@ impl ModelCuller {
         list: &mut DrawList,
         ViewFrame { debug, stats, .. }: &mut ViewFrame,
     ) -> bool {
-        let (options, origin) = (&query.settings.scene, query.origin);
-        let (frustum, viewpoint) = (query.view.frustum(origin), query.viewpoint());
+        let (options, place) = (&query.settings.scene, query.placement);
+        let (frustum, viewpoint) = (query.view.frustum(DVec3::ZERO), query.viewpoint());
         let is_streamed = matches!(mesh.lod, Some(Lod::Streamed(_)));
         let mut seen = Vec::new();
         let mut sees_terrain = true;
@@ -113,11 +113,14 @@ impl ModelCuller {
             sees_terrain &= sight.is_none_or(|sight| sight.terrain);
             match (culling, &chunk.bsp, &chunk.rooms) {
                 _ if !options.overlay || is_streamed || culling == Culling::None => {}
-                (Culling::Bsp, Some(bsp), _) => overlays::planes(debug, origin, &bsp.dividers(options.planes_shown)),
-                (Culling::Portal, _, Some(rooms)) => {
-                    overlays::portals(debug, origin, query.view.camera.eye, &rooms.trace(&chunk.scene, viewpoint))
+                (Culling::Bsp, Some(bsp), _) => {
+                    let regions = bsp.regions(options.planes_shown, &frustum, viewpoint.eye);
+                    overlays::planes(debug, place, &bsp.dividers(options.planes_shown), regions)
                 }
-                _ => overlays::nodes(debug, origin, &self.trace, options.explode),
+                (Culling::Portal, _, Some(rooms)) => {
+                    overlays::portals(debug, place, viewpoint.eye, &rooms.trace(&chunk.scene, viewpoint))
+                }
+                _ => overlays::nodes(debug, place, &self.trace, options.explode),
             }
             if options.explode > 0.0 && matches!(culling, Culling::Quadtree | Culling::Octree) {
                 for visit in &self.trace.visits {
@@ -132,7 +135,7 @@ impl ModelCuller {
         for part in mesh.select(&seen, |node| node.error_seen_from(viewpoint.eye) < tolerance) {
             list.add(part.scene, &part.ranges, &Copies::One(Vec3::ZERO), is_ordered && part.is_chunk);
             if options.overlay && is_streamed && !part.ranges.is_empty() {
-                overlays::lod_node(debug, origin, part.scene.bounds());
+                overlays::lod_node(debug, place, part.scene.bounds());
             }
         }
         sees_terrain
@@ -160,7 +163,7 @@ impl ModelCuller {
             _ => (Culling::Octree, &chunk.octree),
         };
         if options.overlay || options.explode > 0.0 {
-            tree.trace(frustum, depth, &mut self.visible, &mut self.trace);
+            tree.trace(&chunk.scene, frustum, depth, &mut self.visible, &mut self.trace);
         } else {
             tree.cull(frustum, depth, &mut self.visible);
         }
@@ -179,7 +182,7 @@ impl ModelCuller {
         let eye = query.viewpoint().eye;
         let frustum = match query.settings.scene.culling {
             Culling::None => Frustum::from_planes([]),
-            _ => query.view.frustum(query.origin),
+            _ => query.view.frustum(DVec3::ZERO),
         };
         let copies = |range| Copies::Instances(mesh.instances.clone(), range);
         // By the error that they allow, in the mesh's own units.
@@ -251,8 +254,5 @@ impl ModelCuller {
 
 /// A frustum in the space of a mesh that stands at `transform`.
 fn seen_by(frustum: &Frustum, transform: Affine3) -> Frustum {
-    Frustum::from_planes(frustum.planes().iter().map(|plane| {
-        let normal = transform.matrix3.transpose() * plane.normal;
-        Plane { normal: normal.normalize(), offset: plane.distance(transform.translation) / normal.length() }
-    }))
+    Frustum::from_planes(frustum.planes().iter().map(|plane| plane.seen_by(transform)))
 }
