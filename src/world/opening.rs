@@ -52,7 +52,8 @@ impl Content {
             return Ok(content);
         }
         if files.is_empty() && settings.model.sample == Sample::Hills {
-            content.add_terrain(&[], Terrain::new(&demo::hills()), settings, events.progress)?;
+            content.add_terrain(&[], Terrain::new(&demo::hills()), settings);
+            content.drape(settings, events.progress)?;
             return Ok(content);
         }
         if files.is_empty() {

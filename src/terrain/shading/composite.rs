@@ -10,8 +10,8 @@ use glam::{DAffine2, DVec2, UVec2, Vec4, dvec2};
 use super::clipmap::{PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
 use super::drape::{PageSampler, level_sizes};
 
-/// In texels: what the shader's table of levels can hold, less room to move the origin. Round the Earth, 0.6 m each.
-const LONGEST_SIDE: f64 = 0.99 * (1 << 26) as f64;
+/// In texels. Round the Earth, each is then 4 cm.
+const LONGEST_SIDE: f64 = (1 << 30) as f64;
 
 /// A drape and its opacity.
 pub type DrapeLayer = (Arc<dyn TexelSource>, f32);
