@@ -8,8 +8,8 @@ use glam::DVec3;
 use super::Failure;
 use super::lessons::Lesson;
 use crate::config::Settings;
-use crate::config::{guide, typed};
 use crate::config::guide::SettingKind;
+use crate::config::{guide, typed};
 
 /// Declares the options that are short for `--set`, each named as its setting is.
 macro_rules! shorthands {
@@ -138,7 +138,9 @@ impl Options {
             settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set {pair}: {cause}")))?;
         }
         if !self.texture.is_empty() {
-            guide::find("texture").and_then(|texture| settings.set_items(texture, &self.texture)).map_err(Failure::Usage)?;
+            guide::find("texture")
+                .and_then(|texture| settings.set_items(texture, &self.texture))
+                .map_err(Failure::Usage)?;
         }
         for (name, text) in self.shorthands.given() {
             settings
@@ -161,7 +163,9 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
     let arguments =
         changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
             if setting.name == "texture" {
-                return Vec::from_iter(settings.look.texture.iter().flat_map(|path| ["--texture".into(), path.display().to_string()]));
+                return Vec::from_iter(
+                    settings.look.texture.iter().flat_map(|path| ["--texture".into(), path.display().to_string()]),
+                );
             }
             let text = match value {
                 None => "auto".into(),

@@ -345,7 +345,11 @@ impl Setting {
             },
             File => Ok(text.into()),
             Files => Ok(items.to_vec().into()),
-            Shares => Ok(typed::numbers(items)?.into_iter().map(|share| within(share, 0.0, 1.0)).collect::<Result<Vec<_>, _>>()?.into()),
+            Shares => Ok(typed::numbers(items)?
+                .into_iter()
+                .map(|share| within(share, 0.0, 1.0))
+                .collect::<Result<Vec<_>, _>>()?
+                .into()),
             Planes => match typed::numbers(&[text.replace(['[', ']', ';', '\n'], " ")])?.as_chunks::<4>() {
                 (planes, []) => Ok(planes.iter().map(|plane| plane.to_vec()).collect::<Vec<_>>().into()),
                 _ => Err("each plane is four numbers".into()),

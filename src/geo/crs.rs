@@ -164,7 +164,10 @@ mod tests {
         let unknown = Definition::default();
         let eastwards = Crs::new(None, &unknown, None, DVec2::new(180.0, 0.0)).unwrap();
         let place = Place { latitude: 10.0, longitude: -90.0 };
-        assert_eq!((eastwards.place(DVec2::new(270.0, 10.0)), eastwards.map(place)), (Some(place), Some(DVec2::new(270.0, 10.0))));
+        assert_eq!(
+            (eastwards.place(DVec2::new(270.0, 10.0)), eastwards.map(place)),
+            (Some(place), Some(DVec2::new(270.0, 10.0)))
+        );
         assert!(Crs::new(None, &unknown, METRE, DVec2::ZERO).is_none());
         // With the zone's number in front of the easting.
         assert!(Crs::new(Some(25832), &unknown, METRE, DVec2::new(32.5e6, 5.5e6)).is_none());

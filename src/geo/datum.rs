@@ -216,7 +216,12 @@ fn shifts_between(from: u32, to: u32) -> Vec<ListedShift> {
             let transform = if is_reversed { transform.inverse() } else { transform };
             // The register's own figure for a shift of unknown accuracy.
             let metres = operation.accuracy.map_or(999.0, |accuracy| accuracy.meters);
-            listed.extend(operation.areas_of_use.into_iter().map(|area| ListedShift { transform, metres, area, is_superseded }));
+            listed.extend(operation.areas_of_use.into_iter().map(|area| ListedShift {
+                transform,
+                metres,
+                area,
+                is_superseded,
+            }));
         }
     }
     listed

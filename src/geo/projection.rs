@@ -113,7 +113,8 @@ impl Projection {
         };
         // The last row of a global grid may pass the pole by rounding.
         let is_on_globe = degrees.x.is_finite() && degrees.y.abs() <= 90.01;
-        is_on_globe.then(|| Place { latitude: degrees.y.clamp(-90.0, 90.0), longitude: wrapped(degrees.x + self.meridian) })
+        is_on_globe
+            .then(|| Place { latitude: degrees.y.clamp(-90.0, 90.0), longitude: wrapped(degrees.x + self.meridian) })
     }
 
     pub(super) fn forward(&self, place: Place) -> Option<DVec2> {

@@ -53,14 +53,19 @@ impl FromStr for Moment {
         let (date, time) = typed.trim().split_once(['T', 't', ' ']).ok_or_else(wrong)?;
         let time = time.to_uppercase().replace("UTC", "Z").replace("GMT", "Z").replace(' ', "").replace('−', "-");
         let (clock, zone) = time.split_at(time.find(['Z', '+', '-']).unwrap_or(time.len()));
-        let zone = if zone.len() > 1 { standard_offset(zone.trim_start_matches('Z')).ok_or_else(wrong)? } else { zone.into() };
+        let zone =
+            if zone.len() > 1 { standard_offset(zone.trim_start_matches('Z')).ok_or_else(wrong)? } else { zone.into() };
         let padding = if clock.find(':') == Some(1) { "0" } else { "" };
         match format!("{date}T{padding}{clock}{zone}").parse() {
             Ok(Datetime { date: Some(date), .. }) if !YEARS.contains(&date.year) => {
                 Err(format!("the sun is known only from the year {} to {}", YEARS.start(), YEARS.end()))
             }
-            Ok(Datetime { date: Some(date), time: Some(time), offset: Some(offset) }) => Ok(Self { date, time, offset }),
-            Ok(_) => Err(format!("`{typed}` has no time zone; end it with Z for UTC, or with an offset as in {EXAMPLE}")),
+            Ok(Datetime { date: Some(date), time: Some(time), offset: Some(offset) }) => {
+                Ok(Self { date, time, offset })
+            }
+            Ok(_) => {
+                Err(format!("`{typed}` has no time zone; end it with Z for UTC, or with an offset as in {EXAMPLE}"))
+            }
             Err(_) => Err(wrong()),
         }
     }
@@ -111,7 +116,8 @@ mod tests {
             ("1955-01-15T05:20+05:30", [-77.85, 166.67], [20.147, 32.788]),
             ("2000-01-01T12:00Z", [-20.0, 30.0], [258.309, 62.729]),
         ] {
-            let sun = Place { latitude, longitude }.planet_from_level().transpose() * time.parse::<Moment>().unwrap().sun();
+            let sun =
+                Place { latitude, longitude }.planet_from_level().transpose() * time.parse::<Moment>().unwrap().sun();
             let found = DVec2::new(sun.x.atan2(-sun.z).to_degrees().rem_euclid(360.0), sun.y.asin().to_degrees());
             assert!(found.abs_diff_eq(DVec2::new(azimuth, elevation), 0.05), "{time}: {found}");
         }
@@ -120,12 +126,21 @@ mod tests {
     #[test]
     fn times_are_read_as_people_write_them_and_need_a_zone() {
         let days = |text: &str| text.parse::<Moment>().map(Moment::days_since_2000);
-        for text in ["2027-06-21t05:00:00z", " 2027-06-21 7:00 +0200", "2027-06-21 07:00 UTC+2", "2027-06-21 05:00 UTC"] {
+        for text in ["2027-06-21t05:00:00z", " 2027-06-21 7:00 +0200", "2027-06-21 07:00 UTC+2", "2027-06-21 05:00 UTC"]
+        {
             assert!((days(text).unwrap() - days(EXAMPLE).unwrap()).abs() < 1e-9, "{text}");
         }
         assert_eq!(EXAMPLE.parse::<Moment>().unwrap().to_string(), EXAMPLE);
         assert!(days("2027-06-21T07:00").unwrap_err().contains("time zone"));
-        for text in ["", "noon", "2027-06-21", "2027-02-30T07:00Z", "2027-06-21T25:00Z", "2027-06-21T07:00+é", "21/06/2027 07:00Z"] {
+        for text in [
+            "",
+            "noon",
+            "2027-06-21",
+            "2027-02-30T07:00Z",
+            "2027-06-21T25:00Z",
+            "2027-06-21T07:00+é",
+            "21/06/2027 07:00Z",
+        ] {
             assert!(days(text).unwrap_err().contains(EXAMPLE), "{text}");
         }
     }

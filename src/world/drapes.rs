@@ -39,8 +39,10 @@ impl Drapes {
     /// An image that the settings don't list was opened as a file, and goes underneath.
     pub fn stack(&self, look: &Look) -> DrapeStack {
         let paths = || self.images.iter().map(|(path, _)| path);
-        let unlisted = paths().enumerate().filter(|(_, path)| !look.texture.contains(path)).map(|(index, _)| (index, 1.0));
-        let listed = look.drapes().filter_map(|(path, opacity)| Some((paths().position(|own| own == path)?, opacity as f32)));
+        let unlisted =
+            paths().enumerate().filter(|(_, path)| !look.texture.contains(path)).map(|(index, _)| (index, 1.0));
+        let listed =
+            look.drapes().filter_map(|(path, opacity)| Some((paths().position(|own| own == path)?, opacity as f32)));
         DrapeStack(unlisted.chain(listed).collect())
     }
 
@@ -56,7 +58,10 @@ impl Drapes {
         progress: Progress,
     ) -> Result<(Vec<Self>, Vec<String>), FileError> {
         // A globe's last cell is beyond its last sample.
-        let bare = |MappedGrid { grid, .. }: &MappedGrid| Self { images: Vec::new(), extent: grid.extent() + DVec2::X * grid.spacing };
+        let bare = |MappedGrid { grid, .. }: &MappedGrid| Self {
+            images: Vec::new(),
+            extent: grid.extent() + DVec2::X * grid.spacing,
+        };
         let (mut all, mut assumptions) = (Vec::from_iter(terrains.iter().map(bare)), Vec::new());
         let mut memory = settings.memory.for_tiles();
         memory.budget_bytes /= paths.len().div_ceil(2).max(1);

@@ -121,7 +121,8 @@ impl Imagery {
         let in_system = |unit, epsg, definition| {
             let image = MappedRaster::new(MapFrame { map_from_sample, unit, epsg }, size, definition);
             let mapping = Mapping::new(&terrain, &image)?;
-            let covered = warp::overlap(terrain.last(), size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
+            let covered =
+                warp::overlap(terrain.last(), size, |sample| mapping.pixel(sample), |pixel| mapping.sample(pixel));
             covered.map(|covered| (mapping, covered)).ok_or_else(|| {
                 let [image, terrain] = [&image, &terrain].map(|raster| raster.frame.middle(raster.size));
                 format!("the image, around {image:.2}, misses the terrain, around {terrain:.2}")
@@ -137,12 +138,14 @@ impl Imagery {
             None => in_system(terrain.frame.unit, terrain.frame.epsg, terrain.definition.clone()),
         };
         let is_unnamed = place.epsg.is_none() && place.definition.is_none();
-        let taken_as_degrees = "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.";
+        let taken_as_degrees =
+            "The image's coordinates are taken as longitude and latitude; name its system in a .prj file.";
         let mut assumption = match place.unit {
             None if is_world_map && terrain.crs.is_some() => Some(taken_as_degrees.into()),
-            _ if is_unnamed || terrain.crs.is_none() => {
-                Some("The image and the terrain are taken to share a coordinate system; give each its EPSG code if not.".into())
-            }
+            _ if is_unnamed || terrain.crs.is_none() => Some(
+                "The image and the terrain are taken to share a coordinate system; give each its EPSG code if not."
+                    .into(),
+            ),
             _ => None,
         };
         let is_fine = map_from_sample.x_axis.length() < 1.0;
@@ -224,7 +227,8 @@ impl Mapping {
             let systems = Some([from.clone(), to.clone()]);
             return Ok(Self { map_from_sample, map_from_pixel, systems, lap: Lap(image.lap()) });
         }
-        let unknown_code = [terrain, image].iter().find_map(|raster| raster.frame.epsg.filter(|_| raster.crs.is_none()));
+        let unknown_code =
+            [terrain, image].iter().find_map(|raster| raster.frame.epsg.filter(|_| raster.crs.is_none()));
         let has_code = |raster: &MappedRaster| raster.frame.epsg.is_some() || raster.frame.unit == MapUnit::Degrees;
         let scale = match (terrain.frame.unit, image.frame.unit) {
             _ if let Some(code) = unknown_code.filter(|_| has_code(terrain) && has_code(image))

@@ -132,7 +132,8 @@ pub fn fit(
     pixel_at: impl Fn(DVec2) -> Option<DVec2> + Send + Sync + 'static,
 ) -> Option<Placement> {
     let size = size.as_dvec2();
-    let uv_from_pixel = |size: DVec2| DAffine2::from_scale(size.recip()) * DAffine2::from_translation(DVec2::splat(0.5));
+    let uv_from_pixel =
+        |size: DVec2| DAffine2::from_scale(size.recip()) * DAffine2::from_translation(DVec2::splat(0.5));
     if let Some(affine) = affine_fit(lap, covered, &pixel_at) {
         let reached = probes(covered).map(|sample| affine.transform_point2(sample));
         let [first, last] = bounds(reached)?;
@@ -155,14 +156,16 @@ pub fn fit(
     // Keep the image's resolution, unless a mapping near its singularity asks for far more pixels than there are.
     let pixels_along = |axis: DVec2| {
         let step = (high - low) * axis / f64::from(PROBES);
-        let length = |at: DVec2| pixel_at(at).zip(pixel_at(at + step)).map(|(from, to)| lap.nearest(to, from).distance(from));
+        let length =
+            |at: DVec2| pixel_at(at).zip(pixel_at(at + step)).map(|(from, to)| lap.nearest(to, from).distance(from));
         let mut lengths = Vec::from_iter(probes([low, high - step]).filter_map(length));
         lengths.sort_by(f64::total_cmp);
         Some(lengths.get(lengths.len() / 2)? * f64::from(PROBES))
     };
     let wanted = DVec2::new(pixels_along(DVec2::X)?, pixels_along(DVec2::Y)?);
     let excess = (wanted.element_product() / (MOST_GROWTH * size.element_product())).max(1.0);
-    let resampled_size = (wanted / excess.sqrt()).ceil().min(DVec2::splat(size.length() * 2.0)).max(DVec2::splat(LEAST_SIDE));
+    let resampled_size =
+        (wanted / excess.sqrt()).ceil().min(DVec2::splat(size.length() * 2.0)).max(DVec2::splat(LEAST_SIDE));
     let pixel_of = move |texel: UVec2| pixel_at(low + (texel.as_dvec2() + 0.5) / resampled_size * (high - low));
     let uv_from_sample = DAffine2::from_scale((high - low).recip()) * DAffine2::from_translation(-low);
     Some(Placement {
@@ -176,7 +179,8 @@ fn affine_fit(lap: Lap, [low, high]: SampleRect, pixel_at: impl Fn(DVec2) -> Opt
     let (middle, centre) = (low.midpoint(high), pixel_at(low.midpoint(high))?);
     // In steps of less than half a lap.
     let reached = |reach: DVec2| {
-        (1..=4).try_fold(centre, |last, step| Some(lap.nearest(pixel_at(middle + reach * f64::from(step) / 4.0)?, last)))
+        (1..=4)
+            .try_fold(centre, |last, step| Some(lap.nearest(pixel_at(middle + reach * f64::from(step) / 4.0)?, last)))
     };
     let slope = |reach: DVec2| Some((reached(reach)? - reached(-reach)?) / (2.0 * reach.length()));
     let [across, down] = DVec2::AXES.map(|axis| slope((high - low) / 2.0 * axis));

@@ -163,7 +163,8 @@ pub fn describe(files: &[PathBuf], options: &ReadOptions, memory: &TileBudget) -
         let summary = tally.within(grid.size).summary().ok_or_else(|| elevation::all_void(&request.files[0]))?;
         Description { grid, definition, summary, assumptions }
     };
-    let of_datum = Vec::from_iter(found.grid.crs(&found.definition).and_then(|crs| datum_assumption("The map's", &crs)));
+    let of_datum =
+        Vec::from_iter(found.grid.crs(&found.definition).and_then(|crs| datum_assumption("The map's", &crs)));
     Ok(Description { assumptions: [request.assumptions, found.assumptions, of_datum].concat(), ..found })
 }
 

@@ -81,7 +81,9 @@ impl TexelSource for Composite {
     /// From the top layer down, so that what is hidden is never read.
     fn page(&self, level: u32, first: UVec2) -> Vec<Texel> {
         let step = f64::from(1 << level);
-        let place = |x: u32, y: u32| ((first.as_dvec2() + dvec2(x.into(), y.into())) * step).clamp(self.bounds[0], self.bounds[1]);
+        let place = |x: u32, y: u32| {
+            ((first.as_dvec2() + dvec2(x.into(), y.into())) * step).clamp(self.bounds[0], self.bounds[1])
+        };
         let mut sums = vec![Vec4::ZERO; PAGE_SIDE.pow(2) as usize];
         for (source, opacity) in self.layers.iter().rev() {
             let own_from_texel = source.texel_from_world() * self.texel_from_world.inverse();
@@ -95,7 +97,8 @@ impl TexelSource for Composite {
             let mut sampler = PageSampler::new(source.size(), own_step.log2().round() as u32, read);
             for (y, row) in (0..).zip(sums.chunks_mut(PAGE_SIDE as usize)) {
                 for (x, sum) in (0..).zip(row).filter(|(_, sum)| sum.w < 254.5) {
-                    *sum += sampler.at(own_from_texel.transform_point2(place(x, y))) * (opacity * (1.0 - sum.w / 255.0));
+                    *sum +=
+                        sampler.at(own_from_texel.transform_point2(place(x, y))) * (opacity * (1.0 - sum.w / 255.0));
                 }
             }
         }
@@ -135,9 +138,12 @@ mod tests {
         let blue = drape(plain([0, 0, 200, 255]), dvec2(50.0, 50.0), 80.0);
         let extent = DVec2::splat(200.0);
         let both = composite(vec![(red.clone(), 1.0), (blue.clone(), 0.25)], extent).unwrap();
-        for (point, colour) in
-            [([20.0, 20.0], [200, 0, 0, 255]), ([70.0, 70.0], [150, 0, 50, 255]), ([120.0, 120.0], [0, 0, 50, 64]), ([20.0, 120.0], [0; 4])]
-        {
+        for (point, colour) in [
+            ([20.0, 20.0], [200, 0, 0, 255]),
+            ([70.0, 70.0], [150, 0, 50, 255]),
+            ([120.0, 120.0], [0, 0, 50, 64]),
+            ([20.0, 120.0], [0; 4]),
+        ] {
             assert_eq!(colour_at(&*both, 0, point.into()), colour);
         }
         assert!(Arc::ptr_eq(&composite(vec![(red.clone(), 1.0), (blue.clone(), 0.0)], extent).unwrap(), &red));
@@ -150,7 +156,8 @@ mod tests {
         let noise = RgbaImage::from_fn(600, 600, |_, _| [random.u8(..), random.u8(..), 0, 255].into());
         let (corner, extent) = (dvec2(1_234_567.8, 765_432.1), DVec2::splat(2e6));
         let sharp = drape(noise, corner, 600.0);
-        let all = composite(vec![(drape(plain([0, 0, 99, 255]), DVec2::ZERO, 2e6), 1.0), (sharp.clone(), 1.0)], extent).unwrap();
+        let all = composite(vec![(drape(plain([0, 0, 99, 255]), DVec2::ZERO, 2e6), 1.0), (sharp.clone(), 1.0)], extent)
+            .unwrap();
         for level in 0..3 {
             for _ in 0..10 {
                 let point = corner + 0.5 + (uvec2(random.u32(1..149), random.u32(1..149)) * 4).as_dvec2();

@@ -58,15 +58,20 @@ impl Drape {
         let step = f64::from(1 << level);
         let bands = image.as_chunks_mut::<4>().0.par_chunks_mut((size.x * PAGE_STEP) as usize).enumerate();
         bands.for_each(|(band, texels)| {
-            let mut sampler = PageSampler::new(source.size(), level, |level, index| source.page(level, index * PAGE_STEP));
+            let mut sampler =
+                PageSampler::new(source.size(), level, |level, index| source.page(level, index * PAGE_STEP));
             for (i, texel) in (0..).zip(texels) {
                 let at = UVec2::new(i % size.x, band as u32 * PAGE_STEP + i / size.x).as_dvec2() * step;
                 *texel = straight(sampler.at(at.min((source.size() - 1).as_dvec2())));
             }
         });
-        let uv_from_texel = texel_from_world(size, DAffine2::IDENTITY, &Grid { spacing: DVec2::ONE, ..*grid }).inverse();
+        let uv_from_texel =
+            texel_from_world(size, DAffine2::IDENTITY, &Grid { spacing: DVec2::ONE, ..*grid }).inverse();
         let texel_from_sample = source.texel_from_world() * grid.sample_from_world().inverse();
-        Self { image, uv_from_sample: uv_from_texel * DAffine2::from_scale(DVec2::splat(1.0 / step)) * texel_from_sample }
+        Self {
+            image,
+            uv_from_sample: uv_from_texel * DAffine2::from_scale(DVec2::splat(1.0 / step)) * texel_from_sample,
+        }
     }
 }
 

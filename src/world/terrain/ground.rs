@@ -8,8 +8,8 @@ use super::sight::{self, Chord};
 use crate::geo::{LevelFrame, Surface};
 use crate::geometry::WorldBox;
 use crate::terrain::shading::Lighting;
-use crate::world::Drapes;
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
+use crate::world::Drapes;
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;

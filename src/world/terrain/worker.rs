@@ -85,7 +85,17 @@ fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() 
 impl TerrainWorker {
     pub fn new(ground: Ground) -> Self {
         let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
-        Self { ground, mesher: None, light: None, window: None, slopes, heights: None, drape: None, stack: DrapeStack::default(), bias_steps: 0 }
+        Self {
+            ground,
+            mesher: None,
+            light: None,
+            window: None,
+            slopes,
+            heights: None,
+            drape: None,
+            stack: DrapeStack::default(),
+            bias_steps: 0,
+        }
     }
 
     pub fn answer(

@@ -145,7 +145,10 @@ fn a_map_of_the_world_wraps_across_any_seam_and_round_a_pole() {
             let (found, expected) = (colour_on(&drape, at), expected(place.longitude, place.latitude));
             // Beside the pole, meridians turn too fast for colours to be compared.
             let channels = if place.latitude > 80.0 { 2..4 } else { 0..4 };
-            assert!(channels.into_iter().all(|i| found[i].abs_diff(expected[i]) <= 3), "{epsg} {place}: {found:?} ≠ {expected:?}");
+            assert!(
+                channels.into_iter().all(|i| found[i].abs_diff(expected[i]) <= 3),
+                "{epsg} {place}: {found:?} ≠ {expected:?}"
+            );
         }
     }
 }
@@ -160,13 +163,22 @@ fn a_small_image_on_a_coarse_terrain_keeps_its_pixels() {
     let map = Some(MapFrame { map_from_sample, unit: MapUnit::Degrees, epsg: None });
     let (drape, _) = read_drape(&path, &Grid { map, ..terrain() }).unwrap();
     // A degree there is 82.3 km by 111.1 km.
-    let pixels = (drape.uv_from_sample.matrix2 * DVec2::new(1.0 / 18.0, 1.0 / 10.0)) * UVec2::from(drape.image.dimensions()).as_dvec2();
+    let pixels = (drape.uv_from_sample.matrix2 * DVec2::new(1.0 / 18.0, 1.0 / 10.0))
+        * UVec2::from(drape.image.dimensions()).as_dvec2();
     assert!(pixels.abs_diff_eq(DVec2::new(82_300.0, 111_100.0), 3000.0), "{pixels}");
 }
 
 #[test]
 fn photographs_are_told_from_heights() {
-    for (name, expected) in [("photo.jpg", true), ("photo-ycbcr.tif", true), ("photo-u16.tif", true), ("photo-palette.tif", true), ("photo-rgb.tif", true), ("sparse.tif", false), ("missing.tif", false)] {
+    for (name, expected) in [
+        ("photo.jpg", true),
+        ("photo-ycbcr.tif", true),
+        ("photo-u16.tif", true),
+        ("photo-palette.tif", true),
+        ("photo-rgb.tif", true),
+        ("sparse.tif", false),
+        ("missing.tif", false),
+    ] {
         assert_eq!(is_photograph(&fixture(name)), expected, "{name}");
     }
     let terrain_rgb = RgbaImage::from_fn(9, 9, |x, y| Rgba([1, 150 + x as u8, 9 * y as u8, 255]));
@@ -180,7 +192,8 @@ fn real_images_drape_across_the_date_line_and_on_an_old_datum() {
     let colours = |name: &str, shares: [f64; 2]| {
         let terrain = read(&folder.join(format!("{name}.tif")), &ReadOptions::default(), &|_| {}).unwrap().field.grid();
         let (drape, _) = read_drape(&folder.join(format!("{name}_image.tif")), &terrain).unwrap();
-        shares.map(|share| colour_on(&drape, ((terrain.size - 1).as_dvec2() * DVec2::new(share, 0.5)).round().as_uvec2()))
+        shares
+            .map(|share| colour_on(&drape, ((terrain.size - 1).as_dvec2() * DVec2::new(share, 0.5)).round().as_uvec2()))
     };
     let is_blue = |[red, _, blue, alpha]: [u8; 4]| blue > red.saturating_add(100) && alpha == 255;
     for [blue, other] in [colours("across_180", [0.25, 0.75]), colours("nad27", [0.5, 0.25])] {

@@ -122,7 +122,12 @@ fn a_label_that_cannot_be_true_is_set_aside() {
     let terrain = open_placed(30.0, [5e5, 47e5], utm(), [1; 4]).field.grid();
     for (step, corner, system) in [(30.0, [5e5, 47e5], degrees()), (0.001, [2.9995, 42.453], utm())] {
         let image = folder.file("b.tif", tiff_file(&[9; 4], placed(step, corner, system)));
-        assert!(describe_drape(&image, &MappedGrid::from(&terrain)).unwrap().iter().any(|sentence| as_important(sentence).is_some()));
+        assert!(
+            describe_drape(&image, &MappedGrid::from(&terrain))
+                .unwrap()
+                .iter()
+                .any(|sentence| as_important(sentence).is_some())
+        );
     }
 }
 

@@ -115,7 +115,10 @@ fn a_system_with_no_code_gives_places_however_the_terrain_is_opened() {
             let memory = TileBudget { budget_bytes, cache_folder: None, cache_cap_bytes: 0 };
             let events = Events { progress: &|_| {}, preview: Some(&check) };
             let opened = tiled::open(files, &ReadOptions::default(), &memory, &events).unwrap();
-            assert_eq!(opened.assumptions.iter().any(|sentence| sentence.contains("accurate to about")), system != mars);
+            assert_eq!(
+                opened.assumptions.iter().any(|sentence| sentence.contains("accurate to about")),
+                system != mars
+            );
             check(opened.terrain);
         }
     }

@@ -78,7 +78,8 @@ pub fn open_drapes(
             None => {
                 let bytes = imagery.size.as_u64vec2().element_product() * STORED_BYTES_PER_TEXEL;
                 let (records, note) = slot.make(bytes, |out, origin| {
-                    let fill = |writer: &mut records::Writer| pyramid.write(rows()?, writer, progress).map(|()| &imagery);
+                    let fill =
+                        |writer: &mut records::Writer| pyramid.write(rows()?, writer, progress).map(|()| &imagery);
                     records::write(out, pyramid.page_count(), origin, fill)
                 })?;
                 assumptions.extend(note);
@@ -89,7 +90,8 @@ pub fn open_drapes(
         Ok(Arc::new(PagedDrape::new(stored.insert(records).clone(), pyramid, placement, grid)))
     };
     let sources = placements.into_iter().zip(terrains);
-    let sources = sources.map(|(placement, terrain)| placement.map(|placement| open(placement, &terrain.grid)).transpose());
+    let sources =
+        sources.map(|(placement, terrain)| placement.map(|placement| open(placement, &terrain.grid)).transpose());
     let sources = sources.collect::<Result<_, _>>()?;
     progress(1.0);
     Ok(OpenedDrapes { sources, assumptions })
@@ -132,7 +134,12 @@ struct PagedDrape {
 }
 
 impl PagedDrape {
-    fn new(records: Arc<Records>, pyramid: PagePyramid, Placement { uv_from_sample, warp }: Placement, grid: &Grid) -> Self {
+    fn new(
+        records: Arc<Records>,
+        pyramid: PagePyramid,
+        Placement { uv_from_sample, warp }: Placement,
+        grid: &Grid,
+    ) -> Self {
         let size = warp.as_ref().map_or(pyramid.sizes[0], |warp| warp.size);
         Self { records, pyramid, warp, size, texel_from_world: texel_from_world(size, uv_from_sample, grid) }
     }
@@ -156,7 +163,8 @@ impl TexelSource for PagedDrape {
     fn page(&self, level: u32, first: UVec2) -> Vec<Texel> {
         let Some(warp) = &self.warp else { return self.stored(level as usize, first / PAGE_STEP) };
         // A warp keeps the image's resolution, so the same level serves.
-        let mut sampler = PageSampler::new(self.pyramid.sizes[0], level, |level, index| self.stored(level as usize, index));
+        let mut sampler =
+            PageSampler::new(self.pyramid.sizes[0], level, |level, index| self.stored(level as usize, index));
         let mut texels = vec![[0; 4]; PAGE_TEXELS];
         let colour = |pixel| (sampler.at(pixel) + 0.5).to_array().map(|level| level as u8);
         warp.fill(level, first, PAGE_SIDE as usize, &mut texels, colour);

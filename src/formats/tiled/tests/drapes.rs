@@ -15,11 +15,10 @@ fn pages(source: &dyn TexelSource, levels: u32) -> Vec<Vec<Texel>> {
 }
 
 fn both_ways(desk: &Desk, path: &Path, grid: &Grid) -> [Arc<dyn TexelSource>; 2] {
-    let [(held, assumed), (paged, also_assumed)] =
-        [desk.ample(), desk.tiny()].map(|memory| {
-            let mut opened = open_drapes(path, &[grid.into()], &memory, QUIET.progress).unwrap();
-            (opened.sources.remove(0).unwrap(), opened.assumptions)
-        });
+    let [(held, assumed), (paged, also_assumed)] = [desk.ample(), desk.tiny()].map(|memory| {
+        let mut opened = open_drapes(path, &[grid.into()], &memory, QUIET.progress).unwrap();
+        (opened.sources.remove(0).unwrap(), opened.assumptions)
+    });
     assert_eq!((held.size(), held.texel_from_world(), assumed), (paged.size(), paged.texel_from_world(), also_assumed));
     [held, paged]
 }
