@@ -19,7 +19,9 @@ use crate::testing::{PATIENCE, until};
 
 pub fn content_of(field: &Heightfield, drape: Option<Arc<dyn TexelSource>>) -> Content {
     let mut content = Content::default();
-    content.add(&[], &Settings::default(), LayerData::Terrain(Ground::new(Terrain::new(field), drape, usize::MAX)));
+    let mut ground = Ground::new(Terrain::new(field), usize::MAX);
+    ground.drapes = drape.map(|drape| Drapes::of(drape, &field.grid())).unwrap_or_default();
+    content.add(&[], &Settings::default(), LayerData::Terrain(ground));
     content
 }
 
@@ -188,7 +190,7 @@ fn each_layer_is_picked_walked_on_and_exaggerated_in_its_own_place() {
 fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
     let stepper = std::thread::current().id();
     let on_read = move || assert_ne!(std::thread::current().id(), stepper, "a step read a tile");
-    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), None, 0);
+    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), 0);
     let mut content = Content::default();
     content.add(&[], &Settings::default(), LayerData::Terrain(std::thread::spawn(open).join().unwrap()));
     let (mut streamed, mut held) = (World::headless(Settings::default(), content), world());
