@@ -13,8 +13,13 @@ override INSTANCED: bool;
 override FACETED: bool;
 override POLYGON_MODE: u32;
 
-// From the eye to the model's origin, as a rounded part and the rest.
-@group(2) @binding(0) var<uniform> origin: array<vec4f, 2>;
+struct Placement {
+    // From the eye to the model's origin, along the model's own axes: a rounded part and the rest.
+    origin: array<vec4f, 2>,
+    matrix: mat3x3f,
+}
+
+@group(2) @binding(0) var<uniform> placement: Placement;
 
 struct Point {
     @builtin(position) @invariant clip: vec4f,
@@ -50,12 +55,12 @@ fn vertex(
     if FACETED && POLYGON_MODE != OUTLINE {
         direction *= 1.0 - normal.w;
     }
-    let offset = (place + (translation + origin[0].xyz)) + origin[1].xyz;
+    let offset = placement.matrix * ((place + (translation + placement.origin[0].xyz)) + placement.origin[1].xyz);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
     return Point(
         select(clip, lifted(clip), POLYGON_MODE == OUTLINE),
         offset,
-        direction,
+        placement.matrix * direction,
         vec4(decoded(colour.rgb), colour.a) * material_texel(material, 0u),
         uv,
         vec3(material_texel(material, 1u).xy, f32(material)),

@@ -93,7 +93,7 @@ impl Globals {
             sun_side: sun.xz().as_vec2().normalize_or(Vec2::X),
             // Over a room's length indoors, and hardly at all across a model seen from outside.
             lamp_falloff: models.first().map_or(0.0, |model| {
-                let size = model.bounds.size().length();
+                let size = (model.matrix.as_mat3() * model.bounds.size()).length();
                 let distance = model.distance(eye) as f32;
                 0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * distance)
             }),

@@ -1,5 +1,6 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
+mod earth;
 mod light;
 mod textures;
 
@@ -14,7 +15,7 @@ use wgpu::naga;
 use super::*;
 use crate::config::{Culling, Settings};
 use crate::generate::mountains::Mountains;
-use crate::navigation::{Camera, Input, Surroundings};
+use crate::navigation::{Camera, Input};
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
 use crate::terrain::{Drape, Heightfield, Voids};
@@ -114,7 +115,8 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 14);
+    // Every shader but the refinement's has the globals and the shadows.
+    assert_eq!(checked, 2 * 12 + 7);
 }
 
 #[test]
@@ -330,6 +332,7 @@ fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
     let demo = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
     for mut world in [terrain_world(&RANGE, None), demo] {
         world.draw_cost = DrawCost::default();
+        world.settings.light.ambient_occlusion = 0.0;
         for (key, value) in [("style", "natural"), ("water_level", "900"), ("style", "elevation")] {
             world.settings.set(key, value).unwrap();
             // With four samples, the two shade a ridge's pixels at different places.

@@ -6,6 +6,7 @@
 //! as in Lindstrom and Pascucci's "Visualization of Large Terrains Made Easy" (2001).
 
 mod bounds;
+mod curvature;
 mod descent;
 mod detail;
 mod edges;
@@ -17,6 +18,8 @@ mod mesher;
 mod patch;
 mod prepare;
 mod pyramid;
+#[cfg(test)]
+pub(crate) mod samples;
 pub(crate) mod shading;
 mod store;
 mod subgrid;

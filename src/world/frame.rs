@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{DVec3, Vec3};
+use glam::{DMat3, DVec3, Vec3};
 
 use super::DebugDraw;
 use super::model::LodModel;
-use super::terrain::{Palette, PatchDraw, Shading};
+use super::terrain::{Curved, Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
@@ -36,10 +36,12 @@ impl Frame {
     }
 }
 
-/// What one view shows.
+/// What one view shows, in the local space of its eye.
 pub struct ViewFrame {
     pub view: View,
+    /// Towards the sun.
     pub sun: DVec3,
+    /// Its radius under the eye, if the ground is curved.
     pub planet: Option<f64>,
     pub terrains: Vec<TerrainDraw>,
     /// Nearest first.
@@ -50,13 +52,21 @@ pub struct ViewFrame {
 
 pub struct TerrainDraw {
     pub terrain: Arc<Terrain>,
-    /// Where its first sample is shown at height zero, and what multiplies (column, height, row) from there.
-    pub origin: DVec3,
+    /// On its own flat grid, in which `scale` multiplies (column, height, row) into metres.
+    pub eye: DVec3,
     pub scale: DVec3,
+    pub curved: Option<Curved>,
     /// Nearest first.
     pub patches: Vec<PatchDraw>,
     pub shading: Shading,
     pub palette: Palette,
+}
+
+impl TerrainDraw {
+    /// Whether a point in view tells where on the grid it is.
+    pub fn can_be_shaded_from_depths(&self) -> bool {
+        self.curved.as_ref().is_none_or(|curved| curved.flattening.is_some())
+    }
 }
 
 pub struct ModelDraw {
@@ -66,8 +76,10 @@ pub struct ModelDraw {
     pub scene: Arc<Scene>,
     /// As the materials number them, with the levels that are resident.
     pub textures: Arc<[StreamedTexture]>,
-    /// Where the model's local origin is shown, and its box from there.
+    /// A point of its own is shown at `origin + matrix * point`. The matrix turns, and scales evenly.
     pub origin: DVec3,
+    pub matrix: DMat3,
+    /// In its own coordinates.
     pub bounds: Aabb,
     /// Pass by pass, in the order to draw them.
     pub meshes: Vec<MeshDraw>,
@@ -76,16 +88,20 @@ pub struct ModelDraw {
 }
 
 impl ModelDraw {
-    /// From its own space to offsets from the eye.
+    /// A point of local space, in its own coordinates.
+    pub fn own(&self, point: DVec3) -> DVec3 {
+        self.matrix.inverse() * (point - self.origin)
+    }
+
+    /// From its own coordinates to offsets from the eye.
     pub fn offset_from_model(&self, eye: DVec3) -> glam::DAffine3 {
-        glam::DAffine3::from_translation(self.origin - eye)
+        glam::DAffine3::from_mat3_translation(self.matrix, self.origin - eye)
     }
 
     /// From the eye to its box, and zero inside that.
     pub fn distance(&self, eye: DVec3) -> f64 {
-        let place = self.offset_from_model(eye);
-        let nearest = place.inverse().translation.clamp(self.bounds.min.as_dvec3(), self.bounds.max.as_dvec3());
-        place.transform_vector3(nearest - place.inverse().translation).length()
+        let own = self.own(eye);
+        (self.matrix * (own - own.clamp(self.bounds.min.as_dvec3(), self.bounds.max.as_dvec3()))).length()
     }
 }
 

@@ -1,4 +1,5 @@
 mod cutaway;
+mod earth;
 mod walking;
 
 use std::sync::Arc;
@@ -18,7 +19,9 @@ use crate::testing::{PATIENCE, until};
 
 pub fn content_of(field: &Heightfield, drape: Option<Arc<dyn TexelSource>>) -> Content {
     let mut content = Content::default();
-    content.add(&[], &Settings::default(), LayerData::Terrain(Ground::new(Terrain::new(field), drape, usize::MAX)));
+    let mut ground = Ground::new(Terrain::new(field), usize::MAX);
+    ground.drapes = drape.map(|drape| Drapes::of(drape, &field.grid())).unwrap_or_default();
+    content.add(&[], &Settings::default(), LayerData::Terrain(ground));
     content
 }
 
@@ -187,7 +190,7 @@ fn each_layer_is_picked_walked_on_and_exaggerated_in_its_own_place() {
 fn moving_over_a_streamed_terrain_reads_no_tile_and_meets_the_exact_ground() {
     let stepper = std::thread::current().id();
     let on_read = move || assert_ne!(std::thread::current().id(), stepper, "a step read a tile");
-    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), None, 0);
+    let open = move || Ground::new(Terrain::new(&slope()).watched(1 << 18, on_read), 0);
     let mut content = Content::default();
     content.add(&[], &Settings::default(), LayerData::Terrain(std::thread::spawn(open).join().unwrap()));
     let (mut streamed, mut held) = (World::headless(Settings::default(), content), world());
@@ -214,7 +217,7 @@ fn a_bridge_is_picked_and_stood_on_but_is_no_measurement() {
     for (x, is_on_bridge) in [(20.3, true), (30.0, false)] {
         let spot = layers.pick(dvec3(x, 50.0, 20.0), DVec3::NEG_Y).unwrap();
         assert_eq!((spot.point.y, layers.is_on_bridge(spot)), (7.0, is_on_bridge));
-        assert_eq!(crate::navigation::Surroundings::ground_height(&layers, spot.point), Some(7.0));
+        assert_eq!(layers.ground_height(spot.point), Some(7.0));
     }
     assert_eq!(content_of(&field, None).layers.pick(dvec3(20.3, 50.0, 20.0), DVec3::NEG_Y), None);
 }
@@ -244,7 +247,7 @@ fn instances_measure_and_collide_as_their_baked_copies_do() {
         let mut vector = || crate::scene::samples::offset(random).as_dvec3() * dvec3(50.0, 6.0, 50.0);
         let sweep = Sweep { from: layers[0].bounds().centre() + vector(), motion: vector() / 5.0, radius: 0.4 };
         let [ours, truth] = layers.each_ref().map(|layers| {
-            let swept = layers.sweep_onto(sweep, -1.0).map_or(2.0, |hit| hit.fraction);
+            let swept = layers.around(sweep.from).sweep_onto(sweep, -1.0).map_or(2.0, |hit| hit.fraction);
             dvec2(swept, layers.pick(sweep.from, sweep.motion).map_or(-1.0, |spot| spot.point.distance(sweep.from)))
         });
         assert!(ours.abs_diff_eq(truth, 1e-2), "{ours} for {truth}, of {sweep:?}");

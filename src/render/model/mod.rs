@@ -72,7 +72,7 @@ struct ModelInView<'a> {
     channel: Channel,
     /// Whether it is being drawn into a shadow map.
     is_casting: bool,
-    /// From the eye, as a rounded part and the rest.
+    /// From the eye and along its own axes, as a rounded part and the rest.
     origin: [Vec3; 2],
     materials: Arc<Materials>,
     /// The origin, the materials' table and the lights.
@@ -119,9 +119,14 @@ impl ModelRenderer {
             let (tested, plain): (Vec<_>, Vec<_>) =
                 solid.partition(|mesh| model.culls_occluded && matches!(mesh.copies, Copies::One(_)));
             sent += self.resources.draw(recording, frame.look.draw, &seen, &plain);
-            sent += self.occlusion.draw(recording, (&view.view, seen.origin), &tested, |recording, picked| {
-                self.resources.draw_picked(recording, &seen, picked);
-            });
+            sent += self.occlusion.draw(
+                recording,
+                (&view.view, seen.origin, model.matrix.as_mat3()),
+                &tested,
+                |recording, picked| {
+                    self.resources.draw_picked(recording, &seen, picked);
+                },
+            );
         }
         sent
     }
@@ -175,9 +180,12 @@ impl ModelResources {
     }
 
     fn seen_from<'a>(&mut self, gpu: &Gpu, model: &'a ModelDraw, eye: DVec3) -> ModelInView<'a> {
-        let offset: DVec3 = model.origin - eye;
+        let offset: DVec3 = -model.own(eye);
         let origin = [offset.as_vec3(), (offset - offset.as_vec3().as_dvec3()).as_vec3()];
-        let buffer = gpu.buffer("model origin", BufferUsages::UNIFORM, &origin.map(|part| part.extend(0.0)));
+        let matrix = model.matrix.as_mat3();
+        let placement =
+            [origin[0], origin[1], matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|part| part.extend(0.0));
+        let buffer = gpu.buffer("model placement", BufferUsages::UNIFORM, &placement);
         let materials = self.materials.get(&model.scene, || Materials::new(gpu, &model.model).into()).clone();
         let lights =
             lights::in_view(&model.model.optics.lights, model.offset_from_model(eye), materials.light_exposure);

@@ -13,8 +13,10 @@ type Triangle = [DVec3; 3];
 fn first_hit(triangles: &[Triangle], from: DVec3, direction: DVec3) -> Option<(f64, DVec3)> {
     let hit = |&[a, b, c]: &Triangle| {
         let (normal, swept) = ((b - a).cross(c - a), (from - a).cross(direction));
-        let [u, v, distance] = [(c - a).dot(swept), (a - b).dot(swept), (from - a).dot(normal)].map(|it| it / -normal.dot(direction));
-        (u >= 0.0 && v >= 0.0 && u + v <= 1.0 && distance > 0.0).then(|| (distance, normal.normalize() * -normal.dot(direction).signum()))
+        let [u, v, distance] =
+            [(c - a).dot(swept), (a - b).dot(swept), (from - a).dot(normal)].map(|it| it / -normal.dot(direction));
+        (u >= 0.0 && v >= 0.0 && u + v <= 1.0 && distance > 0.0)
+            .then(|| (distance, normal.normalize() * -normal.dot(direction).signum()))
     };
     triangles.iter().filter_map(hit).min_by(|a, b| a.0.total_cmp(&b.0))
 }
@@ -36,7 +38,12 @@ fn model_world(model: impl Into<OpenedModel>) -> World {
 }
 
 /// Wherever rays agree all round a pixel, the picture must agree with them. `level` is a plain below the triangles.
-fn assert_shadows_are_where_rays_are_stopped(own: &mut Renderer, world: &mut World, triangles: &[Triangle], level: f64) {
+fn assert_shadows_are_where_rays_are_stopped(
+    own: &mut Renderer,
+    world: &mut World,
+    triangles: &[Triangle],
+    level: f64,
+) {
     world.settings.light.ambient_occlusion = 0.0;
     let [open, shaded] = [false, true].map(|shadows| {
         world.settings.light.shadows = shadows;
@@ -91,7 +98,9 @@ fn models_shade_themselves_from_near_and_far_as_the_sun_moves() {
 
 #[test]
 fn models_shade_the_terrain_and_the_floor() {
-    let scene = Scene::from_triangles(strewn(&mut Rng::with_seed(7)).into_iter().map(|it| it.map(|p| p + vec3(200.0, 0.0, 200.0))));
+    let scene = Scene::from_triangles(
+        strewn(&mut Rng::with_seed(7)).into_iter().map(|it| it.map(|p| p + vec3(200.0, 0.0, 200.0))),
+    );
     let (triangles, floor) = (triangles_of(&scene), scene.bounds().min.y.into());
     let plain = content_of(&Heightfield::from_fn(uvec2(41, 41), DVec2::splat(10.0), |_, _| 0.0), None);
     for (content, level) in [(plain, 0.0), (Content::default(), floor)] {
@@ -119,7 +128,8 @@ fn instances_and_merged_vertices_cast_the_same_shadows() {
 
 #[test]
 fn a_ridge_shades_the_foot_of_a_wall_as_high_as_rays_say() {
-    let field = Heightfield::from_fn(uvec2(101, 101), DVec2::splat(10.0), |column, _| if column <= 30 { 100.0 } else { 0.0 });
+    let field =
+        Heightfield::from_fn(uvec2(101, 101), DVec2::splat(10.0), |column, _| if column <= 30 { 100.0 } else { 0.0 });
     let wall = square([vec3(400.0, 0.0, 480.0), vec3(400.0, 0.0, 520.0), vec3(400.0, 80.0, 520.0)]);
     let mut world = world_of(with_model(content_of(&field, None), Model::from(Scene::from_triangles(wall))));
     world.settings.light.sun_azimuth = 270.0;
@@ -141,7 +151,11 @@ fn every_culling_mode_gives_the_same_picture_shadows_included() {
     let origin = first_model(&world).scene.origin();
     world.settings.detail.pixel_error = 8.0;
     // Towards the shadows of what is behind the eye, and down the stairs.
-    for [eye, target] in [[(-3.0, 1.6, 60.0), (20.0, 0.0, 50.0)], [(-20.0, 9.0, 20.0), (20.0, 0.0, 10.0)], [(18.0, 1.6, 31.0), (18.0, -2.0, 15.0)]] {
+    for [eye, target] in [
+        [(-3.0, 1.6, 60.0), (20.0, 0.0, 50.0)],
+        [(-20.0, 9.0, 20.0), (20.0, 0.0, 10.0)],
+        [(18.0, 1.6, 31.0), (18.0, -2.0, 15.0)],
+    ] {
         world.camera = Camera::looking_at(origin + DVec3::from(eye), origin + DVec3::from(target));
         let pictures = Culling::ALL.map(|culling| {
             world.settings.scene.culling = culling;
@@ -188,7 +202,8 @@ fn white_surfaces_vanish_in_a_white_furnace() {
     let (gpu, output) = (&own.gpu, Output::Picture { antialiased: false });
     let source = format!("{}{FURNACE}", shader!("screen", "brdf"));
     let mut pipelines = Pipelines::new(gpu, "furnace", source, &[Some(&own.shared.layout)], &[]);
-    let (target, globals) = (Target::new(gpu, uvec2(8, 8), output), own.shared.bind(gpu, &own.sky, &own.shadows, &own.shadows.blank));
+    let (target, globals) =
+        (Target::new(gpu, uvec2(8, 8), output), own.shared.bind(gpu, &own.sky, &own.shadows, &own.shadows.blank));
     let mut recording = Recording::new(gpu, &target, &globals, None);
     recording.begin(RenderPass::FINAL_SHADING);
     recording.set(DrawState::bare(pipelines.get(gpu, Variant::new(output, Phase::Shading))));
@@ -244,7 +259,12 @@ fn a_transparent_background_leaves_the_model_and_its_shadow() {
 fn worlds_of_square(material: Value, light: Option<Value>) -> [World; 2] {
     use base64::Engine;
     let uri = |bytes: &[u8]| format!("data:;base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes));
-    let corners = [[-1.0_f32, -1.0, 0.0, 0.0, 1.0], [1.0, -1.0, 0.0, 1.0, 1.0], [-1.0, 1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.0, 0.0]];
+    let corners = [
+        [-1.0_f32, -1.0, 0.0, 0.0, 1.0],
+        [1.0, -1.0, 0.0, 1.0, 1.0],
+        [-1.0, 1.0, 0.0, 0.0, 0.0],
+        [1.0, 1.0, 0.0, 1.0, 0.0],
+    ];
     // Large enough to be streamed.
     let mut png = std::io::Cursor::new(Vec::new());
     RgbaImage::from_pixel(512, 512, [204, 51, 230, 255].into()).write_to(&mut png, image::ImageFormat::Png).unwrap();
@@ -327,9 +347,34 @@ fn a_files_own_lights_fall_off_as_gltf_says() {
         light["color"] = json!([1, 0, 0]);
         for mut world in worlds_of_square(matt.clone(), Some(light.clone())) {
             world.settings.light.exposure = -10.0;
-            let found = [0.0, 0.75].map(|x| crate::scene::linear_from_srgb(f32::from(colour_at(&mut world, x)[0]) / 255.0));
+            let found =
+                [0.0, 0.75].map(|x| crate::scene::linear_from_srgb(f32::from(colour_at(&mut world, x)[0]) / 255.0));
             let expected = lux.map(|lux: f32| lux * 0.5 / std::f32::consts::PI);
             assert!((0..2).all(|i| (found[i] - expected[i]).abs() < 0.006), "{found:?} for {expected:?} of {light}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn normal_mapped_bumps_are_lit_as_real_ones_however_their_uvs_are_turned() {
+    let mut world = opened(&sample_data("models").join("NormalTangentTest.glb"));
+    world.size = uvec2(600, 600);
+    world.settings.camera.fov = 0.5;
+    world.settings.light.shadows = false;
+    world.settings.light.ambient_occlusion = 0.0;
+    for (side, channel) in [(1.0, "normal"), (-1.0, "normal"), (1.0, "lit"), (-1.0, "lit")] {
+        world.settings.set("channel", channel).unwrap();
+        world.camera = Camera::looking_at(DVec3::Z * side * 300.0, DVec3::ZERO);
+        let (shown, view) = (picture(&mut world), world.view());
+        let green = |place: DVec2| f64::from(shown[view.pixel(place.extend(0.0)).unwrap().as_uvec2().into()][1]);
+        // Each real bump is 0.32 m to the left of its twin.
+        for real in (0..15).map(|pair| dvec2(f64::from(pair % 3) * 0.8 - 0.96, f64::from(pair / 3) * 0.4 - 0.8)) {
+            let ring = (0..16).map(|step| real + DVec2::from_angle(f64::from(step) * 0.39) * 0.06);
+            let apart =
+                ring.clone().map(|place| (green(place) - green(place + DVec2::X * 0.32)).abs()).sum::<f64>() / 16.0;
+            let range = ring.clone().map(green).fold(0.0, f64::max) - ring.map(green).fold(255.0, f64::min);
+            assert!(apart < 8.0 && range > 4.0 * apart, "{apart} of {range} at {real}, {channel} from {side}");
         }
     }
 }
