@@ -11,6 +11,9 @@ use super::guide::{self, Setting, SettingKind};
 use crate::config::typed;
 use crate::formats::FileError;
 
+/// A setting with its new value, which is `None` to unset it.
+pub type Change = (Setting, Option<Value>);
+
 impl Settings {
     /// Every setting with its value, which is `None` where it is unset.
     pub fn values(&self) -> impl Iterator<Item = (Setting, Option<Value>)> + use<> {
@@ -45,21 +48,28 @@ impl Settings {
 
     /// Lays a config file over these settings.
     pub fn load(&mut self, path: &Path) -> Result<(), FileError> {
-        for mut entry in typed::read(path)? {
-            let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
-            let setting = guide::find(&entry.key).map_err(failed)?;
-            if let (SettingKind::File, [name]) = (setting.kind, &mut entry.items[..])
-                && !is_unset(name)
-            {
-                *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
-            }
-            self.set_items(setting, &entry.items).map_err(|cause| entry.error(path, cause))?;
+        typed::read(path)?.into_iter().try_for_each(|entry| self.load_entry(path, entry).map(drop))
+    }
+
+    /// Sets one value from a line of the file at `path`, and says which.
+    pub fn load_entry(&mut self, path: &Path, mut entry: typed::Entry) -> Result<Setting, FileError> {
+        let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
+        let setting = guide::find(&entry.key).map_err(failed)?;
+        if let (SettingKind::File, [name]) = (setting.kind, &mut entry.items[..])
+            && !is_unset(name)
+        {
+            *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
         }
-        Ok(())
+        self.set_items(setting, &entry.items).map_err(|cause| entry.error(path, cause))?;
+        Ok(setting)
+    }
+
+    pub fn put_all(&mut self, changes: impl IntoIterator<Item = Change>) -> Result<(), String> {
+        changes.into_iter().try_for_each(|(setting, value)| self.put(setting, value))
     }
 
     /// The settings that differ from `base`.
-    pub fn changes(&self, base: &Self) -> Vec<(Setting, Option<Value>)> {
+    pub fn changes(&self, base: &Self) -> Vec<Change> {
         self.values().zip(base.values()).filter(|(own, base)| own.1 != base.1).map(|(own, _)| own).collect()
     }
 

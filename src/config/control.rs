@@ -23,6 +23,17 @@ pub struct Control {
     pub needs: Needs,
     /// Whether it has any effect, given the settings above it on its page.
     pub applies: fn(&Settings) -> bool,
+    pub owner: Owner,
+}
+
+/// What a setting goes along with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    /// The person or the machine. No project holds it.
+    User,
+    Project,
+    /// The files that are open. A project holds it, and opening other files resets it.
+    Files,
 }
 
 /// The part of a setting's range that is worth sliding over. More can be typed.
@@ -127,6 +138,11 @@ impl Group {
             start: Start::At(1.0),
             needs: Needs::Nothing,
             applies: |_| true,
+            owner: match self {
+                Self::Moving | Self::Display | Self::Memory => Owner::User,
+                Self::Reading => Owner::Files,
+                _ => Owner::Project,
+            },
         }
     }
 }
@@ -156,6 +172,10 @@ impl Control {
 
     pub const fn needs(self, needs: Needs) -> Self {
         Self { needs, ..self }
+    }
+
+    pub const fn owner(self, owner: Owner) -> Self {
+        Self { owner, ..self }
     }
 
     pub const fn when(self, applies: fn(&Settings) -> bool) -> Self {

@@ -8,7 +8,7 @@ use super::control::Group::*;
 use super::control::Needs::*;
 use super::control::Slider::{Heights, Linear, Logarithmic};
 use super::control::Start::*;
-use super::control::{Control, Slider};
+use super::control::{Control, Owner, Slider};
 use super::keys::ActionRow;
 use super::{Action, Chord, Culling, Draw, Settings, Style};
 use crate::config::typed;
@@ -96,7 +96,7 @@ const SETTINGS: &[Setting] = sections![
         ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights",
             Surface.shows("Height exaggeration").unit("×").slider(Logarithmic(0.1, 20.0)).needs(Terrain)),
         ("texture", File, "An image to drape on the terrain, in place of the natural colours",
-            Control::HIDDEN),
+            Control::HIDDEN.owner(Owner::Files)),
         ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
             Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
         ("contours", Flag, "Draw contour lines, with every fifth stronger",
@@ -163,7 +163,7 @@ const SETTINGS: &[Setting] = sections![
             Lens.shows("Field of view").unit("°").slider(Linear(10.0, 120.0))),
         ("far_plane", Number(1.0, HUGE), "Haze hides all beyond this many metres, and it is not drawn. Unset, there is no limit",
             Lens.shows("Limit of sight").unit(" m").slider(Logarithmic(10.0, 1e6)).off(Diagonal)),
-        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it",
+        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it while you move",
             Moving.shows("Speed").unit("×")),
         ("fast", Number(1.0, 100.0), "Multiplies the speed while Shift is held",
             Moving.shows("With Shift").unit("×")),
@@ -201,7 +201,7 @@ const SETTINGS: &[Setting] = sections![
             Walking.shows("Head bob").unit(" m")),
     ]),
     ("window", &[
-        ("size", Size, "Of the window as it opens, or of the rendered image, in pixels",
+        ("size", Size, "Of the rendered image in pixels, or of the window as it opens, before the desktop's scaling",
             Control::HIDDEN),
         ("antialiasing", Flag, "Smooth edges, with four samples a pixel",
             Display.shows("Smooth edges")),
@@ -209,10 +209,12 @@ const SETTINGS: &[Setting] = sections![
             Display.shows("Wait for the display")),
         ("adaptive_quality", Flag, "On a software adapter, draw more coarsely while the view is moving",
             Display.shows("Coarser while moving").needs(SoftwareAdapter)),
-        ("panel", Flag, "Show the panel, compass and legend",
+        ("panel", Flag, "Show the toolbar, the sidebar and all else that is over the picture",
             Display.shows("Panels").needs(Never)),
         ("map", Flag, "Show the overview map with the panel",
             Display.shows("Overview map")),
+        ("system_dialogs", Flag, "Choose files in the system's own dialog, where there is one. Otherwise, type their paths",
+            Display.shows("The system's file dialogs")),
     ]),
     ("elevation", &[
         ("spacing", Pair(1e-6, 1e7), "Metres between samples, east and south. Unset, the file's, else 1",
@@ -253,7 +255,7 @@ const SETTINGS: &[Setting] = sections![
 /// Every setting, section by section.
 pub fn all() -> impl Iterator<Item = Setting> {
     let key =
-        |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN };
+        |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN.owner(Owner::User) };
     SETTINGS.iter().copied().chain(Action::TABLE.iter().map(key))
 }
 
@@ -288,11 +290,7 @@ impl Setting {
             value => Err(format!("{value} is not a whole number")),
         };
         match self.kind {
-            Flag => match typed::name(&text).as_str() {
-                "true" | "on" | "yes" | "1" => Ok(true.into()),
-                "false" | "off" | "no" | "0" => Ok(false.into()),
-                _ => Err(format!("`{text}` is neither true nor false")),
-            },
+            Flag => Ok(typed::flag(&text)?.into()),
             Number(low, high) => Ok(within(typed::number(&text)?, low, high)?.into()),
             Whole(low, high) => whole(typed::number(&text)?, low, high),
             Pair(low, high) => match typed::numbers(items)?[..] {

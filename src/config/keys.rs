@@ -13,24 +13,28 @@ pub struct ActionRow {
     pub name: &'static str,
     keys: &'static [&'static str],
     pub help: &'static str,
+    /// The heading that it stands under in the help.
+    pub group: &'static str,
 }
 
 macro_rules! actions {
-    ($($action:ident $name:literal $keys:tt $help:literal,)*) => {
+    ($([$group:literal] $($action:ident $name:literal $keys:tt $help:literal,)*)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Action { $($action,)* }
+        pub enum Action { $($($action,)*)* }
 
         impl Action {
-            pub const TABLE: &[ActionRow] = &[$(ActionRow { action: Self::$action, name: $name, keys: &$keys, help: $help },)*];
+            pub const TABLE: &[ActionRow] = 
+                &[$($(ActionRow { action: Self::$action, name: $name, keys: &$keys, help: $help, group: $group },)*)*];
         }
     };
 }
 
 actions! {
+    ["Moving"]
     Forward "forward" ["ArrowUp"] "Move forward",
     Back "back" ["ArrowDown"] "Move back",
-    Left "left" ["ArrowLeft"] "Strafe left",
-    Right "right" ["ArrowRight"] "Strafe right",
+    Left "left" ["ArrowLeft"] "Move left",
+    Right "right" ["ArrowRight"] "Move right",
     Up "up" ["E", "Space"] "Rise, or jump",
     Down "down" ["C"] "Sink",
     Fast "fast" ["Shift"] "Hold to move fast",
@@ -39,10 +43,16 @@ actions! {
     Collisions "collide" ["N"] "Fly through walls, or not",
     Orbit "orbit" ["O"] "Orbit a clicked point, or fly again",
     ResetView "reset_view" ["Home"] "Reset the view",
+    GoTo "go_to" ["Ctrl+G", "Ctrl+L"] "Go to a place",
+    Bookmark "bookmark" ["Ctrl+B"] "Bookmark this view",
+
+    ["Looking"]
     Wireframe "wireframe" ["W"] "Wireframe",
     Points "points" ["V"] "Vertices as points",
     NextStyle "next_style" ["S"] "Next style",
     Contours "contours" ["L"] "Contour lines",
+
+    ["Detail and culling"]
     MoreDetail "more_detail" ["PageUp"] "More detail",
     LessDetail "less_detail" ["PageDown"] "Less detail",
     MoreNear "more_near" ["Shift+PageUp"] "Full detail farther out",
@@ -59,15 +69,29 @@ actions! {
     Deeper "deeper" ["."] "Deeper tree",
     Shallower "shallower" [","] "Shallower tree",
     Contacts "show_contacts" ["K"] "Show the collision tests",
+
+    ["Tools"]
     Measure "measure" ["M"] "Measure between two clicked points",
     Record "record" ["R"] "Record a camera path, or stop and save it",
     Replay "replay" ["P"] "Replay the camera path",
+
+    ["Files"]
+    Open "open" ["Ctrl+O"] "Open files",
+    Add "add" ["Ctrl+Shift+O"] "Add files to what is open",
+    Paste "paste" ["Ctrl+V"] "Open copied files, or go to a copied place",
+    SaveProject "save_project" ["Ctrl+S"] "Save the project",
+    SaveProjectAs "save_project_as" ["Ctrl+Shift+S"] "Save the project under another name",
+    SavePicture "save_picture" ["Ctrl+P"] "Save the picture",
+    Export "export" ["Ctrl+E"] "Export the terrain as a mesh",
     CopyView "copy_view" ["Ctrl+C"] "Copy the view as a command line",
     Reload "reload" ["F5"] "Read the files again",
-    Cancel "cancel" ["Escape"] "Stop opening a file",
-    Screenshot "screenshot" ["F12"] "Save a screenshot",
-    Panel "panel" ["Tab"] "Panel",
-    Help "help" ["H", "F1"] "Key help",
+    Screenshot "screenshot" ["F12"] "Save the picture in the working folder",
+
+    ["Window"]
+    Cancel "cancel" ["Escape"] "Close, stop or put down what is in hand",
+    Panel "panel" ["Tab"] "Hide or show the panels",
+    FullScreen "full_screen" ["F11"] "Full screen",
+    Help "help" ["H", "F1"] "This help",
     Quit "quit" ["Ctrl+Q"] "Quit",
 }
 
@@ -81,7 +105,7 @@ const NAMED: &str = "ArrowUp ArrowDown ArrowLeft ArrowRight PageUp PageDown Home
 pub struct Chord {
     /// One of the named keys, or the character that the key types, in upper case.
     pub key: String,
-    /// Ctrl, Alt and Shift.
+    /// Ctrl, which is Cmd too on macOS, Alt and Shift.
     pub modifiers: [bool; 3],
 }
 
@@ -92,7 +116,7 @@ impl FromStr for Chord {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (mut key, mut modifiers) = (text.trim(), [false; 3]);
-        let spelling = |name: &str| typed::name(name).replace('_', "").replace("control", "ctrl").replace("arrow", "");
+        let spelling = |name: &str| typed::name(name).replace('_', "").replace("control", "ctrl").replace("cmd", "ctrl").replace("arrow", "");
         while let Some((first, rest)) = key.split_once('+').filter(|(first, _)| !first.is_empty()) {
             let modifier = MODIFIERS.iter().position(|name| spelling(name) == spelling(first));
             modifiers[modifier.ok_or_else(|| format!("`{first}` is not Ctrl, Alt or Shift"))?] = true;
@@ -114,6 +138,14 @@ impl fmt::Display for Chord {
             .filter(|&(_, held)| held)
             .try_for_each(|(name, _)| write!(f, "{name}+"))?;
         f.write_str(&self.key)
+    }
+}
+
+impl Chord {
+    /// As it is written on the keyboard.
+    pub fn on_keyboard(&self, is_mac: bool) -> String {
+        let words = self.to_string().replace("Arrow", "").replace("Escape", "Esc");
+        if is_mac { words.replace("Ctrl+", "Cmd+").replace("Alt", "Option") } else { words }
     }
 }
 
@@ -150,6 +182,12 @@ impl ActionRow {
 impl Keys {
     pub fn chords(&self, row: &ActionRow) -> &[Chord] {
         self.0.get(row.name).map_or(&[], Vec::as_slice)
+    }
+
+    /// An action's keys, as this system's keyboards have them.
+    pub fn words(&self, action: Action) -> Vec<String> {
+        let chords = self.chords(&Action::TABLE[action as usize]).iter();
+        chords.map(|chord| chord.on_keyboard(cfg!(target_os = "macos"))).collect()
     }
 
     /// Shift and Alt also change the speed, so they may be held with any key; the binding that names

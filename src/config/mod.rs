@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use glam::{DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 
+pub use self::by_name::Change;
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::scenes::{Culling, ModelReading, SceneView, TreeShape, Walk};
@@ -153,6 +154,7 @@ pub struct Window {
     pub adaptive_quality: bool,
     pub panel: bool,
     pub map: bool,
+    pub system_dialogs: bool,
 }
 
 impl Default for Window {
@@ -164,6 +166,7 @@ impl Default for Window {
             adaptive_quality: true,
             panel: true,
             map: true,
+            system_dialogs: true,
         }
     }
 }

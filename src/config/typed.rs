@@ -82,6 +82,14 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a
     names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }
 
+pub fn flag(text: &str) -> Result<bool, String> {
+    match name(text).as_str() {
+        "true" | "on" | "yes" | "1" => Ok(true),
+        "false" | "off" | "no" | "0" => Ok(false),
+        _ => Err(format!("`{text}` is neither true nor false")),
+    }
+}
+
 /// A lone number, so a comma in it is a decimal one, unless it could be setting off thousands.
 pub fn number(text: &str) -> Result<f64, String> {
     let text = text.trim();

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use super::{Camera, CameraPath, Motion, Surroundings};
+use super::{Camera, CameraPath, Grip, Motion, Surroundings};
 use crate::collision::{Contacts, Sweep, Walker};
 
 /// What the user did since the last step.
@@ -32,6 +32,8 @@ pub enum Steering {
 #[derive(Default)]
 pub struct CameraController {
     pub recorder: PathRecorder,
+    /// The point that the pointer holds, with what is asked of it.
+    pub grip: Option<Grip>,
     /// Metres a second, in the last step.
     pub velocity: DVec3,
     /// With the eye that it last gave, to notice when the camera has been put elsewhere.
@@ -72,7 +74,8 @@ impl CameraController {
             Steering::Orbit(pivot) => motion.orbit(camera, pivot, input),
             _ => motion.turn(camera, input.drag),
         }
-        self.recorder.advance(camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
+        let is_pulled = self.grip.as_mut().is_some_and(|grip| grip.pull(camera, motion, seconds));
+        self.recorder.advance(camera, seconds, is_pulled || input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
 
         self.velocity = if seconds > 0.0 { (camera.eye - before) / seconds } else { DVec3::ZERO };
         self.expected_speed = self.velocity.length().max(if is_loaded { 0.0 } else { self.expected_speed });
@@ -96,6 +99,7 @@ impl CameraController {
     pub fn is_moving(&self) -> bool {
         self.velocity != DVec3::ZERO
             || self.recorder.is_playing()
+            || self.grip.as_ref().is_some_and(Grip::is_pulling)
             || self.walker.as_ref().is_some_and(|(walker, _)| !walker.is_at_rest())
     }
 

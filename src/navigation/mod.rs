@@ -3,6 +3,8 @@
 mod camera;
 mod controller;
 pub mod framing;
+mod glide;
+mod grip;
 mod motion;
 mod path;
 
@@ -10,6 +12,8 @@ use glam::DVec3;
 
 pub use self::camera::{Camera, View};
 pub use self::controller::{CameraController, Input, Steering};
+pub use self::glide::Glide;
+pub use self::grip::Grip;
 pub use self::motion::Motion;
 pub use self::path::CameraPath;
 use crate::collision::Collider;

@@ -30,7 +30,7 @@ impl Gpu {
             .map(|(gpu, ..)| gpu)
     }
 
-    /// Tries OpenGL only where nothing else works, since merely starting it takes long.
+    /// Takes the best adapter that answers, and for a window, one that can draw to its surface.
     pub fn open(
         describe: impl Fn() -> wgpu::InstanceDescriptor,
         surface: impl Fn(&wgpu::Instance) -> Result<Option<wgpu::Surface<'static>>, String>,
@@ -52,7 +52,7 @@ impl Gpu {
                 pollster::block_on(instance.request_adapter(&options)).map_err(|_| "none answered".to_owned())?;
             Ok((instance, adapter, surface))
         };
-        let found = attempt(wgpu::Backends::PRIMARY).or_else(|_: String| attempt(wgpu::Backends::SECONDARY));
+        let found = choose(attempt, |(_, adapter, _)| DeviceProfile::of(&adapter.get_info()).is_software, may_have_gpu);
         let (instance, adapter, surface) = found.map_err(GpuError::NoAdapter)?;
 
         let descriptor = wgpu::DeviceDescriptor {
@@ -182,6 +182,29 @@ impl Gpu {
     }
 }
 
+/// Hardware before software, and then Vulkan, Metal or DirectX before OpenGL. Merely starting OpenGL takes long, so it
+/// is tried only where it might win.
+fn choose<Found>(
+    attempt: impl Fn(wgpu::Backends) -> Result<Found, String>,
+    is_software: impl Fn(&Found) -> bool,
+    may_have_gpu: impl FnOnce() -> bool,
+) -> Result<Found, String> {
+    match attempt(wgpu::Backends::PRIMARY) {
+        Ok(software) if is_software(&software) && may_have_gpu() => match attempt(wgpu::Backends::SECONDARY) {
+            Ok(other) if !is_software(&other) => Ok(other),
+            _ => Ok(software),
+        },
+        Ok(found) => Ok(found),
+        Err(_) => attempt(wgpu::Backends::SECONDARY),
+    }
+}
+
+/// On Linux, a driver needs one of these devices to reach a GPU.
+fn may_have_gpu() -> bool {
+    let devices = ["/dev/dri", "/dev/dxg", "/dev/nvidiactl", "/dev/mali0"];
+    !cfg!(target_os = "linux") || devices.iter().any(|device| std::path::Path::new(device).exists())
+}
+
 pub(super) const UNIFORM: wgpu::BindingType = wgpu::BindingType::Buffer {
     ty: wgpu::BufferBindingType::Uniform,
     has_dynamic_offset: false,
@@ -210,5 +233,33 @@ impl DynamicBuffer {
         });
         gpu.queue.write_buffer(buffer, 0, bytes);
         buffer.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hardware_opengl_beats_software_vulkan_and_is_otherwise_not_started() {
+        let (hardware, software) = (Some(false), Some(true));
+        for (vulkan, opengl, has_gpu, expected, attempts) in [
+            (hardware, hardware, true, Some("vulkan"), 1),
+            (software, hardware, true, Some("opengl"), 2),
+            (software, software, true, Some("vulkan"), 2),
+            (software, None, true, Some("vulkan"), 2),
+            (software, software, false, Some("vulkan"), 1),
+            (None, software, false, Some("opengl"), 2),
+            (None, None, true, None, 2),
+        ] {
+            let made = std::cell::Cell::new(0);
+            let attempt = |backends| {
+                made.set(made.get() + 1);
+                let (name, kind) = if backends == wgpu::Backends::PRIMARY { ("vulkan", vulkan) } else { ("opengl", opengl) };
+                kind.map(|is_software| (name, is_software)).ok_or_else(String::new)
+            };
+            let chosen = choose(attempt, |&(_, is_software)| is_software, || has_gpu);
+            assert_eq!((chosen.ok().map(|(name, _)| name), made.get()), (expected, attempts));
+        }
     }
 }

@@ -138,7 +138,8 @@ pub fn write_atomically(
         if let Ok(old) = fs::metadata(&target) {
             draft.as_file().set_permissions(old.permissions())?;
         }
-        draft.persist(&target).map(drop).map_err(|failure| failure.error)
+        // Unlike `persist`, this replaces a file that is open, on Windows too.
+        fs::rename(draft.into_temp_path(), &target)
     };
     attempt().map_err(|error| cannot_write(path, error))
 }

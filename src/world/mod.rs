@@ -1,5 +1,6 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
+mod bookmarks;
 mod compose;
 mod debug_draw;
 mod frame;
@@ -7,6 +8,8 @@ mod layers;
 pub mod model;
 mod opening;
 pub mod overlays;
+pub mod project;
+mod stack;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]
@@ -15,11 +18,13 @@ mod viewpoints;
 
 use glam::{DVec2, DVec3, UVec2};
 
+pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::stack::{LayerEntry, Stacked};
 use self::terrain::TerrainLayer;
 use crate::analysis::Spot;
 use crate::collision::Contacts;

@@ -25,7 +25,10 @@ const MOST_COARSE_TEXTURE_BYTES: usize = 128_000_000;
 /// All that came of opening some files.
 #[derive(Clone, Default)]
 pub struct Content {
+    /// Those that are shown.
     pub layers: Layers,
+    /// The others, each with its place in the list of them all.
+    pub hidden: Vec<(usize, Layer)>,
     /// As the user named them. None for the demo.
     pub files: Vec<PathBuf>,
     /// Every file that was read.
@@ -132,7 +135,7 @@ impl Content {
     }
 
     /// They become one layer, so that a level in several files has one set of rooms.
-    fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
+    pub(super) fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
         let grid = self.layers.ground().map(|ground| ground.terrain.grid);
         let budget = settings.memory.budget_bytes() / (self.layers.0.len() + 1);
         let texture_bytes = (budget / 8).min(MOST_COARSE_TEXTURE_BYTES) / files.len().max(1);

@@ -32,6 +32,12 @@ pub const FOUNDATION_DEPTH: f32 = 12.0;
 /// lies below y = −1.
 pub const STAIRWELL: Plot = Plot { min: vec2(16.5, 13.5), max: vec2(19.5, 28.5) };
 
+/// What is worth seeing above the ground: its name, an eye, and the point to look at.
+pub(crate) const SIGHTS: [(&str, Vec3, Vec3); 2] = [
+    ("The gate", vec3(9.0, 3.0, 122.0), vec3(0.0, 8.0, 80.0)),
+    ("The temple", vec3(-12.0, 3.2, 8.0), vec3(0.0, 6.5, -26.0)),
+];
+
 const AVENUE: Plot = Plot { min: vec2(-4.5, 30.0), max: vec2(4.5, 102.0) };
 const SQUARE: Plot = Plot { min: vec2(-27.0, 0.0), max: vec2(27.0, 34.5) };
 const PRECINCT: Plot = Plot { min: vec2(-25.5, -52.5), max: vec2(25.5, 0.0) };

@@ -1,0 +1,45 @@
+//! Views with names: the user's, and the demo's own.
+
+use glam::DVec3;
+
+use super::World;
+use crate::generate::citadel;
+use crate::navigation::{Camera, Surroundings};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bookmark {
+    pub name: String,
+    /// With no exaggeration.
+    pub camera: Camera,
+}
+
+impl World {
+    /// Of the view as it stands.
+    pub fn bookmark(&self, name: String) -> Bookmark {
+        let eye = self.camera.eye - self.lift_at(self.camera.eye);
+        Bookmark { name, camera: Camera { eye, ..self.camera } }
+    }
+
+    /// As high above the ground as when the bookmark was made, whatever the exaggeration.
+    pub fn camera_at(&self, bookmark: &Bookmark) -> Camera {
+        Camera { eye: bookmark.camera.eye + self.lift_at(bookmark.camera.eye), ..bookmark.camera }
+    }
+
+    /// The demo's, if it is what is open.
+    pub fn sights(&self) -> Vec<Bookmark> {
+        let content = self.content();
+        let (Some((town, _)), Some(&deepest)) = (self.layers().models().next(), content.route.last()) else {
+            return Vec::new();
+        };
+        let place = |point: glam::Vec3| town.transform.place + point.as_dvec3();
+        let sights = citadel::SIGHTS.map(|(name, eye, target)| (name, Camera::looking_at(place(eye), place(target))));
+        let all = sights.into_iter().chain([("The labyrinth", deepest)]);
+        all.map(|(name, camera)| Bookmark { name: name.into(), camera }).collect()
+    }
+
+    /// How far exaggeration raises what stands at a point.
+    fn lift_at(&self, point: DVec3) -> DVec3 {
+        let [shown, plain] = [self.layers(), &self.layers().true_to_scale()].map(|layers| layers.ground_height(point));
+        DVec3::Y * shown.zip(plain).map_or(0.0, |(shown, plain)| shown - plain)
+    }
+}

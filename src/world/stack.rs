@@ -1,0 +1,149 @@
+//! The list of layers as the user arranges it: in order, with some hidden.
+
+use std::path::PathBuf;
+
+use super::{Content, Layer, LayerData};
+use crate::config::Settings;
+use crate::formats::FileError;
+use crate::formats::any_model::is_model;
+use crate::formats::tiled::Events;
+
+#[derive(Clone)]
+pub struct Stacked {
+    pub layer: Layer,
+    pub is_shown: bool,
+}
+
+/// What it takes to open a layer again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LayerEntry {
+    /// None for one of the demo's.
+    pub files: Vec<PathBuf>,
+    pub is_shown: bool,
+    /// Whether it is the terrain whose grid gives `X,Y,Z`, though another comes before it.
+    pub is_origin: bool,
+}
+
+impl LayerEntry {
+    /// For files that have not been opened yet, which may make several layers.
+    pub fn of(files: Vec<PathBuf>) -> Self {
+        Self { files, is_shown: true, is_origin: false }
+    }
+
+    /// In the order to open them in.
+    pub fn files_of(entries: &[Self]) -> Vec<PathBuf> {
+        let (origin, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_origin);
+        origin.into_iter().chain(others).flat_map(|entry| entry.files.clone()).collect()
+    }
+
+    fn names(&self, layer: &Layer) -> bool {
+        self.files[..] == layer.files[..] || self.files.iter().any(|file| layer.files.contains(file))
+    }
+}
+
+impl Content {
+    /// Each entry's models make a layer of their own.
+    pub fn open_entries(entries: &[LayerEntry], settings: &Settings, events: &Events) -> Result<Self, FileError> {
+        let mut models = Vec::new();
+        for entry in entries {
+            models.push(models_among(&entry.files)?);
+        }
+        let later: Vec<_> = models.into_iter().filter(|files| !files.is_empty()).skip(1).collect();
+        let mut files = LayerEntry::files_of(entries);
+        files.retain(|file| !later.iter().flatten().any(|model| model == file));
+        let mut content = Self::open_with(&files, settings, events)?;
+        for files in later {
+            content.add_models(&files, settings, events)?;
+        }
+        content.arrange(entries);
+        Ok(content)
+    }
+
+    /// With more files. Models are added as they are, but a terrain may join a mosaic or lift a model, so for one of
+    /// those all is read again.
+    pub fn extended(mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<Self, FileError> {
+        if models_among(files)? == files {
+            return self.add_models(files, settings, events).map(|()| self);
+        }
+        let mut entries = self.entries();
+        entries.push(LayerEntry::of(files.into()));
+        Self::open_entries(&entries, settings, events)
+    }
+
+    /// The hidden layers take part, since a model is placed by the terrain.
+    fn add_models(&mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<(), FileError> {
+        let entries = self.entries();
+        let mut stack = self.stack();
+        stack.sort_by_key(|stacked| !self.is_origin(&stacked.layer));
+        self.restack(stack.into_iter().map(|stacked| Stacked { is_shown: true, ..stacked }).collect());
+        self.open_models(files, settings, events.progress)?;
+        self.files.extend_from_slice(files);
+        self.arrange(&entries);
+        Ok(())
+    }
+
+    /// Every layer, from the bottom up.
+    pub fn stack(&self) -> Vec<Stacked> {
+        let mut stack: Vec<_> = self.layers.0.iter().map(|layer| Stacked { layer: layer.clone(), is_shown: true }).collect();
+        for (place, layer) in &self.hidden {
+            stack.insert(stack.len().min(*place), Stacked { layer: layer.clone(), is_shown: false });
+        }
+        stack
+    }
+
+    /// `X,Y,Z` keep their meaning, whatever is hidden or moved.
+    pub fn restack(&mut self, stack: Vec<Stacked>) {
+        self.layers.0.clear();
+        self.hidden.clear();
+        for (place, Stacked { layer, is_shown }) in stack.into_iter().enumerate() {
+            if is_shown { self.layers.0.push(layer) } else { self.hidden.push((place, layer)) }
+        }
+    }
+
+    /// Whether it is the terrain that was opened first, whose grid gives `X,Y,Z`.
+    pub fn is_origin(&self, layer: &Layer) -> bool {
+        let all = self.layers.0.iter().chain(self.hidden.iter().map(|(_, layer)| layer));
+        let terrains = all.filter(|layer| is_terrain(layer));
+        let first = terrains.min_by_key(|layer| self.files.iter().position(|file| layer.files.contains(file)));
+        is_terrain(layer) && first.is_some_and(|first| first.files == layer.files)
+    }
+
+    pub fn entries(&self) -> Vec<LayerEntry> {
+        let stack = self.stack();
+        let first_terrain = stack.iter().position(|stacked| is_terrain(&stacked.layer));
+        let entry = |(place, Stacked { layer, is_shown }): (usize, &Stacked)| LayerEntry {
+            files: layer.files.to_vec(),
+            is_shown: *is_shown,
+            is_origin: self.is_origin(layer) && Some(place) != first_terrain,
+        };
+        stack.iter().enumerate().map(entry).collect()
+    }
+
+    /// Orders and hides the layers as the entries say. Those that none names go on top.
+    pub fn arrange(&mut self, entries: &[LayerEntry]) {
+        let mut rest = self.stack();
+        let mut stack = Vec::new();
+        for entry in entries {
+            // The demo's layers have no files to tell them apart, so each of its entries takes one.
+            let most = if entry.files.is_empty() { 1 } else { usize::MAX };
+            let named = rest.extract_if(.., |stacked| entry.names(&stacked.layer)).take(most);
+            stack.extend(named.map(|stacked| Stacked { is_shown: entry.is_shown, ..stacked }));
+        }
+        stack.append(&mut rest);
+        self.restack(stack);
+    }
+}
+
+fn is_terrain(layer: &Layer) -> bool {
+    matches!(layer.data, LayerData::Terrain(_))
+}
+
+fn models_among(files: &[PathBuf]) -> Result<Vec<PathBuf>, FileError> {
+    let mut models = Vec::new();
+    for file in files {
+        if is_model(file)? {
+            models.push(file.clone());
+        }
+    }
+    Ok(models)
+}
