@@ -24,6 +24,9 @@ enum Failure {
     Usage(String),
     #[error("{0}")]
     Work(String),
+    /// It has been reported already.
+    #[error("nothing could be opened")]
+    Reported,
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -55,7 +58,9 @@ pub fn run() -> ExitCode {
     file::remove_drafts_for_exit();
     outcome.map_or_else(
         |failure| {
-            report("error", &failure);
+            if !matches!(failure, Failure::Reported) {
+                report("error", &failure);
+            }
             ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
         },
         |()| ExitCode::SUCCESS,

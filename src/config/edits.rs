@@ -8,8 +8,8 @@ pub const NOTCH: f64 = 1.2;
 const DETAIL_STEP: f64 = 1.25;
 
 impl Settings {
-    /// Passes over any action that is not a setting's. `deepest` is the depth of the deepest tree that is open.
-    pub fn apply(&mut self, action: Action, deepest: u8) {
+    /// Returns whether the action is a setting's. `deepest` is the depth of the deepest tree that is open.
+    pub fn apply(&mut self, action: Action, deepest: u8) -> bool {
         let Self { detail, look, scene, tree, walk, window, .. } = self;
         let mut toggle = |draw| look.draw = if look.draw == draw { Draw::Shaded } else { draw };
         match action {
@@ -44,8 +44,9 @@ impl Settings {
             }
             Action::MoreNear => detail.near = (detail.near * DETAIL_STEP).clamp(1.0, 2000.0),
             Action::LessNear => detail.near /= DETAIL_STEP,
-            _ => {}
+            _ => return false,
         }
+        true
     }
 
     pub fn change_speed(&mut self, notches: f64) {

@@ -20,6 +20,13 @@ pub struct Input {
     pub wheel: f64,
 }
 
+impl Input {
+    /// Whether it takes the camera from whatever was moving it.
+    pub(crate) fn steers(&self) -> bool {
+        self.movement != DVec3::ZERO || self.drag != DVec2::ZERO
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Steering {
     /// Walking or flying, as the settings say.
@@ -75,7 +82,7 @@ impl CameraController {
             _ => motion.turn(camera, input.drag),
         }
         let is_pulled = self.grip.as_mut().is_some_and(|grip| grip.pull(camera, motion, seconds));
-        self.recorder.advance(camera, seconds, is_pulled || input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
+        self.recorder.advance(camera, seconds, is_pulled || input.steers());
 
         self.velocity = if seconds > 0.0 { (camera.eye - before) / seconds } else { DVec3::ZERO };
         self.expected_speed = self.velocity.length().max(if is_loaded { 0.0 } else { self.expected_speed });
@@ -149,6 +156,12 @@ impl PathRecorder {
 
     pub fn stop(&mut self) {
         self.state = RecorderState::Stopped;
+    }
+
+    pub fn stop_playing(&mut self) {
+        if self.is_playing() {
+            self.stop();
+        }
     }
 
     /// Steering takes the camera back from a replay.

@@ -6,7 +6,7 @@ const SECONDS: f64 = 0.7;
 
 pub struct Glide {
     path: CameraPath,
-    pub end: Camera,
+    end: Camera,
     /// Of its time.
     share: f64,
 }

@@ -4,30 +4,31 @@
 
 mod controls;
 mod device;
-mod loading;
+mod hand;
+mod keyboard;
 mod panel;
 mod screen;
 mod session;
 mod tools;
 mod watcher;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use glam::{DVec2, DVec3};
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
-use winit::window::WindowId;
+use winit::window::{Fullscreen, WindowId};
 
-use self::controls::{Gesture, InputState};
+use self::controls::{Circumstances, Gesture, InputState};
 use self::panel::Panel;
 use self::screen::Screen;
-use self::session::Session;
+use self::session::{Placing, Session};
 use self::tools::{ToolEvent, sight_line};
 use super::Failure;
-use super::options::Options;
+use super::options::{Configuration, Options};
 use crate::config::Action;
 
 /// The step given to a frame that follows a rest.
@@ -39,14 +40,19 @@ const LONGEST_STEP: Duration = Duration::from_millis(500);
 const DRAFT_BIAS: f64 = 3.0;
 
 pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
-    let configuration = options.configuration()?;
+    let (configuration, misread) = match options.configuration() {
+        Ok(configuration) => (configuration, None),
+        Err(failure) if ends_launch(&failure) => return Err(failure),
+        Err(failure) => (Configuration::default(), Some(failure)),
+    };
     let events = EventLoop::new().map_err(|_| {
         Failure::Work(
             "there is no display to open a window on. Use `billod render -o OUT.png`, which needs none.".into(),
         )
     })?;
     let proxy = events.create_proxy();
-    let session = Session::new(files, configuration, options, Arc::new(move || _ = proxy.send_event(())))?;
+    let mut session = Session::new(configuration, options, Arc::new(move || _ = proxy.send_event(())));
+    misread.map_or_else(|| session.launch(&files), Err).or_else(|failure| session.fail_launch(failure))?;
     let mut app = App {
         session,
         controls: InputState::default(),
@@ -54,10 +60,22 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
         screen: None,
         last_step: None,
         steered_at: None,
+        is_hidden: false,
         outcome: Ok(()),
     };
     events.run_app(&mut app).map_err(|error| Failure::Work(format!("the window failed: {error}")))?;
-    app.outcome
+    app.session.finish_saving();
+    match app.outcome {
+        Ok(()) if app.session.has_failed_launch => Err(Failure::Reported),
+        outcome => outcome,
+    }
+}
+
+/// Whether the program should end on a failure at launch, and not keep the window open to show it. With no terminal,
+/// nobody would see why. On Windows, a console that was opened for the program closes with it.
+fn ends_launch(failure: &Failure) -> bool {
+    let has_terminal = std::io::stdin().is_terminal() || std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
+    has_terminal && !cfg!(windows) || matches!(failure, Failure::Usage(_))
 }
 
 struct App {
@@ -68,6 +86,8 @@ struct App {
     /// `None` while at rest.
     last_step: Option<Instant>,
     steered_at: Option<Instant>,
+    /// Whether other windows cover all of this one.
+    is_hidden: bool,
     outcome: Result<(), Failure>,
 }
 
@@ -90,25 +110,58 @@ impl App {
         match event {
             WindowEvent::RedrawRequested => return self.redraw(events),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
-            WindowEvent::DroppedFile(file) => self.session.dropped.push(file),
-            event => match self.controls.handle(
-                &event,
-                screen.offer(&event, self.controls.cursor),
-                &self.session.world.settings.keys,
-            ) {
-                Some(Gesture::Press(Action::Quit)) => events.exit(),
-                Some(Gesture::Press(Action::Help)) => self.panel.shows_help ^= true,
-                Some(Gesture::Press(Action::Screenshot)) => self.session.wants_screenshot = true,
-                Some(Gesture::Press(Action::CopyView)) => screen.copy(self.session.copy_view()),
-                Some(Gesture::Press(action)) => self.session.act(action),
-                Some(Gesture::Click(pixel)) => {
-                    self.session.tools.handle(ToolEvent::Click(sight_line(&self.session.world, pixel)))
+            WindowEvent::Occluded(is_hidden) => self.is_hidden = is_hidden,
+            WindowEvent::DroppedFile(file) => {
+                let placing = if self.controls.modifiers.shift_key() { Placing::Add } else { Placing::ReplaceUnasked };
+                self.session.dropped.get_or_insert((Vec::new(), placing)).0.push(file);
+            }
+            event => {
+                let circumstances = Circumstances {
+                    is_taken: screen.offer(&event, self.controls.cursor),
+                    keys: &self.session.world.settings.keys,
+                    scale: screen.window.scale_factor(),
+                    is_walking: self.session.is_walking(),
+                };
+                match self.controls.handle(&event, &circumstances) {
+                    Some(Gesture::Press(action)) => self.act(events, action),
+                    Some(Gesture::Click(pixel)) => {
+                        self.session.tools.handle(ToolEvent::Click(sight_line(&self.session.world, pixel)))
+                    }
+                    None => {}
                 }
-                None => {}
-            },
+            }
         }
         self.request_redraw();
         Ok(())
+    }
+
+    /// Those that concern the window itself are done here, and the rest by the session.
+    fn act(&mut self, events: &ActiveEventLoop, action: Action) {
+        let (Some(screen), session) = (&mut self.screen, &mut self.session) else { return };
+        match action {
+            Action::Quit => events.exit(),
+            Action::Help => self.panel.shows_help ^= true,
+            Action::Cancel if screen.close_menus() || std::mem::take(&mut self.panel.shows_help) => {}
+            Action::CopyView => screen.copy(session.copy_view()),
+            Action::Paste => session.paste(screen.pasted()),
+            Action::GoTo => {
+                session.world.settings.window.panel = true;
+                self.panel.toolbar.wants_place = true;
+            }
+            Action::FullScreen => {
+                let full = screen.window.fullscreen().xor(Some(Fullscreen::Borderless(None)));
+                session.tell(if full.is_some() { "Full screen: On" } else { "Full screen: Off" });
+                screen.window.set_fullscreen(full);
+            }
+            _ => session.act(action),
+        }
+    }
+
+    /// Sleeps until the session or the panel is next due.
+    fn rest(&self, events: &ActiveEventLoop, panel_due: Option<Duration>) {
+        let delay = panel_due.into_iter().chain(self.session.next_duty()).min();
+        let deadline = delay.and_then(|delay| Instant::now().checked_add(delay));
+        events.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }
 
     fn redraw(&mut self, events: &ActiveEventLoop) -> Result<(), Failure> {
@@ -117,17 +170,20 @@ impl App {
         let elapsed = self.last_step.take().map(|last| now - last);
         let panel_reach = if session.world.settings.window.panel { panel::REACH } else { 0.0 };
         session.world.margin = (f64::from(panel_reach) * screen.window.scale_factor()) as u32;
+        session.world.size = screen.size().unwrap_or(session.world.size);
+        session.hand.handle(self.controls.hand_events.drain(..));
         session.attend(self.controls.cursor)?;
-        screen.set_title(session.title());
-        let Some(size) = screen.size() else { return Ok(()) };
-        session.world.size = size;
+        screen.set_title(title(session));
+        if self.is_hidden || screen.size().is_none() {
+            self.rest(events, None);
+            return Ok(());
+        }
         session.world.draw_cost = screen.gpu().profile.draw_cost;
         session.world.largest_texture = screen.gpu().largest_texture();
 
         // What a drag does is not known until the tool is.
         let input = self.controls.take_input(!session.tools.is_busy());
-        if input.movement != DVec3::ZERO || input.drag != DVec2::ZERO || session.world.controller.recorder.is_playing()
-        {
+        if input.steers() || session.is_travelling() || session.world.controller.recorder.is_playing() {
             self.steered_at = Some(now);
         }
         self.steered_at
@@ -135,23 +191,29 @@ impl App {
         let is_slow = device::may_draft(&session.world.settings, screen.gpu());
         session.world.motion_bias =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_BIAS } else { 1.0 };
-        let frame = session.step(&input, elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
-        let is_ready = session.world.is_settled() && session.loading.is_none()
+        let frame = session.step(&input, self.controls.take_free_look(), elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
+        let is_ready = session.world.is_settled() && session.loading.is_none() && !session.is_travelling()
             || self.controls.is_moving()
             || session.world.controller.recorder.is_playing();
-        let has_cursor = self.controls.cursor.is_some();
+        let takes_drops = screen.takes_drops();
         let gpu = screen.gpu().clone();
         let shown = gpu.fault.guard(|| {
             if is_ready && session.wants_screenshot {
-                session.save_screenshot(&screen.screenshot(&session.world, &frame)?);
+                session.save_screenshot(screen.screenshot(&session.world, &frame)?);
                 session.wants_screenshot = false;
             }
             screen.show(session, &frame, |context, session, sent| {
-                self.panel.show(
-                    context,
-                    session,
-                    &panel::FrameReport { frame: &frame, sent, has_cursor, adapter: gpu.name(), elapsed },
-                )
+                let report = panel::FrameReport {
+                    frame: &frame,
+                    sent,
+                    has_cursor: self.controls.cursor.is_some(),
+                    is_dragging: self.controls.is_dragging(),
+                    takes_drops,
+                    adapter: gpu.name(),
+                    is_software: gpu.profile.is_software,
+                    elapsed,
+                };
+                self.panel.show(context, session, &report)
             })
         });
         drop(gpu);
@@ -165,22 +227,28 @@ impl App {
             }
         };
 
-        if self.controls.is_moving() || session.world.is_animating() {
+        if self.controls.is_moving() || session.world.is_animating() || session.is_travelling() {
             self.last_step = Some(now);
             screen.window.request_redraw();
         }
-        let deadline =
-            again.into_iter().chain(session.next_duty()).min().and_then(|delay| Instant::now().checked_add(delay));
-        events.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+        for action in std::mem::take(&mut self.session.pressed) {
+            self.act(events, action);
+            self.request_redraw();
+        }
+        self.rest(events, again);
         Ok(())
     }
+}
+
+fn title(session: &Session) -> String {
+    format!("{} — billod", session.name())
 }
 
 impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.screen.is_none() {
-            let opened = Screen::open(events, self.session.title(), self.session.world.size);
-            let outcome = opened.map(|screen| self.screen = Some(screen));
+            let opened = Screen::open(events, title(&self.session), self.session.world.size);
+            let outcome = opened.map(|screen| self.session.window = Arc::downgrade(&self.screen.insert(screen).window));
             self.stop_on_failure(events, outcome);
             self.request_redraw();
         }

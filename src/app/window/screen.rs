@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use glam::{DVec2, UVec2};
 use image::RgbaImage;
-use winit::dpi::PhysicalSize;
+use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::keyboard::{Key, NamedKey};
+use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::Window;
 
 use super::device::Device;
@@ -29,9 +30,12 @@ pub(super) struct Screen {
 }
 
 impl Screen {
+    /// `size` is in logical pixels.
     pub fn open(events: &ActiveEventLoop, title: String, size: UVec2) -> Result<Self, Failure> {
-        let attributes =
-            Window::default_attributes().with_title(&title).with_inner_size(PhysicalSize::new(size.x, size.y));
+        let attributes = Window::default_attributes().with_title(&title).with_inner_size(LogicalSize::new(size.x, size.y));
+        // Wayland's app id, and X11's class.
+        #[cfg(all(unix, not(target_os = "macos")))]
+        let attributes = winit::platform::wayland::WindowAttributesExtWayland::with_name(attributes, "billod", "billod");
         let window = events
             .create_window(attributes)
             .map_err(|error| Failure::Work(format!("cannot open a window: {error}")))?;
@@ -93,18 +97,37 @@ impl Screen {
         let is_consumed = self.input.on_window_event(&self.window, event).consumed;
         // The panel's own answer is for where the pointer was in the last frame.
         let context = self.input.egui_ctx();
-        let layer = cursor
-            .and_then(|at| context.layer_id_at(egui::Pos2::from(at.as_vec2().to_array()) / context.pixels_per_point()));
+        let is_covered = |at: DVec2| {
+            let layer = context.layer_id_at(egui::Pos2::from(at.as_vec2().to_array()) / context.pixels_per_point());
+            layer.is_some_and(|layer| layer.order != egui::Order::Background)
+        };
         match event {
-            WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. } => {
-                layer.is_some_and(|layer| layer.order != egui::Order::Background)
+            WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. } | WindowEvent::PinchGesture { .. } => {
+                cursor.is_some_and(is_covered)
             }
+            WindowEvent::Touch(touch) => is_covered(DVec2::new(touch.location.x, touch.location.y)),
             _ => is_consumed,
         }
     }
 
     pub fn copy(&mut self, text: String) {
         self.input.set_clipboard_text(text);
+    }
+
+    pub fn pasted(&mut self) -> String {
+        self.input.clipboard_text().unwrap_or_default()
+    }
+
+    /// winit hears of none on Wayland.
+    pub fn takes_drops(&self) -> bool {
+        !matches!(self.window.window_handle().map(|handle| handle.as_raw()), Ok(RawWindowHandle::Wayland(_)))
+    }
+
+    /// Closes any open menu, and returns whether there was one.
+    pub fn close_menus(&self) -> bool {
+        let was_open = egui::Popup::is_any_open(self.input.egui_ctx());
+        egui::Popup::close_all(self.input.egui_ctx());
+        was_open
     }
 
     /// At full quality, with no panel.
@@ -128,8 +151,9 @@ impl Screen {
 
         let context = self.input.egui_ctx().clone();
         let before = (world.settings.clone(), world.camera);
-        let output =
+        let mut output =
             context.run_ui(self.input.take_egui_input(&self.window), |ui| panel(ui.ctx(), session, device.sent));
+        log_controls(output.platform_output.accesskit_update.take(), output.pixels_per_point);
         self.input.handle_platform_output(&self.window, output.platform_output);
         let shapes = context.tessellate(output.shapes, output.pixels_per_point);
         self.window.pre_present_notify();
@@ -141,8 +165,25 @@ impl Screen {
     }
 }
 
+/// Lists what is on screen by name, each with the pixel at its middle, for whoever drives the window from outside.
+fn log_controls(tree: Option<egui::accesskit::TreeUpdate>, pixels_per_point: f32) {
+    let Some(tree) = tree else { return };
+    let describe = |(_, node): &(_, egui::accesskit::Node)| {
+        let (name, bounds) = (node.label().or(node.value())?, node.bounds()?);
+        let middle = DVec2::new(bounds.x0 + bounds.x1, bounds.y0 + bounds.y1) / 2.0 * f64::from(pixels_per_point);
+        let is_on = node.toggled().map(|toggled| toggled == egui::accesskit::Toggled::True).or(node.is_selected());
+        let is_text = matches!(node.role(), egui::accesskit::Role::Label | egui::accesskit::Role::TextRun);
+        Some(serde_json::json!({ "name": name, "at": middle.round().as_ivec2(), "on": is_on, "is_text": is_text }))
+    };
+    let controls = serde_json::Value::from_iter(tree.nodes.iter().filter_map(describe));
+    tracing::debug!("on screen: {controls}");
+}
+
 fn panel_input(window: &Window) -> egui_winit::State {
     let context = egui::Context::default();
     super::panel::set_style(&context);
+    if tracing::enabled!(tracing::Level::DEBUG) {
+        context.enable_accesskit();
+    }
     egui_winit::State::new(context, egui::ViewportId::ROOT, window, Some(window.scale_factor() as f32), None, None)
 }

@@ -20,7 +20,7 @@ pub(super) enum Tool {
 }
 
 /// A start and a direction.
-type SightLine = [DVec3; 2];
+pub(super) type SightLine = [DVec3; 2];
 
 pub(super) fn sight_line(world: &World, pixel: DVec2) -> SightLine {
     [world.camera.eye, world.view().ray(pixel)]
@@ -30,6 +30,7 @@ pub(super) enum ToolEvent {
     Click(SightLine),
     /// With the middle of the view.
     ToggleOrbit(SightLine),
+    OrbitAbout(Spot),
     ToggleMeasuring,
     /// The same files were read again.
     Reloaded,
@@ -47,6 +48,7 @@ impl Tool {
             (ToolEvent::ToggleOrbit([eye, direction]), _) => {
                 Self::Orbit(layers.pick(eye, direction).unwrap_or(Spot::on_ground(true_to_scale.bounds().centre())))
             }
+            (ToolEvent::OrbitAbout(pivot), _) => Self::Orbit(pivot),
             (ToolEvent::ToggleMeasuring, _) => Self::Measuring(None),
             (ToolEvent::Reloaded, Self::Measured(old)) => {
                 old.moved_to(ground).map_or(Self::Measuring(None), Self::Measured)

@@ -1,4 +1,4 @@
-//! The panel's figures: what is open, and what the last frame took.
+//! The statistics: what is open, and what the last frame took.
 
 use egui::Ui;
 
@@ -13,7 +13,7 @@ use crate::world::terrain::Ground;
 pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_seconds: Option<f32>) {
     let stats = &report.frame.main().stats;
     let eye = world.camera.eye;
-    egui::Grid::new("figures").spacing([14.0, 2.0]).min_row_height(0.0).show(ui, |ui| {
+    egui::Grid::new("figures").spacing([12.0, 3.0]).min_row_height(0.0).max_col_width(180.0).show(ui, |ui| {
         let rate = frame_seconds
             .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
         figure(ui, "Frames", rate).on_hover_text(&report.adapter);
@@ -22,7 +22,7 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
             let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| metres(height.into()));
             figure(ui, "Terrain", format!("{} × {}, {low} to {high}", terrain.grid.size.x, terrain.grid.size.y))
                 .on_hover_text(session::name(&layer.files));
-            figure(ui, "Update", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
+            figure(ui, "Meshing", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
         }
         if let Some((_, model)) = world.layers().models().next() {
             culling(ui, model, world.settings.scene.culling, report);
@@ -32,6 +32,9 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
         }
         figure(ui, "Position", format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z));
     });
+    if let Some(step) = world.building() {
+        super::notices::building(ui, step);
+    }
     if stats.is_too_open {
         ui.colored_label(ACCENT, "This view is too open for portals: what they have not reached is drawn too.");
     }
@@ -60,7 +63,8 @@ fn culling(ui: &mut Ui, model: &LodModel, wanted: Culling, FrameReport { frame, 
         );
     }
     let [tests, leaves] = [stats.nodes_tested, stats.leaves_drawn].map(|number| count(number as usize));
-    figure(ui, "Work", format!("tests: {tests}, leaves drawn: {leaves}"));
+    figure(ui, "Nodes tested", tests);
+    figure(ui, "Leaves drawn", leaves);
     figure(ui, "Structure", structure(model.main(), stats.culling));
 }
 
@@ -99,6 +103,6 @@ fn figure(ui: &mut Ui, name: &str, value: String) -> egui::Response {
 }
 
 /// With thin gaps between thousands.
-fn count(number: usize) -> String {
+pub(super) fn count(number: usize) -> String {
     if number < 1000 { number.to_string() } else { format!("{}\u{2009}{:03}", count(number / 1000), number % 1000) }
 }

@@ -1,10 +1,11 @@
-//! The compass, the legend, and the readout under the cursor or along a measured line.
+//! The compass, the legend, and the figures of a measured line.
 
 use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, pos2, vec2};
 use glam::Vec3;
 
-use super::{ACCENT, MARGIN, card, metres};
+use super::{ACCENT, FAINT, TEXT, card, card_in, metres, within_margins};
 use crate::analysis::Measurement;
+use crate::app::window::session::Session;
 use crate::app::window::tools::{Tool, Tools};
 use crate::config::{Culling, Style};
 use crate::world::terrain::palette::{Ramp, STEEPEST_DEGREES, round_number};
@@ -19,21 +20,29 @@ fn small(painter: &egui::Painter, at: Pos2, anchor: Align2, text: impl ToString)
     painter.text(at, anchor, text, FontId::proportional(11.5), Color32::from_gray(220));
 }
 
-pub(super) fn compass(context: &Context, world: &World) {
-    const RADIUS: f32 = 34.0;
-    let painter = context.layer_painter(egui::LayerId::background());
-    let centre = context.content_rect().right_top() + vec2(-1.0, 1.0) * (RADIUS + MARGIN);
-    let towards =
-        |quarter: f32| Vec2::angled((quarter - 1.0) * std::f32::consts::FRAC_PI_2 - world.camera.heading as f32);
-    painter.circle_filled(centre, RADIUS, context.global_style().visuals.window_fill);
-    for (quarter, name) in [(0.0, "N"), (1.0, "E"), (2.0, "S"), (3.0, "W")] {
-        small(&painter, centre + towards(quarter) * (RADIUS - 9.0), Align2::CENTER_CENTER, name);
-    }
-    for (tip, fill) in [(0.0, Color32::from_rgb(232, 88, 72)), (2.0, Color32::from_gray(215))] {
-        let corners = [(tip, 17.0), (tip + 1.0, 4.5), (tip + 3.0, 4.5)]
-            .map(|(quarter, length)| centre + towards(quarter) * length);
-        painter.add(Shape::convex_polygon(corners.into(), fill, Stroke::NONE));
-    }
+/// A click on it turns to the north.
+pub(super) fn compass(context: &Context, session: &mut Session) {
+    const RADIUS: f32 = 30.0;
+    let corner = within_margins(context).right_top() - vec2(2.0 * RADIUS, 0.0);
+    egui::Area::new(egui::Id::unique("compass")).fixed_pos(corner).fade_in(false).show(context, |ui| {
+        let (place, response) = ui.allocate_exact_size(Vec2::splat(2.0 * RADIUS), Sense::click());
+        let (painter, centre, heading) = (ui.painter(), place.center(), session.world.camera.heading as f32);
+        let towards = |quarter: f32| Vec2::angled((quarter - 1.0) * std::f32::consts::FRAC_PI_2 - heading);
+        painter.circle(centre, RADIUS - 1.0, ui.visuals().window_fill, ui.visuals().window_stroke);
+        for (quarter, name, ink) in [(0.0, "N", ACCENT), (1.0, "E", FAINT), (2.0, "S", FAINT), (3.0, "W", FAINT)] {
+            let at = centre + towards(quarter) * (RADIUS - 9.5);
+            painter.text(at, Align2::CENTER_CENTER, name, FontId::proportional(10.5), ink);
+        }
+        for (tip, fill) in [(0.0, ACCENT), (2.0, TEXT)] {
+            let corners = [(tip, 13.5), (tip + 1.0, 3.8), (tip + 3.0, 3.8)];
+            let corners = corners.map(|(quarter, length)| centre + towards(quarter) * length);
+            painter.add(Shape::convex_polygon(corners.into(), fill, Stroke::NONE));
+        }
+        response.widget_info(|| egui::WidgetInfo::labeled(egui::accesskit::Role::Button, true, "Face north"));
+        if response.on_hover_text("Face north").clicked() {
+            session.face_north();
+        }
+    });
 }
 
 /// What the overlays' colours mean.
@@ -126,31 +135,13 @@ fn ramp(ui: &mut Ui, ramp: &Ramp, labels: &[(f32, String)]) {
     }
 }
 
-pub(super) fn readout(context: &Context, world: &World, tools: &Tools, is_hovering: bool) {
-    let point = if is_hovering { tools.hovered.map(|spot| spot.point) } else { None };
-    let measured = if let Tool::Measured(measured) = &tools.tool { Some(measured) } else { None };
-    if point.is_none() && measured.is_none() {
-        return;
-    }
-    let area = egui::Area::new(egui::Id::unique("readout"))
-        .anchor(Align2::CENTER_BOTTOM, [0.0, -MARGIN])
-        .interactable(false)
-        .fade_in(false);
-    area.show(context, |ui| {
-        egui::Frame::window(ui.style()).show(ui, |ui| {
+pub(super) fn measurement(context: &Context, tools: &Tools, room: Rect) {
+    if let Tool::Measured(measured) = &tools.tool {
+        card_in(context, "measurement", Align2::CENTER_BOTTOM, room, 10.0, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            if let Some(measured) = measured {
-                profile(ui, measured);
-            }
-            if let Some(point) = point {
-                let place = world.layers().ground().and_then(|ground| ground.map_place(point));
-                // Adding zero turns a negative zero into a plain one.
-                let metres = (point.y * 10.0).round() / 10.0 + 0.0;
-                let height = if tools.is_on_bridge { "no data".into() } else { format!("{metres:.1} m high") };
-                ui.label(format!("{height}     {}", place.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))));
-            }
-        })
-    });
+            profile(ui, measured);
+        });
+    }
 }
 
 fn profile(ui: &mut Ui, measured: &Measurement) {

@@ -159,3 +159,10 @@ pub(super) fn entry(ui: &mut Ui, icon: Icon, name: &str) -> Response {
     );
     response
 }
+
+/// A card in the middle that holds the window's attention.
+pub(super) fn modal(context: &egui::Context, name: &str) -> egui::Modal {
+    let id = egui::Id::unique(name);
+    let frame = egui::Frame::window(&context.global_style()).inner_margin(16.0);
+    egui::Modal::new(id).area(egui::Modal::default_area(id).fade_in(false)).frame(frame)
+}

@@ -1,0 +1,145 @@
+//! The list of layers, to show, hide, order and remove, and what was assumed in reading them.
+
+use egui::Ui;
+
+use super::icons::Icon;
+use super::{ACCENT, FAINT, TEXT, chords, widgets};
+use crate::app::window::session::{self, Session};
+use crate::config::Action;
+use crate::world::{Content, Layer, LayerData, Stacked};
+
+/// What is asked of one row.
+#[derive(Clone, Copy, PartialEq)]
+enum Edit {
+    Toggle,
+    Raise,
+    Lower,
+    Remove,
+    Frame,
+}
+
+struct Row<'a> {
+    icon: Icon,
+    name: &'a str,
+    /// A second line, in small type.
+    about: &'a str,
+    is_shown: bool,
+    can_raise: bool,
+    can_lower: bool,
+    can_remove: bool,
+}
+
+/// The top layer comes first.
+pub(super) fn show(ui: &mut Ui, session: &mut Session, takes_drops: bool) {
+    let mut stack = session.world.content().stack();
+    let mut asked = None;
+    for (place, Stacked { layer, is_shown }) in stack.iter().enumerate().rev() {
+        let (icon, name, about) = describe(layer);
+        let is_own = !layer.files.is_empty();
+        let row = Row {
+            icon,
+            name: &name,
+            about: &about,
+            is_shown: *is_shown,
+            can_raise: is_own && place + 1 < stack.len(),
+            can_lower: is_own && place > 0,
+            can_remove: is_own && stack.len() > 1,
+        };
+        asked = row.show(ui).map(|edit| (place, edit)).or(asked);
+    }
+    match asked {
+        Some((place, Edit::Frame)) => session.frame(&stack[place].layer),
+        Some((place, Edit::Remove)) => session.remove_layer(place),
+        Some((place, edit)) => {
+            match edit {
+                Edit::Raise => stack.swap(place, place + 1),
+                Edit::Lower => stack.swap(place, place - 1),
+                _ => stack[place].is_shown ^= true,
+            }
+            session.restack(stack);
+        }
+        None => {}
+    }
+
+    let (words, action) = match session.world.content().files.is_empty() {
+        true => ("Open your own files…", Action::Open),
+        false => ("Add a terrain, model or photograph…", Action::Add),
+    };
+    if widgets::entry(ui, Icon::Plus, words).clicked() {
+        session.pressed.push(action);
+    }
+    if !takes_drops {
+        let paste = chords(&session.world.settings.keys, Action::Paste);
+        ui.weak(format!("Files can't be dropped here on Wayland. Copy them, and press {paste}."));
+    }
+}
+
+fn describe(layer: &Layer) -> (Icon, String, String) {
+    let name = |in_demo: &str| if layer.files.is_empty() { in_demo.into() } else { session::name(&layer.files) };
+    match &layer.data {
+        LayerData::Terrain(ground) => {
+            let grid = &ground.terrain.grid;
+            let spacing = crate::config::control::rounded(grid.mean_spacing());
+            (Icon::Terrain, name("The mountains"), format!("{} × {} heights, {spacing} m apart", grid.size.x, grid.size.y))
+        }
+        LayerData::Model(model) => {
+            (Icon::Model, name("The citadel"), format!("{} triangles", super::figures::count(model.triangle_count as usize)))
+        }
+    }
+}
+
+impl Row<'_> {
+    fn show(&self, ui: &mut Ui) -> Option<Edit> {
+        let (mut at_left, mut at_right) = (None, None);
+        let name = self.name;
+        let left = |ui: &mut Ui| {
+            let (eye, verb) = if self.is_shown { (Icon::Shown, "Hide") } else { (Icon::Hidden, "Show") };
+            if widgets::icon_button(ui, eye, &format!("{verb} {name}")).clicked() {
+                at_left = Some(Edit::Toggle);
+            }
+            let words = egui::RichText::new(name).color(if self.is_shown { TEXT } else { FAINT });
+            let label = ui.add(egui::Label::new(words).truncate().sense(egui::Sense::click()));
+            if label.on_hover_cursor(egui::CursorIcon::PointingHand).on_hover_text("Click to see all of it").clicked() {
+                at_left = Some(Edit::Frame);
+            }
+        };
+        let right = |ui: &mut Ui| {
+            ui.spacing_mut().item_spacing.x = 0.0;
+            let buttons = [
+                (Edit::Remove, Icon::Cross, "Remove", self.can_remove),
+                (Edit::Lower, Icon::Down, "Lower", self.can_lower),
+                (Edit::Raise, Icon::Up, "Raise", self.can_raise),
+            ];
+            // Those that can't be used keep their places.
+            for (edit, icon, verb, can) in buttons.into_iter().filter(|_| buttons.iter().any(|button| button.3)) {
+                if ui.add_enabled_ui(can, |ui| widgets::icon_button(ui, icon, &format!("{verb} {name}"))).inner.clicked() {
+                    at_right = Some(edit);
+                }
+            }
+        };
+        widgets::line(ui, left, right);
+        ui.add_space(-7.0);
+        ui.horizontal(|ui| {
+            ui.add_space(28.0);
+            let place = ui.allocate_space(egui::Vec2::splat(11.0)).1;
+            self.icon.paint(ui.painter(), place, FAINT);
+            ui.add(egui::Label::new(egui::RichText::new(self.about).small().weak()).truncate());
+        });
+        at_left.or(at_right)
+    }
+}
+
+pub(super) fn notes(ui: &mut Ui, content: &Content) {
+    /// More than this many would slow every frame.
+    const MOST: usize = 100;
+    if !content.warnings.is_empty() {
+        widgets::fold(ui, "Warnings", true, |ui| {
+            content.warnings.iter().take(MOST).for_each(|warning| _ = ui.colored_label(ACCENT, warning))
+        });
+    }
+    if !content.assumptions.is_empty() {
+        widgets::fold(ui, "What was assumed", false, |ui| {
+            content.assumptions.iter().take(MOST).for_each(|assumption| _ = ui.label(assumption))
+        });
+    }
+}

@@ -1,0 +1,99 @@
+//! Progress, errors, passing notices, and what the tool in hand is waiting for.
+
+use egui::{Align2, Context, Rect, RichText, Ui};
+
+use super::{ACCENT, ALARM, MARGIN, card_in, chords};
+use crate::app::window::session::{Placing, Session};
+use crate::app::window::tools::Tool;
+use crate::config::Action;
+use crate::stream::Step;
+
+pub(super) const WIDTH: f32 = 460.0;
+
+/// A card for each, one below the other, with those that have buttons first so that they stay still.
+pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
+    // In the middle of the window, unless the sidebar is in the way.
+    let middle = context.content_rect().center().x.max(free.left() + WIDTH.min(free.width()) / 2.0);
+    let mut room = Rect::from_x_y_ranges(middle..=middle, free.y_range());
+    let mut card = |name: &str, contents: &mut dyn FnMut(&mut Ui)| {
+        let covered = card_in(context, name, Align2::CENTER_TOP, room, 9.0, |ui| {
+            ui.set_max_width(WIDTH.min(free.width()) - 20.0);
+            contents(ui);
+        });
+        room.min.y += covered.height() + MARGIN / 2.0;
+    };
+    if session.error.is_some() {
+        card("error", &mut |ui| error(ui, session));
+    }
+    if let Some((name, share)) = session.loading.as_ref().map(|loading| (loading.name(), loading.share())) {
+        card("loading", &mut |ui| {
+            ui.horizontal(|ui| {
+                progress(ui, &format!("Opening {name}"), share);
+                if ui.button("Cancel").clicked() {
+                    session.cancel_loading();
+                }
+            });
+        });
+    }
+    if session.notice.is_some() {
+        card("notice", &mut |ui| notice(ui, session));
+    }
+    let doings: Vec<_> = session.doings().map(|doing| format!("{doing}…")).collect();
+    if !doings.is_empty() {
+        card("doings", &mut |ui| _ = ui.label(doings.join("\n")));
+    }
+    if let Some(hint) = hint(session) {
+        card("hint", &mut |ui| _ = ui.colored_label(ACCENT, &hint));
+    }
+}
+
+fn progress(ui: &mut Ui, words: &str, share: f32) {
+    ui.vertical(|ui| {
+        ui.set_width(260.0);
+        ui.add(egui::Label::new(words).truncate());
+        ui.add(egui::ProgressBar::new(share).desired_height(4.0).fill(ACCENT));
+    });
+}
+
+/// What is being built in the background, for the page that it matters to.
+pub(super) fn building(ui: &mut Ui, Step { name, share }: Step) {
+    progress(ui, name, share);
+}
+
+fn error(ui: &mut Ui, session: &mut Session) {
+    ui.colored_label(ALARM, session.error.as_deref().unwrap_or_default());
+    ui.add_space(2.0);
+    ui.horizontal(|ui| {
+        if session.has_failed_launch && ui.button("Open another file…").clicked() {
+            session.pressed.push(Action::Open);
+        }
+        if session.has_failed_launch && ui.button("Open the demo").clicked() {
+            session.open_files(Vec::new());
+        }
+        session.error.take_if(|_| ui.button("Dismiss").clicked());
+    });
+}
+
+fn notice(ui: &mut Ui, session: &mut Session) {
+    let Some(notice) = &session.notice else { return };
+    ui.label(RichText::new(&notice.text).size(14.0));
+    if notice.if_added.is_some()
+        && ui.button("Keep both").clicked()
+        && let Some(both) = session.notice.take().and_then(|notice| notice.if_added)
+    {
+        session.open_project(both, Placing::Replace);
+    }
+}
+
+fn hint(session: &Session) -> Option<String> {
+    let world = &session.world;
+    let (text, ends) = match session.tools.tool {
+        _ if world.controller.recorder.is_recording() => ("Recording the camera", Action::Record),
+        _ if world.controller.recorder.is_playing() && world.settings.window.panel => ("Replaying the path", Action::Replay),
+        Tool::Measuring(None) => ("Click the first point", Action::Measure),
+        Tool::Measuring(Some(_)) => ("Click the second point", Action::Measure),
+        _ if world.frozen.is_some() => ("Detail and culling are frozen", Action::Freeze),
+        _ => return None,
+    };
+    Some(format!("{text}. {} ends it.", chords(&world.settings.keys, ends)))
+}

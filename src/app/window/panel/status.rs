@@ -1,0 +1,97 @@
+//! The strip along the foot: the scale, the place under the pointer, and where the eye is and faces.
+
+use egui::{Align, Color32, Context, Layout, Rect, RichText, Shape, Stroke, Ui, pos2, vec2};
+use glam::DVec3;
+
+use super::{MARGIN, TEXT};
+use crate::app::window::session::Session;
+use crate::config::control::rounded;
+use crate::world::World;
+
+pub(super) const HEIGHT: f32 = 24.0;
+const LONGEST_BAR: f64 = 110.0;
+/// In a narrower window, the place under the pointer stands in for the eye's.
+const ROOM_FOR_BOTH: f32 = 940.0;
+
+pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
+    let window = context.content_rect();
+    let strip = window.with_min_y(window.bottom() - HEIGHT);
+    let area = egui::Area::new(egui::Id::unique("status")).fixed_pos(strip.min).order(egui::Order::Background);
+    area.interactable(false).constrain(false).fade_in(false).show(context, |ui| {
+        ui.set_min_size(strip.size());
+        ui.painter().rect_filled(strip, 0.0, Color32::from_rgba_unmultiplied(18, 21, 27, 200));
+        let inner = egui::UiBuilder::new().max_rect(strip.shrink2(vec2(MARGIN + 2.0, 0.0)));
+        let ui = &mut ui.new_child(inner.layout(Layout::left_to_right(Align::Center)));
+        ui.style_mut().override_font_id = Some(egui::FontId::proportional(12.0));
+
+        let Session { world, tools, hand, .. } = session;
+        let focal_length = world.view().focal_length() / f64::from(context.pixels_per_point());
+        scale_bar(ui, hand.middle_depth.map(|depth| depth / focal_length));
+        let hovered = tools.hovered.filter(|_| is_hovering);
+        if let Some(spot) = hovered {
+            let height = if tools.is_on_bridge { "no data".into() } else { format!("{} high", height(spot.point.y)) };
+            ui.weak("Pointer");
+            ui.label(format!("{}  ·  {height}", place(world, spot.point)));
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            ui.label(heading(world.camera.heading));
+            ui.weak("Heading");
+            if hovered.is_none() || window.width() >= ROOM_FOR_BOTH {
+                let eye = world.bookmark(String::new()).camera.eye;
+                ui.add_space(12.0);
+                ui.label(format!("{}  ·  {} high", place(world, eye), height(eye.y)));
+                ui.weak("Eye");
+            }
+        });
+    });
+}
+
+fn place(world: &World, point: DVec3) -> String {
+    let on_map = world.layers().ground().and_then(|ground| ground.map_place(point));
+    on_map.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
+}
+
+fn height(metres: f64) -> String {
+    // Adding zero turns a negative zero into a plain one.
+    if metres.abs() < 1e5 { format!("{:.1} m", (metres * 10.0).round() / 10.0 + 0.0) } else { super::metres(metres) }
+}
+
+fn heading(radians: f64) -> String {
+    let degrees = radians.to_degrees().round().rem_euclid(360.0) as usize;
+    format!("{degrees}° {}", ["N", "NE", "E", "SE", "S", "SW", "W", "NW"][(degrees + 22) / 45 % 8])
+}
+
+/// It holds for the surface in the middle of the picture. With sky there, its room stays empty.
+fn scale_bar(ui: &mut Ui, metres_a_point: Option<f64>) {
+    let room = ui.allocate_space(vec2(LONGEST_BAR as f32 + 62.0, HEIGHT)).1;
+    let Some(metres_a_point) = metres_a_point else { return };
+    let (metres, words) = round_length(LONGEST_BAR * metres_a_point);
+    let (left, right) = (room.left(), room.left() + (metres / metres_a_point) as f32);
+    let [top, foot] = [-3.0, 4.0].map(|offset| room.center().y + offset);
+    let bracket = vec![pos2(left, top), pos2(left, foot), pos2(right, foot), pos2(right, top)];
+    ui.painter().add(Shape::line(bracket, Stroke::new(1.2, TEXT)));
+    let beside = Rect::from_x_y_ranges(right + 7.0..=room.right(), room.y_range());
+    let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(beside));
+    ui.label(RichText::new(&words)).accessible_name(format!("Scale {words}"));
+}
+
+/// The longest of 1, 2 or 5 times a power of ten that fits, and its name.
+fn round_length(most: f64) -> (f64, String) {
+    let power = 10_f64.powf(most.log10().floor());
+    let metres = [5.0, 2.0].into_iter().find(|digit| digit * power <= most).unwrap_or(1.0) * power;
+    let (unit, name) = [(1e3, "km"), (1.0, "m"), (1e-2, "cm")].into_iter().find(|&(unit, _)| metres >= unit * 0.99).unwrap_or((1e-3, "mm"));
+    (metres, format!("{} {name}", rounded(metres / unit)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_and_headings_are_round_and_named() {
+        let lengths = [0.0007, 0.012, 0.49, 1.0, 730.0, 2600.0].map(|most| round_length(most).1);
+        assert_eq!(lengths, ["0.5 mm", "1 cm", "20 cm", "1 m", "500 m", "2 km"]);
+        let headings = [-0.2, 22.0, 23.0, 180.0, -45.0, 719.7].map(|degrees: f64| heading(degrees.to_radians()));
+        assert_eq!(headings, ["0° N", "22° N", "23° NE", "180° S", "315° NW", "0° N"]);
+    }
+}

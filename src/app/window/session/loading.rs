@@ -1,0 +1,321 @@
+//! Opens files as a job, so that the window stays alive.
+
+use std::path::PathBuf;
+
+use super::{Session, name};
+use crate::analysis::Spot;
+use crate::app::window::tools::ToolEvent;
+use crate::app::window::watcher::Watcher;
+use crate::app::{Failure, report};
+use crate::config::control::Owner;
+use crate::config::{Change, Settings};
+use crate::formats::tiled::Events;
+use crate::navigation::{Camera, CameraPath, Surroundings};
+use crate::stream::{Job, file};
+use crate::world::project::{Project, is_project};
+use crate::world::{Content, LayerEntry, LayerOptions, Stacked};
+
+/// What new files do to those that are open.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::app::window) enum Placing {
+    Replace,
+    /// As that, but with an offer to add them instead, since a drop does not say which is meant.
+    ReplaceUnasked,
+    Add,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Occasion {
+    Launch,
+    Open(Placing),
+    /// These files join what is open.
+    Add(Vec<PathBuf>),
+    /// The same files again, with the camera kept.
+    Reload,
+}
+
+enum Arrival {
+    /// A coarse terrain, while a large one is being compiled.
+    Preview(Content),
+    /// With a watcher, if its sources are not those that were being watched.
+    Whole(Content, Option<Watcher>),
+}
+
+/// Dropping it cancels the reading.
+pub(in crate::app::window) struct Loading {
+    pub(super) occasion: Occasion,
+    project: Project,
+    settings: Settings,
+    /// To the world's settings, once the files are open.
+    changes: Vec<Change>,
+    /// What a preview took the place of, to go back to if the rest fails.
+    replaced: Option<(Content, Camera)>,
+    /// What was open when it began.
+    before: Project,
+    job: Job<(), Arrival>,
+}
+
+impl Loading {
+    pub fn share(&self) -> f32 {
+        self.job.step().map_or(0.0, |step| step.share)
+    }
+
+    pub fn name(&self) -> String {
+        if let Occasion::Add(files) = &self.occasion { name(files) } else { name(&self.project.files()) }
+    }
+
+    fn is_new(&self) -> bool {
+        matches!(self.occasion, Occasion::Launch | Occasion::Open(_))
+    }
+}
+
+impl Session {
+    /// Whatever the user has handed over: layers, a project, photographs to drape or a camera path.
+    pub fn take_files(&mut self, mut files: Vec<PathBuf>, placing: Placing) {
+        let can_add = !self.world.content().files.is_empty() && !files.iter().any(|file| is_project(file));
+        match (files.len(), files.first().map(|file| file::extension(file)).unwrap_or_default().as_str()) {
+            (1, "toml") => {
+                self.errand(move || Ok(CameraPath::read(&files[0])?), Self::replay);
+            }
+            // Photographs, which nobody keeps heights in.
+            (1, "jpg" | "jpeg") if self.world.layers().ground().is_some() => self.world.settings.look.texture = files.pop(),
+            _ if placing == Placing::Add && can_add => self.add_files(files),
+            _ => {
+                let placing = if can_add { placing } else { Placing::Replace };
+                self.errand(move || Ok(Project::of(&files)?), move |session, project| session.open_project(project, placing));
+            }
+        }
+    }
+
+    fn replay(&mut self, path: CameraPath) {
+        self.world.controller.recorder.path = Some(path);
+        self.world.controller.recorder.play();
+    }
+
+    /// In place of what is open. With no files, the demo.
+    pub fn open_files(&mut self, files: Vec<PathBuf>) {
+        self.open_project(Project { layers: vec![LayerEntry::of(files)], ..Project::default() }, Placing::Replace);
+    }
+
+    /// Plain files keep the look that the last ones had. A project has its own.
+    pub fn open_project(&mut self, project: Project, placing: Placing) {
+        let is_own = project.file.is_some() || project.camera.is_some();
+        let is_reset = |(setting, _): &Change| match setting.control.owner {
+            Owner::User => false,
+            Owner::Project => is_own,
+            Owner::Files => true,
+        };
+        let mut settings = self.world.settings.clone();
+        let resets = self.configuration.saved.changes(&settings).into_iter().filter(is_reset);
+        match settings.put_all(resets.chain(project.settings.clone())) {
+            Ok(()) => self.load(project, settings, Occasion::Open(placing)),
+            Err(error) => self.fail(error),
+        }
+    }
+
+    fn add_files(&mut self, mut files: Vec<PathBuf>) {
+        let all = name(&files);
+        files.retain(|file| !self.world.content().files.contains(file));
+        if files.is_empty() {
+            return self.tell(format_args!("{all} is open already"));
+        }
+        self.load(Project::default(), self.world.settings.clone(), Occasion::Add(files));
+    }
+
+    pub(super) fn reload(&mut self) {
+        self.read_with = LayerOptions::from(&self.world.settings);
+        let content = self.world.content();
+        let layers = if content.stack().is_empty() { vec![LayerEntry::of(content.files.clone())] } else { content.entries() };
+        let was_never_shown = content.stack().is_empty() && content.sources.is_empty();
+        let occasion = if was_never_shown { Occasion::Launch } else { Occasion::Reload };
+        self.load(Project { layers, ..Project::default() }, self.world.settings.clone(), occasion);
+    }
+
+    /// Hides, shows and orders layers at once.
+    pub fn restack(&mut self, stack: Vec<Stacked>) {
+        let mut content = self.world.content().clone();
+        content.restack(stack);
+        self.world.show(content);
+        self.tools.handle(ToolEvent::Reloaded);
+    }
+
+    /// The rest are read again, since they may have been placed by it.
+    pub fn remove_layer(&mut self, place: usize) {
+        let mut content = self.world.content().clone();
+        let mut stack = content.stack();
+        let Stacked { layer, .. } = stack.remove(place);
+        let was_origin = content.is_origin(&layer);
+        content.files.retain(|file| !layer.files.contains(file));
+        content.restack(stack);
+        let layers = content.entries();
+        self.world.show(content);
+        self.tell(format_args!("Removed {}", name(&layer.files)));
+        if was_origin {
+            // The camera and the bookmarks were on its grid.
+            let project = Project { file: self.project_file.clone(), layers, ..Project::default() };
+            self.load(project, self.world.settings.clone(), Occasion::Open(Placing::Replace));
+        } else {
+            self.reload();
+        }
+    }
+
+    pub(super) fn load(&mut self, project: Project, settings: Settings, occasion: Occasion) {
+        if let Some(unfinished) = self.loading.take().filter(|loading| loading.replaced.is_some()) {
+            self.go_back(unfinished);
+        }
+        let taken_along = (project.layers.clone(), settings.clone(), occasion.clone());
+        let (open, wake) = (self.world.content().clone(), self.wake.clone());
+        let job = Job::once("reading", self.wake.clone(), move |task| {
+            let (entries, settings, occasion) = taken_along;
+            let (files, watched) = (LayerEntry::files_of(&entries), open.sources.clone());
+            let preview = |coarse| task.publish(Arrival::Preview(Content::preview(&files, &coarse, &settings)));
+            // What stays open is better than a preview to show meanwhile.
+            let shows_preview = matches!(occasion, Occasion::Launch | Occasion::Open(_));
+            let events = Events { progress: &|share| task.report("Opening", share), preview: shows_preview.then_some(&preview) };
+            let content = if let Occasion::Add(files) = &occasion {
+                open.extended(files, &settings, &events)
+            } else {
+                drop(open);
+                Content::open_entries(&entries, &settings, &events)
+            };
+            let content = content.map_err(|error| error.to_string())?;
+            // A change made while a reload ran is still waiting in the old watcher.
+            let watcher = (content.sources != watched).then(|| Watcher::or_warn(&content.sources, wake));
+            Ok(Arrival::Whole(content, watcher))
+        });
+        let changes = settings.changes(&self.world.settings);
+        self.loading = Some(Loading { occasion, project, settings, changes, replaced: None, before: self.project(), job });
+    }
+
+    pub(super) fn attend_loading(&mut self) -> Result<(), Failure> {
+        let Some(mut loading) = self.loading.take() else { return Ok(()) };
+        match loading.job.take() {
+            Ok(None) => self.loading = Some(loading),
+            Ok(Some(Arrival::Preview(content))) => {
+                self.show(content, &mut loading);
+                self.loading = Some(loading);
+            }
+            Ok(Some(Arrival::Whole(content, watcher))) => self.finish(content, watcher, loading),
+            Err(error) => {
+                let is_launch = loading.occasion == Occasion::Launch;
+                self.go_back(loading);
+                if is_launch {
+                    return self.fail_launch(Failure::Work(error));
+                }
+                self.fail(error);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn cancel_loading(&mut self) {
+        if let Some(loading) = self.loading.take() {
+            self.tell(format_args!("Stopped opening {}", loading.name()));
+            self.go_back(loading);
+        }
+    }
+
+    /// To what was shown before a loading that came to nothing.
+    fn go_back(&mut self, loading: Loading) {
+        if loading.occasion == Occasion::Launch {
+            // With the files' names, so that F5 tries them again.
+            self.world.show(Content { files: LayerEntry::files_of(&loading.project.layers), ..Content::default() });
+        } else if let Some((content, camera)) = loading.replaced {
+            self.world.show(content);
+            self.world.camera = camera;
+        }
+        // An image that was not draped is not kept, or every later reload would stop at it too.
+        if loading.settings.look.texture == self.world.settings.look.texture {
+            let draped = self.world.content().stack().first().and_then(|stacked| stacked.layer.options.texture.clone());
+            self.read_with.texture.clone_from(&draped);
+            self.world.settings.look.texture = draped;
+        }
+    }
+
+    /// Aims the camera at the first content that a loading gives.
+    fn show(&mut self, content: Content, loading: &mut Loading) {
+        let is_first = loading.replaced.is_none() && loading.is_new();
+        loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));
+        self.world.show(content);
+        self.tools.handle(if is_first { ToolEvent::Reset } else { ToolEvent::Reloaded });
+        if !is_first {
+            return;
+        }
+        self.glide = None;
+        self.pin = None;
+        self.world.controller.grip = None;
+        let is_launch = loading.occasion == Occasion::Launch;
+        if is_launch && self.options.eye.or(self.options.look_at).is_some() {
+            return self.world.aim(self.options.eye, self.options.look_at);
+        }
+        self.world.aim_as(loading.project.camera);
+        if !(is_launch && self.options.path.is_some()) {
+            self.orbit_lone_object();
+        }
+    }
+
+    fn orbit_lone_object(&mut self) {
+        let (layers, eye) = (self.world.layers(), self.world.camera.eye);
+        let is_object = layers.ground().is_none() && layers.models().next().is_some();
+        if is_object && layers.bounds().distance(eye) > 0.0 && !self.world.settings.walk.walking {
+            let centre = Spot { point: layers.true_to_scale().bounds().centre(), footing: 0.0 };
+            self.tools.handle(ToolEvent::OrbitAbout(centre));
+        }
+    }
+
+    fn finish(&mut self, mut content: Content, watcher: Option<Watcher>, mut loading: Loading) {
+        self.error = None;
+        self.has_failed_launch = false;
+        if let Some(watcher) = watcher {
+            self.file_watcher = watcher;
+        }
+        if !loading.is_new() {
+            // Layers may have been hidden or moved meanwhile.
+            content.arrange(&self.world.content().entries());
+        }
+        if let Err(error) = self.world.settings.put_all(std::mem::take(&mut loading.changes)) {
+            self.fail(error);
+        }
+        self.show(content, &mut loading);
+        self.read_with = LayerOptions::from(&loading.settings);
+        match loading.occasion {
+            Occasion::Launch => self.world.controller.recorder.play(),
+            Occasion::Add(_) => self.tell(format_args!("Added {}", loading.name())),
+            Occasion::Open(Placing::ReplaceUnasked) => self.offer_to_add(&loading),
+            _ => {}
+        }
+        self.tell_warnings();
+        if loading.is_new() {
+            self.remember(loading.project.files());
+            self.project_file = loading.project.file;
+            self.bookmarks = loading.project.bookmarks;
+        }
+    }
+
+    fn offer_to_add(&mut self, loading: &Loading) {
+        let mut joined = loading.before.clone();
+        let old = LayerEntry::files_of(&joined.layers);
+        if !loading.project.files().iter().any(|file| old.contains(file)) {
+            joined.layers.extend(loading.project.layers.clone());
+            self.tell(format_args!("Opened {} in place of {}.", loading.name(), name(&loading.before.files())));
+            if let Some(notice) = &mut self.notice {
+                notice.if_added = Some(joined);
+                notice.until += std::time::Duration::from_secs(8);
+            }
+        }
+    }
+
+    fn tell_warnings(&mut self) {
+        let warnings = self.world.content().warnings.clone();
+        warnings.iter().for_each(|warning| report("warning", warning));
+        let offer = self.notice.as_ref().and_then(|notice| notice.if_added.clone());
+        match &warnings[..] {
+            [] => {}
+            [only] => self.tell(only),
+            [first, rest @ ..] => self.tell(format_args!("{first} And {} more, under Layers.", rest.len())),
+        }
+        if let Some(notice) = &mut self.notice {
+            notice.if_added = offer;
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Saves projects, pictures, meshes and camera paths, each by an errand.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use glam::UVec2;
+use image::RgbaImage;
+
+use super::{Output, Purpose, Session, name};
+use crate::app::commands::write_terrain;
+use crate::app::options::arguments_for;
+use crate::app::print;
+use crate::formats::{FileError, export};
+use crate::stream::file;
+use crate::world::LayerEntry;
+use crate::world::project::Project;
+
+impl Session {
+    /// All that is open, as it stands.
+    pub(super) fn project(&self) -> Project {
+        let project = Project::of_world(&self.world, &self.configuration.saved);
+        Project { file: self.project_file.clone(), bookmarks: self.bookmarks.clone(), ..project }
+    }
+
+    pub(super) fn save_project(&mut self) {
+        match self.project_file.clone() {
+            Some(file) => self.save(Output::Project, file),
+            None => self.ask(Purpose::Save(Output::Project)),
+        }
+    }
+
+    /// The size of the window in logical pixels, which is what opens it again as large.
+    fn logical_size(&self) -> UVec2 {
+        let scale = self.window.upgrade().map_or(1.0, |window| window.scale_factor());
+        (self.world.size.as_dvec2() / scale).round().as_uvec2().max(UVec2::ONE)
+    }
+
+    pub(super) fn save(&mut self, output: Output, path: PathBuf) {
+        match output {
+            Output::Project => {
+                self.world.settings.window.size = self.logical_size();
+                let project = self.project();
+                let errand = self.errand(
+                    move || Ok(project.write(&path).map(|()| path)?),
+                    |session, path| {
+                        session.tell_saved(&path);
+                        session.remember(vec![path.clone()]);
+                        session.project_file = Some(path);
+                    },
+                );
+                errand.must_finish = true;
+            }
+            Output::Picture => {
+                self.picture_name = Some(path);
+                self.wants_screenshot = true;
+            }
+            Output::Mesh | Output::MeshForView => self.export(path, output == Output::MeshForView),
+        }
+    }
+
+    fn export(&mut self, path: PathBuf, is_for_view: bool) {
+        let Some((layer, ground)) = self.world.layers().terrains().next() else { return };
+        let (terrain, eye) = (ground.terrain.clone(), is_for_view.then_some(self.world.camera.eye));
+        let source = layer.files.first().cloned().unwrap_or("the demo".into());
+        let mut settings = self.world.settings.clone();
+        settings.window.size = self.world.size;
+        let doing = format!("Exporting {}", name(std::slice::from_ref(&path)));
+        let errand = self.errand(
+            move || {
+                let outcome = write_terrain(terrain, &source, &settings, eye, None, &path)?;
+                print(&outcome).map(|()| outcome)
+            },
+            |session, outcome| session.tell(format_args!("Exported {outcome}")),
+        );
+        errand.doing = Some(doing);
+    }
+
+    pub fn save_screenshot(&mut self, picture: RgbaImage) {
+        let chosen = self.picture_name.take();
+        self.save_as(chosen, "screenshot", "png", move |name| export::write_picture(name, &picture));
+    }
+
+    /// With no name chosen, in the working folder, under the first number that is free.
+    pub(super) fn save_as(
+        &mut self,
+        chosen: Option<PathBuf>,
+        what: &'static str,
+        extension: &'static str,
+        write: impl FnOnce(&Path) -> Result<(), FileError> + Send + 'static,
+    ) {
+        /// Held from finding a free name until it is taken.
+        static NUMBERING: Mutex<()> = Mutex::new(());
+        let work = move || {
+            let _alone = NUMBERING.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut names = (1_u32..).map(|number| PathBuf::from(format!("billod-{what}-{number}.{extension}")));
+            let name = chosen.or_else(|| names.find(|name| name.symlink_metadata().is_err())).unwrap_or_default();
+            write(&name)?;
+            print(name.display()).map(|()| name)
+        };
+        self.errand(work, |session, name| session.tell_saved(&name)).must_finish = true;
+    }
+
+    fn tell_saved(&mut self, name: &Path) {
+        self.tell(format_args!("Saved {}", std::path::absolute(name).unwrap_or(name.into()).display()));
+    }
+
+    /// A command line that opens this view. It is printed too.
+    pub fn copy_view(&mut self) -> String {
+        let camera = self.world.camera;
+        let mut settings = self.world.settings.clone();
+        settings.window.size = self.logical_size();
+        let point = |point: glam::DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
+        let content = self.world.content();
+        // Even a hidden terrain gives the coordinates their meaning.
+        let left_out = content.hidden.iter().filter(|(_, layer)| !content.is_origin(layer));
+        let left_out = LayerEntry::files_of(&Vec::from_iter(left_out.map(|(_, layer)| LayerEntry::of(layer.files.to_vec()))));
+        let mut words = vec!["billod".to_owned()];
+        words.extend(content.files.iter().filter(|file| !left_out.contains(file)).map(|file| file.display().to_string()));
+        words.extend([
+            "--eye".into(),
+            point(camera.eye),
+            "--look-at".into(),
+            point(camera.eye + camera.forward() * 100.0),
+        ]);
+        if self.configuration.has_files {
+            words.push("--no-config".into());
+        }
+        words.extend(arguments_for(&settings));
+        let line = words.iter().map(|word| shell_escape::escape(word.into())).collect::<Vec<_>>().join(" ");
+        _ = print(file::printable(&line));
+        self.tell("Copied this view as a command line");
+        line
+    }
+}
