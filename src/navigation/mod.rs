@@ -2,11 +2,13 @@
 
 mod camera;
 mod controller;
+mod footing;
 pub mod framing;
 mod glide;
 mod grip;
 mod motion;
 mod path;
+mod walking;
 
 use glam::DVec3;
 
