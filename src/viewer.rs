@@ -12,10 +12,12 @@ pub use wgpu;
 
 use crate::config::Settings;
 use crate::formats::FileError;
+use crate::formats::tiled::Events;
 pub use crate::navigation::{Camera, Input};
 pub use crate::render::GpuError;
 use crate::render::{Gpu, Output, Renderer, Target};
 use crate::stream::Progress;
+use crate::world::project::Project;
 use crate::world::{Content, Frame, World};
 
 /// Why a [`Viewer`] could not do what was asked.
@@ -46,10 +48,11 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Opens terrains and models, or with no files the demo, at a good first view. `settings` are names and values as
-    /// `billod --set` takes them, over the defaults.
+    /// Opens terrains and models, or with no files the demo, at a good first view, or a project at its own. `settings`
+    /// are names and values as `billod --set` takes them, over the defaults and the project's.
     pub fn open(files: &[impl AsRef<Path>], settings: &[(&str, &str)]) -> Result<Self, ViewerError> {
-        Self::start(&paths(files), parsed(settings)?, &|_| (), Gpu::headless)
+        let files = paths(files);
+        Self::start(&files, parsed(&files, settings)?, &|_| (), Gpu::headless)
     }
 
     /// As [`Self::open`], on your own device, whose errors stay yours to handle. The default limits are enough.
@@ -61,21 +64,28 @@ impl Viewer {
         settings: &[(&str, &str)],
     ) -> Result<Self, ViewerError> {
         let gpu = Gpu::on(adapter.clone(), device.clone(), queue.clone());
-        Self::start(&paths(files), parsed(settings)?, &|_| (), || Ok(gpu))
+        let files = paths(files);
+        Self::start(&files, parsed(&files, settings)?, &|_| (), || Ok(gpu))
     }
 
-    /// Reads the files while the device starts.
+    /// Reads the files while the device starts. The settings of any project among them are in `settings` already.
     pub(crate) fn start(
         files: &[PathBuf],
         settings: Settings,
         progress: Progress,
         gpu: impl FnOnce() -> Result<Gpu, GpuError> + Send,
     ) -> Result<Self, ViewerError> {
+        let project = Project::of(files)?;
         let (content, renderer) = std::thread::scope(|scope| {
             let renderer = scope.spawn(|| gpu().map(Renderer::new));
-            (Content::open(files, &settings, progress), renderer.join())
+            (Content::open_entries(&project.layers, &settings, &Events { progress, preview: None }), renderer.join())
         });
-        let mut world = World::headless(settings, content?);
+        let mut content = content?;
+        content.sources.extend(project.file);
+        let mut world = World::headless(settings, content);
+        if project.camera.is_some() {
+            world.aim_as(project.camera);
+        }
         let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         world.draw_cost = renderer.gpu.profile.draw_cost;
         world.largest_texture = renderer.gpu.largest_texture();
@@ -156,8 +166,9 @@ fn paths(files: &[impl AsRef<Path>]) -> Vec<PathBuf> {
     files.iter().map(|file| file.as_ref().to_owned()).collect()
 }
 
-fn parsed(pairs: &[(&str, &str)]) -> Result<Settings, ViewerError> {
+fn parsed(files: &[PathBuf], pairs: &[(&str, &str)]) -> Result<Settings, ViewerError> {
     let mut settings = Settings::default();
+    settings.put_all(Project::of(files)?.settings).map_err(ViewerError::Setting)?;
     pairs.iter().try_for_each(|(name, value)| settings.set(name, value)).map_err(ViewerError::Setting)?;
     Ok(settings)
 }

@@ -7,7 +7,8 @@ use glam::DVec3;
 
 use super::Failure;
 use super::lessons::Lesson;
-use crate::config::Settings;
+use crate::config::{Change, Settings};
+use crate::world::project::Project;
 use crate::config::guide::SettingKind;
 use crate::config::typed;
 
@@ -77,9 +78,13 @@ pub(super) struct Options {
     /// Any setting that `billod config` lists, such as look.contours=true
     #[arg(long, global = true, value_name = "KEY=VALUE", help_heading = "Settings")]
     set: Vec<String>,
+    /// A project's settings, which go over the config files and under the options.
+    #[arg(skip)]
+    project: Vec<Change>,
 }
 
 /// What the config files and the options come to.
+#[derive(Default)]
 pub(super) struct Configuration {
     pub settings: Settings,
     /// The defaults and the config files, without the options.
@@ -111,6 +116,10 @@ impl Options {
         Ok(())
     }
 
+    pub fn with_project(&self, project: &Project) -> Self {
+        Self { project: project.settings.clone(), ..self.clone() }
+    }
+
     /// Whether or not they exist yet.
     pub fn config_files(&self) -> Vec<PathBuf> {
         self.user_config().into_iter().chain(self.config.clone()).collect()
@@ -129,6 +138,7 @@ impl Options {
         let mut saved = Settings::default();
         files.iter().try_for_each(|file| saved.load(file))?;
         let mut settings = self.lesson.map_or_else(|| saved.clone(), |lesson| lesson.settings(&saved));
+        settings.put_all(self.project.clone()).map_err(Failure::Work)?;
         for pair in &self.set {
             let (key, text) =
                 pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;

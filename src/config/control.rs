@@ -141,7 +141,7 @@ impl Group {
             applies: |_| true,
             owner: match self {
                 Self::Moving | Self::Display | Self::Memory => Owner::User,
-                Self::Reading => Owner::Files,
+                Self::Reading | Self::Section => Owner::Files,
                 _ => Owner::Project,
             },
         }

@@ -143,9 +143,9 @@ const SETTINGS: &[Setting] = sections![
             Visibility.shows("Levels shown").needs(Model).when(|all| uses_bsp(all) && all.scene.overlay)),
     ]),
     ("cutaway", &[
-        ("hide", Names, "Objects to leave out, by name. A name such as House also stands for House/Door", Control::HIDDEN),
-        ("isolate", Names, "Show only these objects", Control::HIDDEN),
-        ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN),
+        ("hide", Names, "Objects to leave out, by name. A name such as House also stands for House/Door", Control::HIDDEN.owner(Owner::Files)),
+        ("isolate", Names, "Show only these objects", Control::HIDDEN.owner(Owner::Files)),
+        ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN.owner(Owner::Files)),
         ("section", Choice(choices::<super::scenes::BoxSide>), "The side of a model that a section plane cuts away",
             Section.shows("Cut away").off(At(0.0)).needs(Model)),
         ("section_depth", Number(0.0, 1.0), "How far in from that side the plane stands, as a share of the model",
@@ -256,7 +256,7 @@ const SETTINGS: &[Setting] = sections![
             Reading.shows("Up axis").needs(ModelFile)),
         ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres",
             Reading.shows("Wall height").unit(" m").slider(Slider::None).needs(FloorPlan)),
-        ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN),
+        ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN.owner(Owner::Files)),
     ]),
     ("memory", &[
         ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed",

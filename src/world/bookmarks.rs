@@ -25,6 +25,13 @@ impl World {
         Camera { eye: bookmark.camera.eye + self.lift_at(bookmark.camera.eye), ..bookmark.camera }
     }
 
+    /// Sets the view to start from and to come home to. With none, it is chosen to suit.
+    pub fn aim_as(&mut self, camera: Option<Camera>) {
+        self.home = camera;
+        self.frozen = None;
+        self.go_home();
+    }
+
     /// The demo's, if it is what is open.
     pub fn sights(&self) -> Vec<Bookmark> {
         let content = self.content();

@@ -13,6 +13,7 @@ use crate::navigation::{Camera, CameraPath};
 use crate::render::{Clock, Output, Renderer, Sent, Target};
 use crate::viewer::Viewer;
 use crate::world::model::Structure;
+use crate::world::project::Project;
 use crate::world::{Stats, World};
 
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ struct Sample {
 
 impl Bench {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
-        let (options, every_mode) = options.without_culling_all();
+        let (options, every_mode) = options.with_project(&Project::of(&self.files)?).without_culling_all();
         let settings = options.settings()?;
         let path = options.path.as_deref().map(CameraPath::read).transpose()?;
         let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, &options)?;

@@ -1,17 +1,19 @@
 //! `billod export`: a terrain's mesh, for an eye or for a height error.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use glam::DVec3;
 
 use super::{as_usage, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print};
-use crate::config::typed;
+use crate::config::{Settings, typed};
 use crate::formats::any_model::is_model;
 use crate::formats::{FileError, elevation, export, tiled};
 use crate::navigation::View;
 use crate::stream::file;
-use crate::terrain::{Goal, Mesh, Mesher};
+use crate::terrain::{Goal, Mesh, Mesher, Terrain};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -32,9 +34,8 @@ impl Export {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         as_usage(export::check_mesh_path(&self.output))?;
         let settings = options.settings()?;
-        let (texture, exaggeration) = (settings.look.texture.as_ref(), settings.look.exaggeration);
         let outputs = export::mesh_outputs(&self.output);
-        protect(&Vec::from_iter(texture.cloned()), &outputs)?;
+        protect(&Vec::from_iter(settings.look.texture.clone()), &outputs)?;
         file::check_writable(&self.output)?;
         if is_model(&self.file)? {
             return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
@@ -46,14 +47,20 @@ impl Export {
             tiled::open(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles(), &events)
         })?;
         protect(&opened.sources, &outputs)?;
-        let drape = texture.map(|texture| elevation::read_drape(texture, &opened.terrain.grid)).transpose()?;
         report_important(&opened.assumptions);
+        let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
+        print(write_terrain(terrain, &self.file, &settings, options.eye, self.max_error, &self.output)?)
+    }
+}
+
+/// Meshes a terrain that was read from `source`, for an eye or else for an error, and says what was written.
+pub fn write_terrain(terrain: Arc<Terrain>, source: &Path, settings: &Settings, eye: Option<DVec3>, max_error: Option<f64>, output: &Path) -> Result<String, Failure> {
+        let exaggeration = settings.look.exaggeration;
+        let drape = settings.look.texture.as_ref().map(|texture| elevation::read_drape(texture, &terrain.grid)).transpose()?;
         if let Some((_, assumptions)) = &drape {
             report_important(assumptions);
         }
-        let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
-
-        let (goal, promise) = if options.eye.is_some() {
+        let (goal, promise) = if eye.is_some() {
             let detail = settings.detail;
             let focal_length = View::focal_length_for(settings.window.size, settings.camera.fov);
             let promise = if detail.height_test {
@@ -64,20 +71,19 @@ impl Export {
             (Goal::View { detail, focal_length }, promise)
         } else {
             let [low, high] = terrain.robust_range();
-            let metres = self.max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
+            let metres = max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
             (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
         };
         let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);
         let patches =
-            mesher.update_within(options.eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
-                FileError::new(&self.file, "this mesh would not fit in the memory budget")
+            mesher.update_within(eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
+                FileError::new(source, "this mesh would not fit in the memory budget")
                     .advise("Allow a larger error, or raise memory.budget")
             })?;
         if let Some(fault) = terrain.fault() {
             return Err(Failure::Work(fault.into()));
         }
         let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
-        let triangles = export::write_mesh(&self.output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
-        print(format_args!("{}: {triangles} triangles, {promise}", self.output.display()))
-    }
+        let triangles = export::write_mesh(output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
+        Ok(format!("{}: {triangles} triangles, {promise}", output.display()))
 }

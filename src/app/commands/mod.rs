@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub(super) use self::bench::Bench;
 pub(super) use self::cache::Cache;
 pub(super) use self::compile::Compile;
-pub(super) use self::export::Export;
+pub(super) use self::export::{Export, write_terrain};
 pub(super) use self::generate::Generate;
 pub(super) use self::info::Info;
 pub(super) use self::render::Render;
@@ -66,7 +66,7 @@ fn as_usage(check: Result<(), FileError>) -> Result<(), Failure> {
 }
 
 /// Refuses an output that is, by any name, one of the files that were read.
-fn protect<'a>(inputs: &[PathBuf], outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+pub(super) fn protect<'a>(inputs: &[PathBuf], outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
     let is_input =
         |output: &&PathBuf| inputs.iter().any(|input| same_file::is_same_file(input, output).unwrap_or(false));
     outputs.into_iter().filter(|output| output.is_file()).find(is_input).map_or(Ok(()), |output| {

@@ -11,6 +11,7 @@ use crate::navigation::CameraPath;
 use crate::render::{Output, Target};
 use crate::stream::file;
 use crate::viewer::Viewer;
+use crate::world::project::Project;
 
 const FRAMES_PER_SECOND: f64 = 30.0;
 
@@ -34,6 +35,7 @@ pub struct Render {
 
 impl Render {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
+        let options = &options.with_project(&Project::of(&self.files)?);
         as_usage(export::check_picture_path(&self.output))?;
         self.depth.iter().try_for_each(|depth| as_usage(export::check_depth_path(depth)))?;
         if self.stats.as_ref().is_some_and(|stats| *stats == self.output || Some(stats) == self.depth.as_ref()) {

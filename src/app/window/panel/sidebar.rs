@@ -91,7 +91,7 @@ impl Sidebar {
             }
             contents(ui, self.frame_seconds);
         });
-        self.scrolled_by = shown.state.offset().y;
+        self.scrolled_by = shown.state.clamped_offset().y;
     }
 }
 

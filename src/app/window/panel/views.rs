@@ -10,7 +10,7 @@ use crate::config::Action;
 pub(super) fn show(ui: &mut Ui, session: &mut Session) {
     ui.spacing_mut().item_spacing.y = 2.0;
     if widgets::entry(ui, Icon::Home, "The first view").clicked() {
-        session.glide_to(session.world.home());
+        session.glide_home();
     }
     for sight in session.world.sights() {
         if widgets::entry(ui, Icon::Pin, &sight.name).clicked() {

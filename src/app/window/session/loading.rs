@@ -168,7 +168,7 @@ impl Session {
         let job = Job::once("reading", self.wake.clone(), move |task| {
             let (entries, settings, occasion) = taken_along;
             let (files, watched) = (LayerEntry::files_of(&entries), open.sources.clone());
-            let preview = |coarse| task.publish(Arrival::Preview(Content::preview(&files, &coarse, &settings)));
+            let preview = |coarse| task.publish(Arrival::Preview(Content::preview_of(&files, coarse, &settings)));
             // What stays open is better than a preview to show meanwhile.
             let shows_preview = matches!(occasion, Occasion::Launch | Occasion::Open(_));
             let events = Events { progress: &|share| task.report("Opening", share), preview: shows_preview.then_some(&preview) };

@@ -6,7 +6,6 @@ use glam::{DQuat, DVec3};
 
 use super::Session;
 use crate::analysis::Spot;
-use crate::app::Failure;
 use crate::app::window::tools::{Tool, ToolEvent};
 use crate::config::typed;
 use crate::geo::{Height, Position};
@@ -23,6 +22,13 @@ impl Session {
         self.world.controller.recorder.stop_playing();
         self.world.controller.grip = None;
         self.glide = Some(Glide::new(self.world.camera, camera));
+    }
+
+    pub fn glide_home(&mut self) {
+        let start = self.world.camera;
+        self.world.go_home();
+        let home = std::mem::replace(&mut self.world.camera, start);
+        self.glide_to(home);
     }
 
     /// Any steering takes the camera back.
@@ -65,11 +71,12 @@ impl Session {
         };
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
         let (eye_height, exaggeration) = (self.world.settings.walk.eye_height, self.world.settings.look.exaggeration);
+        let locate = |position, _: f64| if let Position::World(point) = position { Ok(point) } else { Err("this terrain is not on the map".to_owned()) };
         let find = move || -> Result<_, String> {
             if is_walking || !matches!(position, Position::Place(_, Height::OnGround)) {
-                return Ok((layers.locate(position, eye_height)?, None));
+                return Ok((locate(position, eye_height)?, None));
             }
-            let point = layers.locate(position, 0.0)?;
+            let point = locate(position, 0.0)?;
             let (pitch, spacings) = OVERLOOK;
             let spacing = layers.ground().map_or(1.0, |ground| ground.terrain.grid.mean_spacing());
             let distance = (spacings * spacing).min(layers.bounds().size().length() / 3.0);
@@ -78,7 +85,7 @@ impl Session {
             Ok((eye.with_y(eye.y.max(floor)), Some(point)))
         };
         self.errand(
-            || Ok::<_, Failure>(find()),
+            move || Ok(find()),
             move |session, found| match found {
                 Ok((eye, target)) => {
                     session.pin = target.map(|point| Spot::on_ground(point.with_y(point.y / exaggeration)));
