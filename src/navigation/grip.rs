@@ -26,7 +26,12 @@ pub struct Grip {
 
 impl Grip {
     pub fn is_pulling(&self) -> bool {
-        self.turn != DVec2::ZERO || self.towards.is_some() || self.notches != 0.0
+        self.is_circling() || self.towards.is_some()
+    }
+
+    /// Whether it orbits or zooms.
+    pub(super) fn is_circling(&self) -> bool {
+        self.turn != DVec2::ZERO || self.notches != 0.0
     }
 
     /// Does what has been asked, and returns whether anything had.

@@ -2,9 +2,12 @@
 
 use glam::DVec3;
 
-use super::World;
+use super::{Earth, World};
 use crate::generate::citadel;
-use crate::navigation::{Camera, Surroundings};
+use crate::navigation::Camera;
+
+/// In metres. Going to a place and back on one grid moves a point by less.
+const SAME_PLACE: f64 = 0.05;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bookmark {
@@ -30,6 +33,18 @@ impl World {
         self.home = camera;
         self.frozen = None;
         self.go_home();
+    }
+
+    /// Keeps the camera and the bookmarks over their places, if `X,Y,Z` are no longer on the grid that they were in
+    /// `old`, as when a mosaic gains a tile. Returns whether they are not.
+    pub fn keep_places(&mut self, old: &Earth, bookmarks: &mut [Bookmark]) -> bool {
+        let (new, before) = (self.earth().clone(), self.camera);
+        let cameras = bookmarks.iter_mut().map(|bookmark| &mut bookmark.camera);
+        for Camera { eye, .. } in cameras.chain(&mut self.home).chain(&mut self.frozen).chain([&mut self.camera]) {
+            let moved = old.place(*eye).and_then(|place| new.point(place, eye.y));
+            *eye = moved.filter(|moved| moved.distance(*eye) > SAME_PLACE).unwrap_or(*eye);
+        }
+        self.camera != before
     }
 
     /// The demo's, if it is what is open.

@@ -7,7 +7,7 @@ use glam::{DVec2, DVec3};
 
 use super::tools::{SightLine, sight_line};
 use crate::analysis::Spot;
-use crate::navigation::{Grip, Surroundings};
+use crate::navigation::{Camera, Grip, Surroundings};
 use crate::stream::{Job, Wake};
 use crate::world::{Layers, World};
 
@@ -120,12 +120,13 @@ impl Hand {
 
 /// In the camera's own space.
 fn seen(world: &World, spot: Spot) -> DVec3 {
-    world.camera.world_from_view().inverse() * (world.layers().shown(spot) - world.camera.eye)
+    let Camera { eye, .. } = world.camera;
+    world.camera.world_from_view().inverse() * (world.earth().around(eye).local(world.layers().shown(spot)) - eye)
 }
 
 /// Where the sky is held: about as far off as what is open.
 fn depth_of_nothing(world: &World) -> f64 {
     let (layers, eye) = (world.layers(), world.camera.eye);
     let of_all = layers.bounds().centre().distance(eye).max(layers.bounds().size().length() / 10.0);
-    layers.ground_distance(eye).map_or(of_all, |distance| 3.0 * distance)
+    layers.around(eye).ground_distance(eye).map_or(of_all, |distance| 3.0 * distance)
 }

@@ -47,7 +47,8 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
 }
 
 fn place(world: &World, point: DVec3) -> String {
-    let on_map = world.layers().ground().and_then(|ground| ground.map_place(point));
+    let on_grid = || world.layers().ground().and_then(|ground| ground.map_place(point));
+    let on_map = world.earth().place(point).map(|place| place.to_string()).or_else(on_grid);
     on_map.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
 }
 

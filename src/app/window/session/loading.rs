@@ -10,7 +10,7 @@ use crate::app::{Failure, report};
 use crate::config::control::Owner;
 use crate::config::{Change, Settings};
 use crate::formats::tiled::Events;
-use crate::navigation::{Camera, CameraPath, Surroundings};
+use crate::navigation::{Camera, CameraPath};
 use crate::stream::{Job, file};
 use crate::world::project::{Project, is_project};
 use crate::world::{Content, LayerEntry, LayerOptions, Stacked};
@@ -144,19 +144,11 @@ impl Session {
         let mut content = self.world.content().clone();
         let mut stack = content.stack();
         let Stacked { layer, .. } = stack.remove(place);
-        let was_origin = content.is_origin(&layer);
         content.files.retain(|file| !layer.files.contains(file));
         content.restack(stack);
-        let layers = content.entries();
         self.world.show(content);
         self.tell(format_args!("Removed {}", name(&layer.files)));
-        if was_origin {
-            // The camera and the bookmarks were on its grid.
-            let project = Project { file: self.project_file.clone(), layers, ..Project::default() };
-            self.load(project, self.world.settings.clone(), Occasion::Open(Placing::Replace));
-        } else {
-            self.reload();
-        }
+        self.reload();
     }
 
     pub(super) fn load(&mut self, project: Project, settings: Settings, occasion: Occasion) {
@@ -234,10 +226,15 @@ impl Session {
 
     /// Aims the camera at the first content that a loading gives.
     fn show(&mut self, content: Content, loading: &mut Loading) {
-        let is_first = loading.replaced.is_none() && loading.is_new();
+        // A model moves onto the first terrain that joins it.
+        let has_terrain = |content: &Content| content.stack().iter().any(|stacked| content.is_origin(&stacked.layer));
+        let gains_terrain = matches!(loading.occasion, Occasion::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
+        let is_first = loading.replaced.is_none() && (loading.is_new() || gains_terrain);
+        let old_earth = self.world.earth().clone();
         loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));
         self.world.show(content);
-        self.tools.handle(if is_first { ToolEvent::Reset } else { ToolEvent::Reloaded });
+        let has_shifted = !loading.is_new() && self.world.keep_places(&old_earth, &mut self.bookmarks);
+        self.tools.handle(if is_first || has_shifted { ToolEvent::Reset } else { ToolEvent::Reloaded });
         if !is_first {
             return;
         }

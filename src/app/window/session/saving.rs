@@ -120,7 +120,7 @@ impl Session {
             "--eye".into(),
             point(camera.eye),
             "--look-at".into(),
-            point(camera.eye + camera.forward() * 100.0),
+            point(self.world.earth().ahead_of(camera, 100.0)),
         ]);
         if self.configuration.has_files {
             words.push("--no-config".into());

@@ -9,7 +9,7 @@ use crate::analysis::Spot;
 use crate::app::window::tools::{Tool, ToolEvent};
 use crate::config::typed;
 use crate::geo::{Height, Position};
-use crate::navigation::{Camera, Glide, Input, Surroundings, framing};
+use crate::navigation::{Camera, Glide, Input, framing};
 use crate::world::{Bookmark, Layer, LayerData};
 
 /// A double-click leaves this share of the way.
@@ -49,7 +49,7 @@ impl Session {
             let back = (camera.eye - point).with_y(0.0).clamp_length_max(2.0 * walk.radius);
             self.glide_to(Camera { eye: point + back + DVec3::Y * walk.eye_height, ..camera });
         } else if matches!(self.tools.tool, Tool::Fly | Tool::Orbit(_)) {
-            self.glide_to(Camera::looking_at(point.lerp(camera.eye, STOPS_SHORT), point));
+            self.glide_to(self.world.earth().looking_at(point.lerp(camera.eye, STOPS_SHORT), point));
         }
     }
 
@@ -71,8 +71,14 @@ impl Session {
         };
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
         let (eye_height, exaggeration) = (self.world.settings.walk.eye_height, self.world.settings.look.exaggeration);
-        let locate = |position, _: f64| if let Position::World(point) = position { Ok(point) } else { Err("this terrain is not on the map".to_owned()) };
         let find = move || -> Result<_, String> {
+            let locate = |position, above: f64| match position {
+                Position::World(point) => Ok(point),
+                Position::Place(place, _) => {
+                    let point = layers.earth().point(place, 0.0).ok_or("this terrain is not on the map")?;
+                    Ok::<_, String>(point.with_y(layers.read_ground_height(point).ok_or("there is no ground there")? + above))
+                }
+            };
             if is_walking || !matches!(position, Position::Place(_, Height::OnGround)) {
                 return Ok((locate(position, eye_height)?, None));
             }
@@ -80,7 +86,7 @@ impl Session {
             let (pitch, spacings) = OVERLOOK;
             let spacing = layers.ground().map_or(1.0, |ground| ground.terrain.grid.mean_spacing());
             let distance = (spacings * spacing).min(layers.bounds().size().length() / 3.0);
-            let eye = point - Camera { pitch: -pitch, ..camera }.forward() * distance;
+            let eye = layers.earth().ahead_of(Camera { eye: point, pitch: -pitch, ..camera }, -distance);
             let floor = layers.read_ground_height(eye).map_or(eye.y, |ground| ground + distance / 4.0);
             Ok((eye.with_y(eye.y.max(floor)), Some(point)))
         };
@@ -89,7 +95,8 @@ impl Session {
             move |session, found| match found {
                 Ok((eye, target)) => {
                     session.pin = target.map(|point| Spot::on_ground(point.with_y(point.y / exaggeration)));
-                    session.glide_to(target.map_or(Camera { eye, ..camera }, |target| Camera::looking_at(eye, target)));
+                    let aimed = target.map(|target| session.world.earth().looking_at(eye, target));
+                    session.glide_to(aimed.unwrap_or(Camera { eye, ..camera }));
                 }
                 Err(cause) => session.tell(format_args!("Can't go there: {cause}")),
             },
