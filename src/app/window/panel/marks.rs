@@ -11,7 +11,6 @@ use crate::app::window::tools::Tool;
 pub(super) fn paint(context: &Context, session: &Session, is_dragging: bool) {
     let (world, tool) = (&session.world, &session.tools.tool);
     let painter = context.layer_painter(egui::LayerId::background());
-    let view = world.view();
     let place = |spot: Spot| {
         Some(Pos2::from(world.pixel(world.layers().shown(spot))?.as_vec2().to_array()) / context.pixels_per_point())
     };
