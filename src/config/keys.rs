@@ -144,7 +144,13 @@ impl fmt::Display for Chord {
 impl Chord {
     /// As it is written on the keyboard.
     pub fn on_keyboard(&self, is_mac: bool) -> String {
-        let words = self.to_string().replace("Arrow", "").replace("Escape", "Esc");
+        let key = match self.key.as_str() {
+            "." => "Full stop".into(),
+            "," => "Comma".into(),
+            "Escape" => "Esc".into(),
+            key => key.strip_prefix("Arrow").map_or(key.into(), |way| format!("{way} arrow")),
+        };
+        let words = Self { key, ..*self }.to_string();
         if is_mac { words.replace("Ctrl+", "Cmd+").replace("Alt", "Option") } else { words }
     }
 }

@@ -3,6 +3,7 @@
 mod bookmarks;
 mod compose;
 mod debug_draw;
+mod drapes;
 mod earth;
 mod frame;
 mod layers;
@@ -22,6 +23,7 @@ use glam::{DQuat, DVec2, DVec3, UVec2};
 
 pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
+pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};

@@ -10,10 +10,11 @@ use crate::app::options::Options;
 use crate::app::{Failure, print};
 use crate::config::{Settings, typed};
 use crate::formats::any_model::is_model;
-use crate::formats::{FileError, elevation, export, tiled};
+use crate::formats::{FileError, export, tiled};
 use crate::navigation::View;
 use crate::stream::file;
 use crate::terrain::{Goal, Mesh, Mesher, Terrain};
+use crate::world::Drapes;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -35,7 +36,7 @@ impl Export {
         as_usage(export::check_mesh_path(&self.output))?;
         let settings = options.settings()?;
         let outputs = export::mesh_outputs(&self.output);
-        protect(&Vec::from_iter(settings.look.texture.clone()), &outputs)?;
+        protect(&settings.look.texture, &outputs)?;
         file::check_writable(&self.output)?;
         if is_model(&self.file)? {
             return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
@@ -56,7 +57,7 @@ impl Export {
 /// Meshes a terrain that was read from `source`, for an eye or else for an error, and says what was written.
 pub fn write_terrain(terrain: Arc<Terrain>, source: &Path, settings: &Settings, eye: Option<DVec3>, max_error: Option<f64>, output: &Path) -> Result<String, Failure> {
         let exaggeration = settings.look.exaggeration;
-        let drape = settings.look.texture.as_ref().map(|texture| elevation::read_drape(texture, &terrain.grid)).transpose()?;
+        let drape = Drapes::read_as_one(&terrain, settings)?;
         if let Some((_, assumptions)) = &drape {
             report_important(assumptions);
         }

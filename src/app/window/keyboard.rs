@@ -79,7 +79,7 @@ mod tests {
         assert_eq!(action(KeyCode::KeyC, "c", ModifiersState::CONTROL, true), Some(Action::CopyView));
         assert_eq!(action(KeyCode::KeyW, "w", ModifiersState::SUPER, true), None);
         assert_eq!(action(KeyCode::KeyC, "c", ModifiersState::SUPER, false), None);
-        assert_eq!("cmd+alt+up".parse::<Chord>().unwrap().on_keyboard(true), "Cmd+Option+Up");
+        assert_eq!("cmd+alt+up".parse::<Chord>().unwrap().on_keyboard(true), "Cmd+Option+Up arrow");
     }
 
     #[test]

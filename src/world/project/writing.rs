@@ -36,6 +36,10 @@ impl Project {
         for (setting, value) in &self.settings {
             let value = match (setting.kind, value) {
                 (SettingKind::File, Some(Value::String(file))) => name(file.as_ref())?,
+                (SettingKind::Files, Some(Value::Array(files))) => {
+                    let files = files.iter().filter_map(Value::as_str).map(|file| name(file.as_ref()));
+                    files.collect::<Result<Vec<_>, FileError>>()?.into()
+                }
                 (_, value) => value.clone().unwrap_or("auto".into()),
             };
             lines.push(format!("{} = {value}", setting.key()));

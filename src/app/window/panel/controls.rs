@@ -113,7 +113,7 @@ fn numbers(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
     let is_pair = start.is_array();
     let items = start.as_array().map_or(std::slice::from_ref(&start), Vec::as_slice);
     let before: Vec<f64> =
-        items.iter().filter_map(|item| item.as_float().or(Some(item.as_integer()? as f64))).collect();
+        items.iter().filter_map(|item| item.as_float().or(item.as_integer().map(|whole| whole as f64))).collect();
     let mut numbers = before.clone();
     // What is worked out while a file is read is not known here.
     let is_known = is_set || !matches!(setting.control.start, Start::At(_) | Start::HeightRange);

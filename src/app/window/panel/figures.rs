@@ -32,6 +32,11 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
         }
         figure(ui, "Position", format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z));
     });
+}
+
+/// What should be known even with the figures folded away.
+pub(super) fn caveats(ui: &mut Ui, world: &World, report: &FrameReport) {
+    let stats = &report.frame.main().stats;
     if let Some(step) = world.building() {
         super::notices::building(ui, step);
     }

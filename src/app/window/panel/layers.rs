@@ -1,11 +1,11 @@
 //! The list of layers, to show, hide, order and remove, and what was assumed in reading them.
 
-use egui::Ui;
+use egui::{RichText, Ui};
 
 use super::icons::Icon;
 use super::{ACCENT, FAINT, TEXT, chords, widgets};
 use crate::app::window::session::{self, Session};
-use crate::config::Action;
+use crate::config::{Action, Look};
 use crate::world::{Content, Layer, LayerData, Stacked};
 
 /// What is asked of one row.
@@ -21,8 +21,6 @@ enum Edit {
 struct Row<'a> {
     icon: Icon,
     name: &'a str,
-    /// A second line, in small type.
-    about: &'a str,
     is_shown: bool,
     can_raise: bool,
     can_lower: bool,
@@ -31,6 +29,7 @@ struct Row<'a> {
 
 /// The top layer comes first.
 pub(super) fn show(ui: &mut Ui, session: &mut Session, takes_drops: bool) {
+    images(ui, &mut session.world.settings.look);
     let mut stack = session.world.content().stack();
     let mut asked = None;
     for (place, Stacked { layer, is_shown }) in stack.iter().enumerate().rev() {
@@ -39,13 +38,13 @@ pub(super) fn show(ui: &mut Ui, session: &mut Session, takes_drops: bool) {
         let row = Row {
             icon,
             name: &name,
-            about: &about,
             is_shown: *is_shown,
             can_raise: is_own && place + 1 < stack.len(),
             can_lower: is_own && place > 0,
             can_remove: is_own && stack.len() > 1,
         };
-        asked = row.show(ui).map(|edit| (place, edit)).or(asked);
+        let about = |ui: &mut Ui| _ = ui.add(egui::Label::new(RichText::new(about).small().weak()).truncate());
+        asked = row.show(ui, about).map(|edit| (place, edit)).or(asked);
     }
     match asked {
         Some((place, Edit::Frame)) => session.frame(&stack[place].layer),
@@ -74,6 +73,36 @@ pub(super) fn show(ui: &mut Ui, session: &mut Session, takes_drops: bool) {
     }
 }
 
+/// Those that lie on the terrain. One that is hidden has no opacity, and remembers the one that it had.
+fn images(ui: &mut Ui, look: &mut Look) {
+    let before = Vec::from_iter(look.drapes().map(|(path, opacity)| (path.clone(), opacity)));
+    let (mut images, mut asked) = (before.clone(), None);
+    for (place, (path, opacity)) in images.iter_mut().enumerate().rev() {
+        let name = &session::name(std::slice::from_ref(path));
+        let (can_raise, can_lower) = (place + 1 < before.len(), place > 0);
+        let row = Row { icon: Icon::Image, name, is_shown: *opacity > 0.0, can_raise, can_lower, can_remove: true };
+        let edit = row.show(ui, |ui| {
+            ui.add_sized([32.0, 14.0], egui::Label::new(RichText::new(format!("{:.0}%", *opacity * 100.0)).small().weak()));
+            widgets::slider(ui, egui::Slider::new(opacity, 0.0..=1.0).clamping(egui::SliderClamping::Edits), name);
+        });
+        if edit == Some(Edit::Toggle) {
+            let (id, old) = (egui::Id::unique(&*path), *opacity);
+            *opacity = if old > 0.0 { 0.0 } else { ui.data(|data| data.get_temp(id)).filter(|&last| last > 0.0).unwrap_or(1.0) };
+            ui.data_mut(|data| _ = data.insert_temp(id, old));
+        }
+        asked = edit.map(|edit| (place, edit)).or(asked);
+    }
+    match asked {
+        Some((place, Edit::Raise)) => images.swap(place, place + 1),
+        Some((place, Edit::Lower)) => images.swap(place, place - 1),
+        Some((place, Edit::Remove)) => _ = images.remove(place),
+        _ => {}
+    }
+    if images != before {
+        look.set_drapes(images);
+    }
+}
+
 fn describe(layer: &Layer) -> (Icon, String, String) {
     let name = |in_demo: &str| if layer.files.is_empty() { in_demo.into() } else { session::name(&layer.files) };
     match &layer.data {
@@ -89,7 +118,8 @@ fn describe(layer: &Layer) -> (Icon, String, String) {
 }
 
 impl Row<'_> {
-    fn show(&self, ui: &mut Ui) -> Option<Edit> {
+    /// `about` adds a second line.
+    fn show(&self, ui: &mut Ui, about: impl FnOnce(&mut Ui)) -> Option<Edit> {
         let (mut at_left, mut at_right) = (None, None);
         let name = self.name;
         let left = |ui: &mut Ui| {
@@ -97,9 +127,9 @@ impl Row<'_> {
             if widgets::icon_button(ui, eye, &format!("{verb} {name}")).clicked() {
                 at_left = Some(Edit::Toggle);
             }
-            let words = egui::RichText::new(name).color(if self.is_shown { TEXT } else { FAINT });
+            let words = RichText::new(name).color(if self.is_shown { TEXT } else { FAINT });
             let label = ui.add(egui::Label::new(words).truncate().sense(egui::Sense::click()));
-            if label.on_hover_cursor(egui::CursorIcon::PointingHand).on_hover_text("Click to see all of it").clicked() {
+            if self.icon != Icon::Image && label.on_hover_text("Click to see all of it").clicked() {
                 at_left = Some(Edit::Frame);
             }
         };
@@ -123,7 +153,7 @@ impl Row<'_> {
             ui.add_space(28.0);
             let place = ui.allocate_space(egui::Vec2::splat(11.0)).1;
             self.icon.paint(ui.painter(), place, FAINT);
-            ui.add(egui::Label::new(egui::RichText::new(self.about).small().weak()).truncate());
+            about(ui);
         });
         at_left.or(at_right)
     }

@@ -109,6 +109,7 @@ fn page(ui: &mut Ui, tab: Tab, session: &mut Session, report: &FrameReport, fram
         Tab::Detail => {
             settings(ui, session, Page::Detail);
             widgets::fold(ui, "Statistics", false, |ui| figures::show(ui, &session.world, report, frame_seconds));
+            figures::caveats(ui, &session.world, report);
         }
         Tab::Settings => settings(ui, session, Page::Settings),
     }

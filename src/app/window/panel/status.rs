@@ -9,9 +9,9 @@ use crate::config::control::rounded;
 use crate::world::World;
 
 pub(super) const HEIGHT: f32 = 24.0;
-const LONGEST_BAR: f64 = 110.0;
+const LONGEST_BAR: f64 = 90.0;
 /// In a narrower window, the place under the pointer stands in for the eye's.
-const ROOM_FOR_BOTH: f32 = 940.0;
+const ROOM_FOR_BOTH: f32 = 1060.0;
 
 pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
     let window = context.content_rect();
@@ -64,7 +64,7 @@ fn heading(radians: f64) -> String {
 
 /// It holds for the surface in the middle of the picture. With sky there, its room stays empty.
 fn scale_bar(ui: &mut Ui, metres_a_point: Option<f64>) {
-    let room = ui.allocate_space(vec2(LONGEST_BAR as f32 + 62.0, HEIGHT)).1;
+    let room = ui.allocate_space(vec2(LONGEST_BAR as f32 + 118.0, HEIGHT)).1;
     let Some(metres_a_point) = metres_a_point else { return };
     let (metres, words) = round_length(LONGEST_BAR * metres_a_point);
     let (left, right) = (room.left(), room.left() + (metres / metres_a_point) as f32);
@@ -74,6 +74,7 @@ fn scale_bar(ui: &mut Ui, metres_a_point: Option<f64>) {
     let beside = Rect::from_x_y_ranges(right + 7.0..=room.right(), room.y_range());
     let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(beside));
     ui.label(RichText::new(&words)).accessible_name(format!("Scale {words}"));
+    ui.weak("at the centre");
 }
 
 /// The longest of 1, 2 or 5 times a power of ten that fits, and its name.

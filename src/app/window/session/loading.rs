@@ -9,10 +9,11 @@ use crate::app::window::watcher::Watcher;
 use crate::app::{Failure, report};
 use crate::config::control::Owner;
 use crate::config::{Change, Settings};
+use crate::formats::elevation::is_photograph;
 use crate::formats::tiled::Events;
 use crate::navigation::{Camera, CameraPath};
 use crate::stream::{Job, file};
-use crate::world::project::{Project, is_project};
+use crate::world::project::Project;
 use crate::world::{Content, LayerEntry, LayerOptions, Stacked};
 
 /// What new files do to those that are open.
@@ -69,22 +70,38 @@ impl Loading {
     }
 }
 
+/// Whether shown or not.
+fn has_terrain(content: &Content) -> bool {
+    content.stack().iter().any(|stacked| content.is_origin(&stacked.layer))
+}
+
 impl Session {
     /// Whatever the user has handed over: layers, a project, photographs to drape or a camera path.
-    pub fn take_files(&mut self, mut files: Vec<PathBuf>, placing: Placing) {
-        let can_add = !self.world.content().files.is_empty() && !files.iter().any(|file| is_project(file));
-        match (files.len(), files.first().map(|file| file::extension(file)).unwrap_or_default().as_str()) {
-            (1, "toml") => {
-                self.errand(move || Ok(CameraPath::read(&files[0])?), Self::replay);
-            }
-            // Photographs, which nobody keeps heights in.
-            (1, "jpg" | "jpeg") if self.world.layers().ground().is_some() => self.world.settings.look.texture = files.pop(),
-            _ if placing == Placing::Add && can_add => self.add_files(files),
-            _ => {
-                let placing = if can_add { placing } else { Placing::Replace };
-                self.errand(move || Ok(Project::of(&files)?), move |session, project| session.open_project(project, placing));
-            }
+    pub fn take_files(&mut self, files: Vec<PathBuf>, placing: Placing) {
+        if let [only] = &files[..]
+            && file::extension(only) == "toml"
+        {
+            self.errand(move || Ok(CameraPath::read(&files[0])?), Self::replay);
+            return;
         }
+        let content = self.world.content();
+        let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
+        let sort = move || Ok((Project::of(&files)?, can_drape && files.iter().all(|file| is_photograph(file))));
+        self.errand(sort, move |session, (project, are_photographs)| match placing {
+            _ if are_photographs => session.drape(project.files()),
+            _ if !can_add || project.file.is_some() => session.open_project(project, Placing::Replace),
+            Placing::Add => session.add_files(project.files()),
+            _ => session.open_project(project, placing),
+        });
+    }
+
+    /// On top of the rest. The change of settings has them read.
+    fn drape(&mut self, photographs: Vec<PathBuf>) {
+        self.tell(format_args!("Draping {}", name(&photographs)));
+        let look = &mut self.world.settings.look;
+        let others = look.drapes().filter(|(path, _)| !photographs.contains(path));
+        let others = Vec::from_iter(others.map(|(path, opacity)| (path.clone(), opacity)));
+        look.set_drapes(others.into_iter().chain(photographs.into_iter().map(|path| (path, 1.0))));
     }
 
     fn replay(&mut self, path: CameraPath) {
@@ -218,16 +235,16 @@ impl Session {
         }
         // An image that was not draped is not kept, or every later reload would stop at it too.
         if loading.settings.look.texture == self.world.settings.look.texture {
-            let draped = self.world.content().stack().first().and_then(|stacked| stacked.layer.options.texture.clone());
-            self.read_with.texture.clone_from(&draped);
-            self.world.settings.look.texture = draped;
+            self.read_with.texture.clone_from(&self.draped);
+            let look = &mut self.world.settings.look;
+            let kept = look.drapes().filter(|(path, _)| self.draped.contains(*path));
+            look.set_drapes(Vec::from_iter(kept.map(|(path, opacity)| (path.clone(), opacity))));
         }
     }
 
     /// Aims the camera at the first content that a loading gives.
     fn show(&mut self, content: Content, loading: &mut Loading) {
         // A model moves onto the first terrain that joins it.
-        let has_terrain = |content: &Content| content.stack().iter().any(|stacked| content.is_origin(&stacked.layer));
         let gains_terrain = matches!(loading.occasion, Occasion::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
         let is_first = loading.replaced.is_none() && (loading.is_new() || gains_terrain);
         let old_earth = self.world.earth().clone();
@@ -273,8 +290,16 @@ impl Session {
         if let Err(error) = self.world.settings.put_all(std::mem::take(&mut loading.changes)) {
             self.fail(error);
         }
+        // Photographs among the files join the list of images, at the bottom.
+        let photographs = std::mem::take(&mut content.photographs);
+        content.files.retain(|file| !photographs.contains(file));
+        for Settings { look, .. } in [&mut self.world.settings, &mut loading.settings] {
+            let new = photographs.iter().filter(|path| !look.texture.contains(path)).map(|path| (path, 1.0));
+            look.set_drapes(Vec::from_iter(new.chain(look.drapes()).map(|(path, opacity)| (path.clone(), opacity))));
+        }
         self.show(content, &mut loading);
         self.read_with = LayerOptions::from(&loading.settings);
+        self.draped.clone_from(&self.read_with.texture);
         match loading.occasion {
             Occasion::Launch => self.world.controller.recorder.play(),
             Occasion::Add(_) => self.tell(format_args!("Added {}", loading.name())),

@@ -8,6 +8,7 @@ mod recent;
 mod saving;
 mod travel;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Weak;
@@ -74,6 +75,8 @@ pub(super) struct Session {
     configuration: Configuration,
     /// Those that the open files were last read with, or tried with.
     read_with: LayerOptions,
+    /// The images that are on the terrain.
+    draped: BTreeSet<PathBuf>,
     errands: Vec<Errand>,
     config_watcher: Watcher,
     file_watcher: Watcher,
@@ -104,6 +107,7 @@ impl Session {
             glide: None,
             read_with: LayerOptions::from(&configuration.settings),
             configuration,
+            draped: BTreeSet::new(),
             errands: Vec::new(),
             config_watcher: Watcher::or_warn(&options.config_files(), wake.clone()),
             file_watcher: Watcher::default(),
