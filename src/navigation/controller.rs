@@ -85,6 +85,10 @@ impl CameraController {
         let moved = camera.eye;
         *camera = motion.among.in_world(*camera, !keeps_point);
         self.walking.rename(moved, camera.eye);
+        // Across a globe's seam or pole, a short move changes the coordinates by a long way.
+        if camera.eye.distance(moved) > 1e3 * moved.distance(before) {
+            self.recorder.cut_to(*camera);
+        }
         self.recorder.advance(camera, seconds, is_pulled || input.steers());
 
         // Being stood on a floor is a cut, and no speed to read ahead for.
@@ -175,6 +179,13 @@ impl PathRecorder {
     pub fn stop_playing(&mut self) {
         if self.is_playing() {
             self.stop();
+        }
+    }
+
+    /// Records a move that takes no time, so that a replay shows nothing in between.
+    fn cut_to(&mut self, camera: Camera) {
+        if let (RecorderState::Recording, Some(path)) = (self.state, &mut self.path) {
+            path.extend(0.0, camera);
         }
     }
 
