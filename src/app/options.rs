@@ -7,10 +7,10 @@ use glam::DVec3;
 
 use super::Failure;
 use super::lessons::Lesson;
-use crate::config::{Change, Settings};
-use crate::world::project::Project;
 use crate::config::guide::SettingKind;
+use crate::config::{Change, Settings};
 use crate::config::{guide, typed};
+use crate::world::project::Project;
 
 /// Declares the options that are short for `--set`, each named as its setting is.
 macro_rules! shorthands {

@@ -280,8 +280,13 @@ const SETTINGS: &[Setting] = sections![
 
 /// Every setting, section by section.
 pub fn all() -> impl Iterator<Item = Setting> {
-    let key =
-        |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN.owner(Owner::User) };
+    let key = |&ActionRow { name, help, .. }| Setting {
+        section: "keys",
+        name,
+        kind: Keys,
+        help,
+        control: Control::HIDDEN.owner(Owner::User),
+    };
     SETTINGS.iter().copied().chain(Action::TABLE.iter().map(key))
 }
 

@@ -23,7 +23,7 @@ macro_rules! actions {
         pub enum Action { $($($action,)*)* }
 
         impl Action {
-            pub const TABLE: &[ActionRow] = 
+            pub const TABLE: &[ActionRow] =
                 &[$($(ActionRow { action: Self::$action, name: $name, keys: &$keys, help: $help, group: $group },)*)*];
         }
     };
@@ -116,7 +116,9 @@ impl FromStr for Chord {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (mut key, mut modifiers) = (text.trim(), [false; 3]);
-        let spelling = |name: &str| typed::name(name).replace('_', "").replace("control", "ctrl").replace("cmd", "ctrl").replace("arrow", "");
+        let spelling = |name: &str| {
+            typed::name(name).replace('_', "").replace("control", "ctrl").replace("cmd", "ctrl").replace("arrow", "")
+        };
         while let Some((first, rest)) = key.split_once('+').filter(|(first, _)| !first.is_empty()) {
             let modifier = MODIFIERS.iter().position(|name| spelling(name) == spelling(first));
             modifiers[modifier.ok_or_else(|| format!("`{first}` is not Ctrl, Alt or Shift"))?] = true;

@@ -60,7 +60,8 @@ impl Grip {
         let reach = if self.slides_level && -offset.y > 0.99 * FLATTEST_SLIDE * offset.length() {
             // Towards the horizon the point stays behind the pointer.
             let (level, fall) = (towards.with_y(0.0), -towards.y / towards.length());
-            let steepest = level.normalize_or_zero() * (1.0 - FLATTEST_SLIDE.powi(2)).sqrt() - DVec3::Y * FLATTEST_SLIDE;
+            let steepest =
+                level.normalize_or_zero() * (1.0 - FLATTEST_SLIDE.powi(2)).sqrt() - DVec3::Y * FLATTEST_SLIDE;
             let towards = if fall < FLATTEST_SLIDE { steepest } else { towards };
             towards * (offset.y / towards.y)
         } else {

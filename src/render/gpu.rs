@@ -255,7 +255,8 @@ mod tests {
             let made = std::cell::Cell::new(0);
             let attempt = |backends| {
                 made.set(made.get() + 1);
-                let (name, kind) = if backends == wgpu::Backends::PRIMARY { ("vulkan", vulkan) } else { ("opengl", opengl) };
+                let (name, kind) =
+                    if backends == wgpu::Backends::PRIMARY { ("vulkan", vulkan) } else { ("opengl", opengl) };
                 kind.map(|is_software| (name, is_software)).ok_or_else(String::new)
             };
             let chosen = choose(attempt, |&(_, is_software)| is_software, || has_gpu);

@@ -10,9 +10,9 @@ mod layers;
 pub mod model;
 mod opening;
 pub mod overlays;
+mod picking;
 pub mod project;
 mod stack;
-mod picking;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]

@@ -128,7 +128,12 @@ impl Content {
     }
 
     /// They become one layer, so that a level in several files has one set of rooms.
-    pub(super) fn open_models(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
+    pub(super) fn open_models(
+        &mut self,
+        files: &[PathBuf],
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<(), FileError> {
         let grid = self.layers.ground().map(|ground| ground.terrain.grid);
         let budget = settings.memory.budget_bytes() / (self.layers.0.len() + 1);
         let texture_bytes = (budget / 8).min(MOST_COARSE_TEXTURE_BYTES) / files.len().max(1);

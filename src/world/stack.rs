@@ -84,7 +84,8 @@ impl Content {
 
     /// Every layer, from the bottom up.
     pub fn stack(&self) -> Vec<Stacked> {
-        let mut stack: Vec<_> = self.layers.0.iter().map(|layer| Stacked { layer: layer.clone(), is_shown: true }).collect();
+        let mut stack: Vec<_> =
+            self.layers.0.iter().map(|layer| Stacked { layer: layer.clone(), is_shown: true }).collect();
         for (place, layer) in &self.hidden {
             stack.insert(stack.len().min(*place), Stacked { layer: layer.clone(), is_shown: false });
         }

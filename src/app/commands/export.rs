@@ -55,36 +55,42 @@ impl Export {
 }
 
 /// Meshes a terrain that was read from `source`, for an eye or else for an error, and says what was written.
-pub fn write_terrain(terrain: Arc<Terrain>, source: &Path, settings: &Settings, eye: Option<DVec3>, max_error: Option<f64>, output: &Path) -> Result<String, Failure> {
-        let exaggeration = settings.look.exaggeration;
-        let drape = Drapes::read_as_one(&terrain, settings)?;
-        if let Some((_, assumptions)) = &drape {
-            report_important(assumptions);
-        }
-        let (goal, promise) = if eye.is_some() {
-            let detail = settings.detail;
-            let focal_length = View::focal_length_for(settings.window.size, settings.camera.fov);
-            let promise = if detail.height_test {
-                format!("within {} px from the eye", detail.pixel_error)
-            } else {
-                "with no bound".into()
-            };
-            (Goal::View { detail, focal_length }, promise)
+pub fn write_terrain(
+    terrain: Arc<Terrain>,
+    source: &Path,
+    settings: &Settings,
+    eye: Option<DVec3>,
+    max_error: Option<f64>,
+    output: &Path,
+) -> Result<String, Failure> {
+    let exaggeration = settings.look.exaggeration;
+    let drape = Drapes::read_as_one(&terrain, settings)?;
+    if let Some((_, assumptions)) = &drape {
+        report_important(assumptions);
+    }
+    let (goal, promise) = if eye.is_some() {
+        let detail = settings.detail;
+        let focal_length = View::focal_length_for(settings.window.size, settings.camera.fov);
+        let promise = if detail.height_test {
+            format!("within {} px from the eye", detail.pixel_error)
         } else {
-            let [low, high] = terrain.robust_range();
-            let metres = max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
-            (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
+            "with no bound".into()
         };
-        let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);
-        let patches =
-            mesher.update_within(eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
-                FileError::new(source, "this mesh would not fit in the memory budget")
-                    .advise("Allow a larger error, or raise memory.budget")
-            })?;
-        if let Some(fault) = terrain.fault() {
-            return Err(Failure::Work(fault.into()));
-        }
-        let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
-        let triangles = export::write_mesh(output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
-        Ok(format!("{}: {triangles} triangles, {promise}", output.display()))
+        (Goal::View { detail, focal_length }, promise)
+    } else {
+        let [low, high] = terrain.robust_range();
+        let metres = max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
+        (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
+    };
+    let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);
+    let patches = mesher.update_within(eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
+        FileError::new(source, "this mesh would not fit in the memory budget")
+            .advise("Allow a larger error, or raise memory.budget")
+    })?;
+    if let Some(fault) = terrain.fault() {
+        return Err(Failure::Work(fault.into()));
+    }
+    let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
+    let triangles = export::write_mesh(output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
+    Ok(format!("{}: {triangles} triangles, {promise}", output.display()))
 }

@@ -256,7 +256,8 @@ mod tests {
     }
 
     fn magnification(state: &InputState) -> f64 {
-        let notches = state.hand_events.iter().map(|event| if let HandEvent::Zoom(notches) = event { *notches } else { 0.0 });
+        let notches =
+            state.hand_events.iter().map(|event| if let HandEvent::Zoom(notches) = event { *notches } else { 0.0 });
         NOTCH.powf(notches.sum())
     }
 
@@ -280,8 +281,14 @@ mod tests {
     #[test]
     fn a_pinch_magnifies_by_as_much_as_the_fingers_spread() {
         let device_id = DeviceId::dummy();
-        let on_pad = [0.5, f64::NAN, -2.0, 1.0].map(|delta| WindowEvent::PinchGesture { device_id, delta, phase: TouchPhase::Moved });
-        let finger = |id, phase, x: f64| WindowEvent::Touch(Touch { device_id, phase, location: (x, 50.0).into(), force: None, id });
+        let on_pad = [0.5, f64::NAN, -2.0, 1.0].map(|delta| WindowEvent::PinchGesture {
+            device_id,
+            delta,
+            phase: TouchPhase::Moved,
+        });
+        let finger = |id, phase, x: f64| {
+            WindowEvent::Touch(Touch { device_id, phase, location: (x, 50.0).into(), force: None, id })
+        };
         let on_screen = [
             finger(1, TouchPhase::Started, 200.0),
             finger(2, TouchPhase::Started, 300.0),

@@ -45,7 +45,9 @@ pub(super) struct Hand {
 impl Hand {
     pub fn new(wake: &Wake) -> Self {
         let picker = |name| {
-            Job::start(name, wake.clone(), |([eye, direction], layers): (SightLine, Layers), _| Ok(layers.pick(eye, direction)))
+            Job::start(name, wake.clone(), |([eye, direction], layers): (SightLine, Layers), _| {
+                Ok(layers.pick(eye, direction))
+            })
         };
         Self {
             middle_depth: None,

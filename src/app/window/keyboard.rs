@@ -19,7 +19,11 @@ pub(super) struct Keystroke {
 
 impl Keystroke {
     pub fn of(event: &KeyEvent, modifiers: ModifiersState) -> Self {
-        Self { physical: event.physical_key, meanings: [event.logical_key.clone(), event.key_without_modifiers()], modifiers }
+        Self {
+            physical: event.physical_key,
+            meanings: [event.logical_key.clone(), event.key_without_modifiers()],
+            modifiers,
+        }
     }
 
     /// On macOS, Cmd does as Ctrl does. Elsewhere that key is the desktop's.

@@ -74,7 +74,8 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
 /// Whether the program should end on a failure at launch, and not keep the window open to show it. With no terminal,
 /// nobody would see why. On Windows, a console that was opened for the program closes with it.
 fn ends_launch(failure: &Failure) -> bool {
-    let has_terminal = std::io::stdin().is_terminal() || std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
+    let has_terminal =
+        std::io::stdin().is_terminal() || std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
     has_terminal && !cfg!(windows) || matches!(failure, Failure::Usage(_))
 }
 
@@ -191,7 +192,8 @@ impl App {
         let is_slow = device::may_draft(&session.world.settings, screen.gpu());
         session.world.motion_bias =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_BIAS } else { 1.0 };
-        let frame = session.step(&input, self.controls.take_free_look(), elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
+        let frame =
+            session.step(&input, self.controls.take_free_look(), elapsed.unwrap_or(FIRST_STEP).min(LONGEST_STEP));
         let is_ready = session.world.is_settled() && session.loading.is_none() && !session.is_travelling()
             || self.controls.is_moving()
             || session.world.controller.recorder.is_playing();

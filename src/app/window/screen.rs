@@ -32,10 +32,12 @@ pub(super) struct Screen {
 impl Screen {
     /// `size` is in logical pixels.
     pub fn open(events: &ActiveEventLoop, title: String, size: UVec2) -> Result<Self, Failure> {
-        let attributes = Window::default_attributes().with_title(&title).with_inner_size(LogicalSize::new(size.x, size.y));
+        let attributes =
+            Window::default_attributes().with_title(&title).with_inner_size(LogicalSize::new(size.x, size.y));
         // Wayland's app id, and X11's class.
         #[cfg(all(unix, not(target_os = "macos")))]
-        let attributes = winit::platform::wayland::WindowAttributesExtWayland::with_name(attributes, "billod", "billod");
+        let attributes =
+            winit::platform::wayland::WindowAttributesExtWayland::with_name(attributes, "billod", "billod");
         let window = events
             .create_window(attributes)
             .map_err(|error| Failure::Work(format!("cannot open a window: {error}")))?;

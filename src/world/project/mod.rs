@@ -40,7 +40,9 @@ impl Project {
         let mut project = match &projects[..] {
             [] => Self::default(),
             [only] => Self::read(only)?,
-            [_, second, ..] => return Err(FileError::new(second, "this is a second project").advise("Open one at a time")),
+            [_, second, ..] => {
+                return Err(FileError::new(second, "this is a second project").advise("Open one at a time"));
+            }
         };
         if !others.is_empty() {
             project.layers.retain(|layer| !layer.files.is_empty());

@@ -102,7 +102,9 @@ impl Project {
 /// Comes first, since a newer project may hold anything.
 fn check_version(path: &Path, entries: &[typed::Entry]) -> Result<(), FileError> {
     let Some(entry) = entries.iter().find(|entry| entry.key == "version") else {
-        return Err(FileError::new(path, "this project has no version").advise(format!("Begin it with `version = {VERSION}`")));
+        return Err(
+            FileError::new(path, "this project has no version").advise(format!("Begin it with `version = {VERSION}`"))
+        );
     };
     if typed::number(&entry.items.join(" ")).map_err(|cause| entry.error(path, cause))? > VERSION.into() {
         return Err(entry.error(path, "this project is from a newer billod").advise("Update billod"));

@@ -28,14 +28,17 @@ fn a_project_comes_back_from_its_file_after_its_folder_is_moved() {
     settings.set("exaggeration", "2.5").unwrap();
     settings.set("planes", "1 0 0 4; 0 1 0 2").unwrap();
     settings.set("texture", old.join("maps/photo.jpg").to_str().unwrap()).unwrap();
-    let camera = Camera { eye: dvec3(1.0 / 3.0, -2e7, 1e-5), heading: 200_f64.to_radians(), pitch: -12.5_f64.to_radians() };
+    let camera =
+        Camera { eye: dvec3(1.0 / 3.0, -2e7, 1e-5), heading: 200_f64.to_radians(), pitch: -12.5_f64.to_radians() };
     let entry = |i: usize| LayerEntry { files: vec![old.join(files[i])], is_shown: i != 1, is_origin: i == 2 };
     let project = Project {
         file: None,
         layers: (0..3).map(entry).collect(),
         settings: settings.changes(&Settings::default()),
         camera: Some(camera),
-        bookmarks: ["1,500", "auto", " it's \"here\" # = [x] \\"].map(|name| Bookmark { name: name.into(), camera }).into(),
+        bookmarks: ["1,500", "auto", " it's \"here\" # = [x] \\"]
+            .map(|name| Bookmark { name: name.into(), camera })
+            .into(),
     };
     project.write(&old.join("work/trip.billod-project")).unwrap();
     std::fs::rename(&old, &new).unwrap();
@@ -65,7 +68,10 @@ fn a_wrong_project_names_its_line_and_its_fault() {
     for (text, expected) in [
         ("", "no version"),
         ("shape = 3\nversion = 2", "line 2: this project is from a newer billod"),
-        ("version = 1\n[[layer]]\nfile = a.tif", "line 3: a project has no `layer.file`. The nearest name is `layer.files`"),
+        (
+            "version = 1\n[[layer]]\nfile = a.tif",
+            "line 3: a project has no `layer.file`. The nearest name is `layer.files`",
+        ),
         ("version = 1\n[[layer]]\nfiles = a.tif\n[[layer]]\nshown = no", "a [[layer]] has no `files`"),
         ("version = 1\n[[bookmark]]\nname = top", "line 3: this view has no `eye`"),
         ("version = 1\n[view]\npitch = 100", "line 3: 100 is not between -90 and 90"),

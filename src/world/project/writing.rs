@@ -16,7 +16,8 @@ impl Project {
         let name = |file: &Path| {
             let name = relative(file, path).into_os_string().into_string();
             let name = name.ok().filter(|name| !name.contains(char::is_control));
-            let name = name.ok_or_else(|| FileError::new(file, "a project can't hold this name").advise("Rename the file"))?;
+            let name =
+                name.ok_or_else(|| FileError::new(file, "a project can't hold this name").advise("Rename the file"))?;
             Ok(Value::from(name.replace(std::path::MAIN_SEPARATOR, "/")))
         };
         let mut lines = vec![format!("version = {VERSION}")];

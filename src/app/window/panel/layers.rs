@@ -82,12 +82,19 @@ fn images(ui: &mut Ui, look: &mut Look) {
         let (can_raise, can_lower) = (place + 1 < before.len(), place > 0);
         let row = Row { icon: Icon::Image, name, is_shown: *opacity > 0.0, can_raise, can_lower, can_remove: true };
         let edit = row.show(ui, |ui| {
-            ui.add_sized([32.0, 14.0], egui::Label::new(RichText::new(format!("{:.0}%", *opacity * 100.0)).small().weak()));
+            ui.add_sized(
+                [32.0, 14.0],
+                egui::Label::new(RichText::new(format!("{:.0}%", *opacity * 100.0)).small().weak()),
+            );
             widgets::slider(ui, egui::Slider::new(opacity, 0.0..=1.0).clamping(egui::SliderClamping::Edits), name);
         });
         if edit == Some(Edit::Toggle) {
             let (id, old) = (egui::Id::unique(&*path), *opacity);
-            *opacity = if old > 0.0 { 0.0 } else { ui.data(|data| data.get_temp(id)).filter(|&last| last > 0.0).unwrap_or(1.0) };
+            *opacity = if old > 0.0 {
+                0.0
+            } else {
+                ui.data(|data| data.get_temp(id)).filter(|&last| last > 0.0).unwrap_or(1.0)
+            };
             ui.data_mut(|data| _ = data.insert_temp(id, old));
         }
         asked = edit.map(|edit| (place, edit)).or(asked);
@@ -109,11 +116,17 @@ fn describe(layer: &Layer) -> (Icon, String, String) {
         LayerData::Terrain(ground) => {
             let grid = &ground.terrain.grid;
             let spacing = crate::config::control::rounded(grid.mean_spacing());
-            (Icon::Terrain, name("The mountains"), format!("{} × {} heights, {spacing} m apart", grid.size.x, grid.size.y))
+            (
+                Icon::Terrain,
+                name("The mountains"),
+                format!("{} × {} heights, {spacing} m apart", grid.size.x, grid.size.y),
+            )
         }
-        LayerData::Model(model) => {
-            (Icon::Model, name("The citadel"), format!("{} triangles", super::figures::count(model.triangle_count as usize)))
-        }
+        LayerData::Model(model) => (
+            Icon::Model,
+            name("The citadel"),
+            format!("{} triangles", super::figures::count(model.triangle_count as usize)),
+        ),
     }
 }
 
@@ -142,7 +155,11 @@ impl Row<'_> {
             ];
             // Those that can't be used keep their places.
             for (edit, icon, verb, can) in buttons.into_iter().filter(|_| buttons.iter().any(|button| button.3)) {
-                if ui.add_enabled_ui(can, |ui| widgets::icon_button(ui, icon, &format!("{verb} {name}"))).inner.clicked() {
+                if ui
+                    .add_enabled_ui(can, |ui| widgets::icon_button(ui, icon, &format!("{verb} {name}")))
+                    .inner
+                    .clicked()
+                {
                     at_right = Some(edit);
                 }
             }

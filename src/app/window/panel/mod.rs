@@ -102,7 +102,14 @@ fn card(context: &Context, name: &str, anchor: Align2, contents: impl FnOnce(&mu
 }
 
 /// The same, against those of `room`. Returns what it covers.
-fn card_in(context: &Context, name: &str, anchor: Align2, room: Rect, padding: f32, contents: impl FnOnce(&mut Ui)) -> Rect {
+fn card_in(
+    context: &Context,
+    name: &str,
+    anchor: Align2,
+    room: Rect,
+    padding: f32,
+    contents: impl FnOnce(&mut Ui),
+) -> Rect {
     let area = egui::Area::new(egui::Id::unique(name)).pivot(anchor).fixed_pos(anchor.pos_in_rect(&room));
     let area = area.constrain(false).fade_in(false);
     area.show(context, |ui| egui::Frame::window(ui.style()).inner_margin(padding).show(ui, contents)).response.rect

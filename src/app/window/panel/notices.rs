@@ -89,7 +89,9 @@ fn hint(session: &Session) -> Option<String> {
     let world = &session.world;
     let (text, ends) = match session.tools.tool {
         _ if world.controller.recorder.is_recording() => ("Recording the camera", Action::Record),
-        _ if world.controller.recorder.is_playing() && world.settings.window.panel => ("Replaying the path", Action::Replay),
+        _ if world.controller.recorder.is_playing() && world.settings.window.panel => {
+            ("Replaying the path", Action::Replay)
+        }
         Tool::Measuring(None) => ("Click the first point", Action::Measure),
         Tool::Measuring(Some(_)) => ("Click the second point", Action::Measure),
         _ if world.frozen.is_some() => ("Detail and culling are frozen", Action::Freeze),

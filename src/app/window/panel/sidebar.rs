@@ -53,14 +53,18 @@ impl Sidebar {
             self.chosen = self.chosen.or((has_views && room.width() >= ROOM_FOR_WELCOME).then_some(Tab::Views));
         }
         let rail = card_in(context, "rail", Align2::LEFT_TOP, room, 4.0, |ui| self.rail(ui, room.height()));
-        let Some(&(tab, _, title)) = TABS.iter().find(|(tab, ..)| Some(*tab) == self.chosen) else { return rail.right() };
+        let Some(&(tab, _, title)) = TABS.iter().find(|(tab, ..)| Some(*tab) == self.chosen) else {
+            return rail.right();
+        };
         let room = room.with_min_x(rail.right() + MARGIN * 0.6);
         let page = card_in(context, "page", Align2::LEFT_TOP, room, 12.0, |ui| {
             ui.set_width(PAGE_WIDTH);
             widgets::line(
                 ui,
                 |ui| _ = ui.label(RichText::new(title).heading().strong()),
-                |ui| _ = self.chosen.take_if(|_| widgets::icon_button(ui, Icon::Cross, "Fold this page away").clicked()),
+                |ui| {
+                    _ = self.chosen.take_if(|_| widgets::icon_button(ui, Icon::Cross, "Fold this page away").clicked())
+                },
             );
             self.scroll(ui, title, room.bottom() - 14.0 - ui.cursor().top(), |ui, frame_seconds| {
                 page(ui, tab, session, report, frame_seconds)
@@ -96,7 +100,8 @@ impl Sidebar {
 }
 
 fn page(ui: &mut Ui, tab: Tab, session: &mut Session, report: &FrameReport, frame_seconds: Option<f32>) {
-    let settings = |ui: &mut Ui, session: &mut Session, page| controls::page(ui, &mut session.world, page, report.is_software);
+    let settings =
+        |ui: &mut Ui, session: &mut Session, page| controls::page(ui, &mut session.world, page, report.is_software);
     match tab {
         Tab::Layers => {
             layers::show(ui, session, report.takes_drops);

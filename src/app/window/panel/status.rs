@@ -81,7 +81,10 @@ fn scale_bar(ui: &mut Ui, metres_a_point: Option<f64>) {
 fn round_length(most: f64) -> (f64, String) {
     let power = 10_f64.powf(most.log10().floor());
     let metres = [5.0, 2.0].into_iter().find(|digit| digit * power <= most).unwrap_or(1.0) * power;
-    let (unit, name) = [(1e3, "km"), (1.0, "m"), (1e-2, "cm")].into_iter().find(|&(unit, _)| metres >= unit * 0.99).unwrap_or((1e-3, "mm"));
+    let (unit, name) = [(1e3, "km"), (1.0, "m"), (1e-2, "cm")]
+        .into_iter()
+        .find(|&(unit, _)| metres >= unit * 0.99)
+        .unwrap_or((1e-3, "mm"));
     (metres, format!("{} {name}", rounded(metres / unit)))
 }
 

@@ -12,7 +12,9 @@ pub(in crate::app::window) fn set_style(context: &Context) {
     context.set_theme(egui::Theme::Dark);
     context.options_mut(|options| options.zoom_with_keyboard = false);
     context.global_style_mut(|style| {
-        for (kind, size) in [(TextStyle::Small, 11.0), (TextStyle::Body, 13.0), (TextStyle::Button, 13.0), (TextStyle::Heading, 16.0)] {
+        for (kind, size) in
+            [(TextStyle::Small, 11.0), (TextStyle::Body, 13.0), (TextStyle::Button, 13.0), (TextStyle::Heading, 16.0)]
+        {
             style.text_styles.insert(kind, FontId::proportional(size));
         }
         style.spacing.item_spacing = vec2(6.0, 4.0);

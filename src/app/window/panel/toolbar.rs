@@ -50,7 +50,10 @@ impl Toolbar {
             shown.state.cursor.set_char_range(Some(egui::text::CCursorRange::select_all(&shown.galley)));
             shown.state.store(ui.ctx(), response.id);
         }
-        if response.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter)) && !self.place.trim().is_empty() {
+        if response.lost_focus()
+            && ui.input(|input| input.key_pressed(egui::Key::Enter))
+            && !self.place.trim().is_empty()
+        {
             session.go_to(&self.place);
         }
         response.on_hover_text("A place such as 42.6669, 1.3978, a point as X,Y,Z, or the name of a view");
@@ -58,7 +61,14 @@ impl Toolbar {
 }
 
 /// It does what the action's key does, and its tip names that key.
-fn button(ui: &mut Ui, session: &mut Session, (icon, name): (Icon, &str), action: Action, is_chosen: bool, has_name: bool) {
+fn button(
+    ui: &mut Ui,
+    session: &mut Session,
+    (icon, name): (Icon, &str),
+    action: Action,
+    is_chosen: bool,
+    has_name: bool,
+) {
     let tip = format!("{}   {}", Action::TABLE[action as usize].help, chords(&session.world.settings.keys, action));
     if widgets::tool_button(ui, icon, name, is_chosen, has_name).on_hover_text(tip).clicked() {
         session.pressed.push(action);

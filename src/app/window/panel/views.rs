@@ -48,7 +48,8 @@ fn bookmarks(ui: &mut Ui, session: &mut Session) {
                 visited = widgets::entry(ui, Icon::Pin, &name).clicked().then(|| bookmark.clone()).or(visited.take());
                 return;
             }
-            let mut shown = egui::TextEdit::singleline(&mut bookmark.name).id(field).desired_width(f32::INFINITY).show(ui);
+            let mut shown =
+                egui::TextEdit::singleline(&mut bookmark.name).id(field).desired_width(f32::INFINITY).show(ui);
             if shown.response.response.lost_focus() {
                 ui.data_mut(|data| data.remove::<usize>(renaming));
             } else if !shown.response.response.has_focus() {

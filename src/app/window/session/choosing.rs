@@ -149,7 +149,8 @@ impl Session {
             let refused = |remark: String| Prompt { remark: Some(remark), replaces: None, ..prompt.clone() };
             let Purpose::Save(output) = purpose else {
                 let missing = files.iter().find(|file| !file.exists());
-                return missing.map_or(Ok(files.clone()), |file| Err(refused(format!("There is no {}.", file.display()))));
+                return missing
+                    .map_or(Ok(files.clone()), |file| Err(refused(format!("There is no {}.", file.display()))));
             };
             let target = output.target(first, &inputs).map_err(|failure| refused(failure.to_string()))?;
             let text = target.display().to_string();

@@ -142,7 +142,8 @@ impl Session {
     pub(super) fn reload(&mut self) {
         self.read_with = LayerOptions::from(&self.world.settings);
         let content = self.world.content();
-        let layers = if content.stack().is_empty() { vec![LayerEntry::of(content.files.clone())] } else { content.entries() };
+        let layers =
+            if content.stack().is_empty() { vec![LayerEntry::of(content.files.clone())] } else { content.entries() };
         let was_never_shown = content.stack().is_empty() && content.sources.is_empty();
         let occasion = if was_never_shown { Occasion::Launch } else { Occasion::Reload };
         self.load(Project { layers, ..Project::default() }, self.world.settings.clone(), occasion);
@@ -180,7 +181,8 @@ impl Session {
             let preview = |coarse| task.publish(Arrival::Preview(Content::preview_of(&files, coarse, &settings)));
             // What stays open is better than a preview to show meanwhile.
             let shows_preview = matches!(occasion, Occasion::Launch | Occasion::Open(_));
-            let events = Events { progress: &|share| task.report("Opening", share), preview: shows_preview.then_some(&preview) };
+            let events =
+                Events { progress: &|share| task.report("Opening", share), preview: shows_preview.then_some(&preview) };
             let content = if let Occasion::Add(files) = &occasion {
                 open.extended(files, &settings, &events)
             } else {
@@ -193,7 +195,8 @@ impl Session {
             Ok(Arrival::Whole(content, watcher))
         });
         let changes = settings.changes(&self.world.settings);
-        self.loading = Some(Loading { occasion, project, settings, changes, replaced: None, before: self.project(), job });
+        self.loading =
+            Some(Loading { occasion, project, settings, changes, replaced: None, before: self.project(), job });
     }
 
     pub(super) fn attend_loading(&mut self) -> Result<(), Failure> {
@@ -245,7 +248,8 @@ impl Session {
     /// Aims the camera at the first content that a loading gives.
     fn show(&mut self, content: Content, loading: &mut Loading) {
         // A model moves onto the first terrain that joins it.
-        let gains_terrain = matches!(loading.occasion, Occasion::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
+        let gains_terrain =
+            matches!(loading.occasion, Occasion::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
         let is_first = loading.replaced.is_none() && (loading.is_new() || gains_terrain);
         let old_earth = self.world.earth().clone();
         loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));

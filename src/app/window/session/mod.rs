@@ -243,7 +243,11 @@ impl Session {
                 Ok(frame) => break frame,
                 Err(fault) => {
                     self.fail(format_args!("{fault}. Press F5 to read the files again."));
-                    self.world.show(Content { layers: Layers::default(), hidden: Vec::new(), ..self.world.content().clone() });
+                    self.world.show(Content {
+                        layers: Layers::default(),
+                        hidden: Vec::new(),
+                        ..self.world.content().clone()
+                    });
                 }
             }
         };

@@ -37,7 +37,8 @@ impl Session {
     /// The list is a convenience, so it is no error if it can't be read or kept.
     fn change_recent(&mut self, change: impl FnOnce(&mut Vec<Vec<PathBuf>>) + Send + 'static) {
         let work = || {
-            let Some(folder) = dirs::state_dir().or_else(dirs::data_local_dir).map(|folder| folder.join("billod")) else {
+            let Some(folder) = dirs::state_dir().or_else(dirs::data_local_dir).map(|folder| folder.join("billod"))
+            else {
                 return Ok(Vec::new());
             };
             let path = folder.join("recent.json");

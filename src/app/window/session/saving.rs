@@ -113,9 +113,12 @@ impl Session {
         let content = self.world.content();
         // Even a hidden terrain gives the coordinates their meaning.
         let left_out = content.hidden.iter().filter(|(_, layer)| !content.is_origin(layer));
-        let left_out = LayerEntry::files_of(&Vec::from_iter(left_out.map(|(_, layer)| LayerEntry::of(layer.files.to_vec()))));
+        let left_out =
+            LayerEntry::files_of(&Vec::from_iter(left_out.map(|(_, layer)| LayerEntry::of(layer.files.to_vec()))));
         let mut words = vec!["billod".to_owned()];
-        words.extend(content.files.iter().filter(|file| !left_out.contains(file)).map(|file| file.display().to_string()));
+        words.extend(
+            content.files.iter().filter(|file| !left_out.contains(file)).map(|file| file.display().to_string()),
+        );
         words.extend([
             "--eye".into(),
             point(camera.eye),

@@ -61,14 +61,15 @@ impl Session {
     pub fn go_to(&mut self, text: &str) {
         let wanted = text.trim().to_lowercase();
         let views: Vec<_> = self.bookmarks.iter().cloned().chain(self.world.sights()).collect();
-        let position = match (views.iter().find(|view| view.name.to_lowercase() == wanted), typed::pasted_position(text)) {
-            (Some(view), _) => return self.visit(view),
-            (None, Ok(position)) => position,
-            (None, Err(cause)) => match views.iter().find(|view| view.name.to_lowercase().contains(&wanted)) {
-                Some(view) => return self.visit(view),
-                None => return self.tell(format_args!("Can't go there: {cause}")),
-            },
-        };
+        let position =
+            match (views.iter().find(|view| view.name.to_lowercase() == wanted), typed::pasted_position(text)) {
+                (Some(view), _) => return self.visit(view),
+                (None, Ok(position)) => position,
+                (None, Err(cause)) => match views.iter().find(|view| view.name.to_lowercase().contains(&wanted)) {
+                    Some(view) => return self.visit(view),
+                    None => return self.tell(format_args!("Can't go there: {cause}")),
+                },
+            };
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
         let (eye_height, exaggeration) = (self.world.settings.walk.eye_height, self.world.settings.look.exaggeration);
         let find = move || -> Result<_, String> {
@@ -76,7 +77,9 @@ impl Session {
                 Position::World(point) => Ok(point),
                 Position::Place(place, _) => {
                     let point = layers.earth().point(place, 0.0).ok_or("this terrain is not on the map")?;
-                    Ok::<_, String>(point.with_y(layers.read_ground_height(point).ok_or("there is no ground there")? + above))
+                    Ok::<_, String>(
+                        point.with_y(layers.read_ground_height(point).ok_or("there is no ground there")? + above),
+                    )
                 }
             };
             if is_walking || !matches!(position, Position::Place(_, Height::OnGround)) {
