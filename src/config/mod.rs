@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use glam::{DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 
+pub use self::by_name::Change;
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
@@ -211,6 +212,7 @@ pub struct Window {
     pub adaptive_quality: bool,
     pub panel: bool,
     pub map: bool,
+    pub system_dialogs: bool,
 }
 
 impl Default for Window {
@@ -222,6 +224,7 @@ impl Default for Window {
             adaptive_quality: true,
             panel: true,
             map: true,
+            system_dialogs: true,
         }
     }
 }

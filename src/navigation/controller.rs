@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3};
 
 use super::walking::Walking;
-use super::{Camera, CameraPath, Motion, Surroundings};
+use super::{Camera, CameraPath, Grip, Motion, Surroundings};
 use crate::collision::{Contacts, Sweep};
 
 /// What the user did since the last step.
@@ -21,6 +21,13 @@ pub struct Input {
     pub wheel: f64,
 }
 
+impl Input {
+    /// Whether it takes the camera from whatever was moving it.
+    pub(crate) fn steers(&self) -> bool {
+        self.movement != DVec3::ZERO || self.drag != DVec2::ZERO
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Steering {
     /// Walking or flying, as the settings say.
@@ -33,6 +40,8 @@ pub enum Steering {
 #[derive(Default)]
 pub struct CameraController {
     pub recorder: PathRecorder,
+    /// The point that the pointer holds, with what is asked of it.
+    pub grip: Option<Grip>,
     /// Metres a second, in the last step.
     pub velocity: DVec3,
     walking: Walking,
@@ -70,14 +79,17 @@ impl CameraController {
             Steering::Orbit(pivot) => motion.orbit(camera, pivot, input),
             _ => motion.turn(camera, input.drag),
         }
+        // The camera must not tilt with the ground while it keeps a point in its picture.
+        let keeps_point = matches!(steering, Steering::Orbit(_)) || self.grip.is_some_and(|grip| grip.is_circling());
+        let is_pulled = self.grip.as_mut().is_some_and(|grip| grip.pull(camera, motion, seconds));
         let moved = camera.eye;
-        *camera = motion.among.in_world(*camera, !matches!(steering, Steering::Orbit(_)));
+        *camera = motion.among.in_world(*camera, !keeps_point);
         self.walking.rename(moved, camera.eye);
         // Across a globe's seam or pole, a short move changes the coordinates by a long way.
         if camera.eye.distance(moved) > 1e3 * moved.distance(before) {
             self.recorder.cut_to(*camera);
         }
-        self.recorder.advance(camera, seconds, input.movement != DVec3::ZERO || input.drag != DVec2::ZERO);
+        self.recorder.advance(camera, seconds, is_pulled || input.steers());
 
         // Being stood on a floor is a cut, and no speed to read ahead for.
         let from = self.walking.take_start().unwrap_or(before);
@@ -112,6 +124,7 @@ impl CameraController {
     pub fn is_moving(&self) -> bool {
         self.velocity != DVec3::ZERO
             || self.recorder.is_playing()
+            || self.grip.as_ref().is_some_and(Grip::is_pulling)
             || self.walking.walker().is_some_and(|walker| !walker.is_at_rest())
     }
 
@@ -161,6 +174,12 @@ impl PathRecorder {
 
     pub fn stop(&mut self) {
         self.state = RecorderState::Stopped;
+    }
+
+    pub fn stop_playing(&mut self) {
+        if self.is_playing() {
+            self.stop();
+        }
     }
 
     /// Records a move that takes no time, so that a replay shows nothing in between.
