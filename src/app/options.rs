@@ -7,9 +7,10 @@ use glam::DVec3;
 
 use super::Failure;
 use super::lessons::Lesson;
-use crate::config::Settings;
 use crate::config::guide::SettingKind;
-use crate::config::typed;
+use crate::config::{Change, Settings};
+use crate::config::{guide, typed};
+use crate::world::project::Project;
 
 /// Declares the options that are short for `--set`, each named as its setting is.
 macro_rules! shorthands {
@@ -37,9 +38,10 @@ shorthands! {
     "View" size "WxH" "Image or window size [default: 1280x720]",
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
+    "View" quality "NAME" "draft, normal, or best for print [default: normal]",
     "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
-    "View" texture "IMAGE" "Image to drape on the terrain",
+    "View" texture_opacity "F[,F...]" "From 0 to 1, for each --texture in turn [default: 1]",
     "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
@@ -63,6 +65,9 @@ pub(super) struct Options {
     /// A camera path to fly
     #[arg(long, global = true, value_name = "PATH.toml", help_heading = "View")]
     pub path: Option<PathBuf>,
+    /// Image to drape on the terrain. Give it several times for more, with the later ones on top
+    #[arg(long, global = true, value_name = "IMAGE", help_heading = "View")]
+    texture: Vec<String>,
     /// A guided lesson, in place of files: height-test, normal-test, quadtree, octree, bsp or portals
     #[arg(long, global = true, value_name = "NAME", value_parser = Lesson::named, help_heading = "View")]
     pub lesson: Option<&'static Lesson>,
@@ -77,9 +82,13 @@ pub(super) struct Options {
     /// Any setting that `billod config` lists, such as look.contours=true
     #[arg(long, global = true, value_name = "KEY=VALUE", help_heading = "Settings")]
     set: Vec<String>,
+    /// A project's settings, which go over the config files and under the options.
+    #[arg(skip)]
+    project: Vec<Change>,
 }
 
 /// What the config files and the options come to.
+#[derive(Default)]
 pub(super) struct Configuration {
     pub settings: Settings,
     /// The defaults and the config files, without the options.
@@ -111,6 +120,10 @@ impl Options {
         Ok(())
     }
 
+    pub fn with_project(&self, project: &Project) -> Self {
+        Self { project: project.settings.clone(), ..self.clone() }
+    }
+
     /// Whether or not they exist yet.
     pub fn config_files(&self) -> Vec<PathBuf> {
         self.user_config().into_iter().chain(self.config.clone()).collect()
@@ -129,15 +142,26 @@ impl Options {
         let mut saved = Settings::default();
         files.iter().try_for_each(|file| saved.load(file))?;
         let mut settings = self.lesson.map_or_else(|| saved.clone(), |lesson| lesson.settings(&saved));
+        settings.put_all(self.project.clone()).map_err(Failure::Work)?;
         for pair in &self.set {
             let (key, text) =
                 pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
             settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set {pair}: {cause}")))?;
         }
+        if !self.texture.is_empty() {
+            guide::find("texture")
+                .and_then(|texture| settings.set_items(texture, &self.texture))
+                .map_err(Failure::Usage)?;
+        }
         for (name, text) in self.shorthands.given() {
             settings
                 .set(name, text)
                 .map_err(|cause| Failure::Usage(format!("--{} {text}: {cause}", name.replace('_', "-"))))?;
+        }
+        let [images, opacities] = [settings.look.texture.len(), settings.look.texture_opacity.len()];
+        if self.shorthands.texture_opacity.is_some() && opacities != images {
+            let advice = "give one for each --texture, as in --texture-opacity 1,0.5";
+            return Err(Failure::Usage(format!("--texture-opacity has {opacities} for {images} images; {advice}")));
         }
         Ok(Configuration { settings, saved, has_files: !files.is_empty() })
     }
@@ -149,6 +173,11 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
     let shows = |section: &str, name: &str| section != "keys" && !["speed", "panel", "map"].contains(&name);
     let arguments =
         changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
+            if setting.name == "texture" {
+                return Vec::from_iter(
+                    settings.look.texture.iter().flat_map(|path| ["--texture".into(), path.display().to_string()]),
+                );
+            }
             let text = match value {
                 None => "auto".into(),
                 Some(toml::Value::String(text)) => text,
@@ -157,8 +186,8 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
                 Some(value) => value.to_string(),
             };
             match Shorthands::NAMES.contains(&setting.name) {
-                true => [format!("--{}", setting.name.replace('_', "-")), text],
-                false => ["--set".into(), format!("{}={text}", setting.key())],
+                true => vec![format!("--{}", setting.name.replace('_', "-")), text],
+                false => vec!["--set".into(), format!("{}={text}", setting.key())],
             }
         });
     arguments.flatten().collect()

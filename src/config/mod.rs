@@ -16,9 +16,10 @@ use std::path::PathBuf;
 use glam::{DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 
+pub use self::by_name::Change;
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
-pub use self::light::Background;
+pub use self::light::{Background, Channel, Quality};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Sample, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
@@ -49,7 +50,12 @@ pub struct Look {
     pub style: Style,
     pub draw: Draw,
     pub exaggeration: f64,
-    pub texture: Option<PathBuf>,
+    /// The images on the terrain, from the bottom up.
+    #[serde(default, serialize_with = "unset_if_empty")]
+    pub texture: Vec<PathBuf>,
+    /// Of each of those. One that is missing is 1.
+    #[serde(default, serialize_with = "unset_if_empty")]
+    pub texture_opacity: Vec<f64>,
     pub voids: Voids,
     pub sides: bool,
     pub contours: bool,
@@ -65,7 +71,8 @@ impl Default for Look {
             style: Style::Natural,
             draw: Draw::Shaded,
             exaggeration: 1.0,
-            texture: None,
+            texture: Vec::new(),
+            texture_opacity: Vec::new(),
             voids: Voids::Bridged,
             sides: true,
             contours: false,
@@ -73,6 +80,24 @@ impl Default for Look {
             water_level: None,
             snow_line: None,
             blend_seconds: 0.12,
+        }
+    }
+}
+
+fn unset_if_empty<T: Serialize, S: serde::Serializer>(list: &[T], serializer: S) -> Result<S::Ok, S::Error> {
+    Some(list).filter(|list| !list.is_empty()).serialize(serializer)
+}
+
+impl Look {
+    /// Each image with its opacity, from the bottom up.
+    pub fn drapes(&self) -> impl Iterator<Item = (&PathBuf, f64)> {
+        self.texture.iter().zip(self.texture_opacity.iter().copied().chain(std::iter::repeat(1.0)))
+    }
+
+    pub fn set_drapes(&mut self, drapes: impl IntoIterator<Item = (PathBuf, f64)>) {
+        (self.texture, self.texture_opacity) = drapes.into_iter().unzip();
+        if self.texture_opacity.iter().all(|&opacity| opacity == 1.0) {
+            self.texture_opacity.clear();
         }
     }
 }
@@ -108,6 +133,10 @@ pub struct Daylight {
     pub haze: f64,
     pub exposure: f64,
     pub background: Background,
+    pub floor: bool,
+    pub ambient_occlusion: f64,
+    pub channel: Channel,
+    pub quality: Quality,
 }
 
 impl Default for Daylight {
@@ -120,6 +149,10 @@ impl Default for Daylight {
             haze: 1.0,
             exposure: 0.0,
             background: Background::Sky,
+            floor: true,
+            ambient_occlusion: 1.0,
+            channel: Channel::Lit,
+            quality: Quality::Normal,
         }
     }
 }
@@ -181,6 +214,7 @@ pub struct Window {
     pub adaptive_quality: bool,
     pub panel: bool,
     pub map: bool,
+    pub system_dialogs: bool,
 }
 
 impl Default for Window {
@@ -192,6 +226,7 @@ impl Default for Window {
             adaptive_quality: true,
             panel: true,
             map: true,
+            system_dialogs: true,
         }
     }
 }

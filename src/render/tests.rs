@@ -1,6 +1,8 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
+mod earth;
 mod joins;
+mod light;
 mod textures;
 
 use std::path::Path;
@@ -14,7 +16,7 @@ use wgpu::naga;
 use super::*;
 use crate::config::{Culling, Settings};
 use crate::generate::mountains::Mountains;
-use crate::navigation::{Camera, Input, Surroundings};
+use crate::navigation::{Camera, Input};
 use crate::scene::Scene;
 use crate::terrain::shading::DrapePyramid;
 use crate::terrain::{Drape, Heightfield, Voids};
@@ -84,13 +86,22 @@ fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
 fn shaders_are_valid_and_agree_with_the_structs() {
     let structs = [
         ("Globals", Globals::OFFSETS),
+        ("Shadows", shadows::Shadows::OFFSETS),
+        ("OwnLight", model::OwnLight::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
-    let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
-        .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::CURVED_SHADER, terrain::RIM_SHADER].map(String::from);
+    let readers = [
+        terrain::DEFERRED_SHADER,
+        model::FARTHEST_SHADER,
+        ambient_occlusion::GATHER_SHADER,
+        ambient_occlusion::APPLY_SHADER,
+    ]
+    .map(|source| [false, true].map(|many| depths::suited(source, many)));
+    let others =
+        [SKY_SHADER, refinement::SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::RIM_SHADER]
+            .map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -107,7 +118,8 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 20);
+    // Every shader but the refinement's has the globals and the shadows.
+    assert_eq!(checked, 2 * 13 + 9);
 }
 
 #[test]
@@ -329,6 +341,7 @@ fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
     let demo = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
     for mut world in [terrain_world(&RANGE, None), demo] {
         world.draw_cost = DrawCost::default();
+        world.settings.light.ambient_occlusion = 0.0;
         for (key, value) in [("style", "natural"), ("water_level", "900"), ("style", "elevation")] {
             world.settings.set(key, value).unwrap();
             // With four samples, the two shade a ridge's pixels at different places.

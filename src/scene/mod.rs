@@ -12,6 +12,7 @@ mod mesh;
 pub(crate) mod mips;
 mod normals;
 mod objects;
+mod optics;
 #[cfg(test)]
 pub(crate) mod samples;
 mod streamed_texture;
@@ -29,6 +30,7 @@ pub use material::{AlphaMode, Material, Pass, Texture, Wrap};
 pub(crate) use material::{linear_from_srgb, srgb_from_linear};
 pub use mesh::{Mesh, Normal, Vertex};
 pub(crate) use objects::{ObjectId, ObjectRuns, Objects};
+pub(crate) use optics::{Map, Optics, Pbr, PunctualLight};
 pub(crate) use streamed_texture::{Magnification, RowSink, StreamedTexture, TextureSource};
 
 use crate::geometry::Aabb;

@@ -37,7 +37,10 @@ impl World {
                     let surface = layers.surface_of(ground);
                     let request = TerrainRequest {
                         eye,
-                        shared_eye: layers.earth().surface().map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y)),
+                        shared_eye: layers
+                            .earth()
+                            .surface()
+                            .map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y)),
                         window: ground.window_for(body),
                         detail: settings.detail,
                         focal_length,
@@ -49,7 +52,10 @@ impl World {
                         budget_bytes,
                         motion_bias: self.motion_bias,
                     };
-                    terrains.next().map(|shown| shown.update(ground, request, blend))
+                    terrains.next().map(|shown| {
+                        shown.restack(ground.drapes.stack(look));
+                        shown.update(ground, request, blend)
+                    })
                 }
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
@@ -105,6 +111,7 @@ impl World {
             daylight: self.settings.light,
             bounds: self.layers().bounds(),
             has_terrain: !self.terrains.is_empty(),
+            is_exploded: self.settings.scene.explode > 0.0,
             views,
         }
     }

@@ -88,8 +88,9 @@ impl Info {
     fn terrain(&self, mut read: tiled::Description, settings: &Settings) -> Result<Value, Failure> {
         let (grid, summary) = (read.grid, read.summary);
         let centre = grid.crs(&read.definition).zip(grid.map).and_then(|(crs, map)| crs.place(map.middle(grid.size)));
-        if let Some(texture) = &settings.look.texture {
-            read.assumptions.extend(elevation::describe_drape(texture, &grid)?);
+        let mapped = elevation::MappedGrid { grid, definition: read.definition };
+        for texture in &settings.look.texture {
+            read.assumptions.extend(elevation::describe_drape(texture, &mapped)?);
         }
         if self.json {
             return Ok(json!({

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{
-    Description, Events, Opened, TileBudget, WHOLE_BYTES_PER_SAMPLE, describe, is_compiled, open,
-};
+use super::{Description, Events, Opened, TileBudget, WHOLE_BYTES_PER_SAMPLE, describe, is_compiled, open};
 use crate::formats::elevation::{self, FileGroup, ReadOptions};
 use crate::stream::fair_share;
 use crate::stream::file::FileError;
@@ -71,8 +69,7 @@ fn split(
     if files.len() == 1 {
         return Err(refusal);
     }
-    let (compiled, rasters): (Vec<_>, Vec<_>) =
-        files.iter().cloned().partition(|path| is_compiled(path));
+    let (compiled, rasters): (Vec<_>, Vec<_>) = files.iter().cloned().partition(|path| is_compiled(path));
     let mut groups = elevation::group_by_grid(&rasters, options)?;
     groups.extend(compiled.into_iter().map(|path| FileGroup { files: vec![path], samples: COMPILED_SAMPLES }));
     groups.sort_by_cached_key(|group| files.iter().position(|path| *path == group.files[0]));

@@ -48,7 +48,8 @@ pub(super) struct Cuts {
 impl Cuts {
     pub fn new(gpu: &Gpu) -> Self {
         let (sample_type, view_dimension) = (wgpu::TextureSampleType::Uint, wgpu::TextureViewDimension::D2);
-        let layout = gpu.layout("cut", &[wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false }]);
+        let layout =
+            gpu.layout("cut", &[wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false }]);
         Self { none: upload_cut(gpu, &layout, vec![0]), layout, uploaded: GpuCache::default() }
     }
 
@@ -65,7 +66,8 @@ fn upload_cut(gpu: &Gpu, layout: &wgpu::BindGroupLayout, mut words: Vec<u32>) ->
     let width = words.len().min(CUT_WIDTH);
     words.resize(words.len().next_multiple_of(width), 0);
     let size = uvec2(width as u32, (words.len() / width) as u32);
-    let texture = gpu.texture(&Gpu::describe_texture("cut", size, TextureFormat::R32Uint), bytemuck::cast_slice(&words));
+    let texture =
+        gpu.texture(&Gpu::describe_texture("cut", size, TextureFormat::R32Uint), bytemuck::cast_slice(&words));
     gpu.bind("cut", layout, [BindingResource::TextureView(&texture.create_view(&Default::default()))])
 }
 
@@ -121,13 +123,15 @@ impl RimRenderer {
             gpu.buffer("rim", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes)
         });
         let instance = [RimInstance { turn: draw.turn.as_mat3(), origin: draw.origin.as_vec3(), sample: *sample }];
-        let instance = self.instances.get(&terrain.terrain, DynamicBuffer::default).fill(gpu, "rim instance", &instance);
+        let instance =
+            self.instances.get(&terrain.terrain, DynamicBuffer::default).fill(gpu, "rim instance", &instance);
 
         let mut constants = super::constants(look, terrain);
         constants.extend([("CUT", terrain.cut.is_some().into()), ("SIDES", (part == RimPart::Sides).into())]);
         // Lines and points are there to show the terrain's own mesh.
         let mode = PolygonMode::all(look.draw, output)[0];
-        let variant = mode.applied(Variant { constants, one_sided: part == RimPart::Sides, ..Variant::new(output, phase) });
+        let variant =
+            mode.applied(Variant { constants, one_sided: part == RimPart::Sides, ..Variant::new(output, phase) });
         recording.set(DrawState {
             pipeline: self.pipelines.get(gpu, variant).clone(),
             bindings,

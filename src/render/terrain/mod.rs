@@ -12,9 +12,9 @@ use glam::UVec2;
 use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use self::atlas::Atlas;
-use self::joins::{Cuts, RimPart, RimRenderer};
 pub(super) use self::curved::Curvature;
 use self::curved::CurvedVertex;
+use self::joins::{Cuts, RimPart, RimRenderer};
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu, SAMPLER, UNIFORM, texture_binding};
@@ -94,9 +94,8 @@ impl TerrainRenderer {
         let cuts = Cuts::new(gpu);
         let groups = [Some(globals), Some(&layout), Some(&cuts.layout)];
         Self {
-            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)].map(|(shader, buffers)| {
-                Pipelines::new(gpu, "terrain", shader, &groups, buffers)
-            }),
+            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)]
+                .map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &groups, buffers)),
             rims: RimRenderer::new(gpu, &groups),
             cuts,
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),

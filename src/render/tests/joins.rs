@@ -22,7 +22,7 @@ fn in_degrees(first: DVec2, step: DVec2, size: UVec2, height: impl Fn(DVec2) -> 
 fn world_with(fields: &[Heightfield]) -> World {
     let mut content = Content::default();
     for field in fields {
-        content.add(&[], &Settings::default(), LayerData::Terrain(Ground::new(Terrain::new(field), None, usize::MAX)));
+        content.add(&[], &Settings::default(), LayerData::Terrain(Ground::new(Terrain::new(field), usize::MAX)));
     }
     let mut world = world_of(content);
     world.size = uvec2(160, 90);
@@ -58,7 +58,11 @@ impl Triangles {
             return self.points[(at.y * size.x + at.x) as usize];
         }
         // The globes here are at height zero on average round their poles.
-        if self.lap.is_some() { DVec3::Z * Ellipsoid::WGS_84.polar * if at.y < 0 { 1.0 } else { -1.0 } } else { DVec3::NAN }
+        if self.lap.is_some() {
+            DVec3::Z * Ellipsoid::WGS_84.polar * if at.y < 0 { 1.0 } else { -1.0 }
+        } else {
+            DVec3::NAN
+        }
     }
 
     /// How far a point is above them, as they appear.
@@ -69,13 +73,17 @@ impl Triangles {
         let middle = self.field.map?.map_from_sample.inverse().transform_point2(map).floor().as_ivec2();
         let cells = [4, 0, 1, 2, 3, 5, 6, 7, 8].map(|i| middle + ivec2(i % 3 - 1, i / 3 - 1));
         cells.into_iter().find_map(|cell| {
-            let [nw, ne, sw, se] =
-                [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE].map(|step| frame.offset(self.vertex(cell + step)) - offset);
-            let halves = if (cell.x + cell.y) % 2 == 0 { [[nw, ne, se], [nw, se, sw]] } else { [[nw, ne, sw], [ne, se, sw]] };
+            let [nw, ne, sw, se] = [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE]
+                .map(|step| frame.offset(self.vertex(cell + step)) - offset);
+            let halves =
+                if (cell.x + cell.y) % 2 == 0 { [[nw, ne, se], [nw, se, sw]] } else { [[nw, ne, sw], [ne, se, sw]] };
             halves.into_iter().find_map(|[a, b, c]| {
                 let weights = dvec3(b.cross(c).dot(up), c.cross(a).dot(up), a.cross(b).dot(up));
                 let weights = weights / weights.element_sum();
-                weights.cmpge(DVec3::splat(-1e-9)).all().then(|| -(a * weights.x + b * weights.y + c * weights.z).dot(up))
+                weights
+                    .cmpge(DVec3::splat(-1e-9))
+                    .all()
+                    .then(|| -(a * weights.x + b * weights.y + c * weights.z).dot(up))
             })
         })
     }
@@ -114,7 +122,8 @@ impl Truth {
             if own.abs() > 1.5 * pixel + slack {
                 let reach = band + 5.0 * pixel;
                 let ring = (0..48).map(|i| DVec2::from_angle(f64::from(i) * 2.4) * reach * f64::from(i + 1) / 48.0);
-                let around = Vec::from_iter(ring.filter_map(|step| self.clearance(frame, offset + step.extend(0.0).xzy())));
+                let around =
+                    Vec::from_iter(ring.filter_map(|step| self.clearance(frame, offset + step.extend(0.0).xzy())));
                 if around.iter().any(|&(other, _)| other != owner) {
                     range = around.iter().fold(range, |[low, high], &(_, other)| [low.min(other), high.max(other)]);
                 }
@@ -125,17 +134,25 @@ impl Truth {
         for (i, (pixel, &depth)) in centres(view.size).zip(&depths).enumerate() {
             let (ray, depth) = (view.ray(pixel), f64::from(depth));
             let neighbours = [i + 1, i + width, i.wrapping_sub(1), i.wrapping_sub(width)];
-            let nearest = neighbours.iter().filter_map(|&i| depths.get(i)).fold(depth, |least, &own| least.min(own.into()));
+            let nearest =
+                neighbours.iter().filter_map(|&i| depths.get(i)).fold(depth, |least, &own| least.min(own.into()));
             let is_jump = depth > nearest * 1.05;
             if depth.is_finite() && (is_jump || i % 7 == 0) {
                 let found = clearances(ray * depth);
                 found.iter().for_each(|&(owner, _)| seen[owner] += 1);
-                wrong.extend(found.is_some_and(|(_, [least, most])| least > 0.0 || most < 0.0).then(|| format!("{pixel} at {depth} m is off by {found:?}")));
+                wrong.extend(
+                    found
+                        .is_some_and(|(_, [least, most])| least > 0.0 || most < 0.0)
+                        .then(|| format!("{pixel} at {depth} m is off by {found:?}")),
+                );
             }
             // A ray that slips through a gap goes much farther than its neighbour's.
-            let passed = [1.02, 1.1, 1.3, 2.0, 4.0].into_iter().map(|times| nearest * times).filter(|&at| is_jump && at < depth);
+            let passed =
+                [1.02, 1.1, 1.3, 2.0, 4.0].into_iter().map(|times| nearest * times).filter(|&at| is_jump && at < depth);
             let mut under = passed.filter_map(|at| clearances(ray * at));
-            wrong.extend(under.any(|(_, [_, most])| most < 0.0).then(|| format!("{pixel} slips from {nearest} to {depth} m")));
+            wrong.extend(
+                under.any(|(_, [_, most])| most < 0.0).then(|| format!("{pixel} slips from {nearest} to {depth} m")),
+            );
         }
         assert!(depths.iter().filter(|depth| depth.is_finite()).count() > 200, "from {:?}", world.camera);
         (wrong, seen)
@@ -156,7 +173,11 @@ fn survey_in_hills() -> [Heightfield; 2] {
     let hills = |at: DVec2| 500.0 + 40.0 * (at.x * 400.0).sin() * (at.y * 500.0).cos();
     let survey = Heightfield::from_fn(uvec2(150, 131), DVec2::splat(4.0), |column, row| {
         let is_void = column + 2 * row < 70 + row % 5 || column.abs_diff(80).pow(2) + row.abs_diff(70).pow(2) < 200;
-        if is_void { f32::NAN } else { 420.0 + column as f32 + 3.0 * (column as f32 * 0.3).sin() * (row as f32 * 0.2).cos() }
+        if is_void {
+            f32::NAN
+        } else {
+            420.0 + column as f32 + 3.0 * (column as f32 * 0.3).sin() * (row as f32 * 0.2).cos()
+        }
     });
     let map_from_sample = DAffine2::from_scale_angle_translation(dvec2(4.0, -4.0), 0.0, dvec2(368_000.0, 4_725_000.0));
     let map = Some(MapFrame { map_from_sample, unit: MapUnit::Metres(1.0), epsg: Some(32631) });
@@ -169,7 +190,8 @@ fn the_finer_terrain_wins_and_its_joins_have_no_gap() {
     let truth = Truth(fields.iter().map(Triangles::new).collect());
     let mut worlds = [world_with(&fields), world_with(&[fields[1].clone(), fields[0].clone()])];
     let surface = worlds[0].layers().ground().unwrap().surface.clone().unwrap();
-    let on_outline = [(0.0, 90.0), (149.0, 40.0), (149.0, 130.0), (0.0, 130.0), (30.0, 20.0), (70.0, 0.0), (94.0, 70.0)];
+    let on_outline =
+        [(0.0, 90.0), (149.0, 40.0), (149.0, 130.0), (0.0, 130.0), (30.0, 20.0), (70.0, 0.0), (94.0, 70.0)];
     let mut seen = [0, 0];
     for (turn, target) in on_outline.into_iter().cycle().take(28).enumerate() {
         let (world, metres) = (&mut worlds[turn % 2], 3000_f64.powf(random.f64()));
@@ -186,13 +208,15 @@ fn the_finer_terrain_wins_and_its_joins_have_no_gap() {
 #[test]
 fn picks_and_heights_are_those_of_the_finer_terrain_even_where_it_is_the_lower() {
     let (fields, mut random) = (survey_in_hills(), Rng::with_seed(2));
-    let (truth, world) = (Truth(fields.iter().map(Triangles::new).collect()), world_with(&[fields[1].clone(), fields[0].clone()]));
+    let (truth, world) =
+        (Truth(fields.iter().map(Triangles::new).collect()), world_with(&[fields[1].clone(), fields[0].clone()]));
     let surface = world.layers().terrains().last().unwrap().1.surface.clone().unwrap();
     for _ in 0..200 {
         let place = surface.place(dvec2(random.f64(), random.f64()) * 190.0 - 20.0);
         let eye = world.earth().point(place, 900.0).unwrap();
         let height = 900.0 - truth.clearance(world.earth().around(eye).frame().unwrap(), DVec3::ZERO).unwrap().1;
-        let found = [world.layers().ground_height(eye).unwrap(), world.layers().pick(eye, DVec3::NEG_Y).unwrap().point.y];
+        let found =
+            [world.layers().ground_height(eye).unwrap(), world.layers().pick(eye, DVec3::NEG_Y).unwrap().point.y];
         assert!(found.iter().all(|found| (found - height).abs() < 0.02), "{found:?} for {height} at {place:?}");
     }
 }
@@ -200,7 +224,9 @@ fn picks_and_heights_are_those_of_the_finer_terrain_even_where_it_is_the_lower()
 #[test]
 fn a_globe_is_closed_at_its_seam_and_its_poles() {
     let relief = |at: DVec2| 1500.0 * (at.x * 24.0).to_radians().sin() * (at.y * 31.0).to_radians().cos();
-    let rough = |at: DVec2| relief(at + DVec2::X * 3.0) * (90.0 - at.y.abs()).min(1.0) + 500.0 * at.y.to_radians().cos().powi(2);
+    let rough = |at: DVec2| {
+        relief(at + DVec2::X * 3.0) * (90.0 - at.y.abs()).min(1.0) + 500.0 * at.y.to_radians().cos().powi(2)
+    };
     // Cell centres, samples on the poles with a cell left at the seam, and a repeated edge.
     let layouts = [((-179.75, 89.75), (720, 360)), ((0.0, 90.0), (720, 361)), ((-180.0, 90.0), (721, 361))];
     let mut random = Rng::with_seed(3);
@@ -231,7 +257,8 @@ fn tiles_a_cell_apart_are_one_landscape_with_nothing_coarser_between_them() {
     let south = in_degrees(dvec2(8.0, 50.0), DVec2::splat(step), uvec2(120, 60), hills);
     let north = in_degrees(dvec2(8.0, 50.0 + 60.0 * step), dvec2(1.5 * step, step), uvec2(80, 60), hills);
     let whole = in_degrees(dvec2(8.0, 50.05), DVec2::splat(step / 2.0), uvec2(240, 240), hills);
-    let under = [-2000.0, 2000.0].map(|height| in_degrees(dvec2(7.0, 51.0), DVec2::splat(0.1), uvec2(21, 21), |_| height));
+    let under =
+        [-2000.0, 2000.0].map(|height| in_degrees(dvec2(7.0, 51.0), DVec2::splat(0.1), uvec2(21, 21), |_| height));
     let (truth, mut random) = (Truth(vec![Triangles::new(&whole)]), Rng::with_seed(4));
     for under in [&[][..], &under[..1], &under[1..]] {
         let mut world = world_with(&[&[south.clone(), north.clone()], under].concat());
@@ -240,7 +267,10 @@ fn tiles_a_cell_apart_are_one_landscape_with_nothing_coarser_between_them() {
             truth.aim(&mut world, [place; 2], metres);
             world.camera.pitch = -1.4;
             let (wrong, _) = truth.check(&mut world, 0.0, 1.5);
-            assert!(wrong.is_empty() && depth_of(&world.settle().unwrap()).iter().all(|depth| depth.is_finite()), "{wrong:?}");
+            assert!(
+                wrong.is_empty() && depth_of(&world.settle().unwrap()).iter().all(|depth| depth.is_finite()),
+                "{wrong:?}"
+            );
         }
     }
 }

@@ -71,7 +71,10 @@ impl Lattice<DVec2> {
     /// How far the middles are from where the corners would put them.
     fn bend(&self) -> f64 {
         let lines = [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8]];
-        lines.map(|[a, middle, b]| self.0[a].midpoint(self.0[b]).distance(self.0[middle])).into_iter().fold(0.0, f64::max)
+        lines
+            .map(|[a, middle, b]| self.0[a].midpoint(self.0[b]).distance(self.0[middle]))
+            .into_iter()
+            .fold(0.0, f64::max)
     }
 
     /// Bilinear in each quarter. `share` runs from 0 to 1.
@@ -130,7 +133,8 @@ impl Node {
             let length = |i: usize| feet[i].distance(feet[i + step]) + feet[i + step].distance(feet[i + 2 * step]);
             starts.map(length).into_iter().fold(0.0, f64::max)
         };
-        let bit = (dvec2(longest([0, 3, 6], 1), longest([0, 1, 2], 3)) / extent).max_element() * side / LEAF_SIDE as f64;
+        let bit =
+            (dvec2(longest([0, 3, 6], 1), longest([0, 1, 2], 3)) / extent).max_element() * side / LEAF_SIDE as f64;
         let points = lattice.map(|place| own.ground_or_mean(place, own.level_for(bit)));
         let [Some(footprint), Some(ball)] = [feet, points].map(|points| Ball::around(points.into_iter())) else {
             return Self::Uniform { is_gone: false };
@@ -235,7 +239,8 @@ impl CrossedNode {
             let is_gone = |place: DVec2| match &window {
                 Some((places, coverage)) => {
                     let there = places.at((place - low) / (high - low));
-                    let there = if finer.lap().is_some() { there.with_x(there.x.clamp(0.0, finer.last().x)) } else { there };
+                    let there =
+                        if finer.lap().is_some() { there.with_x(there.x.clamp(0.0, finer.last().x)) } else { there };
                     finer.is_in_area(there) && coverage.covers(there)
                 }
                 None => finer
@@ -277,7 +282,8 @@ impl CutTree {
             let has_room = depth.len() <= MOST_NODES_A_DEPTH;
             let is_split = |node: &CrossedNode| has_room && node.bit > BIT_PIXELS * acuity.least_pixel_in(node.ball);
             depth.iter_mut().filter(|node| !is_split(node)).for_each(|node| node.children = None);
-            let is_ready = |node: &CrossedNode| if is_split(node) { node.children.is_some() } else { node.rows.is_some() };
+            let is_ready =
+                |node: &CrossedNode| if is_split(node) { node.children.is_some() } else { node.rows.is_some() };
             let unready = Vec::from_iter(depth.iter_mut().filter(|node| !is_ready(node)));
             unready.into_par_iter().with_min_len(8).for_each(|node| match is_split(node) {
                 true => node.children = Some(node.split(own, finer)),

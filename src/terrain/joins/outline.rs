@@ -77,16 +77,18 @@ impl Square {
     /// Those that may hold some of the outline.
     pub fn children(self, terrain: &Terrain, voids: Voids) -> impl Iterator<Item = Self> {
         let quarters = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE].into_iter();
-        quarters.map(move |quarter| Self { level: self.level - 1, index: self.index * 2 + quarter }).filter(move |child| {
-            let [first, last] = child.corners(terrain);
-            let is_on_border = (first.cmpeq(UVec2::ZERO) | last.cmpeq(terrain.grid.size - 1)).any();
-            first.cmplt(last).all()
-                && match child.presence(terrain, voids) {
-                    Presence::Nowhere => false,
-                    Presence::Partly => true,
-                    Presence::Everywhere => is_on_border,
-                }
-        })
+        quarters.map(move |quarter| Self { level: self.level - 1, index: self.index * 2 + quarter }).filter(
+            move |child| {
+                let [first, last] = child.corners(terrain);
+                let is_on_border = (first.cmpeq(UVec2::ZERO) | last.cmpeq(terrain.grid.size - 1)).any();
+                first.cmplt(last).all()
+                    && match child.presence(terrain, voids) {
+                        Presence::Nowhere => false,
+                        Presence::Partly => true,
+                        Presence::Everywhere => is_on_border,
+                    }
+            },
+        )
     }
 
     /// The outline's pieces. If its neighbours `may_differ` in level, they also run a little way along the square's own
@@ -103,13 +105,16 @@ impl Square {
                 continue;
             }
             let is_ground = |place: DVec2| triangle_at(place).iter().all(|&(corner, _)| coverage.has(corner));
-            for inside in [0.25, 0.75].map(|x| cell.as_dvec2() + DVec2::new(x, 0.5)).into_iter().filter(|&at| is_ground(at)) {
+            for inside in
+                [0.25, 0.75].map(|x| cell.as_dvec2() + DVec2::new(x, 0.5)).into_iter().filter(|&at| is_ground(at))
+            {
                 let [a, b, c] = triangle_at(inside).map(|(corner, _)| corner);
                 let [a, b, c] = if (b - a).perp_dot(c - a) > 0 { [a, b, c] } else { [a, c, b] };
                 for [from, to] in [[a, b], [b, c], [c, a]] {
                     let edge = Edge { from, to, is_border: false };
                     let beyond = (from + to).as_dvec2() / 2.0 + edge.normal() * 0.1;
-                    let is_past = |low: IVec2, high: IVec2| (beyond.cmplt(low.as_dvec2()) | beyond.cmpgt(high.as_dvec2())).any();
+                    let is_past =
+                        |low: IVec2, high: IVec2| (beyond.cmplt(low.as_dvec2()) | beyond.cmpgt(high.as_dvec2())).any();
                     let is_border = is_past(IVec2::ZERO, cells);
                     let closes_step = || !coverage.has_all(from.min(to) - DRIFT, from.max(to) + DRIFT);
                     if is_border || !is_ground(beyond) || (may_differ && is_past(first, last) && closes_step()) {
@@ -166,7 +171,8 @@ fn points_along(chain: &[Edge], coverage: &Coverage, place: impl Fn(IVec2) -> DV
 /// Towards the voids around a sample, unless that is far from an edge's own normal.
 fn smoothed(coverage: &Coverage, sample: IVec2, normal: DVec2) -> DVec2 {
     let around = (-SMOOTHING..=SMOOTHING).flat_map(|y| (-SMOOTHING..=SMOOTHING).map(move |x| ivec2(x, y)));
-    let voids = around.filter(|&step| step.length_squared() <= SMOOTHING * SMOOTHING + 1 && !coverage.has(sample + step));
+    let voids =
+        around.filter(|&step| step.length_squared() <= SMOOTHING * SMOOTHING + 1 && !coverage.has(sample + step));
     let towards = voids.sum::<IVec2>().as_dvec2().normalize_or_zero();
     if towards.dot(normal) > 0.05 { towards } else { normal }
 }

@@ -20,7 +20,10 @@ const POLAR_ROWS: f64 = 1.1;
 pub enum Lie {
     /// With its first sample at this point of the world, at height zero.
     Flat(DVec3),
-    Curved { surface: Arc<Surface>, refraction: f64 },
+    Curved {
+        surface: Arc<Surface>,
+        refraction: f64,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +49,8 @@ impl PlacedTerrain {
         let mut placed = Self { terrain, lie, height_scale, poles: [None; 2], ball };
         placed.poles = [(0.0, -1.0), (placed.last().y, 1.0)].map(|(row, outward)| placed.find_pole(row, outward));
         let [low, high] = placed.area();
-        let lattice = (0..81).map(|i| placed.point(low + (high - low) * dvec2((i % 9).into(), (i / 9).into()) / 8.0, 0.0));
+        let lattice =
+            (0..81).map(|i| placed.point(low + (high - low) * dvec2((i % 9).into(), (i / 9).into()) / 8.0, 0.0));
         placed.ball = Ball::around(Vec::from_iter(lattice).into_iter()).map_or(ball, Ball::widened);
         placed
     }
@@ -166,7 +170,8 @@ impl PlacedTerrain {
         }
         let (point, up) = (corners.iter().map(|&(corner, weight)| corner * weight).sum::<DVec3>(), self.up(place));
         // Refraction lifts the corners, and so lifts the flat triangle between them more than it would this point.
-        let spread = corners.map(|(corner, weight)| (corner - point).reject_from_normalized(up).length_squared() * weight);
+        let spread =
+            corners.map(|(corner, weight)| (corner - point).reject_from_normalized(up).length_squared() * weight);
         Some(point + up * self.lift(up) * spread.iter().sum::<f64>())
     }
 

@@ -191,5 +191,6 @@ impl RimBuilder<'_> {
 fn strip(first: usize, end: usize, sections: usize) -> impl Iterator<Item = [u32; 3]> {
     let width = (end - first) / sections;
     let corners = (first..end - width).filter(move |corner| (corner - first) % width < width - 1);
-    corners.flat_map(move |a| [[a, a + width, a + 1], [a + width, a + width + 1, a + 1]].map(|all| all.map(|i| i as u32)))
+    corners
+        .flat_map(move |a| [[a, a + width, a + 1], [a + width, a + width + 1, a + 1]].map(|all| all.map(|i| i as u32)))
 }

@@ -63,7 +63,8 @@ impl Surveyor<'_> {
 impl Node {
     fn new(surveyor: &Surveyor, part: Part) -> Self {
         let (own, voids) = (surveyor.own(), surveyor.outlined_voids());
-        let survey = |points: &[OutlinePoint], step| Vec::from_iter(points.iter().map(|&at| surveyor.station(at, step)));
+        let survey =
+            |points: &[OutlinePoint], step| Vec::from_iter(points.iter().map(|&at| surveyor.station(at, step)));
         let mut spreads = Vec::new();
         let stretches = match &part {
             Part::Piece(points, step) => vec![survey(points, *step)],

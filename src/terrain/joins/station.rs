@@ -30,7 +30,14 @@ impl Bank {
     /// `point` is over a `place` of the `terrain`.
     fn on(terrain: &PlacedTerrain, place: DVec2, point: DVec3, inland: DVec3) -> Self {
         let up = terrain.up(place);
-        Self { point, up, height: (point - terrain.point(place, 0.0)).dot(up), inland, place, tangent: terrain.tangent(place).as_vec4() }
+        Self {
+            point,
+            up,
+            height: (point - terrain.point(place, 0.0)).dot(up),
+            inland,
+            place,
+            tangent: terrain.tangent(place).as_vec4(),
+        }
     }
 }
 
@@ -112,7 +119,13 @@ impl Surveyor<'_> {
 
     /// To the finest terrain that has ground under the edge of this one's area, or across a narrow gap from it. If
     /// that is a finer one, the join is its to make.
-    fn across_to_another(&self, station: &Station, at: OutlinePoint, metres: f64, is_near: impl Fn(&PlacedTerrain) -> bool) -> Option<Crossing> {
+    fn across_to_another(
+        &self,
+        station: &Station,
+        at: OutlinePoint,
+        metres: f64,
+        is_near: impl Fn(&PlacedTerrain) -> bool,
+    ) -> Option<Crossing> {
         if self.terrains.len() == 1 {
             return None;
         }
@@ -126,7 +139,8 @@ impl Surveyor<'_> {
             let gap = if other.lap().is_some() { gap.y } else { gap.max_element() };
             let point = if gap <= WIDEST_GAP { other.ground(there, level)? } else { return None };
             let span = (point - station.near.point).reject_from_normalized(station.near.up);
-            let is_neighbour = span.normalize_or_zero().dot(station.normal) > LEAST_FACING && span.length() < own.ball.radius;
+            let is_neighbour =
+                span.normalize_or_zero().dot(station.normal) > LEAST_FACING && span.length() < own.ball.radius;
             if gap > 0.0 && !is_neighbour {
                 return None;
             }

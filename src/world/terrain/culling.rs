@@ -27,7 +27,8 @@ fn draws_of(blocks: &[(&ShownPatch, &Block, Presence)]) -> Vec<PatchDraw> {
     for blocks in blocks.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
         for is_masked in [false, true] {
             let left = blocks.iter().filter(|(.., cut)| *cut != Presence::Everywhere);
-            let alike = left.filter(|(_, block, cut)| (block.cover == Cover::Holed || *cut == Presence::Partly) == is_masked);
+            let alike =
+                left.filter(|(_, block, cut)| (block.cover == Cover::Holed || *cut == Presence::Partly) == is_masked);
             let mut runs: Vec<Range<u16>> = Vec::new();
             for next in alike.map(|(_, block, _)| block.triangles.clone()).filter(|next| !next.is_empty()) {
                 match runs.last_mut() {

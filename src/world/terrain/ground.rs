@@ -7,8 +7,9 @@ use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 use super::sight::{self, Chord};
 use crate::geo::{LevelFrame, Surface};
 use crate::geometry::WorldBox;
-use crate::terrain::shading::{Lighting, TexelSource};
+use crate::terrain::shading::Lighting;
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
+use crate::world::Drapes;
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;
@@ -20,7 +21,7 @@ pub struct Ground {
     /// `None` if it has no place on a planet.
     pub surface: Option<Arc<Surface>>,
     pub lighting: Arc<Lighting>,
-    pub drape: Option<Arc<dyn TexelSource>>,
+    pub drapes: Drapes,
     /// What a first view should show, in its own coordinates.
     pub subject: WorldBox,
     /// Only a paged terrain has one, once its worker has answered.
@@ -45,7 +46,7 @@ impl HeightWindow {
 }
 
 impl Ground {
-    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
+    pub fn new(terrain: Terrain, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
         let Grid { size, spacing, map } = terrain.grid;
         let on_map = terrain.crs().zip(map);
@@ -56,7 +57,7 @@ impl Ground {
             subject: WorldBox { min, max },
             lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
             terrain: terrain.into(),
-            drape,
+            drapes: Drapes::default(),
             window: None,
         }
     }
@@ -71,7 +72,7 @@ impl Ground {
     pub(in crate::world) fn most_bytes(&self) -> usize {
         const LEAST: u64 = 8_000_000;
         const FOR_A_SAMPLE: u64 = 160;
-        let sizes = self.drape.iter().map(|drape| drape.size()).chain([self.terrain.grid.size]);
+        let sizes = self.drapes.sizes().chain([self.terrain.grid.size]);
         let samples = sizes.map(|size| size.as_u64vec2().element_product()).max().unwrap_or_default();
         usize::try_from(LEAST + samples * FOR_A_SAMPLE).unwrap_or(usize::MAX)
     }

@@ -8,8 +8,8 @@ use super::worker::TerrainRequest;
 use crate::geo::{LevelFrame, Surface};
 use crate::geometry::{Containment, Sphere};
 use crate::navigation::View;
-use crate::terrain::joins::{Cut, JoinView, Joiner, Lie, PlacedTerrain, Rim};
 use crate::terrain::Terrain;
+use crate::terrain::joins::{Cut, JoinView, Joiner, Lie, PlacedTerrain, Rim};
 use crate::world::Layers;
 
 /// A block is this thick under its lowest ground, as a share of its width, and at most this many metres.
@@ -33,7 +33,11 @@ pub(in crate::world) struct TerrainSet {
 
 impl TerrainSet {
     pub fn of(layers: &Layers) -> Arc<Self> {
-        let terrains = layers.finest_first().map(|(layer, ground)| Member { terrain: ground.terrain.clone(), surface: ground.surface.clone(), place: layer.transform.place });
+        let terrains = layers.finest_first().map(|(layer, ground)| Member {
+            terrain: ground.terrain.clone(),
+            surface: ground.surface.clone(),
+            place: layer.transform.place,
+        });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
         Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
@@ -96,7 +100,8 @@ pub struct RimDraw {
 
 impl RimDraw {
     pub(super) fn new(rim: Arc<Rim>, view: &View, frame: Option<LevelFrame>) -> Self {
-        let (eye, turn) = frame.map_or((view.camera.eye, DMat3::IDENTITY), |frame| (frame.eye, frame.level_from_planet));
+        let (eye, turn) =
+            frame.map_or((view.camera.eye, DMat3::IDENTITY), |frame| (frame.eye, frame.level_from_planet));
         let (frustum, origin) = (view.frustum(view.camera.eye), turn * (rim.origin - eye));
         let shows_sides = rim.shows_sides((eye - rim.origin).as_vec3(), |centre, radius| {
             let point = rim.origin + centre.as_dvec3();
@@ -111,4 +116,3 @@ impl RimDraw {
         (f64::from(self.rim.clearance) - self.origin.length()).max(0.0)
     }
 }
-

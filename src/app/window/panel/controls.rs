@@ -113,7 +113,7 @@ fn numbers(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
     let is_pair = start.is_array();
     let items = start.as_array().map_or(std::slice::from_ref(&start), Vec::as_slice);
     let before: Vec<f64> =
-        items.iter().filter_map(|item| item.as_float().or(Some(item.as_integer()? as f64))).collect();
+        items.iter().filter_map(|item| item.as_float().or(item.as_integer().map(|whole| whole as f64))).collect();
     let mut numbers = before.clone();
     // What is worked out while a file is read is not known here.
     let is_known = is_set || !matches!(setting.control.start, Start::At(_) | Start::HeightRange);
@@ -177,7 +177,11 @@ fn slider(ui: &mut Ui, setting: Setting, number: &mut f64, world: &World) {
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn start_of(setting: Setting, world: &World) -> Value {
     let terrain = world.layers().ground().map(|ground| &ground.terrain);
-    let palette = || terrain.zip(world.layers().height_range()).map(|(terrain, range)| Palette::new(terrain, range, &world.settings.look));
+    let palette = || {
+        terrain
+            .zip(world.layers().height_range())
+            .map(|(terrain, range)| Palette::new(terrain, range, &world.settings.look))
+    };
     let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     let measured: Option<Value> = match setting.control.start {
         Start::At(number) if matches!(setting.kind, SettingKind::Pair(..)) => Some(vec![number; 2].into()),

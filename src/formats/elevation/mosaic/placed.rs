@@ -12,7 +12,8 @@ use crate::terrain::MapUnit;
 /// In samples: room for coordinates that were printed with few digits.
 const TOLERANCE: f64 = 0.05;
 /// Such files open together as layers, so only the commands that write one terrain refuse them.
-const RESAMPLE: &str = "This command takes one grid: name its tiles alone, or bring all onto one with `gdalwarp FILES out.tif`";
+const RESAMPLE: &str =
+    "This command takes one grid: name its tiles alone, or bring all onto one with `gdalwarp FILES out.tif`";
 
 pub fn place_of(piece: &MosaicFile) -> Result<DAffine2, FileError> {
     piece.raster.georeference.map_from_sample.ok_or_else(|| {

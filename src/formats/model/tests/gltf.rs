@@ -211,21 +211,18 @@ fn a_fault_in_a_material_is_a_warning() {
 fn one_warning_names_all_that_would_change_the_picture_and_is_not_drawn() {
     let quiet = [
         ("/extensionsUsed", json!(["KHR_texture_transform", "KHR_materials_ior", "MSFT_texture_dds"])),
-        ("/materials/0/emissiveFactor", json!([0, 0, 0])),
-        ("/materials/0/pbrMetallicRoughness/metallicFactor", json!(0)),
+        ("/materials/0/emissiveFactor", json!([1, 0.5, 0])),
+        ("/materials/0/normalTexture", json!({"index": 0})),
     ];
     assert_eq!(gltf(&quiet).unwrap().warnings, [""; 0]);
     let warnings = gltf(&[
-        ("/extensionsUsed", json!(["KHR_lights_punctual", "KHR_materials_clearcoat"])),
-        ("/extensionsRequired", json!(["KHR_lights_punctual"])),
-        ("/materials/0/emissiveFactor", json!([1, 0.5, 0])),
-        ("/materials/0/normalTexture", json!({"index": 0})),
-        ("/materials/0/occlusionTexture", json!({"index": 0})),
-        ("/materials/0/pbrMetallicRoughness/metallicFactor", json!(1)),
+        ("/extensionsUsed", json!(["KHR_materials_sheen", "KHR_materials_clearcoat"])),
+        ("/extensionsRequired", json!(["KHR_materials_sheen"])),
+        ("/materials/0/occlusionTexture", json!({"index": 0, "texCoord": 1})),
         ("/scenes", json!([{"nodes": [0]}, {"nodes": [1]}])),
     ]);
     let [warning] = &warnings.unwrap().warnings[..] else { panic!("not one warning") };
-    for name in ["emissive", "normal maps", "occlusion", "metallic", "KHR_lights_punctual", "clearcoat", "scenes"] {
+    for name in ["other uvs", "sheen", "clearcoat", "scenes"] {
         assert!(warning.contains(name), "{name} in {warning}");
     }
 }

@@ -152,9 +152,12 @@ fn files_on_several_grids_make_a_terrain_for_each() {
         tile("f.tif", 1_100_000, 32631, 2.0),
     ];
     let given = [files[4].clone(), desk.path("all"), files[5].clone()];
-    let expected = [&[4][..], &[0], &[1, 3], &[2], &[5]].map(|group| Vec::from_iter(group.iter().map(|&i| files[i].clone())));
-    let (opened, described) =
-        (open_all(&given, &options, &desk.ample(), &QUIET).unwrap(), describe_all(&given, &options, &desk.tiny()).unwrap());
+    let expected =
+        [&[4][..], &[0], &[1, 3], &[2], &[5]].map(|group| Vec::from_iter(group.iter().map(|&i| files[i].clone())));
+    let (opened, described) = (
+        open_all(&given, &options, &desk.ample(), &QUIET).unwrap(),
+        describe_all(&given, &options, &desk.tiny()).unwrap(),
+    );
     assert_eq!(Vec::from_iter(opened.iter().map(|(files, _)| files.clone())), expected);
     for ((files, opened), (_, description)) in opened.into_iter().zip(described) {
         assert_eq!(description.grid, opened.terrain.grid);
