@@ -4,13 +4,14 @@ mod cli;
 mod commands;
 mod lessons;
 mod options;
+mod usage;
 mod window;
 
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 use self::cli::{Cli, Command};
 use self::commands::about;
@@ -38,10 +39,12 @@ enum Failure {
 
 /// Runs the program on the process's arguments.
 pub fn run() -> ExitCode {
-    let Cli { files, options, command, version, verbose } = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let Cli { files, options, command, version, verbose } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     prepare_process();
     let outcome = match command {
         _ if version => about::version(verbose, &options),
+        _ if let Err(unused) = usage::check(&Cli::command(), &matches) => Err(unused),
         None => window::run(files, options),
         Some(_) if !files.is_empty() => Err(Failure::Usage("put the command before the files".into())),
         Some(Command::Render(render)) => render.run(&options),

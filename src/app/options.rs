@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use glam::DVec3;
 
 use super::Failure;
 use super::lessons::Lesson;
 use crate::config::{Change, Settings};
+use crate::geo::Position;
+use crate::navigation::Aim;
+use crate::world::Layers;
 use crate::world::project::Project;
 use crate::config::guide::SettingKind;
 use crate::config::{guide, typed};
@@ -41,6 +43,10 @@ shorthands! {
     "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture_opacity "F[,F...]" "From 0 to 1, for each --texture in turn [default: 1]",
+    "View" time "TIME" "Put the sun where it stands then, such as 2027-06-21T07:00+02:00",
+    "Placing a model" at "POINT" "Where the middle of its base stands [default: its own coordinates, else the terrain's middle]",
+    "Placing a model" scale "F" "Multiplies its size [default: 1]",
+    "Placing a model" rotate "DEGREES" "Turns it clockwise, as seen from above [default: 0]",
     "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
@@ -55,12 +61,18 @@ shorthands! {
 
 #[derive(Args, Clone, Default)]
 pub(super) struct Options {
-    /// Camera position, in metres [default: a good view]
-    #[arg(long, global = true, allow_hyphen_values = true, value_name = "X,Y,Z", value_parser = point, help_heading = "View")]
-    pub eye: Option<DVec3>,
+    /// Camera position: X,Y,Z in metres, or a place such as 42.6669N,1.3978E with any ,HEIGHT or ,+ABOVE_GROUND [default: a good view]
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "POINT", value_parser = position, help_heading = "View")]
+    pub eye: Option<Position>,
     /// The point that the camera looks at
-    #[arg(long, global = true, allow_hyphen_values = true, value_name = "X,Y,Z", value_parser = point, help_heading = "View")]
-    pub look_at: Option<DVec3>,
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "POINT", value_parser = position, help_heading = "View")]
+    look_at: Option<Position>,
+    /// In place of --look-at: clockwise from true north
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "DEGREES", value_parser = Aim::parse_heading, help_heading = "View")]
+    heading: Option<f64>,
+    /// In place of --look-at: up from level
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "DEGREES", value_parser = Aim::parse_pitch, help_heading = "View")]
+    pitch: Option<f64>,
     /// A camera path to fly
     #[arg(long, global = true, value_name = "PATH.toml", help_heading = "View")]
     pub path: Option<PathBuf>,
@@ -95,8 +107,8 @@ pub(super) struct Configuration {
     pub has_files: bool,
 }
 
-fn point(text: &str) -> Result<DVec3, String> {
-    typed::point(&[text])
+fn position(text: &str) -> Result<Position, String> {
+    typed::position(&[text])
 }
 
 impl Options {
@@ -109,6 +121,24 @@ impl Options {
         let mut options = self.clone();
         let was_given = options.shorthands.culling.take_if(|mode| mode.eq_ignore_ascii_case("all")).is_some();
         (options, was_given)
+    }
+
+    pub fn aim(&self) -> Aim {
+        Aim { eye: self.eye, look_at: self.look_at, heading: self.heading, pitch: self.pitch }
+    }
+
+    /// Some options need what only the files can have.
+    pub fn check_layers(&self, layers: &Layers) -> Result<(), Failure> {
+        let unmet = self.shorthands.given().find_map(|(name, _)| match name {
+            "time" if !layers.earth().keeps_time() => {
+                Some("--time needs a terrain with a known place on the Earth; set light.sun_azimuth and light.sun_elevation instead".into())
+            }
+            "at" | "scale" | "rotate" if layers.models().all(|(layer, _)| layer.files.is_empty()) => {
+                Some(format!("--{name} places a model; name one among the files"))
+            }
+            _ => None,
+        });
+        unmet.map_or(Ok(()), |cause| Err(Failure::Usage(cause)))
     }
 
     /// A lesson brings its own sample.
@@ -135,6 +165,9 @@ impl Options {
     pub fn configuration(&self) -> Result<Configuration, Failure> {
         if self.eye.is_some() && self.eye == self.look_at {
             return Err(Failure::Usage("--eye and --look-at are the same point; move one of them".into()));
+        }
+        if self.look_at.is_some() && self.aim().has_angles() {
+            return Err(Failure::Usage("--heading and --pitch are in place of --look-at; give those or that".into()));
         }
         let files: Vec<_> =
             self.user_config().filter(|file| file.exists()).into_iter().chain(self.config.clone()).collect();

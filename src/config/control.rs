@@ -109,6 +109,7 @@ macro_rules! groups {
 }
 
 groups! {
+    Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
     Surface Look "Surface" true,
     Landscape Look "Water and snow" true,
@@ -141,7 +142,7 @@ impl Group {
             applies: |_| true,
             owner: match self {
                 Self::Moving | Self::Display | Self::Memory => Owner::User,
-                Self::Reading | Self::Section => Owner::Files,
+                Self::Standing | Self::Reading | Self::Section => Owner::Files,
                 _ => Owner::Project,
             },
         }

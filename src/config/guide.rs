@@ -39,6 +39,8 @@ pub enum SettingKind {
     Size,
     Choice(fn() -> &'static [&'static str]),
     File,
+    /// The function checks it, and gives its one spelling.
+    Text(fn(String) -> Result<String, String>),
     /// One file, or a list.
     Files,
     /// A list of numbers from 0 to 1.
@@ -119,10 +121,12 @@ const SETTINGS: &[Setting] = sections![
             Splitting.shows("Detail fades in over").unit(" s").needs(Terrain)),
     ]),
     ("light", &[
+        ("time", Text(spelling::<crate::geo::Moment>), "Puts the sun where it stands then over a terrain on the Earth, as in 2027-06-21T07:00+02:00",
+            Sun.shows("Date and time").needs(Terrain)),
         ("sun_azimuth", Number(0.0, 360.0), "Degrees clockwise from north",
-            Sun.shows("Direction").unit("°")),
+            Sun.shows("Direction").unit("°").when(|all| all.light.time.is_none())),
         ("sun_elevation", Number(-90.0, 90.0), "Degrees above the horizon",
-            Sun.shows("Height").unit("°").slider(Linear(-10.0, 90.0))),
+            Sun.shows("Height").unit("°").slider(Linear(-10.0, 90.0)).when(|all| all.light.time.is_none())),
         ("shadows", Flag, "Mountains cast shadows",
             Air.shows("Shadows")),
         ("valley_shading", Number(0.0, 2.0), "How much darker valleys are than ridges",
@@ -268,6 +272,14 @@ const SETTINGS: &[Setting] = sections![
             Reading.shows("Wall height").unit(" m").slider(Slider::None).needs(FloorPlan)),
         ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN.owner(Owner::Files)),
     ]),
+    ("placement", &[
+        ("at", Text(spelling::<super::Point>), "Where the middle of the first model's base stands: X,Y,Z, or a place such as 42.6669N,1.3978E",
+            Standing.shows("Place").needs(ModelFile)),
+        ("scale", Number(1e-6, 1e6), "Multiplies that model's size",
+            Standing.shows("Size").unit("×").slider(Logarithmic(0.01, 100.0)).needs(ModelFile)),
+        ("rotate", Number(-360.0, 360.0), "Turns that model, in degrees clockwise from above",
+            Standing.shows("Turn").unit("°").slider(Linear(-180.0, 180.0)).needs(ModelFile)),
+    ]),
     ("memory", &[
         ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed",
             Memory.shows("Memory to use").unit(" MB").slider(Logarithmic(128.0, 32_000.0))),
@@ -342,6 +354,7 @@ impl Setting {
                 }
             },
             File => Ok(text.into()),
+            Text(spelling) => spelling(text).map(Value::from),
             Files => Ok(items.to_vec().into()),
             Shares => Ok(typed::numbers(items)?
                 .into_iter()
@@ -360,6 +373,10 @@ impl Setting {
             }
         }
     }
+}
+
+fn spelling<T: TryFrom<String, Error = String> + Into<String>>(text: String) -> Result<String, String> {
+    T::try_from(text).map(T::into)
 }
 
 /// The names of an enum's variants, which serde lists when it is given a wrong one.

@@ -20,9 +20,10 @@ pub use self::by_name::Change;
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::Background;
-pub use self::scenes::{Culling, Cutaway, ModelReading, Sample, SceneView, TreeShape, Walk};
+pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
+use crate::geo::Moment;
 use crate::terrain::{Detail, Voids};
 use crate::visibility::indoor::BspOptions;
 
@@ -41,6 +42,7 @@ pub struct Settings {
     pub window: Window,
     pub elevation: ReadOptions,
     pub model: ModelReading,
+    pub placement: Placement,
     pub memory: Memory,
     pub keys: Keys,
 }
@@ -126,6 +128,8 @@ pub enum Draw {
 pub struct Daylight {
     pub sun_azimuth: f64,
     pub sun_elevation: f64,
+    /// In place of those two, over a terrain that has a place on the Earth.
+    pub time: Option<Moment>,
     pub shadows: bool,
     pub valley_shading: f64,
     pub haze: f64,
@@ -138,6 +142,7 @@ impl Default for Daylight {
         Self {
             sun_azimuth: 255.0,
             sun_elevation: 30.0,
+            time: None,
             shadows: true,
             valley_shading: 1.0,
             haze: 1.0,

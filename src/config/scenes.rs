@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::collision::Gait;
 use crate::formats::level::DEFAULT_WALL_HEIGHT;
 use crate::formats::model::Up;
+use crate::geo::Position;
 use crate::visibility::tree::Limits;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -164,4 +165,39 @@ pub enum Sample {
     Citadel,
     House,
     Hills,
+}
+
+/// Of the first model that is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    /// Where the middle of its base stands, with no exaggeration.
+    pub at: Option<Point>,
+    pub scale: f64,
+    /// Degrees clockwise from above.
+    pub rotate: f64,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self { at: None, scale: 1.0, rotate: 0.0 }
+    }
+}
+
+/// A position in a setting, where it is kept as the text that an option takes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Point(pub Position);
+
+impl TryFrom<String> for Point {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        super::typed::position(&[text]).map(Self)
+    }
+}
+
+impl From<Point> for String {
+    fn from(Point(position): Point) -> Self {
+        position.to_string()
+    }
 }

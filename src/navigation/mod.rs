@@ -1,5 +1,6 @@
 //! The camera, and what moves it: flying, walking, orbiting, recorded paths and the choice of a first view.
 
+mod aim;
 mod camera;
 mod controller;
 mod footing;
@@ -8,16 +9,19 @@ mod glide;
 mod grip;
 mod motion;
 mod path;
+mod path_file;
 mod walking;
 
 use glam::DVec3;
 
+pub use self::aim::Aim;
 pub use self::camera::{Camera, View};
 pub use self::controller::{CameraController, Input, Steering};
 pub use self::glide::Glide;
 pub use self::grip::Grip;
 pub use self::motion::Motion;
 pub use self::path::CameraPath;
+pub use self::path_file::PathFile;
 use crate::collision::Collider;
 use crate::geometry::WorldBox;
 

@@ -103,7 +103,7 @@ impl World {
         let views = views.map(|(number, [view, chooser])| self.compose_view(number, view, &chooser)).collect();
         Frame {
             look: self.settings.look.clone(),
-            daylight: self.settings.light,
+            daylight: self.earth().daylight(&self.settings.light, self.camera.eye),
             bounds: self.layers().bounds(),
             has_terrain: !self.terrains.is_empty(),
             views,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use glam::{DMat3, DVec3, FloatExt, Vec3Swizzles};
 
 use crate::config::{Daylight, EarthShape};
-use crate::geo::{LevelFrame, Place, Surface};
+use crate::geo::{LevelFrame, Moment, Place, Surface};
 use crate::navigation::Camera;
 
 /// Refraction fades out as the eye climbs between these heights, and out of the air.
@@ -36,6 +36,11 @@ impl Earth {
         self.grid.as_ref().filter(is_round)
     }
 
+    /// The first terrain's, round or flat, unless it has been given a spacing that is not its true one.
+    pub fn true_grid(&self) -> Option<&Surface> {
+        self.grid.as_deref().filter(|grid| grid.is_true_to_scale)
+    }
+
     /// `None` if the first terrain has no place.
     pub fn place(&self, point: DVec3) -> Option<Place> {
         self.grid.as_ref().map(|grid| grid.place(point.xz() / grid.spacing))
@@ -48,7 +53,17 @@ impl Earth {
 
     /// The bearing of the grid's own north, in radians clockwise from true north.
     pub fn grid_north(&self, point: DVec3) -> f64 {
-        let Some(grid) = self.surface() else { return 0.0 };
+        if self.surface().is_some() { self.convergence(point) } else { 0.0 }
+    }
+
+    /// The heading of a camera that faces true north. On a flat Earth, headings are from the grid's north.
+    pub fn true_north(&self, point: DVec3) -> f64 {
+        self.grid_north(point) - self.convergence(point)
+    }
+
+    /// As [`Self::grid_north`], even if the terrain is drawn flat.
+    pub(super) fn convergence(&self, point: DVec3) -> f64 {
+        let Some(grid) = &self.grid else { return 0.0 };
         let sample = point.xz() / grid.spacing;
         let east = grid.place(sample).planet_from_level().transpose() * grid.axes(sample).x_axis;
         east.z.atan2(east.x)
@@ -97,8 +112,28 @@ impl Earth {
         })
     }
 
+    /// Whether a time of day can say where the sun is.
+    pub fn keeps_time(&self) -> bool {
+        self.grid.as_ref().is_some_and(|grid| grid.ellipsoid.is_earth())
+    }
+
+    /// In planet space.
+    fn timed_sun(&self, light: &Daylight) -> Option<DVec3> {
+        light.time.filter(|_| self.keeps_time()).map(Moment::sun)
+    }
+
+    /// With the azimuth and elevation that its time gives, if it has one.
+    pub fn daylight(&self, light: &Daylight, eye: DVec3) -> Daylight {
+        let Some((sun, place)) = self.timed_sun(light).zip(self.sun_place(eye)) else { return *light };
+        let Camera { heading, pitch, .. } = Camera::looking_at(DVec3::ZERO, place.planet_from_level().transpose() * sun);
+        Daylight { sun_azimuth: heading.to_degrees().rem_euclid(360.0), sun_elevation: pitch.to_degrees(), ..*light }
+    }
+
     /// Towards the sun: in planet space, or on flat ground in the world's.
     pub(super) fn sun(&self, light: &Daylight, eye: DVec3) -> DVec3 {
+        if let Some((sun, grid)) = self.timed_sun(light).zip(self.grid.as_ref()) {
+            return if self.surface().is_some() { sun } else { grid.axes(grid.middle()).transpose() * sun };
+        }
         match self.surface().and(self.sun_place(eye)) {
             Some(place) => place.planet_from_level() * light.sun(),
             None => light.sun(),

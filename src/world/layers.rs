@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::model::LodModel;
+use super::model::{LodModel, Stance};
 use super::terrain::Ground;
 use super::{Earth, LocalSpace};
 use crate::analysis::Spot;
@@ -64,12 +64,14 @@ pub struct LayerTransform {
     /// A model is turned about its origin by this many radians, clockwise from above, and scaled.
     pub turn: f64,
     pub scale: f64,
+    /// Only for the model that the settings place.
+    pub(super) stance: Option<Stance>,
     exaggeration: f64,
 }
 
 impl LayerTransform {
     pub fn new(place: DVec3, footing: Option<f64>) -> Self {
-        Self { place, footing, turn: 0.0, scale: 1.0, exaggeration: 1.0 }
+        Self { place, footing, turn: 0.0, scale: 1.0, stance: None, exaggeration: 1.0 }
     }
 
     /// Where its own origin is shown.
@@ -202,6 +204,7 @@ impl Layers {
     pub(super) fn follow(&mut self, settings: &Settings) {
         self.exaggerate(settings.look.exaggeration);
         self.1.shape = settings.earth;
+        self.follow_placement(settings.placement);
     }
 
     fn exaggerate(&mut self, factor: f64) {

@@ -132,7 +132,7 @@ impl Content {
         let grid = self.layers.ground().map(|ground| ground.terrain.grid);
         let budget = settings.memory.budget_bytes() / (self.layers.0.len() + 1);
         let texture_bytes = (budget / 8).min(MOST_COARSE_TEXTURE_BYTES) / files.len().max(1);
-        let mut models = Vec::new();
+        let (mut models, mut is_on_map) = (Vec::new(), false);
         for (done, path) in files.iter().enumerate() {
             let progress = |share: f32| progress((done as f32 + share) / files.len() as f32);
             let mut opened =
@@ -152,6 +152,7 @@ impl Content {
             }
             if let Some(on_map) = on_map {
                 opened = on_map.apply(opened);
+                is_on_map = true;
             }
             self.assumptions.append(&mut opened.model.assumptions);
             self.warnings.append(&mut opened.model.warnings);
@@ -160,6 +161,7 @@ impl Content {
         }
         if let Some(merged) = placement::merge(models) {
             self.add_model(files, merged, settings, &|_| progress(1.0));
+            self.stand_model(is_on_map, settings.placement).map_err(|cause| FileError::new(&files[0], cause))?;
         }
         if let Some((_, model)) = self.layers.models().next()
             && let needed = model.resident_bytes()

@@ -51,13 +51,19 @@ impl World {
         let (layers, view) = (self.layers(), self.view());
         let of_model = |(layer, model): (&Layer, &std::sync::Arc<LodModel>)| {
             let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
-            let outside = framing::around_box(layer.bounds(), &View { size: clear, ..view }, framing::THREE_QUARTERS);
+            // On a slope, it is seen from downhill.
+            let sides = [0.0, 1.0, 3.0, 2.0].map(|quarters| {
+                let heading = framing::THREE_QUARTERS + quarters * std::f64::consts::FRAC_PI_2;
+                framing::around_box(layer.bounds(), &View { size: clear, ..view }, heading)
+            });
+            let is_above_ground = |camera: &Camera| layers.ground_height(camera.eye).is_none_or(|ground| ground < camera.eye.y);
+            let outside = sides.into_iter().find(is_above_ground).unwrap_or(sides[0]);
             // A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
             let top = layer.transform.place.y + f64::from(model.bounds.max.y) * layer.transform.scale;
             let stands_clear = layers.ground().is_none()
                 || layer.transform.footing.is_some_and(|footing| footing < top)
                     && layers.ground_height(layer.bounds().centre()).is_some()
-                    && layers.ground_height(outside.eye).is_none_or(|ground| ground < outside.eye.y);
+                    && is_above_ground(&outside);
             stands_clear.then(|| framing::inside(&PlacedModel(layer, model), &view, outside).unwrap_or(outside))
         };
         let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));

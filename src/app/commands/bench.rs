@@ -9,7 +9,7 @@ use super::open_viewer;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::config::Culling;
-use crate::navigation::{Camera, CameraPath};
+use crate::navigation::{Camera, CameraPath, PathFile};
 use crate::render::{Clock, Output, Renderer, Sent, Target};
 use crate::viewer::Viewer;
 use crate::world::model::Structure;
@@ -76,12 +76,13 @@ impl Bench {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         let (options, every_mode) = options.with_project(&Project::of(&self.files)?).without_culling_all();
         let settings = options.settings()?;
-        let path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        let path = options.path.as_deref().map(PathFile::read).transpose()?;
         let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, &options)?;
-        let path = path.unwrap_or_else(|| match options.eye.or(options.look_at) {
-            Some(_) => CameraPath::starting_at(world.camera),
+        let path = match path {
+            Some(file) => world.layers().locate_path(&file)?,
+            None if options.aim().is_given() => CameraPath::starting_at(world.camera),
             None => world.tour(),
-        });
+        };
         world.build(Structure::Lod);
         let modes = if every_mode { Culling::ALL.to_vec() } else { vec![world.settings.scene.culling] };
         let rows = modes

@@ -14,7 +14,7 @@ use crate::formats::{FileError, export, tiled};
 use crate::navigation::View;
 use crate::stream::file;
 use crate::terrain::{Goal, Mesh, Mesher, Terrain};
-use crate::world::Drapes;
+use crate::world::{Drapes, locate_eye_on};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -50,7 +50,8 @@ impl Export {
         protect(&opened.sources, &outputs)?;
         report_important(&opened.assumptions);
         let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
-        print(write_terrain(terrain, &self.file, &settings, options.eye, self.max_error, &self.output)?)
+        let eye = options.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
+        print(write_terrain(terrain, &self.file, &settings, eye.transpose().map_err(Failure::Usage)?, self.max_error, &self.output)?)
     }
 }
 

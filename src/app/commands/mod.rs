@@ -46,11 +46,12 @@ fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Resu
     options.check_files(files)?;
     let mut viewer = with_progress("Reading", |progress| Viewer::start(files, settings, progress, Gpu::headless))?;
     viewer.warnings().iter().for_each(|warning| report("warning", warning));
-    if options.eye.or(options.look_at).is_some() {
-        viewer.world.aim(options.eye, options.look_at);
+    options.check_layers(viewer.world.layers())?;
+    if options.aim().is_given() {
+        viewer.world.follow_aim(options.aim()).map_err(Failure::Usage)?;
     }
     if let Some(lesson) = options.lesson {
-        lesson.freeze(&mut viewer.world, options.eye.or(options.look_at).is_some());
+        lesson.freeze(&mut viewer.world, options.aim().is_given());
     }
     Ok(viewer)
 }

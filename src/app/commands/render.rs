@@ -7,7 +7,7 @@ use super::{as_usage, open_viewer, protect};
 use crate::app::options::Options;
 use crate::app::{Failure, report};
 use crate::formats::export;
-use crate::navigation::CameraPath;
+use crate::navigation::{CameraPath, PathFile};
 use crate::render::{Output, Target};
 use crate::stream::file;
 use crate::viewer::Viewer;
@@ -42,7 +42,7 @@ impl Render {
             return Err(Failure::Usage("--stats has the name of another output; give it its own".into()));
         }
         let settings = options.settings()?;
-        let path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        let path = options.path.as_deref().map(PathFile::read).transpose()?;
         let named = |name: &PathBuf, number| if path.is_some() { numbered(name, number) } else { name.clone() };
         for output in [&self.output].into_iter().chain(&self.depth).chain(&self.stats) {
             file::check_writable(&named(output, 1))?;
@@ -55,7 +55,8 @@ impl Render {
         let picture =
             Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
         let depth = self.depth.as_ref().map(|name| (name, Target::new(&gpu, world.size, Output::Depth)));
-        let route = path.clone().unwrap_or(CameraPath::starting_at(world.camera));
+        let route = path.as_ref().map(|file| world.layers().locate_path(file)).transpose()?;
+        let route = route.unwrap_or(CameraPath::starting_at(world.camera));
         let count = self.frames.unwrap_or((route.duration() * FRAMES_PER_SECOND) as u32 + 1);
         let mut has_blurred = false;
         for (number, camera) in (1..).zip(route.frames(count)) {
@@ -91,6 +92,7 @@ impl Render {
                     "texture_note": frame.main().stats.blurred,
                     "eye": camera.eye,
                     "look_at": world.earth().ahead_of(camera, 100.0),
+                    "sun": [frame.daylight.sun_azimuth, frame.daylight.sun_elevation],
                     "adapter": gpu.name(),
                 });
                 file::write_atomically(&name, |out| writeln!(out, "{stats:#}"))?;

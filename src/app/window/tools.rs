@@ -40,6 +40,7 @@ impl Tool {
     fn after(self, event: ToolEvent, layers: &Layers) -> Self {
         let true_to_scale = layers.true_to_scale();
         let ground = &|point| true_to_scale.read_ground_height(point);
+        let grid = layers.earth().true_grid();
         match (event, self) {
             (ToolEvent::Reset, _)
             | (ToolEvent::ToggleOrbit(_), Self::Orbit(_))
@@ -50,13 +51,13 @@ impl Tool {
             (ToolEvent::OrbitAbout(pivot), _) => Self::Orbit(pivot),
             (ToolEvent::ToggleMeasuring, _) => Self::Measuring(None),
             (ToolEvent::Reloaded, Self::Measured(old)) => {
-                old.moved_to(ground).map_or(Self::Measuring(None), Self::Measured)
+                old.moved_to(grid, ground).map_or(Self::Measuring(None), Self::Measured)
             }
             (ToolEvent::Reloaded, Self::Measuring(Some(start))) => Self::Measuring(start.moved_to(ground)),
             (ToolEvent::Reloaded, tool) => tool,
             (ToolEvent::Click([eye, direction]), tool) => match (layers.pick(eye, direction), tool) {
                 (Some(spot), Self::Orbit(_)) => Self::Orbit(spot),
-                (Some(spot), Self::Measuring(Some(start))) => Self::Measured(Measurement::new([start, spot], ground)),
+                (Some(spot), Self::Measuring(Some(start))) => Self::Measured(Measurement::new([start, spot], grid, ground)),
                 (Some(spot), Self::Measuring(None) | Self::Measured(_)) => Self::Measuring(Some(spot)),
                 (_, tool) => tool,
             },
@@ -159,7 +160,7 @@ mod tests {
         let Tool::Measured(measured) = use_tools(tools, world, events) else { panic!("nothing measured") };
         let [from, to] = measured.ends.map(|end| end.point);
         assert!(
-            (to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance() >= from.distance(to)
+            (to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance >= from.distance(to)
         );
         assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.ends[1]);
 

@@ -7,6 +7,7 @@ mod draw_list;
 mod part;
 pub(super) mod placement;
 mod residency;
+mod standing;
 mod structures;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub use self::cutaway::section_plane;
 pub use self::data::{Chunk, LodModel};
 pub use self::part::Part;
 pub(super) use self::residency::Residency;
+pub(super) use self::standing::Stance;
 pub use self::structures::Structure;
 pub(super) use self::textures::TextureRequest;
 use self::textures::TextureStreamer;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
 use super::sight::{self, Chord};
-use crate::geo::{LevelFrame, Surface};
+use crate::geo::{LevelFrame, Place, Surface};
 use crate::geometry::WorldBox;
 use crate::terrain::shading::Lighting;
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
@@ -156,14 +156,19 @@ impl Ground {
         )
     }
 
-    /// A point's map coordinates, if the file has any.
+    /// A point's latitude and longitude, and its coordinates in the file's own system where those are others.
     pub fn map_place(&self, point: DVec3) -> Option<String> {
-        let map = self.terrain.grid.map?;
-        let place = map.map_from_sample.transform_point2(point.xz() / self.terrain.grid.spacing);
-        let side = |value: f64, names: [char; 2]| format!("{:.5}° {}", value.abs(), names[usize::from(value < 0.0)]);
-        Some(match map.unit {
-            MapUnit::Degrees => format!("{}, {}", side(place.y, ['N', 'S']), side(place.x, ['E', 'W'])),
-            MapUnit::Metres(_) => format!("E {:.1}, N {:.1}", place.x, place.y),
+        let (map, crs) = (self.terrain.grid.map?, self.terrain.crs());
+        let own = map.map_from_sample.transform_point2(point.xz() / self.terrain.grid.spacing);
+        let as_angles = Place { latitude: own.y, longitude: own.x };
+        let in_own_system = match map.unit {
+            MapUnit::Degrees => as_angles.to_string(),
+            MapUnit::Metres(_) => format!("E {:.1}, N {:.1}", own.x, own.y),
+        };
+        Some(match crs.and_then(|crs| crs.place(own)) {
+            Some(place) if map.unit == MapUnit::Degrees && place.up().abs_diff_eq(as_angles.up(), 1e-7) => place.to_string(),
+            Some(place) => format!("{place} ({in_own_system})"),
+            None => in_own_system,
         })
     }
 }

@@ -66,7 +66,7 @@ fn edit(ui: &mut Ui, world: &mut World, setting: Setting, value: &Option<Value>)
     ui.push_id(setting.key(), |ui| match setting.kind {
         SettingKind::Flag => flag(ui, setting, &mut edited),
         SettingKind::Choice(names) => choice(ui, setting, names(), &mut edited),
-        SettingKind::File => file_name(ui, setting, &mut edited),
+        SettingKind::File | SettingKind::Text(_) => typed_text(ui, setting, &mut edited),
         SettingKind::Number(..) | SettingKind::Whole(..) | SettingKind::Pair(..) | SettingKind::Span => {
             numbers(ui, setting, &mut edited, world)
         }
@@ -195,7 +195,7 @@ fn start_of(setting: Setting, world: &World) -> Value {
 }
 
 /// Taken when the typing ends, so that half a name is never opened.
-fn file_name(ui: &mut Ui, setting: Setting, value: &mut Option<Value>) {
+fn typed_text(ui: &mut Ui, setting: Setting, value: &mut Option<Value>) {
     labelled(ui, setting, |ui| {
         let id = ui.next_auto_id();
         let current = || value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();

@@ -11,7 +11,7 @@ use crate::config::control::Owner;
 use crate::config::{Change, Settings};
 use crate::formats::elevation::is_photograph;
 use crate::formats::tiled::Events;
-use crate::navigation::{Camera, CameraPath};
+use crate::navigation::{Aim, Camera, CameraPath, PathFile};
 use crate::stream::{Job, file};
 use crate::world::project::Project;
 use crate::world::{Content, LayerEntry, LayerOptions, Stacked};
@@ -81,7 +81,8 @@ impl Session {
         if let [only] = &files[..]
             && file::extension(only) == "toml"
         {
-            self.errand(move || Ok(CameraPath::read(&files[0])?), Self::replay);
+            let layers = self.world.layers().clone();
+            self.errand(move || Ok(layers.locate_path(&PathFile::read(&files[0])?)?), Self::replay);
             return;
         }
         let content = self.world.content();
@@ -259,12 +260,34 @@ impl Session {
         self.pin = None;
         self.world.controller.grip = None;
         let is_launch = loading.occasion == Occasion::Launch;
-        if is_launch && self.options.eye.or(self.options.look_at).is_some() {
-            return self.world.aim(self.options.eye, self.options.look_at);
+        let aim = self.options.aim();
+        if is_launch && aim.is_given() && !aim.has_places() {
+            return self.follow_aim(aim);
         }
         self.world.aim_as(loading.project.camera);
         if !(is_launch && self.options.path.is_some()) {
             self.orbit_lone_object();
+        }
+    }
+
+    fn follow_aim(&mut self, aim: Aim) {
+        if let Err(cause) = self.world.follow_aim(aim) {
+            self.fail(cause);
+        }
+    }
+
+    /// Those that need the ground's exact heights, which a preview lacks and a streamed terrain must read.
+    fn follow_options(&mut self) {
+        if let Err(failure) = self.options.check_layers(self.world.layers()) {
+            self.fail(failure);
+        }
+        let (layers, aim) = (self.world.layers().clone(), self.options.aim());
+        if aim.has_places() {
+            let layers = layers.clone();
+            self.errand(move || layers.locate_aim(aim).map_err(Failure::Usage), Self::follow_aim);
+        }
+        if let Some(file) = self.launch_path.take() {
+            self.errand(move || Ok(layers.locate_path(&file)?), Self::replay);
         }
     }
 
@@ -301,7 +324,7 @@ impl Session {
         self.read_with = LayerOptions::from(&loading.settings);
         self.draped.clone_from(&self.read_with.texture);
         match loading.occasion {
-            Occasion::Launch => self.world.controller.recorder.play(),
+            Occasion::Launch => self.follow_options(),
             Occasion::Add(_) => self.tell(format_args!("Added {}", loading.name())),
             Occasion::Open(Placing::ReplaceUnasked) => self.offer_to_add(&loading),
             _ => {}

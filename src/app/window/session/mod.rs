@@ -28,7 +28,7 @@ use crate::analysis::Spot;
 use crate::app::options::{Configuration, Options};
 use crate::app::{Failure, report};
 use crate::config::{Action, Settings};
-use crate::navigation::{CameraPath, Glide, Input};
+use crate::navigation::{Glide, Input, PathFile};
 use crate::stream::{Wake, file};
 use crate::world::project::Project;
 use crate::world::{Bookmark, Content, Frame, LayerOptions, Layers, World};
@@ -102,6 +102,7 @@ impl Session {
             wants_screenshot: false,
             window: Weak::new(),
             has_failed_launch: false,
+            launch_path: None,
             picture_name: None,
             project_file: None,
             glide: None,
@@ -122,7 +123,7 @@ impl Session {
         let project = Project::of(files)?;
         self.world.settings = self.options.with_project(&project).settings()?;
         self.world.size = self.world.settings.window.size;
-        self.world.controller.recorder.path = self.options.path.as_deref().map(CameraPath::read).transpose()?;
+        self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
         self.load(project, self.world.settings.clone(), Occasion::Launch);
         Ok(())
     }

@@ -72,17 +72,10 @@ impl Session {
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
         let (eye_height, exaggeration) = (self.world.settings.walk.eye_height, self.world.settings.look.exaggeration);
         let find = move || -> Result<_, String> {
-            let locate = |position, above: f64| match position {
-                Position::World(point) => Ok(point),
-                Position::Place(place, _) => {
-                    let point = layers.earth().point(place, 0.0).ok_or("this terrain is not on the map")?;
-                    Ok::<_, String>(point.with_y(layers.read_ground_height(point).ok_or("there is no ground there")? + above))
-                }
-            };
             if is_walking || !matches!(position, Position::Place(_, Height::OnGround)) {
-                return Ok((locate(position, eye_height)?, None));
+                return Ok((layers.locate(position, eye_height)?, None));
             }
-            let point = locate(position, 0.0)?;
+            let point = layers.locate(position, 0.0)?;
             let (pitch, spacings) = OVERLOOK;
             let spacing = layers.ground().map_or(1.0, |ground| ground.terrain.grid.mean_spacing());
             let distance = (spacings * spacing).min(layers.bounds().size().length() / 3.0);

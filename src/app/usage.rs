@@ -1,0 +1,87 @@
+//! Which of the shared options each command uses. Any other is wrong usage, so that none is passed over in silence.
+
+use clap::ArgMatches;
+use clap::parser::ValueSource;
+
+use super::Failure;
+
+const CAMERA: &[&str] = &["eye", "look_at", "heading", "pitch", "path"];
+const READING: &[&str] =
+    &["spacing", "height_range", "height_scale", "encoding", "band", "nodata", "raw_width", "raw_type", "byte_order"];
+const SETTINGS: &[&str] = &["config", "set"];
+/// With `--eye`, they decide an export's detail.
+const DETAIL: &[&str] = &["pixel_error", "fov", "size"];
+
+enum Uses {
+    Only(&'static [&'static [&'static str]]),
+    AllBut(&'static [&'static [&'static str]]),
+}
+
+fn uses(command: &str, is_given: impl Fn(&str) -> bool) -> Uses {
+    const EXPORT: &[&str] = &["eye", "exaggeration", "texture", "texture_opacity"];
+    match command {
+        // A path is the camera.
+        "render" | "bench" if is_given("path") => Uses::AllBut(&[&["eye", "look_at", "heading", "pitch"]]),
+        "info" => Uses::Only(&[SETTINGS, READING, &["up", "texture"]]),
+        "export" if is_given("eye") => Uses::Only(&[SETTINGS, READING, EXPORT, DETAIL]),
+        "export" => Uses::Only(&[SETTINGS, READING, EXPORT]),
+        "compile" => Uses::Only(&[SETTINGS, READING, &["up"]]),
+        "config" => Uses::AllBut(&[CAMERA]),
+        "cache" => Uses::Only(&[SETTINGS]),
+        "generate" | "completions" | "man" => Uses::Only(&[]),
+        _ => Uses::AllBut(&[]),
+    }
+}
+
+/// The window uses every option.
+pub(super) fn check(cli: &clap::Command, matches: &ArgMatches) -> Result<(), Failure> {
+    let Some((command, matches)) = matches.subcommand() else { return Ok(()) };
+    let is_given = |name: &str| matches.value_source(name) == Some(ValueSource::CommandLine);
+    let is_used = |name: &str, is_given: &dyn Fn(&str) -> bool| match uses(command, is_given) {
+        // Leaving the config out is never in vain, so scripts can always say it.
+        _ if name == "no_config" => true,
+        Uses::Only(groups) => groups.concat().contains(&name),
+        Uses::AllBut(groups) => !groups.concat().contains(&name),
+    };
+    let mut shared = cli.get_arguments().filter(|option| option.is_global_set()).map(|option| option.get_id().as_str());
+    let Some(unused) = shared.find(|name| is_given(name) && !is_used(name, &is_given)) else { return Ok(()) };
+    let condition = match (is_used(unused, &|_| false), is_used(unused, &|_| true)) {
+        (true, _) => " with --path",
+        (_, true) => " without --eye",
+        _ => "",
+    };
+    Err(Failure::Usage(format!("`{command}` does not use --{}{condition}; leave it out", unused.replace('_', "-"))))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::super::cli::Cli;
+    use super::*;
+
+    fn checked(line: &str) -> Result<(), String> {
+        let matches = Cli::command().try_get_matches_from(["billod"].into_iter().chain(line.split(' '))).unwrap();
+        check(&Cli::command(), &matches).map_err(|failure| failure.to_string())
+    }
+
+    #[test]
+    fn an_option_that_a_command_would_not_use_is_named() {
+        for (line, words) in [
+            ("info a --style slope", "`info` does not use --style;"),
+            ("--time 2027-06-21T07:00Z info a", "--time"),
+            ("export a -o b --look-at 1,2,3", "--look-at;"),
+            ("export a -o b --pixel-error 2", "--pixel-error without --eye"),
+            ("render -o b --path p --heading 3", "--heading with --path"),
+            ("compile a -o b --at 1,2,3", "--at"),
+            ("generate terrain -o b --spacing 2", "--spacing"),
+            ("config --eye 1,2,3", "--eye"),
+            ("cache --size 9x9", "--size"),
+        ] {
+            assert!(checked(line).is_err_and(|error| error.contains(words)), "{line}");
+        }
+        for line in ["a --eye 1,2,3 --path p", "export a -o b --eye 1N,2E --pixel-error 2", "--no-config man", "info a --up z --band 2", "config --fov 33"] {
+            assert_eq!(checked(line), Ok(()));
+        }
+    }
+}
