@@ -6,13 +6,13 @@ use clap::Args;
 
 use super::Failure;
 use super::lessons::Lesson;
-use crate::config::{Change, Settings};
 use crate::geo::Position;
 use crate::navigation::Aim;
 use crate::world::Layers;
-use crate::world::project::Project;
 use crate::config::guide::SettingKind;
+use crate::config::{Change, Settings};
 use crate::config::{guide, typed};
+use crate::world::project::Project;
 
 /// Declares the options that are short for `--set`, each named as its setting is.
 macro_rules! shorthands {

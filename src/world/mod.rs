@@ -11,9 +11,9 @@ mod locate;
 pub mod model;
 mod opening;
 pub mod overlays;
+mod picking;
 pub mod project;
 mod stack;
-mod picking;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]

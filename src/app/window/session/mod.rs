@@ -66,6 +66,8 @@ pub(super) struct Session {
     pub window: Weak<Window>,
     /// Whether what was named at launch failed, and nothing has been opened since.
     pub has_failed_launch: bool,
+    /// What `--path` names, to be flown once there is ground to find its places on.
+    launch_path: Option<PathFile>,
     /// For the screenshot that is wanted, if the user has chosen one.
     picture_name: Option<PathBuf>,
     project_file: Option<PathBuf>,
@@ -244,7 +246,11 @@ impl Session {
                 Ok(frame) => break frame,
                 Err(fault) => {
                     self.fail(format_args!("{fault}. Press F5 to read the files again."));
-                    self.world.show(Content { layers: Layers::default(), hidden: Vec::new(), ..self.world.content().clone() });
+                    self.world.show(Content {
+                        layers: Layers::default(),
+                        hidden: Vec::new(),
+                        ..self.world.content().clone()
+                    });
                 }
             }
         };
