@@ -5,7 +5,7 @@ use std::path::Path;
 use glam::DVec3;
 
 use crate::config::{Culling, Settings};
-use crate::navigation::{PathFile, Input, Surroundings};
+use crate::navigation::{Input, PathFile, Surroundings};
 use crate::stream::file;
 use crate::world::{Content, World};
 
@@ -16,7 +16,9 @@ pub fn read_any(path: &Path) {
     let extension = file::extension(path);
     if extension == "toml" {
         _ = settings.load(path).map(|()| settings.to_commented_toml());
-        _ = PathFile::read(path).and_then(|file| crate::world::Layers::default().locate_path(&file)).map(|path| path.frames(3).last());
+        _ = PathFile::read(path)
+            .and_then(|file| crate::world::Layers::default().locate_path(&file))
+            .map(|path| path.frames(3).last());
         return;
     }
     // A compiled model is opened whole, and then with so little memory that it is streamed.

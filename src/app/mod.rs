@@ -40,7 +40,8 @@ enum Failure {
 /// Runs the program on the process's arguments.
 pub fn run() -> ExitCode {
     let matches = Cli::command().get_matches();
-    let Cli { files, options, command, version, verbose } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let Cli { files, options, command, version, verbose } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     prepare_process();
     let outcome = match command {
         _ if version => about::version(verbose, &options),

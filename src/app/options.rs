@@ -6,12 +6,12 @@ use clap::Args;
 
 use super::Failure;
 use super::lessons::Lesson;
-use crate::geo::Position;
-use crate::navigation::Aim;
-use crate::world::Layers;
 use crate::config::guide::SettingKind;
 use crate::config::{Change, Settings};
 use crate::config::{guide, typed};
+use crate::geo::Position;
+use crate::navigation::Aim;
+use crate::world::Layers;
 use crate::world::project::Project;
 
 /// Declares the options that are short for `--set`, each named as its setting is.

@@ -80,7 +80,13 @@ mod tests {
         ] {
             assert!(checked(line).is_err_and(|error| error.contains(words)), "{line}");
         }
-        for line in ["a --eye 1,2,3 --path p", "export a -o b --eye 1N,2E --pixel-error 2", "--no-config man", "info a --up z --band 2", "config --fov 33"] {
+        for line in [
+            "a --eye 1,2,3 --path p",
+            "export a -o b --eye 1N,2E --pixel-error 2",
+            "--no-config man",
+            "info a --up z --band 2",
+            "config --fov 33",
+        ] {
             assert_eq!(checked(line), Ok(()));
         }
     }

@@ -49,7 +49,8 @@ impl PathFile {
                 "view.pitch" => aim.pitch = Some(Aim::parse_pitch(&text).map_err(failed)?),
                 other => {
                     let meant = typed::nearest(other, KEYS);
-                    return Err(failed(format!("a camera path has no `{other}`")).advise(format!("The nearest name is `{meant}`")));
+                    return Err(failed(format!("a camera path has no `{other}`"))
+                        .advise(format!("The nearest name is `{meant}`")));
                 }
             }
         }

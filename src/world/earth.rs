@@ -125,7 +125,8 @@ impl Earth {
     /// With the azimuth and elevation that its time gives, if it has one.
     pub fn daylight(&self, light: &Daylight, eye: DVec3) -> Daylight {
         let Some((sun, place)) = self.timed_sun(light).zip(self.sun_place(eye)) else { return *light };
-        let Camera { heading, pitch, .. } = Camera::looking_at(DVec3::ZERO, place.planet_from_level().transpose() * sun);
+        let Camera { heading, pitch, .. } =
+            Camera::looking_at(DVec3::ZERO, place.planet_from_level().transpose() * sun);
         Daylight { sun_azimuth: heading.to_degrees().rem_euclid(360.0), sun_elevation: pitch.to_degrees(), ..*light }
     }
 

@@ -32,9 +32,14 @@ impl Locator<'_> {
             format!("{place} is a place, and no open terrain has a known coordinate system; give X,Y,Z in metres")
         })?;
         let around = self.middle.map_or(String::new(), |middle| format!(", which is around {middle}"));
-        let point = point_at(place).ok_or_else(|| format!("{place} is beyond the projection of the terrain{around}"))?;
+        let point =
+            point_at(place).ok_or_else(|| format!("{place} is beyond the projection of the terrain{around}"))?;
         let ground = || {
-            let no_ground = || format!("{place} has no ground: it is in a void or off the terrain{around}. Add a height, such as ,3500");
+            let no_ground = || {
+                format!(
+                    "{place} has no ground: it is in a void or off the terrain{around}. Add a height, such as ,3500"
+                )
+            };
             (self.height_at)(point).ok_or_else(no_ground)
         };
         Ok(point.with_y(match height {
@@ -55,7 +60,8 @@ pub fn locate_eye_on(terrain: &Terrain, exaggeration: f64, eye: Position) -> Res
     };
     let height_at = |point: DVec3| Some(terrain.height_at(point.xz())? * exaggeration);
     let middle = on_map.and_then(|(crs, map)| crs.place(map.middle(grid.size)));
-    Locator { point_at: on_map.and(Some(&point_at)), height_at: &height_at, exaggeration, middle }.locate(eye, STANDING_EYE)
+    Locator { point_at: on_map.and(Some(&point_at)), height_at: &height_at, exaggeration, middle }
+        .locate(eye, STANDING_EYE)
 }
 
 impl Layers {
@@ -94,7 +100,10 @@ impl Layers {
         };
         if aim.has_angles() {
             let true_north = earth.true_north(start.eye);
-            let heading = aim.heading.or(aim.eye.and(Some(0.0))).map_or(start.heading, |degrees| degrees.to_radians() + true_north);
+            let heading = aim
+                .heading
+                .or(aim.eye.and(Some(0.0)))
+                .map_or(start.heading, |degrees| degrees.to_radians() + true_north);
             return Ok(Camera { heading, pitch: aim.pitch.map_or(start.pitch, f64::to_radians), ..start });
         }
         let target = aim.look_at.map(|target| self.locate(target, 0.0)).transpose()?;
@@ -165,7 +174,9 @@ mod tests {
         let world = world(&[("exaggeration", "2")]);
         let terrain = &world.layers().ground().unwrap().terrain;
         for (text, height) in [("42.43N,1.2E", 2002.0), ("42.43N,1.2E,+50", 2050.0), ("42.43N,1.2E,3500", 7000.0)] {
-            for eye in [world.layers().locate(position(text), STANDING_EYE), locate_eye_on(terrain, 2.0, position(text))] {
+            for eye in
+                [world.layers().locate(position(text), STANDING_EYE), locate_eye_on(terrain, 2.0, position(text))]
+            {
                 assert!(eye.unwrap().abs_diff_eq(dvec3(1e4, height, 1e4), 0.05), "{text}");
             }
         }
@@ -195,7 +206,12 @@ mod tests {
             let light = world.earth().daylight(&world.settings.light, world.camera.eye);
             assert!(DVec2::new(light.sun_azimuth, light.sun_elevation).abs_diff_eq(DVec2::new(81.921, 26.895), 0.05));
             // The picture has the sun where a camera at that bearing looks.
-            let towards = Aim { eye: Some(from), heading: Some(light.sun_azimuth), pitch: Some(light.sun_elevation), look_at: None };
+            let towards = Aim {
+                eye: Some(from),
+                heading: Some(light.sun_azimuth),
+                pitch: Some(light.sun_elevation),
+                look_at: None,
+            };
             world.follow_aim(towards).unwrap();
             assert!(world.settle().unwrap().main().sun.abs_diff_eq(world.camera.forward(), 1e-5));
         }
@@ -208,7 +224,10 @@ mod tests {
             std::fs::write(&file, text).unwrap();
             world.layers().locate_path(&PathFile::read(file.path()).unwrap())
         };
-        let path = read("[[view]]\neye = 42.43N, 1.2E\nheading = 90\n[[view]]\neye = [1e4, 3002, 1e4]\nlook_at = \"42.43N,1.2E\"").unwrap();
+        let path = read(
+            "[[view]]\neye = 42.43N, 1.2E\nheading = 90\n[[view]]\neye = [1e4, 3002, 1e4]\nlook_at = \"42.43N,1.2E\"",
+        )
+        .unwrap();
         assert!(path.at(0.5).eye.abs_diff_eq(dvec3(1e4, 2002.0, 1e4), 0.05));
         assert!(path.at(0.0).forward().abs_diff_eq(DVec3::X, 1e-9) && path.at(1.0).pitch < -1.57);
         assert!(read("\n[[view]]\neye = 1N,1E\npitch = 0").unwrap_err().to_string().contains("line 3: 1.00000° N"));

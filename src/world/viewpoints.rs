@@ -56,7 +56,8 @@ impl World {
                 let heading = framing::THREE_QUARTERS + quarters * std::f64::consts::FRAC_PI_2;
                 framing::around_box(layer.bounds(), &View { size: clear, ..view }, heading)
             });
-            let is_above_ground = |camera: &Camera| layers.ground_height(camera.eye).is_none_or(|ground| ground < camera.eye.y);
+            let is_above_ground =
+                |camera: &Camera| layers.ground_height(camera.eye).is_none_or(|ground| ground < camera.eye.y);
             let outside = sides.into_iter().find(is_above_ground).unwrap_or(sides[0]);
             // A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
             let top = layer.transform.place.y + f64::from(model.bounds.max.y) * layer.transform.scale;

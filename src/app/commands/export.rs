@@ -51,7 +51,14 @@ impl Export {
         report_important(&opened.assumptions);
         let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
         let eye = options.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
-        print(write_terrain(terrain, &self.file, &settings, eye.transpose().map_err(Failure::Usage)?, self.max_error, &self.output)?)
+        print(write_terrain(
+            terrain,
+            &self.file,
+            &settings,
+            eye.transpose().map_err(Failure::Usage)?,
+            self.max_error,
+            &self.output,
+        )?)
     }
 }
 

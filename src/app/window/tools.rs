@@ -57,7 +57,9 @@ impl Tool {
             (ToolEvent::Reloaded, tool) => tool,
             (ToolEvent::Click([eye, direction]), tool) => match (layers.pick(eye, direction), tool) {
                 (Some(spot), Self::Orbit(_)) => Self::Orbit(spot),
-                (Some(spot), Self::Measuring(Some(start))) => Self::Measured(Measurement::new([start, spot], grid, ground)),
+                (Some(spot), Self::Measuring(Some(start))) => {
+                    Self::Measured(Measurement::new([start, spot], grid, ground))
+                }
                 (Some(spot), Self::Measuring(None) | Self::Measured(_)) => Self::Measuring(Some(spot)),
                 (_, tool) => tool,
             },
@@ -159,9 +161,7 @@ mod tests {
         let events = [ToolEvent::ToggleMeasuring, ToolEvent::Click(left), ToolEvent::Click(right)];
         let Tool::Measured(measured) = use_tools(tools, world, events) else { panic!("nothing measured") };
         let [from, to] = measured.ends.map(|end| end.point);
-        assert!(
-            (to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance >= from.distance(to)
-        );
+        assert!((to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance >= from.distance(to));
         assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.ends[1]);
 
         use_tools(tools, world, [ToolEvent::ToggleOrbit(left), ToolEvent::Click(right)]);

@@ -35,16 +35,22 @@ impl Content {
         let placement = if is_first { placement } else { Placement::default() };
         let own = WorldBox::at(model.scene.origin(), model.bounds);
         let mut home = base(own);
-        if !is_placed && !layers.is_modelled_in_place(own) && let Some(middle) = layers.middle_ground() {
+        if !is_placed
+            && !layers.is_modelled_in_place(own)
+            && let Some(middle) = layers.middle_ground()
+        {
             let stands = "so it stands in the middle of the terrain; place it with --at.";
             match placement.at {
                 Some(_) => {}
-                None if home.length() > MAP_COORDINATES => self.warnings.push(format!("The model's coordinates miss the terrain's map, {stands}")),
+                None if home.length() > MAP_COORDINATES => {
+                    self.warnings.push(format!("The model's coordinates miss the terrain's map, {stands}"))
+                }
                 None => self.assumptions.push(format!("The model has no place, {stands}")),
             }
             home = middle;
         }
-        let mut transform = layers.stood(layer.transform, model.bounds, home, placement, &|point| layers.read_ground_height(point))?;
+        let mut transform =
+            layers.stood(layer.transform, model.bounds, home, placement, &|point| layers.read_ground_height(point))?;
         transform.stance = is_first.then_some(Stance { home, applied: placement });
         if let Some(layer) = self.layers.0.last_mut() {
             layer.transform = transform;
@@ -60,7 +66,8 @@ impl Layers {
             let (transform, LayerData::Model(model)) = (self.0[index].transform, &self.0[index].data) else { continue };
             let Some(stance) = transform.stance.filter(|stance| stance.applied != placement) else { continue };
             let layers = self.true_to_scale();
-            let stood = layers.stood(transform, model.bounds, stance.home, placement, &|point| layers.ground_height(point));
+            let stood =
+                layers.stood(transform, model.bounds, stance.home, placement, &|point| layers.ground_height(point));
             self.0[index].transform = stood.unwrap_or(transform);
             self.0[index].transform.stance = Some(Stance { applied: placement, ..stance });
         }
@@ -85,7 +92,8 @@ impl Layers {
         };
         transform.turn = placement.rotate.to_radians() - grid_north;
         transform.scale = placement.scale;
-        transform.place = foot - DMat3::from_rotation_y(-transform.turn) * base(WorldBox::at(DVec3::ZERO, bounds)) * transform.scale;
+        transform.place =
+            foot - DMat3::from_rotation_y(-transform.turn) * base(WorldBox::at(DVec3::ZERO, bounds)) * transform.scale;
         transform.footing = Some(ground_height(foot).unwrap_or_default());
         Ok(transform)
     }
@@ -146,7 +154,10 @@ mod tests {
     #[track_caller]
     fn assert_stands(world: &World, foot: DVec3, size: DVec3) {
         let bounds = world.layers().models().next().unwrap().0.bounds();
-        assert!(bounds.centre().with_y(bounds.min.y).abs_diff_eq(foot, 1e-3) && bounds.size().abs_diff_eq(size, 1e-3), "{bounds:?}");
+        assert!(
+            bounds.centre().with_y(bounds.min.y).abs_diff_eq(foot, 1e-3) && bounds.size().abs_diff_eq(size, 1e-3),
+            "{bounds:?}"
+        );
     }
 
     #[test]

@@ -166,7 +166,9 @@ impl Ground {
             MapUnit::Metres(_) => format!("E {:.1}, N {:.1}", own.x, own.y),
         };
         Some(match crs.and_then(|crs| crs.place(own)) {
-            Some(place) if map.unit == MapUnit::Degrees && place.up().abs_diff_eq(as_angles.up(), 1e-7) => place.to_string(),
+            Some(place) if map.unit == MapUnit::Degrees && place.up().abs_diff_eq(as_angles.up(), 1e-7) => {
+                place.to_string()
+            }
             Some(place) => format!("{place} ({in_own_system})"),
             None => in_own_system,
         })

@@ -147,7 +147,10 @@ pub(super) fn measurement(context: &Context, tools: &Tools, room: Rect) {
 fn profile(ui: &mut Ui, measured: &Measurement) {
     let [from, to] = measured.ends.map(|end| end.point);
     let (level, direct) = (metres(measured.level_distance), metres(measured.direct_distance));
-    ui.colored_label(ACCENT, format!("{level} on the map at {:.1}°, {direct} direct, {:+.1} m in height", measured.bearing, to.y - from.y));
+    ui.colored_label(
+        ACCENT,
+        format!("{level} on the map at {:.1}°, {direct} direct, {:+.1} m in height", measured.bearing, to.y - from.y),
+    );
     let heights = || measured.profile.iter().flatten().map(|point| point.y);
     let Some((low, high)) = heights().reduce(f64::min).zip(heights().reduce(f64::max)) else { return };
     ui.label(format!("{} over the ground", metres(measured.ground_distance)));

@@ -104,7 +104,9 @@ impl Session {
             (Action::Record, Some(path)) if recorder.is_recording() => {
                 recorder.stop();
                 let earth = self.world.earth().clone();
-                self.save_as(None, "path", "toml", move |name| path.write(name, |camera| earth.ahead_of(camera, 100.0)));
+                self.save_as(None, "path", "toml", move |name| {
+                    path.write(name, |camera| earth.ahead_of(camera, 100.0))
+                });
             }
             (Action::Record, _) => recorder.record(self.world.camera),
             (_, None) => self.tell("Record a camera path first, or open one"),
