@@ -106,6 +106,7 @@ impl World {
             daylight: self.earth().daylight(&self.settings.light, self.camera.eye),
             bounds: self.layers().bounds(),
             has_terrain: !self.terrains.is_empty(),
+            is_exploded: self.settings.scene.explode > 0.0,
             views,
         }
     }

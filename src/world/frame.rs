@@ -7,6 +7,7 @@ use std::time::Duration;
 use glam::{DMat3, DVec3, Vec3};
 
 use super::DebugDraw;
+use super::model::LodModel;
 use super::terrain::{Curved, Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
@@ -22,6 +23,8 @@ pub struct Frame {
     pub bounds: WorldBox,
     /// Whether any is open, in sight or not.
     pub has_terrain: bool,
+    /// Then the parts of models are not where they would cast their shadows from.
+    pub is_exploded: bool,
     /// The camera's own, then the side views.
     pub views: Vec<ViewFrame>,
 }
@@ -67,6 +70,8 @@ impl TerrainDraw {
 }
 
 pub struct ModelDraw {
+    /// All of it, for its shadows.
+    pub model: Arc<LodModel>,
     /// Whose materials all the meshes use.
     pub scene: Arc<Scene>,
     /// As the materials number them, with the levels that are resident.
@@ -86,6 +91,17 @@ impl ModelDraw {
     /// A point of local space, in its own coordinates.
     pub fn own(&self, point: DVec3) -> DVec3 {
         self.matrix.inverse() * (point - self.origin)
+    }
+
+    /// From its own coordinates to offsets from the eye.
+    pub fn offset_from_model(&self, eye: DVec3) -> glam::DAffine3 {
+        glam::DAffine3::from_mat3_translation(self.matrix, self.origin - eye)
+    }
+
+    /// From the eye to its box, and zero inside that.
+    pub fn distance(&self, eye: DVec3) -> f64 {
+        let own = self.own(eye);
+        (self.matrix * (own - own.clamp(self.bounds.min.as_dvec3(), self.bounds.max.as_dvec3()))).length()
     }
 }
 

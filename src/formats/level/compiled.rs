@@ -18,7 +18,7 @@ use super::{appearance, columns, objects, textures, version_1};
 use crate::formats::any_model::OpenedModel;
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
-use crate::scene::{Instanced, Material, Mesh, Objects, Scene, StreamedTexture, Vertex};
+use crate::scene::{Instanced, Material, Mesh, Objects, Optics, Scene, StreamedTexture, Vertex};
 use crate::stream::Progress;
 use crate::stream::container::{self, CompiledKind};
 use crate::stream::file::FileError;
@@ -45,6 +45,7 @@ pub struct ModelParts<'a> {
     pub instanced: &'a [Instanced],
     /// As the materials number them.
     pub textures: &'a [StreamedTexture],
+    pub optics: &'a Optics,
     /// Those made when its source was read.
     pub assumptions: &'a [String],
     pub levels: Option<&'a HierarchicalLod>,
@@ -115,7 +116,7 @@ impl StoredMesh {
 
 /// The same parts always give the same bytes.
 pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Result<(), FileError> {
-    let ModelParts { scene, instanced, textures, assumptions, levels, indoors } = parts;
+    let ModelParts { scene, instanced, textures, optics, assumptions, levels, indoors } = parts;
     let mut totals = Totals::of(scene);
     if totals.bounds.is_empty() {
         totals.bounds = Aabb::around([glam::Vec3::ZERO]);
@@ -167,7 +168,7 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
             progress(1.0);
             writer.put(vec![Record::new(number, encode_instanced(instanced))])?;
         }
-        writer.put(vec![Record::new(appearance_record, appearance::encode(scene, assumptions))])?;
+        writer.put(vec![Record::new(appearance_record, appearance::encode(scene, optics, assumptions))])?;
         textures::write(writer, appearance_record + 1, textures, &|_| progress(1.0))?;
         if counts.has_objects {
             writer.put(vec![Record::new(counts.objects_record(), objects::encode(scene.objects(), instanced))])?;
@@ -227,7 +228,7 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
         is_sound.then_some((totals, hierarchy, vertex_counts))
     })?;
     let appearance_record = counts.instanced_records().end;
-    let (appearance, assumptions) = appearance::read(&records, appearance_record, counts.textures as usize)?;
+    let (appearance, assumptions, optics) = appearance::read(&records, appearance_record, counts.textures as usize)?;
     let textures = textures::read(&records, appearance_record + 1, counts.textures as usize, texture_bytes)?;
     let instanced = counts.instanced_records().into_par_iter().enumerate().map(|(index, number)| {
         let part = format_args!("instanced mesh {index}");
@@ -252,7 +253,7 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
         // The coarsest level's triangles are no object's, but instances are.
         opened.model.scene = opened.model.scene.with_objects(names);
     }
-    Ok(OpenedModel { instanced, textures, ..opened })
+    Ok(OpenedModel { instanced, textures, optics, ..opened })
 }
 
 struct NodeRecords {

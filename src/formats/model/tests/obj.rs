@@ -195,10 +195,33 @@ fn one_warning_names_what_the_materials_in_use_have_that_is_not_drawn() {
     let folder = Folder::new();
     let quiet = "newmtl old brick\nKe 0 0 0\nKs 1 1 1\nPm 0\nbump\nnewmtl unused\nKe 1 1 1";
     assert_eq!(with_library(&folder, quiet).warnings, [""; 0]);
-    let warnings = with_library(&folder, "newmtl old brick\nKe 0 0.5 0\nmap_Bump -bm 2 a.png\nnorm a.png").warnings;
-    assert!(
-        warnings.len() == 1 && warnings[0].ends_with("not drawn: emissive colours and maps; bump and normal maps.")
-    );
+    folder.write("a.png", png(&[[90, 90, 90, 255]]));
+    let warnings = with_library(&folder, "newmtl old brick\ndisp a.png\nmap_Bump -bm 2 a.png").warnings;
+    assert!(warnings.len() == 1 && warnings[0].ends_with("not drawn: displacement maps; bump maps of heights."));
+}
+
+#[test]
+fn gloss_glow_and_maps_are_read_as_metal_and_roughness() {
+    use crate::scene::{Map, Pbr};
+    let folder = Folder::new();
+    folder.write("a.png", png(&[[128, 128, 255, 255]]));
+    let pbr = |statements: &str| {
+        with_library(&folder, &format!("newmtl old brick\n{statements}"));
+        let opened = read_with(&folder.0.path().join("model.obj"), None, Instancing::Keep, usize::MAX, &|_| ());
+        opened.unwrap().optics.of(0)
+    };
+    for matt in ["Kd 1 0 0", "Ks 0 0 0\nNs 250", "illum 1\nKs 1 1 1\nNs 250", "Ke none\nPm"] {
+        assert_eq!(pbr(matt), Pbr::MATT, "{matt}");
+    }
+    assert_eq!(pbr("Ks 0.25\nNs 250"), Pbr { roughness: 0.5, specular: 0.5, ..Pbr::MATT });
+    let metal = Pbr { metallic: 1.0, roughness: 0.25, specular: 1.0, emissive: glam::Vec3::Y, ..Pbr::MATT };
+    assert_eq!(pbr("Ns 900\nPr 0,25\nPm 1\nKe 0 1 0"), metal);
+    let mapped = pbr("map_Bump -bm 2 a.png\nmap_Pr a.png\nmap_Ke a.png\nKe 0 0 0");
+    assert!(mapped.normal_scale == 2.0 && mapped.emissive == glam::Vec3::ONE && mapped.map(Map::Metallic).is_none());
+    assert!([Map::Normal, Map::Roughness, Map::Emissive].iter().all(|&map| mapped.map(map) == Some(0)));
+    // A map that is missing leaves no glow or metal all over.
+    let lost = pbr("map_Ke absent.png\nmap_Pm absent.png");
+    assert!(lost.emissive == glam::Vec3::ZERO && lost.metallic == 0.0);
 }
 
 #[test]
