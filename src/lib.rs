@@ -37,10 +37,12 @@ mod navigation;
 #[cfg(feature = "viewer")]
 mod render;
 pub mod scene;
+mod sheet;
 mod stream;
 pub mod terrain;
 #[cfg(test)]
 mod testing;
+mod vector;
 #[cfg(feature = "viewer")]
 pub mod viewer;
 pub mod visibility;

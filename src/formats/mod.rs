@@ -10,6 +10,7 @@ pub(crate) mod export;
 pub(crate) mod level;
 pub(crate) mod model;
 pub(crate) mod tiled;
+pub(crate) mod vector;
 
 pub use crate::stream::file::FileError;
 pub use elevation::{ByteOrder, Elevation, Encoding, ReadOptions, SampleType, read as read_elevation};

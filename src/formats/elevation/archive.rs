@@ -64,7 +64,7 @@ pub fn read_member(path: &Path, names: &[PathBuf], most_bytes: u64) -> Option<Ve
     names.iter().find_map(|name| read_up_to(archive.by_name(name.to_str()?).ok()?, most_bytes).ok())
 }
 
-fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>, FileError> {
+pub fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>, FileError> {
     ZipArchive::new(BufReader::new(file::open(path)?)).map_err(|error| FileError::damaged(path, error))
 }
 
@@ -89,7 +89,7 @@ fn unpack(path: &Path, len: u64, mut packed: impl Read) -> Result<ByteSource, Fi
     ByteSource::of_file(unpacked).map_err(|error| no_room(&error))
 }
 
-fn check_expansion(path: &Path, packed: u64, unpacked: u64) -> Result<(), FileError> {
+pub fn check_expansion(path: &Path, packed: u64, unpacked: u64) -> Result<(), FileError> {
     if unpacked >= MOST_BYTES {
         return Err(unpack_first(path, "it unpacks to 4 GiB or more"));
     }

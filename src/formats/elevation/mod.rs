@@ -4,7 +4,7 @@
 //! values mean and how far apart they are is decided once, in `raster`, so that every format makes the same
 //! assumptions and takes the same options, whether it is read whole or streamed.
 
-mod archive;
+pub(super) mod archive;
 mod ascii;
 mod bands;
 mod calibration;
@@ -24,7 +24,7 @@ mod options;
 mod picture;
 mod pixels;
 mod preview;
-mod prj;
+pub(super) mod prj;
 mod raster;
 mod raw;
 mod relief;

@@ -1,0 +1,48 @@
+//! GPX: waypoints, routes and tracks, with the colours that the usual extensions give them.
+
+use glam::DVec2;
+use roxmltree::Node;
+
+use super::xml::{self, child, children, name, text};
+use super::{Reading, colour};
+use crate::stream::file::FileError;
+use crate::vector::{Shape, Style};
+
+pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
+    for node in root.children() {
+        let (shape, parts) = match name(node) {
+            "wpt" => (Shape::Point, vec![vec![point(node, reading)?]]),
+            "rte" => (Shape::Line, vec![route(node, reading)?]),
+            "trk" => {
+                let stretch = |segment| children(segment, "trkpt").map(|node| point(node, reading)).collect();
+                (Shape::Line, children(node, "trkseg").map(stretch).collect::<Result<_, _>>()?)
+            }
+            _ => continue,
+        };
+        reading.push(text(node, "name"), style(node), shape, parts);
+    }
+    Ok(())
+}
+
+/// Garmin's programs list the bends of the road after each of its points.
+fn route(node: Node, reading: &Reading) -> Result<Vec<DVec2>, FileError> {
+    let points = node.descendants().filter(|node| matches!(name(*node), "rtept" | "rpt"));
+    points.map(|node| point(node, reading)).collect()
+}
+
+fn point(node: Node, reading: &Reading) -> Result<DVec2, FileError> {
+    if node.id().get().is_multiple_of(4099) {
+        (reading.progress)(0.5);
+    }
+    let Some((longitude, latitude)) = node.attribute("lon").zip(node.attribute("lat")) else {
+        return Err(reading.fault(node, format!("a <{}> needs both lat and lon", name(node))));
+    };
+    xml::degrees(longitude, latitude).map_err(|cause| reading.fault(node, cause))
+}
+
+fn style(node: Node) -> Style {
+    let extensions = child(node, "extensions").into_iter().flat_map(|extensions| extensions.descendants());
+    let mut stated = extensions.filter(|node| matches!(name(*node), "color" | "colour" | "DisplayColor"));
+    let colour = stated.find_map(|node| colour::of_gpx(node.text()?));
+    Style { marker: colour, stroke: colour, ..Style::default() }
+}

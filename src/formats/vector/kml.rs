@@ -1,0 +1,142 @@
+//! KML's placemarks and their styles. No link, icon or overlay is ever fetched.
+
+use std::collections::HashMap;
+
+use glam::DVec2;
+use roxmltree::Node;
+
+use super::xml::{self, child, children, name, text};
+use super::{Reading, colour};
+use crate::formats::decimal;
+use crate::stream::file::FileError;
+use crate::vector::{Shape, Style};
+
+const NOTHING: [u8; 4] = [0; 4];
+/// Google Earth's own white, which files state when their maker chose no colour.
+const WHITE: [u8; 4] = [255; 4];
+
+pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
+    let shared = root.descendants().filter(|node| matches!(name(*node), "Style" | "StyleMap" | "CascadingStyle"));
+    let id = |node: &Node| node.attributes().find(|attribute| attribute.name() == "id").map(|id| id.value().to_owned());
+    let styles = Styles(shared.filter_map(|node| Some((id(&node)?, node))).collect());
+    let mut hidden = 0;
+    for placemark in root.descendants().filter(|node| name(*node) == "Placemark") {
+        if is_hidden(placemark) {
+            hidden += 1;
+            continue;
+        }
+        let (title, style) = (text(placemark, "name"), styles.of(placemark, 3));
+        let mut found = Geometry::default();
+        placemark.children().try_for_each(|node| found.add(node, reading))?;
+        reading.push(title, style, Shape::Area, found.rings);
+        reading.push(title, style, Shape::Line, found.lines);
+        reading.push(title, style, Shape::Point, found.points);
+    }
+    let file = reading.file_name();
+    if hidden > 0 {
+        reading.warnings.push(format!("{file} marks {hidden} of its placemarks as hidden, and they are left out."));
+    }
+    for (kind, advice) in [
+        ("NetworkLink", "links to other files, which are not followed: save their contents instead"),
+        ("GroundOverlay", "has image overlays, which are not shown: convert them with gdal_translate, for --texture"),
+    ] {
+        if root.descendants().any(|node| name(node) == kind) {
+            reading.warnings.push(format!("{file} {advice}."));
+        }
+    }
+    Ok(())
+}
+
+/// Only its own word counts: a hidden folder may hold what is shown.
+fn is_hidden(placemark: Node) -> bool {
+    text(placemark, "visibility").is_some_and(is_off)
+}
+
+fn is_off(switch: &str) -> bool {
+    matches!(switch, "0" | "false")
+}
+
+/// Those that have an id.
+struct Styles<'a, 'input>(HashMap<String, Node<'a, 'input>>);
+
+impl Styles<'_, '_> {
+    /// A style that is named, under any that is given in place. Names are followed `depth` times.
+    fn of(&self, node: Node, depth: u32) -> Style {
+        let named = text(node, "styleUrl").and_then(|url| self.0.get(url.trim_start_matches('#'))).filter(|_| depth > 0);
+        let mut style = named.map_or_else(Style::default, |&shared| self.of(shared, depth - 1));
+        let map = child(node, "StyleMap").unwrap_or(node);
+        if let Some(pair) = children(map, "Pair").find(|pair| text(*pair, "key") == Some("normal")) {
+            style = self.of(pair, depth);
+        }
+        for part in child(node, "Style").unwrap_or(node).children() {
+            let stated = text(part, "color").and_then(colour::of_kml);
+            match name(part) {
+                "IconStyle" => style.marker = stated.filter(|&colour| colour != WHITE).or(style.marker),
+                "LineStyle" => {
+                    style.stroke = stated.or(style.stroke);
+                    style.width = text(part, "width").and_then(decimal::parse).or(style.width);
+                }
+                "PolyStyle" if text(part, "fill").is_some_and(is_off) => style.fill = Some(NOTHING),
+                "PolyStyle" => style.fill = stated.or(style.fill),
+                _ => {}
+            }
+        }
+        style
+    }
+}
+
+#[derive(Default)]
+struct Geometry {
+    points: Vec<Vec<DVec2>>,
+    lines: Vec<Vec<DVec2>>,
+    rings: Vec<Vec<DVec2>>,
+}
+
+impl Geometry {
+    fn add(&mut self, node: Node, reading: &Reading) -> Result<(), FileError> {
+        match name(node) {
+            "Point" => self.points.push(coordinates(node, reading)?),
+            "LineString" | "LinearRing" => self.lines.push(coordinates(node, reading)?),
+            "Polygon" => {
+                for ring in node.descendants().filter(|node| name(*node) == "LinearRing") {
+                    self.rings.push(coordinates(ring, reading)?);
+                }
+            }
+            "Track" => {
+                let fixes = children(node, "coord").filter_map(|fix| Some((fix, fix.text()?.trim())));
+                let points = fixes.filter(|(_, text)| !text.is_empty()).map(|(fix, text)| {
+                    let mut words = text.split_whitespace();
+                    let (longitude, latitude) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+                    xml::degrees(longitude, latitude).map_err(|cause| reading.fault(fix, cause))
+                });
+                self.lines.push(points.collect::<Result<_, _>>()?);
+            }
+            "MultiGeometry" | "MultiTrack" => node.children().try_for_each(|part| self.add(part, reading))?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Commas part a point's numbers, and spaces part the points. People put spaces after the commas too.
+fn coordinates(geometry: Node, reading: &Reading) -> Result<Vec<DVec2>, FileError> {
+    let pieces = child(geometry, "coordinates").into_iter().flat_map(|node| node.children()).filter(Node::is_text);
+    let mut points = Vec::new();
+    for piece in pieces {
+        let first_line = || piece.document().text_pos_at(piece.range().start).row as usize;
+        for (number, line) in piece.text().unwrap_or_default().lines().enumerate() {
+            let fault = |cause| FileError::new(reading.path, cause).at(format!("line {}", first_line() + number));
+            let closed_up = Vec::from_iter(line.split(',').map(str::trim)).join(",");
+            for tuple in closed_up.split_whitespace() {
+                points.push(match Vec::from_iter(tuple.trim_end_matches(',').split(','))[..] {
+                    [longitude, latitude] | [longitude, latitude, _] => xml::degrees(longitude, latitude).map_err(fault)?,
+                    _ => {
+                        let error = fault("a point is not longitude,latitude or longitude,latitude,height".into());
+                        return Err(error.advise("Decimals take a full stop, and points a space between them"));
+                    }
+                });
+            }
+        }
+    }
+    Ok(points)
+}
