@@ -2,6 +2,7 @@
 
 pub(crate) mod any_model;
 pub(crate) mod assumption;
+pub(crate) mod colour_ramp;
 pub(crate) mod decimal;
 mod density;
 pub(crate) mod elevation;

@@ -1,194 +1,220 @@
-//! Cast shadows and valley shading, as one map over the whole terrain.
-//!
-//! Both are sweeps down the rows of a height grid, each row needing only the one before, so they
-//! take a few milliseconds and follow the sun as it is dragged.
+//! Cast shadows, sky light and the shore, as pages beside the slopes.
 
-use glam::{DVec3, IVec2, UVec2, Vec2, Vec2Swizzles, Vec3Swizzles};
+use std::sync::Arc;
 
-use crate::geometry::lanes::larger;
+use glam::{DAffine2, DMat2, DVec2, DVec3, IVec2, Mat2, UVec2, Vec2, Vec3Swizzles, uvec2};
+
+use super::clipmap::{PAGE_SIDE, Texel, TexelSource};
+use super::horizons::{Horizons, PENUMBRA};
+use super::{Overview, Sea};
+use crate::geo::Surface;
 use crate::terrain::Terrain;
 
-/// Enough for a whole SRTM tile of 1201 × 1201, in a texture that any adapter has.
-const MOST_TEXELS: usize = 1_500_000;
-const LONGEST_SIDE: u32 = 8192;
-/// Two floats here, and two bytes in a [`LightMap`] and again in its texture.
-const BYTES_A_TEXEL: usize = 12;
-/// Radians either side of the sun that still give some light. Wider than the real sun, to hide the texels.
-const PENUMBRA: f64 = 0.035;
+const SIDE: usize = PAGE_SIDE as usize;
+/// The radians by which the sun clears the horizon at the top of a texel's range. `relief.wgsl` has the same.
+const CLEARANCE_RANGE: f32 = 0.12;
 
-pub struct LightMap {
-    pub size: UVec2,
-    /// Texels are 2^level samples apart.
-    pub level: u32,
-    /// How much of the sun is seen, and how far the ground stands above its surroundings (128 is level).
-    pub texels: Vec<[u8; 2]>,
-}
-
+/// A terrain with its coarse heights and its place.
 #[derive(Clone)]
-struct CoarseGrid {
-    width: usize,
-    values: Vec<f32>,
+pub struct Landform {
+    pub terrain: Arc<Terrain>,
+    pub overview: Arc<Overview>,
+    /// `None` if it is shown flat.
+    pub surface: Option<Arc<Surface>>,
 }
 
-/// What a terrain's [`LightMap`] is made from, for any sun.
-pub struct Lighting {
-    level: u32,
-    size: UVec2,
-    spacing: Vec2,
-    heights: CoarseGrid,
-    /// As a slope, without exaggeration.
-    prominence: Vec<f32>,
+/// All that decides where light falls on a terrain.
+pub struct Surroundings {
+    own: Landform,
+    /// Those whose mountains stand where it has no ground, in the order that they are asked.
+    others: Vec<Landform>,
+    sea: Option<Arc<Sea>>,
+    /// Towards the sun: in planet space, or in the grid's own if it is flat.
+    sun: DVec3,
+    exaggeration: f64,
+    /// One over the planet's radius, or 0.
+    pub(super) curvature: f64,
+    /// As it is shown, from the lowest ground to the highest of any terrain.
+    relief: f64,
+    /// In samples. Nothing farther is searched.
+    pub(super) reach: f64,
 }
 
-impl Lighting {
-    /// Coarser, if it would take more than `bytes`.
-    pub fn new(terrain: &Terrain, bytes: usize) -> Self {
-        let (grid, most) = (terrain.grid, (bytes / BYTES_A_TEXEL).clamp(1 << 12, MOST_TEXELS));
-        let fits = |size: UVec2| size.max_element() <= LONGEST_SIDE && size.element_product() as usize <= most;
-        let level = (0..).find(|&level| fits(grid.size_at(level))).unwrap_or_default();
-        let (size, spacing) = (grid.size_at(level), (grid.spacing * f64::from(1 << level)).as_vec2());
-        let heights = CoarseGrid { width: size.x as usize, values: terrain.read(level, IVec2::ZERO, size) };
-        let metres = spacing.element_product().sqrt();
-        let around = |texels: f32| {
-            heights
-                .clone()
-                .blurred(texels * metres / spacing.y)
-                .transposed()
-                .blurred(texels * metres / spacing.x)
-                .transposed()
+/// How the ground and the sun lie around a block of texels.
+pub(super) struct Bearings {
+    pub metres_from_texels: Mat2,
+    /// Towards the sun, in texels: exactly one along the axis that is nearer to it.
+    pub sun_step: Vec2,
+    pub sun_step_metres: f32,
+    /// The sine of the sun's elevation at the first texel, and what each column and row adds.
+    pub sun_height: f32,
+    pub sun_rise: Vec2,
+    /// In metres. No shadow that falls here is longer.
+    pub shadow_length: f32,
+}
+
+impl Surroundings {
+    /// `radius` is the planet's as light finds it, with refraction.
+    pub fn new(
+        own: Landform,
+        others: &[Landform],
+        sea: Option<Arc<Sea>>,
+        sun: DVec3,
+        exaggeration: f64,
+        radius: f64,
+    ) -> Self {
+        let others = Vec::from_iter(others.iter().filter(|other| own.surface.is_some() && other.surface.is_some()).cloned());
+        let all = || others.iter().chain([&own]).map(|landform| &landform.terrain);
+        let highest = all().map(|terrain| terrain.summary.max).fold(f32::MIN, f32::max);
+        let relief = f64::from(highest - own.terrain.summary.min) * exaggeration;
+        let widest = all().map(|terrain| terrain.grid.extent().max_element()).fold(0.0, f64::max);
+        // Two summits see each other over the bulge between them from this far.
+        let reach = widest.min(2.0 * (2.0 * radius * relief).sqrt()) / own.terrain.grid.spacing.min_element();
+        Self { own, others, sea, sun, exaggeration, curvature: radius.recip(), relief, reach }
+    }
+
+    pub(super) fn bearings(&self, level: u32, first: IVec2, size: UVec2) -> Bearings {
+        let (grid, samples) = (&self.own.terrain.grid, f64::from(1 << level));
+        // Off a pole, where a row has no length.
+        let (least, most) = (DVec2::splat(0.25), grid.size.as_dvec2() - 1.25);
+        let middle = ((first.as_dvec2() + (size - 1).as_dvec2() / 2.0) * samples).clamp(least, most);
+        let (up, tangents) = match &self.own.surface {
+            Some(surface) => (surface.up(middle), surface.tangents(middle)),
+            None => (DVec3::Y, [DVec3::X, DVec3::Z]),
         };
-        let (near, far) = (around(3.0), around(18.0));
-        let means = near.values.iter().zip(&far.values);
-        let prominence = heights
-            .values
-            .iter()
-            .zip(means)
-            .map(|(own, (near, far))| ((own - near) / 3.0 + (own - far) / 18.0) / metres);
-        Self { level, size, spacing, prominence: prominence.collect(), heights }
+        let [along, down] = [0, 1].map(|axis| tangents[axis] * grid.spacing[axis] * samples);
+        let level_axes = [along.normalize(), along.normalize().cross(up)];
+        let flattened = |vector: DVec3| DVec2::from(level_axes.map(|axis| axis.dot(vector)));
+        let metres_from_texels = DMat2::from_cols(flattened(along), flattened(down));
+        let towards = (metres_from_texels.inverse() * flattened(self.sun)).normalize_or(DVec2::X);
+        let sun_step = towards / towards.abs().max_element();
+
+        let per_radius = self.own.surface.as_ref().map_or(0.0, |surface| surface.ellipsoid.equatorial.recip());
+        let sun_rise = DVec2::new(along.dot(self.sun), down.dot(self.sun)) * per_radius;
+        let lowest_sine = up.dot(self.sun) - sun_rise.abs().dot(size.as_dvec2()) / 2.0;
+        let slope = (lowest_sine.clamp(-1.0, 1.0).asin() - 2.0 * f64::from(PENUMBRA)).max(-1.0).tan();
+        // Where a ray to the sun has risen above all the ground, which falls away beneath it.
+        let rise = slope + (slope * slope + 2.0 * self.curvature * self.relief).sqrt();
+        Bearings {
+            metres_from_texels: metres_from_texels.as_mat2(),
+            sun_step: sun_step.as_vec2(),
+            sun_step_metres: (metres_from_texels * sun_step).length().max(1e-6) as f32,
+            sun_height: (up.dot(self.sun) + sun_rise.dot(first.as_dvec2() - middle / samples)) as f32,
+            sun_rise: sun_rise.as_vec2(),
+            shadow_length: (2.0 * self.relief / rise.max(1e-9)) as f32,
+        }
     }
 
-    /// Bytes held here, and by one [`LightMap`] and its texture.
-    pub fn memory(&self) -> usize {
-        self.heights.values.len() * BYTES_A_TEXEL
+    /// As [`Terrain::read`], exaggerated, with the sea's surface in place of its bed and other terrains in place of voids.
+    pub(super) fn shown_heights(&self, level: u32, first: IVec2, size: UVec2) -> Vec<f32> {
+        let mut heights = self.own.overview.read(&self.own.terrain, level, first, size);
+        for other in &self.others {
+            if !heights.iter().any(|height| height.is_nan()) {
+                break;
+            }
+            let Some(sample_from_texel) = self.texels_on(other, level, first, size) else { continue };
+            for (i, height) in (0..).zip(&mut heights).filter(|(_, height)| height.is_nan()) {
+                *height = other.overview.height_at(sample_from_texel.transform_point2(uvec2(i % size.x, i / size.x).as_dvec2()));
+            }
+        }
+        let floor = if self.sea.as_ref().is_some_and(|sea| sea.has_bed) { 0.0 } else { f32::MIN };
+        for height in &mut heights {
+            *height = if *height < floor { floor } else { *height } * self.exaggeration as f32;
+        }
+        heights
     }
 
-    /// The coarse heights, row by row, and how many there are each way.
-    pub fn heights(&self) -> (&[f32], UVec2) {
-        (&self.heights.values, self.size)
-    }
-
-    /// `sun` points at the sun.
-    pub fn light(&self, sun: DVec3, exaggeration: f64) -> LightMap {
-        let slopes =
-            [-PENUMBRA, PENUMBRA].map(|off| ((sun.y.asin() + off).clamp(0.0, 1.55).tan() / exaggeration) as f32);
-        let towards = sun.xz().as_vec2().normalize_or(Vec2::Y) / self.spacing;
-        let sunlit = if towards.y.abs() >= towards.x.abs() {
-            self.heights.sunlit(towards, slopes)
-        } else {
-            self.heights.transposed().sunlit(towards.yx(), slopes).transposed()
-        };
-        let texels = sunlit.values.iter().zip(&self.prominence).map(|(&sunlit, &prominence)| {
-            let shown = if prominence.is_nan() { 0.0 } else { prominence * exaggeration as f32 };
-            [(sunlit * 255.0) as u8, (128.0 + 127.0 * shown / (shown.abs() + 0.3)) as u8]
-        });
-        LightMap { size: self.size, level: self.level, texels: texels.collect() }
+    /// From a rectangle of texels to another terrain's samples.
+    fn texels_on(&self, other: &Landform, level: u32, first: IVec2, size: UVec2) -> Option<DAffine2> {
+        let (own, other) = (self.own.surface.as_ref()?, other.surface.as_ref()?);
+        let sample = |texel: DVec2| other.sample(own.place((first.as_dvec2() + texel) * f64::from(1 << level)));
+        let middle = size.as_dvec2() / 2.0;
+        let centre = sample(middle)?;
+        let linear = DMat2::from_cols(sample(middle + DVec2::X)? - centre, sample(middle + DVec2::Y)? - centre);
+        Some(DAffine2::from_mat2_translation(linear, centre - linear * middle))
     }
 }
 
-impl CoarseGrid {
-    fn transposed(&self) -> Self {
-        const BLOCK: usize = 16;
-        let (height, mut values) = (self.values.len() / self.width, vec![0.0; self.values.len()]);
-        for (block, rows) in self.values.chunks(BLOCK * self.width).enumerate() {
-            for (x, column) in values.chunks_mut(height).enumerate() {
-                column[block * BLOCK..]
-                    .iter_mut()
-                    .zip(rows[x..].iter().step_by(self.width))
-                    .for_each(|(to, from)| *to = *from);
-            }
+/// Four bytes, of which all but the second have their zero at 128:
+///
+/// 1. By how much the sun clears the horizon. The shader finds the shadow's edge between texels from this.
+/// 2. The share of the sky that is seen.
+/// 3. On land, how hollow the ground is, with no exaggeration. At sea, the depth.
+/// 4. How far out to sea the texel lies, near the shore.
+pub struct LightTexels(pub Surroundings);
+
+impl LightTexels {
+    /// Fills in the first byte.
+    fn cast_shadows(horizons: &Horizons, texels: &mut [Texel]) {
+        let clearance = horizons.sun_clearance();
+        for (y, texels) in texels.chunks_mut(SIDE).enumerate() {
+            texels.iter_mut().zip(clearance.row(y)).for_each(|(texel, angle)| texel[0] = signed_byte(angle / CLEARANCE_RANGE));
         }
-        Self { width: height, values }
     }
 
-    /// A mean that fades over `rows` up and down each column, and starts afresh after a void.
-    fn blurred(mut self, rows: f32) -> Self {
-        let weight = 1.0 / (1.0 + rows);
-        let mut lines: Vec<_> = self.values.chunks_mut(self.width).collect();
-        for _ in 0..2 {
-            let mut mean = vec![f32::NAN; self.width];
-            for line in &mut lines {
-                for (mean, value) in mean.iter_mut().zip(line.iter_mut()) {
-                    *mean = if mean.is_nan() { *value } else { *mean + (*value - *mean) * weight };
-                    *value = *mean;
-                }
+    fn horizons(&self, level: u32, first: UVec2) -> Horizons {
+        Horizons::new(&self.0, level, first.as_ivec2(), UVec2::splat(PAGE_SIDE))
+    }
+}
+
+/// From −1 to 1.
+#[inline(always)]
+pub(super) fn signed_byte(value: f32) -> u8 {
+    (128.0 + 127.5 * value) as u8
+}
+
+/// A texel with no ground takes a neighbour's value, since filtering reaches it.
+fn pad_voids(horizons: &Horizons, texels: &mut [Texel]) {
+    const AROUND: [[i32; 2]; 8] = [[-1, 0], [0, -1], [1, 0], [0, 1], [-1, -1], [1, 1], [1, -1], [-1, 1]];
+    let has_ground = Vec::from_iter((0..PAGE_SIDE * PAGE_SIDE).map(|i| horizons.has_ground(uvec2(i % PAGE_SIDE, i / PAGE_SIDE))));
+    for (y, row) in has_ground.chunks(SIDE).enumerate() {
+        let is_near_ground = has_ground[y.saturating_sub(1) * SIDE..(y + 2).min(SIDE) * SIDE].contains(&true);
+        for x in (0..SIDE).filter(|&x| is_near_ground && !row[x]) {
+            let beside = |[right, down]: [i32; 2]| {
+                let [x, y] = [x as i32 + right, y as i32 + down].map(|at| at.clamp(0, SIDE as i32 - 1) as usize);
+                y * SIDE + x
+            };
+            if let Some(source) = AROUND.into_iter().map(beside).find(|&index| has_ground[index]) {
+                texels[y * SIDE + x] = texels[source];
             }
-            lines.reverse();
         }
-        self
+    }
+}
+
+impl TexelSource for LightTexels {
+    fn size(&self) -> UVec2 {
+        self.0.own.terrain.grid.size
     }
 
-    /// Carries the tops of two shadows, of the sun's lower and upper edge, away from the sun.
-    /// `towards` is in texels per metre, and runs mostly along the columns.
-    fn sunlit(&self, towards: Vec2, slopes: [f32; 2]) -> Self {
-        const NO_SHADOW: f32 = -1e9;
-        let (width, drift) = (self.width, towards.x / towards.y.abs());
-        let drops = slopes.map(|slope| slope / towards.y.abs());
-        let mut sunlit = Self { width, values: vec![0.0; self.values.len()] };
-        let mut rows: Vec<_> = self.values.chunks(width).zip(sunlit.values.chunks_mut(width)).collect();
-        if towards.y > 0.0 {
-            rows.reverse();
-        }
-        // With a spare place at each end.
-        let mut tops = [vec![NO_SHADOW; width + 2], vec![NO_SHADOW; width + 2]];
-        let mut arriving = [vec![0.0; width], vec![0.0; width]];
-        for (heights, sunlit) in rows {
-            for ((tops, arriving), drop) in tops.iter_mut().zip(&mut arriving).zip(drops) {
-                let beside = &tops[if drift > 0.0 { 2 } else { 0 }..];
-                for (arriving, (own, beside)) in arriving.iter_mut().zip(tops[1..].iter().zip(beside)) {
-                    *arriving = own + (beside - own) * drift.abs() - drop;
-                }
-                for (top, (&arriving, &height)) in tops[1..].iter_mut().zip(arriving.iter().zip(heights)) {
-                    *top = larger(arriving, height);
-                }
-            }
-            for ((sunlit, height), (highest, lowest)) in
-                sunlit.iter_mut().zip(heights).zip(arriving[0].iter().zip(&arriving[1]))
-            {
-                *sunlit = 1.0 - larger(0.0, (highest - height) / (highest - lowest + 1e-6)).min(1.0);
+    fn texel_from_world(&self) -> DAffine2 {
+        self.0.own.terrain.grid.sample_from_world()
+    }
+
+    fn page(&self, level: u32, first: UVec2) -> Vec<Texel> {
+        let (horizons, mut texels) = (self.horizons(level, first), vec![[0; 4]; SIDE * SIDE]);
+        let (sky, hollowness) = (horizons.sky_visibility(), horizons.hollowness());
+        let half_way = 0.15 * self.0.exaggeration as f32;
+        for (y, texels) in texels.chunks_mut(SIDE).enumerate() {
+            for ((texel, sky), hollow) in texels.iter_mut().zip(sky.row(y)).zip(hollowness.row(y)) {
+                *texel = [0, (sky * 255.0 + 0.5) as u8, signed_byte(hollow / (hollow.abs() + half_way)), 0];
             }
         }
-        sunlit
+        Self::cast_shadows(&horizons, &mut texels);
+        if let Some(sea) = &self.0.sea {
+            sea.paint(&self.0.own, level, first, &mut texels);
+        }
+        pad_voids(&horizons, &mut texels);
+        texels
+    }
+
+    /// Only the sun has moved.
+    fn page_again(&self, level: u32, first: UVec2, old: &[Texel]) -> Vec<Texel> {
+        let (horizons, mut texels) = (self.horizons(level, first), old.to_vec());
+        Self::cast_shadows(&horizons, &mut texels);
+        pad_voids(&horizons, &mut texels);
+        texels
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use glam::{DVec2, dvec2, dvec3, uvec2};
-
-    use super::*;
-    use crate::terrain::Heightfield;
-
-    #[test]
-    fn shadows_fall_where_rays_to_the_sun_are_stopped() {
-        let hill =
-            |column: u32, row: u32| 160.0 * (-(uvec2(column, row).as_vec2() - 100.0).length_squared() / 300.0).exp();
-        let terrain = Terrain::new(&Heightfield::from_fn(uvec2(201, 201), dvec2(4.0, 6.0), hill));
-        let lighting = Lighting::new(&terrain, usize::MAX);
-        for azimuth in 0..9 {
-            let level = DVec2::from_angle(f64::from(azimuth) * 0.7);
-            let sun = dvec3(level.x, 0.7, level.y).normalize();
-            let (mut shaded, mut wrong) = (0, 0);
-            for (i, [sunlit, _]) in (0..).zip(lighting.light(sun, 1.5).texels) {
-                let point = dvec3(
-                    f64::from(i % 201) * 4.0,
-                    f64::from(hill(i % 201, i / 201)) * 1.5 + 0.1,
-                    f64::from(i / 201) * 6.0,
-                );
-                let is_shaded = terrain.cast_ray(point, sun, 1.5).is_some();
-                shaded += u32::from(is_shaded);
-                wrong += u32::from(is_shaded != (sunlit < 128));
-            }
-            assert!(shaded > 800 && wrong * 8 < shaded, "{wrong} wrong for {shaded} in shadow");
-        }
-    }
-}
+mod tests;
