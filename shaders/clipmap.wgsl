@@ -16,8 +16,9 @@ struct ClipmapTable {
 const SLOPES = 0;
 const HEIGHTS = 1;
 const DRAPE = 2;
+const SPLAT = 3;
 
-@group(1) @binding(1) var<uniform> clipmaps: array<ClipmapTable, 3>;
+@group(1) @binding(1) var<uniform> clipmaps: array<ClipmapTable, 4>;
 @group(1) @binding(2) var smooth_sampler: sampler;
 
 // A place in an image, at one level and with a share of the next.
@@ -46,8 +47,12 @@ fn in_atlas(image: i32, texel: vec2f, level: f32) -> vec2f {
     return (window.xy + slot) * 129.0 + (place - page * 128.0);
 }
 
+fn in_texture(image: i32, texel: vec2f, level: f32) -> vec2f {
+    return (in_atlas(image, texel, level) + 0.5) * clipmaps[image].per_atlas_texel;
+}
+
 fn sample_level(image: i32, atlas: texture_2d<f32>, texel: vec2f, level: f32) -> vec4f {
-    return textureSampleLevel(atlas, smooth_sampler, (in_atlas(image, texel, level) + 0.5) * clipmaps[image].per_atlas_texel, 0.0);
+    return textureSampleLevel(atlas, smooth_sampler, in_texture(image, texel, level), 0.0);
 }
 
 fn sample_clipmap(image: i32, atlas: texture_2d<f32>, at: Lookup) -> vec4f {

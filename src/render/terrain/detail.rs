@@ -4,9 +4,11 @@ use std::f32::consts::TAU;
 
 use fastrand::Rng;
 use glam::{IVec2, UVec2, Vec2, ivec2};
+use image::RgbaImage;
 use rayon::prelude::*;
 
 use crate::render::gpu::Gpu;
+use crate::scene::mips::MipChain;
 
 const SIDE: usize = 256;
 const SOLID_SIDE: usize = 64;
@@ -25,30 +27,19 @@ pub(super) fn solid_noise(gpu: &Gpu) -> wgpu::TextureView {
 /// Layers in the order of `materials.wgsl`. A texel is a brightness, a hue and two slopes, each about one half.
 pub(super) fn materials(gpu: &Gpu) -> wgpu::TextureView {
     let makers = [grain, rock, scree, grass, canopy];
-    let layers: Vec<_> = makers.into_par_iter().map(|make| make().texels()).collect();
-    layered(gpu, "ground materials", SIDE, wgpu::TextureFormat::Rgba8Unorm, layers)
+    let layers: Vec<_> = makers.into_par_iter().map(|make| MipChain::new(make().image())).collect();
+    layered(gpu, "ground materials", wgpu::TextureFormat::Rgba8Unorm, &layers)
 }
 
-/// An array of square textures whose side is a power of two, with their mip levels.
-pub(super) fn layered(gpu: &Gpu, label: &str, side: usize, format: wgpu::TextureFormat, layers: Vec<Vec<[u8; 4]>>) -> wgpu::TextureView {
-    let mut descriptor = Gpu::describe_texture(label, UVec2::splat(side as u32), format);
-    descriptor.mip_level_count = side.ilog2() + 1;
+/// An array of square textures of one size.
+pub(super) fn layered(gpu: &Gpu, label: &str, format: wgpu::TextureFormat, layers: &[MipChain]) -> wgpu::TextureView {
+    let levels = layers[0].levels();
+    let mut descriptor = Gpu::describe_texture(label, levels[0].dimensions().into(), format);
+    descriptor.mip_level_count = levels.len() as u32;
     descriptor.size.depth_or_array_layers = layers.len() as u32;
-    let levels = layers.into_iter().flat_map(|finest| std::iter::successors(Some(finest), |level| halved(level)));
+    let texels = Vec::from_iter(layers.iter().flat_map(MipChain::levels).map(|level| level.as_raw().as_slice())).concat();
     let view = wgpu::TextureViewDescriptor { dimension: Some(wgpu::TextureViewDimension::D2Array), ..Default::default() };
-    gpu.texture(&descriptor, Vec::from_iter(levels).concat().as_flattened()).create_view(&view)
-}
-
-/// Each channel by itself, since the last is no opacity.
-fn halved(texels: &[[u8; 4]]) -> Option<Vec<[u8; 4]>> {
-    let side = texels.len().isqrt();
-    let mean = |i: usize| {
-        let first = i / (side / 2) * 2 * side + i % (side / 2) * 2;
-        // Rounding to even keeps the mean from creeping up from level to level.
-        let sum = |channel| [0, 1, side, side + 1].iter().map(|offset| u16::from(texels[first + offset][channel])).sum::<u16>();
-        [0, 1, 2, 3].map(sum).map(|sum| ((sum + 1 + (sum >> 2 & 1)) / 4) as u8)
-    };
-    (side > 1).then(|| (0..texels.len() / 4).map(mean).collect())
+    gpu.texture(&descriptor, &texels).create_view(&view)
 }
 
 /// Value noise on a square or a cube, in octaves with these many cells across, each `gain` times as strong as the last.
@@ -183,7 +174,7 @@ impl Relief {
         (0..(SIDE * SIDE) as i32).map(|i| ivec2(i % SIDE as i32, i / SIDE as i32))
     }
 
-    fn texels(self) -> Vec<[u8; 4]> {
+    fn image(self) -> RgbaImage {
         let rise = |step: IVec2| {
             let rises = Self::places().map(|at| self.heights[Self::index(at + step)] - self.heights[Self::index(at - step)]);
             // A step at a lump's edge would otherwise outweigh its faces.
@@ -191,7 +182,8 @@ impl Relief {
         };
         let [east, south] = IVec2::AXES.map(rise);
         let [tones, hues] = [self.tones, self.hues].map(|values| as_bytes(&standardised(values)));
-        (0..SIDE * SIDE).map(|i| [tones[i], hues[i], east[i], south[i]]).collect()
+        let texel = |i: usize| [tones[i], hues[i], east[i], south[i]].into();
+        RgbaImage::from_fn(SIDE as u32, SIDE as u32, |x, y| texel(y as usize * SIDE + x as usize))
     }
 }
 

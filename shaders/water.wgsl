@@ -1,0 +1,114 @@
+// The sea that a terrain has, or the water that floods it.
+
+// Whether the light's pages mark a sea, and whether all below `look.water_level` is water instead.
+override SEA: bool;
+override FLOODED: bool;
+
+// As in `terrain::shading::sea`.
+const DEEPEST = 4000.0;
+const RIM_BEARINGS = 128.0;
+const OPEN_DEPTH = 240.0;
+
+struct Water {
+    // How much of the pixel it covers.
+    share: f32,
+    // In metres, as a sea's would be for the same colour.
+    depth: f32,
+}
+
+fn water_at(relief: Relief, grain: f32) -> Water {
+    if FLOODED {
+        let depth = look.water_level - relief.height;
+        let share = saturate(depth / max(length(relief.slope * relief.pixel), 1e-6));
+        return Water(share, max(depth, 0.0) * clamp(1000.0 / (look.high - look.low), 1.0, 100.0));
+    }
+    // The field changes by about one from texel to texel.
+    let blur = clamp(width_of(relief.pixel) / (terrain.scale.x * exp2(relief.at.level)), 0.004, 0.6) * 0.7;
+    let seaward = relief.seaward + grain * 0.12 * (1.0 - abs(relief.seaward));
+    let root = max(relief.hollow, 0.0);
+    return Water(smoothstep(-blur, blur, seaward), DEEPEST * root * root * root * root * saturate(seaward * 1.5 + blur));
+}
+
+// How far along a ray of unit length the level at this shown height lies, from above. Negative if the ray misses it.
+fn distance_to_level(direction: vec3f, level: f32) -> f32 {
+    let above = terrain.eye_rest.y - level;
+    let descent = -direction.y * (1.0 + terrain.eye_rest.y * globals.curvature);
+    let gap = above * (2.0 + (terrain.eye_rest.y + level) * globals.curvature);
+    let room = descent * descent - gap * globals.curvature;
+    return select(-1.0, gap / (descent + sqrt(max(room, 0.0))), room > 0.0 && descent > 0.0 && above > 0.0);
+}
+
+// The light from water at `offset`, over a bed of this albedo. `gusts` is a noise that roughens it in patches.
+fn water_light(offset: vec3f, depth: f32, bed: vec3f, sunlit: f32, gusts: f32) -> vec3f {
+    let day = daylight_at(offset);
+    let view = normalize(offset);
+    let chart = chart_at(offset, footprint(offset, day.up));
+    let swell = level_detail(GRAIN, chart, vec2(24.0, 8.0) / 4096.0);
+    let ripples = level_detail(GRAIN, chart, vec2(-0.0625, 0.03125));
+    let normal = normalize(day.up - (swell.bump * 0.09 + ripples.bump * 0.12) * (1.0 + gusts * 0.4) * chart_axes());
+    // The variance of the slopes of the waves that are too small to see.
+    let roughness = (0.003 + 0.02 * chart.width / (chart.width + 1.5)) * (1.0 + gusts * 0.35);
+
+    // Red is lost within metres, and green within tens of them. Shelves stay paler than the deep.
+    let clear = 1.0 / (1.0 + depth * vec3(0.9, 0.22, 0.2) * (1.0 + depth * 0.03));
+    let scattered = mix(vec3(0.01, 0.058, 0.095), vec3(0.004, 0.018, 0.062), depth / (depth + 220.0));
+    var albedo = mix(scattered, bed * 0.65, clear);
+    let foam = smoothstep(0.0, 0.5, 0.3 - depth * 2.2 + ripples.tone * 0.5 + swell.tone * 0.5) * saturate(1.0 - chart.width / 25.0) * f32(SEA);
+    albedo = mix(albedo, vec3(0.6), foam * 0.7 * saturate(2.0 - depth * 3.0));
+    let sun = day.sun * sunlit * model_shadow(offset, day.up);
+    let body = albedo * (sun * max(dot(day.up, globals.sun), 0.0) + day.sky);
+
+    // Waves turn their faces to the eye, so the sea mirrors sky from well above the horizon.
+    let facing = max(-dot(view, normal), 0.0);
+    let grazing = 1.0 - mix(facing, 1.0, sqrt(roughness) * 1.1);
+    let fresnel = 0.02 + 0.98 * grazing * grazing * grazing * grazing * grazing;
+    let rise = max(dot(reflect(view, normal), day.up), 0.0) + sqrt(roughness) * 1.3;
+    var mirrored = day.sky;
+    if globals.altitude < 20e3 {
+        mirrored = mix(sky(normalize(vec3(view.x, rise, view.z))), day.sky, smoothstep(5e3, 20e3, globals.altitude));
+    }
+
+    // The share of the waves that mirror the sun, after Cox and Munk (1954), with a longer tail.
+    let halfway = normalize(globals.sun - view);
+    let cosine = max(dot(halfway, normal), 0.01);
+    let tilt = 1.0 + (1.0 / (cosine * cosine) - 1.0) / (3.0 * roughness);
+    let slant = 1.0 - dot(halfway, globals.sun);
+    let glint = (0.02 + 0.98 * slant * slant * slant * slant * slant) / (4.0 * roughness * tilt * tilt * tilt * tilt * (facing + 0.15));
+    return mix(body, mirrored, fresnel) + sun * glint;
+}
+
+// The running count of the rim's bearings that end in sea.
+fn seas_before(bearing: f32) -> f32 {
+    let laps = floor(bearing / RIM_BEARINGS);
+    let within = bearing - laps * RIM_BEARINGS;
+    let index = min(i32(within), 127);
+    return mix(look.rim[index].x, look.rim[index + 1].x, within - f32(index)) + laps * look.rim[128].x;
+}
+
+// The sea beyond the terrain, over what is `behind` it, both as displayed. Beyond a border of land it fades into haze.
+fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
+    let direction = normalize(ray);
+    let distance = distance_to_level(direction, 0.0);
+    if !SEA || distance < 0.0 || globals.shows_sky == 0u {
+        return behind;
+    }
+    let offset = direction * distance;
+    let outward = site_at(offset).flat.xz - look.sea_centre;
+    let bearing = fract(atan2(outward.y, outward.x) / 6.2831853) * RIM_BEARINGS;
+    let rim = look.rim[min(i32(bearing), 127)].y;
+    let beyond = max(length(outward) - rim, 0.0);
+    let spread = 0.5 + 26.0 * beyond / (beyond + rim + 1.0);
+    let seas = (seas_before(bearing + spread) - seas_before(bearing - spread)) / (2.0 * spread);
+    // From high up, it is no longer safe to say what lies at the horizon.
+    let share = smoothstep(0.0, 0.6, seas) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
+    if share == 0.0 {
+        return behind;
+    }
+    let gusts = gusts_at(offset, width_of(footprint(offset, vec3(0.0, 1.0, 0.0))));
+    let light = water_light(offset, OPEN_DEPTH, vec3(0.0), 1.0, gusts);
+    return mix(behind, vec4(displayed(through_air(light, offset, distance)), 1.0), share);
+}
+
+fn gusts_at(offset: vec3f, width: f32) -> f32 {
+    return solid_octaves((look.noise_from_offset * vec4(offset, 1.0)).xyz, width * look.noise_scale).x;
+}
