@@ -12,13 +12,13 @@ fn shade(corner: Corner) -> @location(0) vec4f {
     var colour = vec4(0.0);
     let open = dot(vec4f(left == vec4(0.0)), vec4(0.25));
     if open > 0.0 {
-        colour = backdrop(corner) * open;
+        colour = with_open_sea(corner.ray, backdrop(corner)) * open;
     }
     if open < 1.0 {
         loop {
             let taken = step(vec4(max(max(left.x, left.y), max(left.z, left.w)) * SAME_SURFACE), left);
             let count = dot(taken, vec4(1.0));
-            colour += vec4(ground(corner.ray * (globals.near * count / dot(taken, left)), vec3(0.0)), 1.0) * (count * 0.25);
+            colour += vec4(ground(site_at(corner.ray * (globals.near * count / dot(taken, left))), vec3(0.0)), 1.0) * (count * 0.25);
             left -= left * taken;
             // With `break if`, or with the test first, llvmpipe runs the body once more.
             if SAMPLES == 1 || all(left == vec4(0.0)) {

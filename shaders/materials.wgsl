@@ -16,7 +16,7 @@ const SCREE = 2;
 const GRASS = 3;
 const CANOPY = 4;
 
-// A point and a pixel's footprint, in metres east, up and south. All that is laid on it repeats after 4096 m.
+// A point and a pixel's footprint, in metres east, up and south. All that is laid on it repeats after 8192 m.
 struct Chart {
     place: vec3f,
     pixel: mat2x3f,
@@ -44,7 +44,7 @@ fn chart_at(offset: vec3f, pixel: mat2x3f) -> Chart {
     return chart;
 }
 
-// One layer on a plane. `turn` is in repeats a metre, and is a whole number of them in 4096 m.
+// One layer on a plane. `turn` is in repeats a metre, and is a multiple of eight of them in 8192 m.
 fn on_plane(layer: i32, place: vec2f, right: vec2f, up: vec2f, turn: vec2f) -> vec4f {
     let turned = mat2x2(turn.x, -turn.y, turn.y, turn.x);
     let straight = turned * place;
@@ -88,7 +88,7 @@ fn rock_detail(chart: Chart, normal: vec3f) -> Detail {
     let shares = plane_shares(normal);
     // Blending unrelated textures would flatten them.
     let weights = shares * inverseSqrt(dot(shares, shares));
-    var turn = vec2(8.0, 1.0) / 8192.0;
+    var turn = vec2(8.0, 0.0) / 8192.0;
     var strength = 0.8;
     loop {
         let seen = visibility(chart, turn) * strength;
@@ -104,7 +104,7 @@ fn rock_detail(chart: Chart, normal: vec3f) -> Detail {
                 detail.bump += axes * texel.zw;
             }
         }
-        turn *= vec2(8.0, -8.0);
+        turn *= 7.0;
         strength = 1.0;
     }
     return detail;

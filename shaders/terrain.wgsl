@@ -87,7 +87,7 @@ fn fade_and_mask(point: Point) {
 @fragment
 fn shade(point: Point) -> @location(0) vec4f {
     fade_and_mask(point);
-    return vec4(ground(point.offset, point.tint), 1.0);
+    return vec4(ground(site_at(point.offset), point.tint), 1.0);
 }
 
 @fragment
@@ -110,7 +110,7 @@ struct ShadedSamples {
 fn shade_samples(point: Point) -> ShadedSamples {
     let covered = covered_samples(point);
     fade(point);
-    return ShadedSamples(vec4(ground(point.offset, point.tint), 1.0), covered);
+    return ShadedSamples(vec4(ground(site_at(point.offset), point.tint), 1.0), covered);
 }
 
 @fragment

@@ -50,6 +50,7 @@ pub enum Start {
     ValleyFloor,
     Diagonal,
     SnowLine,
+    TreeLine,
     ContourInterval,
     Spacing,
     SamplesInRow,

@@ -12,6 +12,7 @@ use super::control::{Control, Slider};
 use super::keys::ActionRow;
 use super::{Action, Chord, Culling, Draw, Settings, Style};
 use crate::config::typed;
+use crate::formats::colour_ramp::ColourRamp;
 use crate::formats::elevation::{ByteOrder, Encoding, SampleType};
 use crate::formats::model::Up;
 use crate::visibility::indoor::Pivot;
@@ -39,6 +40,8 @@ pub enum SettingKind {
     Size,
     Choice(fn() -> &'static [&'static str]),
     File,
+    /// Any that passes this check.
+    Text(fn(&str) -> Result<(), String>),
     /// Four numbers each.
     Planes,
     Keys,
@@ -66,6 +69,14 @@ macro_rules! sections {
 
 fn uses_tree(settings: &Settings) -> bool {
     matches!(settings.scene.culling, Culling::Quadtree | Culling::Octree)
+}
+
+fn has_ramp(settings: &Settings) -> bool {
+    matches!(settings.look.style, Style::Elevation | Style::Slope)
+}
+
+fn has_splat_map(settings: &Settings) -> bool {
+    settings.look.style == Style::Natural && settings.look.splat_map.is_some()
 }
 
 fn uses_bsp(settings: &Settings) -> bool {
@@ -105,8 +116,30 @@ const SETTINGS: &[Setting] = sections![
             Surface.shows("Contours every").unit(" m").slider(Logarithmic(1.0, 1000.0)).auto(ContourInterval).needs(Terrain).when(|all| all.look.contours)),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres",
             Landscape.shows("Water level").unit(" m").slider(Heights).off(ValleyFloor).needs(Terrain)),
-        ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the relief",
+        ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the place",
             Landscape.shows("Snow line").unit(" m").slider(Heights).auto(SnowLine).needs(Terrain).when(|all| all.look.style == Style::Natural)),
+        ("tree_line", Number(-HUGE, HUGE), "Where natural forest ends, in metres. Unset, it suits the place",
+            Landscape.shows("Tree line").unit(" m").slider(Heights).auto(TreeLine).needs(Terrain).when(|all| all.look.style == Style::Natural)),
+        ("sea", Flag, "Show the sea where a terrain of the Earth plainly has one",
+            Landscape.shows("Sea").needs(Terrain).when(|all| all.look.style == Style::Natural && all.look.water_level.is_none())),
+        ("ramp", Text(|text| ColourRamp::parse(text).map(drop)), "The elevation or slope style's colours, such as \"0 #2a6, 1500 orange, 100% white\"",
+            Surface.shows("Own colours").needs(Terrain).when(has_ramp)),
+        ("ramp_file", File, "The same, from a colour file of gdaldem, QGIS or GMT",
+            Surface.shows("Colour file").needs(Terrain).when(has_ramp)),
+        ("slope_classes", Text(|text| typed::angles(text).map(drop)), "The degrees at which the slope style changes colour, such as \"30, 35, 40, 45\"",
+            Surface.shows("Slope classes").needs(Terrain).when(|all| all.look.style == Style::Slope)),
+        ("splat_map", File, "An image over the whole terrain, whose channels say where each material lies",
+            Landscape.shows("Splat map").needs(Terrain).when(|all| all.look.style == Style::Natural)),
+        ("splat_red", File, "What red paints: an image, or grass, forest, rock, scree, snow or sand. Unset, rock",
+            Landscape.shows("Red paints").needs(Terrain).when(has_splat_map)),
+        ("splat_green", File, "What green paints. Unset, grass",
+            Landscape.shows("Green paints").needs(Terrain).when(has_splat_map)),
+        ("splat_blue", File, "What blue paints. Unset, scree",
+            Landscape.shows("Blue paints").needs(Terrain).when(has_splat_map)),
+        ("splat_alpha", File, "What alpha paints. Unset, snow",
+            Landscape.shows("Alpha paints").needs(Terrain).when(has_splat_map)),
+        ("splat_size", Number(0.01, 8192.0), "The metres after which those images repeat",
+            Landscape.shows("Textures repeat every").unit(" m").needs(Terrain).when(has_splat_map)),
         ("blend_seconds", Number(0.0, 2.0), "How long a change of detail takes to fade in",
             Splitting.shows("Detail fades in over").unit(" s").needs(Terrain)),
     ]),
@@ -322,6 +355,7 @@ impl Setting {
                 }
             },
             File => Ok(text.into()),
+            Text(check) => check(&text).map(|()| text.into()),
             Planes => match typed::numbers(&[text.replace(['[', ']', ';', '\n'], " ")])?.as_chunks::<4>() {
                 (planes, []) => Ok(planes.iter().map(|plane| plane.to_vec()).collect::<Vec<_>>().into()),
                 _ => Err("each plane is four numbers".into()),

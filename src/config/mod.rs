@@ -52,7 +52,18 @@ pub struct Look {
     pub contours: bool,
     pub contour_interval: Option<f64>,
     pub water_level: Option<f64>,
+    pub sea: bool,
     pub snow_line: Option<f64>,
+    pub tree_line: Option<f64>,
+    pub ramp: Option<String>,
+    pub ramp_file: Option<PathBuf>,
+    pub slope_classes: Option<String>,
+    pub splat_map: Option<PathBuf>,
+    pub splat_red: Option<PathBuf>,
+    pub splat_green: Option<PathBuf>,
+    pub splat_blue: Option<PathBuf>,
+    pub splat_alpha: Option<PathBuf>,
+    pub splat_size: f64,
     pub blend_seconds: f64,
 }
 
@@ -67,9 +78,27 @@ impl Default for Look {
             contours: false,
             contour_interval: None,
             water_level: None,
+            sea: true,
             snow_line: None,
+            tree_line: None,
+            ramp: None,
+            ramp_file: None,
+            slope_classes: None,
+            splat_map: None,
+            splat_red: None,
+            splat_green: None,
+            splat_blue: None,
+            splat_alpha: None,
+            splat_size: 4.0,
             blend_seconds: 0.12,
         }
+    }
+}
+
+impl Look {
+    /// Whether a terrain's own sea is drawn. Map styles show the data, and a water level takes its place.
+    pub fn shows_sea(&self) -> bool {
+        self.sea && self.style == Style::Natural && self.water_level.is_none()
     }
 }
 

@@ -105,6 +105,17 @@ pub fn numbers(items: &[impl AsRef<str>]) -> Result<Vec<f64>, String> {
     parts.into_iter().map(number).collect()
 }
 
+/// Slopes in degrees, in rising order.
+pub fn angles(text: &str) -> Result<Vec<f64>, String> {
+    let mut angles = numbers(&[text.replace('°', "")])?;
+    angles.sort_by(f64::total_cmp);
+    angles.dedup();
+    if !(1..=90).contains(&angles.len()) || angles.iter().any(|angle| !(0.0..=90.0).contains(angle)) {
+        return Err(format!("`{text}` is not a list of up to 90 angles between 0 and 90"));
+    }
+    Ok(angles)
+}
+
 /// No coordinate of a camera is larger, so that distances stay well within single precision's range.
 const FARTHEST: f64 = 1e12;
 

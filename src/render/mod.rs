@@ -125,7 +125,7 @@ impl Renderer {
         if !is_deferred {
             self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
-        if is_picture && !is_deferred {
+        if is_picture && !is_deferred && !self.terrain.draw_open_sea(recording, frame, view) {
             recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);
         }

@@ -84,12 +84,13 @@ fn shaders_are_valid_and_agree_with_the_structs() {
     let structs = [
         ("Globals", Globals::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
+        ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
     let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
         .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER].map(String::from);
+    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::OPEN_SEA_SHADER].map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -106,7 +107,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 14);
+    assert_eq!(checked, 21);
 }
 
 #[test]

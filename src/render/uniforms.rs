@@ -2,16 +2,14 @@
 
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
 
-use crate::terrain::Voids;
 use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE};
-use crate::world::terrain::palette::STEEPEST_DEGREES;
-use crate::world::{Frame, TerrainDraw};
+use crate::world::TerrainDraw;
 
 macro_rules! uniform {
     ($name:ident { $($field:ident: $type:ty,)* }) => {
         #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(C)]
-        pub(super) struct $name { $(pub $field: $type,)* }
+        pub(in crate::render) struct $name { $(pub $field: $type,)* }
 
         #[cfg(test)]
         impl $name {
@@ -23,57 +21,23 @@ pub(super) use uniform;
 
 uniform!(TerrainUniforms {
     eye_sample: IVec2,
-    light_scale: Vec2,
-    eye_rest: Vec3,
-    shadows: f32,
-    scale: Vec3,
-    valley_shading: f32,
-    light_origin: Vec2,
-    noise_origin: Vec2,
-    noise_scale: f32,
-    low: f32,
-    high: f32,
-    snow_line: f32,
-    alpine_belt: f32,
-    contour_interval: f32,
-    water_level: f32,
-    steepest: f32,
     far_border: Vec2,
-    bridge_marking: Vec2,
+    eye_rest: Vec4,
+    scale: Vec4,
     ramp: [Vec4; 8],
 });
 
-/// Samples across one repeat of the detail noise.
-const NOISE_SAMPLES: f64 = 640.0;
-const BRIDGE_MARKING: Vec2 = Vec2::new(0.45, 0.7);
-
 impl TerrainUniforms {
     /// `eye` is relative to the terrain's origin.
-    pub fn new(frame: &Frame, TerrainDraw { terrain, scale, shading, palette, .. }: &TerrainDraw, eye: DVec3) -> Self {
+    pub fn new(TerrainDraw { terrain, scale, palette, .. }: &TerrainDraw, eye: DVec3) -> Self {
         let grid = &terrain.grid;
         let eye_sample = (eye.xz() / grid.spacing).round().clamp(DVec2::ZERO, grid.size.as_dvec2());
         let nearest = eye_sample * grid.spacing;
-        let light_size = shading.light.size.as_vec2();
-        let noise_scale = (NOISE_SAMPLES * grid.mean_spacing()).recip();
         Self {
             eye_sample: eye_sample.as_ivec2(),
-            light_scale: (light_size * (1 << shading.light.level) as f32).recip(),
-            eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3(),
-            shadows: frame.daylight.shadows.into(),
-            scale: scale.as_vec3(),
-            valley_shading: frame.daylight.valley_shading as f32,
-            light_origin: 0.5 / light_size,
-            noise_origin: (eye.xz() * noise_scale).fract_gl().as_vec2(),
-            noise_scale: noise_scale as f32,
-            low: palette.low,
-            high: palette.high,
-            snow_line: palette.snow_line,
-            alpine_belt: palette.alpine_belt,
-            contour_interval: palette.contour_interval,
-            water_level: frame.look.water_level.unwrap_or_default() as f32,
-            steepest: STEEPEST_DEGREES.to_radians(),
             far_border: (grid.extent() - eye.xz()).as_vec2(),
-            bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },
+            eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3().extend(0.0),
+            scale: scale.as_vec3().extend(0.0),
             ramp: palette.ramp.map(|colour| colour.extend(1.0)),
         }
     }

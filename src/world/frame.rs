@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{DVec3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
 
 use super::DebugDraw;
-use super::terrain::{Palette, PatchDraw, Shading};
+use super::terrain::{Nature, Paints, Palette, PatchDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
@@ -54,6 +54,10 @@ pub struct TerrainDraw {
     pub patches: Vec<PatchDraw>,
     pub shading: Shading,
     pub palette: Palette,
+    pub nature: Arc<Nature>,
+    pub paints: Arc<Paints>,
+    /// From an offset from the eye to planet space, unless the ground is flat.
+    pub planet_from_local: Option<DAffine3>,
 }
 
 pub struct ModelDraw {

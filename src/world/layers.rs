@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DVec3, Vec3Swizzles};
 
 use super::model::LodModel;
-use super::terrain::Ground;
+use super::terrain::{Ground, PaintFiles};
 use crate::analysis::Spot;
 use crate::config::{ModelReading, Settings};
 use crate::formats::elevation::ReadOptions;
@@ -35,6 +35,7 @@ pub enum LayerData {
 pub struct LayerOptions {
     pub elevation: ReadOptions,
     pub texture: Option<PathBuf>,
+    pub paints: PaintFiles,
     pub voids: Voids,
     pub model: ModelReading,
     pub tree: Limits,
@@ -44,7 +45,7 @@ pub struct LayerOptions {
 impl From<&Settings> for LayerOptions {
     fn from(Settings { elevation, look, model, tree, bsp, .. }: &Settings) -> Self {
         let (elevation, texture, bsp) = (elevation.clone(), look.texture.clone(), bsp.clone());
-        Self { elevation, texture, voids: look.voids, model: *model, tree: tree.limits(), bsp }
+        Self { elevation, texture, paints: look.into(), voids: look.voids, model: *model, tree: tree.limits(), bsp }
     }
 }
 

@@ -107,7 +107,7 @@ impl World {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
         layers.exaggerate(self.settings.look.exaggeration);
-        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, wake)).collect();
+        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, layers, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
         self.terrain_triangles = 0;

@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3Swizzles};
 
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
-use super::terrain::Ground;
+use super::terrain::{Ground, Paints};
 use super::{Layer, LayerData, LayerOptions, Layers};
 use crate::config::Settings;
 use crate::formats::any_model::{OpenedModel, is_model};
@@ -117,7 +117,10 @@ impl Content {
             self.sources.push(texture.clone());
             drape = Some(image);
         }
-        self.add(files, settings, LayerData::Terrain(Ground::new(terrain, drape, settings.memory.budget_bytes())));
+        let mut ground = Ground::new(terrain, drape, settings.memory.budget_bytes());
+        ground.paints = Paints::read(&(&settings.look).into(), &ground.terrain.grid)?.into();
+        self.sources.extend_from_slice(&ground.paints.sources);
+        self.add(files, settings, LayerData::Terrain(ground));
         Ok(())
     }
 

@@ -223,7 +223,7 @@ fn a_stray_sample_changes_neither_the_first_view_nor_the_palette() {
     let [plain, spiked] = [slope(), spiked].map(|field| {
         let mut world = World::headless(Settings::default(), content_of(&field, None));
         world.aim(None, None);
-        (world.camera.eye, world.settle().unwrap().main().terrains[0].palette)
+        (world.camera.eye, world.settle().unwrap().main().terrains[0].palette.clone())
     });
     assert!(plain.0.distance(spiked.0) < 20.0 && (plain.1.snow_line - spiked.1.snow_line).abs() < 10.0);
     assert!((plain.1.high - spiked.1.high).abs() < 10.0, "{plain:?} and {spiked:?}");

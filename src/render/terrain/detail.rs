@@ -36,8 +36,10 @@ pub(super) fn layered(gpu: &Gpu, label: &str, format: wgpu::TextureFormat, layer
     let levels = layers[0].levels();
     let mut descriptor = Gpu::describe_texture(label, levels[0].dimensions().into(), format);
     descriptor.mip_level_count = levels.len() as u32;
-    descriptor.size.depth_or_array_layers = layers.len() as u32;
-    let texels = Vec::from_iter(layers.iter().flat_map(MipChain::levels).map(|level| level.as_raw().as_slice())).concat();
+    // OpenGL takes a texture of one layer for no array.
+    let count = layers.len().max(2);
+    descriptor.size.depth_or_array_layers = count as u32;
+    let texels = Vec::from_iter(layers.iter().cycle().take(count).flat_map(MipChain::levels).map(|level| level.as_raw().as_slice())).concat();
     let view = wgpu::TextureViewDescriptor { dimension: Some(wgpu::TextureViewDimension::D2Array), ..Default::default() };
     gpu.texture(&descriptor, &texels).create_view(&view)
 }

@@ -1,28 +1,36 @@
 //! Draws terrain patches. Each is uploaded when it is first seen, and let go when the world drops it.
 
 mod atlas;
-mod detail_noise;
+mod bindings;
+mod detail;
+pub(super) mod look;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use bytemuck::Zeroable;
 use glam::UVec2;
-use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
+use wgpu::BufferUsages;
 
-use self::atlas::Atlas;
+use self::bindings::{Bindings, Shared};
+use self::look::constants;
 use super::cache::GpuCache;
 use super::depths::DepthReader;
-use super::gpu::{DynamicBuffer, Gpu, SAMPLER, UNIFORM, texture_binding};
+use super::gpu::{DynamicBuffer, Gpu};
 use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, edges, shader};
 use super::recording::{DrawState, Recording};
-use super::uniforms::{ClipmapTable, TerrainUniforms};
-use crate::config::{Draw, Look};
-use crate::terrain::shading::LightMap;
+use crate::config::Draw;
 use crate::terrain::{Patch, PatchVertex, Terrain};
 use crate::world::{Frame, TerrainDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("clipmap", "mask", "ground", "terrain");
-pub(super) const DEFERRED_SHADER: &str = shader!("clipmap", "mask", "ground", "screen", "depths", "deferred");
+/// A shader's source, after all the parts that shade the ground.
+macro_rules! ground_shader {
+    ($($name:literal),*) => {
+        shader!("clipmap", "mask", "site", "relief", "materials", "cover", "water", "map", "ground", $($name),*)
+    };
+}
+
+pub(super) const SHADER: &str = ground_shader!("terrain");
+pub(super) const DEFERRED_SHADER: &str = ground_shader!("screen", "depths", "deferred");
+pub(super) const OPEN_SEA_SHADER: &str = ground_shader!("screen", "open_sea");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -53,38 +61,28 @@ struct PatchBuffers {
 
 /// What is kept for each terrain.
 struct TerrainResources {
-    bindings: Option<wgpu::BindGroup>,
-    uniforms: [wgpu::Buffer; 2],
-    /// Slopes, heights and drape.
-    atlases: [Atlas; 3],
-    light: GpuCache<LightMap, wgpu::TextureView>,
+    bindings: Bindings,
     instances: DynamicBuffer,
 }
 
 pub(super) struct TerrainRenderer {
     pipelines: Pipelines,
     deferred: DepthReader,
-    layout: wgpu::BindGroupLayout,
-    samplers: [wgpu::Sampler; 2],
-    noise: OnceLock<wgpu::TextureView>,
+    open_sea: Pipelines,
+    shared: Shared,
     terrains: GpuCache<Terrain, TerrainResources>,
     patches: GpuCache<Patch, PatchBuffers>,
 }
 
 impl TerrainRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
-        let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
-        let layout =
-            gpu.layout("terrain", &[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
+        let shared = Shared::new(gpu);
+        let groups = [Some(globals), Some(&shared.layout)];
         Self {
-            pipelines: Pipelines::new(gpu, "terrain", SHADER, &[Some(globals), Some(&layout)], BUFFERS),
-            deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),
-            layout,
-            samplers: [
-                gpu.sampler("clipmaps", wgpu::AddressMode::ClampToEdge, false),
-                gpu.sampler("detail noise", wgpu::AddressMode::Repeat, true),
-            ],
-            noise: OnceLock::new(),
+            pipelines: Pipelines::new(gpu, "terrain", SHADER, &groups, BUFFERS),
+            deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&shared.layout)),
+            open_sea: Pipelines::new(gpu, "open sea", OPEN_SEA_SHADER, &groups, &[]),
+            shared,
             terrains: GpuCache::default(),
             patches: GpuCache::default(),
         }
@@ -98,12 +96,25 @@ impl TerrainRenderer {
     /// Colours the sky, and the view's one terrain from the depths of its prepass.
     pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) {
         let (gpu, terrain) = (recording.gpu, &view.terrains[0]);
-        let constants = constants(&frame.look, terrain);
+        let constants = constants(gpu, &frame.look, terrain);
         let variant =
             PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), Phase::Shading) });
-        let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu)).bindings.clone();
+        let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
         recording.set(self.deferred.state(gpu, recording.target, variant, bindings));
         recording.draw_vertices(3);
+    }
+
+    /// Draws the sky with the sea that lies beyond the widest terrain that has one, after the terrains. Returns whether any has.
+    pub fn draw_open_sea(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) -> bool {
+        let coasts = view.terrains.iter().filter(|draw| draw.palette.sea_level.is_some());
+        let Some(terrain) = coasts.max_by_key(|draw| draw.terrain.grid.extent().length() as u64) else { return false };
+        let gpu = recording.gpu;
+        let variant = Variant { constants: constants(gpu, &frame.look, terrain), ..Variant::new(recording.target.output, Phase::Background) };
+        let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
+        let pipeline = self.open_sea.get(gpu, PolygonMode::FILL.applied(variant));
+        recording.set(DrawState { bindings: [bindings, None], ..DrawState::bare(pipeline) });
+        recording.draw_vertices(3);
+        true
     }
 
     pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, phase: Phase) {
@@ -120,7 +131,7 @@ impl TerrainRenderer {
                         continue;
                     }
                     let pipeline = pipeline.get_or_insert_with(|| {
-                        let mut constants = constants(&frame.look, terrain);
+                        let mut constants = constants(gpu, &frame.look, terrain);
                         constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
                         let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
@@ -164,64 +175,20 @@ impl TerrainRenderer {
         view: &ViewFrame,
         terrain: &TerrainDraw,
     ) -> (wgpu::BindGroup, wgpu::Buffer) {
-        let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu));
-        let (shading, eye) = (&terrain.shading, view.view.camera.eye - terrain.origin);
-        let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
-        let tables = clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, eye)));
-        gpu.queue.write_buffer(&own.uniforms[0], 0, bytemuck::bytes_of(&TerrainUniforms::new(frame, terrain, eye)));
-        gpu.queue.write_buffer(&own.uniforms[1], 0, bytemuck::bytes_of(&tables));
-
-        for (atlas, clipmap) in own.atlases.iter_mut().zip(clipmaps) {
-            if atlas.update(gpu, clipmap) {
-                own.bindings = None;
-            }
-        }
-        own.light.forget_dropped();
-        let light = own.light.get(&shading.light, || {
-            own.bindings = None;
-            let descriptor = Gpu::describe_texture("light map", shading.light.size, TextureFormat::Rg8Unorm);
-            gpu.texture(&descriptor, shading.light.texels.as_flattened()).create_view(&Default::default())
-        });
-        let bindings = own.bindings.get_or_insert_with(|| {
-            let noise = self.noise.get_or_init(|| detail_noise::texture(gpu).create_view(&Default::default()));
-            let [smooth, repeating] = self.samplers.each_ref().map(BindingResource::Sampler);
-            let textures =
-                own.atlases.iter().map(|atlas| &atlas.view).chain([&*light, noise]).map(BindingResource::TextureView);
-            let buffers = own.uniforms.iter().map(wgpu::Buffer::as_entire_binding);
-            gpu.bind("terrain", &self.layout, buffers.chain([smooth]).chain(textures).chain([repeating]))
-        });
-
+        let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain));
+        let bindings = own.bindings.update(gpu, &self.shared, frame, terrain, view.view.camera.eye - terrain.origin);
         let instances = terrain.patches.iter().map(|draw| &draw.shown).map(|shown| PatchInstance {
             origin: shown.patch.tile.origin(),
             level: shown.patch.tile.level,
             // In the shader's steps, so that its rounding is exact.
             thresholds: shown.thresholds.map(|threshold| (threshold * 64.0).round() / 64.0),
         });
-        (bindings.clone(), own.instances.fill(gpu, "patch instances", &instances.collect::<Vec<_>>()))
+        (bindings, own.instances.fill(gpu, "patch instances", &instances.collect::<Vec<_>>()))
     }
 }
 
 impl TerrainResources {
-    fn new(gpu: &Gpu) -> Self {
-        let formats = [TextureFormat::Rg16Float, TextureFormat::R32Float, TextureFormat::Rgba8Unorm];
-        let sizes = [size_of::<TerrainUniforms>(), size_of::<[ClipmapTable; 3]>()];
-        Self {
-            bindings: None,
-            uniforms: sizes.map(|size| gpu.empty_buffer("terrain uniforms", BufferUsages::UNIFORM, size)),
-            atlases: formats.map(|format| Atlas::new(gpu, UVec2::ONE, format)),
-            light: GpuCache::default(),
-            instances: DynamicBuffer::default(),
-        }
+    fn new(gpu: &Gpu, terrain: &TerrainDraw) -> Self {
+        Self { bindings: Bindings::new(gpu, terrain), instances: DynamicBuffer::default() }
     }
-}
-
-fn constants(look: &Look, terrain: &TerrainDraw) -> Vec<(&'static str, u32)> {
-    vec![
-        ("STYLE", look.style as u32),
-        ("VOIDS", (terrain.terrain.summary.voids > 0).into()),
-        ("DRAPED", terrain.shading.drape.is_some().into()),
-        ("CONTOURS", look.contours.into()),
-        ("WATER", look.water_level.is_some().into()),
-        ("EXACT_HEIGHTS", terrain.shading.heights.is_some().into()),
-    ]
 }

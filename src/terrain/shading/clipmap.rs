@@ -33,6 +33,10 @@ pub trait TexelSource: Send + Sync {
     fn texel_from_world(&self) -> DAffine2;
     /// [`PAGE_SIDE`] rows of as many texels, starting at `first`.
     fn page(&self, level: u32, first: UVec2) -> Vec<Texel>;
+    /// The same page, for a source that can reuse part of what the one before it made.
+    fn page_again(&self, level: u32, first: UVec2, _old: &[Texel]) -> Vec<Texel> {
+        self.page(level, first)
+    }
 }
 
 pub struct Page {
@@ -79,11 +83,19 @@ pub struct ClipmapUpdater {
     source: Arc<dyn TexelSource>,
     levels: Vec<ClipLevel>,
     kept: HashMap<(u32, UVec2), Arc<Page>>,
+    /// Whether those are from an earlier source.
+    is_stale: bool,
 }
 
 impl ClipmapUpdater {
     pub fn new(source: Arc<dyn TexelSource>) -> Self {
-        Self { source, levels: Vec::new(), kept: HashMap::new() }
+        Self { source, levels: Vec::new(), kept: HashMap::new(), is_stale: false }
+    }
+
+    /// Takes a source of the same size, which the next update has make each page again.
+    pub fn repaint(&mut self, source: Arc<dyn TexelSource>) {
+        self.source = source;
+        self.is_stale = true;
     }
 
     /// `heights` holds all the ground, as it is shown. To keep within `bytes`, texels grow evenly.
@@ -136,6 +148,11 @@ impl ClipmapUpdater {
         let mut old = std::mem::take(&mut self.kept);
         self.kept.extend(wanted.iter().filter_map(|key| old.remove_entry(key)));
         drop(old);
+        if std::mem::take(&mut self.is_stale) {
+            self.kept.par_iter_mut().for_each(|(&(level, index), page)| {
+                *page = Page { slot: page.slot, texels: self.source.page_again(level, index * PAGE_STEP, &page.texels) }.into();
+            });
+        }
         wanted.retain(|key| !self.kept.contains_key(key));
         self.kept.par_extend(wanted.into_par_iter().map(|(level, index)| {
             let ClipLevel { origin, size } = levels[level as usize];

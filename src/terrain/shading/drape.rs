@@ -22,9 +22,14 @@ pub struct DrapePyramid {
 }
 
 impl DrapePyramid {
-    pub fn new(Drape { mut image, uv_from_sample }: Drape, grid: &Grid) -> Self {
+    pub fn new(mut drape: Drape, grid: &Grid) -> Self {
+        drape.image.as_chunks_mut().0.par_iter_mut().with_min_len(1 << 14).for_each(|texel| *texel = premultiplied(*texel));
+        Self::unweighted(drape, grid)
+    }
+
+    /// For an image whose alpha is no opacity.
+    pub fn unweighted(Drape { image, uv_from_sample }: Drape, grid: &Grid) -> Self {
         let size = UVec2::from(image.dimensions());
-        image.as_chunks_mut().0.par_iter_mut().with_min_len(1 << 14).for_each(|texel| *texel = premultiplied(*texel));
         let mut levels = vec![image];
         for size in level_sizes(size).skip(1) {
             let (mut half, finer) = (RgbaImage::new(size.x, size.y), &levels[levels.len() - 1]);

@@ -73,6 +73,25 @@ impl Surroundings {
         Self { own, others, sea, sun, exaggeration, curvature: radius.recip(), relief, reach }
     }
 
+    /// Over a point of the grid, the shown heights below which the sun is wholly hidden and above which it is wholly
+    /// seen. They come from the coarse heights, so no disk is read.
+    pub fn shadow_top(&self, point: DVec2) -> [f32; 2] {
+        let Landform { terrain, overview, .. } = &self.own;
+        let (sample, cell) = (point / terrain.grid.spacing, f32::from(1_u16 << overview.level.min(15)));
+        let bearings = self.bearings(0, sample.round().as_ivec2(), UVec2::ONE);
+        let slopes = [PENUMBRA, -PENUMBRA].map(|edge| (bearings.sun_height.clamp(-0.99, 0.99).asin() + edge).tan());
+        // The first cells are the ground that the point stands on, which the coarse heights know too little of.
+        let (mut tops, mut steps) = ([-1e9_f32, -1e9 + 1e3], 2.0 * cell);
+        while steps * bearings.sun_step_metres < bearings.shadow_length && f64::from(steps) < self.reach {
+            let metres = steps * bearings.sun_step_metres;
+            let height = overview.height_at(sample + (bearings.sun_step * steps).as_dvec2()) * self.exaggeration as f32;
+            let level = height - metres * metres * self.curvature as f32 / 2.0;
+            tops = [0, 1].map(|edge| tops[edge].max(level - slopes[edge] * metres));
+            steps += (steps / 32.0).max(cell);
+        }
+        tops
+    }
+
     pub(super) fn bearings(&self, level: u32, first: IVec2, size: UVec2) -> Bearings {
         let (grid, samples) = (&self.own.terrain.grid, f64::from(1 << level));
         // Off a pole, where a row has no length.
@@ -141,7 +160,7 @@ impl Surroundings {
 /// 2. The share of the sky that is seen.
 /// 3. On land, how hollow the ground is, with no exaggeration. At sea, the depth.
 /// 4. How far out to sea the texel lies, near the shore.
-pub struct LightTexels(pub Surroundings);
+pub struct LightTexels(pub Arc<Surroundings>);
 
 impl LightTexels {
     /// Fills in the first byte.

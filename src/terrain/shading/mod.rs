@@ -1,11 +1,18 @@
 //! What the ground is coloured from, so that its look never depends on the mesh.
 
+mod climate;
 mod clipmap;
 mod drape;
+mod horizons;
 mod light;
+mod overview;
 mod relief;
+mod sea;
 
 pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
 pub use drape::{Drape, DrapePyramid, cut_page, halve_row, level_sizes, premultiplied};
-pub use light::{LightMap, Lighting};
+pub use climate::{Climate, ClimateMap};
+pub use light::{Landform, LightTexels, Surroundings};
+pub use overview::Overview;
+pub use sea::{RIM_BEARINGS, Sea};
 pub use relief::{HeightTexels, SlopeTexels};

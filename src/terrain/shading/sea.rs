@@ -179,12 +179,12 @@ fn depth_code(metres: f32) -> f32 {
 
 impl Sea {
     /// `place` is that of a (column, row).
-    pub fn find(overview: &Overview, grid: &Grid, place: impl Fn(DVec2) -> Place) -> Option<Self> {
+    pub fn find(overview: &Overview, grid: &Grid, place: impl Fn(DVec2) -> Option<Place>) -> Option<Self> {
         let samples = f64::from(1 << overview.level);
         let cells = Cells { heights: &overview.heights, width: overview.size.x as usize, spacing: grid.spacing * samples };
         let zeros = cells.heights.iter().filter(|height| height.abs() <= LEVEL).count();
         let wet = |sea: &Vec<u8>| sea.iter().filter(|&&cell| cell > 0).count();
-        let floor = |cell: usize| dry_floor(place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples));
+        let floor = |cell: usize| place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples).map_or(0.0, dry_floor);
         let bed = cells.heights.iter().any(|&height| height < SEA_BED).then(|| cells.bed(floor));
         let bed = bed.filter(|bed| wet(bed) > zeros / 2);
         let has_bed = bed.is_some();

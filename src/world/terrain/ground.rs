@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
+use super::{Nature, Paints};
 use crate::geometry::WorldBox;
-use crate::terrain::shading::{Lighting, TexelSource};
+use crate::terrain::shading::{Landform, Overview, TexelSource};
 use crate::terrain::{MapUnit, Terrain, surface_height};
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
@@ -15,7 +16,9 @@ const WINDOW_STEP: f64 = 16.0;
 #[derive(Clone)]
 pub struct Ground {
     pub terrain: Arc<Terrain>,
-    pub lighting: Arc<Lighting>,
+    pub lighting: Arc<Overview>,
+    pub nature: Arc<Nature>,
+    pub paints: Arc<Paints>,
     pub drape: Option<Arc<dyn TexelSource>>,
     /// What a first view should show, in its own coordinates.
     pub subject: WorldBox,
@@ -43,13 +46,20 @@ impl HeightWindow {
 impl Ground {
     pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
+        let overview = Overview::new(&terrain, budget_bytes / 12);
         Self {
             subject: WorldBox { min, max },
-            lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
+            nature: Nature::new(&terrain, &overview).into(),
+            paints: Arc::default(),
+            lighting: overview.into(),
             terrain: terrain.into(),
             drape,
             window: None,
         }
+    }
+
+    pub(super) fn landform(&self) -> Landform {
+        Landform { terrain: self.terrain.clone(), overview: self.lighting.clone(), surface: None }
     }
 
     /// In its own coordinates, with voids and stray samples left out.
@@ -79,7 +89,7 @@ impl Ground {
                 .is_some_and(|window| off_centre(window).abs().max_element() < half - WINDOW_STEP / 2.0)
     }
 
-    /// Exact where that is at hand, and elsewhere from the light map's coarse heights. NaN for a void.
+    /// Exact where that is at hand, and elsewhere from the overview's coarse heights. NaN for a void.
     pub fn resident_height(&self, sample: UVec2) -> f32 {
         if !self.terrain.is_paged() {
             return self.terrain.height(sample);

@@ -3,6 +3,8 @@
 mod culling;
 mod fade;
 mod ground;
+mod nature;
+mod paints;
 pub mod palette;
 mod worker;
 
@@ -15,12 +17,14 @@ pub use self::culling::PatchDraw;
 pub(super) use self::culling::PlacedMesh;
 use self::fade::Fade;
 pub use self::ground::Ground;
+pub use self::nature::Nature;
+pub use self::paints::{PaintFiles, Paints};
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
 use self::worker::{TerrainAnswer, TerrainWorker};
 use super::layers::LayerTransform;
-use super::{TerrainDraw, ViewFrame};
+use super::{Layers, TerrainDraw, ViewFrame};
 use crate::config::{Culling, Settings};
 use crate::navigation::View;
 use crate::stream::{Job, Wake};
@@ -28,6 +32,7 @@ use crate::terrain::Terrain;
 
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
+    ground: Ground,
     job: Job<TerrainRequest, TerrainAnswer>,
     asked: Option<TerrainRequest>,
     /// Its patches have gone to the fade.
@@ -38,10 +43,12 @@ pub(super) struct TerrainLayer {
 }
 
 impl TerrainLayer {
-    pub fn start(ground: &Ground, wake: &Wake) -> Self {
-        let mut worker = TerrainWorker::new(ground.clone());
+    pub fn start(ground: &Ground, layers: &Layers, wake: &Wake) -> Self {
+        let others = layers.terrains().map(|(_, other)| other).filter(|other| !Arc::ptr_eq(&other.terrain, &ground.terrain));
+        let mut worker = TerrainWorker::new(ground.clone(), others.map(Ground::landform).collect());
         Self {
             terrain: ground.terrain.clone(),
+            ground: ground.clone(),
             job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
             asked: None,
             answer: None,
@@ -128,7 +135,10 @@ impl TerrainLayer {
             scale: mesh.scale,
             patches,
             shading: answer.shading.clone(),
-            palette: Palette::new(&self.terrain, &settings.look),
+            palette: Palette::new(&self.ground, self.terrain.robust_range(), &settings.look),
+            nature: self.ground.nature.clone(),
+            paints: self.ground.paints.clone(),
+            planet_from_local: None,
         });
     }
 }

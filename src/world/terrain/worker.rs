@@ -3,17 +3,19 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use glam::{DVec3, IVec2};
+use glam::{DVec2, DVec3, IVec2};
 
 use super::ground::{Ground, HeightWindow};
 use crate::stream::Task;
-use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, LightMap, SlopeTexels};
+use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
 
 /// Each step of the budget's LOD bias about halves the triangles.
 const BIAS_STEP: f64 = std::f64::consts::SQRT_2;
 /// Past this, what is left must be drawn whatever it costs.
 const MOST_BIAS_STEPS: i32 = 24;
+/// The natural cover needs heights only at this share of a texel a pixel.
+const COVER_SHARPNESS: f64 = 0.35;
 
 /// Everything that a terrain's mesh and shading depend on. Points are relative to its origin.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +26,13 @@ pub(in crate::world) struct TerrainRequest {
     pub detail: Detail,
     pub focal_length: f64,
     pub height_scale: f64,
+    /// In planet space, or in the grid's own if it is flat.
     pub sun: DVec3,
+    /// Its radius as light finds it, unless the ground is flat.
+    pub planet: Option<f64>,
+    pub is_natural: bool,
+    pub shows_sea: bool,
+    /// Whether lines are drawn from the heights, so that they must be sharp.
     pub wants_heights: bool,
     /// For the terrain and all that is made from it, on the CPU and the GPU together.
     pub budget_bytes: usize,
@@ -39,7 +47,31 @@ pub struct Shading {
     /// Only for looks that need exact heights.
     pub heights: Option<Arc<Clipmap>>,
     pub drape: Option<Arc<Clipmap>>,
-    pub light: Arc<LightMap>,
+    pub splat: Option<Arc<Clipmap>>,
+    /// Its pages lie as the slopes' do.
+    pub light: Arc<Clipmap>,
+    /// That the light was made for.
+    pub sun: DVec3,
+    surroundings: Arc<Surroundings>,
+}
+
+impl Shading {
+    /// See [`Surroundings::shadow_top`].
+    pub fn shadow_top(&self, point: DVec2) -> [f32; 2] {
+        self.surroundings.shadow_top(point)
+    }
+
+    fn memory(&self) -> usize {
+        let optional = [&self.heights, &self.drape, &self.splat].into_iter().flatten();
+        optional.chain([&self.slopes, &self.light]).map(|clipmap| clipmap.memory()).sum()
+    }
+}
+
+/// The light's clipmap, and what it was made for.
+struct Light {
+    request: TerrainRequest,
+    surroundings: Arc<Surroundings>,
+    updater: ClipmapUpdater,
 }
 
 pub(super) struct TerrainAnswer {
@@ -63,11 +95,14 @@ impl TerrainAnswer {
 pub(super) struct TerrainWorker {
     ground: Ground,
     mesher: Option<((Goal, f64), Mesher)>,
-    light: Option<((DVec3, f64), Arc<LightMap>)>,
+    /// The other terrains, whose mountains shade this one.
+    others: Vec<Landform>,
+    light: Option<Light>,
     window: Option<(IVec2, Arc<HeightWindow>)>,
     slopes: ClipmapUpdater,
     heights: Option<ClipmapUpdater>,
     drape: Option<ClipmapUpdater>,
+    splat: Option<ClipmapUpdater>,
     bias_steps: i32,
 }
 
@@ -77,11 +112,16 @@ fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() 
     &mut slot.get_or_insert_with(|| (key, make())).1
 }
 
+/// `source` is `None` while the clipmap is not wanted.
+fn keep_while_wanted(updater: &mut Option<ClipmapUpdater>, source: Option<Arc<dyn TexelSource>>) {
+    *updater = source.map(|source| updater.take().unwrap_or_else(|| ClipmapUpdater::new(source)));
+}
+
 impl TerrainWorker {
-    pub fn new(ground: Ground) -> Self {
+    pub fn new(ground: Ground, others: Vec<Landform>) -> Self {
         let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
         let drape = ground.drape.clone().map(ClipmapUpdater::new);
-        Self { ground, mesher: None, light: None, window: None, slopes, heights: None, drape, bias_steps: 0 }
+        Self { ground, others, mesher: None, light: None, window: None, slopes, heights: None, drape, splat: None, bias_steps: 0 }
     }
 
     pub fn answer(
@@ -94,8 +134,7 @@ impl TerrainWorker {
         let spare = request.budget_bytes.saturating_sub(terrain.memory() + self.ground.lighting.memory());
         task.report("Shading", 0.0);
         let shading = self.shade(&request, spare / 2);
-        let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref()];
-        let spare = spare.saturating_sub(clipmaps.into_iter().flatten().map(|clipmap| clipmap.memory()).sum());
+        let spare = spare.saturating_sub(shading.memory());
         task.report("Meshing", 0.5);
         // Patches are held here and on the GPU.
         let patches = self.mesh(&request, spare / 2);
@@ -110,23 +149,46 @@ impl TerrainWorker {
 
     fn shade(&mut self, request: &TerrainRequest, bytes: usize) -> Shading {
         let &TerrainRequest { eye, focal_length, height_scale, sun, .. } = request;
-        let Ground { terrain, lighting, .. } = &self.ground;
-        if request.wants_heights {
-            self.heights.get_or_insert_with(|| ClipmapUpdater::new(Arc::new(HeightTexels(terrain.clone()))));
-        } else {
-            self.heights = None;
-        }
+        let mut light = self.light_for(request);
+        let Ground { terrain, paints, .. } = &self.ground;
+        let heights = (request.wants_heights || request.is_natural).then(|| Arc::new(HeightTexels(terrain.clone())) as _);
+        keep_while_wanted(&mut self.heights, heights);
+        keep_while_wanted(&mut self.splat, paints.splat.as_ref().filter(|_| request.is_natural).map(|splat| splat.map.clone()));
+
         let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| f64::from(height) * height_scale);
-        let share = bytes / (1 + self.heights.iter().chain(&self.drape).count());
+        let share = bytes / (2 + [&self.heights, &self.drape, &self.splat].into_iter().flatten().count());
         // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
-        let share = if terrain.is_paged() { share.min(request.budget_bytes / 12) } else { share };
-        let update = |updater: &mut ClipmapUpdater| Arc::new(updater.update(eye, focal_length, low..=high, share));
-        Shading {
-            slopes: update(&mut self.slopes),
-            heights: self.heights.as_mut().map(update),
-            drape: self.drape.as_mut().map(update),
-            light: kept(&mut self.light, (sun, height_scale), || lighting.light(sun, height_scale).into()).clone(),
-        }
+        let share = if terrain.is_paged() { share.min(request.budget_bytes / 16) } else { share };
+        let update = |updater: &mut ClipmapUpdater, sharpness: f64| Arc::new(updater.update(eye, focal_length * sharpness, low..=high, share));
+        let height_sharpness = if request.wants_heights { 1.0 } else { COVER_SHARPNESS };
+        let shading = Shading {
+            slopes: update(&mut self.slopes, 1.0),
+            light: update(&mut light.updater, 1.0),
+            heights: self.heights.as_mut().map(|heights| update(heights, height_sharpness)),
+            drape: self.drape.as_mut().map(|drape| update(drape, 1.0)),
+            splat: self.splat.as_mut().map(|splat| update(splat, 1.0)),
+            sun,
+            surroundings: light.surroundings.clone(),
+        };
+        self.light = Some(light);
+        shading
+    }
+
+    /// Where only the sun has moved, the sky's light and the shore are kept.
+    fn light_for(&mut self, request: &TerrainRequest) -> Light {
+        let sea = |request: &TerrainRequest| self.ground.nature.sea.as_ref().filter(|_| request.shows_sea);
+        let shape = |request: &TerrainRequest| (request.height_scale, request.planet, sea(request).is_some());
+        let old = self.light.take().filter(|old| shape(&old.request) == shape(request));
+        let updater = match old {
+            Some(old) if old.request.sun == request.sun => return old,
+            old => old.map(|old| old.updater),
+        };
+        let (own, radius) = (self.ground.landform(), request.planet.unwrap_or(f64::INFINITY));
+        let surroundings = Arc::new(Surroundings::new(own, &self.others, sea(request).cloned(), request.sun, request.height_scale, radius));
+        let source = Arc::new(LightTexels(surroundings.clone()));
+        let mut updater = updater.unwrap_or_else(|| ClipmapUpdater::new(source.clone()));
+        updater.repaint(source);
+        Light { request: *request, surroundings, updater }
     }
 
     /// Coarsens until the mesh fits, and refines again while there is room to spare.

@@ -178,7 +178,7 @@ fn slider(ui: &mut Ui, setting: Setting, number: &mut f64, world: &World) {
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn start_of(setting: Setting, world: &World) -> Value {
     let terrain = world.layers().ground().map(|ground| &ground.terrain);
-    let palette = || terrain.map(|terrain| Palette::new(terrain, &world.settings.look));
+    let palette = || world.layers().ground().map(|ground| Palette::new(ground, ground.terrain.robust_range(), &world.settings.look));
     let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     let measured: Option<Value> = match setting.control.start {
         Start::At(number) if matches!(setting.kind, SettingKind::Pair(..)) => Some(vec![number; 2].into()),
@@ -188,6 +188,7 @@ fn start_of(setting: Setting, world: &World) -> Value {
         Start::Diagonal => Some(low.distance(high).ceil().into()),
         Start::HeightRange => Some(vec![0.0, high.y.ceil().max(1.0)].into()),
         Start::SnowLine => palette().map(|palette| palette.snow_line.round().into()),
+        Start::TreeLine => palette().map(|palette| palette.tree_line.round().into()),
         Start::ContourInterval => palette().map(|palette| palette.contour_interval.into()),
         Start::Spacing => terrain.map(|terrain| terrain.grid.spacing.to_array().to_vec().into()),
         Start::SamplesInRow => terrain.map(|terrain| terrain.grid.size.x.into()),

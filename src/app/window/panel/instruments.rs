@@ -7,7 +7,7 @@ use super::{ACCENT, MARGIN, card, metres};
 use crate::analysis::Measurement;
 use crate::app::window::tools::{Tool, Tools};
 use crate::config::{Culling, Style};
-use crate::world::terrain::palette::{Ramp, STEEPEST_DEGREES, round_number};
+use crate::world::terrain::palette::Legend;
 use crate::world::{Frame, World, overlays};
 
 pub(super) fn colour(displayed: Vec3) -> Color32 {
@@ -71,33 +71,16 @@ pub(super) fn legend(context: &Context, world: &World, frame: &Frame) {
     if overlay_key(context, world, frame) {
         return;
     }
-    let Some(palette) = frame.main().terrains.first().map(|terrain| terrain.palette) else { return };
-    let scale = |title, low: f32, high: f32, unit: &str| {
-        let step = round_number((high - low) / 7.0);
-        let marks = (0..8).map(|i| ((low / step).ceil() + i as f32) * step).take_while(|&mark| mark <= high);
-        let decimals = (-step.log10().floor()).max(0.0) as usize;
-        Some((
-            title,
-            marks.map(|mark| ((mark - low) / (high - low), format!("{mark:.decimals$}{unit}"))).collect::<Vec<_>>(),
-        ))
-    };
-    let scale = match frame.look.style {
-        Style::Elevation => scale("Height", palette.low, palette.high, " m"),
-        Style::Slope => scale("Slope", 0.0, STEEPEST_DEGREES, "°"),
-        Style::Depth => Some((
-            "Samples between vertices",
-            (0..8).map(|level| (level as f32 / 7.0, (1 << level).to_string())).collect(),
-        )),
-        _ => None,
-    };
+    let Some(palette) = frame.main().terrains.first().map(|terrain| &terrain.palette) else { return };
+    let scale = palette.legend(frame.look.style);
     if scale.is_none() && frame.look.style != Style::Test && !frame.look.contours {
         return;
     }
     card(context, "legend", Align2::RIGHT_CENTER, |ui| {
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-        if let Some((title, labels)) = scale {
+        if let Some(Legend { title, bar, labels }) = scale {
             ui.strong(title);
-            ramp(ui, &palette.ramp, &labels);
+            ramp(ui, &bar, &labels);
         } else if frame.look.style == Style::Test {
             ui.strong("Split by");
             for (stop, name) in [(1, "height delta"), (3, "normal angle"), (6, "edge or depth")] {
@@ -110,11 +93,11 @@ pub(super) fn legend(context: &Context, world: &World, frame: &Frame) {
     });
 }
 
-fn ramp(ui: &mut Ui, ramp: &Ramp, labels: &[(f32, String)]) {
+fn ramp(ui: &mut Ui, ramp: &[(f32, Vec3)], labels: &[(f32, String)]) {
     let bar = ui.allocate_exact_size(vec2(72.0, 150.0), Sense::hover()).0.shrink2(vec2(0.0, 6.0));
     let mut mesh = egui::Mesh::default();
-    for (i, &stop) in (0..).zip(ramp) {
-        let left = bar.lerp_inside(vec2(0.0, 1.0 - i as f32 / 7.0));
+    for (i, &(at, stop)) in (0..).zip(ramp) {
+        let left = bar.lerp_inside(vec2(0.0, 1.0 - at));
         [left, left + vec2(14.0, 0.0)].into_iter().for_each(|at| mesh.colored_vertex(at, colour(stop)));
         if i > 0 {
             mesh.indices.extend([0, 1, 2, 1, 2, 3].map(|corner| 2 * i - 2 + corner));

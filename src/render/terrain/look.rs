@@ -1,0 +1,121 @@
+//! What the ground's shader is told of its look. `relief.wgsl` explains the fields.
+
+use glam::{DAffine3, DMat3, DQuat, DVec3, Mat4, Vec2, Vec3, Vec3Swizzles, Vec4};
+
+use crate::config::{Look, Style};
+use crate::geo::Place;
+use crate::render::gpu::Gpu;
+use crate::render::uniforms::uniform;
+use crate::terrain::Voids;
+use crate::terrain::shading::{RIM_BEARINGS, Sea};
+use crate::world::terrain::palette::BELT;
+use crate::world::{Frame, TerrainDraw};
+
+/// The metres after which the solid noise repeats along its own axes, and after which every material does.
+const NOISE_PERIOD: f64 = 20_000.0;
+const CHART_PERIOD: f64 = 8192.0;
+/// Materials lie on the level plane of the nearest place at these steps of latitude and longitude.
+const CHART_DEGREES: f64 = 15.0;
+const BRIDGE_MARKING: Vec2 = Vec2::new(0.45, 0.7);
+
+uniform!(LookUniforms {
+    noise_from_offset: Mat4,
+    chart_from_offset: Mat4,
+    pole: Vec3,
+    noise_scale: f32,
+    soil: Vec3,
+    belt: f32,
+    lines: Vec4,
+    climate_from_sample: Vec4,
+    splat_channels: [Vec4; 7],
+    bridge_marking: Vec2,
+    sea_centre: Vec2,
+    shadows: f32,
+    valley_shading: f32,
+    low: f32,
+    high: f32,
+    contour_interval: f32,
+    water_level: f32,
+    splat_scale: f32,
+    stop_count: u32,
+    rim: [Vec4; RIM_BEARINGS + 1],
+});
+
+impl LookUniforms {
+    /// `eye` is relative to the terrain's origin.
+    pub fn new(frame: &Frame, draw: &TerrainDraw, eye: DVec3) -> Self {
+        let TerrainDraw { terrain, palette, nature, paints, .. } = draw;
+        // Flat ground has the sun of the northern middle latitudes.
+        let (fixed_from_offset, chart_from_fixed, pole) = match draw.planet_from_local {
+            Some(planet) => (planet, chart_axes(planet.translation), planet.matrix3.transpose().z_axis),
+            None => (DAffine3::from_translation(eye), DMat3::IDENTITY, DVec3::new(0.0, 1.0, -1.0).normalize()),
+        };
+        let noise_scale = f64::from(BELT / palette.belt) / NOISE_PERIOD;
+        let slant = DMat3::from_quat(DQuat::from_scaled_axis(DVec3::new(0.47, 0.83, 0.29)));
+        let climate_size = nature.climate.size.as_vec2();
+        let climate_scale = (climate_size - 1.0) / climate_size / (terrain.grid.size - 1).as_vec2();
+        let channels = |material: Option<usize>| {
+            paints.splat.as_ref().map_or(Vec4::ZERO, |splat| splat.materials.map(|own| f32::from(own == material)).into())
+        };
+        Self {
+            noise_from_offset: wrapped(DAffine3::from_mat3(slant * noise_scale) * fixed_from_offset, 1.0),
+            chart_from_offset: wrapped(DAffine3::from_mat3(chart_from_fixed) * fixed_from_offset, CHART_PERIOD),
+            pole: pole.as_vec3(),
+            noise_scale: noise_scale as f32,
+            soil: nature.soil.unwrap_or_default(),
+            belt: palette.belt,
+            lines: (Vec2::new(palette.tree_line, palette.snow_line), Vec2::from(palette.is_fixed.map(f32::from))).into(),
+            climate_from_sample: (climate_scale, 0.5 / climate_size).into(),
+            splat_channels: [Some(0), Some(1), Some(2), Some(3), Some(4), Some(5), None].map(channels),
+            bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },
+            sea_centre: nature.sea.as_ref().map_or(Vec2::ZERO, |sea| (sea.centre - eye.xz()).as_vec2()),
+            shadows: frame.daylight.shadows.into(),
+            valley_shading: frame.daylight.valley_shading as f32,
+            low: palette.low,
+            high: palette.high,
+            contour_interval: palette.contour_interval,
+            water_level: frame.look.water_level.unwrap_or_default() as f32,
+            splat_scale: ((CHART_PERIOD / frame.look.splat_size).round().max(1.0) / CHART_PERIOD) as f32,
+            stop_count: palette.stops.len() as u32,
+            rim: nature.sea.as_deref().map_or([Vec4::ZERO; _], rim),
+        }
+    }
+}
+
+/// From planet space. They change only when the eye has gone a thousand kilometres or so.
+fn chart_axes(eye: DVec3) -> DMat3 {
+    let (place, rounded) = (Place::under(eye), |degrees: f64| (degrees / CHART_DEGREES).round() * CHART_DEGREES);
+    let latitude = rounded(place.latitude);
+    let longitude = if latitude.abs() < 90.0 { rounded(place.longitude) } else { 0.0 };
+    Place { latitude, longitude }.planet_from_level().transpose()
+}
+
+/// With whole periods taken off, so that single precision is enough near the eye.
+fn wrapped(transform: DAffine3, period: f64) -> Mat4 {
+    let translation = transform.translation - (transform.translation / period).round() * period;
+    glam::DMat4::from(DAffine3 { translation, ..transform }).as_mat4()
+}
+
+fn rim(sea: &Sea) -> [Vec4; RIM_BEARINGS + 1] {
+    let mut table = [Vec4::ZERO; _];
+    for (bearing, &(metres, is_sea)) in sea.rim.iter().enumerate() {
+        table[bearing].y = metres;
+        table[bearing + 1].x = table[bearing].x + f32::from(is_sea);
+    }
+    table
+}
+
+pub(super) fn constants(gpu: &Gpu, look: &Look, draw: &TerrainDraw) -> Vec<(&'static str, u32)> {
+    vec![
+        ("STYLE", look.style as u32),
+        ("VOIDS", (draw.terrain.summary.voids > 0).into()),
+        ("DRAPED", draw.shading.drape.is_some().into()),
+        ("SPLATTED", draw.shading.splat.is_some().into()),
+        ("BARE", (look.style == Style::Natural && draw.nature.soil.is_some()).into()),
+        ("CONTOURS", look.contours.into()),
+        ("SEA", draw.palette.sea_level.is_some().into()),
+        ("FLOODED", look.water_level.is_some().into()),
+        ("EXACT_HEIGHTS", draw.shading.heights.is_some().into()),
+        ("ANISOTROPIC", (gpu.profile.anisotropy > 1).into()),
+    ]
+}
