@@ -172,7 +172,7 @@ impl Horizons {
         let mut rings = vec![Ring::new(around, level, first, size)];
         for level in (level + 1..30).take_while(|level| f64::from(SKY_MARGIN) * f64::from(1 << level) < 2.0 * around.reach) {
             let finer = &rings[rings.len() - 1];
-            let (first, last) = (finer.first / 2 & !1, (finer.first + finer.size.as_ivec2()) / 2);
+            let (first, last) = ((finer.first / 2) & !1, (finer.first + finer.size.as_ivec2()) / 2);
             rings.push(Ring::new(around, level, first, (last - first + 1).as_uvec2()));
         }
         Self(rings)

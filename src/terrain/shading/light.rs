@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine2, DMat2, DVec2, DVec3, IVec2, Mat2, UVec2, Vec2, Vec3Swizzles, uvec2};
+use glam::{DAffine2, DMat2, DVec2, DVec3, IVec2, Mat2, UVec2, Vec2, uvec2};
 
 use super::clipmap::{PAGE_SIDE, Texel, TexelSource};
 use super::horizons::{Horizons, PENUMBRA};

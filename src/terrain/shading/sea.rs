@@ -221,7 +221,7 @@ impl Sea {
             let own = (i / PAGE_SIDE as usize + 1) * WIDE + i % PAGE_SIDE as usize + 1;
             let is_wet = depths[own].is_some();
             // Of the neighbours across the shore: their weight in a 1-2-1 filter, and the largest step to one.
-            let (mut across, mut step) = (0.0, 0.0_f32);
+            let (mut across, mut step) = (0.0_f32, 0.0_f32);
             for (offset, weight) in [(1, 0.125), (WIDE, 0.125), (WIDE - 1, 0.0625), (WIDE + 1, 0.0625)] {
                 for other in [own - offset, own + offset] {
                     if depths[other].is_some() != is_wet && !heights[other].is_nan() {

@@ -1,7 +1,7 @@
 //! Shadows and sky visibility against rays.
 
 use fastrand::Rng;
-use glam::{dvec2, dvec3};
+use glam::{Vec3Swizzles, dvec2, dvec3};
 
 use super::*;
 use crate::generate::mountains::Mountains;
