@@ -60,8 +60,12 @@ fn solid_octaves(place: vec3f, width: f32) -> vec2f {
     return noise;
 }
 
+fn in_noise(offset: vec3f) -> vec3f {
+    return (look.noise_from_offset * vec4(offset.x, unlifted(offset), offset.z, 1.0)).xyz;
+}
+
 fn mottle_at(offset: vec3f, width: f32) -> Mottle {
-    let place = (look.noise_from_offset * vec4(offset, 1.0)).xyz;
+    let place = in_noise(offset);
     return Mottle(solid_octaves(place, width * look.noise_scale), solid_octaves(place.yzx * 16.0, width * look.noise_scale * 16.0));
 }
 
@@ -114,8 +118,8 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
 }
 
 // The splat map's cover, with the natural one where its channels add up to less than 1.
-fn splatted(natural: Cover, flat: vec3f, grain: vec2f) -> Cover {
-    var weights = sample_clipmap(SPLAT, splat_map, look_up(SPLAT, flat, 1.0));
+fn splatted(natural: Cover, grid: vec3f, grain: vec2f) -> Cover {
+    var weights = sample_clipmap(SPLAT, splat_map, look_up(SPLAT, grid, 1.0));
     let total = dot(weights, vec4(1.0));
     // Where two meet, each shows through the other in patches.
     weights *= weights * (1.1 + vec4(grain, -grain));

@@ -12,9 +12,8 @@ fn drape_at(site: Site, relief: Relief) -> vec4f {
         return vec4(0.0);
     }
     let facing = abs(dot(relief.normal, normalize(site.offset)));
-    let spot = look_up(DRAPE, site.flat, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
-    let inside = all(spot.texel >= vec2(-0.5)) && all(spot.texel <= clipmaps[DRAPE].last_texel + 0.5);
-    return sample_clipmap(DRAPE, drape, spot) * f32(inside);
+    let spot = look_up(DRAPE, site.grid, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
+    return sample_clipmap(DRAPE, drape, spot) * f32(is_in_image(DRAPE, spot));
 }
 
 // A photograph keeps its colours. Where its texels are magnified, it takes the detail that is finer than they are.
@@ -29,12 +28,12 @@ fn under_drape(material: Material, image: vec4f, chart: Chart, grain: Detail, gr
 
 fn natural_light(site: Site, relief: Relief, image: vec4f, chart: Chart, grain: Detail) -> vec3f {
     // The noise lies on the true ground, whatever the mesh and the exaggeration.
-    let mottle = mottle_at(site.offset + site.up * (relief.height - relief.shown_height), chart.width);
+    let mottle = mottle_at(site.offset + site.axes[1] * (relief.height - relief.shown_height), chart.width);
     let grit = level_detail(GRAIN, chart, vec2(0.0625, -0.03125));
     let ragged = vec2(grain.tone, grain.hue) + vec2(grit.hue, grit.tone) * 0.35;
-    var cover = natural_cover(relief, site.up, climate_at(relief.at.texel), mottle, ragged, chart.width);
+    var cover = natural_cover(relief, site.axes[1], climate_at(whole_texel(SLOPES, relief.at)), mottle, ragged, chart.width);
     if SPLATTED {
-        cover = splatted(cover, site.flat, clamp(ragged + vec2(grit.tone, grit.hue), vec2(-1.0), vec2(1.0)));
+        cover = splatted(cover, site.grid, clamp(ragged + vec2(grit.tone, grit.hue), vec2(-1.0), vec2(1.0)));
     }
     var material = material_of(cover, chart, relief.normal, mottle, grain, grit);
     if DRAPED {
@@ -45,10 +44,10 @@ fn natural_light(site: Site, relief: Relief, image: vec4f, chart: Chart, grain: 
     let normal = normalize(relief.normal - (bump - relief.normal * dot(bump, relief.normal)));
     let day = daylight_at(site.offset);
     let sunlit = terrain_shadow(relief.clearance + ragged.x * PENUMBRA) * model_shadow(site.offset, relief.normal);
-    let open = openness(relief, site.up);
+    let open = openness(relief, site.axes[1]);
     let light = day.sun * (max(dot(normal, globals.sun), 0.0) * sunlit * (0.8 + 0.2 * open)) + ambient(day, normal) * open;
     // A photograph brings its own shading.
-    let even = day.sun * sqrt(max(dot(site.up, globals.sun), 0.0)) * 0.4 + day.sky;
+    let even = day.sun * sqrt(max(dot(site.axes[1], globals.sun), 0.0)) * 0.4 + day.sky;
     return material.albedo * mix(light, even * 0.8, image.a * 0.4);
 }
 
@@ -97,7 +96,7 @@ fn ground(site: Site, tint: vec3f) -> vec3f {
             light = mix(light, mix(vec3(0.08, 0.25, 0.5), light * vec3(0.45, 0.72, 1.0), 0.3 + 0.7 / (1.0 + water.depth * 0.02)), water.share);
         } else if water.share > 0.0 {
             let bed = select(vec3(0.3, 0.28, 0.18), vec3(0.13, 0.15, 0.09), FLOODED);
-            let gusts = gusts_at(surface, width_of(footprint(surface, site.up)));
+            let gusts = gusts_at(surface, width_of(footprint(surface, site.axes[1])));
             light = mix(light, water_light(surface, water.depth, bed, terrain_shadow(relief.clearance), gusts) * globals.brightness, water.share);
         }
     }

@@ -29,11 +29,11 @@ fn map_colour(relief: Relief, tint: vec3f) -> vec3f {
 
 fn hillshaded(colour: vec3f, site: Site, relief: Relief) -> vec3f {
     // A map has no night: where the sun is low or down, it is raised.
-    let sun = normalize(globals.sun + site.up * max(select(0.0, 0.2, globals.daylight_varies != 0u) - dot(globals.sun, site.up), 0.0) * 1.5);
-    let level = max(dot(sun, site.up), 0.05);
-    let sunlit = mix(1.0, terrain_shadow(relief.clearance) * model_shadow(site.offset, relief.normal), smoothstep(-0.02, 0.0, dot(globals.sun, site.up)));
+    let sun = normalize(globals.sun + site.axes[1] * max(select(0.0, 0.2, globals.daylight_varies != 0u) - dot(globals.sun, site.axes[1]), 0.0) * 1.5);
+    let level = max(dot(sun, site.axes[1]), 0.05);
+    let sunlit = mix(1.0, terrain_shadow(relief.clearance) * model_shadow(site.offset, relief.normal), smoothstep(-0.02, 0.0, dot(globals.sun, site.axes[1])));
     let lit = max(dot(relief.normal, sun), 0.0);
-    let open = min(openness(relief, site.up), 1.0);
+    let open = min(openness(relief, site.axes[1]), 1.0);
     if STYLE == HILLSHADE {
         // With no shadows or valley shading, this is `gdaldem hillshade`.
         return colour * (1.0 + 254.0 * lit * mix(0.6, 1.0, sunlit) * mix(0.75, 1.0, open)) / 255.0;

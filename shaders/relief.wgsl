@@ -20,6 +20,7 @@ struct TerrainUniforms {
     scale: vec3f,
     // For the styles that show the mesh.
     ramp: array<vec4f, 8>,
+    curvature: Curvature,
 }
 
 // Heights are in metres, with no exaggeration.
@@ -42,8 +43,13 @@ struct LookUniforms {
     splat_channels: array<vec4f, 7>,
     // How far a bridge's colour goes towards grey, and the share of a void at which that is complete.
     bridge_marking: vec2f,
-    // From the eye to the middle of the ground, on its grid.
+    // From the eye to the middle of the ground, and the way that its grid's x runs there.
     sea_centre: vec2f,
+    grid_x: vec2f,
+    // 1 if the terrain goes round the planet, so that it has no rim.
+    goes_round: f32,
+    // The refracted planet's, as the mesh has it.
+    curvature: f32,
     shadows: f32,
     valley_shading: f32,
     low: f32,
@@ -111,7 +117,7 @@ fn width_of(pixel: mat2x3f) -> f32 {
 
 fn relief_at(site: Site) -> Relief {
     var relief: Relief;
-    let at = look_up(SLOPES, site.flat, 1.0);
+    let at = look_up(SLOPES, site.grid, 1.0);
     relief.at = at;
 
     // The light's pages lie as the slopes' do.
@@ -128,15 +134,14 @@ fn relief_at(site: Site) -> Relief {
     relief.hollow = light.b * 2.0 - 1.0;
     relief.seaward = light.a * 2.0 - 1.0;
 
-    let area = dot(cross(site.along_z, site.along_x), site.up);
-    relief.slope = cross(site.up, site.along_z * rise.x - site.along_x * rise.y) * (area / (area * area + 1e-6));
-    relief.normal = normalize(site.up - relief.slope * terrain.scale.y);
+    relief.slope = site.axes[0] * (rise.x / site.scale.x) + site.axes[2] * (rise.y / site.scale.y);
+    relief.normal = normalize(site.axes[1] - relief.slope * terrain.scale.y);
     relief.pixel = footprint(site.offset, relief.normal);
 
-    relief.shown_height = site.flat.y + terrain.eye_rest.y;
+    relief.shown_height = site.grid.y + terrain.eye_rest.y;
     relief.height = relief.shown_height / terrain.scale.y;
     if EXACT_HEIGHTS {
-        let spot = look_up(HEIGHTS, site.flat, 1.0);
+        let spot = look_up(HEIGHTS, site.grid, 1.0);
         var exact = height_at(spot.texel, spot.level);
         if spot.blend > 0.0 {
             exact = mix(exact, height_at(spot.texel, spot.level + 1.0), spot.blend);

@@ -32,9 +32,9 @@ fn water_at(relief: Relief, grain: f32) -> Water {
 // How far along a ray of unit length the level at this shown height lies, from above. Negative if the ray misses it.
 fn distance_to_level(direction: vec3f, level: f32) -> f32 {
     let above = terrain.eye_rest.y - level;
-    let descent = -direction.y * (1.0 + terrain.eye_rest.y * globals.curvature);
-    let gap = above * (2.0 + (terrain.eye_rest.y + level) * globals.curvature);
-    let room = descent * descent - gap * globals.curvature;
+    let gap = above * (2.0 + (terrain.eye_rest.y + level) * look.curvature);
+    let descent = -direction.y * (1.0 + terrain.eye_rest.y * look.curvature);
+    let room = descent * descent - gap * look.curvature;
     return select(-1.0, gap / (descent + sqrt(max(room, 0.0))), room > 0.0 && descent > 0.0 && above > 0.0);
 }
 
@@ -93,14 +93,14 @@ fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
         return behind;
     }
     let offset = direction * distance;
-    let outward = site_at(offset).flat.xz - look.sea_centre;
+    let outward = vec2(dot(offset.xz - look.sea_centre, look.grid_x), dot(offset.xz - look.sea_centre, vec2(-look.grid_x.y, look.grid_x.x)));
     let bearing = fract(atan2(outward.y, outward.x) / 6.2831853) * RIM_BEARINGS;
     let rim = look.rim[min(i32(bearing), 127)].y;
-    let beyond = max(length(outward) - rim, 0.0);
+    let beyond = max(length(outward) - rim, 0.0) * (1.0 - look.goes_round);
     let spread = 0.5 + 26.0 * beyond / (beyond + rim + 1.0);
     let seas = (seas_before(bearing + spread) - seas_before(bearing - spread)) / (2.0 * spread);
     // From high up, it is no longer safe to say what lies at the horizon.
-    let share = smoothstep(0.0, 0.6, seas) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
+    let share = select(smoothstep(0.0, 0.6, seas), 1.0, look.goes_round > 0.0) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
     if share == 0.0 {
         return behind;
     }
@@ -110,5 +110,5 @@ fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
 }
 
 fn gusts_at(offset: vec3f, width: f32) -> f32 {
-    return solid_octaves((look.noise_from_offset * vec4(offset, 1.0)).xyz, width * look.noise_scale).x;
+    return solid_octaves(in_noise(offset), width * look.noise_scale).x;
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use bytemuck::Zeroable;
-use glam::{DVec3, UVec2, Vec4};
+use glam::{UVec2, Vec4};
 use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use super::atlas::Atlas;
@@ -83,16 +83,15 @@ impl Bindings {
         self.group.as_ref().map(|(group, _)| group.clone())
     }
 
-    /// `eye` is relative to the terrain's origin.
-    pub fn update(&mut self, gpu: &Gpu, shared: &Shared, frame: &Frame, draw: &TerrainDraw, eye: DVec3) -> wgpu::BindGroup {
+    pub fn update(&mut self, gpu: &Gpu, shared: &Shared, frame: &Frame, draw: &TerrainDraw) -> wgpu::BindGroup {
         let shading = &draw.shading;
         let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref(), shading.splat.as_ref()];
-        let tables = clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, eye)));
+        let tables = clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, draw.eye)));
         let stops = Vec::from_iter(draw.palette.stops.iter().map(|&(value, colour)| colour.extend(value)));
         let write = |buffer: usize, bytes: &[u8]| gpu.queue.write_buffer(&self.buffers[buffer], 0, bytes);
-        write(0, bytemuck::bytes_of(&TerrainUniforms::new(draw, eye)));
+        write(0, bytemuck::bytes_of(&TerrainUniforms::new(draw)));
         write(1, bytemuck::bytes_of(&tables));
-        write(2, bytemuck::bytes_of(&LookUniforms::new(frame, draw, eye)));
+        write(2, bytemuck::bytes_of(&LookUniforms::new(frame, draw)));
         write(3, bytemuck::cast_slice(&stops));
 
         let is_natural = frame.look.style == Style::Natural;

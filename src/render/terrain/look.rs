@@ -1,13 +1,14 @@
 //! What the ground's shader is told of its look. `relief.wgsl` explains the fields.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3, Mat4, Vec2, Vec3, Vec3Swizzles, Vec4};
+use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, Mat4, Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use crate::config::{Look, Style};
-use crate::geo::Place;
+use crate::geo::{LevelFrame, Place};
 use crate::render::gpu::Gpu;
 use crate::render::uniforms::uniform;
 use crate::terrain::Voids;
 use crate::terrain::shading::{RIM_BEARINGS, Sea};
+use crate::world::terrain::Curved;
 use crate::world::terrain::palette::BELT;
 use crate::world::{Frame, TerrainDraw};
 
@@ -30,6 +31,9 @@ uniform!(LookUniforms {
     splat_channels: [Vec4; 7],
     bridge_marking: Vec2,
     sea_centre: Vec2,
+    grid_x: Vec2,
+    goes_round: f32,
+    curvature: f32,
     shadows: f32,
     valley_shading: f32,
     low: f32,
@@ -42,13 +46,23 @@ uniform!(LookUniforms {
 });
 
 impl LookUniforms {
-    /// `eye` is relative to the terrain's origin.
-    pub fn new(frame: &Frame, draw: &TerrainDraw, eye: DVec3) -> Self {
-        let TerrainDraw { terrain, palette, nature, paints, .. } = draw;
+    pub fn new(frame: &Frame, draw: &TerrainDraw) -> Self {
+        let TerrainDraw { terrain, eye, palette, nature, paints, .. } = draw;
         // Flat ground has the sun of the northern middle latitudes.
-        let (fixed_from_offset, chart_from_fixed, pole) = match draw.planet_from_local {
-            Some(planet) => (planet, chart_axes(planet.translation), planet.matrix3.transpose().z_axis),
-            None => (DAffine3::from_translation(eye), DMat3::IDENTITY, DVec3::new(0.0, 1.0, -1.0).normalize()),
+        let (fixed_from_offset, chart_from_fixed, pole) = match draw.curved.as_ref().map(|curved| curved.frame) {
+            Some(level) => {
+                let planet_from_offset = DAffine3::from_mat3_translation(level.level_from_planet.transpose(), level.eye);
+                (planet_from_offset, chart_axes(level.place), level.level_from_planet.z_axis)
+            }
+            None => (DAffine3::from_translation(*eye), DMat3::IDENTITY, DVec3::new(0.0, 1.0, -1.0).normalize()),
+        };
+        let middle = nature.sea.as_ref().map_or(eye.xz(), |sea| sea.centre);
+        let (sea_centre, grid_x) = match &draw.curved {
+            Some(Curved { surface, frame, .. }) => {
+                let sample = (middle / surface.spacing).clamp(DVec2::ZERO, 2.0 * surface.middle());
+                (frame.offset(surface.point(sample, 0.0)), frame.level_from_planet * surface.tangents(sample)[0])
+            }
+            None => (middle.extend(0.0).xzy() - eye, DVec3::X),
         };
         let noise_scale = f64::from(BELT / palette.belt) / NOISE_PERIOD;
         let slant = DMat3::from_quat(DQuat::from_scaled_axis(DVec3::new(0.47, 0.83, 0.29)));
@@ -68,7 +82,10 @@ impl LookUniforms {
             climate_from_sample: (climate_scale, 0.5 / climate_size).into(),
             splat_channels: [Some(0), Some(1), Some(2), Some(3), Some(4), Some(5), None].map(channels),
             bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },
-            sea_centre: nature.sea.as_ref().map_or(Vec2::ZERO, |sea| (sea.centre - eye.xz()).as_vec2()),
+            sea_centre: sea_centre.xz().as_vec2(),
+            grid_x: grid_x.xz().as_vec2().normalize_or(Vec2::X),
+            goes_round: draw.curved.as_ref().is_some_and(|curved| curved.surface.goes_round()).into(),
+            curvature: draw.curved.as_ref().map_or(0.0, |curved| seen_curvature(&curved.frame)) as f32,
             shadows: frame.daylight.shadows.into(),
             valley_shading: frame.daylight.valley_shading as f32,
             low: palette.low,
@@ -82,9 +99,14 @@ impl LookUniforms {
     }
 }
 
+/// Of the sphere that the sea appears to be. Refraction flattens it, but from far above it hardly moves the limb.
+fn seen_curvature(frame: &LevelFrame) -> f64 {
+    frame.radius().recip() - 2.0 * frame.lift / (1.0 + (frame.height / 50e3).powi(2))
+}
+
 /// From planet space. They change only when the eye has gone a thousand kilometres or so.
-fn chart_axes(eye: DVec3) -> DMat3 {
-    let (place, rounded) = (Place::under(eye), |degrees: f64| (degrees / CHART_DEGREES).round() * CHART_DEGREES);
+fn chart_axes(place: Place) -> DMat3 {
+    let rounded = |degrees: f64| (degrees / CHART_DEGREES).round() * CHART_DEGREES;
     let latitude = rounded(place.latitude);
     let longitude = if latitude.abs() < 90.0 { rounded(place.longitude) } else { 0.0 };
     Place { latitude, longitude }.planet_from_level().transpose()
@@ -108,6 +130,8 @@ fn rim(sea: &Sea) -> [Vec4; RIM_BEARINGS + 1] {
 pub(super) fn constants(gpu: &Gpu, look: &Look, draw: &TerrainDraw) -> Vec<(&'static str, u32)> {
     vec![
         ("STYLE", look.style as u32),
+        ("CURVED", draw.curved.is_some().into()),
+        ("WIDE", draw.curved.as_ref().is_some_and(|curved| curved.surface.is_wide()).into()),
         ("VOIDS", (draw.terrain.summary.voids > 0).into()),
         ("DRAPED", draw.shading.drape.is_some().into()),
         ("SPLATTED", draw.shading.splat.is_some().into()),

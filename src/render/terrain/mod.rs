@@ -2,6 +2,7 @@
 
 mod atlas;
 mod bindings;
+mod curved;
 mod detail;
 pub(super) mod look;
 
@@ -11,6 +12,8 @@ use glam::UVec2;
 use wgpu::BufferUsages;
 
 use self::bindings::{Bindings, Shared};
+pub(super) use self::curved::Curvature;
+use self::curved::CurvedVertex;
 use self::look::constants;
 use super::cache::GpuCache;
 use super::depths::DepthReader;
@@ -28,7 +31,8 @@ macro_rules! ground_shader {
     };
 }
 
-pub(super) const SHADER: &str = ground_shader!("terrain");
+pub(super) const SHADER: &str = ground_shader!("terrain", "flat_mesh");
+pub(super) const CURVED_SHADER: &str = ground_shader!("terrain", "curved_mesh");
 pub(super) const DEFERRED_SHADER: &str = ground_shader!("screen", "depths", "deferred");
 pub(super) const OPEN_SEA_SHADER: &str = ground_shader!("screen", "open_sea");
 
@@ -40,22 +44,27 @@ struct PatchInstance {
     thresholds: [f32; 2],
 }
 
+const INSTANCES: wgpu::VertexBufferLayout = wgpu::VertexBufferLayout {
+    array_stride: size_of::<PatchInstance>() as u64,
+    step_mode: wgpu::VertexStepMode::Instance,
+    attributes: &wgpu::vertex_attr_array![2 => Uint32x3, 3 => Float32x2],
+};
+
 const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     Some(wgpu::VertexBufferLayout {
         array_stride: size_of::<PatchVertex>() as u64,
         step_mode: wgpu::VertexStepMode::Vertex,
         attributes: &wgpu::vertex_attr_array![0 => Uint32, 1 => Float32],
     }),
-    Some(wgpu::VertexBufferLayout {
-        array_stride: size_of::<PatchInstance>() as u64,
-        step_mode: wgpu::VertexStepMode::Instance,
-        attributes: &wgpu::vertex_attr_array![2 => Uint32x3, 3 => Float32x2],
-    }),
+    Some(INSTANCES),
 ];
 
+const CURVED_BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[Some(CurvedVertex::LAYOUT), Some(INSTANCES)];
+
+#[derive(Default)]
 struct PatchBuffers {
-    /// Vertices, then triangles.
-    mesh: wgpu::Buffer,
+    /// Vertices, then triangles: flat, and curved.
+    meshes: [Option<wgpu::Buffer>; 2],
     edges: Option<wgpu::Buffer>,
 }
 
@@ -66,7 +75,8 @@ struct TerrainResources {
 }
 
 pub(super) struct TerrainRenderer {
-    pipelines: Pipelines,
+    /// For flat terrains, and for curved.
+    pipelines: [Pipelines; 2],
     deferred: DepthReader,
     open_sea: Pipelines,
     shared: Shared,
@@ -79,7 +89,7 @@ impl TerrainRenderer {
         let shared = Shared::new(gpu);
         let groups = [Some(globals), Some(&shared.layout)];
         Self {
-            pipelines: Pipelines::new(gpu, "terrain", SHADER, &groups, BUFFERS),
+            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)].map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &groups, buffers)),
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&shared.layout)),
             open_sea: Pipelines::new(gpu, "open sea", OPEN_SEA_SHADER, &groups, &[]),
             shared,
@@ -120,7 +130,7 @@ impl TerrainRenderer {
     pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, phase: Phase) {
         let (gpu, output) = (recording.gpu, recording.target.output);
         for terrain in &view.terrains {
-            let (bindings, instances) = self.bind(gpu, frame, view, terrain);
+            let (bindings, instances) = self.bind(gpu, frame, terrain);
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
             let kinds = [[false, false], [false, true], [true, false], [true, true]];
             let modes = PolygonMode::all(frame.look.draw, output);
@@ -136,9 +146,9 @@ impl TerrainRenderer {
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
                         let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
                         let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
-                        self.pipelines.get(gpu, mode.applied(variant)).clone()
+                        self.pipelines[usize::from(terrain.curved.is_some())].get(gpu, mode.applied(variant)).clone()
                     });
-                    let (vertices, indices, start) = self.upload(gpu, &draw.shown.patch, mode);
+                    let (vertices, indices, start) = self.upload(gpu, terrain, &draw.shown.patch, mode);
                     recording.set(DrawState {
                         pipeline: pipeline.clone(),
                         bindings: [Some(bindings.clone()), None],
@@ -154,29 +164,32 @@ impl TerrainRenderer {
     }
 
     /// The patch's vertices, its indices for a polygon mode, and where those start.
-    fn upload(&mut self, gpu: &Gpu, patch: &Arc<Patch>, mode: PolygonMode) -> (wgpu::Buffer, wgpu::Buffer, u64) {
-        let buffers = self.patches.get(patch, || {
-            let bytes =
-                [bytemuck::cast_slice::<_, u8>(&patch.vertices), bytemuck::cast_slice(&patch.triangles)].concat();
-            PatchBuffers { mesh: gpu.buffer("patch", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes), edges: None }
+    fn upload(
+        &mut self,
+        gpu: &Gpu,
+        terrain: &TerrainDraw,
+        patch: &Arc<Patch>,
+        mode: PolygonMode,
+    ) -> (wgpu::Buffer, wgpu::Buffer, u64) {
+        let buffers = self.patches.get(patch, PatchBuffers::default);
+        let mesh = buffers.meshes[usize::from(terrain.curved.is_some())].get_or_insert_with(|| {
+            let curved = terrain.curved.as_ref().map(|curved| CurvedVertex::of(patch, &curved.surface));
+            let vertices: &[u8] = curved.as_deref().map_or(bytemuck::cast_slice(&patch.vertices), bytemuck::cast_slice);
+            let bytes = [vertices, bytemuck::cast_slice(&patch.triangles)].concat();
+            gpu.buffer("patch", BufferUsages::VERTEX | BufferUsages::INDEX, &bytes)
         });
         if mode.draw == Draw::Wireframe {
             let upload = || gpu.buffer("patch edges", BufferUsages::INDEX, &edges(&patch.triangles));
-            return (buffers.mesh.clone(), buffers.edges.get_or_insert_with(upload).clone(), 0);
+            return (mesh.clone(), buffers.edges.get_or_insert_with(upload).clone(), 0);
         }
-        (buffers.mesh.clone(), buffers.mesh.clone(), size_of_val(&*patch.vertices) as u64)
+        let stride = if terrain.curved.is_some() { size_of::<CurvedVertex>() } else { size_of::<PatchVertex>() };
+        (mesh.clone(), mesh.clone(), (stride * patch.vertices.len()) as u64)
     }
 
     /// Brings a terrain's buffers and textures up to date, and returns its bindings and its patches' instances.
-    fn bind(
-        &mut self,
-        gpu: &Gpu,
-        frame: &Frame,
-        view: &ViewFrame,
-        terrain: &TerrainDraw,
-    ) -> (wgpu::BindGroup, wgpu::Buffer) {
+    fn bind(&mut self, gpu: &Gpu, frame: &Frame, terrain: &TerrainDraw) -> (wgpu::BindGroup, wgpu::Buffer) {
         let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain));
-        let bindings = own.bindings.update(gpu, &self.shared, frame, terrain, view.view.camera.eye - terrain.origin);
+        let bindings = own.bindings.update(gpu, &self.shared, frame, terrain);
         let instances = terrain.patches.iter().map(|draw| &draw.shown).map(|shown| PatchInstance {
             origin: shown.patch.tile.origin(),
             level: shown.patch.tile.level,

@@ -19,7 +19,7 @@ const CLEARANCE_RANGE: f32 = 0.12;
 pub struct Landform {
     pub terrain: Arc<Terrain>,
     pub overview: Arc<Overview>,
-    /// `None` if it is shown flat.
+    /// `None` if it has no place.
     pub surface: Option<Arc<Surface>>,
 }
 
@@ -32,7 +32,7 @@ pub struct Surroundings {
     /// Towards the sun: in planet space, or in the grid's own if it is flat.
     sun: DVec3,
     exaggeration: f64,
-    /// One over the planet's radius, or 0.
+    /// The planet's, less the light's own.
     pub(super) curvature: f64,
     /// As it is shown, from the lowest ground to the highest of any terrain.
     relief: f64,
@@ -54,23 +54,26 @@ pub(super) struct Bearings {
 }
 
 impl Surroundings {
-    /// `radius` is the planet's as light finds it, with refraction.
+    /// `refraction` is a share of the planet's curvature, or `None` if the terrain is shown flat.
     pub fn new(
-        own: Landform,
+        mut own: Landform,
         others: &[Landform],
         sea: Option<Arc<Sea>>,
         sun: DVec3,
         exaggeration: f64,
-        radius: f64,
+        refraction: Option<f64>,
     ) -> Self {
+        own.surface.take_if(|_| refraction.is_none());
+        let radius = own.surface.as_ref().map_or(f64::INFINITY, |surface| surface.ellipsoid.radius_at(surface.place(surface.middle())));
+        let curvature = (1.0 - refraction.unwrap_or_default()).max(0.0) / radius;
         let others = Vec::from_iter(others.iter().filter(|other| own.surface.is_some() && other.surface.is_some()).cloned());
         let all = || others.iter().chain([&own]).map(|landform| &landform.terrain);
         let highest = all().map(|terrain| terrain.summary.max).fold(f32::MIN, f32::max);
         let relief = f64::from(highest - own.terrain.summary.min) * exaggeration;
         let widest = all().map(|terrain| terrain.grid.extent().max_element()).fold(0.0, f64::max);
         // Two summits see each other over the bulge between them from this far.
-        let reach = widest.min(2.0 * (2.0 * radius * relief).sqrt()) / own.terrain.grid.spacing.min_element();
-        Self { own, others, sea, sun, exaggeration, curvature: radius.recip(), relief, reach }
+        let reach = widest.min(2.0 * (2.0 * relief / curvature).sqrt()) / own.terrain.grid.spacing.min_element();
+        Self { own, others, sea, sun, exaggeration, curvature, relief, reach }
     }
 
     /// Over a point of the grid, the shown heights below which the sun is wholly hidden and above which it is wholly

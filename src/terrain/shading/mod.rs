@@ -9,7 +9,7 @@ mod overview;
 mod relief;
 mod sea;
 
-pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
+pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, Focus, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
 pub use drape::{Drape, DrapePyramid, cut_page, halve_row, level_sizes, premultiplied};
 pub use climate::{Climate, ClimateMap};
 pub use light::{Landform, LightTexels, Surroundings};

@@ -7,7 +7,7 @@ use glam::{DVec2, DVec3, IVec2};
 
 use super::ground::{Ground, HeightWindow};
 use crate::stream::Task;
-use crate::terrain::shading::{Clipmap, ClipmapUpdater, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource};
+use crate::terrain::shading::{Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
 
 /// Each step of the budget's LOD bias about halves the triangles.
@@ -17,7 +17,7 @@ const MOST_BIAS_STEPS: i32 = 24;
 /// The natural cover needs heights only at this share of a texel a pixel.
 const COVER_SHARPNESS: f64 = 0.35;
 
-/// Everything that a terrain's mesh and shading depend on. Points are relative to its origin.
+/// Everything that a terrain's mesh and shading depend on. Points are on its own flat grid.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::world) struct TerrainRequest {
     pub eye: DVec3,
@@ -26,10 +26,10 @@ pub(in crate::world) struct TerrainRequest {
     pub detail: Detail,
     pub focal_length: f64,
     pub height_scale: f64,
+    /// As a share of the planet's curvature. `None` if the terrain is drawn flat.
+    pub refraction: Option<f64>,
     /// In planet space, or in the grid's own if it is flat.
     pub sun: DVec3,
-    /// Its radius as light finds it, unless the ground is flat.
-    pub planet: Option<f64>,
     pub is_natural: bool,
     pub shows_sea: bool,
     /// Whether lines are drawn from the heights, so that they must be sharp.
@@ -94,7 +94,7 @@ impl TerrainAnswer {
 /// What the thread keeps from one request to the next.
 pub(super) struct TerrainWorker {
     ground: Ground,
-    mesher: Option<((Goal, f64), Mesher)>,
+    mesher: Option<((Goal, f64, Option<f64>), Mesher)>,
     /// The other terrains, whose mountains shade this one.
     others: Vec<Landform>,
     light: Option<Light>,
@@ -136,8 +136,8 @@ impl TerrainWorker {
         let shading = self.shade(&request, spare / 2);
         let spare = spare.saturating_sub(shading.memory());
         task.report("Meshing", 0.5);
-        // Patches are held here and on the GPU.
-        let patches = self.mesh(&request, spare / 2);
+        // Patches are held here and on the GPU, where a curved one is twice as large.
+        let patches = self.mesh(&request, spare / if request.refraction.is_some() { 3 } else { 2 });
         let read = |first| kept(&mut self.window, first, || HeightWindow::read(&terrain, first).into()).clone();
         let window = request.window.map(read);
         if let Some(fault) = terrain.fault() {
@@ -159,7 +159,8 @@ impl TerrainWorker {
         let share = bytes / (2 + [&self.heights, &self.drape, &self.splat].into_iter().flatten().count());
         // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
         let share = if terrain.is_paged() { share.min(request.budget_bytes / 16) } else { share };
-        let update = |updater: &mut ClipmapUpdater, sharpness: f64| Arc::new(updater.update(eye, focal_length * sharpness, low..=high, share));
+        let focus = Focus::new(eye, self.ground.surface.as_deref().filter(|_| request.refraction.is_some()));
+        let update = |updater: &mut ClipmapUpdater, sharpness: f64| Arc::new(updater.update(focus, focal_length * sharpness, low..=high, share));
         let height_sharpness = if request.wants_heights { 1.0 } else { COVER_SHARPNESS };
         let shading = Shading {
             slopes: update(&mut self.slopes, 1.0),
@@ -177,14 +178,14 @@ impl TerrainWorker {
     /// Where only the sun has moved, the sky's light and the shore are kept.
     fn light_for(&mut self, request: &TerrainRequest) -> Light {
         let sea = |request: &TerrainRequest| self.ground.nature.sea.as_ref().filter(|_| request.shows_sea);
-        let shape = |request: &TerrainRequest| (request.height_scale, request.planet, sea(request).is_some());
+        let shape = |request: &TerrainRequest| (request.height_scale, request.refraction, sea(request).is_some());
         let old = self.light.take().filter(|old| shape(&old.request) == shape(request));
         let updater = match old {
             Some(old) if old.request.sun == request.sun => return old,
             old => old.map(|old| old.updater),
         };
-        let (own, radius) = (self.ground.landform(), request.planet.unwrap_or(f64::INFINITY));
-        let surroundings = Arc::new(Surroundings::new(own, &self.others, sea(request).cloned(), request.sun, request.height_scale, radius));
+        let own = self.ground.landform();
+        let surroundings = Arc::new(Surroundings::new(own, &self.others, sea(request).cloned(), request.sun, request.height_scale, request.refraction));
         let source = Arc::new(LightTexels(surroundings.clone()));
         let mut updater = updater.unwrap_or_else(|| ClipmapUpdater::new(source.clone()));
         updater.repaint(source);
@@ -197,8 +198,14 @@ impl TerrainWorker {
         loop {
             let detail = request.detail.coarsened(request.motion_bias * BIAS_STEP.powi(self.bias_steps));
             let goal = Goal::View { detail, focal_length: request.focal_length };
-            let new_mesher = || Mesher::masked(self.ground.terrain.clone(), goal, request.height_scale);
-            let mesher = kept(&mut self.mesher, (goal, request.height_scale), new_mesher);
+            let new_mesher = || {
+                let flat = Mesher::masked(self.ground.terrain.clone(), goal, request.height_scale);
+                match self.ground.surface.clone().zip(request.refraction) {
+                    Some((surface, refraction)) => flat.curved(surface, request.height_scale, refraction),
+                    None => flat,
+                }
+            };
+            let mesher = kept(&mut self.mesher, (goal, request.height_scale, request.refraction), new_mesher);
             let limit = if self.bias_steps < MOST_BIAS_STEPS { bytes } else { usize::MAX };
             let Some(patches) = mesher.update_within(request.eye, limit) else {
                 self.bias_steps += 1;

@@ -9,8 +9,6 @@ use crate::geo::{Ellipsoid, Place};
 use crate::terrain::shading::PAGE_STEP;
 use crate::terrain::{Heightfield, MapFrame, MapUnit};
 
-const RADIUS: f64 = 6_371_000.0;
-
 /// With an overview that is coarser than the terrain, as a large one's is.
 fn flat(field: &Heightfield) -> Landform {
     let terrain = Terrain::new(field);
@@ -29,8 +27,7 @@ fn placed(epsg: u32, corner: DVec2, step: f64, size: UVec2, spacing: DVec2, heig
 }
 
 fn light(own: &Landform, others: &[Landform], sun: DVec3, exaggeration: f64) -> LightTexels {
-    let radius = if own.surface.is_some() { RADIUS } else { f64::INFINITY };
-    LightTexels(Surroundings::new(own.clone(), others, None, sun, exaggeration, radius).into())
+    LightTexels(Surroundings::new(own.clone(), others, None, sun, exaggeration, Some(0.0)).into())
 }
 
 /// Some of the samples of the finest page that starts at `first`, each with its texel.
