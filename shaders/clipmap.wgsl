@@ -23,8 +23,8 @@ const HEIGHTS = 1;
 const DRAPE = 2;
 const SPLAT = 3;
 
-@group(1) @binding(1) var<uniform> clipmaps: array<ClipmapTable, 4>;
-@group(1) @binding(2) var smooth_sampler: sampler;
+@group(1) @binding(3) var<uniform> clipmaps: array<ClipmapTable, 4>;
+@group(1) @binding(5) var smooth_sampler: sampler;
 
 // A place in an image, at one level and with a share of the next.
 struct Lookup {

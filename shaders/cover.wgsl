@@ -4,9 +4,9 @@
 override BARE: bool;
 override SPLATTED: bool;
 
-@group(1) @binding(9) var splat_map: texture_2d<f32>;
-@group(1) @binding(11) var climate_map: texture_2d<f32>;
-@group(1) @binding(12) var solid_noise: texture_3d<f32>;
+@group(1) @binding(10) var splat_map: texture_2d<f32>;
+@group(1) @binding(12) var climate_map: texture_2d<f32>;
+@group(1) @binding(13) var solid_noise: texture_3d<f32>;
 
 // The shares of the materials. With those of the user's textures, they add up to 1.
 struct Cover {
@@ -180,12 +180,14 @@ fn material_of(cover: Cover, chart: Chart, normal: vec3f, mottle: Mottle, grain:
         add(&material, cover.scree, stone * 1.25, tone, stones.hue * 0.12 + grain.hue * 0.1 + 0.04, soft_bump + stones.bump * 0.8 + boulders.bump * 0.45);
     }
     if cover.rock > 0.0 {
-        let slabs = rock_detail(chart, normal);
+        let slabs = rock_detail(chart, planes_for(normal));
         let beds = strata(chart);
         add(&material, cover.rock, stone * 0.85, slabs.tone * 0.42 + beds.x * 0.55 + mottle.fine.x * 0.25, slabs.hue * 0.07 + beds.y * 0.16, slabs.bump * 0.5 + vec3(0.0, beds.y * 0.5, 0.0));
     }
     if SPLATTED {
-        material.albedo += user_colour(chart, normal, cover.textures) * (1.0 + grain.tone * 0.15);
+        let planes = planes_for(normal);
+        let colour = user_colour(chart, planes.first, cover.textures * planes.shares.x) + user_colour(chart, planes.second, cover.textures * planes.shares.y);
+        material.albedo += colour * (1.0 + grain.tone * 0.15);
     }
     return material;
 }

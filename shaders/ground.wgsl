@@ -4,7 +4,7 @@ override DRAPED: bool;
 override CONTOURS: bool;
 override POLYGON_MODE: u32;
 
-@group(1) @binding(8) var drape: texture_2d<f32>;
+@group(1) @binding(9) var drape: texture_2d<f32>;
 
 // As displayed, and premultiplied.
 fn drape_at(site: Site, relief: Relief) -> vec4f {

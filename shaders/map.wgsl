@@ -1,7 +1,7 @@
 // The map styles and contours. Their colours are as displayed.
 
 // Each is a colour and its value, in rising order.
-@group(1) @binding(4) var<uniform> stops: array<vec4f, 1000>;
+@group(1) @binding(1) var<uniform> stops: array<vec4f, 1000>;
 
 fn ramp(value: f32) -> vec3f {
     var low = 0u;

@@ -6,9 +6,9 @@
 // Whether the sampler takes a long footprint in several steps.
 override ANISOTROPIC: bool;
 
-@group(1) @binding(5) var repeating_sampler: sampler;
-@group(1) @binding(13) var material_textures: texture_2d_array<f32>;
-@group(1) @binding(14) var user_textures: texture_2d_array<f32>;
+@group(1) @binding(6) var repeating_sampler: sampler;
+@group(1) @binding(14) var material_textures: texture_2d_array<f32>;
+@group(1) @binding(15) var user_textures: texture_2d_array<f32>;
 
 const GRAIN = 0;
 const ROCK = 1;
@@ -44,68 +44,79 @@ fn chart_at(offset: vec3f, pixel: mat2x3f) -> Chart {
     return chart;
 }
 
-// One layer on a plane. `turn` is in repeats a metre, and is a multiple of eight of them in 8192 m.
-fn on_plane(layer: i32, place: vec2f, right: vec2f, up: vec2f, turn: vec2f) -> vec4f {
-    let turned = mat2x2(turn.x, -turn.y, turn.y, turn.x);
-    let straight = turned * place;
-    // A slow wave takes the repeats off their lattice.
-    let wave = abs(fract(vec2(straight.y * 0.25 + straight.x * 0.125, straight.x * 0.25 - straight.y * 0.125)) * 2.0 - 1.0);
-    let waved = straight + wave * wave * (3.0 - 2.0 * wave) * 0.4;
-    let texel = textureSampleGrad(material_textures, repeating_sampler, waved, layer, turned * right, turned * up) * 2.0 - 1.0;
-    return vec4(texel.xy, texel.zw * turned * inverseSqrt(dot(turn, turn)));
-}
-
-// How much is left to see of a texture that repeats this often.
-fn visibility(chart: Chart, turn: vec2f) -> f32 {
-    return saturate(2.0 - chart.width * length(turn) * 36.0);
+// One layer on a plane, where pixels are this wide. `turn` is in repeats a metre, and is a multiple of eight of them in 8192 m.
+fn on_plane(layer: i32, width: f32, place: vec2f, right: vec2f, up: vec2f, turn: vec2f) -> vec4f {
+    let seen = saturate(2.0 - width * length(turn) * 36.0);
+    var texel = vec4(0.0);
+    if seen > 0.0 {
+        let turned = mat2x2(turn.x, -turn.y, turn.y, turn.x);
+        let straight = turned * place;
+        // A slow wave takes the repeats off their lattice.
+        let wave = abs(fract(vec2(straight.y * 0.25 + straight.x * 0.125, straight.x * 0.25 - straight.y * 0.125)) * 2.0 - 1.0);
+        let waved = straight + wave * wave * (3.0 - 2.0 * wave) * 0.4;
+        texel = (textureSampleGrad(material_textures, repeating_sampler, waved, layer, turned * right, turned * up) * 2.0 - 1.0) * seen;
+        texel = vec4(texel.xy, texel.zw * turned * inverseSqrt(dot(turn, turn)));
+    }
+    return texel;
 }
 
 // Laid from above.
 fn level_detail(layer: i32, chart: Chart, turn: vec2f) -> Detail {
-    let seen = visibility(chart, turn);
-    var texel = vec4(0.0);
-    if seen > 0.0 {
-        texel = on_plane(layer, chart.place.xz, chart.pixel[0].xz, chart.pixel[1].xz, turn) * seen;
-    }
+    let texel = on_plane(layer, chart.width, chart.place.xz, chart.pixel[0].xz, chart.pixel[1].xz, turn);
     return Detail(texel.x, texel.y, vec3(texel.z, 0.0, texel.w));
 }
 
-// The shares of the three planes across the chart's axes. Most ground needs only one.
-fn plane_shares(normal: vec3f) -> vec3f {
+// From a plane's two axes to the chart's: the level one, and two walls whose second axis runs down.
+const FLOOR = mat2x3(1.0, 0.0, 0.0, 0.0, 0.0, 1.0);
+const WALL_X = mat2x3(1.0, 0.0, 0.0, 0.0, -1.0, 0.0);
+const WALL_Z = mat2x3(0.0, 0.0, 1.0, 0.0, -1.0, 0.0);
+
+// Whichever plane the ground faces most, and then the next, with their shares.
+struct Planes {
+    first: mat2x3f,
+    second: mat2x3f,
+    shares: vec2f,
+}
+
+// Most ground needs only one.
+fn planes_for(normal: vec3f) -> Planes {
     let facing = abs(chart_axes() * normal) * vec3(1.0, 0.8, 1.0);
-    let shares = max(facing - 0.8 * max(max(facing.x, facing.y), facing.z), vec3(0.0));
-    return shares / (shares.x + shares.y + shares.z);
+    var planes = Planes(FLOOR, WALL_X, facing.yz);
+    if facing.x > facing.z {
+        planes = Planes(FLOOR, WALL_Z, facing.yx);
+    }
+    if facing.y < min(facing.x, facing.z) {
+        planes = Planes(WALL_X, WALL_Z, facing.zx);
+    }
+    if planes.shares.y > planes.shares.x {
+        planes = Planes(planes.second, planes.first, planes.shares.yx);
+    }
+    // A plane has faded before the third takes its place.
+    let least = max(0.8 * planes.shares.x, min(min(facing.x, facing.y), facing.z));
+    planes.shares = max(planes.shares - least, vec2(1e-6, 0.0));
+    planes.shares /= planes.shares.x + planes.shares.y;
+    return planes;
 }
 
-// From a plane's two axes to the chart's. On a wall, the second is the height.
-fn plane_axes(plane: i32) -> mat2x3f {
-    return mat2x3(select(vec3(1.0, 0.0, 0.0), vec3(0.0, 0.0, 1.0), plane == 0), select(vec3(0.0, 1.0, 0.0), vec3(0.0, 0.0, 1.0), plane == 1));
+fn rock_on_plane(chart: Chart, axes: mat2x3f) -> Detail {
+    let place = chart.place * axes;
+    let right = chart.pixel[0] * axes;
+    let up = chart.pixel[1] * axes;
+    var sum = on_plane(ROCK, chart.width, place, right, up, vec2(8.0, 0.0) / 8192.0) * 0.8;
+    sum += on_plane(ROCK, chart.width, place, right, up, vec2(56.0, 8.0) / 8192.0);
+    sum += on_plane(ROCK, chart.width, place, right, up, vec2(-392.0, 40.0) / 8192.0);
+    sum += on_plane(ROCK, chart.width, place, right, up, vec2(2744.0, 800.0) / 8192.0);
+    return Detail(sum.x, sum.y, axes * sum.zw);
 }
 
-// Laid from above and from the sides, so that cliffs don't stretch it. Its slabs lie nearly level, as beds do.
-fn rock_detail(chart: Chart, normal: vec3f) -> Detail {
-    var detail: Detail;
-    let shares = plane_shares(normal);
-    // Blending unrelated textures would flatten them.
-    let weights = shares * inverseSqrt(dot(shares, shares));
-    var turn = vec2(8.0, 0.0) / 8192.0;
-    var strength = 0.8;
-    loop {
-        let seen = visibility(chart, turn) * strength;
-        if seen == 0.0 || turn.x > 1.0 {
-            break;
-        }
-        for (var plane = 0; plane < 3; plane++) {
-            if weights[plane] > 0.0 {
-                let axes = plane_axes(plane);
-                let texel = on_plane(ROCK, chart.place * axes, chart.pixel[0] * axes, chart.pixel[1] * axes, turn) * (seen * weights[plane]);
-                detail.tone += texel.x;
-                detail.hue += texel.y;
-                detail.bump += axes * texel.zw;
-            }
-        }
-        turn *= 7.0;
-        strength = 1.0;
+// Laid from above or from the side, so that cliffs don't stretch it. Its slabs lie nearly level, as beds do.
+fn rock_detail(chart: Chart, planes: Planes) -> Detail {
+    var detail = rock_on_plane(chart, planes.first);
+    if planes.shares.y > 0.0 {
+        // Blending unrelated textures would flatten them.
+        let weights = normalize(planes.shares);
+        let other = rock_on_plane(chart, planes.second);
+        detail = Detail(dot(vec2(detail.tone, other.tone), weights), dot(vec2(detail.hue, other.hue), weights), mat2x3(detail.bump, other.bump) * weights);
     }
     return detail;
 }
@@ -117,17 +128,16 @@ fn strata(chart: Chart) -> vec2f {
     return texel.xy * 2.0 - 1.0;
 }
 
-// The user's textures, each by its share.
-fn user_colour(chart: Chart, normal: vec3f, shares: vec4f) -> vec3f {
-    let planes = plane_shares(normal);
+fn user_texture(layer: i32, chart: Chart, axes: mat2x3f, share: f32) -> vec3f {
     var colour = vec3(0.0);
-    for (var i = 0; i < 12; i++) {
-        let share = shares[i / 3] * planes[i % 3];
-        if share > 0.0 {
-            // A picture's rows run downwards.
-            let axes = plane_axes(i % 3) * mat2x2(look.splat_scale, 0.0, 0.0, select(-look.splat_scale, look.splat_scale, i % 3 == 1));
-            colour += textureSampleGrad(user_textures, repeating_sampler, chart.place * axes, i / 3, chart.pixel[0] * axes, chart.pixel[1] * axes).rgb * share;
-        }
+    if share > 0.0 {
+        let scaled = axes * look.splat_scale;
+        colour = textureSampleGrad(user_textures, repeating_sampler, chart.place * scaled, layer, chart.pixel[0] * scaled, chart.pixel[1] * scaled).rgb * share;
     }
     return colour;
+}
+
+// The user's textures, each by its share.
+fn user_colour(chart: Chart, axes: mat2x3f, shares: vec4f) -> vec3f {
+    return user_texture(0, chart, axes, shares.x) + user_texture(1, chart, axes, shares.y) + user_texture(2, chart, axes, shares.z) + user_texture(3, chart, axes, shares.w);
 }

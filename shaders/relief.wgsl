@@ -59,15 +59,15 @@ struct LookUniforms {
     // Repeats of the user's textures in a metre.
     splat_scale: f32,
     stop_count: u32,
-    // For each bearing from the middle: how many of those before it end in sea, and the metres to its end.
-    rim: array<vec4f, 129>,
+    // How many of the rim's bearings end in sea.
+    seas: f32,
 }
 
 @group(1) @binding(0) var<uniform> terrain: TerrainUniforms;
-@group(1) @binding(3) var<uniform> look: LookUniforms;
-@group(1) @binding(6) var slopes: texture_2d<f32>;
-@group(1) @binding(7) var heights: texture_2d<f32>;
-@group(1) @binding(10) var light_map: texture_2d<f32>;
+@group(1) @binding(4) var<uniform> look: LookUniforms;
+@group(1) @binding(7) var slopes: texture_2d<f32>;
+@group(1) @binding(8) var heights: texture_2d<f32>;
+@group(1) @binding(11) var light_map: texture_2d<f32>;
 
 // As in `terrain::shading`, in radians.
 const PENUMBRA = 0.01;

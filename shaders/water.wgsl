@@ -4,6 +4,9 @@
 override SEA: bool;
 override FLOODED: bool;
 
+// For each bearing from the middle of the ground: how many of those before it end in sea, and the metres to its end.
+@group(1) @binding(2) var<uniform> rim: array<vec4f, 129>;
+
 // As in `terrain::shading::sea`.
 const DEEPEST = 4000.0;
 const RIM_BEARINGS = 128.0;
@@ -82,7 +85,7 @@ fn seas_before(bearing: f32) -> f32 {
     let laps = floor(bearing / RIM_BEARINGS);
     let within = bearing - laps * RIM_BEARINGS;
     let index = min(i32(within), 127);
-    return mix(look.rim[index].x, look.rim[index + 1].x, within - f32(index)) + laps * look.rim[128].x;
+    return mix(rim[index].x, rim[index + 1].x, within - f32(index)) + laps * look.seas;
 }
 
 // The sea beyond the terrain, over what is `behind` it, both as displayed. Beyond a border of land it fades into haze.
@@ -95,9 +98,9 @@ fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
     let offset = direction * distance;
     let outward = vec2(dot(offset.xz - look.sea_centre, look.grid_x), dot(offset.xz - look.sea_centre, vec2(-look.grid_x.y, look.grid_x.x)));
     let bearing = fract(atan2(outward.y, outward.x) / 6.2831853) * RIM_BEARINGS;
-    let rim = look.rim[min(i32(bearing), 127)].y;
-    let beyond = max(length(outward) - rim, 0.0) * (1.0 - look.goes_round);
-    let spread = 0.5 + 26.0 * beyond / (beyond + rim + 1.0);
+    let reach = rim[min(i32(bearing), 127)].y;
+    let beyond = max(length(outward) - reach, 0.0) * (1.0 - look.goes_round);
+    let spread = 0.5 + 26.0 * beyond / (beyond + reach + 1.0);
     let seas = (seas_before(bearing + spread) - seas_before(bearing - spread)) / (2.0 * spread);
     // From high up, it is no longer safe to say what lies at the horizon.
     let share = select(smoothstep(0.0, 0.6, seas), 1.0, look.goes_round > 0.0) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));

@@ -8,12 +8,13 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 
 use super::atlas::Atlas;
 use super::detail;
-use super::look::LookUniforms;
+use super::look::{LookUniforms, rim};
 use crate::config::Style;
 use crate::formats::colour_ramp::MOST_STOPS;
 use crate::render::gpu::{Gpu, SAMPLER, UNIFORM, texture_binding};
 use crate::render::uniforms::{ClipmapTable, TerrainUniforms};
 use crate::scene::mips::MipChain;
+use crate::terrain::shading::RIM_BEARINGS;
 use crate::world::{Frame, TerrainDraw};
 
 /// What every terrain's bindings have in common.
@@ -31,7 +32,9 @@ impl Shared {
     pub fn new(gpu: &Gpu) -> Self {
         let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
         let [solid, array] = [TextureViewDimension::D3, TextureViewDimension::D2Array].map(|kind| texture_binding(true, kind));
-        let others = [UNIFORM, UNIFORM, SAMPLER, UNIFORM, UNIFORM, SAMPLER];
+        // Mesa 22's software driver may crash on a branch that reads a pipeline's fourth uniform buffer. So that place goes
+        // to a table that is only ever indexed.
+        let others = [UNIFORM, UNIFORM, UNIFORM, UNIFORM, UNIFORM, SAMPLER, SAMPLER];
         let textures = [smooth, exact, smooth, smooth, smooth, smooth, solid, array, array];
         let blank_solid = wgpu::TextureDescriptor {
             dimension: wgpu::TextureDimension::D3,
@@ -55,8 +58,8 @@ impl Shared {
 pub(super) struct Bindings {
     /// With whether it has the natural style's textures.
     group: Option<(wgpu::BindGroup, bool)>,
-    /// The terrain's uniforms, the clipmaps' tables, the look's uniforms and the ramp's stops.
-    buffers: [wgpu::Buffer; 4],
+    /// The terrain's uniforms, the ramp's stops, the sea's rim, the clipmaps' tables and the look's uniforms.
+    buffers: [wgpu::Buffer; 5],
     /// Slopes, heights, drape, splat map and light.
     atlases: [Atlas; 5],
     climate: wgpu::TextureView,
@@ -66,7 +69,7 @@ pub(super) struct Bindings {
 impl Bindings {
     pub fn new(gpu: &Gpu, draw: &TerrainDraw) -> Self {
         let (slopes, bytes) = (TextureFormat::Rg16Float, TextureFormat::Rgba8Unorm);
-        let sizes = [size_of::<TerrainUniforms>(), size_of::<[ClipmapTable; 4]>(), size_of::<LookUniforms>(), size_of::<[Vec4; MOST_STOPS]>()];
+        let sizes = [size_of::<TerrainUniforms>(), size_of::<[Vec4; MOST_STOPS]>(), size_of::<[Vec4; RIM_BEARINGS + 1]>(), size_of::<[ClipmapTable; 4]>(), size_of::<LookUniforms>()];
         let climate = Gpu::describe_texture("climate", draw.nature.climate.size, TextureFormat::Rgba16Float);
         let textures = draw.paints.splat.as_ref().map(|splat| &splat.textures).filter(|textures| !textures.is_empty());
         Self {
@@ -90,9 +93,12 @@ impl Bindings {
         let stops = Vec::from_iter(draw.palette.stops.iter().map(|&(value, colour)| colour.extend(value)));
         let write = |buffer: usize, bytes: &[u8]| gpu.queue.write_buffer(&self.buffers[buffer], 0, bytes);
         write(0, bytemuck::bytes_of(&TerrainUniforms::new(draw)));
-        write(1, bytemuck::bytes_of(&tables));
-        write(2, bytemuck::bytes_of(&LookUniforms::new(frame, draw)));
-        write(3, bytemuck::cast_slice(&stops));
+        write(1, bytemuck::cast_slice(&stops));
+        if let Some(sea) = &draw.nature.sea {
+            write(2, bytemuck::cast_slice(&rim(sea)));
+        }
+        write(3, bytemuck::bytes_of(&tables));
+        write(4, bytemuck::bytes_of(&LookUniforms::new(frame, draw)));
 
         let is_natural = frame.look.style == Style::Natural;
         self.group.take_if(|(_, has_detail)| is_natural && !*has_detail);
@@ -104,11 +110,11 @@ impl Bindings {
         let make = || {
             let generate = || rayon::join(|| detail::solid_noise(gpu), || detail::materials(gpu)).into();
             let detail = if is_natural { shared.detail.get_or_init(generate) } else { &shared.blanks };
-            let [terrain, tables, look, stops] = self.buffers.each_ref().map(wgpu::Buffer::as_entire_binding);
-            let [smooth, repeating] = shared.samplers.each_ref().map(BindingResource::Sampler);
+            let buffers = self.buffers.iter().map(wgpu::Buffer::as_entire_binding);
+            let samplers = shared.samplers.iter().map(BindingResource::Sampler);
             let user_textures = self.user_textures.as_ref().unwrap_or(&shared.blanks[1]);
             let textures = self.atlases.iter().map(|atlas| &atlas.view).chain([&self.climate]).chain(detail).chain([user_textures]);
-            let resources = [terrain, tables, smooth, look, stops, repeating].into_iter().chain(textures.map(BindingResource::TextureView));
+            let resources = buffers.chain(samplers).chain(textures.map(BindingResource::TextureView));
             (gpu.bind("terrain", &shared.layout, resources), is_natural)
         };
         self.group.get_or_insert_with(make).0.clone()

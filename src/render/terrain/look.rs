@@ -42,7 +42,8 @@ uniform!(LookUniforms {
     water_level: f32,
     splat_scale: f32,
     stop_count: u32,
-    rim: [Vec4; RIM_BEARINGS + 1],
+    seas: f32,
+    spare: [u32; 3],
 });
 
 impl LookUniforms {
@@ -94,7 +95,8 @@ impl LookUniforms {
             water_level: frame.look.water_level.unwrap_or_default() as f32,
             splat_scale: ((CHART_PERIOD / frame.look.splat_size).round().max(1.0) / CHART_PERIOD) as f32,
             stop_count: palette.stops.len() as u32,
-            rim: nature.sea.as_deref().map_or([Vec4::ZERO; _], rim),
+            seas: nature.sea.as_ref().map_or(0, |sea| sea.rim.iter().filter(|(_, is_sea)| *is_sea).count()) as f32,
+            spare: [0; 3],
         }
     }
 }
@@ -118,7 +120,8 @@ fn wrapped(transform: DAffine3, period: f64) -> Mat4 {
     glam::DMat4::from(DAffine3 { translation, ..transform }).as_mat4()
 }
 
-fn rim(sea: &Sea) -> [Vec4; RIM_BEARINGS + 1] {
+/// As `water.wgsl` has it.
+pub(super) fn rim(sea: &Sea) -> [Vec4; RIM_BEARINGS + 1] {
     let mut table = [Vec4::ZERO; _];
     for (bearing, &(metres, is_sea)) in sea.rim.iter().enumerate() {
         table[bearing].y = metres;
