@@ -49,7 +49,12 @@ pub struct Look {
     pub style: Style,
     pub draw: Draw,
     pub exaggeration: f64,
-    pub texture: Option<PathBuf>,
+    /// The images on the terrain, from the bottom up.
+    #[serde(default, serialize_with = "unset_if_empty")]
+    pub texture: Vec<PathBuf>,
+    /// Of each of those. One that is missing is 1.
+    #[serde(default, serialize_with = "unset_if_empty")]
+    pub texture_opacity: Vec<f64>,
     pub voids: Voids,
     pub contours: bool,
     pub contour_interval: Option<f64>,
@@ -75,7 +80,8 @@ impl Default for Look {
             style: Style::Natural,
             draw: Draw::Shaded,
             exaggeration: 1.0,
-            texture: None,
+            texture: Vec::new(),
+            texture_opacity: Vec::new(),
             voids: Voids::Bridged,
             contours: false,
             contour_interval: None,
@@ -97,10 +103,26 @@ impl Default for Look {
     }
 }
 
+fn unset_if_empty<T: Serialize, S: serde::Serializer>(list: &[T], serializer: S) -> Result<S::Ok, S::Error> {
+    Some(list).filter(|list| !list.is_empty()).serialize(serializer)
+}
+
 impl Look {
     /// Whether a terrain's own sea is drawn. Map styles show the data, and a water level takes its place.
     pub fn shows_sea(&self) -> bool {
         self.sea && self.style == Style::Natural && self.water_level.is_none()
+    }
+
+    /// Each image with its opacity, from the bottom up.
+    pub fn drapes(&self) -> impl Iterator<Item = (&PathBuf, f64)> {
+        self.texture.iter().zip(self.texture_opacity.iter().copied().chain(std::iter::repeat(1.0)))
+    }
+
+    pub fn set_drapes(&mut self, drapes: impl IntoIterator<Item = (PathBuf, f64)>) {
+        (self.texture, self.texture_opacity) = drapes.into_iter().unzip();
+        if self.texture_opacity.iter().all(|&opacity| opacity == 1.0) {
+            self.texture_opacity.clear();
+        }
     }
 }
 

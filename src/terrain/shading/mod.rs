@@ -2,6 +2,7 @@
 
 mod climate;
 mod clipmap;
+mod composite;
 mod drape;
 mod horizons;
 mod light;
@@ -10,7 +11,10 @@ mod relief;
 mod sea;
 
 pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, Focus, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
-pub use drape::{Drape, DrapePyramid, cut_page, halve_row, level_sizes, premultiplied};
+pub use composite::composite;
+pub use drape::{
+    Drape, DrapePyramid, PageSampler, cut_page, halve_row, level_sizes, premultiplied, straight, texel_from_world,
+};
 pub use climate::{Climate, ClimateMap};
 pub use light::{Landform, LightTexels, Surroundings};
 pub use overview::Overview;

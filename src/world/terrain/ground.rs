@@ -8,8 +8,9 @@ use super::sight::{self, Chord};
 use super::{Nature, Paints};
 use crate::geo::{LevelFrame, Surface};
 use crate::geometry::WorldBox;
-use crate::terrain::shading::{Landform, Overview, TexelSource};
+use crate::terrain::shading::{Landform, Overview};
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
+use crate::world::Drapes;
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;
@@ -23,7 +24,7 @@ pub struct Ground {
     pub lighting: Arc<Overview>,
     pub nature: Arc<Nature>,
     pub paints: Arc<Paints>,
-    pub drape: Option<Arc<dyn TexelSource>>,
+    pub drapes: Drapes,
     /// What a first view should show, in its own coordinates.
     pub subject: WorldBox,
     /// Only a paged terrain has one, once its worker has answered.
@@ -48,7 +49,7 @@ impl HeightWindow {
 }
 
 impl Ground {
-    pub fn new(terrain: Terrain, drape: Option<Arc<dyn TexelSource>>, budget_bytes: usize) -> Self {
+    pub fn new(terrain: Terrain, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
         let overview = Overview::new(&terrain, budget_bytes / 12);
         let Grid { size, spacing, map } = terrain.grid;
@@ -62,7 +63,7 @@ impl Ground {
             paints: Arc::default(),
             lighting: overview.into(),
             terrain: terrain.into(),
-            drape,
+            drapes: Drapes::default(),
             window: None,
         }
     }

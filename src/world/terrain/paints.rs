@@ -8,13 +8,14 @@ use image::imageops::{self, FilterType};
 use image::{ImageReader, RgbaImage};
 use rayon::prelude::*;
 
-use crate::config::Look;
+use crate::config::{Look, Settings};
 use crate::formats::FileError;
 use crate::formats::colour_ramp::ColourRamp;
 use crate::scene::mips::MipChain;
 use crate::stream::file;
 use crate::terrain::shading::{DrapePyramid, TexelSource};
 use crate::terrain::{Drape, Grid};
+use crate::world::{Content, LayerData};
 
 /// In the order of `cover.wgsl`.
 pub const MATERIALS: [&str; 6] = ["grass", "forest", "rock", "scree", "snow", "sand"];
@@ -41,8 +42,6 @@ impl From<&Look> for PaintFiles {
 pub struct Paints {
     pub ramp: Option<ColourRamp>,
     pub splat: Option<Splat>,
-    /// Every file that was read.
-    pub sources: Vec<PathBuf>,
 }
 
 pub struct Splat {
@@ -54,10 +53,25 @@ pub struct Splat {
     pub textures: Vec<MipChain>,
 }
 
+impl Content {
+    /// Gives every terrain the ramp, and the first the splat map.
+    pub(in crate::world) fn paint(&mut self, settings: &Settings) -> Result<(), FileError> {
+        let mut files = PaintFiles::from(&settings.look);
+        for layer in &mut self.layers.0 {
+            if let LayerData::Terrain(ground) = &mut layer.data {
+                ground.paints = Paints::read(&files, &ground.terrain.grid, &mut self.sources)?.into();
+                files.splat_map = None;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Paints {
-    pub fn read(files: &PaintFiles, grid: &Grid) -> Result<Self, FileError> {
+    /// Adds every file that it reads to `sources`.
+    fn read(files: &PaintFiles, grid: &Grid, sources: &mut Vec<PathBuf>) -> Result<Self, FileError> {
         let mut paints = Self { ramp: files.ramp.as_deref().map(ColourRamp::read).transpose()?, ..Self::default() };
-        paints.sources.extend(files.ramp.iter().chain(&files.splat_map).cloned());
+        sources.extend(files.ramp.iter().chain(&files.splat_map).cloned());
         let Some(map) = &files.splat_map else { return Ok(paints) };
 
         let (mut materials, mut images) = ([None; 4], Vec::new());
@@ -69,7 +83,7 @@ impl Paints {
                 let advice = format!("Name an image, or one of {}", MATERIALS.join(", "));
                 images.resize(channel, RgbaImage::new(1, 1));
                 images.push(read_image(path).map_err(|error| error.advise(advice))?);
-                paints.sources.push(path.into());
+                sources.push(path.into());
             }
         }
         let side = images.iter().map(|image| image.width().max(image.height())).max().unwrap_or(1).min(LARGEST_TEXTURE);

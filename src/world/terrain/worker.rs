@@ -9,6 +9,7 @@ use super::ground::{Ground, HeightWindow};
 use crate::stream::Task;
 use crate::terrain::shading::{Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
+use crate::world::drapes::DrapeStack;
 
 /// Each step of the budget's LOD bias about halves the triangles.
 const BIAS_STEP: f64 = std::f64::consts::SQRT_2;
@@ -91,10 +92,13 @@ impl TerrainAnswer {
     }
 }
 
+/// The goal, the height scale and any refraction.
+type MeshingKey = (Goal, f64, Option<f64>);
+
 /// What the thread keeps from one request to the next.
 pub(super) struct TerrainWorker {
     ground: Ground,
-    mesher: Option<((Goal, f64, Option<f64>), Mesher)>,
+    mesher: Option<(MeshingKey, Mesher)>,
     /// The other terrains, whose mountains shade this one.
     others: Vec<Landform>,
     light: Option<Light>,
@@ -103,6 +107,7 @@ pub(super) struct TerrainWorker {
     heights: Option<ClipmapUpdater>,
     drape: Option<ClipmapUpdater>,
     splat: Option<ClipmapUpdater>,
+    stack: DrapeStack,
     bias_steps: i32,
 }
 
@@ -120,15 +125,30 @@ fn keep_while_wanted(updater: &mut Option<ClipmapUpdater>, source: Option<Arc<dy
 impl TerrainWorker {
     pub fn new(ground: Ground, others: Vec<Landform>) -> Self {
         let slopes = ClipmapUpdater::new(Arc::new(SlopeTexels(ground.terrain.clone())));
-        let drape = ground.drape.clone().map(ClipmapUpdater::new);
-        Self { ground, others, mesher: None, light: None, window: None, slopes, heights: None, drape, splat: None, bias_steps: 0 }
+        Self {
+            ground,
+            others,
+            splat: None,
+            mesher: None,
+            light: None,
+            window: None,
+            slopes,
+            heights: None,
+            drape: None,
+            stack: DrapeStack::default(),
+            bias_steps: 0,
+        }
     }
 
     pub fn answer(
         &mut self,
-        request: TerrainRequest,
-        task: &Task<TerrainRequest, TerrainAnswer>,
+        (request, stack): (TerrainRequest, DrapeStack),
+        task: &Task<(TerrainRequest, DrapeStack), TerrainAnswer>,
     ) -> Result<TerrainAnswer, String> {
+        if stack != self.stack {
+            self.drape = self.ground.drapes.composite(&stack).map(ClipmapUpdater::new);
+            self.stack = stack;
+        }
         let started = Instant::now();
         let terrain = self.ground.terrain.clone();
         let spare = request.budget_bytes.saturating_sub(terrain.memory() + self.ground.lighting.memory());
