@@ -231,9 +231,10 @@ impl Sea {
                 }
             }
             // Over a bed, the shore is where the heights cross zero. A plain's is its outline, with the corners rounded.
+            let from_zero = if step > 0.0 { (heights[own].abs() / step).clamp(0.02, 1.0) } else { 1.0 };
             let seaward = match (self.has_bed, is_wet) {
-                (true, true) => (-heights[own] / step).clamp(0.02, 1.0),
-                (true, false) => -(heights[own].abs() / step).min(1.0).max(0.02),
+                (true, true) => from_zero,
+                (true, false) => -from_zero,
                 (false, true) => (1.0 - 2.6 * across).max(0.06),
                 (false, false) => (1.6 * across - 1.0).min(-0.3),
             };
