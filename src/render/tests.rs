@@ -1,6 +1,7 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
 mod earth;
+mod ground;
 mod textures;
 
 use std::path::Path;
