@@ -8,7 +8,7 @@ use super::control::Group::*;
 use super::control::Needs::*;
 use super::control::Slider::{Heights, Linear, Logarithmic};
 use super::control::Start::*;
-use super::control::{Control, Slider};
+use super::control::{Control, Owner, Slider};
 use super::keys::ActionRow;
 use super::{Action, Chord, Culling, Draw, Settings, Style};
 use crate::config::typed;
@@ -40,8 +40,8 @@ pub enum SettingKind {
     Size,
     Choice(fn() -> &'static [&'static str]),
     File,
-    /// Any that passes this check.
-    Text(fn(&str) -> Result<(), String>),
+    /// The function checks it, and gives its one spelling.
+    Text(fn(String) -> Result<String, String>),
     /// One file, or a list.
     Files,
     /// A list of numbers from 0 to 1.
@@ -113,11 +113,13 @@ const SETTINGS: &[Setting] = sections![
         ("exaggeration", Number(0.01, 1000.0), "Multiplies the terrain's heights",
             Surface.shows("Height exaggeration").unit("×").slider(Logarithmic(0.1, 20.0)).needs(Terrain)),
         ("texture", Files, "An image to drape on the terrain, or a list of them with the later ones on top",
-            Control::HIDDEN),
+            Control::HIDDEN.owner(Owner::Files)),
         ("texture_opacity", Shares, "From 0 to 1, for each of those images in turn",
-            Control::HIDDEN),
+            Control::HIDDEN.owner(Owner::Files)),
         ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
             Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
+        ("sides", Flag, "Give the terrain's edge sides, as of a block model",
+            Surface.shows("Block sides").needs(Terrain)),
         ("contours", Flag, "Draw contour lines, with every fifth stronger",
             Surface.shows("Contour lines").needs(Terrain)),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief",
@@ -130,11 +132,11 @@ const SETTINGS: &[Setting] = sections![
             Landscape.shows("Tree line").unit(" m").slider(Heights).auto(TreeLine).needs(Terrain).when(|all| all.look.style == Style::Natural)),
         ("sea", Flag, "Show the sea where a terrain of the Earth plainly has one",
             Landscape.shows("Sea").needs(Terrain).when(|all| all.look.style == Style::Natural && all.look.water_level.is_none())),
-        ("ramp", Text(|text| ColourRamp::parse(text).map(drop)), "The elevation or slope style's colours, such as \"0 #2a6, 1500 orange, 100% white\"",
+        ("ramp", Text(|text| ColourRamp::parse(&text).map(|_| text)), "The elevation or slope style's colours, such as \"0 #2a6, 1500 orange, 100% white\"",
             Surface.shows("Own colours").needs(Terrain).when(has_ramp)),
         ("ramp_file", File, "The same, from a colour file of gdaldem, QGIS or GMT",
             Surface.shows("Colour file").needs(Terrain).when(has_ramp)),
-        ("slope_classes", Text(|text| typed::angles(text).map(drop)), "The degrees at which the slope style changes colour, such as \"30, 35, 40, 45\"",
+        ("slope_classes", Text(|text| typed::angles(&text).map(|_| text)), "The degrees at which the slope style changes colour, such as \"30, 35, 40, 45\"",
             Surface.shows("Slope classes").needs(Terrain).when(|all| all.look.style == Style::Slope)),
         ("splat_map", File, "An image over the whole terrain, whose channels say where each material lies",
             Landscape.shows("Splat map").needs(Terrain).when(|all| all.look.style == Style::Natural)),
@@ -152,11 +154,13 @@ const SETTINGS: &[Setting] = sections![
             Splitting.shows("Detail fades in over").unit(" s").needs(Terrain)),
     ]),
     ("light", &[
+        ("time", Text(spelling::<crate::geo::Moment>), "Puts the sun where it stands then over a terrain on the Earth, as in 2027-06-21T07:00+02:00",
+            Sun.shows("Date and time").needs(Terrain)),
         ("sun_azimuth", Number(0.0, 360.0), "Degrees clockwise from north",
-            Sun.shows("Direction").unit("°")),
+            Sun.shows("Direction").unit("°").when(|all| all.light.time.is_none())),
         ("sun_elevation", Number(-90.0, 90.0), "Degrees above the horizon",
-            Sun.shows("Height").unit("°").slider(Linear(-10.0, 90.0))),
-        ("shadows", Flag, "Mountains cast shadows",
+            Sun.shows("Height").unit("°").slider(Linear(-10.0, 90.0)).when(|all| all.light.time.is_none())),
+        ("shadows", Flag, "Mountains and models cast shadows",
             Air.shows("Shadows")),
         ("valley_shading", Number(0.0, 2.0), "How much darker valleys are than ridges",
             Air.shows("Shade in valleys").unit("×").needs(Terrain)),
@@ -166,6 +170,14 @@ const SETTINGS: &[Setting] = sections![
             Lens.shows("Exposure").unit(" stops").slider(Linear(-3.0, 3.0))),
         ("background", Choice(choices::<super::Background>), "What is shown where nothing else is",
             Lens.shows("Background")),
+        ("floor", Flag, "With no terrain, models stand on a floor that takes their shadow",
+            Air.shows("Shadow on a floor").needs(ModelFile).when(|all| all.light.shadows)),
+        ("ambient_occlusion", Number(0.0, 2.0), "How much darker the corners of models are than their open faces",
+            Air.shows("Shade in corners").unit("×").needs(Model)),
+        ("channel", Choice(choices::<super::Channel>), "Show one channel of the models' materials, in place of lighting them",
+            Surface.shows("Models show").needs(Model)),
+        ("quality", Choice(choices::<super::Quality>), "The best adds supersampling, soft shadows and bounced light. A draft has no antialiasing or ambient occlusion",
+            Accuracy.shows("Quality")),
     ]),
     ("earth", &[
         ("curved", Flag, "A terrain that has a place lies on its planet's ellipsoid"),
@@ -186,9 +198,9 @@ const SETTINGS: &[Setting] = sections![
             Visibility.shows("Levels shown").needs(Model).when(|all| uses_bsp(all) && all.scene.overlay)),
     ]),
     ("cutaway", &[
-        ("hide", Names, "Objects to leave out, by name. A name such as House also stands for House/Door", Control::HIDDEN),
-        ("isolate", Names, "Show only these objects", Control::HIDDEN),
-        ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN),
+        ("hide", Names, "Objects to leave out, by name. A name such as House also stands for House/Door", Control::HIDDEN.owner(Owner::Files)),
+        ("isolate", Names, "Show only these objects", Control::HIDDEN.owner(Owner::Files)),
+        ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN.owner(Owner::Files)),
         ("section", Choice(choices::<super::scenes::BoxSide>), "The side of a model that a section plane cuts away",
             Section.shows("Cut away").off(At(0.0)).needs(Model)),
         ("section_depth", Number(0.0, 1.0), "How far in from that side the plane stands, as a share of the model",
@@ -221,7 +233,7 @@ const SETTINGS: &[Setting] = sections![
             Lens.shows("Field of view").unit("°").slider(Linear(10.0, 120.0))),
         ("far_plane", Number(1.0, HUGE), "Haze hides all beyond this many metres, and it is not drawn. Unset, there is no limit",
             Lens.shows("Limit of sight").unit(" m").slider(Logarithmic(10.0, 1e6)).off(Diagonal)),
-        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it",
+        ("speed", Number(0.01, 100.0), "Flying speed, in heights above the ground per second. The wheel changes it while you move",
             Moving.shows("Speed").unit("×")),
         ("fast", Number(1.0, 100.0), "Multiplies the speed while Shift is held",
             Moving.shows("With Shift").unit("×")),
@@ -259,7 +271,7 @@ const SETTINGS: &[Setting] = sections![
             Walking.shows("Head bob").unit(" m")),
     ]),
     ("window", &[
-        ("size", Size, "Of the window as it opens, or of the rendered image, in pixels",
+        ("size", Size, "Of the rendered image in pixels, or of the window as it opens, before the desktop's scaling",
             Control::HIDDEN),
         ("antialiasing", Flag, "Smooth edges, with four samples a pixel",
             Display.shows("Smooth edges")),
@@ -267,10 +279,12 @@ const SETTINGS: &[Setting] = sections![
             Display.shows("Wait for the display")),
         ("adaptive_quality", Flag, "On a software adapter, draw more coarsely while the view is moving",
             Display.shows("Coarser while moving").needs(SoftwareAdapter)),
-        ("panel", Flag, "Show the panel, compass and legend",
+        ("panel", Flag, "Show the toolbar, the sidebar and all else that is over the picture",
             Display.shows("Panels").needs(Never)),
         ("map", Flag, "Show the overview map with the panel",
             Display.shows("Overview map")),
+        ("system_dialogs", Flag, "Choose files in the system's own dialog, where there is one. Otherwise, type their paths",
+            Display.shows("The system's file dialogs")),
     ]),
     ("elevation", &[
         ("spacing", Pair(1e-6, 1e7), "Metres between samples, east and south. Unset, the file's, else 1",
@@ -297,7 +311,15 @@ const SETTINGS: &[Setting] = sections![
             Reading.shows("Up axis").needs(ModelFile)),
         ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres",
             Reading.shows("Wall height").unit(" m").slider(Slider::None).needs(FloorPlan)),
-        ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN),
+        ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN.owner(Owner::Files)),
+    ]),
+    ("placement", &[
+        ("at", Text(spelling::<super::Point>), "Where the middle of the first model's base stands: X,Y,Z, or a place such as 42.6669N,1.3978E",
+            Standing.shows("Place").needs(ModelFile)),
+        ("scale", Number(1e-6, 1e6), "Multiplies that model's size",
+            Standing.shows("Size").unit("×").slider(Logarithmic(0.01, 100.0)).needs(ModelFile)),
+        ("rotate", Number(-360.0, 360.0), "Turns that model, in degrees clockwise from above",
+            Standing.shows("Turn").unit("°").slider(Linear(-180.0, 180.0)).needs(ModelFile)),
     ]),
     ("memory", &[
         ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed",
@@ -311,8 +333,13 @@ const SETTINGS: &[Setting] = sections![
 
 /// Every setting, section by section.
 pub fn all() -> impl Iterator<Item = Setting> {
-    let key =
-        |&ActionRow { name, help, .. }| Setting { section: "keys", name, kind: Keys, help, control: Control::HIDDEN };
+    let key = |&ActionRow { name, help, .. }| Setting {
+        section: "keys",
+        name,
+        kind: Keys,
+        help,
+        control: Control::HIDDEN.owner(Owner::User),
+    };
     SETTINGS.iter().copied().chain(Action::TABLE.iter().map(key))
 }
 
@@ -347,11 +374,7 @@ impl Setting {
             value => Err(format!("{value} is not a whole number")),
         };
         match self.kind {
-            Flag => match typed::name(&text).as_str() {
-                "true" | "on" | "yes" | "1" => Ok(true.into()),
-                "false" | "off" | "no" | "0" => Ok(false.into()),
-                _ => Err(format!("`{text}` is neither true nor false")),
-            },
+            Flag => Ok(typed::flag(&text)?.into()),
             Number(low, high) => Ok(within(typed::number(&text)?, low, high)?.into()),
             Whole(low, high) => whole(typed::number(&text)?, low, high),
             Pair(low, high) => match typed::numbers(items)?[..] {
@@ -377,7 +400,7 @@ impl Setting {
                 }
             },
             File => Ok(text.into()),
-            Text(check) => check(&text).map(|()| text.into()),
+            Text(spelling) => spelling(text).map(Value::from),
             Files => Ok(items.to_vec().into()),
             Shares => Ok(typed::numbers(items)?
                 .into_iter()
@@ -396,6 +419,10 @@ impl Setting {
             }
         }
     }
+}
+
+fn spelling<T: TryFrom<String, Error = String> + Into<String>>(text: String) -> Result<String, String> {
+    T::try_from(text).map(T::into)
 }
 
 /// The names of an enum's variants, which serde lists when it is given a wrong one.

@@ -2,6 +2,8 @@
 
 mod earth;
 mod ground;
+mod joins;
+mod light;
 mod textures;
 
 use std::path::Path;
@@ -85,14 +87,23 @@ fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
 fn shaders_are_valid_and_agree_with_the_structs() {
     let structs = [
         ("Globals", Globals::OFFSETS),
+        ("Shadows", shadows::Shadows::OFFSETS),
+        ("OwnLight", model::OwnLight::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
         ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
-    let readers = [terrain::DEFERRED_SHADER, model::FARTHEST_SHADER]
-        .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others = [SKY_SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::OPEN_SEA_SHADER].map(String::from);
+    let readers = [
+        terrain::DEFERRED_SHADER,
+        model::FARTHEST_SHADER,
+        ambient_occlusion::GATHER_SHADER,
+        ambient_occlusion::APPLY_SHADER,
+    ]
+    .map(|source| [false, true].map(|many| depths::suited(source, many)));
+    let others =
+        [SKY_SHADER, refinement::SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::RIM_SHADER, terrain::OPEN_SEA_SHADER]
+            .map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -109,7 +120,8 @@ fn shaders_are_valid_and_agree_with_the_structs() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 21);
+    // Every shader but the refinement's has the globals and the shadows.
+    assert_eq!(checked, 2 * 14 + 16);
 }
 
 #[test]
@@ -143,7 +155,9 @@ fn bridges_holes_and_odd_borders_are_drawn_where_rays_meet_them() {
     let sky = [Voids::Bridged, Voids::Holes].map(|voids| {
         let mut settings = Settings::default();
         settings.look.voids = voids;
+        settings.look.sides = false;
         let mut world = world_of(Content::preview(&[], &field, &settings));
+        world.settings = settings;
         world.camera = Camera::looking_at(dvec3(800.0, 800.0, 1200.0), dvec3(700.0, 0.0, 650.0));
         world.settings.detail.near = 200.0;
         let (view, terrain) = (world.view(), world.layers().ground().unwrap().terrain.clone());
@@ -280,6 +294,10 @@ fn every_layer_is_drawn_where_rays_meet_it() {
     let (view, mut met) = (world.view(), std::collections::HashSet::new());
     let wrong = centres(SIZE).zip(&depths).filter(|&(pixel, &depth)| {
         let Some(spot) = world.layers().pick(view.camera.eye, view.ray(pixel)) else { return depth.is_finite() };
+        // A ribbon joins the two terrains there.
+        if spot.is_on_ground() && (90.0..105.0).contains(&spot.point.x) {
+            return depth.is_infinite();
+        }
         met.insert((spot.point.x > 100.0, spot.is_on_ground()));
         ((world.layers().shown(spot) - view.camera.eye).dot(view.camera.forward()) / f64::from(depth) - 1.0).abs()
             > 1e-3
@@ -325,6 +343,7 @@ fn ground_shaded_from_its_depths_looks_as_it_does_shaded_on_its_mesh() {
     let demo = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
     for mut world in [terrain_world(&RANGE, None), demo] {
         world.draw_cost = DrawCost::default();
+        world.settings.light.ambient_occlusion = 0.0;
         for (key, value) in [("style", "natural"), ("water_level", "900"), ("style", "elevation")] {
             world.settings.set(key, value).unwrap();
             // With four samples, the two shade a ridge's pixels at different places.

@@ -7,7 +7,7 @@ use crate::terrain::shading::{ClipLevel, Clipmap, PAGE_SIDE, PAGE_STEP};
 use crate::world::TerrainDraw;
 
 macro_rules! uniform {
-    ($name:ident { $($field:ident: $type:ty,)* }) => {
+    ($name:ident { $($field:ident: $type:ty),* $(,)? }) => {
         #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(C)]
         pub(in crate::render) struct $name { $(pub $field: $type,)* }

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use glam::{Affine3, DVec3, Vec3Swizzles};
+use glam::{Affine3, DVec3};
 
 use super::model::{CullQuery, ModelRequest, Residency, TextureRequest};
 use super::terrain::{Ground, PlacedMesh, TerrainLayer, TerrainRequest};
 use super::{DebugDraw, DrawCost, Frame, Layer, LayerData, Layers, LocalSpace, Stats, ViewFrame, World, overlays};
-use crate::config::{Culling, Draw, Style};
+use crate::config::{Background, Culling, Draw, Style};
 use crate::geometry::Sphere;
 use crate::navigation::{Camera, Surroundings, View};
 
@@ -35,8 +35,15 @@ impl World {
                     let look = &settings.look;
                     let [eye, body] = [focus, around_body.eye].map(|point| on_grid(&layers, layer, ground, point));
                     let surface = layers.surface_of(ground);
+                    // The open sea has no depth to hide a block's foot with.
+                    let has_sea = layers.terrains().any(|(_, ground)| ground.nature.sea.is_some());
+                    let is_in_sea = has_sea && look.shows_sea() && settings.light.background == Background::Sky;
                     let request = TerrainRequest {
                         eye,
+                        shared_eye: layers
+                            .earth()
+                            .surface()
+                            .map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y)),
                         window: ground.window_for(body),
                         detail: settings.detail,
                         focal_length,
@@ -47,6 +54,7 @@ impl World {
                         is_natural: look.style == Style::Natural,
                         shows_sea: look.shows_sea(),
                         wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
+                        sides_end: look.sides.then_some(if is_in_sea { 0.0 } else { f64::NEG_INFINITY }),
                         budget_bytes,
                         motion_bias: self.motion_bias,
                     };
@@ -106,9 +114,10 @@ impl World {
         let views = views.map(|(number, [view, chooser])| self.compose_view(number, view, &chooser)).collect();
         Frame {
             look: self.settings.look.clone(),
-            daylight: self.settings.light,
+            daylight: self.earth().daylight(&self.settings.light, self.camera.eye),
             bounds: self.layers().bounds(),
             has_terrain: !self.terrains.is_empty(),
+            is_exploded: self.settings.scene.explode > 0.0,
             views,
         }
     }
@@ -203,7 +212,8 @@ impl World {
         let of_ground = meshes.iter().map(|mesh| f64::from(mesh.clearance()));
         let nearby = self.layers().around(space.eye);
         let of_models = nearby.model_bounds().map(|bounds| bounds.distance(space.eye));
-        let clearance = of_ground.chain(of_models).fold(f64::INFINITY, f64::min);
+        let of_rims = frame.terrains.iter().map(|terrain| terrain.rim.clearance());
+        let clearance = of_ground.chain(of_rims).chain(of_models).fold(f64::INFINITY, f64::min);
         let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
         if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
     }

@@ -1,15 +1,20 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
+mod beside;
+mod bookmarks;
 mod compose;
 mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
 mod layers;
+mod locate;
 pub mod model;
 mod opening;
 pub mod overlays;
 mod picking;
+pub mod project;
+mod stack;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]
@@ -18,15 +23,18 @@ mod viewpoints;
 
 use glam::{DQuat, DVec2, DVec3, UVec2};
 
+pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
+pub use self::locate::locate_eye_on;
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
-use self::terrain::TerrainLayer;
+use self::terrain::{TerrainLayer, TerrainSet};
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
@@ -113,7 +121,8 @@ impl World {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
         layers.follow(&self.settings);
-        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, layers, wake)).collect();
+        let set = TerrainSet::of(layers);
+        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
         self.controller.find_footing();

@@ -9,10 +9,11 @@ use super::open_viewer;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::config::Culling;
-use crate::navigation::{Camera, CameraPath};
+use crate::navigation::{Camera, CameraPath, PathFile};
 use crate::render::{Clock, Output, Renderer, Sent, Target};
 use crate::viewer::Viewer;
 use crate::world::model::Structure;
+use crate::world::project::Project;
 use crate::world::{Stats, World};
 
 #[derive(clap::Args)]
@@ -73,14 +74,15 @@ struct Sample {
 
 impl Bench {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
-        let (options, every_mode) = options.without_culling_all();
+        let (options, every_mode) = options.with_project(&Project::of(&self.files)?).without_culling_all();
         let settings = options.settings()?;
-        let path = options.path.as_deref().map(CameraPath::read).transpose()?;
+        let path = options.path.as_deref().map(PathFile::read).transpose()?;
         let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, &options)?;
-        let path = path.unwrap_or_else(|| match options.eye.or(options.look_at) {
-            Some(_) => CameraPath::starting_at(world.camera),
+        let path = match path {
+            Some(file) => world.layers().locate_path(&file)?,
+            None if options.aim().is_given() => CameraPath::starting_at(world.camera),
             None => world.tour(),
-        });
+        };
         world.build(Structure::Lod);
         let modes = if every_mode { Culling::ALL.to_vec() } else { vec![world.settings.scene.culling] };
         let rows = modes
@@ -130,7 +132,7 @@ impl Bench {
         }
 
         let gpu = renderer.gpu.clone();
-        let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.window.antialiasing });
+        let target = Target::new(&gpu, world.size, Output::Picture { antialiased: world.settings.is_antialiased() });
         let clock = Clock::new(&gpu);
         let mut fly = |camera: Camera| -> Result<Sample, Failure> {
             world.camera = camera;

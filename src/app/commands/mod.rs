@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub(super) use self::bench::Bench;
 pub(super) use self::cache::Cache;
 pub(super) use self::compile::Compile;
-pub(super) use self::export::Export;
+pub(super) use self::export::{Export, write_terrain};
 pub(super) use self::generate::Generate;
 pub(super) use self::info::Info;
 pub(super) use self::render::Render;
@@ -46,11 +46,12 @@ fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Resu
     options.check_files(files)?;
     let mut viewer = with_progress("Reading", |progress| Viewer::start(files, settings, progress, Gpu::headless))?;
     viewer.warnings().iter().for_each(|warning| report("warning", warning));
-    if options.eye.or(options.look_at).is_some() {
-        viewer.world.aim(options.eye, options.look_at);
+    options.check_layers(viewer.world.layers())?;
+    if options.aim().is_given() {
+        viewer.world.follow_aim(options.aim()).map_err(Failure::Usage)?;
     }
     if let Some(lesson) = options.lesson {
-        lesson.freeze(&mut viewer.world, options.eye.or(options.look_at).is_some());
+        lesson.freeze(&mut viewer.world, options.aim().is_given());
     }
     Ok(viewer)
 }
@@ -66,7 +67,7 @@ fn as_usage(check: Result<(), FileError>) -> Result<(), Failure> {
 }
 
 /// Refuses an output that is, by any name, one of the files that were read.
-fn protect<'a>(inputs: &[PathBuf], outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+pub(super) fn protect<'a>(inputs: &[PathBuf], outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
     let is_input =
         |output: &&PathBuf| inputs.iter().any(|input| same_file::is_same_file(input, output).unwrap_or(false));
     outputs.into_iter().filter(|output| output.is_file()).find(is_input).map_or(Ok(()), |output| {

@@ -4,6 +4,7 @@ mod atlas;
 mod bindings;
 mod curved;
 mod detail;
+mod joins;
 pub(super) mod look;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use self::bindings::{Bindings, Shared};
 pub(super) use self::curved::Curvature;
 use self::curved::CurvedVertex;
 use self::look::constants;
+use self::joins::{Cuts, RimPart, RimRenderer};
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu};
@@ -31,8 +33,9 @@ macro_rules! ground_shader {
     };
 }
 
-pub(super) const SHADER: &str = ground_shader!("terrain", "flat_mesh");
-pub(super) const CURVED_SHADER: &str = ground_shader!("terrain", "curved_mesh");
+pub(super) const SHADER: &str = ground_shader!("cut", "terrain", "flat_mesh");
+pub(super) const CURVED_SHADER: &str = ground_shader!("cut", "terrain", "curved_mesh");
+pub(super) const RIM_SHADER: &str = ground_shader!("cut", "rim");
 pub(super) const DEFERRED_SHADER: &str = ground_shader!("screen", "depths", "deferred");
 pub(super) const OPEN_SEA_SHADER: &str = ground_shader!("screen", "open_sea");
 
@@ -79,6 +82,8 @@ pub(super) struct TerrainRenderer {
     pipelines: [Pipelines; 2],
     deferred: DepthReader,
     open_sea: Pipelines,
+    rims: RimRenderer,
+    cuts: Cuts,
     shared: Shared,
     terrains: GpuCache<Terrain, TerrainResources>,
     patches: GpuCache<Patch, PatchBuffers>,
@@ -86,12 +91,14 @@ pub(super) struct TerrainRenderer {
 
 impl TerrainRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
-        let shared = Shared::new(gpu);
-        let groups = [Some(globals), Some(&shared.layout)];
+        let (shared, cuts) = (Shared::new(gpu), Cuts::new(gpu));
+        let groups = [Some(globals), Some(&shared.layout), Some(&cuts.layout)];
         Self {
             pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)].map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &groups, buffers)),
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&shared.layout)),
-            open_sea: Pipelines::new(gpu, "open sea", OPEN_SEA_SHADER, &groups, &[]),
+            open_sea: Pipelines::new(gpu, "open sea", OPEN_SEA_SHADER, &groups[..2], &[]),
+            rims: RimRenderer::new(gpu, &groups),
+            cuts,
             shared,
             terrains: GpuCache::default(),
             patches: GpuCache::default(),
@@ -101,6 +108,7 @@ impl TerrainRenderer {
     pub fn forget_dropped(&mut self) {
         self.terrains.forget_dropped();
         self.patches.forget_dropped();
+        self.rims.forget_dropped();
     }
 
     /// Colours the sky, and the view's one terrain from the depths of its prepass.
@@ -131,6 +139,7 @@ impl TerrainRenderer {
         let (gpu, output) = (recording.gpu, recording.target.output);
         for terrain in &view.terrains {
             let (bindings, instances) = self.bind(gpu, frame, terrain);
+            let bindings = [Some(bindings), Some(self.cuts.bindings(gpu, terrain))];
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
             let kinds = [[false, false], [false, true], [true, false], [true, true]];
             let modes = PolygonMode::all(frame.look.draw, output);
@@ -143,6 +152,7 @@ impl TerrainRenderer {
                     let pipeline = pipeline.get_or_insert_with(|| {
                         let mut constants = constants(gpu, &frame.look, terrain);
                         constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
+                        constants.push(("CUT", (is_masked && terrain.cut.is_some()).into()));
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
                         let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
                         let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
@@ -151,7 +161,7 @@ impl TerrainRenderer {
                     let (vertices, indices, start) = self.upload(gpu, terrain, &draw.shown.patch, mode);
                     recording.set(DrawState {
                         pipeline: pipeline.clone(),
-                        bindings: [Some(bindings.clone()), None],
+                        bindings: bindings.clone(),
                         buffers: [Some(vertices), Some(instances.clone())],
                         indices: Some((indices, start, wgpu::IndexFormat::Uint16)),
                     });
@@ -160,6 +170,17 @@ impl TerrainRenderer {
                     }
                 }
             }
+            self.rims.draw(recording, &frame.look, terrain, bindings, RimPart::Ground(phase));
+        }
+    }
+
+    /// After the ground, in the forward pass.
+    pub fn draw_sides(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) {
+        let gpu = recording.gpu;
+        for terrain in &view.terrains {
+            let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
+            let bindings = [own, Some(self.cuts.bindings(gpu, terrain))];
+            self.rims.draw(recording, &frame.look, terrain, bindings, RimPart::Sides);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where trees end, snow begins and rain fails, from the place alone. These are rough rules for a likely summer picture.
+//! Where trees end, snow begins and rain fails, from the place alone. These are rough rules for a likely early summer picture.
 
 use glam::{DVec2, UVec2, Vec2, uvec2};
 use half::f16;
@@ -19,9 +19,9 @@ const LINES: [[f32; 3]; 15] = [
     [-17.0, 3700.0, 5100.0],
     [0.0, 3700.0, 4750.0],
     [28.0, 3800.0, 5000.0],
-    [37.0, 2800.0, 3500.0],
-    [43.0, 2100.0, 2700.0],
-    [48.0, 1750.0, 2350.0],
+    [37.0, 2650.0, 3250.0],
+    [43.0, 1950.0, 2450.0],
+    [48.0, 1550.0, 2050.0],
     [60.0, 900.0, 1600.0],
     [68.0, 250.0, 1100.0],
     [76.0, -600.0, 450.0],
@@ -60,7 +60,7 @@ pub struct Climate {
 
 impl Climate {
     /// For real heights whose place is not known.
-    pub const TEMPERATE: Self = Self { tree_line: 1950.0, snow_line: 2550.0, dryness: 0.0 };
+    pub const TEMPERATE: Self = Self { tree_line: 1800.0, snow_line: 2300.0, dryness: 0.0 };
 
     pub fn at(place: Place) -> Self {
         let (latitude, longitude) = (place.latitude as f32, place.longitude as f32);
@@ -73,7 +73,7 @@ impl Climate {
         };
         let dryness = DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0);
         // Dry highlands have warm summers and little snow.
-        Self { tree_line: line(1) + 1100.0 * dryness, snow_line: line(2) + 1500.0 * dryness, dryness }
+        Self { tree_line: line(1) + 1400.0 * dryness, snow_line: line(2) + 1500.0 * dryness, dryness }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A model layer as it is being shown. Its worker builds on the model or reads more of it, and hands back a new one.
 
+mod casters;
 mod culling;
 mod cutaway;
 mod data;
@@ -7,6 +8,7 @@ mod draw_list;
 mod part;
 pub(super) mod placement;
 mod residency;
+mod standing;
 mod structures;
 #[cfg(test)]
 mod tests;
@@ -14,6 +16,7 @@ mod textures;
 
 use std::sync::{Arc, LazyLock};
 
+pub use self::casters::ShadowQuery;
 pub(super) use self::culling::CullQuery;
 use self::culling::ModelCuller;
 use self::cutaway::Cutter;
@@ -21,6 +24,7 @@ pub use self::cutaway::section_plane;
 pub use self::data::{Chunk, LodModel};
 pub use self::part::Part;
 pub(super) use self::residency::Residency;
+pub(super) use self::standing::Stance;
 pub use self::structures::Structure;
 pub(super) use self::textures::TextureRequest;
 use self::textures::TextureStreamer;

@@ -11,6 +11,7 @@ use crate::geo::{LevelFrame, Surface};
 use crate::geometry::{Aabb, Containment, PlaneSet};
 use crate::navigation::View;
 use crate::terrain::horizon::{self, Extent};
+use crate::terrain::joins::{Cut, Presence};
 use crate::terrain::{Block, Cover, Terrain};
 
 pub struct PatchDraw {
@@ -20,14 +21,16 @@ pub struct PatchDraw {
     pub is_masked: bool,
 }
 
-/// The draws for some blocks, of which those of one patch are together and in order.
-fn draws_of(blocks: &[(&ShownPatch, &Block)]) -> Vec<PatchDraw> {
+/// The draws for some blocks, of which those of one patch are together and in order. Each has how much of it is cut away.
+fn draws_of(blocks: &[(&ShownPatch, &Block, Presence)]) -> Vec<PatchDraw> {
     let mut draws = Vec::new();
     for blocks in blocks.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
         for is_masked in [false, true] {
-            let alike = blocks.iter().filter(|(_, block)| (block.cover == Cover::Holed) == is_masked);
+            let left = blocks.iter().filter(|(.., cut)| *cut != Presence::Everywhere);
+            let alike =
+                left.filter(|(_, block, cut)| (block.cover == Cover::Holed || *cut == Presence::Partly) == is_masked);
             let mut runs: Vec<Range<u16>> = Vec::new();
-            for next in alike.map(|(_, block)| block.triangles.clone()).filter(|next| !next.is_empty()) {
+            for next in alike.map(|(_, block, _)| block.triangles.clone()).filter(|next| !next.is_empty()) {
                 match runs.last_mut() {
                     Some(run) if run.end == next.start => run.end = next.end,
                     _ => runs.push(next),
@@ -45,6 +48,7 @@ fn draws_of(blocks: &[(&ShownPatch, &Block)]) -> Vec<PatchDraw> {
 pub(in crate::world) struct PlacedMesh<'a> {
     pub(super) fade: &'a Fade,
     pub(super) terrain: &'a Terrain,
+    pub(super) cut: Option<&'a Cut>,
     /// From (column, height, row) to the metres of the flat grid.
     pub(super) scale: DVec3,
     /// On the flat grid.
@@ -73,11 +77,17 @@ impl PlacedMesh<'_> {
         }
     }
 
-    /// A line of sight may leave a curved border and come back under it, so that counts as a hole.
-    fn cover(&self, block: &Block) -> Cover {
+    /// How much of a block finer terrains take.
+    fn cut_from(&self, block: &Block) -> Presence {
+        let corners = [block.bounds.min, block.bounds.max].map(|corner| corner.xz().as_dvec2());
+        self.cut.map_or(Presence::Nowhere, |cut| cut.between(corners))
+    }
+
+    /// A line of sight may leave a curved border and come back under it, so that counts as a hole. So does a cut.
+    fn cover(&self, block: &Block, cut: Presence) -> Cover {
         let [first, last] = [block.bounds.min, block.bounds.max].map(|corner| corner.xz().as_uvec2());
         let is_on_border = first.min_element() == 0 || last.cmpge(self.terrain.grid.size - 1).any();
-        if self.curve.is_some() && is_on_border { Cover::Holed } else { block.cover }
+        if (self.curve.is_some() && is_on_border) || cut != Presence::Nowhere { Cover::Holed } else { block.cover }
     }
 
     /// The blocks that pass a test of their boxes around the eye, in patches that pass it too.
@@ -113,7 +123,7 @@ impl PlacedMesh<'_> {
 
     pub fn everything(&self) -> Vec<PatchDraw> {
         let blocks = self.fade.patches().flat_map(|shown| shown.patch.blocks.iter().map(move |block| (shown, block)));
-        draws_of(&Vec::from_iter(blocks))
+        draws_of(&Vec::from_iter(blocks.map(|(shown, block)| (shown, block, self.cut_from(block)))))
     }
 
     /// Finest patches first, which are the nearest, and the number of boxes tested. With a
@@ -144,14 +154,15 @@ impl PlacedMesh<'_> {
             let planes = test(bounds, frustum.all_planes());
             for (number, block) in shown.patch.blocks.iter().enumerate() {
                 // A ray may enter a hole from far above its rim, so the horizon must hear of them all.
-                let cover = self.cover(block);
+                let cut = self.cut_from(block);
+                let cover = self.cover(block, cut);
                 let is_hole = horizon_margin.is_some() && cover == Cover::Holed;
                 if planes.is_some() || is_hole {
                     let extent = self.block_extent(shown, number);
                     let is_seen = planes.and_then(|planes| test(extent.bounds, planes)).is_some();
                     if is_seen || is_hole {
                         boxes.push((extent, cover));
-                        owners.push(is_seen.then_some((shown, block)));
+                        owners.push(is_seen.then_some((shown, block, cut)));
                     }
                 }
             }

@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
 use super::sight::{self, Chord};
 use super::{Nature, Paints};
-use crate::geo::{LevelFrame, Surface};
+use crate::geo::{LevelFrame, Place, Surface};
 use crate::geometry::WorldBox;
 use crate::terrain::shading::{Landform, Overview};
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
@@ -21,7 +21,7 @@ pub struct Ground {
     pub terrain: Arc<Terrain>,
     /// `None` if it has no place on a planet.
     pub surface: Option<Arc<Surface>>,
-    pub lighting: Arc<Overview>,
+    pub overview: Arc<Overview>,
     pub nature: Arc<Nature>,
     pub paints: Arc<Paints>,
     pub drapes: Drapes,
@@ -61,7 +61,7 @@ impl Ground {
             subject: WorldBox { min, max },
             nature: Nature::new(&terrain, &overview).into(),
             paints: Arc::default(),
-            lighting: overview.into(),
+            overview: overview.into(),
             terrain: terrain.into(),
             drapes: Drapes::default(),
             window: None,
@@ -69,13 +69,22 @@ impl Ground {
     }
 
     pub(super) fn landform(&self) -> Landform {
-        Landform { terrain: self.terrain.clone(), overview: self.lighting.clone(), surface: self.surface.clone() }
+        Landform { terrain: self.terrain.clone(), overview: self.overview.clone(), surface: self.surface.clone() }
     }
 
     /// In its own coordinates, with voids and stray samples left out.
     pub fn bounds(&self) -> WorldBox {
         let [min, max] = self.terrain.bounds();
         WorldBox { min, max }
+    }
+
+    /// More than it can take of the memory budget from any eye: its tiles, and room for all of its clipmaps and mesh.
+    pub(in crate::world) fn most_bytes(&self) -> usize {
+        const LEAST: u64 = 8_000_000;
+        const FOR_A_SAMPLE: u64 = 160;
+        let sizes = self.drapes.sizes().chain([self.terrain.grid.size]);
+        let samples = sizes.map(|size| size.as_u64vec2().element_product()).max().unwrap_or_default();
+        usize::try_from(LEAST + samples * FOR_A_SAMPLE).unwrap_or(usize::MAX)
     }
 
     /// The first sample of the window that a camera here needs, if it needs one.
@@ -106,7 +115,7 @@ impl Ground {
             return self.terrain.height(sample);
         }
         self.window.as_ref().and_then(|window| window.get(sample)).unwrap_or_else(|| {
-            let (heights, size) = self.lighting.heights();
+            let (heights, size) = self.overview.heights();
             let at = (sample.as_dvec2() / (self.terrain.grid.size - 1).as_dvec2() * (size - 1).as_dvec2()).round();
             let at = at.as_uvec2().min(size - 1);
             heights[(at.y * size.x + at.x) as usize]
@@ -166,14 +175,21 @@ impl Ground {
         )
     }
 
-    /// A point's map coordinates, if the file has any.
+    /// A point's latitude and longitude, and its coordinates in the file's own system where those are others.
     pub fn map_place(&self, point: DVec3) -> Option<String> {
-        let map = self.terrain.grid.map?;
-        let place = map.map_from_sample.transform_point2(point.xz() / self.terrain.grid.spacing);
-        let side = |value: f64, names: [char; 2]| format!("{:.5}° {}", value.abs(), names[usize::from(value < 0.0)]);
-        Some(match map.unit {
-            MapUnit::Degrees => format!("{}, {}", side(place.y, ['N', 'S']), side(place.x, ['E', 'W'])),
-            MapUnit::Metres(_) => format!("E {:.1}, N {:.1}", place.x, place.y),
+        let (map, crs) = (self.terrain.grid.map?, self.terrain.crs());
+        let own = map.map_from_sample.transform_point2(point.xz() / self.terrain.grid.spacing);
+        let as_angles = Place { latitude: own.y, longitude: own.x };
+        let in_own_system = match map.unit {
+            MapUnit::Degrees => as_angles.to_string(),
+            MapUnit::Metres(_) => format!("E {:.1}, N {:.1}", own.x, own.y),
+        };
+        Some(match crs.and_then(|crs| crs.place(own)) {
+            Some(place) if map.unit == MapUnit::Degrees && place.up().abs_diff_eq(as_angles.up(), 1e-7) => {
+                place.to_string()
+            }
+            Some(place) => format!("{place} ({in_own_system})"),
+            None => in_own_system,
         })
     }
 }

@@ -6,6 +6,7 @@ mod flattening;
 mod ground;
 mod nature;
 mod paints;
+mod joins;
 pub mod palette;
 mod sight;
 mod slab;
@@ -23,12 +24,14 @@ pub use self::flattening::Flattening;
 pub use self::ground::Ground;
 pub use self::nature::Nature;
 pub use self::paints::{PaintFiles, Paints};
+pub use self::joins::RimDraw;
+pub(super) use self::joins::TerrainSet;
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
 use self::worker::{TerrainAnswer, TerrainWorker};
 use super::drapes::DrapeStack;
-use super::{Layers, TerrainDraw, ViewFrame};
+use super::{TerrainDraw, ViewFrame};
 use crate::config::{Culling, Settings};
 use crate::geo::{LevelFrame, Surface};
 use crate::navigation::View;
@@ -45,6 +48,7 @@ pub struct Curved {
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
     ground: Ground,
+    set: Arc<TerrainSet>,
     job: Job<(TerrainRequest, DrapeStack), TerrainAnswer>,
     asked: Option<TerrainRequest>,
     stack: DrapeStack,
@@ -56,12 +60,12 @@ pub(super) struct TerrainLayer {
 }
 
 impl TerrainLayer {
-    pub fn start(ground: &Ground, layers: &Layers, wake: &Wake) -> Self {
-        let others = layers.terrains().map(|(_, other)| other).filter(|other| !Arc::ptr_eq(&other.terrain, &ground.terrain));
-        let mut worker = TerrainWorker::new(ground.clone(), others.map(Ground::landform).collect());
+    pub fn start(ground: &Ground, set: &Arc<TerrainSet>, wake: &Wake) -> Self {
+        let mut worker = TerrainWorker::new(ground.clone(), set.clone());
         Self {
             terrain: ground.terrain.clone(),
             ground: ground.clone(),
+            set: set.clone(),
             job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
             asked: None,
             stack: DrapeStack::default(),
@@ -145,6 +149,7 @@ impl TerrainLayer {
         PlacedMesh {
             fade: &self.fade,
             terrain: &self.terrain,
+            cut: self.answer.as_ref().and_then(|answer| answer.joins.cut.as_deref()),
             scale: self.terrain.grid.scale(height_scale),
             eye,
             curve,
@@ -177,8 +182,10 @@ impl TerrainLayer {
                 flattening: Flattening::fit(surface, &frame, drawn.eye),
             }),
             patches,
+            cut: answer.joins.cut.clone(),
+            rim: RimDraw::new(answer.joins.rim.clone(), &frame.view, drawn.curve.map(|(_, frame)| frame)),
             shading: answer.shading.clone(),
-            palette: Palette::new(&self.ground, self.terrain.robust_range(), &settings.look),
+            palette: Palette::new(&self.ground, self.set.range, &settings.look),
             nature: self.ground.nature.clone(),
             paints: self.ground.paints.clone(),
         });

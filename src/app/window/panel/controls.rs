@@ -66,7 +66,7 @@ fn edit(ui: &mut Ui, world: &mut World, setting: Setting, value: &Option<Value>)
     ui.push_id(setting.key(), |ui| match setting.kind {
         SettingKind::Flag => flag(ui, setting, &mut edited),
         SettingKind::Choice(names) => choice(ui, setting, names(), &mut edited),
-        SettingKind::File => file_name(ui, setting, &mut edited),
+        SettingKind::File | SettingKind::Text(_) => typed_text(ui, setting, &mut edited),
         SettingKind::Number(..) | SettingKind::Whole(..) | SettingKind::Pair(..) | SettingKind::Span => {
             numbers(ui, setting, &mut edited, world)
         }
@@ -113,7 +113,7 @@ fn numbers(ui: &mut Ui, setting: Setting, value: &mut Option<Value>, world: &Wor
     let is_pair = start.is_array();
     let items = start.as_array().map_or(std::slice::from_ref(&start), Vec::as_slice);
     let before: Vec<f64> =
-        items.iter().filter_map(|item| item.as_float().or(Some(item.as_integer()? as f64))).collect();
+        items.iter().filter_map(|item| item.as_float().or(item.as_integer().map(|whole| whole as f64))).collect();
     let mut numbers = before.clone();
     // What is worked out while a file is read is not known here.
     let is_known = is_set || !matches!(setting.control.start, Start::At(_) | Start::HeightRange);
@@ -177,7 +177,10 @@ fn slider(ui: &mut Ui, setting: Setting, number: &mut f64, world: &World) {
 /// Where a setting starts when it is first set: as near as can be to what was automatic.
 fn start_of(setting: Setting, world: &World) -> Value {
     let terrain = world.layers().ground().map(|ground| &ground.terrain);
-    let palette = || world.layers().ground().map(|ground| Palette::new(ground, ground.terrain.robust_range(), &world.settings.look));
+    let palette = || {
+        let (ground, range) = world.layers().ground().zip(world.layers().height_range())?;
+        Some(Palette::new(ground, range, &world.settings.look))
+    };
     let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     let measured: Option<Value> = match setting.control.start {
         Start::At(number) if matches!(setting.kind, SettingKind::Pair(..)) => Some(vec![number; 2].into()),
@@ -196,7 +199,7 @@ fn start_of(setting: Setting, world: &World) -> Value {
 }
 
 /// Taken when the typing ends, so that half a name is never opened.
-fn file_name(ui: &mut Ui, setting: Setting, value: &mut Option<Value>) {
+fn typed_text(ui: &mut Ui, setting: Setting, value: &mut Option<Value>) {
     labelled(ui, setting, |ui| {
         let id = ui.next_auto_id();
         let current = || value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
