@@ -85,7 +85,7 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
     var cover: Cover;
     // Mountains catch rain, even in a desert.
     cover.dryness = saturate(climate.dryness * (1.0 + mottle.broad.y * 0.12 - 0.45 * smoothstep(-2.6, -0.6, above_trees) * saturate(steepness * 6.0)));
-    cover.withered = saturate(0.3 + cover.dryness * 1.1 + 0.35 * smoothstep(-1.0, 0.5, above_trees) + mottle.broad.y * 0.3 + mottle.fine.y * 0.25 - hollow * 0.4 - shady * 0.15);
+    cover.withered = saturate(0.27 + cover.dryness * 1.1 + 0.2 * smoothstep(-1.0, 0.5, above_trees) + mottle.broad.y * 0.3 + mottle.fine.y * 0.25 - hollow * 0.4 - shady * 0.15);
     var barren = max(smoothstep(-0.2, 1.0, above_trees) * smoothstep(-1.2, -0.1, above_snow), cover.dryness * 0.6);
     if BARE {
         barren = 0.6;
@@ -107,11 +107,11 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
     }
     cover.scree = left * smoothstep(edge.x - 0.08, edge.y + 0.08, barren * (1.0 + steepness * 0.6) - 0.85 - ragged.x * 0.45);
     left -= cover.scree;
-    let beach = smoothstep(-0.75, -0.45, relief.seaward + ragged.x * 0.2) * saturate(2.0 - steepness * 9.0) * saturate(1.5 - width / 60.0);
+    let beach = smoothstep(-0.75, -0.45, relief.seaward + ragged.x * 0.2) * saturate(2.0 - steepness * 9.0) * saturate(1.2 - width / 25.0);
     cover.sand = left * max(smoothstep(0.5, 0.85, cover.dryness + ragged.x * 0.1), beach);
     left -= cover.sand;
     // People clear the level land.
-    let moisture = 0.02 + min(steepness, 0.3) * 2.2 + shady * 0.3 + hollow * 0.35 + mottle.broad.x * 0.45 + ragged.y * 0.6 - cover.dryness * 1.9;
+    let moisture = -0.12 + min(steepness, 0.3) * 1.3 + shady * 0.42 + hollow * 0.35 + mottle.broad.x * 0.45 + ragged.y * 0.6 - cover.dryness * 1.9;
     cover.forest = left * smoothstep(edge.x, edge.y, min(moisture, hollow * 0.35 - above_trees));
     cover.grass = left - cover.forest;
     return cover;
@@ -161,14 +161,14 @@ fn material_of(cover: Cover, chart: Chart, normal: vec3f, mottle: Mottle, grain:
     let crowned = cover.forest * smoothstep(0.05, 0.3, chart.width);
     if crowned > 0.0 {
         let crowns = level_detail(CANOPY, chart, vec2(12.0, 8.0) / 4096.0);
-        let green = mix(vec3(0.022, 0.05, 0.02), vec3(0.045, 0.066, 0.022), saturate(cover.withered + mottle.fine.x * 0.5));
+        let green = mix(vec3(0.028, 0.066, 0.026), vec3(0.058, 0.086, 0.028), saturate(cover.withered + mottle.fine.x * 0.5));
         add(&material, crowned, green, crowns.tone * 1.1 + grain.tone * 0.5 + grit.tone * 0.5, crowns.hue * 0.3, crowns.bump * 1.1 + grain.bump * 0.3);
     }
     let turf = cover.grass + cover.forest - crowned;
     if turf > 0.0 {
         let blades = level_detail(GRASS, chart, vec2(0.375, -0.5));
         let tufts = level_detail(CANOPY, chart, vec2(-0.0625, 0.046875));
-        var green = mix(vec3(0.07, 0.125, 0.03), vec3(0.19, 0.165, 0.068), saturate(cover.withered + grain.hue * 0.35 + grit.hue * 0.4));
+        var green = mix(vec3(0.085, 0.16, 0.036), vec3(0.225, 0.2, 0.08), saturate(cover.withered + grain.hue * 0.35 + grit.hue * 0.4));
         green = mix(vec3(0.04, 0.062, 0.022), green, cover.grass / turf);
         let tone = blades.tone * 0.8 + tufts.tone * 0.28 + grit.tone * 0.25 + grain.tone * 0.3 + mottle.fine.x * 0.2;
         add(&material, turf, green, tone, blades.hue * 0.3 + tufts.hue * 0.1, soft_bump + blades.bump * 0.4 + tufts.bump * 0.2);

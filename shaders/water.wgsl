@@ -10,7 +10,7 @@ override FLOODED: bool;
 // As in `terrain::shading::sea`.
 const DEEPEST = 4000.0;
 const RIM_BEARINGS = 128.0;
-const OPEN_DEPTH = 240.0;
+const OPEN_DEPTH = 200.0;
 
 struct Water {
     // How much of the pixel it covers.
@@ -29,7 +29,12 @@ fn water_at(relief: Relief, grain: f32) -> Water {
     let blur = clamp(width_of(relief.pixel) / (terrain.scale.x * exp2(relief.at.level)), 0.004, 0.6) * 0.7;
     let seaward = relief.seaward + grain * 0.12 * (1.0 - abs(relief.seaward));
     let root = max(relief.hollow, 0.0);
-    return Water(smoothstep(-blur, blur, seaward), DEEPEST * root * root * root * root * saturate(seaward * 1.5 + blur));
+    let depth = DEEPEST * root * root * root * root;
+    // Towards the border it takes the open sea's colour.
+    let last = clipmaps[SLOPES].last_texel - clipmaps[SLOPES].first_texel;
+    let inside = 0.5 - abs(whole_texel(SLOPES, relief.at) / last - 0.5);
+    let open = (1.0 - smoothstep(0.0, 0.06, min(inside.x, inside.y))) * (1.0 - look.goes_round) * smoothstep(2.0, 14.0, depth);
+    return Water(smoothstep(-blur, blur, seaward), mix(depth, OPEN_DEPTH, open * open) * saturate(seaward * 1.5 + blur));
 }
 
 // How far along a ray of unit length the level at this shown height lies, from above. Negative if the ray misses it.
@@ -54,7 +59,7 @@ fn water_light(offset: vec3f, depth: f32, bed: vec3f, sunlit: f32, gusts: f32) -
 
     // Red is lost within metres, and green within tens of them. Shelves stay paler than the deep.
     let clear = 1.0 / (1.0 + depth * vec3(0.9, 0.22, 0.2) * (1.0 + depth * 0.03));
-    let scattered = mix(vec3(0.01, 0.058, 0.095), vec3(0.004, 0.018, 0.062), depth / (depth + 220.0));
+    let scattered = mix(vec3(0.008, 0.052, 0.085), vec3(0.004, 0.018, 0.058), depth / (depth + 400.0));
     var albedo = mix(scattered, bed * 0.65, clear);
     let foam = smoothstep(0.0, 0.5, 0.3 - depth * 2.2 + ripples.tone * 0.5 + swell.tone * 0.5) * saturate(1.0 - chart.width / 25.0) * f32(SEA);
     albedo = mix(albedo, vec3(0.6), foam * 0.7 * saturate(2.0 - depth * 3.0));
@@ -100,10 +105,10 @@ fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
     let bearing = fract(atan2(outward.y, outward.x) / 6.2831853) * RIM_BEARINGS;
     let reach = rim[min(i32(bearing), 127)].y;
     let beyond = max(length(outward) - reach, 0.0) * (1.0 - look.goes_round);
-    let spread = 0.5 + 26.0 * beyond / (beyond + reach + 1.0);
+    let spread = 12.0 + 16.0 * beyond / (beyond + reach + 1.0);
     let seas = (seas_before(bearing + spread) - seas_before(bearing - spread)) / (2.0 * spread);
     // From high up, it is no longer safe to say what lies at the horizon.
-    let share = select(smoothstep(0.0, 0.6, seas), 1.0, look.goes_round > 0.0) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
+    let share = select(smoothstep(0.0, 0.45, seas), 1.0, look.goes_round > 0.0) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
     if share == 0.0 {
         return behind;
     }

@@ -154,6 +154,7 @@ impl Gpu {
             label: Some(label),
             address_mode_u: address,
             address_mode_v: address,
+            address_mode_w: address,
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
             mipmap_filter: if has_mips { wgpu::MipmapFilterMode::Linear } else { wgpu::MipmapFilterMode::Nearest },

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use glam::{Affine3, DVec3};
+use glam::{Affine3, DVec3, Vec3Swizzles};
 
 use super::model::{CullQuery, ModelRequest, Residency, TextureRequest};
 use super::terrain::{Ground, PlacedMesh, TerrainLayer, TerrainRequest};
