@@ -54,7 +54,11 @@ impl ColourRamp {
             Ok((colour, _)) => Ok((Position::Share(index as f64 / (items.len() - 1).max(1) as f64), colour)),
             Err(_) => {
                 let words = Vec::from_iter(item.split([' ', '\t', ':', '=']).filter(|word| !word.is_empty()));
-                let form = || format!("`{item}` is not a colour, or a value and a colour such as `500 #88aa66`; for a file, set `ramp_file`");
+                let form = || {
+                    format!(
+                        "`{item}` is not a colour, or a value and a colour such as `500 #88aa66`; for a file, set `ramp_file`"
+                    )
+                };
                 let (first, rest) = words.split_first().ok_or_else(form)?;
                 Ok((position(first)?.ok_or_else(form)?, colour(rest)?.0))
             }
@@ -70,7 +74,8 @@ impl ColourRamp {
             ramp.add_style(&text).map_err(|cause| FileError::new(path, cause))?;
         } else {
             for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
-                ramp.add_line(line.trim()).map_err(|cause| FileError::new(path, cause).at(format_args!("line {number}")))?;
+                ramp.add_line(line.trim())
+                    .map_err(|cause| FileError::new(path, cause).at(format_args!("line {number}")))?;
             }
         }
         ramp.checked().map_err(|cause| FileError::new(path, cause).advise("Write each line as `value red green blue`"))
@@ -154,7 +159,9 @@ impl ColourRamp {
 /// A comma sets fields apart, unless the line makes sense with decimal commas.
 fn words(line: &str) -> Vec<&str> {
     let split = |separators: &[char]| {
-        let words = line.split(separators).map(|word| word.trim_matches(|letter: char| letter.is_whitespace() || "\"',".contains(letter)));
+        let words = line
+            .split(separators)
+            .map(|word| word.trim_matches(|letter: char| letter.is_whitespace() || "\"',".contains(letter)));
         Vec::from_iter(words.filter(|word| !word.is_empty()))
     };
     let spaced = split(&[' ', '\t', ';', ':', '/', '|']);
@@ -167,26 +174,40 @@ fn words(line: &str) -> Vec<&str> {
 /// `None` if it is no number at all.
 fn position(word: &str) -> Result<Option<Position>, String> {
     if decimal::could_be_thousands(word) {
-        return Err(format!("`{word}` could be {} or {}; write the one that you mean", word.replace(',', ""), word.replace(',', ".")));
+        return Err(format!(
+            "`{word}` could be {} or {}; write the one that you mean",
+            word.replace(',', ""),
+            word.replace(',', ".")
+        ));
     }
     let number = |word| decimal::parse(word).filter(|number| !number.is_nan());
     Ok(match word.strip_suffix('%') {
-        Some(percent) => number(percent).filter(|percent| percent.abs() < 1e6).map(|percent| Position::Share(percent / 100.0)),
+        Some(percent) => {
+            number(percent).filter(|percent| percent.abs() < 1e6).map(|percent| Position::Share(percent / 100.0))
+        }
         None => number(word).map(Position::Value),
     })
 }
 
 /// The colour that some words begin with, and the rest of them.
 fn colour<'a, 'b>(words: &'a [&'b str]) -> Result<([u8; 3], &'a [&'b str]), String> {
-    let level = |word: &str| decimal::parse(word).filter(|level| (0.0..=255.0).contains(level)).map(|level| level.round() as u8);
+    let level = |word: &str| {
+        decimal::parse(word).filter(|level| (0.0..=255.0).contains(level)).map(|level| level.round() as u8)
+    };
     if let [red, green, blue, rest @ ..] = words
         && let [Some(red), Some(green), Some(blue)] = [red, green, blue].map(|word| level(word))
     {
         return Ok(([red, green, blue], rest));
     }
-    let wrong = || format!("`{}` is not a colour: three numbers from 0 to 255, #rrggbb or a name", words[..words.len().min(3)].join(" "));
+    let wrong = || {
+        format!(
+            "`{}` is not a colour: three numbers from 0 to 255, #rrggbb or a name",
+            words[..words.len().min(3)].join(" ")
+        )
+    };
     let (word, rest) = words.split_first().ok_or("a value has no colour")?;
-    let digits: Option<Vec<_>> = word.strip_prefix('#').and_then(|digits| digits.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect());
+    let digits: Option<Vec<_>> =
+        word.strip_prefix('#').and_then(|digits| digits.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect());
     let colour = match digits.as_deref() {
         Some(&[red, green, blue]) => [red, green, blue].map(|digit| digit * 17),
         Some(digits) if matches!(digits.len(), 6 | 8) => [0, 2, 4].map(|i| digits[i] * 16 + digits[i + 1]),
@@ -227,9 +248,18 @@ mod tests {
 
     #[test]
     fn classes_are_steps_and_faults_are_named() {
-        let classes = read("INTERPOLATION:DISCRETE\n100,255,0,0,255,<= 100\n200,0,255,0,255,100 - 200\ninf,0,0,255,255,> 200");
-        assert_eq!(classes.unwrap(), [(100.0, [255, 0, 0]), (100.0, [0, 255, 0]), (200.0, [0, 255, 0]), (200.0, [0, 0, 255])]);
-        for (text, cause) in [("0 red\n5 300 0 0", "line 2: `300 0 0`"), ("1,500 red", "1500 or 1.500"), ("1o0 red", "`1o0`"), ("heights", "no colour")] {
+        let classes =
+            read("INTERPOLATION:DISCRETE\n100,255,0,0,255,<= 100\n200,0,255,0,255,100 - 200\ninf,0,0,255,255,> 200");
+        assert_eq!(
+            classes.unwrap(),
+            [(100.0, [255, 0, 0]), (100.0, [0, 255, 0]), (200.0, [0, 255, 0]), (200.0, [0, 0, 255])]
+        );
+        for (text, cause) in [
+            ("0 red\n5 300 0 0", "line 2: `300 0 0`"),
+            ("1,500 red", "1500 or 1.500"),
+            ("1o0 red", "`1o0`"),
+            ("heights", "no colour"),
+        ] {
             assert!(read(text).unwrap_err().contains(cause), "{text}");
         }
         assert!(ColourRamp::parse("colours.txt").unwrap_err().contains("ramp_file"));

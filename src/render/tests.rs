@@ -101,9 +101,16 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         ambient_occlusion::APPLY_SHADER,
     ]
     .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others =
-        [SKY_SHADER, refinement::SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::RIM_SHADER, terrain::OPEN_SEA_SHADER]
-            .map(String::from);
+    let others = [
+        SKY_SHADER,
+        refinement::SHADER,
+        debug_draw::SHADER,
+        model::SHADER,
+        terrain::SHADER,
+        terrain::RIM_SHADER,
+        terrain::OPEN_SEA_SHADER,
+    ]
+    .map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())

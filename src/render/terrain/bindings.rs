@@ -31,7 +31,8 @@ pub(super) struct Shared {
 impl Shared {
     pub fn new(gpu: &Gpu) -> Self {
         let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
-        let [solid, array] = [TextureViewDimension::D3, TextureViewDimension::D2Array].map(|kind| texture_binding(true, kind));
+        let [solid, array] =
+            [TextureViewDimension::D3, TextureViewDimension::D2Array].map(|kind| texture_binding(true, kind));
         // Mesa 22's software driver may crash on a branch that reads a pipeline's fourth uniform buffer. So that place goes
         // to a table that is only ever indexed.
         let others = [UNIFORM, UNIFORM, UNIFORM, UNIFORM, UNIFORM, SAMPLER, SAMPLER];
@@ -69,15 +70,25 @@ pub(super) struct Bindings {
 impl Bindings {
     pub fn new(gpu: &Gpu, draw: &TerrainDraw) -> Self {
         let (slopes, bytes) = (TextureFormat::Rg16Float, TextureFormat::Rgba8Unorm);
-        let sizes = [size_of::<TerrainUniforms>(), size_of::<[Vec4; MOST_STOPS]>(), size_of::<[Vec4; RIM_BEARINGS + 1]>(), size_of::<[ClipmapTable; 4]>(), size_of::<LookUniforms>()];
+        let sizes = [
+            size_of::<TerrainUniforms>(),
+            size_of::<[Vec4; MOST_STOPS]>(),
+            size_of::<[Vec4; RIM_BEARINGS + 1]>(),
+            size_of::<[ClipmapTable; 4]>(),
+            size_of::<LookUniforms>(),
+        ];
         let climate = Gpu::describe_texture("climate", draw.nature.climate.size, TextureFormat::Rgba16Float);
         let textures = draw.paints.splat.as_ref().map(|splat| &splat.textures).filter(|textures| !textures.is_empty());
         Self {
             group: None,
             buffers: sizes.map(|size| gpu.empty_buffer("terrain uniforms", BufferUsages::UNIFORM, size)),
-            atlases: [slopes, TextureFormat::R32Float, bytes, bytes, bytes].map(|format| Atlas::new(gpu, UVec2::ONE, format)),
-            climate: gpu.texture(&climate, bytemuck::cast_slice(&draw.nature.climate.texels)).create_view(&Default::default()),
-            user_textures: textures.map(|layers| detail::layered(gpu, "splat textures", TextureFormat::Rgba8UnormSrgb, layers)),
+            atlases: [slopes, TextureFormat::R32Float, bytes, bytes, bytes]
+                .map(|format| Atlas::new(gpu, UVec2::ONE, format)),
+            climate: gpu
+                .texture(&climate, bytemuck::cast_slice(&draw.nature.climate.texels))
+                .create_view(&Default::default()),
+            user_textures: textures
+                .map(|layers| detail::layered(gpu, "splat textures", TextureFormat::Rgba8UnormSrgb, layers)),
         }
     }
 
@@ -88,8 +99,10 @@ impl Bindings {
 
     pub fn update(&mut self, gpu: &Gpu, shared: &Shared, frame: &Frame, draw: &TerrainDraw) -> wgpu::BindGroup {
         let shading = &draw.shading;
-        let clipmaps = [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref(), shading.splat.as_ref()];
-        let tables = clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, draw.eye)));
+        let clipmaps =
+            [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref(), shading.splat.as_ref()];
+        let tables =
+            clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, draw.eye)));
         let stops = Vec::from_iter(draw.palette.stops.iter().map(|&(value, colour)| colour.extend(value)));
         let write = |buffer: usize, bytes: &[u8]| gpu.queue.write_buffer(&self.buffers[buffer], 0, bytes);
         write(0, bytemuck::bytes_of(&TerrainUniforms::new(draw)));
@@ -113,7 +126,13 @@ impl Bindings {
             let buffers = self.buffers.iter().map(wgpu::Buffer::as_entire_binding);
             let samplers = shared.samplers.iter().map(BindingResource::Sampler);
             let user_textures = self.user_textures.as_ref().unwrap_or(&shared.blanks[1]);
-            let textures = self.atlases.iter().map(|atlas| &atlas.view).chain([&self.climate]).chain(detail).chain([user_textures]);
+            let textures = self
+                .atlases
+                .iter()
+                .map(|atlas| &atlas.view)
+                .chain([&self.climate])
+                .chain(detail)
+                .chain([user_textures]);
             let resources = buffers.chain(samplers).chain(textures.map(BindingResource::TextureView));
             (gpu.bind("terrain", &shared.layout, resources), is_natural)
         };

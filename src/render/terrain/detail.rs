@@ -18,7 +18,8 @@ pub(super) fn solid_noise(gpu: &Gpu) -> wgpu::TextureView {
     let channel = |seed: u64| noise(seed, 3, SOLID_SIDE, if seed.is_multiple_of(2) { 4..=8 } else { 16..=32 }, 0.8);
     let channels: Vec<_> = (0..4).into_par_iter().map(|seed| as_bytes(&standardised(channel(seed)))).collect();
     let texels = Vec::from_iter((0..SOLID_SIDE.pow(3)).map(|i| [0, 1, 2, 3].map(|channel| channels[channel][i])));
-    let mut descriptor = Gpu::describe_texture("solid noise", UVec2::splat(SOLID_SIDE as u32), wgpu::TextureFormat::Rgba8Unorm);
+    let mut descriptor =
+        Gpu::describe_texture("solid noise", UVec2::splat(SOLID_SIDE as u32), wgpu::TextureFormat::Rgba8Unorm);
     descriptor.dimension = wgpu::TextureDimension::D3;
     descriptor.size.depth_or_array_layers = SOLID_SIDE as u32;
     gpu.texture(&descriptor, texels.as_flattened()).create_view(&Default::default())
@@ -39,8 +40,12 @@ pub(super) fn layered(gpu: &Gpu, label: &str, format: wgpu::TextureFormat, layer
     // OpenGL takes a texture of one layer for no array.
     let count = layers.len().max(2);
     descriptor.size.depth_or_array_layers = count as u32;
-    let texels = Vec::from_iter(layers.iter().cycle().take(count).flat_map(MipChain::levels).map(|level| level.as_raw().as_slice())).concat();
-    let view = wgpu::TextureViewDescriptor { dimension: Some(wgpu::TextureViewDimension::D2Array), ..Default::default() };
+    let texels = Vec::from_iter(
+        layers.iter().cycle().take(count).flat_map(MipChain::levels).map(|level| level.as_raw().as_slice()),
+    )
+    .concat();
+    let view =
+        wgpu::TextureViewDescriptor { dimension: Some(wgpu::TextureViewDimension::D2Array), ..Default::default() };
     gpu.texture(&descriptor, &texels).create_view(&view)
 }
 
@@ -81,7 +86,8 @@ fn standardised(mut values: Vec<f32>) -> Vec<f32> {
     // A prime stride is sample enough.
     let sample = || values.iter().step_by(13);
     let mean = sample().sum::<f32>() / sample().len() as f32;
-    let per_deviation = (sample().map(|value| (value - mean).powi(2)).sum::<f32>() / sample().len() as f32).sqrt().recip();
+    let per_deviation =
+        (sample().map(|value| (value - mean).powi(2)).sum::<f32>() / sample().len() as f32).sqrt().recip();
     values.iter_mut().for_each(|value| *value = (*value - mean) * per_deviation);
     values
 }
@@ -131,7 +137,8 @@ impl Relief {
             let radius = lumps.radii[0] * (lumps.radii[1] / lumps.radii[0]).powf(unit() * unit().sqrt());
             let (along, lift) = (Vec2::from_angle((unit() - 0.5) * lumps.turn), unit() * lumps.lift);
             let (tone, hue, tilt) = (unit() - 0.5, unit() - 0.5, Vec2::new(unit(), unit()) - 0.5);
-            let faces = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(|face| Vec2::from_angle((face + unit() * 0.8) * TAU / 6.0) * (1.15 + 0.5 * unit()));
+            let faces = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]
+                .map(|face| Vec2::from_angle((face + unit() * 0.8) * TAU / 6.0) * (1.15 + 0.5 * unit()));
             let reach = (along.abs() + along.perp().abs() * lumps.width).min(Vec2::ONE) * radius;
             let (first, last) = ((centre - reach).ceil().as_ivec2(), (centre + reach).floor().as_ivec2());
             for at in (first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| ivec2(x, y))) {
@@ -139,7 +146,8 @@ impl Relief {
                 let own = Vec2::new(off.dot(along), along.perp_dot(off) / lumps.width);
                 let mut shape = 1.0 - own.length_squared();
                 if lumps.is_broken && shape > 0.0 {
-                    shape = faces.iter().fold(0.6 + tilt.dot(own), |least, face| least.min(2.0 * (1.0 - face.dot(own))));
+                    shape =
+                        faces.iter().fold(0.6 + tilt.dot(own), |least, face| least.min(2.0 * (1.0 - face.dot(own))));
                 }
                 let (index, height) = (Self::index(at), lift + shape * radius * lumps.height);
                 if shape > 0.0 && height > self.heights[index] {
@@ -166,7 +174,9 @@ impl Relief {
     fn shaded(mut self, reach: i32, darkness: f32) -> Self {
         let around = [ivec2(reach, 1), ivec2(-1, reach), ivec2(-reach, -1), ivec2(1, -reach)];
         for (at, tone) in Self::places().zip(&mut self.tones) {
-            let rise = |step: &IVec2| ((self.heights[Self::index(at + step)] - self.heights[Self::index(at)]) / reach as f32).clamp(0.0, 1.5);
+            let rise = |step: &IVec2| {
+                ((self.heights[Self::index(at + step)] - self.heights[Self::index(at)]) / reach as f32).clamp(0.0, 1.5)
+            };
             *tone -= around.iter().map(rise).sum::<f32>() * darkness;
         }
         self
@@ -178,7 +188,8 @@ impl Relief {
 
     fn image(self) -> RgbaImage {
         let rise = |step: IVec2| {
-            let rises = Self::places().map(|at| self.heights[Self::index(at + step)] - self.heights[Self::index(at - step)]);
+            let rises =
+                Self::places().map(|at| self.heights[Self::index(at + step)] - self.heights[Self::index(at - step)]);
             // A step at a lump's edge would otherwise outweigh its faces.
             as_bytes(&standardised(rises.map(|rise| rise / (1.0 + 0.4 * rise.abs())).collect()))
         };
@@ -196,23 +207,27 @@ fn grain() -> Relief {
 }
 
 fn rock() -> Relief {
-    let slabs = Lumps { count: 420, radii: [12.0, 38.0], width: 0.6, turn: 0.9, height: 0.35, lift: 7.0, is_broken: true };
+    let slabs =
+        Lumps { count: 420, radii: [12.0, 38.0], width: 0.6, turn: 0.9, height: 0.35, lift: 7.0, is_broken: true };
     let chips = Lumps { count: 900, radii: [3.0, 12.0], height: 0.4, lift: 10.0, ..slabs };
     Relief::new(2, 6.0).scatter(slabs).scatter(chips).weathered(0.9, 0.5).shaded(2, 0.55)
 }
 
 fn scree() -> Relief {
-    let stones = Lumps { count: 5200, radii: [2.0, 9.0], width: 0.75, turn: TAU, height: 0.7, lift: 2.5, is_broken: true };
+    let stones =
+        Lumps { count: 5200, radii: [2.0, 9.0], width: 0.75, turn: TAU, height: 0.7, lift: 2.5, is_broken: true };
     let boulders = Lumps { count: 45, radii: [7.0, 17.0], ..stones };
     Relief::new(3, 1.0).scatter(stones).scatter(boulders).weathered(0.4, 0.2).shaded(2, 0.33)
 }
 
 fn grass() -> Relief {
-    let blades = Lumps { count: 9000, radii: [3.5, 9.0], width: 0.14, turn: TAU, height: 0.15, lift: 4.0, is_broken: false };
+    let blades =
+        Lumps { count: 9000, radii: [3.5, 9.0], width: 0.14, turn: TAU, height: 0.15, lift: 4.0, is_broken: false };
     Relief::new(4, 3.0).scatter(blades).weathered(0.0, 0.45).shaded(2, 0.25)
 }
 
 fn canopy() -> Relief {
-    let crowns = Lumps { count: 1700, radii: [3.2, 7.0], width: 0.92, turn: TAU, height: 1.0, lift: 5.0, is_broken: false };
+    let crowns =
+        Lumps { count: 1700, radii: [3.2, 7.0], width: 0.92, turn: TAU, height: 1.0, lift: 5.0, is_broken: false };
     Relief::new(5, 1.0).scatter(crowns).weathered(1.2, 0.15).shaded(3, 0.4)
 }

@@ -52,7 +52,8 @@ impl LookUniforms {
         // Flat ground has the sun of the northern middle latitudes.
         let (fixed_from_offset, chart_from_fixed, pole) = match draw.curved.as_ref().map(|curved| curved.frame) {
             Some(level) => {
-                let planet_from_offset = DAffine3::from_mat3_translation(level.level_from_planet.transpose(), level.eye);
+                let planet_from_offset =
+                    DAffine3::from_mat3_translation(level.level_from_planet.transpose(), level.eye);
                 (planet_from_offset, chart_axes(level.place), level.level_from_planet.z_axis)
             }
             None => (DAffine3::from_translation(*eye), DMat3::IDENTITY, DVec3::new(0.0, 1.0, -1.0).normalize()),
@@ -70,7 +71,10 @@ impl LookUniforms {
         let climate_size = nature.climate.size.as_vec2();
         let climate_scale = (climate_size - 1.0) / climate_size / (terrain.grid.size - 1).as_vec2();
         let channels = |material: Option<usize>| {
-            paints.splat.as_ref().map_or(Vec4::ZERO, |splat| splat.materials.map(|own| f32::from(own == material)).into())
+            paints
+                .splat
+                .as_ref()
+                .map_or(Vec4::ZERO, |splat| splat.materials.map(|own| f32::from(own == material)).into())
         };
         Self {
             noise_from_offset: wrapped(DAffine3::from_mat3(slant * noise_scale) * fixed_from_offset, 1.0),
@@ -79,7 +83,8 @@ impl LookUniforms {
             noise_scale: noise_scale as f32,
             soil: nature.soil.unwrap_or_default(),
             belt: palette.belt,
-            lines: (Vec2::new(palette.tree_line, palette.snow_line), Vec2::from(palette.is_fixed.map(f32::from))).into(),
+            lines: (Vec2::new(palette.tree_line, palette.snow_line), Vec2::from(palette.is_fixed.map(f32::from)))
+                .into(),
             climate_from_sample: (climate_scale, 0.5 / climate_size).into(),
             splat_channels: [Some(0), Some(1), Some(2), Some(3), Some(4), Some(5), None].map(channels),
             bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },

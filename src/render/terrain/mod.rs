@@ -15,8 +15,8 @@ use wgpu::BufferUsages;
 use self::bindings::{Bindings, Shared};
 pub(super) use self::curved::Curvature;
 use self::curved::CurvedVertex;
-use self::look::constants;
 use self::joins::{Cuts, RimPart, RimRenderer};
+use self::look::constants;
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu};
@@ -94,7 +94,8 @@ impl TerrainRenderer {
         let (shared, cuts) = (Shared::new(gpu), Cuts::new(gpu));
         let groups = [Some(globals), Some(&shared.layout), Some(&cuts.layout)];
         Self {
-            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)].map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &groups, buffers)),
+            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)]
+                .map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &groups, buffers)),
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&shared.layout)),
             open_sea: Pipelines::new(gpu, "open sea", OPEN_SEA_SHADER, &groups[..2], &[]),
             rims: RimRenderer::new(gpu, &groups),
@@ -127,7 +128,10 @@ impl TerrainRenderer {
         let coasts = view.terrains.iter().filter(|draw| draw.palette.sea_level.is_some());
         let Some(terrain) = coasts.max_by_key(|draw| draw.terrain.grid.extent().length() as u64) else { return false };
         let gpu = recording.gpu;
-        let variant = Variant { constants: constants(gpu, &frame.look, terrain), ..Variant::new(recording.target.output, Phase::Background) };
+        let variant = Variant {
+            constants: constants(gpu, &frame.look, terrain),
+            ..Variant::new(recording.target.output, Phase::Background)
+        };
         let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
         let pipeline = self.open_sea.get(gpu, PolygonMode::FILL.applied(variant));
         recording.set(DrawState { bindings: [bindings, None], ..DrawState::bare(pipeline) });

@@ -14,7 +14,8 @@ fn set(world: &mut World, settings: &str) {
 
 /// From so high that the view is a plan, this many metres from top to bottom.
 fn look_down(world: &mut World, point: DVec2, metres: f64) {
-    world.camera = Camera { eye: dvec3(point.x, metres * 30.0, point.y), heading: 0.0, pitch: -std::f64::consts::FRAC_PI_2 };
+    world.camera =
+        Camera { eye: dvec3(point.x, metres * 30.0, point.y), heading: 0.0, pitch: -std::f64::consts::FRAC_PI_2 };
     world.settings.camera.fov = (1.0_f64 / 30.0).to_degrees();
 }
 
@@ -47,7 +48,8 @@ fn a_hillshade_is_gdaldems() {
         set(&mut world, "style=hillshade|sun_azimuth=315|sun_elevation=45|shadows=off|valley_shading=0");
         // By slope and aspect, as Burrough and McDonnell give it.
         let (steepness, aspect, zenith) = (slope.length().atan(), (-slope.x).atan2(slope.y), 45_f64.to_radians());
-        let lit = zenith.cos() * steepness.cos() + zenith.sin() * steepness.sin() * (315_f64.to_radians() - aspect).cos();
+        let lit =
+            zenith.cos() * steepness.cos() + zenith.sin() * steepness.sin() * (315_f64.to_radians() - aspect).cos();
         assert_middle(&mut world, [1.0 + 254.0 * lit.max(0.0); 3], 2.0);
     }
 }
@@ -56,7 +58,10 @@ fn a_hillshade_is_gdaldems() {
 fn maps_have_their_legends_colours_and_show_a_drape() {
     let mut level = plane(DVec2::ZERO, None);
     for sun in [5, 30, 80] {
-        set(&mut level, &format!("style=elevation|sun_elevation={sun}|ramp=0 black, 400 #204080, 800 #a0c000, 900 red"));
+        set(
+            &mut level,
+            &format!("style=elevation|sun_elevation={sun}|ramp=0 black, 400 #204080, 800 #a0c000, 900 red"),
+        );
         assert_middle(&mut level, [64.0, 96.0, 96.0], 2.0);
     }
     let legend = level.settle().unwrap().main().terrains[0].palette.legend(Style::Elevation).unwrap();
@@ -72,7 +77,8 @@ fn maps_have_their_legends_colours_and_show_a_drape() {
     }
 
     let image = RgbaImage::from_pixel(4, 4, Rgba([200, 0, 200, 255]));
-    let mut draped = plane(DVec2::ZERO, Some(Drape { image, uv_from_sample: DAffine2::from_scale(DVec2::splat(0.01)) }));
+    let mut draped =
+        plane(DVec2::ZERO, Some(Drape { image, uv_from_sample: DAffine2::from_scale(DVec2::splat(0.01)) }));
     for style in ["elevation", "slope", "hillshade", "depth"] {
         set(&mut draped, &format!("style={style}|sun_elevation=90"));
         assert_middle(&mut draped, [200.0, 0.0, 200.0], 2.0);
@@ -133,7 +139,11 @@ fn the_sea_reaches_the_horizon_and_is_in_no_map() {
 fn a_splat_map_paints_materials_and_textures() {
     let folder = tempfile::tempdir().unwrap();
     let [heights, splat, texture] = ["level.asc", "splat.png", "blue.png"].map(|name| folder.path().join(name));
-    std::fs::write(&heights, format!("ncols 3\nnrows 3\nxllcorner 0\nyllcorner 0\ncellsize 500\n{}", "90 90 91\n".repeat(3))).unwrap();
+    std::fs::write(
+        &heights,
+        format!("ncols 3\nnrows 3\nxllcorner 0\nyllcorner 0\ncellsize 500\n{}", "90 90 91\n".repeat(3)),
+    )
+    .unwrap();
     // Alpha is a weight like the others, so it must not dim them.
     let weights = |x: u32, _| Rgba([[255, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 255]][x as usize / 10]);
     RgbaImage::from_fn(30, 30, weights).save(&splat).unwrap();

@@ -89,9 +89,11 @@ pub struct ClimateMap {
 impl ClimateMap {
     /// `climate` is that of a (column, row).
     pub fn new(grid: &Grid, climate: impl Fn(DVec2) -> Climate) -> Self {
-        let (size, last) = (((grid.extent() / TEXEL).as_uvec2() + 2).min(UVec2::splat(512)), (grid.size - 1).as_dvec2());
+        let (size, last) =
+            (((grid.extent() / TEXEL).as_uvec2() + 2).min(UVec2::splat(512)), (grid.size - 1).as_dvec2());
         let texel = |i: u32| {
-            let Climate { tree_line, snow_line, dryness } = climate(uvec2(i % size.x, i / size.x).as_dvec2() / (size - 1).as_dvec2() * last);
+            let Climate { tree_line, snow_line, dryness } =
+                climate(uvec2(i % size.x, i / size.x).as_dvec2() / (size - 1).as_dvec2() * last);
             [tree_line / 1e3, snow_line / 1e3, dryness, 0.0].map(f16::from_f32)
         };
         Self { size, texels: (0..size.element_product()).map(texel).collect(), typical: climate(last / 2.0) }
@@ -105,12 +107,16 @@ mod tests {
     #[test]
     fn known_places_have_their_cover() {
         let at = |latitude, longitude| Climate::at(Place { latitude, longitude });
-        for (latitude, longitude, height) in [(45.83, 6.87, 4806.0), (-3.07, 37.35, 5895.0), (72.6, -38.5, 3200.0), (-78.0, 166.0, 50.0)] {
+        for (latitude, longitude, height) in
+            [(45.83, 6.87, 4806.0), (-3.07, 37.35, 5895.0), (72.6, -38.5, 3200.0), (-78.0, 166.0, 50.0)]
+        {
             assert!(at(latitude, longitude).snow_line < height, "no snow at {latitude}, {longitude}");
         }
         // Tibet's plateau has no snow, and Colorado's forests reach 3,200 m.
         assert!(at(33.0, 88.0).snow_line > 5100.0 && at(39.5, -106.0).tree_line > 3000.0);
         assert!([at(25.0, 10.0), at(-25.0, 130.0), at(21.0, 50.0)].iter().all(|desert| desert.dryness > 0.8));
-        assert!([at(-3.0, -60.0), at(27.0, -81.0), at(25.0, 112.0), at(48.0, -124.0)].iter().all(|wet| wet.dryness < 0.1));
+        assert!(
+            [at(-3.0, -60.0), at(27.0, -81.0), at(25.0, 112.0), at(48.0, -124.0)].iter().all(|wet| wet.dryness < 0.1)
+        );
     }
 }

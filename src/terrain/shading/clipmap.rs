@@ -175,7 +175,9 @@ impl ClipmapUpdater {
         drop(old);
         if std::mem::take(&mut self.is_stale) {
             self.kept.par_iter_mut().for_each(|(&(level, index), page)| {
-                *page = Page { slot: page.slot, texels: self.source.page_again(level, index * PAGE_STEP, &page.texels) }.into();
+                *page =
+                    Page { slot: page.slot, texels: self.source.page_again(level, index * PAGE_STEP, &page.texels) }
+                        .into();
             });
         }
         wanted.retain(|key| !self.kept.contains_key(key));

@@ -25,7 +25,13 @@ pub struct DrapePyramid {
 
 impl DrapePyramid {
     pub fn new(mut drape: Drape, grid: &Grid) -> Self {
-        drape.image.as_chunks_mut().0.par_iter_mut().with_min_len(1 << 14).for_each(|texel| *texel = premultiplied(*texel));
+        drape
+            .image
+            .as_chunks_mut()
+            .0
+            .par_iter_mut()
+            .with_min_len(1 << 14)
+            .for_each(|texel| *texel = premultiplied(*texel));
         Self::unweighted(drape, grid)
     }
 

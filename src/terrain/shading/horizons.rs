@@ -103,12 +103,19 @@ impl Ring {
     fn step(&self, to: Vec2, metres: f32) -> Step {
         let offset = |texel: Vec2| texel.y as isize * self.stride as isize + texel.x as isize;
         let share = (to - to.floor()).max_element();
-        Step { offsets: [to.floor(), to.ceil()].map(offset), share, metres, drop: metres * metres * self.curvature / 2.0 }
+        Step {
+            offsets: [to.floor(), to.ceil()].map(offset),
+            share,
+            metres,
+            drop: metres * metres * self.curvature / 2.0,
+        }
     }
 
     fn sun_steps(&self, block: &Block, from: i32) -> Vec<Step> {
         let Bearings { sun_step, sun_step_metres, .. } = block.bearings;
-        (from..=block.sun_steps).map(|count| self.step(sun_step * count as f32, sun_step_metres * count as f32)).collect()
+        (from..=block.sun_steps)
+            .map(|count| self.step(sun_step * count as f32, sun_step_metres * count as f32))
+            .collect()
     }
 
     #[inline(always)]
@@ -133,7 +140,8 @@ impl Ring {
         let (mut fine, skipped) = (Plane::filled(self.size, NOTHING), (self.first / 2 - coarser.first).as_uvec2());
         let mut means = vec![NOTHING; fine.stride / 2 + 1];
         for (y, row) in fine.values.chunks_mut(fine.stride).enumerate() {
-            let [above, below] = [y / 2, y.div_ceil(2)].map(|y| &plane.row(y + skipped.y as usize)[skipped.x as usize..]);
+            let [above, below] =
+                [y / 2, y.div_ceil(2)].map(|y| &plane.row(y + skipped.y as usize)[skipped.x as usize..]);
             for ((mean, above), below) in means.iter_mut().zip(above).zip(below) {
                 *mean = (above + below) / 2.0;
             }
@@ -170,7 +178,9 @@ impl Horizons {
     /// `first` is even.
     pub fn new(around: &Surroundings, level: u32, first: IVec2, size: UVec2) -> Self {
         let mut rings = vec![Ring::new(around, level, first, size)];
-        for level in (level + 1..30).take_while(|level| f64::from(SKY_MARGIN) * f64::from(1 << level) < 2.0 * around.reach) {
+        for level in
+            (level + 1..30).take_while(|level| f64::from(SKY_MARGIN) * f64::from(1 << level) < 2.0 * around.reach)
+        {
             let finer = &rings[rings.len() - 1];
             let (first, last) = ((finer.first / 2) & !1, (finer.first + finer.size.as_ivec2()) / 2);
             rings.push(Ring::new(around, level, first, (last - first + 1).as_uvec2()));
@@ -206,7 +216,9 @@ impl Horizons {
 fn far_shadow_tops(rings: &[Ring]) -> [Plane; 2] {
     let ring = &rings[0];
     let reaches = |coarser: &&Ring| coarser.blocks.iter().any(|block| block.sun_steps > SUN_STEPS / 2);
-    let Some(coarser) = rings.get(1).filter(reaches) else { return [(); 2].map(|()| Plane::filled(ring.size, NOTHING)) };
+    let Some(coarser) = rings.get(1).filter(reaches) else {
+        return [(); 2].map(|()| Plane::filled(ring.size, NOTHING));
+    };
     let [mut lower, mut upper] = far_shadow_tops(&rings[1..]);
     for block in &coarser.blocks {
         let steps = coarser.sun_steps(block, SUN_STEPS / 2 + 1);

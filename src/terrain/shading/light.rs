@@ -64,9 +64,13 @@ impl Surroundings {
         refraction: Option<f64>,
     ) -> Self {
         own.surface.take_if(|_| refraction.is_none());
-        let radius = own.surface.as_ref().map_or(f64::INFINITY, |surface| surface.ellipsoid.radius_at(surface.place(surface.middle())));
+        let radius = own
+            .surface
+            .as_ref()
+            .map_or(f64::INFINITY, |surface| surface.ellipsoid.radius_at(surface.place(surface.middle())));
         let curvature = (1.0 - refraction.unwrap_or_default()).max(0.0) / radius;
-        let others = Vec::from_iter(others.iter().filter(|other| own.surface.is_some() && other.surface.is_some()).cloned());
+        let others =
+            Vec::from_iter(others.iter().filter(|other| own.surface.is_some() && other.surface.is_some()).cloned());
         let all = || others.iter().chain([&own]).map(|landform| &landform.terrain);
         let highest = all().map(|terrain| terrain.summary.max).fold(f32::MIN, f32::max);
         let relief = f64::from(highest - own.terrain.summary.min) * exaggeration;
@@ -136,7 +140,9 @@ impl Surroundings {
             }
             let Some(sample_from_texel) = self.texels_on(other, level, first, size) else { continue };
             for (i, height) in (0..).zip(&mut heights).filter(|(_, height)| height.is_nan()) {
-                *height = other.overview.height_at(sample_from_texel.transform_point2(uvec2(i % size.x, i / size.x).as_dvec2()));
+                *height = other
+                    .overview
+                    .height_at(sample_from_texel.transform_point2(uvec2(i % size.x, i / size.x).as_dvec2()));
             }
         }
         let floor = if self.sea.as_ref().is_some_and(|sea| sea.has_bed) { 0.0 } else { f32::MIN };
@@ -170,7 +176,10 @@ impl LightTexels {
     fn cast_shadows(horizons: &Horizons, texels: &mut [Texel]) {
         let clearance = horizons.sun_clearance();
         for (y, texels) in texels.chunks_mut(SIDE).enumerate() {
-            texels.iter_mut().zip(clearance.row(y)).for_each(|(texel, angle)| texel[0] = signed_byte(angle / CLEARANCE_RANGE));
+            texels
+                .iter_mut()
+                .zip(clearance.row(y))
+                .for_each(|(texel, angle)| texel[0] = signed_byte(angle / CLEARANCE_RANGE));
         }
     }
 
@@ -188,7 +197,8 @@ pub(super) fn signed_byte(value: f32) -> u8 {
 /// A texel with no ground takes a neighbour's value, since filtering reaches it.
 fn pad_voids(horizons: &Horizons, texels: &mut [Texel]) {
     const AROUND: [[i32; 2]; 8] = [[-1, 0], [0, -1], [1, 0], [0, 1], [-1, -1], [1, 1], [1, -1], [-1, 1]];
-    let has_ground = Vec::from_iter((0..PAGE_SIDE * PAGE_SIDE).map(|i| horizons.has_ground(uvec2(i % PAGE_SIDE, i / PAGE_SIDE))));
+    let has_ground =
+        Vec::from_iter((0..PAGE_SIDE * PAGE_SIDE).map(|i| horizons.has_ground(uvec2(i % PAGE_SIDE, i / PAGE_SIDE))));
     for (y, row) in has_ground.chunks(SIDE).enumerate() {
         let is_near_ground = has_ground[y.saturating_sub(1) * SIDE..(y + 2).min(SIDE) * SIDE].contains(&true);
         for x in (0..SIDE).filter(|&x| is_near_ground && !row[x]) {

@@ -10,13 +10,13 @@ mod overview;
 mod relief;
 mod sea;
 
+pub use climate::{Climate, ClimateMap};
 pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, Focus, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
 pub use composite::composite;
 pub use drape::{
     Drape, DrapePyramid, PageSampler, cut_page, halve_row, level_sizes, premultiplied, straight, texel_from_world,
 };
-pub use climate::{Climate, ClimateMap};
 pub use light::{Landform, LightTexels, Surroundings};
 pub use overview::Overview;
-pub use sea::{RIM_BEARINGS, Sea};
 pub use relief::{HeightTexels, SlopeTexels};
+pub use sea::{RIM_BEARINGS, Sea};

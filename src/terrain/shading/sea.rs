@@ -108,13 +108,16 @@ impl Cells<'_> {
     /// The sea, if it is given by its bed. `floor` is the height above which a cell is known to be dry.
     fn bed(&self, floor: impl Fn(usize) -> f32) -> Vec<u8> {
         let is_wet = |(cell, &height): (usize, &f32)| height < ABYSS || height < 0.0 && height < floor(cell);
-        let (mut wet, mut sea) = (Vec::from_iter(self.heights.iter().enumerate().map(is_wet)), vec![0; self.heights.len()]);
+        let (mut wet, mut sea) =
+            (Vec::from_iter(self.heights.iter().enumerate().map(is_wet)), vec![0; self.heights.len()]);
         self.for_each_region(&mut wet, |region| {
             let is_plainly = |depth: f32| {
                 region.iter().filter(|&&cell| self.heights[cell as usize] < depth).count() > 3 + region.len() / 50
             };
             let is_large = region.len() as f64 * self.spacing.element_product() > INLAND_SEA;
-            if is_plainly(ABYSS) || is_plainly(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize))) {
+            if is_plainly(ABYSS)
+                || is_plainly(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize)))
+            {
                 region.iter().for_each(|&cell| sea[cell as usize] = 1);
             }
         });
@@ -126,7 +129,8 @@ impl Cells<'_> {
         let heights = self.heights;
         // Zeros among lower ground are a polder's.
         let is_open = |cell: usize| {
-            heights[cell].abs() <= NEARLY_LEVEL && !self.around(cell).iter().any(|&other| heights[other] < -NEARLY_LEVEL)
+            heights[cell].abs() <= NEARLY_LEVEL
+                && !self.around(cell).iter().any(|&other| heights[other] < -NEARLY_LEVEL)
         };
         let (mut open, mut sea) = (Vec::from_iter((0..heights.len()).map(is_open)), vec![0; heights.len()]);
         let ground = heights.iter().filter(|height| !height.is_nan()).count() as f64;
@@ -155,14 +159,16 @@ impl Cells<'_> {
     /// Gives each cell of a sea with no bed a depth that grows with its distance from the shore.
     fn shelve(&self, sea: &mut [u8]) {
         let is_land = |(&sea, height): (&u8, &f32)| sea == 0 && !height.is_nan();
-        let mut metres = Vec::from_iter(sea.iter().zip(self.heights).map(|cell| if is_land(cell) { 0.0_f32 } else { 6e3 }));
+        let mut metres =
+            Vec::from_iter(sea.iter().zip(self.heights).map(|cell| if is_land(cell) { 0.0_f32 } else { 6e3 }));
         let (along, down, across) = (self.spacing.x as f32, self.spacing.y as f32, self.spacing.length() as f32);
         // A chamfer transform: once from the first cell, and once from the last.
         for _ in 0..2 {
             for cell in 0..metres.len() {
                 if metres[cell] > 0.0 {
                     let [left, _, above, _, above_left, above_right, ..] = self.around(cell).map(|other| metres[other]);
-                    metres[cell] = metres[cell].min(left + along).min(above + down).min(above_left.min(above_right) + across);
+                    metres[cell] =
+                        metres[cell].min(left + along).min(above + down).min(above_left.min(above_right) + across);
                 }
             }
             metres.reverse();
@@ -181,10 +187,13 @@ impl Sea {
     /// `place` is that of a (column, row).
     pub fn find(overview: &Overview, grid: &Grid, place: impl Fn(DVec2) -> Option<Place>) -> Option<Self> {
         let samples = f64::from(1 << overview.level);
-        let cells = Cells { heights: &overview.heights, width: overview.size.x as usize, spacing: grid.spacing * samples };
+        let cells =
+            Cells { heights: &overview.heights, width: overview.size.x as usize, spacing: grid.spacing * samples };
         let zeros = cells.heights.iter().filter(|height| height.abs() <= LEVEL).count();
         let wet = |sea: &Vec<u8>| sea.iter().filter(|&&cell| cell > 0).count();
-        let floor = |cell: usize| place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples).map_or(0.0, dry_floor);
+        let floor = |cell: usize| {
+            place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples).map_or(0.0, dry_floor)
+        };
         let bed = cells.heights.iter().any(|&height| height < SEA_BED).then(|| cells.bed(floor));
         let bed = bed.filter(|bed| wet(bed) > zeros / 2);
         let has_bed = bed.is_some();
@@ -203,17 +212,26 @@ impl Sea {
         if !is_low {
             return None;
         }
-        let near: f32 = overview.corners(sample).iter().map(|&(cell, weight)| f32::from(self.cells[cell]) * weight).sum();
+        let near: f32 =
+            overview.corners(sample).iter().map(|&(cell, weight)| f32::from(self.cells[cell]) * weight).sum();
         (near > 0.0).then(|| if self.has_bed { depth_code(-height) } else { near / 255.0 })
     }
 
     /// Fills in the last two bytes of a page of [`LightTexels`](super::LightTexels).
-    pub(super) fn paint(&self, Landform { terrain, overview, .. }: &Landform, level: u32, first: UVec2, texels: &mut [Texel]) {
+    pub(super) fn paint(
+        &self,
+        Landform { terrain, overview, .. }: &Landform,
+        level: u32,
+        first: UVec2,
+        texels: &mut [Texel],
+    ) {
         const WIDE: usize = PAGE_SIDE as usize + 2;
         let corner = first.as_ivec2() - 1;
         let heights = overview.read(terrain, level, corner, UVec2::splat(WIDE as u32));
-        let sample = |i: usize| (corner + IVec2::new((i % WIDE) as i32, (i / WIDE) as i32)).as_dvec2() * f64::from(1 << level);
-        let depths = Vec::from_iter(heights.iter().enumerate().map(|(i, &height)| self.depth(overview, sample(i), height)));
+        let sample =
+            |i: usize| (corner + IVec2::new((i % WIDE) as i32, (i / WIDE) as i32)).as_dvec2() * f64::from(1 << level);
+        let depths =
+            Vec::from_iter(heights.iter().enumerate().map(|(i, &height)| self.depth(overview, sample(i), height)));
         if depths.iter().all(Option::is_none) {
             return;
         }
@@ -256,17 +274,22 @@ fn dry_floor(Place { latitude, longitude }: Place) -> f32 {
 
 fn rim(cells: &Cells, size: UVec2, sea: &[u8]) -> (DVec2, [(f32, bool); RIM_BEARINGS]) {
     let ground = (0..size.element_product()).step_by(7).filter(|&cell| !cells.heights[cell as usize].is_nan());
-    let (sum, count) = ground.fold((DVec2::ZERO, 0.0), |(sum, count), cell| (sum + uvec2(cell % size.x, cell / size.x).as_dvec2(), count + 1.0));
+    let (sum, count) = ground.fold((DVec2::ZERO, 0.0), |(sum, count), cell| {
+        (sum + uvec2(cell % size.x, cell / size.x).as_dvec2(), count + 1.0)
+    });
     let centre = sum / f64::max(count, 1.0);
     let rim = std::array::from_fn(|index| {
-        let towards = DVec2::from_angle((index as f64 + 0.5) / RIM_BEARINGS as f64 * std::f64::consts::TAU) / cells.spacing;
+        let towards =
+            DVec2::from_angle((index as f64 + 0.5) / RIM_BEARINGS as f64 * std::f64::consts::TAU) / cells.spacing;
         let step = towards / towards.abs().max_element();
         let cell = |count: u32| {
             let at = UVec2::try_from((centre + step * f64::from(count)).round().as_ivec2()).ok()?;
             at.cmplt(size).all().then(|| (count, (at.y * size.x + at.x) as usize))
         };
         let last = (0..).map_while(cell).filter(|&(_, cell)| !cells.heights[cell].is_nan()).last();
-        last.map_or((0.0, false), |(count, cell)| ((f64::from(count) * (step * cells.spacing).length()) as f32, sea[cell] > 0))
+        last.map_or((0.0, false), |(count, cell)| {
+            ((f64::from(count) * (step * cells.spacing).length()) as f32, sea[cell] > 0)
+        })
     });
     (centre * cells.spacing, rim)
 }

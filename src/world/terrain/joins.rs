@@ -33,10 +33,9 @@ pub(in crate::world) struct TerrainSet {
 
 impl TerrainSet {
     pub fn of(layers: &Layers) -> Arc<Self> {
-        let terrains = layers.finest_first().map(|(layer, ground)| Member {
-            landform: ground.landform(),
-            place: layer.transform.place,
-        });
+        let terrains = layers
+            .finest_first()
+            .map(|(layer, ground)| Member { landform: ground.landform(), place: layer.transform.place });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
         Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()

@@ -20,10 +20,15 @@ pub struct Nature {
 impl Nature {
     pub fn new(terrain: &Terrain, overview: &Overview) -> Self {
         let on_map = terrain.crs().zip(terrain.grid.map);
-        let place = |sample: DVec2| on_map.and_then(|(crs, map)| crs.place(map.map_from_sample.transform_point2(sample)));
+        let place =
+            |sample: DVec2| on_map.and_then(|(crs, map)| crs.place(map.map_from_sample.transform_point2(sample)));
         let planet = terrain.crs().map(|crs| crs.ellipsoid());
         let soil = planet.filter(|planet| !planet.is_earth()).map(|planet| {
-            if MARS_RADII.contains(&planet.equatorial) { Vec3::new(0.33, 0.17, 0.085) } else { Vec3::new(0.2, 0.195, 0.185) }
+            if MARS_RADII.contains(&planet.equatorial) {
+                Vec3::new(0.33, 0.17, 0.085)
+            } else {
+                Vec3::new(0.2, 0.195, 0.185)
+            }
         });
         // A map whose system is not known is of the Earth.
         let may_have_sea = terrain.grid.map.is_some() && soil.is_none();

@@ -78,7 +78,8 @@ impl Paints {
         for (channel, named) in files.materials.iter().enumerate() {
             let path = named.as_deref().unwrap_or(Path::new(USUAL_MATERIALS[channel]));
             // A config file puts its own folder before each name.
-            materials[channel] = MATERIALS.iter().position(|name| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+            materials[channel] =
+                MATERIALS.iter().position(|name| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)));
             if materials[channel].is_none() {
                 let advice = format!("Name an image, or one of {}", MATERIALS.join(", "));
                 images.resize(channel, RgbaImage::new(1, 1));
@@ -87,7 +88,8 @@ impl Paints {
             }
         }
         let side = images.iter().map(|image| image.width().max(image.height())).max().unwrap_or(1).min(LARGEST_TEXTURE);
-        let textures = images.par_iter().map(|image| MipChain::new(imageops::resize(image, side, side, FilterType::Triangle)));
+        let textures =
+            images.par_iter().map(|image| MipChain::new(imageops::resize(image, side, side, FilterType::Triangle)));
         paints.splat = Some(Splat { map: Arc::new(read_weights(map, grid)?), materials, textures: textures.collect() });
         Ok(paints)
     }
@@ -99,7 +101,9 @@ fn read_image(path: &Path) -> Result<RgbaImage, FileError> {
     if let (None, Ok(format)) = (reader.format(), image::ImageFormat::from_path(path)) {
         reader.set_format(format);
     }
-    let image = reader.decode().map_err(|error| FileError::new(path, error).advise("Save it as a PNG, JPEG, TGA, BMP or WebP"))?;
+    let image = reader
+        .decode()
+        .map_err(|error| FileError::new(path, error).advise("Save it as a PNG, JPEG, TGA, BMP or WebP"))?;
     Ok(image.into_rgba8())
 }
 

@@ -111,14 +111,19 @@ fn stops(ground: &Ground, [low, high]: [f32; 2], look: &Look) -> Vec<(f32, Vec3)
     let typed = look.ramp.as_deref().and_then(|text| ColourRamp::parse(text).ok());
     let has_bed = ground.nature.sea.as_ref().is_some_and(|sea| sea.has_bed);
     let stops = match typed.as_ref().or(ground.paints.ramp.as_ref()) {
-        Some(own) => own.stops(range).into_iter().map(|(value, colour)| (value, Vec3::from(colour.map(f32::from)) / 255.0)).collect(),
+        Some(own) => own
+            .stops(range)
+            .into_iter()
+            .map(|(value, colour)| (value, Vec3::from(colour.map(f32::from)) / 255.0))
+            .collect(),
         None if has_bed && look.style == Style::Elevation && low < 0.0 => {
             let land = if high > 0.0 { spread(&ramp(look.style), [0.0, high]) } else { Vec::new() };
             DEPTH_COLOURS.into_iter().map(|(share, colour)| (low * share, unpacked(colour))).chain(land).collect()
         }
         None => spread(&ramp(look.style), range),
     };
-    let limits = look.slope_classes.as_deref().filter(|_| look.style == Style::Slope).and_then(|text| typed::angles(text).ok());
+    let limits =
+        look.slope_classes.as_deref().filter(|_| look.style == Style::Slope).and_then(|text| typed::angles(text).ok());
     match limits {
         Some(limits) => in_classes(&stops, &limits),
         None => stops,
@@ -131,7 +136,11 @@ fn in_classes(stops: &[(f32, Vec3)], limits: &[f64]) -> Vec<(f32, Vec3)> {
         let place = class as f32 / limits.len() as f32 * (stops.len() - 1) as f32;
         stops[place as usize].1.lerp(stops[place.ceil() as usize].1, place.fract())
     };
-    limits.iter().enumerate().flat_map(|(i, &limit)| [(limit as f32, colour(i)), (limit as f32, colour(i + 1))]).collect()
+    limits
+        .iter()
+        .enumerate()
+        .flat_map(|(i, &limit)| [(limit as f32, colour(i)), (limit as f32, colour(i + 1))])
+        .collect()
 }
 
 fn spread(ramp: &Ramp, [low, high]: [f32; 2]) -> Vec<(f32, Vec3)> {

@@ -8,7 +8,9 @@ use glam::{DVec2, DVec3, IVec2};
 use super::ground::{Ground, HeightWindow};
 use super::joins::{JoinWorker, Joins, TerrainSet};
 use crate::stream::Task;
-use crate::terrain::shading::{Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource};
+use crate::terrain::shading::{
+    Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource,
+};
 use crate::terrain::{Detail, Goal, Mesher, Patch};
 use crate::world::drapes::DrapeStack;
 
@@ -180,16 +182,22 @@ impl TerrainWorker {
         let &TerrainRequest { eye, focal_length, height_scale, sun, .. } = request;
         let mut light = self.light_for(request);
         let Ground { terrain, paints, .. } = &self.ground;
-        let heights = (request.wants_heights || request.is_natural).then(|| Arc::new(HeightTexels(terrain.clone())) as _);
+        let heights =
+            (request.wants_heights || request.is_natural).then(|| Arc::new(HeightTexels(terrain.clone())) as _);
         keep_while_wanted(&mut self.heights, heights);
-        keep_while_wanted(&mut self.splat, paints.splat.as_ref().filter(|_| request.is_natural).map(|splat| splat.map.clone()));
+        keep_while_wanted(
+            &mut self.splat,
+            paints.splat.as_ref().filter(|_| request.is_natural).map(|splat| splat.map.clone()),
+        );
 
         let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| f64::from(height) * height_scale);
         let share = bytes / (2 + [&self.heights, &self.drape, &self.splat].into_iter().flatten().count());
         // A terrain is streamed to keep memory low, so each of its images takes a small part of the budget.
         let share = if terrain.is_paged() { share.min(request.budget_bytes / 16) } else { share };
         let focus = Focus::new(eye, self.ground.surface.as_deref().filter(|_| request.refraction.is_some()));
-        let update = |updater: &mut ClipmapUpdater, sharpness: f64| Arc::new(updater.update(focus, focal_length * sharpness, low..=high, share));
+        let update = |updater: &mut ClipmapUpdater, sharpness: f64| {
+            Arc::new(updater.update(focus, focal_length * sharpness, low..=high, share))
+        };
         let height_sharpness = if request.wants_heights { 1.0 } else { COVER_SHARPNESS };
         let shading = Shading {
             slopes: update(&mut self.slopes, 1.0),
@@ -214,7 +222,14 @@ impl TerrainWorker {
             old => old.map(|old| old.updater),
         };
         let own = self.ground.landform();
-        let surroundings = Arc::new(Surroundings::new(own, &self.others, sea(request).cloned(), request.sun, request.height_scale, request.refraction));
+        let surroundings = Arc::new(Surroundings::new(
+            own,
+            &self.others,
+            sea(request).cloned(),
+            request.sun,
+            request.height_scale,
+            request.refraction,
+        ));
         let source = Arc::new(LightTexels(surroundings.clone()));
         let mut updater = updater.unwrap_or_else(|| ClipmapUpdater::new(source.clone()));
         updater.repaint(source);

@@ -16,7 +16,14 @@ fn flat(field: &Heightfield) -> Landform {
 }
 
 /// A grid on a map, from its north-west sample and its step.
-fn placed(epsg: u32, corner: DVec2, step: f64, size: UVec2, spacing: DVec2, height: impl Fn(u32, u32) -> f32 + Sync) -> Landform {
+fn placed(
+    epsg: u32,
+    corner: DVec2,
+    step: f64,
+    size: UVec2,
+    spacing: DVec2,
+    height: impl Fn(u32, u32) -> f32 + Sync,
+) -> Landform {
     let map_from_sample = DAffine2::from_scale_angle_translation(dvec2(step, -step), 0.0, corner);
     let unit = if epsg == 4326 { MapUnit::Degrees } else { MapUnit::Metres(1.0) };
     let mut field = Heightfield::from_fn(size, spacing, height);
@@ -43,7 +50,8 @@ fn assert_shadows(texels: &[(UVec2, Texel)], is_lit: impl Fn(UVec2, f64) -> bool
         let edge = f64::from(PENUMBRA);
         if texel[0] >= 128 { !is_lit(sample, edge) } else { is_lit(sample, -edge) }
     };
-    let (shaded, wrong) = (texels.iter().filter(|(_, texel)| texel[0] < 128).count(), texels.iter().filter(is_wrong).count());
+    let (shaded, wrong) =
+        (texels.iter().filter(|(_, texel)| texel[0] < 128).count(), texels.iter().filter(is_wrong).count());
     assert!((texels.len() / 25..texels.len() * 24 / 25).contains(&shaded), "{shaded} in shadow");
     assert!(wrong * 50 <= texels.len(), "{wrong} of {} are wrong", texels.len());
 }
@@ -55,7 +63,9 @@ fn is_lit_on_planet(all: &[&Landform], sample: UVec2, sun: DVec3, raised: f64, s
     let direction = (sun + surface.up(sample.as_dvec2()) * raised).normalize();
     (1..(farthest / step) as u32).all(|count| {
         let (place, height) = Ellipsoid::WGS_84.locate(from + direction * step * f64::from(count));
-        let ground = all.iter().find_map(|own| own.terrain.height_at(own.surface.as_ref()?.sample(place)? * own.terrain.grid.spacing));
+        let ground = all
+            .iter()
+            .find_map(|own| own.terrain.height_at(own.surface.as_ref()?.sample(place)? * own.terrain.grid.spacing));
         ground.is_none_or(|ground| ground < height)
     })
 }
@@ -104,7 +114,8 @@ fn sky_visibility_is_the_share_of_rays_that_escape() {
     let texels = some_texels(&light(&range, &[], DVec3::Y, 1.5), UVec2::splat(PAGE_STEP), 120);
     let errors = texels.iter().map(|&(sample, texel)| {
         let escapes = |&ray: &u32| {
-            let (height, level) = ((f64::from(ray) + 0.5) / f64::from(RAYS), DVec2::from_angle(f64::from(ray) * 2.399_963));
+            let (height, level) =
+                ((f64::from(ray) + 0.5) / f64::from(RAYS), DVec2::from_angle(f64::from(ray) * 2.399_963));
             let direction = (level * (1.0 - height * height).sqrt()).extend(height).xzy();
             range.terrain.cast_ray(ground_point(&range, sample, 1.5), direction, 1.5).is_none()
         };
@@ -139,7 +150,9 @@ fn a_far_range_shades_a_finer_terrain_over_the_curve_and_from_true_bearings() {
     let coarse = placed(4326, corner, 0.01, uvec2(260, 101), dvec2(378.0, 1115.0), wall);
     let sun = sun_over(middle, 90.0, 1.3);
     let texels = some_texels(&light(&fine, std::slice::from_ref(&coarse), sun, 1.0), UVec2::ZERO, 150);
-    assert_shadows(&texels, |sample, raised| is_lit_on_planet(&[&fine, &coarse], sample, sun, raised / 2.0, 150.0, 85e3));
+    assert_shadows(&texels, |sample, raised| {
+        is_lit_on_planet(&[&fine, &coarse], sample, sun, raised / 2.0, 150.0, 85e3)
+    });
     let alone = some_texels(&light(&fine, &[], sun, 1.0), UVec2::ZERO, 150);
     assert!(texels.iter().zip(alone).filter(|(with, without)| with.1[0] < 128 && without.1[0] >= 128).count() > 15);
 }

@@ -9,7 +9,8 @@ fn section(latitude: f64, longitude: f64, height: impl Fn(u32, u32) -> f32 + Syn
     let terrain = Terrain::new(&Heightfield::from_fn(UVec2::splat(200), DVec2::splat(90.0), height));
     let overview = Overview::new(&terrain, 100_000);
     let sea = Sea::find(&overview, &terrain.grid, |_| Some(Place { latitude, longitude }));
-    let is_wet = |at: UVec2| sea.as_ref().is_some_and(|sea| sea.depth(&overview, at.as_dvec2(), terrain.height(at)).is_some());
+    let is_wet =
+        |at: UVec2| sea.as_ref().is_some_and(|sea| sea.depth(&overview, at.as_dvec2(), terrain.height(at)).is_some());
     (0..200).map(|column| is_wet(uvec2(column, 100))).collect()
 }
 
@@ -53,13 +54,21 @@ fn real_seas_are_found_and_real_basins_stay_dry() {
         let sea = Sea::find(&overview, &terrain.grid, place).unwrap();
         for &(latitude, longitude, is_sea) in places {
             let sample = map.inverse().transform_point2(dvec2(longitude, latitude)).round();
-            assert_eq!(sea.depth(&overview, sample, terrain.height(sample.as_uvec2())).is_some(), is_sea, "{latitude}, {longitude}");
+            assert_eq!(
+                sea.depth(&overview, sample, terrain.height(sample.as_uvec2())).is_some(),
+                is_sea,
+                "{latitude}, {longitude}"
+            );
         }
     };
     check("elevation/N48W125.hgt.zip", &[(48.2, -124.9, true), (48.35, -124.2, true), (48.1, -124.3, false)]);
-    check("world/san_francisco.tif", &[(37.82, -122.478, true), (37.8, -122.39, true), (37.75, -122.515, true), (37.76, -122.45, false)]);
+    check(
+        "world/san_francisco.tif",
+        &[(37.82, -122.478, true), (37.8, -122.39, true), (37.75, -122.515, true), (37.76, -122.45, false)],
+    );
     let seas = [(0.0, 330.0), (43.0, 34.0), (57.0, 20.0), (27.0, 51.0), (39.0, 51.0), (60.0, 275.0), (20.0, 38.5)];
     let dry = [(29.6, 27.0), (31.2, 35.4), (36.25, 243.2), (52.5, 5.6), (47.3, 48.5), (42.7, 89.3), (-28.4, 137.3)];
-    let places = seas.map(|(north, east)| (north, east, true)).into_iter().chain(dry.map(|(north, east)| (north, east, false)));
+    let places =
+        seas.map(|(north, east)| (north, east, true)).into_iter().chain(dry.map(|(north, east)| (north, east, false)));
     check("world/etopo5.tif", &Vec::from_iter(places));
 }
