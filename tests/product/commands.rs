@@ -199,6 +199,20 @@ fn files_stored_by_each_format_version_still_open() {
 }
 
 #[test]
+fn a_stored_project_is_its_files_settings_and_view_and_options_go_over_it() {
+    let home = Home::new();
+    home.copy_files(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored").as_ref());
+    let stats = home.stats("project-1.billod-project --style elevation");
+    assert!(stats["eye"] == json!([4.0, 14.0, 16.0]) && stats["scene_triangles"] == 0);
+    let from_project = home.picture("out.png");
+    let look_at = stats["look_at"].to_string().replace(['[', ']'], "");
+    home.stats(&format!("terrain-1.billod --style elevation --exaggeration 1.5 --eye 4,14,16 --look-at {look_at}"));
+    assert!(from_project == home.picture("out.png"));
+    let mut viewer = billod::viewer::Viewer::open(&[home.path("project-1.billod-project")], &[]).unwrap();
+        assert_eq!((viewer.camera().eye.y, viewer.picture().unwrap().dimensions()), (14.0, (320, 200)));
+}
+
+#[test]
 fn the_lesson_shows_every_mode_culling_the_floor_plan() {
     let home = Home::new();
     home.write("museum.plan", asset("museum.plan"));

@@ -33,6 +33,16 @@ pub struct Desktop {
     pub home: Home,
 }
 
+/// A control or some text, as the window's log lists them.
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+pub struct Control {
+    pub name: String,
+    /// The pixel at its middle.
+    pub at: [i32; 2],
+    pub on: Option<bool>,
+    pub is_text: bool,
+}
+
 pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
@@ -55,13 +65,22 @@ fn lines(output: ChildStdout) -> Receiver<String> {
 impl Desktop {
     /// Starts billod, without waiting for its window.
     pub fn launch(home: Home, arguments: &str, backend: &str) -> Self {
+        Self::launch_with(home, arguments, |viewer| _ = viewer.env("WGPU_BACKEND", backend))
+    }
+
+    /// `adjust` has the last word on billod's environment.
+    pub fn launch_with(home: Home, arguments: &str, adjust: impl FnOnce(&mut Command)) -> Self {
         let mut server = Command::new("Xvfb");
         server.args(["-displayfd", "1", "-screen", "0", "900x700x24", "-nolisten", "tcp", "-noreset"]);
         let mut server =
             Process(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb: run scripts/test"));
         let display = format!(":{}", lines(server.0.stdout.take().unwrap()).recv_timeout(PATIENCE).unwrap());
         let mut viewer = home.billod(arguments);
-        viewer.env("DISPLAY", &display).env("WGPU_BACKEND", backend).env("WGPU_VALIDATION", "1");
+        viewer.env("DISPLAY", &display).env("WGPU_BACKEND", "vulkan").env("WGPU_VALIDATION", "1").stdin(Stdio::null());
+        viewer.env("BILLOD_LOG", "debug").env("WINIT_X11_SCALE_FACTOR", "1");
+        // The only file dialog is one that a test puts in the home folder.
+        viewer.env("DBUS_SESSION_BUS_ADDRESS", "disabled:").env("PATH", home.path(""));
+        adjust(&mut viewer);
         let mut viewer = Process(
             viewer.stdout(Stdio::piped()).stderr(std::fs::File::create(home.path("errors")).unwrap()).spawn().unwrap(),
         );
@@ -70,12 +89,95 @@ impl Desktop {
 
     /// Returns once the files are open and a settled picture has been drawn.
     pub fn open(home: Home, arguments: &str, backend: &str) -> Self {
-        let mut desktop = Self::launch(home, arguments, backend);
-        desktop.window =
-            wait_for("the window", || desktop.xdotool("search --onlyvisible --name billod").trim().parse().ok());
-        desktop.xdotool("windowfocus --sync WINDOW mousemove --window WINDOW 400 250");
-        desktop.screenshot();
-        desktop
+        Self::launch(home, arguments, backend).settled()
+    }
+
+    /// Once its window is there and has drawn a settled picture.
+    pub fn settled(mut self) -> Self {
+        self.window = wait_for("the window", || self.xdotool("search --onlyvisible --name billod").trim().parse().ok());
+        self.xdotool("windowfocus --sync WINDOW mousemove --window WINDOW 400 250");
+        self.screenshot();
+        self
+    }
+
+    /// Quits, and gives back the home folder.
+    pub fn quit(mut self) -> Home {
+        self.xdotool("key ctrl+q");
+        assert_eq!(self.exit_status(), Some(0), "{}", self.errors());
+        self.home
+    }
+
+    /// Another program on this display.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.env("DISPLAY", &self.display);
+        command
+    }
+
+    pub fn connect(&self) -> (x11rb::rust_connection::RustConnection, u32) {
+        (x11rb::connect(Some(&self.display)).unwrap().0, self.window)
+    }
+
+    /// What each frame so far has had on screen.
+    fn frames(&self) -> Vec<String> {
+        let log = String::from_utf8_lossy(&self.home.read("errors")).into_owned();
+        let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        lines.filter_map(|line| Some(line.split_once("on screen: ")?.1.to_owned())).collect()
+    }
+
+    pub fn frames_drawn(&self) -> usize {
+        self.frames().len()
+    }
+
+    pub fn controls(&self) -> Vec<Control> {
+        self.frames().last().map(|frame| serde_json::from_str(frame).unwrap()).unwrap_or_default()
+    }
+
+    /// Waits until it has come and stands still. A control counts before a label of the same name.
+    pub fn control(&self, name: &str) -> Control {
+        let mut last = None;
+        wait_for(name, || {
+            let found = self.controls().into_iter().filter(|control| control.name == name).min_by_key(|control| control.is_text);
+            found.clone().filter(|_| std::mem::replace(&mut last, found.clone()) == found)
+        })
+    }
+
+    pub fn click(&self, name: &str) {
+        let [x, y] = self.control(name).at;
+        let before = self.frames_drawn();
+        self.xdotool(&format!("mousemove --window WINDOW {x} {y} click 1"));
+        wait_for("the click to be drawn", || (self.frames_drawn() > before).then_some(()));
+    }
+
+    pub fn shows(&self, words: &str) -> bool {
+        self.controls().iter().any(|control| control.name.contains(words))
+    }
+
+    pub fn sees(&self, words: &str) {
+        wait_for(words, || self.shows(words).then_some(()));
+    }
+
+    pub fn loses(&self, words: &str) {
+        wait_for(&format!("`{words}` to go"), || (!self.shows(words)).then_some(()));
+    }
+
+    /// In place of what the box with the keyboard holds, and then Enter.
+    pub fn enter(&self, text: &str) {
+        self.xdotool("key ctrl+a");
+        assert!(self.program("xdotool").env("LC_ALL", "C.UTF-8").args(["type", "--", text]).status().unwrap().success());
+        self.xdotool("key Return");
+    }
+
+    /// Presses a key that asks for a path, and gives one.
+    pub fn give_path(&self, key: &str, path: &str) {
+        self.xdotool(&format!("key {key}"));
+        self.control("Path");
+        self.enter(path);
+    }
+
+    pub fn is_titled(&self, name: &str) {
+        let title = format!("{name} — billod");
+        wait_for(&title, || (self.xdotool("getwindowname WINDOW").trim() == title).then_some(()));
     }
 
     pub fn xdotool(&self, commands: &str) -> String {
@@ -94,7 +196,17 @@ impl Desktop {
     /// Presses a key, and returns the line that billod prints for it.
     pub fn ask(&self, key: &str) -> String {
         self.xdotool(&format!("key {key}"));
-        self.printed.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no answer to {key}: {}", self.errors()))
+        self.next_line()
+    }
+
+    /// Whether billod soon prints anything for these keys. All that it has printed is thrown away.
+    pub fn answers(&self, keys: &str) -> bool {
+        self.xdotool(&format!("key {keys}"));
+        std::iter::from_fn(|| self.printed.recv_timeout(Duration::from_millis(500)).ok()).count() > 0
+    }
+
+    pub fn next_line(&self) -> String {
+        self.printed.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("nothing was printed: {}", self.errors()))
     }
 
     /// The view as a command line.
@@ -109,7 +221,8 @@ impl Desktop {
     }
 
     pub fn screenshot(&self) -> image::RgbImage {
-        self.home.picture(&self.ask("F12"))
+        self.xdotool("key F12");
+        self.home.picture(&std::iter::repeat_with(|| self.next_line()).find(|line| line.ends_with(".png")).unwrap())
     }
 
     /// What the X server shows in the window, panel and all.
@@ -123,8 +236,10 @@ impl Desktop {
             .data
     }
 
+    /// Without the log, whose lines begin with the date.
     pub fn errors(&self) -> String {
-        String::from_utf8_lossy(&self.home.read("errors")).into()
+        let all = String::from_utf8_lossy(&self.home.read("errors")).into_owned();
+        all.split_inclusive('\n').filter(|line| !line.starts_with(|first: char| first.is_ascii_digit())).collect()
     }
 
     /// Fields of the process's `stat`, from its state on.

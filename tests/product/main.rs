@@ -6,8 +6,16 @@ mod desktop;
 #[cfg(target_os = "linux")]
 mod driver;
 mod faults;
+#[cfg(target_os = "linux")]
+mod files;
 mod manual;
+#[cfg(target_os = "linux")]
+mod other_desktops;
+#[cfg(target_os = "linux")]
+mod panels;
 mod pictures;
+#[cfg(target_os = "linux")]
+mod pointer;
 #[cfg(target_os = "linux")]
 mod window;
 
@@ -62,6 +70,7 @@ impl Home {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.0).env("HOME", self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command.env("XDG_CONFIG_HOME", self.path("config")).env("XDG_CACHE_HOME", self.path("cache"));
+        command.env("XDG_STATE_HOME", self.path("state"));
         // Where a test may put a driver of its own.
         command.env("LD_LIBRARY_PATH", self.0.path());
         // Shared, so that the software driver compiles each shader once for all the tests.

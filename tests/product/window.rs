@@ -5,9 +5,9 @@ use std::time::Duration;
 use crate::desktop::{Desktop, wait_for};
 use crate::{Home, asset, hills};
 
-const VIEW: &str = "--size 560x340 --eye 300,260,600 --look-at 300,100,250";
+pub const VIEW: &str = "--size 560x340 --eye 300,260,600 --look-at 300,100,250";
 
-fn on_hills(more: &str) -> Desktop {
+pub fn on_hills(more: &str) -> Desktop {
     Desktop::open(Home::with_hills(), &format!("hills.asc {VIEW} {more}"), "vulkan")
 }
 
@@ -99,13 +99,6 @@ fn rewritten_files_reload_and_bad_ones_leave_the_view() {
 }
 
 #[test]
-fn a_file_that_cannot_be_opened_at_launch_ends_it() {
-    let mut desktop = Desktop::launch(Home::new(), "gone.tif", "vulkan");
-    assert_eq!(desktop.exit_status(), Some(1));
-    assert!(desktop.errors().starts_with("error: gone.tif: no such file") && desktop.errors().lines().count() == 1);
-}
-
-#[test]
 fn escape_stops_an_opening_and_neither_it_nor_quitting_leaves_a_draft() {
     let mut desktop = on_hills("--set memory.cache_folder=tiles");
     let (view, first) = (desktop.view(), desktop.screenshot());
@@ -129,9 +122,11 @@ fn escape_stops_an_opening_and_neither_it_nor_quitting_leaves_a_draft() {
 /// `BILLOD_SOAK` multiplies its length.
 #[test]
 fn random_use_raises_no_fault_and_holds_no_memory() {
+    /// These end the run, open something large, or lead to settings that ask for any amount of memory.
+    const LEFT_ALONE: [&str; 6] = ["File", "Open it", "Lessons", "How the files are read", "Memory", "Settings"];
     let rounds: u32 = std::env::var("BILLOD_SOAK").map_or(1, |times| times.parse().unwrap());
     let keys: Vec<_> =
-        "Up Down Left Right e c w v s l f g n o m b x k h 0 1 2 3 4 5 comma period Prior Next Home Tab F5"
+        "Up Down Left Right e c w v s l f g n o m b x k h 0 1 2 3 4 5 comma period Prior Next Home Tab F5 a d q Escape Escape ctrl+b ctrl+g ctrl+o ctrl+v"
             .split(' ')
             .collect();
     for backend in ["vulkan", "gl"] {
@@ -148,10 +143,20 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
                 desktop.xdotool(&match random.u32(..20) {
                     0 => format!("windowsize WINDOW {x} {y}"),
                     1 => "windowunmap --sync WINDOW windowmap --sync WINDOW".into(),
-                    // To the right of the panel, whose controls could ask for anything.
+                    5..7 => {
+                        let drag = ["keydown shift mousedown 1", "keydown ctrl mousedown 1", "mousedown 2", "mousedown 3 key w", "click --repeat 2 1"];
+                        let (x, drag) = (x + 380, drag[y as usize % drag.len()]);
+                        format!("mousemove {x} {y} {drag} mousemove_relative 30 {} mouseup 1 mouseup 2 mouseup 3 keyup shift keyup ctrl", y / 9)
+                    }
+                    7..13 => {
+                        let mut controls = desktop.controls();
+                        controls.retain(|control| !control.is_text && !LEFT_ALONE.contains(&control.name.as_str()));
+                        let [x, y] = random.choice(controls).map_or([400, 200], |control| control.at.map(|at| at.max(0)));
+                        format!("mousemove {x} {y} sleep 0.02 click 1")
+                    }
                     2..5 => format!(
                         "mousemove {} {y} mousedown 1 mousemove_relative {} 9 mouseup 1 click {}",
-                        x + 300,
+                        x + 380,
                         y / 4,
                         4 + x % 2
                     ),
@@ -162,6 +167,8 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
                 }
             }
             desktop.xdotool("windowsize --sync WINDOW 480 300 windowfocus --sync WINDOW");
+            // A box that is being typed in takes every key.
+            wait_for("the keyboard to be free", || desktop.answers("Escape ctrl+c").then_some(()));
             desktop.screenshot();
             desktop.resident_pages()
         };

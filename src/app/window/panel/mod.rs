@@ -110,9 +110,13 @@ fn card_in(
     padding: f32,
     contents: impl FnOnce(&mut Ui),
 ) -> Rect {
-    let area = egui::Area::new(egui::Id::unique(name)).pivot(anchor).fixed_pos(anchor.pos_in_rect(&room));
-    let area = area.constrain(false).fade_in(false);
+    let area = area(name, anchor, room);
     area.show(context, |ui| egui::Frame::window(ui.style()).inner_margin(padding).show(ui, contents)).response.rect
+}
+
+fn area(name: &str, anchor: Align2, room: Rect) -> egui::Area {
+    let area = egui::Area::new(egui::Id::unique(name)).pivot(anchor).fixed_pos(anchor.pos_in_rect(&room));
+    area.constrain(false).fade_in(false)
 }
 
 fn metres(length: f64) -> String {

@@ -2,7 +2,7 @@
 
 use egui::{Align2, Context, Rect, RichText, Ui};
 
-use super::{ACCENT, ALARM, MARGIN, card_in, chords};
+use super::{ACCENT, ALARM, MARGIN, area, chords};
 use crate::app::window::session::{Placing, Session};
 use crate::app::window::tools::Tool;
 use crate::config::Action;
@@ -15,18 +15,21 @@ pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
     // In the middle of the window, unless the sidebar is in the way.
     let middle = context.content_rect().center().x.max(free.left() + WIDTH.min(free.width()) / 2.0);
     let mut room = Rect::from_x_y_ranges(middle..=middle, free.y_range());
-    let mut card = |name: &str, contents: &mut dyn FnMut(&mut Ui)| {
-        let covered = card_in(context, name, Align2::CENTER_TOP, room, 9.0, |ui| {
-            ui.set_max_width(WIDTH.min(free.width()) - 20.0);
-            contents(ui);
+    // Drags go through a card that has no buttons.
+    let mut card = |name: &str, has_buttons: bool, contents: &mut dyn FnMut(&mut Ui)| {
+        let shown = area(name, Align2::CENTER_TOP, room).interactable(has_buttons).show(context, |ui| {
+            egui::Frame::window(ui.style()).inner_margin(egui::vec2(12.0, 8.0)).show(ui, |ui| {
+                ui.set_max_width((WIDTH.min(free.width()) - 24.0).max(40.0));
+                contents(ui);
+            })
         });
-        room.min.y += covered.height() + MARGIN / 2.0;
+        room.min.y += shown.response.rect.height() + MARGIN / 2.0;
     };
     if session.error.is_some() {
-        card("error", &mut |ui| error(ui, session));
+        card("error", true, &mut |ui| error(ui, session));
     }
     if let Some((name, share)) = session.loading.as_ref().map(|loading| (loading.name(), loading.share())) {
-        card("loading", &mut |ui| {
+        card("loading", true, &mut |ui| {
             ui.horizontal(|ui| {
                 progress(ui, &format!("Opening {name}"), share);
                 if ui.button("Cancel").clicked() {
@@ -35,15 +38,15 @@ pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
             });
         });
     }
-    if session.notice.is_some() {
-        card("notice", &mut |ui| notice(ui, session));
+    if let Some(has_offer) = session.notice.as_ref().map(|notice| notice.if_added.is_some()) {
+        card("notice", has_offer, &mut |ui| notice(ui, session));
     }
     let doings: Vec<_> = session.doings().map(|doing| format!("{doing}…")).collect();
     if !doings.is_empty() {
-        card("doings", &mut |ui| _ = ui.label(doings.join("\n")));
+        card("doings", false, &mut |ui| _ = ui.label(doings.join("\n")));
     }
     if let Some(hint) = hint(session) {
-        card("hint", &mut |ui| _ = ui.colored_label(ACCENT, &hint));
+        card("hint", false, &mut |ui| _ = ui.colored_label(ACCENT, &hint));
     }
 }
 
