@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::DVec2;
+use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 
 use super::{Content, LayerData};
@@ -44,6 +44,10 @@ impl Drapes {
         let listed =
             look.drapes().filter_map(|(path, opacity)| Some((paths().position(|own| own == path)?, opacity as f32)));
         DrapeStack(unlisted.chain(listed).collect())
+    }
+
+    pub fn sizes(&self) -> impl Iterator<Item = UVec2> {
+        self.images.iter().map(|(_, image)| image.size())
     }
 
     pub fn composite(&self, DrapeStack(stack): &DrapeStack) -> Option<Arc<dyn TexelSource>> {

@@ -1,5 +1,6 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
+mod beside;
 mod bookmarks;
 mod compose;
 mod debug_draw;
@@ -7,6 +8,7 @@ mod drapes;
 mod earth;
 mod frame;
 mod layers;
+mod locate;
 pub mod model;
 mod opening;
 pub mod overlays;
@@ -27,11 +29,12 @@ pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
+pub use self::locate::locate_eye_on;
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
-use self::terrain::TerrainLayer;
+use self::terrain::{TerrainLayer, TerrainSet};
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
@@ -118,7 +121,8 @@ impl World {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
         layers.follow(&self.settings);
-        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, wake)).collect();
+        let set = TerrainSet::of(layers);
+        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
         self.controller.find_footing();

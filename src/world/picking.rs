@@ -1,6 +1,6 @@
 //! What is under a point, and what a ray meets first. Where terrains overlap, the finest that has ground there counts.
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::terrain::Ground;
 use super::{Layer, LayerData, Layers, LocalSpace};
@@ -16,11 +16,10 @@ impl Layers {
         point: DVec3,
         height: impl Fn(&Ground, DVec3) -> Option<f64>,
     ) -> Option<(&Layer, &Ground, DVec3)> {
-        let under = self.terrains().filter_map(|(layer, ground)| {
+        self.finest_first().find_map(|(layer, ground)| {
             let own = self.on_grid(layer, ground, point)?;
             Some((layer, ground, own.with_y(height(ground, own)?)))
-        });
-        under.min_by(|(_, a, _), (_, b, _)| a.fineness().total_cmp(&b.fineness()))
+        })
     }
 
     /// The height of the ground as it is shown, from what is in memory. It may be rough far from the camera.
@@ -43,9 +42,13 @@ impl Layers {
 
     /// Whether a finer terrain takes this one's place at a point, from what is in memory.
     pub(super) fn is_covered(&self, ground: &Ground, point: impl Fn() -> DVec3) -> bool {
-        let mut finer = self.terrains().filter(|(_, other)| other.fineness() < ground.fineness());
+        self.has_finer(ground, point, Ground::resident_height_at)
+    }
+
+    fn has_finer(&self, ground: &Ground, point: impl Fn() -> DVec3, height: fn(&Ground, DVec2) -> Option<f64>) -> bool {
+        let mut finer = self.finest_first().take_while(|(_, other)| !std::ptr::eq(*other, ground));
         finer.any(|(layer, other)| {
-            self.on_grid(layer, other, point()).is_some_and(|own| other.resident_height_at(own.xz()).is_some())
+            self.on_grid(layer, other, point()).is_some_and(|own| height(other, own.xz()).is_some())
         })
     }
 
@@ -79,8 +82,7 @@ impl Layers {
                 }
             };
             let point = space.world(space.eye + direction * distance)?;
-            let counts = self.ground_under(point, |ground, own| ground.read_height_at(own.xz()));
-            if counts.is_none_or(|(_, other, _)| other.fineness() >= ground.fineness()) {
+            if !self.has_finer(ground, || point, Ground::read_height_at) {
                 return Some(distance);
             }
             start = distance + (distance + 1.0) * PAST_A_HIT;
