@@ -61,6 +61,7 @@ pub enum Start {
     ValleyFloor,
     Diagonal,
     SnowLine,
+    TreeLine,
     ContourInterval,
     Spacing,
     SamplesInRow,

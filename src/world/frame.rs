@@ -8,7 +8,7 @@ use glam::{DMat3, DVec3, Vec3};
 
 use super::DebugDraw;
 use super::model::LodModel;
-use super::terrain::{Curved, Palette, PatchDraw, RimDraw, Shading};
+use super::terrain::{Curved, Nature, Paints, Palette, PatchDraw, RimDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
@@ -64,6 +64,8 @@ pub struct TerrainDraw {
     pub rim: RimDraw,
     pub shading: Shading,
     pub palette: Palette,
+    pub nature: Arc<Nature>,
+    pub paints: Arc<Paints>,
 }
 
 impl TerrainDraw {

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use glam::{DMat3, DVec3, Vec3Swizzles};
 
 use super::worker::TerrainRequest;
-use crate::geo::{LevelFrame, Surface};
+use crate::geo::LevelFrame;
 use crate::geometry::{Containment, Sphere};
 use crate::navigation::View;
 use crate::terrain::Terrain;
 use crate::terrain::joins::{Cut, JoinView, Joiner, Lie, PlacedTerrain, Rim};
+use crate::terrain::shading::Landform;
 use crate::world::Layers;
 
 /// A block is this thick under its lowest ground, as a share of its width, and at most this many metres.
 const THICKNESS: (f64, f64) = (0.03, 60_000.0);
 
 struct Member {
-    terrain: Arc<Terrain>,
-    surface: Option<Arc<Surface>>,
+    landform: Landform,
     /// Of its first sample, if it lies flat.
     place: DVec3,
 }
@@ -33,14 +33,18 @@ pub(in crate::world) struct TerrainSet {
 
 impl TerrainSet {
     pub fn of(layers: &Layers) -> Arc<Self> {
-        let terrains = layers.finest_first().map(|(layer, ground)| Member {
-            terrain: ground.terrain.clone(),
-            surface: ground.surface.clone(),
-            place: layer.transform.place,
-        });
+        let terrains = layers
+            .finest_first()
+            .map(|(layer, ground)| Member { landform: ground.landform(), place: layer.transform.place });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
         Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
+    }
+
+    /// All but one, the finest first.
+    pub(super) fn others(&self, own: &Arc<Terrain>) -> Vec<Landform> {
+        let all = self.terrains.iter().map(|member| &member.landform);
+        all.filter(|other| !Arc::ptr_eq(&other.terrain, own)).cloned().collect()
     }
 }
 
@@ -60,7 +64,7 @@ pub(super) struct JoinWorker {
 
 impl JoinWorker {
     pub fn new(set: Arc<TerrainSet>, own: &Arc<Terrain>) -> Self {
-        let own = set.terrains.iter().position(|member| Arc::ptr_eq(&member.terrain, own)).unwrap_or_default();
+        let own = set.terrains.iter().position(|member| Arc::ptr_eq(&member.landform.terrain, own)).unwrap_or_default();
         Self { set, own, joiner: None }
     }
 
@@ -68,7 +72,7 @@ impl JoinWorker {
     pub fn joins(&mut self, request: &TerrainRequest, pixel_error: f64) -> Joins {
         let (set, height_scale) = (&self.set, request.height_scale);
         let joiner = super::worker::kept(&mut self.joiner, (height_scale, request.refraction), || {
-            let placed = set.terrains.iter().map(|Member { terrain, surface, place }| {
+            let placed = set.terrains.iter().map(|Member { landform: Landform { terrain, surface, .. }, place }| {
                 let lie = match surface.clone().zip(request.refraction) {
                     Some((surface, refraction)) => Lie::Curved { surface, refraction },
                     None => Lie::Flat(*place),
