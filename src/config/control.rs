@@ -79,6 +79,7 @@ pub enum Needs {
     HeaderlessFile,
     Model,
     ModelFile,
+    VectorFile,
     FloorPlan,
     SoftwareAdapter,
     ModelOnSoftware,
@@ -110,6 +111,7 @@ macro_rules! groups {
 }
 
 groups! {
+    Routes Layers "Routes and names" true,
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
     Surface Look "Surface" true,

@@ -124,6 +124,8 @@ const SETTINGS: &[Setting] = sections![
             Surface.shows("Contour lines").needs(Terrain)),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief",
             Surface.shows("Contours every").unit(" m").slider(Logarithmic(1.0, 1000.0)).auto(ContourInterval).needs(Terrain).when(|all| all.look.contours)),
+        ("contour_labels", Flag, "Write their heights on the stronger contour lines",
+            Surface.shows("Heights on contours").needs(Terrain).when(|all| all.look.contours)),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres",
             Landscape.shows("Water level").unit(" m").slider(Heights).off(ValleyFloor).needs(Terrain)),
         ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the place",
@@ -182,6 +184,16 @@ const SETTINGS: &[Setting] = sections![
     ("earth", &[
         ("curved", Flag, "A terrain that has a place lies on its planet's ellipsoid"),
         ("refraction", Number(0.0, 1.0), "Light bends with this share of the Earth's curvature, which lifts distant ground"),
+    ]),
+    ("vectors", &[
+        ("line_scale", Number(0.1, 10.0), "Multiplies the width of the lines on the ground",
+            Routes.shows("Line width").unit("×").slider(Logarithmic(0.3, 4.0)).needs(VectorFile)),
+        ("labels", Flag, "Write the names of points",
+            Routes.shows("Names").needs(VectorFile)),
+        ("label_scale", Number(0.3, 10.0), "Multiplies the size of names, and of contours' heights",
+            Routes.shows("Name size").unit("×").slider(Logarithmic(0.6, 3.0)).needs(VectorFile)),
+        ("profile", Flag, "Show the longest line's length, ascent and profile on the picture",
+            Routes.shows("Profile").needs(VectorFile)),
     ]),
     ("scene", &[
         ("culling", Choice(choices::<Culling>), "How hidden triangles are found",

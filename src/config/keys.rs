@@ -71,7 +71,7 @@ actions! {
     Contacts "show_contacts" ["K"] "Show the collision tests",
 
     ["Tools"]
-    Measure "measure" ["M"] "Measure between two clicked points",
+    Measure "measure" ["M"] "Measure along clicked points, or a track",
     Record "record" ["R"] "Record a camera path, or stop and save it",
     Replay "replay" ["P"] "Replay the camera path",
 

@@ -10,6 +10,7 @@ mod scenes;
 #[cfg(test)]
 mod tests;
 pub mod typed;
+mod vectors;
 
 use std::path::PathBuf;
 
@@ -21,6 +22,7 @@ pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
+pub use self::vectors::VectorLook;
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
 use crate::geo::Moment;
@@ -33,6 +35,7 @@ pub struct Settings {
     pub look: Look,
     pub light: Daylight,
     pub earth: EarthShape,
+    pub vectors: VectorLook,
     pub scene: SceneView,
     pub cutaway: Cutaway,
     pub tree: TreeShape,
@@ -62,6 +65,7 @@ pub struct Look {
     pub sides: bool,
     pub contours: bool,
     pub contour_interval: Option<f64>,
+    pub contour_labels: bool,
     pub water_level: Option<f64>,
     pub sea: bool,
     pub snow_line: Option<f64>,
@@ -90,6 +94,7 @@ impl Default for Look {
             sides: true,
             contours: false,
             contour_interval: None,
+            contour_labels: false,
             water_level: None,
             sea: true,
             snow_line: None,

@@ -155,6 +155,12 @@ impl Surface {
         sample.cmpge(DVec2::ZERO).all() && sample.cmple((self.size - 1).as_dvec2()).all()
     }
 
+    /// The same place as a point of the flat grid, by the shorter way round the planet from another.
+    pub fn nearest_lap(&self, point: DVec2, other: DVec2) -> DVec2 {
+        let lap = self.lap.map(|lap| lap * self.spacing.x);
+        lap.map_or(point, |lap| point.with_x(point.x + ((other.x - point.x) / lap).round() * lap))
+    }
+
     /// Whether a point of the flat grid, in its own metres, is over the grid.
     pub fn holds_level(&self, point: DVec3) -> bool {
         self.contains(point.xz() / self.spacing)

@@ -9,6 +9,7 @@ mod depths;
 mod fault;
 mod globals;
 mod gpu;
+mod lines;
 mod model;
 mod pass;
 mod pipeline;
@@ -17,6 +18,7 @@ mod readback;
 mod recording;
 mod refinement;
 mod shadows;
+mod sheet;
 mod sky;
 mod target;
 mod terrain;
@@ -30,6 +32,7 @@ use self::debug_draw::DebugRenderer;
 pub use self::fault::{DeviceFault, GpuError};
 use self::globals::{Globals, SharedBindings};
 pub use self::gpu::Gpu;
+use self::lines::LineRenderer;
 use self::model::ModelRenderer;
 use self::pass::RenderPass;
 use self::pipeline::{Phase, Pipelines, Variant, shader};
@@ -37,6 +40,7 @@ use self::recording::{DrawState, Recording};
 use self::refinement::Refinement;
 pub use self::refinement::{Effort, REFINING_PASSES};
 use self::shadows::ShadowMaps;
+use self::sheet::SheetRenderer;
 use self::sky::Sky;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
@@ -64,6 +68,8 @@ pub struct Renderer {
     terrain: TerrainRenderer,
     model: ModelRenderer,
     debug: DebugRenderer,
+    lines: LineRenderer,
+    sheet: SheetRenderer,
 }
 
 impl Renderer {
@@ -79,6 +85,8 @@ impl Renderer {
             terrain: TerrainRenderer::new(&gpu, layout),
             model: ModelRenderer::new(&gpu, layout),
             debug: DebugRenderer::new(&gpu, layout),
+            lines: LineRenderer::new(&gpu, layout),
+            sheet: SheetRenderer::new(&gpu, layout),
             shared,
             gpu,
         }
@@ -180,6 +188,7 @@ impl Renderer {
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
             // With nothing to draw over it, shading goes straight to the picture.
             let is_last = view.models.is_empty() && view.debug.is_empty() && !view.terrains[0].rim.shows_sides;
+            let is_last = is_last && view.lines.is_none() && view.sheet.is_empty();
             recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
             self.terrain.shade(recording, frame, view);
             if is_last {
@@ -204,8 +213,10 @@ impl Renderer {
             recording.begin(RenderPass::FORWARD);
         }
         if is_picture {
+            self.lines.draw(recording, view);
             scene_triangles += self.model.draw_blended(recording, frame, view);
             self.debug.draw(recording, &view.debug);
+            self.sheet.draw(recording, view);
         }
         Sent { draw_calls: recording.finish(), scene_triangles }
     }

@@ -133,6 +133,14 @@ impl<'a> Recording<'a> {
         self.push(0..count, 0..1);
     }
 
+    /// A strip of four vertices for each instance, in as many calls as it takes for each to fit in a pass.
+    pub fn draw_quads(&mut self, instances: Range<u32>) {
+        let most = self.gpu.profile.pass_indices[1] / 4;
+        for start in instances.clone().step_by(most as usize) {
+            self.push(0..4, start..instances.end.min(start.saturating_add(most)));
+        }
+    }
+
     /// In as many calls as it takes for each to fit in a pass.
     pub fn draw(&mut self, mode: PolygonMode, triangles: Range<u32>, instances: Range<u32>) {
         let cut = |range: Range<u32>, most: u32| {

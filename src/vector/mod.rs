@@ -5,7 +5,7 @@ mod polyline;
 use glam::DVec2;
 
 pub use self::polyline::Polyline;
-use crate::geo::Place;
+use crate::geo::{Ellipsoid, Geodesic, Place};
 
 /// sRGB, with straight alpha.
 pub type Colour = [u8; 4];
@@ -73,14 +73,27 @@ impl Features {
         Vec::from_iter(phrases).join(", ")
     }
 
+    /// Of all its lines, in metres on the Earth. `None` if the coordinates are not degrees.
+    pub fn length(&self) -> Option<f64> {
+        self.is_in_degrees.then(|| self.lines().fold(0.0, |sum, line| sum + line.length()))
+    }
+
     /// With its stretches joined. `None` if there is no line, or if the coordinates are not degrees.
     pub fn longest_line(&self) -> Option<Vec<Place>> {
-        let length = |line: &Feature| -> f64 {
-            let steps = line.parts.iter().flat_map(|part| part.windows(2));
-            steps.map(|step| place(step[0]).up().distance(place(step[1]).up())).sum()
-        };
-        let lines = self.list.iter().filter(|feature| feature.shape == Shape::Line && self.is_in_degrees);
-        let (_, longest) = lines.map(|line| (length(line), line)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let lines = self.lines().filter(|_| self.is_in_degrees);
+        let (_, longest) = lines.map(|line| (line.length(), line)).max_by(|a, b| a.0.total_cmp(&b.0))?;
         Some(longest.parts.iter().flatten().copied().map(place).collect())
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &Feature> {
+        self.list.iter().filter(|feature| feature.shape == Shape::Line)
+    }
+}
+
+impl Feature {
+    /// In metres on the Earth, if it is in degrees.
+    fn length(&self) -> f64 {
+        let edges = self.parts.iter().flat_map(|part| part.windows(2));
+        edges.map(|edge| Geodesic::new(Ellipsoid::WGS_84, place(edge[0]), place(edge[1])).length).sum()
     }
 }

@@ -59,10 +59,11 @@ impl World {
                         motion_bias: self.motion_bias,
                     };
                     terrains.next().map(|shown| {
-                        shown.restack(ground.drapes.stack(look));
+                        shown.restack(ground.drapes.stack(look).tinted(layers.tints(ground)));
                         shown.update(ground, request, blend)
                     })
                 }
+                LayerData::Vector(_) => None,
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
                     let views = Vec::from_iter(choosers.iter().map(|view| view.within(placement)));
@@ -92,7 +93,7 @@ impl World {
             };
             self.revision += u64::from(has_changed.transpose()? == Some(true));
         }
-        Ok(())
+        self.update_annotations(blend.is_none())
     }
 
     pub(super) fn update_time(&self) -> Duration {
@@ -140,12 +141,15 @@ impl World {
             terrains: vec![],
             models: vec![],
             debug: self.debug_draw(&space, chooser),
+            lines: None,
+            sheet: Default::default(),
             stats,
         };
         let started = Instant::now();
         self.cull(number, &space, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();
         frame.debug.finish(&view);
+        self.annotate(&space, &mut frame);
         frame.view.near = view.near.max(self.free_depth(&space, &frame));
         frame
     }

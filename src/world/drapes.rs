@@ -26,9 +26,22 @@ pub struct Drapes {
     extent: DVec2,
 }
 
-/// Indices of [`Drapes`] with their opacities, from the bottom up.
-#[derive(Clone, Default, PartialEq)]
-pub struct DrapeStack(Vec<(usize, f32)>);
+/// From the bottom up: indices of [`Drapes`] with their opacities, and then any tints.
+#[derive(Clone, Default)]
+pub struct DrapeStack(Vec<(usize, f32)>, Vec<Arc<dyn TexelSource>>);
+
+impl DrapeStack {
+    pub fn tinted(self, tints: Vec<Arc<dyn TexelSource>>) -> Self {
+        Self(self.0, tints)
+    }
+}
+
+impl PartialEq for DrapeStack {
+    fn eq(&self, other: &Self) -> bool {
+        let address = |tint: &Arc<dyn TexelSource>| Arc::as_ptr(tint).addr();
+        self.0 == other.0 && self.1.iter().map(address).eq(other.1.iter().map(address))
+    }
+}
 
 impl Drapes {
     #[cfg(test)]
@@ -43,15 +56,16 @@ impl Drapes {
             paths().enumerate().filter(|(_, path)| !look.texture.contains(path)).map(|(index, _)| (index, 1.0));
         let listed =
             look.drapes().filter_map(|(path, opacity)| Some((paths().position(|own| own == path)?, opacity as f32)));
-        DrapeStack(unlisted.chain(listed).collect())
+        DrapeStack(unlisted.chain(listed).collect(), Vec::new())
     }
 
     pub fn sizes(&self) -> impl Iterator<Item = UVec2> {
         self.images.iter().map(|(_, image)| image.size())
     }
 
-    pub fn composite(&self, DrapeStack(stack): &DrapeStack) -> Option<Arc<dyn TexelSource>> {
-        composite(stack.iter().map(|&(index, opacity)| (self.images[index].1.clone(), opacity)).collect(), self.extent)
+    pub fn composite(&self, DrapeStack(stack, tints): &DrapeStack) -> Option<Arc<dyn TexelSource>> {
+        let images = stack.iter().map(|&(index, opacity)| (self.images[index].1.clone(), opacity));
+        composite(images.chain(tints.iter().map(|tint| (tint.clone(), 1.0))).collect(), self.extent)
     }
 
     /// Gives each terrain the images that touch it, and lists the assumptions made in placing them.

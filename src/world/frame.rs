@@ -9,10 +9,12 @@ use glam::{DMat3, DVec3, Vec3};
 use super::DebugDraw;
 use super::model::LodModel;
 use super::terrain::{Curved, Nature, Paints, Palette, PatchDraw, RimDraw, Shading};
+use super::vectors::LineDraw;
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
 use crate::scene::{Pass, Scene, StreamedTexture};
+use crate::sheet::Sheet;
 use crate::terrain::Terrain;
 use crate::terrain::joins::Cut;
 use crate::visibility::instances::InstanceTree;
@@ -48,6 +50,9 @@ pub struct ViewFrame {
     /// Nearest first.
     pub models: Vec<ModelDraw>,
     pub debug: DebugDraw,
+    pub lines: Option<LineDraw>,
+    /// Over everything, in the pixels of the whole picture.
+    pub sheet: Sheet,
     pub stats: Stats,
 }
 

@@ -8,6 +8,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::model::{LodModel, Stance};
 use super::terrain::{Ground, PaintFiles};
+use super::vectors::PlacedFeatures;
 use super::{Earth, LocalSpace};
 use crate::analysis::Spot;
 use crate::config::{ModelReading, Settings};
@@ -34,6 +35,7 @@ pub struct Layer {
 pub enum LayerData {
     Terrain(Ground),
     Model(Arc<LodModel>),
+    Vector(Arc<PlacedFeatures>),
 }
 
 /// What a layer was read and prepared with. For other options, its files must be read again.
@@ -107,6 +109,7 @@ impl Layer {
         match &self.data {
             LayerData::Terrain(ground) => self.placed(ground.bounds()),
             LayerData::Model(model) => WorldBox::around(self.transform.world_from_own(), model.bounds),
+            LayerData::Vector(features) => self.placed(features.bounds),
         }
     }
 
@@ -114,7 +117,7 @@ impl Layer {
     fn subject(&self) -> WorldBox {
         match &self.data {
             LayerData::Terrain(ground) => self.placed(ground.subject),
-            LayerData::Model(_) => self.bounds(),
+            LayerData::Model(_) | LayerData::Vector(_) => self.bounds(),
         }
     }
 
@@ -179,7 +182,7 @@ impl Layers {
     pub fn terrains(&self) -> impl Iterator<Item = (&Layer, &Ground)> {
         self.0.iter().filter_map(|layer| match &layer.data {
             LayerData::Terrain(ground) => Some((layer, ground)),
-            LayerData::Model(_) => None,
+            _ => None,
         })
     }
 
@@ -200,7 +203,14 @@ impl Layers {
     pub fn models(&self) -> impl Iterator<Item = (&Layer, &Arc<LodModel>)> {
         self.0.iter().filter_map(|layer| match &layer.data {
             LayerData::Model(model) => Some((layer, model)),
-            LayerData::Terrain(_) => None,
+            _ => None,
+        })
+    }
+
+    pub fn vectors(&self) -> impl Iterator<Item = (&Layer, &PlacedFeatures)> {
+        self.0.iter().filter_map(|layer| match &layer.data {
+            LayerData::Vector(features) => Some((layer, &**features)),
+            _ => None,
         })
     }
 
@@ -209,8 +219,12 @@ impl Layers {
         self.terrains().next().map(|(_, ground)| ground)
     }
 
-    /// What a first view should show.
+    /// What a first view should show: any routes, or else everything.
     pub(super) fn subject(&self) -> WorldBox {
+        let routes = self.vectors().filter_map(|(layer, features)| Some(layer.placed(features.subject?)));
+        if let Some(routes) = routes.reduce(WorldBox::union) {
+            return routes;
+        }
         let widest =
             self.terrains().next().map_or(f64::INFINITY, |(first, _)| first.subject().size().length() * BACKDROP);
         let subjects = self.0.iter().map(Layer::subject).filter(|subject| subject.size().length() <= widest);

@@ -126,8 +126,7 @@ impl Layers {
 
 /// The same place, by the shorter way round the planet from another point.
 fn nearest_lap(earth: &Earth, point: DVec3, other: DVec3) -> DVec3 {
-    let lap = earth.surface().and_then(|grid| Some(grid.lap? * grid.spacing.x));
-    lap.map_or(point, |lap| point.with_x(point.x + ((other.x - point.x) / lap).round() * lap))
+    earth.surface().map_or(point, |grid| point.with_x(grid.nearest_lap(point.xz(), other.xz()).x))
 }
 
 impl World {

@@ -19,6 +19,7 @@ mod surroundings;
 pub mod terrain;
 #[cfg(test)]
 pub mod tests;
+mod vectors;
 mod viewpoints;
 
 use glam::{DQuat, DVec2, DVec3, UVec2};
@@ -35,7 +36,9 @@ pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
-use crate::analysis::Spot;
+use self::vectors::Annotations;
+pub use self::vectors::Segment;
+use crate::analysis::{Measurement, Spot};
 use crate::collision::Contacts;
 use crate::config::Settings;
 use crate::navigation::{Camera, CameraController, Input, Motion, Steering, View};
@@ -54,6 +57,8 @@ pub struct World {
     pub side_views: Vec<DVec3>,
     /// What a drag orbits, if it doesn't turn the camera.
     pub pivot: Option<Spot>,
+    /// It is drawn on the ground, with its figures and its profile.
+    pub measured: Option<std::sync::Arc<Measurement>>,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
@@ -65,6 +70,7 @@ pub struct World {
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
+    annotations: Annotations,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
     home: Option<Camera>,
@@ -85,6 +91,7 @@ impl World {
             margin: 0,
             side_views: Vec::new(),
             pivot: None,
+            measured: None,
             frozen: None,
             draw_cost: DrawCost::default(),
             largest_texture: u32::MAX,
@@ -92,6 +99,7 @@ impl World {
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
+            annotations: Annotations::default(),
             structures: Vec::new(),
             home: None,
             wake,
@@ -124,6 +132,7 @@ impl World {
         let set = TerrainSet::of(layers);
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
+        self.annotations = Annotations::default();
         self.structures.clear();
         self.controller.find_footing();
         self.terrain_triangles = 0;
@@ -189,6 +198,7 @@ impl World {
         !self.is_animating()
             && self.terrains.iter().all(TerrainLayer::is_settled)
             && self.models.iter().all(ModelLayer::is_settled)
+            && self.annotations.is_settled()
     }
 
     /// Has each model given this structure, after any that were asked for before.

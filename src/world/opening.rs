@@ -15,7 +15,7 @@ use crate::config::{Sample, Settings};
 use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::assumption::as_important;
 use crate::formats::tiled::{self, Events};
-use crate::formats::{FileError, Model};
+use crate::formats::{FileError, Model, vector};
 use crate::generate::{demo, house};
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
@@ -72,7 +72,9 @@ impl Content {
             return Ok(content);
         }
         let (mut terrains, mut models) = (Vec::new(), Vec::new());
-        for file in files {
+        let others = files.iter().filter(|file| !vector::is_companion(file, files));
+        let (vectors, others): (Vec<_>, Vec<_>) = others.cloned().partition(|file| vector::is_vector(file));
+        for file in &others {
             if is_model(file)? { &mut models } else { &mut terrains }.push(file.clone());
         }
         content.photographs = take_photographs(&mut terrains, settings);
@@ -85,6 +87,7 @@ impl Content {
         content.paint(settings)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
         content.open_models(&models, settings, &progress)?;
+        content.open_vectors(&vectors, settings, &progress)?;
         Ok(content)
     }
 
@@ -104,7 +107,7 @@ impl Content {
     /// A model stands on the ground under its middle, so any terrain comes first.
     pub fn add(&mut self, files: &[PathBuf], settings: &Settings, data: LayerData) {
         let transform = match &data {
-            LayerData::Terrain(_) => LayerTransform::new(DVec3::ZERO, None),
+            LayerData::Terrain(_) | LayerData::Vector(_) => LayerTransform::new(DVec3::ZERO, None),
             LayerData::Model(model) => {
                 let middle = model.scene.origin() + model.bounds.centre().as_dvec3();
                 let footing = self.layers.read_ground_height(middle);

@@ -66,6 +66,7 @@ impl Layers {
     fn cast_ray(&self, layer: &Layer, space: &LocalSpace, direction: DVec3) -> Option<f64> {
         let ground = match &layer.data {
             LayerData::Terrain(ground) => ground,
+            LayerData::Vector(_) => return None,
             LayerData::Model(model) => {
                 let own = layer.placement(space).inverse();
                 let hit = model.cast_ray(own.transform_point3(space.eye), own.transform_vector3(direction))?;

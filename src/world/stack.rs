@@ -7,6 +7,7 @@ use crate::config::Settings;
 use crate::formats::FileError;
 use crate::formats::any_model::is_model;
 use crate::formats::tiled::Events;
+use crate::formats::vector::is_vector;
 
 #[derive(Clone)]
 pub struct Stacked {
@@ -59,11 +60,16 @@ impl Content {
         Ok(content)
     }
 
-    /// With more files. Models are added as they are, but a terrain may join a mosaic or lift a model, so for one of
+    /// With more files. Models and routes are added as they are, but a terrain may join a mosaic or lift a model, so for one of
     /// those all is read again.
     pub fn extended(mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<Self, FileError> {
         if models_among(files)? == files {
             return self.add_models(files, settings, events).map(|()| self);
+        }
+        if self.layers.ground().is_some() && files.iter().all(|file| is_vector(file)) {
+            self.open_vectors(files, settings, events.progress)?;
+            self.files.extend_from_slice(files);
+            return Ok(self);
         }
         let mut entries = self.entries();
         entries.push(LayerEntry::of(files.into()));

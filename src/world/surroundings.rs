@@ -79,6 +79,7 @@ impl Surroundings for Nearby<'_> {
             LayerData::Terrain(ground) => {
                 self.layers.on_grid(layer, ground, self.world(eye)).is_none_or(|own| ground.is_resident_at(own.xz()))
             }
+            LayerData::Vector(_) => true,
             LayerData::Model(model) => {
                 let own = layer.placement(&self.space).inverse().transform_point3(eye);
                 model.is_resident_around(own, radius / layer.transform.scale)
@@ -103,7 +104,7 @@ impl Collider for Nearby<'_> {
                 LayerData::Terrain(ground) if !self.layers.is_covered(ground, || self.world(sweep.from)) => {
                     self.search_ground(layer, ground, sweep, search);
                 }
-                LayerData::Terrain(_) => {}
+                LayerData::Terrain(_) | LayerData::Vector(_) => {}
             }
         }
     }

@@ -9,9 +9,13 @@ use crate::app::{Failure, print, report};
 use crate::config::Settings;
 use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::model::Model;
-use crate::formats::{elevation, tiled};
+use crate::formats::{elevation, tiled, vector};
 use crate::geometry::WorldBox;
 use crate::stream::file::printable;
+use crate::vector::{Shape, bounds, place};
+
+/// Of a vector file, unless it is described as JSON.
+const MOST_NAMES: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Info {
@@ -25,16 +29,16 @@ pub struct Info {
 impl Info {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         let settings = options.settings()?;
-        let (mut rasters, mut models) = (Vec::new(), Vec::new());
-        for file in &self.files {
-            if is_model(file)? { &mut models } else { &mut rasters }.push(file.clone());
+        let (mut rasters, mut others) = (Vec::new(), Vec::new());
+        for file in self.files.iter().filter(|file| !vector::is_companion(file, &self.files)) {
+            if is_model(file)? || vector::is_vector(file) { &mut others } else { &mut rasters }.push(file.clone());
         }
         let mut layers = Vec::new();
         if !rasters.is_empty() {
             let terrains = tiled::describe_all(&rasters, &settings.elevation, &settings.memory.for_tiles())?;
             layers.extend(terrains.into_iter().map(|(files, terrain)| (files, Some(terrain))));
         }
-        layers.extend(models.into_iter().map(|file| (vec![file], None)));
+        layers.extend(others.into_iter().map(|file| (vec![file], None)));
 
         let (are_several, mut objects) = (layers.len() > 1, Vec::new());
         for (number, (files, terrain)) in layers.into_iter().enumerate() {
@@ -45,6 +49,7 @@ impl Info {
             }
             let mut object = match terrain {
                 Some(terrain) => self.terrain(terrain, &settings)?,
+                None if vector::is_vector(&files[0]) => self.vector(&files[0])?,
                 None => self.model(&files[0], &settings)?,
             };
             if are_several {
@@ -54,6 +59,44 @@ impl Info {
         }
         let all = if are_several { json!({ "kind": "layers", "layers": objects }) } else { objects.remove(0) };
         if self.json { print(format_args!("{all:#}")) } else { Ok(()) }
+    }
+
+    /// Prints it, or returns it as JSON.
+    fn vector(&self, file: &Path) -> Result<Value, Failure> {
+        let vector::OpenedFeatures { features, assumptions, warnings, .. } = vector::read(file, &|_| ())?;
+        warnings.iter().for_each(|warning| report("warning", warning));
+        let [low, high] = bounds(features.vertices()).unwrap_or_default();
+        let names = Vec::from_iter(features.list.iter().filter_map(|feature| feature.name.as_deref()));
+        let (vertices, length) = (features.vertices().count(), features.length());
+        if self.json {
+            return Ok(json!({
+                "kind": "vector",
+                "points": features.count(Shape::Point),
+                "lines": features.count(Shape::Line),
+                "areas": features.count(Shape::Area),
+                "vertices": vertices,
+                "length": length,
+                "bounds": [low, high],
+                "degrees": features.is_in_degrees,
+                "names": names,
+                "assumptions": assumptions,
+                "warnings": warnings,
+            }));
+        }
+        print(format_args!("vector    {}; {vertices} vertices", features.summary()))?;
+        match features.is_in_degrees {
+            true => print(format_args!("bounds    {} to {}", place(low), place(high)))?,
+            false => print(format_args!("bounds    {low:.3} to {high:.3}"))?,
+        }
+        if let Some(length) = length.filter(|&length| length > 0.0) {
+            print(format_args!("length    {:.3} km", length / 1000.0))?;
+        }
+        if !names.is_empty() {
+            let more = if names.len() > MOST_NAMES { format!(" and {} more", names.len() - MOST_NAMES) } else { String::new() };
+            print(format_args!("names     {}{more}", names[..names.len().min(MOST_NAMES)].join(", ")))?;
+        }
+        assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
+        Ok(Value::Null)
     }
 
     /// Prints it, or returns it as JSON.

@@ -1,12 +1,16 @@
 //! Orbiting, measuring and the readout under the cursor. A ray may have to read tiles, so a job follows it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
 use crate::analysis::{Measurement, Spot};
 use crate::stream::{Job, Wake};
 use crate::world::{Layers, World};
+
+/// How near to a track a click must be, in radians: a few pixels.
+const NEAR_A_TRACK: f64 = 0.006;
 
 /// What a drag and a click do.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +19,8 @@ pub(super) enum Tool {
     Orbit(Spot),
     /// Waiting for the second point, or with none, for the first.
     Measuring(Option<Spot>),
-    Measured(Measurement),
+    /// Each click adds a leg.
+    Measured(Arc<Measurement>),
 }
 
 /// A start and a direction.
@@ -51,16 +56,23 @@ impl Tool {
             (ToolEvent::OrbitAbout(pivot), _) => Self::Orbit(pivot),
             (ToolEvent::ToggleMeasuring, _) => Self::Measuring(None),
             (ToolEvent::Reloaded, Self::Measured(old)) => {
-                old.moved_to(grid, ground).map_or(Self::Measuring(None), Self::Measured)
+                old.moved_to(grid, ground).map_or(Self::Measuring(None), |moved| Self::Measured(moved.into()))
             }
             (ToolEvent::Reloaded, Self::Measuring(Some(start))) => Self::Measuring(start.moved_to(ground)),
             (ToolEvent::Reloaded, tool) => tool,
             (ToolEvent::Click([eye, direction]), tool) => match (layers.pick(eye, direction), tool) {
                 (Some(spot), Self::Orbit(_)) => Self::Orbit(spot),
                 (Some(spot), Self::Measuring(Some(start))) => {
-                    Self::Measured(Measurement::new([start, spot], grid, ground))
+                    Self::Measured(Measurement::new([start, spot], grid, ground).into())
                 }
-                (Some(spot), Self::Measuring(None) | Self::Measured(_)) => Self::Measuring(Some(spot)),
+                (Some(spot), Self::Measured(old)) if old.name.is_none() => {
+                    Self::Measured(Measurement::new([&old.stops[..], &[spot]].concat(), grid, ground).into())
+                }
+                (Some(spot), Self::Measuring(None) | Self::Measured(_)) => {
+                    let distance = layers.earth().around(eye).local(layers.shown(spot)).distance(eye);
+                    let track = layers.measure_track_near(spot.point, distance * NEAR_A_TRACK);
+                    track.map_or(Self::Measuring(Some(spot)), |track| Self::Measured(track.into()))
+                }
                 (_, tool) => tool,
             },
         }
@@ -112,6 +124,7 @@ impl Tools {
     pub fn attend(&mut self, world: &mut World, cursor: Option<DVec2>) -> Result<(), String> {
         if let Some(tool) = self.job.take()? {
             world.pivot = if let Tool::Orbit(pivot) = tool { Some(pivot) } else { None };
+            world.measured = if let Tool::Measured(measured) = &tool { Some(measured.clone()) } else { None };
             self.tool = tool;
         }
         if self.job.is_idle()
@@ -133,8 +146,6 @@ impl Tools {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use glam::{UVec2, dvec2};
 
     use super::*;
@@ -160,9 +171,12 @@ mod tests {
         let [left, right] = [dvec2(400.0, 600.0), pixel].map(|pixel| sight_line(world, pixel));
         let events = [ToolEvent::ToggleMeasuring, ToolEvent::Click(left), ToolEvent::Click(right)];
         let Tool::Measured(measured) = use_tools(tools, world, events) else { panic!("nothing measured") };
-        let [from, to] = measured.ends.map(|end| end.point);
+        let [from, to] = [0, 1].map(|end| measured.stops[end].point);
         assert!((to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance >= from.distance(to));
-        assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.ends[1]);
+        assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.stops[1]);
+        let Tool::Measured(back) = use_tools(tools, world, [ToolEvent::Click(left)]) else { panic!("no second leg") };
+        assert!(back.level_distance == 2.0 * measured.level_distance && (back.ascent - back.descent).abs() < 1e-6);
+        assert_eq!(world.measured, Some(back));
 
         use_tools(tools, world, [ToolEvent::ToggleOrbit(left), ToolEvent::Click(right)]);
         let drag = Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() };
@@ -180,7 +194,7 @@ mod tests {
             use_tools(tools, world, [ToolEvent::Reloaded])
         });
         let Tool::Measured(again) = level else { panic!("not measured again") };
-        assert_eq!(again.ends.map(|end| end.point), [from, to].map(|at| at.with_y(7.0)));
+        assert_eq!([0, 1].map(|end| again.stops[end].point), [from, to].map(|at| at.with_y(7.0)));
         assert_eq!(small, Tool::Measuring(None));
     }
 }

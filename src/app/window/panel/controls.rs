@@ -54,6 +54,7 @@ fn is_met(needs: Needs, world: &World, is_software: bool) -> bool {
         Needs::HeaderlessFile => has_extension(&["raw", "r8", "r16", "r32"]),
         Needs::Model => has_model,
         Needs::ModelFile => layers.models().any(|(layer, _)| !layer.files.is_empty()),
+        Needs::VectorFile => layers.vectors().next().is_some(),
         Needs::FloorPlan => has_extension(&["plan"]),
         Needs::SoftwareAdapter => is_software,
         Needs::ModelOnSoftware => has_model && is_software,

@@ -1,12 +1,10 @@
-//! The compass, the legend, and the figures of a measured line.
+//! The compass and the legend.
 
 use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, pos2, vec2};
 use glam::Vec3;
 
 use super::{ACCENT, FAINT, TEXT, card, card_in, metres, within_margins};
-use crate::analysis::Measurement;
 use crate::app::window::session::Session;
-use crate::app::window::tools::{Tool, Tools};
 use crate::config::{Culling, Style};
 use crate::world::terrain::palette::Legend;
 use crate::world::{Frame, World, overlays};
@@ -115,48 +113,5 @@ fn ramp(ui: &mut Ui, ramp: &[(f32, Vec3)], labels: &[(f32, String)]) {
     ui.painter().add(mesh);
     for (at, label) in labels {
         small(ui.painter(), bar.lerp_inside(vec2(0.28, 1.0 - at)), Align2::LEFT_CENTER, label);
-    }
-}
-
-pub(super) fn measurement(context: &Context, tools: &Tools, room: Rect) {
-    if let Tool::Measured(measured) = &tools.tool {
-        card_in(context, "measurement", Align2::CENTER_BOTTOM, room, 10.0, |ui| {
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            profile(ui, measured);
-        });
-    }
-}
-
-fn profile(ui: &mut Ui, measured: &Measurement) {
-    let [from, to] = measured.ends.map(|end| end.point);
-    let (level, direct) = (metres(measured.level_distance), metres(measured.direct_distance));
-    ui.colored_label(
-        ACCENT,
-        format!("{level} on the map at {:.1}°, {direct} direct, {:+.1} m in height", measured.bearing, to.y - from.y),
-    );
-    let heights = || measured.profile.iter().flatten().map(|point| point.y);
-    let Some((low, high)) = heights().reduce(f64::min).zip(heights().reduce(f64::max)) else { return };
-    ui.label(format!("{} over the ground", metres(measured.ground_distance)));
-
-    let whole = ui.allocate_exact_size(vec2(400.0, 90.0), Sense::hover()).0;
-    let plot = Rect::from_min_max(whole.min + vec2(52.0, 6.0), whole.max - vec2(0.0, 6.0));
-    let last = (measured.profile.len() - 1) as f32;
-    let place = |i: usize, height: f64| {
-        plot.lerp_inside(vec2(i as f32 / last, ((high - height) / (high - low).max(1e-9)) as f32))
-    };
-    let mut ground = egui::Mesh::default();
-    let mut outline = Vec::new();
-    for (i, pair) in measured.profile.windows(2).enumerate() {
-        if let [Some(left), Some(right)] = pair {
-            let (tops, first) = ([place(i, left.y), place(i + 1, right.y)], ground.vertices.len() as u32);
-            let corners = tops.into_iter().chain(tops.map(|top| pos2(top.x, whole.bottom())));
-            corners.for_each(|at| ground.colored_vertex(at, ACCENT.gamma_multiply(0.22)));
-            ground.indices.extend([0, 1, 2, 1, 2, 3].map(|corner| first + corner));
-            outline.push(Shape::line_segment(tops, Stroke::new(1.5, ACCENT)));
-        }
-    }
-    ui.painter().extend([ground.into()].into_iter().chain(outline));
-    for height in [low, high] {
-        small(ui.painter(), pos2(whole.left(), place(0, height).y), Align2::LEFT_CENTER, metres(height));
     }
 }

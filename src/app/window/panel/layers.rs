@@ -62,7 +62,7 @@ pub(super) fn show(ui: &mut Ui, session: &mut Session, takes_drops: bool) {
 
     let (words, action) = match session.world.content().files.is_empty() {
         true => ("Open your own files…", Action::Open),
-        false => ("Add a terrain, model or photograph…", Action::Add),
+        false => ("Add a terrain, model, image or route…", Action::Add),
     };
     if widgets::entry(ui, Icon::Plus, words).clicked() {
         session.pressed.push(action);
@@ -122,6 +122,7 @@ fn describe(layer: &Layer) -> (Icon, String, String) {
                 format!("{} × {} heights, {spacing} m apart", grid.size.x, grid.size.y),
             )
         }
+        LayerData::Vector(features) => (Icon::Route, name(""), features.summary.clone()),
         LayerData::Model(model) => (
             Icon::Model,
             name("The citadel"),

@@ -1,4 +1,4 @@
-//! The tools' marks, painted where their points appear in the picture.
+//! The tools' passing marks, painted where their points appear in the picture.
 
 use egui::{Color32, Context, Pos2, Stroke};
 
@@ -17,19 +17,6 @@ pub(super) fn paint(context: &Context, session: &Session, is_dragging: bool) {
     let points = match tool {
         Tool::Orbit(point) if is_dragging && session.hand.pivot.is_none() => std::slice::from_ref(point),
         Tool::Measuring(Some(point)) => std::slice::from_ref(point),
-        Tool::Measured(measured) => {
-            let segments = if measured.segments().next().is_some() {
-                measured.segments().map(|ends| ends.map(Spot::on_ground)).collect()
-            } else {
-                vec![measured.ends]
-            };
-            // Edged in dark, to show on any style's colours.
-            for stroke in [Stroke::new(5.0, Color32::from_gray(25)), Stroke::new(2.5, ACCENT)] {
-                let shown = segments.iter().filter_map(|&[from, to]| place(from).zip(place(to)));
-                shown.for_each(|ends| _ = painter.line_segment(ends.into(), stroke));
-            }
-            &measured.ends
-        }
         _ => &[],
     };
     let held = session.hand.pivot.filter(|_| is_dragging);

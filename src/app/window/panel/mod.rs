@@ -30,6 +30,7 @@ pub(super) use self::theme::set_style;
 use self::theme::{ACCENT, ALARM, FAINT, TEXT};
 use self::toolbar::Toolbar;
 use super::session::Session;
+use crate::analysis::metres;
 use crate::config::{Action, Keys};
 use crate::render::Sent;
 use crate::world::Frame;
@@ -83,7 +84,6 @@ impl Panel {
     fn instruments(&mut self, context: &Context, session: &mut Session, report: &FrameReport, free: Rect) {
         instruments::compass(context, session);
         instruments::legend(context, &session.world, report.frame);
-        instruments::measurement(context, &session.tools, free);
         if session.world.settings.window.map {
             self.map.show(context, &mut session.world, &report.frame.main().debug);
         }
@@ -117,14 +117,6 @@ fn card_in(
 fn area(name: &str, anchor: Align2, room: Rect) -> egui::Area {
     let area = egui::Area::new(egui::Id::unique(name)).pivot(anchor).fixed_pos(anchor.pos_in_rect(&room));
     area.constrain(false).fade_in(false)
-}
-
-fn metres(length: f64) -> String {
-    match length.abs() {
-        10_000.0.. => format!("{:.1} km", length / 1000.0),
-        100.0.. => format!("{length:.0} m"),
-        _ => format!("{length:.2} m"),
-    }
 }
 
 fn chords(keys: &Keys, action: Action) -> String {

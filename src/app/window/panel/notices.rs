@@ -95,8 +95,9 @@ fn hint(session: &Session) -> Option<String> {
         _ if world.controller.recorder.is_playing() && world.settings.window.panel => {
             ("Replaying the path", Action::Replay)
         }
-        Tool::Measuring(None) => ("Click the first point", Action::Measure),
+        Tool::Measuring(None) => ("Click the first point, or a track", Action::Measure),
         Tool::Measuring(Some(_)) => ("Click the second point", Action::Measure),
+        Tool::Measured(_) => ("Click another point to go on", Action::Measure),
         _ if world.frozen.is_some() => ("Detail and culling are frozen", Action::Freeze),
         _ => return None,
     };

@@ -9,6 +9,7 @@ use crate::app::window::watcher::Watcher;
 use crate::app::{Failure, report};
 use crate::config::control::Owner;
 use crate::config::{Change, Settings};
+use crate::formats::vector;
 use crate::formats::elevation::is_photograph;
 use crate::formats::tiled::Events;
 use crate::navigation::{Aim, Camera, CameraPath, PathFile};
@@ -87,8 +88,14 @@ impl Session {
         }
         let content = self.world.content();
         let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
-        let sort = move || Ok((Project::of(&files)?, can_drape && files.iter().all(|file| is_photograph(file))));
-        self.errand(sort, move |session, (project, are_photographs)| match placing {
+        let sort = move || {
+            let project = Project::of(&files)?;
+            let are_all = |is_one: &dyn Fn(&PathBuf) -> bool| can_drape && files.iter().all(is_one);
+            // Routes need the terrain that is open.
+            let are_routes = are_all(&|file| vector::is_vector(file) || vector::is_companion(file, &files));
+            Ok((project, are_all(&|file| is_photograph(file)), if are_routes { Placing::Add } else { placing }))
+        };
+        self.errand(sort, move |session, (project, are_photographs, placing)| match placing {
             _ if are_photographs => session.drape(project.files()),
             _ if !can_add || project.file.is_some() => session.open_project(project, Placing::Replace),
             Placing::Add => session.add_files(project.files()),

@@ -113,7 +113,7 @@ impl Session {
     pub fn frame(&mut self, layer: &Layer) {
         let (bounds, view) = (layer.bounds(), self.world.view());
         self.glide_to(match layer.data {
-            LayerData::Terrain(_) => framing::over_terrain(bounds, &view),
+            LayerData::Terrain(_) | LayerData::Vector(_) => framing::over_terrain(bounds, &view),
             _ => framing::around_box(bounds, &view, view.camera.heading),
         });
         if let (Tool::Orbit(_), Some(footing)) = (&self.tools.tool, layer.transform.footing) {

@@ -1,0 +1,166 @@
+//! One file's features on the world's map, with their colours settled.
+
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+use rayon::prelude::*;
+
+use super::tint::{Area, AreaTexels};
+use crate::analysis::Measurement;
+use crate::geometry::WorldBox;
+use crate::stream::Progress;
+use crate::terrain::Terrain;
+use crate::terrain::shading::TexelSource;
+use crate::vector::{Colour, Feature, Polyline, Shape};
+use crate::world::Layers;
+use crate::world::terrain::Ground;
+
+/// For features that state none, a layer at a time. They stand out from earth, leaves and snow.
+const COLOURS: [Colour; 5] = [[222, 38, 42, 255], [28, 92, 226, 255], [160, 48, 200, 255], [240, 120, 10, 255], [0, 150, 150, 255]];
+const MARKER: Colour = [24, 26, 32, 255];
+const FILL_OPACITY: u8 = 70;
+/// In points: of a route, and of an outline or of one of many lines.
+const WIDE: f64 = 3.0;
+const NARROW: f64 = 1.5;
+const WIDEST: f64 = 24.0;
+const MOST_ROUTES: usize = 100;
+/// How many of its vertices tell whether and where a layer has ground under it.
+const PROBES: usize = 20_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pen {
+    pub colour: Colour,
+    /// In points.
+    pub width: f32,
+}
+
+pub(super) struct Line {
+    pub path: Polyline,
+    pub pen: Pen,
+}
+
+/// A line as its file has it, in one stretch or more.
+pub(super) struct Track {
+    name: Option<String>,
+    lines: Range<usize>,
+    /// On the grid.
+    pub length: f64,
+    pub colour: Colour,
+}
+
+pub(super) struct Marker {
+    /// With no exaggeration.
+    pub point: DVec3,
+    pub name: Option<String>,
+    pub colour: Colour,
+}
+
+pub struct PlacedFeatures {
+    /// Such as "1 line, 12 points".
+    pub summary: String,
+    /// With no exaggeration, of the part that has ground under it, or else of the ground.
+    pub bounds: WorldBox,
+    /// What a first view should show, if it is a route or a few: those, with some ground around them.
+    pub subject: Option<WorldBox>,
+    pub(super) misses_the_ground: bool,
+    /// The areas' outlines too.
+    pub(super) lines: Vec<Line>,
+    pub(super) tracks: Vec<Track>,
+    /// Highest first, since a summit's name matters most.
+    pub(super) markers: Vec<Marker>,
+    tints: Vec<(Weak<Terrain>, Arc<dyn TexelSource>)>,
+}
+
+impl PlacedFeatures {
+    /// `features` are in the world's X and Z, and `layers` have no exaggeration. It may read the disk.
+    pub(super) fn new(mut features: Vec<Feature>, summary: String, layers: &Layers, progress: Progress) -> Self {
+        let usual = COLOURS[layers.vectors().filter(|(_, placed)| !placed.lines.is_empty()).count() % COLOURS.len()];
+        let has_routes = features.iter().filter(|feature| feature.shape == Shape::Line).count() <= MOST_ROUTES;
+        let on_ground = |at: DVec2| {
+            progress(0.9);
+            let point = DVec3::new(at.x, 0.0, at.y);
+            Some(point.with_y(layers.ground_height(point)?))
+        };
+        let tints = layers.terrains().filter_map(|(layer, ground)| {
+            let on_grid = |at: &DVec2| Some(layers.on_grid(layer, ground, DVec3::new(at.x, 0.0, at.y))?.xz());
+            let areas = features.par_iter().filter(|feature| feature.shape == Shape::Area).filter_map(|area| {
+                let [red, green, blue, _] = area.style.stroke.unwrap_or(usual);
+                let colour = area.style.fill.unwrap_or([red, green, blue, FILL_OPACITY]);
+                let rings = area.parts.iter().map(|ring| ring.iter().filter_map(on_grid).collect());
+                Area::new(rings.collect(), ground, colour)
+            });
+            let texels: Arc<dyn TexelSource> = Arc::new(AreaTexels::new(areas.collect(), ground)?);
+            Some((Arc::downgrade(&ground.terrain), texels))
+        });
+        let tints = Vec::from_iter(tints);
+
+        // Lines go over the areas' outlines.
+        features.sort_by_key(|feature| feature.shape != Shape::Area);
+        let (mut lines, mut tracks, mut markers) = (Vec::new(), Vec::new(), Vec::new());
+        for Feature { name, style, shape, parts } in features {
+            if shape == Shape::Point {
+                let colour = opaque(style.marker.unwrap_or(MARKER));
+                markers.extend(on_ground(parts[0][0]).map(|point| Marker { point, name, colour }));
+                continue;
+            }
+            let of_fill = style.fill.filter(|fill| fill[3] > 0).map(opaque);
+            let colour = style.stroke.or(of_fill.filter(|_| shape == Shape::Area)).unwrap_or(usual);
+            let width = style.width.unwrap_or(if shape == Shape::Line && has_routes { WIDE } else { NARROW });
+            if colour[3] == 0 || width <= 0.0 || width.is_nan() {
+                continue;
+            }
+            let (pen, first) = (Pen { colour: opaque(colour), width: width.clamp(1.0, WIDEST) as f32 }, lines.len());
+            let length = parts.iter().flat_map(|part| part.windows(2)).map(|edge| edge[0].distance(edge[1])).sum();
+            lines.extend(parts.into_iter().filter_map(Polyline::new).map(|path| Line { path, pen }));
+            if shape == Shape::Line {
+                tracks.push(Track { name, lines: first..lines.len(), length, colour: pen.colour });
+            }
+        }
+        markers.sort_by(|a, b| b.point.y.total_cmp(&a.point.y));
+
+        let (outlines, routes) = lines.split_at(tracks.first().map_or(lines.len(), |first| first.lines.start));
+        let [outlines, routes] = [outlines, routes].map(|lines| bounds_on_ground(lines, &on_ground));
+        let points = markers.iter().map(|marker| WorldBox { min: marker.point, max: marker.point });
+        let bounds = points.chain(routes).chain(outlines).reduce(WorldBox::union);
+        let subject = routes.zip(layers.finest_first().next()).filter(|_| has_routes).map(|(routes, (_, ground))| {
+            let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.1).max(10.0 * ground.fineness());
+            WorldBox { min: routes.min - margin, max: routes.max + margin }
+        });
+        let misses_the_ground = bounds.is_none() && tints.is_empty();
+        let bounds = bounds.unwrap_or_else(|| layers.bounds());
+        Self { summary, bounds, subject, misses_the_ground, lines, tracks, markers, tints }
+    }
+
+    pub(super) fn tint(&self, ground: &Ground) -> Option<Arc<dyn TexelSource>> {
+        let own = self.tints.iter().find(|(terrain, _)| terrain.as_ptr() == Arc::as_ptr(&ground.terrain));
+        own.map(|(_, texels)| texels.clone())
+    }
+
+    pub(super) fn track_near(&self, point: DVec3, reach: f64) -> Option<&Track> {
+        let is_near = |track: &&Track| self.lines[track.lines.clone()].iter().any(|line| line.path.is_near(point.xz(), reach));
+        self.tracks.iter().rfind(is_near)
+    }
+
+    /// It may read the disk.
+    pub(super) fn measure(&self, track: &Track, layers: &Layers) -> Option<Measurement> {
+        let (layers, lines) = (layers.true_to_scale(), &self.lines[track.lines.clone()]);
+        let way = lines.iter().map(|line| line.path.points().to_vec()).collect();
+        Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| layers.read_ground_height(point))
+    }
+}
+
+/// Of the part of some lines that has ground under it, roughly.
+fn bounds_on_ground(lines: &[Line], on_ground: &impl Fn(DVec2) -> Option<DVec3>) -> Option<WorldBox> {
+    let count = lines.iter().map(|line| line.path.points().len()).sum::<usize>().max(1);
+    let edges = lines.iter().flat_map(|line| line.path.points().windows(2)).step_by(count.div_ceil(PROBES));
+    // An edge may cross the terrain with both its ends beyond it.
+    let each = (PROBES / count).max(1);
+    let probes = edges.flat_map(|edge| (0..=each).map(move |i| edge[0].lerp(edge[1], i as f64 / each as f64)));
+    probes.filter_map(on_ground).map(|point| WorldBox { min: point, max: point }).reduce(WorldBox::union)
+}
+
+/// Lines are, since the pieces of one overlap.
+fn opaque([red, green, blue, _]: Colour) -> Colour {
+    [red, green, blue, 255]
+}
