@@ -1,1 +1,149 @@
+use std::path::Path;
 
+use glam::{DVec2, UVec2, Vec2Swizzles, Vec3Swizzles, dvec2, dvec3, uvec2};
+
+use super::*;
+use crate::config::Settings;
+use crate::geo::Place;
+use crate::terrain::samples::{in_every_system, mapped};
+use crate::terrain::shading::{PAGE_SIDE, PAGE_STEP};
+use crate::vector::{Feature, Features, Shape, Style};
+use crate::world::Content;
+use crate::world::tests::content_of;
+
+pub const MAGENTA: Colour = [255, 0, 255, 255];
+
+/// From points of the world.
+pub fn feature(content: &Content, shape: Shape, parts: &[&[DVec2]]) -> Feature {
+    let place = |at: &DVec2| content.layers.earth().place(dvec3(at.x, 0.0, at.y)).unwrap();
+    let degrees = |part: &&[DVec2]| part.iter().map(place).map(|place| dvec2(place.longitude, place.latitude)).collect();
+    let style = Style { marker: Some(MAGENTA), stroke: Some(MAGENTA), ..Style::default() };
+    Feature { name: Some("Name".into()), style, shape, parts: parts.iter().map(degrees).collect() }
+}
+
+pub fn with_features(mut content: Content, list: Vec<Feature>) -> Content {
+    let features = Features { list, is_in_degrees: true };
+    content.add_features(Path::new("a.gpx"), features, &Settings::default(), &|_| ()).unwrap();
+    content
+}
+
+/// 4 km of UTM, with a wall 300 m high from north to south through its middle.
+pub fn walled() -> Content {
+    let wall = |column: u32, _| (300.0 - column.abs_diff(100) as f32 * 30.0).max(0.0);
+    content_of(&mapped(32631, dvec2(498_000.0, 4_700_000.0), 20.0, uvec2(201, 201), wall), None)
+}
+
+/// As points of the world.
+fn segments(world: &mut World) -> Vec<[DVec3; 2]> {
+    let (frame, space) = (world.settle().unwrap(), world.earth().around(world.camera.eye));
+    let lines = frame.main().lines.as_ref().unwrap();
+    let in_world = |own: glam::Vec3| {
+        let offset = lines.offset_from_own.transform_point3(own.into());
+        space.world(space.eye + offset + DVec3::Y * lines.lift * offset.xz().length_squared()).unwrap()
+    };
+    lines.segments.iter().map(|segment| segment.ends.map(in_world)).collect()
+}
+
+#[test]
+fn lines_are_unbroken_and_within_a_pixel_of_the_ground_on_every_kind_of_grid() {
+    for (number, field) in in_every_system().iter().enumerate() {
+        let (content, extent) = (content_of(field, None), field.grid().extent());
+        let corners = [dvec2(0.1, 0.3), dvec2(0.25, 0.2), dvec2(0.3, 0.45)].map(|share| share * extent);
+        let line = feature(&content, Shape::Line, &[&corners]);
+        let mut world = World::headless(Settings::default(), with_features(content, vec![line]));
+        world.settings.look.exaggeration = 2.0;
+        world.camera.eye = dvec3(corners[1].x, 4500.0_f64.min(extent.x / 4.0), corners[1].y);
+        let (laid, space) = (segments(&mut world), world.earth().around(world.camera.eye));
+        let pixels = |a, b| space.local(a).distance(space.local(b)) / space.local(a).distance(space.eye) * world.view().focal_length();
+        let ends = [laid[0][0], laid[laid.len() - 1][1]];
+        assert!(ends.iter().zip([corners[0], corners[2]]).all(|(&end, at)| pixels(end, dvec3(at.x, end.y, at.y)) < 0.1));
+        assert!(laid.windows(2).all(|pair| pair[0][1] == pair[1][0]), "{number}");
+        for ([from, to], share) in laid.iter().flat_map(|ends| [0.0, 0.3, 0.8].map(|share| (ends, share))) {
+            let point = space.world(space.local(*from).lerp(space.local(*to), share)).unwrap();
+            let error = pixels(point, point.with_y(world.layers().read_ground_height(point).unwrap()));
+            assert!(error < 2.0, "{error} px on grid {number}");
+        }
+    }
+}
+
+#[test]
+fn a_track_crosses_the_seam_of_a_globe_by_the_short_way() {
+    for longitude in [0.0, 180.0] {
+        let content = content_of(&mapped(4326, dvec2(0.0, 90.0), 1.0, uvec2(360, 181), |_, _| 0.0), None);
+        let ends = [-2.0, 2.0].map(|east: f64| dvec2((longitude + east + 180.0).rem_euclid(360.0) - 180.0, 0.0));
+        let line = Feature { name: None, style: Style::default(), shape: Shape::Line, parts: vec![ends.into()] };
+        let mut world = World::headless(Settings::default(), with_features(content, vec![line]));
+        world.camera.eye = world.earth().point(Place { latitude: 0.0, longitude }, 1e6).unwrap();
+        let lines = world.settle().unwrap().views.remove(0).lines.unwrap();
+        let length: f32 = lines.segments.iter().map(|segment| segment.ends[0].distance(segment.ends[1])).sum();
+        assert!((length / 445_278.0 - 1.0).abs() < 1e-3, "{length}");
+    }
+}
+
+#[test]
+fn a_million_points_make_few_segments_and_are_measured_in_full() {
+    let content = walled();
+    let turn = |i: u32| DVec2::from_angle(f64::from(i) * std::f64::consts::TAU / 1e6) * 600.0 + dvec2(1000.0, 2000.0);
+    let line = feature(&content, Shape::Line, &[&Vec::from_iter((0..=1_000_000).map(turn))]);
+    let mut world = World::headless(Settings::default(), with_features(content, vec![line]));
+    assert!((50..1500).contains(&segments(&mut world).len()));
+    let measured = world.layers().measure_track_near(dvec3(1603.0, 0.0, 2000.0), 5.0).unwrap();
+    assert!((measured.level_distance - 1200.0 * std::f64::consts::PI).abs() < 0.01 && measured.ascent == 0.0);
+    assert_eq!(world.layers().measure_track_near(dvec3(1606.0, 0.0, 2000.0), 5.0), None);
+}
+
+#[test]
+fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
+    let content = walled();
+    let points = [1000.0, 2000.0, 3000.0].map(|x| feature(&content, Shape::Point, &[&[dvec2(x, 2000.0)]]));
+    let mut world = World::headless(Settings::default(), with_features(content, points.into()));
+    let labels = |world: &mut World, eye: DVec3| {
+        world.camera.eye = eye;
+        world.settle().unwrap();
+        world.annotations.answer.as_ref().unwrap().labels.clone()
+    };
+    // The line over the ridge from the last point is 900 m high at x = 0.
+    for (height, expected) in [(850.0, &[2000.0, 1000.0][..]), (950.0, &[2000.0, 1000.0, 3000.0])] {
+        let seen = labels(&mut world, dvec3(0.0, height, 2000.0));
+        assert_eq!(Vec::from_iter(seen.iter().map(|label| label.point.x.round())), expected);
+    }
+
+    [("contours", "true"), ("contour_labels", "true"), ("contour_interval", "20")].iter().for_each(|(name, value)| world.settings.set(name, value).unwrap());
+    let heights = labels(&mut world, dvec3(1200.0, 600.0, 2000.0)).split_off(2);
+    let on_wall = heights.iter().filter(|label| label.point.y > 1.0).inspect(|label| {
+        assert!((label.point.y - (label.point.y / 100.0).round() * 100.0).abs() < 2.0 && label.point.x < 2010.0);
+    });
+    assert!(on_wall.count() > 3);
+}
+
+#[test]
+fn an_area_is_tinted_inside_and_not_in_its_hole_at_every_level() {
+    let content = walled();
+    let ring = |radius: f64| Vec::from_iter((0..=720).map(|i| DVec2::from_angle(f64::from(i).to_radians() / 2.0) * radius + 1500.0));
+    let area = feature(&content, Shape::Area, &[&ring(1700.0), &ring(400.0)]);
+    let layers = with_features(content, vec![area]).layers;
+    let tint = layers.tints(layers.ground().unwrap()).remove(0);
+    let mut counts = [0, 0];
+    for (level, page) in [(0, uvec2(2, 2)), (0, uvec2(4, 3)), (1, UVec2::ONE), (3, UVec2::ZERO)] {
+        let step = f64::from(1 << level);
+        for (index, texel) in (0..).zip(tint.page(level, page * PAGE_STEP)) {
+            let at = (page * PAGE_STEP + uvec2(index % PAGE_SIDE, index / PAGE_SIDE)).as_dvec2() * step;
+            let radius = tint.texel_from_world().inverse().transform_point2(at).distance(DVec2::splat(1500.0));
+            let depth = (radius - 400.0).min(1700.0 - radius) * tint.texel_from_world().x_axis.x / step;
+            if depth.abs() > 1.1 {
+                assert_eq!(texel, if depth > 0.0 { [70, 0, 70, 70] } else { [0; 4] });
+                counts[usize::from(depth > 0.0)] += 1;
+            }
+        }
+    }
+    assert!(counts.iter().all(|&count| count > 5000), "{counts:?}");
+}
+
+#[test]
+fn a_file_that_misses_the_terrain_says_so() {
+    let mut swapped = feature(&walled(), Shape::Line, &[&[DVec2::splat(1000.0), DVec2::splat(2000.0)]]);
+    assert_eq!(with_features(walled(), vec![swapped.clone()]).warnings, [""; 0]);
+    swapped.parts[0].iter_mut().for_each(|point| *point = point.yx());
+    let warning = &with_features(walled(), vec![swapped]).warnings[0];
+    assert!(warning.contains("a.gpx misses the terrain") && warning.contains("swapped"), "{warning}");
+}
