@@ -6,10 +6,12 @@
 //! as in Lindstrom and Pascucci's "Visualization of Large Terrains Made Easy" (2001).
 
 mod bounds;
+mod crop;
 mod curvature;
 mod descent;
 mod detail;
 mod edges;
+mod fitting;
 mod grid;
 mod heightfield;
 pub(crate) mod horizon;
@@ -27,10 +29,13 @@ mod subject;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod tile;
 mod tile_set;
 mod voids;
 
+pub(crate) use crop::SampleWindow;
+pub(crate) use fitting::{FittingError, MeshFitter};
 pub use detail::{Cause, Detail, Goal};
 pub use grid::{Grid, MapFrame, MapUnit, TileId};
 pub(crate) use heightfield::Tally;

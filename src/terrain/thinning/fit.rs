@@ -1,0 +1,98 @@
+//! Whether a triangle keeps every sample under it within the error.
+
+use glam::{IVec2, UVec2};
+
+/// Samples are tested this many at a time.
+const LANES: usize = 8;
+
+/// A sample, with its height.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SamplePoint {
+    pub at: IVec2,
+    pub height: f32,
+}
+
+/// Twice the area, which is above zero if the corners run counter-clockwise from above.
+#[inline(always)]
+pub(super) fn area(a: IVec2, b: IVec2, c: IVec2) -> i64 {
+    (c - a).as_i64vec2().perp_dot((b - a).as_i64vec2())
+}
+
+/// The heights, and how far a mesh may be from them.
+pub(super) struct Tolerance {
+    width: usize,
+    /// Row by row, and then a few more, so that the last lanes have something to read.
+    heights: Vec<f32>,
+    pub error: f32,
+}
+
+impl Tolerance {
+    pub fn new(size: UVec2, mut heights: Vec<f32>) -> Self {
+        heights.extend([0.0; LANES]);
+        Self { width: size.x as usize, heights, error: 0.0 }
+    }
+
+    #[inline(always)]
+    pub fn corner(&self, at: IVec2) -> SamplePoint {
+        SamplePoint { at, height: self.heights[at.y as usize * self.width + at.x as usize] }
+    }
+
+    /// The corners run counter-clockwise.
+    #[inline(always)]
+    pub fn holds(&self, [a, b, c]: [SamplePoint; 3]) -> bool {
+        let doubled = area(a.at, b.at, c.at);
+        // By Pick's theorem, the smallest triangle has no sample but its corners.
+        if doubled <= 1 {
+            return doubled == 1;
+        }
+        let (to_b, to_c) = ((b.at - a.at).as_dvec2(), (c.at - a.at).as_dvec2());
+        let [rise_b, rise_c] = [b, c].map(|corner| f64::from(corner.height) - f64::from(a.height));
+        let slope = ((to_c.perp() * rise_b - to_b.perp() * rise_c) / doubled as f64).as_vec2();
+        let (low, high) = (a.at.min(b.at).min(c.at), a.at.max(b.at).max(c.at));
+        // Less what rounding may hide.
+        let error = self.error - slope.abs().dot((high - low).as_vec2()) * 4.0 * f32::EPSILON;
+
+        let [top, middle, bottom] = by_row([a.at, b.at, c.at]);
+        let run = |from: IVec2, to: IVec2| f64::from(to.x - from.x) / f64::from((to.y - from.y).max(1));
+        let runs = [run(top, bottom), run(top, middle), run(middle, bottom)];
+        let row_holds = |row: i32| {
+            let long = f64::from(top.x) + runs[0] * f64::from(row - top.y);
+            let short = f64::from(middle.x) + runs[if row < middle.y { 1 } else { 2 }] * f64::from(row - middle.y);
+            // An edge passes no nearer to a sample than this, unless it goes through it.
+            let [first, last] = [long.min(short) + (1.0 - 1e-7), long.max(short) + 1e-7].map(|x| x as i32);
+            let mut column = first;
+            while column <= last {
+                let level = slope.x * (column - a.at.x) as f32 + slope.y * (row - a.at.y) as f32;
+                let heights = &self.heights[row as usize * self.width + column as usize..][..LANES];
+                let mut is_off = false;
+                for (lane, &height) in (0..).zip(heights) {
+                    let off = (height - a.height) - (level + slope.x * lane as f32);
+                    is_off |= (off.abs() > error) & (lane <= last - column);
+                }
+                if is_off {
+                    return false;
+                }
+                column += LANES as i32;
+            }
+            true
+        };
+        // The middle is where a triangle most often fails. A row with one corner alone has nothing to test.
+        let [first, last] = [top.y + i32::from(top.y < middle.y), bottom.y - i32::from(middle.y < bottom.y)];
+        let halfway = (top.y + middle.y + bottom.y + 1) / 3;
+        for row in (halfway.max(first)..=last).chain((first..halfway.min(last + 1)).rev()) {
+            if !row_holds(row) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+#[inline(always)]
+fn by_row([a, b, c]: [IVec2; 3]) -> [IVec2; 3] {
+    let order = |a: IVec2, b: IVec2| std::hint::select_unpredictable(a.y <= b.y, [a, b], [b, a]);
+    let [a, b] = order(a, b);
+    let [b, c] = order(b, c);
+    let [a, b] = order(a, b);
+    [a, b, c]
+}
