@@ -59,6 +59,7 @@ pub struct Look {
     #[serde(default, serialize_with = "unset_if_empty")]
     pub texture_opacity: Vec<f64>,
     pub voids: Voids,
+    pub sides: bool,
     pub contours: bool,
     pub contour_interval: Option<f64>,
     pub water_level: Option<f64>,
@@ -75,6 +76,7 @@ impl Default for Look {
             texture: Vec::new(),
             texture_opacity: Vec::new(),
             voids: Voids::Bridged,
+            sides: true,
             contours: false,
             contour_interval: None,
             water_level: None,

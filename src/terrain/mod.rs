@@ -15,6 +15,7 @@ mod fitting;
 mod grid;
 mod heightfield;
 pub(crate) mod horizon;
+pub(crate) mod joins;
 mod mesh;
 mod mesher;
 mod patch;

@@ -37,6 +37,10 @@ impl World {
                     let surface = layers.surface_of(ground);
                     let request = TerrainRequest {
                         eye,
+                        shared_eye: layers
+                            .earth()
+                            .surface()
+                            .map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y)),
                         window: ground.window_for(body),
                         detail: settings.detail,
                         focal_length,
@@ -44,6 +48,7 @@ impl World {
                         refraction: surface.map(|_| layers.earth().refraction()),
                         sun: surface.map_or(sun, |surface| surface.direction_on_grid(sun, eye.xz())),
                         wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
+                        sides_end: look.sides.then_some(f64::NEG_INFINITY),
                         budget_bytes,
                         motion_bias: self.motion_bias,
                     };
@@ -201,7 +206,8 @@ impl World {
         let of_ground = meshes.iter().map(|mesh| f64::from(mesh.clearance()));
         let nearby = self.layers().around(space.eye);
         let of_models = nearby.model_bounds().map(|bounds| bounds.distance(space.eye));
-        let clearance = of_ground.chain(of_models).fold(f64::INFINITY, f64::min);
+        let of_rims = frame.terrains.iter().map(|terrain| terrain.rim.clearance());
+        let clearance = of_ground.chain(of_rims).chain(of_models).fold(f64::INFINITY, f64::min);
         let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
         if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
     }

@@ -1,5 +1,6 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
+mod beside;
 mod bookmarks;
 mod compose;
 mod debug_draw;
@@ -33,7 +34,7 @@ use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
-use self::terrain::TerrainLayer;
+use self::terrain::{TerrainLayer, TerrainSet};
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
@@ -120,7 +121,8 @@ impl World {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
         layers.follow(&self.settings);
-        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, wake)).collect();
+        let set = TerrainSet::of(layers);
+        self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
         self.structures.clear();
         self.controller.find_footing();

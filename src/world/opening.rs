@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
+use super::beside::place_beside;
 use super::drapes::take_photographs;
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
@@ -76,10 +77,7 @@ impl Content {
         let terrain_share = terrains.len() as f32 / files.len() as f32;
         if !terrains.is_empty() {
             let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
-            let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
-            content.assume(opened.assumptions);
-            content.sources = opened.sources;
-            content.add_terrain(&terrains, opened.terrain.with_voids(settings.look.voids), settings);
+            content.open_terrains(&terrains, settings, &events)?;
         }
         content.drape(settings, events.progress)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
@@ -111,6 +109,22 @@ impl Content {
             }
         };
         self.layers.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
+    }
+
+    /// A layer for each grid.
+    fn open_terrains(&mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<(), FileError> {
+        let all = tiled::open_all(files, &settings.elevation, &settings.memory.for_tiles(), events)?;
+        for (files, mut opened) in all {
+            self.assume(opened.assumptions);
+            self.sources.append(&mut opened.sources);
+            self.add_terrain(&files, opened.terrain.with_voids(settings.look.voids), settings);
+            let mut terrains = self.layers.terrains().map(|(layer, ground)| (layer.files[0].as_path(), ground));
+            if let Some((first, later)) = terrains.next().zip(terrains.last()) {
+                let (place, last) = (place_beside(first, later)?, self.layers.0.len() - 1);
+                self.layers.0[last].transform.place += place;
+            }
+        }
+        Ok(())
     }
 
     fn add_terrain(&mut self, files: &[PathBuf], terrain: Terrain, settings: &Settings) {

@@ -3,6 +3,7 @@
 mod atlas;
 mod curved;
 mod detail_noise;
+mod joins;
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +14,7 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureViewDimension};
 use self::atlas::Atlas;
 pub(super) use self::curved::Curvature;
 use self::curved::CurvedVertex;
+use self::joins::{Cuts, RimPart, RimRenderer};
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu, SAMPLER, UNIFORM, texture_binding};
@@ -24,8 +26,9 @@ use crate::terrain::shading::LightMap;
 use crate::terrain::{Patch, PatchVertex, Terrain};
 use crate::world::{Frame, TerrainDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("site", "clipmap", "mask", "ground", "terrain", "flat_mesh");
-pub(super) const CURVED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "terrain", "curved_mesh");
+pub(super) const SHADER: &str = shader!("site", "clipmap", "mask", "ground", "cut", "terrain", "flat_mesh");
+pub(super) const RIM_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "cut", "rim");
+pub(super) const CURVED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "cut", "terrain", "curved_mesh");
 pub(super) const DEFERRED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "screen", "depths", "deferred");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -74,6 +77,8 @@ pub(super) struct TerrainRenderer {
     /// For flat terrains, and for curved.
     pipelines: [Pipelines; 2],
     deferred: DepthReader,
+    rims: RimRenderer,
+    cuts: Cuts,
     layout: wgpu::BindGroupLayout,
     samplers: [wgpu::Sampler; 2],
     noise: OnceLock<wgpu::TextureView>,
@@ -86,10 +91,13 @@ impl TerrainRenderer {
         let [smooth, exact] = [true, false].map(|filterable| texture_binding(filterable, TextureViewDimension::D2));
         let layout =
             gpu.layout("terrain", &[UNIFORM, UNIFORM, SAMPLER, smooth, exact, smooth, smooth, smooth, SAMPLER]);
+        let cuts = Cuts::new(gpu);
+        let groups = [Some(globals), Some(&layout), Some(&cuts.layout)];
         Self {
-            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)].map(|(shader, buffers)| {
-                Pipelines::new(gpu, "terrain", shader, &[Some(globals), Some(&layout)], buffers)
-            }),
+            pipelines: [(SHADER, BUFFERS), (CURVED_SHADER, CURVED_BUFFERS)]
+                .map(|(shader, buffers)| Pipelines::new(gpu, "terrain", shader, &groups, buffers)),
+            rims: RimRenderer::new(gpu, &groups),
+            cuts,
             deferred: DepthReader::new(gpu, "deferred ground", DEFERRED_SHADER, globals, Some(&layout)),
             layout,
             samplers: [
@@ -105,6 +113,7 @@ impl TerrainRenderer {
     pub fn forget_dropped(&mut self) {
         self.terrains.forget_dropped();
         self.patches.forget_dropped();
+        self.rims.forget_dropped();
     }
 
     /// Colours the sky, and the view's one terrain from the depths of its prepass.
@@ -122,6 +131,7 @@ impl TerrainRenderer {
         let (gpu, output) = (recording.gpu, recording.target.output);
         for terrain in &view.terrains {
             let (bindings, instances) = self.bind(gpu, frame, terrain);
+            let bindings = [Some(bindings), Some(self.cuts.bindings(gpu, terrain))];
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
             let kinds = [[false, false], [false, true], [true, false], [true, true]];
             let modes = PolygonMode::all(frame.look.draw, output);
@@ -134,6 +144,7 @@ impl TerrainRenderer {
                     let pipeline = pipeline.get_or_insert_with(|| {
                         let mut constants = constants(&frame.look, terrain);
                         constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
+                        constants.push(("CUT", (is_masked && terrain.cut.is_some()).into()));
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
                         let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
                         let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
@@ -142,7 +153,7 @@ impl TerrainRenderer {
                     let (vertices, indices, start) = self.upload(gpu, terrain, &draw.shown.patch, mode);
                     recording.set(DrawState {
                         pipeline: pipeline.clone(),
-                        bindings: [Some(bindings.clone()), None],
+                        bindings: bindings.clone(),
                         buffers: [Some(vertices), Some(instances.clone())],
                         indices: Some((indices, start, wgpu::IndexFormat::Uint16)),
                     });
@@ -151,6 +162,17 @@ impl TerrainRenderer {
                     }
                 }
             }
+            self.rims.draw(recording, &frame.look, terrain, bindings, RimPart::Ground(phase));
+        }
+    }
+
+    /// After the ground, in the forward pass.
+    pub fn draw_sides(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) {
+        let gpu = recording.gpu;
+        for terrain in &view.terrains {
+            let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu)).bindings.clone();
+            let bindings = [own, Some(self.cuts.bindings(gpu, terrain))];
+            self.rims.draw(recording, &frame.look, terrain, bindings, RimPart::Sides);
         }
     }
 
