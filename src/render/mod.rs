@@ -194,7 +194,7 @@ impl Renderer {
             self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
         self.terrain.draw_sides(recording, frame, view);
-        if is_picture && !is_deferred {
+        if is_picture && !is_deferred && !self.terrain.draw_open_sea(recording, frame, view) {
             recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);
         }

@@ -1,6 +1,7 @@
 //! Rendered pictures against rays, against unculled pictures, and against each other.
 
 mod earth;
+mod ground;
 mod joins;
 mod light;
 mod textures;
@@ -89,6 +90,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         ("Shadows", shadows::Shadows::OFFSETS),
         ("OwnLight", model::OwnLight::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
+        ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
@@ -99,9 +101,16 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         ambient_occlusion::APPLY_SHADER,
     ]
     .map(|source| [false, true].map(|many| depths::suited(source, many)));
-    let others =
-        [SKY_SHADER, refinement::SHADER, debug_draw::SHADER, model::SHADER, terrain::SHADER, terrain::RIM_SHADER]
-            .map(String::from);
+    let others = [
+        SKY_SHADER,
+        refinement::SHADER,
+        debug_draw::SHADER,
+        model::SHADER,
+        terrain::SHADER,
+        terrain::RIM_SHADER,
+        terrain::OPEN_SEA_SHADER,
+    ]
+    .map(String::from);
     for source in others.iter().chain(readers.as_flattened()) {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
@@ -119,7 +128,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         }
     }
     // Every shader but the refinement's has the globals and the shadows.
-    assert_eq!(checked, 2 * 13 + 9);
+    assert_eq!(checked, 2 * 14 + 16);
 }
 
 #[test]
