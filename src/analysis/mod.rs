@@ -1,4 +1,6 @@
-//! Measuring: distances and the ground's profile between two points.
+//! Measuring: distances and the ground's profile between two points; and viewsheds.
+
+pub mod viewshed;
 
 use glam::{DVec3, Vec3Swizzles};
 

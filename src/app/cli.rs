@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::commands::{Bench, Cache, Compile, Export, Generate, Info, Render};
+use super::commands::{Bench, Cache, Compile, Export, Generate, Info, Render, Viewshed};
 use super::options::Options;
 
 /// Fly through terrains and models. With no file, opens the built-in demo; press H there for the keys.
@@ -34,6 +34,8 @@ pub(super) enum Command {
     Info(Info),
     /// Write a terrain's mesh as OBJ, GLB, PLY or STL
     Export(Export),
+    /// Write which ground can be seen from --eye, as a GeoTIFF
+    Viewshed(Viewshed),
     /// Fly a path with no display, and time it
     Bench(Bench),
     /// Store a terrain's tiles, or a model with its trees and rooms, ready to open at once

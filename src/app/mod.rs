@@ -51,6 +51,7 @@ pub fn run() -> ExitCode {
         Some(Command::Render(render)) => render.run(&options),
         Some(Command::Info(info)) => info.run(&options),
         Some(Command::Export(export)) => export.run(&options),
+        Some(Command::Viewshed(viewshed)) => viewshed.run(&options),
         Some(Command::Bench(bench)) => bench.run(&options),
         Some(Command::Compile(compile)) => compile.run(&options),
         Some(Command::Cache(cache)) => cache.run(&options),

@@ -48,6 +48,11 @@ shorthands! {
     "Placing a model" at "POINT" "Where the middle of its base stands [default: its own coordinates, else the terrain's middle]",
     "Placing a model" scale "F" "Multiplies its size [default: 1]",
     "Placing a model" rotate "DEGREES" "Turns it clockwise, as seen from above [default: 0]",
+    "Meshes" crop "CORNER,CORNER" "Part of the terrain: 42.6N,1.3E,42.7N,1.5E, or X0,Z0,X1,Z1 [default: all]",
+    "Meshes" max_error "METRES" "No sample is farther than this from the mesh [default: 1/1000 of the relief]",
+    "Meshes" max_triangles "N" "In place of --max-error: the least error that fits in so many",
+    "Meshes" print_width "MM" "Write a solid in millimetres, so wide from west to east",
+    "Meshes" print_base "MM" "Its thickness under the lowest ground [default: 3]",
     "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
@@ -122,6 +127,11 @@ impl Options {
         let mut options = self.clone();
         let was_given = options.shorthands.culling.take_if(|mode| mode.eq_ignore_ascii_case("all")).is_some();
         (options, was_given)
+    }
+
+    /// Whether an option that is short for a setting was given.
+    pub fn gives(&self, name: &str) -> bool {
+        name == "texture" && !self.texture.is_empty() || self.shorthands.given().any(|(given, _)| given == name)
     }
 
     pub fn aim(&self) -> Aim {

@@ -11,6 +11,7 @@ const READING: &[&str] =
 const SETTINGS: &[&str] = &["config", "set"];
 /// With `--eye`, they decide an export's detail.
 const DETAIL: &[&str] = &["pixel_error", "fov", "size"];
+const MESHES: &[&str] = &["crop", "max_error", "max_triangles", "print_width", "print_base"];
 
 enum Uses {
     Only(&'static [&'static [&'static str]]),
@@ -18,14 +19,19 @@ enum Uses {
 }
 
 fn uses(command: &str, is_given: impl Fn(&str) -> bool) -> Uses {
-    const EXPORT: &[&str] = &["eye", "exaggeration", "texture", "texture_opacity"];
+    const EXPORT: &[&str] =
+        &["eye", "exaggeration", "texture", "texture_opacity", "style", "crop", "print_width", "print_base"];
     match command {
         // A path is the camera.
-        "render" | "bench" if is_given("path") => Uses::AllBut(&[&["eye", "look_at", "heading", "pitch"]]),
+        "render" | "bench" if is_given("path") => Uses::AllBut(&[&["eye", "look_at", "heading", "pitch"], MESHES]),
+        "render" | "bench" => Uses::AllBut(&[MESHES]),
         "info" => Uses::Only(&[SETTINGS, READING, &["up", "texture"]]),
         "export" if is_given("eye") => Uses::Only(&[SETTINGS, READING, EXPORT, DETAIL]),
-        "export" => Uses::Only(&[SETTINGS, READING, EXPORT]),
-        "compile" => Uses::Only(&[SETTINGS, READING, &["up"]]),
+        "export" if is_given("style") => Uses::Only(&[SETTINGS, READING, EXPORT, MESHES, &["size", "time"]]),
+        "export" => Uses::Only(&[SETTINGS, READING, EXPORT, MESHES]),
+        "viewshed" => Uses::Only(&[SETTINGS, READING, &["eye", "crop"]]),
+        "compile" => Uses::Only(&[SETTINGS, READING, &["up", "crop"]]),
+        "billod" => Uses::AllBut(&[&["crop"]]),
         "config" => Uses::AllBut(&[CAMERA]),
         "cache" => Uses::Only(&[SETTINGS]),
         "generate" | "completions" | "man" => Uses::Only(&[]),
@@ -33,10 +39,16 @@ fn uses(command: &str, is_given: impl Fn(&str) -> bool) -> Uses {
     }
 }
 
-/// The window uses every option.
+/// The window uses every option but the crop, which its panel has for exports.
 pub(super) fn check(cli: &clap::Command, matches: &ArgMatches) -> Result<(), Failure> {
-    let Some((command, matches)) = matches.subcommand() else { return Ok(()) };
+    let (command, matches) = matches.subcommand().unwrap_or(("billod", matches));
     let is_given = |name: &str| matches.value_source(name) == Some(ValueSource::CommandLine);
+    if is_given("max_error") && is_given("max_triangles") {
+        return Err(Failure::Usage("--max-triangles is in place of --max-error; give one of them".into()));
+    }
+    if command == "export" && is_given("print_base") && !is_given("print_width") {
+        return Err(Failure::Usage("--print-base is for a print; give --print-width too".into()));
+    }
     let is_used = |name: &str, is_given: &dyn Fn(&str) -> bool| match uses(command, is_given) {
         // Leaving the config out is never in vain, so scripts can always say it.
         _ if name == "no_config" => true,
@@ -46,6 +58,7 @@ pub(super) fn check(cli: &clap::Command, matches: &ArgMatches) -> Result<(), Fai
     let mut shared = cli.get_arguments().filter(|option| option.is_global_set()).map(|option| option.get_id().as_str());
     let Some(unused) = shared.find(|name| is_given(name) && !is_used(name, &is_given)) else { return Ok(()) };
     let condition = match (is_used(unused, &|_| false), is_used(unused, &|_| true)) {
+        (true, _) if command == "export" => " with --eye",
         (true, _) => " with --path",
         (_, true) => " without --eye",
         _ => "",
@@ -73,6 +86,10 @@ mod tests {
             ("export a -o b --look-at 1,2,3", "--look-at;"),
             ("export a -o b --pixel-error 2", "--pixel-error without --eye"),
             ("render -o b --path p --heading 3", "--heading with --path"),
+            ("export a -o b --eye 1,2,3 --max-error 2", "--max-error with --eye"),
+            ("export a -o b --max-triangles 9 --max-error 2", "one of them"),
+            ("viewshed a -o b --eye 1,2,3 --exaggeration 2", "--exaggeration;"),
+            ("render a -o b --crop 1,2,3,4", "--crop;"),
             ("compile a -o b --at 1,2,3", "--at"),
             ("generate terrain -o b --spacing 2", "--spacing"),
             ("config --eye 1,2,3", "--eye"),

@@ -112,6 +112,7 @@ macro_rules! groups {
 groups! {
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
+    Exported Layers "Exported meshes" false,
     Surface Look "Surface" true,
     Landscape Look "Water and snow" true,
     Lens Look "Lens" true,
@@ -143,7 +144,7 @@ impl Group {
             applies: |_| true,
             owner: match self {
                 Self::Moving | Self::Display | Self::Memory => Owner::User,
-                Self::Standing | Self::Reading | Self::Section => Owner::Files,
+                Self::Standing | Self::Exported | Self::Reading | Self::Section => Owner::Files,
                 _ => Owner::Project,
             },
         }

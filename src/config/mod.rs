@@ -3,6 +3,7 @@
 mod by_name;
 pub mod control;
 mod edits;
+mod exporting;
 pub mod guide;
 mod keys;
 mod light;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::by_name::Change;
 pub use self::edits::NOTCH;
+pub use self::exporting::{Crop, Exporting};
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
@@ -43,6 +45,7 @@ pub struct Settings {
     pub elevation: ReadOptions,
     pub model: ModelReading,
     pub placement: Placement,
+    pub export: Exporting,
     pub memory: Memory,
     pub keys: Keys,
 }
@@ -201,6 +204,13 @@ impl Daylight {
 pub struct EarthShape {
     pub curved: bool,
     pub refraction: f64,
+}
+
+impl EarthShape {
+    /// Only the Earth has air enough.
+    pub fn refraction_on(self, planet: crate::geo::Ellipsoid) -> f64 {
+        if planet.is_earth() { self.refraction } else { 0.0 }
+    }
 }
 
 impl Default for EarthShape {

@@ -25,6 +25,8 @@ pub struct OpenedModel {
     /// As the materials number them. The scene itself has none.
     pub textures: Vec<StreamedTexture>,
     pub optics: Optics,
+    /// Three of its own (x, z), each with its place on the planet.
+    pub control_points: Option<[(glam::DVec2, crate::geo::Place); 3]>,
     /// Those that came with it.
     pub structures: Structures,
     /// Where the rest of it can be read, whole or a node at a time.
@@ -45,6 +47,7 @@ impl From<Model> for OpenedModel {
             instanced: Vec::new(),
             textures,
             optics: Optics::default(),
+            control_points: None,
             structures: Structures::default(),
             file: None,
         }

@@ -95,6 +95,14 @@ impl Crs {
         self.period
     }
 
+    /// How many columns of a raster go once round the planet, if its rows are parallels.
+    pub fn lap(&self, map_from_sample: glam::DAffine2) -> Option<f64> {
+        let axes = map_from_sample.matrix2;
+        let columns = self.period.filter(|_| axes.x_axis.y == 0.0 && axes.y_axis.x == 0.0)? / axes.x_axis.x.abs();
+        // A pixel's size is often given to few digits.
+        Some(if (columns - columns.round()).abs() < 0.05 { columns.round() } else { columns })
+    }
+
     /// Of the shift to WGS 84.
     pub fn accuracy(&self) -> Accuracy {
         self.shift.accuracy

@@ -122,7 +122,7 @@ impl Surface {
             }
             table = VerticalTable::new(size, cells, vertical)?;
         }
-        let lap = lap(size, place);
+        let lap = crs.lap(map_from_sample);
         let distortion = Distortion::default();
         let mut surface =
             Self { ellipsoid, size, spacing, lap, distortion, is_true_to_scale: false, crs, map_from_sample, table };
@@ -226,6 +226,13 @@ impl Surface {
         })
     }
 
+    /// The metres between samples around one, unless a user has given the grid another size.
+    pub fn true_spacing(&self, sample: DVec2) -> DVec2 {
+        let scale = DVec2::from(self.tangents(sample).map(DVec3::length));
+        // Survey grids such as UTM keep their round spacings.
+        if self.is_true_to_scale && !scale.abs_diff_eq(DVec2::ONE, 0.002) { self.spacing * scale } else { self.spacing }
+    }
+
     /// True metres for each of the grid's own, along x and z, less what a skew could take off a diagonal.
     pub fn least_scale(&self, sample: DVec2) -> DVec2 {
         let [x, z] = self.tangents(sample);
@@ -294,21 +301,6 @@ fn table_error(table: &VerticalTable, axis: usize, vertical: impl Fn(DVec2) -> O
         vertical(on_grid).map_or(f64::INFINITY, |up| up.distance(table.vertical(on_grid).normalize()))
     });
     errors.fold(0.0, f64::max)
-}
-
-/// The columns in 360°, if every row is a parallel with the same steps of longitude.
-fn lap(size: UVec2, place: impl Fn(DVec2) -> Option<Place>) -> Option<f64> {
-    let last = (size - 1).as_dvec2();
-    let columns = (last.x / 4.0).min(64.0);
-    let step_at = |share: DVec2| {
-        let [from, to] = [place(last * share)?, place(last * share + DVec2::X * columns)?];
-        let degrees = (to.longitude - from.longitude).rem_euclid(360.0) / columns;
-        ((to.latitude - from.latitude).abs() < 1e-4 * degrees * columns).then_some(degrees)
-    };
-    let [first, second] = [step_at(DVec2::new(0.1, 0.2))?, step_at(DVec2::new(0.6, 0.7))?];
-    let lap = 360.0 / first;
-    let is_whole = (lap - lap.round()).abs() < 0.01;
-    ((second / first - 1.0).abs() < 1e-7).then_some(if is_whole { lap.round() } else { lap })
 }
 
 /// Samples at even steps. A point has the same bits in every lattice that it is in, so that meshes meet exactly.

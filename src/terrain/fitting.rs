@@ -57,8 +57,9 @@ impl MeshFitter {
         if self.was_not_thinned {
             return Ok(mesh);
         }
-        let thinner =
-            self.thinner.get_or_insert_with(|| Thinner::new(all.size, terrain.heights_in(all, terrain.voids()).heights));
+        let thinner = self
+            .thinner
+            .get_or_insert_with(|| Thinner::new(all.size, terrain.heights_in(all, terrain.voids()).heights));
         let thinned = thinner.thin(&mesh, error, self.exaggeration, progress);
         self.check().map(|()| thinned)
     }

@@ -44,6 +44,12 @@ pub enum MapUnit {
 }
 
 impl MapFrame {
+    /// In metres from the first sample, for a grid that has no place.
+    pub(crate) fn local(spacing: DVec2) -> Self {
+        let map_from_sample = DAffine2::from_scale(spacing * DVec2::new(1.0, -1.0));
+        Self { map_from_sample, unit: MapUnit::Metres(1.0), epsg: None }
+    }
+
     /// Its coordinate system, for a raster of this size. `None` if that is not known.
     pub(crate) fn crs(&self, definition: &Definition, size: UVec2) -> Option<Crs> {
         let metres_per_unit = match self.unit {
@@ -96,6 +102,11 @@ impl Grid {
     /// `None` if it has no place on a planet.
     pub(crate) fn crs(&self, definition: &Definition) -> Option<Crs> {
         self.map?.crs(definition, self.size)
+    }
+
+    /// How it lies on the planet of its own `crs`, if it does.
+    pub(crate) fn surface(&self, crs: &std::sync::Arc<Crs>) -> Option<crate::geo::Surface> {
+        crate::geo::Surface::new(crs.clone(), self.map?.map_from_sample, self.size, self.spacing)
     }
 
     /// The side of a square with the area of a cell.

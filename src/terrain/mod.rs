@@ -36,8 +36,8 @@ mod tile_set;
 mod voids;
 
 pub(crate) use crop::SampleWindow;
-pub(crate) use fitting::{FittingError, MeshFitter};
 pub use detail::{Cause, Detail, Goal};
+pub(crate) use fitting::{FittingError, MeshFitter};
 pub use grid::{Grid, MapFrame, MapUnit, TileId};
 pub(crate) use heightfield::Tally;
 pub use heightfield::{Heightfield, HeightfieldError, Summary};

@@ -123,6 +123,11 @@ impl Terrain {
         self.crs.get_or_init(|| self.grid.crs(&self.definition).map(Arc::new)).as_ref()
     }
 
+    /// Made anew each time. `None` if it has no place on a planet.
+    pub(crate) fn surface(&self) -> Option<crate::geo::Surface> {
+        self.grid.surface(self.crs()?)
+    }
+
     /// With what its file says of its system, besides the grid's EPSG code.
     pub(crate) fn with_definition(self, definition: Definition) -> Self {
         Self { definition, crs: OnceLock::new(), ..self }

@@ -1,6 +1,7 @@
 //! Meshes against brute force: every sample under every triangle, and every edge.
 
 mod curved;
+mod thinning;
 mod voids;
 
 use std::collections::{BTreeSet, HashMap};

@@ -73,8 +73,8 @@ impl Earth {
     pub(super) fn refraction(&self) -> f64 {
         match &self.grid {
             _ if !self.shape.curved => 1.0,
-            Some(grid) if grid.ellipsoid.is_earth() => self.shape.refraction,
-            _ => 0.0,
+            Some(grid) => self.shape.refraction_on(grid.ellipsoid),
+            None => 0.0,
         }
     }
 

@@ -1,12 +1,12 @@
 //! From points and cameras as users give them, which may be places on the planet, to the world's `X,Y,Z`.
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::{Earth, Layers, World};
 use crate::formats::FileError;
-use crate::geo::{Height, Place, Position};
+use crate::geo::{Crs, Height, Place, Position};
 use crate::navigation::{Aim, Camera, CameraPath, PathFile};
-use crate::terrain::Terrain;
+use crate::terrain::{Grid, Terrain};
 
 /// Metres above the ground, for an eye that is given as a place with no height.
 pub const STANDING_EYE: f64 = 2.0;
@@ -52,13 +52,30 @@ impl Locator<'_> {
 
 /// As [`Layers::locate`], for an eye over a terrain that is no layer.
 pub fn locate_eye_on(terrain: &Terrain, exaggeration: f64, eye: Position) -> Result<DVec3, String> {
-    let (grid, on_map) = (terrain.grid, terrain.crs().zip(terrain.grid.map));
+    locate_eye_over(
+        &terrain.grid,
+        terrain.crs().map(|crs| &**crs),
+        &|point| terrain.height_at(point),
+        exaggeration,
+        eye,
+    )
+}
+
+/// The same, for any heights on a grid.
+pub fn locate_eye_over(
+    grid: &Grid,
+    crs: Option<&Crs>,
+    height_at: &dyn Fn(DVec2) -> Option<f64>,
+    exaggeration: f64,
+    eye: Position,
+) -> Result<DVec3, String> {
+    let on_map = crs.zip(grid.map);
     let point_at = |place| {
         let (crs, map) = on_map?;
         let level = map.map_from_sample.inverse().transform_point2(crs.map(place)?) * grid.spacing;
         Some(DVec3::new(level.x, 0.0, level.y))
     };
-    let height_at = |point: DVec3| Some(terrain.height_at(point.xz())? * exaggeration);
+    let height_at = |point: DVec3| Some(height_at(point.xz())? * exaggeration);
     let middle = on_map.and_then(|(crs, map)| crs.place(map.middle(grid.size)));
     Locator { point_at: on_map.and(Some(&point_at)), height_at: &height_at, exaggeration, middle }
         .locate(eye, STANDING_EYE)

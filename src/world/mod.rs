@@ -29,7 +29,7 @@ pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
-pub use self::locate::locate_eye_on;
+pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};

@@ -159,7 +159,8 @@ impl Content {
             let progress = |share: f32| progress((done as f32 + share) / files.len() as f32);
             let mut opened =
                 OpenedModel::open(path, settings.model.up, settings.model.wall_height, texture_bytes, &progress)?;
-            let on_map = grid.and_then(|grid| placement::find(&opened, &grid));
+            let on_map =
+                placement::by_control_points(&opened, self.layers.earth()).or_else(|| placement::find(&opened, &grid?));
             let room = LodModel::room_for_triangles(&opened.textures, budget);
             let is_too_large = opened.file.as_ref().is_some_and(|file| file.whole_bytes() > room);
             let can_stream = files.len() == 1 && on_map.is_none_or(|on_map| on_map.is_rigid());

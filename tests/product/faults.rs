@@ -44,7 +44,7 @@ fn wrong_usage_is_status_two() {
         ("render hills.asc -o out.png --time 2027-06-21T07:00Z", "known place on the Earth"),
         ("render hills.asc -o out.png --scale 2", "places a model"),
         ("config --set look.exageration=2", "`look.exaggeration`"),
-        ("export hills.asc -o out.obj --eye 1,2,3 --max-error 1", "cannot be used with"),
+        ("export hills.asc -o out.obj --eye 1,2,3 --max-error 1", "--max-error with --eye"),
         ("export hills.asc -o out.xyz", "out.xyz"),
     ] {
         assert_fails(&mut home.billod(arguments), 2, words);

@@ -9,6 +9,7 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod files;
 mod manual;
+mod meshes;
 #[cfg(target_os = "linux")]
 mod other_desktops;
 #[cfg(target_os = "linux")]

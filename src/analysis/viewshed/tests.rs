@@ -18,7 +18,8 @@ fn clearance(size: glam::UVec2, points: &[DVec3], eye: DVec2, target: glam::UVec
     let goal = point(target.into());
     let away = target.as_dvec2() - eye;
     let axis = usize::from(away.y.abs() > away.x.abs());
-    let is_between = |line: &u32| (1e-3..away[axis].abs() - 1e-3).contains(&((f64::from(*line) - eye[axis]) * away[axis].signum()));
+    let is_between =
+        |line: &u32| (1e-3..away[axis].abs() - 1e-3).contains(&((f64::from(*line) - eye[axis]) * away[axis].signum()));
     let mut steepest = f64::NEG_INFINITY;
     for line in (0..size[axis]).filter(is_between) {
         let near = eye[1 - axis] + away[1 - axis] * (f64::from(line) - eye[axis]) / away[axis];
@@ -51,12 +52,25 @@ fn check(field: &Heightfield, states: &[u8], points: &[DVec3], eye: DVec2) -> f6
 
 #[test]
 fn a_flat_viewshed_is_that_of_every_line_of_sight() {
-    let is_void = |x: u32, z: u32| uvec2(x, z).chebyshev_distance(uvec2(40, 70)) < 6 || (x * 7 + z * 13).is_multiple_of(211);
-    let field = Heightfield::from_fn(uvec2(150, 110), dvec2(20.0, 30.0), |x, z| if is_void(x, z) { f32::NAN } else { hills(x, z) });
-    let eyes = [dvec3(70.3, 130.0, 50.6), dvec3(14.2, 125.0, 20.9), dvec3(0.01, 60.0, 108.7), dvec3(-40.5, 400.0, 33.3), dvec3(99.9, 900.0, 7.1)];
+    let is_void =
+        |x: u32, z: u32| uvec2(x, z).chebyshev_distance(uvec2(40, 70)) < 6 || (x * 7 + z * 13).is_multiple_of(211);
+    let field =
+        Heightfield::from_fn(
+            uvec2(150, 110),
+            dvec2(20.0, 30.0),
+            |x, z| if is_void(x, z) { f32::NAN } else { hills(x, z) },
+        );
+    let eyes = [
+        dvec3(70.3, 130.0, 50.6),
+        dvec3(14.2, 125.0, 20.9),
+        dvec3(0.01, 60.0, 108.7),
+        dvec3(-40.5, 400.0, 33.3),
+        dvec3(99.9, 900.0, 7.1),
+    ];
     for eye in eyes {
         let scale = field.grid().scale(1.0);
-        let point = |(i, &height): (u32, &f32)| (dvec3((i % 150).into(), height.into(), (i / 150).into()) - eye) * scale;
+        let point =
+            |(i, &height): (u32, &f32)| (dvec3((i % 150).into(), height.into(), (i / 150).into()) - eye) * scale;
         let points = Vec::from_iter((0..).zip(&field.heights).map(point));
         let seen = check(&field, &viewshed(&field, eye * scale, None, &|_| ()).unwrap(), &points, eye.xz());
         assert!((0.01..0.99).contains(&seen), "{seen} from {eye}");
@@ -67,20 +81,22 @@ fn a_flat_viewshed_is_that_of_every_line_of_sight() {
 fn all_of_a_plane_is_seen_from_a_sample_on_it() {
     let field = Heightfield::from_fn(uvec2(301, 200), DVec2::splat(10.0), |x, _| x as f32);
     for height in [100.0, 102.0] {
-        assert!(viewshed(&field, dvec3(1000.0, height, 500.0), None, &|_| ()).unwrap().iter().all(|&state| state == SEEN));
+        assert!(
+            viewshed(&field, dvec3(1000.0, height, 500.0), None, &|_| ()).unwrap().iter().all(|&state| state == SEEN)
+        );
     }
 }
 
 fn curved(field: &Heightfield, eye: DVec3, refraction: f64) -> Result<Vec<u8>, String> {
-    let crs = Terrain::new(field).crs().unwrap().clone();
-    let surface = Surface::new(crs, field.map.unwrap().map_from_sample, field.size, field.spacing).unwrap();
+    let surface = Terrain::new(field).surface().unwrap();
     viewshed(field, eye * field.grid().scale(1.0), Some((&surface, refraction)), &|_| ())
 }
 
 #[test]
 fn a_curved_viewshed_is_that_of_every_line_of_sight_in_space() {
     let size = uvec2(140, 120);
-    for field in [mapped(4326, dvec2(5.0, 61.0), 0.01, size, hills), mapped(32631, dvec2(2e5, 5e6), 900.0, size, hills)] {
+    for field in [mapped(4326, dvec2(5.0, 61.0), 0.01, size, hills), mapped(32631, dvec2(2e5, 5e6), 900.0, size, hills)]
+    {
         let truth = Truth::new(field.map.unwrap());
         for (eye, refraction) in [(dvec3(70.3, 300.0, 50.6), 0.13), (dvec3(3.4, 900.0, 110.2), 0.0)] {
             let from = truth.point(eye.xz(), eye.y);
@@ -102,7 +118,8 @@ fn a_curved_viewshed_is_that_of_every_line_of_sight_in_space() {
 fn the_sea_s_horizon_is_where_the_textbook_puts_it() {
     let sea = mapped(32631, dvec2(4.5e5, 5e6), 250.0, uvec2(401, 401), |_, _| 0.0);
     for refraction in [0.0, 0.13] {
-        let seen = curved(&sea, dvec3(200.0, 100.0, 200.0), refraction).unwrap().into_iter().filter(|&state| state == SEEN);
+        let seen =
+            curved(&sea, dvec3(200.0, 100.0, 200.0), refraction).unwrap().into_iter().filter(|&state| state == SEEN);
         let radius = (seen.count() as f64 / std::f64::consts::PI).sqrt() * 250.0;
         assert!((radius - (2.0 * 6.378e6 * 100.0 / (1.0 - refraction)).sqrt()).abs() < 250.0, "{radius}");
     }

@@ -127,7 +127,8 @@ impl<'a> Wedge<'a> {
         let row = |row: i32| &self.outlook.field.row(row as u32)[columns[0] as usize..=columns[1] as usize];
         let highest = (rows[0]..=rows[1]).map(|number| highest(row(number))).fold(f32::MIN, f32::max);
         let tops = nodes.map(|line| line.map(|[foot, up]| foot + up * f64::from(highest)));
-        let [low, high] = [DVec3::min, DVec3::max].map(|pick| tops.into_iter().flatten().reduce(pick).unwrap_or_default());
+        let [low, high] =
+            [DVec3::min, DVec3::max].map(|pick| tops.into_iter().flatten().reduce(pick).unwrap_or_default());
         // Between the nodes the ground bulges by less than it does over the whole block.
         let bulge = tops[1][1].y - (tops[0][0].y + tops[0][2].y + tops[2][0].y + tops[2][2].y) / 4.0;
         let top = high.y + bulge.abs() + self.outlook.lift() * low.abs().max(high.abs()).xz().length_squared();

@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
-use super::{as_usage, protect, report_important, with_progress};
+use glam::UVec2;
+
+use super::{as_usage, crop_window, open_terrain, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
+use crate::config::Settings;
 use crate::formats::any_model::is_model;
 use crate::formats::elevation::sidecars_of;
 use crate::formats::{export, tiled};
 use crate::stream::file;
+use crate::terrain::{SampleWindow, Voids};
 use crate::world::{Content, model::LodModel};
 
 #[derive(clap::Args)]
@@ -28,21 +32,20 @@ impl Compile {
         let mut settings = options.settings()?;
         if !kinds.contains(&true) {
             protect(&Vec::from_iter(self.files.iter().flat_map(|file| sidecars_of(file))), [&self.output])?;
-            let made = with_progress("Compiling", |progress| {
-                tiled::compile(&self.files, &settings.elevation, &self.output, progress)
-            })?;
-            report_important(&made.assumptions);
-            return print(format_args!(
-                "{}: {} × {} samples",
-                self.output.display(),
-                made.grid.size.x,
-                made.grid.size.y
-            ));
+            let size = if settings.export.crop.is_some() {
+                self.compile_part(&settings)?
+            } else {
+                self.compile_terrain(&settings)?
+            };
+            return print(format_args!("{}: {} × {} samples", self.output.display(), size.x, size.y));
         }
         if kinds.contains(&false) {
             return Err(Failure::Usage(
                 "a .billod file holds a terrain or a model; compile them apart, and open both".into(),
             ));
+        }
+        if options.gives("crop") {
+            return Err(Failure::Usage("--crop takes part of a terrain, and this is a model; leave it out".into()));
         }
         // All of a model is needed to compile it, so none is left in its file.
         settings.memory.budget = f64::INFINITY;
@@ -65,5 +68,31 @@ impl Compile {
             print(format_args!("rooms: {count}, of {cells} cells with {portals} portals, in {seconds:.2} s"))?;
         }
         Ok(())
+    }
+
+    fn compile_terrain(&self, settings: &Settings) -> Result<UVec2, Failure> {
+        let made = with_progress("Compiling", |progress| {
+            tiled::compile(&self.files, &settings.elevation, &self.output, progress)
+        })?;
+        report_important(&made.assumptions);
+        Ok(made.grid.size)
+    }
+
+    fn compile_part(&self, settings: &Settings) -> Result<UVec2, Failure> {
+        let whole = open_terrain("compile", &self.files, settings)?.terrain;
+        let surface = whole.surface();
+        let window =
+            crop_window(&whole.grid, surface.as_ref(), settings)?.unwrap_or(SampleWindow::whole(whole.grid.size));
+        let mut part = whole.heights_in(window, Voids::Holes);
+        if let Some(fault) = whole.fault() {
+            return Err(Failure::Work(fault.into()));
+        }
+        if let Some(surface) = surface {
+            part.spacing = surface.true_spacing(window.first.as_dvec2() + (window.size - 1).as_dvec2() / 2.0);
+        }
+        with_progress("Compiling", |progress| {
+            tiled::compile_heights(&part, whole.definition(), &self.output, progress)
+        })?;
+        Ok(part.size)
     }
 }

@@ -1,104 +1,166 @@
-//! `billod export`: a terrain's mesh, for an eye or for a height error.
+//! `billod export`: a terrain's mesh, for an eye, a height error or a number of triangles.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 
-use super::{as_usage, protect, report_important, with_progress};
+use super::{as_usage, crop_window, open_terrain, protect, report_important, with_progress};
 use crate::app::options::Options;
-use crate::app::{Failure, print};
-use crate::config::{Settings, typed};
-use crate::formats::any_model::is_model;
-use crate::formats::{FileError, export, tiled};
+use crate::app::{Failure, print, report};
+use crate::config::Settings;
+use crate::formats::FileError;
+use crate::formats::export::{self, MeshExtras, Print};
 use crate::navigation::View;
-use crate::stream::file;
-use crate::terrain::{Goal, Mesh, Mesher, Terrain};
+use crate::stream::{Progress, file};
+use crate::terrain::{FittingError, Goal, Mesh, MeshFitter, Terrain};
 use crate::world::{Drapes, locate_eye_on};
+
+/// In millimetres: the error of a print, which is finer than a printer's layers.
+const PRINT_ERROR: f64 = 0.05;
 
 #[derive(clap::Args)]
 pub struct Export {
-    file: PathBuf,
+    /// A terrain, or the tiles of one
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     /// .obj, .glb, .ply or .stl
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// No sample is farther than this from the mesh [default, without --eye: 1/1000 of the relief]
-    #[arg(long, value_name = "METRES", conflicts_with = "eye", allow_hyphen_values = true, value_parser = metres)]
-    max_error: Option<f64>,
-}
-
-fn metres(text: &str) -> Result<f64, String> {
-    typed::number(text).and_then(|metres| if metres >= 0.0 { Ok(metres) } else { Err("it can't be negative".into()) })
 }
 
 impl Export {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         as_usage(export::check_mesh_path(&self.output))?;
-        let settings = options.settings()?;
+        let mut settings = options.settings()?;
+        settings.export.bake_style |= options.gives("style");
+        check_format(&self.output, &settings, options.gives("texture"))?;
+        if options.gives("max_error") && !options.gives("max_triangles") {
+            settings.export.max_triangles = None;
+        }
         let outputs = export::mesh_outputs(&self.output);
         protect(&settings.look.texture, &outputs)?;
         file::check_writable(&self.output)?;
-        if is_model(&self.file)? {
-            return Err(FileError::new(&self.file, "this is a model, and `export` meshes terrains")
-                .advise("Name an elevation file")
-                .into());
-        }
-        let opened = with_progress("Reading", |progress| {
-            let events = tiled::Events { progress, preview: None };
-            tiled::open(std::slice::from_ref(&self.file), &settings.elevation, &settings.memory.for_tiles(), &events)
-        })?;
+        let opened = open_terrain("export", &self.files, &settings)?;
         protect(&opened.sources, &outputs)?;
-        report_important(&opened.assumptions);
-        let terrain = Arc::new(opened.terrain.with_voids(settings.look.voids));
+        let terrain = Arc::new(opened.terrain);
         let eye = options.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
-        print(write_terrain(
-            terrain,
-            &self.file,
-            &settings,
-            eye.transpose().map_err(Failure::Usage)?,
-            self.max_error,
-            &self.output,
-        )?)
+        let eye = eye.transpose().map_err(Failure::Usage)?;
+        print(with_progress("Meshing", |progress| {
+            write_terrain(terrain, &self.files[0], &settings, eye, &self.output, progress)
+        })?)
     }
 }
 
-/// Meshes a terrain that was read from `source`, for an eye or else for an error, and says what was written.
+fn check_format(output: &Path, settings: &Settings, wants_drape: bool) -> Result<(), Failure> {
+    let is_stl = file::extension(output) == "stl";
+    if settings.export.print_width.is_some() && !is_stl {
+        return Err(Failure::Usage("--print-width makes a solid for a printer; end the name in .stl".into()));
+    }
+    if is_stl && (wants_drape || settings.export.bake_style) {
+        return Err(Failure::Usage(
+            "STL has no colours; write .glb, .obj or .ply, or leave out --texture and --style".into(),
+        ));
+    }
+    Ok(())
+}
+
+/// Meshes a terrain that was read from `source`, for an eye or else as the settings say, and tells what was written.
 pub fn write_terrain(
-    terrain: Arc<Terrain>,
+    whole: Arc<Terrain>,
     source: &Path,
     settings: &Settings,
     eye: Option<DVec3>,
-    max_error: Option<f64>,
     output: &Path,
+    progress: Progress,
 ) -> Result<String, Failure> {
-    let exaggeration = settings.look.exaggeration;
-    let drape = Drapes::read_as_one(&terrain, settings)?;
-    if let Some((_, assumptions)) = &drape {
-        report_important(assumptions);
+    let is_stl = file::extension(output) == "stl";
+    let surface = whole.surface();
+    let window = crop_window(&whole.grid, surface.as_ref(), settings)?;
+    let terrain = window.map_or_else(|| whole.clone(), |window| whole.cropped(window).into());
+    let first = window.map_or(glam::UVec2::ZERO, |window| window.first);
+    let corner = first.as_dvec2() * whole.grid.spacing;
+
+    // A print has the true shape of its own part, wherever on the whole grid that is.
+    let middle = first.as_dvec2() + (terrain.grid.size - 1).as_dvec2() / 2.0;
+    let true_spacing = surface.as_ref().map_or(whole.grid.spacing, |surface| surface.true_spacing(middle));
+    let [west, east] = terrain.footprint().map(|sample| f64::from(sample.x) * true_spacing.x);
+    let print = settings
+        .export
+        .print_width
+        .filter(|_| is_stl)
+        .map(|width| Print { scale: width / (east - west), base: settings.export.print_base });
+
+    let eye = eye.map(|eye| eye - DVec3::new(corner.x, 0.0, corner.y));
+    let (mut mesh, promise) = fit(terrain, settings, eye, print, is_stl, progress).map_err(|error| {
+        let advice = match error {
+            FittingError::OverBudget => "Allow a larger error, use --crop, or raise memory.budget",
+            FittingError::TooFew(_) => "Raise --max-triangles",
+            FittingError::Unreadable(fault) => return Failure::Work(fault),
+        };
+        FileError::new(source, error).advise(advice).into()
+    })?;
+    mesh.vertices.iter_mut().for_each(|vertex| vertex.sample += first);
+    if print.is_some() {
+        mesh.spacing = true_spacing;
     }
-    let (goal, promise) = if eye.is_some() {
-        let detail = settings.detail;
-        let focal_length = View::focal_length_for(settings.window.size, settings.camera.fov);
+
+    let drape = match (is_stl, settings.export.bake_style) {
+        (true, _) => None,
+        (_, true) => Some(super::baking::bake_style(&whole, window, settings)?),
+        _ => Drapes::read_as_one(&whole, settings)?.map(|(drape, assumptions)| {
+            report_important(&assumptions);
+            drape
+        }),
+    };
+    let place = surface.as_ref().zip(whole.grid.map);
+    let triangles = export::write_mesh(output, &mesh, MeshExtras { drape: drape.as_ref(), place, print })?;
+    Ok(format!(
+        "{}: {triangles} triangles, {promise}{}",
+        output.display(),
+        print.map_or(String::new(), |print| describe(print, &mesh))
+    ))
+}
+
+/// The mesh, and what can be said of its error.
+fn fit(
+    terrain: Arc<Terrain>,
+    settings: &Settings,
+    eye: Option<DVec3>,
+    print: Option<Print>,
+    is_solid: bool,
+    progress: Progress,
+) -> Result<(Mesh, String), FittingError> {
+    let (exaggeration, [low, high]) = (settings.look.exaggeration, terrain.robust_range());
+    let mut fitter = MeshFitter::new(terrain, exaggeration, settings.memory.budget_bytes());
+    if let Some(eye) = eye {
+        let (detail, focal_length) =
+            (settings.detail, View::focal_length_for(settings.window.size, settings.camera.fov));
         let promise = if detail.height_test {
             format!("within {} px from the eye", detail.pixel_error)
         } else {
             "with no bound".into()
         };
-        (Goal::View { detail, focal_length }, promise)
-    } else {
-        let [low, high] = terrain.robust_range();
-        let metres = max_error.unwrap_or(f64::from(high - low) * exaggeration / 1000.0);
-        (Goal::HeightError(metres), format!("within {} m of every sample", metres as f32))
-    };
-    let mut mesher = Mesher::new(terrain.clone(), goal, exaggeration);
-    let patches = mesher.update_within(eye.unwrap_or_default(), settings.memory.budget_bytes()).ok_or_else(|| {
-        FileError::new(source, "this mesh would not fit in the memory budget")
-            .advise("Allow a larger error, or raise memory.budget")
-    })?;
-    if let Some(fault) = terrain.fault() {
-        return Err(Failure::Work(fault.into()));
+        return Ok((fitter.quadtree(Goal::View { detail, focal_length }, eye)?, promise));
     }
-    let mesh = Mesh::weld(&terrain.grid, &patches, exaggeration);
-    let triangles = export::write_mesh(output, &mesh, drape.as_ref().map(|(drape, _)| drape))?;
-    Ok(format!("{}: {triangles} triangles, {promise}", output.display()))
+    let (mesh, metres) = if let Some(most) = settings.export.max_triangles {
+        let count = |mesh: &Mesh| if is_solid { export::solid_triangles(mesh) } else { mesh.triangles.len() };
+        fitter.at_most(most as usize, count, progress)?
+    } else {
+        let usual = print.map_or(f64::from(high - low) * exaggeration / 1000.0, |print| PRINT_ERROR / print.scale);
+        let metres = settings.export.max_error.unwrap_or(usual);
+        (fitter.within(metres, progress)?, metres)
+    };
+    if fitter.was_not_thinned {
+        report("note", "with a higher memory.budget or a --crop, this mesh would take about a third of the triangles");
+    }
+    Ok((mesh, format!("within {} m of every sample", metres as f32)))
+}
+
+fn describe(print: Print, mesh: &Mesh) -> String {
+    let points =
+        || mesh.vertices.iter().map(|vertex| (vertex.sample.as_dvec2() * mesh.spacing).extend(vertex.height.into()));
+    let size = (points().fold(DVec3::MIN, DVec3::max) - points().fold(DVec3::MAX, DVec3::min)) * print.scale;
+    let DVec2 { x: width, y: depth } = size.truncate();
+    format!("; {width:.1} × {depth:.1} × {:.1} mm, at 1:{:.0}", size.z + print.base, 1000.0 / print.scale)
 }

@@ -1,6 +1,7 @@
 //! The commands that run with no window.
 
 pub(super) mod about;
+mod baking;
 mod bench;
 mod cache;
 mod compile;
@@ -8,6 +9,7 @@ mod export;
 mod generate;
 mod info;
 mod render;
+mod viewshed;
 
 use std::path::PathBuf;
 
@@ -18,13 +20,17 @@ pub(super) use self::export::{Export, write_terrain};
 pub(super) use self::generate::Generate;
 pub(super) use self::info::Info;
 pub(super) use self::render::Render;
+pub(super) use self::viewshed::Viewshed;
 use super::options::Options;
 use super::{Failure, report};
 use crate::config::Settings;
-use crate::formats::FileError;
+use crate::formats::any_model::is_model;
 use crate::formats::assumption::as_important;
+use crate::formats::{FileError, tiled};
+use crate::geo::Surface;
 use crate::render::Gpu;
 use crate::stream::Progress;
+use crate::terrain::{Grid, SampleWindow};
 use crate::viewer::Viewer;
 
 /// Shows a bar on a terminal, once the work has taken long enough to need one.
@@ -54,6 +60,41 @@ fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Resu
         lesson.freeze(&mut viewer.world, options.aim().is_given());
     }
     Ok(viewer)
+}
+
+fn check_terrains(command: &str, files: &[PathBuf]) -> Result<(), Failure> {
+    for file in files {
+        if is_model(file)? {
+            let refusal = FileError::new(file, format!("this is a model, and `{command}` works on terrains"));
+            return Err(refusal.advise("Name an elevation file").into());
+        }
+    }
+    Ok(())
+}
+
+/// One terrain, which is no layer.
+fn open_terrain(command: &str, files: &[PathBuf], settings: &Settings) -> Result<tiled::Opened, Failure> {
+    check_terrains(command, files)?;
+    let opened = with_progress("Reading", |progress| {
+        tiled::open(
+            files,
+            &settings.elevation,
+            &settings.memory.for_tiles(),
+            &tiled::Events { progress, preview: None },
+        )
+    })?;
+    report_important(&opened.assumptions);
+    Ok(tiled::Opened { terrain: opened.terrain.with_voids(settings.look.voids), ..opened })
+}
+
+fn crop_window(grid: &Grid, surface: Option<&Surface>, settings: &Settings) -> Result<Option<SampleWindow>, Failure> {
+    let window = settings.export.crop.map(|crop| crop.window(grid, surface)).transpose();
+    match window.map_err(|cause| Failure::Usage(format!("--crop: {cause}")))? {
+        Some(window) if window.bytes() * 3 > settings.memory.budget_bytes() => Err(Failure::Work(
+            "--crop: so much would not fit in the memory budget; take less, or raise memory.budget".into(),
+        )),
+        window => Ok(window),
+    }
 }
 
 /// For commands that read a terrain without opening it as a layer.

@@ -194,11 +194,7 @@ impl MappedRaster {
     }
 
     fn lap(&self) -> Option<f64> {
-        let axes = self.frame.map_from_sample.matrix2;
-        let period = self.crs.as_ref()?.period().filter(|_| axes.x_axis.y == 0.0 && axes.y_axis.x == 0.0)?;
-        let columns = period / axes.x_axis.x.abs();
-        // A pixel's size is often given to few digits.
-        Some(if (columns - columns.round()).abs() < 0.05 { columns.round() } else { columns })
+        self.crs.as_ref()?.lap(self.frame.map_from_sample)
     }
 
     /// The last sample or, round a globe, the far side of the cell that closes the seam.

@@ -3,13 +3,15 @@
 use std::io::Write;
 use std::path::Path;
 
-use glam::Vec3;
+use glam::{DAffine2, DVec2, Vec3, Vec3Swizzles};
 use serde_json::{Value, json};
 
 use super::records::{put_floats, put_indices, write_each};
 use super::{BakedDrape, png, position};
+use crate::geo::Surface;
+use crate::geometry::Aabb;
 use crate::stream::file::{FileError, write_atomically};
-use crate::terrain::Mesh;
+use crate::terrain::{MapFrame, Mesh};
 
 // glTF takes its codes from OpenGL.
 const UNSIGNED_INT: u32 = 5125;
@@ -22,14 +24,23 @@ const CLAMP: u32 = 33071;
 /// The file's header, and those of its two chunks.
 const HEADER_BYTES: usize = 12 + 2 * 8;
 
-pub fn write(path: &Path, mesh: &Mesh, texture: Option<&BakedDrape>) -> Result<(), FileError> {
+pub fn write(
+    path: &Path,
+    mesh: &Mesh,
+    texture: Option<&BakedDrape>,
+    place: Option<(&Surface, MapFrame)>,
+) -> Result<(), FileError> {
     let positions: Vec<_> = mesh.vertices.iter().map(|vertex| position(vertex, mesh.spacing)).collect();
     let mut image = Vec::new();
     let encode = || texture.map_or(Ok(()), |texture| png::write_picture(&mut image, &texture.image));
     let (normals, encoded) = rayon::join(|| normals(&positions, &mesh.triangles), encode);
     encoded.map_err(|error| FileError::new(path, error))?;
 
-    let (document, binary_len) = document(&positions, mesh.triangles.len(), texture.is_some().then_some(image.len()));
+    let (mut document, binary_len) =
+        document(&positions, mesh.triangles.len(), texture.is_some().then_some(image.len()));
+    if let Some((surface, map)) = place {
+        document["asset"]["extras"] = json!({ "georeference": georeference(surface, map, &positions) });
+    }
     let mut text = document.to_string().into_bytes();
     text.resize(text.len().next_multiple_of(4), b' ');
     image.resize(image.len().next_multiple_of(4), 0);
@@ -49,6 +60,21 @@ pub fn write(path: &Path, mesh: &Mesh, texture: Option<&BakedDrape>) -> Result<(
         }
         out.write_all(&image)
     })
+}
+
+/// glTF has no place for this but `extras`. The control points say the same as the transform, for a reader that doesn't
+/// know the system.
+fn georeference(surface: &Surface, map: MapFrame, positions: &[Vec3]) -> Value {
+    let Aabb { min, max } = Aabb::around(positions.iter().copied());
+    let (middle, quarter) = (min.midpoint(max).xz().as_dvec2(), (max - min).xz().as_dvec2() / 4.0);
+    let control_points = [DVec2::ZERO, DVec2::X, DVec2::Y].map(|towards| {
+        let at = middle + towards * quarter;
+        let place = surface.place(at / surface.spacing);
+        json!({ "x": at.x, "z": at.y, "latitude": place.latitude, "longitude": place.longitude })
+    });
+    let map_from_model = map.map_from_sample * DAffine2::from_scale(surface.spacing.recip());
+    let [a, d, b, e, x, y] = map_from_model.to_cols_array();
+    json!({ "epsg": map.epsg, "geotransform": [x, a, b, y, d, e], "control_points": control_points })
 }
 
 /// Not yet of unit length. Each triangle counts by its area.

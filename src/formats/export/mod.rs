@@ -22,9 +22,10 @@ use rayon::prelude::*;
 use self::baked_drape::BakedDrape;
 use self::tiff::TiffWriter;
 use super::elevation::Rows;
+use crate::geo::Surface;
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError, write_atomically};
-use crate::terrain::{Drape, Grid, Mesh, MeshVertex};
+use crate::terrain::{Drape, Grid, MapFrame, Mesh, MeshVertex};
 
 /// Refuses a name that `write_mesh` would, so that a caller can ask before any work.
 pub fn check_mesh_path(path: &Path) -> Result<(), FileError> {
@@ -56,20 +57,43 @@ pub fn mesh_outputs(path: &Path) -> Vec<PathBuf> {
     outputs
 }
 
+/// What goes into a mesh's file, where its format has room for it.
+#[derive(Clone, Copy, Default)]
+pub struct MeshExtras<'a> {
+    pub drape: Option<&'a Drape>,
+    /// Where its grid lies.
+    pub place: Option<(&'a Surface, MapFrame)>,
+    pub print: Option<Print>,
+}
+
+/// A solid for a printer.
+#[derive(Clone, Copy)]
+pub struct Print {
+    /// Millimetres for each metre.
+    pub scale: f64,
+    /// Millimetres under the lowest ground.
+    pub base: f64,
+}
+
+/// With the walls and the base that an STL has.
+pub fn solid_triangles(mesh: &Mesh) -> usize {
+    solid::Solid::new(mesh, None).triangles.len()
+}
+
 /// Writes OBJ, GLB, PLY or STL, by extension, and returns the number of triangles in the file.
-pub fn write_mesh(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<usize, FileError> {
+pub fn write_mesh(path: &Path, mesh: &Mesh, extras: MeshExtras) -> Result<usize, FileError> {
     check_mesh_path(path)?;
     if mesh.triangles.is_empty() {
         let advice = "Use a terrain with at least three neighbouring samples that are not voids";
         return Err(FileError::new(path, "the mesh has no triangles").advise(advice));
     }
-    let write = match file::extension(path).as_str() {
-        "obj" => obj::write,
-        "glb" => glb::write,
-        "ply" => ply::write,
-        _ => return stl::write(path, mesh),
-    };
-    write(path, mesh, drape.map(|drape| BakedDrape::new(drape, mesh)).as_ref())?;
+    let texture = extras.drape.map(|drape| BakedDrape::new(drape, mesh));
+    match file::extension(path).as_str() {
+        "obj" => obj::write(path, mesh, texture.as_ref())?,
+        "glb" => glb::write(path, mesh, texture.as_ref(), extras.place)?,
+        "ply" => ply::write(path, mesh, texture.as_ref())?,
+        _ => return stl::write(path, mesh, extras.print),
+    }
     Ok(mesh.triangles.len())
 }
 
@@ -110,6 +134,13 @@ pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileE
     assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
     check_depth_path(path)?;
     write_atomically(path, |out| TiffWriter::new(size, Vec::new()).write(out, |visit| visit(depths)))
+}
+
+/// Writes a GeoTIFF of a byte for each sample, in which `void` stands for no data.
+pub fn write_classes(path: &Path, grid: &Grid, classes: &[u8], void: u8) -> Result<(), FileError> {
+    let mut tags = tiff::placing_tags(grid.map.unwrap_or(MapFrame::local(grid.spacing)));
+    tags.push(tiff::nodata_tag(void));
+    write_atomically(path, |out| TiffWriter::new(grid.size, tags).write_bytes(out, classes))
 }
 
 /// Writes a PNG.

@@ -3,12 +3,12 @@
 //! Where two voids meet at a corner, four walls would share one edge, which slicers reject. Each piece of ground
 //! at such a pinch gets a vertex of its own, moved a little way into that piece.
 
-use glam::{Vec2, Vec3, Vec3Swizzles};
+use glam::{DVec3, Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
-use super::position;
+use super::{Print, position};
 use crate::geometry::Aabb;
-use crate::terrain::Mesh;
+use crate::terrain::{Mesh, MeshVertex};
 
 /// Below the lowest point, as a share of the longer side.
 const BASE_THICKNESS: f32 = 0.02;
@@ -22,12 +22,27 @@ pub struct Solid {
 }
 
 impl Solid {
-    pub fn new(mesh: &Mesh) -> Self {
-        let upright = |at: Vec3| Vec3::new(at.x, 0.0 - at.z, at.y);
-        let points = mesh.vertices.par_iter().map(|vertex| upright(position(vertex, mesh.spacing))).collect();
+    /// In metres, or as a `print`, whose lowest corner is the origin.
+    pub fn new(mesh: &Mesh, print: Option<Print>) -> Self {
+        let mut points: Vec<Vec3> = match print {
+            None => mesh.vertices.par_iter().map(|vertex| position(vertex, mesh.spacing)).collect(),
+            Some(Print { scale, base }) => {
+                let south_west = |vertex: &MeshVertex| {
+                    DVec3::new(vertex.sample.x.into(), vertex.height.into(), -f64::from(vertex.sample.y))
+                };
+                let least = mesh.vertices.iter().map(south_west).fold(DVec3::MAX, DVec3::min);
+                let scale = DVec3::new(mesh.spacing.x, 1.0, -mesh.spacing.y) * scale;
+                mesh.vertices
+                    .iter()
+                    .map(|vertex| ((south_west(vertex) - least) * scale + DVec3::Y * base).as_vec3())
+                    .collect()
+            }
+        };
+        points.iter_mut().for_each(|at| *at = Vec3::new(at.x, 0.0 - at.z, at.y));
         let mut solid = Self { points, triangles: mesh.triangles.clone() };
-        let rim = solid.part_pinches(PINCH_GAP * mesh.spacing.min_element() as f32);
-        solid.close(&rim);
+        let rim = solid
+            .part_pinches(PINCH_GAP * (mesh.spacing.min_element() * print.map_or(1.0, |print| print.scale)) as f32);
+        solid.close(&rim, print.map(|_| 0.0));
         solid
     }
 
@@ -55,10 +70,10 @@ impl Solid {
     }
 
     /// Adds the walls and the base. The ground lies to the left of each edge of `rim`.
-    fn close(&mut self, rim: &[[u32; 2]]) {
+    fn close(&mut self, rim: &[[u32; 2]], floor: Option<f32>) {
         let Aabb { min: low, max: high } = Aabb::around(self.points.iter().copied());
         // A thin base far above sea level could be lost to rounding.
-        let floor = low.z - (BASE_THICKNESS * (high - low).xy().max_element()).max(low.z.abs() * 1e-5);
+        let floor = floor.unwrap_or(low.z - (BASE_THICKNESS * (high - low).xy().max_element()).max(low.z.abs() * 1e-5));
         let count = self.points.len() as u32;
         let under = |vertex: u32| vertex + count;
         self.points.extend_from_within(..);

@@ -46,6 +46,10 @@ fn drape() -> Drape {
     Drape { image: RgbaImage::from_fn(6, 20, |x, y| Rgba([x as u8, y as u8, 7, 255])), uv_from_sample }
 }
 
+fn draped(drape: Option<&Drape>) -> MeshExtras<'_> {
+    MeshExtras { drape, ..MeshExtras::default() }
+}
+
 #[track_caller]
 fn assert_draped(mesh: &Mesh, colours: impl Iterator<Item = [u8; 3]>) {
     let colour = |at: UVec2| if at.x < 6 { [at.x as u8, at.y as u8, 7] } else { [150, 145, 130] };
@@ -67,7 +71,7 @@ fn obj_gives_back_every_number_exactly_and_in_order() {
     let folder = TempDir::new().unwrap();
     let mesh = mesh(UVec2::new(260, 200), 0.0, 1);
     let path = folder.path().join("a.OBJ");
-    assert_eq!(write_mesh(&path, &mesh, None), Ok(mesh.triangles.len()));
+    assert_eq!(write_mesh(&path, &mesh, MeshExtras::default()), Ok(mesh.triangles.len()));
     let read = tobj::load_obj(&path, &tobj::LoadOptions::default()).unwrap().0.remove(0).mesh;
     assert!(read.positions == positions(&mesh).as_flattened() && read.indices == mesh.triangles.as_flattened());
 }
@@ -76,7 +80,7 @@ fn obj_gives_back_every_number_exactly_and_in_order() {
 fn obj_has_its_texture_beside_it() {
     let folder = TempDir::new().unwrap();
     let mesh = mesh(UVec2::new(9, 7), 0.1, 2);
-    write_mesh(&folder.path().join("my #1 hill.obj"), &mesh, Some(&drape())).unwrap();
+    write_mesh(&folder.path().join("my #1 hill.obj"), &mesh, draped(Some(&drape()))).unwrap();
     let (models, materials) = tobj::load_obj(folder.path().join("my #1 hill.obj"), &Default::default()).unwrap();
     let statement = materials.unwrap().remove(0).diffuse_texture.unwrap();
     let image = image::open(folder.path().join(statement.strip_prefix("-clamp on ").unwrap())).unwrap().into_rgba8();
@@ -91,7 +95,7 @@ fn glb_has_positions_normals_and_the_texture() {
     mesh.vertices.iter_mut().for_each(|vertex| vertex.height = vertex.sample.x as f32 * 4.0);
     for drape in [None, Some(drape())] {
         let path = folder.path().join("a.glb");
-        write_mesh(&path, &mesh, drape.as_ref()).unwrap();
+        write_mesh(&path, &mesh, draped(drape.as_ref())).unwrap();
         let file = gltf::Gltf::open(path).unwrap();
         let binary = file.blob.as_deref().unwrap();
         let primitive = file.meshes().next().unwrap().primitives().next().unwrap();
@@ -117,7 +121,7 @@ fn glb_has_positions_normals_and_the_texture() {
 fn ply_has_a_colour_at_each_vertex() {
     let folder = TempDir::new().unwrap();
     let mesh = mesh(UVec2::new(9, 7), 0.1, 4);
-    write_mesh(&folder.path().join("a.ply"), &mesh, Some(&drape())).unwrap();
+    write_mesh(&folder.path().join("a.ply"), &mesh, draped(Some(&drape()))).unwrap();
     let bytes = fs::read(folder.path().join("a.ply")).unwrap();
     let (header, body) = bytes.split_at(memchr::memmem::find(&bytes, b"end_header\n").unwrap() + 11);
     assert!(str::from_utf8(header).unwrap().contains(&format!("uchar blue\nelement face {}\n", mesh.triangles.len())));
@@ -149,7 +153,7 @@ fn stl_is_a_closed_solid_whatever_the_voids() {
     for (seed, (side, dropped)) in (0..).zip([(2, 0.0), (12, 0.0), (12, 0.02), (25, 0.2), (25, 0.5), (25, 0.9)]) {
         let mesh = mesh(UVec2::new(side + 3, side), dropped, seed);
         let path = folder.path().join("a.stl");
-        let count = write_mesh(&path, &mesh, None).unwrap();
+        let count = write_mesh(&path, &mesh, MeshExtras::default()).unwrap();
         let bytes = fs::read(path).unwrap();
         assert_eq!((&bytes[80..84], bytes.len()), (&(count as u32).to_le_bytes()[..], 84 + 50 * count));
         let facet = |bytes: &[u8]| {
@@ -234,7 +238,7 @@ fn the_outputs_of_a_mesh_are_known_before_it_is_written() {
     for name in ["my hill-2.OBJ", "a.glb"] {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join(name);
-        write_mesh(&path, &mesh, Some(&drape())).unwrap();
+        write_mesh(&path, &mesh, draped(Some(&drape()))).unwrap();
         let outputs = mesh_outputs(&path);
         assert!(outputs.iter().all(|output| output.exists()));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), outputs.len());
@@ -264,7 +268,9 @@ fn a_picture_comes_back_and_a_wrong_name_writes_nothing() {
     let path = |name| folder.path().join(name);
     assert!(write_picture(&path("a.jpg"), &picture).unwrap_err().to_string().contains("End the name in .png"));
     assert!(check_mesh_path(&path("a.fbx")).unwrap_err().to_string().contains(".obj or .glb"));
-    assert!(write_mesh(&path("a.stl"), &Mesh::default(), None).unwrap_err().cause.contains("no triangles"));
+    assert!(
+        write_mesh(&path("a.stl"), &Mesh::default(), MeshExtras::default()).unwrap_err().cause.contains("no triangles")
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     write_picture(&path("a.png"), &picture).unwrap();
     assert_eq!(image::open(path("a.png")).unwrap().into_rgba8(), picture);

@@ -1,4 +1,4 @@
-//! Float32 TIFF in plain strips, which every reader takes and which is the quickest to open again.
+//! TIFF of floats or bytes in plain strips, which every reader takes and which is the quickest to open again.
 
 use std::io::{self, Write};
 
@@ -29,32 +29,44 @@ impl TiffWriter {
         Self { size, extra_tags, is_big: size.as_u64vec2().element_product() > MOST_PLAIN_SAMPLES }
     }
 
+    pub fn write(self, out: impl Write + Send, pass: impl FnOnce(VisitValues) -> io::Result<()>) -> io::Result<()> {
+        self.write_samples(out, 4, |out| {
+            pass(&mut |values| write_each(out, values, |bytes, &value| put_floats(bytes, [value])))
+        })
+    }
+
+    pub fn write_bytes(self, out: impl Write, bytes: &[u8]) -> io::Result<()> {
+        self.write_samples(out, 1, |out| out.write_all(bytes))
+    }
+
     /// The directory comes last, so that no reader can take a half-copied file for a whole one.
-    pub fn write(self, mut out: impl Write + Send, pass: impl FnOnce(VisitValues) -> io::Result<()>) -> io::Result<()> {
-        let end = HEADER_BYTES + self.size.as_u64vec2().element_product() * 4;
-        let signature: &[u8] = if self.is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
-        let mut header = [signature, &end.to_le_bytes()].concat();
-        header.resize(HEADER_BYTES as usize, 0);
-        out.write_all(&header)?;
-        pass(&mut |values| write_each(&mut out, values, |bytes, &value| put_floats(bytes, [value])))?;
-        out.write_all(&directory(&[self.image_tags(end), self.extra_tags].concat(), end, self.is_big))
+    fn write_samples<W: Write>(
+        self,
+        mut out: W,
+        sample_bytes: u16,
+        samples: impl FnOnce(&mut W) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let end = HEADER_BYTES + self.size.as_u64vec2().element_product() * u64::from(sample_bytes);
+        let start = end.next_multiple_of(2);
+        out.write_all(&header(start, self.is_big))?;
+        samples(&mut out)?;
+        out.write_all(&[0][..(start - end) as usize])?;
+        out.write_all(&directory(&[self.image_tags(end, sample_bytes), self.extra_tags].concat(), start, self.is_big))
     }
 
     /// `end` is where the last strip ends.
-    fn image_tags(&self, end: u64) -> Vec<Tag> {
-        let row_bytes = u64::from(self.size.x.max(1)) * 4;
+    fn image_tags(&self, end: u64, sample_bytes: u16) -> Vec<Tag> {
+        let format = if sample_bytes == 1 { 1 } else { 3 };
+        let row_bytes = u64::from(self.size.x.max(1)) * u64::from(sample_bytes);
         let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
         let starts: Vec<_> = (HEADER_BYTES..end).step_by((strip_rows * row_bytes) as usize).collect();
         let lengths = starts.iter().map(|start| (strip_rows * row_bytes).min(end - start)).collect();
-        let offsets = |list: Vec<u64>| match self.is_big {
-            true => TagValue::Long8(list),
-            false => TagValue::Long(list.iter().map(|&value| value as u32).collect()),
-        };
+        let offsets = |list| offsets(list, self.is_big);
         let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
         vec![
             Tag::new(256, long(self.size.x)),                // ImageWidth
             Tag::new(257, long(self.size.y)),                // ImageLength
-            Tag::new(258, short(32)),                        // BitsPerSample
+            Tag::new(258, short(8 * sample_bytes)),          // BitsPerSample
             Tag::new(259, short(1)),                         // Compression: none
             Tag::new(262, short(1)),                         // PhotometricInterpretation: black is zero
             Tag::new(273, offsets(starts)),                  // StripOffsets
@@ -64,13 +76,25 @@ impl TiffWriter {
             Tag::new(282, TagValue::Rational(vec![[1, 1]])), // XResolution, which baseline TIFF requires
             Tag::new(283, TagValue::Rational(vec![[1, 1]])), // YResolution
             Tag::new(296, short(1)),                         // ResolutionUnit: none
-            Tag::new(339, short(3)),                         // SampleFormat: floating point
+            Tag::new(339, short(format)),                    // SampleFormat: unsigned, or floating point
         ]
     }
 }
 
+/// For a file whose directory is at `start`.
+pub(super) fn header(start: u64, is_big: bool) -> Vec<u8> {
+    let signature: &[u8] = if is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
+    let mut header = [signature, &start.to_le_bytes()].concat();
+    header.resize(HEADER_BYTES as usize, 0);
+    header
+}
+
+pub(super) fn offsets(list: Vec<u64>, is_big: bool) -> TagValue {
+    if is_big { TagValue::Long8(list) } else { TagValue::Long(list.iter().map(|&value| value as u32).collect()) }
+}
+
 /// The entries, and after them the values too long to fit in one.
-fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
+pub(super) fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
     let (word, count_len) = if is_big { (8, 8) } else { (4, 2) };
     let overflow_start = start + (count_len + tags.len() * (4 + 2 * word) + word) as u64;
     let mut entries = (tags.len() as u64).to_le_bytes()[..count_len].to_vec();
@@ -94,10 +118,19 @@ fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
 pub fn geotags(grid: &Grid) -> Vec<Tag> {
     let gives_spacing =
         |frame: &MapFrame| (ground_spacing(frame, grid.size) / grid.spacing).abs_diff_eq(DVec2::ONE, 1e-9);
-    let local = DAffine2::from_scale(grid.spacing * DVec2::new(1.0, -1.0));
-    let local = MapFrame { map_from_sample: local, unit: MapUnit::Metres(1.0), epsg: None };
-    let frame = grid.map.filter(gives_spacing).unwrap_or(local);
+    let mut tags = placing_tags(grid.map.filter(gives_spacing).unwrap_or(MapFrame::local(grid.spacing)));
+    let metres = r#"<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">m</Item></GDALMetadata>"#;
+    tags.push(Tag::new(42112, TagValue::Ascii(metres.into())));
+    tags.push(nodata_tag("nan"));
+    tags
+}
 
+pub(super) fn nodata_tag(value: impl ToString) -> Tag {
+    Tag::new(42113, TagValue::Ascii(value.to_string()))
+}
+
+/// Those that put any image on the map.
+pub(super) fn placing_tags(frame: MapFrame) -> Vec<Tag> {
     let corner = frame.map_from_sample * DAffine2::from_translation(DVec2::splat(-0.5));
     let [a, d, b, e, x, y] = corner.to_cols_array();
     let doubles = |code, values: &[f64]| Tag::new(code, TagValue::Double(values.to_vec()));
@@ -119,8 +152,5 @@ pub fn geotags(grid: &Grid) -> Vec<Tag> {
     if let MapUnit::Metres(unit) = frame.unit {
         tags.push(doubles(34736, &[unit]));
     }
-    let metres = r#"<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">m</Item></GDALMetadata>"#;
-    tags.push(Tag::new(42112, TagValue::Ascii(metres.into())));
-    tags.push(Tag::new(42113, TagValue::Ascii("nan".into()))); // Nodata.
     tags
 }

@@ -19,6 +19,7 @@ const LONGEST_QUOTE: usize = 200;
 pub struct Notes<'a> {
     pub textures: TextureTable<'a>,
     pub optics: Optics,
+    pub control_points: Option<[(glam::DVec2, crate::geo::Place); 3]>,
     assumptions: Vec<String>,
     warnings: Vec<FileError>,
     warnings_left_out: usize,
@@ -32,6 +33,7 @@ impl<'a> Notes<'a> {
         Self {
             textures,
             optics: Optics::default(),
+            control_points: None,
             assumptions: Vec::new(),
             warnings: Vec::new(),
             warnings_left_out: 0,
@@ -72,7 +74,17 @@ impl<'a> Notes<'a> {
     }
 
     pub fn into_model(self, scene: Scene) -> OpenedModel {
-        let Self { textures, optics, assumptions, mut warnings, warnings_left_out, undrawn, mut files, .. } = self;
+        let Self {
+            textures,
+            optics,
+            control_points,
+            assumptions,
+            mut warnings,
+            warnings_left_out,
+            undrawn,
+            mut files,
+            ..
+        } = self;
         if !undrawn.is_empty() {
             warnings.push(FileError::new(&files[0], format!("not drawn: {}", undrawn.join("; "))));
         }
@@ -82,7 +94,7 @@ impl<'a> Notes<'a> {
         let mut seen = HashSet::new();
         files.retain(|path| seen.insert(path.clone()));
         let model = Model { scene, assumptions, warnings: warnings.iter().map(FileError::to_string).collect(), files };
-        OpenedModel { textures: textures.opened, optics, ..model.into() }
+        OpenedModel { textures: textures.opened, control_points, optics, ..model.into() }
     }
 }
 

@@ -30,7 +30,7 @@ use crate::geo::Definition;
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
 use crate::stream::{Progress, records};
-use crate::terrain::{Grid, Summary, Tally, Terrain};
+use crate::terrain::{Grid, Heightfield, Summary, Tally, Terrain};
 
 const EXTENSION: &str = "billod";
 /// The heights and the tiles made from them are both held for a moment.
@@ -152,6 +152,37 @@ pub fn open(
     progress(1.0);
     let of_datum = Vec::from_iter(terrain.crs().and_then(|crs| datum_assumption("The map's", crs)));
     Ok(Opened { terrain, assumptions: [request.assumptions, assumptions, of_datum].concat(), sources: request.sources })
+}
+
+/// The heights alone, with every file that was read. `None` where [`open`] has more to do or to say: for files that
+/// are compiled, too large, on several grids or faulty.
+pub fn read_whole(
+    files: &[PathBuf],
+    options: &ReadOptions,
+    memory: &TileBudget,
+    progress: Progress,
+) -> Option<(Heightfield, Description, Vec<PathBuf>)> {
+    let request = TerrainFiles::new(files, options).ok().filter(|request| !request.is_compiled)?;
+    let input = ElevationInput::open(&request.files, options, progress)
+        .ok()
+        .filter(|input| memory.holds_whole(input.size()))?;
+    let definition = input.definition();
+    let read = input.read(progress).ok()?;
+    let assumptions = [request.assumptions, read.assumptions].concat();
+    let description = Description { grid: read.field.grid(), definition, summary: read.summary, assumptions };
+    Some((read.field, description, request.sources))
+}
+
+/// Compiles heights that are in memory.
+pub fn compile_heights(
+    field: &Heightfield,
+    definition: &Definition,
+    out: &Path,
+    progress: Progress,
+) -> Result<(), FileError> {
+    let copy_row = |row: u32, heights: &mut [f32]| heights.copy_from_slice(field.row(row));
+    let bands = HeightBands::of_rows(field.grid(), export::filled_rows(field.size, &copy_row));
+    terrain::write(out, out, HeightBands { definition: definition.clone(), ..bands }, None, progress)
 }
 
 /// What [`open`] would give, in bounded memory and with nothing written.

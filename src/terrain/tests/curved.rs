@@ -1,20 +1,14 @@
 //! Meshes on the ellipsoid, against each sample's true position.
 
 use super::*;
-use crate::geo::Surface;
 use crate::terrain::samples::{Truth, eyes_over, in_every_system};
-
-fn surface_of(terrain: &Terrain) -> Arc<Surface> {
-    let Grid { size, spacing, map } = terrain.grid;
-    Surface::new(terrain.crs().unwrap().clone(), map.unwrap().map_from_sample, size, spacing).unwrap().into()
-}
 
 #[test]
 fn the_pixel_error_holds_on_the_ellipsoid_and_meshes_are_watertight() {
     let mut random = Rng::with_seed(8);
     for (number, field) in in_every_system().iter().enumerate() {
         let (terrain, truth) = (Arc::new(Terrain::new(field)), Truth::new(field.map.unwrap()));
-        let (surface, exaggeration) = (surface_of(&terrain), [1.0, 6.0][number % 2]);
+        let (surface, exaggeration) = (Arc::new(terrain.surface().unwrap()), [1.0, 6.0][number % 2]);
         let samples = (0..field.size.y).flat_map(|row| (0..field.size.x).map(move |column| uvec2(column, row)));
         let points = samples.map(|at| truth.point(at.as_dvec2(), f64::from(field.at(at.x, at.y)) * exaggeration));
         let points = Vec::from_iter(points);
@@ -58,7 +52,7 @@ fn the_pixel_error_holds_on_the_ellipsoid_and_meshes_are_watertight() {
 fn a_surface_is_where_its_projection_says_and_finds_its_samples_again() {
     let mut random = Rng::with_seed(9);
     for (number, field) in in_every_system().iter().enumerate() {
-        let (surface, truth) = (surface_of(&Terrain::new(field)), Truth::new(field.map.unwrap()));
+        let (surface, truth) = (Terrain::new(field).surface().unwrap(), Truth::new(field.map.unwrap()));
         assert_eq!([surface.goes_round(), surface.is_globe()], [number == 1 || number == 5, number == 1]);
         assert_eq!(surface.is_wide(), ![0, 3, 4].contains(&number), "terrain {number}");
         for _ in 0..300 {
@@ -74,7 +68,7 @@ fn a_surface_is_where_its_projection_says_and_finds_its_samples_again() {
 #[test]
 fn neighbouring_patches_get_the_same_bits_for_the_vertices_that_they_share() {
     for field in in_every_system() {
-        let surface = surface_of(&Terrain::new(&field));
+        let surface = Terrain::new(&field).surface().unwrap();
         let mut coarse = surface.lattice(UVec2::ZERO, 2, 129);
         let mut fine = surface.lattice(uvec2(128, 0), 1, 129);
         for step in 0..=64 {

@@ -50,7 +50,8 @@ impl Hole {
     #[inline(always)]
     pub fn triangulate(&self, lost: SamplePoint, tolerance: &Tolerance) -> Option<Diagonals> {
         let mut search = HoleSearch { hole: self, tolerance, parts: [[Pocket::Unknown; MOST_CORNERS]; MOST_CORNERS] };
-        let around = self.corners.map(|corner| ((corner.at - lost.at).as_dvec2(), f64::from(corner.height - lost.height)));
+        let around =
+            self.corners.map(|corner| ((corner.at - lost.at).as_dvec2(), f64::from(corner.height - lost.height)));
         let turn = |from: usize, to: usize| around[to].0.perp_dot(around[from].0);
         for a in 0..self.len {
             for b in a + 1..self.len {
@@ -61,7 +62,8 @@ impl Hole {
                 for c in b + 1..self.len {
                     let (bc, ca) = (turn(b, c), turn(c, a));
                     let off = bc * around[a].1 + ca * around[b].1 + ab * around[c].1;
-                    let is_near = (bc >= 0.0) & (ca >= 0.0) & (off.abs() <= f64::from(tolerance.error) * (ab + bc + ca));
+                    let is_near =
+                        (bc >= 0.0) & (ca >= 0.0) & (off.abs() <= f64::from(tolerance.error) * (ab + bc + ca));
                     let sides = [[a, b], [b, c], [c, a]];
                     if is_near
                         && sides.iter().all(|&[from, to]| search.parts[from][to] != Pocket::Impossible)
@@ -102,10 +104,11 @@ impl Hole {
 impl HoleSearch<'_> {
     #[inline(always)]
     fn can_fill(&mut self, from: usize, to: usize) -> bool {
-        self.hole.after(from) == to || match self.parts[from][to] {
-            Pocket::Unknown => fill(self, from, to),
-            known => known != Pocket::Impossible,
-        }
+        self.hole.after(from) == to
+            || match self.parts[from][to] {
+                Pocket::Unknown => fill(self, from, to),
+                known => known != Pocket::Impossible,
+            }
     }
 
     fn collect(&self, from: usize, to: usize, diagonals: &mut Diagonals) {

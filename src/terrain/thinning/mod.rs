@@ -116,7 +116,9 @@ impl VertexBand<'_> {
     fn remove(&mut self, own: u32, hole: &Hole) -> bool {
         let Some(joins) = hole.triangulate(self.at(own).corner, self.tolerance) else { return false };
         let corners = || hole.vertices[..hole.len].iter().copied().zip(joins);
-        if corners().any(|(other, joined)| self.at(other).ring().len() + joined.count_ones() as usize > MOST_NEIGHBOURS + 1) {
+        if corners()
+            .any(|(other, joined)| self.at(other).ring().len() + joined.count_ones() as usize > MOST_NEIGHBOURS + 1)
+        {
             return false;
         }
         for (corner, (other, joined)) in corners().enumerate() {
@@ -134,7 +136,8 @@ impl VertexBand<'_> {
     #[inline(always)]
     fn nudge(&mut self, own: u32, hole: &Hole) {
         let (at, corners) = (self.at(own).corner.at, &hole.corners[..hole.len]);
-        let (low, high) = corners.iter().fold((at, at), |(low, high), corner| (low.min(corner.at), high.max(corner.at)));
+        let (low, high) =
+            corners.iter().fold((at, at), |(low, high), corner| (low.min(corner.at), high.max(corner.at)));
         let step = ((high - low) / NUDGE).max(IVec2::ONE);
         let mut weakest_side = 0;
         for direction in [IVec2::NEG_Y, IVec2::X, IVec2::Y, IVec2::NEG_X] {

@@ -160,7 +160,7 @@ impl LodModel {
     pub fn new(opened: OpenedModel, limits: Limits, progress: Progress) -> Self {
         let triangle_count = opened.triangle_count();
         let bounds = opened.bounds();
-        let OpenedModel { model, instanced, textures, optics, structures, file } = opened;
+        let OpenedModel { model, instanced, textures, optics, structures, file, .. } = opened;
         let scene = Arc::new(model.scene);
         let main = LodMesh {
             instances: InstanceTree::new(scene.bounds(), [Affine3::IDENTITY].into_iter()).into(),

@@ -6,12 +6,29 @@ use crate::formats::any_model::OpenedModel;
 use crate::geometry::WorldBox;
 use crate::scene::{Instanced, Scene};
 use crate::terrain::{Grid, MapUnit};
+use crate::world::Earth;
 
 #[derive(Clone, Copy)]
 pub struct OnMap {
     is_z_up: bool,
+    has_control_points: bool,
     /// Once Y is up.
     ground_from_model: DAffine3,
+}
+
+/// `None` unless the model's file gives its place, and that is on the first terrain's projection.
+pub fn by_control_points(model: &OpenedModel, earth: &Earth) -> Option<OnMap> {
+    let through = |[a, b, c]: [DVec2; 3]| DAffine2::from_cols(b - a, c - a, a);
+    let points = model.control_points?;
+    let [a, b, c] = points.map(|(_, place)| Some(earth.point(place, 0.0)?.xz()));
+    let level = through([a?, b?, c?]) * through(points.map(|(own, _)| own)).inverse();
+    let is_sound = level.is_finite() && (0.01..100.0).contains(&level.matrix2.determinant());
+    is_sound.then(|| OnMap { is_z_up: false, has_control_points: true, ground_from_model: upright(level, 1.0) })
+}
+
+fn upright(level: DAffine2, height_scale: f64) -> DAffine3 {
+    let [east, south, shift] = level.to_cols_array_2d().map(|[x, z]| DVec3::new(x, 0.0, z));
+    DAffine3::from_cols(east, DVec3::Y * height_scale, south, shift)
 }
 
 /// `None` unless the model's middle falls on the grid, with Y or with Z up.
@@ -31,8 +48,7 @@ pub fn find(model: &OpenedModel, grid: &Grid) -> Option<OnMap> {
     if is_z_up && !falls_on(DVec2::new(centre.x, -centre.y)) {
         return None;
     }
-    let [east, south, shift] = ground_from_map.to_cols_array_2d().map(|[x, z]| DVec3::new(x, 0.0, z));
-    Some(OnMap { is_z_up, ground_from_model: DAffine3::from_cols(east, DVec3::Y * unit, south, shift) })
+    Some(OnMap { is_z_up, has_control_points: false, ground_from_model: upright(ground_from_map, unit) })
 }
 
 impl OnMap {
@@ -47,7 +63,10 @@ impl OnMap {
         } else {
             "x, y and −z are easting, height and northing"
         };
-        opened.model.assumptions.push(format!("The model's {axes} on the terrain's map, so it is placed there."));
+        opened.model.assumptions.push(match self.has_control_points {
+            true => "The model's file gives its place, so it is placed there.".into(),
+            false => format!("The model's {axes} on the terrain's map, so it is placed there."),
+        });
         if self.is_rigid() {
             let origin = self.ground_from_model.transform_point3(opened.model.scene.origin());
             opened.model.scene.set_origin(origin);

@@ -52,12 +52,8 @@ impl Ground {
     pub fn new(terrain: Terrain, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
         let overview = Overview::new(&terrain, budget_bytes / 12);
-        let Grid { size, spacing, map } = terrain.grid;
-        let on_map = terrain.crs().zip(map);
         Self {
-            surface: on_map
-                .and_then(|(crs, map)| Surface::new(crs.clone(), map.map_from_sample, size, spacing))
-                .map(Arc::new),
+            surface: terrain.surface().map(Arc::new),
             subject: WorldBox { min, max },
             nature: Nature::new(&terrain, &overview).into(),
             paints: Arc::default(),

@@ -24,6 +24,7 @@ mod undrawn;
 
 use std::path::Path;
 
+use glam::DVec2;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -34,6 +35,7 @@ use self::document::Document;
 use self::nodes::SceneGraph;
 use self::undrawn::{DRAWN, HARMLESS, REFINEMENTS, is_among};
 use super::{Flaw, Instancing, Notes, RawMesh, quoted};
+use crate::geo::Place;
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
 
@@ -49,7 +51,8 @@ pub(super) fn read(
 ) -> Result<RawMesh, FileError> {
     let advised = |error: FileError| if error.advice.is_some() { error } else { error.advise(ADVICE) };
     let GltfContainer { json, binary } = GltfContainer::open(path).map_err(advised)?;
-    let document = parse_document(path, &file::text(&json))?;
+    let (document, asset) = parse_document(path, &file::text(&json))?;
+    notes.control_points = asset.control_points();
     drop(json);
     let graph = SceneGraph::new(&document).map_err(|(node, cause)| in_node(path, &document, node, cause))?;
     let groups = groups::plan(path, &document, &graph, instancing, notes)?;
@@ -74,12 +77,13 @@ fn in_node(path: &Path, document: &Document, node: usize, cause: Flaw) -> FileEr
     FileError::new(path, cause).at(format!("node {node}{}", name.unwrap_or_default())).advise(ADVICE)
 }
 
-fn parse_document(path: &Path, json: &str) -> Result<Document, FileError> {
+fn parse_document(path: &Path, json: &str) -> Result<(Document, Asset), FileError> {
     // Some exporters pad a GLB's JSON with zeros.
     let json = json.trim_end_matches('\0');
     let invalid = |error| FileError::new(path, format!("not valid glTF 2.0: {error}")).advise(ADVICE);
-    serde_json::from_str::<Requirements>(json).map_err(invalid)?.check(path)?;
-    serde_json::from_str(json).map_err(invalid)
+    let requirements: Requirements = serde_json::from_str(json).map_err(invalid)?;
+    requirements.check(path)?;
+    Ok((serde_json::from_str(json).map_err(invalid)?, requirements.asset))
 }
 
 /// Read first, since a document that asks for more may not parse at all.
@@ -97,6 +101,22 @@ struct Requirements {
 struct Asset {
     version: Value,
     min_version: Option<String>,
+    #[serde(default)]
+    extras: Value,
+}
+
+impl Asset {
+    /// As `billod export` writes them.
+    fn control_points(&self) -> Option<[(DVec2, Place); 3]> {
+        let point = |number: usize| {
+            let value = |name| self.extras["georeference"]["control_points"][number][name].as_f64();
+            Some((
+                DVec2::new(value("x")?, value("z")?),
+                Place { latitude: value("latitude")?, longitude: value("longitude")? },
+            ))
+        };
+        Some([point(0)?, point(1)?, point(2)?])
+    }
 }
 
 impl Requirements {

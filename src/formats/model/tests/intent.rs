@@ -82,7 +82,7 @@ fn billods_own_exports_stand_upright() {
     let folder = Folder::new();
     for name in ["a.obj", "a.glb", "a.ply", "a.stl"] {
         let path = folder.0.path().join(name);
-        let count = crate::formats::export::write_mesh(&path, &terrain, None).unwrap();
+        let count = crate::formats::export::write_mesh(&path, &terrain, Default::default()).unwrap();
         let Model { scene, warnings, .. } = automatic(&path);
         assert!(scene.triangles().len() == count && warnings.is_empty(), "{name}: {warnings:?}");
         let faces = scene.all_triangles().map(|i| scene.corners(i)).map(|[a, b, c]| (b - a).cross(c - a));
