@@ -43,6 +43,8 @@ fn mesh_point(own: PatchVertex, offset: vec3f, grid: vec3f, tangent: vec4f) -> P
         point.tint = terrain.ramp[min(firstTrailingBit(sample.x | sample.y), 7u)].rgb;
     } else if STYLE == TEST {
         point.tint = terrain.ramp[(packed >> 16u) * 3u + u32(packed >> 16u == 0u)].rgb;
+    } else if STYLE == NODES {
+        point.tint = facet_attributes(sample, own.tile.xy);
     }
     if POLYGON_MODE == OUTLINE {
         point.clip = lifted(point.clip);
@@ -97,10 +99,17 @@ fn fade_and_mask(point: Point) {
     }
 }
 
+fn colour_of(point: Point) -> vec3f {
+    if STYLE >= NODES {
+        return facet(point.offset, point.tint);
+    }
+    return ground(site_of(point), point.tint);
+}
+
 @fragment
 fn shade(point: Point) -> @location(0) vec4f {
     fade_and_mask(point);
-    return vec4(ground(site_of(point), point.tint), 1.0);
+    return vec4(colour_of(point), 1.0);
 }
 
 @fragment
@@ -123,7 +132,7 @@ struct ShadedSamples {
 fn shade_samples(point: Point) -> ShadedSamples {
     let covered = covered_samples(point);
     fade(point);
-    return ShadedSamples(vec4(ground(site_of(point), point.tint), 1.0), covered);
+    return ShadedSamples(vec4(colour_of(point), 1.0), covered);
 }
 
 @fragment

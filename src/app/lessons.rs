@@ -2,7 +2,7 @@
 
 use glam::{DVec3, dvec3};
 
-use crate::config::{Settings, typed};
+use crate::config::{Background, Settings, typed};
 use crate::navigation::Camera;
 use crate::world::World;
 
@@ -24,27 +24,27 @@ pub(super) struct Lesson {
 }
 
 const ON_A_RIDGE: [DVec3; 2] = [dvec3(6000.0, 1900.0, 11_500.0), dvec3(9000.0, 1000.0, 6000.0)];
-const OVER_THE_HILLS: [DVec3; 2] = [dvec3(8000.0, 15_000.0, 22_000.0), dvec3(8000.0, 0.0, 9800.0)];
+const OVER_THE_HILLS: [DVec3; 2] = [dvec3(7000.0, 9000.0, 17_500.0), dvec3(7000.0, 0.0, 11_000.0)];
 /// Looking a little down, so that the view passes under the upper storey.
 const IN_THE_HALL: [DVec3; 2] = [dvec3(8.6, 1.65, 15.2), dvec3(6.0, -1.2, 4.0)];
-const BY_THE_HOUSE: [DVec3; 2] = [dvec3(26.0, 21.0, 35.0), dvec3(8.0, 1.5, 9.0)];
-const OVER_THE_HOUSE: [DVec3; 2] = [dvec3(17.0, 29.0, 27.0), dvec3(8.0, 0.0, 9.5)];
+const BY_THE_HOUSE: [DVec3; 2] = [dvec3(27.0, 17.0, 33.0), dvec3(8.0, 0.5, 9.0)];
+const OVER_THE_HOUSE: [DVec3; 2] = [dvec3(15.0, 26.0, 27.0), dvec3(8.0, -1.5, 10.0)];
 
 pub(super) const LESSONS: &[Lesson] = &[
     Lesson {
         name: "height-test",
         title: "BilLOD: the height test",
-        caption: "Each colour is one node of the terrain's quadtree. A node splits while the height that its triangles \
+        caption: "Each square is a node of the terrain's quadtree, coloured by its size. A node splits while the height that its triangles \
             leave out would look larger than the pixel error from the white dot. So rough ground splits, and smooth \
             ground stays coarse even near by.",
         exercise: "Lower the pixel error, and see the ridges split first.",
         control: "detail.pixel_error",
         settings: &[
             ("sample", "hills"),
-            ("style", "depth"),
+            ("style", "nodes"),
             ("culling", "none"),
             ("normal_test", "false"),
-            ("pixel_error", "16"),
+            ("pixel_error", "24"),
         ],
         observer: ON_A_RIDGE,
         onlooker: OVER_THE_HILLS,
@@ -59,11 +59,11 @@ pub(super) const LESSONS: &[Lesson] = &[
         control: "detail.far",
         settings: &[
             ("sample", "hills"),
-            ("style", "depth"),
+            ("style", "nodes"),
             ("culling", "none"),
             ("height_test", "false"),
-            ("near", "20"),
-            ("far", "200"),
+            ("near", "10"),
+            ("far", "100"),
         ],
         observer: ON_A_RIDGE,
         onlooker: OVER_THE_HILLS,
@@ -130,7 +130,8 @@ impl Lesson {
         let mut settings = Settings { keys, window, memory, ..Settings::default() };
         settings.camera.mouse_sensitivity = camera.mouse_sensitivity;
         settings.camera.invert_mouse = camera.invert_mouse;
-        // Shadows and haze would only hide what there is to see.
+        // Shadows, haze and a sky would only hide what there is to see.
+        settings.light.background = Background::Black;
         settings.light.shadows = false;
         settings.light.haze = 0.0;
         for (name, value) in self.settings {
@@ -205,6 +206,19 @@ mod tests {
             let mut corners = meshes.flat_map(|mesh| mesh.triangles.clone().flat_map(|i| mesh.scene.corners(i)));
             assert_eq!(corners.any(|corner| corner.y > 4.5), draws_upstairs, "{culling:?}");
         }
+    }
+
+    #[test]
+    fn the_houses_rooms_are_found_although_its_walls_are_open_from_behind() {
+        let world = &mut world_of(Lesson::named("portals").unwrap());
+        let lines = world.settle().unwrap().main().debug.lines.len();
+        let model = crate::world::tests::first_model(world);
+        let rooms = model.main().rooms.as_ref().unwrap().rooms();
+        let has_room = |low: [f32; 3], high: [f32; 3]| {
+            rooms.iter().any(|room| room.min.abs_diff_eq(low.into(), 0.2) && room.max.abs_diff_eq(high.into(), 0.2))
+        };
+        assert!(has_room([0.0, 0.0, 5.0], [5.0, 4.0, 11.0]) && has_room([0.0, 4.0, 0.0], [6.0, 8.0, 9.0]), "{rooms:?}");
+        assert!((10..=13).contains(&rooms.len()) && lines < 250, "{} rooms, {lines} lines", rooms.len());
     }
 
     #[test]

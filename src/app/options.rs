@@ -37,7 +37,7 @@ shorthands! {
     "View" size "WxH" "Image or window size [default: 1280x720]",
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
-    "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
+    "View" style "STYLE" "natural, elevation, slope, hillshade, depth, test, nodes or facets [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture "IMAGE" "Image to drape on the terrain",
     "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",

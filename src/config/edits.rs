@@ -34,7 +34,7 @@ impl Settings {
             Action::Panel => window.panel ^= true,
             Action::NextStyle => {
                 use Style::*;
-                look.style = [Elevation, Slope, Hillshade, Depth, Test, Natural][look.style as usize];
+                look.style = [Elevation, Slope, Hillshade, Depth, Test, Nodes, Facets, Natural][look.style as usize];
             }
             Action::MoreDetail => {
                 detail.pixel_error = (detail.pixel_error / DETAIL_STEP).max(detail.pixel_error.min(0.05));

@@ -91,7 +91,7 @@ const SETTINGS: &[Setting] = sections![
             Splitting.shows("Always split to depth").needs(Terrain)),
     ]),
     ("look", &[
-        ("style", Choice(choices::<Style>), "What colours the ground. The last two show the mesh's depth and the test that split it",
+        ("style", Choice(choices::<Style>), "What colours the ground. The last four show the mesh: its depth, the test that split it, its nodes and its triangles",
             Surface.shows("Style").wording(&[("depth", "Mesh depth"), ("test", "Splitting test")]).needs(Terrain)),
         ("draw", Choice(choices::<Draw>), "How triangles are drawn",
             Surface.shows("Draw as")),

@@ -87,6 +87,10 @@ pub enum Style {
     Depth,
     /// The test that turned each vertex on.
     Test,
+    /// One colour for each quadtree node, by its size.
+    Nodes,
+    /// Each triangle is lit flat.
+    Facets,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

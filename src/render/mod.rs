@@ -104,7 +104,7 @@ impl Renderer {
         gpu.queue.write_buffer(&self.globals, 0, bytemuck::bytes_of(&globals));
         let recording = &mut Recording::new(gpu, target, &self.bindings, clock);
         let is_picture = target.output != Output::Depth;
-        let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
+        let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
         // Depths don't tell which of several terrains left them.
         let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
         let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid;

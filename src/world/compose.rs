@@ -198,7 +198,7 @@ impl World {
         let nearby = self.layers().around(space.eye);
         let of_models = nearby.model_bounds().map(|bounds| bounds.distance(space.eye));
         let clearance = of_ground.chain(of_models).fold(f64::INFINITY, f64::min);
-        let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
+        let is_plain = frame.debug.is_empty() && self.settings.scene.explode == 0.0;
         if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
     }
 
@@ -210,7 +210,7 @@ impl World {
             let length = (eye - bounds.min).abs().max((eye - bounds.max).abs()).max_element().min(chooser.far);
             let frozen = layers.earth().around(eye);
             let corners = chooser.corner_rays().map(|ray| space.local(frozen.world(eye + ray * length).unwrap_or(eye)));
-            overlays::frozen_view(&mut debug, space.local(eye), corners);
+            overlays::frozen_view(&mut debug, space.local(eye), (self.settings.scene.culling != Culling::None).then_some(corners));
         }
         if self.settings.walk.contacts {
             overlays::contacts(&mut debug, &self.contacts());

@@ -2,6 +2,7 @@
 
 use glam::{DVec3, Vec3Swizzles};
 
+use super::model::Part;
 use super::terrain::Ground;
 use super::{Layer, LayerData, Layers, LocalSpace};
 use crate::analysis::Spot;
@@ -52,11 +53,24 @@ impl Layers {
     /// The first surface along a ray, whose direction is in the local space of its start. It may read the disk.
     pub fn pick(&self, from: DVec3, direction: DVec3) -> Option<Spot> {
         let (space, direction) = (self.earth().around(from), direction.normalize());
-        let hits = self.0.iter().filter_map(|layer| Some((self.cast_ray(layer, &space, direction)?, layer)));
-        let (distance, layer) = hits.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let (distance, layer) = self.first_hit(&space, direction)?;
         let shown = space.world(from + direction * distance)?;
         let point = shown.with_y(layer.transform.true_height(shown.y));
         Some(Spot { point, footing: layer.transform.footing.unwrap_or(point.y) })
+    }
+
+    /// The part of a model that a ray meets first, and its layer, unless ground is in the way. It may read the disk.
+    pub fn pick_part(&self, from: DVec3, direction: DVec3) -> Option<(&Layer, Part)> {
+        let (space, direction) = (self.earth().around(from), direction.normalize());
+        let (_, layer) = self.first_hit(&space, direction)?;
+        let LayerData::Model(model) = &layer.data else { return None };
+        let own = layer.placement(&space).inverse();
+        Some((layer, model.part_on_ray(own.transform_point3(from), own.transform_vector3(direction))?))
+    }
+
+    fn first_hit(&self, space: &LocalSpace, direction: DVec3) -> Option<(f64, &Layer)> {
+        let hits = self.0.iter().filter_map(|layer| Some((self.cast_ray(layer, space, direction)?, layer)));
+        hits.min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     /// How far a ray of unit length goes from the eye to a layer.

@@ -24,8 +24,8 @@ use crate::terrain::shading::LightMap;
 use crate::terrain::{Patch, PatchVertex, Terrain};
 use crate::world::{Frame, TerrainDraw, ViewFrame};
 
-pub(super) const SHADER: &str = shader!("site", "clipmap", "mask", "ground", "terrain", "flat_mesh");
-pub(super) const CURVED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "terrain", "curved_mesh");
+pub(super) const SHADER: &str = shader!("site", "clipmap", "mask", "ground", "facets", "terrain", "flat_mesh");
+pub(super) const CURVED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "facets", "terrain", "curved_mesh");
 pub(super) const DEFERRED_SHADER: &str = shader!("site", "clipmap", "mask", "ground", "screen", "depths", "deferred");
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -120,7 +120,7 @@ impl ModelCuller {
                 (Culling::Portal, _, Some(rooms)) => {
                     overlays::portals(debug, place, viewpoint.eye, &rooms.trace(&chunk.scene, viewpoint))
                 }
-                _ => overlays::nodes(debug, place, &self.trace, options.explode),
+                _ => overlays::nodes(debug, place, &self.trace, query.settings.tree.depth, options.explode),
             }
             if options.explode > 0.0 && matches!(culling, Culling::Quadtree | Culling::Octree) {
                 for visit in &self.trace.visits {

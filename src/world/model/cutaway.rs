@@ -134,7 +134,7 @@ impl Cut {
 }
 
 /// In the model's local space, facing what is kept.
-pub fn section_plane(settings: &Cutaway, bounds: Aabb) -> Option<Plane> {
+fn section_plane(settings: &Cutaway, bounds: Aabb) -> Option<Plane> {
     let outwards = settings.section?.outwards();
     let reach = bounds.size().dot(outwards.abs()) * (0.5 - settings.section_depth);
     Some(Plane::through(bounds.centre() + outwards * reach, -outwards))

@@ -17,7 +17,6 @@ use std::sync::{Arc, LazyLock};
 pub(super) use self::culling::CullQuery;
 use self::culling::ModelCuller;
 use self::cutaway::Cutter;
-pub use self::cutaway::section_plane;
 pub use self::data::{Chunk, LodModel};
 pub use self::part::Part;
 pub(super) use self::residency::Residency;

@@ -1,9 +1,9 @@
 //! The quadtree's columns and the octree's cubes, where the descent ended.
 
-use glam::{DAffine3, Vec3};
+use glam::DAffine3;
 
 use super::{AMBER, GREEN, Key, RED, faint, pane, placed};
-use crate::geometry::{Aabb, Containment};
+use crate::geometry::Containment;
 use crate::visibility::tree::{Trace, Visit};
 use crate::world::DebugDraw;
 
@@ -12,10 +12,10 @@ pub const NODE_KEY: Key =
 
 /// More cells than this are a tangle, so their ancestors are shown.
 const MOST_CELLS: usize = 100;
-/// Cells stand apart by this share of their width, so that each has an outline of its own.
-const GAP: f32 = 0.03;
+/// But a tree that has been cut off at this depth or above is shown in full, since that is what was asked for.
+const DEEPEST_IN_FULL: u8 = 4;
 
-pub fn nodes(debug: &mut DebugDraw, place: DAffine3, trace: &Trace, explode: f32) {
+pub fn nodes(debug: &mut DebugDraw, place: DAffine3, trace: &Trace, max_depth: u8, explode: f32) {
     // The descent stops at a node that is wholly inside, but the exploded view moves its leaves apart.
     let is_exploded = explode > 0.0;
     let is_last = |visit: &Visit| match visit.answer {
@@ -28,23 +28,22 @@ pub fn nodes(debug: &mut DebugDraw, place: DAffine3, trace: &Trace, explode: f32
         visits.filter(move |visit| visit.depth == depth || visit.depth < depth && is_last(visit))
     };
     let deepest = trace.visits.iter().map(|visit| visit.depth).max().unwrap_or_default();
-    for visit in down_to((0..=deepest).rfind(|&depth| down_to(depth).count() <= MOST_CELLS).unwrap_or_default()) {
+    let is_legible = |&depth: &u8| max_depth <= DEEPEST_IN_FULL || down_to(depth).count() <= MOST_CELLS;
+    for visit in down_to((0..=deepest).rfind(is_legible).unwrap_or_default()) {
         let colour = match visit.answer {
             Containment::Inside => GREEN,
             Containment::Crossing(_) => AMBER,
             Containment::Outside => RED,
         };
         let place = place * DAffine3::from_translation((visit.drift * explode).as_dvec3());
-        let gap = Vec3::splat(GAP * visit.cell.size().x.max(visit.cell.size().z)).min(visit.cell.size() / 4.0);
-        let cell = Aabb { min: visit.cell.min + gap, max: visit.cell.max - gap };
-        let corners = cell.corners();
-        let base = placed(place, &[0, 1, 5, 4].map(|corner| corners[corner]));
+        let corners = visit.cell.corners();
+        let top = placed(place, &[2, 3, 7, 6].map(|corner| corners[corner]));
         if visit.answer == Containment::Outside {
-            debug.face(&base, faint(RED, 50));
-            debug.cuboid(place, cell, faint(RED, 190));
+            debug.cuboid(place, visit.cell, faint(RED, 150));
+            debug.face(&top, faint(RED, 36));
         } else {
-            pane(debug, &base, colour, 60);
-            debug.cuboid(place, cell, faint(colour, 254));
+            debug.cuboid(place, visit.cell, faint(colour, 90));
+            pane(debug, &top, colour, 44);
         }
     }
 }

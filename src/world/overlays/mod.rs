@@ -44,9 +44,11 @@ fn pane(debug: &mut DebugDraw, polygon: &[DVec3], colour: Rgba, opacity: u8) {
     debug.outline(polygon, colour);
 }
 
-/// The eye that culling is frozen at, and the corners of its view.
-pub(super) fn frozen_view(debug: &mut DebugDraw, eye: DVec3, corners: [DVec3; 4]) {
-    debug.cone(eye, &corners, faint(WHITE, 254));
+/// The eye that culling is frozen at, and the corners of its view, if that culls anything.
+pub(super) fn frozen_view(debug: &mut DebugDraw, eye: DVec3, corners: Option<[DVec3; 4]>) {
+    if let Some(corners) = corners {
+        debug.cone(eye, &corners, faint(WHITE, 254));
+    }
     debug.badge(eye, None, WHITE);
 }
 

@@ -33,6 +33,8 @@ struct Doorway {
     frame: Aabb,
     /// What sight passed of it.
     opening: Aabb,
+    /// Of its portals, in square metres.
+    area: f32,
 }
 
 impl Doorway {
@@ -42,6 +44,12 @@ impl Doorway {
 
     fn is_passed(&self) -> bool {
         !self.opening.is_empty()
+    }
+
+    /// Out of doors, rooms also meet along scraps of the planes of roofs, which would tell nobody anything.
+    fn looks_like_one(&self) -> bool {
+        let (size, tilt) = (self.frame.size(), self.turn.z_axis.y.abs());
+        self.area >= 0.6 * size.x * size.y && !(0.05..0.99).contains(&tilt)
     }
 
     /// Roughly, and however it is turned. A slit counts as a square of its width.
@@ -59,11 +67,11 @@ pub fn portals(debug: &mut DebugDraw, place: DAffine3, eye: Vec3, trace: &Portal
     if is_onlooker {
         trace.walls.iter().for_each(|wall| debug.face(&placed(place, wall), faint(BLUE, 130)));
         if trace.rooms.len() <= FEW_ROOMS {
-            trace.rooms.iter().for_each(|room| debug.cuboid(place, room.bounds, [200, 205, 215, 70]));
+            trace.rooms.iter().for_each(|room| debug.cuboid(place, room.bounds, [200, 205, 215, 60]));
         }
     }
     let mut doorways = doorways(trace);
-    doorways.retain(|doorway| doorway.solid_angle(eye) >= SMALLEST);
+    doorways.retain(|doorway| doorway.looks_like_one() && doorway.solid_angle(eye) >= SMALLEST);
     doorways.sort_by(|a, b| b.solid_angle(eye).total_cmp(&a.solid_angle(eye)));
     for missed in doorways.iter().filter(|doorway| !doorway.is_passed()).take(MOST_MISSED) {
         pane(debug, &placed(place, &missed.corners(missed.frame)), RED, 70);
@@ -83,9 +91,8 @@ pub fn portals(debug: &mut DebugDraw, place: DAffine3, eye: Vec3, trace: &Portal
 
 /// Those of the rooms that were seen.
 fn doorways(trace: &PortalTrace) -> Vec<Doorway> {
-    let is_seen = |room: u32| trace.rooms.get(room as usize).is_some_and(|room| room.seen);
     let mut by_rooms = BTreeMap::<_, Vec<Doorway>>::new();
-    for portal in trace.portals.iter().filter(|portal| portal.seen || portal.sides.into_iter().any(is_seen)) {
+    for portal in trace.portals.iter().filter(|portal| portal.seen || portal.is_exit) {
         add(by_rooms.entry(portal.sides).or_default(), portal);
     }
     for shaft in &trace.shafts {
@@ -99,11 +106,13 @@ fn doorways(trace: &PortalTrace) -> Vec<Doorway> {
 
 /// Joins a portal with all the doorways that it touches.
 fn add(doorways: &mut Vec<Doorway>, Portal { corners, .. }: &Portal) {
-    let Some(out) = (corners[2] - corners[0]).cross(corners[3] - corners[1]).try_normalize() else { return };
+    let facing = (corners[2] - corners[0]).cross(corners[3] - corners[1]) / 2.0;
+    let Some(out) = facing.try_normalize() else { return };
     let along = Vec3::Y.cross(out).try_normalize().unwrap_or(Vec3::X);
     let turn = Mat3::from_cols(along, out.cross(along), out);
-    let mut joined = Doorway { turn, frame: flattened(turn, corners), opening: Aabb::EMPTY };
+    let mut joined = Doorway { turn, frame: flattened(turn, corners), opening: Aabb::EMPTY, area: facing.length() };
     for old in doorways.extract_if(.., |old| touches(old, corners)) {
+        joined.area += old.area;
         joined.frame = joined.frame.union(flattened(turn, &old.corners(old.frame)));
     }
     doorways.push(joined);

@@ -92,7 +92,16 @@ impl PlacedMesh<'_> {
 
     /// Whether any ground may lie in a box around the eye.
     pub fn may_reach(&self, space: Aabb) -> bool {
-        self.blocks(|bounds| (bounds.min.cmple(space.max) & bounds.max.cmpge(space.min)).all()).next().is_some()
+        let meets = |bounds: Aabb| (bounds.min.cmple(space.max) & bounds.max.cmpge(space.min)).all();
+        // A block that runs down a hillside has a box around any cellar in the hill, so its triangles are asked too.
+        self.blocks(meets).any(|(ShownPatch { patch, .. }, block, _)| {
+            let corner = |index: u16| {
+                let vertex = patch.vertices[usize::from(index)];
+                patch.sample(vertex).as_vec2().extend(vertex.height).xzy()
+            };
+            let mut triangles = patch.triangles[block.triangles.start.into()..block.triangles.end.into()].iter();
+            self.curve.is_some() || triangles.any(|corners| meets(self.flat_box(Aabb::around(corners.map(corner)))))
+        })
     }
 
     /// No ground is nearer than this.

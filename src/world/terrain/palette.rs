@@ -45,7 +45,7 @@ impl Palette {
 pub fn ramp(style: Style) -> Ramp {
     let colours: [u32; 8] = match style {
         Style::Slope => [0xeef3e2, 0xc9e2a8, 0xf0e682, 0xf5c25e, 0xee8f48, 0xd5523f, 0x94306b, 0x452a5c],
-        Style::Depth | Style::Test => [0xe4572e, 0xf3a712, 0xd8d84a, 0x5fb760, 0x29b3b0, 0x3f7fd6, 0x8a63d2, 0xd967b0],
+        Style::Depth | Style::Test | Style::Nodes => [0xe4572e, 0xf3a712, 0xd8d84a, 0x5fb760, 0x29b3b0, 0x3f7fd6, 0x8a63d2, 0xd967b0],
         _ => [0x6f9f7b, 0x93b482, 0xbcc991, 0xe0d9a3, 0xd9bd8a, 0xc09c7c, 0xc6b4ab, 0xf7f5f2],
     };
     colours.map(|colour| Vec3::from([16, 8, 0].map(|shift| (colour >> shift & 255) as f32)) / 255.0)

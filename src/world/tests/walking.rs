@@ -89,3 +89,18 @@ fn a_game_levels_half_metre_stairs_climb_and_its_roof_is_no_floor() {
         assert!(eye.x > 4.5 && eye.y > -1.0 + EYE - 0.01, "{eye}");
     }
 }
+
+#[test]
+fn in_the_labyrinth_no_terrain_is_drawn_until_sight_gets_out() {
+    let mut settings = Settings::default();
+    settings.scene.culling = crate::config::Culling::Portal;
+    let content = Content::open(&[], &settings, &|_| ()).unwrap();
+    let (outside, hall) = (content.route[0], content.route[content.route.len() - 1]);
+    let mut world = World::headless(settings, content);
+    for heading in [0.0, 1.5, 3.0, 4.5] {
+        world.camera = Camera { heading, ..hall };
+        assert_eq!(world.settle().unwrap().main().stats.terrain_triangles, 0, "facing {heading}");
+    }
+    world.camera = outside;
+    assert!(world.settle().unwrap().main().stats.terrain_triangles > 10_000);
+}

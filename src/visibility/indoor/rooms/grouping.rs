@@ -1,5 +1,8 @@
 //! Which cells make one room. Culling works on cells; rooms are what people are shown.
 
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use super::cell_size::CellSize;
@@ -15,6 +18,16 @@ pub fn by_openings(rooms: &mut Rooms, openings: &[Opening], sizes: &[CellSize]) 
     let cell = |leaf: u32| rooms.tree.leaf_number(leaf as usize);
     let mut joins: Vec<_> = openings.iter().map(|way| (way.area, cell(way.from), cell(way.portal.target))).collect();
     joins.dedup();
+    // A one-sided wall is open from behind, but is no way in. So an opening counts as no wider than the way back.
+    let mut widest_ways = HashMap::<_, f32, RandomState>::default();
+    for &(area, from, to) in &joins {
+        let widest = widest_ways.entry((from, to)).or_default();
+        *widest = widest.max(area);
+    }
+    joins.retain_mut(|(area, from, to)| {
+        *area = area.min(widest_ways.get(&(*to, *from)).copied().unwrap_or_default());
+        *area > 0.0
+    });
     joins.par_sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let count = rooms.cells.len();

@@ -35,6 +35,8 @@ pub struct Portal {
     /// The rooms that it joins, the lower first. The outside has a number that no room has.
     pub sides: [u32; 2],
     pub seen: bool,
+    /// Whether it leads out of a room that was seen.
+    pub is_exit: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,16 +56,17 @@ impl Rooms {
         self.flow(scene, view, &mut tracer, &mut Scratch::default(), &mut Visible::default());
 
         // Keyed by their corners, so that the two ways through a portal are listed as one.
-        let portals: BTreeMap<_, _> = (self.cells.iter())
-            .flat_map(|cell| cell.portals.of(&self.portals).iter().map(move |portal| (cell, portal)))
-            .filter_map(|(cell, portal)| Some((key(portal), (portal, self.doorway_sides(cell, portal)?))))
-            .collect();
-        let portals = portals.into_iter().map(|(key, (portal, sides))| Portal {
-            corners: portal.quad.corners(),
-            sides,
-            seen: tracer.passed.contains(&key),
-        });
-        PortalTrace { portals: portals.collect(), ..tracer.trace }
+        let mut portals = BTreeMap::new();
+        for cell in &self.cells {
+            for portal in cell.portals.of(&self.portals) {
+                if let Some(sides) = self.doorway_sides(cell, portal) {
+                    let (corners, seen) = (portal.quad.corners(), tracer.passed.contains(&key(portal)));
+                    let listed = portals.entry(key(portal)).or_insert(Portal { corners, sides, seen, is_exit: false });
+                    listed.is_exit |= tracer.trace.rooms.get(cell.room as usize).is_some_and(|room| room.seen);
+                }
+            }
+        }
+        PortalTrace { portals: portals.into_values().collect(), ..tracer.trace }
     }
 
     /// `None` within a room. An authored room is open to the sky, but that is no doorway either.
