@@ -99,9 +99,15 @@ pub(super) const LESSONS: &[Lesson] = &[
             gives the regions in order from near to far.",
         exercise: "Show one level at a time, and follow the order in the tree.",
         control: "scene.planes_shown",
-        settings: &[("sample", "house"), ("culling", "bsp"), ("overlay", "on"), ("planes_shown", "3"), ("fov", "40")],
+        settings: &[("sample", "house"), ("culling", "bsp"), ("overlay", "on"), ("fov", "40"),
+            // The globes' many faces would offer slanted planes, and one storey's regions are easier to tell apart.
+            ("isolate", "Downstairs"),
+            ("hide_materials", r#"["Brass", "Marble"]"#),
+            ("leaf_faces", "60"),
+            ("candidates", "256"),
+        ],
         observer: IN_THE_HALL,
-        onlooker: BY_THE_HOUSE,
+        onlooker: OVER_THE_HOUSE,
     },
     Lesson {
         name: "portals",
