@@ -1,7 +1,9 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
+mod bookmarks;
 mod compose;
 mod debug_draw;
+mod drapes;
 mod earth;
 mod frame;
 mod layers;
@@ -9,6 +11,8 @@ pub mod model;
 mod opening;
 pub mod overlays;
 mod picking;
+pub mod project;
+mod stack;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]
@@ -17,12 +21,15 @@ mod viewpoints;
 
 use glam::{DQuat, DVec2, DVec3, UVec2};
 
+pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
+pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::TerrainLayer;
 use crate::analysis::Spot;
