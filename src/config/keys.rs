@@ -66,12 +66,15 @@ actions! {
     CullPortal "cull_portal" ["5"] "Culling: portals",
     Overlay "show_culling" ["B"] "Show the culling at work",
     Explode "explode_tree" ["X"] "Exploded view",
-    Deeper "deeper" ["."] "Deeper tree",
-    Shallower "shallower" [","] "Shallower tree",
+    Deeper "deeper" ["."] "Deeper tree, or more BSP levels",
+    Shallower "shallower" [","] "Shallower tree, or fewer BSP levels",
     Contacts "show_contacts" ["K"] "Show the collision tests",
 
     ["Tools"]
     Measure "measure" ["M"] "Measure between two clicked points",
+    Hide "hide_selected" ["Delete"] "Hide the clicked object",
+    Isolate "isolate_selected" ["I"] "Show only the clicked object, or the others again",
+    ShowAll "show_all" ["U"] "Show all that is hidden or cut away",
     Record "record" ["R"] "Record a camera path, or stop and save it",
     Replay "replay" ["P"] "Replay the camera path",
 

@@ -64,7 +64,8 @@ pub struct World {
     models: Vec<ModelLayer>,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
-    home: Option<Camera>,
+    /// The view to come back to, if one was given.
+    pub home: Option<Camera>,
     wake: Wake,
     /// In the last view that showed any terrain.
     terrain_triangles: usize,

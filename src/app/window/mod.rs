@@ -26,7 +26,6 @@ use self::controls::{Circumstances, Gesture, InputState};
 use self::panel::Panel;
 use self::screen::Screen;
 use self::session::{Placing, Session};
-use self::tools::{ToolEvent, sight_line};
 use super::Failure;
 use super::options::{Configuration, Options};
 use crate::config::Action;
@@ -125,9 +124,7 @@ impl App {
                 };
                 match self.controls.handle(&event, &circumstances) {
                     Some(Gesture::Press(action)) => self.act(events, action),
-                    Some(Gesture::Click(pixel)) => {
-                        self.session.tools.handle(ToolEvent::Click(sight_line(&self.session.world, pixel)))
-                    }
+                    Some(Gesture::Click(pixel)) => self.session.click(pixel),
                     None => {}
                 }
             }

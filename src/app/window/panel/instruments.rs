@@ -7,9 +7,11 @@ use super::{ACCENT, FAINT, TEXT, card, card_in, metres, within_margins};
 use crate::analysis::Measurement;
 use crate::app::window::session::Session;
 use crate::app::window::tools::{Tool, Tools};
-use crate::config::{Culling, Style};
+use crate::config::Style;
 use crate::world::terrain::palette::{Ramp, STEEPEST_DEGREES, round_number};
-use crate::world::{Frame, World, overlays};
+use crate::world::Frame;
+
+pub(super) const COMPASS_HEIGHT: f32 = 60.0;
 
 pub(super) fn colour(displayed: Vec3) -> Color32 {
     let [red, green, blue] = (displayed * 255.0).to_array().map(|value| value as u8);
@@ -22,7 +24,7 @@ fn small(painter: &egui::Painter, at: Pos2, anchor: Align2, text: impl ToString)
 
 /// A click on it turns to the north.
 pub(super) fn compass(context: &Context, session: &mut Session) {
-    const RADIUS: f32 = 30.0;
+    const RADIUS: f32 = COMPASS_HEIGHT / 2.0;
     let corner = within_margins(context).right_top() - vec2(2.0 * RADIUS, 0.0);
     egui::Area::new(egui::Id::unique("compass")).fixed_pos(corner).fade_in(false).show(context, |ui| {
         let (place, response) = ui.allocate_exact_size(Vec2::splat(2.0 * RADIUS), Sense::click());
@@ -45,41 +47,7 @@ pub(super) fn compass(context: &Context, session: &mut Session) {
     });
 }
 
-/// What the overlays' colours mean.
-fn overlay_key(context: &Context, world: &World, frame: &Frame) -> bool {
-    let culling = match frame.main().stats.culling {
-        _ if !world.settings.scene.overlay || frame.main().models.is_empty() => &[][..],
-        Culling::Bsp => overlays::PLANE_KEY,
-        Culling::Portal => overlays::PORTAL_KEY,
-        Culling::None => &[],
-        _ => overlays::NODE_KEY,
-    };
-    let mut rows: Vec<_> = culling.iter().map(|&(colour, name)| (colour, name.to_owned())).collect();
-    if world.settings.walk.contacts {
-        let contacts = world.contacts();
-        let counts = [contacts.cells.len(), contacts.candidates.len(), contacts.touched.len()];
-        rows.extend(
-            overlays::CONTACT_KEY
-                .iter()
-                .zip(counts)
-                .map(|(&(colour, name), count)| (colour, format!("{name}: {count}"))),
-        );
-    }
-    if !rows.is_empty() {
-        card(context, "overlay key", Align2::RIGHT_CENTER, |ui| {
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            rows.iter().for_each(|([red, green, blue, _], name)| {
-                _ = ui.colored_label(Color32::from_rgb(*red, *green, *blue), name)
-            });
-        });
-    }
-    !rows.is_empty()
-}
-
-pub(super) fn legend(context: &Context, world: &World, frame: &Frame) {
-    if overlay_key(context, world, frame) {
-        return;
-    }
+pub(super) fn legend(context: &Context, frame: &Frame) {
     let Some(palette) = frame.main().terrains.first().map(|terrain| terrain.palette) else { return };
     let scale = |title, low: f32, high: f32, unit: &str| {
         let step = round_number((high - low) / 7.0);
@@ -93,7 +61,7 @@ pub(super) fn legend(context: &Context, world: &World, frame: &Frame) {
     let scale = match frame.look.style {
         Style::Elevation => scale("Height", palette.low, palette.high, " m"),
         Style::Slope => scale("Slope", 0.0, STEEPEST_DEGREES, "°"),
-        Style::Depth => Some((
+        Style::Depth | Style::Nodes => Some((
             "Samples between vertices",
             (0..8).map(|level| (level as f32 / 7.0, (1 << level).to_string())).collect(),
         )),

@@ -6,11 +6,14 @@ mod figures;
 mod help;
 #[allow(dead_code)]
 mod icons;
+mod inspector;
 mod instruments;
 mod layers;
+mod lessons;
 mod map;
 mod marks;
 mod notices;
+mod overlay_key;
 mod plan;
 mod prompt;
 mod sidebar;
@@ -62,6 +65,7 @@ pub(super) struct Panel {
 impl Panel {
     pub fn show(&mut self, context: &Context, session: &mut Session, report: &FrameReport) {
         marks::paint(context, session, report.is_dragging);
+        inspector::outline(context, session);
         // What the toolbar and the sidebar leave.
         let mut free = within_margins(context);
         if session.world.settings.window.panel {
@@ -82,9 +86,22 @@ impl Panel {
 
     fn instruments(&mut self, context: &Context, session: &mut Session, report: &FrameReport, free: Rect) {
         instruments::compass(context, session);
-        instruments::legend(context, &session.world, report.frame);
+        let mut column = within_margins(context);
+        column.min.y += instruments::COMPASS_HEIGHT + MARGIN;
+        if inspector::is_open(session) {
+            card_in(context, "inspector", Align2::RIGHT_TOP, column, 10.0, |ui| inspector::show(ui, session));
+        } else if overlay_key::is_shown(&session.world, report.frame) {
+            let show = |ui: &mut Ui| overlay_key::show(ui, &session.world, report.frame);
+            card_in(context, "overlay key", Align2::RIGHT_TOP, column, 10.0, show);
+        } else {
+            instruments::legend(context, report.frame);
+        }
+        if let Some(lesson) = session.teaching.as_ref().map(|teaching| teaching.lesson) {
+            let caption = |ui: &mut Ui| lessons::caption(ui, session, lesson, report.frame, free.width() - 24.0);
+            card_in(context, "caption", Align2::CENTER_BOTTOM, free, 12.0, caption);
+        }
         instruments::measurement(context, &session.tools, free);
-        if session.world.settings.window.map {
+        if session.world.settings.window.map && session.teaching.is_none() {
             self.map.show(context, &mut session.world, &report.frame.main().debug);
         }
     }

@@ -94,7 +94,8 @@ fn hint(session: &Session) -> Option<String> {
         }
         Tool::Measuring(None) => ("Click the first point", Action::Measure),
         Tool::Measuring(Some(_)) => ("Click the second point", Action::Measure),
-        _ if world.frozen.is_some() => ("Detail and culling are frozen", Action::Freeze),
+        _ if world.controller.has_no_floor() => ("There is nothing to stand on, so the camera flies", Action::Walk),
+        _ if world.frozen.is_some() && session.teaching.is_none() => ("Detail and culling are frozen", Action::Freeze),
         _ => return None,
     };
     Some(format!("{text}. {} ends it.", chords(&world.settings.keys, ends)))

@@ -3,7 +3,7 @@
 use egui::{Align2, Context, Rect, RichText, Ui, vec2};
 
 use super::icons::Icon;
-use super::{FrameReport, MARGIN, card_in, controls, figures, layers, views, widgets};
+use super::{FrameReport, MARGIN, card_in, controls, figures, layers, lessons, views, widgets};
 use crate::app::window::session::Session;
 use crate::config::control::Page;
 
@@ -19,15 +19,17 @@ enum Tab {
     Look,
     Light,
     Detail,
+    Lessons,
     Settings,
 }
 
-const TABS: [(Tab, Icon, &str); 6] = [
+const TABS: [(Tab, Icon, &str); 7] = [
     (Tab::Layers, Icon::Layers, "Layers"),
     (Tab::Views, Icon::Pin, "Views"),
     (Tab::Look, Icon::Look, "Look"),
     (Tab::Light, Icon::Sun, "Light"),
     (Tab::Detail, Icon::Mesh, "Detail"),
+    (Tab::Lessons, Icon::Book, "Lessons"),
     (Tab::Settings, Icon::Sliders, "Settings"),
 ];
 
@@ -116,6 +118,7 @@ fn page(ui: &mut Ui, tab: Tab, session: &mut Session, report: &FrameReport, fram
             widgets::fold(ui, "Statistics", false, |ui| figures::show(ui, &session.world, report, frame_seconds));
             figures::caveats(ui, &session.world, report);
         }
+        Tab::Lessons => lessons::list(ui, session),
         Tab::Settings => settings(ui, session, Page::Settings),
     }
 }

@@ -22,7 +22,7 @@ impl Session {
                 self.tell("Reading the files again");
                 self.reload();
             }
-            Action::Cancel => self.cancel(),
+            Action::Cancel => return self.cancel(),
             Action::Freeze => {
                 world.frozen = world.frozen.xor(Some(world.camera));
                 self.notice = None;
@@ -50,6 +50,9 @@ impl Session {
                 self.tell("Walking: On");
             }
             Action::Measure => self.tools.handle(ToolEvent::ToggleMeasuring),
+            Action::Hide => return self.hide_selection(),
+            Action::Isolate => return self.isolate_selection(),
+            Action::ShowAll => return self.show_everything(),
             Action::Record | Action::Replay => self.record_or_replay(action),
             Action::Panel if world.settings.window.panel => {
                 world.settings.window.panel = false;
@@ -92,6 +95,10 @@ impl Session {
             self.error = None;
         } else if !matches!(self.tools.tool, Tool::Fly | Tool::Orbit(_)) {
             self.tools.handle(ToolEvent::Reset);
+        } else if self.selection.is_some() {
+            self.selection = None;
+        } else if self.teaching.is_some() {
+            self.leave_lesson();
         } else {
             self.pin = None;
             self.notice = None;

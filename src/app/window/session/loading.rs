@@ -84,6 +84,7 @@ impl Session {
             self.errand(move || Ok(CameraPath::read(&files[0])?), Self::replay);
             return;
         }
+        self.put_back();
         let content = self.world.content();
         let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
         let sort = move || Ok((Project::of(&files)?, can_drape && files.iter().all(|file| is_photograph(file))));
@@ -116,6 +117,7 @@ impl Session {
 
     /// Plain files keep the look that the last ones had. A project has its own.
     pub fn open_project(&mut self, project: Project, placing: Placing) {
+        self.put_back();
         let is_own = project.file.is_some() || project.camera.is_some();
         let is_reset = |(setting, _): &Change| match setting.control.owner {
             Owner::User => false,
@@ -259,17 +261,32 @@ impl Session {
         if !is_first {
             return;
         }
-        self.glide = None;
-        self.pin = None;
-        self.world.controller.grip = None;
+        self.forget_places();
         let is_launch = loading.occasion == Occasion::Launch;
-        if is_launch && self.options.eye.or(self.options.look_at).is_some() {
-            return self.world.aim(self.options.eye, self.options.look_at);
+        if is_launch && self.aim_as_asked() {
+            return;
         }
         self.world.aim_as(loading.project.camera);
         if !(is_launch && self.options.path.is_some()) {
             self.orbit_lone_object();
         }
+    }
+
+    /// For when other files take the place of those that they were in.
+    pub(super) fn forget_places(&mut self) {
+        self.glide = None;
+        self.pin = None;
+        self.selection = None;
+        self.world.controller.grip = None;
+    }
+
+    /// Returns whether the command line gave a view.
+    pub(super) fn aim_as_asked(&mut self) -> bool {
+        let is_given = self.options.eye.or(self.options.look_at).is_some();
+        if is_given {
+            self.world.aim(self.options.eye, self.options.look_at);
+        }
+        is_given
     }
 
     fn orbit_lone_object(&mut self) {

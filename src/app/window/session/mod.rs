@@ -3,9 +3,11 @@
 mod actions;
 mod choosing;
 mod errands;
+mod inspecting;
 mod loading;
 mod recent;
 mod saving;
+mod teaching;
 mod travel;
 
 use std::collections::BTreeSet;
@@ -19,12 +21,15 @@ use winit::window::Window;
 
 pub(super) use self::choosing::{Output, Prompt, Purpose};
 use self::errands::Errand;
+pub(super) use self::inspecting::Selection;
 pub(super) use self::loading::Placing;
 use self::loading::{Loading, Occasion};
+use self::teaching::Teaching;
 use super::hand::Hand;
 use super::tools::{ToolEvent, Tools};
 use super::watcher::Watcher;
 use crate::analysis::Spot;
+use crate::app::lessons::Lesson;
 use crate::app::options::{Configuration, Options};
 use crate::app::{Failure, report};
 use crate::config::{Action, Settings};
@@ -57,6 +62,11 @@ pub(super) struct Session {
     pub recent: Vec<Vec<PathBuf>>,
     /// The place that was last gone to.
     pub pin: Option<Spot>,
+    /// The part of a model that was last clicked.
+    pub selection: Option<Selection>,
+    pub teaching: Option<Teaching>,
+    /// One whose sample is being made.
+    wanted_lesson: Option<&'static Lesson>,
     /// Files come one event each, and are opened together.
     pub dropped: Option<(Vec<PathBuf>, Placing)>,
     /// By the panel's buttons, to be done as if by their keys.
@@ -97,6 +107,9 @@ impl Session {
             bookmarks: Vec::new(),
             recent: Vec::new(),
             pin: None,
+            selection: None,
+            teaching: None,
+            wanted_lesson: None,
             dropped: None,
             pressed: Vec::new(),
             wants_screenshot: false,
@@ -123,12 +136,19 @@ impl Session {
         self.world.settings = self.options.with_project(&project).settings()?;
         self.world.size = self.world.settings.window.size;
         self.world.controller.recorder.path = self.options.path.as_deref().map(CameraPath::read).transpose()?;
-        self.load(project, self.world.settings.clone(), Occasion::Launch);
+        self.options.check_files(files)?;
+        match self.options.lesson {
+            Some(lesson) => self.launch_lesson(lesson),
+            None => self.load(project, self.world.settings.clone(), Occasion::Launch),
+        }
         Ok(())
     }
 
     /// Of the project, or else of the files.
     pub fn name(&self) -> String {
+        if let Some(teaching) = &self.teaching {
+            return teaching.lesson.title.into();
+        }
         match (&self.loading, &self.project_file) {
             (Some(loading), _) if loading.occasion == Occasion::Launch => loading.name(),
             (_, Some(file)) => name(std::slice::from_ref(file)),
