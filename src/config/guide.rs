@@ -157,9 +157,9 @@ const SETTINGS: &[Setting] = sections![
         ("isolate", Names, "Show only these objects", Control::HIDDEN.owner(Owner::Files)),
         ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN.owner(Owner::Files)),
         ("section", Choice(choices::<super::scenes::BoxSide>), "The side of a model that a section plane cuts away",
-            Section.shows("Cut away").off(At(0.0)).needs(Model)),
+            Section.shows("Cut away").off(At(0.0)).needs(Model).owner(Owner::Files)),
         ("section_depth", Number(0.0, 1.0), "How far in from that side the plane stands, as a share of the model",
-            Section.shows("Depth of the cut").needs(Model).when(|all| all.cutaway.section.is_some())),
+            Section.shows("Depth of the cut").needs(Model).owner(Owner::Files).when(|all| all.cutaway.section.is_some())),
     ]),
     ("tree", &[
         ("depth", Whole(0.0, 30.0), "Quadtree and octree nodes this deep are leaves",
