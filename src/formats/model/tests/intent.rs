@@ -202,5 +202,5 @@ fn the_sample_cases_read_as_described() {
     assert!(scene.vertices().iter().all(|it| it.colour == [255, 0, 0, 255]) && scene.materials()[0].colour == [1.0; 4]);
     assert_eq!(size(&case("survey_z_up.obj")), dvec3(200.0, 4.0, 200.0));
     assert_eq!(size(&case("in_degrees.obj")).round(), dvec3(152.0, 30.0, 222.0));
-    assert!(case("emissive.gltf").warnings[0].contains("emissive"));
+    assert_eq!(case("emissive.gltf").warnings, [""; 0]);
 }
