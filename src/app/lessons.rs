@@ -24,11 +24,11 @@ pub(super) struct Lesson {
 }
 
 const ON_A_RIDGE: [DVec3; 2] = [dvec3(6000.0, 1900.0, 11_500.0), dvec3(9000.0, 1000.0, 6000.0)];
-const OVER_THE_HILLS: [DVec3; 2] = [dvec3(7000.0, 9000.0, 17_500.0), dvec3(7000.0, 0.0, 11_000.0)];
+const OVER_THE_HILLS: [DVec3; 2] = [dvec3(7000.0, 9000.0, 18_000.0), dvec3(7000.0, 0.0, 11_800.0)];
 /// Looking a little down, so that the view passes under the upper storey.
 const IN_THE_HALL: [DVec3; 2] = [dvec3(8.6, 1.65, 15.2), dvec3(6.0, -1.2, 4.0)];
-const BY_THE_HOUSE: [DVec3; 2] = [dvec3(27.0, 17.0, 33.0), dvec3(8.0, 0.5, 9.0)];
-const OVER_THE_HOUSE: [DVec3; 2] = [dvec3(15.0, 26.0, 27.0), dvec3(8.0, -1.5, 10.0)];
+const BY_THE_HOUSE: [DVec3; 2] = [dvec3(26.0, 19.0, 34.0), dvec3(8.0, 0.0, 9.0)];
+const OVER_THE_HOUSE: [DVec3; 2] = [dvec3(16.5, 30.0, 30.0), dvec3(8.0, -1.5, 9.5)];
 
 pub(super) const LESSONS: &[Lesson] = &[
     Lesson {
@@ -99,7 +99,11 @@ pub(super) const LESSONS: &[Lesson] = &[
             gives the regions in order from near to far.",
         exercise: "Show one level at a time, and follow the order in the tree.",
         control: "scene.planes_shown",
-        settings: &[("sample", "house"), ("culling", "bsp"), ("overlay", "on"), ("fov", "40"),
+        settings: &[
+            ("sample", "house"),
+            ("culling", "bsp"),
+            ("overlay", "on"),
+            ("fov", "40"),
             // The globes' many faces would offer slanted planes, and one storey's regions are easier to tell apart.
             ("isolate", "Downstairs"),
             ("hide_materials", r#"["Brass", "Marble"]"#),
@@ -224,7 +228,8 @@ mod tests {
             rooms.iter().any(|room| room.min.abs_diff_eq(low.into(), 0.2) && room.max.abs_diff_eq(high.into(), 0.2))
         };
         assert!(has_room([0.0, 0.0, 5.0], [5.0, 4.0, 11.0]) && has_room([0.0, 4.0, 0.0], [6.0, 8.0, 9.0]), "{rooms:?}");
-        assert!((10..=13).contains(&rooms.len()) && lines < 250, "{} rooms, {lines} lines", rooms.len());
+        let roomy = rooms.iter().filter(|room| room.size().min_element() > 2.0).count();
+        assert!((10..=12).contains(&roomy) && (120..250).contains(&lines), "{roomy} rooms, {lines} lines");
     }
 
     #[test]

@@ -72,6 +72,7 @@ actions! {
 
     ["Tools"]
     Measure "measure" ["M"] "Measure between two clicked points",
+    Place "place_model" ["T"] "Move, turn and scale the model",
     Hide "hide_selected" ["Delete"] "Hide the clicked object",
     Isolate "isolate_selected" ["I"] "Show only the clicked object, or the others again",
     ShowAll "show_all" ["U"] "Show all that is hidden or cut away",

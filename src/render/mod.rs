@@ -171,7 +171,8 @@ impl Renderer {
         let recording = &mut Recording::new(gpu, target, &bindings, clock);
         recording.jitter = effort.jitter();
         let is_picture = target.output != Output::Depth;
-        let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
+        let shows_mesh = frame.look.draw != Draw::Shaded
+            || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
         // Depths don't tell which of several terrains left them.
         let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
         let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid;
@@ -179,7 +180,7 @@ impl Renderer {
             recording.begin(RenderPass::DEPTH_PREPASS);
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
             // With nothing to draw over it, shading goes straight to the picture.
-            let is_last = view.models.is_empty() && view.debug.is_empty();
+            let is_last = view.models.is_empty() && view.debug.is_empty() && !view.terrains[0].rim.shows_sides;
             recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
             self.terrain.shade(recording, frame, view);
             if is_last {
@@ -193,6 +194,7 @@ impl Renderer {
         if !is_deferred {
             self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
+        self.terrain.draw_sides(recording, frame, view);
         if is_picture && !is_deferred {
             recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);

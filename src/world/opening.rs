@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
+use super::beside::place_beside;
 use super::drapes::take_photographs;
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
@@ -76,10 +77,7 @@ impl Content {
         let terrain_share = terrains.len() as f32 / files.len() as f32;
         if !terrains.is_empty() {
             let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
-            let opened = tiled::open(&terrains, &settings.elevation, &settings.memory.for_tiles(), &events)?;
-            content.assume(opened.assumptions);
-            content.sources = opened.sources;
-            content.add_terrain(&terrains, opened.terrain.with_voids(settings.look.voids), settings);
+            content.open_terrains(&terrains, settings, &events)?;
         }
         content.drape(settings, events.progress)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
@@ -113,6 +111,22 @@ impl Content {
         self.layers.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
     }
 
+    /// A layer for each grid.
+    fn open_terrains(&mut self, files: &[PathBuf], settings: &Settings, events: &Events) -> Result<(), FileError> {
+        let all = tiled::open_all(files, &settings.elevation, &settings.memory.for_tiles(), events)?;
+        for (files, mut opened) in all {
+            self.assume(opened.assumptions);
+            self.sources.append(&mut opened.sources);
+            self.add_terrain(&files, opened.terrain.with_voids(settings.look.voids), settings);
+            let mut terrains = self.layers.terrains().map(|(layer, ground)| (layer.files[0].as_path(), ground));
+            if let Some((first, later)) = terrains.next().zip(terrains.last()) {
+                let (place, last) = (place_beside(first, later)?, self.layers.0.len() - 1);
+                self.layers.0[last].transform.place += place;
+            }
+        }
+        Ok(())
+    }
+
     fn add_terrain(&mut self, files: &[PathBuf], terrain: Terrain, settings: &Settings) {
         self.add(files, settings, LayerData::Terrain(Ground::new(terrain, settings.memory.budget_bytes())));
     }
@@ -137,7 +151,7 @@ impl Content {
         let grid = self.layers.ground().map(|ground| ground.terrain.grid);
         let budget = settings.memory.budget_bytes() / (self.layers.0.len() + 1);
         let texture_bytes = (budget / 8).min(MOST_COARSE_TEXTURE_BYTES) / files.len().max(1);
-        let mut models = Vec::new();
+        let (mut models, mut is_on_map) = (Vec::new(), false);
         for (done, path) in files.iter().enumerate() {
             let progress = |share: f32| progress((done as f32 + share) / files.len() as f32);
             let mut opened =
@@ -157,6 +171,7 @@ impl Content {
             }
             if let Some(on_map) = on_map {
                 opened = on_map.apply(opened);
+                is_on_map = true;
             }
             self.assumptions.append(&mut opened.model.assumptions);
             self.warnings.append(&mut opened.model.warnings);
@@ -165,6 +180,7 @@ impl Content {
         }
         if let Some(merged) = placement::merge(models) {
             self.add_model(files, merged, settings, &|_| progress(1.0));
+            self.stand_model(is_on_map, settings.placement).map_err(|cause| FileError::new(&files[0], cause))?;
         }
         if let Some((_, model)) = self.layers.models().next()
             && let needed = model.resident_bytes()

@@ -25,6 +25,8 @@ const MOST_MISSED: usize = 8;
 const SMALLEST: f32 = 7e-4;
 /// With no more rooms than this, all are outlined, to show what was left out.
 const FEW_ROOMS: usize = 24;
+/// A room that is thinner than this share of the widest is only a nook among the furniture.
+const NOOK: f32 = 0.1;
 
 /// Portals that lie side by side between the same two rooms. Its boxes are flat, and in the space of `turn`.
 struct Doorway {
@@ -65,9 +67,11 @@ pub fn portals(debug: &mut DebugDraw, place: DAffine3, eye: Vec3, trace: &Portal
     // From that eye itself, the walls would tint the whole picture and each narrowed view would be a point.
     let is_onlooker = debug.distance_to(apex) > 1e-2;
     if is_onlooker {
-        trace.walls.iter().for_each(|wall| debug.face(&placed(place, wall), faint(BLUE, 130)));
-        if trace.rooms.len() <= FEW_ROOMS {
-            trace.rooms.iter().for_each(|room| debug.cuboid(place, room.bounds, [200, 205, 215, 60]));
+        trace.walls.iter().for_each(|wall| debug.face(&placed(place, wall), faint(BLUE, 110)));
+        let widest = trace.rooms.iter().map(|room| room.bounds.size().max_element()).fold(0.0, f32::max);
+        let rooms = trace.rooms.iter().filter(|room| room.bounds.size().min_element() > NOOK * widest);
+        if rooms.clone().count() <= FEW_ROOMS {
+            rooms.for_each(|room| debug.cuboid(place, room.bounds, [200, 205, 215, 60]));
         }
     }
     let mut doorways = doorways(trace);

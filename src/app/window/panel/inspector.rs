@@ -80,7 +80,8 @@ fn hidden(ui: &mut Ui, session: &mut Session) {
         session.pressed.push(Action::ShowAll);
     }
     let cutaway = &mut session.world.settings.cutaway;
-    let lists = [("Only", &mut cutaway.isolate), ("Hidden", &mut cutaway.hide), ("Hidden", &mut cutaway.hide_materials)];
+    let lists =
+        [("Only", &mut cutaway.isolate), ("Hidden", &mut cutaway.hide), ("Hidden", &mut cutaway.hide_materials)];
     for (state, names) in lists {
         // The newest are those most often wanted back.
         let first = names.len().saturating_sub(MOST_LISTED);

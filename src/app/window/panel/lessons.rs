@@ -55,7 +55,8 @@ pub(super) fn caption(ui: &mut Ui, session: &mut Session, lesson: &'static Lesso
             session.leave_lesson();
         }
         let standpoint = if session.world.frozen.is_some() { "Be the eye" } else { "Look on" };
-        if ui.button(standpoint).on_hover_text("Move the white dot yourself, then look on from outside again").clicked() {
+        if ui.button(standpoint).on_hover_text("Move the white dot yourself, then look on from outside again").clicked()
+        {
             session.change_standpoint();
         }
     });

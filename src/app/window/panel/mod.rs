@@ -3,6 +3,7 @@
 
 mod controls;
 mod figures;
+mod handles;
 mod help;
 #[allow(dead_code)]
 mod icons;
@@ -66,6 +67,10 @@ impl Panel {
     pub fn show(&mut self, context: &Context, session: &mut Session, report: &FrameReport) {
         marks::paint(context, session, report.is_dragging);
         inspector::outline(context, session);
+        session.is_placing &= session.world.footprint().is_some();
+        if session.is_placing {
+            handles::show(context, &mut session.world);
+        }
         // What the toolbar and the sidebar leave.
         let mut free = within_margins(context);
         if session.world.settings.window.panel {
@@ -88,7 +93,9 @@ impl Panel {
         instruments::compass(context, session);
         let mut column = within_margins(context);
         column.min.y += instruments::COMPASS_HEIGHT + MARGIN;
-        if inspector::is_open(session) {
+        if session.is_placing {
+            card_in(context, "placing", Align2::RIGHT_TOP, column, 10.0, |ui| handles::card(ui, session));
+        } else if inspector::is_open(session) {
             card_in(context, "inspector", Align2::RIGHT_TOP, column, 10.0, |ui| inspector::show(ui, session));
         } else if overlay_key::is_shown(&session.world, report.frame) {
             let show = |ui: &mut Ui| overlay_key::show(ui, &session.world, report.frame);
@@ -127,9 +134,13 @@ fn card_in(
     padding: f32,
     contents: impl FnOnce(&mut Ui),
 ) -> Rect {
-    let area = egui::Area::new(egui::Id::unique(name)).pivot(anchor).fixed_pos(anchor.pos_in_rect(&room));
-    let area = area.constrain(false).fade_in(false);
+    let area = area(name, anchor, room);
     area.show(context, |ui| egui::Frame::window(ui.style()).inner_margin(padding).show(ui, contents)).response.rect
+}
+
+fn area(name: &str, anchor: Align2, room: Rect) -> egui::Area {
+    let area = egui::Area::new(egui::Id::unique(name)).pivot(anchor).fixed_pos(anchor.pos_in_rect(&room));
+    area.constrain(false).fade_in(false)
 }
 
 fn metres(length: f64) -> String {

@@ -33,9 +33,12 @@ impl Toolbar {
                 ui.separator();
                 let is_measuring = matches!(session.tools.tool, Tool::Measuring(_) | Tool::Measured(_));
                 button(ui, session, (Icon::Ruler, "Measure"), Action::Measure, is_measuring, has_names);
+                if session.world.footprint().is_some() {
+                    button(ui, session, (Icon::Model, "Place"), Action::Place, session.is_placing, has_names);
+                }
                 button(ui, session, (Icon::Camera, "Picture"), Action::SavePicture, false, has_names);
                 ui.add_space(4.0);
-                self.go_to_box(ui, session, (room.width() - 440.0).clamp(60.0, 170.0));
+                self.go_to_box(ui, session, (room.width() - 474.0).clamp(60.0, 170.0));
                 button(ui, session, (Icon::Help, "Help"), Action::Help, false, false);
             });
         })

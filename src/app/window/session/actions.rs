@@ -49,9 +49,13 @@ impl Session {
                 self.leave_orbit();
                 self.tell("Walking: On");
             }
-            Action::Measure => self.tools.handle(ToolEvent::ToggleMeasuring),
+            Action::Measure => {
+                self.is_placing = false;
+                self.tools.handle(ToolEvent::ToggleMeasuring);
+            }
             Action::Hide => return self.hide_selection(),
             Action::Isolate => return self.isolate_selection(),
+            Action::Place => self.toggle_placing(),
             Action::ShowAll => return self.show_everything(),
             Action::Record | Action::Replay => self.record_or_replay(action),
             Action::Panel if world.settings.window.panel => {
@@ -95,7 +99,8 @@ impl Session {
             self.error = None;
         } else if !matches!(self.tools.tool, Tool::Fly | Tool::Orbit(_)) {
             self.tools.handle(ToolEvent::Reset);
-        } else if self.selection.is_some() {
+        } else if self.selection.is_some() || self.is_placing {
+            self.is_placing = false;
             self.selection = None;
         } else if self.teaching.is_some() {
             self.leave_lesson();
@@ -110,7 +115,10 @@ impl Session {
         match (action, recorder.path.clone()) {
             (Action::Record, Some(path)) if recorder.is_recording() => {
                 recorder.stop();
-                self.save_as(None, "path", "toml", move |name| path.write(name));
+                let earth = self.world.earth().clone();
+                self.save_as(None, "path", "toml", move |name| {
+                    path.write(name, |camera| earth.ahead_of(camera, 100.0))
+                });
             }
             (Action::Record, _) => recorder.record(self.world.camera),
             (_, None) => self.tell("Record a camera path first, or open one"),

@@ -1,4 +1,4 @@
-//! What was clicked, and hiding or isolating it. Those only change the `cutaway` settings.
+//! What was clicked, and hiding, isolating or placing it. Those only change settings.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,6 +29,9 @@ impl Selection {
 impl Session {
     /// It goes to the tool in hand. With none, it selects what is under it, or nothing.
     pub fn click(&mut self, pixel: DVec2) {
+        if let Some(footprint) = self.world.footprint().filter(|_| self.is_placing) {
+            return self.world.stand_model_under(pixel, &footprint);
+        }
         let [eye, direction] = sight_line(&self.world, pixel);
         self.tools.handle(ToolEvent::Click([eye, direction]));
         if !matches!(self.tools.tool, Tool::Fly | Tool::Orbit(_)) || self.world.layers().models().next().is_none() {
@@ -79,6 +82,17 @@ impl Session {
                 isolated.clear();
                 self.tell("Showing the other objects again");
             }
+        }
+    }
+
+    pub fn toggle_placing(&mut self) {
+        if self.world.footprint().is_none() {
+            return self.tell("Open a model to place first");
+        }
+        self.is_placing ^= true;
+        self.selection = None;
+        if !matches!(self.tools.tool, Tool::Fly | Tool::Orbit(_)) {
+            self.tools.handle(ToolEvent::Reset);
         }
     }
 

@@ -33,7 +33,7 @@ use crate::app::lessons::Lesson;
 use crate::app::options::{Configuration, Options};
 use crate::app::{Failure, report};
 use crate::config::{Action, Settings};
-use crate::navigation::{CameraPath, Glide, Input};
+use crate::navigation::{Glide, Input, PathFile};
 use crate::stream::{Wake, file};
 use crate::world::project::Project;
 use crate::world::{Bookmark, Content, Frame, LayerOptions, Layers, World};
@@ -64,6 +64,8 @@ pub(super) struct Session {
     pub pin: Option<Spot>,
     /// The part of a model that was last clicked.
     pub selection: Option<Selection>,
+    /// Whether a model's handles are shown, and a click moves it.
+    pub is_placing: bool,
     pub teaching: Option<Teaching>,
     /// One whose sample is being made.
     wanted_lesson: Option<&'static Lesson>,
@@ -76,6 +78,8 @@ pub(super) struct Session {
     pub window: Weak<Window>,
     /// Whether what was named at launch failed, and nothing has been opened since.
     pub has_failed_launch: bool,
+    /// What `--path` names, to be flown once there is ground to find its places on.
+    launch_path: Option<PathFile>,
     /// For the screenshot that is wanted, if the user has chosen one.
     picture_name: Option<PathBuf>,
     project_file: Option<PathBuf>,
@@ -108,6 +112,7 @@ impl Session {
             recent: Vec::new(),
             pin: None,
             selection: None,
+            is_placing: false,
             teaching: None,
             wanted_lesson: None,
             dropped: None,
@@ -115,6 +120,7 @@ impl Session {
             wants_screenshot: false,
             window: Weak::new(),
             has_failed_launch: false,
+            launch_path: None,
             picture_name: None,
             project_file: None,
             glide: None,
@@ -135,7 +141,7 @@ impl Session {
         let project = Project::of(files)?;
         self.world.settings = self.options.with_project(&project).settings()?;
         self.world.size = self.world.settings.window.size;
-        self.world.controller.recorder.path = self.options.path.as_deref().map(CameraPath::read).transpose()?;
+        self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
         self.options.check_files(files)?;
         match self.options.lesson {
             Some(lesson) => self.launch_lesson(lesson),

@@ -64,6 +64,9 @@ impl Session {
         self.replace_content(content);
         let is_aimed = is_launch && self.aim_as_asked();
         lesson.freeze(&mut self.world, is_aimed);
+        if is_launch {
+            self.follow_options();
+        }
     }
 
     fn set_aside(&mut self) -> SetAside {
