@@ -7,7 +7,7 @@ use glam::{Affine3, DVec3, Vec3Swizzles};
 use super::model::{CullQuery, ModelRequest, Residency, TextureRequest};
 use super::terrain::{Ground, PlacedMesh, TerrainLayer, TerrainRequest};
 use super::{DebugDraw, DrawCost, Frame, Layer, LayerData, Layers, LocalSpace, Stats, ViewFrame, World, overlays};
-use crate::config::{Culling, Draw, Style};
+use crate::config::{Background, Culling, Draw, Style};
 use crate::geometry::Sphere;
 use crate::navigation::{Camera, Surroundings, View};
 
@@ -35,6 +35,9 @@ impl World {
                     let look = &settings.look;
                     let [eye, body] = [focus, around_body.eye].map(|point| on_grid(&layers, layer, ground, point));
                     let surface = layers.surface_of(ground);
+                    // The open sea has no depth to hide a block's foot with.
+                    let has_sea = layers.terrains().any(|(_, ground)| ground.nature.sea.is_some());
+                    let is_in_sea = has_sea && look.shows_sea() && settings.light.background == Background::Sky;
                     let request = TerrainRequest {
                         eye,
                         shared_eye: layers
@@ -46,9 +49,12 @@ impl World {
                         focal_length,
                         height_scale: layer.transform.height_scale(),
                         refraction: surface.map(|_| layers.earth().refraction()),
-                        sun: surface.map_or(sun, |surface| surface.direction_on_grid(sun, eye.xz())),
+                        // Rounded, since on a globe it goes with the eye, and each change casts the shadows anew.
+                        sun: (sun * 2048.0).round().normalize(),
+                        is_natural: look.style == Style::Natural,
+                        shows_sea: look.shows_sea(),
                         wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
-                        sides_end: look.sides.then_some(f64::NEG_INFINITY),
+                        sides_end: look.sides.then_some(if is_in_sea { 0.0 } else { f64::NEG_INFINITY }),
                         budget_bytes,
                         motion_bias: self.motion_bias,
                     };

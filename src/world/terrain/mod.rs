@@ -5,6 +5,8 @@ mod fade;
 mod flattening;
 mod ground;
 mod joins;
+mod nature;
+mod paints;
 pub mod palette;
 mod sight;
 mod slab;
@@ -22,6 +24,8 @@ pub use self::flattening::Flattening;
 pub use self::ground::Ground;
 pub use self::joins::RimDraw;
 pub(super) use self::joins::TerrainSet;
+pub use self::nature::Nature;
+pub use self::paints::{PaintFiles, Paints};
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
@@ -43,6 +47,7 @@ pub struct Curved {
 
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
+    ground: Ground,
     set: Arc<TerrainSet>,
     job: Job<(TerrainRequest, DrapeStack), TerrainAnswer>,
     asked: Option<TerrainRequest>,
@@ -59,6 +64,7 @@ impl TerrainLayer {
         let mut worker = TerrainWorker::new(ground.clone(), set.clone());
         Self {
             terrain: ground.terrain.clone(),
+            ground: ground.clone(),
             set: set.clone(),
             job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
             asked: None,
@@ -179,7 +185,9 @@ impl TerrainLayer {
             cut: answer.joins.cut.clone(),
             rim: RimDraw::new(answer.joins.rim.clone(), &frame.view, drawn.curve.map(|(_, frame)| frame)),
             shading: answer.shading.clone(),
-            palette: Palette::new(&self.terrain, self.set.range, &settings.look),
+            palette: Palette::new(&self.ground, self.set.range, &settings.look),
+            nature: self.ground.nature.clone(),
+            paints: self.ground.paints.clone(),
         });
     }
 }

@@ -86,7 +86,7 @@ impl OverviewMap {
 
 /// Tinted by height and lit from the north-west, as maps are.
 fn shaded_relief(ground: &Ground) -> ColorImage {
-    let (heights, size) = ground.lighting.heights();
+    let (heights, size) = ground.overview.heights();
     let [low, high] = ground.terrain.robust_range();
     let step = size.max_element().div_ceil(2 * SIDE as u32);
     let pixels = size.map(|side| side.div_ceil(step));
