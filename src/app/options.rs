@@ -41,7 +41,7 @@ shorthands! {
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
     "View" quality "NAME" "draft, normal, or best for print [default: normal]",
-    "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
+    "View" style "STYLE" "natural, elevation, slope, hillshade, depth, test, nodes or facets [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture_opacity "F[,F...]" "From 0 to 1, for each --texture in turn [default: 1]",
     "View" time "TIME" "Put the sun where it stands then, such as 2027-06-21T07:00+02:00",

@@ -8,6 +8,8 @@ mod driver;
 mod faults;
 #[cfg(target_os = "linux")]
 mod files;
+#[cfg(target_os = "linux")]
+mod lessons;
 mod manual;
 mod meshes;
 #[cfg(target_os = "linux")]

@@ -33,8 +33,8 @@ macro_rules! ground_shader {
     };
 }
 
-pub(super) const SHADER: &str = ground_shader!("cut", "terrain", "flat_mesh");
-pub(super) const CURVED_SHADER: &str = ground_shader!("cut", "terrain", "curved_mesh");
+pub(super) const SHADER: &str = ground_shader!("cut", "facets", "terrain", "flat_mesh");
+pub(super) const CURVED_SHADER: &str = ground_shader!("cut", "facets", "terrain", "curved_mesh");
 pub(super) const RIM_SHADER: &str = ground_shader!("cut", "rim");
 pub(super) const DEFERRED_SHADER: &str = ground_shader!("screen", "depths", "deferred");
 pub(super) const OPEN_SEA_SHADER: &str = ground_shader!("screen", "open_sea");
