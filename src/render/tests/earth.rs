@@ -81,7 +81,8 @@ fn curved_ground_is_drawn_where_it_is_picked_and_culling_changes_nothing() {
                 let [least, most] = [f64::min, f64::max].map(|pick| around.into_iter().reduce(pick).unwrap());
                 !(least * 0.98..=most * 1.02).contains(&f64::from(depth))
             };
-            let wrong = Vec::from_iter(probes.iter().filter(is_wrong).map(|&(pixel, depth)| (pixel, depth, picked(pixel))));
+            let wrong =
+                Vec::from_iter(probes.iter().filter(is_wrong).map(|&(pixel, depth)| (pixel, depth, picked(pixel))));
             assert!(wrong.len() <= 1, "terrain {number}, from {:?}: {wrong:?}", world.camera);
             ground_pixels += all.iter().filter(|depth| depth.is_finite()).count();
         }
