@@ -1,6 +1,7 @@
-//! Measuring on the ground.
+//! Measuring, and viewsheds.
 
 mod measurement;
+pub mod viewshed;
 
 use glam::DVec3;
 

@@ -15,3 +15,15 @@ impl Default for VectorLook {
         Self { line_scale: 1.0, labels: true, label_scale: 1.0, profile: false }
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observer {
+    pub observer: Option<super::Point>,
+    pub observer_height: f64,
+}
+
+impl Default for Observer {
+    fn default() -> Self {
+        Self { observer: None, observer_height: 2.0 }
+    }
+}

@@ -1,4 +1,4 @@
-//! Orbiting, measuring and the readout under the cursor. A ray may have to read tiles, so a job follows it.
+//! Orbiting, measuring, viewsheds and the readout under the cursor. A ray may have to read tiles, so a job follows it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,6 +6,8 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3};
 
 use crate::analysis::{Measurement, Spot};
+use crate::config::Point;
+use crate::geo::Position;
 use crate::stream::{Job, Wake};
 use crate::world::{Layers, World};
 
@@ -21,6 +23,8 @@ pub(super) enum Tool {
     Measuring(Option<Spot>),
     /// Each click adds a leg.
     Measured(Arc<Measurement>),
+    /// From a point, or with none, from under the cursor.
+    Viewshed(Option<Spot>),
 }
 
 /// A start and a direction.
@@ -36,6 +40,7 @@ pub(super) enum ToolEvent {
     ToggleOrbit(SightLine),
     OrbitAbout(Spot),
     ToggleMeasuring,
+    ToggleViewshed,
     /// The same files were read again.
     Reloaded,
     Reset,
@@ -49,11 +54,13 @@ impl Tool {
         match (event, self) {
             (ToolEvent::Reset, _)
             | (ToolEvent::ToggleOrbit(_), Self::Orbit(_))
+            | (ToolEvent::ToggleViewshed, Self::Viewshed(_))
             | (ToolEvent::ToggleMeasuring, Self::Measuring(_) | Self::Measured(_)) => Self::Fly,
             (ToolEvent::ToggleOrbit([eye, direction]), _) => {
                 Self::Orbit(layers.pick(eye, direction).unwrap_or(Spot::on_ground(true_to_scale.bounds().centre())))
             }
             (ToolEvent::OrbitAbout(pivot), _) => Self::Orbit(pivot),
+            (ToolEvent::ToggleViewshed, _) => Self::Viewshed(None),
             (ToolEvent::ToggleMeasuring, _) => Self::Measuring(None),
             (ToolEvent::Reloaded, Self::Measured(old)) => {
                 old.moved_to(grid, ground).map_or(Self::Measuring(None), |moved| Self::Measured(moved.into()))
@@ -61,6 +68,7 @@ impl Tool {
             (ToolEvent::Reloaded, Self::Measuring(Some(start))) => Self::Measuring(start.moved_to(ground)),
             (ToolEvent::Reloaded, tool) => tool,
             (ToolEvent::Click([eye, direction]), tool) => match (layers.pick(eye, direction), tool) {
+                (Some(spot), Self::Viewshed(_)) => Self::Viewshed(Some(spot)),
                 (Some(spot), Self::Orbit(_)) => Self::Orbit(spot),
                 (Some(spot), Self::Measuring(Some(start))) => {
                     Self::Measured(Measurement::new([start, spot], grid, ground).into())
@@ -77,6 +85,10 @@ impl Tool {
             },
         }
     }
+}
+
+fn observe_from(world: &mut World, spot: Spot) {
+    world.settings.viewshed.observer = Some(Point(Position::World(spot.point)));
 }
 
 pub(super) struct Tools {
@@ -125,6 +137,12 @@ impl Tools {
         if let Some(tool) = self.job.take()? {
             world.pivot = if let Tool::Orbit(pivot) = tool { Some(pivot) } else { None };
             world.measured = if let Tool::Measured(measured) = &tool { Some(measured.clone()) } else { None };
+            match (&tool, &self.tool) {
+                (Tool::Viewshed(Some(spot)), _) => observe_from(world, *spot),
+                (Tool::Viewshed(None), _) => {}
+                (_, Tool::Viewshed(_)) => world.settings.viewshed.observer = None,
+                _ => {}
+            }
             self.tool = tool;
         }
         if self.job.is_idle()
@@ -139,6 +157,9 @@ impl Tools {
         self.hover_asked = wanted;
         if let Some(found) = self.hover_job.take()? {
             (self.hovered, self.is_on_bridge) = found;
+        }
+        if let (Tool::Viewshed(None), Some(spot)) = (&self.tool, self.hovered) {
+            observe_from(world, spot);
         }
         Ok(())
     }
@@ -177,6 +198,11 @@ mod tests {
         let Tool::Measured(back) = use_tools(tools, world, [ToolEvent::Click(left)]) else { panic!("no second leg") };
         assert!(back.level_distance == 2.0 * measured.level_distance && (back.ascent - back.descent).abs() < 1e-6);
         assert_eq!(world.measured, Some(back));
+
+        for (event, spot) in [(ToolEvent::ToggleViewshed, Some(to)), (ToolEvent::Click(left), Some(from)), (ToolEvent::Reset, None)] {
+            use_tools(tools, world, [event]);
+            assert_eq!(world.settings.viewshed.observer, spot.map(Position::World).map(Point));
+        }
 
         use_tools(tools, world, [ToolEvent::ToggleOrbit(left), ToolEvent::Click(right)]);
         let drag = Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() };

@@ -1,6 +1,6 @@
-//! What is drawn on the ground and over it: vector layers, what is measured, and the heights of contours.
+//! What is drawn on the ground and over it: vector layers, what is measured, viewsheds and the heights of contours.
 //!
-//! Lines and labels are made for one eye, all round it, by a job. Areas are drapes.
+//! Lines and labels are made for one eye, all round it, by a job. Areas and viewsheds are drapes.
 
 mod contours;
 mod lines;
@@ -11,6 +11,7 @@ mod sight;
 #[cfg(test)]
 pub mod tests;
 mod tint;
+mod viewshed;
 mod worker;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use glam::{DAffine3, DVec3};
 pub use self::lines::Segment;
 pub use self::placed::PlacedFeatures;
 use self::sight::Sight;
+use self::viewshed::LiveViewshed;
 use self::worker::{Answer, Request, Worker};
 use super::terrain::{Ground, Palette};
 use super::{Layers, LocalSpace, ViewFrame, World};
@@ -50,20 +52,21 @@ pub(super) struct Annotations {
     job: Option<Job<(Request, Layers), Answer>>,
     asked: Option<Request>,
     answer: Option<Answer>,
+    viewshed: LiveViewshed,
 }
 
 impl Annotations {
     pub fn is_settled(&self) -> bool {
-        self.job.as_ref().is_none_or(Job::is_idle)
+        self.job.as_ref().is_none_or(Job::is_idle) && self.viewshed.is_settled()
+    }
+
+    /// What tints one terrain, from the bottom up.
+    pub fn tints(&self, layers: &Layers, ground: &Ground) -> Vec<Arc<dyn TexelSource>> {
+        layers.vectors().filter_map(|(_, features)| features.tint(ground)).chain(self.viewshed.tint(ground)).collect()
     }
 }
 
 impl Layers {
-    /// The areas on one terrain, from the bottom up.
-    pub(super) fn tints(&self, ground: &Ground) -> Vec<Arc<dyn TexelSource>> {
-        self.vectors().filter_map(|(_, features)| features.tint(ground)).collect()
-    }
-
     /// Along a line that passes within `reach` metres of a point. It may read the disk.
     pub fn measure_track_near(&self, point: DVec3, reach: f64) -> Option<Measurement> {
         let layers = Vec::from_iter(self.vectors());
@@ -82,7 +85,9 @@ impl World {
         let labelled = layers.ground().zip(layers.height_range()).filter(|_| look.contours && look.contour_labels);
         let contour_interval = labelled.map(|(ground, range)| Palette::new(ground, range, look).contour_interval.into());
         if layers.vectors().next().is_none() && self.measured.is_none() && contour_interval.is_none() {
-            self.revision += u64::from(std::mem::take(&mut self.annotations).answer.is_some());
+            self.revision += u64::from(self.annotations.answer.take().is_some());
+            self.annotations.job = None;
+            self.annotations.asked = None;
             return Ok(());
         }
         let request = Request {
@@ -94,7 +99,7 @@ impl World {
             contour_interval,
             measured: self.measured.clone().map(worker::Same),
         };
-        let Annotations { job, asked, answer } = &mut self.annotations;
+        let Annotations { job, asked, answer, .. } = &mut self.annotations;
         let job = job.get_or_insert_with(|| {
             let mut worker = Worker::default();
             Job::start("the routes' worker", self.wake.clone(), move |(request, layers), task| {
@@ -116,8 +121,16 @@ impl World {
 
     /// Labels keep clear of what is already on the frame's sheet.
     pub(super) fn annotate(&self, space: &LocalSpace, frame: &mut ViewFrame) {
-        let Some(answer) = &self.annotations.answer else { return };
         let (view, scale, look) = (frame.view, self.pixels_per_point(), self.settings.vectors);
+        let (size, pixel) = (view.size.as_dvec2(), |point| view.pixel(space.local(point)));
+        let stops = self.measured.iter().flat_map(|measured| &measured.stops);
+        for &spot in stops.chain(self.annotations.viewshed.shown().map(|tint| &tint.spot)) {
+            let Some(at) = pixel(self.layers().shown(spot)) else { continue };
+            frame.sheet.disc(at.round(), 6.0 * scale, [25, 25, 25, 255]);
+            frame.sheet.disc(at.round(), 4.5 * scale, MEASURED);
+        }
+
+        let Some(answer) = &self.annotations.answer else { return };
         // Segments that were made on a round Earth mean nothing on a flat one.
         if !answer.segments.is_empty() && answer.is_on_planet == space.frame().is_some() {
             let eye = space.frame().map_or(space.eye, |level| level.eye);
@@ -128,12 +141,6 @@ impl World {
                 pixels_per_point: scale * look.line_scale,
                 pixel_error: self.settings.detail.pixel_error * self.motion_bias,
             });
-        }
-
-        let (size, pixel) = (view.size.as_dvec2(), |point| view.pixel(space.local(point)));
-        for at in answer.stops.iter().filter_map(|&stop| pixel(stop)) {
-            frame.sheet.disc(at.round(), 6.0 * scale, [25, 25, 25, 255]);
-            frame.sheet.disc(at.round(), 4.5 * scale, MEASURED);
         }
         if let Some((card, card_size)) = answer.card.as_deref() {
             let scale = scale.min(size.x * 0.94 / card_size.x);

@@ -122,7 +122,7 @@ fn an_area_is_tinted_inside_and_not_in_its_hole_at_every_level() {
     let ring = |radius: f64| Vec::from_iter((0..=720).map(|i| DVec2::from_angle(f64::from(i).to_radians() / 2.0) * radius + 1500.0));
     let area = feature(&content, Shape::Area, &[&ring(1700.0), &ring(400.0)]);
     let layers = with_features(content, vec![area]).layers;
-    let tint = layers.tints(layers.ground().unwrap()).remove(0);
+    let tint = Annotations::default().tints(&layers, layers.ground().unwrap()).remove(0);
     let mut counts = [0, 0];
     for (level, page) in [(0, uvec2(2, 2)), (0, uvec2(4, 3)), (1, UVec2::ONE), (3, UVec2::ZERO)] {
         let step = f64::from(1 << level);
@@ -146,4 +146,20 @@ fn a_file_that_misses_the_terrain_says_so() {
     swapped.parts[0].iter_mut().for_each(|point| *point = point.yx());
     let warning = &with_features(walled(), vec![swapped]).warnings[0];
     assert!(warning.contains("a.gpx misses the terrain") && warning.contains("swapped"), "{warning}");
+}
+
+#[test]
+fn a_viewshed_tints_what_rays_from_the_observer_reach() {
+    let mut world = World::headless(Settings::default(), walled());
+    for (name, value) in [("observer", "0,0,2000"), ("observer_height", "1000"), ("exaggeration", "3")] {
+        world.settings.set(name, value).unwrap();
+    }
+    world.settle().unwrap();
+    let tint = world.annotations.tints(world.layers(), world.layers().ground().unwrap()).remove(0);
+    // The wall's shadow ends at x = 2857, which is between columns 142 and 143.
+    let row = tint.page(0, UVec2::X * PAGE_STEP).split_off(100 * PAGE_SIDE as usize);
+    assert_eq!(row.iter().position(|texel| texel[0] > texel[2]), Some(143 - PAGE_STEP as usize));
+    assert_eq!(tint.texel_from_world().transform_point2(world.layers().bounds().max.xz()).round(), DVec2::splat(200.0));
+    world.settings.set("observer", "-50,0,0").unwrap();
+    assert!(world.settle().is_err_and(|error| error.contains("not over any ground")));
 }

@@ -16,7 +16,7 @@ use crate::terrain::{Drape, SampleWindow, Terrain};
 use crate::world::terrain::Ground;
 use crate::world::{Layers, World};
 
-pub(super) const SEEN_TINT: Colour = [255, 214, 40, 130];
+const SEEN_TINT: Colour = [255, 214, 40, 130];
 const HIDDEN_TINT: Colour = [16, 20, 56, 110];
 /// In samples. Of a larger terrain, this much around the observer is tinted.
 const LONGEST_SIDE: u32 = 4097;
@@ -108,6 +108,7 @@ fn look_from(Observer { observer, observer_height }: Observer, layers: &Layers, 
         Some((ground, own.with_y(own.y.max(ground.read_height_at(own.xz())?) + observer_height)))
     });
     let (ground, eye) = under.ok_or("The observer is not over any ground")?;
+    let point = point.with_y(eye.y - observer_height);
     let (terrain, grid) = (&ground.terrain, ground.terrain.grid);
     let size = grid.size.min(UVec2::splat(LONGEST_SIDE));
     let first = (eye.xz() / grid.spacing).as_uvec2().saturating_sub(size / 2).min(grid.size - size);

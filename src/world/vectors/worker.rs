@@ -54,8 +54,6 @@ pub(super) struct Answer {
     pub is_on_planet: bool,
     /// Those that are seen, at points of the world, with the most important first.
     pub labels: Vec<Label>,
-    /// Of what is measured.
-    pub stops: Vec<DVec3>,
     /// With its size, in points.
     pub card: Option<Arc<(Sheet, DVec2)>>,
 }
@@ -84,9 +82,8 @@ impl Worker {
         let all = Vec::from_iter(own.chain(self.shown.iter().flat_map(|shown| &shown.lines)));
         let mut segments = lines::drape(&all, surveyor, progress);
 
-        let measured = request.measured.as_ref().map(|Same(measured)| measured);
-        let stops = Vec::from_iter(measured.iter().flat_map(|measured| &measured.stops).map(|&stop| layers.shown(stop)));
-        if measured.is_some_and(|measured| measured.way.is_empty()) {
+        if let Some(Same(measured)) = request.measured.as_ref().filter(|Same(measured)| measured.way.is_empty()) {
+            let stops = Vec::from_iter(measured.stops.iter().map(|&stop| layers.shown(stop)));
             let ends = |leg: &[DVec3]| [leg[0], leg[1]].map(|stop| surveyor.in_space(stop) - surveyor.eye);
             segments.extend(stops.windows(2).map(|leg| Segment::over_everything(ends(leg), MEASURING_PEN)));
         }
@@ -102,7 +99,7 @@ impl Worker {
             None => None,
         };
         let is_on_planet = layers.earth().surface().is_some();
-        Answer { segments: segments.into(), anchor: surveyor.eye, is_on_planet, labels, stops, card }
+        Answer { segments: segments.into(), anchor: surveyor.eye, is_on_planet, labels, card }
     }
 
     fn follow(&mut self, measured: Option<&Same>) {

@@ -86,6 +86,7 @@ impl Session {
             self.errand(move || Ok(layers.locate_path(&PathFile::read(&files[0])?)?), Self::replay);
             return;
         }
+        self.put_back();
         let content = self.world.content();
         let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
         let sort = move || {
@@ -124,6 +125,7 @@ impl Session {
 
     /// Plain files keep the look that the last ones had. A project has its own.
     pub fn open_project(&mut self, project: Project, placing: Placing) {
+        self.put_back();
         let is_own = project.file.is_some() || project.camera.is_some();
         let is_reset = |(setting, _): &Change| match setting.control.owner {
             Owner::User => false,
@@ -267,18 +269,34 @@ impl Session {
         if !is_first {
             return;
         }
-        self.glide = None;
-        self.pin = None;
-        self.world.controller.grip = None;
+        self.forget_places();
         let is_launch = loading.occasion == Occasion::Launch;
-        let aim = self.options.aim();
-        if is_launch && aim.is_given() && !aim.has_places() {
-            return self.follow_aim(aim);
+        if is_launch && self.aim_as_asked() {
+            return;
         }
         self.world.aim_as(loading.project.camera);
         if !(is_launch && self.options.path.is_some()) {
             self.orbit_lone_object();
         }
+    }
+
+    /// For when other files take the place of those that they were in.
+    pub(super) fn forget_places(&mut self) {
+        self.glide = None;
+        self.pin = None;
+        self.selection = None;
+        self.is_placing = false;
+        self.world.controller.grip = None;
+    }
+
+    /// Returns whether the command line gave a view that needs no place to be found.
+    pub(super) fn aim_as_asked(&mut self) -> bool {
+        let aim = self.options.aim();
+        let is_given = aim.is_given() && !aim.has_places();
+        if is_given {
+            self.follow_aim(aim);
+        }
+        is_given
     }
 
     fn follow_aim(&mut self, aim: Aim) {
@@ -288,7 +306,7 @@ impl Session {
     }
 
     /// Those that need the ground's exact heights, which a preview lacks and a streamed terrain must read.
-    fn follow_options(&mut self) {
+    pub(super) fn follow_options(&mut self) {
         if let Err(failure) = self.options.check_layers(self.world.layers()) {
             self.fail(failure);
         }
