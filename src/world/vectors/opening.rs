@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::{DVec2, Vec3Swizzles};
+use glam::{DVec2, Vec2Swizzles, Vec3Swizzles};
 use rayon::prelude::*;
 
 use super::PlacedFeatures;

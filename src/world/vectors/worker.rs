@@ -1,8 +1,9 @@
 //! Makes the lines, the labels and the profile for one eye.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::lines::{self, Segment};
@@ -124,7 +125,7 @@ impl Worker {
 
     /// The top layer's come first.
     fn points(&mut self, layers: &Layers, surveyor: &Surveyor, are_named: bool, progress: Progress) -> Vec<Label> {
-        let (mut labels, mut tries, mut sight_lines) = (Vec::new(), HashMap::default(), 0);
+        let (mut labels, mut tries, mut sight_lines) = (Vec::new(), HashMap::with_hasher(FixedState::default()), 0);
         let layers = Vec::from_iter(layers.vectors());
         for (layer, features) in layers.into_iter().rev() {
             for marker in &features.markers {
