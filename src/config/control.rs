@@ -74,6 +74,8 @@ pub enum Needs {
     Nothing,
     Terrain,
     TerrainWithVoids,
+    /// One that has a place on a planet.
+    MappedTerrain,
     /// Rather than the demo's.
     TerrainFile,
     HeaderlessFile,
@@ -113,9 +115,11 @@ groups! {
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
     Surface Look "Surface" true,
-    Landscape Look "Water and snow" true,
+    Landscape Look "Water, snow and trees" true,
+    Painting Look "Your own ground textures" false,
     Lens Look "Lens" true,
     Section Look "Section" true,
+    Planet Look "The round Earth" false,
     Sun Light "Sun" true,
     Air Light "Shade and air" true,
     Accuracy Detail "Accuracy" true,

@@ -14,6 +14,10 @@ use crate::stream::file::{self, FileError};
 pub fn is_model(path: &Path) -> Result<bool, FileError> {
     Ok(match file::extension(path).as_str() {
         "billod" => compiled_kind(path)? == CompiledKind::Model,
+        "billod-project" => {
+            let advice = "Name the files in it; only the window, `render` and `bench` take a project";
+            return Err(FileError::new(path, "this is a project").advise(advice));
+        }
         extension => extension == "plan" || model::is_model_file(path),
     })
 }

@@ -148,3 +148,46 @@ fn models_among(files: &[PathBuf]) -> Result<Vec<PathBuf>, FileError> {
     }
     Ok(models)
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::dvec3;
+
+    use super::*;
+    use crate::world::World;
+
+    #[test]
+    fn points_keep_their_meaning_however_the_terrains_are_arranged_and_their_places_when_the_first_goes() {
+        let folder = tempfile::tempdir().unwrap();
+        let [coarse, fine] = [("coarse.asc", 1.0, 0.01, 100), ("fine.asc", 1.02, 0.001, 300)].map(|(name, west, cell, height)| {
+            let heights = format!("{height} ").repeat(100);
+            let text = format!("ncols 10\nnrows 10\nxllcenter {west}\nyllcenter 42.05\ncellsize {cell}\n{heights}");
+            std::fs::write(folder.path().join(name), text).unwrap();
+            folder.path().join(name)
+        });
+        let (settings, events) = (Settings::default(), Events { progress: &|_| (), preview: None });
+        let open = |entries: &[LayerEntry]| Content::open_entries(entries, &settings, &events).unwrap();
+        let mut content = open(&[LayerEntry::of(vec![coarse.clone()])]).extended(std::slice::from_ref(&fine), &settings, &events).unwrap();
+        let place = crate::geo::Place { latitude: 42.055, longitude: 1.025 };
+        let point = content.layers.earth().point(place, 0.0).unwrap();
+
+        let mut stack = content.stack();
+        stack[0].is_shown = false;
+        stack.reverse();
+        content.restack(stack);
+        let entries = content.entries();
+        assert_eq!(entries, [LayerEntry::of(vec![fine]), LayerEntry { files: vec![coarse], is_shown: false, is_origin: true }]);
+        for content in [&content, &open(&entries)] {
+            assert_eq!((content.entries(), content.layers.earth().point(place, 0.0)), (entries.clone(), Some(point)));
+            let heights = [point, dvec3(100.0, 0.0, 100.0)].map(|point| content.layers.read_ground_height(point));
+            assert_eq!(heights.map(|height| height.map(f64::round)), [Some(300.0), None]);
+        }
+
+        let mut world = World::headless(settings.clone(), content);
+        let old = world.earth().clone();
+        world.camera.eye = point;
+        world.show(open(&entries[..1]));
+        assert!(world.keep_places(&old, &mut []));
+        assert!(world.camera.eye.distance(world.earth().point(place, 0.0).unwrap()) < 0.1);
+    }
+}

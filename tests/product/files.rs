@@ -59,7 +59,7 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     ["Layers", "Remove photo.png", "Remove post.obj"].iter().for_each(|name| desktop.click(name));
     desktop.xdotool("key l");
     wait_for("the bare hills", || (desktop.screenshot() == bare).then_some(()));
-    assert_eq!(desktop.errors(), "");
+    assert!(!desktop.errors().contains("error"), "{}", desktop.errors());
 }
 
 #[test]

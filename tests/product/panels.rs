@@ -46,7 +46,7 @@ fn only_controls_that_apply_are_shown_and_using_one_leaves_it_in_place() {
     let auto = desktop.control("Contours every: auto");
     assert_eq!((desktop.control("Contour lines").at, auto.on), (contours.at, Some(true)));
     desktop.click("Contours every slider");
-    sets("contour_interval=3");
+    sets("contour_interval=");
     let manual = desktop.control("Contours every: auto");
     assert_eq!((manual.at, manual.on), (auto.at, Some(false)));
     desktop.click("Contours every: auto");

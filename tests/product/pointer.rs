@@ -48,6 +48,7 @@ fn the_pointer_zooms_pans_orbits_and_travels_by_the_point_under_it() {
     };
     let holds = |pixel| move |camera: &Pinhole| camera.ground_at(pixel).distance(held) < 0.1;
     let share = |camera: &Pinhole| camera.eye.distance(held) / start.eye.distance(held);
+    desktop.xdotool("mousemove --window WINDOW 330 200");
     desktop.sees("Scale 50 m");
     desktop.sees(&format!("E {:.1}", 500_000.0 + held.x));
 
@@ -66,10 +67,10 @@ fn the_pointer_zooms_pans_orbits_and_travels_by_the_point_under_it() {
     assert!(share(&arrived) < 0.5);
 
     // W, A and S have other work when the right button is up.
-    let flown = after("mousedown 3 key w a click 4 mouseup 3", &|camera| camera.eye.x < start.eye.x);
+    let flown = after("mousedown 3 key w a mouseup 3", &|camera| camera.eye.x < start.eye.x);
     assert!(flown.eye.z < start.eye.z && !desktop.view().contains("wireframe"));
-    desktop.click("Settings");
-    desktop.sees("1.2×");
+    desktop.xdotool("mousedown 3 click 4 mouseup 3");
+    desktop.sees("Speed: 1.");
 }
 
 #[test]
@@ -77,9 +78,7 @@ fn the_go_to_box_takes_places_points_and_bookmarks() {
     let home = plain("xllcenter 1.3\nyllcenter 42.6\ncellsize 0.001");
     let desktop = Desktop::open(home, "plain.asc --size 560x340", "vulkan");
     let go_to = |text: &str| {
-        let before = desktop.frames_drawn();
         desktop.xdotool("key ctrl+g");
-        wait_for("the box", || (desktop.frames_drawn() > before + 1).then_some(()));
         desktop.enter(text);
     };
     let start = desktop.point("--eye");

@@ -45,11 +45,10 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
         Err(failure) if ends_launch(&failure) => return Err(failure),
         Err(failure) => (Configuration::default(), Some(failure)),
     };
-    let events = EventLoop::new().map_err(|_| {
-        Failure::Work(
-            "there is no display to open a window on. Use `billod render -o OUT.png`, which needs none.".into(),
-        )
-    })?;
+    let Ok(events) = EventLoop::new() else {
+        let advice = "Use `billod render -o OUT.png`, which needs none";
+        return Err(misread.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}."))));
+    };
     let proxy = events.create_proxy();
     let mut session = Session::new(configuration, options, Arc::new(move || _ = proxy.send_event(())));
     misread.map_or_else(|| session.launch(&files), Err).or_else(|failure| session.fail_launch(failure))?;
@@ -67,6 +66,12 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
     app.session.finish_saving();
     match app.outcome {
         Ok(()) if app.session.has_failed_launch => Err(Failure::Reported),
+        // With no graphics there is no window to say so in.
+        Err(failure @ Failure::Gpu(_)) if !ends_launch(&failure) => {
+            let dialog = rfd::MessageDialog::new().set_level(rfd::MessageLevel::Error).set_title("billod");
+            dialog.set_description(failure.to_string()).show();
+            Err(failure)
+        }
         outcome => outcome,
     }
 }
@@ -117,8 +122,9 @@ impl App {
                 self.session.dropped.get_or_insert((Vec::new(), placing)).0.push(file);
             }
             event => {
+                let expects_text = self.panel.toolbar.wants_place || self.session.prompt.is_some();
                 let circumstances = Circumstances {
-                    is_taken: screen.offer(&event, self.controls.cursor),
+                    is_taken: screen.offer(&event, self.controls.cursor, expects_text),
                     keys: &self.session.world.settings.keys,
                     scale: screen.window.scale_factor(),
                     is_walking: self.session.is_walking(),

@@ -88,10 +88,10 @@ impl Screen {
     }
 
     /// Gives the panel first refusal of an event, and returns whether it took it. It hears keys only
-    /// while text is being typed, or Tab and the arrows would move between its controls.
-    pub fn offer(&mut self, event: &WindowEvent, cursor: Option<DVec2>) -> bool {
+    /// while text is being typed or expected, or Tab and the arrows would move between its controls.
+    pub fn offer(&mut self, event: &WindowEvent, cursor: Option<DVec2>, expects_text: bool) -> bool {
         if let WindowEvent::KeyboardInput { event, .. } = event {
-            let is_typing = self.input.egui_ctx().text_edit_focused();
+            let is_typing = expects_text || self.input.egui_ctx().text_edit_focused();
             if !is_typing || event.logical_key == Key::Named(NamedKey::Tab) {
                 return is_typing;
             }
@@ -107,6 +107,7 @@ impl Screen {
             WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. } | WindowEvent::PinchGesture { .. } => {
                 cursor.is_some_and(is_covered)
             }
+            WindowEvent::KeyboardInput { .. } => true,
             WindowEvent::Touch(touch) => is_covered(DVec2::new(touch.location.x, touch.location.y)),
             _ => is_consumed,
         }
@@ -153,8 +154,11 @@ impl Screen {
 
         let context = self.input.egui_ctx().clone();
         let before = (world.settings.clone(), world.camera);
-        let mut output =
-            context.run_ui(self.input.take_egui_input(&self.window), |ui| panel(ui.ctx(), session, device.sent));
+        let mut input = self.input.take_egui_input(&self.window);
+        let later = take_after_press(&mut input.events);
+        let is_behind = !later.is_empty();
+        self.input.egui_input_mut().events = later;
+        let mut output = context.run_ui(input, |ui| panel(ui.ctx(), session, device.sent));
         log_controls(output.platform_output.accesskit_update.take(), output.pixels_per_point);
         self.input.handle_platform_output(&self.window, output.platform_output);
         let shapes = context.tessellate(output.shapes, output.pixels_per_point);
@@ -163,8 +167,17 @@ impl Screen {
 
         let was_edited = before != (session.world.settings.clone(), session.world.camera);
         let panel_due = output.viewport_output.values().map(|viewport| viewport.repaint_delay);
-        Ok(panel_due.chain(draft_ends).chain(was_edited.then_some(Duration::ZERO)).min())
+        Ok(panel_due.chain(draft_ends).chain((was_edited || is_behind).then_some(Duration::ZERO)).min())
     }
+}
+
+/// A slider never sees a button that goes down and up within one frame, as it may when frames are slow. So the
+/// release, and all that follows it, is left for the next.
+fn take_after_press(events: &mut Vec<egui::Event>) -> Vec<egui::Event> {
+    let is_button = |event: &egui::Event, down| matches!(event, egui::Event::PointerButton { pressed, .. } if *pressed == down);
+    let press = events.iter().position(|event| is_button(event, true)).unwrap_or(events.len());
+    let release = events[press..].iter().position(|event| is_button(event, false));
+    release.map(|release| events.split_off(press + release)).unwrap_or_default()
 }
 
 /// Lists what is on screen by name, each with the pixel at its middle, for whoever drives the window from outside.

@@ -50,6 +50,7 @@ fn is_met(needs: Needs, world: &World, is_software: bool) -> bool {
         Needs::TerrainWithVoids => {
             layers.terrains().any(|(layer, ground)| !layer.files.is_empty() && ground.terrain.summary.voids > 0)
         }
+        Needs::MappedTerrain => layers.terrains().any(|(_, ground)| ground.surface.is_some()),
         Needs::TerrainFile => layers.terrains().any(|(layer, _)| !layer.files.is_empty()),
         Needs::HeaderlessFile => has_extension(&["raw", "r8", "r16", "r32"]),
         Needs::Model => has_model,

@@ -78,7 +78,8 @@ fn error(ui: &mut Ui, session: &mut Session) {
 }
 
 fn notice(ui: &mut Ui, session: &mut Session) {
-    let Some(notice) = &session.notice else { return };
+    let Some(notice) = &mut session.notice else { return };
+    notice.mark_shown();
     ui.label(RichText::new(&notice.text).size(14.0));
     if notice.if_added.is_some()
         && ui.button("Keep both").clicked()

@@ -10,8 +10,8 @@ use crate::world::World;
 
 pub(super) const HEIGHT: f32 = 24.0;
 const LONGEST_BAR: f64 = 90.0;
-/// In a narrower window, the place under the pointer stands in for the eye's.
-const ROOM_FOR_BOTH: f32 = 1060.0;
+/// With less room than this left, the eye's place gives way to the pointer's.
+const ROOM_FOR_EYE: f32 = 310.0;
 
 pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
     let window = context.content_rect();
@@ -31,12 +31,12 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
         if let Some(spot) = hovered {
             let height = if tools.is_on_bridge { "no data".into() } else { format!("{} high", height(spot.point.y)) };
             ui.weak("Pointer");
-            ui.label(format!("{}  ·  {height}", place(world, spot.point)));
+            ui.label(format!("{}  ·  {height}", place_in_full(world, spot.point)));
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.label(heading(world.camera.heading));
             ui.weak("Heading");
-            if hovered.is_none() || window.width() >= ROOM_FOR_BOTH {
+            if ui.available_width() >= ROOM_FOR_EYE {
                 let eye = world.bookmark(String::new()).camera.eye;
                 ui.add_space(12.0);
                 ui.label(format!("{}  ·  {} high", place(world, eye), height(eye.y)));
@@ -47,8 +47,14 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
 }
 
 fn place(world: &World, point: DVec3) -> String {
-    let on_grid = || world.layers().ground().and_then(|ground| ground.map_place(point));
-    let on_map = world.earth().place(point).map(|place| place.to_string()).or_else(on_grid);
+    world.earth().place(point).map_or_else(|| place_in_full(world, point), |place| place.to_string())
+}
+
+/// With the coordinates of the terrain's own map too.
+fn place_in_full(world: &World, point: DVec3) -> String {
+    let origin = world.layers().terrains().find(|(layer, _)| world.content().is_origin(layer));
+    let on_map = origin.and_then(|(_, ground)| ground.map_place(point));
+    let on_map = on_map.or_else(|| Some(world.earth().place(point)?.to_string()));
     on_map.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
 }
 

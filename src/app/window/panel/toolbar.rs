@@ -42,14 +42,14 @@ impl Toolbar {
     }
 
     fn go_to_box(&mut self, ui: &mut Ui, session: &mut Session, width: f32) {
-        let field = egui::TextEdit::singleline(&mut self.place).hint_text("Go to…").margin(vec2(8.0, 5.0));
-        let mut shown = field.desired_width(width).show(ui);
-        let response = shown.response.response.clone().accessible_name("Go to");
-        if std::mem::take(&mut self.wants_place) || response.gained_focus() {
-            response.request_focus();
-            shown.state.cursor.set_char_range(Some(egui::text::CCursorRange::select_all(&shown.galley)));
-            shown.state.store(ui.ctx(), response.id);
+        // Before the box is drawn, so that it takes what has been typed since the key that asked for it.
+        let id = egui::Id::unique("go to");
+        if std::mem::take(&mut self.wants_place) {
+            self.place.clear();
+            ui.memory_mut(|memory| memory.request_focus(id));
         }
+        let field = egui::TextEdit::singleline(&mut self.place).id(id).hint_text("Go to…").margin(vec2(8.0, 5.0));
+        let response = ui.add(field.desired_width(width)).accessible_name("Go to");
         if response.lost_focus()
             && ui.input(|input| input.key_pressed(egui::Key::Enter))
             && !self.place.trim().is_empty()

@@ -349,7 +349,7 @@ impl Session {
             self.tell(format_args!("Opened {} in place of {}.", loading.name(), name(&loading.before.files())));
             if let Some(notice) = &mut self.notice {
                 notice.if_added = Some(joined);
-                notice.until += std::time::Duration::from_secs(8);
+                notice.lasts += std::time::Duration::from_secs(8);
             }
         }
     }

@@ -40,7 +40,19 @@ pub(super) struct Notice {
     pub text: String,
     /// What files that have just replaced others would have made if they had been added.
     pub if_added: Option<Project>,
-    until: Instant,
+    lasts: Duration,
+    /// Its time runs from then, since a frame may be slow to come.
+    shown_at: Option<Instant>,
+}
+
+impl Notice {
+    pub fn mark_shown(&mut self) {
+        self.shown_at.get_or_insert_with(Instant::now);
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        Some(self.lasts.saturating_sub(self.shown_at?.elapsed()))
+    }
 }
 
 pub(super) struct Session {
@@ -143,8 +155,8 @@ impl Session {
     /// For as long as it takes to read.
     pub fn tell(&mut self, text: impl Display) {
         let text = text.to_string();
-        let until = Instant::now() + Duration::from_millis(2500 + 45 * text.len().min(200) as u64);
-        self.notice = Some(Notice { text, if_added: None, until });
+        let lasts = Duration::from_millis(2500 + 45 * text.len().min(200) as u64);
+        self.notice = Some(Notice { text, if_added: None, lasts, shown_at: None });
     }
 
     pub fn fail(&mut self, text: impl Display) {
@@ -164,7 +176,7 @@ impl Session {
 
     /// How long until [`Self::attend`] has something to do unasked.
     pub fn next_duty(&self) -> Option<Duration> {
-        let notice = self.notice.as_ref().map(|notice| notice.until.saturating_duration_since(Instant::now()));
+        let notice = self.notice.as_ref().and_then(Notice::time_left);
         let files = self.loading.as_ref().map_or(self.file_watcher.due_in(), |_| Some(PROGRESS_TICK));
         [notice, files, self.config_watcher.due_in(), self.world.building().map(|_| 3 * PROGRESS_TICK)]
             .into_iter()
@@ -174,7 +186,7 @@ impl Session {
 
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
     pub fn attend(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
-        self.notice.take_if(|notice| notice.until <= Instant::now());
+        self.notice.take_if(|notice| notice.time_left() == Some(Duration::ZERO));
         self.attend_loading()?;
         if self.config_watcher.take_change() {
             let options = self.options.clone();
