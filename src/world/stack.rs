@@ -159,15 +159,18 @@ mod tests {
     #[test]
     fn points_keep_their_meaning_however_the_terrains_are_arranged_and_their_places_when_the_first_goes() {
         let folder = tempfile::tempdir().unwrap();
-        let [coarse, fine] = [("coarse.asc", 1.0, 0.01, 100), ("fine.asc", 1.02, 0.001, 300)].map(|(name, west, cell, height)| {
-            let heights = format!("{height} ").repeat(100);
-            let text = format!("ncols 10\nnrows 10\nxllcenter {west}\nyllcenter 42.05\ncellsize {cell}\n{heights}");
-            std::fs::write(folder.path().join(name), text).unwrap();
-            folder.path().join(name)
-        });
+        let [coarse, fine] =
+            [("coarse.asc", 1.0, 0.01, 100), ("fine.asc", 1.02, 0.001, 300)].map(|(name, west, cell, height)| {
+                let heights = format!("{height} ").repeat(100);
+                let text = format!("ncols 10\nnrows 10\nxllcenter {west}\nyllcenter 42.05\ncellsize {cell}\n{heights}");
+                std::fs::write(folder.path().join(name), text).unwrap();
+                folder.path().join(name)
+            });
         let (settings, events) = (Settings::default(), Events { progress: &|_| (), preview: None });
         let open = |entries: &[LayerEntry]| Content::open_entries(entries, &settings, &events).unwrap();
-        let mut content = open(&[LayerEntry::of(vec![coarse.clone()])]).extended(std::slice::from_ref(&fine), &settings, &events).unwrap();
+        let mut content = open(&[LayerEntry::of(vec![coarse.clone()])])
+            .extended(std::slice::from_ref(&fine), &settings, &events)
+            .unwrap();
         let place = crate::geo::Place { latitude: 42.055, longitude: 1.025 };
         let point = content.layers.earth().point(place, 0.0).unwrap();
 
@@ -176,7 +179,10 @@ mod tests {
         stack.reverse();
         content.restack(stack);
         let entries = content.entries();
-        assert_eq!(entries, [LayerEntry::of(vec![fine]), LayerEntry { files: vec![coarse], is_shown: false, is_origin: true }]);
+        assert_eq!(
+            entries,
+            [LayerEntry::of(vec![fine]), LayerEntry { files: vec![coarse], is_shown: false, is_origin: true }]
+        );
         for content in [&content, &open(&entries)] {
             assert_eq!((content.entries(), content.layers.earth().point(place, 0.0)), (entries.clone(), Some(point)));
             let heights = [point, dvec3(100.0, 0.0, 100.0)].map(|point| content.layers.read_ground_height(point));

@@ -174,7 +174,8 @@ impl Screen {
 /// A slider never sees a button that goes down and up within one frame, as it may when frames are slow. So the
 /// release, and all that follows it, is left for the next.
 fn take_after_press(events: &mut Vec<egui::Event>) -> Vec<egui::Event> {
-    let is_button = |event: &egui::Event, down| matches!(event, egui::Event::PointerButton { pressed, .. } if *pressed == down);
+    let is_button =
+        |event: &egui::Event, down| matches!(event, egui::Event::PointerButton { pressed, .. } if *pressed == down);
     let press = events.iter().position(|event| is_button(event, true)).unwrap_or(events.len());
     let release = events[press..].iter().position(|event| is_button(event, false));
     release.map(|release| events.split_off(press + release)).unwrap_or_default()
