@@ -114,6 +114,7 @@ macro_rules! groups {
 groups! {
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
+    Exported Layers "Exported meshes" false,
     Surface Look "Surface" true,
     Landscape Look "Water, snow and trees" true,
     Painting Look "Your own ground textures" false,
@@ -147,7 +148,7 @@ impl Group {
             applies: |_| true,
             owner: match self {
                 Self::Moving | Self::Display | Self::Memory => Owner::User,
-                Self::Standing | Self::Reading | Self::Section => Owner::Files,
+                Self::Standing | Self::Exported | Self::Reading | Self::Section => Owner::Files,
                 _ => Owner::Project,
             },
         }
