@@ -69,7 +69,7 @@ impl From<Crop> for String {
 
 impl Crop {
     /// The least window of samples that holds it, as far as the grid goes.
-    pub fn window(self, grid: &Grid, surface: Option<&Surface>) -> Result<SampleWindow, String> {
+    pub(crate) fn window(self, grid: &Grid, surface: Option<&Surface>) -> Result<SampleWindow, String> {
         let lap = surface.filter(|surface| surface.goes_round()).and_then(|surface| surface.lap);
         let outline = match self {
             Self::Metres(corners) => corners.map(|corner| corner / grid.spacing).into(),
