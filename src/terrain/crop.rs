@@ -19,7 +19,7 @@ impl SampleWindow {
     }
 
     pub fn bytes(self) -> usize {
-        self.size.as_usizevec2().element_product() * size_of::<f32>()
+        self.size.as_u64vec2().element_product() as usize * size_of::<f32>()
     }
 }
 
