@@ -1,6 +1,6 @@
 //! The compass and the legend.
 
-use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, pos2, vec2};
+use egui::{Align2, Color32, Context, FontId, Pos2, Sense, Shape, Stroke, Ui, Vec2, vec2};
 use glam::Vec3;
 
 use super::{ACCENT, FAINT, TEXT, card, within_margins};
