@@ -88,7 +88,12 @@ impl Measurement {
     }
 
     /// The gaps between its stretches don't count. `None` if it has no ground under it.
-    pub fn of_track(name: Option<String>, way: Vec<Vec<DVec2>>, grid: Option<&Surface>, ground: GroundHeight) -> Option<Self> {
+    pub fn of_track(
+        name: Option<String>,
+        way: Vec<Vec<DVec2>>,
+        grid: Option<&Surface>,
+        ground: GroundHeight,
+    ) -> Option<Self> {
         let spot = |&point: &DVec2| Some(Spot::on_ground(at_height(point, ground(at_height(point, 0.0))?)));
         let ends = vec![way.iter().flatten().find_map(spot)?, way.iter().flatten().rev().find_map(spot)?];
         Some(Self { name: Some(name.unwrap_or_default()), ..Self::of(ends, way, Map(grid), ground) })

@@ -17,14 +17,7 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[Some(wgpu::VertexBufferLa
     attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Unorm8x4, 3 => Float32],
 })];
 
-uniform!(Lines {
-    offset_from_own: Mat4,
-    half_size: Vec2,
-    point: f32,
-    lift: f32,
-    pixel_error: f32,
-    spare: [u32; 3],
-});
+uniform!(Lines { offset_from_own: Mat4, half_size: Vec2, point: f32, lift: f32, pixel_error: f32, spare: [u32; 3] });
 
 pub(super) struct LineRenderer {
     pipelines: Pipelines,
@@ -66,7 +59,11 @@ impl LineRenderer {
                 ..Variant::new(recording.target.output, Phase::Blended)
             };
             let state = DrawState::bare(self.pipelines.get(gpu, variant));
-            recording.set(DrawState { bindings: [Some(self.bindings.clone()), None], buffers: buffers.clone(), ..state });
+            recording.set(DrawState {
+                bindings: [Some(self.bindings.clone()), None],
+                buffers: buffers.clone(),
+                ..state
+            });
             recording.draw_quads(0..lines.segments.len() as u32);
         }
     }

@@ -149,7 +149,11 @@ impl Layout<'_> {
         let fits = self.has_room_for(room);
         if fits {
             self.taken.push(room);
-            self.sheet.text(height, at, TextStyle { halo: Some(CONTOUR_HALO), angle, ..TextStyle::new(size, CONTOUR_INK) });
+            self.sheet.text(
+                height,
+                at,
+                TextStyle { halo: Some(CONTOUR_HALO), angle, ..TextStyle::new(size, CONTOUR_INK) },
+            );
         }
         fits
     }

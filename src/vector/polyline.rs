@@ -54,7 +54,12 @@ impl Polyline {
         self.walk_range(self.whole(), is_enough, visit);
     }
 
-    fn walk_range(&self, range: Range<usize>, is_enough: &impl Fn([DVec2; 2], f64) -> bool, visit: &mut impl FnMut(DVec2)) {
+    fn walk_range(
+        &self,
+        range: Range<usize>,
+        is_enough: &impl Fn([DVec2; 2], f64) -> bool,
+        visit: &mut impl FnMut(DVec2),
+    ) {
         let chord = [self.points[range.start], self.points[range.end]];
         match Self::middle(&range).filter(|_| !is_enough(chord, self.deviation(&range))) {
             Some(middle) => {

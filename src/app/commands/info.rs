@@ -92,7 +92,11 @@ impl Info {
             print(format_args!("length    {:.3} km", length / 1000.0))?;
         }
         if !names.is_empty() {
-            let more = if names.len() > MOST_NAMES { format!(" and {} more", names.len() - MOST_NAMES) } else { String::new() };
+            let more = if names.len() > MOST_NAMES {
+                format!(" and {} more", names.len() - MOST_NAMES)
+            } else {
+                String::new()
+            };
             print(format_args!("names     {}{more}", names[..names.len().min(MOST_NAMES)].join(", ")))?;
         }
         assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;

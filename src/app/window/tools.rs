@@ -199,7 +199,9 @@ mod tests {
         assert!(back.level_distance == 2.0 * measured.level_distance && (back.ascent - back.descent).abs() < 1e-6);
         assert_eq!(world.measured, Some(back));
 
-        for (event, spot) in [(ToolEvent::ToggleViewshed, Some(to)), (ToolEvent::Click(left), Some(from)), (ToolEvent::Reset, None)] {
+        for (event, spot) in
+            [(ToolEvent::ToggleViewshed, Some(to)), (ToolEvent::Click(left), Some(from)), (ToolEvent::Reset, None)]
+        {
             use_tools(tools, world, [event]);
             assert_eq!(world.settings.viewshed.observer, spot.map(Position::World).map(Point));
         }

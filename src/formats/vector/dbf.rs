@@ -43,7 +43,8 @@ pub fn read(bytes: &[u8], code_page: Option<&[u8]>, path: &Path) -> Result<Vec<R
         return Err(FileError::damaged(path, "the file ends within it").at(format!("row {}", rows.len() + 1)));
     }
 
-    let names = columns.iter().filter_map(|(title, range)| Some((rank_as_name(title)?, range))).min_by_key(|(rank, _)| *rank);
+    let names =
+        columns.iter().filter_map(|(title, range)| Some((rank_as_name(title)?, range))).min_by_key(|(rank, _)| *rank);
     let colours = columns.iter().find(|(title, _)| ["color", "colour", "stroke"].contains(&title.as_str()));
     let encoding = code_page.and_then(of_code_page).or_else(|| of_language_driver(head[29]));
     let text = |field: &[u8]| match encoding {

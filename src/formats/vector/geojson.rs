@@ -36,7 +36,9 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
             (Some("FeatureCollection") | None, Some(features)) if root["geometryType"].is_null() => &features[..],
             (Some("FeatureCollection"), _) => return Err(FileError::new(path, "its \"features\" are not a list")),
             (Some("Topology") | None, _) => {
-                return Err(FileError::new(path, "it is JSON, but not GeoJSON").advise("Convert it with ogr2ogr -f GeoJSON"));
+                return Err(
+                    FileError::new(path, "it is JSON, but not GeoJSON").advise("Convert it with ogr2ogr -f GeoJSON")
+                );
             }
             _ => std::slice::from_ref(&root),
         };
@@ -44,20 +46,24 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
             number += 1;
             let properties = &feature["properties"];
             let (name, geometry) = (name(properties), feature.get("geometry").unwrap_or(feature));
-            let place = || format!("feature {number}{}", name.as_ref().map_or(String::new(), |name| format!(" ({name})")));
+            let place =
+                || format!("feature {number}{}", name.as_ref().map_or(String::new(), |name| format!(" ({name})")));
             let first = reading.list.len();
             add(geometry, name.as_deref(), style(properties), reading)
                 .map_err(|cause| FileError::new(path, cause).at(place()))?;
             let is_stray = |point: &&DVec2| !is_on_the_globe(**point) && point.abs().max_element() < LEAST_ON_A_MAP;
             let mut vertices = reading.list[first..].iter().flat_map(|feature| &feature.parts).flatten();
             if let Some(stray) = vertices.find(is_stray).filter(|_| system.is_none()) {
-                let error = FileError::new(path, format!("longitude {} and latitude {} are off the globe", stray.x, stray.y));
+                let error =
+                    FileError::new(path, format!("longitude {} and latitude {} are off the globe", stray.x, stray.y));
                 return Err(error.at(place()).advise("GeoJSON has the longitude first"));
             }
         }
     }
     let mut vertices = reading.list.iter().flat_map(|feature| &feature.parts).flatten();
-    Ok(system.unwrap_or_else(|| if vertices.all(|&point| is_on_the_globe(point)) { System::Degrees } else { System::Unstated }))
+    Ok(system.unwrap_or_else(|| {
+        if vertices.all(|&point| is_on_the_globe(point)) { System::Degrees } else { System::Unstated }
+    }))
 }
 
 /// From before the standard, and still written by GDAL: `urn:ogc:def:crs:EPSG::25831`.
@@ -67,7 +73,8 @@ fn named_system(name: &str) -> Result<System, String> {
         return Ok(System::Degrees);
     }
     let epsg = last.parse().ok();
-    let projection = epsg.and_then(Projection::by_code).ok_or_else(|| format!("its coordinate system, {name}, is unknown"))?;
+    let projection =
+        epsg.and_then(Projection::by_code).ok_or_else(|| format!("its coordinate system, {name}, is unknown"))?;
     Ok(System::Stated { epsg, definition: Definition::default(), metres_per_unit: projection.metres_per_unit() })
 }
 
@@ -126,7 +133,8 @@ fn shown(value: &Value) -> String {
 
 fn name(properties: &Value) -> Option<String> {
     let named = properties.as_object()?.iter().filter(|(_, value)| value.is_string() || value.is_number());
-    let (_, value) = named.filter_map(|(key, value)| Some((rank_as_name(key)?, value))).min_by_key(|(rank, _)| *rank)?;
+    let (_, value) =
+        named.filter_map(|(key, value)| Some((rank_as_name(key)?, value))).min_by_key(|(rank, _)| *rank)?;
     Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
 }
 

@@ -62,7 +62,8 @@ struct Styles<'a, 'input>(HashMap<String, Node<'a, 'input>>);
 impl Styles<'_, '_> {
     /// A style that is named, under any that is given in place. Names are followed `depth` times.
     fn of(&self, node: Node, depth: u32) -> Style {
-        let named = text(node, "styleUrl").and_then(|url| self.0.get(url.trim_start_matches('#'))).filter(|_| depth > 0);
+        let named =
+            text(node, "styleUrl").and_then(|url| self.0.get(url.trim_start_matches('#'))).filter(|_| depth > 0);
         let mut style = named.map_or_else(Style::default, |&shared| self.of(shared, depth - 1));
         let map = child(node, "StyleMap").unwrap_or(node);
         if let Some(pair) = children(map, "Pair").find(|pair| text(*pair, "key") == Some("normal")) {
@@ -129,7 +130,9 @@ fn coordinates(geometry: Node, reading: &Reading) -> Result<Vec<DVec2>, FileErro
             let closed_up = Vec::from_iter(line.split(',').map(str::trim)).join(",");
             for tuple in closed_up.split_whitespace() {
                 points.push(match Vec::from_iter(tuple.trim_end_matches(',').split(','))[..] {
-                    [longitude, latitude] | [longitude, latitude, _] => xml::degrees(longitude, latitude).map_err(fault)?,
+                    [longitude, latitude] | [longitude, latitude, _] => {
+                        xml::degrees(longitude, latitude).map_err(fault)?
+                    }
                     _ => {
                         let error = fault("a point is not longitude,latitude or longitude,latitude,height".into());
                         return Err(error.advise("Decimals take a full stop, and points a space between them"));

@@ -103,7 +103,12 @@ impl Reading<'_> {
         let name = name.and_then(tidy_name);
         if shape == Shape::Point {
             let points = parts.into_iter().flatten();
-            return self.list.extend(points.map(|at| Feature { name: name.clone(), style, shape, parts: vec![vec![at]] }));
+            return self.list.extend(points.map(|at| Feature {
+                name: name.clone(),
+                style,
+                shape,
+                parts: vec![vec![at]],
+            }));
         }
         parts.retain(|part| part.len() > 1);
         for ring in parts.iter_mut().filter(|ring| shape == Shape::Area && ring.first() != ring.last()) {
@@ -126,11 +131,13 @@ impl Reading<'_> {
         let (epsg, definition, metres_per_unit) = match system {
             System::Degrees => return Ok(true),
             System::Unstated if is_on_the_globe(low) && is_on_the_globe(high) => {
-                self.assumptions.push(format!("{name} states no coordinate system, and is taken to be in WGS 84 degrees."));
+                self.assumptions
+                    .push(format!("{name} states no coordinate system, and is taken to be in WGS 84 degrees."));
                 return Ok(true);
             }
             System::Unstated => {
-                self.assumptions.push(format!("{name} states no coordinate system, and is taken to be in the terrain's."));
+                self.assumptions
+                    .push(format!("{name} states no coordinate system, and is taken to be in the terrain's."));
                 return Ok(false);
             }
             System::Stated { epsg, definition, metres_per_unit } => (epsg, definition, metres_per_unit),

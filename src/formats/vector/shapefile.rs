@@ -46,18 +46,25 @@ pub fn read(bytes: &[u8], companion: Companion, reading: &mut Reading) -> Result
             Some(3 | 13 | 23) => fields.parts().map(|parts| (Shape::Line, parts)),
             Some(5 | 15 | 25) => fields.parts().map(|parts| (Shape::Area, parts)),
             Some(31) => {
-                let error = FileError::new(path, "it holds multipatches, which are solids").at(format!("shape {number}"));
+                let error =
+                    FileError::new(path, "it holds multipatches, which are solids").at(format!("shape {number}"));
                 return Err(error.advise("Convert them to a model, or to polygons with ogr2ogr -nlt MULTIPOLYGON"));
             }
             _ => return Err(damaged("its kind is unknown")),
         };
         let (shape, parts) = shape.ok_or_else(|| damaged("its counts or coordinates are impossible"))?;
         if row.is_none_or(|row| !row.is_deleted) {
-            let style = row.map_or_else(Style::default, |row| Style { marker: row.colour, stroke: row.colour, ..Style::default() });
+            let style = row.map_or_else(Style::default, |row| Style {
+                marker: row.colour,
+                stroke: row.colour,
+                ..Style::default()
+            });
             reading.push(row.map(|row| row.name.as_str()), style, shape, parts);
         }
     }
-    let Some(text) = companion("prj")?.filter(|text| !text.trim_ascii().is_empty()) else { return Ok(System::Unstated) };
+    let Some(text) = companion("prj")?.filter(|text| !text.trim_ascii().is_empty()) else {
+        return Ok(System::Unstated);
+    };
     let stated = prj::read(&file::text(&text)).ok_or_else(|| {
         FileError::new(&path.with_extension("prj"), "it is not a coordinate system that can be read")
             .advise("Write it again with ogr2ogr -a_srs EPSG:CODE")

@@ -46,9 +46,13 @@ fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
 
 /// A point and a line.
 fn shapes([point, start, end]: [DVec2; 3]) -> Vec<u8> {
-    let numbers = |points: &[DVec2]| Vec::from_iter(points.iter().flat_map(|at| at.to_array()).flat_map(f64::to_le_bytes));
+    let numbers =
+        |points: &[DVec2]| Vec::from_iter(points.iter().flat_map(|at| at.to_array()).flat_map(f64::to_le_bytes));
     let counts = [1_u32, 2, 0].map(u32::to_le_bytes).concat();
-    let records = [[vec![1, 0, 0, 0], numbers(&[point])].concat(), [vec![3, 0, 0, 0], vec![0; 32], counts, numbers(&[start, end])].concat()];
+    let records = [
+        [vec![1, 0, 0, 0], numbers(&[point])].concat(),
+        [vec![3, 0, 0, 0], vec![0; 32], counts, numbers(&[start, end])].concat(),
+    ];
     let mut bytes = [&9994_u32.to_be_bytes()[..], &[0; 96]].concat();
     for (number, record) in (1_u32..).zip(records) {
         bytes.extend([number, record.len() as u32 / 2].map(u32::to_be_bytes).concat().into_iter().chain(record));
@@ -99,11 +103,15 @@ fn every_format_and_encoding_gives_the_same_names_colours_and_places() {
 fn a_stated_system_is_converted_and_a_code_page_is_honoured() {
     const PRJ: &[u8] = br#"PROJCS["WGS_1984_UTM_Zone_31N",GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_1984",6378137.0,298.257223563]],PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],PARAMETER["False_Easting",500000.0],PARAMETER["False_Northing",0.0],PARAMETER["Central_Meridian",3.0],PARAMETER["Scale_Factor",0.9996],PARAMETER["Latitude_Of_Origin",0.0],UNIT["Meter",1.0]]"#;
     let (shp, name) = (shapes([dvec2(351_933.88, 4_699_089.90); 3]), encoding_rs::WINDOWS_1251.encode("Эльбрус").0);
-    let set = read_files(&[("a.shp", &shp), ("a.dbf", &table([&name, b""])), ("a.cpg", b"ANSI 1251\r\n"), ("a.prj", PRJ)]).unwrap();
+    let set =
+        read_files(&[("a.shp", &shp), ("a.dbf", &table([&name, b""])), ("a.cpg", b"ANSI 1251\r\n"), ("a.prj", PRJ)])
+            .unwrap();
     assert_eq!((set.features.list[0].name.as_deref(), set.sources.len()), (Some("Эльбрус"), 4));
     let json = br#"{"type": "Point", "coordinates": [351933.88, 4699089.90], "crs": {"properties": {"name": "urn:ogc:def:crs:EPSG::32631"}}}"#;
     for opened in [set, read_files(&[("a.geojson", json)]).unwrap()] {
-        assert!(opened.features.is_in_degrees && opened.features.list[0].parts[0][0].abs_diff_eq(dvec2(1.2, 42.43), 1e-6));
+        assert!(
+            opened.features.is_in_degrees && opened.features.list[0].parts[0][0].abs_diff_eq(dvec2(1.2, 42.43), 1e-6)
+        );
     }
     let bare = read_files(&[("a.shp", &shp)]).unwrap();
     assert!(!bare.features.is_in_degrees && bare.assumptions[1].contains("the terrain's"));
@@ -142,7 +150,13 @@ fn a_fault_is_named_with_its_place() {
 #[test]
 fn cut_and_altered_files_give_a_result_or_an_error() {
     let (mut random, shp, dbf) = (fastrand::Rng::with_seed(5), shapes(DEGREES), table([b"a", b"b"]));
-    let sound = [("a.gpx", GPX.as_bytes()), ("a.kml", KML.as_bytes()), ("a.json", GEOJSON.as_bytes()), ("a.shp", &shp), ("a.dbf", &dbf)];
+    let sound = [
+        ("a.gpx", GPX.as_bytes()),
+        ("a.kml", KML.as_bytes()),
+        ("a.json", GEOJSON.as_bytes()),
+        ("a.shp", &shp),
+        ("a.dbf", &dbf),
+    ];
     let mut refused = 0;
     for (name, bytes) in sound.repeat(300) {
         let mut bytes = bytes[..if random.bool() { bytes.len() } else { random.usize(1..bytes.len()) }].to_vec();

@@ -33,9 +33,12 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
                 text.insert_str(root + "<kml".len(), &format!(" xmlns:{prefix}=\"{prefix}\""));
             }
             _ => {
-                let is_cut_short = matches!(error, roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream);
+                let is_cut_short =
+                    matches!(error, roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream);
                 let line = if is_cut_short { text.lines().count() } else { error.pos().row as usize };
-                return Err(FileError::damaged(reading.path, format!("not sound XML: {error}")).at(format!("line {line}")));
+                return Err(
+                    FileError::damaged(reading.path, format!("not sound XML: {error}")).at(format!("line {line}"))
+                );
             }
         }
     }
@@ -52,7 +55,9 @@ fn read_root(root: Node, reading: &mut Reading) -> Result<(), FileError> {
 /// By its byte-order mark, or else its declaration. That is taken out, as it may wrongly follow empty lines.
 fn decoded(bytes: &[u8]) -> String {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
-    let label = head.split_once("?>").and_then(|(declaration, _)| declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1));
+    let label = head
+        .split_once("?>")
+        .and_then(|(declaration, _)| declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1));
     // A declaration that could be read as single bytes is not in UTF-16, whatever it says.
     let stated = label.and_then(|label| Encoding::for_label(label.as_bytes())).map(Encoding::output_encoding);
     let (text, used, has_errors) = stated.unwrap_or(encoding_rs::UTF_8).decode(bytes);
@@ -70,7 +75,8 @@ fn decoded(bytes: &[u8]) -> String {
 fn is_too_deep(text: &str) -> bool {
     let (mut depth, mut rest) = (0_usize, text);
     while let Some((_, tag)) = rest.split_once('<') {
-        let skipped = [("![CDATA[", "]]>"), ("!--", "-->"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
+        let skipped =
+            [("![CDATA[", "]]>"), ("!--", "-->"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
         if let Some((_, close)) = skipped {
             rest = tag.split_once(close).map_or("", |(_, after)| after);
             continue;

@@ -27,7 +27,9 @@ fn names(zip: &ZipArchive<impl Read + Seek>) -> Vec<PathBuf> {
 /// Plain `.json` in an archive is nearly always a description of the rest.
 fn is_wanted(name: &Path) -> bool {
     let extension = file::extension(name);
-    !archive::is_hidden(name) && EXTENSIONS.contains(&extension.as_str()) && !["json", "kmz"].contains(&extension.as_str())
+    !archive::is_hidden(name)
+        && EXTENSIONS.contains(&extension.as_str())
+        && !["json", "kmz"].contains(&extension.as_str())
 }
 
 pub fn read(path: &Path, opened: &mut OpenedFeatures, progress: Progress) -> Result<(), FileError> {

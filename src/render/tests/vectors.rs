@@ -23,7 +23,10 @@ fn a_line_is_where_it_is_picked_as_wide_near_as_far_and_hidden_behind_a_ridge() 
         let ridge = world.pixel(dvec3(2000.0, 300.0, 2000.0)).unwrap().y as u32;
         for (y, row) in (0..).zip(drawn.rows()) {
             let columns = Vec::from_iter((0..).zip(row).filter(|(_, pixel)| is_magenta(pixel)).map(|(x, _)| x));
-            assert!((y < ridge - 4 && columns.is_empty()) || y.abs_diff(ridge) <= 4 || columns == [199, 200, 201], "{style}, row {y}: {columns:?}");
+            assert!(
+                (y < ridge - 4 && columns.is_empty()) || y.abs_diff(ridge) <= 4 || columns == [199, 200, 201],
+                "{style}, row {y}: {columns:?}"
+            );
         }
 
         // Across it, from the side: what is drawn is on it, or on the wall's far face and so seen as well.

@@ -60,7 +60,8 @@ impl Slope<'_> {
     /// Over about the height of a label.
     fn gradient(&self, at: DVec2) -> Option<DVec2> {
         let step = 4.0 * self.point;
-        let along = |axis: DVec2| Some((self.height(at + axis * step)? - self.height(at - axis * step)?) / (2.0 * step));
+        let along =
+            |axis: DVec2| Some((self.height(at + axis * step)? - self.height(at - axis * step)?) / (2.0 * step));
         Some(DVec2::new(along(DVec2::X)?, along(DVec2::Y)?)).filter(|gradient| gradient.length() > 1e-6)
     }
 
@@ -74,7 +75,8 @@ impl Slope<'_> {
         let gradient = self.gradient(at)?;
         let rise = gradient.length() * self.point;
         let along = gradient.perp().normalize() * HALF_LABEL * self.point;
-        let is_within = |at: DVec2, points: f64| self.height(at).is_some_and(|own| (own - wanted).abs() <= rise * points);
+        let is_within =
+            |at: DVec2, points: f64| self.height(at).is_some_and(|own| (own - wanted).abs() <= rise * points);
         let is_straight = is_within(at, 0.5) && is_within(at + along, 3.0) && is_within(at - along, 3.0);
         if !is_straight || interval < rise * LEAST_GAP {
             return None;

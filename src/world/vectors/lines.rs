@@ -79,7 +79,8 @@ impl Draping<'_> {
         if size < self.surveyor.pixel(nearest) * self.coarseness || size == 0.0 {
             return Some(());
         }
-        let ends = [whole.start, whole.end].map(|end| self.surveyor.foot(line.path.points()[end], self.surveyor.pixel(nearest)));
+        let ends = [whole.start, whole.end]
+            .map(|end| self.surveyor.foot(line.path.points()[end], self.surveyor.pixel(nearest)));
         self.lay_piece(line, whole, ends)
     }
 
@@ -100,12 +101,14 @@ impl Draping<'_> {
         let spacings = [from, middle, to].map(|foot| foot.spacing);
         if is_straight_on_map && length <= (LONGEST * pixel).max(spacings[1].unwrap_or(self.surveyor.spacing) / 2.0) {
             let along = (to.in_space - from.in_space).normalize_or_zero();
-            let is_straight = (middle.in_space - from.in_space).reject_from_normalized(along).length() <= TOLERANCE * pixel;
+            let is_straight =
+                (middle.in_space - from.in_space).reject_from_normalized(along).length() <= TOLERANCE * pixel;
             if spacings == [None; 3] || (is_straight && !spacings.contains(&None)) {
                 return self.add(ends, line.pen);
             }
         }
-        let [first, second] = vertex.map_or([range.clone(), range.clone()], |index| [range.start..index, index..range.end]);
+        let [first, second] =
+            vertex.map_or([range.clone(), range.clone()], |index| [range.start..index, index..range.end]);
         self.lay_piece(line, first, [from, middle])?;
         self.lay_piece(line, second, [middle, to])
     }

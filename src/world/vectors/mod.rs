@@ -83,7 +83,8 @@ impl World {
     pub(super) fn update_annotations(&mut self, is_awaited: bool) -> Result<(), String> {
         let (layers, look) = (&self.content.layers, &self.settings.look);
         let labelled = layers.ground().zip(layers.height_range()).filter(|_| look.contours && look.contour_labels);
-        let contour_interval = labelled.map(|(ground, range)| Palette::new(ground, range, look).contour_interval.into());
+        let contour_interval =
+            labelled.map(|(ground, range)| Palette::new(ground, range, look).contour_interval.into());
         if layers.vectors().next().is_none() && self.measured.is_none() && contour_interval.is_none() {
             self.revision += u64::from(self.annotations.answer.take().is_some());
             self.annotations.job = None;
@@ -136,7 +137,8 @@ impl World {
             let eye = space.frame().map_or(space.eye, |level| level.eye);
             frame.lines = Some(LineDraw {
                 segments: answer.segments.clone(),
-                offset_from_own: DAffine3::from_mat3(space.local_from_planet()) * DAffine3::from_translation(answer.anchor - eye),
+                offset_from_own: DAffine3::from_mat3(space.local_from_planet())
+                    * DAffine3::from_translation(answer.anchor - eye),
                 lift: space.frame().map_or(0.0, |level| level.lift),
                 pixels_per_point: scale * look.line_scale,
                 pixel_error: self.settings.detail.pixel_error * self.motion_bias,

@@ -21,7 +21,12 @@ const MOST_PIECES: f64 = 64.0;
 
 impl Content {
     /// Each makes a layer. They lie on the terrains, so those come first.
-    pub(in crate::world) fn open_vectors(&mut self, files: &[PathBuf], settings: &Settings, progress: Progress) -> Result<(), FileError> {
+    pub(in crate::world) fn open_vectors(
+        &mut self,
+        files: &[PathBuf],
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<(), FileError> {
         for (done, path) in files.iter().enumerate() {
             let progress = &|share: f32| progress((done as f32 + share) / files.len() as f32);
             let mut opened = formats::vector::read(path, progress)?;
@@ -33,17 +38,26 @@ impl Content {
         Ok(())
     }
 
-    pub(super) fn add_features(&mut self, path: &Path, features: Features, settings: &Settings, progress: Progress) -> Result<(), FileError> {
+    pub(super) fn add_features(
+        &mut self,
+        path: &Path,
+        features: Features,
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<(), FileError> {
         let (layers, summary) = (self.layers.true_to_scale(), features.summary());
         let name = file::printable(&path.file_name().unwrap_or_default().to_string_lossy());
         let whereabouts = whereabouts(&features, &layers);
-        let list = on_map(features, &layers, progress).map_err(|(cause, advice)| FileError::new(path, cause).advise(advice))?;
+        let list = on_map(features, &layers, progress)
+            .map_err(|(cause, advice)| FileError::new(path, cause).advise(advice))?;
         let placed = PlacedFeatures::new(list, summary, &layers, progress);
         if placed.misses_the_ground {
             self.warnings.push(format!("{name} misses the terrain, so nothing of it is shown: {whereabouts}."));
         }
         let mut typesetter = Typesetter::default();
-        if let Some(unset) = placed.markers.iter().filter_map(|marker| marker.name.as_ref()).find(|name| !typesetter.can_set(name)) {
+        if let Some(unset) =
+            placed.markers.iter().filter_map(|marker| marker.name.as_ref()).find(|name| !typesetter.can_set(name))
+        {
             self.warnings.push(format!("No installed font has every character of \"{unset}\", in {name}. Install one for its script, such as Noto."));
         }
         self.add(&[path.to_owned()], settings, LayerData::Vector(Arc::new(placed)));
@@ -63,10 +77,17 @@ fn whereabouts(features: &Features, layers: &Layers) -> String {
 }
 
 /// In the world's X and Z. The error is a cause, and some advice.
-fn on_map(features: Features, layers: &Layers, progress: Progress) -> Result<Vec<Feature>, (&'static str, &'static str)> {
+fn on_map(
+    features: Features,
+    layers: &Layers,
+    progress: Progress,
+) -> Result<Vec<Feature>, (&'static str, &'static str)> {
     let Features { mut list, is_in_degrees } = features;
     let ground = layers.ground().ok_or(("it needs a terrain to lie on", "Open an elevation file with it"))?;
-    let unplaced = ("it can't be placed, as the terrain has no known coordinate system", "Open it with a georeferenced terrain, such as a GeoTIFF");
+    let unplaced = (
+        "it can't be placed, as the terrain has no known coordinate system",
+        "Open it with a georeferenced terrain, such as a GeoTIFF",
+    );
     if !is_in_degrees {
         let grid = ground.terrain.grid;
         let sample_from_map = grid.map.ok_or(unplaced)?.map_from_sample.inverse();
@@ -89,7 +110,8 @@ fn on_map(features: Features, layers: &Layers, progress: Progress) -> Result<Vec
 fn may_touch(feature: &Feature, surface: &Surface) -> bool {
     let Some([low, high]) = vector::bounds(feature.parts.iter().flatten()) else { return false };
     let middle = surface.up(surface.middle());
-    let corners = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].map(|corner| surface.up(2.0 * surface.middle() * corner));
+    let corners =
+        [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].map(|corner| surface.up(2.0 * surface.middle() * corner));
     let radius = corners.into_iter().map(|corner| corner.angle_between(middle)).fold(0.0, f64::max);
     let reach = 1.1 * radius + (low.distance(high) / 2.0).to_radians() + 1e-6;
     surface.is_wide() || vector::place(low.midpoint(high)).up().angle_between(middle) <= reach

@@ -17,7 +17,8 @@ use crate::world::Layers;
 use crate::world::terrain::Ground;
 
 /// For features that state none, a layer at a time. They stand out from earth, leaves and snow.
-const COLOURS: [Colour; 5] = [[222, 38, 42, 255], [28, 92, 226, 255], [160, 48, 200, 255], [240, 120, 10, 255], [0, 150, 150, 255]];
+const COLOURS: [Colour; 5] =
+    [[222, 38, 42, 255], [28, 92, 226, 255], [160, 48, 200, 255], [240, 120, 10, 255], [0, 150, 150, 255]];
 const MARKER: Colour = [24, 26, 32, 255];
 const FILL_OPACITY: u8 = 70;
 /// In points: of a route, and of an outline or of one of many lines.
@@ -138,7 +139,8 @@ impl PlacedFeatures {
     }
 
     pub(super) fn track_near(&self, point: DVec3, reach: f64) -> Option<&Track> {
-        let is_near = |track: &&Track| self.lines[track.lines.clone()].iter().any(|line| line.path.is_near(point.xz(), reach));
+        let is_near =
+            |track: &&Track| self.lines[track.lines.clone()].iter().any(|line| line.path.is_near(point.xz(), reach));
         self.tracks.iter().rfind(is_near)
     }
 
@@ -146,7 +148,9 @@ impl PlacedFeatures {
     pub(super) fn measure(&self, track: &Track, layers: &Layers) -> Option<Measurement> {
         let (layers, lines) = (layers.true_to_scale(), &self.lines[track.lines.clone()]);
         let way = lines.iter().map(|line| line.path.points().to_vec()).collect();
-        Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| layers.read_ground_height(point))
+        Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| {
+            layers.read_ground_height(point)
+        })
     }
 }
 

@@ -21,17 +21,20 @@ const MOST_PLOTTED: usize = 1500;
 
 /// In points from its top left, with its size.
 pub(super) fn card(measured: &Measurement, colour: Colour, typesetter: &mut Typesetter) -> (Sheet, DVec2) {
-    let rows = Vec::from_iter(figures(measured).iter().zip([14.0, 12.5]).map(|(row, size)| (typesetter.set(row), size)));
+    let rows =
+        Vec::from_iter(figures(measured).iter().zip([14.0, 12.5]).map(|(row, size)| (typesetter.set(row), size)));
     let heights = measured.profile.iter().flatten().map(|station| [station.y; 2]);
     let range = heights.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).filter(|_| measured.level_distance > 0.0);
     let widest = rows.iter().map(|(row, size)| row.width * size + 2.0 * MARGIN).fold(LEAST_WIDTH, f64::max);
     let top = MARGIN + ROW * rows.len() as f64;
-    let size = dvec2(widest.ceil(), top + if range.is_some() { PLOT_HEIGHT + ROW + 1.5 * MARGIN } else { MARGIN / 2.0 });
+    let size =
+        dvec2(widest.ceil(), top + if range.is_some() { PLOT_HEIGHT + ROW + 1.5 * MARGIN } else { MARGIN / 2.0 });
 
     let mut sheet = Sheet::default();
     sheet.fill(&[DVec2::ZERO, size.with_y(0.0), size, size.with_x(0.0)], PAPER);
     for (number, (row, size)) in rows.iter().enumerate() {
-        let style = TextStyle { anchor: DVec2::ZERO, ..TextStyle::new(*size, if number == 0 { INK } else { FAINT_INK }) };
+        let style =
+            TextStyle { anchor: DVec2::ZERO, ..TextStyle::new(*size, if number == 0 { INK } else { FAINT_INK }) };
         sheet.text(row, dvec2(MARGIN, MARGIN - 2.0 + ROW * number as f64), style);
     }
     if let Some(range) = range {
@@ -44,13 +47,17 @@ pub(super) fn card(measured: &Measurement, colour: Colour, typesetter: &mut Type
 /// One row or two.
 fn figures(measured: &Measurement) -> Vec<String> {
     let Measurement { stops, bearing, .. } = measured;
-    let [level, direct, over_ground] = [measured.level_distance, measured.direct_distance, measured.ground_distance].map(metres);
+    let [level, direct, over_ground] =
+        [measured.level_distance, measured.direct_distance, measured.ground_distance].map(metres);
     let rise = stops[stops.len() - 1].point.y - stops[0].point.y;
-    let climb = format!("{} up, {} down, {over_ground} over the ground", metres(measured.ascent), metres(measured.descent));
+    let climb =
+        format!("{} up, {} down, {over_ground} over the ground", metres(measured.ascent), metres(measured.descent));
     let first = match &measured.name {
         Some(name) if name.is_empty() => level,
         Some(name) => format!("{name}: {level}"),
-        None if stops.len() == 2 => format!("{level} on the map at {bearing:.1}°, {direct} direct, {rise:+.1} m in height"),
+        None if stops.len() == 2 => {
+            format!("{level} on the map at {bearing:.1}°, {direct} direct, {rise:+.1} m in height")
+        }
         None => format!("{level} on the map in {} legs, {direct} direct, {rise:+.1} m in height", stops.len() - 1),
     };
     let has_ground = measured.profile.iter().any(Option::is_some);
@@ -91,7 +98,8 @@ fn plot(
 
     let every = measured.profile.len().div_ceil(MOST_PLOTTED);
     for run in measured.profile.split(Option::is_none).filter(|run| run.len() > 1) {
-        let mut tops = Vec::from_iter(run.iter().step_by(every).chain(run.last()).flatten().map(|&station| place(station)));
+        let mut tops =
+            Vec::from_iter(run.iter().step_by(every).chain(run.last()).flatten().map(|&station| place(station)));
         let count = tops.len();
         tops.extend([tops[count - 1].with_y(origin.y), tops[0].with_y(origin.y)]);
         sheet.fill(&tops, [colour[0], colour[1], colour[2], 60]);

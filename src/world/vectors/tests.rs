@@ -16,7 +16,8 @@ pub const MAGENTA: Colour = [255, 0, 255, 255];
 /// From points of the world.
 pub fn feature(content: &Content, shape: Shape, parts: &[&[DVec2]]) -> Feature {
     let place = |at: &DVec2| content.layers.earth().place(dvec3(at.x, 0.0, at.y)).unwrap();
-    let degrees = |part: &&[DVec2]| part.iter().map(place).map(|place| dvec2(place.longitude, place.latitude)).collect();
+    let degrees =
+        |part: &&[DVec2]| part.iter().map(place).map(|place| dvec2(place.longitude, place.latitude)).collect();
     let style = Style { marker: Some(MAGENTA), stroke: Some(MAGENTA), ..Style::default() };
     Feature { name: Some("Name".into()), style, shape, parts: parts.iter().map(degrees).collect() }
 }
@@ -54,9 +55,13 @@ fn lines_are_unbroken_and_within_a_pixel_of_the_ground_on_every_kind_of_grid() {
         world.settings.look.exaggeration = 2.0;
         world.camera.eye = dvec3(corners[1].x, 4500.0_f64.min(extent.x / 4.0), corners[1].y);
         let (laid, space) = (segments(&mut world), world.earth().around(world.camera.eye));
-        let pixels = |a, b| space.local(a).distance(space.local(b)) / space.local(a).distance(space.eye) * world.view().focal_length();
+        let pixels = |a, b| {
+            space.local(a).distance(space.local(b)) / space.local(a).distance(space.eye) * world.view().focal_length()
+        };
         let ends = [laid[0][0], laid[laid.len() - 1][1]];
-        assert!(ends.iter().zip([corners[0], corners[2]]).all(|(&end, at)| pixels(end, dvec3(at.x, end.y, at.y)) < 0.1));
+        assert!(
+            ends.iter().zip([corners[0], corners[2]]).all(|(&end, at)| pixels(end, dvec3(at.x, end.y, at.y)) < 0.1)
+        );
         assert!(laid.windows(2).all(|pair| pair[0][1] == pair[1][0]), "{number}");
         for ([from, to], share) in laid.iter().flat_map(|ends| [0.0, 0.3, 0.8].map(|share| (ends, share))) {
             let point = space.world(space.local(*from).lerp(space.local(*to), share)).unwrap();
@@ -108,7 +113,9 @@ fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
         assert_eq!(Vec::from_iter(seen.iter().map(|label| label.point.x.round())), expected);
     }
 
-    [("contours", "true"), ("contour_labels", "true"), ("contour_interval", "20")].iter().for_each(|(name, value)| world.settings.set(name, value).unwrap());
+    [("contours", "true"), ("contour_labels", "true"), ("contour_interval", "20")]
+        .iter()
+        .for_each(|(name, value)| world.settings.set(name, value).unwrap());
     let heights = labels(&mut world, dvec3(1200.0, 600.0, 2000.0)).split_off(2);
     let on_wall = heights.iter().filter(|label| label.point.y > 1.0).inspect(|label| {
         assert!((label.point.y - (label.point.y / 100.0).round() * 100.0).abs() < 2.0 && label.point.x < 2010.0);
@@ -119,7 +126,9 @@ fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
 #[test]
 fn an_area_is_tinted_inside_and_not_in_its_hole_at_every_level() {
     let content = walled();
-    let ring = |radius: f64| Vec::from_iter((0..=720).map(|i| DVec2::from_angle(f64::from(i).to_radians() / 2.0) * radius + 1500.0));
+    let ring = |radius: f64| {
+        Vec::from_iter((0..=720).map(|i| DVec2::from_angle(f64::from(i).to_radians() / 2.0) * radius + 1500.0))
+    };
     let area = feature(&content, Shape::Area, &[&ring(1700.0), &ring(400.0)]);
     let layers = with_features(content, vec![area]).layers;
     let tint = Annotations::default().tints(&layers, layers.ground().unwrap()).remove(0);

@@ -25,7 +25,8 @@ impl Area {
     pub fn new(mut rings: Vec<Vec<DVec2>>, ground: &Ground, colour: Colour) -> Option<Self> {
         for ring in &mut rings {
             for index in 1..ring.len() {
-                ring[index] = ground.surface.as_ref().map_or(ring[index], |grid| grid.nearest_lap(ring[index], ring[index - 1]));
+                ring[index] =
+                    ground.surface.as_ref().map_or(ring[index], |grid| grid.nearest_lap(ring[index], ring[index - 1]));
             }
             ring.extend(ring.first().copied());
         }
@@ -68,7 +69,9 @@ impl AreaTexels {
         let mut sizes = Vec::from_iter(areas.iter().map(|area| area.bounds[0].distance(area.bounds[1])));
         sizes.sort_by(f64::total_cmp);
         let [coarsest, finest] = TEXELS_IN_A_CELL.map(|count| ground.fineness() / count);
-        let texel = (sizes[sizes.len() / 2] / TEXELS_ACROSS).clamp(finest, coarsest).max((high - low).max_element() / LONGEST_SIDE);
+        let texel = (sizes[sizes.len() / 2] / TEXELS_ACROSS)
+            .clamp(finest, coarsest)
+            .max((high - low).max_element() / LONGEST_SIDE);
         Some(Self { areas, origin: low, texel, size: ((high - low) / texel).ceil().as_uvec2() + 2, shifts })
     }
 }
@@ -94,7 +97,10 @@ impl TexelSource for AreaTexels {
                 continue;
             }
             crossings.clear();
-            area.rings.iter().filter(|ring| overlap(ring.bounds, page)).for_each(|ring| cross(ring, page, step, &mut crossings));
+            area.rings
+                .iter()
+                .filter(|ring| overlap(ring.bounds, page))
+                .for_each(|ring| cross(ring, page, step, &mut crossings));
             crossings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
             for of_row in crossings.chunk_by(|a, b| a.0 / SCANS_IN_A_ROW == b.0 / SCANS_IN_A_ROW) {
                 let (mut covered, mut touched) = ([0.0; SIDE], [SIDE, 0]);
@@ -125,7 +131,8 @@ fn cross(ring: &Polyline, page: [DVec2; 2], step: f64, crossings: &mut Vec<(usiz
     let mut from = in_scans(ring.points()[0]);
     ring.walk(&is_enough, &mut |point| {
         let to = in_scans(point);
-        let [first, end] = [from.y.min(to.y), from.y.max(to.y)].map(|y| y.ceil().clamp(0.0, side * SCANS_IN_A_ROW as f64) as usize);
+        let [first, end] =
+            [from.y.min(to.y), from.y.max(to.y)].map(|y| y.ceil().clamp(0.0, side * SCANS_IN_A_ROW as f64) as usize);
         let x = |scan: usize| from.x + (to.x - from.x) * (scan as f64 - from.y) / (to.y - from.y);
         crossings.extend((first..end).map(|scan| (scan, x(scan).clamp(0.0, side) as f32)));
         from = to;

@@ -101,7 +101,11 @@ impl World {
 }
 
 /// `layers` have no exaggeration. It may read the disk.
-fn look_from(Observer { observer, observer_height }: Observer, layers: &Layers, progress: Progress) -> Result<Tint, String> {
+fn look_from(
+    Observer { observer, observer_height }: Observer,
+    layers: &Layers,
+    progress: Progress,
+) -> Result<Tint, String> {
     let point = observer.map(|Point(position)| layers.locate(position, 0.0)).transpose()?.unwrap_or_default();
     let under = layers.finest_first().find_map(|(layer, ground)| {
         let own = layers.on_grid(layer, ground, point)?;
@@ -128,7 +132,8 @@ fn look_from(Observer { observer, observer_height }: Observer, layers: &Layers, 
             _ => [0; 4],
         }
     });
-    let uv_from_sample = DAffine2::from_scale(size.as_dvec2().recip()) * DAffine2::from_translation(DVec2::splat(0.5) - first.as_dvec2());
+    let uv_from_sample = DAffine2::from_scale(size.as_dvec2().recip())
+        * DAffine2::from_translation(DVec2::splat(0.5) - first.as_dvec2());
     Ok(Tint {
         terrain: Arc::downgrade(terrain),
         texels: Arc::new(DrapePyramid::new(Drape { image, uv_from_sample }, &grid)),

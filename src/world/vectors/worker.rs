@@ -90,7 +90,9 @@ impl Worker {
         }
 
         let mut labels = self.points(layers, surveyor, request.labels, progress);
-        for (height, point, towards) in request.contour_interval.iter().flat_map(|&interval| contours::find(surveyor, interval, progress)) {
+        for (height, point, towards) in
+            request.contour_interval.iter().flat_map(|&interval| contours::find(surveyor, interval, progress))
+        {
             let lettering = Some(self.lettering(&contours::wording(height)));
             labels.push(Label { point, lettering, kind: LabelKind::Contour(towards) });
         }
@@ -110,13 +112,18 @@ impl Worker {
         self.shown = measured.map(|same @ Same(measured)| {
             let paths = measured.way.iter().cloned().filter_map(Polyline::new);
             let lines = paths.map(|path| Line { path, pen: MEASURING_PEN }).collect();
-            Shown { measured: same.clone(), lines, card: profile::card(measured, MEASURED, &mut self.typesetter).into() }
+            Shown {
+                measured: same.clone(),
+                lines,
+                card: profile::card(measured, MEASURED, &mut self.typesetter).into(),
+            }
         });
     }
 
     fn track_card(&mut self, layers: &Layers) -> Option<Arc<(Sheet, DVec2)>> {
         let make = || {
-            let tracks = layers.vectors().flat_map(|(_, features)| features.tracks.iter().map(move |track| (features, track)));
+            let tracks =
+                layers.vectors().flat_map(|(_, features)| features.tracks.iter().map(move |track| (features, track)));
             let (features, track) = tracks.max_by(|(_, a), (_, b)| a.length.total_cmp(&b.length))?;
             Some(profile::card(&features.measure(track, layers)?, track.colour, &mut self.typesetter).into())
         };
