@@ -14,6 +14,8 @@ const DIRECTIONS = 4;
 const STEPS = 3;
 // As a share of the picture's height.
 const REACH = 0.13;
+// In pixels, so that a tile's margin holds all that it looks at: see `OCCLUSION_MARGIN`.
+const LONGEST_REACH = 300.0;
 // About the light that a model has in the shade.
 const SHADE = 0.55;
 
@@ -22,7 +24,7 @@ fn seen_at(pixel: vec2i) -> vec3f {
     let size = vec2i(textureDimensions(depths));
     let depth = globals.near / max(textureLoad(depths, clamp(pixel, vec2(0), size - 1), 0), 1e-12);
     let spread = vec2(length(globals.right), length(globals.up));
-    return vec3(((vec2f(pixel) + 0.5) * globals.pixel - 1.0) * spread, 1.0) * depth;
+    return vec3(((vec2f(pixel) + globals.first_pixel + 0.5) * globals.pixel - 1.0) * spread, 1.0) * depth;
 }
 
 // To the next pixel, on the side whose plane this one continues.
@@ -50,11 +52,12 @@ fn shade(corner: Corner) -> @location(0) vec4f {
     var factor = vec3(1.0);
     if near_models > 0.0 {
         let normal = normalize(cross(tangent(pixel, centre, vec2(0, 1)), tangent(pixel, centre, vec2(1, 0))));
-        let radius = REACH * 2.0 * length(globals.up) * centre.z;
+        let reach = min(REACH * 2.0 / globals.pixel.y, LONGEST_REACH);
+        let radius = reach * globals.pixel.y * length(globals.up) * centre.z;
         let cell = f32(own.x % 3u + own.y % 3u * 3u);
         let turn = (cell / 9.0 + globals.noise.x) * 1.5707963;
         let stagger = fract(cell * 4.0 / 9.0 + globals.noise.y);
-        var direction = vec2(cos(turn), sin(turn)) * (REACH * f32(size.y));
+        var direction = vec2(cos(turn), sin(turn)) * reach;
         var hidden = 0.0;
         var bounced = vec3(0.0);
         for (var side = 0; side < DIRECTIONS; side++) {

@@ -40,7 +40,8 @@ fn reaches_to(image: i32, grid: vec3f) -> f32 {
         away.x -= lap * round(away.x / max(lap, 1.0));
         away *= vec3(clipmaps[image].scale.x, 1.0, clipmaps[image].scale.y);
     }
-    return length(away) * clipmaps[image].per_reach;
+    // A parallel view has one scale all over.
+    return select(length(away), max(length(away.xz), globals.parallel_radius), is_parallel()) * clipmaps[image].per_reach;
 }
 
 // `stretch` is at least 1, and coarsens the level.

@@ -31,6 +31,8 @@ struct Globals {
     background: vec4f,
     // The centre and the radius of a sphere round the models.
     models: vec4f,
+    // The middle of the part that is drawn, and its reach from there, as shares of `right` and `up`.
+    tile: vec4f,
     // Of the gas and the dust, per metre of height.
     thinning: vec2f,
     // The width and height of a pixel, as shares of `right` and `up`.
@@ -49,9 +51,35 @@ struct Globals {
     // The strengths of the lamp at the eye, and of ambient occlusion.
     lamp: f32,
     occlusion: f32,
+    // Of the part that is drawn, in the whole picture.
+    first_pixel: vec2f,
+    // Both zero in perspective: metres from the near plane to the far one, and from the focus to all that is seen.
+    parallel_depth: f32,
+    parallel_radius: f32,
+    // Multiplies the widths of lines.
+    ink_scale: f32,
 }
 
 @group(0) @binding(0) var<uniform> globals: Globals;
+
+fn is_parallel() -> bool {
+    return globals.parallel_depth > 0.0;
+}
+
+// The unit vector along which a point is seen.
+fn sight(offset: vec3f) -> vec3f {
+    return select(normalize(offset), globals.forward, is_parallel());
+}
+
+// What multiplies `right` and `up` at a point.
+fn pixel_depth(offset: vec3f) -> f32 {
+    return select(dot(offset, globals.forward), 1.0, is_parallel());
+}
+
+// Metres along the view axis, from a depth as it is tested.
+fn view_depth(z: f32) -> f32 {
+    return select(globals.near / z, globals.near + (1.0 - z) * globals.parallel_depth, is_parallel());
+}
 
 // From linear light to sRGB, and back. The fits are within a twentieth of a level in 255, and need no `pow`.
 fn encoded(light: vec3f) -> vec3f {
@@ -88,7 +116,7 @@ fn dither(pixel: vec2f) -> f32 {
 // Metres along the view axis, as bits: unlike a float target, every adapter can draw to an integer one.
 // It comes from the depth that was tested, so faces that tie give the same value in any order.
 fn depth_bits(fragment: vec4f) -> u32 {
-    return bitcast<u32>(globals.near / fragment.z);
+    return bitcast<u32>(view_depth(fragment.z));
 }
 
 // Polygon modes: faces alone, faces under lines or points, and those.
@@ -103,5 +131,6 @@ fn in_polygon_mode(light: vec3f, mode: u32) -> vec3f {
 
 // Lifts lines and points off the faces that they lie on.
 fn lifted(clip: vec4f) -> vec4f {
-    return vec4(clip.xy, clip.z * 1.004, clip.w);
+    let three_pixels = 3.0 * globals.pixel.y * length(globals.up);
+    return vec4(clip.xy, select(clip.z * 1.004, clip.z + three_pixels / globals.parallel_depth, is_parallel()), clip.w);
 }

@@ -140,7 +140,7 @@ fn ambient_on_model(day: Daylight, normal: vec3f) -> vec3f {
 // `sunlit` is how much of the sun gets here.
 fn lit(material: Material, offset: vec3f, sunlit: f32) -> vec3f {
     let per_distance = inverseSqrt(dot(offset, offset));
-    let to_eye = -offset * per_distance;
+    let to_eye = -sight(offset);
     let normal = material.normal;
     let day = daylight_at(offset);
     // A lamp at the eye tells apart the walls that the sun misses, and the near from the far.

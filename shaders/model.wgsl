@@ -98,14 +98,14 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     var normal = point.normal;
     if FACETED {
         let facet = cross(dpdx(point.offset) * per_distance, dpdy(point.offset) * per_distance);
-        let outward = select(facet, -facet, (dot(facet, point.offset) > 0.0) == is_front);
+        let outward = select(facet, -facet, (dot(facet, sight(point.offset)) > 0.0) == is_front);
         normal = select(normal, outward, all(normal == vec3(0.0)));
     }
     normal *= inverseSqrt(dot(normal, normal));
     let colour = surface(point);
     var material = material_at(u32(point.cutting.z + 0.5), colour.rgb, normal, point.offset, point.uv);
     // A back face's normal points away. So does a front's whose file winds it wrongly, but not by a little.
-    let side = select(1.0, -1.0, -dot(normal, point.offset) * per_distance < select(0.3, -0.3, is_front));
+    let side = select(1.0, -1.0, -dot(normal, sight(point.offset)) < select(0.3, -0.3, is_front));
     material.normal *= side;
     var shown: vec3f;
     if CHANNEL == LIT {

@@ -41,7 +41,7 @@ fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
             // A face that the sun grazes spans the most depth in a texel.
             var step = normal * (lift * sqrt(1.1 - sunward * sunward));
             // In a corner, that step or the pixel's centre may lie beyond the other wall. The eye is on this side.
-            step -= offset * (lift * inverseSqrt(dot(offset, offset)) + 2.0 * globals.pixel.y * length(globals.up));
+            step -= sight(offset) * lift + select(offset, globals.forward, is_parallel()) * (2.0 * globals.pixel.y * length(globals.up));
             let lifted = place + (shadows.map_from_offset * vec4(step, 0.0)).xyz;
             let centre = lifted.xy * cascade.xy + cascade.zw;
             let depth = saturate(lifted.z);

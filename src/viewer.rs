@@ -4,12 +4,15 @@
 #![doc = include_str!("../examples/render_file.rs")]
 //! ```
 
+mod tiles;
+
 use std::path::{Path, PathBuf};
 
 use glam::{DVec3, UVec2};
 pub use image::RgbaImage;
 pub use wgpu;
 
+pub(crate) use self::tiles::Drawn;
 use crate::config::Settings;
 use crate::formats::FileError;
 use crate::formats::tiled::Events;
@@ -109,12 +112,20 @@ impl Viewer {
 
     /// The view at its final detail, at the size of the setting `window.size`.
     pub fn picture(&mut self) -> Result<RgbaImage, ViewerError> {
-        Ok(self.pictures(&[])?.remove(0))
+        self.world.size = self.world.settings.window.size;
+        self.world.side_views.clear();
+        let mut pixels = Vec::new();
+        self.draw_bands(Output::Picture { antialiased: self.world.settings.is_antialiased() }, |band| {
+            pixels.extend(band);
+            true
+        })?;
+        Ok(RgbaImage::from_raw(self.world.size.x, self.world.size.y, pixels).unwrap_or_default())
     }
 
     /// As [`Self::picture`], and then one from the same eye in each of these directions, all as one frame.
     pub fn pictures(&mut self, directions: &[DVec3]) -> Result<Vec<RgbaImage>, ViewerError> {
         self.world.size = self.world.settings.window.size;
+        self.check_single_tile()?;
         self.world.side_views = directions.to_vec();
         let frame = self.world.settle().map_err(ViewerError::Layer)?;
         self.draw(&frame)?;
@@ -151,6 +162,18 @@ impl Viewer {
     /// Whether the last step showed the final detail, so that another with no input would show the same.
     pub fn is_settled(&self) -> bool {
         self.world.is_settled()
+    }
+
+    /// Refuses a picture that only tiles can make.
+    pub(crate) fn check_single_tile(&self) -> Result<(), ViewerError> {
+        let (largest, world) = (self.renderer.gpu.largest_texture(), &self.world);
+        if world.size.max_element() > largest {
+            return Err(ViewerError::Setting(format!("only a single picture can be over {largest} pixels a side")));
+        }
+        if world.projection() != world.settings.picture.projection {
+            return Err(ViewerError::Setting("only a single picture can be a panorama or a map".into()));
+        }
+        Ok(())
     }
 
     fn draw(&mut self, frame: &Frame) -> Result<(), GpuError> {

@@ -38,6 +38,8 @@ macro_rules! shorthands {
 shorthands! {
     "View" fov "DEGREES" "Vertical field of view [default: 60]",
     "View" size "WxH" "Image or window size [default: 1280x720]",
+    "View" projection "NAME" "perspective, orthographic, or for render also panorama or map [default: perspective]",
+    "View" dpi "N" "Pixels to an inch: stored in the image, and lines and text keep their size on paper",
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
     "View" quality "NAME" "draft, normal, or best for print [default: normal]",
@@ -112,6 +114,10 @@ fn position(text: &str) -> Result<Position, String> {
     typed::position(&[text])
 }
 
+fn as_pair((key, value): &(&str, &str)) -> String {
+    format!("{key}={value}")
+}
+
 impl Options {
     fn user_config(&self) -> Option<PathBuf> {
         dirs::config_dir().filter(|_| !self.no_config).map(|folder| folder.join("billod").join("config.toml"))
@@ -140,6 +146,24 @@ impl Options {
             _ => None,
         });
         unmet.map_or(Ok(()), |cause| Err(Failure::Usage(cause)))
+    }
+
+    /// With other defaults, which hold unless these options or a change in a config file say otherwise.
+    pub fn with_defaults(&self, defaults: &[(&str, &str)]) -> Result<Self, Failure> {
+        let changes = self.settings()?.changes(&Settings::default());
+        let kept = defaults.iter().filter(|(key, _)| changes.iter().all(|(setting, _)| setting.key() != *key));
+        let set = kept.map(as_pair).chain(self.set.iter().cloned()).collect();
+        Ok(Self { set, ..self.clone() })
+    }
+
+    /// As if each were given last with `--set`.
+    pub fn with_settings(&self, settings: &[(&str, &str)]) -> Self {
+        Self { set: self.set.iter().cloned().chain(settings.iter().map(as_pair)).collect(), ..self.clone() }
+    }
+
+    /// Whether the option that is short for this setting was given.
+    pub fn gives(&self, setting: &str) -> bool {
+        self.shorthands.given().any(|(name, _)| name == setting)
     }
 
     /// A lesson brings its own sample.

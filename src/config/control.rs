@@ -114,6 +114,7 @@ groups! {
     Surface Look "Surface" true,
     Landscape Look "Water and snow" true,
     Lens Look "Lens" true,
+    Print Look "Printed over the picture" false,
     Section Look "Section" true,
     Sun Light "Sun" true,
     Air Light "Shade and air" true,

@@ -56,8 +56,8 @@ use SettingKind::*;
 
 /// No height or distance in metres is larger.
 pub const HUGE: f64 = 1e9;
-/// The largest texture that every adapter has.
-pub const MAX_IMAGE_SIDE: f64 = 8192.0;
+/// The most that JPEG and GIF can hold.
+pub const MAX_IMAGE_SIDE: f64 = 65_535.0;
 
 /// Each row is a name, a kind, its help and its control. A row with no control gets a plain one, under Other.
 macro_rules! sections {
@@ -216,6 +216,23 @@ const SETTINGS: &[Setting] = sections![
             Moving.shows("Tilt up to").unit("°")),
         ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground",
             Moving.shows("Keep above the ground").unit(" m").slider(Logarithmic(0.1, 100.0)).needs(Terrain)),
+    ]),
+    ("picture", &[
+        ("projection", Choice(choices::<super::Projection>), "Only `render` draws a panorama or a map. The window shows them in perspective and orthographic",
+            Lens.shows("Projection").wording(&[("panorama", "Panorama, in render"), ("map", "Map, in render")])),
+        ("view_height", Number(1e-6, HUGE), "Metres from the top of an orthographic view to its bottom. Unset, it follows the eye's distance",
+            Lens.shows("Height of the view").unit(" m").slider(Logarithmic(1.0, 1e6)).auto(Diagonal)
+                .when(|all| all.picture.projection == super::Projection::Orthographic)),
+        ("dpi", Number(10.0, 10_000.0), "Pixels to an inch. It is stored in the image, and lines and text keep their size on paper",
+            Control::HIDDEN),
+        ("legend", Flag, "Print the style's colours over the picture",
+            Print.shows("Legend").needs(Terrain)),
+        ("scale_bar", Flag, "Print a scale bar over a map or an orthographic view",
+            Print.shows("Scale bar").when(|all| all.picture.projection == super::Projection::Orthographic)),
+        ("north_arrow", Flag, "Print an arrow to true north over the picture",
+            Print.shows("North arrow")),
+        ("tile_size", Whole(48.0, 8192.0), "The side of the tiles that `render` draws in, in pixels. Unset, it follows the memory budget",
+            Control::HIDDEN),
     ]),
     ("walk", &[
         ("walking", Flag, "Walk, with gravity, in place of flying",

@@ -6,6 +6,7 @@ mod edits;
 pub mod guide;
 mod keys;
 mod light;
+mod picture;
 mod scenes;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub use self::by_name::Change;
 pub use self::edits::NOTCH;
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
+pub use self::picture::{Picture, Projection};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
@@ -38,6 +40,7 @@ pub struct Settings {
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,
+    pub picture: Picture,
     pub walk: Walk,
     pub window: Window,
     pub elevation: ReadOptions,

@@ -3,6 +3,7 @@
 mod aim;
 mod camera;
 mod controller;
+pub mod flight;
 mod footing;
 pub mod framing;
 mod glide;
@@ -10,18 +11,20 @@ mod grip;
 mod motion;
 mod path;
 mod path_file;
+mod view;
 mod walking;
 
 use glam::DVec3;
 
 pub use self::aim::Aim;
-pub use self::camera::{Camera, View};
+pub use self::camera::Camera;
 pub use self::controller::{CameraController, Input, Steering};
 pub use self::glide::Glide;
 pub use self::grip::Grip;
 pub use self::motion::Motion;
 pub use self::path::CameraPath;
 pub use self::path_file::PathFile;
+pub use self::view::{Parallel, Tile, View};
 use crate::collision::Collider;
 use crate::geometry::WorldBox;
 

@@ -5,19 +5,24 @@ use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 
+use super::flight::{self, GroundHeight};
 use super::{Aim, Camera, CameraPath};
 use crate::config::typed;
 use crate::formats::FileError;
 use crate::stream::file;
 
-const VERSION: f64 = 1.0;
-const KEYS: [&str; 6] = ["version", "view.time", "view.eye", "view.look_at", "view.heading", "view.pitch"];
+/// The first is flown in straight lines, and the second as a smooth flight.
+const VERSIONS: [f64; 2] = [1.0, 2.0];
+const KEYS: [&str; 7] = ["version", "clearance", "view.time", "view.eye", "view.look_at", "view.heading", "view.pitch"];
 
 /// It has a view, each with an eye and a direction, and their times rise.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PathFile {
     path: PathBuf,
     views: Vec<TypedView>,
+    /// In metres, for a smooth flight.
+    clearance: Option<f64>,
+    has_times: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,12 +35,22 @@ struct TypedView {
 impl PathFile {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let mut views = Vec::new();
+        let (mut is_smooth, mut clearance) = (false, None);
         for entry in typed::read(path)? {
             let failed = |cause| entry.error(path, cause);
             let text = entry.items.join(" ");
             if entry.key == "version" {
-                if typed::number(&text).map_err(failed)? > VERSION {
+                let version = typed::number(&text).map_err(failed)?;
+                if version > VERSIONS[1] {
                     return Err(failed("this path is from a newer billod".into()).advise("Update billod"));
+                }
+                is_smooth = version == VERSIONS[1];
+                continue;
+            }
+            if entry.key == "clearance" {
+                match typed::number(&text).map_err(failed)? {
+                    metres if (0.0..1e7).contains(&metres) => clearance = Some(metres),
+                    metres => return Err(failed(format!("{metres} is no height above the ground"))),
                 }
                 continue;
             }
@@ -54,6 +69,11 @@ impl PathFile {
                 }
             }
         }
+        if clearance.is_some() && !is_smooth {
+            return Err(FileError::new(path, "only a smooth flight has a `clearance`").advise("Give it `version = 2`"));
+        }
+        let clearance = is_smooth.then(|| clearance.unwrap_or(flight::USUAL_CLEARANCE));
+        let has_times = views.iter().any(|view| view.time.is_some());
         let mut previous = None;
         for TypedView { time, aim, line } in &mut views {
             let failed = |cause| Err(FileError::new(path, cause).at(format_args!("line {line}")));
@@ -68,24 +88,38 @@ impl PathFile {
         if views.is_empty() {
             return Err(FileError::new(path, "no [[view]] in this camera path").advise("Record one in the window"));
         }
-        Ok(Self { path: path.into(), views })
+        Ok(Self { path: path.into(), views, clearance, has_times })
     }
 
     /// `camera` is asked for each view in turn.
-    pub fn resolve(&self, mut camera: impl FnMut(Aim) -> Result<Camera, String>) -> Result<CameraPath, FileError> {
+    pub fn resolve(&self, ground: GroundHeight, mut camera: impl FnMut(Aim) -> Result<Camera, String>) -> Result<CameraPath, FileError> {
         let resolved = self.views.iter().map(|&TypedView { time, aim, line }| match camera(aim) {
             Ok(camera) => Ok((time.unwrap_or_default(), camera)),
             Err(cause) => Err(FileError::new(&self.path, cause).at(format_args!("line {line}"))),
         });
-        resolved.collect::<Result<_, _>>().map(CameraPath)
+        let mut keys = CameraPath(resolved.collect::<Result<_, _>>()?);
+        let Some(clearance) = self.clearance else { return Ok(keys) };
+        if !self.has_times {
+            keys = CameraPath::paced(&Vec::from_iter(keys.0.iter().map(|&(_, camera)| camera)), flight::USUAL_SECONDS);
+        }
+        Ok(keys.smoothed(ground, clearance))
     }
 }
 
 impl CameraPath {
     /// `ahead_of` gives a point that a camera looks at.
     pub fn write(&self, path: &Path, ahead_of: impl Fn(Camera) -> DVec3) -> Result<(), FileError> {
+        self.write_as(VERSIONS[0], path, ahead_of)
+    }
+
+    /// To be read as a smooth flight.
+    pub fn write_keyframes(&self, path: &Path, ahead_of: impl Fn(Camera) -> DVec3) -> Result<(), FileError> {
+        self.write_as(VERSIONS[1], path, ahead_of)
+    }
+
+    fn write_as(&self, version: f64, path: &Path, ahead_of: impl Fn(Camera) -> DVec3) -> Result<(), FileError> {
         file::write_atomically(path, |out| {
-            writeln!(out, "version = {VERSION}")?;
+            writeln!(out, "version = {version}")?;
             self.0.iter().try_for_each(|&(time, camera)| {
                 let (eye, look_at) = (camera.eye, ahead_of(camera));
                 writeln!(out, "\n[[view]]\ntime = {time:.3}\neye = {eye:.4}\nlook_at = {look_at:.4}")
@@ -128,6 +162,7 @@ mod tests {
         assert!(read("[[view]]\neye = [1, 2]").unwrap_err().contains("line 2: expected three numbers"));
         assert!(read("[[view]]\neye = 1,2,3\nlookat = 1,2,4").unwrap_err().contains("`view.look_at`"));
         assert!(read("[[view]]\neye = 1,2,3\nlook_at = 1,2,4\npitch = 3").unwrap_err().contains("either"));
-        assert!(read("version = 2").unwrap_err().contains("newer"));
+        assert!(read("version = 3").unwrap_err().contains("newer"));
+        assert!(read("clearance = 5").unwrap_err().contains("version = 2"));
     }
 }

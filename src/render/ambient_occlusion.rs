@@ -12,6 +12,8 @@ use super::target::{Output, Target};
 
 pub(super) const GATHER_SHADER: &str = shader!("screen", "depths", "ao_gather");
 pub(super) const APPLY_SHADER: &str = shader!("screen", "depths", "ao_apply");
+/// How many pixels away `ao_gather.wgsl` and `ao_apply.wgsl` look, at most.
+pub const OCCLUSION_MARGIN: u32 = 380;
 const GATHERED: Output = Output::Picture { antialiased: false };
 
 pub(super) struct AmbientOcclusion {

@@ -31,6 +31,7 @@ uniform!(Globals {
     dust_extinction: f32,
     background: Vec4,
     models: Vec4,
+    tile: Vec4,
     thinning: Vec2,
     pixel: Vec2,
     sun_side: Vec2,
@@ -41,7 +42,11 @@ uniform!(Globals {
     floor: f32,
     lamp: f32,
     occlusion: f32,
-    spare: [u32; 2],
+    first_pixel: Vec2,
+    parallel_depth: f32,
+    parallel_radius: f32,
+    ink_scale: f32,
+    spare: u32,
 });
 
 impl Globals {
@@ -50,13 +55,19 @@ impl Globals {
         let ViewFrame { view, models, debug, sun, planet, .. } = seen;
         let (lens, eye) = (view.lens(), view.camera.eye);
         let rotation = view.camera.world_from_view().as_quat();
-        let (fov, aspect) = (view.fov.to_radians() as f32, lens.spread.x / lens.spread.y);
-        let projection = glam::camera::rh::proj::directx::perspective_infinite_reverse(fov, aspect, lens.near);
+        let (tile, is_parallel) = (view.tile(), view.parallel.is_some());
+        let spread = (view.size.as_dvec2() / 2.0 * view.pixel_size()).as_vec2();
+        let share = tile.size.as_vec2() / view.size.as_vec2();
+        // All the rays of a parallel view would meet the sky at one point.
+        let background = match frame.daylight.background {
+            Background::Sky if is_parallel => Background::White,
+            background => background,
+        };
 
         // Flat ground's units may be anything. Its air is scaled to give it depth, and yet show its far side.
         let span = frame.bounds.size().length();
         let air_scale = if planet.is_some() { 1.0 } else { (span.clamp(20e3, 80e3) / span).min(6.0) as f32 };
-        let haze = frame.daylight.haze as f32 * air_scale;
+        let haze = if is_parallel { 0.0 } else { frame.daylight.haze as f32 * air_scale };
         let is_wide = planet.is_some() && span.max(eye.y * 4.0) > 300e3;
         let shift = effort.jitter() * Vec2::new(2.0, -2.0) / size.as_vec2();
         let corners = models.iter().flat_map(|model| {
@@ -68,14 +79,12 @@ impl Globals {
         let around = Aabb::around(corners);
         let has_floor = frame.daylight.floor && !frame.has_terrain;
         Self {
-            clip_from_offset: Mat4::from_translation(shift.extend(0.0))
-                * projection
-                * Mat4::from_quat(rotation.inverse()),
-            forward: rotation * -(shift * lens.spread).extend(1.0),
+            clip_from_offset: Mat4::from_translation(shift.extend(0.0)) * view.clip_from_offset().as_mat4(),
+            forward: rotation * Vec3::NEG_Z,
             near: lens.near,
-            right: rotation * Vec3::X * lens.spread.x,
-            far: lens.far.min(1e30),
-            up: rotation * Vec3::Y * lens.spread.y,
+            right: rotation * Vec3::X * spread.x,
+            far: if is_parallel { 1e30 } else { lens.far.min(1e30) },
+            up: rotation * Vec3::Y * spread.y,
             altitude: if planet.is_some() { eye.y } else { eye.y - frame.bounds.min.y } as f32,
             sun: sun.as_vec3(),
             curvature: planet.map_or(0.0, f64::recip) as f32,
@@ -87,9 +96,9 @@ impl Globals {
             daylight_varies: (is_wide || (frame.has_terrain && sun.y < 0.2)).into(),
             gas_extinction: daylight.gas_extinction * haze,
             dust_extinction: daylight.dust_extinction * haze,
-            background: frame.daylight.background.colour(),
+            background: background.colour(),
             thinning: air_scale / daylight.scale_heights,
-            pixel: 2.0 / size.as_vec2(),
+            pixel: 2.0 * share / size.as_vec2(),
             sun_side: sun.xz().as_vec2().normalize_or(Vec2::X),
             // Over a room's length indoors, and hardly at all across a model seen from outside.
             lamp_falloff: models.first().map_or(0.0, |model| {
@@ -98,13 +107,18 @@ impl Globals {
                 0.45 / (size.sqrt().min(size).min(9.0) * 0.5 + 2.0 * distance)
             }),
             brightness: if debug.lines.len() > 8 { 0.5 } else { 1.0 },
-            shows_sky: (frame.daylight.background == Background::Sky).into(),
+            shows_sky: (background == Background::Sky).into(),
             models: around.centre().extend(around.size().length() * 0.6),
             noise: effort.jitter().yx(),
             floor: if has_floor { around.min.y.min(0.0) } else { 0.0 },
             lamp: frame.daylight.exposure.exp2() as f32,
             occlusion: frame.daylight.ambient_occlusion as f32,
-            spare: [0; 2],
+            tile: (view.off_axis(tile.centre()).as_vec2() / spread - shift * share, share).into(),
+            first_pixel: tile.first.as_vec2(),
+            parallel_depth: if is_parallel { (view.far - view.near) as f32 } else { 0.0 },
+            parallel_radius: view.parallel.map_or(0.0, |parallel| parallel.radius as f32),
+            ink_scale: (frame.ink_scale as f32 * size.y as f32 / tile.size.y as f32).max(frame.ink_scale.min(1.0) as f32),
+            spare: 0,
         }
     }
 }

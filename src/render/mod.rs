@@ -25,6 +25,7 @@ mod tests;
 mod uniforms;
 
 use self::ambient_occlusion::AmbientOcclusion;
+pub use self::ambient_occlusion::OCCLUSION_MARGIN;
 pub use self::clock::Clock;
 use self::debug_draw::DebugRenderer;
 pub use self::fault::{DeviceFault, GpuError};
@@ -154,7 +155,9 @@ impl Renderer {
             Effort::Refining(_) => true,
         };
         let is_wanted = frame.daylight.ambient_occlusion > 0.0 && is_lit(frame, target);
-        is_wanted && self.gpu.profile.reads_depths && view.models.iter().any(is_worth_it)
+        // It works in the space of one perspective picture.
+        let is_plain = view.view.parallel.is_none() && view.view.shift == glam::DVec2::ZERO;
+        is_wanted && is_plain && self.gpu.profile.reads_depths && view.models.iter().any(is_worth_it)
     }
 
     /// Each view is submitted before the next, so they can share their buffers.
@@ -174,7 +177,7 @@ impl Renderer {
         let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
         // Depths don't tell which of several terrains left them.
         let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
-        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid;
+        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid && view.view.parallel.is_none();
         if is_deferred {
             recording.begin(RenderPass::DEPTH_PREPASS);
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);

@@ -129,12 +129,22 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<(), FileError> {
-    let attempt = || {
-        let (draft, target) = draft_for(path)?;
+    replace(path, |draft| {
         let mut out = BufWriter::with_capacity(1 << 18, draft.as_file());
         write(&mut out)?;
-        out.flush()?;
-        drop(out);
+        out.flush()
+    })
+}
+
+/// As [`write_atomically`], for another program that is to write the draft. Its path is absolute.
+pub fn replace_with(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), FileError> {
+    replace(path, |draft| write(draft.path()))
+}
+
+fn replace(path: &Path, write: impl FnOnce(&tempfile::NamedTempFile) -> io::Result<()>) -> Result<(), FileError> {
+    let attempt = || {
+        let (draft, target) = draft_for(path)?;
+        write(&draft)?;
         if let Ok(old) = fs::metadata(&target) {
             draft.as_file().set_permissions(old.permissions())?;
         }

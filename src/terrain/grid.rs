@@ -44,6 +44,12 @@ pub enum MapUnit {
 }
 
 impl MapFrame {
+    /// In metres from the first sample, for a grid that has no place.
+    pub(crate) fn local(spacing: DVec2) -> Self {
+        let map_from_sample = DAffine2::from_scale(spacing * DVec2::new(1.0, -1.0));
+        Self { map_from_sample, unit: MapUnit::Metres(1.0), epsg: None }
+    }
+
     /// Its coordinate system, for a raster of this size. `None` if that is not known.
     pub(crate) fn crs(&self, definition: &Definition, size: UVec2) -> Option<Crs> {
         let metres_per_unit = match self.unit {

@@ -22,9 +22,11 @@ impl World {
         let settings = &self.settings;
         let around_body = self.earth().around(self.camera.eye);
         let around_chooser = self.earth().around(choosers[0].camera.eye);
-        let focus = match self.frozen {
-            Some(frozen) => frozen.eye,
-            None => around_body.world(around_body.eye + ahead).unwrap_or(around_body.eye),
+        let parallel = choosers[0].parallel;
+        let focus = match (parallel, self.frozen) {
+            (Some(parallel), _) => around_chooser.world(around_chooser.eye + parallel.focus).unwrap_or(around_body.eye),
+            (None, Some(frozen)) => frozen.eye,
+            (None, None) => around_body.world(around_body.eye + ahead).unwrap_or(around_body.eye),
         };
         let sun = self.earth().sun(&settings.light, around_body.eye);
         let layers = self.content.layers.clone();
@@ -34,6 +36,9 @@ impl World {
                 LayerData::Terrain(ground) => {
                     let look = &settings.look;
                     let [eye, body] = [focus, around_body.eye].map(|point| on_grid(&layers, layer, ground, point));
+                    // From among the ground's heights, a clipmap reaches as far at all of them.
+                    let [low, high] = [layer.bounds().min.y, layer.bounds().max.y];
+                    let eye = if parallel.is_some() { eye.with_y(eye.y.max(low).min(high)) } else { eye };
                     let surface = layers.surface_of(ground);
                     let request = TerrainRequest {
                         eye,
@@ -59,11 +64,11 @@ impl World {
                 }
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
-                    let views = Vec::from_iter(choosers.iter().map(|view| view.within(placement)));
+                    let views = Vec::from_iter(choosers.iter().map(|view| view.within(placement).in_perspective(model.bounds)));
                     let body = layer.placement(&around_body).inverse().transform_point3(around_body.eye);
                     let residency = Residency {
                         eye: views[0].camera.eye.as_vec3(),
-                        tolerance: (settings.detail.pixel_error / focal_length) as f32,
+                        tolerance: (settings.detail.pixel_error / views[0].focal_length()) as f32,
                         reach: Sphere { centre: body.as_vec3(), radius: (reach / layer.transform.scale) as f32 },
                         budget_bytes,
                     };
@@ -96,10 +101,10 @@ impl World {
     /// The camera's own view and then the side views, each with the view that chooses what it draws.
     fn views(&self) -> Vec<[View; 2]> {
         let view = self.view();
-        let frozen = self.frozen.map(|camera| View { camera, ..view });
+        let frozen = self.frozen.map(|camera| self.view_from(camera));
         let eye = view.camera.eye;
         let sides =
-            self.side_views.iter().map(|towards| View { camera: Camera::looking_at(eye, eye + towards), ..view });
+            self.side_views.iter().map(|towards| self.view_from(Camera::looking_at(eye, eye + towards)));
         [view].into_iter().chain(sides).map(|view| [view, frozen.unwrap_or(view)]).collect()
     }
 
@@ -111,6 +116,7 @@ impl World {
             daylight: self.earth().daylight(&self.settings.light, self.camera.eye),
             bounds: self.layers().bounds(),
             has_terrain: !self.terrains.is_empty(),
+            ink_scale: self.settings.picture.scale(self.size),
             is_exploded: self.settings.scene.explode > 0.0,
             views,
         }
@@ -140,7 +146,9 @@ impl World {
         self.cull(number, &space, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();
         frame.debug.finish(&view);
-        frame.view.near = view.near.max(self.free_depth(&space, &frame));
+        if view.parallel.is_none() {
+            frame.view.near = view.near.max(self.free_depth(&space, &frame));
+        }
         frame
     }
 
@@ -153,6 +161,7 @@ impl World {
             && settings.scene.culling == Culling::Auto
             && settings.look.draw == Draw::Shaded
             && settings.scene.explode == 0.0
+            && chooser.parallel.is_none()
             && self.frozen.is_none();
         let occlusion_from = if allows_occlusion { self.draw_cost.occlusion_from } else { None };
 
@@ -161,7 +170,8 @@ impl World {
             let for_chooser = layer.placement(&around_chooser);
             let turned = Affine3::from_mat3(for_chooser.matrix3.as_mat3());
             let query = CullQuery {
-                view: &chooser.within(for_chooser),
+                view: &chooser.within(for_chooser).in_perspective(model.bounds),
+                is_parallel: chooser.parallel.is_some(),
                 placement: layer.placement(space),
                 textures: shown.textures.resident.textures.clone(),
                 settings,
@@ -209,7 +219,8 @@ impl World {
         let of_rims = frame.terrains.iter().map(|terrain| terrain.rim.clearance());
         let clearance = of_ground.chain(of_rims).chain(of_models).fold(f64::INFINITY, f64::min);
         let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
-        if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
+        let longest_ray = f64::from(frame.view.lens().spread.extend(1.0).length());
+        if is_plain && clearance.is_finite() { clearance * 0.9 / longest_ray } else { 0.0 }
     }
 
     fn debug_draw(&self, space: &LocalSpace, chooser: &View) -> DebugDraw {

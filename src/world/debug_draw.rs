@@ -113,8 +113,9 @@ impl DebugDraw {
         let rows = view.size.y as f32;
         let mut canvas = RibbonMaker {
             axes: Vec3::AXES.map(|axis| turn * axis),
-            pixel: (rows / USUAL_ROWS).max(0.6) / view.focal_length() as f32,
-            near: 1.1 * view.near as f32,
+            pixel: (rows / USUAL_ROWS).max(0.6) * view.pixel_size().y as f32,
+            near: if view.parallel.is_some() { 1.5_f32.recip() } else { 1.1 * view.near as f32 },
+            is_parallel: view.parallel.is_some(),
             faces: &mut self.faces,
         };
         let is_bold = |line: &&[DebugVertex; 2]| line[0].colour[3] == u8::MAX;
@@ -137,12 +138,14 @@ struct RibbonMaker<'a> {
     /// What a pixel spans at a depth of one.
     pixel: f32,
     near: f32,
+    /// Then all is as large as it would be at a depth of one.
+    is_parallel: bool,
     faces: &'a mut Vec<[DebugVertex; 3]>,
 }
 
 impl RibbonMaker<'_> {
     fn depth(&self, offset: Vec3) -> f32 {
-        -offset.dot(self.axes[2])
+        if self.is_parallel { 1.0 } else { -offset.dot(self.axes[2]) }
     }
 
     fn ribbon(&mut self, ends: [Vec3; 2], width: f32, colour: Rgba) {
@@ -154,7 +157,7 @@ impl RibbonMaker<'_> {
         let nearer =
             if least < self.near { nearer.lerp(farther, (self.near - least) / (most - least)) } else { nearer };
         let least = least.max(self.near);
-        let Some(along) = (farther / most - nearer / least).try_normalize() else { return };
+        let Some(along) = (farther / most - nearer / least).reject_from(self.axes[2]).try_normalize() else { return };
         let across = along.cross(self.axes[2]);
         let half = width / 2.0 * self.pixel;
         let corners = [
@@ -163,7 +166,7 @@ impl RibbonMaker<'_> {
             farther + (along - across) * half * most,
             farther + (along + across) * half * most,
         ];
-        self.fan(&corners.map(|corner| corner * LIFT), colour);
+        self.fan(&corners.map(|corner| if self.is_parallel { corner } else { corner * LIFT }), colour);
     }
 
     fn badge(&mut self, DebugVertex { offset, colour }: DebugVertex, number: Option<u32>) {

@@ -24,6 +24,8 @@ pub struct Frame {
     pub bounds: WorldBox,
     /// Whether any is open, in sight or not.
     pub has_terrain: bool,
+    /// Multiplies the widths of lines.
+    pub ink_scale: f64,
     /// Then the parts of models are not where they would cast their shadows from.
     pub is_exploded: bool,
     /// The camera's own, then the side views.

@@ -113,7 +113,7 @@ impl Layers {
     /// It may read the disk.
     pub fn locate_path(&self, file: &PathFile) -> Result<CameraPath, FileError> {
         let mut last_eye = None;
-        file.resolve(|aim| {
+        file.resolve(&|point| self.read_ground_height(point), |aim| {
             let mut camera = self.camera(aim, Camera::default)?;
             if let (Some(Position::Place(..)), Some(last_eye)) = (aim.eye, last_eye) {
                 camera.eye = nearest_lap(self.earth(), camera.eye, last_eye);

@@ -13,6 +13,7 @@ pub mod model;
 mod opening;
 pub mod overlays;
 mod picking;
+mod projection;
 pub mod project;
 mod stack;
 mod surroundings;
@@ -21,7 +22,7 @@ pub mod terrain;
 pub mod tests;
 mod viewpoints;
 
-use glam::{DQuat, DVec2, DVec3, UVec2};
+use glam::{DVec2, DVec3, UVec2};
 
 pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
@@ -38,7 +39,7 @@ use self::terrain::{TerrainLayer, TerrainSet};
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
-use crate::navigation::{Camera, CameraController, Input, Motion, Steering, View};
+use crate::navigation::{Camera, CameraController, Input, Motion, Steering, Tile};
 use crate::stream::{Step, Wake};
 
 pub struct World {
@@ -61,6 +62,8 @@ pub struct World {
     pub largest_texture: u32,
     /// The LOD bias that multiplies the pixel error, for a window that can't keep up while the view moves.
     pub motion_bias: f64,
+    /// The part of the picture that frames show, if it is drawn in tiles.
+    tile: Option<Tile>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
@@ -89,6 +92,7 @@ impl World {
             draw_cost: DrawCost::default(),
             largest_texture: u32::MAX,
             motion_bias: 1.0,
+            tile: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
@@ -130,26 +134,8 @@ impl World {
         self.revision += 1;
     }
 
-    pub fn view(&self) -> View {
-        let controls = &self.settings.camera;
-        View {
-            camera: self.camera,
-            size: self.size,
-            fov: controls.fov,
-            // Reversed floating-point depth is as exact at the horizon as at a near plane this close.
-            near: (self.motion().flying_radius().min(controls.clearance) / 8.0).max(1e-12),
-            far: controls.far_plane.unwrap_or(f64::INFINITY),
-            tilt: DQuat::IDENTITY,
-        }
-    }
-
     pub fn earth(&self) -> &Earth {
         self.layers().earth()
-    }
-
-    /// Where a point of the world appears in the picture. `None` behind the eye.
-    pub fn pixel(&self, point: DVec3) -> Option<DVec2> {
-        self.view().pixel(self.earth().around(self.camera.eye).local(point))
     }
 
     pub fn contacts(&self) -> Contacts {

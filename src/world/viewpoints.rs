@@ -35,7 +35,7 @@ impl World {
         let layers = self.layers();
         match layers.models().next() {
             Some(_) if !self.content.route.is_empty() => CameraPath::through(self.route().map(|camera| (0.5, camera))),
-            Some((layer, model)) => framing::tour_of_model(&PlacedModel(layer, model), &self.view()),
+            Some((layer, model)) => framing::tour_of_model(&PlacedModel(layer, model), &self.perspective(self.camera)),
             None => framing::tour_of_ground(layers.subject(), |point| layers.read_ground_height(point)),
         }
     }
@@ -48,7 +48,7 @@ impl World {
     }
 
     fn first_view(&self) -> Camera {
-        let (layers, view) = (self.layers(), self.view());
+        let (layers, view) = (self.layers(), self.perspective(self.camera));
         let of_model = |(layer, model): (&Layer, &std::sync::Arc<LodModel>)| {
             let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
             // On a slope, it is seen from downhill.

@@ -77,7 +77,9 @@ impl Bench {
         let (options, every_mode) = options.with_project(&Project::of(&self.files)?).without_culling_all();
         let settings = options.settings()?;
         let path = options.path.as_deref().map(PathFile::read).transpose()?;
-        let Viewer { mut world, mut renderer, .. } = open_viewer(&self.files, settings, &options)?;
+        let viewer = open_viewer(&self.files, settings, &options)?;
+        viewer.check_single_tile().map_err(|error| Failure::Usage(error.to_string()))?;
+        let Viewer { mut world, mut renderer, .. } = viewer;
         let path = match path {
             Some(file) => world.layers().locate_path(&file)?,
             None if options.aim().is_given() => CameraPath::starting_at(world.camera),

@@ -68,7 +68,7 @@ impl Hand {
     pub fn attend(&mut self, world: &mut World) -> Result<Option<Spot>, String> {
         self.follow_middle(world)?;
         while let Some(&event) = self.events.front() {
-            let ray = |pixel| world.camera.world_from_view().inverse() * world.view().ray(pixel);
+            let ray = |pixel| world.camera.world_from_view().inverse() * world.perspective(world.camera).ray(pixel);
             let mut grip = world.controller.grip.unwrap_or_default();
             match event {
                 HandEvent::Grab(pixel) if grip.notches != 0.0 && pixel.distance(self.grabbed_at) < SAME_PLACE => {}
@@ -76,6 +76,8 @@ impl Hand {
                     let Some(found) = self.pick(world, pixel)? else { break };
                     // A point that is behind the eye by now is no use.
                     let found = found.map(|spot| seen(world, spot)).filter(|point| point.z < 0.0);
+                    // Gestures work in perspective, so an orthographic view is held by a point on the pixel's ray.
+                    let found = found.map(|point| ray(pixel) * -point.z);
                     grip.point = found.unwrap_or_else(|| ray(pixel) * depth_of_nothing(world));
                     grip.slides_level = found.is_some() && world.layers().ground().is_some();
                     self.grabbed_at = pixel;

@@ -18,6 +18,8 @@ use crate::app::Failure;
 use crate::render::{Gpu, GpuError, Sent};
 use crate::world::{Frame, World};
 
+/// In pixels a side. A larger size is meant for `render`.
+const LARGEST_WINDOW: u32 = 8192;
 /// A device that fails again this soon after a restart is given up on.
 const PROBATION: Duration = Duration::from_secs(5);
 
@@ -32,6 +34,7 @@ pub(super) struct Screen {
 impl Screen {
     /// `size` is in logical pixels.
     pub fn open(events: &ActiveEventLoop, title: String, size: UVec2) -> Result<Self, Failure> {
+        let size = size.min(UVec2::splat(LARGEST_WINDOW));
         let attributes =
             Window::default_attributes().with_title(&title).with_inner_size(LogicalSize::new(size.x, size.y));
         // Wayland's app id, and X11's class.

@@ -22,7 +22,7 @@ pub(super) enum Tool {
 pub(super) type SightLine = [DVec3; 2];
 
 pub(super) fn sight_line(world: &World, pixel: DVec2) -> SightLine {
-    [world.camera.eye, world.view().ray(pixel)]
+    world.sight_line(pixel).into()
 }
 
 pub(super) enum ToolEvent {

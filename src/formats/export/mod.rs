@@ -3,6 +3,7 @@
 mod baked_drape;
 mod glb;
 mod obj;
+mod picture;
 mod ply;
 pub(super) mod png;
 mod records;
@@ -20,6 +21,7 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use self::baked_drape::BakedDrape;
+pub(crate) use self::picture::{Band, Bands, Film, FilmFormat, PICTURE_EXTENSIONS, PictureHeader};
 use self::tiff::TiffWriter;
 use super::elevation::Rows;
 use crate::stream::Progress;
@@ -103,13 +105,6 @@ pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
         rows.for_each(|(row, heights)| fill_row(first + row as u32, heights));
         Ok(())
     })
-}
-
-/// Writes a float32 TIFF, bit for bit, from rows that start at the top.
-pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileError> {
-    assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
-    check_depth_path(path)?;
-    write_atomically(path, |out| TiffWriter::new(size, Vec::new()).write(out, |visit| visit(depths)))
 }
 
 /// Writes a PNG.

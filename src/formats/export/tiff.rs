@@ -32,10 +32,7 @@ impl TiffWriter {
     /// The directory comes last, so that no reader can take a half-copied file for a whole one.
     pub fn write(self, mut out: impl Write + Send, pass: impl FnOnce(VisitValues) -> io::Result<()>) -> io::Result<()> {
         let end = HEADER_BYTES + self.size.as_u64vec2().element_product() * 4;
-        let signature: &[u8] = if self.is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
-        let mut header = [signature, &end.to_le_bytes()].concat();
-        header.resize(HEADER_BYTES as usize, 0);
-        out.write_all(&header)?;
+        out.write_all(&header(end, self.is_big))?;
         pass(&mut |values| write_each(&mut out, values, |bytes, &value| put_floats(bytes, [value])))?;
         out.write_all(&directory(&[self.image_tags(end), self.extra_tags].concat(), end, self.is_big))
     }
@@ -46,10 +43,7 @@ impl TiffWriter {
         let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
         let starts: Vec<_> = (HEADER_BYTES..end).step_by((strip_rows * row_bytes) as usize).collect();
         let lengths = starts.iter().map(|start| (strip_rows * row_bytes).min(end - start)).collect();
-        let offsets = |list: Vec<u64>| match self.is_big {
-            true => TagValue::Long8(list),
-            false => TagValue::Long(list.iter().map(|&value| value as u32).collect()),
-        };
+        let offsets = |list| offsets(list, self.is_big);
         let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
         vec![
             Tag::new(256, long(self.size.x)),                // ImageWidth
@@ -69,8 +63,20 @@ impl TiffWriter {
     }
 }
 
+/// For a file whose directory is at `start`.
+pub(super) fn header(start: u64, is_big: bool) -> Vec<u8> {
+    let signature: &[u8] = if is_big { b"II+\0\x08\0\0\0" } else { b"II*\0" };
+    let mut header = [signature, &start.to_le_bytes()].concat();
+    header.resize(HEADER_BYTES as usize, 0);
+    header
+}
+
+pub(super) fn offsets(list: Vec<u64>, is_big: bool) -> TagValue {
+    if is_big { TagValue::Long8(list) } else { TagValue::Long(list.iter().map(|&value| value as u32).collect()) }
+}
+
 /// The entries, and after them the values too long to fit in one.
-fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
+pub(super) fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
     let (word, count_len) = if is_big { (8, 8) } else { (4, 2) };
     let overflow_start = start + (count_len + tags.len() * (4 + 2 * word) + word) as u64;
     let mut entries = (tags.len() as u64).to_le_bytes()[..count_len].to_vec();
@@ -94,10 +100,15 @@ fn directory(tags: &[Tag], start: u64, is_big: bool) -> Vec<u8> {
 pub fn geotags(grid: &Grid) -> Vec<Tag> {
     let gives_spacing =
         |frame: &MapFrame| (ground_spacing(frame, grid.size) / grid.spacing).abs_diff_eq(DVec2::ONE, 1e-9);
-    let local = DAffine2::from_scale(grid.spacing * DVec2::new(1.0, -1.0));
-    let local = MapFrame { map_from_sample: local, unit: MapUnit::Metres(1.0), epsg: None };
-    let frame = grid.map.filter(gives_spacing).unwrap_or(local);
+    let mut tags = placing_tags(grid.map.filter(gives_spacing).unwrap_or(MapFrame::local(grid.spacing)));
+    let metres = r#"<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">m</Item></GDALMetadata>"#;
+    tags.push(Tag::new(42112, TagValue::Ascii(metres.into())));
+    tags.push(Tag::new(42113, TagValue::Ascii("nan".into()))); // Nodata.
+    tags
+}
 
+/// Those that put any image on the map.
+pub(super) fn placing_tags(frame: MapFrame) -> Vec<Tag> {
     let corner = frame.map_from_sample * DAffine2::from_translation(DVec2::splat(-0.5));
     let [a, d, b, e, x, y] = corner.to_cols_array();
     let doubles = |code, values: &[f64]| Tag::new(code, TagValue::Double(values.to_vec()));
@@ -119,8 +130,5 @@ pub fn geotags(grid: &Grid) -> Vec<Tag> {
     if let MapUnit::Metres(unit) = frame.unit {
         tags.push(doubles(34736, &[unit]));
     }
-    let metres = r#"<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">m</Item></GDALMetadata>"#;
-    tags.push(Tag::new(42112, TagValue::Ascii(metres.into())));
-    tags.push(Tag::new(42113, TagValue::Ascii("nan".into()))); // Nodata.
     tags
 }

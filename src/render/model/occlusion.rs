@@ -143,9 +143,10 @@ fn projection(
     origin: [Vec3; 2],
     matrix: Mat3,
 ) -> Projection {
-    let centre = target.size.as_vec2() / 2.0;
-    let lens = view.lens();
-    let focal = centre / lens.spread;
+    // A draft's target is smaller than the tile.
+    let scale = target.size.as_dvec2() / view.tile().size.as_dvec2();
+    let centre = ((view.axis() - view.tile().first.as_dvec2()) * scale).as_vec2();
+    let focal = (view.focal_length() * scale).as_vec2();
     let from_view = Mat3A::from_cols(
         vec3a(focal.x, 0.0, 0.0),
         vec3a(0.0, -focal.y, 0.0),
@@ -156,7 +157,7 @@ fn projection(
     // Under a long enough lens, rounding alone moves a point by part of a pixel.
     let rounding = 4.0 * f32::EPSILON * focal.y;
     let samples = if target.output.samples() > 1 { &FOUR_SAMPLES[..] } else { &ONE_SAMPLE[..] };
-    Projection { from_offset, origin, near: lens.near, samples, rounding }
+    Projection { from_offset, origin, near: view.near as f32, samples, rounding }
 }
 
 /// Those of a mesh's triangles that may be seen.

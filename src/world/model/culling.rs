@@ -30,6 +30,8 @@ const BANDS_AN_OCTAVE: f32 = 3.0;
 pub(in crate::world) struct CullQuery<'a> {
     /// In the model's own coordinates, which `placement` takes to local space.
     pub view: &'a View,
+    /// Whether `view` only stands in for a parallel one, which sees through portals differently.
+    pub is_parallel: bool,
     pub placement: DAffine3,
     pub textures: Arc<[StreamedTexture]>,
     pub settings: &'a Settings,
@@ -155,7 +157,7 @@ impl ModelCuller {
                 bsp.cull(frustum, query.viewpoint().eye, &mut self.visible);
                 return (Culling::Bsp, None);
             }
-            (Culling::Portal, Chunk { rooms: Some(rooms), .. }) => {
+            (Culling::Portal, Chunk { rooms: Some(rooms), .. }) if !query.is_parallel => {
                 let sight = self.look_through_portals(chunk, rooms, query);
                 std::mem::swap(&mut self.visible, &mut self.through_portals);
                 return (Culling::Portal, Some(sight));
@@ -170,6 +172,7 @@ impl ModelCuller {
         }
         if let Some(rooms) = &chunk.rooms
             && options.culling == Culling::Auto
+            && !query.is_parallel
             && options.explode == 0.0
             && let Some(sight) = self.try_portals(chunk, rooms, query)
         {

@@ -158,6 +158,8 @@ impl TerrainLayer {
         let fading = if self.fade.is_done() { 0.0 } else { 4.0 * error };
         let (patches, tested) = match settings.scene.culling {
             Culling::None => (mesh.everything(), 0),
+            // The horizon is that of an eye at a point.
+            _ if view.parallel.is_some() => mesh.cull(view, None, None),
             _ => mesh.cull(
                 view,
                 settings.scene.horizon.then_some(1.0 + fading),

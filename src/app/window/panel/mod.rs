@@ -3,6 +3,7 @@
 
 mod controls;
 mod figures;
+mod flight;
 mod help;
 #[allow(dead_code)]
 mod icons;

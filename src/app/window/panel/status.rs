@@ -25,8 +25,9 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
         ui.style_mut().override_font_id = Some(egui::FontId::proportional(12.0));
 
         let Session { world, tools, hand, .. } = session;
-        let focal_length = world.view().focal_length() / f64::from(context.pixels_per_point());
-        scale_bar(ui, hand.middle_depth.map(|depth| depth / focal_length));
+        let view = world.view();
+        let depth = if view.parallel.is_some() { Some(1.0) } else { hand.middle_depth };
+        scale_bar(ui, depth.map(|depth| depth * view.pixel_size().x * f64::from(context.pixels_per_point())));
         let hovered = tools.hovered.filter(|_| is_hovering);
         if let Some(spot) = hovered {
             let height = if tools.is_on_bridge { "no data".into() } else { format!("{} high", height(spot.point.y)) };

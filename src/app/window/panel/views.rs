@@ -17,6 +17,7 @@ pub(super) fn show(ui: &mut Ui, session: &mut Session) {
             session.visit(&sight);
         }
     }
+    widgets::fold(ui, "Flight", false, |ui| super::flight::show(ui, session));
     widgets::fold(ui, "Camera path", false, |ui| {
         let recorder = &session.world.controller.recorder;
         let record = if recorder.is_recording() { "Stop and save the path" } else { "Record a path" };

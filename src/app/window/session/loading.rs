@@ -105,7 +105,7 @@ impl Session {
         look.set_drapes(others.into_iter().chain(photographs.into_iter().map(|path| (path, 1.0))));
     }
 
-    fn replay(&mut self, path: CameraPath) {
+    pub(super) fn replay(&mut self, path: CameraPath) {
         self.world.controller.recorder.path = Some(path);
         self.world.controller.recorder.play();
     }

@@ -3,6 +3,7 @@
 mod actions;
 mod choosing;
 mod errands;
+mod flight;
 mod loading;
 mod recent;
 mod saving;
@@ -19,6 +20,7 @@ use winit::window::Window;
 
 pub(super) use self::choosing::{Output, Prompt, Purpose};
 use self::errands::Errand;
+use self::flight::Keyframes;
 pub(super) use self::loading::Placing;
 use self::loading::{Loading, Occasion};
 use super::hand::Hand;
@@ -53,6 +55,7 @@ pub(super) struct Session {
     pub error: Option<String>,
     pub prompt: Option<Prompt>,
     pub bookmarks: Vec<Bookmark>,
+    pub keyframes: Keyframes,
     /// What was opened lately, newest first.
     pub recent: Vec<Vec<PathBuf>>,
     /// The place that was last gone to.
@@ -97,6 +100,7 @@ impl Session {
             error: None,
             prompt: None,
             bookmarks: Vec::new(),
+            keyframes: Keyframes::default(),
             recent: Vec::new(),
             pin: None,
             dropped: None,

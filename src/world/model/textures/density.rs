@@ -47,7 +47,7 @@ impl LocalView {
             forward: (view.world_from_view() * DVec3::NEG_Z).as_vec3(),
             frustum: view.frustum(DVec3::ZERO),
             focal_length: view.focal_length() as f32,
-            corner_cosine: view.corner_rays()[0].length_recip() as f32,
+            corner_cosine: view.lens().spread.extend(1.0).length_recip(),
         }
     }
 

@@ -1,0 +1,140 @@
+//! What a projection and a sheet of paper make of the picture: its defaults, its size and its place on the map.
+
+use std::f64::consts::PI;
+use std::io::Write;
+use std::path::Path;
+
+use glam::{DAffine2, DVec2, dvec2};
+
+use crate::app::Failure;
+use crate::app::options::Options;
+use crate::config::guide::MAX_IMAGE_SIDE;
+use crate::config::{Background, Projection, typed};
+use crate::formats::export::PictureHeader;
+use crate::navigation::Camera;
+use crate::stream::file;
+use crate::terrain::MapFrame;
+use crate::world::World;
+use crate::world::project::Project;
+
+const MILLIMETRES_AN_INCH: f64 = 25.4;
+/// The sides of ISO 216's A series, in millimetres. Each size has two neighbours of these.
+const A_SIDES: [f64; 8] = [1189.0, 841.0, 594.0, 420.0, 297.0, 210.0, 148.0, 105.0];
+
+/// A map is flat, shows only what was surveyed, and is lit from the north-west so that its relief reads the right way.
+const MAP: &[(&str, &str)] = &[
+    ("earth.curved", "false"),
+    ("look.voids", "holes"),
+    ("light.background", "transparent"),
+    ("light.sun_azimuth", "315"),
+    ("light.sun_elevation", "45"),
+];
+const PANORAMA: &[(&str, &str)] = &[("window.size", "7200x900")];
+
+/// In millimetres.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Paper(DVec2);
+
+impl Paper {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase();
+        if let Some(sides) = text.strip_suffix("mm")
+            && let [width, height] = typed::numbers(&[sides])?[..]
+        {
+            return Ok(Self(dvec2(width, height)));
+        }
+        let (name, way) = text.split_once(['-', ' ', '_']).unwrap_or((&text, "landscape"));
+        let sides = match name.as_bytes() {
+            b"letter" => Some([279.4, 215.9]),
+            [b'a', digit @ b'0'..=b'6'] => Some([0, 1].map(|side| A_SIDES[usize::from(digit - b'0') + side])),
+            _ => None,
+        };
+        match (sides, way) {
+            (Some([long, short]), "landscape") => Ok(Self(dvec2(long, short))),
+            (Some([long, short]), "portrait") => Ok(Self(dvec2(short, long))),
+            _ => Err("write it as A3, A4-portrait, letter or 210x99mm".into()),
+        }
+    }
+
+    fn size_at(self, dpi: f64) -> Result<String, Failure> {
+        let size = (self.0 / MILLIMETRES_AN_INCH * dpi).round();
+        if !(size.min_element() >= 1.0 && size.max_element() <= MAX_IMAGE_SIDE) {
+            let limit = format!("a side can have 1 to {MAX_IMAGE_SIDE}");
+            return Err(Failure::Usage(format!("--paper at {dpi} dpi is {}x{} pixels; {limit}", size.x, size.y)));
+        }
+        Ok(format!("{}x{}", size.x, size.y))
+    }
+}
+
+/// The options with the project's, and with the defaults of the projection and the paper.
+pub(super) fn with_defaults(typed: &Options, project: &Project, paper: Option<Paper>) -> Result<Options, Failure> {
+    let mut options = typed.with_project(project);
+    let picture = options.settings()?.picture;
+    let refuse = |cause: &str| Err(Failure::Usage(cause.into()));
+    match picture.projection {
+        Projection::Map if typed.aim().is_given() || typed.path.is_some() || typed.gives("fov") => {
+            return refuse("a map has no camera; leave out --eye, --look-at, --heading, --pitch, --path and --fov");
+        }
+        Projection::Map => options = options.with_defaults(MAP)?,
+        Projection::Panorama if typed.gives("fov") => {
+            return refuse("a panorama does not use --fov; its --size says how far up and down it sees");
+        }
+        Projection::Panorama if options.aim().eye.is_none() && options.path.is_none() => {
+            return refuse("a panorama needs --eye, to say where it is seen from");
+        }
+        Projection::Panorama => options = options.with_defaults(PANORAMA)?,
+        _ => {}
+    }
+    if picture.scale_bar && matches!(picture.projection, Projection::Perspective | Projection::Panorama) {
+        return refuse("this picture has no one scale for picture.scale_bar; use --projection map or orthographic");
+    }
+    match paper {
+        Some(_) if typed.gives("size") => refuse("--paper is in place of --size; give one of them"),
+        Some(paper) => {
+            let dpi = picture.dpi.unwrap_or(300.0);
+            Ok(options.with_settings(&[("window.size", &paper.size_at(dpi)?), ("picture.dpi", &dpi.to_string())]))
+        }
+        None => Ok(options),
+    }
+}
+
+/// Gives the world the size and the camera that its projection takes by default.
+pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHeader, Failure> {
+    let mut map = None;
+    match world.settings.picture.projection {
+        Projection::Map => {
+            let no_ground = || Failure::Usage("a map needs a terrain; for a model use --projection orthographic".into());
+            let grid = world.layers().ground().ok_or_else(no_ground)?.terrain.grid;
+            let samples = format!("{}x{}", grid.size.x, grid.size.y);
+            let too_large = |_| Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size"));
+            world.size = options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
+            let cells = grid.size.as_dvec2() / world.size.as_dvec2();
+            let sample_from_pixel = DAffine2::from_scale_angle_translation(cells, 0.0, (cells - 1.0) / 2.0);
+            let frame = grid.map.unwrap_or(MapFrame::local(grid.spacing));
+            map = Some(MapFrame { map_from_sample: frame.map_from_sample * sample_from_pixel, ..frame });
+        }
+        // Facing south puts north at both ends, so that the bearings rise from left to right.
+        Projection::Panorama if options.aim().look_at.is_none() => {
+            let heading = match options.aim().heading {
+                Some(_) => world.camera.heading,
+                None => PI + world.earth().true_north(world.camera.eye),
+            };
+            world.camera = Camera { heading, pitch: options.aim().pitch.unwrap_or(0.0).to_radians(), ..world.camera };
+        }
+        _ => {}
+    }
+    let has_alpha = world.settings.light.background == Background::Transparent;
+    Ok(PictureHeader { size: world.size, dpi: world.settings.picture.dpi, has_alpha, map })
+}
+
+/// GeoTIFF's keys hold a system's code. One that has none is named in the side file that GDAL and QGIS read.
+pub(super) fn name_system(world: &World, header: &PictureHeader, output: &Path) -> Result<(), Failure> {
+    let has_no_code = header.map.is_some_and(|map| map.epsg.is_none_or(|code| code > u16::MAX.into()));
+    let system = world.layers().ground().and_then(|ground| ground.terrain.definition().text.as_ref());
+    if let Some(system) = system.filter(|_| has_no_code && file::extension(output).starts_with("tif")) {
+        let system = file::printable(system).replace('&', "&amp;").replace('<', "&lt;");
+        let side_file = output.with_added_extension("aux.xml");
+        file::write_atomically(&side_file, |out| writeln!(out, "<PAMDataset><SRS>{system}</SRS></PAMDataset>"))?;
+    }
+    Ok(())
+}
