@@ -110,7 +110,8 @@ fn displayed(light: vec3f) -> vec3f {
 
 // Under half a level of noise, which breaks a gradient's bands.
 fn dither(pixel: vec2f) -> f32 {
-    return (fract(dot(pixel, vec2(0.7548777, 0.5698403))) - 0.5) / 255.0;
+    // Wrapped, since far out in a large picture no fraction would be left.
+    return (fract(dot((pixel + globals.first_pixel) % 1024.0, vec2(0.7548777, 0.5698403))) - 0.5) / 255.0;
 }
 
 // Metres along the view axis, as bits: unlike a float target, every adapter can draw to an integer one.

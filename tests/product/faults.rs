@@ -32,7 +32,7 @@ fn wrong_usage_is_status_two() {
     let home = Home::with_hills();
     for (arguments, words) in [
         ("render hills.asc", "--output"),
-        ("render hills.asc -o out.gif", ".png"),
+        ("render hills.asc -o out.bmp", ".png"),
         ("render -o out.png --eye 1,2", "three numbers"),
         ("render -o out.png --eye 1,2,3 --look-at 1,2,3", "same point"),
         ("render -o out.png --size 0x9", "--size"),

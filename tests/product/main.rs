@@ -14,6 +14,7 @@ mod other_desktops;
 #[cfg(target_os = "linux")]
 mod panels;
 mod pictures;
+mod publishing;
 #[cfg(target_os = "linux")]
 mod pointer;
 #[cfg(target_os = "linux")]

@@ -246,7 +246,8 @@ fn depth_keeps_every_bit_in_both_sizes_of_tiff() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("a.tif");
     let depths = [0.1, f32::INFINITY, 1e-40, 3e38, 5.0, 6.0];
-    write_depth(&path, UVec2::new(3, 2), &depths).unwrap();
+    let mut rows = depths.chunks(3).map(|row| bytemuck::cast_slice(row).to_vec());
+    PictureHeader { size: UVec2::new(3, 2), ..PictureHeader::default() }.write_depth(&path, &mut rows).unwrap();
     let mut big = Vec::new();
     TiffWriter { is_big: true, ..TiffWriter::new(UVec2::new(3, 2), Vec::new()) }
         .write(&mut big, |visit| visit(&depths))

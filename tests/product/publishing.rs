@@ -1,0 +1,226 @@
+//! Large stills, projections, flights and films.
+
+use std::f64::consts::TAU;
+use std::path::Path;
+
+use billod::glam::{DVec2, DVec3, dvec2, dvec3};
+use image::RgbaImage;
+
+use super::{Home, assert_fails, asset};
+
+/// A square tower 10 m wide and 30 m high, standing on the origin.
+const TOWER: &str = "v -5 0 -5\nv 5 0 -5\nv 5 0 5\nv -5 0 5\nv -5 30 -5\nv 5 30 -5\nv 5 30 5\nv -5 30 5\n\
+    f 8 7 6 5\nf 4 3 7 8\nf 2 1 5 6\nf 3 2 6 7\nf 1 4 8 5\n";
+
+/// Of `hills.asc`, at a point of the world.
+fn ground(x: f64, z: f64) -> f64 {
+    100.0 + 40.0 * (x * 0.02).sin() * (z * 0.015).cos()
+}
+
+impl Home {
+    fn with_alpha(&self, name: &str) -> RgbaImage {
+        image::open(self.path(name)).unwrap().into_rgba8()
+    }
+
+    fn tiff(&self, name: &str) -> tiff_reader::TiffFile {
+        tiff_reader::TiffFile::from_bytes(self.read(name)).unwrap()
+    }
+
+    /// Each with its pixel's centre.
+    fn depths(&self, name: &str) -> Vec<(DVec2, f64)> {
+        let image = self.tiff(name).read_image::<f32>(0).unwrap();
+        image.indexed_iter().map(|(at, &depth)| (dvec2(at[1] as f64, at[0] as f64) + 0.5, depth.into())).collect()
+    }
+
+    fn warnings(&self, arguments: &str) -> String {
+        let output = self.billod(arguments).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+}
+
+/// The share of pixels that differ by more than rounding.
+fn unlike(first: &RgbaImage, second: &RgbaImage) -> f64 {
+    assert_eq!(first.dimensions(), second.dimensions());
+    let pairs = first.pixels().zip(second.pixels());
+    let count = pairs.filter(|(a, b)| a.0.iter().zip(b.0).any(|(a, b)| a.abs_diff(b) > 3)).count();
+    count as f64 / f64::from(first.width() * first.height())
+}
+
+#[test]
+fn a_tiled_picture_is_the_untiled_one() {
+    let home = Home::with_hills();
+    home.write("museum.plan", asset("museum.plan"));
+    home.write("tower.obj", TOWER);
+    for scene in [
+        "hills.asc --size 250x141 --set look.contours=true",
+        "hills.asc tower.obj --size 250x141 --projection orthographic",
+        "hills.asc --size 250x141 --projection map",
+        // Wider than a tile with its margins, and from among the walls, where they shade each other.
+        "museum.plan --size 960x96 --fov 12 --eye 3,1.6,3 --look-at 9,1.2,8",
+    ] {
+        home.succeeds(&format!("render {scene} -o whole.png"));
+        let side = if scene.contains("museum") { 240 } else { 48 };
+        home.succeeds(&format!("render {scene} -o tiled.png --set picture.tile_size={side}"));
+        let share = unlike(&home.with_alpha("whole.png"), &home.with_alpha("tiled.png"));
+        assert!(share < 0.002, "{scene}: {share}");
+    }
+}
+
+#[test]
+fn every_format_holds_the_picture_and_its_size_on_paper() {
+    let home = Home::with_hills();
+    for name in ["a.png", "a.jpg", "a.tif"] {
+        home.succeeds(&format!("render hills.asc --paper A6 --dpi 40 --set picture.tile_size=48 -o {name}"));
+    }
+    let picture = home.picture("a.png");
+    assert_eq!(picture.dimensions(), (233, 165));
+    let png = png::Decoder::new(std::io::Cursor::new(home.read("a.png"))).read_info().unwrap();
+    assert_eq!(png.info().pixel_dims.map(|dims| (dims.xppu, dims.unit)), Some((1575, png::Unit::Meter)));
+
+    let errors = picture.iter().zip(home.picture("a.jpg").into_raw()).map(|(a, b)| f64::from(a.abs_diff(b)));
+    assert!(errors.sum::<f64>() < 3.0 * picture.len() as f64);
+    // JFIF's unit, and its densities.
+    assert_eq!(home.read("a.jpg")[13..18], [1, 0, 40, 0, 40]);
+
+    let tiff = home.tiff("a.tif");
+    assert!(tiff.read_image::<u8>(0).unwrap().iter().eq(picture.iter()));
+    assert_eq!(tiff.ifd(0).unwrap().tag(282).unwrap().value, tiff_reader::TagValue::Rational(vec![[4000, 100]]));
+}
+
+#[test]
+fn a_picture_may_be_wider_than_any_texture() {
+    let home = Home::with_hills();
+    home.succeeds("render hills.asc --size 33000x8 --fov 1 --style elevation -o wide.png");
+    assert_eq!(home.picture("wide.png").dimensions(), (33_000, 8));
+    assert_fails(&mut home.billod("bench hills.asc --size 33000x8"), 2, "single picture");
+}
+
+#[test]
+fn an_orthographic_view_has_parallel_rays_and_one_scale() {
+    let home = Home::with_hills();
+    home.succeeds(
+        "render hills.asc --projection orthographic --set picture.view_height=300 --size 200x150 --pixel-error 0.1 \
+         --eye 300,120,250 --heading 30 --pitch -50 -o a.png --depth a.tif",
+    );
+    let (heading, pitch) = (30_f64.to_radians(), -50_f64.to_radians());
+    let forward = dvec3(heading.sin() * pitch.cos(), pitch.sin(), -heading.cos() * pitch.cos());
+    let right = forward.cross(DVec3::Y).normalize();
+    let seen = home.depths("a.tif").into_iter().filter(|(_, depth)| depth.is_finite());
+    let mut depths = Vec::new();
+    for (pixel, depth) in seen {
+        let aside = (pixel - dvec2(100.0, 75.0)) * 2.0;
+        let point = dvec3(300.0, 120.0, 250.0) + right * aside.x + forward.cross(right) * aside.y + forward * depth;
+        assert!((point.y - ground(point.x, point.z)).abs() < 1.0, "{pixel} shows {point}");
+        depths.push(depth);
+    }
+    assert!(depths.len() > 28_000 && depths.iter().any(|&depth| depth < -50.0), "{}", depths.len());
+
+    home.write("tower.obj", TOWER);
+    home.succeeds(
+        "render tower.obj --up y --projection orthographic --set picture.view_height=60 --size 120x120 --eye 0,15,9 \
+         --heading 0 -o a.png --depth a.tif",
+    );
+    let wall = Vec::from_iter(home.depths("a.tif").into_iter().filter(|(_, depth)| depth.is_finite()));
+    assert!(wall.len() == 20 * 60 && wall.iter().all(|(_, depth)| (depth - 4.0).abs() < 1e-3));
+}
+
+#[test]
+fn a_panorama_has_each_bearing_in_its_column() {
+    let home = Home::with_hills();
+    home.succeeds(
+        "render hills.asc --projection panorama --size 720x120 --eye 300,170,250 --pitch -20 --pixel-error 0.1 \
+         -o a.png --depth a.tif",
+    );
+    let radius = 720.0 / TAU;
+    let seen = Vec::from_iter(home.depths("a.tif").into_iter().filter(|(_, depth)| depth.is_finite()));
+    for &(pixel, depth) in &seen {
+        let (bearing, rise) = (pixel.x / radius, (60.0 - pixel.y) / radius - 20_f64.to_radians().tan());
+        let point = dvec3(300.0, 170.0, 250.0) + dvec3(bearing.sin(), rise, -bearing.cos()) * depth;
+        assert!((point.y - ground(point.x, point.z)).abs() < 1.0, "{pixel} shows {point}");
+    }
+    assert!(seen.len() > 720 * 60);
+    assert_fails(&mut home.billod("render hills.asc --projection panorama -o a.png"), 2, "needs --eye");
+}
+
+#[test]
+fn a_map_has_a_pixel_for_each_sample_where_a_gis_has_it() {
+    let home = Home::new();
+    // A plane that rises to the east, with cells that are not square, one void and one spike.
+    let height = |x, z| match (x, z) {
+        (7, 4) => "-9999 ".into(),
+        (20, 12) => "900 ".into(),
+        _ => format!("{} ", 100 + 5 * x),
+    };
+    let rows: String = (0..20).map(|z| (0..30).map(|x| height(x, z)).collect::<String>() + "\n").collect();
+    home.write("a.asc", format!("ncols 30\nnrows 20\nxllcorner 5000\nyllcorner 7000\ndx 10\ndy 20\nnodata_value -9999\n{rows}"));
+    let plain = "--projection map --style hillshade --set light.shadows=false --set light.valley_shading=0";
+    home.succeeds(&format!("render a.asc {plain} -o map.tif"));
+    home.succeeds(&format!("render a.asc {plain} --size 60x80 -o fine.tif"));
+    for (name, cell) in [("map.tif", [10.0, 20.0, 0.0]), ("fine.tif", [5.0, 5.0, 0.0])] {
+        let tag = |code| home.tiff(name).ifd(0).unwrap().tag(code).unwrap().value.clone();
+        assert_eq!(tag(33550), tiff_reader::TagValue::Double(cell.into()));
+        assert_eq!(tag(33922), tiff_reader::TagValue::Double(vec![0.0, 0.0, 0.0, 5000.0, 7400.0, 0.0]));
+    }
+    let map = home.tiff("map.tif").read_image::<u8>(0).unwrap();
+    assert_eq!(map.shape(), [20, 30, 4]);
+    // Lambert's law, for a sun in the north-west and 45° high.
+    let expected = 1.0 + 254.0 * dvec3(-0.5, 1.0, 0.0).normalize().dot(dvec3(-0.5, 0.5_f64.sqrt(), -0.5));
+    for (x, z) in (0..30_usize).flat_map(|x| (0..20_usize).map(move |z| (x, z))) {
+        assert_eq!(map[[z, x, 3]], if (x, z) == (7, 4) { 0 } else { 255 }, "at {x}, {z}");
+        let is_plain = [(7, 4), (20, 12)].iter().all(|&(column, row)| x.abs_diff(column).max(z.abs_diff(row)) > 1);
+        assert!(!is_plain || (f64::from(map[[z, x, 0]]) - expected).abs() < 2.0, "{} at {x}, {z}", map[[z, x, 0]]);
+    }
+    assert!(map[[12, 19, 0]] > 100 && map[[12, 21, 0]] < 10);
+    assert_fails(&mut home.billod("render a.asc --projection map --eye 1,2,3 -o map.tif"), 2, "no camera");
+}
+
+#[test]
+fn a_smooth_flight_clears_the_ground_and_a_straight_one_that_does_not_is_reported() {
+    let home = Home::with_hills();
+    let stored = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/path-2.toml")).unwrap();
+    home.write("smooth.toml", &stored);
+    home.write("straight.toml", stored.replace("version = 2\nclearance = 20", "version = 1"));
+    let film = "render hills.asc --size 16x12 --frames 21 -o a.gif --stats a.json --path";
+    let eyes = || {
+        let stats = (1..=21).map(|number| serde_json::from_slice::<serde_json::Value>(&home.read(&format!("a-{number:04}.json"))));
+        Vec::from_iter(stats.map(|stats| serde_json::from_value::<DVec3>(stats.unwrap()["eye"].clone()).unwrap()))
+    };
+    assert_eq!(home.warnings(&format!("{film} smooth.toml")), "");
+    assert!(eyes().iter().all(|eye| eye.y > ground(eye.x, eye.z) + 5.0));
+
+    let warning = home.warnings(&format!("{film} straight.toml"));
+    let buried = eyes().iter().filter(|eye| eye.y < ground(eye.x, eye.z)).count();
+    assert!(warning.contains(&format!("underground in {buried} of 21 frames")), "{warning}");
+    assert!(eyes()[5].abs_diff_eq(dvec3(160.0, 125.0, 110.0), 1e-9));
+    assert!(home.warnings("render hills.asc --size 16x12 --eye 0,90,0 -o a.png").contains("10.0 m underground"));
+}
+
+/// Through the real ffmpeg, under names that a shell or ffmpeg itself could take for something else.
+#[cfg(unix)]
+#[test]
+fn films_hold_the_frames_whatever_they_are_called() {
+    let home = Home::with_hills();
+    home.write("p.toml", "[[view]]\neye = 0,300,0\nlook_at = 300,0,250\n[[view]]\neye = 600,300,0\nlook_at = 300,0,250");
+    let film = "render hills.asc --style elevation --size 96x64 --path p.toml --frames 6 --seconds 2";
+    home.succeeds(&format!("{film} -o a.png"));
+    let frames = Vec::from_iter((1..=6).flat_map(|number| home.picture(&format!("a-{number:04}.png")).into_raw()));
+    for name in ["-y $(touch b);%d.mp4", "pipe:1.webm", "a.gif"] {
+        assert!(home.billod(film).arg(format!("--output={name}")).status().unwrap().success());
+        std::fs::rename(home.path(name), home.path("film")).unwrap();
+        let decode = "-v error -i film -r 3 -f rawvideo -pix_fmt rgb24 -";
+        let decoded = home.program("ffmpeg").args(decode.split(' ')).output().unwrap().stdout;
+        assert_eq!(decoded.len(), frames.len(), "{name}");
+        let error: f64 = decoded.iter().zip(&frames).map(|(a, b)| f64::from(a.abs_diff(*b))).sum();
+        assert!(error < 5.0 * frames.len() as f64, "{name}: {}", error / frames.len() as f64);
+    }
+    assert!(!home.path("b").exists());
+
+    home.write("old.mp4", "old");
+    assert_fails(home.billod(&format!("{film} -o old.mp4")).env("PATH", home.path("bin")), 1, "Install ffmpeg");
+    home.write("bin/ffmpeg", "#!/bin/sh\necho no such codec >&2\nexit 1\n");
+    std::fs::set_permissions(home.path("bin/ffmpeg"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    assert_fails(home.billod(&format!("{film} -o old.mp4")).env("PATH", home.path("bin")), 1, "no such codec");
+    assert!(home.read("old.mp4") == b"old" && home.drafts("") == 0);
+    assert_fails(&mut home.billod("render hills.asc -o a.mp4"), 2, "needs --path");
+}
