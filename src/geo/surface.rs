@@ -216,14 +216,6 @@ impl Surface {
         DMat3::from_cols(x, up, x.cross(up))
     }
 
-    /// A direction of planet space along the grid's axes: those in its middle, or if it is wide, those nearest to a
-    /// point of the flat grid. It is rounded, so that it stays the same while that point moves a little.
-    pub fn direction_on_grid(&self, direction: DVec3, near: DVec2) -> DVec3 {
-        let nearest = (near / self.spacing).clamp(DVec2::ZERO, (self.size - 1).as_dvec2());
-        let along = self.axes(if self.is_wide() { nearest } else { self.middle() }).transpose() * direction;
-        (along * 1024.0).round().normalize_or(DVec3::Y)
-    }
-
     /// In planet space, the way that the ellipsoid goes for one of the grid's own metres, along x and along z.
     pub fn tangents(&self, sample: DVec2) -> [DVec3; 2] {
         let is_inside = self.contains(sample);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::model::{LodModel, Stance};
-use super::terrain::Ground;
+use super::terrain::{Ground, PaintFiles};
 use super::{Earth, LocalSpace};
 use crate::analysis::Spot;
 use crate::config::{ModelReading, Settings};
@@ -42,6 +42,7 @@ pub struct LayerOptions {
     pub elevation: ReadOptions,
     /// In no order, since the order can change with no reading.
     pub texture: BTreeSet<PathBuf>,
+    pub paints: PaintFiles,
     pub voids: Voids,
     pub model: ModelReading,
     pub tree: Limits,
@@ -51,7 +52,7 @@ pub struct LayerOptions {
 impl From<&Settings> for LayerOptions {
     fn from(Settings { elevation, look, model, tree, bsp, .. }: &Settings) -> Self {
         let (elevation, texture, bsp) = (elevation.clone(), look.texture.iter().cloned().collect(), bsp.clone());
-        Self { elevation, texture, voids: look.voids, model: *model, tree: tree.limits(), bsp }
+        Self { elevation, texture, paints: look.into(), voids: look.voids, model: *model, tree: tree.limits(), bsp }
     }
 }
 

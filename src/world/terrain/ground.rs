@@ -5,9 +5,10 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
 use super::sight::{self, Chord};
+use super::{Nature, Paints};
 use crate::geo::{LevelFrame, Place, Surface};
 use crate::geometry::WorldBox;
-use crate::terrain::shading::Lighting;
+use crate::terrain::shading::{Landform, Overview};
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
 use crate::world::Drapes;
 
@@ -20,7 +21,9 @@ pub struct Ground {
     pub terrain: Arc<Terrain>,
     /// `None` if it has no place on a planet.
     pub surface: Option<Arc<Surface>>,
-    pub lighting: Arc<Lighting>,
+    pub overview: Arc<Overview>,
+    pub nature: Arc<Nature>,
+    pub paints: Arc<Paints>,
     pub drapes: Drapes,
     /// What a first view should show, in its own coordinates.
     pub subject: WorldBox,
@@ -48,6 +51,7 @@ impl HeightWindow {
 impl Ground {
     pub fn new(terrain: Terrain, budget_bytes: usize) -> Self {
         let [min, max] = terrain.subject();
+        let overview = Overview::new(&terrain, budget_bytes / 12);
         let Grid { size, spacing, map } = terrain.grid;
         let on_map = terrain.crs().zip(map);
         Self {
@@ -55,11 +59,17 @@ impl Ground {
                 .and_then(|(crs, map)| Surface::new(crs.clone(), map.map_from_sample, size, spacing))
                 .map(Arc::new),
             subject: WorldBox { min, max },
-            lighting: Lighting::new(&terrain, budget_bytes / 8).into(),
+            nature: Nature::new(&terrain, &overview).into(),
+            paints: Arc::default(),
+            overview: overview.into(),
             terrain: terrain.into(),
             drapes: Drapes::default(),
             window: None,
         }
+    }
+
+    pub(super) fn landform(&self) -> Landform {
+        Landform { terrain: self.terrain.clone(), overview: self.overview.clone(), surface: self.surface.clone() }
     }
 
     /// In its own coordinates, with voids and stray samples left out.
@@ -98,14 +108,14 @@ impl Ground {
                 .is_some_and(|window| off_centre(window).abs().max_element() < half - WINDOW_STEP / 2.0)
     }
 
-    /// Exact where that is at hand, and elsewhere from the light map's coarse heights. NaN for a void.
+    /// Exact where that is at hand, and elsewhere from the overview's coarse heights. NaN for a void.
     pub fn resident_height(&self, sample: UVec2) -> f32 {
         let sample = self.wrapped(sample);
         if !self.terrain.is_paged() {
             return self.terrain.height(sample);
         }
         self.window.as_ref().and_then(|window| window.get(sample)).unwrap_or_else(|| {
-            let (heights, size) = self.lighting.heights();
+            let (heights, size) = self.overview.heights();
             let at = (sample.as_dvec2() / (self.terrain.grid.size - 1).as_dvec2() * (size - 1).as_dvec2()).round();
             let at = at.as_uvec2().min(size - 1);
             heights[(at.y * size.x + at.x) as usize]

@@ -178,9 +178,8 @@ fn slider(ui: &mut Ui, setting: Setting, number: &mut f64, world: &World) {
 fn start_of(setting: Setting, world: &World) -> Value {
     let terrain = world.layers().ground().map(|ground| &ground.terrain);
     let palette = || {
-        terrain
-            .zip(world.layers().height_range())
-            .map(|(terrain, range)| Palette::new(terrain, range, &world.settings.look))
+        let (ground, range) = world.layers().ground().zip(world.layers().height_range())?;
+        Some(Palette::new(ground, range, &world.settings.look))
     };
     let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     let measured: Option<Value> = match setting.control.start {
@@ -191,6 +190,7 @@ fn start_of(setting: Setting, world: &World) -> Value {
         Start::Diagonal => Some(low.distance(high).ceil().into()),
         Start::HeightRange => Some(vec![0.0, high.y.ceil().max(1.0)].into()),
         Start::SnowLine => palette().map(|palette| palette.snow_line.round().into()),
+        Start::TreeLine => palette().map(|palette| palette.tree_line.round().into()),
         Start::ContourInterval => palette().map(|palette| palette.contour_interval.into()),
         Start::Spacing => terrain.map(|terrain| terrain.grid.spacing.to_array().to_vec().into()),
         Start::SamplesInRow => terrain.map(|terrain| terrain.grid.size.x.into()),
