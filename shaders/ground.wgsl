@@ -11,7 +11,7 @@ fn drape_at(site: Site, relief: Relief) -> vec4f {
     if !DRAPED {
         return vec4(0.0);
     }
-    let facing = abs(dot(relief.normal, normalize(site.offset)));
+    let facing = abs(dot(relief.normal, sight(site.offset)));
     let spot = look_up(DRAPE, site.grid, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
     return sample_clipmap(DRAPE, drape, spot) * f32(is_in_image(DRAPE, spot));
 }
@@ -67,7 +67,7 @@ fn ground(site: Site, tint: vec3f) -> vec3f {
     var surface = offset;
     if (SEA || FLOODED) && POLYGON_MODE == FILL {
         water = water_at(relief, grain.tone);
-        if water.share > 0.0 {
+        if water.share > 0.0 && !is_parallel() {
             let distance = distance_to_level(normalize(offset), look.water_level * terrain.scale.y);
             surface *= select(1.0, min(distance / length(offset), 1.0), distance > 0.0);
         }

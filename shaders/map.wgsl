@@ -53,8 +53,7 @@ fn contour(height: f32, span: f32, interval: f32, width: f32) -> f32 {
 
 // In linear light.
 fn with_contours(light: vec3f, relief: Relief) -> vec3f {
-    // Lines widen with a picture over 900 pixels high, which will be printed or seen scaled down.
-    let span = max(length(relief.slope * relief.pixel), 1e-9) * max(2.0 / (900.0 * globals.pixel.y), 1.0);
+    let span = max(length(relief.slope * relief.pixel), 1e-9) * globals.ink_scale;
     let minor = contour(relief.height, span, look.contour_interval, 0.8) * 0.45;
     let ink = max(minor, contour(relief.height, span, look.contour_interval * 5.0, 1.4) * 0.75);
     return mix(light, light * vec3(0.26, 0.14, 0.07) + vec3(0.012, 0.005, 0.0), ink);

@@ -102,9 +102,10 @@ fn height_at(texel: vec2f, level: f32) -> f32 {
 
 // The steps of one pixel across a surface.
 fn footprint(offset: vec3f, normal: vec3f) -> mat2x3f {
-    let depth = dot(offset, globals.forward);
+    let depth = pixel_depth(offset);
+    let ray = select(offset, globals.forward, is_parallel());
     // The slope is finer than the mesh, and may face away where the mesh doesn't.
-    let along = offset / min(dot(normal, offset), -0.06 * depth);
+    let along = ray / min(dot(normal, ray), -0.06 * depth);
     let right = globals.right * (globals.pixel.x * depth);
     let up = globals.up * (globals.pixel.y * depth);
     return mat2x3(right - along * dot(normal, right), up - along * dot(normal, up));

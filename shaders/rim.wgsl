@@ -56,7 +56,7 @@ fn side(point: Point) -> vec3f {
     let distance = length(point.offset);
     let normal = normalize(point.shading.xyz);
     let sunward = max(dot(normal, globals.sun), 0.0);
-    let facing = abs(dot(normal, point.offset)) / distance;
+    let facing = abs(dot(normal, sight(point.offset)));
     let fading = 1.0 - 0.45 * point.shading.w;
     if STYLE != NATURAL {
         let colour = vec3(0.5, 0.48, 0.45) * (0.4 + 0.5 * sunward + 0.2 * facing) * fading;

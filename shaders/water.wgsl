@@ -49,7 +49,7 @@ fn distance_to_level(direction: vec3f, level: f32) -> f32 {
 // The light from water at `offset`, over a bed of this albedo. `gusts` is a noise that roughens it in patches.
 fn water_light(offset: vec3f, depth: f32, bed: vec3f, sunlit: f32, gusts: f32) -> vec3f {
     let day = daylight_at(offset);
-    let view = normalize(offset);
+    let view = sight(offset);
     let chart = chart_at(offset, footprint(offset, day.up));
     let swell = level_detail(GRAIN, chart, vec2(24.0, 8.0) / 4096.0);
     let ripples = level_detail(GRAIN, chart, vec2(-0.0625, 0.03125));

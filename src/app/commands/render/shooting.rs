@@ -76,7 +76,7 @@ impl Shoot<'_> {
                 let mut is_taken = true;
                 let drawn = viewer.draw_bands(*output, |band| {
                     bytes += band.len() as f64;
-                    progress(bytes / all_bytes);
+                    progress((bytes / all_bytes) as f32);
                     is_taken = writer.send(band).is_ok();
                     is_taken
                 })?;
