@@ -174,7 +174,8 @@ impl Renderer {
         let recording = &mut Recording::new(gpu, target, &bindings, clock);
         recording.jitter = effort.jitter();
         let is_picture = target.output != Output::Depth;
-        let shows_mesh = frame.look.draw != Draw::Shaded || matches!(frame.look.style, Style::Depth | Style::Test);
+        let shows_mesh = frame.look.draw != Draw::Shaded
+            || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
         // Depths don't tell which of several terrains left them.
         let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
         let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid && view.view.parallel.is_none();

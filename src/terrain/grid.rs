@@ -104,6 +104,11 @@ impl Grid {
         self.map?.crs(definition, self.size)
     }
 
+    /// How it lies on the planet of its own `crs`, if it does.
+    pub(crate) fn surface(&self, crs: &std::sync::Arc<Crs>) -> Option<crate::geo::Surface> {
+        crate::geo::Surface::new(crs.clone(), self.map?.map_from_sample, self.size, self.spacing)
+    }
+
     /// The side of a square with the area of a cell.
     pub(crate) fn mean_spacing(&self) -> f64 {
         self.spacing.element_product().sqrt()

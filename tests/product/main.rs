@@ -8,7 +8,10 @@ mod driver;
 mod faults;
 #[cfg(target_os = "linux")]
 mod files;
+#[cfg(target_os = "linux")]
+mod lessons;
 mod manual;
+mod meshes;
 #[cfg(target_os = "linux")]
 mod other_desktops;
 #[cfg(target_os = "linux")]

@@ -1,4 +1,4 @@
-//! Float32 TIFF in plain strips, which every reader takes and which is the quickest to open again.
+//! TIFF of floats or bytes in plain strips, which every reader takes and which is the quickest to open again.
 
 use std::io::{self, Write};
 
@@ -29,17 +29,35 @@ impl TiffWriter {
         Self { size, extra_tags, is_big: size.as_u64vec2().element_product() > MOST_PLAIN_SAMPLES }
     }
 
+    pub fn write(self, out: impl Write + Send, pass: impl FnOnce(VisitValues) -> io::Result<()>) -> io::Result<()> {
+        self.write_samples(out, 4, |out| {
+            pass(&mut |values| write_each(out, values, |bytes, &value| put_floats(bytes, [value])))
+        })
+    }
+
+    pub fn write_bytes(self, out: impl Write, bytes: &[u8]) -> io::Result<()> {
+        self.write_samples(out, 1, |out| out.write_all(bytes))
+    }
+
     /// The directory comes last, so that no reader can take a half-copied file for a whole one.
-    pub fn write(self, mut out: impl Write + Send, pass: impl FnOnce(VisitValues) -> io::Result<()>) -> io::Result<()> {
-        let end = HEADER_BYTES + self.size.as_u64vec2().element_product() * 4;
-        out.write_all(&header(end, self.is_big))?;
-        pass(&mut |values| write_each(&mut out, values, |bytes, &value| put_floats(bytes, [value])))?;
-        out.write_all(&directory(&[self.image_tags(end), self.extra_tags].concat(), end, self.is_big))
+    fn write_samples<W: Write>(
+        self,
+        mut out: W,
+        sample_bytes: u16,
+        samples: impl FnOnce(&mut W) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let end = HEADER_BYTES + self.size.as_u64vec2().element_product() * u64::from(sample_bytes);
+        let start = end.next_multiple_of(2);
+        out.write_all(&header(start, self.is_big))?;
+        samples(&mut out)?;
+        out.write_all(&[0][..(start - end) as usize])?;
+        out.write_all(&directory(&[self.image_tags(end, sample_bytes), self.extra_tags].concat(), start, self.is_big))
     }
 
     /// `end` is where the last strip ends.
-    fn image_tags(&self, end: u64) -> Vec<Tag> {
-        let row_bytes = u64::from(self.size.x.max(1)) * 4;
+    fn image_tags(&self, end: u64, sample_bytes: u16) -> Vec<Tag> {
+        let format = if sample_bytes == 1 { 1 } else { 3 };
+        let row_bytes = u64::from(self.size.x.max(1)) * u64::from(sample_bytes);
         let strip_rows = STRIP_BYTES.div_ceil(row_bytes);
         let starts: Vec<_> = (HEADER_BYTES..end).step_by((strip_rows * row_bytes) as usize).collect();
         let lengths = starts.iter().map(|start| (strip_rows * row_bytes).min(end - start)).collect();
@@ -48,7 +66,7 @@ impl TiffWriter {
         vec![
             Tag::new(256, long(self.size.x)),                // ImageWidth
             Tag::new(257, long(self.size.y)),                // ImageLength
-            Tag::new(258, short(32)),                        // BitsPerSample
+            Tag::new(258, short(8 * sample_bytes)),          // BitsPerSample
             Tag::new(259, short(1)),                         // Compression: none
             Tag::new(262, short(1)),                         // PhotometricInterpretation: black is zero
             Tag::new(273, offsets(starts)),                  // StripOffsets
@@ -58,7 +76,7 @@ impl TiffWriter {
             Tag::new(282, TagValue::Rational(vec![[1, 1]])), // XResolution, which baseline TIFF requires
             Tag::new(283, TagValue::Rational(vec![[1, 1]])), // YResolution
             Tag::new(296, short(1)),                         // ResolutionUnit: none
-            Tag::new(339, short(3)),                         // SampleFormat: floating point
+            Tag::new(339, short(format)),                    // SampleFormat: unsigned, or floating point
         ]
     }
 }
@@ -103,8 +121,12 @@ pub fn geotags(grid: &Grid) -> Vec<Tag> {
     let mut tags = placing_tags(grid.map.filter(gives_spacing).unwrap_or(MapFrame::local(grid.spacing)));
     let metres = r#"<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">m</Item></GDALMetadata>"#;
     tags.push(Tag::new(42112, TagValue::Ascii(metres.into())));
-    tags.push(Tag::new(42113, TagValue::Ascii("nan".into()))); // Nodata.
+    tags.push(nodata_tag("nan"));
     tags
+}
+
+pub(super) fn nodata_tag(value: impl ToString) -> Tag {
+    Tag::new(42113, TagValue::Ascii(value.to_string()))
 }
 
 /// Those that put any image on the map.

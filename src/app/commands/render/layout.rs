@@ -1,8 +1,6 @@
 //! What a projection and a sheet of paper make of the picture: its defaults, its size and its place on the map.
 
 use std::f64::consts::PI;
-use std::io::Write;
-use std::path::Path;
 
 use glam::{DAffine2, DVec2, dvec2};
 
@@ -12,7 +10,6 @@ use crate::config::guide::MAX_IMAGE_SIDE;
 use crate::config::{Background, Projection, typed};
 use crate::formats::export::PictureHeader;
 use crate::navigation::Camera;
-use crate::stream::file;
 use crate::terrain::MapFrame;
 use crate::world::World;
 use crate::world::project::Project;
@@ -125,16 +122,4 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
     }
     let has_alpha = world.settings.light.background == Background::Transparent;
     Ok(PictureHeader { size: world.size, dpi: world.settings.picture.dpi, has_alpha, map })
-}
-
-/// GeoTIFF's keys hold a system's code. One that has none is named in the side file that GDAL and QGIS read.
-pub(super) fn name_system(world: &World, header: &PictureHeader, output: &Path) -> Result<(), Failure> {
-    let has_no_code = header.map.is_some_and(|map| map.epsg.is_none_or(|code| code > u16::MAX.into()));
-    let system = world.layers().ground().and_then(|ground| ground.terrain.definition().text.as_ref());
-    if let Some(system) = system.filter(|_| has_no_code && file::extension(output).starts_with("tif")) {
-        let system = file::printable(system).replace('&', "&amp;").replace('<', "&lt;");
-        let side_file = output.with_added_extension("aux.xml");
-        file::write_atomically(&side_file, |out| writeln!(out, "<PAMDataset><SRS>{system}</SRS></PAMDataset>"))?;
-    }
-    Ok(())
 }

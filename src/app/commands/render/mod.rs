@@ -13,6 +13,7 @@ use super::open_viewer;
 use crate::app::Failure;
 use crate::app::options::Options;
 use crate::config::typed;
+use crate::formats::export;
 use crate::navigation::{CameraPath, PathFile};
 use crate::world::project::Project;
 
@@ -72,6 +73,9 @@ impl Render {
         let sources = viewer.world.content().sources.clone();
         outputs.protect(&[sources, options.config_files(), Vec::from_iter(options.path.clone())].concat(), frames)?;
         Shoot { outputs: &outputs, header: &header, route: &route, frames, rate }.run(&mut viewer)?;
-        layout::name_system(&viewer.world, &header, &self.output)
+        if let Some(ground) = viewer.world.layers().ground() {
+            export::name_system(&self.output, header.map, ground.terrain.definition())?;
+        }
+        Ok(())
     }
 }

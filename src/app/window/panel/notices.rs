@@ -78,7 +78,8 @@ fn error(ui: &mut Ui, session: &mut Session) {
 }
 
 fn notice(ui: &mut Ui, session: &mut Session) {
-    let Some(notice) = &session.notice else { return };
+    let Some(notice) = &mut session.notice else { return };
+    notice.mark_shown();
     ui.label(RichText::new(&notice.text).size(14.0));
     if notice.if_added.is_some()
         && ui.button("Keep both").clicked()
@@ -97,7 +98,8 @@ fn hint(session: &Session) -> Option<String> {
         }
         Tool::Measuring(None) => ("Click the first point", Action::Measure),
         Tool::Measuring(Some(_)) => ("Click the second point", Action::Measure),
-        _ if world.frozen.is_some() => ("Detail and culling are frozen", Action::Freeze),
+        _ if world.controller.has_no_floor() => ("There is nothing to stand on, so the camera flies", Action::Walk),
+        _ if world.frozen.is_some() && session.teaching.is_none() => ("Detail and culling are frozen", Action::Freeze),
         _ => return None,
     };
     Some(format!("{text}. {} ends it.", chords(&world.settings.keys, ends)))
