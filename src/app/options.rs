@@ -171,11 +171,6 @@ impl Options {
         Self { set: self.set.iter().cloned().chain(settings.iter().map(as_pair)).collect(), ..self.clone() }
     }
 
-    /// Whether the option that is short for this setting was given.
-    pub fn gives(&self, setting: &str) -> bool {
-        self.shorthands.given().any(|(name, _)| name == setting)
-    }
-
     /// A lesson brings its own sample.
     pub fn check_files(&self, files: &[PathBuf]) -> Result<(), Failure> {
         if self.lesson.is_some() && !files.is_empty() {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::f64::consts::TAU;
 
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use glam::{DMat3, DVec2, DVec3, Vec3Swizzles};
 
 use super::{Camera, CameraPath, View};
 use crate::geometry::WorldBox;
@@ -51,6 +51,14 @@ pub fn over_planet(radius: f64, reach: f64, view: &View) -> f64 {
 
 /// The heading of a model's first view.
 pub const THREE_QUARTERS: f64 = -0.55;
+
+/// From where an orthographic view just holds the whole box, if it has the scale of `view` at the box's middle.
+pub fn in_parallel(bounds: WorldBox, view: &View, heading: f64) -> Camera {
+    let camera = Camera { eye: DVec3::ZERO, heading, pitch: -0.6 };
+    let extent = DMat3::from_quat(camera.world_from_view().inverse()).abs() * bounds.size() / 2.0;
+    let distance = (extent.xy() / view.lens().spread.as_dvec2()).max_element() * 1.1;
+    Camera { eye: bounds.centre() - camera.forward() * distance, ..camera }
+}
 
 /// A view that just holds the whole box. Flat things are seen from higher up.
 pub fn around_box(bounds: WorldBox, view: &View, heading: f64) -> Camera {

@@ -12,6 +12,7 @@ use super::World;
 use crate::config::Projection;
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::{Camera, Parallel, Tile, View};
+use crate::terrain::Grid;
 
 /// In pixels: how far a tile may stray.
 const TOLERANCE: f64 = 0.15;
@@ -152,10 +153,21 @@ impl World {
         distance.max(size * 1e-4).max(1e-9)
     }
 
+    /// With the stray samples that the layers' own bounds leave out, so that none is cut off.
+    fn utmost_bounds(&self) -> WorldBox {
+        let mut bounds = self.layers().bounds();
+        for (layer, ground) in self.layers().terrains() {
+            let shown = |height: f32| layer.transform.to_world(DVec3::Y * f64::from(height)).y;
+            bounds.min.y = bounds.min.y.min(shown(ground.terrain.summary.min));
+            bounds.max.y = bounds.max.y.max(shown(ground.terrain.summary.max));
+        }
+        bounds
+    }
+
     /// Of everything, as offsets in the local space of an eye.
     fn bounds_around(&self, eye: DVec3) -> Aabb {
         const STEPS: u32 = 4;
-        let (bounds, space) = (self.layers().bounds(), self.earth().around(eye));
+        let (bounds, space) = (self.utmost_bounds(), self.earth().around(eye));
         let lattice = (0..=STEPS).flat_map(|x| (0..=STEPS).flat_map(move |z| [0, STEPS].map(|y| [x, y, z])));
         let points = lattice.map(|steps| bounds.min + bounds.size() * DVec3::from(steps.map(f64::from)) / STEPS as f64);
         let Aabb { min, max } = Aabb::around(points.map(|point| (space.local(point) - eye).as_vec3()));
@@ -191,8 +203,8 @@ impl World {
     }
 
     /// In the world's metres. A map covers the first terrain's cells, which reach half a spacing beyond its samples.
-    fn map_pixel(&self) -> DVec2 {
-        let cells = |grid: &crate::terrain::Grid| grid.size.as_dvec2() * grid.spacing;
+    pub(super) fn map_pixel(&self) -> DVec2 {
+        let cells = |grid: &Grid| grid.size.as_dvec2() * grid.spacing;
         self.layers().ground().map_or(DVec2::ONE, |ground| cells(&ground.terrain.grid) / self.size.as_dvec2())
     }
 
@@ -201,8 +213,13 @@ impl World {
         pixel * self.map_pixel() - self.layers().ground().map_or(DVec2::ZERO, |ground| ground.terrain.grid.spacing / 2.0)
     }
 
+    pub(super) fn map_middle(&self) -> DVec3 {
+        let place = self.on_map(self.size.as_dvec2() / 2.0);
+        dvec3(place.x, self.layers().bounds().max.y, place.y)
+    }
+
     fn map_view(&self, tile: Tile) -> View {
-        let WorldBox { min, max } = self.layers().bounds();
+        let WorldBox { min, max } = self.utmost_bounds();
         let over = |pixel: DVec2| dvec3(self.on_map(pixel).x, max.y, self.on_map(pixel).y);
         let space = self.earth().around(over(tile.centre()));
         let [right, down] = DVec2::AXES.map(|axis| {

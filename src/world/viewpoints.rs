@@ -1,10 +1,13 @@
 //! Where the camera starts, and the flight that stands for ordinary use.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 
 use super::model::LodModel;
 use super::{Layer, World};
-use crate::geo::Place;
+use crate::config::Projection;
+use crate::geo::{Place, Surface};
 use crate::geometry::WorldBox;
 use crate::navigation::framing::{self, FaceHit, Subject};
 use crate::navigation::{Camera, CameraPath, View};
@@ -49,7 +52,7 @@ impl World {
 
     fn first_view(&self) -> Camera {
         let (layers, view) = (self.layers(), self.perspective(self.camera));
-        let of_model = |(layer, model): (&Layer, &std::sync::Arc<LodModel>)| {
+        let of_model = |(layer, model): (&Layer, &Arc<LodModel>)| {
             let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
             // On a slope, it is seen from downhill.
             let sides = [0.0, 1.0, 3.0, 2.0].map(|quarters| {
@@ -67,13 +70,18 @@ impl World {
                     && is_above_ground(&outside);
             stands_clear.then(|| framing::inside(&PlacedModel(layer, model), &view, outside).unwrap_or(outside))
         };
-        let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
         let subject = layers.subject();
+        let is_landscape = |grid: &Arc<Surface>| subject.size().length() / 2.0 <= WIDEST_LANDSCAPE * grid.ellipsoid.equatorial;
+        if self.projection() == Projection::Orthographic && self.earth().surface().is_none_or(is_landscape) {
+            let eye = framing::in_parallel(subject, &view, framing::THREE_QUARTERS).eye;
+            return self.earth().looking_at(eye, subject.centre());
+        }
+        let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
         let Some(surface) = self.earth().surface() else {
             return chosen.unwrap_or_else(|| framing::over_terrain(subject, &view));
         };
         let reach = subject.size().length() / 2.0 / surface.ellipsoid.equatorial;
-        if chosen.is_none() && reach > WIDEST_LANDSCAPE {
+        if chosen.is_none() && !is_landscape(surface) {
             let over = if surface.is_globe() { self.earth().point(FIRST_PLACE, 0.0) } else { None };
             let height = framing::over_planet(surface.ellipsoid.equatorial, reach, &view) + subject.max.y;
             let eye = over.unwrap_or(subject.centre()).with_y(height);

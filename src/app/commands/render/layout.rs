@@ -21,6 +21,7 @@ const A_SIDES: [f64; 8] = [1189.0, 841.0, 594.0, 420.0, 297.0, 210.0, 148.0, 105
 /// A map is flat, shows only what was surveyed, and is lit from the north-west so that its relief reads the right way.
 const MAP: &[(&str, &str)] = &[
     ("earth.curved", "false"),
+    ("look.sides", "false"),
     ("look.voids", "holes"),
     ("light.background", "transparent"),
     ("light.sun_azimuth", "315"),
