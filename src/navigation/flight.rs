@@ -191,7 +191,8 @@ fn envelope(values: &[f64], radius: usize) -> Vec<f64> {
     let mut reached = 0;
     while reached < 3 * radius {
         let step = (reached + 1).min(3 * radius - reached);
-        let highest = |i: usize| spread[i.saturating_sub(step)].max(spread[i]).max(spread[(i + step).min(values.len() - 1)]);
+        let highest =
+            |i: usize| spread[i.saturating_sub(step)].max(spread[i]).max(spread[(i + step).min(values.len() - 1)]);
         spread = (0..values.len()).map(highest).collect();
         reached += step;
     }

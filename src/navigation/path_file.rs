@@ -92,7 +92,11 @@ impl PathFile {
     }
 
     /// `camera` is asked for each view in turn.
-    pub fn resolve(&self, ground: GroundHeight, mut camera: impl FnMut(Aim) -> Result<Camera, String>) -> Result<CameraPath, FileError> {
+    pub fn resolve(
+        &self,
+        ground: GroundHeight,
+        mut camera: impl FnMut(Aim) -> Result<Camera, String>,
+    ) -> Result<CameraPath, FileError> {
         let resolved = self.views.iter().map(|&TypedView { time, aim, line }| match camera(aim) {
             Ok(camera) => Ok((time.unwrap_or_default(), camera)),
             Err(cause) => Err(FileError::new(&self.path, cause).at(format_args!("line {line}"))),

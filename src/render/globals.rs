@@ -117,7 +117,8 @@ impl Globals {
             first_pixel: tile.first.as_vec2(),
             parallel_depth: if is_parallel { (view.far - view.near) as f32 } else { 0.0 },
             parallel_radius: view.parallel.map_or(0.0, |parallel| parallel.radius as f32),
-            ink_scale: (frame.ink_scale as f32 * size.y as f32 / tile.size.y as f32).max(frame.ink_scale.min(1.0) as f32),
+            ink_scale: (frame.ink_scale as f32 * size.y as f32 / tile.size.y as f32)
+                .max(frame.ink_scale.min(1.0) as f32),
             spare: 0,
         }
     }

@@ -178,7 +178,8 @@ impl Renderer {
             || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
         // Depths don't tell which of several terrains left them.
         let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
-        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid && view.view.parallel.is_none();
+        let is_deferred =
+            gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid && view.view.parallel.is_none();
         if is_deferred {
             recording.begin(RenderPass::DEPTH_PREPASS);
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);

@@ -70,7 +70,8 @@ impl World {
                 }
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
-                    let views = Vec::from_iter(choosers.iter().map(|view| view.within(placement).in_perspective(model.bounds)));
+                    let views =
+                        Vec::from_iter(choosers.iter().map(|view| view.within(placement).in_perspective(model.bounds)));
                     let body = layer.placement(&around_body).inverse().transform_point3(around_body.eye);
                     let residency = Residency {
                         eye: views[0].camera.eye.as_vec3(),
@@ -111,8 +112,7 @@ impl World {
         let view = self.view();
         let frozen = self.frozen.map(|camera| self.view_from(camera));
         let eye = view.camera.eye;
-        let sides =
-            self.side_views.iter().map(|towards| self.view_from(Camera::looking_at(eye, eye + towards)));
+        let sides = self.side_views.iter().map(|towards| self.view_from(Camera::looking_at(eye, eye + towards)));
         [view].into_iter().chain(sides).map(|view| [view, frozen.unwrap_or(view)]).collect()
     }
 

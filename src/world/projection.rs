@@ -210,7 +210,8 @@ impl World {
 
     /// The X and Z under a point of a map.
     fn on_map(&self, pixel: DVec2) -> DVec2 {
-        pixel * self.map_pixel() - self.layers().ground().map_or(DVec2::ZERO, |ground| ground.terrain.grid.spacing / 2.0)
+        pixel * self.map_pixel()
+            - self.layers().ground().map_or(DVec2::ZERO, |ground| ground.terrain.grid.spacing / 2.0)
     }
 
     pub(super) fn map_middle(&self) -> DVec3 {

@@ -71,7 +71,8 @@ impl World {
             stands_clear.then(|| framing::inside(&PlacedModel(layer, model), &view, outside).unwrap_or(outside))
         };
         let subject = layers.subject();
-        let is_landscape = |grid: &Arc<Surface>| subject.size().length() / 2.0 <= WIDEST_LANDSCAPE * grid.ellipsoid.equatorial;
+        let is_landscape =
+            |grid: &Arc<Surface>| subject.size().length() / 2.0 <= WIDEST_LANDSCAPE * grid.ellipsoid.equatorial;
         if self.projection() == Projection::Orthographic && self.earth().surface().is_none_or(is_landscape) {
             let eye = framing::in_parallel(subject, &view, framing::THREE_QUARTERS).eye;
             return self.earth().looking_at(eye, subject.centre());

@@ -17,9 +17,9 @@ mod other_desktops;
 #[cfg(target_os = "linux")]
 mod panels;
 mod pictures;
-mod publishing;
 #[cfg(target_os = "linux")]
 mod pointer;
+mod publishing;
 #[cfg(target_os = "linux")]
 mod window;
 

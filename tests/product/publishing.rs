@@ -153,7 +153,10 @@ fn a_map_has_a_pixel_for_each_sample_where_a_gis_has_it() {
         _ => format!("{} ", 100 + 5 * x),
     };
     let rows: String = (0..20).map(|z| (0..30).map(|x| height(x, z)).collect::<String>() + "\n").collect();
-    home.write("a.asc", format!("ncols 30\nnrows 20\nxllcorner 5000\nyllcorner 7000\ndx 10\ndy 20\nnodata_value -9999\n{rows}"));
+    home.write(
+        "a.asc",
+        format!("ncols 30\nnrows 20\nxllcorner 5000\nyllcorner 7000\ndx 10\ndy 20\nnodata_value -9999\n{rows}"),
+    );
     let plain = "--projection map --style hillshade --set light.shadows=false --set light.valley_shading=0";
     home.succeeds(&format!("render a.asc {plain} -o map.tif"));
     home.succeeds(&format!("render a.asc {plain} --size 60x80 -o fine.tif"));
@@ -178,12 +181,14 @@ fn a_map_has_a_pixel_for_each_sample_where_a_gis_has_it() {
 #[test]
 fn a_smooth_flight_clears_the_ground_and_a_straight_one_that_does_not_is_reported() {
     let home = Home::with_hills();
-    let stored = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/path-2.toml")).unwrap();
+    let stored =
+        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/path-2.toml")).unwrap();
     home.write("smooth.toml", &stored);
     home.write("straight.toml", stored.replace("version = 2\nclearance = 20", "version = 1"));
     let film = "render hills.asc --size 16x12 --frames 21 -o a.gif --stats a.json --path";
     let eyes = || {
-        let stats = (1..=21).map(|number| serde_json::from_slice::<serde_json::Value>(&home.read(&format!("a-{number:04}.json"))));
+        let stats = (1..=21)
+            .map(|number| serde_json::from_slice::<serde_json::Value>(&home.read(&format!("a-{number:04}.json"))));
         Vec::from_iter(stats.map(|stats| serde_json::from_value::<DVec3>(stats.unwrap()["eye"].clone()).unwrap()))
     };
     assert_eq!(home.warnings(&format!("{film} smooth.toml")), "");
@@ -201,7 +206,10 @@ fn a_smooth_flight_clears_the_ground_and_a_straight_one_that_does_not_is_reporte
 #[test]
 fn films_hold_the_frames_whatever_they_are_called() {
     let home = Home::with_hills();
-    home.write("p.toml", "[[view]]\neye = 0,300,0\nlook_at = 300,0,250\n[[view]]\neye = 600,300,0\nlook_at = 300,0,250");
+    home.write(
+        "p.toml",
+        "[[view]]\neye = 0,300,0\nlook_at = 300,0,250\n[[view]]\neye = 600,300,0\nlook_at = 300,0,250",
+    );
     let film = "render hills.asc --style elevation --size 96x64 --path p.toml --frames 6 --seconds 2";
     home.succeeds(&format!("{film} -o a.png"));
     let frames = Vec::from_iter((1..=6).flat_map(|number| home.picture(&format!("a-{number:04}.png")).into_raw()));

@@ -101,11 +101,13 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
     let mut map = None;
     match world.settings.picture.projection {
         Projection::Map => {
-            let no_ground = || Failure::Usage("a map needs a terrain; for a model use --projection orthographic".into());
+            let no_ground =
+                || Failure::Usage("a map needs a terrain; for a model use --projection orthographic".into());
             let grid = world.layers().ground().ok_or_else(no_ground)?.terrain.grid;
             let samples = format!("{}x{}", grid.size.x, grid.size.y);
             let too_large = |_| Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size"));
-            world.size = options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
+            world.size =
+                options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
             let cells = grid.size.as_dvec2() / world.size.as_dvec2();
             let sample_from_pixel = DAffine2::from_scale_angle_translation(cells, 0.0, (cells - 1.0) / 2.0);
             let frame = grid.map.unwrap_or(MapFrame::local(grid.spacing));

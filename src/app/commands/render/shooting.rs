@@ -68,7 +68,8 @@ impl Shoot<'_> {
         let picture = Output::Picture { antialiased: viewer.world.settings.is_antialiased() };
         let mut passes = vec![(picture, to_pictures)];
         passes.extend(self.outputs.depths.as_ref().map(|_| (Output::Depth, to_depths)));
-        let all_bytes = self.header.size.as_dvec2().element_product() * 4.0 * f64::from(self.frames) * passes.len() as f64;
+        let all_bytes =
+            self.header.size.as_dvec2().element_product() * 4.0 * f64::from(self.frames) * passes.len() as f64;
         let (mut bytes, mut warned) = (0.0, [false; 2]);
         for (number, camera) in (1..).zip(self.route.frames(self.frames)) {
             viewer.world.camera = camera;
@@ -126,7 +127,9 @@ impl Shoot<'_> {
         });
         let Some((first, depth)) = buried.next() else { return };
         let warning = match self.frames {
-            1 => format!("the camera is {depth:.1} m underground. Raise it, or give a place with a height such as ,+50"),
+            1 => {
+                format!("the camera is {depth:.1} m underground. Raise it, or give a place with a height such as ,+50")
+            }
             frames => format!(
                 "the camera is underground in {} of {frames} frames, first in frame {first}. Raise those views, or give \
                  the path `version = 2` to have it clear the ground",

@@ -37,19 +37,19 @@ pub(super) fn write(mut out: impl Write + Seek, picture: &PictureHeader, bands: 
     let (short, long) = (|value| TagValue::Short(vec![value]), |value| TagValue::Long(vec![value]));
     let resolution = TagValue::Rational(vec![picture.dpi.map_or([1, 1], |dpi| [(dpi * 100.0).round() as u32, 100])]);
     let mut tags = vec![
-        Tag::new(256, long(size.x)),                               // ImageWidth
-        Tag::new(257, long(size.y)),                               // ImageLength
-        Tag::new(258, TagValue::Short(vec![8; channels])),         // BitsPerSample
-        Tag::new(259, short(8)),                                   // Compression: deflate
-        Tag::new(262, short(2)),                                   // PhotometricInterpretation: RGB
-        Tag::new(273, offsets(starts, is_big)),                    // StripOffsets
-        Tag::new(277, short(channels as u16)),                     // SamplesPerPixel
-        Tag::new(278, long(STRIP_ROWS as u32)),                    // RowsPerStrip
-        Tag::new(279, offsets(lengths, is_big)),                   // StripByteCounts
-        Tag::new(282, resolution.clone()),                         // XResolution
-        Tag::new(283, resolution),                                 // YResolution
-        Tag::new(296, short(picture.dpi.map_or(1, |_| 2))),        // ResolutionUnit: none, or the inch
-        Tag::new(317, short(2)),                                   // Predictor: horizontal differences
+        Tag::new(256, long(size.x)),                        // ImageWidth
+        Tag::new(257, long(size.y)),                        // ImageLength
+        Tag::new(258, TagValue::Short(vec![8; channels])),  // BitsPerSample
+        Tag::new(259, short(8)),                            // Compression: deflate
+        Tag::new(262, short(2)),                            // PhotometricInterpretation: RGB
+        Tag::new(273, offsets(starts, is_big)),             // StripOffsets
+        Tag::new(277, short(channels as u16)),              // SamplesPerPixel
+        Tag::new(278, long(STRIP_ROWS as u32)),             // RowsPerStrip
+        Tag::new(279, offsets(lengths, is_big)),            // StripByteCounts
+        Tag::new(282, resolution.clone()),                  // XResolution
+        Tag::new(283, resolution),                          // YResolution
+        Tag::new(296, short(picture.dpi.map_or(1, |_| 2))), // ResolutionUnit: none, or the inch
+        Tag::new(317, short(2)),                            // Predictor: horizontal differences
     ];
     tags.extend(picture.has_alpha.then(|| Tag::new(338, short(2)))); // ExtraSamples: straight alpha
     tags.extend(picture.map.into_iter().flat_map(placing_tags));
