@@ -7,6 +7,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use proj_core::{
     AreaOfUse, Coord, CoordinateOperation, CrsDef, GeographicCrsDef, OperationMethod, OperationStepDirection,
 };
+use proj4rs::Proj;
 
 use super::{Ellipsoid, Place};
 
@@ -81,6 +82,11 @@ impl Datum {
     /// The ellipsoid of the datum with this code.
     pub fn ellipsoid_of(code: u32) -> Option<Ellipsoid> {
         Self::registered(code).map(|datum| datum.ellipsoid)
+    }
+
+    /// Of the datum with this code, unless it is Greenwich.
+    pub fn prime_meridian(code: u32) -> Option<f64> {
+        meridian_in_name(old_system(code)?.name())
     }
 
     /// The code of a datum, by any of its names.
@@ -196,13 +202,27 @@ fn listed_shifts(datum: u32) -> Vec<ListedShift> {
     by_way_of.map(|shift| ListedShift { metres: shift.metres + 1.0, ..shift }).collect()
 }
 
+/// The register's oldest geographic systems are numbered after their datums.
+fn old_system(datum: u32) -> Option<CrsDef> {
+    proj_core::lookup_epsg(Some(datum).filter(|code| (6120..=6904).contains(code))? - 2000)
+}
+
+/// Degrees east of Greenwich, by the name of a city that longitudes have been counted from.
+pub fn prime_meridian(city: &str) -> Option<f64> {
+    let name = Some(city.to_lowercase()).filter(|name| name.chars().all(char::is_alphabetic))?;
+    Some(Proj::from_proj_string(&format!("+proj=longlat +pm={name}")).ok()?.from_greenwich().to_degrees())
+}
+
+/// The register has a geographic system's prime meridian only in its name, as in `NTF (Paris)`.
+pub(super) fn meridian_in_name(system: &str) -> Option<f64> {
+    prime_meridian(system.strip_suffix(')')?.rsplit_once('(')?.1)
+}
+
 /// A datum with its own prime meridian, such as `NTF (Paris)`, has its shifts listed under its name alone.
 fn greenwich_twin(datum: u32) -> Option<u32> {
-    // The old geographic systems are numbered 2000 below their datums.
-    let system = |datum: u32| proj_core::lookup_epsg(datum - 2000);
-    let own = (6801..=6904).contains(&datum).then(|| system(datum))??;
+    let own = old_system(datum)?;
     let (name, _) = own.name().split_once(" (")?;
-    (6120..6330).find(|&twin| system(twin).is_some_and(|twin| twin.name() == name))
+    (6120..6330).find(|&twin| old_system(twin).is_some_and(|twin| twin.name() == name))
 }
 
 fn shifts_between(from: u32, to: u32) -> Vec<ListedShift> {

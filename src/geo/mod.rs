@@ -15,7 +15,7 @@ mod sun;
 mod surface;
 
 pub use crs::{Crs, Definition};
-pub use datum::{Accuracy, Datum};
+pub use datum::{Accuracy, Datum, prime_meridian};
 pub use ellipsoid::{Ellipsoid, Place};
 pub use geodesic::Geodesic;
 pub use level::LevelFrame;

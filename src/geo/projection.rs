@@ -5,7 +5,7 @@ use proj_core::Transform;
 use proj4rs::Proj;
 use proj4rs::adaptors::transform_vertex_2d;
 
-use super::datum::{Datum, parameter};
+use super::datum::{Datum, meridian_in_name, parameter};
 use super::{Ellipsoid, Place};
 
 /// Survey grids such as UTM are true to within this, and keep their round spacings.
@@ -86,7 +86,7 @@ impl Projection {
         let system = proj_core::lookup_epsg(epsg)?.horizontal_crs()?;
         let datum = Datum::registered(proj_core::lookup_datum_code_for_crs(epsg)?)?;
         let angles = proj_core::lookup_epsg(system.base_geographic_crs_epsg()?)?;
-        let meridian = named_meridian(angles.name()).unwrap_or(0.0);
+        let meridian = meridian_in_name(angles.name()).unwrap_or(0.0);
         if system.is_geographic() {
             return Some(Self { datum, meridian, ..Self::wgs_84() });
         }
@@ -186,13 +186,6 @@ impl Projection {
             }),
         }
     }
-}
-
-/// Degrees east of Greenwich. The register has it only in a system's name, as in `NTF (Paris)`.
-fn named_meridian(system: &str) -> Option<f64> {
-    let city = system.strip_suffix(')')?.rsplit_once('(')?.1;
-    let angles = Proj::from_proj_string(&format!("+proj=longlat +pm={}", city.to_lowercase())).ok();
-    Some(angles.filter(|_| city.chars().all(char::is_alphabetic))?.from_greenwich().to_degrees())
 }
 
 /// From −180° to 180°.

@@ -209,7 +209,7 @@ fn a_stored_project_is_its_files_settings_and_view_and_options_go_over_it() {
     home.stats(&format!("terrain-1.billod --style elevation --exaggeration 1.5 --eye 4,14,16 --look-at {look_at}"));
     assert!(from_project == home.picture("out.png"));
     let mut viewer = billod::viewer::Viewer::open(&[home.path("project-1.billod-project")], &[]).unwrap();
-        assert_eq!((viewer.camera().eye.y, viewer.picture().unwrap().dimensions()), (14.0, (320, 200)));
+    assert_eq!((viewer.camera().eye.y, viewer.picture().unwrap().dimensions()), (14.0, (320, 200)));
 }
 
 #[test]
@@ -224,5 +224,30 @@ fn the_lesson_shows_every_mode_culling_the_floor_plan() {
     };
     for mode in ["quadtree", "octree", "bsp"] {
         assert!(sent("portal") < sent(mode) && sent(mode) < sent("none") * 0.8, "{rows:#}");
+    }
+}
+
+#[test]
+fn places_times_and_drapes_reach_the_picture() {
+    let home = Home::new();
+    home.write(
+        "a.asc",
+        format!("ncols 3 nrows 3 xllcenter 1.3878 yllcenter 42.6569 cellsize 0.01{}", " 900".repeat(9)),
+    );
+    home.write("a.prj", "Projection GEOGRAPHIC\nDatum WGS84\nUnits DD");
+    for (name, colour) in [("red.png", [220, 0, 0]), ("blue.png", [0, 0, 220])] {
+        image::RgbImage::from_pixel(4, 4, colour.into()).save(home.path(name)).unwrap();
+    }
+    let render = "render a.asc --size 32x32 -o a.png --stats a.json --eye 42.6669N,1.3978E,+50 --pitch -90";
+    home.succeeds(&format!("{render} --time 2027-06-21T07:00+02:00"));
+    let stats: serde_json::Value = serde_json::from_slice(&home.read("a.json")).unwrap();
+    // The sun is pvlib's.
+    for (found, expected) in [(&stats["sun"][0], 63.532), (&stats["sun"][1], 6.084), (&stats["eye"][1], 950.0)] {
+        assert!((found.as_f64().unwrap() - expected).abs() < 0.05, "{stats}");
+    }
+    for (opacities, is_blue) in [("1,0.9", true), ("1,0.1", false)] {
+        home.succeeds(&format!("{render} --texture red.png --texture blue.png --texture-opacity {opacities}"));
+        let [red, _, blue] = home.picture("a.png")[(16, 16)].0;
+        assert_eq!(blue > red, is_blue, "{red} {blue}");
     }
 }

@@ -42,7 +42,16 @@ fn definition(text: &str, keywords: &[&str]) -> Option<String> {
         depth += i32::from(c == '[') - i32::from(c == ']');
         c == ']' && depth == 0
     })?;
-    proj4wkt::wkt_to_projstring(&text[..=end]).ok()
+    let system = &text[..=end];
+    // GDAL adds its own string where the rest would mislead, as for Web Mercator's sphere.
+    if let Some((_, own)) = system.split_once(r#"EXTENSION["PROJ4",""#) {
+        return own.split('"').next().map(String::from);
+    }
+    let definition = proj4wkt::wkt_to_projstring(system).ok()?;
+    // The library turns no axes of Krovak's.
+    let is_turned =
+        definition.starts_with("+proj=krovak") && !definition.contains("+axis") && system.contains(",SOUTH]");
+    Some(if is_turned { definition + " +axis=swu" } else { definition })
 }
 
 fn well_known(all: &WktNode) -> Option<Georeference> {

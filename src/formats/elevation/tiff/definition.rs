@@ -1,7 +1,7 @@
 //! A coordinate system that GeoTIFF's keys spell out, for want of a code.
 
 use super::geokeys::{GEOGRAPHIC_SYSTEM, GeoKeys, PROJECTED_SYSTEM, SEMI_MAJOR_AXIS};
-use crate::geo::{Datum, Definition, Ellipsoid};
+use crate::geo::{Datum, Definition, Ellipsoid, prime_meridian};
 
 const GEOGRAPHIC_CITATION: u16 = 2049;
 const DATUM: u16 = 2050;
@@ -36,11 +36,14 @@ pub fn read(keys: &GeoKeys, metres_per_unit: Option<f64>) -> Definition {
     Definition { text: projection.map(|projection| format!("+proj={projection} {}", globe(keys, datum))), datum }
 }
 
+/// GDAL cites `GCS Name = …|Datum = …|Primem = …|`.
+fn cited<'a>(keys: &'a GeoKeys, name: &str) -> Option<&'a str> {
+    keys.text(GEOGRAPHIC_CITATION)?.split('|').find_map(|part| part.strip_prefix(name)?.strip_prefix(" = "))
+}
+
 fn datum(keys: &GeoKeys) -> Option<u32> {
-    // GDAL cites `GCS Name = …|Datum = …|`.
-    let cited = || keys.text(GEOGRAPHIC_CITATION)?.split('|').find_map(|part| part.strip_prefix("Datum = "));
     (keys.code(DATUM).or_else(|| Datum::code_for_system(keys.code(GEOGRAPHIC_SYSTEM)?)))
-        .or_else(|| Datum::code_for_name(cited()?))
+        .or_else(|| Datum::code_for_name(cited(keys, "Datum")?))
 }
 
 fn globe(keys: &GeoKeys, datum: Option<u32>) -> String {
@@ -52,7 +55,10 @@ fn globe(keys: &GeoKeys, datum: Option<u32>) -> String {
         None => datum.and_then(Datum::ellipsoid_of).unwrap_or(Ellipsoid::WGS_84),
     };
     let mut text = format!("+a={equatorial} +b={polar}");
-    if let Some(meridian) = keys.double(PRIME_MERIDIAN) {
+    // GDAL has written the number in several units, so the name is surer.
+    let named = cited(keys, "Primem").and_then(prime_meridian);
+    let of_datum = || Datum::prime_meridian(datum?);
+    if let Some(meridian) = named.or_else(of_datum).or(keys.double(PRIME_MERIDIAN)) {
         text += &format!(" +pm={meridian}");
     }
     if let Some(shift) = keys.doubles(TO_WGS_84) {
