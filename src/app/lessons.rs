@@ -2,7 +2,7 @@
 
 use glam::{DVec3, dvec3};
 
-use crate::config::{Settings, typed};
+use crate::config::{Background, Settings, typed};
 use crate::navigation::Camera;
 use crate::world::World;
 
@@ -24,27 +24,27 @@ pub(super) struct Lesson {
 }
 
 const ON_A_RIDGE: [DVec3; 2] = [dvec3(6000.0, 1900.0, 11_500.0), dvec3(9000.0, 1000.0, 6000.0)];
-const OVER_THE_HILLS: [DVec3; 2] = [dvec3(8000.0, 15_000.0, 22_000.0), dvec3(8000.0, 0.0, 9800.0)];
+const OVER_THE_HILLS: [DVec3; 2] = [dvec3(7000.0, 9000.0, 18_000.0), dvec3(7000.0, 0.0, 11_800.0)];
 /// Looking a little down, so that the view passes under the upper storey.
 const IN_THE_HALL: [DVec3; 2] = [dvec3(8.6, 1.65, 15.2), dvec3(6.0, -1.2, 4.0)];
-const BY_THE_HOUSE: [DVec3; 2] = [dvec3(26.0, 21.0, 35.0), dvec3(8.0, 1.5, 9.0)];
-const OVER_THE_HOUSE: [DVec3; 2] = [dvec3(17.0, 29.0, 27.0), dvec3(8.0, 0.0, 9.5)];
+const BY_THE_HOUSE: [DVec3; 2] = [dvec3(26.0, 19.0, 34.0), dvec3(8.0, 0.0, 9.0)];
+const OVER_THE_HOUSE: [DVec3; 2] = [dvec3(16.5, 30.0, 30.0), dvec3(8.0, -1.5, 9.5)];
 
 pub(super) const LESSONS: &[Lesson] = &[
     Lesson {
         name: "height-test",
         title: "BilLOD: the height test",
-        caption: "Each colour is one node of the terrain's quadtree. A node splits while the height that its triangles \
+        caption: "Each square is a node of the terrain's quadtree, coloured by its size. A node splits while the height that its triangles \
             leave out would look larger than the pixel error from the white dot. So rough ground splits, and smooth \
             ground stays coarse even near by.",
         exercise: "Lower the pixel error, and see the ridges split first.",
         control: "detail.pixel_error",
         settings: &[
             ("sample", "hills"),
-            ("style", "depth"),
+            ("style", "nodes"),
             ("culling", "none"),
             ("normal_test", "false"),
-            ("pixel_error", "16"),
+            ("pixel_error", "24"),
         ],
         observer: ON_A_RIDGE,
         onlooker: OVER_THE_HILLS,
@@ -59,11 +59,11 @@ pub(super) const LESSONS: &[Lesson] = &[
         control: "detail.far",
         settings: &[
             ("sample", "hills"),
-            ("style", "depth"),
+            ("style", "nodes"),
             ("culling", "none"),
             ("height_test", "false"),
-            ("near", "20"),
-            ("far", "200"),
+            ("near", "10"),
+            ("far", "100"),
         ],
         observer: ON_A_RIDGE,
         onlooker: OVER_THE_HILLS,
@@ -99,9 +99,19 @@ pub(super) const LESSONS: &[Lesson] = &[
             gives the regions in order from near to far.",
         exercise: "Show one level at a time, and follow the order in the tree.",
         control: "scene.planes_shown",
-        settings: &[("sample", "house"), ("culling", "bsp"), ("overlay", "on"), ("planes_shown", "3"), ("fov", "40")],
+        settings: &[
+            ("sample", "house"),
+            ("culling", "bsp"),
+            ("overlay", "on"),
+            ("fov", "40"),
+            // The globes' many faces would offer slanted planes, and one storey's regions are easier to tell apart.
+            ("isolate", "Downstairs"),
+            ("hide_materials", r#"["Brass", "Marble"]"#),
+            ("leaf_faces", "60"),
+            ("candidates", "256"),
+        ],
         observer: IN_THE_HALL,
-        onlooker: BY_THE_HOUSE,
+        onlooker: OVER_THE_HOUSE,
     },
     Lesson {
         name: "portals",
@@ -130,7 +140,8 @@ impl Lesson {
         let mut settings = Settings { keys, window, memory, ..Settings::default() };
         settings.camera.mouse_sensitivity = camera.mouse_sensitivity;
         settings.camera.invert_mouse = camera.invert_mouse;
-        // Shadows and haze would only hide what there is to see.
+        // Shadows, haze and a sky would only hide what there is to see.
+        settings.light.background = Background::Black;
         settings.light.shadows = false;
         settings.light.haze = 0.0;
         for (name, value) in self.settings {
@@ -205,6 +216,20 @@ mod tests {
             let mut corners = meshes.flat_map(|mesh| mesh.triangles.clone().flat_map(|i| mesh.scene.corners(i)));
             assert_eq!(corners.any(|corner| corner.y > 4.5), draws_upstairs, "{culling:?}");
         }
+    }
+
+    #[test]
+    fn the_houses_rooms_are_found_although_its_walls_are_open_from_behind() {
+        let world = &mut world_of(Lesson::named("portals").unwrap());
+        let lines = world.settle().unwrap().main().debug.lines.len();
+        let model = crate::world::tests::first_model(world);
+        let rooms = model.main().rooms.as_ref().unwrap().rooms();
+        let has_room = |low: [f32; 3], high: [f32; 3]| {
+            rooms.iter().any(|room| room.min.abs_diff_eq(low.into(), 0.2) && room.max.abs_diff_eq(high.into(), 0.2))
+        };
+        assert!(has_room([0.0, 0.0, 5.0], [5.0, 4.0, 11.0]) && has_room([0.0, 4.0, 0.0], [6.0, 8.0, 9.0]), "{rooms:?}");
+        let roomy = rooms.iter().filter(|room| room.size().min_element() > 2.0).count();
+        assert!((10..=12).contains(&roomy) && (120..250).contains(&lines), "{roomy} rooms, {lines} lines");
     }
 
     #[test]

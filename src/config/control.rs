@@ -74,6 +74,8 @@ pub enum Needs {
     Nothing,
     Terrain,
     TerrainWithVoids,
+    /// One that has a place on a planet.
+    MappedTerrain,
     /// Rather than the demo's.
     TerrainFile,
     HeaderlessFile,
@@ -112,10 +114,13 @@ macro_rules! groups {
 groups! {
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
+    Exported Layers "Exported meshes" false,
     Surface Look "Surface" true,
-    Landscape Look "Water and snow" true,
+    Landscape Look "Water, snow and trees" true,
+    Painting Look "Your own ground textures" false,
     Lens Look "Lens" true,
     Section Look "Section" true,
+    Planet Look "The round Earth" false,
     Sun Light "Sun" true,
     Air Light "Shade and air" true,
     Accuracy Detail "Accuracy" true,
@@ -143,7 +148,7 @@ impl Group {
             applies: |_| true,
             owner: match self {
                 Self::Moving | Self::Display | Self::Memory => Owner::User,
-                Self::Standing | Self::Reading | Self::Section => Owner::Files,
+                Self::Standing | Self::Exported | Self::Reading | Self::Section => Owner::Files,
                 _ => Owner::Project,
             },
         }

@@ -7,6 +7,7 @@ mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+pub mod handling;
 mod layers;
 mod locate;
 pub mod model;
@@ -29,7 +30,7 @@ pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
-pub use self::locate::locate_eye_on;
+pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};
@@ -67,7 +68,8 @@ pub struct World {
     models: Vec<ModelLayer>,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
-    home: Option<Camera>,
+    /// The view to come back to, if one was given.
+    pub home: Option<Camera>,
     wake: Wake,
     /// In the last view that showed any terrain.
     terrain_triangles: usize,
