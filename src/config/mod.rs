@@ -7,6 +7,7 @@ mod exporting;
 pub mod guide;
 mod keys;
 mod light;
+mod picture;
 mod scenes;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ pub use self::edits::NOTCH;
 pub use self::exporting::{Crop, Exporting};
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
+pub use self::picture::{Picture, Projection};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
 pub use self::vectors::{Observer, VectorLook};
 use crate::formats::elevation::ReadOptions;
@@ -44,6 +46,7 @@ pub struct Settings {
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,
+    pub picture: Picture,
     pub walk: Walk,
     pub window: Window,
     pub elevation: ReadOptions,
