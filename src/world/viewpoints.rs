@@ -77,9 +77,14 @@ impl World {
             let eye = framing::in_parallel(subject, &view, framing::THREE_QUARTERS).eye;
             return self.earth().looking_at(eye, subject.centre());
         }
+        // All of a route should be seen, and from high enough for few ridges to hide it.
+        let over_subject = || match layers.vectors().any(|(_, features)| features.subject.is_some()) {
+            true => framing::around_box(subject, &view, 0.0),
+            false => framing::over_terrain(subject, &view),
+        };
         let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
         let Some(surface) = self.earth().surface() else {
-            return chosen.unwrap_or_else(|| framing::over_terrain(subject, &view));
+            return chosen.unwrap_or_else(over_subject);
         };
         let reach = subject.size().length() / 2.0 / surface.ellipsoid.equatorial;
         if chosen.is_none() && !is_landscape(surface) {
@@ -90,7 +95,7 @@ impl World {
         }
         // Framing is done on the flat grid, so the camera is aimed again at the point that it had in the middle.
         let (flat, distance) = chosen.map(|camera| (camera, 1.0)).unwrap_or_else(|| {
-            let camera = framing::over_terrain(subject, &view);
+            let camera = over_subject();
             (camera, camera.eye.distance(subject.centre()))
         });
         self.earth().looking_at(flat.eye, flat.eye + flat.forward() * distance)

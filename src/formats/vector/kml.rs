@@ -32,18 +32,15 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
         reading.push(title, style, Shape::Line, found.lines);
         reading.push(title, style, Shape::Point, found.points);
     }
-    let file = reading.file_name();
+    let file = super::file_name(reading.path);
     if hidden > 0 {
         reading.warnings.push(format!("{file} marks {hidden} of its placemarks as hidden, and they are left out."));
     }
-    for (kind, advice) in [
-        ("NetworkLink", "links to other files, which are not followed: save their contents instead"),
-        ("GroundOverlay", "has image overlays, which are not shown: convert them with gdal_translate, for --texture"),
-    ] {
-        if root.descendants().any(|node| name(node) == kind) {
-            reading.warnings.push(format!("{file} {advice}."));
-        }
+    if root.descendants().any(|node| name(node) == "GroundOverlay") {
+        reading.warnings.push(format!("{file} has image overlays, which are not shown: convert them with gdal_translate, for --texture."));
     }
+    let links = root.descendants().filter(|node| name(*node) == "NetworkLink").flat_map(|link| link.descendants());
+    reading.links.extend(links.filter(|node| name(*node) == "href").filter_map(|href| Some(href.text()?.trim().to_owned())));
     Ok(())
 }
 

@@ -34,6 +34,8 @@ pub struct OpenedFeatures {
     pub warnings: Vec<String>,
     /// Every file that was read.
     pub sources: Vec<PathBuf>,
+    /// The files that a KML links to, unless they are in its own archive.
+    links: Vec<String>,
 }
 
 /// It looks inside a zip.
@@ -68,6 +70,10 @@ pub fn read(path: &Path, progress: Progress) -> Result<OpenedFeatures, FileError
         opened.add(path, &file::read(path)?, companion, progress)?;
         opened.sources.append(&mut companions);
     }
+    if !opened.links.is_empty() {
+        let name = file_name(path);
+        opened.warnings.push(format!("{name} links to other files, which are not followed: save their contents instead."));
+    }
     if opened.features.list.is_empty() {
         let error = FileError::new(path, "it holds no points, lines or areas");
         return Err(opened.warnings.first().map_or(error.clone(), |why| error.advise(why.trim_end_matches('.'))));
@@ -91,6 +97,7 @@ struct Reading<'a> {
     list: Vec<Feature>,
     assumptions: Vec<String>,
     warnings: Vec<String>,
+    links: Vec<String>,
     progress: Progress<'a>,
 }
 
@@ -119,15 +126,11 @@ impl Reading<'_> {
         }
     }
 
-    fn file_name(&self) -> String {
-        file::printable(&self.path.file_name().unwrap_or_default().to_string_lossy())
-    }
-
     /// Converts the coordinates to degrees if that can be done, and returns whether it could.
     fn convert(&mut self, system: System) -> Result<bool, FileError> {
         let vertices = self.list.iter().flat_map(|feature| &feature.parts).flatten();
         let Some([low, high]) = vector::bounds(vertices) else { return Ok(true) };
-        let name = self.file_name();
+        let name = file_name(self.path);
         let (epsg, definition, metres_per_unit) = match system {
             System::Degrees => return Ok(true),
             System::Unstated if is_on_the_globe(low) && is_on_the_globe(high) => {
@@ -165,7 +168,7 @@ impl Reading<'_> {
 
 impl OpenedFeatures {
     fn add(&mut self, path: &Path, bytes: &[u8], companion: Companion, progress: Progress) -> Result<(), FileError> {
-        let mut reading = Reading { path, list: Vec::new(), assumptions: Vec::new(), warnings: Vec::new(), progress };
+        let mut reading = Reading { path, list: Vec::new(), assumptions: Vec::new(), warnings: Vec::new(), links: Vec::new(), progress };
         let system = match file::extension(path).as_str() {
             "shp" => shapefile::read(bytes, companion, &mut reading)?,
             "gpx" | "kml" | "kmz" => xml::read(bytes, &mut reading).map(|()| System::Degrees)?,
@@ -182,8 +185,13 @@ impl OpenedFeatures {
         self.features.list.append(&mut reading.list);
         self.assumptions.append(&mut reading.assumptions);
         self.warnings.append(&mut reading.warnings);
+        self.links.append(&mut reading.links);
         Ok(())
     }
+}
+
+fn file_name(path: &Path) -> String {
+    file::printable(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 fn is_on_the_globe(degrees: DVec2) -> bool {

@@ -21,7 +21,7 @@ pub fn read(bytes: &[u8], companion: Companion, reading: &mut Reading) -> Result
     let rows = match companion("dbf")? {
         Some(table) => dbf::read(&table, companion("cpg")?.as_deref(), &path.with_extension("dbf"))?,
         None => {
-            reading.assumptions.push(format!("{} has no .dbf beside it, so it has no names.", reading.file_name()));
+            reading.assumptions.push(format!("{} has no .dbf beside it, so it has no names.", super::file_name(path)));
             Vec::new()
         }
     };

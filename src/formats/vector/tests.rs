@@ -122,6 +122,9 @@ fn a_kml_reads_nothing_else() {
     let linking = r#"<!DOCTYPE kml [<!ENTITY other SYSTEM "b.txt">]><kml><NetworkLink><Link><href>b.kml</href></Link></NetworkLink></kml>"#;
     let read = |text: &str| read_files(&[("a.kml", text.as_bytes()), ("b.kml", KML.as_bytes()), ("b.txt", b"text")]);
     assert!(read(linking).unwrap_err().to_string().contains("not followed"));
+    let inner = linking.split_once("]>").unwrap().1.as_bytes();
+    let kmz = read_files(&[("a.kmz", &zipped(&[("doc.kml", inner), ("b.kml", KML.as_bytes())]))]).unwrap();
+    assert!(kmz.features.list.len() == 2 && kmz.warnings.is_empty());
     let named = "<Placemark><name>&other;</name><Point><coordinates>1,2</coordinates></Point></Placemark></kml>";
     assert!(read(&linking.replace("</kml>", named)).unwrap_err().to_string().contains("entity"));
 }

@@ -11,9 +11,9 @@ use crate::stream::Progress;
 /// Every fifth contour is stronger.
 const STRONGER: f64 = 5.0;
 /// In points: the largest cell, half a label's length, and the least room between the contours that have labels.
-const CELL: f64 = 150.0;
+const CELL: f64 = 100.0;
 const HALF_LABEL: f64 = 13.0;
-const LEAST_GAP: f64 = 9.0;
+const LEAST_GAP: f64 = 7.0;
 /// The sine of the least angle at which the ground may be seen.
 const LEAST_FACING: f64 = 0.2;
 const NEWTON_STEPS: u32 = 8;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::tint::{Area, AreaTexels};
 use crate::analysis::Measurement;
+use crate::geo::{Height, Position};
 use crate::geometry::WorldBox;
 use crate::stream::Progress;
 use crate::terrain::Terrain;
@@ -125,7 +126,7 @@ impl PlacedFeatures {
         let points = markers.iter().map(|marker| WorldBox { min: marker.point, max: marker.point });
         let bounds = points.chain(routes).chain(outlines).reduce(WorldBox::union);
         let subject = routes.zip(layers.finest_first().next()).filter(|_| has_routes).map(|(routes, (_, ground))| {
-            let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.1).max(10.0 * ground.fineness());
+            let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.04).max(10.0 * ground.fineness());
             WorldBox { min: routes.min - margin, max: routes.max + margin }
         });
         let misses_the_ground = bounds.is_none() && tints.is_empty();
@@ -151,6 +152,16 @@ impl PlacedFeatures {
         Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| {
             layers.read_ground_height(point)
         })
+    }
+}
+
+impl Layers {
+    /// The point with the shortest name that has these words, which are in lower case.
+    pub fn point_named(&self, words: &str) -> Option<Position> {
+        let markers = self.vectors().flat_map(|(layer, features)| features.markers.iter().map(move |marker| (layer, marker)));
+        let named = markers.filter_map(|(layer, marker)| Some((marker.name.as_ref()?, layer.transform.to_world(marker.point))));
+        let (_, point) = named.filter(|(name, _)| name.to_lowercase().contains(words)).min_by_key(|(name, _)| name.len())?;
+        Some(self.earth().place(point).map_or(Position::World(point), |place| Position::Place(place, Height::OnGround)))
     }
 }
 

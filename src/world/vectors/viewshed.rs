@@ -16,8 +16,8 @@ use crate::terrain::{Drape, SampleWindow, Terrain};
 use crate::world::terrain::Ground;
 use crate::world::{Layers, World};
 
-const SEEN_TINT: Colour = [255, 214, 40, 130];
-const HIDDEN_TINT: Colour = [16, 20, 56, 110];
+const SEEN_TINT: Colour = [255, 216, 0, 150];
+const HIDDEN_TINT: Colour = [30, 40, 100, 70];
 /// In samples. Of a larger terrain, this much around the observer is tinted.
 const LONGEST_SIDE: u32 = 4097;
 

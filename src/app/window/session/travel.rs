@@ -67,7 +67,10 @@ impl Session {
                 (None, Ok(position)) => position,
                 (None, Err(cause)) => match views.iter().find(|view| view.name.to_lowercase().contains(&wanted)) {
                     Some(view) => return self.visit(view),
-                    None => return self.tell(format_args!("Can't go there: {cause}")),
+                    None => match self.world.layers().point_named(&wanted) {
+                        Some(point) => point,
+                        None => return self.tell(format_args!("Can't go there: {cause}")),
+                    },
                 },
             };
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
@@ -113,7 +116,7 @@ impl Session {
     pub fn frame(&mut self, layer: &Layer) {
         let (bounds, view) = (layer.bounds(), self.world.view());
         self.glide_to(match layer.data {
-            LayerData::Terrain(_) | LayerData::Vector(_) => framing::over_terrain(bounds, &view),
+            LayerData::Terrain(_) => framing::over_terrain(bounds, &view),
             _ => framing::around_box(bounds, &view, view.camera.heading),
         });
         if let (Tool::Orbit(_), Some(footing)) = (&self.tools.tool, layer.transform.footing) {
