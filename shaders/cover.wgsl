@@ -26,6 +26,8 @@ struct Climate {
     tree_line: f32,
     snow_line: f32,
     dryness: f32,
+    // A noise about zero, over hundreds of kilometres.
+    luck: f32,
 }
 
 // Two noises about zero, with features kilometres wide and then tens of metres wide. A solid noise has no seam or pole,
@@ -46,7 +48,7 @@ struct Material {
 fn climate_at(sample: vec2f) -> Climate {
     let texel = textureSampleLevel(climate_map, smooth_sampler, sample * look.climate_from_sample.xy + look.climate_from_sample.zw, 0.0);
     let lines = mix(texel.xy * 1000.0, look.lines.xy, look.lines.zw);
-    return Climate(lines.x, lines.y, texel.z);
+    return Climate(lines.x, lines.y, texel.z, texel.w);
 }
 
 // Each octave fades as it becomes too fine for pixels of `width`, which is in repeats.
@@ -71,14 +73,11 @@ fn mottle_at(offset: vec3f, width: f32) -> Mottle {
 
 // `grain` is a finer noise still, for ragged edges.
 fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, grain: vec2f, width: f32) -> Cover {
-    let steepness = length(relief.slope);
+    let steepness = length(relief.cover_slope);
     let hollow = relief.hollow;
-    // A pixel that holds both sides of an edge shows some of each.
-    let blur = 0.04 + 0.5 * width / (width + 130.0);
-    let edge = vec2(-blur, blur);
-    let ragged = mottle.fine + grain * 0.6;
+    let ragged = mottle.fine + grain * 0.65;
     // Slopes that face the pole are colder and moister.
-    let shady = -2.0 * dot(relief.slope, look.pole) * dot(up, look.pole) / (0.5 + steepness);
+    let shady = -2.0 * dot(relief.cover_slope, look.pole) * dot(up, look.pole) / (0.5 + steepness);
     let above_trees = (relief.height - climate.tree_line) / look.belt + mottle.broad.x * 0.2 + ragged.x * 0.3;
     let above_snow = (relief.height - climate.snow_line) / look.belt + mottle.broad.y * 0.15 + ragged.y * 0.25;
 
@@ -94,25 +93,29 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
     var left = 1.0;
     if !BARE {
         // Snow slides off cliffs, and lingers in gullies.
-        cover.snow = smoothstep(edge.x * 0.5, edge.y * 0.5, min(above_snow + shady * 0.3 + hollow * 0.75, 1.05 + saturate(above_snow * 0.25) * 0.35 - steepness + hollow * 0.5 + ragged.x * 0.3));
+        let blur = 0.015 + 0.25 * width / (width + 200.0);
+        let sliding = steepness - 0.92 - saturate(above_snow * 0.25) * 0.45 - hollow * 0.55 - mottle.fine.x * 0.25;
+        cover.snow = smoothstep(-blur, blur, above_snow + shady * 0.3 + hollow * 0.75) * smoothstep(-0.28, 0.28, -sliding);
         left -= cover.snow;
     }
     let crags = steepness + ragged.y * 0.22 * saturate(steepness * 3.0) - hollow * (0.1 + 0.4 * barren);
-    cover.rock = left * smoothstep(edge.x * 0.4, edge.y * 0.4, crags - mix(1.05, 0.55, barren));
+    cover.rock = left * smoothstep(-0.17, 0.17, crags - mix(1.05, 0.55, barren));
     left -= cover.rock;
     if BARE {
         cover.scree = left * smoothstep(0.1, 0.6, steepness + ragged.x * 0.3);
         cover.sand = left - cover.scree;
         return cover;
     }
-    cover.scree = left * smoothstep(edge.x - 0.08, edge.y + 0.08, barren * (1.0 + steepness * 0.6) - 0.85 - ragged.x * 0.45);
+    // In a desert, sand gathers on the low, level ground.
+    barren += cover.dryness * (min(steepness, 0.12) * 2.2 + saturate(relief.height / 2500.0) * 0.3 + climate.luck * 0.2 - 0.1);
+    cover.scree = left * smoothstep(-0.3, 0.3, barren * (1.0 + steepness * 0.6) - 0.85 - ragged.x * 0.45);
     left -= cover.scree;
     let beach = smoothstep(-0.75, -0.45, relief.seaward + ragged.x * 0.2) * saturate(2.0 - steepness * 9.0) * saturate(1.2 - width / 25.0);
-    cover.sand = left * max(smoothstep(0.5, 0.85, cover.dryness + ragged.x * 0.1), beach);
+    cover.sand = left * max(smoothstep(0.45, 0.95, cover.dryness + ragged.x * 0.1), beach);
     left -= cover.sand;
     // People clear the level land.
-    let moisture = -0.12 + min(steepness, 0.3) * 1.3 + shady * 0.42 + hollow * 0.35 + mottle.broad.x * 0.45 + ragged.y * 0.6 - cover.dryness * 1.9;
-    cover.forest = left * smoothstep(edge.x, edge.y, min(moisture, hollow * 0.35 - above_trees));
+    let moisture = -0.06 + min(steepness, 0.2) * 1.7 + shady * 0.42 + hollow * 0.35 + mottle.broad.x * 0.45 + ragged.y * 0.5 + climate.luck * 0.4 - cover.dryness * 1.9;
+    cover.forest = left * smoothstep(-0.24, 0.24, min(moisture, hollow * 0.35 - above_trees));
     cover.grass = left - cover.forest;
     return cover;
 }
@@ -136,58 +139,69 @@ fn splatted(natural: Cover, grid: vec3f, grain: vec2f) -> Cover {
     return cover;
 }
 
-// Adds a share of a colour, made lighter by `tone` and warmer by `hue`.
-fn add(material: ptr<function, Material>, share: f32, colour: vec3f, tone: f32, hue: f32, bump: vec3f) {
-    let root = max(1.0 + 0.5 * tone, 0.2);
-    (*material).albedo += colour * (1.0 + vec3(1.0, 0.15, -0.9) * hue) * (root * root * share);
-    (*material).bump += bump * share;
-    (*material).tone += root * root * share;
+// A share, gathered into patches where `noise` is high. Far off, where the noise has faded, it stays as it is.
+fn patched(share: f32, noise: f32, sharpness: f32) -> f32 {
+    return saturate((share - 0.5 + noise * sqrt(saturate(share * (1.0 - share)))) * sharpness + 0.5);
 }
 
-// `grain` and `grit` are the plain noise at two sizes.
-fn material_of(cover: Cover, chart: Chart, normal: vec3f, mottle: Mottle, grain: Detail, grit: Detail) -> Material {
-    var material: Material;
-    var stone = mix(vec3(0.185, 0.172, 0.158), vec3(0.27, 0.19, 0.125), saturate(cover.dryness + mottle.broad.x * 0.3));
-    var sand = mix(vec3(0.4, 0.34, 0.23), vec3(0.43, 0.29, 0.15), cover.dryness);
+// A factor, for a tone about zero.
+fn brightness(tone: f32) -> f32 {
+    let root = max(1.0 + 0.5 * tone, 0.2);
+    return root * root;
+}
+
+const WARMER = vec3(1.0, 0.15, -0.9);
+
+// A crown seen from a few steps away would be a painted disc, so there the forest shows its floor.
+fn crowns_of(cover: Cover, width: f32) -> f32 {
+    return cover.forest * smoothstep(0.04, 0.25, width);
+}
+
+fn weights_of(cover: Cover, width: f32) -> Weights {
+    let crowns = crowns_of(cover, width);
+    let raised = cover.rock + crowns;
+    let low = vec3(cover.snow + cover.sand + dot(cover.textures, vec4(1.0)), cover.scree, cover.grass + cover.forest - crowns) / max(1.0 - raised, 1e-4);
+    return Weights(low.x, low.y, low.z, cover.rock / max(raised, 1e-4), crowns / max(raised, 1e-4));
+}
+
+fn material_of(cover: Cover, details: Details, grain: Detail, mottle: Mottle, chart: Chart, relief: Relief) -> Material {
+    var stone = mix(vec3(0.125, 0.122, 0.117), vec3(0.23, 0.16, 0.1), saturate(cover.dryness + mottle.broad.x * 0.2));
+    var sand = mix(vec3(0.36, 0.31, 0.21), vec3(0.43, 0.31, 0.15), cover.dryness);
     if BARE {
-        stone = look.soil * 0.8;
+        stone = look.soil * 0.75;
         sand = look.soil;
     }
-    let soft_bump = grain.bump * 0.16 + grit.bump * 0.14;
-    add(&material, cover.snow, vec3(0.6, 0.62, 0.66), grain.tone * 0.05 + grit.tone * 0.05, 0.0, soft_bump * 0.8);
-    add(&material, cover.sand, sand, mottle.broad.x * 0.14 + mottle.fine.x * 0.12 + (grain.tone + grit.tone) * 0.14, mottle.broad.y * 0.08, soft_bump * 0.7);
+    let weights = weights_of(cover, chart.width);
+    let raised = cover.rock + crowns_of(cover, chart.width);
+    let sharpness = 1.0 + 5.0 / (1.0 + chart.width * 0.12);
 
-    // A crown seen from a few steps away would be a painted disc, so there the forest shows its floor.
-    let crowned = cover.forest * smoothstep(0.05, 0.3, chart.width);
-    if crowned > 0.0 {
-        let crowns = level_detail(CANOPY, chart, vec2(12.0, 8.0) / 4096.0);
-        let green = mix(vec3(0.028, 0.066, 0.026), vec3(0.058, 0.086, 0.028), saturate(cover.withered + mottle.fine.x * 0.5));
-        add(&material, crowned, green, crowns.tone * 1.1 + grain.tone * 0.5 + grit.tone * 0.5, crowns.hue * 0.3, crowns.bump * 1.1 + grain.bump * 0.3);
-    }
-    let turf = cover.grass + cover.forest - crowned;
-    if turf > 0.0 {
-        let blades = level_detail(GRASS, chart, vec2(0.375, -0.5));
-        let tufts = level_detail(CANOPY, chart, vec2(-0.0625, 0.046875));
-        var green = mix(vec3(0.085, 0.16, 0.036), vec3(0.225, 0.2, 0.08), saturate(cover.withered + grain.hue * 0.35 + grit.hue * 0.4));
-        green = mix(vec3(0.04, 0.062, 0.022), green, cover.grass / turf);
-        let tone = blades.tone * 0.8 + tufts.tone * 0.28 + grit.tone * 0.25 + grain.tone * 0.3 + mottle.fine.x * 0.2;
-        add(&material, turf, green, tone, blades.hue * 0.3 + tufts.hue * 0.1, soft_bump + blades.bump * 0.4 + tufts.bump * 0.2);
-    }
-    if cover.scree > 0.0 {
-        let stones = level_detail(SCREE, chart, vec2(0.1875, 0.0625));
-        let boulders = level_detail(SCREE, chart, vec2(-0.015625, 0.0234375));
-        let tone = stones.tone * 0.75 + boulders.tone * 0.4 + grain.tone * 0.3 + mottle.fine.y * 0.2;
-        add(&material, cover.scree, stone * 1.25, tone, stones.hue * 0.12 + grain.hue * 0.1 + 0.04, soft_bump + stones.bump * 0.8 + boulders.bump * 0.45);
-    }
-    if cover.rock > 0.0 {
-        let slabs = rock_detail(chart, planes_for(normal));
-        let beds = strata(chart);
-        add(&material, cover.rock, stone * 0.85, slabs.tone * 0.42 + beds.x * 0.55 + mottle.fine.x * 0.25, slabs.hue * 0.07 + beds.y * 0.16, slabs.bump * 0.5 + vec3(0.0, beds.y * 0.5, 0.0));
-    }
+    // Stones come through the turf, and snow lies between them.
+    let low = details.low;
+    let soft = low.tone + grain.tone * 0.45 + mottle.fine.x * 0.25;
+    let grass = mix(vec3(0.075, 0.135, 0.034), vec3(0.205, 0.18, 0.075), saturate(cover.withered + grain.hue * 0.45 + low.hue * 0.45));
+    let turf = mix(grass, vec3(0.05, 0.075, 0.026), cover.forest * (1.0 - smoothstep(0.04, 0.25, chart.width)));
+    let per_soil = 1.0 / max(weights.grass * (1.0 - raised) + cover.scree + cover.sand, 1e-4);
+    let sandy = cover.sand * per_soil;
+    let stony = patched(cover.scree * per_soil, low.hue * 0.8 + grain.hue * 0.5, 0.6 + sharpness * 0.4);
+    var colour = mix(mix(turf, sand, min(sandy / max(1.0 - cover.scree * per_soil, 1e-4), 1.0)), stone * (1.25 + WARMER * (0.04 + 0.12 * low.hue)), stony);
+    let snowy = patched(cover.snow / max(1.0 - raised, 1e-4), -low.tone * 0.8 - grain.tone * 0.6, sharpness);
+    let roughness = mix(1.0 - 0.7 * sandy * (1.0 - stony), 0.08, snowy);
+    colour = mix(colour, vec3(0.47, 0.495, 0.54), snowy);
+    var tone = brightness(soft * roughness);
     if SPLATTED {
-        let planes = planes_for(normal);
-        let colour = user_colour(chart, planes.first, cover.textures * planes.shares.x) + user_colour(chart, planes.second, cover.textures * planes.shares.y);
-        material.albedo += colour * (1.0 + grain.tone * 0.15);
+        let own = dot(cover.textures, vec4(1.0));
+        tone = mix(tone, 1.0 + grain.tone * 0.15, own);
+        colour = colour * (1.0 - own / max(1.0 - raised, 1e-4)) + user_colour(chart, relief.normal, cover.textures / max(1.0 - raised, 1e-4));
     }
-    return material;
+    let bump = grain.bump * 0.2 + low.bump * (0.18 + 0.22 * weights.grass + 0.75 * stony * (1.0 - snowy));
+
+    // Rock and trees stand out of that, slab by slab and crown by crown.
+    let high = details.raised;
+    let beds = strata(relief.height, mottle.broad.y * 150.0 + mottle.fine.y * 14.0 + grain.hue * 2.5, chart.width) * weights.rock;
+    let share = patched(raised, high.hue * (0.5 + 0.6 * weights.canopy) + (high.tone - high.bump.y) * 0.45 * weights.rock + beds * 0.6, sharpness);
+    let leaves = mix(vec3(0.024, 0.056, 0.022), vec3(0.055, 0.078, 0.024), saturate(cover.withered + mottle.fine.x * 0.5 + high.hue * 0.5));
+    let high_colour = mix(leaves, stone * (0.85 + WARMER * (high.hue * 0.05 + beds * 0.07)), weights.rock);
+    let high_tone = brightness(high.tone * (0.55 + 0.6 * weights.canopy) + beds * 0.85 + mottle.fine.x * 0.3 + grain.tone * 0.25);
+    let high_bump = high.bump * (0.8 + 0.4 * weights.canopy) + vec3(0.0, beds * 0.5, 0.0);
+    return Material(mix(colour * tone, high_colour * high_tone, share), mix(bump, high_bump, share), mix(tone, high_tone, share));
 }

@@ -30,114 +30,139 @@ struct Detail {
     bump: vec3f,
 }
 
+// The sizes that textures are laid at, as turned repeats a metre: of about 1000, 200, 28 and 3 m. Each is a multiple of
+// eight in 8192 m.
+const TURNS = array(vec2(8.0, 0.0) / 8192.0, vec2(40.0, 8.0) / 8192.0, vec2(-288.0, 48.0) / 8192.0, vec2(2560.0, 792.0) / 8192.0);
+// A texture is gone where a repeat is this many pixels wide.
+const LEAST_REPEAT = 16.0;
+
 fn chart_axes() -> mat3x3f {
     return mat3x3(look.chart_from_offset[0].xyz, look.chart_from_offset[1].xyz, look.chart_from_offset[2].xyz);
 }
 
 fn chart_at(offset: vec3f, pixel: mat2x3f) -> Chart {
-    var chart = Chart((look.chart_from_offset * vec4(offset, 1.0)).xyz, chart_axes() * pixel, width_of(pixel));
-    if !ANISOTROPIC {
-        // The longer step would blur all ground that is seen from the side.
-        chart.pixel[0] *= min(1.2 * chart.width / length(pixel[0]), 1.0);
-        chart.pixel[1] *= min(1.2 * chart.width / length(pixel[1]), 1.0);
-    }
-    return chart;
+    return Chart((look.chart_from_offset * vec4(offset, 1.0)).xyz, chart_axes() * pixel, width_of(pixel));
 }
 
-// One layer on a plane, where pixels are this wide. `turn` is in repeats a metre, and is a multiple of eight of them in 8192 m.
-fn on_plane(layer: i32, width: f32, place: vec2f, right: vec2f, up: vec2f, turn: vec2f) -> vec4f {
-    let seen = saturate(2.0 - width * length(turn) * 36.0);
-    var texel = vec4(0.0);
-    if seen > 0.0 {
-        let turned = mat2x2(turn.x, -turn.y, turn.y, turn.x);
-        let straight = turned * place;
-        // A slow wave takes the repeats off their lattice.
-        let wave = abs(fract(vec2(straight.y * 0.25 + straight.x * 0.125, straight.x * 0.25 - straight.y * 0.125)) * 2.0 - 1.0);
-        let waved = straight + wave * wave * (3.0 - 2.0 * wave) * 0.4;
-        texel = (textureSampleGrad(material_textures, repeating_sampler, waved, layer, turned * right, turned * up) * 2.0 - 1.0) * seen;
-        texel = vec4(texel.xy, texel.zw * turned * inverseSqrt(dot(turn, turn)));
-    }
-    return texel;
+// A plane is level, or a wall along x or z whose second axis runs down. Its code says which: (1, 0), (0, 0) or (0, 1).
+const FLOOR = vec2(1.0, 0.0);
+
+fn on_plane(point: vec3f, plane: vec2f) -> vec2f {
+    return vec2(select(point.x, point.z, plane.y > 0.0), select(-point.y, point.z, plane.x > 0.0));
 }
 
-// Laid from above.
-fn level_detail(layer: i32, chart: Chart, turn: vec2f) -> Detail {
-    let texel = on_plane(layer, chart.width, chart.place.xz, chart.pixel[0].xz, chart.pixel[1].xz, turn);
-    return Detail(texel.x, texel.y, vec3(texel.z, 0.0, texel.w));
-}
-
-// From a plane's two axes to the chart's: the level one, and two walls whose second axis runs down.
-const FLOOR = mat2x3(1.0, 0.0, 0.0, 0.0, 0.0, 1.0);
-const WALL_X = mat2x3(1.0, 0.0, 0.0, 0.0, -1.0, 0.0);
-const WALL_Z = mat2x3(0.0, 0.0, 1.0, 0.0, -1.0, 0.0);
-
-// Whichever plane the ground faces most, and then the next, with their shares.
+// The plane that the ground faces most and then the next, with their shares. Most ground needs only one.
 struct Planes {
-    first: mat2x3f,
-    second: mat2x3f,
+    first: vec2f,
+    second: vec2f,
     shares: vec2f,
 }
 
-// Most ground needs only one.
 fn planes_for(normal: vec3f) -> Planes {
     let facing = abs(chart_axes() * normal) * vec3(1.0, 0.8, 1.0);
-    var planes = Planes(FLOOR, WALL_X, facing.yz);
-    if facing.x > facing.z {
-        planes = Planes(FLOOR, WALL_Z, facing.yx);
-    }
-    if facing.y < min(facing.x, facing.z) {
-        planes = Planes(WALL_X, WALL_Z, facing.zx);
-    }
-    if planes.shares.y > planes.shares.x {
-        planes = Planes(planes.second, planes.first, planes.shares.yx);
-    }
+    let wall = vec2(0.0, f32(facing.x > facing.z));
+    let walls = vec2(max(facing.x, facing.z), min(facing.x, facing.z));
+    let is_level = facing.y > walls.x;
+    let other = select(FLOOR, vec2(0.0, 1.0) - wall, walls.y > facing.y);
+    let best = vec2(max(facing.y, walls.x), clamp(facing.y, walls.y, walls.x));
     // A plane has faded before the third takes its place.
-    let least = max(0.8 * planes.shares.x, min(min(facing.x, facing.y), facing.z));
-    planes.shares = max(planes.shares - least, vec2(1e-6, 0.0));
-    planes.shares /= planes.shares.x + planes.shares.y;
-    return planes;
+    let shares = max(best - max(0.8 * best.x, min(facing.y, walls.y)), vec2(1e-6, 0.0));
+    return Planes(select(wall, FLOOR, is_level), select(other, wall, is_level), shares / (shares.x + shares.y));
 }
 
-fn rock_on_plane(chart: Chart, axes: mat2x3f) -> Detail {
-    let place = chart.place * axes;
-    let right = chart.pixel[0] * axes;
-    let up = chart.pixel[1] * axes;
-    var sum = on_plane(ROCK, chart.width, place, right, up, vec2(8.0, 0.0) / 8192.0) * 0.8;
-    sum += on_plane(ROCK, chart.width, place, right, up, vec2(56.0, 8.0) / 8192.0);
-    sum += on_plane(ROCK, chart.width, place, right, up, vec2(-392.0, 40.0) / 8192.0);
-    sum += on_plane(ROCK, chart.width, place, right, up, vec2(2744.0, 800.0) / 8192.0);
-    return Detail(sum.x, sum.y, axes * sum.zw);
-}
-
-// Laid from above or from the side, so that cliffs don't stretch it. Its slabs lie nearly level, as beds do.
-fn rock_detail(chart: Chart, planes: Planes) -> Detail {
-    var detail = rock_on_plane(chart, planes.first);
-    if planes.shares.y > 0.0 {
-        // Blending unrelated textures would flatten them.
-        let weights = normalize(planes.shares);
-        let other = rock_on_plane(chart, planes.second);
-        detail = Detail(dot(vec2(detail.tone, other.tone), weights), dot(vec2(detail.hue, other.hue), weights), mat2x3(detail.bump, other.bump) * weights);
+// `place` is in repeats, and `turned` gives those from metres.
+fn filtered(layers: texture_2d_array<f32>, layer: i32, place: vec2f, turned: mat2x2f, chart: Chart, plane: vec2f, side: f32) -> vec4f {
+    if ANISOTROPIC {
+        return textureSampleGrad(layers, repeating_sampler, place, layer, turned * on_plane(chart.pixel[0], plane), turned * on_plane(chart.pixel[1], plane));
     }
-    return detail;
+    // By the footprint's area, since its length would blur all ground that is seen from the side. One level is half the work.
+    let level = log2(chart.width * length(turned[0]) * side);
+    return textureSampleLevel(layers, repeating_sampler, place, layer, floor(level) + saturate(fract(level) * 4.0 - 1.5));
 }
 
-// Light and dark beds, by height. They wander slowly from place to place.
-fn strata(chart: Chart) -> vec2f {
-    let squeeze = mat3x2(vec2(1.0, 2.0), vec2(0.0, 32.0), vec2(-1.0, 1.0)) * (1.0 / 4096.0);
-    let texel = textureSampleGrad(material_textures, repeating_sampler, squeeze * chart.place, GRAIN, squeeze * chart.pixel[0], squeeze * chart.pixel[1]);
-    return texel.xy * 2.0 - 1.0;
+fn detail_of(layer: i32, chart: Chart, plane: vec2f, turn: vec2f) -> Detail {
+    let turned = mat2x2(turn.x, -turn.y, turn.y, turn.x);
+    let straight = turned * on_plane(chart.place, plane);
+    // A slow wave takes the repeats off their lattice.
+    let wave = abs(fract(vec2(straight.y * 0.25 + straight.x * 0.125, straight.x * 0.25 - straight.y * 0.125)) * 2.0 - 1.0);
+    let seen = saturate(2.0 - chart.width * length(turn) * 2.0 * LEAST_REPEAT);
+    let texel = (filtered(material_textures, layer, straight + wave * wave * (1.2 - 0.8 * wave), turned, chart, plane, 256.0) * 2.0 - 1.0) * seen;
+    let slope = texel.zw * turned / length(turn);
+    return Detail(texel.x, texel.y, vec3(slope.x * (1.0 - plane.y), slope.y * (plane.x - 1.0), dot(slope, plane.yx)));
 }
 
-fn user_texture(layer: i32, chart: Chart, axes: mat2x3f, share: f32) -> vec3f {
-    var colour = vec3(0.0);
-    if share > 0.0 {
-        let scaled = axes * look.splat_scale;
-        colour = textureSampleGrad(user_textures, repeating_sampler, chart.place * scaled, layer, chart.pixel[0] * scaled, chart.pixel[1] * scaled).rgb * share;
+// How much of each texture is wanted.
+struct Weights {
+    grit: f32,
+    scree: f32,
+    grass: f32,
+    rock: f32,
+    canopy: f32,
+}
+
+// The relief of what stands out, which is rock and trees, and of what lies between.
+struct Details {
+    raised: Detail,
+    low: Detail,
+}
+
+fn plus(sum: Detail, detail: Detail, weight: f32) -> Detail {
+    return Detail(sum.tone + detail.tone * weight, sum.hue + detail.hue * weight, sum.bump + detail.bump * weight);
+}
+
+// One loop takes only the samples that a pixel needs. With a branch for each, a software driver would take them all.
+fn details_of(weights: Weights, chart: Chart, normal: vec3f) -> Details {
+    let planes = planes_for(normal);
+    // Blending unrelated textures would flatten them.
+    let rock = normalize(planes.shares) * weights.rock;
+    // Four bits for each layer, one for each of its sizes. Rock comes again, for its second plane.
+    var wanted = select(0u, 0x4u, weights.grit > 0.0) | select(0u, 0xf0u, rock.x > 0.0) | select(0u, 0xc00u, weights.scree > 0.0)
+        | select(0u, 0xc000u, weights.grass > 0.0) | select(0u, 0x20000u, weights.canopy > 0.0) | select(0u, 0xf00000u, rock.y > 0.0);
+    let repeats = vec4(length(TURNS[0]), length(TURNS[1]), length(TURNS[2]), length(TURNS[3])) * chart.width;
+    wanted &= u32(dot(vec4f(repeats < vec4(1.0 / LEAST_REPEAT)), vec4(1.0, 2.0, 4.0, 8.0))) * 0x111111u;
+
+    var details: Details;
+    if wanted != 0u {
+        loop {
+            let bit = firstTrailingBit(wanted);
+            let is_second = bit >= 20u;
+            let layer = select(i32(bit >> 2u), ROCK, is_second);
+            let is_odd = (bit & 1u) == 1u;
+            let turn = select(select(TURNS[0], TURNS[1], is_odd), select(TURNS[2], TURNS[3], is_odd), (bit & 2u) == 2u);
+            let detail = detail_of(layer, chart, select(FLOOR, select(planes.first, planes.second, is_second), layer == ROCK), turn);
+            let low = select(select(weights.grass, weights.scree, layer == SCREE) * select(select(0.7, 0.4, layer == GRASS), 1.0, is_odd), weights.grit, layer == GRAIN);
+            let raised = select(select(rock.x, rock.y, is_second), weights.canopy, layer == CANOPY);
+            let is_raised = layer == ROCK || layer == CANOPY;
+            details = Details(plus(details.raised, detail, select(0.0, raised, is_raised)), plus(details.low, detail, select(low, 0.0, is_raised)));
+            wanted &= wanted - 1u;
+            if wanted == 0u {
+                break;
+            }
+        }
     }
-    return colour;
+    return details;
+}
+
+// Light and dark beds at a true height, about zero. `wander` tilts them from place to place.
+fn strata(height: f32, wander: f32, width: f32) -> f32 {
+    let per_metre = 1.0 / vec4(61.0, 23.3, 8.7, 1.9);
+    let waves = abs(fract((height + wander) * per_metre) * 2.0 - 1.0);
+    let beds = (saturate(waves * 3.0 - 1.0) - 0.5) * saturate(1.0 - width * per_metre * 4.0);
+    return dot(beds, vec4(0.35, 0.4, 0.35 + beds.x * 0.5, 0.25 - beds.y * 0.4));
 }
 
 // The user's textures, each by its share.
-fn user_colour(chart: Chart, axes: mat2x3f, shares: vec4f) -> vec3f {
-    return user_texture(0, chart, axes, shares.x) + user_texture(1, chart, axes, shares.y) + user_texture(2, chart, axes, shares.z) + user_texture(3, chart, axes, shares.w);
+fn user_colour(chart: Chart, normal: vec3f, shares: vec4f) -> vec3f {
+    let planes = planes_for(normal);
+    let scaled = mat2x2(look.splat_scale, 0.0, 0.0, look.splat_scale);
+    var wanted = u32(dot(vec4f(shares > vec4(0.0)), vec4(1.0, 2.0, 4.0, 8.0))) * select(0x1u, 0x11u, planes.shares.y > 0.0);
+    var colour = vec3(0.0);
+    while wanted != 0u {
+        let bit = firstTrailingBit(wanted);
+        let plane = select(planes.first, planes.second, bit >= 4u);
+        let texel = filtered(user_textures, i32(bit & 3u), scaled * on_plane(chart.place, plane), scaled, chart, plane, f32(textureDimensions(user_textures).x));
+        colour += texel.rgb * shares[bit & 3u] * select(planes.shares.x, planes.shares.y, bit >= 4u);
+        wanted &= wanted - 1u;
+    }
+    return colour;
 }

@@ -78,6 +78,7 @@ struct Relief {
     // True, where `normal` and `shown_height` are exaggerated. The slope points uphill, and is level.
     height: f32,
     slope: vec3f,
+    cover_slope: vec3f,
     normal: vec3f,
     shown_height: f32,
     // The steps across the ground of one pixel, to the right and up.
@@ -121,21 +122,36 @@ fn relief_at(site: Site) -> Relief {
     relief.at = at;
 
     // The light's pages lie as the slopes' do.
-    var place = in_texture(SLOPES, at.texel, at.level);
-    var rise = textureSampleLevel(slopes, smooth_sampler, place, 0.0).xy;
-    var light = textureSampleLevel(light_map, smooth_sampler, place, 0.0);
-    if at.blend > 0.0 {
-        place = in_texture(SLOPES, at.texel, at.level + 1.0);
-        rise = mix(rise, textureSampleLevel(slopes, smooth_sampler, place, 0.0).xy, at.blend);
-        light = mix(light, textureSampleLevel(light_map, smooth_sampler, place, 0.0), at.blend);
+    var rise = vec2(0.0);
+    var light = vec4(0.0);
+    var level = at.level;
+    // A loop, since a software driver would take both sides of a branch.
+    loop {
+        let place = in_texture(SLOPES, at.texel, level);
+        let share = select(at.blend, 1.0 - at.blend, level == at.level);
+        rise += textureSampleLevel(slopes, smooth_sampler, place, 0.0).xy * share;
+        light += textureSampleLevel(light_map, smooth_sampler, place, 0.0) * share;
+        level += 1.0;
+        if level >= at.level + 1.0 + ceil(at.blend) {
+            break;
+        }
     }
     relief.clearance = (light.r * 2.0 - 1.0) * CLEARANCE_RANGE;
     relief.sky = light.g;
-    relief.hollow = light.b * 2.0 - 1.0;
+    relief.hollow = light.b * 2.0 - 256.0 / 255.0;
     relief.seaward = light.a * 2.0 - 1.0;
 
     relief.slope = site.axes[0] * (rise.x / site.scale.x) + site.axes[2] * (rise.y / site.scale.y);
-    relief.normal = normalize(site.axes[1] - relief.slope * terrain.scale.y);
+    relief.cover_slope = relief.slope;
+    var steepening = terrain.scale.y;
+    if STYLE == NATURAL {
+        // Mountains that are narrower than a texel leave only a gentle slope. Cover and light go by the likely true one.
+        let gain = 1.0 + terrain.scale.z * exp2(at.level + at.blend) / 3000.0;
+        relief.cover_slope *= gain;
+        relief.hollow = select(clamp(relief.hollow * sqrt(gain), -1.0, 1.0), relief.hollow, relief.seaward > -0.5);
+        steepening = max(steepening / gain, min(steepening, 1.0));
+    }
+    relief.normal = normalize(site.axes[1] - relief.cover_slope * steepening);
     relief.pixel = footprint(site.offset, relief.normal);
 
     relief.shown_height = site.grid.y + terrain.eye_rest.y;
@@ -143,8 +159,9 @@ fn relief_at(site: Site) -> Relief {
     if EXACT_HEIGHTS {
         let spot = look_up(HEIGHTS, site.grid, 1.0);
         var exact = height_at(spot.texel, spot.level);
-        if spot.blend > 0.0 {
-            exact = mix(exact, height_at(spot.texel, spot.level + 1.0), spot.blend);
+        // Only a line would show where the level changes.
+        if CONTOURS || FLOODED || STYLE != NATURAL {
+            exact = mix(exact, height_at(spot.texel, spot.level + ceil(spot.blend)), spot.blend);
         }
         relief.height = select(relief.height, exact, exact > -1e9);
     }

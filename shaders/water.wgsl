@@ -19,7 +19,7 @@ struct Water {
     depth: f32,
 }
 
-fn water_at(relief: Relief, grain: f32) -> Water {
+fn water_at(relief: Relief) -> Water {
     if FLOODED {
         let depth = look.water_level - relief.height;
         let share = saturate(depth / max(length(relief.slope * relief.pixel), 1e-6));
@@ -27,14 +27,13 @@ fn water_at(relief: Relief, grain: f32) -> Water {
     }
     // The field changes by about one from texel to texel.
     let blur = clamp(width_of(relief.pixel) / (terrain.scale.x * exp2(relief.at.level)), 0.004, 0.6) * 0.7;
-    let seaward = relief.seaward + grain * 0.12 * (1.0 - abs(relief.seaward));
     let root = max(relief.hollow, 0.0);
     let depth = DEEPEST * root * root * root * root;
     // Towards the border it takes the open sea's colour.
     let last = clipmaps[SLOPES].last_texel - clipmaps[SLOPES].first_texel;
     let inside = 0.5 - abs(whole_texel(SLOPES, relief.at) / last - 0.5);
     let open = (1.0 - smoothstep(0.0, 0.06, min(inside.x, inside.y))) * (1.0 - look.goes_round) * smoothstep(2.0, 14.0, depth);
-    return Water(smoothstep(-blur, blur, seaward), mix(depth, OPEN_DEPTH, open * open) * saturate(seaward * 1.5 + blur));
+    return Water(smoothstep(-blur, blur, relief.seaward), mix(depth, OPEN_DEPTH, open * open) * saturate(relief.seaward * 1.5 + blur));
 }
 
 // How far along a ray of unit length the level at this shown height lies, from above. Negative if the ray misses it.
@@ -46,25 +45,20 @@ fn distance_to_level(direction: vec3f, level: f32) -> f32 {
     return select(-1.0, gap / (descent + sqrt(max(room, 0.0))), room > 0.0 && descent > 0.0 && above > 0.0);
 }
 
-// The light from water at `offset`, over a bed of this albedo. `gusts` is a noise that roughens it in patches.
-fn water_light(offset: vec3f, depth: f32, bed: vec3f, sunlit: f32, gusts: f32) -> vec3f {
-    let day = daylight_at(offset);
+// The light from water at `offset`, where pixels are this wide. `gusts` is a noise that roughens it in patches.
+fn water_light(offset: vec3f, day: Daylight, depth: f32, waves: Detail, gusts: f32, width: f32) -> vec3f {
     let view = normalize(offset);
-    let chart = chart_at(offset, footprint(offset, day.up));
-    let swell = level_detail(GRAIN, chart, vec2(24.0, 8.0) / 4096.0);
-    let ripples = level_detail(GRAIN, chart, vec2(-0.0625, 0.03125));
-    let normal = normalize(day.up - (swell.bump * 0.09 + ripples.bump * 0.12) * (1.0 + gusts * 0.4) * chart_axes());
+    let normal = normalize(day.up - waves.bump * (0.1 + gusts * 0.04) * chart_axes());
     // The variance of the slopes of the waves that are too small to see.
-    let roughness = (0.003 + 0.02 * chart.width / (chart.width + 1.5)) * (1.0 + gusts * 0.35);
+    let roughness = (0.003 + 0.02 * width / (width + 1.5)) * (1.0 + gusts * 0.35);
 
     // Red is lost within metres, and green within tens of them. Shelves stay paler than the deep.
     let clear = 1.0 / (1.0 + depth * vec3(0.9, 0.22, 0.2) * (1.0 + depth * 0.03));
     let scattered = mix(vec3(0.008, 0.052, 0.085), vec3(0.004, 0.018, 0.058), depth / (depth + 400.0));
-    var albedo = mix(scattered, bed * 0.65, clear);
-    let foam = smoothstep(0.0, 0.5, 0.3 - depth * 2.2 + ripples.tone * 0.5 + swell.tone * 0.5) * saturate(1.0 - chart.width / 25.0) * f32(SEA);
+    var albedo = mix(scattered, select(vec3(0.2, 0.19, 0.12), vec3(0.09, 0.1, 0.06), FLOODED), clear);
+    let foam = smoothstep(0.0, 0.5, 0.3 - depth * 2.2 + waves.tone * 0.5) * saturate(1.0 - width / 25.0) * f32(SEA);
     albedo = mix(albedo, vec3(0.6), foam * 0.7 * saturate(2.0 - depth * 3.0));
-    let sun = day.sun * sunlit * model_shadow(offset, day.up);
-    let body = albedo * (sun * max(dot(day.up, globals.sun), 0.0) + day.sky);
+    let body = albedo * (day.sun * max(dot(day.up, globals.sun), 0.0) + day.sky);
 
     // Waves turn their faces to the eye, so the sea mirrors sky from well above the horizon.
     let facing = max(-dot(view, normal), 0.0);
@@ -82,7 +76,7 @@ fn water_light(offset: vec3f, depth: f32, bed: vec3f, sunlit: f32, gusts: f32) -
     let tilt = 1.0 + (1.0 / (cosine * cosine) - 1.0) / (3.0 * roughness);
     let slant = 1.0 - dot(halfway, globals.sun);
     let glint = (0.02 + 0.98 * slant * slant * slant * slant * slant) / (4.0 * roughness * tilt * tilt * tilt * tilt * (facing + 0.15));
-    return mix(body, mirrored, fresnel) + sun * glint;
+    return mix(body, mirrored, fresnel) + day.sun * glint;
 }
 
 // The running count of the rim's bearings that end in sea.
@@ -112,11 +106,10 @@ fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
     if share == 0.0 {
         return behind;
     }
-    let gusts = gusts_at(offset, width_of(footprint(offset, vec3(0.0, 1.0, 0.0))));
-    let light = water_light(offset, OPEN_DEPTH, vec3(0.0), 1.0, gusts);
+    let day = daylight_at(offset);
+    let chart = chart_at(offset, footprint(offset, day.up));
+    let waves = plus(detail_of(GRAIN, chart, FLOOR, TURNS[1]), detail_of(GRAIN, chart, FLOOR, TURNS[2]), 1.0);
+    let gusts = solid_octaves(in_noise(offset), chart.width * look.noise_scale).x;
+    let light = water_light(offset, day, OPEN_DEPTH, waves, gusts, chart.width);
     return mix(behind, vec4(displayed(through_air(light, offset, distance)), 1.0), share);
-}
-
-fn gusts_at(offset: vec3f, width: f32) -> f32 {
-    return solid_octaves(in_noise(offset), width * look.noise_scale).x;
 }

@@ -1,13 +1,15 @@
 //! Where trees end, snow begins and rain fails, from the place alone. These are rough rules for a likely early summer picture.
 
-use glam::{DVec2, UVec2, Vec2, uvec2};
+use glam::{DVec2, UVec2, Vec2, Vec3, Vec3Swizzles, uvec2};
 use half::f16;
+use rayon::prelude::*;
 
 use crate::geo::Place;
 use crate::terrain::Grid;
 
-/// In metres between a map's texels. Nothing here changes faster.
-const TEXEL: f64 = 120_000.0;
+/// In metres between a map's texels, unless it would have more of them than this.
+const TEXEL: f64 = 20_000.0;
+const MOST_TEXELS: UVec2 = uvec2(360, 180);
 
 /// Latitude, tree line and snow line, in a moist climate.
 const LINES: [[f32; 3]; 15] = [
@@ -56,11 +58,13 @@ pub struct Climate {
     pub snow_line: f32,
     /// From 0 for forest, through steppe, to 1 for desert.
     pub dryness: f32,
+    /// A noise about zero, over hundreds of kilometres.
+    pub luck: f32,
 }
 
 impl Climate {
     /// For real heights whose place is not known.
-    pub const TEMPERATE: Self = Self { tree_line: 1800.0, snow_line: 2300.0, dryness: 0.0 };
+    pub const TEMPERATE: Self = Self { tree_line: 1800.0, snow_line: 2300.0, dryness: 0.0, luck: 0.0 };
 
     pub fn at(place: Place) -> Self {
         let (latitude, longitude) = (place.latitude as f32, place.longitude as f32);
@@ -71,10 +75,23 @@ impl Climate {
             let off = Vec2::new((latitude - land[0]) / land[2], (longitude - land[1]) / land[3]);
             (land[4] * (-off.length_squared().powi(2)).exp()).powi(2)
         };
-        let dryness = DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0);
+        let (dryness, luck) = (DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0), luck(place.up().as_vec3()));
+        let dryness = dryness * (1.0 - 0.6 * luck * (1.0 - dryness) * dryness);
         // Dry highlands have warm summers and little snow.
-        Self { tree_line: line(1) + 1400.0 * dryness, snow_line: line(2) + 1500.0 * dryness, dryness }
+        Self { tree_line: line(1) + 1400.0 * dryness, snow_line: line(2) + 1500.0 * dryness, dryness, luck }
     }
+}
+
+/// Octaves of waves, each bent by the one before.
+fn luck(up: Vec3) -> f32 {
+    let (mut phases, mut sum, mut strength) = (up * 9.0, 0.0, 0.3);
+    for _ in 0..4 {
+        let waves = phases.map(f32::sin);
+        sum += strength * waves.dot(waves.yzx());
+        phases = (phases.yzx() + 0.7 * waves.zxy()) * 1.9 + 1.0;
+        strength *= 0.85;
+    }
+    sum
 }
 
 /// A terrain's climates, with the corner texels on its corner samples.
@@ -88,15 +105,18 @@ pub struct ClimateMap {
 
 impl ClimateMap {
     /// `climate` is that of a (column, row).
-    pub fn new(grid: &Grid, climate: impl Fn(DVec2) -> Climate) -> Self {
-        let (size, last) =
-            (((grid.extent() / TEXEL).as_uvec2() + 2).min(UVec2::splat(512)), (grid.size - 1).as_dvec2());
+    pub fn new(grid: &Grid, climate: impl Fn(DVec2) -> Climate + Sync) -> Self {
+        let (size, last) = (((grid.extent() / TEXEL).as_uvec2() + 2).min(MOST_TEXELS), (grid.size - 1).as_dvec2());
         let texel = |i: u32| {
-            let Climate { tree_line, snow_line, dryness } =
+            let Climate { tree_line, snow_line, dryness, luck } =
                 climate(uvec2(i % size.x, i / size.x).as_dvec2() / (size - 1).as_dvec2() * last);
-            [tree_line / 1e3, snow_line / 1e3, dryness, 0.0].map(f16::from_f32)
+            [tree_line / 1e3, snow_line / 1e3, dryness, luck].map(f16::from_f32)
         };
-        Self { size, texels: (0..size.element_product()).map(texel).collect(), typical: climate(last / 2.0) }
+        Self {
+            size,
+            texels: (0..size.element_product()).into_par_iter().with_min_len(1024).map(texel).collect(),
+            typical: climate(last / 2.0),
+        }
     }
 }
 
@@ -114,7 +134,7 @@ mod tests {
         }
         // Tibet's plateau has no snow, and Colorado's forests reach 3,200 m.
         assert!(at(33.0, 88.0).snow_line > 5100.0 && at(39.5, -106.0).tree_line > 3000.0);
-        assert!([at(25.0, 10.0), at(-25.0, 130.0), at(21.0, 50.0)].iter().all(|desert| desert.dryness > 0.8));
+        assert!([at(25.0, 10.0), at(-25.0, 130.0), at(21.0, 50.0)].iter().all(|desert| desert.dryness > 0.75));
         assert!(
             [at(-3.0, -60.0), at(27.0, -81.0), at(25.0, 112.0), at(48.0, -124.0)].iter().all(|wet| wet.dryness < 0.1)
         );

@@ -14,6 +14,8 @@ use crate::terrain::Grid;
 /// Metres from zero within which a plain is exactly level, and within which its ragged edge still belongs to it.
 const LEVEL: f32 = 0.01;
 const NEARLY_LEVEL: f32 = 0.4;
+/// Specks of fewer cells than this, and no higher, are flaws in such a plain.
+const SPECK: (usize, f32) = (12, 1.5);
 /// Deeper than any polder, and deeper than any dry land.
 const SEA_BED: f32 = -12.0;
 const ABYSS: f32 = -450.0;
@@ -153,6 +155,15 @@ impl Cells<'_> {
                 }
             }
         });
+        if sea.contains(&1) {
+            let mut low = Vec::from_iter(sea.iter().zip(heights).map(|(&sea, &height)| sea == 0 && height <= SPECK.1));
+            self.for_each_region(&mut low, |region| {
+                let is_afloat = |&cell: &u32| self.around(cell as usize).iter().all(|&other| heights[other] <= SPECK.1);
+                if region.len() < SPECK.0 && region.iter().all(is_afloat) {
+                    region.iter().for_each(|&cell| sea[cell as usize] = 1);
+                }
+            });
+        }
         sea
     }
 
@@ -208,13 +219,17 @@ impl Sea {
     /// How deep it is over a sample of this height, as texels hold it, if it covers that.
     #[inline(always)]
     pub(super) fn depth(&self, overview: &Overview, sample: DVec2, height: f32) -> Option<f32> {
-        let is_low = if self.has_bed { height < 0.0 } else { height <= NEARLY_LEVEL };
+        let is_low = if self.has_bed { height < 0.0 } else { height <= SPECK.1 };
         if !is_low {
             return None;
         }
-        let near: f32 =
-            overview.corners(sample).iter().map(|&(cell, weight)| f32::from(self.cells[cell]) * weight).sum();
-        (near > 0.0).then(|| if self.has_bed { depth_code(-height) } else { near / 255.0 })
+        let corners = overview.corners(sample).map(|(cell, weight)| (self.cells[cell], weight));
+        let wet_corners = corners.iter().filter(|(cell, _)| *cell > 0).count();
+        if wet_corners == 0 || wet_corners < 4 && height > NEARLY_LEVEL {
+            return None;
+        }
+        let shelf: f32 = corners.iter().map(|&(cell, weight)| f32::from(cell) / 255.0 * weight).sum();
+        Some(if self.has_bed { depth_code(-height) } else { shelf })
     }
 
     /// Fills in the last two bytes of a page of [`LightTexels`](super::LightTexels).
