@@ -84,7 +84,7 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
     var cover: Cover;
     // Mountains catch rain, even in a desert.
     cover.dryness = saturate(climate.dryness * (1.0 + mottle.broad.y * 0.12 - 0.45 * smoothstep(-2.6, -0.6, above_trees) * saturate(steepness * 6.0)));
-    cover.withered = saturate(0.27 + cover.dryness * 1.1 + 0.2 * smoothstep(-1.0, 0.5, above_trees) + mottle.broad.y * 0.3 + mottle.fine.y * 0.25 - hollow * 0.4 - shady * 0.15);
+    cover.withered = saturate(0.27 + cover.dryness * 1.0 + 0.2 * smoothstep(-1.0, 0.5, above_trees) + mottle.broad.y * 0.3 + mottle.fine.y * 0.15 - hollow * 0.4 - shady * 0.15);
     var barren = max(smoothstep(-0.2, 1.0, above_trees) * smoothstep(-1.2, -0.1, above_snow), cover.dryness * 0.6);
     if BARE {
         barren = 0.6;
@@ -99,7 +99,7 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
         left -= cover.snow;
     }
     let crags = steepness + ragged.y * 0.22 * saturate(steepness * 3.0) - hollow * (0.1 + 0.4 * barren);
-    cover.rock = left * smoothstep(-0.17, 0.17, crags - mix(1.05, 0.55, barren));
+    cover.rock = left * smoothstep(-0.17, 0.17, crags - mix(1.25, 0.55, sqrt(barren)));
     left -= cover.rock;
     if BARE {
         cover.scree = left * smoothstep(0.1, 0.6, steepness + ragged.x * 0.3);
@@ -110,11 +110,14 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
     barren += cover.dryness * (min(steepness, 0.12) * 2.2 + saturate(relief.height / 2500.0) * 0.3 + climate.luck * 0.2 - 0.1);
     cover.scree = left * smoothstep(-0.3, 0.3, barren * (1.0 + steepness * 0.6) - 0.85 - ragged.x * 0.45);
     left -= cover.scree;
-    let beach = smoothstep(-0.75, -0.45, relief.seaward + ragged.x * 0.2) * saturate(2.0 - steepness * 9.0) * saturate(1.2 - width / 25.0);
-    cover.sand = left * max(smoothstep(0.45, 0.95, cover.dryness + ragged.x * 0.1), beach);
+    let beach = smoothstep(-0.75, -0.45, relief.seaward + ragged.x * 0.2) * saturate(2.0 - steepness * 9.0) * saturate(1.2 - width / 25.0) * saturate(2.0 - relief.height / 5.0);
+    cover.sand = left * max(smoothstep(0.5, 0.95, cover.dryness + ragged.x * 0.04), beach);
     left -= cover.sand;
-    // People clear the level land.
-    let moisture = -0.06 + min(steepness, 0.2) * 1.7 + shady * 0.42 + hollow * 0.35 + mottle.broad.x * 0.45 + ragged.y * 0.5 + climate.luck * 0.4 - cover.dryness * 1.9;
+    // People clear the level land, but little of the rain forest or the taiga.
+    let latitude = abs(dot(up, look.pole));
+    let wild = 1.0 - smoothstep(0.1, 0.3, latitude) + smoothstep(0.76, 0.85, latitude);
+    let chance = mottle.broad.x * 0.2 + ragged.y * 0.3 + climate.luck * 0.25;
+    let moisture = min(steepness, 0.22) * 1.7 - 0.15 + wild * 0.3 + shady * 0.4 + hollow * 0.5 + chance - cover.dryness * 1.05;
     cover.forest = left * smoothstep(-0.24, 0.24, min(moisture, hollow * 0.35 - above_trees));
     cover.grass = left - cover.forest;
     return cover;
@@ -154,7 +157,7 @@ const WARMER = vec3(1.0, 0.15, -0.9);
 
 // A crown seen from a few steps away would be a painted disc, so there the forest shows its floor.
 fn crowns_of(cover: Cover, width: f32) -> f32 {
-    return cover.forest * smoothstep(0.04, 0.25, width);
+    return cover.forest * smoothstep(0.08, 0.4, width);
 }
 
 fn weights_of(cover: Cover, width: f32) -> Weights {
@@ -172,14 +175,15 @@ fn material_of(cover: Cover, details: Details, grain: Detail, mottle: Mottle, ch
         sand = look.soil;
     }
     let weights = weights_of(cover, chart.width);
-    let raised = cover.rock + crowns_of(cover, chart.width);
+    let crowns = crowns_of(cover, chart.width);
+    let raised = cover.rock + crowns;
     let sharpness = 1.0 + 5.0 / (1.0 + chart.width * 0.12);
 
     // Stones come through the turf, and snow lies between them.
     let low = details.low;
-    let soft = low.tone + grain.tone * 0.45 + mottle.fine.x * 0.25;
+    let soft = low.tone + grain.tone * 0.45 + mottle.fine.x * 0.08;
     let grass = mix(vec3(0.075, 0.135, 0.034), vec3(0.205, 0.18, 0.075), saturate(cover.withered + grain.hue * 0.45 + low.hue * 0.45));
-    let turf = mix(grass, vec3(0.05, 0.075, 0.026), cover.forest * (1.0 - smoothstep(0.04, 0.25, chart.width)));
+    let turf = mix(grass, vec3(0.05, 0.075, 0.026), saturate((cover.forest - crowns) / max(1.0 - raised, 1e-4)));
     let per_soil = 1.0 / max(weights.grass * (1.0 - raised) + cover.scree + cover.sand, 1e-4);
     let sandy = cover.sand * per_soil;
     let stony = patched(cover.scree * per_soil, low.hue * 0.8 + grain.hue * 0.5, 0.6 + sharpness * 0.4);
@@ -199,7 +203,7 @@ fn material_of(cover: Cover, details: Details, grain: Detail, mottle: Mottle, ch
     let high = details.raised;
     let beds = strata(relief.height, mottle.broad.y * 150.0 + mottle.fine.y * 14.0 + grain.hue * 2.5, chart.width) * weights.rock;
     let share = patched(raised, high.hue * (0.5 + 0.6 * weights.canopy) + (high.tone - high.bump.y) * 0.45 * weights.rock + beds * 0.6, sharpness);
-    let leaves = mix(vec3(0.024, 0.056, 0.022), vec3(0.055, 0.078, 0.024), saturate(cover.withered + mottle.fine.x * 0.5 + high.hue * 0.5));
+    let leaves = mix(vec3(0.028, 0.064, 0.025), vec3(0.06, 0.084, 0.026), saturate(cover.withered + mottle.fine.x * 0.5 + high.hue * 0.5));
     let high_colour = mix(leaves, stone * (0.85 + WARMER * (high.hue * 0.05 + beds * 0.07)), weights.rock);
     let high_tone = brightness(high.tone * (0.55 + 0.6 * weights.canopy) + beds * 0.85 + mottle.fine.x * 0.3 + grain.tone * 0.25);
     let high_bump = high.bump * (0.8 + 0.4 * weights.canopy) + vec3(0.0, beds * 0.5, 0.0);

@@ -21,7 +21,7 @@ fn under_drape(material: Material, image: vec4f, width: f32) -> Material {
     let texel = inverseSqrt(length(clipmaps[DRAPE].texel_x.xy) * length(clipmaps[DRAPE].texel_y.xy));
     // A sharp photograph shows the real trees and rocks, so it takes less of these.
     let detail = smoothstep(1.5, 6.0, texel / width) * mix(0.3, 0.8, smoothstep(1.0, 20.0, texel));
-    let colour = image.rgb * (1.0 + 0.4 * (material.tone - 1.0) * detail) + encoded(material.albedo) * (1.0 - image.a);
+    let colour = image.rgb * (1.0 + 0.6 * (material.tone - 1.0) * detail) + encoded(material.albedo) * (1.0 - image.a);
     return Material(decoded(colour), material.bump * mix(1.0, detail, image.a), 1.0);
 }
 
@@ -63,7 +63,8 @@ fn natural_light(site: Site, relief: Relief, image: vec4f, water: Water, surface
     // A photograph brings its own shading.
     let even = (day.sun * sqrt(max(dot(up, globals.sun), 0.0)) * 0.4 + day.sky) * 0.8;
     let open = openness(relief, up);
-    let skylight = ambient(day, normal) * open;
+    // Pale ground passes the light on.
+    let skylight = ambient(day, normal) * mix(open, 1.1, material.albedo.g);
     day.sun *= terrain_shadow(relief.clearance + (grain.tone + details.raised.tone * 0.5) * PENUMBRA) * model_shadow(surface, relief.normal);
     let light = day.sun * (max(dot(normal, globals.sun), 0.0) * (0.8 + 0.2 * open)) + skylight;
     var shaded = Shaded(material.albedo * mix(light, even, image.a * 0.4), vec3(0.0));

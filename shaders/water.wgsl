@@ -75,7 +75,7 @@ fn water_light(offset: vec3f, day: Daylight, depth: f32, waves: Detail, gusts: f
     let cosine = max(dot(halfway, normal), 0.01);
     let tilt = 1.0 + (1.0 / (cosine * cosine) - 1.0) / (3.0 * roughness);
     let slant = 1.0 - dot(halfway, globals.sun);
-    let glint = (0.02 + 0.98 * slant * slant * slant * slant * slant) / (4.0 * roughness * tilt * tilt * tilt * tilt * (facing + 0.15));
+    let glint = (0.02 + 0.98 * slant * slant * slant * slant * slant) / (7.0 * roughness * tilt * tilt * tilt * tilt * (facing + 0.15));
     return mix(body, mirrored, fresnel) + day.sun * glint;
 }
 
@@ -102,7 +102,10 @@ fn with_open_sea(ray: vec3f, behind: vec4f) -> vec4f {
     let spread = 12.0 + 16.0 * beyond / (beyond + reach + 1.0);
     let seas = (seas_before(bearing + spread) - seas_before(bearing - spread)) / (2.0 * spread);
     // From high up, it is no longer safe to say what lies at the horizon.
-    let share = select(smoothstep(0.0, 0.45, seas), 1.0, look.goes_round > 0.0) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
+    var share = select(smoothstep(0.0, 0.45, seas), 1.0, look.goes_round > 0.0) * (1.0 - smoothstep(250e3, 600e3, beyond * saturate(globals.altitude / 20e3)));
+    // The horizon is smoothed over its last pixel.
+    let dip = sqrt(terrain.eye_rest.y * look.curvature * (2.0 + terrain.eye_rest.y * look.curvature)) / (1.0 + terrain.eye_rest.y * look.curvature);
+    share *= saturate((-direction.y - dip) / (globals.pixel.y * length(globals.up)));
     if share == 0.0 {
         return behind;
     }
