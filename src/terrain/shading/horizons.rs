@@ -54,6 +54,7 @@ struct Step {
     offsets: [isize; 2],
     share: f32,
     metres: f32,
+    per_metre: f32,
     /// How far the planet has fallen away there.
     drop: f32,
 }
@@ -100,6 +101,7 @@ impl Ring {
         Self { first, size, blocks, heights, stride, start, curvature: around.curvature as f32 }
     }
 
+    #[inline(always)]
     fn step(&self, to: Vec2, metres: f32) -> Step {
         let offset = |texel: Vec2| texel.y as isize * self.stride as isize + texel.x as isize;
         let share = (to - to.floor()).max_element();
@@ -107,10 +109,12 @@ impl Ring {
             offsets: [to.floor(), to.ceil()].map(offset),
             share,
             metres,
+            per_metre: metres.recip(),
             drop: metres * metres * self.curvature / 2.0,
         }
     }
 
+    #[inline(always)]
     fn sun_steps(&self, block: &Block, from: i32) -> Vec<Step> {
         let Bearings { sun_step, sun_step_metres, .. } = block.bearings;
         (from..=block.sun_steps)
@@ -119,15 +123,15 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn heights(&self, at: UVec2, offset: isize) -> Lanes {
+    fn heights(&self, at: UVec2, offset: isize) -> &Lanes {
         let first = (self.start + at.y as usize * self.stride + at.x as usize).wrapping_add_signed(offset);
-        self.heights[first..][..LANES].as_chunks().0[0]
+        &self.heights[first..][..LANES].as_chunks().0[0]
     }
 
     /// Above the texels' own level plane.
     #[inline(always)]
     fn heights_at(&self, at: UVec2, step: &Step) -> Lanes {
-        let (mut heights, beside) = (self.heights(at, step.offsets[0]), self.heights(at, step.offsets[1]));
+        let (mut heights, beside) = (*self.heights(at, step.offsets[0]), self.heights(at, step.offsets[1]));
         for i in 0..LANES {
             heights[i] += (beside[i] - heights[i]) * step.share - step.drop;
         }
@@ -244,6 +248,20 @@ fn far_shadow_tops(rings: &[Ring]) -> [Plane; 2] {
     [ring.refined(coarser, &lower), ring.refined(coarser, &upper)]
 }
 
+/// The slopes up to the highest of these steps. Compiled apart, its loop keeps to whole vectors.
+#[multiversion::multiversion(targets = "simd")]
+#[inline(never)]
+fn steepest(ring: &Ring, at: UVec2, steps: &[Step]) -> Lanes {
+    let (own, mut horizon) = (ring.heights(at, 0), [-1e3; LANES]);
+    for step in steps {
+        let heights = ring.heights_at(at, step);
+        for i in 0..LANES {
+            horizon[i] = larger(horizon[i], (heights[i] - own[i]) * step.per_metre);
+        }
+    }
+    horizon
+}
+
 #[multiversion::multiversion(targets = "simd")]
 fn sun_clearance(rings: &[Ring]) -> Plane {
     let ring = &rings[0];
@@ -251,13 +269,7 @@ fn sun_clearance(rings: &[Ring]) -> Plane {
     for block in &ring.blocks {
         let steps = ring.sun_steps(block, 1);
         for at in block.rows() {
-            let (own, mut horizon) = (ring.heights(at, 0), [-1e3; LANES]);
-            for step in &steps {
-                let (heights, per_metre) = (ring.heights_at(at, step), step.metres.recip());
-                for i in 0..LANES {
-                    horizon[i] = larger(horizon[i], (heights[i] - own[i]) * per_metre);
-                }
-            }
+            let (own, horizon) = (ring.heights(at, 0), steepest(ring, at, &steps));
             let (sines, low, high) = (block.sun_heights(at), *plane.lanes(at), *upper.lanes(at));
             for (i, clearance) in plane.lanes(at).iter_mut().enumerate() {
                 let cosine = (1.0 - sines[i] * sines[i]).sqrt();
@@ -285,7 +297,7 @@ fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> Plane {
         for at in block.rows() {
             let (own, mut horizon) = (ring.heights(at, 0), *plane.lanes(at));
             for step in &steps {
-                let (heights, per_metre) = (ring.heights(at, step.offsets[0]), step.metres.recip());
+                let (heights, per_metre) = (ring.heights(at, step.offsets[0]), step.per_metre);
                 for i in 0..LANES {
                     horizon[i] = larger(horizon[i], (heights[i] - own[i] - step.drop) * per_metre);
                 }
