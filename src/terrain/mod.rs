@@ -6,10 +6,12 @@
 //! as in Lindstrom and Pascucci's "Visualization of Large Terrains Made Easy" (2001).
 
 mod bounds;
+mod crop;
 mod curvature;
 mod descent;
 mod detail;
 mod edges;
+mod fitting;
 mod grid;
 mod heightfield;
 pub(crate) mod horizon;
@@ -28,11 +30,14 @@ mod subject;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod tile;
 mod tile_set;
 mod voids;
 
+pub(crate) use crop::SampleWindow;
 pub use detail::{Cause, Detail, Goal};
+pub(crate) use fitting::{FittingError, MeshFitter};
 pub use grid::{Grid, MapFrame, MapUnit, TileId};
 pub(crate) use heightfield::Tally;
 pub use heightfield::{Heightfield, HeightfieldError, Summary};

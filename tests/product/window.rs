@@ -123,10 +123,10 @@ fn escape_stops_an_opening_and_neither_it_nor_quitting_leaves_a_draft() {
 #[test]
 fn random_use_raises_no_fault_and_holds_no_memory() {
     /// These end the run, open something large, or lead to settings that ask for any amount of memory.
-    const LEFT_ALONE: [&str; 6] = ["File", "Open it", "Lessons", "How the files are read", "Memory", "Settings"];
+    const LEFT_ALONE: [&str; 5] = ["File", "Open it", "How the files are read", "Memory", "Settings"];
     let rounds: u32 = std::env::var("BILLOD_SOAK").map_or(1, |times| times.parse().unwrap());
     let keys: Vec<_> =
-        "Up Down Left Right e c w v s l f g n o m b x k h 0 1 2 3 4 5 comma period Prior Next Home Tab F5 a d q Escape Escape ctrl+b ctrl+g ctrl+o ctrl+v"
+        "Up Down Left Right e c w v s l f g n o m b x k h 0 1 2 3 4 5 comma period Prior Next Home Tab F5 a d q i u t Delete Escape Escape ctrl+b ctrl+g ctrl+o ctrl+v"
             .split(' ')
             .collect();
     for backend in ["vulkan", "gl"] {
