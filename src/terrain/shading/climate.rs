@@ -78,7 +78,12 @@ impl Climate {
         let (dryness, luck) = (DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0), luck(place.up().as_vec3()));
         let dryness = dryness * (1.0 - 0.6 * luck * (1.0 - dryness) * dryness);
         // Dry highlands have warm summers and little snow.
-        Self { tree_line: line(1) + 1400.0 * dryness, snow_line: line(2) + (700.0 + 1000.0 * dryness) * dryness, dryness, luck }
+        Self {
+            tree_line: line(1) + 1400.0 * dryness,
+            snow_line: line(2) + (700.0 + 1000.0 * dryness) * dryness,
+            dryness,
+            luck,
+        }
     }
 }
 
