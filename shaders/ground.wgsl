@@ -11,7 +11,7 @@ fn drape_at(site: Site, relief: Relief) -> vec4f {
     if !DRAPED {
         return vec4(0.0);
     }
-    let facing = abs(dot(relief.normal, normalize(site.offset)));
+    let facing = abs(dot(relief.normal, sight(site.offset)));
     let spot = look_up(DRAPE, site.grid, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
     return sample_clipmap(DRAPE, drape, spot) * f32(is_in_image(DRAPE, spot));
 }
@@ -84,7 +84,7 @@ fn ground(site: Site, tint: vec3f) -> vec3f {
         water = water_at(relief);
         // The air lies only over the water's surface, even where a photograph shows that.
         let distance = distance_to_level(normalize(surface), look.water_level * terrain.scale.y);
-        surface *= select(1.0, min(distance / length(surface), 1.0), distance > 0.0 && water.share > 0.0);
+        surface *= select(1.0, min(distance / length(surface), 1.0), distance > 0.0 && water.share > 0.0 && !is_parallel());
         // A photograph shows the sea for itself, and from under the surface there is only the bed to see.
         water.share *= select((1.0 - image.a) * f32(terrain.eye_rest.y > 0.0), 1.0, FLOODED);
     }

@@ -47,7 +47,7 @@ fn distance_to_level(direction: vec3f, level: f32) -> f32 {
 
 // The light from water at `offset`, where pixels are this wide. `gusts` is a noise that roughens it in patches.
 fn water_light(offset: vec3f, day: Daylight, depth: f32, waves: Detail, gusts: f32, width: f32) -> vec3f {
-    let view = normalize(offset);
+    let view = sight(offset);
     let normal = normalize(day.up - waves.bump * (0.1 + gusts * 0.04) * chart_axes());
     // The variance of the slopes of the waves that are too small to see.
     let roughness = (0.003 + 0.02 * width / (width + 1.5)) * (1.0 + gusts * 0.35);

@@ -19,6 +19,7 @@ mod panels;
 mod pictures;
 #[cfg(target_os = "linux")]
 mod pointer;
+mod publishing;
 #[cfg(target_os = "linux")]
 mod window;
 
