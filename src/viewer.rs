@@ -85,14 +85,19 @@ impl Viewer {
         });
         let mut content = content?;
         content.sources.extend(project.file);
-        let mut world = World::headless(settings, content);
-        if project.camera.is_some() {
-            world.aim_as(project.camera);
-        }
         let renderer = renderer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let mut viewer = Self::showing(content, settings, renderer);
+        if project.camera.is_some() {
+            viewer.world.aim_as(project.camera);
+        }
+        Ok(viewer)
+    }
+
+    pub(crate) fn showing(content: Content, settings: Settings, renderer: Renderer) -> Self {
+        let mut world = World::headless(settings, content);
         world.draw_cost = renderer.gpu.profile.draw_cost;
         world.largest_texture = renderer.gpu.largest_texture();
-        Ok(Self { world, renderer, targets: Vec::new(), blitter: None })
+        Self { world, renderer, targets: Vec::new(), blitter: None }
     }
 
     /// What the files asked for and did not get.

@@ -35,6 +35,7 @@ pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::projection::MapCells;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
@@ -70,6 +71,8 @@ pub struct World {
     pub motion_bias: f64,
     /// The part of the picture that frames show, if it is drawn in tiles.
     tile: Option<Tile>,
+    /// What a map covers, if not all of the first terrain.
+    pub map_cells: Option<MapCells>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
@@ -102,6 +105,7 @@ impl World {
             largest_texture: u32::MAX,
             motion_bias: 1.0,
             tile: None,
+            map_cells: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),

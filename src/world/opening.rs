@@ -56,17 +56,12 @@ impl Content {
             return Ok(content);
         }
         if files.is_empty() && settings.model.sample == Sample::Hills {
-            content.add_terrain(&[], Terrain::new(&demo::hills()), settings);
-            content.drape(settings, events.progress)?;
-            content.paint(settings)?;
-            return Ok(content);
+            return Self::of_terrain(Terrain::new(&demo::hills()).into(), settings, events.progress);
         }
         if files.is_empty() {
             let demo = demo::generate();
             // Its void is the stairwell, which stays a hole whatever the settings say.
-            content.add_terrain(&[], Terrain::new(&demo.field), settings);
-            content.drape(settings, events.progress)?;
-            content.paint(settings)?;
+            let mut content = Self::of_terrain(Terrain::new(&demo.field).into(), settings, events.progress)?;
             content.add_model(&[], Model::from(demo.scene).into(), settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
             return Ok(content);
@@ -88,6 +83,15 @@ impl Content {
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
         content.open_models(&models, settings, &progress)?;
         content.open_vectors(&vectors, settings, &progress)?;
+        Ok(content)
+    }
+
+    /// A terrain that is open already, with what the settings lay on it.
+    pub fn of_terrain(terrain: Arc<Terrain>, settings: &Settings, progress: Progress) -> Result<Self, FileError> {
+        let mut content = Self::default();
+        content.add_terrain(&[], terrain, settings);
+        content.drape(settings, progress)?;
+        content.paint(settings)?;
         Ok(content)
     }
 
@@ -133,7 +137,7 @@ impl Content {
         Ok(())
     }
 
-    fn add_terrain(&mut self, files: &[PathBuf], terrain: Terrain, settings: &Settings) {
+    fn add_terrain(&mut self, files: &[PathBuf], terrain: impl Into<Arc<Terrain>>, settings: &Settings) {
         self.add(files, settings, LayerData::Terrain(Ground::new(terrain, settings.memory.budget_bytes())));
     }
 

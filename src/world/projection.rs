@@ -23,6 +23,13 @@ const MAP_TILES: [u32; 5] = [768, 384, 192, 96, 48];
 /// The corners of each face of a box, as [`Aabb::corners`] numbers them.
 const FACES: [[usize; 4]; 6] = [[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]];
 
+/// A rectangle of the first terrain's cells, which reach half a spacing beyond their samples.
+#[derive(Clone, Copy)]
+pub struct MapCells {
+    pub first: DVec2,
+    pub count: DVec2,
+}
+
 impl World {
     /// The one in force. Without tiles, as in the window, the nearest that is a single view.
     pub fn projection(&self) -> Projection {
@@ -202,16 +209,17 @@ impl World {
         }
     }
 
-    /// In the world's metres. A map covers the first terrain's cells, which reach half a spacing beyond its samples.
+    /// In the world's metres.
     pub(super) fn map_pixel(&self) -> DVec2 {
-        let cells = |grid: &Grid| grid.size.as_dvec2() * grid.spacing;
-        self.layers().ground().map_or(DVec2::ONE, |ground| cells(&ground.terrain.grid) / self.size.as_dvec2())
+        let metres = |grid: &Grid| self.map_cells.map_or(grid.size.as_dvec2(), |cells| cells.count) * grid.spacing;
+        self.layers().ground().map_or(DVec2::ONE, |ground| metres(&ground.terrain.grid) / self.size.as_dvec2())
     }
 
     /// The X and Z under a point of a map.
     fn on_map(&self, pixel: DVec2) -> DVec2 {
+        let corner = self.map_cells.map_or(DVec2::ZERO, |cells| cells.first) - 0.5;
         pixel * self.map_pixel()
-            - self.layers().ground().map_or(DVec2::ZERO, |ground| ground.terrain.grid.spacing / 2.0)
+            + self.layers().ground().map_or(DVec2::ZERO, |ground| corner * ground.terrain.grid.spacing)
     }
 
     pub(super) fn map_middle(&self) -> DVec3 {

@@ -77,3 +77,21 @@ fn a_viewshed_lies_on_its_grid_and_is_the_same_from_any_form_of_it() {
     assert_fails(&mut home.billod("viewshed hills.asc --eye 305,0,245 -o a.tif"), 2, "under the ground");
     assert_fails(&mut home.billod("viewshed hills.asc -o a.tif"), 2, "--eye");
 }
+
+#[test]
+fn a_baked_style_is_that_part_of_the_map() {
+    let home = Home::with_hills();
+    let look = "--style elevation --set light.sun_azimuth=300 --set light.sun_elevation=40";
+    home.succeeds(&format!("render hills.asc --projection map {look} -o map.png"));
+    home.succeeds(&format!("export hills.asc --crop 100,50,400,250 {look} -o part.obj"));
+    let [map, part] =
+        ["map.png", "part.obj.png"].map(|name| image::load_from_memory(&home.read(name)).unwrap().to_rgb8());
+    assert_eq!(part.dimensions(), (31, 21));
+    let differences = |shift: u32| -> u32 {
+        let pairs =
+            part.enumerate_pixels().flat_map(|(x, y, pixel)| pixel.0.into_iter().zip(map[(x + shift, y + 5)].0));
+        pairs.map(|(baked, mapped)| u32::from(baked.abs_diff(mapped))).sum()
+    };
+    let [aligned, shifted] = [10, 11].map(differences);
+    assert!(aligned < 2 * 3 * 31 * 21 && aligned * 2 < shifted, "{aligned} {shifted}");
+}

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::{DVec2, DVec3};
+use glam::{DVec2, DVec3, UVec2};
 
+use super::baking::bake_style;
 use super::{as_usage, crop_window, open_terrain, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
@@ -13,7 +14,7 @@ use crate::formats::FileError;
 use crate::formats::export::{self, MeshExtras, Print};
 use crate::navigation::View;
 use crate::stream::{Progress, file};
-use crate::terrain::{FittingError, Goal, Mesh, MeshFitter, Terrain};
+use crate::terrain::{FittingError, Goal, Mesh, MeshFitter, SampleWindow, Terrain};
 use crate::world::{Drapes, locate_eye_on};
 
 /// In millimetres: the error of a print, which is finer than a printer's layers.
@@ -46,8 +47,9 @@ impl Export {
         let terrain = Arc::new(opened.terrain);
         let eye = options.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
         let eye = eye.transpose().map_err(Failure::Usage)?;
+        let texture_size = options.gives("size").then_some(settings.window.size);
         print(with_progress("Meshing", |progress| {
-            write_terrain(terrain, &self.files[0], &settings, eye, &self.output, progress)
+            write_terrain(terrain, &self.files[0], &settings, eye, texture_size, &self.output, progress)
         })?)
     }
 }
@@ -71,6 +73,7 @@ pub fn write_terrain(
     source: &Path,
     settings: &Settings,
     eye: Option<DVec3>,
+    texture_size: Option<UVec2>,
     output: &Path,
     progress: Progress,
 ) -> Result<String, Failure> {
@@ -78,7 +81,7 @@ pub fn write_terrain(
     let surface = whole.surface();
     let window = crop_window(&whole.grid, surface.as_ref(), settings)?;
     let terrain = window.map_or_else(|| whole.clone(), |window| whole.cropped(window).into());
-    let first = window.map_or(glam::UVec2::ZERO, |window| window.first);
+    let first = window.map_or(UVec2::ZERO, |window| window.first);
     let corner = first.as_dvec2() * whole.grid.spacing;
 
     // A print has the true shape of its own part, wherever on the whole grid that is.
@@ -107,7 +110,10 @@ pub fn write_terrain(
 
     let drape = match (is_stl, settings.export.bake_style) {
         (true, _) => None,
-        (_, true) => Some(super::baking::bake_style(&whole, window, settings)?),
+        (_, true) => {
+            let window = window.unwrap_or(SampleWindow::whole(whole.grid.size));
+            Some(bake_style(whole.clone(), window, texture_size, settings)?)
+        }
         _ => Drapes::read_as_one(&whole, settings)?.map(|(drape, assumptions)| {
             report_important(&assumptions);
             drape

@@ -11,7 +11,7 @@ use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::config::Settings;
 use crate::formats::{FileError, export, tiled};
-use crate::geo::{Position, Surface};
+use crate::geo::{Definition, Position, Surface};
 use crate::stream::file;
 use crate::terrain::{Heightfield, SampleWindow, Voids, surface_height};
 use crate::world::{Content, STANDING_EYE, locate_eye_over};
@@ -33,6 +33,7 @@ struct Relief {
     /// On its own flat grid.
     eye: DVec3,
     sources: Vec<PathBuf>,
+    definition: Definition,
     /// What is written, if that is not `field` itself: the samples as they were measured, and the column of `field`
     /// that is their first.
     written: Option<(Heightfield, u32)>,
@@ -46,7 +47,7 @@ impl Viewshed {
         check_terrains("viewshed", &self.files)?;
         protect(&self.files, [&self.output])?;
         file::check_writable(&self.output)?;
-        let Relief { field, surface, eye, sources, written } = match self.read_plainly(&settings, eye)? {
+        let Relief { field, surface, eye, sources, definition, written } = match self.read_plainly(&settings, eye)? {
             Some(relief) => relief,
             None => self.read_as_layers(&settings, eye)?,
         };
@@ -73,6 +74,7 @@ impl Viewshed {
         }
         let grid = written.as_ref().map_or(&field, |(measured, _)| measured).grid();
         export::write_classes(&self.output, &grid, &states, VOID)?;
+        export::name_system(&self.output, grid.map, &definition)?;
         let [seen, voids] = [SEEN, VOID].map(|state| memchr::memchr_iter(state, &states).count());
         let share = 100.0 * seen as f64 / (states.len() - voids).max(1) as f64;
         print(format_args!("{}: {seen} samples are seen, {share:.1}% of the ground", self.output.display()))
@@ -96,7 +98,7 @@ impl Viewshed {
         let height_at =
             |point: DVec2| surface_height(&description.grid, point, |sample| heights.at(sample.x, sample.y));
         let eye = locate_eye_over(&description.grid, crs.as_deref(), &height_at, 1.0, eye).map_err(Failure::Usage)?;
-        Ok(Some(Relief { field: heights, surface, eye, sources, written: None }))
+        Ok(Some(Relief { field: heights, surface, eye, sources, definition: description.definition, written: None }))
     }
 
     fn read_as_layers(&self, settings: &Settings, eye: Position) -> Result<Relief, Failure> {
@@ -152,6 +154,7 @@ impl Viewshed {
         if let Some((part, whole)) = part.as_mut().zip(surface) {
             part.is_true_to_scale = whole.is_true_to_scale;
         }
-        Ok(Relief { field, surface: part, eye: own, sources: content.sources, written })
+        let definition = terrain.definition().clone();
+        Ok(Relief { field, surface: part, eye: own, sources: content.sources, definition, written })
     }
 }

@@ -11,7 +11,7 @@ use crate::config::{Culling, Settings};
 use crate::formats::Model;
 use crate::formats::any_model::OpenedModel;
 use crate::formats::level::Structures;
-use crate::navigation::{Camera, Input, Surroundings};
+use crate::navigation::{Camera, Input};
 use crate::scene::lod::tests::{levels_of, park};
 use crate::scene::{Pass, Scene};
 use crate::testing::until;

@@ -49,7 +49,8 @@ impl HeightWindow {
 }
 
 impl Ground {
-    pub fn new(terrain: Terrain, budget_bytes: usize) -> Self {
+    pub fn new(terrain: impl Into<Arc<Terrain>>, budget_bytes: usize) -> Self {
+        let terrain = terrain.into();
         let [min, max] = terrain.subject();
         let overview = Overview::new(&terrain, budget_bytes / 12);
         Self {
@@ -58,7 +59,7 @@ impl Ground {
             nature: Nature::new(&terrain, &overview).into(),
             paints: Arc::default(),
             overview: overview.into(),
-            terrain: terrain.into(),
+            terrain,
             drapes: Drapes::default(),
             window: None,
         }

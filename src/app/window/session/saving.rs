@@ -67,7 +67,7 @@ impl Session {
         let doing = format!("Exporting {}", name(std::slice::from_ref(&path)));
         let errand = self.errand(
             move || {
-                let outcome = write_terrain(terrain, &source, &settings, eye, &path, &|_| ())?;
+                let outcome = write_terrain(terrain, &source, &settings, eye, None, &path, &|_| ())?;
                 print(&outcome).map(|()| outcome)
             },
             |session, outcome| session.tell(format_args!("Exported {outcome}")),
