@@ -71,7 +71,8 @@ actions! {
     Contacts "show_contacts" ["K"] "Show the collision tests",
 
     ["Tools"]
-    Measure "measure" ["M"] "Measure between two clicked points",
+    Measure "measure" ["M"] "Measure along clicked points, or a track",
+    Viewshed "viewshed" ["Y"] "Show what can be seen from a point",
     Place "place_model" ["T"] "Move, turn and scale the model",
     Hide "hide_selected" ["Delete"] "Hide the clicked object",
     Isolate "isolate_selected" ["I"] "Show only the clicked object, or the others again",

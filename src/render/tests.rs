@@ -5,6 +5,7 @@ mod ground;
 mod joins;
 mod light;
 mod textures;
+mod vectors;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
@@ -91,6 +92,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         ("OwnLight", model::OwnLight::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
         ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
+        ("Lines", lines::Lines::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
     ];
     let mut checked = 0;
@@ -105,6 +107,8 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         SKY_SHADER,
         refinement::SHADER,
         debug_draw::SHADER,
+        lines::SHADER,
+        sheet::SHADER,
         model::SHADER,
         terrain::SHADER,
         terrain::RIM_SHADER,
@@ -128,7 +132,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         }
     }
     // Every shader but the refinement's has the globals and the shadows.
-    assert_eq!(checked, 2 * 14 + 16);
+    assert_eq!(checked, 2 * 16 + 17);
 }
 
 #[test]

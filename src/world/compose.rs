@@ -15,6 +15,7 @@ impl World {
     /// Detail is asked for `ahead` of the eye. `blend` is the share of a fade that has passed; with
     /// none given, this waits for the detail.
     pub(super) fn update_layers(&mut self, ahead: DVec3, blend: Option<f32>) -> Result<(), String> {
+        self.update_viewshed(blend.is_none())?;
         let focal_length = self.view().focal_length();
         let reach = self.controller.reach(&self.motion());
         let budget_bytes = self.layers().share_of(self.settings.memory.budget_bytes());
@@ -64,10 +65,11 @@ impl World {
                         motion_bias: self.motion_bias,
                     };
                     terrains.next().map(|shown| {
-                        shown.restack(ground.drapes.stack(look));
+                        shown.restack(ground.drapes.stack(look).tinted(self.annotations.tints(&layers, ground)));
                         shown.update(ground, request, blend)
                     })
                 }
+                LayerData::Vector(_) => None,
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
                     let views =
@@ -100,7 +102,7 @@ impl World {
             };
             self.revision += u64::from(has_changed.transpose()? == Some(true));
         }
-        Ok(())
+        self.update_annotations(blend.is_none())
     }
 
     pub(super) fn update_time(&self) -> Duration {
@@ -148,12 +150,15 @@ impl World {
             terrains: vec![],
             models: vec![],
             debug: self.debug_draw(&space, chooser),
+            lines: None,
+            sheet: Default::default(),
             stats,
         };
         let started = Instant::now();
         self.cull(number, &space, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();
         frame.debug.finish(&view);
+        self.annotate(&space, &mut frame);
         if view.parallel.is_none() {
             frame.view.near = view.near.max(self.free_depth(&space, &frame));
         }
