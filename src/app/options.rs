@@ -81,8 +81,8 @@ pub(super) struct Options {
     /// In place of --look-at: up from level
     #[arg(long, global = true, allow_hyphen_values = true, value_name = "DEGREES", value_parser = Aim::parse_pitch, help_heading = "View")]
     pitch: Option<f64>,
-    /// A camera path to fly
-    #[arg(long, global = true, value_name = "PATH.toml", help_heading = "View")]
+    /// A camera path to fly, or a track to follow
+    #[arg(long, global = true, value_name = "PATH", help_heading = "View")]
     pub path: Option<PathBuf>,
     /// Image to drape on the terrain. Give it several times for more, with the later ones on top
     #[arg(long, global = true, value_name = "IMAGE", help_heading = "View")]

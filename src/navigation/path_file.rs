@@ -3,26 +3,28 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use glam::DVec3;
+use glam::{DVec3, Vec3Swizzles};
 
 use super::flight::{self, GroundHeight};
 use super::{Aim, Camera, CameraPath};
 use crate::config::typed;
-use crate::formats::FileError;
+use crate::formats::{FileError, vector};
+use crate::geo::Place;
 use crate::stream::file;
 
 /// The first is flown in straight lines, and the second as a smooth flight.
 const VERSIONS: [f64; 2] = [1.0, 2.0];
 const KEYS: [&str; 7] = ["version", "clearance", "view.time", "view.eye", "view.look_at", "view.heading", "view.pitch"];
 
-/// It has a view, each with an eye and a direction, and their times rise.
-#[derive(Clone, Debug, PartialEq)]
+/// It has a track, or else a view, each with an eye and a direction, and their times rise.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct PathFile {
     path: PathBuf,
     views: Vec<TypedView>,
     /// In metres, for a smooth flight.
     clearance: Option<f64>,
     has_times: bool,
+    track: Option<Vec<Place>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +36,11 @@ struct TypedView {
 
 impl PathFile {
     pub fn read(path: &Path) -> Result<Self, FileError> {
+        if vector::is_vector(path) {
+            let no_line = || FileError::new(path, "it has no line on the map to follow").advise("Give a track or a route");
+            let track = vector::read(path, &|_| ())?.features.longest_line().ok_or_else(no_line)?;
+            return Ok(Self { path: path.into(), track: Some(track), ..Self::default() });
+        }
         let mut views = Vec::new();
         let (mut is_smooth, mut clearance) = (false, None);
         for entry in typed::read(path)? {
@@ -88,7 +95,24 @@ impl PathFile {
         if views.is_empty() {
             return Err(FileError::new(path, "no [[view]] in this camera path").advise("Record one in the window"));
         }
-        Ok(Self { path: path.into(), views, clearance, has_times })
+        Ok(Self { path: path.into(), views, clearance, has_times, track: None })
+    }
+
+    /// The flight along its track, if it is one. `point` finds a place, and `looking_at` aims a camera.
+    pub fn follow(
+        &self,
+        ground: GroundHeight,
+        point: impl Fn(Place) -> Option<DVec3>,
+        looking_at: impl Fn(DVec3, DVec3) -> Camera,
+    ) -> Result<Option<CameraPath>, FileError> {
+        let Some(places) = &self.track else { return Ok(None) };
+        let points = places.iter().filter_map(|&place| point(place)).filter(|&point| ground(point).is_some());
+        let misses = || {
+            FileError::new(&self.path, "no stretch of this track lies on the ground")
+                .advise("Open a georeferenced terrain that covers it")
+        };
+        let track = Vec::from_iter(points.map(|point| point.xz()));
+        CameraPath::following(&track, ground, looking_at).ok_or_else(misses).map(Some)
     }
 
     /// `camera` is asked for each view in turn.

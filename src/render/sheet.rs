@@ -1,11 +1,11 @@
 //! Draws a view's sheet, as a sprite for each mark. A sprite is painted once, and kept while it is in the picture.
 
-use glam::{IVec2, UVec2};
+use glam::UVec2;
 
 use super::gpu::{self, DynamicBuffer, Gpu};
 use super::pipeline::{Phase, Pipelines, Variant, shader};
 use super::recording::{DrawState, Recording};
-use crate::navigation::View;
+use crate::navigation::Tile;
 use crate::sheet::Sprite;
 use crate::world::ViewFrame;
 
@@ -26,11 +26,6 @@ pub(super) struct SheetRenderer {
     painted: Vec<(Sprite, wgpu::BindGroup)>,
 }
 
-/// The first pixel and the size of the part of the picture that the target holds.
-fn tile_of(view: &View) -> (IVec2, UVec2) {
-    (IVec2::ZERO, view.size)
-}
-
 impl SheetRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
         let layout = gpu.layout("sprite", &[gpu::texture_binding(true, wgpu::TextureViewDimension::D2), gpu::SAMPLER]);
@@ -44,8 +39,8 @@ impl SheetRenderer {
     }
 
     pub fn draw(&mut self, recording: &mut Recording, view: &ViewFrame) {
-        let (gpu, (origin, size)) = (recording.gpu, tile_of(&view.view));
-        let (old, sprites) = (std::mem::take(&mut self.painted), view.sheet.sprites(origin, size));
+        let (gpu, Tile { first, size }) = (recording.gpu, view.view.tile());
+        let (old, sprites) = (std::mem::take(&mut self.painted), view.sheet.sprites(first.as_ivec2(), size));
         if sprites.is_empty() {
             return;
         }

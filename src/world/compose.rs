@@ -158,6 +158,7 @@ impl World {
         self.cull(number, &space, chooser, &mut frame);
         frame.stats.cull_time = started.elapsed();
         frame.debug.finish(&view);
+        self.furnish(&mut frame);
         self.annotate(&space, &mut frame);
         if view.parallel.is_none() {
             frame.view.near = view.near.max(self.free_depth(&space, &frame));

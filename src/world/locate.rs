@@ -129,8 +129,12 @@ impl Layers {
 
     /// It may read the disk.
     pub fn locate_path(&self, file: &PathFile) -> Result<CameraPath, FileError> {
+        let (earth, ground) = (self.earth(), |point| self.read_ground_height(point));
+        if let Some(flight) = file.follow(&ground, |place| earth.point(place, 0.0), |eye, at| earth.looking_at(eye, at))? {
+            return Ok(flight);
+        }
         let mut last_eye = None;
-        file.resolve(&|point| self.read_ground_height(point), |aim| {
+        file.resolve(&ground, |aim| {
             let mut camera = self.camera(aim, Camera::default)?;
             if let (Some(Position::Place(..)), Some(last_eye)) = (aim.eye, last_eye) {
                 camera.eye = nearest_lap(self.earth(), camera.eye, last_eye);

@@ -7,6 +7,7 @@ mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+mod furniture;
 pub mod handling;
 mod layers;
 mod locate;
@@ -31,6 +32,7 @@ pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
+use self::furniture::Furniture;
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
@@ -75,6 +77,7 @@ pub struct World {
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
     annotations: Annotations,
+    furniture: Furniture,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
     /// The view to come back to, if one was given.
@@ -106,6 +109,7 @@ impl World {
             terrains: Vec::new(),
             models: Vec::new(),
             annotations: Annotations::default(),
+            furniture: Furniture::default(),
             structures: Vec::new(),
             home: None,
             wake,

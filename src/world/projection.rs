@@ -74,15 +74,20 @@ impl World {
 
     /// Where a point of the world appears in the whole picture. `None` behind the eye.
     pub fn pixel(&self, point: DVec3) -> Option<DVec2> {
-        let local = || self.earth().around(self.camera.eye).local(point);
-        match self.projection() {
+        self.projector()(point)
+    }
+
+    /// [`Self::pixel`], for many points.
+    pub(super) fn projector(&self) -> impl Fn(DVec3) -> Option<DVec2> {
+        let (view, space) = (self.view(), self.earth().around(self.camera.eye));
+        move |point| match self.projection() {
             Projection::Map => Some((point.xz() - self.on_map(DVec2::ZERO)) / self.map_pixel()),
             Projection::Panorama => {
-                let towards = Camera::looking_at(self.camera.eye, local());
+                let towards = Camera::looking_at(space.eye, space.local(point));
                 let row = self.horizon_shift() - towards.pitch.tan() * self.panorama_radius();
                 Some(dvec2(self.panorama_column(towards.heading), f64::from(self.size.y) / 2.0 + row))
             }
-            _ => self.view().pixel(local()),
+            _ => view.pixel(space.local(point)),
         }
     }
 

@@ -53,9 +53,9 @@ fn a_tiled_picture_is_the_untiled_one() {
     home.write("museum.plan", asset("museum.plan"));
     home.write("tower.obj", TOWER);
     for scene in [
-        "hills.asc --size 250x141 --set look.contours=true",
+        "hills.asc --size 250x141 --set look.contours=true --set picture.north_arrow=true",
         "hills.asc tower.obj --size 250x141 --projection orthographic",
-        "hills.asc --size 250x141 --projection map",
+        "hills.asc --size 250x141 --projection map --style slope --set picture.legend=true",
         // Wider than a tile with its margins, and from among the walls, where they shade each other.
         "museum.plan --size 960x96 --fov 12 --eye 3,1.6,3 --look-at 9,1.2,8",
     ] {
@@ -231,4 +231,68 @@ fn films_hold_the_frames_whatever_they_are_called() {
     assert_fails(home.billod(&format!("{film} -o old.mp4")).env("PATH", home.path("bin")), 1, "no such codec");
     assert!(home.read("old.mp4") == b"old" && home.drafts("") == 0);
     assert_fails(&mut home.billod("render hills.asc -o a.mp4"), 2, "needs --path");
+}
+
+/// Level ground in degrees, 0.1° a side from 7° E, 46° N, with a track that runs north and a summit north-east of its middle.
+fn with_plain() -> Home {
+    let home = Home::new();
+    let rows = ("500 ".repeat(100) + "\n").repeat(100);
+    home.write("plain.asc", format!("ncols 100\nnrows 100\nxllcorner 7\nyllcorner 46\ncellsize 0.001\n{rows}"));
+    let track = r#"<trk><trkseg><trkpt lat="46.03" lon="7.05"/><trkpt lat="46.08" lon="7.05"/></trkseg></trk>"#;
+    home.write("track.gpx", format!("<gpx>{track}</gpx>"));
+    home.write("top.gpx", r#"<gpx><wpt lat="46.06" lon="7.0644"><name>Grande Tête</name></wpt></gpx>"#);
+    home
+}
+
+/// The columns in which two pictures differ.
+fn changed_columns(first: &RgbaImage, second: &RgbaImage) -> [u32; 2] {
+    let changed = || first.enumerate_pixels().filter(|&(x, y, pixel)| *pixel != second[(x, y)]).map(|(x, ..)| x);
+    [changed().min().unwrap(), changed().max().unwrap()]
+}
+
+#[test]
+fn a_name_stands_at_its_bearing_in_a_panorama_and_at_its_place_on_a_map() {
+    let home = with_plain();
+    for (picture, column) in [
+        ("--projection panorama --eye 46.05N,7.05E,+50 --size 720x120", 90),
+        ("--projection map --size 200x200 --set picture.tile_size=48", 129),
+    ] {
+        home.succeeds(&format!("render plain.asc {picture} -o bare.png"));
+        home.succeeds(&format!("render plain.asc top.gpx {picture} -o named.png"));
+        let [left, right] = changed_columns(&home.with_alpha("bare.png"), &home.with_alpha("named.png"));
+        assert!(left.midpoint(right).abs_diff(column) <= 2 && right - left > 50, "{picture}: {left} to {right}");
+    }
+}
+
+#[test]
+fn a_scale_bar_is_as_long_as_it_says() {
+    let home = Home::with_hills();
+    // The map is 600 m wide, so the longest round length within 220 pixels is 100 m.
+    home.succeeds("render hills.asc --projection map --size 720x500 --style elevation --set picture.scale_bar=true -o a.png");
+    let picture = home.picture("a.png");
+    let length = |row| {
+        let inked = || (0..720).filter(|&x| picture[(x, row)].0.iter().all(|&level| level < 50));
+        inked().max().zip(inked().min()).map_or(0, |(last, first)| last + 1 - first)
+    };
+    // The lowest rows with ink are the bar's.
+    let bar = (450..500).rev().map(length).filter(|&length| length > 0).nth(2).unwrap();
+    assert!(bar.abs_diff(100 * 720 / 600) <= 2, "{bar}");
+}
+
+#[test]
+fn a_flight_follows_a_track_from_behind() {
+    let home = with_plain();
+    home.succeeds("render plain.asc --path track.gpx --frames 2 --size 16x12 -o a.png --stats a.json");
+    let [first, last] = ["a-0001.json", "a-0002.json"].map(|name| {
+        let stats: serde_json::Value = serde_json::from_slice(&home.read(name)).unwrap();
+        ["eye", "look_at"].map(|key| serde_json::from_value::<DVec3>(stats[key].clone()).unwrap())
+    });
+    for [eye, target] in [first, last] {
+        assert!((eye.x - 3830.0).abs() < 20.0 && eye.y > 600.0 && target.z < eye.z - 90.0 && target.y < eye.y, "{eye}");
+    }
+    // Its 0.05° are 5,560 m.
+    assert!((first[0].z - last[0].z - 5560.0).abs() < 200.0);
+    assert_fails(&mut home.billod("render plain.asc --path top.gpx -o a.gif"), 1, "no line");
+    home.write("far.gpx", String::from_utf8(home.read("track.gpx")).unwrap().replace("7.05", "9"));
+    assert_fails(&mut home.billod("render plain.asc --path far.gpx -o a.gif"), 1, "lies on the ground");
 }

@@ -38,6 +38,7 @@ pub struct Palette {
 }
 
 /// A colour bar. Places on it run from 0 at the bottom to 1 at the top.
+#[derive(Clone, PartialEq)]
 pub struct Legend {
     pub title: &'static str,
     /// To be joined by gradients.

@@ -76,7 +76,7 @@ impl Layers {
 
 impl World {
     fn pixels_per_point(&self) -> f64 {
-        (f64::from(self.size.y) / 900.0).max(1.0)
+        self.settings.picture.scale(self.size)
     }
 
     /// Waits for the answer if it `is_awaited`.
@@ -91,7 +91,7 @@ impl World {
             return Ok(());
         }
         let request = Request {
-            sight: Sight::of(&self.view(), self.pixels_per_point()),
+            sight: Sight::of(self),
             exaggeration: look.exaggeration,
             earth: self.settings.earth,
             labels: self.settings.vectors.labels,
@@ -122,7 +122,7 @@ impl World {
     /// Labels keep clear of what is already on the frame's sheet.
     pub(super) fn annotate(&self, space: &LocalSpace, frame: &mut ViewFrame) {
         let (view, scale, look) = (frame.view, self.pixels_per_point(), self.settings.vectors);
-        let (size, pixel) = (view.size.as_dvec2(), |point| view.pixel(space.local(point)));
+        let (size, pixel) = (view.size.as_dvec2(), self.projector());
         let stops = self.measured.iter().flat_map(|measured| &measured.stops);
         for &spot in stops.chain(self.annotations.viewshed.shown().map(|tint| &tint.spot)) {
             let Some(at) = pixel(self.layers().shown(spot)) else { continue };

@@ -2,11 +2,11 @@
 
 use glam::{DVec2, DVec3, I64Vec3, UVec2, Vec3Swizzles};
 
+use crate::config::Projection;
 use crate::geometry::WorldBox;
-use crate::navigation::View;
 use crate::terrain::{Grid, surface_height};
 use crate::world::terrain::Ground;
-use crate::world::{Layer, Layers, LocalSpace};
+use crate::world::{Layer, Layers, LocalSpace, World};
 
 /// In metres. Nothing is made finer than for this distance.
 const NEAREST: f64 = 0.05;
@@ -24,8 +24,15 @@ pub(super) struct Sight {
 }
 
 impl Sight {
-    pub fn of(view: &View, pixels_per_point: f64) -> Self {
-        Self { eye: view.camera.eye, focal_length: view.focal_length(), parallel: None, pixels_per_point }
+    /// The same for every tile of a picture, so that they all have the same lines and labels.
+    pub fn of(world: &World) -> Self {
+        let (view, pixels_per_point) = (world.view(), world.pixels_per_point());
+        let (eye, parallel) = match world.projection() {
+            Projection::Map => (world.map_middle(), Some((DVec3::NEG_Y, world.map_pixel().min_element()))),
+            _ => (view.camera.eye, view.parallel.map(|parallel| (view.camera.forward(), parallel.pixel.y))),
+        };
+        let focal_length = if parallel.is_some() { 0.0 } else { view.focal_length() };
+        Self { eye, focal_length, parallel, pixels_per_point }
     }
 }
 
