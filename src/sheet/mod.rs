@@ -135,6 +135,11 @@ impl Sheet {
         }));
     }
 
+    /// The first and last corners of all that is on it.
+    pub fn bounds(&self) -> Option<[DVec2; 2]> {
+        self.marks.iter().map(Mark::bounds).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+    }
+
     fn add(&mut self, outline: Arc<BezPath>, placement: DAffine2, fill: Option<Colour>, stroke: Option<(f64, Colour)>) {
         self.marks.push(Mark { outline, placement, fill, strokes: [None, stroke] });
     }
