@@ -27,7 +27,9 @@ fn names(zip: &ZipArchive<impl Read + Seek>) -> Vec<PathBuf> {
 /// Plain `.json` in an archive is nearly always a description of the rest.
 fn is_wanted(name: &Path) -> bool {
     let extension = file::extension(name);
-    !archive::is_hidden(name) && EXTENSIONS.contains(&extension.as_str()) && !["json", "kmz"].contains(&extension.as_str())
+    !archive::is_hidden(name)
+        && EXTENSIONS.contains(&extension.as_str())
+        && !["json", "kmz"].contains(&extension.as_str())
 }
 
 pub fn read(path: &Path, opened: &mut OpenedFeatures, progress: Progress) -> Result<(), FileError> {
@@ -53,5 +55,6 @@ pub fn read(path: &Path, opened: &mut OpenedFeatures, progress: Progress) -> Res
         // The name is only for messages.
         opened.add(Path::new(&format!("{}/{}", path.display(), name.display())), &bytes, companion, progress)?;
     }
+    opened.links.retain(|link| !names.iter().any(|name| is_wanted(name) && name.ends_with(link.trim_start_matches("./"))));
     Ok(())
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::tint::{Area, AreaTexels};
 use crate::analysis::Measurement;
+use crate::geo::{Height, Position};
 use crate::geometry::WorldBox;
 use crate::stream::Progress;
 use crate::terrain::Terrain;
@@ -17,7 +18,8 @@ use crate::world::Layers;
 use crate::world::terrain::Ground;
 
 /// For features that state none, a layer at a time. They stand out from earth, leaves and snow.
-const COLOURS: [Colour; 5] = [[222, 38, 42, 255], [28, 92, 226, 255], [160, 48, 200, 255], [240, 120, 10, 255], [0, 150, 150, 255]];
+const COLOURS: [Colour; 5] =
+    [[222, 38, 42, 255], [28, 92, 226, 255], [160, 48, 200, 255], [240, 120, 10, 255], [0, 150, 150, 255]];
 const MARKER: Colour = [24, 26, 32, 255];
 const FILL_OPACITY: u8 = 70;
 /// In points: of a route, and of an outline or of one of many lines.
@@ -124,7 +126,7 @@ impl PlacedFeatures {
         let points = markers.iter().map(|marker| WorldBox { min: marker.point, max: marker.point });
         let bounds = points.chain(routes).chain(outlines).reduce(WorldBox::union);
         let subject = routes.zip(layers.finest_first().next()).filter(|_| has_routes).map(|(routes, (_, ground))| {
-            let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.1).max(10.0 * ground.fineness());
+            let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.04).max(10.0 * ground.fineness());
             WorldBox { min: routes.min - margin, max: routes.max + margin }
         });
         let misses_the_ground = bounds.is_none() && tints.is_empty();
@@ -138,7 +140,8 @@ impl PlacedFeatures {
     }
 
     pub(super) fn track_near(&self, point: DVec3, reach: f64) -> Option<&Track> {
-        let is_near = |track: &&Track| self.lines[track.lines.clone()].iter().any(|line| line.path.is_near(point.xz(), reach));
+        let is_near =
+            |track: &&Track| self.lines[track.lines.clone()].iter().any(|line| line.path.is_near(point.xz(), reach));
         self.tracks.iter().rfind(is_near)
     }
 
@@ -146,7 +149,19 @@ impl PlacedFeatures {
     pub(super) fn measure(&self, track: &Track, layers: &Layers) -> Option<Measurement> {
         let (layers, lines) = (layers.true_to_scale(), &self.lines[track.lines.clone()]);
         let way = lines.iter().map(|line| line.path.points().to_vec()).collect();
-        Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| layers.read_ground_height(point))
+        Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| {
+            layers.read_ground_height(point)
+        })
+    }
+}
+
+impl Layers {
+    /// The point with the shortest name that has these words, which are in lower case.
+    pub fn point_named(&self, words: &str) -> Option<Position> {
+        let markers = self.vectors().flat_map(|(layer, features)| features.markers.iter().map(move |marker| (layer, marker)));
+        let named = markers.filter_map(|(layer, marker)| Some((marker.name.as_ref()?, layer.transform.to_world(marker.point))));
+        let (_, point) = named.filter(|(name, _)| name.to_lowercase().contains(words)).min_by_key(|(name, _)| name.len())?;
+        Some(self.earth().place(point).map_or(Position::World(point), |place| Position::Place(place, Height::OnGround)))
     }
 }
 
