@@ -37,7 +37,8 @@ struct TypedView {
 impl PathFile {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         if vector::is_vector(path) {
-            let no_line = || FileError::new(path, "it has no line on the map to follow").advise("Give a track or a route");
+            let no_line =
+                || FileError::new(path, "it has no line on the map to follow").advise("Give a track or a route");
             let track = vector::read(path, &|_| ())?.features.longest_line().ok_or_else(no_line)?;
             return Ok(Self { path: path.into(), track: Some(track), ..Self::default() });
         }

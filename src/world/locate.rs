@@ -130,7 +130,9 @@ impl Layers {
     /// It may read the disk.
     pub fn locate_path(&self, file: &PathFile) -> Result<CameraPath, FileError> {
         let (earth, ground) = (self.earth(), |point| self.read_ground_height(point));
-        if let Some(flight) = file.follow(&ground, |place| earth.point(place, 0.0), |eye, at| earth.looking_at(eye, at))? {
+        if let Some(flight) =
+            file.follow(&ground, |place| earth.point(place, 0.0), |eye, at| earth.looking_at(eye, at))?
+        {
             return Ok(flight);
         }
         let mut last_eye = None;

@@ -268,7 +268,9 @@ fn a_name_stands_at_its_bearing_in_a_panorama_and_at_its_place_on_a_map() {
 fn a_scale_bar_is_as_long_as_it_says() {
     let home = Home::with_hills();
     // The map is 600 m wide, so the longest round length within 220 pixels is 100 m.
-    home.succeeds("render hills.asc --projection map --size 720x500 --style elevation --set picture.scale_bar=true -o a.png");
+    home.succeeds(
+        "render hills.asc --projection map --size 720x500 --style elevation --set picture.scale_bar=true -o a.png",
+    );
     let picture = home.picture("a.png");
     let length = |row| {
         let inked = || (0..720).filter(|&x| picture[(x, row)].0.iter().all(|&level| level < 50));

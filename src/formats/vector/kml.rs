@@ -37,10 +37,14 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
         reading.warnings.push(format!("{file} marks {hidden} of its placemarks as hidden, and they are left out."));
     }
     if root.descendants().any(|node| name(node) == "GroundOverlay") {
-        reading.warnings.push(format!("{file} has image overlays, which are not shown: convert them with gdal_translate, for --texture."));
+        reading.warnings.push(format!(
+            "{file} has image overlays, which are not shown: convert them with gdal_translate, for --texture."
+        ));
     }
     let links = root.descendants().filter(|node| name(*node) == "NetworkLink").flat_map(|link| link.descendants());
-    reading.links.extend(links.filter(|node| name(*node) == "href").filter_map(|href| Some(href.text()?.trim().to_owned())));
+    reading
+        .links
+        .extend(links.filter(|node| name(*node) == "href").filter_map(|href| Some(href.text()?.trim().to_owned())));
     Ok(())
 }
 

@@ -72,7 +72,9 @@ pub fn read(path: &Path, progress: Progress) -> Result<OpenedFeatures, FileError
     }
     if !opened.links.is_empty() {
         let name = file_name(path);
-        opened.warnings.push(format!("{name} links to other files, which are not followed: save their contents instead."));
+        opened
+            .warnings
+            .push(format!("{name} links to other files, which are not followed: save their contents instead."));
     }
     if opened.features.list.is_empty() {
         let error = FileError::new(path, "it holds no points, lines or areas");
@@ -168,7 +170,14 @@ impl Reading<'_> {
 
 impl OpenedFeatures {
     fn add(&mut self, path: &Path, bytes: &[u8], companion: Companion, progress: Progress) -> Result<(), FileError> {
-        let mut reading = Reading { path, list: Vec::new(), assumptions: Vec::new(), warnings: Vec::new(), links: Vec::new(), progress };
+        let mut reading = Reading {
+            path,
+            list: Vec::new(),
+            assumptions: Vec::new(),
+            warnings: Vec::new(),
+            links: Vec::new(),
+            progress,
+        };
         let system = match file::extension(path).as_str() {
             "shp" => shapefile::read(bytes, companion, &mut reading)?,
             "gpx" | "kml" | "kmz" => xml::read(bytes, &mut reading).map(|()| System::Degrees)?,

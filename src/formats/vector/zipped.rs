@@ -55,6 +55,8 @@ pub fn read(path: &Path, opened: &mut OpenedFeatures, progress: Progress) -> Res
         // The name is only for messages.
         opened.add(Path::new(&format!("{}/{}", path.display(), name.display())), &bytes, companion, progress)?;
     }
-    opened.links.retain(|link| !names.iter().any(|name| is_wanted(name) && name.ends_with(link.trim_start_matches("./"))));
+    opened
+        .links
+        .retain(|link| !names.iter().any(|name| is_wanted(name) && name.ends_with(link.trim_start_matches("./"))));
     Ok(())
 }

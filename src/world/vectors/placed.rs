@@ -158,9 +158,12 @@ impl PlacedFeatures {
 impl Layers {
     /// The point with the shortest name that has these words, which are in lower case.
     pub fn point_named(&self, words: &str) -> Option<Position> {
-        let markers = self.vectors().flat_map(|(layer, features)| features.markers.iter().map(move |marker| (layer, marker)));
-        let named = markers.filter_map(|(layer, marker)| Some((marker.name.as_ref()?, layer.transform.to_world(marker.point))));
-        let (_, point) = named.filter(|(name, _)| name.to_lowercase().contains(words)).min_by_key(|(name, _)| name.len())?;
+        let markers =
+            self.vectors().flat_map(|(layer, features)| features.markers.iter().map(move |marker| (layer, marker)));
+        let named =
+            markers.filter_map(|(layer, marker)| Some((marker.name.as_ref()?, layer.transform.to_world(marker.point))));
+        let (_, point) =
+            named.filter(|(name, _)| name.to_lowercase().contains(words)).min_by_key(|(name, _)| name.len())?;
         Some(self.earth().place(point).map_or(Position::World(point), |place| Position::Place(place, Height::OnGround)))
     }
 }
