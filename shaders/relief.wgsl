@@ -13,8 +13,7 @@ override EXACT_HEIGHTS: bool;
 struct TerrainUniforms {
     // The eye's nearest sample, and what is left of its position in metres.
     eye_sample: vec2i,
-    // From the eye to the last column and row, in metres.
-    far_border: vec2f,
+    last_sample: vec2i,
     eye_rest: vec3f,
     // Multiplies (column, height, row) into metres.
     scale: vec3f,

@@ -11,6 +11,8 @@ struct Point {
     @location(2) tangent: vec4f,
     @location(3) tint: vec3f,
     @location(4) thresholds: vec2f,
+    // Columns and rows past the last. Unlike `grid`, it is exact at a globe's seam from the other side.
+    @location(5) past_border: vec2f,
 }
 
 struct PatchVertex {
@@ -38,7 +40,8 @@ fn site_of(point: Point) -> Site {
 fn mesh_point(own: PatchVertex, offset: vec3f, grid: vec3f, tangent: vec4f) -> Point {
     let sample = sample_of(own);
     let packed = own.packed;
-    var point = Point(globals.clip_from_offset * vec4(offset, 1.0), offset, grid, tangent, vec3(0.0), own.thresholds);
+    let clip = globals.clip_from_offset * vec4(offset, 1.0);
+    var point = Point(clip, offset, grid, tangent, vec3(0.0), own.thresholds, vec2f(vec2i(sample) - terrain.last_sample));
     if STYLE == DEPTH {
         point.tint = terrain.ramp[min(firstTrailingBit(sample.x | sample.y), 7u)].rgb;
     } else if STYLE == TEST {
@@ -50,8 +53,8 @@ fn mesh_point(own: PatchVertex, offset: vec3f, grid: vec3f, tangent: vec4f) -> P
     return point;
 }
 
-fn is_surface(grid: vec3f) -> bool {
-    if any(grid.xz > terrain.far_border) {
+fn is_surface(grid: vec3f, past_border: vec2f) -> bool {
+    if any(past_border > vec2(0.0)) {
         return false;
     }
     if !VOIDS {
@@ -68,12 +71,14 @@ fn covered_samples(point: Point) -> u32 {
     let place = vec4(point.grid, 1.0) * point.clip.w;
     let right = dpdx(place);
     let down = dpdy(place);
+    let past = point.past_border * point.clip.w;
+    let past_change = mat2x2(dpdx(past), dpdy(past));
     var covered = 0u;
     // The standard positions, from the pixel's centre.
     var position = vec2(-0.125, -0.375);
     for (var turn = 0u; turn < 4u; turn++) {
         let sample = place + right * position.x + down * position.y;
-        covered |= u32(is_surface(sample.xyz / sample.w)) << (turn ^ (turn >> 1u));
+        covered |= u32(is_surface(sample.xyz / sample.w, past + past_change * position)) << (turn ^ (turn >> 1u));
         position = vec2(-position.y, position.x);
     }
     return covered;
@@ -101,7 +106,7 @@ fn fade_and_cut(point: Point) {
 fn fade_and_mask(point: Point) {
     fade_and_cut(point);
     if MASKED {
-        if !is_surface(point.grid) {
+        if !is_surface(point.grid, point.past_border) {
             discard;
         }
     }

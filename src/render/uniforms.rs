@@ -22,7 +22,7 @@ pub(super) use uniform;
 
 uniform!(TerrainUniforms {
     eye_sample: IVec2,
-    far_border: Vec2,
+    last_sample: IVec2,
     eye_rest: Vec4,
     scale: Vec4,
     ramp: [Vec4; 8],
@@ -36,7 +36,7 @@ impl TerrainUniforms {
         let nearest = eye_sample * grid.spacing;
         Self {
             eye_sample: eye_sample.as_ivec2(),
-            far_border: (grid.extent() - eye.xz()).as_vec2(),
+            last_sample: grid.size.as_ivec2() - 1,
             eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3().extend(0.0),
             scale: scale.as_vec3().extend(0.0),
             ramp: palette.ramp.map(|colour| colour.extend(1.0)),

@@ -1,6 +1,7 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
 mod beside;
+mod between;
 mod bookmarks;
 mod compose;
 mod debug_draw;

@@ -1,7 +1,8 @@
 //! What is under a point, and what a ray meets first. Where terrains overlap, the finest that has ground there counts.
 
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use glam::{DVec3, Vec3Swizzles};
 
+use super::between::HeightAt;
 use super::terrain::Ground;
 use super::{Layer, LayerData, Layers, LocalSpace};
 use crate::analysis::Spot;
@@ -11,32 +12,28 @@ const PAST_A_HIT: f64 = 1e-6;
 
 impl Layers {
     /// The terrain that counts at a point of the world, with the point on its grid and its height there as stored.
-    fn ground_under(
-        &self,
-        point: DVec3,
-        height: impl Fn(&Ground, DVec3) -> Option<f64>,
-    ) -> Option<(&Layer, &Ground, DVec3)> {
+    fn ground_under(&self, point: DVec3, height: HeightAt) -> Option<(&Layer, &Ground, DVec3)> {
         self.finest_first().find_map(|(layer, ground)| {
             let own = self.on_grid(layer, ground, point)?;
-            Some((layer, ground, own.with_y(height(ground, own)?)))
+            Some((layer, ground, own.with_y(self.height_or_slope(ground, point, own, height)?)))
         })
     }
 
     /// The height of the ground as it is shown, from what is in memory. It may be rough far from the camera.
     pub fn ground_height(&self, point: DVec3) -> Option<f64> {
-        let (layer, _, own) = self.ground_under(point, |ground, own| ground.resident_height_at(own.xz()))?;
+        let (layer, _, own) = self.ground_under(point, Ground::resident_height_at)?;
         Some(layer.transform.to_world(own).y)
     }
 
     /// The exact height of the ground as it is shown. It may read the disk.
     pub fn read_ground_height(&self, point: DVec3) -> Option<f64> {
-        let (layer, _, own) = self.ground_under(point, |ground, own| ground.read_height_at(own.xz()))?;
+        let (layer, _, own) = self.ground_under(point, Ground::read_height_at)?;
         Some(layer.transform.to_world(own).y)
     }
 
     /// Whether a spot is on a bridge across a void, so that its height is no measurement. It may read the disk.
     pub fn is_on_bridge(&self, spot: Spot) -> bool {
-        let under = self.ground_under(spot.point, |ground, own| ground.read_height_at(own.xz()));
+        let under = self.ground_under(spot.point, Ground::read_height_at);
         spot.is_on_ground() && under.is_some_and(|(_, ground, own)| ground.terrain.is_bridged_at(own.xz()))
     }
 
@@ -45,10 +42,11 @@ impl Layers {
         self.has_finer(ground, point, Ground::resident_height_at)
     }
 
-    fn has_finer(&self, ground: &Ground, point: impl Fn() -> DVec3, height: fn(&Ground, DVec2) -> Option<f64>) -> bool {
+    fn has_finer(&self, ground: &Ground, point: impl Fn() -> DVec3, height: HeightAt) -> bool {
         let mut finer = self.finest_first().take_while(|(_, other)| !std::ptr::eq(*other, ground));
         finer.any(|(layer, other)| {
-            self.on_grid(layer, other, point()).is_some_and(|own| height(other, own.xz()).is_some())
+            let point = point();
+            self.on_grid(layer, other, point).and_then(|own| self.height_or_slope(other, point, own, height)).is_some()
         })
     }
 
@@ -56,7 +54,12 @@ impl Layers {
     pub fn pick(&self, from: DVec3, direction: DVec3) -> Option<Spot> {
         let (space, direction) = (self.earth().around(from), direction.normalize());
         let hits = self.0.iter().filter_map(|layer| Some((self.cast_ray(layer, &space, direction)?, layer)));
-        let (distance, layer) = hits.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let hit = hits.min_by(|a, b| a.0.total_cmp(&b.0));
+        let at_join = self.terrains().nth(1).and_then(|(layer, _)| {
+            let farthest = || self.bounds().distance(from) + self.bounds().size().length();
+            Some((self.cast_at_joins(&space, direction, hit.map_or_else(farthest, |(distance, _)| distance))?, layer))
+        });
+        let (distance, layer) = at_join.or(hit)?;
         let shown = space.world(from + direction * distance)?;
         let point = shown.with_y(layer.transform.true_height(shown.y));
         Some(Spot { point, footing: layer.transform.footing.unwrap_or(point.y) })

@@ -31,7 +31,9 @@ impl Nearby<'_> {
     /// A sweep is short, so the grid is taken to be flat and even around its start.
     fn search_ground<S: Search>(&self, layer: &Layer, ground: &Ground, sweep: Sweep, search: &mut S) {
         let Some(own) = self.layers.on_grid(layer, ground, self.world(sweep.from)) else { return };
-        let mut heights = ScaledHeights { ground, spacing: ground.terrain.grid.spacing, layer };
+        let has_joins = self.layers.has_several_terrains() && ground.closed_grid() == ground.terrain.grid;
+        let among = has_joins.then_some(self.layers);
+        let mut heights = ScaledHeights { ground, spacing: ground.terrain.grid.spacing, layer, among };
         let mut place = DAffine3::from_translation(layer.transform.origin());
         if let Some(surface) = self.layers.surface_of(ground) {
             let sample = ground.within_poles(own.xz()) / surface.spacing;
@@ -43,6 +45,7 @@ impl Nearby<'_> {
             let (axes, start) = (DMat3::from_cols(along_x, DVec3::Y, along_z), sample * heights.spacing);
             place = DAffine3::from_mat3_translation(axes, sweep.from - axes * DVec3::new(start.x, own.y, start.y));
         }
+        place *= DAffine3::from_translation(-heights.spacing.extend(0.0).xzy() * f64::from(heights.margin()));
         Obstacles { scene: None, terrain: Some(&heights) }.search_at(place, sweep, search);
     }
 }
@@ -113,11 +116,20 @@ struct ScaledHeights<'a> {
     layer: &'a Layer,
     ground: &'a Ground,
     spacing: DVec2,
+    /// If it may have joins.
+    among: Option<&'a Layers>,
+}
+
+impl ScaledHeights<'_> {
+    /// The samples that are added all round, for its joins.
+    fn margin(&self) -> u32 {
+        self.among.is_some().into()
+    }
 }
 
 impl Heights for ScaledHeights<'_> {
     fn size(&self) -> UVec2 {
-        self.ground.closed_grid().size
+        self.ground.closed_grid().size + 2 * self.margin()
     }
 
     fn spacing(&self) -> DVec2 {
@@ -125,6 +137,12 @@ impl Heights for ScaledHeights<'_> {
     }
 
     fn height(&self, column: u32, row: u32) -> f32 {
-        (f64::from(self.ground.resident_height(UVec2::new(column, row))) * self.layer.transform.height_scale()) as f32
+        let sample = UVec2::new(column, row).as_ivec2() - self.margin() as i32;
+        let within = UVec2::try_from(sample).ok().filter(|at| at.cmplt(self.ground.closed_grid().size).all());
+        let own = within.map_or(f32::NAN, |sample| self.ground.resident_height(sample));
+        match self.among.filter(|_| own.is_nan()) {
+            Some(layers) => layers.height_beside(self.layer, self.ground, sample).unwrap_or(f64::NAN) as f32,
+            None => (f64::from(own) * self.layer.transform.height_scale()) as f32,
+        }
     }
 }

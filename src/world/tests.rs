@@ -1,5 +1,6 @@
 mod cutaway;
 mod earth;
+mod several;
 mod walking;
 
 use std::sync::Arc;

@@ -209,7 +209,7 @@ fn a_stored_project_is_its_files_settings_and_view_and_options_go_over_it() {
     home.stats(&format!("terrain-1.billod --style elevation --exaggeration 1.5 --eye 4,14,16 --look-at {look_at}"));
     assert!(from_project == home.picture("out.png"));
     let mut viewer = billod::viewer::Viewer::open(&[home.path("project-1.billod-project")], &[]).unwrap();
-        assert_eq!((viewer.camera().eye.y, viewer.picture().unwrap().dimensions()), (14.0, (320, 200)));
+    assert_eq!((viewer.camera().eye.y, viewer.picture().unwrap().dimensions()), (14.0, (320, 200)));
 }
 
 #[test]

@@ -137,7 +137,11 @@ impl Desktop {
     pub fn control(&self, name: &str) -> Control {
         let mut last = None;
         wait_for(name, || {
-            let found = self.controls().into_iter().filter(|control| control.name == name).min_by_key(|control| control.is_text);
+            let found = self
+                .controls()
+                .into_iter()
+                .filter(|control| control.name == name)
+                .min_by_key(|control| control.is_text);
             found.clone().filter(|_| std::mem::replace(&mut last, found.clone()) == found)
         })
     }
@@ -164,7 +168,9 @@ impl Desktop {
     /// In place of what the box with the keyboard holds, and then Enter.
     pub fn enter(&self, text: &str) {
         self.xdotool("key ctrl+a");
-        assert!(self.program("xdotool").env("LC_ALL", "C.UTF-8").args(["type", "--", text]).status().unwrap().success());
+        assert!(
+            self.program("xdotool").env("LC_ALL", "C.UTF-8").args(["type", "--", text]).status().unwrap().success()
+        );
         self.xdotool("key Return");
     }
 

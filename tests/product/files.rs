@@ -17,7 +17,8 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     home.write("spire.obj", POST.replace("300 220", "380 190"));
     image::RgbImage::from_pixel(8, 8, [200, 40, 80].into()).save(home.path("photo.png")).unwrap();
     let bare = desktop.screenshot();
-    let becomes = |what, is_so: &dyn Fn(&image::RgbImage) -> bool| wait_for(what, || Some(desktop.screenshot()).filter(is_so));
+    let becomes =
+        |what, is_so: &dyn Fn(&image::RgbImage) -> bool| wait_for(what, || Some(desktop.screenshot()).filter(is_so));
 
     desktop.give_path("ctrl+shift+o", "psot.obj");
     desktop.sees("There is no psot.obj");
@@ -30,7 +31,9 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     desktop.click("Hide spire.obj");
     becomes("the spire to go", &|picture| *picture == with_post);
     desktop.click("Lower spire.obj");
-    wait_for("the new order", || (desktop.control("Show spire.obj").at[1] > desktop.control("Hide post.obj").at[1]).then_some(()));
+    wait_for("the new order", || {
+        (desktop.control("Show spire.obj").at[1] > desktop.control("Hide post.obj").at[1]).then_some(())
+    });
 
     desktop.drop_file("photo.png");
     let draped = becomes("the photograph", &|picture| *picture != with_post);

@@ -16,7 +16,8 @@ fn at_twice_the_scale_sizes_and_drags_are_the_same() {
         let desktop = Desktop::launch_with(Home::with_hills(), arguments, adjust).settled();
         assert_eq!(desktop.screenshot().dimensions(), (440 * scale, 300 * scale));
         let [x, y, drag] = [150, 150, 80].map(|logical| logical * scale);
-        desktop.xdotool(&format!("mousemove --window WINDOW {x} {y} mousedown 1 mousemove_relative {drag} 0 mouseup 1"));
+        desktop
+            .xdotool(&format!("mousemove --window WINDOW {x} {y} mousedown 1 mousemove_relative {drag} 0 mouseup 1"));
         desktop.sees("12° N");
         desktop.view()
     });
@@ -46,7 +47,8 @@ fn the_window_has_an_app_id_and_draws_nothing_while_it_is_covered() {
 
     let root = x.get_geometry(window).unwrap().reply().unwrap().root;
     let cover = x11rb::connection::Connection::generate_id(&x).unwrap();
-    x.create_window(0, cover, root, 0, 0, 900, 700, 0, xproto::WindowClass::INPUT_OUTPUT, 0, &Default::default()).unwrap();
+    x.create_window(0, cover, root, 0, 0, 900, 700, 0, xproto::WindowClass::INPUT_OUTPUT, 0, &Default::default())
+        .unwrap();
     x.map_window(cover).unwrap().check().unwrap();
     let before = desktop.point("--eye");
     let frames = desktop.frames_drawn();

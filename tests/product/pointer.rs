@@ -53,7 +53,10 @@ fn the_pointer_zooms_pans_orbits_and_travels_by_the_point_under_it() {
 
     let zoomed = after("click 4 click 4", &|camera| (share(camera) - 1.0 / 1.44).abs() < 1e-3);
     assert!(holds(pixel)(&zoomed));
-    let panned = after("keydown shift mousedown 1 mousemove_relative -- -90 40 mouseup 1 keyup shift", &holds(dvec2(240.0, 240.0)));
+    let panned = after(
+        "keydown shift mousedown 1 mousemove_relative -- -90 40 mouseup 1 keyup shift",
+        &holds(dvec2(240.0, 240.0)),
+    );
     assert!(panned.eye.y == start.eye.y && panned.forward.abs_diff_eq(start.forward, 1e-4));
     for (down, up) in [("mousedown 2", "mouseup 2"), ("keydown ctrl mousedown 1", "mouseup 1 keyup ctrl")] {
         let orbited = after(&format!("{down} mousemove_relative 100 0 {up}"), &holds(pixel));
@@ -104,7 +107,9 @@ fn a_lone_object_opens_in_orbit_and_the_toolbar_changes_the_way_of_moving() {
     let is_chosen = |way: &str| wait_for(way, || desktop.control(way).on.filter(|&on| on));
     let drag = |button: u8| {
         let before = Pinhole::of(&desktop);
-        desktop.xdotool(&format!("mousemove --window WINDOW 300 200 mousedown {button} mousemove_relative 60 0 mouseup {button}"));
+        desktop.xdotool(&format!(
+            "mousemove --window WINDOW 300 200 mousedown {button} mousemove_relative 60 0 mouseup {button}"
+        ));
         wait_for("a turn", || Some(Pinhole::of(&desktop)).filter(|after| *after != before)).eye != before.eye
     };
     is_chosen("Orbit");

@@ -29,6 +29,7 @@ pub use self::placed::{Lie, PlacedTerrain};
 pub use self::rim::{Rim, RimVertex};
 use self::rim_tree::RimTree;
 use self::station::Surveyor;
+pub use self::station::WIDEST_GAP;
 
 /// Detail stops growing this many of the coarsest terrain's cells from the eye, where its triangles run out of bits.
 const NEAREST_CELLS: f64 = 1e-4;

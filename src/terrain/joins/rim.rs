@@ -1,7 +1,7 @@
 //! A rim as triangles: ribbons that join two grounds, and the sides of a block where nothing lies beyond.
 //!
 //! A ribbon runs from bank to bank at their exact heights. The meshes there are off by up to the pixel error, so past
-//! each bank it has a flap, which rises by that much and then drops through the mesh.
+//! each bank it has a flap, which dips under the mesh and then rises through it.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec2, DVec3, IVec2, Vec3, Vec3Swizzles, Vec4};
@@ -14,6 +14,8 @@ use super::{Acuity, JoinView};
 const FLAP_PIXELS: f64 = 3.0;
 /// A flap rises at least this many pixels, for what the stations leave out.
 const LEAST_RISE: f64 = 0.5;
+/// In pixels: no step along one bank is as long.
+const LONGEST_STEP: f64 = 140.0;
 /// The sine of how far a side may face away and still be kept, since the eye moves on while it is shown.
 const MOST_AVERTED: f64 = 0.3;
 
@@ -132,10 +134,27 @@ impl RimBuilder<'_> {
             let shifted = |bank: Bank| Bank { place: bank.place - DVec2::X * shift, ..bank };
             let (near, far) = (shifted(near), shifted(crossing.far));
             let ([near_top, near_hem], [far_top, far_hem]) = (self.flap(near), self.flap(far));
-            let across = [near_hem, near_top, near].into_iter().chain(fold(crossing).map(shifted));
-            across.chain([far, far_top, far_hem]).for_each(|bank| self.push(bank, bank.tangent));
+            let across = [near_top, near_hem, near].into_iter().chain(fold(crossing).map(shifted));
+            across.chain([far, far_hem, far_top]).for_each(|bank| self.push(bank, bank.tangent));
         }
-        self.rim.ribbons.extend(strip(first, self.rim.vertices.len(), run.len()));
+        // Each step has two triangles for each band across, of which the last two bands are the far flap.
+        let triangles = Vec::from_iter(strip(first, self.rim.vertices.len(), run.len()));
+        for (ends, step) in run.array_windows().zip(triangles.chunks(triangles.len() / (run.len() - 1))) {
+            let left_out = if self.leaps(ends) { 4 } else { 0 };
+            self.rim.ribbons.extend(&step[..step.len() - left_out]);
+        }
+    }
+
+    /// Whether the far bank leaps from one ground to another, as from a pole to the seam. No mesh ends along that line,
+    /// and a flap that suited its ends would be a wall in its middle.
+    fn leaps(&self, [from, to]: &[Station; 2]) -> bool {
+        let Some((Crossing { far: from, .. }, Crossing { far: to, .. })) = from.crossing.zip(to.crossing) else {
+            return false;
+        };
+        let step = to.point - from.point;
+        let share = (self.acuity.eye - from.point).dot(step) / step.length_squared().max(f64::MIN_POSITIVE);
+        let pixel = self.acuity.pixel_at(from.point + step * share.clamp(0.0, 1.0));
+        step.reject_from_normalized(from.up).length() > LONGEST_STEP * pixel
     }
 
     fn add_side(&mut self, run: &[Station]) {
@@ -175,7 +194,11 @@ impl RimBuilder<'_> {
     fn flap(&self, bank: Bank) -> [Bank; 2] {
         let pixel = self.acuity.pixel_at(bank.point);
         let inland = bank.point + bank.inland * FLAP_PIXELS * pixel;
-        [self.rise, -self.rise - FLAP_PIXELS].map(|rise| Bank { point: inland + bank.up * rise * pixel, ..bank })
+        let place = bank.place + bank.inland_steps * FLAP_PIXELS * pixel;
+        [self.rise, -self.rise - FLAP_PIXELS / 2.0].map(|rise| {
+            let point = inland + bank.up * rise * pixel;
+            Bank { point, place, height: bank.height + (inland - bank.point).dot(bank.up), ..bank }
+        })
     }
 
     fn push(&mut self, bank: Bank, shading: Vec4) {

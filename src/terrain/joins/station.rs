@@ -8,7 +8,7 @@ use super::outline::OutlinePoint;
 use super::placed::PlacedTerrain;
 
 /// A gap of up to this many of a neighbour's cells is bridged. Tiles of a set are a cell apart at most.
-const WIDEST_GAP: f64 = 1.1;
+pub const WIDEST_GAP: f64 = 1.1;
 /// The cosine of the widest angle between an edge's normal and the way to its neighbour.
 const LEAST_FACING: f64 = 0.3;
 
@@ -23,6 +23,8 @@ pub(super) struct Bank {
     pub inland: DVec3,
     /// The (column, row) on the rim's own terrain that it is shaded and cut as.
     pub place: DVec2,
+    /// How that changes for a metre inland, on the rim's own terrain.
+    pub inland_steps: DVec2,
     pub tangent: Vec4,
 }
 
@@ -36,6 +38,7 @@ impl Bank {
             height: (point - terrain.point(place, 0.0)).dot(up),
             inland,
             place,
+            inland_steps: DVec2::ZERO,
             tangent: terrain.tangent(place).as_vec4(),
         }
     }
@@ -79,8 +82,10 @@ impl Surveyor<'_> {
         let (point, up) = (own.ground_or_mean(at.place, level), own.up(at.place));
         let inside = (at.place - at.normal * 2.0 * step).clamp(DVec2::ZERO, own.last());
         let normal = (own.point(at.place, 0.0) - own.point(inside, 0.0)).reject_from_normalized(up).normalize_or_zero();
-        let inland = own.ground(inside, level).map_or(-normal, |inside| (inside - point).normalize_or_zero());
-        let near = Bank::on(own, at.place, point, inland);
+        let (inland, length) =
+            own.ground(inside, level).map_or(-normal * 2.0 * metres, |inside| inside - point).normalize_and_length();
+        let inland_steps = if length > 0.0 { (inside - at.place) / length } else { DVec2::ZERO };
+        let near = Bank { inland_steps, ..Bank::on(own, at.place, point, inland) };
         let mut station = Station { near, normal, crossing: None, is_covered: false };
 
         let pole = own.poles[usize::from(at.outward.y > 0.0)].filter(|_| at.outward.y != 0.0);
