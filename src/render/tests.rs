@@ -294,17 +294,16 @@ fn every_mode_gives_the_same_depth_in_real_levels() {
 
 #[test]
 fn every_layer_is_drawn_where_rays_meet_it() {
-    let mut world = world_of(four_layers());
+    let mut content = four_layers();
+    // Too far apart to be joined.
+    content.layers.0[2..].iter_mut().for_each(|layer| layer.transform.place.x += 20.0);
+    let mut world = world_of(content);
     world.settings.look.exaggeration = 3.0;
     world.camera = Camera::looking_at(dvec3(100.0, 70.0, 170.0), dvec3(100.0, 0.0, 50.0));
     let depths = depth_of(&world.settle().unwrap());
     let (view, mut met) = (world.view(), std::collections::HashSet::new());
     let wrong = centres(SIZE).zip(&depths).filter(|&(pixel, &depth)| {
         let Some(spot) = world.layers().pick(view.camera.eye, view.ray(pixel)) else { return depth.is_finite() };
-        // A ribbon joins the two terrains there.
-        if spot.is_on_ground() && (90.0..105.0).contains(&spot.point.x) {
-            return depth.is_infinite();
-        }
         met.insert((spot.point.x > 100.0, spot.is_on_ground()));
         ((world.layers().shown(spot) - view.camera.eye).dot(view.camera.forward()) / f64::from(depth) - 1.0).abs()
             > 1e-3

@@ -80,7 +80,8 @@ impl Surveyor<'_> {
         let metres = step * own.terrain.grid.mean_spacing();
         let level = own.level_for(metres * 1.001);
         let (point, up) = (own.ground_or_mean(at.place, level), own.up(at.place));
-        let inside = (at.place - at.normal * 2.0 * step).clamp(DVec2::ZERO, own.last());
+        let reach = self.reach(at, step);
+        let inside = (at.place - at.normal * reach).clamp(DVec2::ZERO, own.last());
         let normal = (own.point(at.place, 0.0) - own.point(inside, 0.0)).reject_from_normalized(up).normalize_or_zero();
         let (inland, length) =
             own.ground(inside, level).map_or(-normal * 2.0 * metres, |inside| inside - point).normalize_and_length();
@@ -95,7 +96,7 @@ impl Surveyor<'_> {
             station.crossing = Some(Crossing { far, fold: None });
         } else if let Some(lap) = own.lap().filter(|_| at.outward.x != 0.0 && at.outward.y == 0.0) {
             station.is_covered = at.outward.x < 0.0;
-            station.crossing = if station.is_covered { None } else { self.across_seam(&station, lap, step, level) };
+            station.crossing = if station.is_covered { None } else { self.across_seam(&station, lap, reach, level) };
         } else {
             let foot = own.point(at.place, 0.0);
             let is_near = |other: &PlacedTerrain| other.ball.meets(Ball { centre: foot, radius: other.ball.radius });
@@ -109,11 +110,19 @@ impl Surveyor<'_> {
         station
     }
 
-    fn across_seam(&self, station: &Station, lap: f64, step: f64, level: u32) -> Option<Crossing> {
+    /// How many cells inland the slope of a bank is taken over: two steps, or more where columns crowd near a pole.
+    fn reach(&self, at: OutlinePoint, step: f64) -> f64 {
+        let (own, cells) = (self.own(), 2.0 * step);
+        let Some(lap) = own.lap().filter(|_| at.normal.y == 0.0) else { return cells };
+        let column = own.point(at.place, 0.0).distance(own.point(at.place - at.normal, 0.0));
+        (cells * own.terrain.grid.mean_spacing() / column).min(lap / 8.0).max(cells)
+    }
+
+    fn across_seam(&self, station: &Station, lap: f64, reach: f64, level: u32) -> Option<Crossing> {
         let (own, from) = (self.own(), station.near.place);
         let bank = |place: DVec2| {
             let point = own.ground(place, level)?;
-            let inland = own.ground(place + DVec2::X * 2.0 * step, level).map(|inland| (inland - point).normalize());
+            let inland = own.ground(place + DVec2::X * reach, level).map(|inland| (inland - point).normalize());
             Some(Bank::on(own, place, point, inland.unwrap_or(station.normal)))
         };
         let [(first, _), ..] = triangle_at(dvec2(from.x + 0.5, from.y));
