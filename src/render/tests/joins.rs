@@ -229,7 +229,7 @@ fn a_globe_is_closed_at_its_seam_and_its_poles() {
     };
     // Cell centres, samples on the poles with a cell left at the seam, and a repeated edge.
     let layouts = [((-179.75, 89.75), (720, 360)), ((0.0, 90.0), (720, 361)), ((-180.0, 90.0), (721, 361))];
-    let mut random = Rng::with_seed(3);
+    let (mut random, mut faults) = (Rng::with_seed(3), Vec::new());
     for (first, size) in layouts {
         let field = in_degrees(first.into(), DVec2::splat(0.5), size.into(), rough);
         let (truth, mut world) = (Truth(vec![Triangles::new(&field)]), world_with(&[field]));
@@ -244,10 +244,11 @@ fn a_globe_is_closed_at_its_seam_and_its_poles() {
             let from = LevelFrame::new(Ellipsoid::WGS_84, target, 0.0, 0.0).locate(aside.extend(0.0).xzy()).0;
             truth.aim(&mut world, [from, target], metres);
             let (wrong, _) = truth.check(&mut world, 0.0, 0.3);
-            assert!(wrong.is_empty(), "{wrong:?} of {first:?} at {target:?}, from {metres} m");
+            faults.extend(wrong.iter().map(|wrong| format!("{wrong}, of {first:?} at {target:?}, from {metres} m")));
             assert_culling_changes_nothing(&mut world);
         }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 #[test]

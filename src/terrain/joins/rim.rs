@@ -1,7 +1,7 @@
 //! A rim as triangles: ribbons that join two grounds, and the sides of a block where nothing lies beyond.
 //!
 //! A ribbon runs from bank to bank at their exact heights. The meshes there are off by up to the pixel error, so past
-//! each bank it has a flap, which dips under the mesh and then rises through it.
+//! each bank it has a flap, which ends in a hem from that far above the ground to below it.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec2, DVec3, IVec2, Vec3, Vec3Swizzles, Vec4};
@@ -134,7 +134,8 @@ impl RimBuilder<'_> {
             let shifted = |bank: Bank| Bank { place: bank.place - DVec2::X * shift, ..bank };
             let (near, far) = (shifted(near), shifted(crossing.far));
             let ([near_top, near_hem], [far_top, far_hem]) = (self.flap(near), self.flap(far));
-            let across = [near_top, near_hem, near].into_iter().chain(fold(crossing).map(shifted));
+            // The far flap is shaded as this terrain's edge, so it keeps under the other's mesh until its end.
+            let across = [near_hem, near_top, near].into_iter().chain(fold(crossing).map(shifted));
             across.chain([far, far_hem, far_top]).for_each(|bank| self.push(bank, bank.tangent));
         }
         // Each step has two triangles for each band across, of which the last two bands are the far flap.
