@@ -38,16 +38,23 @@ macro_rules! shorthands {
 shorthands! {
     "View" fov "DEGREES" "Vertical field of view [default: 60]",
     "View" size "WxH" "Image or window size [default: 1280x720]",
+    "View" projection "NAME" "perspective, orthographic, or for render also panorama or map [default: perspective]",
+    "View" dpi "N" "Pixels to an inch: stored in the image, and lines and text keep their size on paper",
     "View" pixel_error "PX" "Allowed error on screen; 0 is full detail [default: 1]",
     "View" culling "MODE" "auto, none, quadtree, octree, bsp or portal; bench also takes all [default: auto]",
     "View" quality "NAME" "draft, normal, or best for print [default: normal]",
-    "View" style "STYLE" "natural, elevation, slope, hillshade, depth or test [default: natural]",
+    "View" style "STYLE" "natural, elevation, slope, hillshade, depth, test, nodes or facets [default: natural]",
     "View" exaggeration "F" "Vertical scale of the terrain [default: 1]",
     "View" texture_opacity "F[,F...]" "From 0 to 1, for each --texture in turn [default: 1]",
     "View" time "TIME" "Put the sun where it stands then, such as 2027-06-21T07:00+02:00",
     "Placing a model" at "POINT" "Where the middle of its base stands [default: its own coordinates, else the terrain's middle]",
     "Placing a model" scale "F" "Multiplies its size [default: 1]",
     "Placing a model" rotate "DEGREES" "Turns it clockwise, as seen from above [default: 0]",
+    "Meshes" crop "CORNER,CORNER" "Part of the terrain: 42.6N,1.3E,42.7N,1.5E, or X0,Z0,X1,Z1 [default: all]",
+    "Meshes" max_error "METRES" "No sample is farther than this from the mesh [default: 1/1000 of the relief]",
+    "Meshes" max_triangles "N" "In place of --max-error: the least error that fits in so many",
+    "Meshes" print_width "MM" "Write a solid in millimetres, so wide from west to east",
+    "Meshes" print_base "MM" "Its thickness under the lowest ground [default: 3]",
     "Reading" up "y|z" "A model's up axis [default: by its format and coordinates]",
     "Reading" spacing "M[,M]" "Distance between samples [default: the file's, else 1]",
     "Reading" height_range "MIN,MAX" "Metres for the lowest and highest possible value of a unitless heightmap",
@@ -112,6 +119,10 @@ fn position(text: &str) -> Result<Position, String> {
     typed::position(&[text])
 }
 
+fn as_pair((key, value): &(&str, &str)) -> String {
+    format!("{key}={value}")
+}
+
 impl Options {
     fn user_config(&self) -> Option<PathBuf> {
         dirs::config_dir().filter(|_| !self.no_config).map(|folder| folder.join("billod").join("config.toml"))
@@ -122,6 +133,11 @@ impl Options {
         let mut options = self.clone();
         let was_given = options.shorthands.culling.take_if(|mode| mode.eq_ignore_ascii_case("all")).is_some();
         (options, was_given)
+    }
+
+    /// Whether an option that is short for a setting was given.
+    pub fn gives(&self, name: &str) -> bool {
+        name == "texture" && !self.texture.is_empty() || self.shorthands.given().any(|(given, _)| given == name)
     }
 
     pub fn aim(&self) -> Aim {
@@ -140,6 +156,19 @@ impl Options {
             _ => None,
         });
         unmet.map_or(Ok(()), |cause| Err(Failure::Usage(cause)))
+    }
+
+    /// With other defaults, which hold unless these options or a change in a config file say otherwise.
+    pub fn with_defaults(&self, defaults: &[(&str, &str)]) -> Result<Self, Failure> {
+        let changes = self.settings()?.changes(&Settings::default());
+        let kept = defaults.iter().filter(|(key, _)| changes.iter().all(|(setting, _)| setting.key() != *key));
+        let set = kept.map(as_pair).chain(self.set.iter().cloned()).collect();
+        Ok(Self { set, ..self.clone() })
+    }
+
+    /// As if each were given last with `--set`.
+    pub fn with_settings(&self, settings: &[(&str, &str)]) -> Self {
+        Self { set: self.set.iter().cloned().chain(settings.iter().map(as_pair)).collect(), ..self.clone() }
     }
 
     /// A lesson brings its own sample.

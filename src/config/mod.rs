@@ -3,9 +3,11 @@
 mod by_name;
 pub mod control;
 mod edits;
+mod exporting;
 pub mod guide;
 mod keys;
 mod light;
+mod picture;
 mod scenes;
 #[cfg(test)]
 mod tests;
@@ -18,8 +20,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::by_name::Change;
 pub use self::edits::NOTCH;
+pub use self::exporting::{Crop, Exporting};
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
+pub use self::picture::{Picture, Projection};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
@@ -38,11 +42,13 @@ pub struct Settings {
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,
+    pub picture: Picture,
     pub walk: Walk,
     pub window: Window,
     pub elevation: ReadOptions,
     pub model: ModelReading,
     pub placement: Placement,
+    pub export: Exporting,
     pub memory: Memory,
     pub keys: Keys,
 }
@@ -143,6 +149,10 @@ pub enum Style {
     Depth,
     /// The test that turned each vertex on.
     Test,
+    /// One colour for each quadtree node, by its size.
+    Nodes,
+    /// Each triangle is lit flat.
+    Facets,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -201,6 +211,13 @@ impl Daylight {
 pub struct EarthShape {
     pub curved: bool,
     pub refraction: f64,
+}
+
+impl EarthShape {
+    /// Only the Earth has air enough.
+    pub fn refraction_on(self, planet: crate::geo::Ellipsoid) -> f64 {
+        if planet.is_earth() { self.refraction } else { 0.0 }
+    }
 }
 
 impl Default for EarthShape {

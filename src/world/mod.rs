@@ -8,6 +8,7 @@ mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+pub mod handling;
 mod layers;
 mod locate;
 pub mod model;
@@ -15,6 +16,7 @@ mod opening;
 pub mod overlays;
 mod picking;
 pub mod project;
+mod projection;
 mod stack;
 mod surroundings;
 pub mod terrain;
@@ -22,7 +24,7 @@ pub mod terrain;
 pub mod tests;
 mod viewpoints;
 
-use glam::{DQuat, DVec2, DVec3, UVec2};
+use glam::{DVec2, DVec3, UVec2};
 
 pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
@@ -30,7 +32,7 @@ pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
-pub use self::locate::locate_eye_on;
+pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};
@@ -39,7 +41,7 @@ use self::terrain::{TerrainLayer, TerrainSet};
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;
-use crate::navigation::{Camera, CameraController, Input, Motion, Steering, View};
+use crate::navigation::{Camera, CameraController, Input, Motion, Steering, Tile};
 use crate::stream::{Step, Wake};
 
 pub struct World {
@@ -62,13 +64,16 @@ pub struct World {
     pub largest_texture: u32,
     /// The LOD bias that multiplies the pixel error, for a window that can't keep up while the view moves.
     pub motion_bias: f64,
+    /// The part of the picture that frames show, if it is drawn in tiles.
+    tile: Option<Tile>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
-    home: Option<Camera>,
+    /// The view to come back to, if one was given.
+    pub home: Option<Camera>,
     wake: Wake,
     /// In the last view that showed any terrain.
     terrain_triangles: usize,
@@ -90,6 +95,7 @@ impl World {
             draw_cost: DrawCost::default(),
             largest_texture: u32::MAX,
             motion_bias: 1.0,
+            tile: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
@@ -131,26 +137,8 @@ impl World {
         self.revision += 1;
     }
 
-    pub fn view(&self) -> View {
-        let controls = &self.settings.camera;
-        View {
-            camera: self.camera,
-            size: self.size,
-            fov: controls.fov,
-            // Reversed floating-point depth is as exact at the horizon as at a near plane this close.
-            near: (self.motion().flying_radius().min(controls.clearance) / 8.0).max(1e-12),
-            far: controls.far_plane.unwrap_or(f64::INFINITY),
-            tilt: DQuat::IDENTITY,
-        }
-    }
-
     pub fn earth(&self) -> &Earth {
         self.layers().earth()
-    }
-
-    /// Where a point of the world appears in the picture. `None` behind the eye.
-    pub fn pixel(&self, point: DVec3) -> Option<DVec2> {
-        self.view().pixel(self.earth().around(self.camera.eye).local(point))
     }
 
     pub fn contacts(&self) -> Contacts {

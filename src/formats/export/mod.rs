@@ -3,6 +3,7 @@
 mod baked_drape;
 mod glb;
 mod obj;
+mod picture;
 mod ply;
 pub(super) mod png;
 mod records;
@@ -12,7 +13,7 @@ mod stl;
 mod tests;
 mod tiff;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use glam::{DVec2, UVec2, Vec3};
@@ -20,11 +21,13 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use self::baked_drape::BakedDrape;
+pub(crate) use self::picture::{Band, Bands, Film, FilmFormat, PICTURE_EXTENSIONS, PictureHeader};
 use self::tiff::TiffWriter;
 use super::elevation::Rows;
+use crate::geo::{Definition, Surface};
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError, write_atomically};
-use crate::terrain::{Drape, Grid, Mesh, MeshVertex};
+use crate::terrain::{Drape, Grid, MapFrame, Mesh, MeshVertex};
 
 /// Refuses a name that `write_mesh` would, so that a caller can ask before any work.
 pub fn check_mesh_path(path: &Path) -> Result<(), FileError> {
@@ -56,20 +59,43 @@ pub fn mesh_outputs(path: &Path) -> Vec<PathBuf> {
     outputs
 }
 
+/// What goes into a mesh's file, where its format has room for it.
+#[derive(Clone, Copy, Default)]
+pub struct MeshExtras<'a> {
+    pub drape: Option<&'a Drape>,
+    /// Where its grid lies.
+    pub place: Option<(&'a Surface, MapFrame)>,
+    pub print: Option<Print>,
+}
+
+/// A solid for a printer.
+#[derive(Clone, Copy)]
+pub struct Print {
+    /// Millimetres for each metre.
+    pub scale: f64,
+    /// Millimetres under the lowest ground.
+    pub base: f64,
+}
+
+/// With the walls and the base that an STL has.
+pub fn solid_triangles(mesh: &Mesh) -> usize {
+    solid::Solid::new(mesh, None).triangles.len()
+}
+
 /// Writes OBJ, GLB, PLY or STL, by extension, and returns the number of triangles in the file.
-pub fn write_mesh(path: &Path, mesh: &Mesh, drape: Option<&Drape>) -> Result<usize, FileError> {
+pub fn write_mesh(path: &Path, mesh: &Mesh, extras: MeshExtras) -> Result<usize, FileError> {
     check_mesh_path(path)?;
     if mesh.triangles.is_empty() {
         let advice = "Use a terrain with at least three neighbouring samples that are not voids";
         return Err(FileError::new(path, "the mesh has no triangles").advise(advice));
     }
-    let write = match file::extension(path).as_str() {
-        "obj" => obj::write,
-        "glb" => glb::write,
-        "ply" => ply::write,
-        _ => return stl::write(path, mesh),
-    };
-    write(path, mesh, drape.map(|drape| BakedDrape::new(drape, mesh)).as_ref())?;
+    let texture = extras.drape.map(|drape| BakedDrape::new(drape, mesh));
+    match file::extension(path).as_str() {
+        "obj" => obj::write(path, mesh, texture.as_ref())?,
+        "glb" => glb::write(path, mesh, texture.as_ref(), extras.place)?,
+        "ply" => ply::write(path, mesh, texture.as_ref())?,
+        _ => return stl::write(path, mesh, extras.print),
+    }
     Ok(mesh.triangles.len())
 }
 
@@ -105,11 +131,23 @@ pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
     })
 }
 
-/// Writes a float32 TIFF, bit for bit, from rows that start at the top.
-pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileError> {
-    assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
-    check_depth_path(path)?;
-    write_atomically(path, |out| TiffWriter::new(size, Vec::new()).write(out, |visit| visit(depths)))
+/// Writes a GeoTIFF of a byte for each sample, in which `void` stands for no data.
+pub fn write_classes(path: &Path, grid: &Grid, classes: &[u8], void: u8) -> Result<(), FileError> {
+    let mut tags = tiff::placing_tags(grid.map.unwrap_or(MapFrame::local(grid.spacing)));
+    tags.push(tiff::nodata_tag(void));
+    write_atomically(path, |out| TiffWriter::new(grid.size, tags).write_bytes(out, classes))
+}
+
+/// GeoTIFF's keys hold a system's code. One that has none is named in the side file that GDAL and QGIS read.
+pub fn name_system(path: &Path, map: Option<MapFrame>, definition: &Definition) -> Result<(), FileError> {
+    let has_no_code = map.is_some_and(|map| map.epsg.is_none_or(|code| code > u16::MAX.into()));
+    let Some(system) = definition.text.as_ref().filter(|_| has_no_code && file::extension(path).starts_with("tif"))
+    else {
+        return Ok(());
+    };
+    let system = file::printable(system).replace('&', "&amp;").replace('<', "&lt;");
+    let side_file = path.with_added_extension("aux.xml");
+    write_atomically(&side_file, |out| writeln!(out, "<PAMDataset><SRS>{system}</SRS></PAMDataset>"))
 }
 
 /// Writes a PNG.

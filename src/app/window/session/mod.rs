@@ -3,9 +3,12 @@
 mod actions;
 mod choosing;
 mod errands;
+mod flight;
+mod inspecting;
 mod loading;
 mod recent;
 mod saving;
+mod teaching;
 mod travel;
 
 use std::collections::BTreeSet;
@@ -19,12 +22,16 @@ use winit::window::Window;
 
 pub(super) use self::choosing::{Output, Prompt, Purpose};
 use self::errands::Errand;
+use self::flight::Keyframes;
+pub(super) use self::inspecting::Selection;
 pub(super) use self::loading::Placing;
 use self::loading::{Loading, Occasion};
+use self::teaching::Teaching;
 use super::hand::Hand;
 use super::tools::{ToolEvent, Tools};
 use super::watcher::Watcher;
 use crate::analysis::Spot;
+use crate::app::lessons::Lesson;
 use crate::app::options::{Configuration, Options};
 use crate::app::{Failure, report};
 use crate::config::{Action, Settings};
@@ -40,7 +47,19 @@ pub(super) struct Notice {
     pub text: String,
     /// What files that have just replaced others would have made if they had been added.
     pub if_added: Option<Project>,
-    until: Instant,
+    lasts: Duration,
+    /// Its time runs from then, since a frame may be slow to come.
+    shown_at: Option<Instant>,
+}
+
+impl Notice {
+    pub fn mark_shown(&mut self) {
+        self.shown_at.get_or_insert_with(Instant::now);
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        Some(self.lasts.saturating_sub(self.shown_at?.elapsed()))
+    }
 }
 
 pub(super) struct Session {
@@ -53,10 +72,18 @@ pub(super) struct Session {
     pub error: Option<String>,
     pub prompt: Option<Prompt>,
     pub bookmarks: Vec<Bookmark>,
+    pub keyframes: Keyframes,
     /// What was opened lately, newest first.
     pub recent: Vec<Vec<PathBuf>>,
     /// The place that was last gone to.
     pub pin: Option<Spot>,
+    /// The part of a model that was last clicked.
+    pub selection: Option<Selection>,
+    /// Whether a model's handles are shown, and a click moves it.
+    pub is_placing: bool,
+    pub teaching: Option<Teaching>,
+    /// One whose sample is being made.
+    wanted_lesson: Option<&'static Lesson>,
     /// Files come one event each, and are opened together.
     pub dropped: Option<(Vec<PathBuf>, Placing)>,
     /// By the panel's buttons, to be done as if by their keys.
@@ -97,8 +124,13 @@ impl Session {
             error: None,
             prompt: None,
             bookmarks: Vec::new(),
+            keyframes: Keyframes::default(),
             recent: Vec::new(),
             pin: None,
+            selection: None,
+            is_placing: false,
+            teaching: None,
+            wanted_lesson: None,
             dropped: None,
             pressed: Vec::new(),
             wants_screenshot: false,
@@ -126,12 +158,19 @@ impl Session {
         self.world.settings = self.options.with_project(&project).settings()?;
         self.world.size = self.world.settings.window.size;
         self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
-        self.load(project, self.world.settings.clone(), Occasion::Launch);
+        self.options.check_files(files)?;
+        match self.options.lesson {
+            Some(lesson) => self.launch_lesson(lesson),
+            None => self.load(project, self.world.settings.clone(), Occasion::Launch),
+        }
         Ok(())
     }
 
     /// Of the project, or else of the files.
     pub fn name(&self) -> String {
+        if let Some(teaching) = &self.teaching {
+            return teaching.lesson.title.into();
+        }
         match (&self.loading, &self.project_file) {
             (Some(loading), _) if loading.occasion == Occasion::Launch => loading.name(),
             (_, Some(file)) => name(std::slice::from_ref(file)),
@@ -143,8 +182,8 @@ impl Session {
     /// For as long as it takes to read.
     pub fn tell(&mut self, text: impl Display) {
         let text = text.to_string();
-        let until = Instant::now() + Duration::from_millis(2500 + 45 * text.len().min(200) as u64);
-        self.notice = Some(Notice { text, if_added: None, until });
+        let lasts = Duration::from_millis(2500 + 45 * text.len().min(200) as u64);
+        self.notice = Some(Notice { text, if_added: None, lasts, shown_at: None });
     }
 
     pub fn fail(&mut self, text: impl Display) {
@@ -164,7 +203,7 @@ impl Session {
 
     /// How long until [`Self::attend`] has something to do unasked.
     pub fn next_duty(&self) -> Option<Duration> {
-        let notice = self.notice.as_ref().map(|notice| notice.until.saturating_duration_since(Instant::now()));
+        let notice = self.notice.as_ref().and_then(Notice::time_left);
         let files = self.loading.as_ref().map_or(self.file_watcher.due_in(), |_| Some(PROGRESS_TICK));
         [notice, files, self.config_watcher.due_in(), self.world.building().map(|_| 3 * PROGRESS_TICK)]
             .into_iter()
@@ -174,7 +213,7 @@ impl Session {
 
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
     pub fn attend(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
-        self.notice.take_if(|notice| notice.until <= Instant::now());
+        self.notice.take_if(|notice| notice.time_left() == Some(Duration::ZERO));
         self.attend_loading()?;
         if self.config_watcher.take_change() {
             let options = self.options.clone();
