@@ -81,6 +81,7 @@ pub enum Needs {
     HeaderlessFile,
     Model,
     ModelFile,
+    VectorFile,
     FloorPlan,
     SoftwareAdapter,
     ModelOnSoftware,
@@ -112,6 +113,7 @@ macro_rules! groups {
 }
 
 groups! {
+    Routes Layers "Routes and names" true,
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
     Exported Layers "Exported meshes" false,
