@@ -271,9 +271,9 @@ fn a_scale_bar_is_as_long_as_it_says() {
     home.succeeds(
         "render hills.asc --projection map --size 720x500 --style elevation --set picture.scale_bar=true -o a.png",
     );
-    let picture = home.picture("a.png");
+    let picture = home.with_alpha("a.png");
     let length = |row| {
-        let inked = || (0..720).filter(|&x| picture[(x, row)].0.iter().all(|&level| level < 50));
+        let inked = || (0..720).filter(|&x| matches!(picture[(x, row)].0, [..50, ..50, ..50, 255]));
         inked().max().zip(inked().min()).map_or(0, |(last, first)| last + 1 - first)
     };
     // The lowest rows with ink are the bar's.
