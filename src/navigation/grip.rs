@@ -1,6 +1,6 @@
 //! Moving the camera by a point that the pointer holds: orbiting it, dragging it across the picture, and zooming to it.
 
-use glam::{DVec2, DVec3};
+use glam::{DQuat, DVec2, DVec3};
 
 use super::{Camera, Input, Motion, Surroundings};
 use crate::config::NOTCH;
@@ -16,6 +16,8 @@ pub struct Grip {
     pub point: DVec3,
     /// Whether a drag slides the point level, as a map on a table, or else across the view.
     pub slides_level: bool,
+    /// Of the planet, if the point is so far off that a drag should turn the globe.
+    pub globe_radius: Option<f64>,
     /// Pixels to orbit by.
     pub turn: DVec2,
     /// The ray to bring the point onto.
@@ -39,6 +41,12 @@ impl Grip {
         if !self.is_pulling() {
             return false;
         }
+        if let Some(radius) = self.globe_radius
+            && let Some(ray) = self.towards.take()
+        {
+            self.turn_globe(camera, radius, ray);
+            return true;
+        }
         let point = camera.eye + camera.world_from_view() * self.point;
         if let Some(ray) = self.towards.take() {
             self.pan(camera, point, ray);
@@ -53,6 +61,21 @@ impl Grip {
         motion.orbit(camera, point, &Input { drag: std::mem::take(&mut self.turn), wheel, ..Input::default() });
         self.point = camera.world_from_view().inverse() * (point - camera.eye);
         true
+    }
+
+    /// The eye goes round the planet's centre, by the turn that takes the ground on the ray to the point. The camera
+    /// turns with it as it keeps level. A ray that misses the planet does nothing.
+    fn turn_globe(&mut self, camera: &mut Camera, radius: f64, ray: DVec3) {
+        let (eye, ray) = (DVec3::Y * (radius + camera.eye.y), ray.normalize());
+        let (point, direction) = (eye + camera.world_from_view() * self.point, camera.world_from_view() * ray);
+        let nearest = -eye.dot(direction);
+        let distance = nearest - (point.length_squared() - eye.length_squared() + nearest * nearest).sqrt();
+        if distance > 0.0 {
+            let hit = eye + direction * distance;
+            let axis = hit.cross(point).normalize_or_zero();
+            camera.eye += DQuat::from_scaled_axis(axis * hit.angle_between(point)) * eye - eye;
+            self.point = ray * distance;
+        }
     }
 
     fn pan(&self, camera: &mut Camera, point: DVec3, ray: DVec3) {
@@ -77,6 +100,21 @@ mod tests {
 
     use super::*;
     use crate::world::tests::world;
+
+    #[test]
+    fn a_drag_turns_the_globe_with_the_pointer_at_the_same_height() {
+        let (radius, height) = (6.4e6, 9e6);
+        let mut camera = Camera { eye: DVec3::Y * height, heading: 0.0, pitch: -std::f64::consts::FRAC_PI_2 };
+        let mut grip = Grip { point: DVec3::NEG_Z * height, ..Grip::default() };
+        // The pointer goes to the ground that is 20° to the east, so the eye must go 20° west.
+        let (sine, cosine) = 20_f64.to_radians().sin_cos();
+        grip.turn_globe(&mut camera, radius, DVec3::new(radius * sine, 0.0, radius * cosine - radius - height));
+        let expected = DVec3::new(-sine, cosine, 0.0) * (radius + height) - DVec3::Y * radius;
+        assert!(camera.eye.distance(expected) < 1.0, "{}", camera.eye);
+        let turned = camera;
+        grip.turn_globe(&mut camera, radius, DVec3::new(1.0, 0.0, -0.1));
+        assert_eq!(camera, turned);
+    }
 
     #[test]
     fn the_held_point_stays_under_the_pointer() {

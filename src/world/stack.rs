@@ -20,7 +20,7 @@ pub struct LayerEntry {
     /// None for one of the demo's.
     pub files: Vec<PathBuf>,
     pub is_shown: bool,
-    /// Whether it is the terrain whose grid gives `X,Y,Z`, though another comes before it.
+    /// Whether it is [the origin](Content::is_origin), though another of its kind is listed before it.
     pub is_origin: bool,
 }
 
@@ -30,10 +30,14 @@ impl LayerEntry {
         Self { files, is_shown: true, is_origin: false }
     }
 
+    fn in_opening_order(entries: &[Self]) -> impl Iterator<Item = &Self> {
+        let (origins, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_origin);
+        origins.into_iter().chain(others)
+    }
+
     /// In the order to open them in.
     pub fn files_of(entries: &[Self]) -> Vec<PathBuf> {
-        let (origin, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_origin);
-        origin.into_iter().chain(others).flat_map(|entry| entry.files.clone()).collect()
+        Self::in_opening_order(entries).flat_map(|entry| entry.files.clone()).collect()
     }
 
     fn names(&self, layer: &Layer) -> bool {
@@ -45,7 +49,7 @@ impl Content {
     /// Each entry's models make a layer of their own.
     pub fn open_entries(entries: &[LayerEntry], settings: &Settings, events: &Events) -> Result<Self, FileError> {
         let mut models = Vec::new();
-        for entry in entries {
+        for entry in LayerEntry::in_opening_order(entries) {
             models.push(models_among(&entry.files)?);
         }
         let later: Vec<_> = models.into_iter().filter(|files| !files.is_empty()).skip(1).collect();
@@ -101,21 +105,27 @@ impl Content {
         }
     }
 
-    /// Whether it is the terrain that was opened first, whose grid gives `X,Y,Z`.
+    /// Whether it was the first of its kind to be opened. That terrain's grid gives `X,Y,Z`, and that model is the one
+    /// that the settings place.
     pub fn is_origin(&self, layer: &Layer) -> bool {
         let all = self.layers.0.iter().chain(self.hidden.iter().map(|(_, layer)| layer));
-        let terrains = all.filter(|layer| is_terrain(layer));
-        let first = terrains.min_by_key(|layer| self.files.iter().position(|file| layer.files.contains(file)));
-        is_terrain(layer) && first.is_some_and(|first| first.files == layer.files)
+        let alike = all.filter(|other| are_alike(layer, other));
+        let first = alike.min_by_key(|other| self.files.iter().position(|file| other.files.contains(file)));
+        first.is_some_and(|first| first.files == layer.files)
+    }
+
+    /// Whether it is shown or not.
+    pub fn first_terrain(&self) -> Option<Layer> {
+        let mut all = self.stack().into_iter().map(|stacked| stacked.layer);
+        all.find(|layer| matches!(layer.data, LayerData::Terrain(_)) && self.is_origin(layer))
     }
 
     pub fn entries(&self) -> Vec<LayerEntry> {
         let stack = self.stack();
-        let first_terrain = stack.iter().position(|stacked| is_terrain(&stacked.layer));
         let entry = |(place, Stacked { layer, is_shown }): (usize, &Stacked)| LayerEntry {
             files: layer.files.to_vec(),
             is_shown: *is_shown,
-            is_origin: self.is_origin(layer) && Some(place) != first_terrain,
+            is_origin: self.is_origin(layer) && stack[..place].iter().any(|below| are_alike(layer, &below.layer)),
         };
         stack.iter().enumerate().map(entry).collect()
     }
@@ -135,8 +145,8 @@ impl Content {
     }
 }
 
-fn is_terrain(layer: &Layer) -> bool {
-    matches!(layer.data, LayerData::Terrain(_))
+fn are_alike(a: &Layer, b: &Layer) -> bool {
+    std::mem::discriminant(&a.data) == std::mem::discriminant(&b.data)
 }
 
 fn models_among(files: &[PathBuf]) -> Result<Vec<PathBuf>, FileError> {

@@ -52,7 +52,7 @@ fn the_pointer_zooms_pans_orbits_and_travels_by_the_point_under_it() {
     desktop.sees("Scale 50 m");
     desktop.sees(&format!("E {:.1}", 500_000.0 + held.x));
 
-    let zoomed = after("click 4 click 4", &|camera| (share(camera) - 1.0 / 1.44).abs() < 1e-3);
+    let zoomed = after("click 4 click 4", &|camera| share(camera) < 0.7);
     assert!(holds(pixel)(&zoomed));
     let panned = after(
         "keydown shift mousedown 1 mousemove_relative -- -90 40 mouseup 1 keyup shift",

@@ -78,6 +78,9 @@ impl Hand {
                     let found = found.map(|spot| seen(world, spot)).filter(|point| point.z < 0.0);
                     grip.point = found.unwrap_or_else(|| ray(pixel) * depth_of_nothing(world));
                     grip.slides_level = found.is_some() && world.layers().ground().is_some();
+                    let radius = world.earth().surface().map(|surface| surface.ellipsoid.equatorial);
+                    grip.globe_radius =
+                        radius.filter(|radius| found.is_some_and(|point| point.length() > radius / 100.0));
                     self.grabbed_at = pixel;
                     self.pivot = None;
                 }

@@ -3,7 +3,7 @@
 use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, pos2, vec2};
 use glam::Vec3;
 
-use super::{ACCENT, FAINT, TEXT, card, card_in, metres, within_margins};
+use super::{ACCENT, FAINT, TEXT, card_in, metres, within_margins};
 use crate::analysis::Measurement;
 use crate::app::window::session::Session;
 use crate::app::window::tools::{Tool, Tools};
@@ -47,13 +47,13 @@ pub(super) fn compass(context: &Context, session: &mut Session) {
     });
 }
 
-pub(super) fn legend(context: &Context, frame: &Frame) {
+pub(super) fn legend(context: &Context, frame: &Frame, room: Rect) {
     let Some(palette) = frame.main().terrains.first().map(|terrain| &terrain.palette) else { return };
     let scale = palette.legend(frame.look.style);
     if scale.is_none() && frame.look.style != Style::Test && !frame.look.contours {
         return;
     }
-    card(context, "legend", Align2::RIGHT_CENTER, |ui| {
+    card_in(context, "legend", Align2::RIGHT_TOP, room, 10.0, |ui| {
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
         if let Some(Legend { title, bar, labels }) = scale {
             ui.strong(title);

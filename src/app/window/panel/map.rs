@@ -49,7 +49,8 @@ impl OverviewMap {
             _ => return,
         };
         let extent = extent.max(DVec2::splat(1e-9));
-        let side = if debug.lines.is_empty() { SIDE } else { 1.4 * SIDE };
+        let side = SIDE.min(f64::from(context.content_rect().height()) / 4.0);
+        let side = if debug.lines.is_empty() { side } else { 1.4 * side };
         let size = (extent * side / extent.max_element()).max(DVec2::splat(12.0));
         card(context, "map", Align2::RIGHT_BOTTOM, |ui| {
             let (response, painter) = ui.allocate_painter(size.as_vec2().to_array().into(), Sense::click_and_drag());

@@ -5,7 +5,6 @@ mod controls;
 mod figures;
 mod handles;
 mod help;
-#[allow(dead_code)]
 mod icons;
 mod inspector;
 mod instruments;
@@ -101,7 +100,7 @@ impl Panel {
             let show = |ui: &mut Ui| overlay_key::show(ui, &session.world, report.frame);
             card_in(context, "overlay key", Align2::RIGHT_TOP, column, 10.0, show);
         } else {
-            instruments::legend(context, report.frame);
+            instruments::legend(context, report.frame, column);
         }
         if let Some(lesson) = session.teaching.as_ref().map(|teaching| teaching.lesson) {
             let caption = |ui: &mut Ui| lessons::caption(ui, session, lesson, report.frame, free.width() - 24.0);

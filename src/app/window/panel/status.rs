@@ -70,7 +70,7 @@ fn heading(radians: f64) -> String {
 
 /// It holds for the surface in the middle of the picture. With sky there, its room stays empty.
 fn scale_bar(ui: &mut Ui, metres_a_point: Option<f64>) {
-    let room = ui.allocate_space(vec2(LONGEST_BAR as f32 + 118.0, HEIGHT)).1;
+    let room = ui.allocate_space(vec2(LONGEST_BAR as f32 + 130.0, HEIGHT)).1;
     let Some(metres_a_point) = metres_a_point else { return };
     let (metres, words) = round_length(LONGEST_BAR * metres_a_point);
     let (left, right) = (room.left(), room.left() + (metres / metres_a_point) as f32);

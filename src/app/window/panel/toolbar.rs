@@ -9,7 +9,7 @@ use crate::app::window::tools::Tool;
 use crate::config::Action;
 
 /// In a window narrower than this, the buttons go without their names.
-const ROOM_FOR_NAMES: f32 = 960.0;
+const ROOM_FOR_NAMES: f32 = 930.0;
 
 #[derive(Default)]
 pub(in crate::app::window) struct Toolbar {

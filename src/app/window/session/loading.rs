@@ -72,7 +72,7 @@ impl Loading {
 
 /// Whether shown or not.
 fn has_terrain(content: &Content) -> bool {
-    content.stack().iter().any(|stacked| content.is_origin(&stacked.layer))
+    content.first_terrain().is_some()
 }
 
 impl Session {
@@ -165,6 +165,9 @@ impl Session {
         let mut content = self.world.content().clone();
         let mut stack = content.stack();
         let Stacked { layer, .. } = stack.remove(place);
+        if layer.transform.footing.is_some() && content.is_origin(&layer) {
+            self.world.settings.placement = Default::default();
+        }
         content.files.retain(|file| !layer.files.contains(file));
         content.restack(stack);
         self.world.show(content);

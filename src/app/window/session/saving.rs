@@ -112,7 +112,10 @@ impl Session {
         let point = |point: glam::DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
         let content = self.world.content();
         // Even a hidden terrain gives the coordinates their meaning.
-        let left_out = content.hidden.iter().filter(|(_, layer)| !content.is_origin(layer));
+        let left_out = content
+            .hidden
+            .iter()
+            .filter(|(_, layer)| content.first_terrain().is_none_or(|first| first.files != layer.files));
         let left_out =
             LayerEntry::files_of(&Vec::from_iter(left_out.map(|(_, layer)| LayerEntry::of(layer.files.to_vec()))));
         let mut words = vec!["billod".to_owned()];
