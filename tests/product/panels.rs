@@ -7,6 +7,7 @@ use crate::window::on_hills;
 #[test]
 fn keys_say_what_they_change_and_the_help_scrolls_and_closes() {
     let desktop = on_hills("");
+    desktop.sees("Saved");
     for (key, words) in [
         ("s", "Style: Elevation"),
         ("w", "Draw as: Wireframe"),

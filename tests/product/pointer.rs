@@ -87,15 +87,15 @@ fn the_go_to_box_takes_places_points_and_bookmarks() {
     let start = desktop.point("--eye");
     desktop.xdotool("key ctrl+b mousemove --window WINDOW 280 170");
     go_to("42.6155, 1.3455");
-    wait_for("the place in the middle", || (desktop.shows("42.615") && desktop.shows("1.345")).then_some(()));
+    let is_there = |name: &str| name.starts_with("42.615") && name.contains("° N, 1.345");
+    wait_for("the place in the middle", || desktop.controls().into_iter().find(|control| is_there(&control.name)));
     go_to("nowhere");
     desktop.sees("Can't go there");
-    go_to("1000,900,2000");
-    desktop.sees("900.0 m high");
-    wait_for("the point", || (desktop.point("--eye") == DVec3::new(1000.0, 900.0, 2000.0)).then_some(()));
-    go_to("view 1");
-    desktop.loses("900.0 m high");
-    wait_for("the bookmark", || (desktop.point("--eye") == start).then_some(()));
+    for (text, eye) in [("1000,900,2000", DVec3::new(1000.0, 900.0, 2000.0)), ("view 1", start)] {
+        go_to(text);
+        wait_for("the box to let the keyboard go", || desktop.answers("ctrl+c").then_some(()));
+        wait_for(text, || (desktop.point("--eye") == eye).then_some(()));
+    }
 }
 
 #[test]

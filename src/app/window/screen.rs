@@ -92,7 +92,9 @@ impl Screen {
     pub fn offer(&mut self, event: &WindowEvent, cursor: Option<DVec2>, expects_text: bool) -> bool {
         if let WindowEvent::KeyboardInput { event, .. } = event {
             let is_typing = expects_text || self.input.egui_ctx().text_edit_focused();
-            if !is_typing || event.logical_key == Key::Named(NamedKey::Tab) {
+            // An Enter that is held must not answer the next question too.
+            let is_held_enter = event.repeat && event.logical_key == Key::Named(NamedKey::Enter);
+            if !is_typing || is_held_enter || event.logical_key == Key::Named(NamedKey::Tab) {
                 return is_typing;
             }
         }

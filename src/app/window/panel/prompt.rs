@@ -12,12 +12,14 @@ pub(super) fn show(context: &Context, session: &mut Session) {
         ui.set_width((context.content_rect().width() - 60.0).clamp(100.0, 480.0));
         ui.spacing_mut().item_spacing.y = 9.0;
         ui.label(RichText::new(prompt.purpose.title()).heading().strong());
-        let field = egui::TextEdit::singleline(&mut prompt.text).desired_width(f32::INFINITY).margin(vec2(8.0, 6.0));
-        let field = ui.add(field).accessible_name("Path");
-        is_answered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
-        if !field.has_focus() && !field.lost_focus() {
-            field.request_focus();
+        // Before the box is drawn, so that it misses nothing that was typed.
+        let id = egui::Id::unique("path");
+        if !ui.memory(|memory| memory.has_focus(id)) {
+            ui.memory_mut(|memory| memory.request_focus(id));
         }
+        let field = egui::TextEdit::singleline(&mut prompt.text).id(id).margin(vec2(8.0, 6.0));
+        ui.add(field.desired_width(f32::INFINITY)).accessible_name("Path");
+        is_answered = ui.input(|input| input.key_pressed(Key::Enter));
         if let Some(remark) = &prompt.remark {
             ui.colored_label(ACCENT, remark);
         }

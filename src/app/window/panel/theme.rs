@@ -10,7 +10,11 @@ const HAIRLINE: Color32 = Color32::from_rgb(52, 58, 68);
 
 pub(in crate::app::window) fn set_style(context: &Context) {
     context.set_theme(egui::Theme::Dark);
-    context.options_mut(|options| options.zoom_with_keyboard = false);
+    context.options_mut(|options| {
+        options.zoom_with_keyboard = false;
+        // A click lasts at least a frame, however slow that is.
+        options.input_options.max_click_duration = f64::INFINITY;
+    });
     context.global_style_mut(|style| {
         for (kind, size) in
             [(TextStyle::Small, 11.0), (TextStyle::Body, 13.0), (TextStyle::Button, 13.0), (TextStyle::Heading, 16.0)]
