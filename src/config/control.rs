@@ -81,6 +81,7 @@ pub enum Needs {
     HeaderlessFile,
     Model,
     ModelFile,
+    VectorFile,
     FloorPlan,
     SoftwareAdapter,
     ModelOnSoftware,
@@ -112,6 +113,7 @@ macro_rules! groups {
 }
 
 groups! {
+    Routes Layers "Routes and names" true,
     Standing Layers "Where the model stands" false,
     Reading Layers "How the files are read" false,
     Exported Layers "Exported meshes" false,
@@ -119,6 +121,7 @@ groups! {
     Landscape Look "Water, snow and trees" true,
     Painting Look "Your own ground textures" false,
     Lens Look "Lens" true,
+    Print Look "Printed over the picture" false,
     Section Look "Section" true,
     Planet Look "The round Earth" false,
     Sun Light "Sun" true,

@@ -57,8 +57,8 @@ use SettingKind::*;
 
 /// No height or distance in metres is larger.
 pub const HUGE: f64 = 1e9;
-/// The largest texture that every adapter has.
-pub const MAX_IMAGE_SIDE: f64 = 8192.0;
+/// The most that JPEG and GIF can hold.
+pub const MAX_IMAGE_SIDE: f64 = 65_535.0;
 
 /// Each row is a name, a kind, its help and its control. A row with no control gets a plain one, under Other.
 macro_rules! sections {
@@ -124,6 +124,8 @@ const SETTINGS: &[Setting] = sections![
             Surface.shows("Contour lines").needs(Terrain)),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief",
             Surface.shows("Contours every").unit(" m").slider(Logarithmic(1.0, 1000.0)).auto(ContourInterval).needs(Terrain).when(|all| all.look.contours)),
+        ("contour_labels", Flag, "Write their heights on the stronger contour lines",
+            Surface.shows("Heights on contours").needs(Terrain).when(|all| all.look.contours)),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres",
             Landscape.shows("Water level").unit(" m").slider(Heights).off(ValleyFloor).needs(Terrain)),
         ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the place",
@@ -184,6 +186,22 @@ const SETTINGS: &[Setting] = sections![
             Planet.shows("Curved").needs(MappedTerrain)),
         ("refraction", Number(0.0, 1.0), "Light bends with this share of the Earth's curvature, which lifts distant ground",
             Planet.shows("Bending of light").needs(MappedTerrain).when(|all| all.earth.curved)),
+    ]),
+    ("vectors", &[
+        ("line_scale", Number(0.1, 10.0), "Multiplies the width of the lines on the ground",
+            Routes.shows("Line width").unit("×").slider(Logarithmic(0.3, 4.0)).needs(VectorFile)),
+        ("labels", Flag, "Write the names of points",
+            Routes.shows("Names").needs(VectorFile)),
+        ("label_scale", Number(0.3, 10.0), "Multiplies the size of names, and of contours' heights",
+            Routes.shows("Name size").unit("×").slider(Logarithmic(0.6, 3.0)).needs(VectorFile)),
+        ("profile", Flag, "Show the longest line's length, ascent and profile on the picture",
+            Routes.shows("Profile").needs(VectorFile)),
+    ]),
+    ("viewshed", &[
+        ("observer", Text(spelling::<super::Point>), "Tint the ground by whether it is seen from here: X,Y,Z, or a place such as 42.6669N,1.3978E",
+            Control::HIDDEN.owner(Owner::Files)),
+        ("observer_height", Number(0.0, 1e5), "Metres from that point up to the observer's eye",
+            Surface.shows("Observer's height").unit(" m").slider(Logarithmic(1.0, 500.0)).needs(Terrain).when(|all| all.viewshed.observer.is_some())),
     ]),
     ("scene", &[
         ("culling", Choice(choices::<Culling>), "How hidden triangles are found",
@@ -249,6 +267,23 @@ const SETTINGS: &[Setting] = sections![
             Moving.shows("Tilt up to").unit("°")),
         ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground",
             Moving.shows("Keep above the ground").unit(" m").slider(Logarithmic(0.1, 100.0)).needs(Terrain)),
+    ]),
+    ("picture", &[
+        ("projection", Choice(choices::<super::Projection>), "Only `render` draws a panorama or a map. The window shows them in perspective and orthographic",
+            Lens.shows("Projection").wording(&[("panorama", "Panorama, in render"), ("map", "Map, in render")])),
+        ("view_height", Number(1e-6, HUGE), "Metres from the top of an orthographic view to its bottom. Unset, it follows the eye's distance",
+            Lens.shows("Height of the view").unit(" m").slider(Logarithmic(1.0, 1e6)).auto(Diagonal)
+                .when(|all| all.picture.projection == super::Projection::Orthographic)),
+        ("dpi", Number(10.0, 10_000.0), "Pixels to an inch. It is stored in the image, and lines and text keep their size on paper",
+            Control::HIDDEN),
+        ("legend", Flag, "Print the style's colours over the picture",
+            Print.shows("Legend").needs(Terrain)),
+        ("scale_bar", Flag, "Print a scale bar over a map or an orthographic view",
+            Print.shows("Scale bar").when(|all| all.picture.projection == super::Projection::Orthographic)),
+        ("north_arrow", Flag, "Print an arrow to true north over the picture",
+            Print.shows("North arrow")),
+        ("tile_size", Whole(48.0, 8192.0), "The side of the tiles that `render` draws in, in pixels. Unset, it follows the memory budget",
+            Control::HIDDEN),
     ]),
     ("walk", &[
         ("walking", Flag, "Walk, with gravity, in place of flying",

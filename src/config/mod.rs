@@ -7,10 +7,12 @@ mod exporting;
 pub mod guide;
 mod keys;
 mod light;
+mod picture;
 mod scenes;
 #[cfg(test)]
 mod tests;
 pub mod typed;
+mod vectors;
 
 use std::path::PathBuf;
 
@@ -22,7 +24,9 @@ pub use self::edits::NOTCH;
 pub use self::exporting::{Crop, Exporting};
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
+pub use self::picture::{Picture, Projection};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
+pub use self::vectors::{Observer, VectorLook};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
 use crate::geo::Moment;
@@ -35,11 +39,14 @@ pub struct Settings {
     pub look: Look,
     pub light: Daylight,
     pub earth: EarthShape,
+    pub vectors: VectorLook,
+    pub viewshed: Observer,
     pub scene: SceneView,
     pub cutaway: Cutaway,
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,
+    pub picture: Picture,
     pub walk: Walk,
     pub window: Window,
     pub elevation: ReadOptions,
@@ -65,6 +72,7 @@ pub struct Look {
     pub sides: bool,
     pub contours: bool,
     pub contour_interval: Option<f64>,
+    pub contour_labels: bool,
     pub water_level: Option<f64>,
     pub sea: bool,
     pub snow_line: Option<f64>,
@@ -93,6 +101,7 @@ impl Default for Look {
             sides: true,
             contours: false,
             contour_interval: None,
+            contour_labels: false,
             water_level: None,
             sea: true,
             snow_line: None,

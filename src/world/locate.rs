@@ -129,8 +129,14 @@ impl Layers {
 
     /// It may read the disk.
     pub fn locate_path(&self, file: &PathFile) -> Result<CameraPath, FileError> {
+        let (earth, ground) = (self.earth(), |point| self.read_ground_height(point));
+        if let Some(flight) =
+            file.follow(&ground, |place| earth.point(place, 0.0), |eye, at| earth.looking_at(eye, at))?
+        {
+            return Ok(flight);
+        }
         let mut last_eye = None;
-        file.resolve(|aim| {
+        file.resolve(&ground, |aim| {
             let mut camera = self.camera(aim, Camera::default)?;
             if let (Some(Position::Place(..)), Some(last_eye)) = (aim.eye, last_eye) {
                 camera.eye = nearest_lap(self.earth(), camera.eye, last_eye);
@@ -143,8 +149,7 @@ impl Layers {
 
 /// The same place, by the shorter way round the planet from another point.
 fn nearest_lap(earth: &Earth, point: DVec3, other: DVec3) -> DVec3 {
-    let lap = earth.surface().and_then(|grid| Some(grid.lap? * grid.spacing.x));
-    lap.map_or(point, |lap| point.with_x(point.x + ((other.x - point.x) / lap).round() * lap))
+    earth.surface().map_or(point, |grid| point.with_x(grid.nearest_lap(point.xz(), other.xz()).x))
 }
 
 impl World {

@@ -1,12 +1,14 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
 mod beside;
+mod between;
 mod bookmarks;
 mod compose;
 mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+mod furniture;
 pub mod handling;
 mod layers;
 mod locate;
@@ -15,31 +17,37 @@ mod opening;
 pub mod overlays;
 mod picking;
 pub mod project;
+mod projection;
 mod stack;
 mod surroundings;
 pub mod terrain;
 #[cfg(test)]
 pub mod tests;
+pub mod vectors;
 mod viewpoints;
 
-use glam::{DQuat, DVec2, DVec3, UVec2};
+use glam::{DVec2, DVec3, UVec2};
 
 pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
+use self::furniture::Furniture;
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::projection::MapCells;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
-use crate::analysis::Spot;
+use self::vectors::Annotations;
+pub use self::vectors::Segment;
+use crate::analysis::{Measurement, Spot};
 use crate::collision::Contacts;
 use crate::config::Settings;
-use crate::navigation::{Camera, CameraController, Input, Motion, Steering, View};
+use crate::navigation::{Camera, CameraController, Input, Motion, Steering, Tile};
 use crate::stream::{Step, Wake};
 
 pub struct World {
@@ -55,6 +63,8 @@ pub struct World {
     pub side_views: Vec<DVec3>,
     /// What a drag orbits, if it doesn't turn the camera.
     pub pivot: Option<Spot>,
+    /// It is drawn on the ground, with its figures and its profile.
+    pub measured: Option<std::sync::Arc<Measurement>>,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
@@ -62,10 +72,16 @@ pub struct World {
     pub largest_texture: u32,
     /// The LOD bias that multiplies the pixel error, for a window that can't keep up while the view moves.
     pub motion_bias: f64,
+    /// The part of the picture that frames show, if it is drawn in tiles.
+    tile: Option<Tile>,
+    /// What a map covers, if not all of the first terrain.
+    pub map_cells: Option<MapCells>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
+    annotations: Annotations,
+    furniture: Furniture,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
     /// The view to come back to, if one was given.
@@ -87,13 +103,18 @@ impl World {
             margin: 0,
             side_views: Vec::new(),
             pivot: None,
+            measured: None,
             frozen: None,
             draw_cost: DrawCost::default(),
             largest_texture: u32::MAX,
             motion_bias: 1.0,
+            tile: None,
+            map_cells: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
+            annotations: Annotations::default(),
+            furniture: Furniture::default(),
             structures: Vec::new(),
             home: None,
             wake,
@@ -126,32 +147,15 @@ impl World {
         let set = TerrainSet::of(layers);
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
+        self.annotations = Annotations::default();
         self.structures.clear();
         self.controller.find_footing();
         self.terrain_triangles = 0;
         self.revision += 1;
     }
 
-    pub fn view(&self) -> View {
-        let controls = &self.settings.camera;
-        View {
-            camera: self.camera,
-            size: self.size,
-            fov: controls.fov,
-            // Reversed floating-point depth is as exact at the horizon as at a near plane this close.
-            near: (self.motion().flying_radius().min(controls.clearance) / 8.0).max(1e-12),
-            far: controls.far_plane.unwrap_or(f64::INFINITY),
-            tilt: DQuat::IDENTITY,
-        }
-    }
-
     pub fn earth(&self) -> &Earth {
         self.layers().earth()
-    }
-
-    /// Where a point of the world appears in the picture. `None` behind the eye.
-    pub fn pixel(&self, point: DVec3) -> Option<DVec2> {
-        self.view().pixel(self.earth().around(self.camera.eye).local(point))
     }
 
     pub fn contacts(&self) -> Contacts {
@@ -191,6 +195,7 @@ impl World {
         !self.is_animating()
             && self.terrains.iter().all(TerrainLayer::is_settled)
             && self.models.iter().all(ModelLayer::is_settled)
+            && self.annotations.is_settled()
     }
 
     /// Has each model given this structure, after any that were asked for before.

@@ -15,7 +15,7 @@ use crate::config::{Sample, Settings};
 use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::assumption::as_important;
 use crate::formats::tiled::{self, Events};
-use crate::formats::{FileError, Model};
+use crate::formats::{FileError, Model, vector};
 use crate::generate::{demo, house};
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
@@ -56,23 +56,20 @@ impl Content {
             return Ok(content);
         }
         if files.is_empty() && settings.model.sample == Sample::Hills {
-            content.add_terrain(&[], Terrain::new(&demo::hills()), settings);
-            content.drape(settings, events.progress)?;
-            content.paint(settings)?;
-            return Ok(content);
+            return Self::of_terrain(Terrain::new(&demo::hills()).into(), settings, events.progress);
         }
         if files.is_empty() {
             let demo = demo::generate();
             // Its void is the stairwell, which stays a hole whatever the settings say.
-            content.add_terrain(&[], Terrain::new(&demo.field), settings);
-            content.drape(settings, events.progress)?;
-            content.paint(settings)?;
+            let mut content = Self::of_terrain(Terrain::new(&demo.field).into(), settings, events.progress)?;
             content.add_model(&[], Model::from(demo.scene).into(), settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
             return Ok(content);
         }
         let (mut terrains, mut models) = (Vec::new(), Vec::new());
-        for file in files {
+        let others = files.iter().filter(|file| !vector::is_companion(file, files));
+        let (vectors, others): (Vec<_>, Vec<_>) = others.cloned().partition(|file| vector::is_vector(file));
+        for file in &others {
             if is_model(file)? { &mut models } else { &mut terrains }.push(file.clone());
         }
         content.photographs = take_photographs(&mut terrains, settings);
@@ -85,6 +82,16 @@ impl Content {
         content.paint(settings)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
         content.open_models(&models, settings, &progress)?;
+        content.open_vectors(&vectors, settings, &progress)?;
+        Ok(content)
+    }
+
+    /// A terrain that is open already, with what the settings lay on it.
+    pub fn of_terrain(terrain: Arc<Terrain>, settings: &Settings, progress: Progress) -> Result<Self, FileError> {
+        let mut content = Self::default();
+        content.add_terrain(&[], terrain, settings);
+        content.drape(settings, progress)?;
+        content.paint(settings)?;
         Ok(content)
     }
 
@@ -104,7 +111,7 @@ impl Content {
     /// A model stands on the ground under its middle, so any terrain comes first.
     pub fn add(&mut self, files: &[PathBuf], settings: &Settings, data: LayerData) {
         let transform = match &data {
-            LayerData::Terrain(_) => LayerTransform::new(DVec3::ZERO, None),
+            LayerData::Terrain(_) | LayerData::Vector(_) => LayerTransform::new(DVec3::ZERO, None),
             LayerData::Model(model) => {
                 let middle = model.scene.origin() + model.bounds.centre().as_dvec3();
                 let footing = self.layers.read_ground_height(middle);
@@ -130,7 +137,7 @@ impl Content {
         Ok(())
     }
 
-    fn add_terrain(&mut self, files: &[PathBuf], terrain: Terrain, settings: &Settings) {
+    fn add_terrain(&mut self, files: &[PathBuf], terrain: impl Into<Arc<Terrain>>, settings: &Settings) {
         self.add(files, settings, LayerData::Terrain(Ground::new(terrain, settings.memory.budget_bytes())));
     }
 

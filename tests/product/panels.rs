@@ -48,8 +48,8 @@ fn only_controls_that_apply_are_shown_and_using_one_leaves_it_in_place() {
     assert_eq!((desktop.control("Contour lines").at, auto.on), (contours.at, Some(true)));
     desktop.click("Contours every slider");
     sets("contour_interval=");
-    let manual = desktop.control("Contours every: auto");
-    assert_eq!((manual.at, manual.on), (auto.at, Some(false)));
+    let manual = wait_for("Auto to go out", || Some(desktop.control(&auto.name)).filter(|chip| chip.on == Some(false)));
+    assert_eq!(manual.at, auto.at);
     desktop.click("Contours every: auto");
     wait_for("auto", || (!desktop.view().contains("contour_interval")).then_some(()));
     ["Style", "Slope"].iter().for_each(|name| desktop.click(name));

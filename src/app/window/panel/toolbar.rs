@@ -9,7 +9,7 @@ use crate::app::window::tools::Tool;
 use crate::config::Action;
 
 /// In a window narrower than this, the buttons go without their names.
-const ROOM_FOR_NAMES: f32 = 930.0;
+const ROOM_FOR_NAMES: f32 = 994.0;
 
 #[derive(Default)]
 pub(in crate::app::window) struct Toolbar {
@@ -33,12 +33,16 @@ impl Toolbar {
                 ui.separator();
                 let is_measuring = matches!(session.tools.tool, Tool::Measuring(_) | Tool::Measured(_));
                 button(ui, session, (Icon::Ruler, "Measure"), Action::Measure, is_measuring, has_names);
+                if session.world.layers().ground().is_some() {
+                    let is_looking = matches!(session.tools.tool, Tool::Viewshed(_));
+                    button(ui, session, (Icon::Shown, "Viewshed"), Action::Viewshed, is_looking, false);
+                }
                 if session.world.footprint().is_some() {
                     button(ui, session, (Icon::Model, "Place"), Action::Place, session.is_placing, has_names);
                 }
                 button(ui, session, (Icon::Camera, "Picture"), Action::SavePicture, false, has_names);
                 ui.add_space(4.0);
-                self.go_to_box(ui, session, (room.width() - 474.0).clamp(60.0, 170.0));
+                self.go_to_box(ui, session, (room.width() - 508.0).clamp(60.0, 170.0));
                 button(ui, session, (Icon::Help, "Help"), Action::Help, false, false);
             });
         })
