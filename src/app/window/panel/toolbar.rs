@@ -55,12 +55,10 @@ impl Toolbar {
             self.place.clear();
             ui.memory_mut(|memory| memory.request_focus(id));
         }
+        let has_keyboard = ui.memory(|memory| memory.has_focus(id));
         let field = egui::TextEdit::singleline(&mut self.place).id(id).hint_text("Go to…").margin(vec2(8.0, 5.0));
         let response = ui.add(field.desired_width(width)).accessible_name("Go to");
-        if response.lost_focus()
-            && ui.input(|input| input.key_pressed(egui::Key::Enter))
-            && !self.place.trim().is_empty()
-        {
+        if has_keyboard && ui.input(|input| input.key_pressed(egui::Key::Enter)) && !self.place.trim().is_empty() {
             session.go_to(&self.place);
         }
         response.on_hover_text("A place such as 42.6669, 1.3978, a point as X,Y,Z, or the name of a view");
