@@ -62,7 +62,8 @@ pub(super) struct InputState {
     /// Pressed since the last frame, so that a tap shorter than a frame still counts.
     tapped: Vec<Action>,
     drag: Option<Drag>,
-    last_click: Option<(Instant, DVec2)>,
+    /// With when it was first drawn, since a second click has to wait for that frame however slow it is.
+    last_click: Option<(Option<Instant>, DVec2)>,
     fingers: BTreeMap<u64, DVec2>,
     /// Whether the right button has been down since the last frame.
     was_looking_freely: bool,
@@ -162,11 +163,12 @@ impl InputState {
             return None;
         }
         let is_near = |at: DVec2| at.distance(drag.start) < 2.0 * CLICK_PIXELS * now.scale;
-        if self.last_click.take().is_some_and(|(when, at)| when.elapsed() < DOUBLE_CLICK && is_near(at)) {
+        let is_recent = |drawn: Option<Instant>| drawn.is_none_or(|drawn| drawn.elapsed() < DOUBLE_CLICK);
+        if self.last_click.take().is_some_and(|(drawn, at)| is_recent(drawn) && is_near(at)) {
             self.hand_events.push(HandEvent::Visit(drag.start));
             return None;
         }
-        self.last_click = Some((Instant::now(), drag.start));
+        self.last_click = Some((None, drag.start));
         Some(Gesture::Click(drag.start))
     }
 
@@ -225,6 +227,12 @@ impl InputState {
     pub fn take_free_look(&mut self) -> bool {
         let is_held = self.is_right_held();
         std::mem::replace(&mut self.was_looking_freely, is_held)
+    }
+
+    pub fn note_frame(&mut self) {
+        if let Some((drawn, _)) = &mut self.last_click {
+            drawn.get_or_insert_with(Instant::now);
+        }
     }
 
     fn is_right_held(&self) -> bool {

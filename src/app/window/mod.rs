@@ -222,6 +222,7 @@ impl App {
             })
         });
         drop(gpu);
+        self.controls.note_frame();
         let again = match shown.flatten() {
             Ok(again) => again,
             Err(fault) => {

@@ -255,7 +255,9 @@ impl Session {
     /// Says which settings are not as they were `before`, and what they are now. Returns whether any are not.
     fn announce(&mut self, before: &Settings) -> bool {
         let changes = self.world.settings.changes(before).into_iter();
-        let shown = changes.filter(|(setting, _)| (setting.control.applies)(&self.world.settings));
+        let (apply, others): (Vec<_>, Vec<_>) =
+            changes.partition(|(setting, _)| (setting.control.applies)(&self.world.settings));
+        let shown = if apply.is_empty() { others } else { apply }.into_iter();
         let phrases: Vec<_> =
             shown.map(|(setting, value)| format!("{}: {}", setting.label(), setting.wording(value.as_ref()))).collect();
         if !phrases.is_empty() {
