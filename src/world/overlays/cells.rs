@@ -14,6 +14,8 @@ pub const NODE_KEY: Key =
 const MOST_CELLS: usize = 100;
 /// But a tree that has been cut off at this depth or above is shown in full, since that is what was asked for.
 const DEEPEST_IN_FULL: u8 = 4;
+/// A column that is taller than this many widths shows only its top, since so many uprights would look like rain.
+const MOST_SLENDER: f32 = 2.5;
 
 pub fn nodes(debug: &mut DebugDraw, place: DAffine3, trace: &Trace, max_depth: u8, explode: f32) {
     // The descent stops at a node that is wholly inside, but the exploded view moves its leaves apart.
@@ -38,12 +40,11 @@ pub fn nodes(debug: &mut DebugDraw, place: DAffine3, trace: &Trace, max_depth: u
         let place = place * DAffine3::from_translation((visit.drift * explode).as_dvec3());
         let corners = visit.cell.corners();
         let top = placed(place, &[2, 3, 7, 6].map(|corner| corners[corner]));
-        if visit.answer == Containment::Outside {
-            debug.cuboid(place, visit.cell, faint(RED, 150));
-            debug.face(&top, faint(RED, 36));
-        } else {
-            debug.cuboid(place, visit.cell, faint(colour, 90));
-            pane(debug, &top, colour, 44);
+        let is_skipped = visit.answer == Containment::Outside;
+        let size = visit.cell.size();
+        if size.y <= MOST_SLENDER * size.x.max(size.z) {
+            debug.cuboid(place, visit.cell, faint(colour, if is_skipped { 150 } else { 90 }));
         }
+        pane(debug, &top, if is_skipped { faint(RED, 200) } else { colour }, 40);
     }
 }

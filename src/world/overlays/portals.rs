@@ -54,10 +54,11 @@ impl Doorway {
         self.area >= 0.6 * size.x * size.y && !(0.05..0.99).contains(&tilt)
     }
 
-    /// Roughly, and however it is turned. A slit counts as a square of its width.
+    /// Of what was passed, or else of its frame. It is rough: a slit counts as a square of its width.
     fn solid_angle(&self, eye: Vec3) -> f32 {
-        let size = self.frame.size();
-        size.x.min(size.y).powi(2) / eye.distance_squared(self.turn * self.frame.centre())
+        let shown = if self.is_passed() { self.opening } else { self.frame };
+        let size = shown.size();
+        size.x.min(size.y).powi(2) / eye.distance_squared(self.turn * shown.centre())
     }
 }
 
@@ -104,6 +105,14 @@ fn doorways(trace: &PortalTrace) -> Vec<Doorway> {
         if let Some(doorway) = between.find(|doorway| touches(doorway, &shaft.opening)) {
             doorway.opening = doorway.opening.union(flattened(doorway.turn, &shaft.opening));
         }
+    }
+    // The mouth of a nook, such as the space under an eave, is as large as the nook itself.
+    let leads_to_room = |doorway: &Doorway, side: u32| {
+        let (frame, room) = (doorway.frame.size(), trace.rooms.get(side as usize).map(|room| room.bounds.size()));
+        room.is_none_or(|room| room.min_element() > 0.8 * frame.x.min(frame.y) && room.length() > 1.5 * frame.length())
+    };
+    for (sides, doorways) in &mut by_rooms {
+        doorways.retain(|doorway| sides.iter().all(|&side| leads_to_room(doorway, side)));
     }
     by_rooms.into_values().flatten().collect()
 }
