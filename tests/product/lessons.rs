@@ -109,10 +109,15 @@ fn handles_move_turn_and_scale_a_model_on_the_ground() {
     for (handle, [right, down], setting) in
         [("Turn", [70, 20], "rotate"), ("Scale", [40, 30], "scale"), ("Move", [-90, 0], "at")]
     {
+        // A screenshot waits for a frame, so each step is seen by itself however slow the machine is.
+        desktop.screenshot();
+        desktop.screenshot();
         let [x, y] = desktop.control(&format!("{handle} handle")).at;
-        desktop.xdotool(&format!(
-            "mousemove --window WINDOW {x} {y} sleep 0.3 mousedown 1 sleep 0.3 mousemove_relative -- {right} {down}"
-        ));
+        for step in [format!("mousemove --window WINDOW {x} {y}"), "mousedown 1".into()] {
+            desktop.xdotool(&step);
+            desktop.screenshot();
+        }
+        desktop.xdotool(&format!("mousemove_relative -- {right} {down}"));
         sets(&desktop, &format!("--{setting} "));
         desktop.xdotool("mouseup 1");
     }
