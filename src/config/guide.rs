@@ -57,8 +57,8 @@ use SettingKind::*;
 
 /// No height or distance in metres is larger.
 pub const HUGE: f64 = 1e9;
-/// The largest texture that every adapter has.
-pub const MAX_IMAGE_SIDE: f64 = 8192.0;
+/// The most that JPEG and GIF can hold.
+pub const MAX_IMAGE_SIDE: f64 = 65_535.0;
 
 /// Each row is a name, a kind, its help and its control. A row with no control gets a plain one, under Other.
 macro_rules! sections {
@@ -124,6 +124,8 @@ const SETTINGS: &[Setting] = sections![
             Surface.shows("Contour lines").needs(Terrain)),
         ("contour_interval", Number(0.001, 10_000.0), "Metres between contour lines. Unset, a round number that suits the relief",
             Surface.shows("Contours every").unit(" m").slider(Logarithmic(1.0, 1000.0)).auto(ContourInterval).needs(Terrain).when(|all| all.look.contours)),
+        ("contour_labels", Flag, "Write their heights on the stronger contour lines",
+            Surface.shows("Heights on contours").needs(Terrain).when(|all| all.look.contours)),
         ("water_level", Number(-HUGE, HUGE), "Flood the ground below this height, in metres",
             Landscape.shows("Water level").unit(" m").slider(Heights).off(ValleyFloor).needs(Terrain)),
         ("snow_line", Number(-HUGE, HUGE), "Where natural snow begins, in metres. Unset, it suits the place",
@@ -139,23 +141,23 @@ const SETTINGS: &[Setting] = sections![
         ("slope_classes", Text(|text| typed::angles(&text).map(|_| text)), "The degrees at which the slope style changes colour, such as \"30, 35, 40, 45\"",
             Surface.shows("Slope classes").needs(Terrain).when(|all| all.look.style == Style::Slope)),
         ("splat_map", File, "An image over the whole terrain, whose channels say where each material lies",
-            Landscape.shows("Splat map").needs(Terrain).when(|all| all.look.style == Style::Natural)),
+            Painting.shows("Splat map").off(At(0.0)).owner(Owner::Files).needs(Terrain).when(|all| all.look.style == Style::Natural)),
         ("splat_red", File, "What red paints: an image, or grass, forest, rock, scree, snow or sand. Unset, rock",
-            Landscape.shows("Red paints").needs(Terrain).when(has_splat_map)),
+            Painting.shows("Red paints").needs(Terrain).when(has_splat_map)),
         ("splat_green", File, "What green paints. Unset, grass",
-            Landscape.shows("Green paints").needs(Terrain).when(has_splat_map)),
+            Painting.shows("Green paints").needs(Terrain).when(has_splat_map)),
         ("splat_blue", File, "What blue paints. Unset, scree",
-            Landscape.shows("Blue paints").needs(Terrain).when(has_splat_map)),
+            Painting.shows("Blue paints").needs(Terrain).when(has_splat_map)),
         ("splat_alpha", File, "What alpha paints. Unset, snow",
-            Landscape.shows("Alpha paints").needs(Terrain).when(has_splat_map)),
+            Painting.shows("Alpha paints").needs(Terrain).when(has_splat_map)),
         ("splat_size", Number(0.01, 8192.0), "The metres after which those images repeat",
-            Landscape.shows("Textures repeat every").unit(" m").needs(Terrain).when(has_splat_map)),
+            Painting.shows("Textures repeat every").unit(" m").needs(Terrain).when(has_splat_map)),
         ("blend_seconds", Number(0.0, 2.0), "How long a change of detail takes to fade in",
             Splitting.shows("Detail fades in over").unit(" s").needs(Terrain)),
     ]),
     ("light", &[
         ("time", Text(spelling::<crate::geo::Moment>), "Puts the sun where it stands then over a terrain on the Earth, as in 2027-06-21T07:00+02:00",
-            Sun.shows("Date and time").needs(Terrain)),
+            Sun.shows("Date and time").off(At(0.0)).needs(MappedTerrain)),
         ("sun_azimuth", Number(0.0, 360.0), "Degrees clockwise from north",
             Sun.shows("Direction").unit("°").when(|all| all.light.time.is_none())),
         ("sun_elevation", Number(-90.0, 90.0), "Degrees above the horizon",
@@ -180,8 +182,26 @@ const SETTINGS: &[Setting] = sections![
             Accuracy.shows("Quality")),
     ]),
     ("earth", &[
-        ("curved", Flag, "A terrain that has a place lies on its planet's ellipsoid"),
-        ("refraction", Number(0.0, 1.0), "Light bends with this share of the Earth's curvature, which lifts distant ground"),
+        ("curved", Flag, "A terrain that has a place lies on its planet's ellipsoid",
+            Planet.shows("Curved").needs(MappedTerrain)),
+        ("refraction", Number(0.0, 1.0), "Light bends with this share of the Earth's curvature, which lifts distant ground",
+            Planet.shows("Bending of light").needs(MappedTerrain).when(|all| all.earth.curved)),
+    ]),
+    ("vectors", &[
+        ("line_scale", Number(0.1, 10.0), "Multiplies the width of the lines on the ground",
+            Routes.shows("Line width").unit("×").slider(Logarithmic(0.3, 4.0)).needs(VectorFile)),
+        ("labels", Flag, "Write the names of points",
+            Routes.shows("Names").needs(VectorFile)),
+        ("label_scale", Number(0.3, 10.0), "Multiplies the size of names, and of contours' heights",
+            Routes.shows("Name size").unit("×").slider(Logarithmic(0.6, 3.0)).needs(VectorFile)),
+        ("profile", Flag, "Show the longest line's length, ascent and profile on the picture",
+            Routes.shows("Profile").needs(VectorFile)),
+    ]),
+    ("viewshed", &[
+        ("observer", Text(spelling::<super::Point>), "Tint the ground by whether it is seen from here: X,Y,Z, or a place such as 42.6669N,1.3978E",
+            Control::HIDDEN.owner(Owner::Files)),
+        ("observer_height", Number(0.0, 1e5), "Metres from that point up to the observer's eye",
+            Surface.shows("Observer's height").unit(" m").slider(Logarithmic(1.0, 500.0)).needs(Terrain).when(|all| all.viewshed.observer.is_some())),
     ]),
     ("scene", &[
         ("culling", Choice(choices::<Culling>), "How hidden triangles are found",
@@ -247,6 +267,23 @@ const SETTINGS: &[Setting] = sections![
             Moving.shows("Tilt up to").unit("°")),
         ("clearance", Number(0.001, 1000.0), "The camera flies at least this many metres above the ground",
             Moving.shows("Keep above the ground").unit(" m").slider(Logarithmic(0.1, 100.0)).needs(Terrain)),
+    ]),
+    ("picture", &[
+        ("projection", Choice(choices::<super::Projection>), "Only `render` draws a panorama or a map. The window shows them in perspective and orthographic",
+            Lens.shows("Projection").wording(&[("panorama", "Panorama, in render"), ("map", "Map, in render")])),
+        ("view_height", Number(1e-6, HUGE), "Metres from the top of an orthographic view to its bottom. Unset, it follows the eye's distance",
+            Lens.shows("Height of the view").unit(" m").slider(Logarithmic(1.0, 1e6)).auto(Diagonal)
+                .when(|all| all.picture.projection == super::Projection::Orthographic)),
+        ("dpi", Number(10.0, 10_000.0), "Pixels to an inch. It is stored in the image, and lines and text keep their size on paper",
+            Control::HIDDEN),
+        ("legend", Flag, "Print the style's colours over the picture",
+            Print.shows("Legend").needs(Terrain)),
+        ("scale_bar", Flag, "Print a scale bar over a map or an orthographic view",
+            Print.shows("Scale bar").when(|all| all.picture.projection == super::Projection::Orthographic)),
+        ("north_arrow", Flag, "Print an arrow to true north over the picture",
+            Print.shows("North arrow")),
+        ("tile_size", Whole(48.0, 8192.0), "The side of the tiles that `render` draws in, in pixels. Unset, it follows the memory budget",
+            Control::HIDDEN),
     ]),
     ("walk", &[
         ("walking", Flag, "Walk, with gravity, in place of flying",
@@ -320,6 +357,20 @@ const SETTINGS: &[Setting] = sections![
             Standing.shows("Size").unit("×").slider(Logarithmic(0.01, 100.0)).needs(ModelFile)),
         ("rotate", Number(-360.0, 360.0), "Turns that model, in degrees clockwise from above",
             Standing.shows("Turn").unit("°").slider(Linear(-180.0, 180.0)).needs(ModelFile)),
+    ]),
+    ("export", &[
+        ("crop", Text(spelling::<super::Crop>), "The part of the terrain for `export`, `compile` and `viewshed`: X0,Z0,X1,Z1, or 42.6N,1.3E,42.7N,1.5E",
+            Exported.shows("Corners").needs(Terrain)),
+        ("max_error", Number(0.0, HUGE), "No sample is farther than this many metres from the mesh. Unset, a thousandth of the relief, or 0.05 mm of a print",
+            Exported.shows("Largest error").unit(" m").slider(Logarithmic(0.01, 100.0)).needs(Terrain)),
+        ("max_triangles", Whole(2.0, 4e9), "In place of an error: the mesh with the least error that has no more triangles than this",
+            Exported.shows("Most triangles").slider(Logarithmic(1000.0, 1e7)).off(At(100_000.0)).needs(Terrain)),
+        ("print_width", Number(1.0, 1e5), "Makes an STL a print of this many millimetres from west to east, standing on z = 0",
+            Exported.shows("Width of an STL").unit(" mm").slider(Linear(20.0, 400.0)).off(At(150.0)).needs(Terrain)),
+        ("print_base", Number(0.1, 1e4), "Millimetres under a print's lowest ground",
+            Exported.shows("Its base").unit(" mm").slider(Linear(1.0, 20.0)).needs(Terrain).when(|all| all.export.print_width.is_some())),
+        ("bake_style", Flag, "Give the mesh the style's colours as a texture. `export --style` turns this on",
+            Exported.shows("Keep the style's colours").needs(Terrain)),
     ]),
     ("memory", &[
         ("budget", Number(16.0, 1e7), "Megabytes for what is open, on the CPU and the GPU together. What is larger is streamed",

@@ -3,13 +3,16 @@
 mod by_name;
 pub mod control;
 mod edits;
+mod exporting;
 pub mod guide;
 mod keys;
 mod light;
+mod picture;
 mod scenes;
 #[cfg(test)]
 mod tests;
 pub mod typed;
+mod vectors;
 
 use std::path::PathBuf;
 
@@ -18,9 +21,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::by_name::Change;
 pub use self::edits::NOTCH;
+pub use self::exporting::{Crop, Exporting};
 pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
+pub use self::picture::{Picture, Projection};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
+pub use self::vectors::{Observer, VectorLook};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
 use crate::geo::Moment;
@@ -33,16 +39,20 @@ pub struct Settings {
     pub look: Look,
     pub light: Daylight,
     pub earth: EarthShape,
+    pub vectors: VectorLook,
+    pub viewshed: Observer,
     pub scene: SceneView,
     pub cutaway: Cutaway,
     pub tree: TreeShape,
     pub bsp: BspOptions,
     pub camera: Controls,
+    pub picture: Picture,
     pub walk: Walk,
     pub window: Window,
     pub elevation: ReadOptions,
     pub model: ModelReading,
     pub placement: Placement,
+    pub export: Exporting,
     pub memory: Memory,
     pub keys: Keys,
 }
@@ -62,6 +72,7 @@ pub struct Look {
     pub sides: bool,
     pub contours: bool,
     pub contour_interval: Option<f64>,
+    pub contour_labels: bool,
     pub water_level: Option<f64>,
     pub sea: bool,
     pub snow_line: Option<f64>,
@@ -90,6 +101,7 @@ impl Default for Look {
             sides: true,
             contours: false,
             contour_interval: None,
+            contour_labels: false,
             water_level: None,
             sea: true,
             snow_line: None,
@@ -205,6 +217,13 @@ impl Daylight {
 pub struct EarthShape {
     pub curved: bool,
     pub refraction: f64,
+}
+
+impl EarthShape {
+    /// Only the Earth has air enough.
+    pub fn refraction_on(self, planet: crate::geo::Ellipsoid) -> f64 {
+        if planet.is_earth() { self.refraction } else { 0.0 }
+    }
 }
 
 impl Default for EarthShape {

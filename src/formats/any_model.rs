@@ -14,6 +14,10 @@ use crate::stream::file::{self, FileError};
 pub fn is_model(path: &Path) -> Result<bool, FileError> {
     Ok(match file::extension(path).as_str() {
         "billod" => compiled_kind(path)? == CompiledKind::Model,
+        "billod-project" => {
+            let advice = "Name the files in it; only the window, `render` and `bench` take a project";
+            return Err(FileError::new(path, "this is a project").advise(advice));
+        }
         extension => extension == "plan" || model::is_model_file(path),
     })
 }
@@ -25,6 +29,8 @@ pub struct OpenedModel {
     /// As the materials number them. The scene itself has none.
     pub textures: Vec<StreamedTexture>,
     pub optics: Optics,
+    /// Three of its own (x, z), each with its place on the planet.
+    pub control_points: Option<[(glam::DVec2, crate::geo::Place); 3]>,
     /// Those that came with it.
     pub structures: Structures,
     /// Where the rest of it can be read, whole or a node at a time.
@@ -45,6 +51,7 @@ impl From<Model> for OpenedModel {
             instanced: Vec::new(),
             textures,
             optics: Optics::default(),
+            control_points: None,
             structures: Structures::default(),
             file: None,
         }

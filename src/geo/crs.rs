@@ -95,6 +95,14 @@ impl Crs {
         self.period
     }
 
+    /// How many columns of a raster go once round the planet, if its rows are parallels.
+    pub fn lap(&self, map_from_sample: glam::DAffine2) -> Option<f64> {
+        let axes = map_from_sample.matrix2;
+        let columns = self.period.filter(|_| axes.x_axis.y == 0.0 && axes.y_axis.x == 0.0)? / axes.x_axis.x.abs();
+        // A pixel's size is often given to few digits.
+        Some(if (columns - columns.round()).abs() < 0.05 { columns.round() } else { columns })
+    }
+
     /// Of the shift to WGS 84.
     pub fn accuracy(&self) -> Accuracy {
         self.shift.accuracy
@@ -141,7 +149,7 @@ mod tests {
             (2193, METRE, [1524422.7, 5449751.7], [-41.1, 172.1]),
             (27200, METRE, [2434378.1, 6011458.2], [-41.1, 172.1]),
             (7855, METRE, [480966.8, 6537132.5], [-31.3, 146.8]),
-            (23031, METRE, [488669.5, 6562554.7], [59.2, 2.8]),
+            (23031, METRE, [400092.4, 4606265.9], [41.6, 1.8]),
             (4230, None, [14.3010755, 53.4006503], [53.4, 14.3]),
             (4301, None, [137.5029183, 32.1964325], [32.2, 137.5]),
             (28404, METRE, [4546689.0, 5919500.6], [53.4, 21.7]),

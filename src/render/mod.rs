@@ -9,6 +9,7 @@ mod depths;
 mod fault;
 mod globals;
 mod gpu;
+mod lines;
 mod model;
 mod pass;
 mod pipeline;
@@ -17,6 +18,7 @@ mod readback;
 mod recording;
 mod refinement;
 mod shadows;
+mod sheet;
 mod sky;
 mod target;
 mod terrain;
@@ -25,11 +27,13 @@ mod tests;
 mod uniforms;
 
 use self::ambient_occlusion::AmbientOcclusion;
+pub use self::ambient_occlusion::OCCLUSION_MARGIN;
 pub use self::clock::Clock;
 use self::debug_draw::DebugRenderer;
 pub use self::fault::{DeviceFault, GpuError};
 use self::globals::{Globals, SharedBindings};
 pub use self::gpu::Gpu;
+use self::lines::LineRenderer;
 use self::model::ModelRenderer;
 use self::pass::RenderPass;
 use self::pipeline::{Phase, Pipelines, Variant, shader};
@@ -37,6 +41,7 @@ use self::recording::{DrawState, Recording};
 use self::refinement::Refinement;
 pub use self::refinement::{Effort, REFINING_PASSES};
 use self::shadows::ShadowMaps;
+use self::sheet::SheetRenderer;
 use self::sky::Sky;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
@@ -64,6 +69,8 @@ pub struct Renderer {
     terrain: TerrainRenderer,
     model: ModelRenderer,
     debug: DebugRenderer,
+    lines: LineRenderer,
+    sheet: SheetRenderer,
 }
 
 impl Renderer {
@@ -79,6 +86,8 @@ impl Renderer {
             terrain: TerrainRenderer::new(&gpu, layout),
             model: ModelRenderer::new(&gpu, layout),
             debug: DebugRenderer::new(&gpu, layout),
+            lines: LineRenderer::new(&gpu, layout),
+            sheet: SheetRenderer::new(&gpu, layout),
             shared,
             gpu,
         }
@@ -154,7 +163,9 @@ impl Renderer {
             Effort::Refining(_) => true,
         };
         let is_wanted = frame.daylight.ambient_occlusion > 0.0 && is_lit(frame, target);
-        is_wanted && self.gpu.profile.reads_depths && view.models.iter().any(is_worth_it)
+        // It works in the space of one perspective picture.
+        let is_plain = view.view.parallel.is_none() && view.view.shift == glam::DVec2::ZERO;
+        is_wanted && is_plain && self.gpu.profile.reads_depths && view.models.iter().any(is_worth_it)
     }
 
     /// Each view is submitted before the next, so they can share their buffers.
@@ -175,12 +186,14 @@ impl Renderer {
             || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
         // Depths don't tell which of several terrains left them.
         let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
-        let is_deferred = gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid;
+        let is_deferred =
+            gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid && view.view.parallel.is_none();
         if is_deferred {
             recording.begin(RenderPass::DEPTH_PREPASS);
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
             // With nothing to draw over it, shading goes straight to the picture.
             let is_last = view.models.is_empty() && view.debug.is_empty() && !view.terrains[0].rim.shows_sides;
+            let is_last = is_last && view.lines.is_none() && view.sheet.is_empty();
             recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
             self.terrain.shade(recording, frame, view);
             if is_last {
@@ -205,8 +218,10 @@ impl Renderer {
             recording.begin(RenderPass::FORWARD);
         }
         if is_picture {
+            self.lines.draw(recording, view);
             scene_triangles += self.model.draw_blended(recording, frame, view);
             self.debug.draw(recording, &view.debug);
+            self.sheet.draw(recording, view);
         }
         Sent { draw_calls: recording.finish(), scene_triangles }
     }

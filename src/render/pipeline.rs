@@ -74,8 +74,8 @@ impl Variant {
     }
 }
 
-/// Enough for a frame and its draft. There are hundreds of variants, and on a software adapter each takes megabytes.
-const MOST_KEPT: usize = 24;
+/// Enough for a frame of several terrains and its draft. There are hundreds of variants, and on a software adapter each takes megabytes.
+const MOST_KEPT: usize = 48;
 
 pub(super) struct Pipelines {
     label: &'static str,

@@ -11,6 +11,7 @@ use crate::config::control::Owner;
 use crate::config::{Change, Settings};
 use crate::formats::elevation::is_photograph;
 use crate::formats::tiled::Events;
+use crate::formats::vector;
 use crate::navigation::{Aim, Camera, CameraPath, PathFile};
 use crate::stream::{Job, file};
 use crate::world::project::Project;
@@ -88,8 +89,14 @@ impl Session {
         self.put_back();
         let content = self.world.content();
         let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
-        let sort = move || Ok((Project::of(&files)?, can_drape && files.iter().all(|file| is_photograph(file))));
-        self.errand(sort, move |session, (project, are_photographs)| match placing {
+        let sort = move || {
+            let project = Project::of(&files)?;
+            let are_all = |is_one: &dyn Fn(&PathBuf) -> bool| can_drape && files.iter().all(is_one);
+            // Routes need the terrain that is open.
+            let are_routes = are_all(&|file| vector::is_vector(file) || vector::is_companion(file, &files));
+            Ok((project, are_all(&|file| is_photograph(file)), if are_routes { Placing::Add } else { placing }))
+        };
+        self.errand(sort, move |session, (project, are_photographs, placing)| match placing {
             _ if are_photographs => session.drape(project.files()),
             _ if !can_add || project.file.is_some() => session.open_project(project, Placing::Replace),
             Placing::Add => session.add_files(project.files()),
@@ -106,7 +113,7 @@ impl Session {
         look.set_drapes(others.into_iter().chain(photographs.into_iter().map(|path| (path, 1.0))));
     }
 
-    fn replay(&mut self, path: CameraPath) {
+    pub(super) fn replay(&mut self, path: CameraPath) {
         self.world.controller.recorder.path = Some(path);
         self.world.controller.recorder.play();
     }
@@ -367,7 +374,7 @@ impl Session {
             self.tell(format_args!("Opened {} in place of {}.", loading.name(), name(&loading.before.files())));
             if let Some(notice) = &mut self.notice {
                 notice.if_added = Some(joined);
-                notice.until += std::time::Duration::from_secs(8);
+                notice.lasts += std::time::Duration::from_secs(8);
             }
         }
     }

@@ -67,7 +67,10 @@ impl Session {
                 (None, Ok(position)) => position,
                 (None, Err(cause)) => match views.iter().find(|view| view.name.to_lowercase().contains(&wanted)) {
                     Some(view) => return self.visit(view),
-                    None => return self.tell(format_args!("Can't go there: {cause}")),
+                    None => match self.world.layers().point_named(&wanted) {
+                        Some(point) => point,
+                        None => return self.tell(format_args!("Can't go there: {cause}")),
+                    },
                 },
             };
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
