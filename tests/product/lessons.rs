@@ -121,7 +121,7 @@ fn handles_move_turn_and_scale_a_model_on_the_ground() {
         sets(&desktop, &format!("--{setting} "));
         desktop.xdotool("mouseup 1");
     }
-    assert!(desktop.point("--at").x < 280.0 && desktop.point("--eye").x == 295.0);
+    assert!(desktop.point("--at").x < 280.0 && desktop.point("--look-at").x == 295.0, "the camera must stay");
     desktop.click("Put it back");
     wait_for("its own place", || (!desktop.view().contains("--at")).then_some(()));
 }

@@ -70,7 +70,7 @@ pub(super) fn show(context: &Context, world: &mut World) {
 /// Shows a handle. While it is held, returns how the model stood at first, and where the pointer was then and is now.
 fn dragged(context: &Context, name: &str, place: Pos2, now: Footprint) -> Option<(Footprint, [Pos2; 2])> {
     let id = egui::Id::unique(("handle", name));
-    let area = egui::Area::new(id).order(egui::Order::Background).fixed_pos(place - HANDLE_SIZE / 2.0);
+    let area = egui::Area::new(id).fixed_pos(place - HANDLE_SIZE / 2.0);
     let shown = area.constrain(false).fade_in(false).show(context, |ui| {
         let (room, response): (Rect, _) = ui.allocate_exact_size(HANDLE_SIZE, Sense::drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{name} handle")));
