@@ -16,6 +16,7 @@ fn vertex(
     @location(0) position: vec3f,
     @location(1) steps: vec3f,
     @location(2) shading: vec4f,
+    @location(3) rise: vec3f,
     // The whole rim's axes, its origin, and its sample.
     @location(4) x_axis: vec3f,
     @location(5) y_axis: vec3f,
@@ -30,7 +31,7 @@ fn vertex(
     }
     let shift = vec2f(sample - terrain.eye_sample);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
-    return Point(clip, offset, steps + vec3(shift.x, 0.0, shift.y), vec4(turn * shading.xyz, shading.w));
+    return Point(clip, offset - turn * rise, steps + vec3(shift.x, 0.0, shift.y), vec4(turn * shading.xyz, shading.w));
 }
 
 fn site_of(point: Point) -> Site {

@@ -29,7 +29,7 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
     Some(wgpu::VertexBufferLayout {
         array_stride: size_of::<RimVertex>() as u64,
         step_mode: wgpu::VertexStepMode::Vertex,
-        attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x4],
+        attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x4, 3 => Float32x3],
     }),
     Some(wgpu::VertexBufferLayout {
         array_stride: size_of::<RimInstance>() as u64,

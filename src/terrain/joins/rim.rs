@@ -28,6 +28,8 @@ pub struct RimVertex {
     pub steps: Vec3,
     /// On ground, the grid's tangent. On a side, its normal and how far down it this is, from 0 to 1.
     pub shading: [f32; 4],
+    /// From the ground that it is shaded as. Seen from orbit, a flap's one pixel would rise out of the air.
+    pub rise: Vec3,
 }
 
 /// Its triangles are counter-clockwise from above, or from outside.
@@ -196,17 +198,17 @@ impl RimBuilder<'_> {
         let pixel = self.acuity.pixel_at(bank.point);
         let inland = bank.point + bank.inland * FLAP_PIXELS * pixel;
         let place = bank.place + bank.inland_steps * FLAP_PIXELS * pixel;
-        [self.rise, -self.rise - FLAP_PIXELS / 2.0].map(|rise| {
-            let point = inland + bank.up * rise * pixel;
-            Bank { point, place, height: bank.height + (inland - bank.point).dot(bank.up), ..bank }
-        })
+        let height = bank.height + (inland - bank.point).dot(bank.up);
+        let rises = [self.rise, -self.rise - FLAP_PIXELS / 2.0];
+        rises.map(|rise| Bank { point: inland, place, height, rise: rise * pixel, ..bank })
     }
 
     fn push(&mut self, bank: Bank, shading: Vec4) {
         self.rim.vertices.push(RimVertex {
-            offset: (bank.point - self.rim.origin).as_vec3(),
+            offset: (bank.point + bank.up * bank.rise - self.rim.origin).as_vec3(),
             steps: (bank.place - self.rim.sample.as_dvec2()).extend(bank.height).xzy().as_vec3(),
             shading: shading.into(),
+            rise: (bank.up * bank.rise).as_vec3(),
         });
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Bank {
     /// How that changes for a metre inland, on the rim's own terrain.
     pub inland_steps: DVec2,
     pub tangent: Vec4,
+    /// How far above `point` it is drawn. Only a flap is.
+    pub rise: f64,
 }
 
 impl Bank {
@@ -39,6 +41,7 @@ impl Bank {
             inland,
             place,
             inland_steps: DVec2::ZERO,
+            rise: 0.0,
             tangent: terrain.tangent(place).as_vec4(),
         }
     }
