@@ -29,6 +29,15 @@ fn sets(desktop: &Desktop, words: &str) {
 }
 
 #[test]
+fn info_names_the_materials_and_the_objects() {
+    let home = with_walls();
+    let facts = home.json("info walls.obj --json");
+    assert_eq!(facts["material_names"], serde_json::json!(["Brick", "Moss", "Slate"]));
+    assert_eq!(facts["object_names"], serde_json::json!(["Front wall", "Back wall", "Floor"]));
+    assert!(home.succeeds("info walls.obj").contains(r#"materials "Brick", "Moss", "Slate""#));
+}
+
+#[test]
 fn a_lesson_is_rendered_with_any_other_option_over_it() {
     let home = Home::with_hills();
     let triangles = |arguments: &str| home.stats(arguments)["scene_triangles"].as_u64().unwrap();

@@ -14,7 +14,7 @@ use crate::geometry::WorldBox;
 use crate::stream::file::printable;
 use crate::vector::{Shape, bounds, place};
 
-/// Of a vector file, unless it is described as JSON.
+/// Of a file's features, materials or objects, unless it is described as JSON.
 const MOST_NAMES: usize = 8;
 
 #[derive(clap::Args)]
@@ -110,6 +110,8 @@ impl Info {
         warnings.iter().for_each(|warning| report("warning", warning));
         let (triangles, area) = (opened.triangle_count(), opened.area());
         let WorldBox { min: low, max: high } = WorldBox::at(scene.origin(), opened.bounds());
+        let materials = Vec::from_iter(scene.materials().iter().map(|material| material.name.as_str()));
+        let objects = Vec::from_iter(scene.objects().names.iter().map(|name| &**name));
         if self.json {
             let all = json!({
                 "kind": "scene",
@@ -117,6 +119,8 @@ impl Info {
                 "area": area,
                 "bounds": [low, high],
                 "materials": scene.materials().len(),
+                "material_names": materials,
+                "object_names": objects,
                 "textures": opened.textures.len(),
                 "degenerate_faces": scene.degenerate_faces(),
                 "assumptions": assumptions,
@@ -127,6 +131,15 @@ impl Info {
         print(format_args!("scene     {triangles} triangles, {area:.3} m²"))?;
         print(format_args!("bounds    {low:.3} to {high:.3}"))?;
         print(format_args!("surfaces  {} materials, {} textures", scene.materials().len(), opened.textures.len()))?;
+        for (heading, names) in [("materials", materials), ("objects", objects)] {
+            if !names.is_empty() {
+                let first =
+                    Vec::from_iter(names.iter().take(MOST_NAMES).map(|name| format!("\"{}\"", printable(name))));
+                let rest = names.len() - first.len();
+                let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
+                print(format_args!("{heading:10}{}{more}", first.join(", ")))?;
+            }
+        }
         assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
         Ok(Value::Null)
     }
