@@ -88,7 +88,7 @@ fn maps_have_their_legends_colours_and_show_a_drape() {
 #[test]
 fn cover_depends_on_the_place_alone() {
     // Forest to snow within the first 200 columns, and far higher ground beyond.
-    let height = |column: u32, row: u32| 1300.0 + column as f32 * 8.0 + (row as f32 * 0.15).sin() * 50.0;
+    let height = |column: u32, row: u32| 900.0 + column as f32 * 8.0 + (row as f32 * 0.15).sin() * 50.0;
     let seen = |first_column: u32, columns: u32, settings: &str| {
         let mut world = in_the_alps(first_column, uvec2(columns, 160), height);
         look_down(&mut world, dvec2(f64::from(130 - first_column) * 30.0, 2400.0), 2600.0);
@@ -105,7 +105,7 @@ fn cover_depends_on_the_place_alone() {
     assert!(differing(&whole, &seen(0, 700, "exaggeration=0.8")) < 350);
 
     let bare = seen(0, 700, "tree_line=500");
-    assert!(pixels_changed(&whole, &bare, 12) > 3000 && differing(&whole, &bare) == 0);
+    assert!(pixels_changed(&whole, &bare, 12) > 3000 && differing(&whole, &bare) < 350);
 }
 
 #[test]

@@ -17,7 +17,7 @@ const LANES: usize = 24;
 /// The farthest step towards the sun at any level. A coarser level takes over from half of it.
 const SUN_STEPS: i32 = 48;
 /// The steps round the sky at a page's own level, and at each coarser one.
-const SKY_STEPS: [&[i32]; 2] = [&[1, 2, 3, 4, 6, 8, 11, 16], &[11, 16]];
+const SKY_STEPS: [&[i32]; 2] = [&[1, 2, 3, 4, 5, 6, 8, 10, 13, 16], &[9, 12, 16]];
 const SKY_MARGIN: i32 = 16;
 const COMPASS: [IVec2; 8] =
     [ivec2(1, 0), ivec2(1, 1), ivec2(0, 1), ivec2(-1, 1), ivec2(-1, 0), ivec2(-1, -1), ivec2(0, -1), ivec2(1, -1)];
@@ -300,6 +300,14 @@ fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> Plane {
                 let (heights, per_metre) = (ring.heights(at, step.offsets[0]), step.per_metre);
                 for i in 0..LANES {
                     horizon[i] = larger(horizon[i], (heights[i] - own[i] - step.drop) * per_metre);
+                }
+            }
+            if counts[0] == 1 && direction.abs() == IVec2::ONE {
+                // A diagonal's first step would miss a crest that runs between the two samples beside it.
+                let [along, down] = [direction.x as isize, direction.y as isize * ring.stride as isize]
+                    .map(|offset| ring.heights(at, offset));
+                for i in 0..LANES {
+                    horizon[i] = larger(horizon[i], (along[i] + down[i] - 2.0 * own[i]) * steps[0].per_metre);
                 }
             }
             *plane.lanes(at) = horizon;
