@@ -120,7 +120,8 @@ impl ColourRamp {
         let Some((first, rest)) = words.split_first() else { return Ok(()) };
         let Some(start) = position(first)? else {
             // Comments, headings, and the colours for no data and for what is off the scale.
-            let is_mistyped = first.starts_with(|first: char| first.is_ascii_digit()) && colour(rest).is_ok();
+            let is_comment = lower.trim_start_matches('"').starts_with(['#', '/']);
+            let is_mistyped = first.contains(char::is_numeric) && !is_comment && colour(rest).is_ok();
             return if is_mistyped { Err(format!("`{first}` is not a number")) } else { Ok(()) };
         };
         let (own, rest) = colour(rest)?;
@@ -158,17 +159,22 @@ impl ColourRamp {
 
 /// A comma sets fields apart, unless the line makes sense with decimal commas.
 fn words(line: &str) -> Vec<&str> {
-    let split = |separators: &[char]| {
-        let words = line
-            .split(separators)
-            .map(|word| word.trim_matches(|letter: char| letter.is_whitespace() || "\"',".contains(letter)));
-        Vec::from_iter(words.filter(|word| !word.is_empty()))
-    };
-    let spaced = split(&[' ', '\t', ';', ':', '/', '|']);
+    const SEPARATORS: [char; 7] = [',', ' ', '\t', ';', ':', '/', '|'];
+    if let Some((quoted, rest)) = line.strip_prefix('"').and_then(|rest| rest.split_once('"'))
+        && !quoted.contains(' ')
+    {
+        return [vec![quoted], split(rest, &SEPARATORS)].concat();
+    }
+    let spaced = split(line, &SEPARATORS[1..]);
     if spaced.get(1..).is_some_and(|rest| colour(rest).is_ok()) && spaced[0].matches(',').count() < 2 {
         return spaced;
     }
-    split(&[' ', '\t', ';', ':', '/', '|', ','])
+    split(line, &SEPARATORS)
+}
+
+fn split<'a>(line: &'a str, separators: &[char]) -> Vec<&'a str> {
+    let is_padding = |letter: char| letter.is_whitespace() || "\"',".contains(letter);
+    line.split(separators).map(|word| word.trim_matches(is_padding)).filter(|word| !word.is_empty()).collect()
 }
 
 /// `None` if it is no number at all.
@@ -257,7 +263,8 @@ mod tests {
         for (text, cause) in [
             ("0 red\n5 300 0 0", "line 2: `300 0 0`"),
             ("1,500 red", "1500 or 1.500"),
-            ("1o0 red", "`1o0`"),
+            ("(100) red", "`(100)`"),
+            ("\"1,000\",0,0,0", "1000 or 1.000"),
             ("heights", "no colour"),
         ] {
             assert!(read(text).unwrap_err().contains(cause), "{text}");
