@@ -1,12 +1,14 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
 mod beside;
+mod between;
 mod bookmarks;
 mod compose;
 mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+mod furniture;
 pub mod handling;
 mod layers;
 mod locate;
@@ -21,6 +23,7 @@ mod surroundings;
 pub mod terrain;
 #[cfg(test)]
 pub mod tests;
+pub mod vectors;
 mod viewpoints;
 
 use glam::{DVec2, DVec3, UVec2};
@@ -30,14 +33,18 @@ pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
+use self::furniture::Furniture;
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::projection::MapCells;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
-use crate::analysis::Spot;
+use self::vectors::Annotations;
+pub use self::vectors::Segment;
+use crate::analysis::{Measurement, Spot};
 use crate::collision::Contacts;
 use crate::config::Settings;
 use crate::navigation::{Camera, CameraController, Input, Motion, Steering, Tile};
@@ -56,6 +63,8 @@ pub struct World {
     pub side_views: Vec<DVec3>,
     /// What a drag orbits, if it doesn't turn the camera.
     pub pivot: Option<Spot>,
+    /// It is drawn on the ground, with its figures and its profile.
+    pub measured: Option<std::sync::Arc<Measurement>>,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
@@ -65,10 +74,14 @@ pub struct World {
     pub motion_bias: f64,
     /// The part of the picture that frames show, if it is drawn in tiles.
     tile: Option<Tile>,
+    /// What a map covers, if not all of the first terrain.
+    pub map_cells: Option<MapCells>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
+    annotations: Annotations,
+    furniture: Furniture,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
     /// The view to come back to, if one was given.
@@ -90,14 +103,18 @@ impl World {
             margin: 0,
             side_views: Vec::new(),
             pivot: None,
+            measured: None,
             frozen: None,
             draw_cost: DrawCost::default(),
             largest_texture: u32::MAX,
             motion_bias: 1.0,
             tile: None,
+            map_cells: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
+            annotations: Annotations::default(),
+            furniture: Furniture::default(),
             structures: Vec::new(),
             home: None,
             wake,
@@ -130,6 +147,7 @@ impl World {
         let set = TerrainSet::of(layers);
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
+        self.annotations = Annotations::default();
         self.structures.clear();
         self.controller.find_footing();
         self.terrain_triangles = 0;
@@ -177,6 +195,7 @@ impl World {
         !self.is_animating()
             && self.terrains.iter().all(TerrainLayer::is_settled)
             && self.models.iter().all(ModelLayer::is_settled)
+            && self.annotations.is_settled()
     }
 
     /// Has each model given this structure, after any that were asked for before.

@@ -91,13 +91,16 @@ fn notice(ui: &mut Ui, session: &mut Session) {
 
 fn hint(session: &Session) -> Option<String> {
     let world = &session.world;
+    let seen = world.viewshed_summary().map_or("Point at the ground".into(), |seen| seen + ". Click to stand there");
     let (text, ends) = match session.tools.tool {
         _ if world.controller.recorder.is_recording() => ("Recording the camera", Action::Record),
         _ if world.controller.recorder.is_playing() && world.settings.window.panel => {
             ("Replaying the path", Action::Replay)
         }
-        Tool::Measuring(None) => ("Click the first point", Action::Measure),
+        Tool::Measuring(None) => ("Click the first point, or a track", Action::Measure),
         Tool::Measuring(Some(_)) => ("Click the second point", Action::Measure),
+        Tool::Measured(_) => ("Click another point to go on", Action::Measure),
+        Tool::Viewshed(_) => (&seen[..], Action::Viewshed),
         _ if world.controller.has_no_floor() => ("There is nothing to stand on, so the camera flies", Action::Walk),
         _ if world.frozen.is_some() && session.teaching.is_none() => ("Detail and culling are frozen", Action::Freeze),
         _ => return None,

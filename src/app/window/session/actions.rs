@@ -49,6 +49,8 @@ impl Session {
                 self.leave_orbit();
                 self.tell("Walking: On");
             }
+            Action::Viewshed if world.layers().ground().is_none() => self.tell("A viewshed needs a terrain"),
+            Action::Viewshed => self.tools.handle(ToolEvent::ToggleViewshed),
             Action::Measure => {
                 self.is_placing = false;
                 self.tools.handle(ToolEvent::ToggleMeasuring);
