@@ -1,6 +1,6 @@
 // What a point of a model is made of, and the light that it sends to the eye.
 
-// Whether any material is more than matt. Otherwise the table is not even read here.
+// Whether the materials of this draw are more than matt. Otherwise the table is not even read here.
 override GLOSSY: bool;
 // A bit for each `Map` that any material has.
 override MAPS: u32;

@@ -11,6 +11,7 @@ override HAZY: bool;
 override INSTANCED: bool;
 // Whether any vertex leaves its normal to its faces.
 override FACETED: bool;
+override IN_TERRAIN_SHADE: bool;
 override POLYGON_MODE: u32;
 
 struct Placement {
@@ -21,6 +22,28 @@ struct Placement {
 
 @group(2) @binding(0) var<uniform> placement: Placement;
 
+// The heights that the terrain's shadow and its penumbra reach, on a grid of 8 × 8 in the model's own coordinates.
+struct TerrainShade {
+    corner: vec2f,
+    per_cell: vec2f,
+    tops: array<vec4f, 64>,
+}
+
+@group(2) @binding(3) var<uniform> terrain_shade: TerrainShade;
+
+// From 0 to 1 across the penumbra.
+fn above_terrain_shade(place: vec3f) -> f32 {
+    if !IN_TERRAIN_SHADE {
+        return 1.0;
+    }
+    let at = clamp((place.xz - terrain_shade.corner) * terrain_shade.per_cell, vec2(0.0), vec2(6.999));
+    let first = u32(at.y) * 8u + u32(at.x);
+    let north = mix(terrain_shade.tops[first].xy, terrain_shade.tops[first + 1u].xy, fract(at.x));
+    let south = mix(terrain_shade.tops[first + 8u].xy, terrain_shade.tops[first + 9u].xy, fract(at.x));
+    let tops = mix(north, south, fract(at.y));
+    return (place.y - tops.x) / (tops.y - tops.x);
+}
+
 struct Point {
     @builtin(position) @invariant clip: vec4f,
     @location(0) offset: vec3f,
@@ -29,6 +52,7 @@ struct Point {
     @location(3) uv: vec2f,
     // The same at all three corners: the cut-off, 1 for a one-sided face, and the material's number.
     @location(4) cutting: vec3f,
+    @location(5) above_shade: f32,
 }
 
 @vertex
@@ -64,6 +88,7 @@ fn vertex(
         vec4(decoded(colour.rgb), colour.a) * material_texel(material, 0u),
         uv,
         vec3(material_texel(material, 1u).xy, f32(material)),
+        above_terrain_shade(place + translation),
     );
 }
 
@@ -109,7 +134,8 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     material.normal *= side;
     var shown: vec3f;
     if CHANNEL == LIT {
-        let light = lit(material, point.offset, model_shadow(point.offset, normal * side));
+        let by_terrain = select(1.0, smoothstep(0.0, 1.0, point.above_shade), IN_TERRAIN_SHADE);
+        let light = lit(material, point.offset, by_terrain * model_shadow(point.offset, normal * side));
         shown = finished(select(light, material.colour, material.is_unlit), material.is_unlit, point.offset);
         shown += select(dither(point.clip.xy), 0.0, material.is_unlit);
     } else {

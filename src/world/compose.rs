@@ -159,6 +159,11 @@ impl World {
                 view: &chooser.within(for_chooser),
                 placement: layer.placement(space),
                 textures: shown.textures.resident.textures.clone(),
+                terrain_shade: settings
+                    .light
+                    .shadows
+                    .then(|| super::TerrainShade::on(layer, model, layers, &self.terrains))
+                    .flatten(),
                 settings,
                 motion_bias: self.motion_bias,
                 draw_cost: DrawCost { occlusion_from, ..self.draw_cost },

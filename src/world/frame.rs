@@ -85,6 +85,7 @@ pub struct ModelDraw {
     pub meshes: Vec<MeshDraw>,
     /// Whether the renderer leaves out the triangles that it finds hidden.
     pub culls_occluded: bool,
+    pub terrain_shade: Option<super::TerrainShade>,
 }
 
 impl ModelDraw {

@@ -15,6 +15,7 @@ pub mod project;
 mod stack;
 mod surroundings;
 pub mod terrain;
+mod terrain_shade;
 #[cfg(test)]
 pub mod tests;
 mod viewpoints;
@@ -32,6 +33,7 @@ pub use self::opening::Content;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::TerrainLayer;
+pub use self::terrain_shade::TerrainShade;
 use crate::analysis::Spot;
 use crate::collision::Contacts;
 use crate::config::Settings;

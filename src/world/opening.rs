@@ -15,7 +15,7 @@ use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::assumption::as_important;
 use crate::formats::tiled::{self, Events};
 use crate::formats::{FileError, Model};
-use crate::generate::{demo, house};
+use crate::generate::{citadel, demo, house};
 use crate::navigation::Camera;
 use crate::stream::{Progress, file};
 use crate::terrain::Terrain;
@@ -64,7 +64,8 @@ impl Content {
             // Its void is the stairwell, which stays a hole whatever the settings say.
             content.add_terrain(&[], Terrain::new(&demo.field), settings);
             content.drape(settings, events.progress)?;
-            content.add_model(&[], Model::from(demo.scene).into(), settings, events.progress);
+            let town = OpenedModel { optics: citadel::optics(), ..Model::from(demo.scene).into() };
+            content.add_model(&[], town, settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
             return Ok(content);
         }

@@ -1,7 +1,7 @@
 //! The citadel's materials.
 
 use super::textures::Pattern;
-use crate::scene::{AlphaMode, Material, linear_from_srgb};
+use crate::scene::{AlphaMode, Material, Optics, Pbr, linear_from_srgb};
 
 /// sRGB, as 0xRRGGBB.
 pub type HexColour = u32;
@@ -33,14 +33,14 @@ pub enum Finish {
 
 /// In the enum's order: a pattern, the metres that it covers, and a colour to multiply it by.
 const FINISHES: [(Finish, Option<Pattern>, f32, HexColour); 18] = [
-    (Finish::Stone, Some(Pattern::Ashlar), 4.0, 0xeedcbc),
+    (Finish::Stone, Some(Pattern::Ashlar), 4.0, 0xe2d0b0),
     (Finish::Cobbles, Some(Pattern::Cobbles), 3.0, 0xc9bdab),
     (Finish::Flagstones, Some(Pattern::Slabs), 6.0, 0xe9dbc2),
-    (Finish::Grass, Some(Pattern::Foliage), 5.0, 0x8fae55),
+    (Finish::Grass, Some(Pattern::Foliage), 5.0, 0x7c9150),
     (Finish::Plaster, Some(Pattern::Plaster), 5.0, WHITE),
-    (Finish::Terracotta, Some(Pattern::Tiles), 3.2, 0xe58552),
-    (Finish::Slate, Some(Pattern::Tiles), 3.2, 0x6f88a8),
-    (Finish::Copper, Some(Pattern::Plaster), 4.0, 0x5fbfae),
+    (Finish::Terracotta, Some(Pattern::Tiles), 3.2, 0xcf7850),
+    (Finish::Slate, Some(Pattern::Tiles), 3.2, 0x66758c),
+    (Finish::Copper, Some(Pattern::Plaster), 4.0, 0x62ab9b),
     (Finish::Wood, Some(Pattern::Planks), 1.6, WHITE),
     (Finish::Marble, Some(Pattern::Veins), 4.0, 0xfffaf0),
     (Finish::Mosaic, Some(Pattern::Mosaic), 3.0, WHITE),
@@ -80,4 +80,21 @@ pub fn materials() -> Vec<Material> {
         }
     };
     FINISHES.iter().map(material).collect()
+}
+
+/// Those that shine. The rest are matt.
+pub fn optics() -> Optics {
+    let mut optics = Optics::default();
+    let glossy = [
+        (Finish::Gold, 1.0, 0.35),
+        (Finish::Copper, 0.3, 0.5),
+        (Finish::Slate, 0.0, 0.5),
+        (Finish::Window, 0.0, 0.15),
+        (Finish::Mosaic, 0.0, 0.3),
+        (Finish::Water, 0.0, 0.1),
+    ];
+    for (finish, metallic, roughness) in glossy {
+        optics.set(finish as usize, Pbr { metallic, roughness, specular: 1.0, ..Pbr::MATT });
+    }
+    optics
 }

@@ -17,8 +17,8 @@ const DIRECTIONS: usize = 8;
 /// Metres from a vertex at which the horizon is looked for.
 const DISTANCES: [f32; 5] = [0.7, 1.6, 3.2, 6.0, 11.0];
 /// What is left of a colour, in sRGB, where no sky or lamp reaches.
-const SHADE: Vec3 = vec3(0.52, 0.52, 0.56);
-const GLOOM: Vec3 = vec3(0.36, 0.36, 0.44);
+const SHADE: Vec3 = vec3(0.62, 0.62, 0.65);
+const GLOOM: Vec3 = vec3(0.44, 0.44, 0.52);
 const LAMPLIGHT: Vec3 = vec3(1.0, 0.9, 0.74);
 
 pub fn bake(builder: TownBuilder) -> Mesh {

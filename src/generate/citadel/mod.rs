@@ -1,7 +1,7 @@
 //! A walled hill town: open ground, height and interiors, so that each culling mode has somewhere to win.
 //!
 //! The ground is y = 0 about the scene's origin, with the gate to the south (+z). Ambient occlusion and the
-//! light of torches are baked into the vertices' colours, since the renderer casts no shadows.
+//! light of torches are baked into the vertices' colours, so that they show on any adapter and in other programs.
 
 mod builder;
 mod finish;
@@ -21,6 +21,7 @@ use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
 use self::builder::TownBuilder;
+pub(crate) use self::finish::optics;
 use crate::scene::{Mesh, Scene};
 
 /// The radius of the citadel's own ground, kerb included. The terrain under it should be level, and between

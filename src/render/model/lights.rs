@@ -1,17 +1,32 @@
-//! A model's own lights, as the shader takes them.
+//! A model's own lights and the terrain's shadow on it, as the shader takes them.
 
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use crate::geometry::stretch;
 use crate::render::uniforms::uniform;
 use crate::scene::PunctualLight;
 use crate::world::model::LodModel;
+use crate::world::{self, ModelDraw};
 
 const MOST_LIGHTS: usize = 32;
 /// What a white face gives where the lights are bright, at the most.
 const BRIGHT: f32 = 1.3;
 
 uniform!(OwnLight { offset: Vec3, fading: f32, direction: Vec3, cone_scale: f32, intensity: Vec3, cone_offset: f32 });
+
+uniform!(TerrainShade { corner: Vec2, per_cell: Vec2, tops: [Vec4; 64] });
+
+impl TerrainShade {
+    pub fn new(ModelDraw { bounds, terrain_shade, .. }: &ModelDraw) -> Self {
+        Self {
+            corner: bounds.min.xz(),
+            per_cell: (world::TerrainShade::SIDE - 1) as f32 / bounds.size().xz().max(Vec2::splat(1e-20)),
+            tops: terrain_shade
+                .as_ref()
+                .map_or([Vec4::ZERO; 64], |shade| shade.tops.map(|[low, high]| Vec4::new(low, high, 0.0, 0.0))),
+        }
+    }
+}
 
 /// What multiplies lux. It is 1 ÷ π, as in Khronos's viewer, unless that would white the model out: exporters differ
 /// by a factor of hundreds.

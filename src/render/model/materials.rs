@@ -17,6 +17,8 @@ pub(super) struct TextureSlot {
     pub texture: Option<u32>,
     pub maps: [Option<u32>; Map::COUNT],
     pub wrap: [Wrap; 2],
+    /// Whether it is more than matt, and so needs the dearer shader.
+    pub is_glossy: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,8 +26,7 @@ pub(super) struct SlotId(pub u32);
 
 pub(super) struct Materials {
     pub table: wgpu::TextureView,
-    /// Whether any is more than matt, and a bit for each kind of map that any has.
-    pub is_glossy: bool,
+    /// A bit for each kind of map that any has.
     pub maps: u32,
     pub light_exposure: f32,
     slots: Vec<TextureSlot>,
@@ -38,20 +39,19 @@ impl Materials {
         let (materials, optics) = (model.scene.materials(), &*model.optics);
         let (mut slots, mut known) = (Vec::new(), HashMap::new());
         let slot_id = |(number, &Material { texture, wrap, .. }): (usize, &Material)| {
-            let maps = optics.of(number).maps;
-            let slot = if texture.is_some() { TextureSlot { texture, maps, wrap } } else { TextureSlot::default() };
+            let pbr = optics.of(number);
+            let wrap = if texture.is_some() { wrap } else { Default::default() };
+            let slot = TextureSlot { texture, maps: pbr.maps, wrap, is_glossy: pbr != Pbr::MATT };
             *known.entry(slot).or_insert_with(|| {
                 slots.push(slot);
                 SlotId(slots.len() as u32 - 1)
             })
         };
         let slot_ids = materials.iter().enumerate().map(slot_id).collect();
-        let is_glossy = (0..materials.len()).any(|number| optics.of(number) != Pbr::MATT);
         let maps =
             (0..Map::COUNT).filter(|&map| slots.iter().any(|slot| slot.maps[map].is_some())).map(|map| 1 << map).sum();
         Self {
             table: table(gpu, materials, optics),
-            is_glossy,
             maps,
             light_exposure: super::lights::exposure(model),
             slots,

@@ -75,7 +75,7 @@ struct ModelInView<'a> {
     /// From the eye and along its own axes, as a rounded part and the rest.
     origin: [Vec3; 2],
     materials: Arc<Materials>,
-    /// The origin, the materials' table and the lights.
+    /// The placement, the materials' table, the lights and the terrain's shadow.
     bindings: wgpu::BindGroup,
 }
 
@@ -90,7 +90,7 @@ struct PagedDraw {
 impl ModelRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
         let model_layout =
-            gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2), UNIFORM]);
+            gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2), UNIFORM, UNIFORM]);
         let textures = TextureBindings::new(gpu);
         let groups = [globals, &textures.layout, &model_layout].map(Some);
         let pipelines = Pipelines::new(gpu, "model", SHADER, &groups, BUFFERS);
@@ -191,8 +191,9 @@ impl ModelResources {
             lights::in_view(&model.model.optics.lights, model.offset_from_model(eye), materials.light_exposure);
         let lights = gpu.buffer("model lights", BufferUsages::UNIFORM, &lights);
         let table = wgpu::BindingResource::TextureView(&materials.table);
-        let bindings =
-            gpu.bind("model", &self.model_layout, [buffer.as_entire_binding(), table, lights.as_entire_binding()]);
+        let shade = gpu.buffer("terrain shade", BufferUsages::UNIFORM, &[lights::TerrainShade::new(model)]);
+        let resources = [buffer.as_entire_binding(), table, lights.as_entire_binding(), shade.as_entire_binding()];
+        let bindings = gpu.bind("model", &self.model_layout, resources);
         ModelInView { model, is_hazy: false, channel: Channel::Lit, is_casting: false, origin, materials, bindings }
     }
 
@@ -205,7 +206,6 @@ impl ModelResources {
         for mode in PolygonMode::all(draw, recording.target.output) {
             for alike in numbered.chunk_by(|(a, _), (b, _)| a.pass == b.pass && Arc::ptr_eq(&a.scene, &b.scene)) {
                 let mesh = alike[0].0;
-                let pipeline = self.pipeline(recording, seen, mesh, mode);
                 let mut last = None;
                 for PagedDraw { page, run, instance_page, instances } in self.paged_draws(gpu, seen, alike, mode) {
                     let key = (page, run.slot, instance_page);
@@ -215,6 +215,7 @@ impl ModelResources {
                             Copies::Instances(tree, _) => self.transforms(gpu, tree)[instance_page as usize].clone(),
                         };
                         let page = self.page(gpu, seen, &mesh.scene, page, mode).clone();
+                        let pipeline = self.pipeline(recording, seen, mesh, run.slot, mode);
                         recording.set(self.state(gpu, seen, &pipeline, run.slot, &page, transforms));
                     }
                     recording.draw(mode, run.triangles, instances);
@@ -267,8 +268,8 @@ impl ModelResources {
                 batch.iter().for_each(|(mesh, triangles)| compact.extend(&mesh.scene, triangles.iter().copied()));
                 let mesh = batch[0].0;
                 let page = compact.upload(gpu, mesh.pass, &seen.materials);
-                let pipeline = self.pipeline(recording, seen, mesh, PolygonMode::FILL);
                 for TextureRun { slot, triangles } in &page.groups[mesh.pass as usize].runs {
+                    let pipeline = self.pipeline(recording, seen, mesh, *slot, PolygonMode::FILL);
                     recording.set(self.state(gpu, seen, &pipeline, *slot, &page, unmoved.clone()));
                     recording.draw(PolygonMode::FILL, triangles.clone(), 0..1);
                 }
@@ -292,19 +293,23 @@ impl ModelResources {
         recording: &Recording,
         seen: &ModelInView,
         &MeshDraw { ref scene, pass, ref copies, .. }: &MeshDraw,
+        slot: SlotId,
         mode: PolygonMode,
     ) -> wgpu::RenderPipeline {
         let is_face = mode.draw == Draw::Shaded;
         let has_facets = !seen.is_casting
             && *self.has_facets.get(scene, || scene.vertices().iter().any(|vertex| vertex.normal.is_faceted()));
+        let needs_texture = if seen.is_casting { pass == Pass::CutOut } else { mode.draw != Draw::Wireframe };
         let is_lit = !seen.is_casting && recording.target.output != Output::Depth;
-        let is_glossy = is_lit && is_face && seen.materials.is_glossy;
+        let is_glossy = is_lit && is_face && seen.materials.slot(slot).is_glossy;
+        let has_maps = is_glossy && seen.materials.slot(slot).maps.iter().any(Option::is_some);
         let constants = vec![
             ("GLOSSY", is_glossy.into()),
-            ("MAPS", if is_glossy { seen.materials.maps } else { 0 }),
+            ("MAPS", if has_maps { seen.materials.maps } else { 0 }),
+            ("IN_TERRAIN_SHADE", (is_lit && seen.model.terrain_shade.is_some()).into()),
             ("OWN_LIGHTS", (is_lit && !seen.model.model.optics.lights.is_empty()).into()),
             ("CHANNEL", if is_face { seen.channel as u32 } else { 0 }),
-            ("TEXTURED", (!seen.model.textures.is_empty() && mode.draw != Draw::Wireframe).into()),
+            ("TEXTURED", (needs_texture && !seen.model.textures.is_empty()).into()),
             ("HAZY", seen.is_hazy.into()),
             ("INSTANCED", matches!(copies, Copies::Instances(..)).into()),
             ("FACETED", has_facets.into()),

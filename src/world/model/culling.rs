@@ -32,6 +32,7 @@ pub(in crate::world) struct CullQuery<'a> {
     pub view: &'a View,
     pub placement: DAffine3,
     pub textures: Arc<[StreamedTexture]>,
+    pub terrain_shade: Option<crate::world::TerrainShade>,
     pub settings: &'a Settings,
     /// Multiplies the pixel error.
     pub motion_bias: f64,
@@ -87,6 +88,7 @@ impl ModelCuller {
             bounds,
             meshes,
             culls_occluded,
+            terrain_shade: query.terrain_shade.clone(),
         });
         sees_terrain
     }

@@ -108,6 +108,10 @@ impl TerrainLayer {
         Ok(has_changed)
     }
 
+    pub fn shading(&self) -> Option<&Shading> {
+        self.answer.as_ref().map(|answer| &answer.shading)
+    }
+
     pub fn is_blank(&self) -> bool {
         self.answer.is_none()
     }
