@@ -38,14 +38,19 @@ fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
                     lift = shadows.lifts[finer];
                 }
             }
+            // The filter spans at least a pixel, or the shadow's edge would be jagged.
+            let distance = length(offset);
+            let pixel = distance * globals.pixel.y * length(globals.up);
+            let widening = clamp(1.2 * pixel / lift, 1.0, 4.0);
+            lift *= widening;
             // A face that the sun grazes spans the most depth in a texel.
             var step = normal * (lift * sqrt(1.1 - sunward * sunward));
             // In a corner, that step or the pixel's centre may lie beyond the other wall. The eye is on this side.
-            step -= offset * (lift * inverseSqrt(dot(offset, offset)) + 2.0 * globals.pixel.y * length(globals.up));
+            step -= offset * ((lift + pixel) / distance);
             let lifted = place + (shadows.map_from_offset * vec4(step, 0.0)).xyz;
             let centre = lifted.xy * cascade.xy + cascade.zw;
             let depth = saturate(lifted.z);
-            let arm = vec2(1.0, 0.6) * shadows.filter_radius;
+            let arm = vec2(1.0, 0.6) * (shadows.filter_radius * widening);
             lit = shadow_tap(centre + arm, layer, depth);
             if shadows.filter_radius > 0.0 {
                 let across = vec2(-arm.y, arm.x);
