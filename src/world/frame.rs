@@ -8,12 +8,13 @@ use glam::{DMat3, DVec3, Vec3};
 
 use super::DebugDraw;
 use super::model::LodModel;
-use super::terrain::{Curved, Palette, PatchDraw, Shading};
+use super::terrain::{Curved, Palette, PatchDraw, RimDraw, Shading};
 use crate::config::{Culling, Daylight, Look};
 use crate::geometry::{Aabb, WorldBox};
 use crate::navigation::View;
 use crate::scene::{Pass, Scene, StreamedTexture};
 use crate::terrain::Terrain;
+use crate::terrain::joins::Cut;
 use crate::visibility::instances::InstanceTree;
 
 pub struct Frame {
@@ -58,6 +59,9 @@ pub struct TerrainDraw {
     pub curved: Option<Curved>,
     /// Nearest first.
     pub patches: Vec<PatchDraw>,
+    /// What finer terrains take out of its masked patches and its rim.
+    pub cut: Option<Arc<Cut>>,
+    pub rim: RimDraw,
     pub shading: Shading,
     pub palette: Palette,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::model::LodModel;
+use super::model::{LodModel, Stance};
 use super::terrain::Ground;
 use super::{Earth, LocalSpace};
 use crate::analysis::Spot;
@@ -14,6 +14,7 @@ use crate::config::{ModelReading, Settings};
 use crate::formats::elevation::ReadOptions;
 use crate::geo::Surface;
 use crate::geometry::WorldBox;
+use crate::stream::fair_share;
 use crate::terrain::Voids;
 use crate::visibility::{BspOptions, Limits};
 
@@ -64,12 +65,14 @@ pub struct LayerTransform {
     /// A model is turned about its origin by this many radians, clockwise from above, and scaled.
     pub turn: f64,
     pub scale: f64,
+    /// Only for the model that the settings place.
+    pub(super) stance: Option<Stance>,
     exaggeration: f64,
 }
 
 impl LayerTransform {
     pub fn new(place: DVec3, footing: Option<f64>) -> Self {
-        Self { place, footing, turn: 0.0, scale: 1.0, exaggeration: 1.0 }
+        Self { place, footing, turn: 0.0, scale: 1.0, stance: None, exaggeration: 1.0 }
     }
 
     /// Where its own origin is shown.
@@ -179,6 +182,20 @@ impl Layers {
         })
     }
 
+    /// Where terrains overlap, the first of these that has ground is the one shown. Of equals, that is the last opened.
+    pub fn finest_first(&self) -> impl Iterator<Item = (&Layer, &Ground)> {
+        let mut terrains = Vec::from_iter(self.terrains());
+        terrains.reverse();
+        terrains.sort_by(|(_, a), (_, b)| a.fineness().total_cmp(&b.fineness()));
+        terrains.into_iter()
+    }
+
+    /// The lowest and highest ground of all the terrains, with stray samples left out.
+    pub fn height_range(&self) -> Option<[f32; 2]> {
+        let ranges = self.terrains().map(|(_, ground)| ground.terrain.robust_range());
+        ranges.reduce(|[low, high], [own_low, own_high]| [low.min(own_low), high.max(own_high)])
+    }
+
     pub fn models(&self) -> impl Iterator<Item = (&Layer, &Arc<LodModel>)> {
         self.0.iter().filter_map(|layer| match &layer.data {
             LayerData::Model(model) => Some((layer, model)),
@@ -202,6 +219,7 @@ impl Layers {
     pub(super) fn follow(&mut self, settings: &Settings) {
         self.exaggerate(settings.look.exaggeration);
         self.1.shape = settings.earth;
+        self.follow_placement(settings.placement);
     }
 
     fn exaggerate(&mut self, factor: f64) {
@@ -225,6 +243,6 @@ impl Layers {
         let is_small = |model: &&Arc<LodModel>| !model.is_streamed() && model.texture_bytes <= budget_bytes / 16;
         let (small, large): (Vec<_>, Vec<_>) = self.models().map(|(_, model)| model).partition(is_small);
         let left = budget_bytes.saturating_sub(small.iter().map(|model| model.texture_bytes).sum());
-        left / (self.terrains().count() + large.len()).max(1)
+        fair_share(left, self.terrains().map(|(_, ground)| ground.most_bytes()).chain(large.iter().map(|_| usize::MAX)))
     }
 }

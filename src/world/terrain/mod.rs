@@ -4,6 +4,7 @@ mod culling;
 mod fade;
 mod flattening;
 mod ground;
+mod joins;
 pub mod palette;
 mod sight;
 mod slab;
@@ -19,6 +20,8 @@ pub(super) use self::culling::PlacedMesh;
 use self::fade::Fade;
 pub use self::flattening::Flattening;
 pub use self::ground::Ground;
+pub use self::joins::RimDraw;
+pub(super) use self::joins::TerrainSet;
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
@@ -40,6 +43,7 @@ pub struct Curved {
 
 pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
+    set: Arc<TerrainSet>,
     job: Job<(TerrainRequest, DrapeStack), TerrainAnswer>,
     asked: Option<TerrainRequest>,
     stack: DrapeStack,
@@ -51,10 +55,11 @@ pub(super) struct TerrainLayer {
 }
 
 impl TerrainLayer {
-    pub fn start(ground: &Ground, wake: &Wake) -> Self {
-        let mut worker = TerrainWorker::new(ground.clone());
+    pub fn start(ground: &Ground, set: &Arc<TerrainSet>, wake: &Wake) -> Self {
+        let mut worker = TerrainWorker::new(ground.clone(), set.clone());
         Self {
             terrain: ground.terrain.clone(),
+            set: set.clone(),
             job: Job::start("the terrain worker", wake.clone(), move |request, task| worker.answer(request, task)),
             asked: None,
             stack: DrapeStack::default(),
@@ -142,6 +147,7 @@ impl TerrainLayer {
         PlacedMesh {
             fade: &self.fade,
             terrain: &self.terrain,
+            cut: self.answer.as_ref().and_then(|answer| answer.joins.cut.as_deref()),
             scale: self.terrain.grid.scale(height_scale),
             eye,
             curve,
@@ -174,8 +180,10 @@ impl TerrainLayer {
                 flattening: Flattening::fit(surface, &frame, drawn.eye),
             }),
             patches,
+            cut: answer.joins.cut.clone(),
+            rim: RimDraw::new(answer.joins.rim.clone(), &frame.view, drawn.curve.map(|(_, frame)| frame)),
             shading: answer.shading.clone(),
-            palette: Palette::new(&self.terrain, &settings.look),
+            palette: Palette::new(&self.terrain, self.set.range, &settings.look),
         });
     }
 }

@@ -28,7 +28,7 @@ use crate::analysis::Spot;
 use crate::app::options::{Configuration, Options};
 use crate::app::{Failure, report};
 use crate::config::{Action, Settings};
-use crate::navigation::{CameraPath, Glide, Input};
+use crate::navigation::{Glide, Input, PathFile};
 use crate::stream::{Wake, file};
 use crate::world::project::Project;
 use crate::world::{Bookmark, Content, Frame, LayerOptions, Layers, World};
@@ -66,6 +66,8 @@ pub(super) struct Session {
     pub window: Weak<Window>,
     /// Whether what was named at launch failed, and nothing has been opened since.
     pub has_failed_launch: bool,
+    /// What `--path` names, to be flown once there is ground to find its places on.
+    launch_path: Option<PathFile>,
     /// For the screenshot that is wanted, if the user has chosen one.
     picture_name: Option<PathBuf>,
     project_file: Option<PathBuf>,
@@ -102,6 +104,7 @@ impl Session {
             wants_screenshot: false,
             window: Weak::new(),
             has_failed_launch: false,
+            launch_path: None,
             picture_name: None,
             project_file: None,
             glide: None,
@@ -122,7 +125,7 @@ impl Session {
         let project = Project::of(files)?;
         self.world.settings = self.options.with_project(&project).settings()?;
         self.world.size = self.world.settings.window.size;
-        self.world.controller.recorder.path = self.options.path.as_deref().map(CameraPath::read).transpose()?;
+        self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
         self.load(project, self.world.settings.clone(), Occasion::Launch);
         Ok(())
     }
