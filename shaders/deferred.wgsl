@@ -12,7 +12,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
     var colour = vec4(0.0);
     let open = dot(vec4f(left == vec4(0.0)), vec4(0.25));
     if open > 0.0 {
-        colour = backdrop(corner) * open;
+        colour = with_open_sea(corner.ray, backdrop(corner)) * open;
     }
     if open < 1.0 {
         loop {

@@ -58,6 +58,7 @@ impl Content {
         if files.is_empty() && settings.model.sample == Sample::Hills {
             content.add_terrain(&[], Terrain::new(&demo::hills()), settings);
             content.drape(settings, events.progress)?;
+            content.paint(settings)?;
             return Ok(content);
         }
         if files.is_empty() {
@@ -65,6 +66,7 @@ impl Content {
             // Its void is the stairwell, which stays a hole whatever the settings say.
             content.add_terrain(&[], Terrain::new(&demo.field), settings);
             content.drape(settings, events.progress)?;
+            content.paint(settings)?;
             let town = OpenedModel { optics: citadel::optics(), ..Model::from(demo.scene).into() };
             content.add_model(&[], town, settings, events.progress);
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
@@ -81,6 +83,7 @@ impl Content {
             content.open_terrains(&terrains, settings, &events)?;
         }
         content.drape(settings, events.progress)?;
+        content.paint(settings)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
         content.open_models(&models, settings, &progress)?;
         Ok(content)

@@ -126,7 +126,7 @@ impl RimRenderer {
         let instance =
             self.instances.get(&terrain.terrain, DynamicBuffer::default).fill(gpu, "rim instance", &instance);
 
-        let mut constants = super::constants(look, terrain);
+        let mut constants = super::constants(gpu, look, terrain);
         constants.extend([("CUT", terrain.cut.is_some().into()), ("SIDES", (part == RimPart::Sides).into())]);
         // Lines and points are there to show the terrain's own mesh.
         let mode = PolygonMode::all(look.draw, output)[0];
