@@ -86,7 +86,9 @@ impl World {
                         is_awaited: blend.is_none(),
                     };
                     models.next().map(|shown| {
-                        Ok(shown.update(model, request, blend.is_none())? | shown.textures.update(model, textures)?)
+                        let is_recut = shown.cut(model, &settings.cutaway, blend.is_none())?;
+                        let is_newer = shown.update(model, request, blend.is_none())?;
+                        Ok(is_recut | is_newer | shown.textures.update(model, textures)?)
                     })
                 }
             };
@@ -219,7 +221,7 @@ impl World {
         let of_models = nearby.model_bounds().map(|bounds| bounds.distance(space.eye));
         let of_rims = frame.terrains.iter().map(|terrain| terrain.rim.clearance());
         let clearance = of_ground.chain(of_rims).chain(of_models).fold(f64::INFINITY, f64::min);
-        let is_plain = frame.debug.lines.is_empty() && self.settings.scene.explode == 0.0;
+        let is_plain = frame.debug.is_empty() && self.settings.scene.explode == 0.0;
         if is_plain && clearance.is_finite() { clearance * 0.9 / frame.view.corner_rays()[0].length() } else { 0.0 }
     }
 
@@ -231,7 +233,11 @@ impl World {
             let length = (eye - bounds.min).abs().max((eye - bounds.max).abs()).max_element().min(chooser.far);
             let frozen = layers.earth().around(eye);
             let corners = chooser.corner_rays().map(|ray| space.local(frozen.world(eye + ray * length).unwrap_or(eye)));
-            overlays::frozen_view(&mut debug, space.local(eye), corners);
+            overlays::frozen_view(
+                &mut debug,
+                space.local(eye),
+                (self.settings.scene.culling != Culling::None).then_some(corners),
+            );
         }
         if self.settings.walk.contacts {
             overlays::contacts(&mut debug, &self.contacts());

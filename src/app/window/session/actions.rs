@@ -22,7 +22,7 @@ impl Session {
                 self.tell("Reading the files again");
                 self.reload();
             }
-            Action::Cancel => self.cancel(),
+            Action::Cancel => return self.cancel(),
             Action::Freeze => {
                 world.frozen = world.frozen.xor(Some(world.camera));
                 self.notice = None;
@@ -49,7 +49,14 @@ impl Session {
                 self.leave_orbit();
                 self.tell("Walking: On");
             }
-            Action::Measure => self.tools.handle(ToolEvent::ToggleMeasuring),
+            Action::Measure => {
+                self.is_placing = false;
+                self.tools.handle(ToolEvent::ToggleMeasuring);
+            }
+            Action::Hide => return self.hide_selection(),
+            Action::Isolate => return self.isolate_selection(),
+            Action::Place => self.toggle_placing(),
+            Action::ShowAll => return self.show_everything(),
             Action::Record | Action::Replay => self.record_or_replay(action),
             Action::Panel if world.settings.window.panel => {
                 world.settings.window.panel = false;
@@ -92,6 +99,11 @@ impl Session {
             self.error = None;
         } else if !matches!(self.tools.tool, Tool::Fly | Tool::Orbit(_)) {
             self.tools.handle(ToolEvent::Reset);
+        } else if self.selection.is_some() || self.is_placing {
+            self.is_placing = false;
+            self.selection = None;
+        } else if self.teaching.is_some() {
+            self.leave_lesson();
         } else {
             self.pin = None;
             self.notice = None;
