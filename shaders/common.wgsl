@@ -22,8 +22,8 @@ struct Globals {
     skylight: vec3f,
     limb: f32,
     sun_disc: vec3f,
-    // Whether the daylight differs from place to place.
-    daylight_varies: u32,
+    // The strength of the lamp at the eye.
+    lamp: f32,
     // Per metre at altitude zero.
     gas_extinction: vec3f,
     dust_extinction: f32,
@@ -44,10 +44,9 @@ struct Globals {
     // Differs with each pass of a refinement.
     noise: vec2f,
     shows_sky: u32,
-    // The height of the floor that takes the models' shadow, or zero.
+    // The height of the floor that takes the models' shadow.
     floor: f32,
-    // The strengths of the lamp at the eye, and of ambient occlusion.
-    lamp: f32,
+    // The strength of ambient occlusion.
     occlusion: f32,
 }
 

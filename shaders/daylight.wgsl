@@ -1,5 +1,9 @@
 // The sun, the sky and the air, from the table that `render/sky` makes.
 
+// Whether the daylight differs from place to place.
+override DAYLIGHT_VARIES = false;
+override HAS_FAR_PLANE = false;
+
 @group(0) @binding(1) var sky_table: texture_2d<f32>;
 @group(0) @binding(2) var table_sampler: sampler;
 
@@ -50,7 +54,7 @@ struct Daylight {
 fn daylight_at(offset: vec3f) -> Daylight {
     let place = above_planet(offset);
     var day = Daylight(place.xyz, globals.sunlight, globals.skylight);
-    if globals.daylight_varies != 0u {
+    if DAYLIGHT_VARIES {
         let sine = clamp(dot(day.up, globals.sun), -1.0, 1.0);
         let column = 15.5 + 15.5 * sign(sine) * sqrt(abs(sine));
         day.sun = from_table(vec2(column, SUN_ROWS + clamp(place.w / METRES_A_SUN_ROW, 0.0, 7.0)));
@@ -95,7 +99,7 @@ fn beyond_far(distance: f32) -> f32 {
 fn through_air(light: vec3f, offset: vec3f, distance: f32) -> vec3f {
     let texel = direction_texel(offset / distance);
     var seen = mix(from_table(texel + vec2(0.0, HAZE_ROWS)), light, transmittance(offset, distance));
-    if globals.far < 1e29 {
+    if HAS_FAR_PLANE {
         seen = mix(seen, from_table(texel), beyond_far(distance));
     }
     return seen;

@@ -3,6 +3,9 @@
 // A triangle a few pixels wide has whole blocks of pixels shaded for it. Here a pixel is shaded once
 // for each ridge that it shows, however fine the mesh.
 
+// Otherwise the depth test leaves the sky's samples out.
+override WITH_SKY: bool;
+
 // Samples are taken for one surface while their depths are within this ratio.
 const SAME_SURFACE = 0.97;
 
@@ -11,7 +14,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
     var left = depths_at(vec2u(corner.clip.xy));
     var colour = vec4(0.0);
     let open = dot(vec4f(left == vec4(0.0)), vec4(0.25));
-    if open > 0.0 {
+    if WITH_SKY && open > 0.0 {
         colour = with_open_sea(corner.ray, backdrop(corner)) * open;
     }
     if open < 1.0 {
@@ -26,5 +29,5 @@ fn shade(corner: Corner) -> @location(0) vec4f {
             }
         }
     }
-    return colour;
+    return select(colour / max(1.0 - open, 0.25), colour, WITH_SKY);
 }

@@ -33,8 +33,19 @@ struct OwnLight {
     cone_offset: f32,
 }
 
-// Those in use come first, and the rest have no intensity.
-@group(2) @binding(2) var<uniform> own_lights: array<OwnLight, 32>;
+struct Model {
+    // From the eye to its origin, along its own axes: a rounded part and the rest.
+    origin: array<vec4f, 2>,
+    matrix: mat3x3f,
+    // The heights that the terrain's shadow and its penumbra reach, on a grid of 8 × 8 in its own coordinates.
+    shade_corner: vec2f,
+    per_shade_cell: vec2f,
+    shade_tops: array<vec4f, 64>,
+    // Those in use come first, and the rest have no intensity.
+    lights: array<OwnLight, 32>,
+}
+
+@group(2) @binding(0) var<uniform> model: Model;
 
 fn material_texel(material: u32, texel: u32) -> vec4f {
     return textureLoad(materials, vec2(material % MATERIALS_A_ROW * 4u + texel, material / MATERIALS_A_ROW), 0);
@@ -116,7 +127,7 @@ fn response(surface: Reflector, to_light: vec3f) -> vec3f {
 fn by_own_lights(surface: Reflector, offset: vec3f) -> vec3f {
     var sum = vec3(0.0);
     for (var number = 0; number < 32; number++) {
-        let light = own_lights[number];
+        let light = model.lights[number];
         if all(light.intensity == vec3(0.0)) {
             break;
         }

@@ -14,32 +14,15 @@ override FACETED: bool;
 override IN_TERRAIN_SHADE: bool;
 override POLYGON_MODE: u32;
 
-struct Placement {
-    // From the eye to the model's origin, along the model's own axes: a rounded part and the rest.
-    origin: array<vec4f, 2>,
-    matrix: mat3x3f,
-}
-
-@group(2) @binding(0) var<uniform> placement: Placement;
-
-// The heights that the terrain's shadow and its penumbra reach, on a grid of 8 × 8 in the model's own coordinates.
-struct TerrainShade {
-    corner: vec2f,
-    per_cell: vec2f,
-    tops: array<vec4f, 64>,
-}
-
-@group(2) @binding(3) var<uniform> terrain_shade: TerrainShade;
-
 // From 0 to 1 across the penumbra.
 fn above_terrain_shade(place: vec3f) -> f32 {
     if !IN_TERRAIN_SHADE {
         return 1.0;
     }
-    let at = clamp((place.xz - terrain_shade.corner) * terrain_shade.per_cell, vec2(0.0), vec2(6.999));
+    let at = clamp((place.xz - model.shade_corner) * model.per_shade_cell, vec2(0.0), vec2(6.999));
     let first = u32(at.y) * 8u + u32(at.x);
-    let north = mix(terrain_shade.tops[first].xy, terrain_shade.tops[first + 1u].xy, fract(at.x));
-    let south = mix(terrain_shade.tops[first + 8u].xy, terrain_shade.tops[first + 9u].xy, fract(at.x));
+    let north = mix(model.shade_tops[first].xy, model.shade_tops[first + 1u].xy, fract(at.x));
+    let south = mix(model.shade_tops[first + 8u].xy, model.shade_tops[first + 9u].xy, fract(at.x));
     let tops = mix(north, south, fract(at.y));
     return (place.y - tops.x) / (tops.y - tops.x);
 }
@@ -79,12 +62,12 @@ fn vertex(
     if FACETED && POLYGON_MODE != OUTLINE {
         direction *= 1.0 - normal.w;
     }
-    let offset = placement.matrix * ((place + (translation + placement.origin[0].xyz)) + placement.origin[1].xyz);
+    let offset = model.matrix * ((place + (translation + model.origin[0].xyz)) + model.origin[1].xyz);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
     return Point(
         select(clip, lifted(clip), POLYGON_MODE == OUTLINE),
         offset,
-        placement.matrix * direction,
+        model.matrix * direction,
         vec4(decoded(colour.rgb), colour.a) * material_texel(material, 0u),
         uv,
         vec3(material_texel(material, 1u).xy, f32(material)),

@@ -15,7 +15,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
 // The share of its light that the floor has, where a ray meets it.
 fn floor_light(direction: vec3f) -> vec3f {
     var share = vec3(1.0);
-    if globals.floor < 0.0 && direction.y < 0.0 {
+    if HAS_FLOOR && globals.floor < 0.0 && direction.y < 0.0 {
         let sun = globals.sunlight * (SUN_ON_MODELS * max(globals.sun.y, 0.0));
         let shade = globals.skylight.g * 1.2 + globals.skylight * 0.4;
         share = (shade + sun * model_shadow(direction * (globals.floor / direction.y), vec3(0.0, 1.0, 0.0))) / (shade + sun);

@@ -1,5 +1,10 @@
 // The sun's shadows from models, in cascaded maps. The first holds all the models, and each next a part of that.
 
+// None with no maps, one in a draft, or four.
+override SHADOW_TAPS = 0u;
+// Whether a floor takes the shadows, in place of a terrain.
+override HAS_FLOOR = false;
+
 struct Shadows {
     // To the first map's texture coordinates, and its depth.
     map_from_offset: mat4x4f,
@@ -8,7 +13,7 @@ struct Shadows {
     // For each, how many metres a surface is lifted so as not to shade itself.
     lifts: vec4f,
     count: u32,
-    // In texture coordinates. A draft has none, and takes one tap.
+    // In texture coordinates. A draft has none.
     filter_radius: f32,
 }
 
@@ -23,7 +28,7 @@ fn shadow_tap(place: vec2f, layer: u32, depth: f32) -> f32 {
 // How much of the sun the models let through to a point.
 fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
     var lit = 1.0;
-    if shadows.count > 0u {
+    if SHADOW_TAPS > 0u {
         let place = (shadows.map_from_offset * vec4(offset, 1.0)).xyz;
         let sunward = dot(normal, globals.sun);
         if all(abs(place.xy - 0.5) < vec2(0.5)) && sunward > 0.0 {
@@ -52,7 +57,7 @@ fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
             let depth = saturate(lifted.z);
             let arm = vec2(1.0, 0.6) * (shadows.filter_radius * widening);
             lit = shadow_tap(centre + arm, layer, depth);
-            if shadows.filter_radius > 0.0 {
+            if SHADOW_TAPS > 1u {
                 let across = vec2(-arm.y, arm.x);
                 lit += shadow_tap(centre - arm, layer, depth);
                 lit = (lit + shadow_tap(centre + across, layer, depth) + shadow_tap(centre - across, layer, depth)) * 0.25;

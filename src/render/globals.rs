@@ -26,7 +26,7 @@ uniform!(Globals {
     skylight: Vec3,
     limb: f32,
     sun_disc: Vec3,
-    daylight_varies: u32,
+    lamp: f32,
     gas_extinction: Vec3,
     dust_extinction: f32,
     background: Vec4,
@@ -39,9 +39,8 @@ uniform!(Globals {
     noise: Vec2,
     shows_sky: u32,
     floor: f32,
-    lamp: f32,
     occlusion: f32,
-    spare: [u32; 2],
+    spare: [u32; 3],
 });
 
 impl Globals {
@@ -57,7 +56,6 @@ impl Globals {
         let span = frame.bounds.size().length();
         let air_scale = if planet.is_some() { 1.0 } else { (span.clamp(20e3, 80e3) / span).min(6.0) as f32 };
         let haze = frame.daylight.haze as f32 * air_scale;
-        let is_wide = planet.is_some() && span.max(eye.y * 4.0) > 300e3;
         let shift = effort.jitter() * Vec2::new(2.0, -2.0) / size.as_vec2();
         let corners = models.iter().flat_map(|model| {
             model
@@ -66,7 +64,6 @@ impl Globals {
                 .map(|corner| model.offset_from_model(eye).transform_point3(corner.as_dvec3()).as_vec3())
         });
         let around = Aabb::around(corners);
-        let has_floor = frame.daylight.floor && !frame.has_terrain;
         Self {
             clip_from_offset: Mat4::from_translation(shift.extend(0.0))
                 * projection
@@ -84,7 +81,6 @@ impl Globals {
             skylight: daylight.skylight,
             limb: daylight.limb,
             sun_disc: daylight.sun_disc,
-            daylight_varies: (is_wide || (frame.has_terrain && sun.y < 0.2)).into(),
             gas_extinction: daylight.gas_extinction * haze,
             dust_extinction: daylight.dust_extinction * haze,
             background: frame.daylight.background.colour(),
@@ -101,10 +97,10 @@ impl Globals {
             shows_sky: (frame.daylight.background == Background::Sky).into(),
             models: around.centre().extend(around.size().length() * 0.6),
             noise: effort.jitter().yx(),
-            floor: if has_floor { around.min.y.min(0.0) } else { 0.0 },
+            floor: around.min.y,
             lamp: frame.daylight.exposure.exp2() as f32,
             occlusion: frame.daylight.ambient_occlusion as f32,
-            spare: [0; 2],
+            spare: [0; 3],
         }
     }
 }

@@ -13,6 +13,8 @@ pub struct Gpu {
     pub queue: wgpu::Queue,
     pub profile: DeviceProfile,
     pub fault: DeviceFault,
+    /// Of the view that is being drawn.
+    pub(super) lighting: super::pipeline::Lighting,
 }
 
 impl Gpu {
@@ -71,7 +73,14 @@ impl Gpu {
     pub fn on(adapter: wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let info = adapter.get_info();
         tracing::info!(info.name, ?info.backend, info.driver_info, "adapter");
-        Self { profile: DeviceProfile::of(&info), adapter, device, queue, fault: DeviceFault::default() }
+        Self {
+            profile: DeviceProfile::of(&info),
+            adapter,
+            device,
+            queue,
+            fault: DeviceFault::default(),
+            lighting: Default::default(),
+        }
     }
 
     pub fn adapters() -> Vec<wgpu::AdapterInfo> {

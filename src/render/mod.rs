@@ -32,7 +32,7 @@ use self::globals::{Globals, SharedBindings};
 pub use self::gpu::Gpu;
 use self::model::ModelRenderer;
 use self::pass::RenderPass;
-use self::pipeline::{Phase, Pipelines, Variant, shader};
+use self::pipeline::{Lighting, Phase, Pipelines, Variant, shader};
 use self::recording::{DrawState, Recording};
 use self::refinement::Refinement;
 pub use self::refinement::{Effort, REFINING_PASSES};
@@ -143,7 +143,14 @@ impl Renderer {
             error
         });
         self.shared.write(gpu, &globals);
-        self.shared.bind(gpu, &self.sky, &self.shadows, &self.shadows.maps)
+        let has_shadows = has_shadows && !view.models.is_empty();
+        self.gpu.lighting = Lighting {
+            shadow_taps: u32::from(has_shadows) * if effort == Effort::Draft { 1 } else { 4 },
+            has_floor: has_shadows && frame.daylight.floor && !frame.has_terrain,
+            has_far_plane: view.view.far.is_finite(),
+            daylight_varies: sky::daylight_varies(frame, view),
+        };
+        self.shared.bind(&self.gpu, &self.sky, &self.shadows, &self.shadows.maps)
     }
 
     /// A software adapter spends it only from among the models, unless it is refining.
@@ -181,8 +188,10 @@ impl Renderer {
             self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
             // With nothing to draw over it, shading goes straight to the picture.
             let is_last = view.models.is_empty() && view.debug.is_empty() && !view.terrains[0].rim.shows_sides;
+            // Otherwise the sky is left for later, and the depth test keeps each of the two shaders to its own pixels.
+            let is_last = is_last && target.output.samples() > 1;
             recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
-            self.terrain.shade(recording, frame, view);
+            self.terrain.shade(recording, frame, view, is_last);
             if is_last {
                 return Sent { draw_calls: recording.finish(), scene_triangles: 0 };
             }
@@ -195,7 +204,7 @@ impl Renderer {
             self.terrain.draw(recording, frame, view, Phase::Opaque);
         }
         self.terrain.draw_sides(recording, frame, view);
-        if is_picture && !is_deferred && !self.terrain.draw_open_sea(recording, frame, view) {
+        if is_picture && !self.terrain.draw_open_sea(recording, frame, view) {
             recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
             recording.draw_vertices(3);
         }

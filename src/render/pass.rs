@@ -12,16 +12,18 @@ pub(super) enum Attachments {
     Depth,
     Colour,
     ColourAndDepth,
+    /// The depths are tested and not changed, so they can still be read.
+    ColourOverDepth,
     /// The finished picture itself, which has one sample a pixel.
     Picture,
 }
 
 impl RenderPass {
     pub const DEPTH_PREPASS: Self = Self { name: "terrain depth prepass", attachments: Attachments::Depth };
-    /// The ground and the sky, from those depths.
-    pub const DEFERRED_SHADING: Self = Self { name: "deferred shading", attachments: Attachments::Colour };
+    /// The ground, from those depths. The final pass has the sky too.
+    pub const DEFERRED_SHADING: Self = Self { name: "deferred shading", attachments: Attachments::ColourOverDepth };
     pub const FINAL_SHADING: Self = Self { attachments: Attachments::Picture, ..Self::DEFERRED_SHADING };
-    /// Solid models, any terrain and sky that were not deferred, then glass and debug drawing.
+    /// Solid models, any terrain that was not deferred, the sky, then glass and debug drawing.
     pub const FORWARD: Self = Self { name: "forward", attachments: Attachments::ColourAndDepth };
     pub const SHADOW_MAP: Self = Self { name: "shadow map", attachments: Attachments::Depth };
     pub const GATHER_OCCLUSION: Self = Self { name: "gather ambient occlusion", attachments: Attachments::Picture };
@@ -36,6 +38,6 @@ impl Attachments {
     }
 
     pub fn has_depth(self) -> bool {
-        matches!(self, Self::Depth | Self::ColourAndDepth)
+        matches!(self, Self::Depth | Self::ColourAndDepth | Self::ColourOverDepth)
     }
 }

@@ -30,6 +30,8 @@ pub(super) enum Phase {
     Hidden,
     /// Only where nothing is.
     Background,
+    /// Only where something is.
+    Foreground,
     /// Depth alone, in a pass with no colour.
     DepthPrepass,
     /// Colour alone, in a pass with no depth.
@@ -74,6 +76,27 @@ impl Variant {
     }
 }
 
+/// What a view's light has, for the override constants that all shaders share. A software adapter runs both sides of
+/// every branch.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lighting {
+    pub shadow_taps: u32,
+    pub has_floor: bool,
+    pub has_far_plane: bool,
+    pub daylight_varies: bool,
+}
+
+impl Lighting {
+    fn constants(self) -> [(&'static str, u32); 4] {
+        [
+            ("SHADOW_TAPS", self.shadow_taps),
+            ("HAS_FLOOR", self.has_floor.into()),
+            ("HAS_FAR_PLANE", self.has_far_plane.into()),
+            ("DAYLIGHT_VARIES", self.daylight_varies.into()),
+        ]
+    }
+}
+
 /// Enough for a frame and its draft. There are hundreds of variants, and on a software adapter each takes megabytes.
 const MOST_KEPT: usize = 24;
 
@@ -108,7 +131,10 @@ impl Pipelines {
         }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, variant: Variant) -> &wgpu::RenderPipeline {
+    pub fn get(&mut self, gpu: &Gpu, mut variant: Variant) -> &wgpu::RenderPipeline {
+        if variant.phase != Phase::DepthPrepass && variant.output != Output::Depth {
+            variant.constants.extend(gpu.lighting.constants());
+        }
         if self.made.len() >= MOST_KEPT && !self.made.contains_key(&variant) {
             self.made.clear();
         }
@@ -149,7 +175,7 @@ impl Pipelines {
                         depth_write_enabled: Some(matches!(variant.phase, Phase::Opaque | Phase::DepthPrepass)),
                         // Depth is reversed: nearer is greater.
                         depth_compare: Some(match variant.phase {
-                            Phase::Hidden => wgpu::CompareFunction::Less,
+                            Phase::Hidden | Phase::Foreground => wgpu::CompareFunction::Less,
                             _ => wgpu::CompareFunction::GreaterEqual,
                         }),
                         stencil: Default::default(),

@@ -222,7 +222,7 @@ impl<'a> Recording<'a> {
         };
         let depth = wgpu::RenderPassDepthStencilAttachment {
             view: &target.depth,
-            depth_ops: Some(Operations {
+            depth_ops: (pass.attachments != Attachments::ColourOverDepth).then_some(Operations {
                 load: if self.has_depth { LoadOp::Load } else { LoadOp::Clear(0.0) },
                 store: if is_last { StoreOp::Discard } else { StoreOp::Store },
             }),

@@ -88,7 +88,8 @@ fn shaders_are_valid_and_agree_with_the_structs() {
     let structs = [
         ("Globals", Globals::OFFSETS),
         ("Shadows", shadows::Shadows::OFFSETS),
-        ("OwnLight", model::OwnLight::OFFSETS),
+        ("Model", model::uniform::Model::OFFSETS),
+        ("OwnLight", model::uniform::OwnLight::OFFSETS),
         ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
         ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
         ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
@@ -128,7 +129,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         }
     }
     // Every shader but the refinement's has the globals and the shadows.
-    assert_eq!(checked, 2 * 14 + 16);
+    assert_eq!(checked, 2 * 14 + 17);
 }
 
 #[test]

@@ -53,7 +53,7 @@ impl Materials {
         Self {
             table: table(gpu, materials, optics),
             maps,
-            light_exposure: super::lights::exposure(model),
+            light_exposure: super::uniform::exposure(model),
             slots,
             slot_ids,
         }

@@ -2,10 +2,10 @@
 
 mod buffers;
 mod groups;
-mod lights;
 mod materials;
 mod occlusion;
 mod textures;
+pub(super) mod uniform;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,8 +15,6 @@ use wgpu::BufferUsages;
 
 use self::buffers::{CompactMesh, MeshPage, MeshPages, in_pages};
 use self::groups::{TextureRun, gather};
-#[cfg(test)]
-pub(super) use self::lights::OwnLight;
 use self::materials::{Materials, SlotId};
 #[cfg(test)]
 pub(super) use self::occlusion::SHADER as FARTHEST_SHADER;
@@ -75,7 +73,7 @@ struct ModelInView<'a> {
     /// From the eye and along its own axes, as a rounded part and the rest.
     origin: [Vec3; 2],
     materials: Arc<Materials>,
-    /// The placement, the materials' table, the lights and the terrain's shadow.
+    /// Its uniform and the materials' table.
     bindings: wgpu::BindGroup,
 }
 
@@ -89,8 +87,7 @@ struct PagedDraw {
 
 impl ModelRenderer {
     pub fn new(gpu: &Gpu, globals: &wgpu::BindGroupLayout) -> Self {
-        let model_layout =
-            gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2), UNIFORM, UNIFORM]);
+        let model_layout = gpu.layout("model", &[UNIFORM, texture_binding(false, wgpu::TextureViewDimension::D2)]);
         let textures = TextureBindings::new(gpu);
         let groups = [globals, &textures.layout, &model_layout].map(Some);
         let pipelines = Pipelines::new(gpu, "model", SHADER, &groups, BUFFERS);
@@ -182,17 +179,10 @@ impl ModelResources {
     fn seen_from<'a>(&mut self, gpu: &Gpu, model: &'a ModelDraw, eye: DVec3) -> ModelInView<'a> {
         let offset: DVec3 = -model.own(eye);
         let origin = [offset.as_vec3(), (offset - offset.as_vec3().as_dvec3()).as_vec3()];
-        let matrix = model.matrix.as_mat3();
-        let placement =
-            [origin[0], origin[1], matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|part| part.extend(0.0));
-        let buffer = gpu.buffer("model placement", BufferUsages::UNIFORM, &placement);
         let materials = self.materials.get(&model.scene, || Materials::new(gpu, &model.model).into()).clone();
-        let lights =
-            lights::in_view(&model.model.optics.lights, model.offset_from_model(eye), materials.light_exposure);
-        let lights = gpu.buffer("model lights", BufferUsages::UNIFORM, &lights);
-        let table = wgpu::BindingResource::TextureView(&materials.table);
-        let shade = gpu.buffer("terrain shade", BufferUsages::UNIFORM, &[lights::TerrainShade::new(model)]);
-        let resources = [buffer.as_entire_binding(), table, lights.as_entire_binding(), shade.as_entire_binding()];
+        let uniform = uniform::Model::new(model, eye, origin, materials.light_exposure);
+        let buffer = gpu.buffer("model", BufferUsages::UNIFORM, &[uniform]);
+        let resources = [buffer.as_entire_binding(), wgpu::BindingResource::TextureView(&materials.table)];
         let bindings = gpu.bind("model", &self.model_layout, resources);
         ModelInView { model, is_hazy: false, channel: Channel::Lit, is_casting: false, origin, materials, bindings }
     }

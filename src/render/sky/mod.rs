@@ -103,6 +103,12 @@ impl Sky {
     }
 }
 
+/// Whether it differs from place to place: across a planet, or with height under a low sun.
+pub(super) fn daylight_varies(frame: &Frame, view: &ViewFrame) -> bool {
+    let is_wide = view.planet.is_some() && frame.bounds.size().length().max(view.view.camera.eye.y * 4.0) > 300e3;
+    is_wide || frame.has_terrain && view.sun.y < 0.2
+}
+
 /// The sines of the angles above level of the horizon, and of the edge of the air or else the zenith.
 fn edges(radius: f64, altitude: f64) -> [f64; 2] {
     let grazing = |sphere: f64| -(1.0 - (sphere / (radius + altitude.max(0.0))).powi(2)).max(0.0).sqrt();

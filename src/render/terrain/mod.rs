@@ -112,12 +112,13 @@ impl TerrainRenderer {
         self.rims.forget_dropped();
     }
 
-    /// Colours the sky, and the view's one terrain from the depths of its prepass.
-    pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) {
+    /// Colours the view's one terrain from the depths of its prepass.
+    pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, with_sky: bool) {
         let (gpu, terrain) = (recording.gpu, &view.terrains[0]);
-        let constants = constants(gpu, &frame.look, terrain);
-        let variant =
-            PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), Phase::Shading) });
+        let mut constants = constants(gpu, &frame.look, terrain);
+        constants.push(("WITH_SKY", with_sky.into()));
+        let phase = if with_sky { Phase::Shading } else { Phase::Foreground };
+        let variant = PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), phase) });
         let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
         recording.set(self.deferred.state(gpu, recording.target, variant, bindings));
         recording.draw_vertices(3);

@@ -378,3 +378,26 @@ fn normal_mapped_bumps_are_lit_as_real_ones_however_their_uvs_are_turned() {
         }
     }
 }
+
+#[test]
+fn from_orbit_space_is_black_the_limb_blue_and_the_night_side_dark_but_readable() {
+    let field = crate::terrain::samples::mapped(4326, dvec2(-180.0, 90.0), 1.0, uvec2(361, 181), |_, _| 200.0);
+    let mut world = terrain_world(&field, None);
+    let eye = world.earth().point(crate::geo::Place { latitude: 0.0, longitude: 0.0 }, 400e3).unwrap();
+    // The horizon is 19.8° down, and the air reaches 2° above it.
+    world.camera = Camera { eye, heading: 0.0, pitch: -19_f64.to_radians() };
+    world.settings.camera.fov = 8.0;
+    world.settings.earth.refraction = 0.0;
+    let shown = picture(&mut world);
+    let column = Vec::from_iter((0..SIZE.y / 2 + 10).map(|y| shown[(SIZE.x / 2, y)].0));
+    assert!(column[..20].iter().all(|pixel| pixel[..3].iter().all(|&level| level <= 2)), "{column:?}");
+    assert!(column.iter().any(|pixel| pixel[2] > 100 && pixel[2] / 4 * 3 > pixel[0]), "{column:?}");
+
+    world.camera = Camera { eye: eye.with_y(12e6), heading: 0.0, pitch: -std::f64::consts::FRAC_PI_2 };
+    world.settings.camera.fov = 60.0;
+    world.settings.light.sun_azimuth = 270.0;
+    world.settings.light.sun_elevation = 0.0;
+    let shown = picture(&mut world);
+    let [day, night] = [SIZE.x / 2 - 33, SIZE.x / 2 + 33].map(|x| shown[(x, SIZE.y / 2)][1]);
+    assert!(night > 10 && day / 2 > night, "{day} and {night}");
+}

@@ -201,7 +201,7 @@ fn textures(json: &document::Material) -> Textures<&TextureUse> {
     [colour, &json.normal_texture, &json.occlusion_texture, both, both, &json.emissive_texture].map(Option::as_ref)
 }
 
-/// With no maps yet. A factor that is no number has its default.
+/// With its maps only marked. A factor that is no number has its default.
 fn pbr(json: &document::Material) -> Pbr {
     let number = |value: &Value| value.as_f64().map_or(1.0, |number| number.clamp(-1e6, 1e6) as f32);
     let share = |value: &Value| number(value).clamp(0.0, 1.0);
@@ -215,7 +215,9 @@ fn pbr(json: &document::Material) -> Pbr {
     let is_matt = metallic == 0.0 && roughness > MATT_ROUGHNESS && surface.metallic_roughness_texture.is_none();
     let glow = extensions.and_then(|all| all.glow.as_ref()).map_or(1.0, |glow| number(&glow.strength).max(0.0));
     let emissive = [0, 1, 2].map(|channel| json.emissive_factor.get(channel).map_or(0.0, share));
+    let [_, maps @ ..] = textures(json);
     Pbr {
+        maps: maps.map(|map| map.map(|_| 0)),
         emissive: Vec3::from(emissive) * glow,
         normal_scale: json.normal_texture.as_ref().map_or(1.0, |map| number(&map.scale)),
         occlusion_strength: json.occlusion_texture.as_ref().map_or(1.0, |map| share(&map.scale)),

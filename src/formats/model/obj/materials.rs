@@ -93,7 +93,7 @@ impl MtlDefinition {
         found
     }
 
-    /// With no maps yet. Phong's exponent is read as Blender writes it.
+    /// With its maps only marked. Phong's exponent is read as Blender writes it.
     fn pbr(&self) -> Pbr {
         let map = |map: Map| self.maps[map as usize].as_ref();
         let factor = |given: Option<f32>, own: Map| map(own).map(|_| 1.0).or(given);
@@ -106,6 +106,7 @@ impl MtlDefinition {
             metallic: metallic.unwrap_or(0.0),
             roughness: roughness.or(by_phong).unwrap_or(1.0),
             specular,
+            maps: self.maps.each_ref().map(|map| map.as_ref().map(|_| 0)),
             emissive: self.emissive.filter(|&colour| colour != [0.0; 3]).unwrap_or(unset).map(linear_from_srgb).into(),
             normal_scale: map(Map::Normal).map_or(1.0, |map| map.strength),
             ..Pbr::MATT

@@ -89,6 +89,8 @@ impl<'a> TextureTable<'a> {
 
 /// Gives each material the texture and the maps that its keys stand for. One that fails becomes a warning.
 /// Returns what each texture's alpha seems to mean, for formats that don't say.
+///
+/// Until now, the maps in the notes' optics only mark those that the file names.
 pub fn attach<Key: Eq + Hash + Sync, Source: TextureSource + 'static>(
     materials: &mut [Material],
     keys: &[Option<Key>],
@@ -126,9 +128,10 @@ pub fn attach<Key: Eq + Hash + Sync, Source: TextureSource + 'static>(
     let mut white = None;
     for (index, (material, keys)) in materials.iter_mut().zip(map_keys).enumerate() {
         let maps = keys.each_ref().map(|key| key.as_ref().and_then(|key| numbers[key]));
-        let mut pbr = Pbr { maps, ..notes.optics.of(index) };
+        let named = notes.optics.of(index);
+        let mut pbr = Pbr { maps, ..named };
         // Without their maps, these factors would make all of it metal, or glow.
-        let is_lost = |map: Map| keys[map as usize].is_some() && maps[map as usize].is_none();
+        let is_lost = |map: Map| named.map(map).is_some() && maps[map as usize].is_none();
         if is_lost(Map::Metallic) {
             pbr.metallic = 0.0;
         }

@@ -1,12 +1,12 @@
-//! A model's own lights and the terrain's shadow on it, as the shader takes them.
+//! A model's uniform: where it stands, the terrain's shadow on it, and its own lights.
 
-use glam::{DAffine3, Vec2, Vec3, Vec3Swizzles, Vec4};
+use glam::{DAffine3, DVec3, Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use crate::geometry::stretch;
 use crate::render::uniforms::uniform;
 use crate::scene::PunctualLight;
 use crate::world::model::LodModel;
-use crate::world::{self, ModelDraw};
+use crate::world::{ModelDraw, TerrainShade};
 
 const MOST_LIGHTS: usize = 32;
 /// What a white face gives where the lights are bright, at the most.
@@ -14,16 +14,26 @@ const BRIGHT: f32 = 1.3;
 
 uniform!(OwnLight { offset: Vec3, fading: f32, direction: Vec3, cone_scale: f32, intensity: Vec3, cone_offset: f32 });
 
-uniform!(TerrainShade { corner: Vec2, per_cell: Vec2, tops: [Vec4; 64] });
+uniform!(Model {
+    origin: [Vec4; 2],
+    matrix: [Vec4; 3],
+    shade_corner: Vec2,
+    per_shade_cell: Vec2,
+    shade_tops: [Vec4; 64],
+    lights: [OwnLight; MOST_LIGHTS],
+});
 
-impl TerrainShade {
-    pub fn new(ModelDraw { bounds, terrain_shade, .. }: &ModelDraw) -> Self {
+impl Model {
+    pub fn new(draw: &ModelDraw, eye: DVec3, origin: [Vec3; 2], light_exposure: f32) -> Self {
+        let matrix = draw.matrix.as_mat3();
+        let tops = draw.terrain_shade.as_ref().map_or([[0.0; 2]; _], |shade| shade.tops);
         Self {
-            corner: bounds.min.xz(),
-            per_cell: (world::TerrainShade::SIDE - 1) as f32 / bounds.size().xz().max(Vec2::splat(1e-20)),
-            tops: terrain_shade
-                .as_ref()
-                .map_or([Vec4::ZERO; 64], |shade| shade.tops.map(|[low, high]| Vec4::new(low, high, 0.0, 0.0))),
+            origin: origin.map(|part| part.extend(0.0)),
+            matrix: [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|axis| axis.extend(0.0)),
+            shade_corner: draw.bounds.min.xz(),
+            per_shade_cell: (TerrainShade::SIDE - 1) as f32 / draw.bounds.size().xz().max(Vec2::splat(1e-20)),
+            shade_tops: tops.map(|[low, high]| Vec4::new(low, high, 0.0, 0.0)),
+            lights: in_view(&draw.model.optics.lights, draw.offset_from_model(eye), light_exposure),
         }
     }
 }
@@ -40,7 +50,7 @@ pub(super) fn exposure(model: &LodModel) -> f32 {
 }
 
 /// Those that are strongest at the eye.
-pub(super) fn in_view(lights: &[PunctualLight], offset_from_model: DAffine3, exposure: f32) -> [OwnLight; MOST_LIGHTS] {
+fn in_view(lights: &[PunctualLight], offset_from_model: DAffine3, exposure: f32) -> [OwnLight; MOST_LIGHTS] {
     let eye = offset_from_model.inverse().translation.as_vec3();
     let scale = stretch(offset_from_model.matrix3) as f32;
     let mut strongest = Vec::from_iter(lights);
