@@ -79,7 +79,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
         }
         // The sun has shadows of its own, so only the rest of the light is dimmed.
         let facing = from_view(normal);
-        let sun = globals.sunlight.g * SUN_ON_MODELS * max(dot(facing, globals.sun), 0.0) * model_shadow(offset, facing);
+        let sun = globals.sunlight.g * SUN_ON_MODELS * max(dot(facing, globals.sun), 0.0) * shadow_on(offset, facing, true);
         let change = (bounced * (0.8 / SHADE) - hidden * select(1.4, 1.9, BOUNCES)) / f32(DIRECTIONS);
         factor = sqrt(max(1.0 + change * (near_models * globals.occlusion * SHADE / (SHADE + sun)), vec3(0.1)));
     }

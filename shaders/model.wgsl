@@ -118,7 +118,7 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     var shown: vec3f;
     if CHANNEL == LIT {
         let by_terrain = select(1.0, smoothstep(0.0, 1.0, point.above_shade), IN_TERRAIN_SHADE);
-        let light = lit(material, point.offset, by_terrain * model_shadow(point.offset, normal * side));
+        let light = lit(material, point.offset, by_terrain * shadow_on(point.offset, normal * side, true));
         shown = finished(select(light, material.colour, material.is_unlit), material.is_unlit, point.offset);
         shown += select(dither(point.clip.xy), 0.0, material.is_unlit);
     } else {

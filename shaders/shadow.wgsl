@@ -25,13 +25,18 @@ fn shadow_tap(place: vec2f, layer: u32, depth: f32) -> f32 {
     return textureSampleCompareLevel(shadow_maps, shadow_sampler, place, layer, depth);
 }
 
-// How much of the sun the models let through to a point.
+// How much of the sun the models let through to a point of the ground.
 fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
+    return shadow_on(offset, normal, false);
+}
+
+// The same for any surface. One that is in the maps itself is lifted clear of its own depths.
+fn shadow_on(offset: vec3f, normal: vec3f, is_caster: bool) -> f32 {
     var lit = 1.0;
     if SHADOW_TAPS > 0u {
         let place = (shadows.map_from_offset * vec4(offset, 1.0)).xyz;
         let sunward = dot(normal, globals.sun);
-        if all(abs(place.xy - 0.5) < vec2(0.5)) && sunward > 0.0 {
+        if all(abs(place.xy - 0.5) < vec2(0.5)) {
             var layer = 0u;
             var cascade = shadows.cascades[0];
             var lift = shadows.lifts[0];
@@ -46,13 +51,13 @@ fn model_shadow(offset: vec3f, normal: vec3f) -> f32 {
             // The filter spans at least a pixel, or the shadow's edge would be jagged.
             let distance = length(offset);
             let pixel = distance * globals.pixel.y * length(globals.up);
-            let widening = clamp(1.2 * pixel / lift, 1.0, 4.0);
+            let widening = clamp(1.5 * pixel / lift, 1.0, 4.0);
             lift *= widening;
             // A face that the sun grazes spans the most depth in a texel.
             var step = normal * (lift * sqrt(1.1 - sunward * sunward));
             // In a corner, that step or the pixel's centre may lie beyond the other wall. The eye is on this side.
-            step -= offset * ((lift + pixel) / distance);
-            let lifted = place + (shadows.map_from_offset * vec4(step, 0.0)).xyz;
+            step -= offset * ((0.3 * lift + 1.5 * pixel) / distance);
+            let lifted = select(place, place + (shadows.map_from_offset * vec4(step, 0.0)).xyz, is_caster);
             let centre = lifted.xy * cascade.xy + cascade.zw;
             let depth = saturate(lifted.z);
             let arm = vec2(1.0, 0.6) * (shadows.filter_radius * widening);
