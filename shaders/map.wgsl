@@ -29,7 +29,7 @@ fn map_colour(relief: Relief, tint: vec3f) -> vec3f {
 
 fn hillshaded(colour: vec3f, site: Site, relief: Relief) -> vec3f {
     // A map has no night: where the sun is low or down, it is raised.
-    let sun = normalize(globals.sun + site.axes[1] * max(select(0.0, 0.2, globals.daylight_varies != 0u) - dot(globals.sun, site.axes[1]), 0.0) * 1.5);
+    let sun = normalize(globals.sun + site.axes[1] * max(select(0.0, 0.2, DAYLIGHT_VARIES) - dot(globals.sun, site.axes[1]), 0.0) * 1.5);
     let level = max(dot(sun, site.axes[1]), 0.05);
     let sunlit = mix(1.0, terrain_shadow(relief.clearance) * model_shadow(site.offset, relief.normal), smoothstep(-0.02, 0.0, dot(globals.sun, site.axes[1])));
     let lit = max(dot(relief.normal, sun), 0.0);
