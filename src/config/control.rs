@@ -119,6 +119,7 @@ groups! {
     Landscape Look "Water, snow and trees" true,
     Painting Look "Your own ground textures" false,
     Lens Look "Lens" true,
+    Print Look "Printed over the picture" false,
     Section Look "Section" true,
     Planet Look "The round Earth" false,
     Sun Light "Sun" true,

@@ -3,6 +3,7 @@
 mod baked_drape;
 mod glb;
 mod obj;
+mod picture;
 mod ply;
 pub(super) mod png;
 mod records;
@@ -12,7 +13,7 @@ mod stl;
 mod tests;
 mod tiff;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use glam::{DVec2, UVec2, Vec3};
@@ -20,9 +21,10 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use self::baked_drape::BakedDrape;
+pub(crate) use self::picture::{Band, Bands, Film, FilmFormat, PICTURE_EXTENSIONS, PictureHeader};
 use self::tiff::TiffWriter;
 use super::elevation::Rows;
-use crate::geo::Surface;
+use crate::geo::{Definition, Surface};
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError, write_atomically};
 use crate::terrain::{Drape, Grid, MapFrame, Mesh, MeshVertex};
@@ -129,18 +131,23 @@ pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
     })
 }
 
-/// Writes a float32 TIFF, bit for bit, from rows that start at the top.
-pub fn write_depth(path: &Path, size: UVec2, depths: &[f32]) -> Result<(), FileError> {
-    assert_eq!(depths.len(), size.x as usize * size.y as usize, "one depth for each pixel");
-    check_depth_path(path)?;
-    write_atomically(path, |out| TiffWriter::new(size, Vec::new()).write(out, |visit| visit(depths)))
-}
-
 /// Writes a GeoTIFF of a byte for each sample, in which `void` stands for no data.
 pub fn write_classes(path: &Path, grid: &Grid, classes: &[u8], void: u8) -> Result<(), FileError> {
     let mut tags = tiff::placing_tags(grid.map.unwrap_or(MapFrame::local(grid.spacing)));
     tags.push(tiff::nodata_tag(void));
     write_atomically(path, |out| TiffWriter::new(grid.size, tags).write_bytes(out, classes))
+}
+
+/// GeoTIFF's keys hold a system's code. One that has none is named in the side file that GDAL and QGIS read.
+pub fn name_system(path: &Path, map: Option<MapFrame>, definition: &Definition) -> Result<(), FileError> {
+    let has_no_code = map.is_some_and(|map| map.epsg.is_none_or(|code| code > u16::MAX.into()));
+    let Some(system) = definition.text.as_ref().filter(|_| has_no_code && file::extension(path).starts_with("tif"))
+    else {
+        return Ok(());
+    };
+    let system = file::printable(system).replace('&', "&amp;").replace('<', "&lt;");
+    let side_file = path.with_added_extension("aux.xml");
+    write_atomically(&side_file, |out| writeln!(out, "<PAMDataset><SRS>{system}</SRS></PAMDataset>"))
 }
 
 /// Writes a PNG.
