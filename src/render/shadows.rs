@@ -213,7 +213,7 @@ impl Setting {
             let step = half_width / 2.0;
             let centre = whole.centre + ((focus.xy() - whole.centre) / step).round() * step;
             let is_worth_it = view.parallel.is_none()
-                && self.texel(coarser) > 3.0 * distance / view.focal_length()
+                && self.texel(coarser) > 2.0 * distance / view.focal_length()
                 && half_width >= narrowest;
             is_worth_it.then_some(Cascade { centre, half_size: DVec2::splat(half_width) })
         };

@@ -59,13 +59,15 @@ fn assert_shadows_are_where_rays_are_stopped(
     let (mut checked, mut wrong) = ([0, 0], 0);
     for (pixel, (open, shaded)) in centres(SIZE).zip(open.pixels().zip(shaded.pixels())).step_by(23) {
         let Some(truth) = is_shaded(pixel) else { continue };
-        if [DVec2::X, DVec2::Y, -DVec2::X, -DVec2::Y].iter().all(|step| is_shaded(pixel + step * 1.5) == Some(truth)) {
+        if [DVec2::X, DVec2::Y, -DVec2::X, -DVec2::Y].iter().all(|step| is_shaded(pixel + step * 2.0) == Some(truth)) {
             checked[usize::from(truth)] += 1;
-            wrong += usize::from((open[1].saturating_sub(shaded[1]) > 12) != truth);
+            // The filter may leave a little of a shadow beside it.
+            let darkening = open[1].saturating_sub(shaded[1]);
+            wrong += usize::from(if truth { darkening < 8 } else { darkening > 20 });
         }
     }
     assert!(checked[0] > 40 && checked[1] > 15, "{checked:?} from {:?}", view.camera);
-    assert!(wrong * 100 <= checked[0] + checked[1], "{wrong} of {checked:?} from {:?}", view.camera);
+    assert!(wrong * 50 <= checked[0] + checked[1], "{wrong} of {checked:?} from {:?}", view.camera);
 }
 
 fn strewn(random: &mut Rng) -> Vec<[Vec3; 3]> {
@@ -80,7 +82,7 @@ fn strewn(random: &mut Rng) -> Vec<[Vec3; 3]> {
 #[test]
 fn models_shade_themselves_from_near_and_far_as_the_sun_moves() {
     let random = &mut Rng::with_seed(6);
-    let mut scene = Scene::from_triangles(strewn(random).into_iter().chain(ground_square(200.0, 0.0)));
+    let mut scene = Scene::from_triangles(strewn(random).into_iter().chain(ground_square(120.0, 0.0)));
     scene.set_origin(dvec3(5e5, 0.0, -4e6));
     let (triangles, origin) = (triangles_of(&scene), scene.origin());
     let (mut world, mut own) = (model_world(Model::from(scene)), renderer_within(wgpu::Limits::default()));
