@@ -1,6 +1,6 @@
 // The sun's shadows from models, in cascaded maps. The first holds all the models, and each next a part of that.
 
-// None with no maps, one in a draft, or four.
+// None with no maps, one in a draft, two on a software adapter, or four.
 override SHADOW_TAPS = 0u;
 // Whether a floor takes the shadows, in place of a terrain.
 override HAS_FLOOR = false;
@@ -55,17 +55,20 @@ fn shadow_on(offset: vec3f, normal: vec3f, is_caster: bool) -> f32 {
             // A face that the sun grazes spans the most depth in a texel.
             var step = normal * (lift * sqrt(1.1 - sunward * sunward));
             // In a corner, that step or the pixel's centre may lie beyond the other wall. The eye is on this side.
-            step -= sight(offset) * (0.3 * lift + 1.5 * pixel);
+            step -= sight(offset) * (0.5 * lift + 1.5 * pixel);
             let lifted = select(place, place + (shadows.map_from_offset * vec4(step, 0.0)).xyz, is_caster);
             let centre = lifted.xy * cascade.xy + cascade.zw;
             let depth = saturate(lifted.z);
             let arm = vec2(1.0, 0.6) * (shadows.filter_radius * widening);
             lit = shadow_tap(centre + arm, layer, depth);
             if SHADOW_TAPS > 1u {
-                let across = vec2(-arm.y, arm.x);
                 lit += shadow_tap(centre - arm, layer, depth);
-                lit = (lit + shadow_tap(centre + across, layer, depth) + shadow_tap(centre - across, layer, depth)) * 0.25;
             }
+            if SHADOW_TAPS > 2u {
+                let across = vec2(-arm.y, arm.x);
+                lit += shadow_tap(centre + across, layer, depth) + shadow_tap(centre - across, layer, depth);
+            }
+            lit /= max(f32(SHADOW_TAPS), 1.0);
         }
     }
     return lit;

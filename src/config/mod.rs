@@ -12,6 +12,7 @@ mod scenes;
 #[cfg(test)]
 mod tests;
 pub mod typed;
+mod vectors;
 
 use std::path::PathBuf;
 
@@ -25,6 +26,7 @@ pub use self::keys::{Action, Chord, Keys};
 pub use self::light::{Background, Channel, Quality};
 pub use self::picture::{Picture, Projection};
 pub use self::scenes::{Culling, Cutaway, ModelReading, Placement, Point, Sample, SceneView, TreeShape, Walk};
+pub use self::vectors::{Observer, VectorLook};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::tiled;
 use crate::geo::Moment;
@@ -37,6 +39,8 @@ pub struct Settings {
     pub look: Look,
     pub light: Daylight,
     pub earth: EarthShape,
+    pub vectors: VectorLook,
+    pub viewshed: Observer,
     pub scene: SceneView,
     pub cutaway: Cutaway,
     pub tree: TreeShape,
@@ -68,6 +72,7 @@ pub struct Look {
     pub sides: bool,
     pub contours: bool,
     pub contour_interval: Option<f64>,
+    pub contour_labels: bool,
     pub water_level: Option<f64>,
     pub sea: bool,
     pub snow_line: Option<f64>,
@@ -96,6 +101,7 @@ impl Default for Look {
             sides: true,
             contours: false,
             contour_interval: None,
+            contour_labels: false,
             water_level: None,
             sea: true,
             snow_line: None,

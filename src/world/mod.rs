@@ -7,6 +7,7 @@ mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+mod furniture;
 pub mod handling;
 mod layers;
 mod locate;
@@ -22,6 +23,7 @@ pub mod terrain;
 mod terrain_shade;
 #[cfg(test)]
 pub mod tests;
+pub mod vectors;
 mod viewpoints;
 
 use glam::{DVec2, DVec3, UVec2};
@@ -31,6 +33,7 @@ pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
+use self::furniture::Furniture;
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
@@ -39,7 +42,9 @@ pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
 pub use self::terrain_shade::TerrainShade;
-use crate::analysis::Spot;
+use self::vectors::Annotations;
+pub use self::vectors::Segment;
+use crate::analysis::{Measurement, Spot};
 use crate::collision::Contacts;
 use crate::config::Settings;
 use crate::navigation::{Camera, CameraController, Input, Motion, Steering, Tile};
@@ -58,6 +63,8 @@ pub struct World {
     pub side_views: Vec<DVec3>,
     /// What a drag orbits, if it doesn't turn the camera.
     pub pivot: Option<Spot>,
+    /// It is drawn on the ground, with its figures and its profile.
+    pub measured: Option<std::sync::Arc<Measurement>>,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
@@ -71,6 +78,8 @@ pub struct World {
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
+    annotations: Annotations,
+    furniture: Furniture,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
     /// The view to come back to, if one was given.
@@ -92,6 +101,7 @@ impl World {
             margin: 0,
             side_views: Vec::new(),
             pivot: None,
+            measured: None,
             frozen: None,
             draw_cost: DrawCost::default(),
             largest_texture: u32::MAX,
@@ -100,6 +110,8 @@ impl World {
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
+            annotations: Annotations::default(),
+            furniture: Furniture::default(),
             structures: Vec::new(),
             home: None,
             wake,
@@ -132,6 +144,7 @@ impl World {
         let set = TerrainSet::of(layers);
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
+        self.annotations = Annotations::default();
         self.structures.clear();
         self.controller.find_footing();
         self.terrain_triangles = 0;
@@ -179,6 +192,7 @@ impl World {
         !self.is_animating()
             && self.terrains.iter().all(TerrainLayer::is_settled)
             && self.models.iter().all(ModelLayer::is_settled)
+            && self.annotations.is_settled()
     }
 
     /// Has each model given this structure, after any that were asked for before.

@@ -1,12 +1,18 @@
-//! Orbiting, measuring and the readout under the cursor. A ray may have to read tiles, so a job follows it.
+//! Orbiting, measuring, viewsheds and the readout under the cursor. A ray may have to read tiles, so a job follows it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
 use crate::analysis::{Measurement, Spot};
+use crate::config::Point;
+use crate::geo::Position;
 use crate::stream::{Job, Wake};
 use crate::world::{Layers, World};
+
+/// How near to a track a click must be, in radians: a few pixels.
+const NEAR_A_TRACK: f64 = 0.006;
 
 /// What a drag and a click do.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +21,10 @@ pub(super) enum Tool {
     Orbit(Spot),
     /// Waiting for the second point, or with none, for the first.
     Measuring(Option<Spot>),
-    Measured(Measurement),
+    /// Each click adds a leg.
+    Measured(Arc<Measurement>),
+    /// From a point, or with none, from under the cursor.
+    Viewshed(Option<Spot>),
 }
 
 /// A start and a direction.
@@ -31,6 +40,7 @@ pub(super) enum ToolEvent {
     ToggleOrbit(SightLine),
     OrbitAbout(Spot),
     ToggleMeasuring,
+    ToggleViewshed,
     /// The same files were read again.
     Reloaded,
     Reset,
@@ -44,27 +54,41 @@ impl Tool {
         match (event, self) {
             (ToolEvent::Reset, _)
             | (ToolEvent::ToggleOrbit(_), Self::Orbit(_))
+            | (ToolEvent::ToggleViewshed, Self::Viewshed(_))
             | (ToolEvent::ToggleMeasuring, Self::Measuring(_) | Self::Measured(_)) => Self::Fly,
             (ToolEvent::ToggleOrbit([eye, direction]), _) => {
                 Self::Orbit(layers.pick(eye, direction).unwrap_or(Spot::on_ground(true_to_scale.bounds().centre())))
             }
             (ToolEvent::OrbitAbout(pivot), _) => Self::Orbit(pivot),
+            (ToolEvent::ToggleViewshed, _) => Self::Viewshed(None),
             (ToolEvent::ToggleMeasuring, _) => Self::Measuring(None),
             (ToolEvent::Reloaded, Self::Measured(old)) => {
-                old.moved_to(grid, ground).map_or(Self::Measuring(None), Self::Measured)
+                old.moved_to(grid, ground).map_or(Self::Measuring(None), |moved| Self::Measured(moved.into()))
             }
             (ToolEvent::Reloaded, Self::Measuring(Some(start))) => Self::Measuring(start.moved_to(ground)),
             (ToolEvent::Reloaded, tool) => tool,
             (ToolEvent::Click([eye, direction]), tool) => match (layers.pick(eye, direction), tool) {
+                (Some(spot), Self::Viewshed(_)) => Self::Viewshed(Some(spot)),
                 (Some(spot), Self::Orbit(_)) => Self::Orbit(spot),
                 (Some(spot), Self::Measuring(Some(start))) => {
-                    Self::Measured(Measurement::new([start, spot], grid, ground))
+                    Self::Measured(Measurement::new([start, spot], grid, ground).into())
                 }
-                (Some(spot), Self::Measuring(None) | Self::Measured(_)) => Self::Measuring(Some(spot)),
+                (Some(spot), Self::Measured(old)) if old.name.is_none() => {
+                    Self::Measured(Measurement::new([&old.stops[..], &[spot]].concat(), grid, ground).into())
+                }
+                (Some(spot), Self::Measuring(None) | Self::Measured(_)) => {
+                    let distance = layers.earth().around(eye).local(layers.shown(spot)).distance(eye);
+                    let track = layers.measure_track_near(spot.point, distance * NEAR_A_TRACK);
+                    track.map_or(Self::Measuring(Some(spot)), |track| Self::Measured(track.into()))
+                }
                 (_, tool) => tool,
             },
         }
     }
+}
+
+fn observe_from(world: &mut World, spot: Spot) {
+    world.settings.viewshed.observer = Some(Point(Position::World(spot.point)));
 }
 
 pub(super) struct Tools {
@@ -112,6 +136,13 @@ impl Tools {
     pub fn attend(&mut self, world: &mut World, cursor: Option<DVec2>) -> Result<(), String> {
         if let Some(tool) = self.job.take()? {
             world.pivot = if let Tool::Orbit(pivot) = tool { Some(pivot) } else { None };
+            world.measured = if let Tool::Measured(measured) = &tool { Some(measured.clone()) } else { None };
+            match (&tool, &self.tool) {
+                (Tool::Viewshed(Some(spot)), _) => observe_from(world, *spot),
+                (Tool::Viewshed(None), _) => {}
+                (_, Tool::Viewshed(_)) => world.settings.viewshed.observer = None,
+                _ => {}
+            }
             self.tool = tool;
         }
         if self.job.is_idle()
@@ -127,14 +158,15 @@ impl Tools {
         if let Some(found) = self.hover_job.take()? {
             (self.hovered, self.is_on_bridge) = found;
         }
+        if let (Tool::Viewshed(None), Some(spot)) = (&self.tool, self.hovered) {
+            observe_from(world, spot);
+        }
         Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use glam::{UVec2, dvec2};
 
     use super::*;
@@ -160,9 +192,19 @@ mod tests {
         let [left, right] = [dvec2(400.0, 600.0), pixel].map(|pixel| sight_line(world, pixel));
         let events = [ToolEvent::ToggleMeasuring, ToolEvent::Click(left), ToolEvent::Click(right)];
         let Tool::Measured(measured) = use_tools(tools, world, events) else { panic!("nothing measured") };
-        let [from, to] = measured.ends.map(|end| end.point);
+        let [from, to] = [0, 1].map(|end| measured.stops[end].point);
         assert!((to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance >= from.distance(to));
-        assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.ends[1]);
+        assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.stops[1]);
+        let Tool::Measured(back) = use_tools(tools, world, [ToolEvent::Click(left)]) else { panic!("no second leg") };
+        assert!(back.level_distance == 2.0 * measured.level_distance && (back.ascent - back.descent).abs() < 1e-6);
+        assert_eq!(world.measured, Some(back));
+
+        for (event, spot) in
+            [(ToolEvent::ToggleViewshed, Some(to)), (ToolEvent::Click(left), Some(from)), (ToolEvent::Reset, None)]
+        {
+            use_tools(tools, world, [event]);
+            assert_eq!(world.settings.viewshed.observer, spot.map(Position::World).map(Point));
+        }
 
         use_tools(tools, world, [ToolEvent::ToggleOrbit(left), ToolEvent::Click(right)]);
         let drag = Input { drag: dvec2(70.0, 50.0), wheel: -2.0, ..Input::default() };
@@ -180,7 +222,7 @@ mod tests {
             use_tools(tools, world, [ToolEvent::Reloaded])
         });
         let Tool::Measured(again) = level else { panic!("not measured again") };
-        assert_eq!(again.ends.map(|end| end.point), [from, to].map(|at| at.with_y(7.0)));
+        assert_eq!([0, 1].map(|end| again.stops[end].point), [from, to].map(|at| at.with_y(7.0)));
         assert_eq!(small, Tool::Measuring(None));
     }
 }

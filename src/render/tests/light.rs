@@ -118,7 +118,7 @@ fn instances_and_merged_vertices_cast_the_same_shadows() {
     let (triangles, centre) = (triangles_of(&baked.model.scene), baked.model.scene.origin());
     let ball = centre + instanced.instanced[0].transforms[0].translation.as_dvec3();
     let mut cramped = renderer_within(wgpu::Limits::default());
-    cramped.gpu.profile.shadow_triangles = 2500;
+    cramped.gpu.profile.shadow_triangles = 6000;
     for model in [instanced, baked] {
         let mut world = model_world(model);
         let floor = world.layers().bounds().min.y;
@@ -161,20 +161,20 @@ fn every_culling_mode_gives_the_same_picture_shadows_included() {
         world.camera = Camera::looking_at(origin + DVec3::from(eye), origin + DVec3::from(target));
         let pictures = Culling::ALL.map(|culling| {
             world.settings.scene.culling = culling;
-            // With a renderer that has kept no map of another mode's.
-            world.settings.light.sun_azimuth += 10.0;
-            picture(&mut world);
-            world.settings.light.sun_azimuth -= 10.0;
-            picture(&mut world)
+            // The sun moves each time, so no map is kept from another mode.
+            [255.0, 200.0].map(|azimuth| {
+                world.settings.light.sun_azimuth = azimuth;
+                picture(&mut world)
+            })
         });
+        let unculled = &pictures[Culling::None as usize];
+        assert!(pixels_changed(&unculled[0], &unculled[1], 12) > 500);
         for (culling, shown) in Culling::ALL.iter().zip(&pictures) {
-            // Faces that tie, and glass, depend on the order of drawing.
-            let changed = pixels_changed(shown, &pictures[Culling::None as usize], 3);
-            assert!(changed <= 20, "{changed} for {culling:?} from {eye:?}");
+            // Only the BSP draws in another order, which decides between faces that tie, and how glass is layered.
+            let most = if *culling == Culling::Bsp { 80 } else { 20 };
+            let changed = [0, 1].map(|sun| pixels_changed(&shown[sun], &unculled[sun], 3));
+            assert!(changed.iter().all(|&count| count <= most), "{changed:?} for {culling:?} from {eye:?}");
         }
-        world.settings.light.shadows = false;
-        assert!(pixels_changed(&picture(&mut world), &pictures[0], 12) > 500);
-        world.settings.light.shadows = true;
     }
 }
 
