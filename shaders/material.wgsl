@@ -168,9 +168,12 @@ fn lit(material: Material, offset: vec3f, sunlit: f32) -> vec3f {
         let roughness = sqrt(sqrt(min(squared * squared + min(turn * 0.3, 0.1) + 2e-5, 1.0)));
         surface = reflector(material.colour, material.metallic, roughness, material.specular, normal, to_eye);
         let mirrored = reflect(-to_eye, normal);
-        let sharp = sky(mirrored);
-        let glow = saturate(dot(mirrored, to_eye));
-        let seen = mix(mix(sharp, vec3(sharp.g), 0.35) + lamp * (2.0 * glow * glow), around, smoothstep(0.15, 0.9, roughness));
+        // A clear sky is too even to show what is metal. So the sun's side is made brighter, and the lamp tall.
+        let sunward = dot(mirrored.xz, globals.sun_side) * 0.5 + 0.5;
+        let sharp = sky(mirrored) * (0.55 + 1.1 * sunward * sunward);
+        let aside = dot(mirrored, normalize(cross(day.up, to_eye) + 1e-6)) - 0.3;
+        let glow = saturate(dot(mirrored, to_eye) + 0.3) * 2.4 / (1.0 + 14.0 * aside * aside);
+        let seen = mix(mix(sharp, vec3(sharp.g), 0.35) + lamp * glow, around, smoothstep(0.25, 0.9, roughness));
         light = surface.mirrored * seen;
     }
     light = (light + surface.scattered * around) * material.occlusion;

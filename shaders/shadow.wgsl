@@ -52,10 +52,10 @@ fn shadow_on(offset: vec3f, normal: vec3f, is_caster: bool) -> f32 {
             let pixel = pixel_depth(offset) * globals.pixel.y * length(globals.up);
             let widening = clamp(1.5 * pixel / lift, 1.0, 4.0);
             lift *= widening;
+            // In a corner, the pixel's centre may lie beyond the other wall. The eye is on this side.
+            let back = sight(offset) * -(0.4 * lift + pixel);
             // A face that the sun grazes spans the most depth in a texel.
-            var step = normal * (lift * sqrt(1.1 - sunward * sunward));
-            // In a corner, that step or the pixel's centre may lie beyond the other wall. The eye is on this side.
-            step -= sight(offset) * (0.5 * lift + 1.5 * pixel);
+            let step = back + normal * max(lift * sqrt(1.1 - sunward * sunward) - dot(back, normal), 0.0);
             let lifted = select(place, place + (shadows.map_from_offset * vec4(step, 0.0)).xyz, is_caster);
             let centre = lifted.xy * cascade.xy + cascade.zw;
             let depth = saturate(lifted.z);

@@ -66,8 +66,12 @@ fn assert_shadows_are_where_rays_are_stopped(
             wrong += usize::from(if truth { darkening < 8 } else { darkening > 20 });
         }
     }
-    assert!(checked[0] > 40 && checked[1] > 15, "{checked:?} from {:?}", view.camera);
-    assert!(wrong * 50 <= checked[0] + checked[1], "{wrong} of {checked:?} from {:?}", view.camera);
+    assert!(checked[0] > 40 && checked[1] > 5, "{checked:?} from {:?}", view.camera);
+    assert!(
+        wrong * 50 <= checked[0] + checked[1] && wrong * 2 < checked[1],
+        "{wrong} of {checked:?} from {:?}",
+        view.camera
+    );
 }
 
 fn strewn(random: &mut Rng) -> Vec<[Vec3; 3]> {
