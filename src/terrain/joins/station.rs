@@ -8,7 +8,7 @@ use super::outline::OutlinePoint;
 use super::placed::PlacedTerrain;
 
 /// A gap of up to this many of a neighbour's cells is bridged. Tiles of a set are a cell apart at most.
-const WIDEST_GAP: f64 = 1.1;
+pub const WIDEST_GAP: f64 = 1.1;
 /// The cosine of the widest angle between an edge's normal and the way to its neighbour.
 const LEAST_FACING: f64 = 0.3;
 
@@ -23,7 +23,11 @@ pub(super) struct Bank {
     pub inland: DVec3,
     /// The (column, row) on the rim's own terrain that it is shaded and cut as.
     pub place: DVec2,
+    /// How that changes for a metre inland, on the rim's own terrain.
+    pub inland_steps: DVec2,
     pub tangent: Vec4,
+    /// How far above `point` it is drawn. Only a flap is.
+    pub rise: f64,
 }
 
 impl Bank {
@@ -36,6 +40,8 @@ impl Bank {
             height: (point - terrain.point(place, 0.0)).dot(up),
             inland,
             place,
+            inland_steps: DVec2::ZERO,
+            rise: 0.0,
             tangent: terrain.tangent(place).as_vec4(),
         }
     }
@@ -77,10 +83,13 @@ impl Surveyor<'_> {
         let metres = step * own.terrain.grid.mean_spacing();
         let level = own.level_for(metres * 1.001);
         let (point, up) = (own.ground_or_mean(at.place, level), own.up(at.place));
-        let inside = (at.place - at.normal * 2.0 * step).clamp(DVec2::ZERO, own.last());
+        let reach = self.reach(at, step);
+        let inside = (at.place - at.normal * reach).clamp(DVec2::ZERO, own.last());
         let normal = (own.point(at.place, 0.0) - own.point(inside, 0.0)).reject_from_normalized(up).normalize_or_zero();
-        let inland = own.ground(inside, level).map_or(-normal, |inside| (inside - point).normalize_or_zero());
-        let near = Bank::on(own, at.place, point, inland);
+        let (inland, length) =
+            own.ground(inside, level).map_or(-normal * 2.0 * metres, |inside| inside - point).normalize_and_length();
+        let inland_steps = if length > 0.0 { (inside - at.place) / length } else { DVec2::ZERO };
+        let near = Bank { inland_steps, ..Bank::on(own, at.place, point, inland) };
         let mut station = Station { near, normal, crossing: None, is_covered: false };
 
         let pole = own.poles[usize::from(at.outward.y > 0.0)].filter(|_| at.outward.y != 0.0);
@@ -90,7 +99,7 @@ impl Surveyor<'_> {
             station.crossing = Some(Crossing { far, fold: None });
         } else if let Some(lap) = own.lap().filter(|_| at.outward.x != 0.0 && at.outward.y == 0.0) {
             station.is_covered = at.outward.x < 0.0;
-            station.crossing = if station.is_covered { None } else { self.across_seam(&station, lap, step, level) };
+            station.crossing = if station.is_covered { None } else { self.across_seam(&station, lap, reach, level) };
         } else {
             let foot = own.point(at.place, 0.0);
             let is_near = |other: &PlacedTerrain| other.ball.meets(Ball { centre: foot, radius: other.ball.radius });
@@ -104,11 +113,19 @@ impl Surveyor<'_> {
         station
     }
 
-    fn across_seam(&self, station: &Station, lap: f64, step: f64, level: u32) -> Option<Crossing> {
+    /// How many cells inland the slope of a bank is taken over: two steps, or more where columns crowd near a pole.
+    fn reach(&self, at: OutlinePoint, step: f64) -> f64 {
+        let (own, cells) = (self.own(), 2.0 * step);
+        let Some(lap) = own.lap().filter(|_| at.normal.y == 0.0) else { return cells };
+        let column = own.point(at.place, 0.0).distance(own.point(at.place - at.normal, 0.0));
+        (cells * own.terrain.grid.mean_spacing() / column).min(lap / 8.0).max(cells)
+    }
+
+    fn across_seam(&self, station: &Station, lap: f64, reach: f64, level: u32) -> Option<Crossing> {
         let (own, from) = (self.own(), station.near.place);
         let bank = |place: DVec2| {
             let point = own.ground(place, level)?;
-            let inland = own.ground(place + DVec2::X * 2.0 * step, level).map(|inland| (inland - point).normalize());
+            let inland = own.ground(place + DVec2::X * reach, level).map(|inland| (inland - point).normalize());
             Some(Bank::on(own, place, point, inland.unwrap_or(station.normal)))
         };
         let [(first, _), ..] = triangle_at(dvec2(from.x + 0.5, from.y));
