@@ -9,7 +9,7 @@ use glam::DVec2;
 
 pub struct Polyline {
     points: Vec<DVec2>,
-    /// No less than the true distance, for the range that each vertex is the middle of.
+    /// For the range that each vertex is the middle of.
     deviations: Vec<f32>,
     pub bounds: [DVec2; 2],
 }
@@ -22,12 +22,13 @@ impl Polyline {
         Some(line)
     }
 
-    fn measure(&mut self, range: Range<usize>) -> f32 {
-        let Some(middle) = Self::middle(&range) else { return 0.0 };
-        let of_halves = self.measure(range.start..middle).max(self.measure(middle..range.end));
-        let own = distance_to_segment(self.points[middle], [self.points[range.start], self.points[range.end]]);
-        self.deviations[middle] = of_halves + own as f32;
-        self.deviations[middle]
+    fn measure(&mut self, range: Range<usize>) {
+        let Some(middle) = Self::middle(&range) else { return };
+        let chord = [self.points[range.start], self.points[range.end]];
+        let distances = self.points[range.clone()].iter().map(|&point| distance_to_segment(point, chord));
+        self.deviations[middle] = (distances.fold(0.0, f64::max) as f32).next_up();
+        self.measure(range.start..middle);
+        self.measure(middle..range.end);
     }
 
     pub fn points(&self) -> &[DVec2] {
