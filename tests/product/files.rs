@@ -78,6 +78,22 @@ fn a_drop_replaces_what_is_open_and_offers_to_keep_both() {
 }
 
 #[test]
+fn a_dropped_route_joins_the_terrain_and_can_be_hidden() {
+    let (home, rows) = (Home::new(), ("500 ".repeat(50) + "\n").repeat(50));
+    home.write("plain.asc", format!("ncols 50\nnrows 50\nxllcorner 7\nyllcorner 46\ncellsize 0.002\n{rows}"));
+    let line = r#""geometry": {"type": "LineString", "coordinates": [[7.02, 46.05], [7.08, 46.05]]}"#;
+    home.write("walk.geojson", format!(r#"{{"type": "Feature", "properties": {{"stroke": "magenta"}}, {line}}}"#));
+    let desktop = Desktop::open(home, "plain.asc --size 560x340", "vulkan");
+    let length = || desktop.screenshot().pixels().filter(|pixel| pixel.0 == [255, 0, 255]).count();
+    desktop.is_titled("plain.asc");
+    desktop.drop_file("walk.geojson");
+    desktop.is_titled("plain.asc, walk.geojson");
+    wait_for("the route", || (length() > 200).then_some(()));
+    ["Layers", "Hide walk.geojson"].iter().for_each(|name| desktop.click(name));
+    wait_for("the route to go", || (length() == 0).then_some(()));
+}
+
+#[test]
 fn pictures_and_meshes_are_saved_as_the_commands_would_and_nothing_is_replaced_unasked() {
     let home = Home::with_hills();
     image::RgbImage::from_pixel(8, 8, [200, 40, 80].into()).save(home.path("photo.png")).unwrap();
