@@ -1,12 +1,14 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
 mod beside;
+mod between;
 mod bookmarks;
 mod compose;
 mod debug_draw;
 mod drapes;
 mod earth;
 mod frame;
+mod furniture;
 pub mod handling;
 mod layers;
 mod locate;
@@ -31,10 +33,12 @@ pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
+use self::furniture::Furniture;
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::projection::MapCells;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
@@ -70,11 +74,14 @@ pub struct World {
     pub motion_bias: f64,
     /// The part of the picture that frames show, if it is drawn in tiles.
     tile: Option<Tile>,
+    /// What a map covers, if not all of the first terrain.
+    pub map_cells: Option<MapCells>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
     annotations: Annotations,
+    furniture: Furniture,
     /// What is to be built on each model, in this order.
     structures: Vec<Structure>,
     /// The view to come back to, if one was given.
@@ -102,10 +109,12 @@ impl World {
             largest_texture: u32::MAX,
             motion_bias: 1.0,
             tile: None,
+            map_cells: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
             annotations: Annotations::default(),
+            furniture: Furniture::default(),
             structures: Vec::new(),
             home: None,
             wake,
