@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine2, DVec2, IVec2, UVec2, Vec4};
-use image::RgbaImage;
+use glam::{DAffine2, DVec2, IVec2, UVec2};
 use vello_cpu::color::AlphaColor;
 use vello_cpu::kurbo::{Affine, Stroke};
 use vello_cpu::{Pixmap, RenderContext, RenderSettings, Resources};
@@ -72,8 +71,10 @@ impl Sheet {
         sprites
     }
 
-    /// On the part of the picture that starts at `origin`. Its alpha is straight.
-    pub fn paint(&self, part: &mut RgbaImage, origin: IVec2) {
+    /// On the part of the picture that starts at `origin`, as the renderer would. Its alpha is straight.
+    #[cfg(test)]
+    pub fn paint(&self, part: &mut image::RgbaImage, origin: IVec2) {
+        use glam::Vec4;
         for (corner, sprite) in self.sprites(origin, part.dimensions().into()) {
             for (index, ink) in (0..).zip(sprite.pixels()).filter(|(_, ink)| ink[3] > 0) {
                 let pixel = &mut part[(corner.x + index % sprite.size.x, corner.y + index / sprite.size.x)].0;
