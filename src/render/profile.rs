@@ -22,6 +22,7 @@ pub struct DeviceProfile {
     /// A shadow map's side, for each pixel of the picture's, and the most triangles that are drawn into one.
     pub(super) shadow_texels: f64,
     pub(super) shadow_triangles: usize,
+    pub(super) shadow_taps: u32,
     /// OpenGL takes an array of one texture for a plain texture.
     pub(super) fewest_layers: u32,
 }
@@ -40,6 +41,7 @@ impl DeviceProfile {
             pass_indices: [u32::MAX; 2],
             shadow_texels: 1.6,
             shadow_triangles: 6_000_000,
+            shadow_taps: 4,
             fewest_layers: if is_gl { 2 } else { 1 },
         };
         if adapter.device_type != wgpu::DeviceType::Cpu {
@@ -54,6 +56,7 @@ impl DeviceProfile {
             pass_indices: [3 * 400_000, 3 * 100_000],
             shadow_texels: 1.0,
             shadow_triangles: 240_000,
+            shadow_taps: 2,
             ..hardware
         }
     }
