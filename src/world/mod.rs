@@ -21,6 +21,7 @@ mod projection;
 mod stack;
 mod surroundings;
 pub mod terrain;
+mod terrain_shade;
 #[cfg(test)]
 pub mod tests;
 pub mod vectors;
@@ -42,6 +43,7 @@ pub use self::projection::MapCells;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
+pub use self::terrain_shade::TerrainShade;
 use self::vectors::Annotations;
 pub use self::vectors::Segment;
 use crate::analysis::{Measurement, Spot};

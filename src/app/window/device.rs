@@ -18,7 +18,7 @@ use crate::world::{Frame, World};
 /// How long the view must rest before a draft gives way to the full picture.
 pub(super) const REST: Duration = Duration::from_millis(200);
 /// A draft has about this many pixels.
-const DRAFT_PIXELS: f64 = 200_000.0;
+const DRAFT_PIXELS: f64 = 130_000.0;
 
 /// Whether quality gives way while the view moves.
 pub(super) fn may_draft(settings: &Settings, gpu: &Gpu) -> bool {

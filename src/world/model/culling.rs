@@ -34,6 +34,7 @@ pub(in crate::world) struct CullQuery<'a> {
     pub is_parallel: bool,
     pub placement: DAffine3,
     pub textures: Arc<[StreamedTexture]>,
+    pub terrain_shade: Option<crate::world::TerrainShade>,
     pub settings: &'a Settings,
     /// Multiplies the pixel error.
     pub motion_bias: f64,
@@ -89,6 +90,7 @@ impl ModelCuller {
             bounds,
             meshes,
             culls_occluded,
+            terrain_shade: query.terrain_shade.clone(),
         });
         sees_terrain
     }
