@@ -22,8 +22,8 @@ struct Globals {
     skylight: vec3f,
     limb: f32,
     sun_disc: vec3f,
-    // Whether the daylight differs from place to place.
-    daylight_varies: u32,
+    // The strength of the lamp at the eye.
+    lamp: f32,
     // Per metre at altitude zero.
     gas_extinction: vec3f,
     dust_extinction: f32,
@@ -46,18 +46,17 @@ struct Globals {
     // Differs with each pass of a refinement.
     noise: vec2f,
     shows_sky: u32,
-    // The height of the floor that takes the models' shadow, or zero.
+    // The height of the floor that takes the models' shadow.
     floor: f32,
-    // The strengths of the lamp at the eye, and of ambient occlusion.
-    lamp: f32,
+    // The strength of ambient occlusion.
     occlusion: f32,
+    // Multiplies the widths of lines.
+    ink_scale: f32,
     // Of the part that is drawn, in the whole picture.
     first_pixel: vec2f,
     // Both zero in perspective: metres from the near plane to the far one, and from the focus to all that is seen.
     parallel_depth: f32,
     parallel_radius: f32,
-    // Multiplies the widths of lines.
-    ink_scale: f32,
 }
 
 @group(0) @binding(0) var<uniform> globals: Globals;
