@@ -41,7 +41,7 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     desktop.sees("50%");
     desktop.xdotool("key ctrl+b l");
     let saved = becomes("the fainter photograph", &|picture| *picture != draped);
-    let view = desktop.view();
+    let eye = desktop.point("--eye");
     std::fs::create_dir(home.path("work")).unwrap();
     desktop.give_path("ctrl+s", "work/trip");
     desktop.is_titled("trip.billod-project");
@@ -57,8 +57,7 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     assert!(desktop.screenshot() == saved);
     desktop.xdotool("key e e e");
     ["Views", "View 1"].iter().for_each(|name| desktop.click(name));
-    let eye = |view: &str| view.split("--eye").nth(1).unwrap().split("--size").next().unwrap().to_owned();
-    wait_for("the bookmark", || (eye(&desktop.view()) == eye(&view)).then_some(()));
+    wait_for("the bookmark", || (desktop.point("--eye") == eye).then_some(()));
     ["Layers", "Remove photo.png", "Remove post.obj"].iter().for_each(|name| desktop.click(name));
     desktop.xdotool("key l");
     wait_for("the bare hills", || (desktop.screenshot() == bare).then_some(()));
