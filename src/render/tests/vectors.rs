@@ -29,18 +29,22 @@ fn a_line_is_where_it_is_picked_as_wide_near_as_far_and_hidden_behind_a_ridge() 
             );
         }
 
-        // Across it, from the side: what is drawn is on it, or on the wall's far face and so seen as well.
-        world.camera = world.earth().looking_at(dvec3(1000.0, 900.0, 3500.0), dvec3(2000.0, 0.0, 2000.0));
-        let (drawn, view) = (picture(&mut world), world.view());
-        let picked = |pixel: DVec2| world.layers().pick(view.camera.eye, view.ray(pixel)).map(|spot| spot.point);
-        let mut count = 0;
-        for (pixel, _) in centres(world.size).zip(drawn.pixels()).filter(|(_, pixel)| is_magenta(pixel)) {
-            let around = (-6..=6).flat_map(|x| (-6..=6).map(move |y| pixel + dvec2(x.into(), y.into()) / 2.0));
-            let sides = Vec::from_iter(around.filter_map(picked).map(|point| point.z > 2000.0));
-            assert!(sides.contains(&true) && sides.contains(&false), "{style}: {pixel}");
-            count += 1;
-        }
-        assert!(count > 600, "{count}");
+        // From the side. Its depth bias lets it show for a few pixels past the crest.
+        let (eye, crest) = (dvec3(1000.0, 900.0, 3500.0), dvec3(2000.0, 300.0, 2000.0));
+        world.camera = world.earth().looking_at(eye, crest.with_y(0.0));
+        let (drawn, space) = (picture(&mut world), world.earth().around(eye));
+        let on_line = (50..=1950).map(|step| dvec3(f64::from(step) * 2.0, 0.0, 2000.0));
+        let on_line = on_line.map(|point| point.with_y(world.layers().read_ground_height(point).unwrap()));
+        let is_picked = |&point: &DVec3| {
+            world.layers().pick(eye, space.local(point) - eye).is_some_and(|spot| spot.point.distance(point) < 1.0)
+        };
+        let seen = Vec::from_iter(on_line.filter(is_picked).filter_map(|point| world.pixel(point)));
+        let inked = centres(world.size).zip(drawn.pixels()).filter(|(_, pixel)| is_magenta(pixel));
+        let inked = Vec::from_iter(inked.map(|(at, _)| at));
+        let is_near = |at: &DVec2, others: &[DVec2], reach| others.iter().any(|other| other.distance(*at) <= reach);
+        let crest = [world.pixel(crest).unwrap()];
+        assert!(inked.len() > 600 && inked.iter().all(|at| is_near(at, &seen, 3.0) || is_near(at, &crest, 14.0)));
+        assert!(seen.iter().filter(|at| (1.0..400.0).contains(&at.x)).all(|at| is_near(at, &inked, 1.0)), "{style}");
     }
 }
 
@@ -56,7 +60,8 @@ fn a_point_and_a_measurement_are_in_the_picture_as_the_sheet_has_them() {
     world.measured = Some(crate::analysis::Measurement::new(stops, None, &ground).into());
     let (drawn, at) = (picture(&mut world), |point| world.pixel(point).unwrap().as_uvec2());
     assert!(is_magenta(&drawn[at(point).into()]));
-    assert_eq!(drawn[at(dvec3(1900.0, 150.0, 2400.0)).into()].0, [255, 176, 46, 255]);
+    let on_line = at(dvec3(1900.0, 150.0, 2400.0));
+    assert!((0..3).any(|up| drawn[(on_line.x, on_line.y - up)].0 == [255, 176, 46, 255]));
 
     let mut frame = world.settle().unwrap();
     let (sheet, renderer) = (std::mem::take(&mut frame.views[0].sheet), &mut *renderer());

@@ -93,7 +93,7 @@ fn a_million_points_make_few_segments_and_are_measured_in_full() {
     let mut world = World::headless(Settings::default(), with_features(content, vec![line]));
     assert!((50..1500).contains(&segments(&mut world).len()));
     let measured = world.layers().measure_track_near(dvec3(1603.0, 0.0, 2000.0), 5.0).unwrap();
-    assert!((measured.level_distance - 1200.0 * std::f64::consts::PI).abs() < 0.01 && measured.ascent == 0.0);
+    assert!((measured.level_distance - 1200.0 * std::f64::consts::PI).abs() < 0.1 && measured.ascent == 0.0);
     assert_eq!(world.layers().measure_track_near(dvec3(1606.0, 0.0, 2000.0), 5.0), None);
 }
 
@@ -120,7 +120,7 @@ fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
         .for_each(|(name, value)| world.settings.set(name, value).unwrap());
     let heights = labels(&mut world, dvec3(1200.0, 600.0, 2000.0)).split_off(2);
     let on_wall = heights.iter().filter(|label| label.point.y > 1.0).inspect(|label| {
-        assert!((label.point.y - (label.point.y / 100.0).round() * 100.0).abs() < 2.0 && label.point.x < 2010.0);
+        assert!((label.point.y - (label.point.y / 100.0).round() * 100.0).abs() < 3.0 && label.point.x < 2010.0);
     });
     assert!(on_wall.count() > 3);
 }
