@@ -11,15 +11,21 @@ override HAZY: bool;
 override INSTANCED: bool;
 // Whether any vertex leaves its normal to its faces.
 override FACETED: bool;
+override IN_TERRAIN_SHADE: bool;
 override POLYGON_MODE: u32;
 
-struct Placement {
-    // From the eye to the model's origin, along the model's own axes: a rounded part and the rest.
-    origin: array<vec4f, 2>,
-    matrix: mat3x3f,
+// From 0 to 1 across the penumbra.
+fn above_terrain_shade(place: vec3f) -> f32 {
+    if !IN_TERRAIN_SHADE {
+        return 1.0;
+    }
+    let at = clamp((place.xz - model.shade_corner) * model.per_shade_cell, vec2(0.0), vec2(6.999));
+    let first = u32(at.y) * 8u + u32(at.x);
+    let north = mix(model.shade_tops[first].xy, model.shade_tops[first + 1u].xy, fract(at.x));
+    let south = mix(model.shade_tops[first + 8u].xy, model.shade_tops[first + 9u].xy, fract(at.x));
+    let tops = mix(north, south, fract(at.y));
+    return (place.y - tops.x) / (tops.y - tops.x);
 }
-
-@group(2) @binding(0) var<uniform> placement: Placement;
 
 struct Point {
     @builtin(position) @invariant clip: vec4f,
@@ -29,6 +35,7 @@ struct Point {
     @location(3) uv: vec2f,
     // The same at all three corners: the cut-off, 1 for a one-sided face, and the material's number.
     @location(4) cutting: vec3f,
+    @location(5) above_shade: f32,
 }
 
 @vertex
@@ -55,15 +62,16 @@ fn vertex(
     if FACETED && POLYGON_MODE != OUTLINE {
         direction *= 1.0 - normal.w;
     }
-    let offset = placement.matrix * ((place + (translation + placement.origin[0].xyz)) + placement.origin[1].xyz);
+    let offset = model.matrix * ((place + (translation + model.origin[0].xyz)) + model.origin[1].xyz);
     let clip = globals.clip_from_offset * vec4(offset, 1.0);
     return Point(
         select(clip, lifted(clip), POLYGON_MODE == OUTLINE),
         offset,
-        placement.matrix * direction,
+        model.matrix * direction,
         vec4(decoded(colour.rgb), colour.a) * material_texel(material, 0u),
         uv,
         vec3(material_texel(material, 1u).xy, f32(material)),
+        above_terrain_shade(place + translation),
     );
 }
 
@@ -109,7 +117,8 @@ fn shade(point: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     material.normal *= side;
     var shown: vec3f;
     if CHANNEL == LIT {
-        let light = lit(material, point.offset, model_shadow(point.offset, normal * side));
+        let by_terrain = select(1.0, smoothstep(0.0, 1.0, point.above_shade), IN_TERRAIN_SHADE);
+        let light = lit(material, point.offset, by_terrain * shadow_on(point.offset, normal * side, true));
         shown = finished(select(light, material.colour, material.is_unlit), material.is_unlit, point.offset);
         shown += select(dither(point.clip.xy), 0.0, material.is_unlit);
     } else {

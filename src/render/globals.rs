@@ -26,7 +26,7 @@ uniform!(Globals {
     skylight: Vec3,
     limb: f32,
     sun_disc: Vec3,
-    daylight_varies: u32,
+    lamp: f32,
     gas_extinction: Vec3,
     dust_extinction: f32,
     background: Vec4,
@@ -40,13 +40,12 @@ uniform!(Globals {
     noise: Vec2,
     shows_sky: u32,
     floor: f32,
-    lamp: f32,
     occlusion: f32,
+    ink_scale: f32,
     first_pixel: Vec2,
     parallel_depth: f32,
     parallel_radius: f32,
-    ink_scale: f32,
-    spare: u32,
+    spare: [u32; 2],
 });
 
 impl Globals {
@@ -68,7 +67,6 @@ impl Globals {
         let span = frame.bounds.size().length();
         let air_scale = if planet.is_some() { 1.0 } else { (span.clamp(20e3, 80e3) / span).min(6.0) as f32 };
         let haze = if is_parallel { 0.0 } else { frame.daylight.haze as f32 * air_scale };
-        let is_wide = planet.is_some() && span.max(eye.y * 4.0) > 300e3;
         let shift = effort.jitter() * Vec2::new(2.0, -2.0) / size.as_vec2();
         let corners = models.iter().flat_map(|model| {
             model
@@ -77,7 +75,6 @@ impl Globals {
                 .map(|corner| model.offset_from_model(eye).transform_point3(corner.as_dvec3()).as_vec3())
         });
         let around = Aabb::around(corners);
-        let has_floor = frame.daylight.floor && !frame.has_terrain;
         Self {
             clip_from_offset: Mat4::from_translation(shift.extend(0.0)) * view.clip_from_offset().as_mat4(),
             forward: rotation * Vec3::NEG_Z,
@@ -93,7 +90,6 @@ impl Globals {
             skylight: daylight.skylight,
             limb: daylight.limb,
             sun_disc: daylight.sun_disc,
-            daylight_varies: (is_wide || (frame.has_terrain && sun.y < 0.2)).into(),
             gas_extinction: daylight.gas_extinction * haze,
             dust_extinction: daylight.dust_extinction * haze,
             background: background.colour(),
@@ -110,7 +106,7 @@ impl Globals {
             shows_sky: (background == Background::Sky).into(),
             models: around.centre().extend(around.size().length() * 0.6),
             noise: effort.jitter().yx(),
-            floor: if has_floor { around.min.y.min(0.0) } else { 0.0 },
+            floor: around.min.y,
             lamp: frame.daylight.exposure.exp2() as f32,
             occlusion: frame.daylight.ambient_occlusion as f32,
             tile: (view.off_axis(tile.centre()).as_vec2() / spread - shift * share, share).into(),
@@ -119,7 +115,7 @@ impl Globals {
             parallel_radius: view.parallel.map_or(0.0, |parallel| parallel.radius as f32),
             ink_scale: (frame.ink_scale as f32 * size.y as f32 / tile.size.y as f32)
                 .max(frame.ink_scale.min(1.0) as f32),
-            spare: 0,
+            spare: [0; 2],
         }
     }
 }

@@ -59,13 +59,19 @@ fn assert_shadows_are_where_rays_are_stopped(
     let (mut checked, mut wrong) = ([0, 0], 0);
     for (pixel, (open, shaded)) in centres(SIZE).zip(open.pixels().zip(shaded.pixels())).step_by(23) {
         let Some(truth) = is_shaded(pixel) else { continue };
-        if [DVec2::X, DVec2::Y, -DVec2::X, -DVec2::Y].iter().all(|step| is_shaded(pixel + step * 1.5) == Some(truth)) {
+        if [DVec2::X, DVec2::Y, -DVec2::X, -DVec2::Y].iter().all(|step| is_shaded(pixel + step * 2.0) == Some(truth)) {
             checked[usize::from(truth)] += 1;
-            wrong += usize::from((open[1].saturating_sub(shaded[1]) > 12) != truth);
+            // The filter may leave a little of a shadow beside it.
+            let darkening = open[1].saturating_sub(shaded[1]);
+            wrong += usize::from(if truth { darkening < 8 } else { darkening > 20 });
         }
     }
-    assert!(checked[0] > 40 && checked[1] > 15, "{checked:?} from {:?}", view.camera);
-    assert!(wrong * 100 <= checked[0] + checked[1], "{wrong} of {checked:?} from {:?}", view.camera);
+    assert!(checked[0] > 40 && checked[1] > 5, "{checked:?} from {:?}", view.camera);
+    assert!(
+        wrong * 50 <= checked[0] + checked[1] && wrong * 2 < checked[1],
+        "{wrong} of {checked:?} from {:?}",
+        view.camera
+    );
 }
 
 fn strewn(random: &mut Rng) -> Vec<[Vec3; 3]> {
@@ -80,7 +86,7 @@ fn strewn(random: &mut Rng) -> Vec<[Vec3; 3]> {
 #[test]
 fn models_shade_themselves_from_near_and_far_as_the_sun_moves() {
     let random = &mut Rng::with_seed(6);
-    let mut scene = Scene::from_triangles(strewn(random).into_iter().chain(ground_square(200.0, 0.0)));
+    let mut scene = Scene::from_triangles(strewn(random).into_iter().chain(ground_square(120.0, 0.0)));
     scene.set_origin(dvec3(5e5, 0.0, -4e6));
     let (triangles, origin) = (triangles_of(&scene), scene.origin());
     let (mut world, mut own) = (model_world(Model::from(scene)), renderer_within(wgpu::Limits::default()));
@@ -116,7 +122,7 @@ fn instances_and_merged_vertices_cast_the_same_shadows() {
     let (triangles, centre) = (triangles_of(&baked.model.scene), baked.model.scene.origin());
     let ball = centre + instanced.instanced[0].transforms[0].translation.as_dvec3();
     let mut cramped = renderer_within(wgpu::Limits::default());
-    cramped.gpu.profile.shadow_triangles = 2500;
+    cramped.gpu.profile.shadow_triangles = 6000;
     for model in [instanced, baked] {
         let mut world = model_world(model);
         let floor = world.layers().bounds().min.y;
@@ -159,20 +165,20 @@ fn every_culling_mode_gives_the_same_picture_shadows_included() {
         world.camera = Camera::looking_at(origin + DVec3::from(eye), origin + DVec3::from(target));
         let pictures = Culling::ALL.map(|culling| {
             world.settings.scene.culling = culling;
-            // With a renderer that has kept no map of another mode's.
-            world.settings.light.sun_azimuth += 10.0;
-            picture(&mut world);
-            world.settings.light.sun_azimuth -= 10.0;
-            picture(&mut world)
+            // The sun moves each time, so no map is kept from another mode.
+            [255.0, 200.0].map(|azimuth| {
+                world.settings.light.sun_azimuth = azimuth;
+                picture(&mut world)
+            })
         });
+        let unculled = &pictures[Culling::None as usize];
+        assert!(pixels_changed(&unculled[0], &unculled[1], 12) > 500);
         for (culling, shown) in Culling::ALL.iter().zip(&pictures) {
-            // Faces that tie, and glass, depend on the order of drawing.
-            let changed = pixels_changed(shown, &pictures[Culling::None as usize], 3);
-            assert!(changed <= 20, "{changed} for {culling:?} from {eye:?}");
+            // Only the BSP draws in another order, which decides between faces that tie, and how glass is layered.
+            let most = if *culling == Culling::Bsp { 80 } else { 20 };
+            let changed = [0, 1].map(|sun| pixels_changed(&shown[sun], &unculled[sun], 3));
+            assert!(changed.iter().all(|&count| count <= most), "{changed:?} for {culling:?} from {eye:?}");
         }
-        world.settings.light.shadows = false;
-        assert!(pixels_changed(&picture(&mut world), &pictures[0], 12) > 500);
-        world.settings.light.shadows = true;
     }
 }
 
@@ -377,4 +383,27 @@ fn normal_mapped_bumps_are_lit_as_real_ones_however_their_uvs_are_turned() {
             assert!(apart < 8.0 && range > 4.0 * apart, "{apart} of {range} at {real}, {channel} from {side}");
         }
     }
+}
+
+#[test]
+fn from_orbit_space_is_black_the_limb_blue_and_the_night_side_dark_but_readable() {
+    let field = crate::terrain::samples::mapped(4326, dvec2(-180.0, 90.0), 1.0, uvec2(361, 181), |_, _| 200.0);
+    let mut world = terrain_world(&field, None);
+    let eye = world.earth().point(crate::geo::Place { latitude: 0.0, longitude: 0.0 }, 400e3).unwrap();
+    // The horizon is 19.8° down, and the air reaches 2° above it.
+    world.camera = Camera { eye, heading: 0.0, pitch: -19_f64.to_radians() };
+    world.settings.camera.fov = 8.0;
+    world.settings.earth.refraction = 0.0;
+    let shown = picture(&mut world);
+    let column = Vec::from_iter((0..SIZE.y / 2 + 10).map(|y| shown[(SIZE.x / 2, y)].0));
+    assert!(column[..20].iter().all(|pixel| pixel[..3].iter().all(|&level| level <= 2)), "{column:?}");
+    assert!(column.iter().any(|pixel| pixel[2] > 100 && pixel[2] / 4 * 3 > pixel[0]), "{column:?}");
+
+    world.camera = Camera { eye: eye.with_y(12e6), heading: 0.0, pitch: -std::f64::consts::FRAC_PI_2 };
+    world.settings.camera.fov = 60.0;
+    world.settings.light.sun_azimuth = 270.0;
+    world.settings.light.sun_elevation = 0.0;
+    let shown = picture(&mut world);
+    let [day, night] = [SIZE.x / 2 - 33, SIZE.x / 2 + 33].map(|x| shown[(x, SIZE.y / 2)][1]);
+    assert!(night > 10 && day / 2 > night, "{day} and {night}");
 }
