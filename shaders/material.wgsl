@@ -1,6 +1,6 @@
 // What a point of a model is made of, and the light that it sends to the eye.
 
-// Whether any material is more than matt. Otherwise the table is not even read here.
+// Whether the materials of this draw are more than matt. Otherwise the table is not even read here.
 override GLOSSY: bool;
 // A bit for each `Map` that any material has.
 override MAPS: u32;
@@ -33,8 +33,19 @@ struct OwnLight {
     cone_offset: f32,
 }
 
-// Those in use come first, and the rest have no intensity.
-@group(2) @binding(2) var<uniform> own_lights: array<OwnLight, 32>;
+struct Model {
+    // From the eye to its origin, along its own axes: a rounded part and the rest.
+    origin: array<vec4f, 2>,
+    matrix: mat3x3f,
+    // The heights that the terrain's shadow and its penumbra reach, on a grid of 8 × 8 in its own coordinates.
+    shade_corner: vec2f,
+    per_shade_cell: vec2f,
+    shade_tops: array<vec4f, 64>,
+    // Those in use come first, and the rest have no intensity.
+    lights: array<OwnLight, 32>,
+}
+
+@group(2) @binding(0) var<uniform> model: Model;
 
 fn material_texel(material: u32, texel: u32) -> vec4f {
     return textureLoad(materials, vec2(material % MATERIALS_A_ROW * 4u + texel, material / MATERIALS_A_ROW), 0);
@@ -116,7 +127,7 @@ fn response(surface: Reflector, to_light: vec3f) -> vec3f {
 fn by_own_lights(surface: Reflector, offset: vec3f) -> vec3f {
     var sum = vec3(0.0);
     for (var number = 0; number < 32; number++) {
-        let light = own_lights[number];
+        let light = model.lights[number];
         if all(light.intensity == vec3(0.0)) {
             break;
         }
@@ -157,9 +168,12 @@ fn lit(material: Material, offset: vec3f, sunlit: f32) -> vec3f {
         let roughness = sqrt(sqrt(min(squared * squared + min(turn * 0.3, 0.1) + 2e-5, 1.0)));
         surface = reflector(material.colour, material.metallic, roughness, material.specular, normal, to_eye);
         let mirrored = reflect(-to_eye, normal);
-        let sharp = sky(mirrored);
-        let glow = saturate(dot(mirrored, to_eye));
-        let seen = mix(mix(sharp, vec3(sharp.g), 0.35) + lamp * (2.0 * glow * glow), around, smoothstep(0.15, 0.9, roughness));
+        // A clear sky is too even to show what is metal. So the sun's side is made brighter, and the lamp tall.
+        let sunward = dot(mirrored.xz, globals.sun_side) * 0.5 + 0.5;
+        let sharp = sky(mirrored) * (0.55 + 1.1 * sunward * sunward);
+        let aside = dot(mirrored, normalize(cross(day.up, to_eye) + 1e-6)) - 0.3;
+        let glow = saturate(dot(mirrored, to_eye) + 0.3) * 2.4 / (1.0 + 14.0 * aside * aside);
+        let seen = mix(mix(sharp, vec3(sharp.g), 0.35) + lamp * glow, around, smoothstep(0.25, 0.9, roughness));
         light = surface.mirrored * seen;
     }
     light = (light + surface.scattered * around) * material.occlusion;

@@ -1,6 +1,7 @@
 //! A list of layers and a camera. [`World::step`] gives a [`Frame`].
 
 mod beside;
+mod between;
 mod bookmarks;
 mod compose;
 mod debug_draw;
@@ -20,6 +21,7 @@ mod projection;
 mod stack;
 mod surroundings;
 pub mod terrain;
+mod terrain_shade;
 #[cfg(test)]
 pub mod tests;
 pub mod vectors;
@@ -37,9 +39,11 @@ pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
 pub use self::locate::{STANDING_EYE, locate_eye_on, locate_eye_over};
 use self::model::{ModelLayer, Structure};
 pub use self::opening::Content;
+pub use self::projection::MapCells;
 pub use self::stack::{LayerEntry, Stacked};
 use self::surroundings::Nearby;
 use self::terrain::{TerrainLayer, TerrainSet};
+pub use self::terrain_shade::TerrainShade;
 use self::vectors::Annotations;
 pub use self::vectors::Segment;
 use crate::analysis::{Measurement, Spot};
@@ -72,6 +76,8 @@ pub struct World {
     pub motion_bias: f64,
     /// The part of the picture that frames show, if it is drawn in tiles.
     tile: Option<Tile>,
+    /// What a map covers, if not all of the first terrain.
+    pub map_cells: Option<MapCells>,
     content: Content,
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
@@ -105,6 +111,7 @@ impl World {
             largest_texture: u32::MAX,
             motion_bias: 1.0,
             tile: None,
+            map_cells: None,
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),

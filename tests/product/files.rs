@@ -41,7 +41,7 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     desktop.sees("50%");
     desktop.xdotool("key ctrl+b l");
     let saved = becomes("the fainter photograph", &|picture| *picture != draped);
-    let view = desktop.view();
+    let eye = desktop.point("--eye");
     std::fs::create_dir(home.path("work")).unwrap();
     desktop.give_path("ctrl+s", "work/trip");
     desktop.is_titled("trip.billod-project");
@@ -57,8 +57,7 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     assert!(desktop.screenshot() == saved);
     desktop.xdotool("key e e e");
     ["Views", "View 1"].iter().for_each(|name| desktop.click(name));
-    let eye = |view: &str| view.split("--eye").nth(1).unwrap().split("--size").next().unwrap().to_owned();
-    wait_for("the bookmark", || (eye(&desktop.view()) == eye(&view)).then_some(()));
+    wait_for("the bookmark", || (desktop.point("--eye") == eye).then_some(()));
     ["Layers", "Remove photo.png", "Remove post.obj"].iter().for_each(|name| desktop.click(name));
     desktop.xdotool("key l");
     wait_for("the bare hills", || (desktop.screenshot() == bare).then_some(()));
@@ -75,6 +74,22 @@ fn a_drop_replaces_what_is_open_and_offers_to_keep_both() {
     desktop.click("Keep both");
     desktop.is_titled("hills.asc, museum.plan");
     assert_eq!(desktop.point("--eye"), eye);
+}
+
+#[test]
+fn a_dropped_route_joins_the_terrain_and_can_be_hidden() {
+    let (home, rows) = (Home::new(), ("500 ".repeat(50) + "\n").repeat(50));
+    home.write("plain.asc", format!("ncols 50\nnrows 50\nxllcorner 7\nyllcorner 46\ncellsize 0.002\n{rows}"));
+    let line = r#""geometry": {"type": "LineString", "coordinates": [[7.02, 46.05], [7.08, 46.05]]}"#;
+    home.write("walk.geojson", format!(r#"{{"type": "Feature", "properties": {{"stroke": "magenta"}}, {line}}}"#));
+    let desktop = Desktop::open(home, "plain.asc --size 560x340", "vulkan");
+    let length = || desktop.screenshot().pixels().filter(|pixel| pixel.0 == [255, 0, 255]).count();
+    desktop.is_titled("plain.asc");
+    desktop.drop_file("walk.geojson");
+    desktop.is_titled("plain.asc, walk.geojson");
+    wait_for("the route", || (length() > 200).then_some(()));
+    ["Layers", "Hide walk.geojson"].iter().for_each(|name| desktop.click(name));
+    wait_for("the route to go", || (length() == 0).then_some(()));
 }
 
 #[test]
