@@ -29,6 +29,15 @@ fn sets(desktop: &Desktop, words: &str) {
 }
 
 #[test]
+fn info_names_the_materials_and_the_objects() {
+    let home = with_walls();
+    let facts = home.json("info walls.obj --json");
+    assert_eq!(facts["material_names"], serde_json::json!(["Brick", "Moss", "Slate"]));
+    assert_eq!(facts["object_names"], serde_json::json!(["Front wall", "Back wall", "Floor"]));
+    assert!(home.succeeds("info walls.obj").contains(r#"materials "Brick", "Moss", "Slate""#));
+}
+
+#[test]
 fn a_lesson_is_rendered_with_any_other_option_over_it() {
     let home = Home::with_hills();
     let triangles = |arguments: &str| home.stats(arguments)["scene_triangles"].as_u64().unwrap();
@@ -109,14 +118,19 @@ fn handles_move_turn_and_scale_a_model_on_the_ground() {
     for (handle, [right, down], setting) in
         [("Turn", [70, 20], "rotate"), ("Scale", [40, 30], "scale"), ("Move", [-90, 0], "at")]
     {
+        // A screenshot waits for a frame, so each step is seen by itself however slow the machine is.
+        desktop.screenshot();
+        desktop.screenshot();
         let [x, y] = desktop.control(&format!("{handle} handle")).at;
-        desktop.xdotool(&format!(
-            "mousemove --window WINDOW {x} {y} sleep 0.3 mousedown 1 sleep 0.3 mousemove_relative -- {right} {down}"
-        ));
+        for step in [format!("mousemove --window WINDOW {x} {y}"), "mousedown 1".into()] {
+            desktop.xdotool(&step);
+            desktop.screenshot();
+        }
+        desktop.xdotool(&format!("mousemove_relative -- {right} {down}"));
         sets(&desktop, &format!("--{setting} "));
         desktop.xdotool("mouseup 1");
     }
-    assert!(desktop.point("--at").x < 280.0 && desktop.point("--eye").x == 295.0);
+    assert!(desktop.point("--at").x < 280.0 && desktop.point("--look-at").x == 295.0, "the camera must stay");
     desktop.click("Put it back");
     wait_for("its own place", || (!desktop.view().contains("--at")).then_some(()));
 }

@@ -131,7 +131,7 @@ impl<'a> MeshInMap<'a> {
         }
         if count(parts) > allowed.max(FEWEST_TO_CLUSTER) {
             // Merging takes time too, so it aims lower.
-            let cell = cell_for(parts, (allowed / 2).max(FEWEST_TO_CLUSTER), texel / self.scale);
+            let cell = cell_for(parts, (allowed / 5).max(FEWEST_TO_CLUSTER), texel / self.scale);
             let proxy = Arc::new(clustered(parts, cell));
             *parts = vec![(proxy.clone(), proxy.all_triangles())];
             error += cell * self.scale / 2.0;

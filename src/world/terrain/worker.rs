@@ -58,8 +58,6 @@ pub struct Shading {
     pub splat: Option<Arc<Clipmap>>,
     /// Its pages lie as the slopes' do.
     pub light: Arc<Clipmap>,
-    /// That the light was made for.
-    pub sun: DVec3,
     surroundings: Arc<Surroundings>,
 }
 
@@ -179,7 +177,7 @@ impl TerrainWorker {
     }
 
     fn shade(&mut self, request: &TerrainRequest, bytes: usize) -> Shading {
-        let &TerrainRequest { eye, focal_length, height_scale, sun, .. } = request;
+        let &TerrainRequest { eye, focal_length, height_scale, .. } = request;
         let mut light = self.light_for(request);
         let Ground { terrain, paints, .. } = &self.ground;
         let heights =
@@ -205,7 +203,6 @@ impl TerrainWorker {
             heights: self.heights.as_mut().map(|heights| update(heights, height_sharpness)),
             drape: self.drape.as_mut().map(|drape| update(drape, 1.0)),
             splat: self.splat.as_mut().map(|splat| update(splat, 1.0)),
-            sun,
             surroundings: light.surroundings.clone(),
         };
         self.light = Some(light);
