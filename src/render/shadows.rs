@@ -172,7 +172,7 @@ impl Setting {
             light_from_anchor,
             models: view.models.iter().map(|draw| (Arc::downgrade(&draw.model), place(draw))).collect(),
             bounds: WorldBox { min: min - margin, max: max + margin },
-            side: texels.next_multiple_of(256).clamp(512, gpu.largest_texture().min(4096)),
+            side: texels.next_multiple_of(256).clamp(512, 4096).min(gpu.largest_texture()),
         }
     }
 

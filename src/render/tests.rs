@@ -134,7 +134,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         }
     }
     // Every shader but the refinement's has the globals and the shadows.
-    assert_eq!(checked, 2 * 16 + 18);
+    assert_eq!(checked, 2 * 16 + 23);
 }
 
 #[test]
@@ -403,11 +403,14 @@ fn instances_look_as_their_baked_copies_do_and_stay_within_the_pixel_error() {
         let [instanced, baked] = worlds.each_mut().map(|world| {
             world.camera = camera;
             world.settings.detail.pixel_error = 0.0;
+            // Past their budget, shadow casters are simplified in different ways. `light` checks both against rays.
+            world.settings.light.shadows = false;
             let (picture, _) = drawn_by(&mut renderer(), world, false);
             (picture, depth_of(&world.settle().unwrap()))
         });
         // A centre on an edge may go either way.
-        assert!(pixels_changed(&instanced.0, &baked.0, 3) <= 15, "from {camera:?}");
+        let changed = pixels_changed(&instanced.0, &baked.0, 3);
+        assert!(changed <= 15, "{changed} from {camera:?}");
 
         // Within a pixel, nothing appears or goes that is not next to an outline.
         worlds[0].settings.detail.pixel_error = 1.0;

@@ -180,6 +180,7 @@ mod tests {
                 let heights = format!("{height} ").repeat(100);
                 let text = format!("ncols 10\nnrows 10\nxllcenter {west}\nyllcenter 42.05\ncellsize {cell}\n{heights}");
                 std::fs::write(folder.path().join(name), text).unwrap();
+                std::fs::write(folder.path().join(name).with_extension("prj"), "EPSG:4326\n").unwrap();
                 folder.path().join(name)
             });
         let (settings, events) = (Settings::default(), Events { progress: &|_| (), preview: None });

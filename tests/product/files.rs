@@ -58,7 +58,11 @@ fn layers_are_added_arranged_and_saved_as_a_project_that_render_and_the_window_r
     desktop.xdotool("key e e e");
     ["Views", "View 1"].iter().for_each(|name| desktop.click(name));
     wait_for("the bookmark", || (desktop.point("--eye") == eye).then_some(()));
-    ["Layers", "Remove photo.png", "Remove post.obj"].iter().for_each(|name| desktop.click(name));
+    desktop.click("Layers");
+    for name in ["Remove photo.png", "Remove post.obj"] {
+        desktop.click(name);
+        desktop.loses(name);
+    }
     desktop.xdotool("key l");
     wait_for("the bare hills", || (desktop.screenshot() == bare).then_some(()));
     assert!(!desktop.errors().contains("error"), "{}", desktop.errors());

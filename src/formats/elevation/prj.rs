@@ -1,4 +1,4 @@
-//! A coordinate system as text: OGC's and ESRI's well-known text, or ArcInfo's older list of names and values.
+//! A coordinate system as text: OGC's and ESRI's well-known text, ArcInfo's older list of names and values, or a code.
 //!
 //! The units, the globe and the EPSG code are taken from their own places in the tree, since parameters, datum
 //! shifts and base systems have units and codes too.
@@ -8,8 +8,8 @@ use proj4wkt::parser::{Attribute, Processor};
 use super::georeference::{Georeference, SURVEY_FOOT, other_globe};
 use super::numbers::is_positive;
 use crate::formats::decimal::parse as number;
-use crate::geo::Datum;
 use crate::geo::epsg::{WGS_84, geographic_code, mercator_code, utm_code};
+use crate::geo::{Datum, Definition};
 use crate::terrain::MapUnit;
 
 const PLANAR: [&str; 6] = ["PROJCS", "PROJCRS", "PROJECTEDCRS", "LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"];
@@ -24,6 +24,9 @@ pub fn read(text: &str) -> Option<Georeference> {
     if capitals.starts_with("PROJECTION") {
         return arc_info(&capitals);
     }
+    if capitals.starts_with("EPSG:") || text.starts_with('+') {
+        return by_code_or_definition(text.trim_end());
+    }
     // The parser takes one root and square brackets only. ESRI lists a vertical system after the horizontal one.
     let all = format!("ALL[{}]", capitals.trim_end_matches('\0').replace('(', "[").replace(')', "]"));
     if all.matches('[').count() > MOST_NODES {
@@ -32,6 +35,14 @@ pub fn read(text: &str) -> Option<Georeference> {
     let found = well_known(&proj4wkt::parser::parse(&all, &WktTreeBuilder).ok()?)?;
     let keywords = if found.unit == Some(MapUnit::Degrees) { &GEOGRAPHIC[..] } else { &PLANAR };
     Some(Georeference { definition: definition(text, keywords), ..found })
+}
+
+/// `EPSG:32631` or `+proj=…`, as people write in these files by hand.
+fn by_code_or_definition(text: &str) -> Option<Georeference> {
+    let epsg = text.to_uppercase().strip_prefix("EPSG:").and_then(|code| code.parse().ok());
+    let definition = Definition { text: epsg.is_none().then(|| text.into()), datum: None };
+    let unit = definition.projection(epsg)?.metres_per_unit().map_or(MapUnit::Degrees, MapUnit::Metres);
+    Some(Georeference { unit: Some(unit), epsg, definition: definition.text, ..Default::default() })
 }
 
 /// The horizontal system as a PROJ string. It is cut out first, as the library refuses some of what may surround it.

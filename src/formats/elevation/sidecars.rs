@@ -14,9 +14,7 @@ use super::source::{RasterFile, spellings};
 use super::{hdr, prj, tiff};
 use crate::formats::assumption::important;
 use crate::formats::decimal;
-use crate::geo::Definition;
 use crate::stream::file::{self, FileError};
-use crate::terrain::MapUnit;
 
 /// In an extension given to `RasterFile::sidecar`, `*` stands for the raster's own.
 const GDAL_SIDECAR: &str = "*.aux.xml";
@@ -43,20 +41,11 @@ fn gdal_sidecar(source: &RasterFile) -> Georeference {
 
 /// From the root of an `.aux.xml` or a VRT.
 pub fn gdal_georeference(dataset: Node) -> Georeference {
-    let system =
-        child_text(dataset, "SRS").and_then(|text| prj::read(text).or_else(|| by_code_or_definition(text.trim())));
+    let system = child_text(dataset, "SRS").and_then(prj::read);
     Georeference {
         map_from_sample: child_text(dataset, "GeoTransform").and_then(gdal_transform),
         ..system.unwrap_or_default()
     }
-}
-
-/// `EPSG:32631` or `+proj=…`, as people write in these files by hand.
-fn by_code_or_definition(text: &str) -> Option<Georeference> {
-    let epsg = text.to_uppercase().strip_prefix("EPSG:").and_then(|code| code.parse().ok());
-    let definition = Definition { text: epsg.is_none().then(|| text.into()), datum: None };
-    let unit = definition.projection(epsg)?.metres_per_unit().map_or(MapUnit::Degrees, MapUnit::Metres);
-    Some(Georeference { unit: Some(unit), epsg, definition: definition.text, ..Default::default() })
 }
 
 /// What GDAL's XML says of a band.

@@ -169,6 +169,7 @@ fn red_across(texture: Texture, material: Material, magnification: Magnification
     model.textures[0].magnification = magnification;
     let mut world = world_of(with_model(Content::default(), model));
     world.settings.camera.fov = 1.0;
+    world.settings.set("channel", "colour").unwrap();
     let distance = 2.0 * world.view().focal_length() / f64::from(SIZE.x);
     world.camera = Camera::looking_at(dvec3(1.0, 1.0, distance), dvec3(1.0, 1.0, 0.0));
     let shown = picture(&mut world);

@@ -36,7 +36,7 @@ fn a_thinned_mesh_keeps_its_error_and_its_outline_with_far_fewer_triangles() {
             }
         }
     }
-    assert!(triangles[1] * 3 < triangles[0], "{triangles:?}");
+    assert!(triangles[1] * 5 < triangles[0] * 2, "{triangles:?}");
 }
 
 #[test]

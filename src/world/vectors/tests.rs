@@ -108,7 +108,9 @@ fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
         world.annotations.answer.as_ref().unwrap().labels.clone()
     };
     let summit = world.layers().locate(world.layers().point_named("nam").unwrap(), 0.0).unwrap();
-    assert!(summit.abs_diff_eq(dvec3(2000.0, 300.0, 2000.0), 0.1) && world.layers().point_named("other").is_none());
+    // UTM's scale puts the wall's top 0.8 m farther east.
+    assert!(summit.abs_diff_eq(dvec3(2000.0, 298.8, 2000.0), 0.1), "{summit}");
+    assert!(world.layers().point_named("other").is_none());
     // The line over the ridge from the last point is 900 m high at x = 0.
     for (height, expected) in [(850.0, &[2000.0, 1000.0][..]), (950.0, &[2000.0, 1000.0, 3000.0])] {
         let seen = labels(&mut world, dvec3(0.0, height, 2000.0));
