@@ -100,7 +100,9 @@ fn a_million_points_make_few_segments_and_are_measured_in_full() {
 #[test]
 fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
     let content = walled();
-    let points = [1000.0, 2000.0, 3000.0].map(|x| feature(&content, Shape::Point, &[&[dvec2(x, 2000.0)]]));
+    // The last is off to one side, or it would be crowded out by the summit.
+    let points = [dvec2(1000.0, 2000.0), dvec2(2000.0, 2000.0), dvec2(3000.0, 3000.0)];
+    let points = points.map(|point| feature(&content, Shape::Point, &[&[point]]));
     let mut world = World::headless(Settings::default(), with_features(content, points.into()));
     let labels = |world: &mut World, eye: DVec3| {
         world.camera.eye = eye;
