@@ -6,6 +6,7 @@ use glam::{DVec3, Vec3Swizzles};
 
 use super::terrain::Ground;
 use crate::formats::FileError;
+use crate::stream::url::shown;
 use crate::terrain::MapUnit;
 
 /// Where a later terrain's first sample lies in the world, if it can be opened with the `first`. On a planet, each has
@@ -17,7 +18,7 @@ pub(super) fn place_beside(
     let (surfaces, first, later) =
         ([first, later].map(|ground| ground.surface.as_ref()), &first.terrain, &later.terrain);
     let refuse = |path: &Path, other: &Path, cause: &str, advice: &str| {
-        Err(FileError::new(path, format!("cannot be opened with {}: {cause}", other.display())).advise(advice))
+        Err(FileError::new(path, format!("cannot be opened with {}: {cause}", shown(other).display())).advise(advice))
     };
     let (unplaced, give_place) = ("nothing says where it lies", "Give it a place on the map, or open it by itself");
     let (anchor, own) = match (first.grid.map, later.grid.map) {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use glam::{Affine3, DVec3, Vec3Swizzles};
 
+use super::drapes::DrapeStack;
 use super::model::{CullQuery, ModelRequest, Residency, TextureRequest};
 use super::terrain::{Ground, PlacedMesh, TerrainLayer, TerrainRequest};
 use super::{DebugDraw, DrawCost, Frame, Layer, LayerData, Layers, LocalSpace, Stats, ViewFrame, World, overlays};
@@ -11,16 +12,24 @@ use crate::config::{Background, Culling, Draw, Style};
 use crate::geometry::Sphere;
 use crate::navigation::{Camera, Surroundings, View};
 
+/// What the terrains' detail is chosen for.
+pub(super) struct Outlook {
+    /// The point of the world that detail is made around, and the camera's own.
+    pub focus: DVec3,
+    pub body: DVec3,
+    pub focal_length: f64,
+    /// In metres, if the view is parallel.
+    pub parallel_pixel: Option<f64>,
+    pub sun: DVec3,
+}
+
 impl World {
     /// Detail is asked for `ahead` of the eye. `blend` is the share of a fade that has passed; with
     /// none given, this waits for the detail.
     pub(super) fn update_layers(&mut self, ahead: DVec3, blend: Option<f32>) -> Result<(), String> {
-        self.update_viewshed(blend.is_none())?;
         let focal_length = self.view().focal_length();
         let reach = self.controller.reach(&self.motion());
-        let budget_bytes = self.layers().share_of(self.settings.memory.budget_bytes());
         let choosers = Vec::from_iter(self.views().into_iter().map(|[_, chooser]| chooser));
-        let settings = &self.settings;
         let around_body = self.earth().around(self.camera.eye);
         let around_chooser = self.earth().around(choosers[0].camera.eye);
         let parallel = choosers[0].parallel;
@@ -29,47 +38,22 @@ impl World {
             (None, Some(frozen)) => frozen.eye,
             (None, None) => around_body.world(around_body.eye + ahead).unwrap_or(around_body.eye),
         };
-        let sun = self.earth().sun(&settings.light, around_body.eye);
-        let layers = self.content.layers.clone();
-        let (mut terrains, mut models) = (self.terrains.iter_mut(), self.models.iter_mut());
+        let sun = self.earth().sun(&self.settings.light, around_body.eye);
+        let parallel_pixel = parallel.map(|parallel| parallel.pixel.element_product().sqrt());
+        let outlook = Outlook { focus, body: around_body.eye, focal_length, parallel_pixel, sun };
+        self.update_pyramids(&outlook, blend.is_none())?;
+        self.update_viewshed(blend.is_none())?;
+        let requests = self.terrain_requests(self.layers(), &outlook);
+        for ((shown, ground), request) in self.terrains.iter_mut().zip(self.content.layers.grounds_mut()).zip(requests) {
+            self.revision += u64::from(shown.update(ground, request, blend)?);
+        }
+
+        let (settings, layers) = (&self.settings, self.content.layers.clone());
+        let budget_bytes = layers.share_of(settings.memory.budget_bytes());
+        let mut models = self.models.iter_mut();
         for (layer, Layer { data, .. }) in layers.0.iter().zip(&mut self.content.layers.0) {
             let has_changed = match data {
-                LayerData::Terrain(ground) => {
-                    let look = &settings.look;
-                    let [eye, body] = [focus, around_body.eye].map(|point| on_grid(&layers, layer, ground, point));
-                    // From among the ground's heights, a clipmap reaches as far at all of them.
-                    let [low, high] = [layer.bounds().min.y, layer.bounds().max.y];
-                    let eye = if parallel.is_some() { eye.with_y(eye.y.max(low).min(high)) } else { eye };
-                    let surface = layers.surface_of(ground);
-                    // The open sea has no depth to hide a block's foot with.
-                    let has_sea = layers.terrains().any(|(_, ground)| ground.nature.sea.is_some());
-                    let is_in_sea = has_sea && look.shows_sea() && settings.light.background == Background::Sky;
-                    let request = TerrainRequest {
-                        eye,
-                        shared_eye: layers
-                            .earth()
-                            .surface()
-                            .map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y)),
-                        window: ground.window_for(body),
-                        detail: settings.detail,
-                        focal_length,
-                        height_scale: layer.transform.height_scale(),
-                        refraction: surface.map(|_| layers.earth().refraction()),
-                        // Rounded, since on a globe it goes with the eye, and each change casts the shadows anew.
-                        sun: (sun * 2048.0).round().normalize(),
-                        is_natural: look.style == Style::Natural,
-                        shows_sea: look.shows_sea(),
-                        wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
-                        sides_end: look.sides.then_some(if is_in_sea { 0.0 } else { f64::NEG_INFINITY }),
-                        budget_bytes,
-                        motion_bias: self.motion_bias,
-                    };
-                    terrains.next().map(|shown| {
-                        shown.restack(ground.drapes.stack(look).tinted(self.annotations.tints(&layers, ground)));
-                        shown.update(ground, request, blend)
-                    })
-                }
-                LayerData::Vector(_) => None,
+                LayerData::Terrain(_) | LayerData::Vector(_) => None,
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
                     let views =
@@ -105,6 +89,44 @@ impl World {
         self.update_annotations(blend.is_none())
     }
 
+    /// One for each of these layers' terrains.
+    pub(super) fn terrain_requests(&self, layers: &Layers, outlook: &Outlook) -> Vec<(TerrainRequest, DrapeStack)> {
+        let (settings, look, focus) = (&self.settings, &self.settings.look, outlook.focus);
+        let budget_bytes = layers.share_of(settings.memory.budget_bytes());
+        // The open sea has no depth to hide a block's foot with.
+        let has_sea = layers.terrains().any(|(_, ground)| ground.nature.sea.is_some());
+        let is_in_sea = has_sea && look.shows_sea() && settings.light.background == Background::Sky;
+        let shared_eye = layers.earth().surface().map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y));
+        let request = |(layer, ground): (&Layer, &Ground)| {
+            let [eye, body] = [focus, outlook.body].map(|point| on_grid(layers, layer, ground, point));
+            // From among the ground's heights, a clipmap reaches as far at all of them.
+            let [low, high] = [layer.bounds().min.y, layer.bounds().max.y];
+            let request = TerrainRequest {
+                eye: if outlook.parallel_pixel.is_some() { eye.with_y(eye.y.max(low).min(high)) } else { eye },
+                shared_eye,
+                window: ground.window_for(body),
+                detail: settings.detail,
+                focal_length: outlook.focal_length,
+                height_scale: layer.transform.height_scale(),
+                refraction: layers.surface_of(ground).map(|_| layers.earth().refraction()),
+                // Rounded, since on a globe it goes with the eye, and each change casts the shadows anew.
+                sun: (outlook.sun * 2048.0).round().normalize(),
+                is_natural: look.style == Style::Natural,
+                shows_sea: look.shows_sea(),
+                wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
+                sides_end: look.sides.then_some(if is_in_sea { 0.0 } else { f64::NEG_INFINITY }),
+                budget_bytes,
+                motion_bias: self.motion_bias,
+            };
+            let tints = self.annotations.tints(layers, layers.base_of(ground).map_or(ground, |(_, base)| base));
+            // Such ground is never near enough for more.
+            let least_texel = if layers.has_finer_inset(ground) { ground.fineness() } else { 0.0 };
+            let stack = ground.drapes.stack(look).tinted(tints);
+            (request, stack.fetched(&ground.drapes, &self.fetching, least_texel))
+        };
+        layers.terrains().map(request).collect()
+    }
+
     pub(super) fn update_time(&self) -> Duration {
         self.terrains.iter().map(|terrain| terrain.update_time).max().unwrap_or_default()
     }
@@ -138,6 +160,7 @@ impl World {
             culling: self.settings.scene.culling,
             update_time: self.update_time(),
             unbounded: self.why_unbounded(),
+            bound_covers: self.fetching.bound_covers(),
             texture_bytes: self.models.iter().map(|shown| shown.textures.resident.bytes).sum(),
             blurred: self.models.iter().find_map(|shown| shown.textures.resident.shortfall.clone()),
             ..Stats::default()
@@ -159,6 +182,7 @@ impl World {
         frame.stats.cull_time = started.elapsed();
         frame.debug.finish(&view);
         self.furnish(&mut frame);
+        self.credit(&mut frame);
         self.annotate(&space, &mut frame);
         if view.parallel.is_none() {
             frame.view.near = view.near.max(self.free_depth(&space, &frame));
@@ -219,6 +243,9 @@ impl World {
         }
         if has_terrain && !self.settings.detail.height_test {
             return Some("the height test is off".into());
+        }
+        if let Some(shortfall) = self.fetching.shortfall() {
+            return Some(shortfall);
         }
         let of_models = models().filter_map(|model| Some(f64::from(model.shortfall()?) * self.view().focal_length()));
         let pixels = self.terrains.iter().filter_map(TerrainLayer::error_reached).chain(of_models).reduce(f64::max)?;

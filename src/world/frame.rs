@@ -180,6 +180,8 @@ pub struct Stats {
     pub update_time: Duration,
     /// Why the pixel error is not guaranteed, if it is not.
     pub unbounded: Option<String>,
+    /// What it is measured from, where that is only part of what a terrain has.
+    pub bound_covers: Option<String>,
     /// Of the models' textures, on the CPU and the GPU together.
     pub texture_bytes: usize,
     /// Why some of them will stay less sharp than the view needs, if they will.

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3, DVec3, Vec3Swizzles};
 
+use super::fetching::INSET_BYTES_A_SAMPLE;
+use super::fetching::insets::Fetched;
 use super::model::{LodModel, Stance};
 use super::terrain::{Ground, PaintFiles};
 use super::vectors::PlacedFeatures;
@@ -137,8 +139,9 @@ impl Layer {
     }
 }
 
+/// The user's layers, how they lie on a planet, and the [insets](super::fetching::insets) of those that are pyramids.
 #[derive(Clone, Default)]
-pub struct Layers(pub Vec<Layer>, Earth);
+pub struct Layers(pub Vec<Layer>, Earth, Vec<Layer>);
 
 impl Layers {
     pub fn earth(&self) -> &Earth {
@@ -150,14 +153,66 @@ impl Layers {
         if let LayerData::Terrain(ground) = &layer.data {
             if self.ground().is_none() {
                 self.1.grid.clone_from(&ground.surface);
-            } else if let Some(surface) = ground.surface.as_ref().filter(|_| self.1.grid.is_some()) {
+                // Each inset will have the spacing of its own middle.
+                self.1.has_several_grids |= ground.pyramid.is_some() && self.1.true_grid().is_some();
+            } else if let Some(place) = self.rough_place(ground) {
                 self.1.has_several_grids = true;
-                let middle = self.1.point(surface.place(surface.middle()), 0.0);
-                let half = ground.terrain.grid.extent() / 2.0;
-                layer.transform.place = middle.unwrap_or_default() - DVec3::new(half.x, 0.0, half.y);
+                layer.transform.place = place;
             }
         }
         self.0.push(layer);
+    }
+
+    /// Of a later terrain's first sample, if both it and the first terrain have a place.
+    fn rough_place(&self, ground: &Ground) -> Option<DVec3> {
+        let surface = ground.surface.as_ref().filter(|_| self.1.grid.is_some())?;
+        let (middle, half) = (self.1.point(surface.place(surface.middle()), 0.0), ground.terrain.grid.extent() / 2.0);
+        Some(middle.unwrap_or_default() - DVec3::new(half.x, 0.0, half.y))
+    }
+
+    /// In place of those that there were.
+    pub(super) fn set_insets<'a>(&mut self, grounds: impl IntoIterator<Item = &'a Ground>) {
+        let layer = |ground: &Ground| {
+            let (base, _) = self.base_of(ground)?;
+            let on_base = base.transform.place + ground.inset.as_ref()?.base_from_own.translation.extend(0.0).xzy();
+            let place = self.rough_place(ground).filter(|_| self.1.has_several_grids).unwrap_or(on_base);
+            let transform = LayerTransform { place, ..base.transform };
+            Some(Layer { transform, data: LayerData::Terrain(ground.clone()), ..base.clone() })
+        };
+        self.2 = grounds.into_iter().filter_map(layer).collect();
+    }
+
+    /// `None` unless it is an inset.
+    pub(super) fn base_of(&self, ground: &Ground) -> Option<(&Layer, &Ground)> {
+        let base = &ground.inset.as_ref()?.base;
+        self.terrains().find(|(_, other)| Arc::ptr_eq(&other.terrain, base))
+    }
+
+    /// Whether a finer inset of its own pyramid lies between it and the eye.
+    pub(super) fn has_finer_inset(&self, ground: &Ground) -> bool {
+        let base = ground.inset.as_ref().map_or(&ground.terrain, |inset| &inset.base);
+        let is_sibling = |other: &Ground| other.inset.as_ref().is_some_and(|inset| Arc::ptr_eq(&inset.base, base));
+        self.terrains().any(|(_, other)| is_sibling(other) && other.fineness() < ground.fineness())
+    }
+
+    /// One for each pyramid's base in turn. `None` leaves it as it was.
+    pub(super) fn set_fetched(&mut self, all: impl Iterator<Item = Option<Fetched>>) {
+        for (base, fetched) in self.grounds_mut().filter(|ground| ground.pyramid.is_some()).zip(all) {
+            base.fetched = fetched.or(base.fetched);
+        }
+    }
+
+    /// The user's layers, and then the insets.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Layer> {
+        self.0.iter().chain(&self.2)
+    }
+
+    /// In the order of [`Self::terrains`].
+    pub(super) fn grounds_mut(&mut self) -> impl Iterator<Item = &mut Ground> {
+        self.0.iter_mut().chain(&mut self.2).filter_map(|layer| match &mut layer.data {
+            LayerData::Terrain(ground) => Some(ground),
+            _ => None,
+        })
     }
 
     /// A terrain's surface, if it is drawn on that.
@@ -179,8 +234,9 @@ impl Layers {
         self.0.iter().map(Layer::bounds).reduce(WorldBox::union).unwrap_or(nothing)
     }
 
+    /// With the insets last.
     pub fn terrains(&self) -> impl Iterator<Item = (&Layer, &Ground)> {
-        self.0.iter().filter_map(|layer| match &layer.data {
+        self.all().filter_map(|layer| match &layer.data {
             LayerData::Terrain(ground) => Some((layer, ground)),
             _ => None,
         })
@@ -238,7 +294,7 @@ impl Layers {
     }
 
     fn exaggerate(&mut self, factor: f64) {
-        self.0.iter_mut().for_each(|layer| layer.transform.exaggeration = factor);
+        self.0.iter_mut().chain(&mut self.2).for_each(|layer| layer.transform.exaggeration = factor);
     }
 
     /// As they are with no exaggeration.
@@ -258,6 +314,10 @@ impl Layers {
         let is_small = |model: &&Arc<LodModel>| !model.is_streamed() && model.texture_bytes <= budget_bytes / 16;
         let (small, large): (Vec<_>, Vec<_>) = self.models().map(|(_, model)| model).partition(is_small);
         let left = budget_bytes.saturating_sub(small.iter().map(|model| model.texture_bytes).sum());
-        fair_share(left, self.terrains().map(|(_, ground)| ground.most_bytes()).chain(large.iter().map(|_| usize::MAX)))
+        let need = |ground: &Ground| match self.has_finer_inset(ground) {
+            true => ground.terrain.grid.size.element_product() as usize * INSET_BYTES_A_SAMPLE,
+            false => ground.most_bytes(),
+        };
+        fair_share(left, self.terrains().map(|(_, ground)| need(ground)).chain(large.iter().map(|_| usize::MAX)))
     }
 }

@@ -7,6 +7,7 @@ mod compose;
 mod debug_draw;
 mod drapes;
 mod earth;
+mod fetching;
 mod frame;
 mod furniture;
 pub mod handling;
@@ -33,6 +34,8 @@ pub use self::bookmarks::Bookmark;
 pub use self::debug_draw::{DebugDraw, DebugVertex};
 pub use self::drapes::Drapes;
 pub use self::earth::{Earth, LocalSpace};
+use self::fetching::Fetching;
+pub use self::fetching::opening::{LocalFile, Named};
 pub use self::frame::{Copies, DrawCost, Frame, MeshDraw, ModelDraw, Stats, TerrainDraw, ViewFrame};
 use self::furniture::Furniture;
 pub use self::layers::{Layer, LayerData, LayerOptions, Layers};
@@ -82,6 +85,7 @@ pub struct World {
     /// In the order of the content's own terrains and models.
     terrains: Vec<TerrainLayer>,
     models: Vec<ModelLayer>,
+    fetching: Fetching,
     annotations: Annotations,
     furniture: Furniture,
     /// What is to be built on each model, in this order.
@@ -115,6 +119,7 @@ impl World {
             content: Content::default(),
             terrains: Vec::new(),
             models: Vec::new(),
+            fetching: Fetching::default(),
             annotations: Annotations::default(),
             furniture: Furniture::default(),
             structures: Vec::new(),
@@ -146,6 +151,7 @@ impl World {
         self.content = content;
         let (layers, wake) = (&mut self.content.layers, &self.wake);
         layers.follow(&self.settings);
+        self.fetching.follow(layers, wake);
         let set = TerrainSet::of(layers);
         self.terrains = layers.terrains().map(|(_, ground)| TerrainLayer::start(ground, &set, wake)).collect();
         self.models = layers.models().map(|(layer, model)| ModelLayer::start(model, &layer.options, wake)).collect();
@@ -197,6 +203,7 @@ impl World {
         !self.is_animating()
             && self.terrains.iter().all(TerrainLayer::is_settled)
             && self.models.iter().all(ModelLayer::is_settled)
+            && self.fetching.is_settled()
             && self.annotations.is_settled()
     }
 

@@ -7,6 +7,7 @@ use glam::DVec3;
 
 use super::beside::place_beside;
 use super::drapes::take_photographs;
+use super::fetching::opening::{LocalFile, Named};
 use super::layers::LayerTransform;
 use super::model::{LodModel, placement};
 use super::terrain::Ground;
@@ -14,6 +15,7 @@ use super::{Layer, LayerData, LayerOptions, Layers};
 use crate::config::{Sample, Settings};
 use crate::formats::any_model::{OpenedModel, is_model};
 use crate::formats::assumption::as_important;
+use crate::formats::elevation::pyramid::Pyramid;
 use crate::formats::tiled::{self, Events};
 use crate::formats::{FileError, Model, vector};
 use crate::generate::{citadel, demo, house};
@@ -41,6 +43,8 @@ pub struct Content {
     pub route: Vec<Camera>,
     pub assumptions: Vec<String>,
     pub warnings: Vec<String>,
+    /// The copies of those files that are URLs, which last as long as they are kept here.
+    pub downloads: Vec<LocalFile>,
 }
 
 impl Content {
@@ -67,24 +71,55 @@ impl Content {
             content.route = demo.route.into_iter().map(|[eye, target]| Camera::looking_at(eye, target)).collect();
             return Ok(content);
         }
+        let (mut pyramids, mut local) = (Vec::new(), Vec::new());
+        for (place, file) in files.iter().enumerate() {
+            let progress = |share: f32| (events.progress)((place as f32 + share) / files.len() as f32);
+            match Named::open(file, files.len() > 1, settings, &progress)? {
+                Named::Heights(pyramid) => pyramids.push((local.len(), *pyramid)),
+                Named::Photograph(name) => content.photographs.push(name),
+                Named::File(file) => local.push(file),
+            }
+        }
+        content.open_named(pyramids, &local, settings, events).map_err(|error| LocalFile::blame(&local, error))?;
+        content.keep_downloads(local);
+        Ok(content)
+    }
+
+    /// Each pyramid comes with the number of the `local` files that were named before it.
+    fn open_named(
+        &mut self,
+        mut pyramids: Vec<(usize, Pyramid<f32>)>,
+        local: &[LocalFile],
+        settings: &Settings,
+        events: &Events,
+    ) -> Result<(), FileError> {
+        let files = &Vec::from_iter(local.iter().map(|file| file.path().to_owned()));
         let (mut terrains, mut models) = (Vec::new(), Vec::new());
         let others = files.iter().filter(|file| !vector::is_companion(file, files));
         let (vectors, others): (Vec<_>, Vec<_>) = others.cloned().partition(|file| vector::is_vector(file));
         for file in &others {
             if is_model(file)? { &mut models } else { &mut terrains }.push(file.clone());
         }
-        content.photographs = take_photographs(&mut terrains, settings);
-        let terrain_share = terrains.len() as f32 / files.len() as f32;
+        let photographs = take_photographs(&mut terrains, !pyramids.is_empty(), settings);
+        self.photographs.extend(photographs.iter().map(|path| LocalFile::name_among(local, path)));
+        self.photographs.sort_by_key(|name| self.files.iter().position(|file| file == name));
+
+        // The terrain that was named first gives X,Y,Z.
+        let first_terrain = files.iter().position(|file| terrains.contains(file)).unwrap_or(usize::MAX);
+        let later = pyramids.split_off(pyramids.partition_point(|(before, _)| *before <= first_terrain));
+        let (terrain_share, waiting) = (terrains.len() as f32 / files.len().max(1) as f32, |_| (events.progress)(0.0));
+        pyramids.into_iter().try_for_each(|(_, pyramid)| self.add_pyramid(pyramid, settings, &waiting))?;
         if !terrains.is_empty() {
-            let events = Events { progress: &|share| (events.progress)(share * terrain_share), ..*events };
-            content.open_terrains(&terrains, settings, &events)?;
+            let preview = events.preview.filter(|_| self.layers.ground().is_none());
+            let events = Events { progress: &|share| (events.progress)(share * terrain_share), preview };
+            self.open_terrains(&terrains, settings, &events)?;
         }
-        content.drape(settings, events.progress)?;
-        content.paint(settings)?;
+        later.into_iter().try_for_each(|(_, pyramid)| self.add_pyramid(pyramid, settings, &waiting))?;
+        self.drape(settings, events.progress)?;
+        self.paint(settings)?;
         let progress = |share: f32| (events.progress)(terrain_share + share * (1.0 - terrain_share));
-        content.open_models(&models, settings, &progress)?;
-        content.open_vectors(&vectors, settings, &progress)?;
-        Ok(content)
+        self.open_models(&models, settings, &progress)?;
+        self.open_vectors(&vectors, settings, &progress)
     }
 
     /// A terrain that is open already, with what the settings lay on it.
@@ -129,11 +164,17 @@ impl Content {
             self.assume(opened.assumptions);
             self.sources.append(&mut opened.sources);
             self.add_terrain(&files, opened.terrain.with_voids(settings.look.voids), settings);
-            let mut terrains = self.layers.terrains().map(|(layer, ground)| (layer.files[0].as_path(), ground));
-            if let Some((first, later)) = terrains.next().zip(terrains.last()) {
-                let (place, last) = (place_beside(first, later)?, self.layers.0.len() - 1);
-                self.layers.0[last].transform.place += place;
-            }
+            self.place_last_terrain()?;
+        }
+        Ok(())
+    }
+
+    /// Beside the first, unless it is the first.
+    pub(super) fn place_last_terrain(&mut self) -> Result<(), FileError> {
+        let mut terrains = self.layers.terrains().map(|(layer, ground)| (layer.files[0].as_path(), ground));
+        if let Some((first, later)) = terrains.next().zip(terrains.last()) {
+            let (place, last) = (place_beside(first, later)?, self.layers.0.len() - 1);
+            self.layers.0[last].transform.place += place;
         }
         Ok(())
     }

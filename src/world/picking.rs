@@ -26,8 +26,21 @@ impl Layers {
         Some(layer.transform.to_world(own).y)
     }
 
-    /// The exact height of the ground as it is shown. It may read the disk.
+    /// The exact height of the ground as it is shown, from the finest level of a pyramid even if that is not in sight.
+    /// It may read the disk, and wait for the network.
     pub fn read_ground_height(&self, point: DVec3) -> Option<f64> {
+        let shown = self.ground_under(point, Ground::read_height_at);
+        let fetched = self.terrains().filter_map(|(layer, base)| {
+            let own = self.on_grid(layer, base, point)?;
+            let (height, fineness) = base.fetch_height_at(own.xz())?;
+            Some((layer.transform.to_world(own.with_y(height)).y, fineness))
+        });
+        let all = fetched.chain(shown.map(|(layer, ground, own)| (layer.transform.to_world(own).y, ground.fineness())));
+        all.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(height, _)| height)
+    }
+
+    /// As [`Self::read_ground_height`], from what has been fetched already. It may read the disk.
+    pub fn read_shown_height(&self, point: DVec3) -> Option<f64> {
         let (layer, _, own) = self.ground_under(point, Ground::read_height_at)?;
         Some(layer.transform.to_world(own).y)
     }
@@ -70,7 +83,7 @@ impl Layers {
     }
 
     fn first_hit(&self, space: &LocalSpace, direction: DVec3) -> Option<(f64, &Layer)> {
-        let hits = self.0.iter().filter_map(|layer| Some((self.cast_ray(layer, space, direction)?, layer)));
+        let hits = self.all().filter_map(|layer| Some((self.cast_ray(layer, space, direction)?, layer)));
         let hit = hits.min_by(|a, b| a.0.total_cmp(&b.0));
         let at_join = self.terrains().nth(1).and_then(|(layer, _)| {
             let farthest = || self.bounds().distance(space.eye) + self.bounds().size().length();

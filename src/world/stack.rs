@@ -8,6 +8,7 @@ use crate::formats::FileError;
 use crate::formats::any_model::is_model;
 use crate::formats::tiled::Events;
 use crate::formats::vector::is_vector;
+use crate::stream::url::is_url;
 
 #[derive(Clone)]
 pub struct Stacked {
@@ -70,7 +71,7 @@ impl Content {
         if models_among(files)? == files {
             return self.add_models(files, settings, events).map(|()| self);
         }
-        if self.layers.ground().is_some() && files.iter().all(|file| is_vector(file)) {
+        if self.layers.ground().is_some() && files.iter().all(|file| is_vector(file) && !is_url(file)) {
             self.open_vectors(files, settings, events.progress)?;
             self.files.extend_from_slice(files);
             return Ok(self);
@@ -105,6 +106,7 @@ impl Content {
     /// `X,Y,Z` keep their meaning, whatever is hidden or moved.
     pub fn restack(&mut self, stack: Vec<Stacked>) {
         self.layers.0.clear();
+        self.layers.set_insets([]);
         self.hidden.clear();
         for (place, Stacked { layer, is_shown }) in stack.into_iter().enumerate() {
             if is_shown { self.layers.0.push(layer) } else { self.hidden.push((place, layer)) }
@@ -158,7 +160,8 @@ fn are_alike(a: &Layer, b: &Layer) -> bool {
 fn models_among(files: &[PathBuf]) -> Result<Vec<PathBuf>, FileError> {
     let mut models = Vec::new();
     for file in files {
-        if is_model(file)? {
+        // What a URL holds is not known until it is opened.
+        if !is_url(file) && is_model(file)? {
             models.push(file.clone());
         }
     }

@@ -80,7 +80,8 @@ impl Surroundings for Nearby<'_> {
     fn is_loaded_around(&self, eye: DVec3, radius: f64) -> bool {
         self.layers.0.iter().all(|layer| match &layer.data {
             LayerData::Terrain(ground) => {
-                self.layers.on_grid(layer, ground, self.world(eye)).is_none_or(|own| ground.is_resident_at(own.xz()))
+                let own = self.layers.on_grid(layer, ground, self.world(eye));
+                own.is_none_or(|own| ground.is_resident_at(own.xz()) && ground.is_fetched_for(own))
             }
             LayerData::Vector(_) => true,
             LayerData::Model(model) => {
@@ -101,7 +102,7 @@ impl Surroundings for Nearby<'_> {
 
 impl Collider for Nearby<'_> {
     fn search<S: Search>(&self, sweep: Sweep, search: &mut S) {
-        for layer in &self.layers.0 {
+        for layer in self.layers.all() {
             match &layer.data {
                 LayerData::Model(model) => model.search_at(layer.placement(&self.space), sweep, search),
                 LayerData::Terrain(ground) if !self.layers.is_covered(ground, || self.world(sweep.from)) => {

@@ -21,7 +21,7 @@ use crate::testing::{PATIENCE, until};
 pub fn content_of(field: &Heightfield, drape: Option<Arc<dyn TexelSource>>) -> Content {
     let mut content = Content::default();
     let mut ground = Ground::new(Terrain::new(field), usize::MAX);
-    ground.drapes = drape.map(|drape| Drapes::of(drape, &field.grid())).unwrap_or_default();
+    ground.drapes = drape.map_or(ground.drapes, |drape| Drapes::of(drape, &field.grid()));
     content.add(&[], &Settings::default(), LayerData::Terrain(ground));
     content
 }

@@ -49,7 +49,7 @@ pub(super) enum ToolEvent {
 impl Tool {
     fn after(self, event: ToolEvent, layers: &Layers) -> Self {
         let true_to_scale = layers.true_to_scale();
-        let ground = &|point| true_to_scale.read_ground_height(point);
+        let ground = &|point| true_to_scale.read_shown_height(point);
         let grid = layers.earth().true_grid();
         match (event, self) {
             (ToolEvent::Reset, _)

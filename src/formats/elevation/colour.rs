@@ -3,6 +3,8 @@
 //! Terrarium puts real heights at reds far from those of the other packings. Terrain-RGB and the tiles of Japan's
 //! survey (GSI) overlap, and are told apart by GSI's voids, by depths that only trenches have, or by the path.
 
+use std::path::Path;
+
 use glam::DVec2;
 
 use super::georeference::{centred, north_up};
@@ -37,8 +39,8 @@ pub struct Packing {
     is_signed: bool,
 }
 
-const TERRAIN_RGB: Packing = Packing { name: "Terrain-RGB", step: 0.1, zero: 100_000.0, is_signed: false };
-const TERRARIUM: Packing = Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0, is_signed: false };
+pub const TERRAIN_RGB: Packing = Packing { name: "Terrain-RGB", step: 0.1, zero: 100_000.0, is_signed: false };
+pub const TERRARIUM: Packing = Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0, is_signed: false };
 
 /// Centimetres in 24 signed bits.
 const GSI: Packing = Packing { name: "GSI's elevation tiles", step: 0.01, zero: 0.0, is_signed: true };
@@ -58,6 +60,15 @@ impl Packing {
         }
     }
 
+    /// Whether a pixel is black where that is no height, as programs leave it beyond their data.
+    pub fn is_blank(self, pixel: [u8; 4]) -> bool {
+        !self.is_signed && pixel[..3] == [0; 3]
+    }
+
+    pub fn assumption(self) -> String {
+        format!("Colours are taken as {}, which gives plausible heights; change that with --encoding.", self.name)
+    }
+
     fn is_plausible(self, probes: &[PixelPair]) -> bool {
         let step = |[here, next]: &PixelPair| (self.metres(here) - self.metres(next)).abs();
         nearly_all(probes, |pixel| EARTHLY.contains(&self.metres(pixel)))
@@ -65,17 +76,30 @@ impl Packing {
     }
 }
 
-fn likeliest_packing(probes: &[PixelPair], source: &RasterFile) -> Option<Packing> {
+/// For the coarsest of a set of web tiles. `None` if they are imagery.
+pub fn packing_of_tiles<'a>(tiles: impl Iterator<Item = &'a [[u8; 4]]>, path: &Path) -> Option<Packing> {
+    let pairs = tiles.flat_map(|pixels| pixels.as_chunks::<2>().0).copied();
+    let probes = Vec::from_iter(pairs.filter(|pair| pair.iter().all(|pixel| pixel[3] == u8::MAX && pixel[..3] != [0; 3])));
+    likeliest_packing(&probes, path, f64::NEG_INFINITY).filter(|_| !is_tinted(&probes))
+}
+
+/// Whether it is grey, but for what lossy compression does.
+fn is_tinted(probes: &[PixelPair]) -> bool {
+    nearly_all(probes, |pixel| pixel[0].abs_diff(pixel[1]).max(pixel[1].abs_diff(pixel[2])) <= TINT)
+}
+
+/// Terrain-RGB is unlikely if it would reach below `deepest`.
+fn likeliest_packing(probes: &[PixelPair], path: &Path, deepest: f64) -> Option<Packing> {
     let other = [TERRAIN_RGB, TERRARIUM].into_iter().find(|packing| packing.is_plausible(probes));
     let land: Vec<_> = probes.iter().filter(|pair| pair.iter().all(|pixel| pixel[..3] != GSI_VOID)).copied().collect();
-    let path = std::path::absolute(&source.path).unwrap_or_default().to_string_lossy().to_lowercase();
+    let path = std::path::absolute(path).unwrap_or_default().to_string_lossy().to_lowercase();
     // The survey's own folders are `dem_png`, `dem5a_png` and so on.
     let is_named = path.split(['/', '\\']).any(|part| part.starts_with("dem") && part.ends_with("_png"))
         || path.split(|c: char| !c.is_alphabetic()).any(|word| word == "gsi");
     let is_likelier = other != Some(TERRAIN_RGB)
         || is_named
         || land.len() < probes.len()
-        || land.iter().any(|[pixel, _]| TERRAIN_RGB.metres(pixel) < TRENCH);
+        || land.iter().any(|[pixel, _]| TERRAIN_RGB.metres(pixel) < deepest);
     let is_plausible =
         !land.is_empty() && nearly_all(&land, |pixel| JAPANESE.contains(&GSI.metres(pixel))) && GSI.is_plausible(&land);
     if is_plausible && is_likelier { Some(GSI) } else { other }
@@ -104,16 +128,13 @@ pub fn choose(
         return Ok((ColourCoding::Band(0), None));
     }
     let used: Vec<_> = (0..3).filter(|&band| probes.iter().any(|[pixel, _]| pixel[band] != 0)).collect();
-    let is_tinted = nearly_all(&probes, |pixel| pixel[0].abs_diff(pixel[1]).max(pixel[1].abs_diff(pixel[2])) <= TINT);
-    let packing = likeliest_packing(&probes, source);
+    let is_tinted = is_tinted(&probes);
+    let packing = likeliest_packing(&probes, &source.path, TRENCH);
     let band = match (packing, &used[..]) {
         // Heights in red alone are common, and a level tile of the sea in Terrarium looks the same.
         (_, &[only]) if probes.iter().any(|[pixel, _]| pixel[..3] != [128, 0, 0]) => only,
         (Some(packing), _) if can_be_packed && options.encoding.is_none() && !is_tinted => {
-            let name = packing.name;
-            let assumption =
-                format!("Colours are taken as {name}, which gives plausible heights; change that with --encoding.");
-            return Ok((ColourCoding::Packed(packing), Some(important(assumption))));
+            return Ok((ColourCoding::Packed(packing), Some(important(packing.assumption()))));
         }
         _ if is_tinted || options.encoding.is_some() => 0,
         _ => {

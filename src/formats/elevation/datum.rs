@@ -16,9 +16,20 @@ const FURTHEST_RADIUS: f64 = 1024.0;
 /// Where rows are sampled, as shares of the way down.
 const PROBES: [f64; 5] = [0.5, 0.25, 0.75, 0.0, 1.0];
 
+/// Puts any datum into `calibration`, which has been applied to `rows`. Returns whether there is one.
+pub fn take_off(raster: &mut Raster, rows: &mut Rows<f32>, calibration: &mut Calibration, options: &ReadOptions) -> bool {
+    let Some(datum) = find(raster, rows, *calibration, options) else { return false };
+    calibration.offset -= datum;
+    raster.datum = datum;
+    if raster.meaning == Meaning::Unknown {
+        raster.meaning = Meaning::Heights;
+    }
+    true
+}
+
 /// What to take off the values of `rows`, to which `calibration` has been applied. An ordinary file is told by the
 /// first row that is looked at.
-pub fn find(raster: &Raster, rows: &mut Rows<f32>, calibration: Calibration, options: &ReadOptions) -> Option<f64> {
+fn find(raster: &Raster, rows: &mut Rows<f32>, calibration: Calibration, options: &ReadOptions) -> Option<f64> {
     let can_lose_detail = raster.kind == SampleType::F64 || calibration.offset.abs() >= LEAST;
     let may_be_grey = raster.meaning == Meaning::Unknown && options.height_range.is_some();
     if !can_lose_detail || may_be_grey || options.encoding.is_some() {

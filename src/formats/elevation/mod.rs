@@ -25,6 +25,7 @@ mod picture;
 mod pixels;
 mod preview;
 pub(super) mod prj;
+pub mod pyramid;
 mod raster;
 mod raw;
 mod relief;
@@ -111,16 +112,12 @@ fn decode(source: &Arc<RasterFile>, options: &ReadOptions, progress: Progress) -
     // Both must be applied before values are rounded to `f32`, so the few files that need them are opened again.
     let reopen = |calibration| decode_stored(source, options, calibration, progress).map(|(_, rows)| rows);
     let (mut raster, mut rows) = decode_stored(source, options, Calibration::NONE, progress)?;
-    let calibration = raster.calibration.map_or(Calibration::NONE, |stated| stated.adopt(&mut raster, options));
+    let mut calibration = raster.calibration.map_or(Calibration::NONE, |stated| stated.adopt(&mut raster, options));
     if calibration != Calibration::NONE {
         rows = reopen(calibration)?;
     }
-    if let Some(datum) = datum::find(&raster, &mut rows, calibration, options) {
-        rows = reopen(Calibration { offset: calibration.offset - datum, ..calibration })?;
-        raster.datum = datum;
-        if raster.meaning == Meaning::Unknown {
-            raster.meaning = Meaning::Heights;
-        }
+    if datum::take_off(&mut raster, &mut rows, &mut calibration, options) {
+        rows = reopen(calibration)?;
     }
     Ok((raster, rows))
 }

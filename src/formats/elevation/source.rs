@@ -49,6 +49,13 @@ impl RasterFile {
         source.unchanged(opened).map(|()| source.into())
     }
 
+    /// For a file that is not on the disk.
+    pub fn of_bytes(path: &Path, bytes: ByteSource) -> Result<Arc<Self>, FileError> {
+        let mut source = Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version: Version::of(path) };
+        source.head = source.read_at(0, source.len().min(HEAD_BYTES) as usize)?;
+        Ok(source.into())
+    }
+
     fn look_inside(&mut self) -> Result<(), FileError> {
         match self.extension().as_str() {
             "gz" => (self.name, self.bytes) = archive::gunzip(&self.path, self.len())?,

@@ -31,6 +31,12 @@ pub fn composite(mut layers: Vec<DrapeLayer>, extent: DVec2) -> Option<Arc<dyn T
     if let [(only, 1.0)] = &layers[..] {
         return Some(only.clone());
     }
+    cropped_composite(layers, extent, 0.0)
+}
+
+/// As [`composite`], but even a lone layer ends with the terrain, and texels are about `least_texel` metres or more.
+pub fn cropped_composite(mut layers: Vec<DrapeLayer>, extent: DVec2, least_texel: f64) -> Option<Arc<dyn TexelSource>> {
+    layers.retain(|&(_, opacity)| opacity > 0.0);
     let density = |source: &dyn TexelSource| source.texel_from_world().matrix2.determinant().abs();
     let (sharpest, _) = layers.iter().max_by(|a, b| density(&*a.0).total_cmp(&density(&*b.0)))?;
 
@@ -45,6 +51,7 @@ pub fn composite(mut layers: Vec<DrapeLayer>, extent: DVec2) -> Option<Arc<dyn T
     };
     let [low, high] = bounds_in(sharpest.texel_from_world());
     let halvings = ((high - low).max_element() / LONGEST_SIDE).log2().ceil().max(0.0);
+    let halvings = halvings.max((least_texel * density(&**sharpest).sqrt()).log2().floor());
     let lattice = DAffine2::from_scale(DVec2::splat(0.5_f64.powf(halvings))) * sharpest.texel_from_world();
     // With the origin on a texel of the sharpest drape's coarsest level, all its levels are copied without blur.
     let [low, high] = bounds_in(lattice);

@@ -12,7 +12,7 @@ mod sea;
 
 pub use climate::{Climate, ClimateMap};
 pub use clipmap::{ClipLevel, Clipmap, ClipmapUpdater, Focus, PAGE_SIDE, PAGE_STEP, Page, Texel, TexelSource};
-pub use composite::composite;
+pub use composite::{composite, cropped_composite};
 pub use drape::{
     Drape, DrapePyramid, PageSampler, cut_page, halve_row, level_sizes, premultiplied, straight, texel_from_world,
 };

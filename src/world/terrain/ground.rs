@@ -6,11 +6,13 @@ use glam::{DVec2, DVec3, IVec2, UVec2, Vec3Swizzles};
 
 use super::sight::{self, Chord};
 use super::{Nature, Paints};
+use crate::formats::elevation::pyramid::Pyramid;
 use crate::geo::{LevelFrame, Place, Surface};
 use crate::geometry::WorldBox;
 use crate::terrain::shading::{Landform, Overview};
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
 use crate::world::Drapes;
+use crate::world::fetching::insets::{Fetched, Inset};
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;
@@ -29,6 +31,10 @@ pub struct Ground {
     pub subject: WorldBox,
     /// Only a paged terrain has one, once its worker has answered.
     pub(super) window: Option<Arc<HeightWindow>>,
+    /// If it is the base of one.
+    pub pyramid: Option<Arc<Pyramid<f32>>>,
+    pub(in crate::world) fetched: Option<Fetched>,
+    pub inset: Option<Inset>,
 }
 
 /// The samples around the camera, which the worker copies out so that moving never waits for a tile.
@@ -59,9 +65,12 @@ impl Ground {
             nature: Nature::new(&terrain, &overview).into(),
             paints: Arc::default(),
             overview: overview.into(),
+            drapes: Drapes::bare((&*terrain).into()),
             terrain,
-            drapes: Drapes::default(),
             window: None,
+            pyramid: None,
+            fetched: None,
+            inset: None,
         }
     }
 
@@ -103,6 +112,19 @@ impl Ground {
                 .window
                 .as_ref()
                 .is_some_and(|window| off_centre(window).abs().max_element() < half - WINDOW_STEP / 2.0)
+    }
+
+    /// Whether an eye on its flat grid has all the insets that it needs.
+    pub(in crate::world) fn is_fetched_for(&self, eye: DVec3) -> bool {
+        self.pyramid.is_none() || self.fetched.is_some_and(|fetched| fetched.serves(&self.terrain.grid, eye))
+    }
+
+    /// If it is a pyramid's base, the height on the finest level there, and the metres between that level's samples.
+    /// It waits for the network. A failure is left for the view to report, which needs the same tiles.
+    pub(in crate::world) fn fetch_height_at(&self, point: DVec2) -> Option<(f64, f64)> {
+        let (pyramid, grid) = (self.pyramid.as_ref()?, self.closed_grid());
+        let is_within = point.cmpge(DVec2::ZERO).all() && point.cmple(grid.extent()).all();
+        is_within.then(|| pyramid.height_at(point / grid.spacing).ok())??
     }
 
     /// Exact where that is at hand, and elsewhere from the overview's coarse heights. NaN for a void.

@@ -20,6 +20,7 @@ struct Member {
     landform: Landform,
     /// Of its first sample, if it lies flat.
     place: DVec3,
+    is_inset: bool,
 }
 
 /// All the terrains that are shown.
@@ -35,16 +36,21 @@ impl TerrainSet {
     pub fn of(layers: &Layers) -> Arc<Self> {
         let terrains = layers
             .finest_first()
-            .map(|(layer, ground)| Member { landform: ground.landform(), place: layer.transform.place });
+            .map(|(layer, ground)| Member { landform: ground.landform(), place: layer.transform.place, is_inset: ground.inset.is_some() });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
         Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
     }
 
-    /// All but one, the finest first.
+    /// Those whose mountains may shade one of them, the finest first. A finer inset lies within it or within its own base.
     pub(super) fn others(&self, own: &Arc<Terrain>) -> Vec<Landform> {
-        let all = self.terrains.iter().map(|member| &member.landform);
-        all.filter(|other| !Arc::ptr_eq(&other.terrain, own)).cloned().collect()
+        let (finer, rest) = self.terrains.split_at(self.place_of(own));
+        let others = finer.iter().filter(|member| !member.is_inset).chain(rest.iter().skip(1));
+        others.map(|member| member.landform.clone()).collect()
+    }
+
+    fn place_of(&self, own: &Arc<Terrain>) -> usize {
+        self.terrains.iter().position(|member| Arc::ptr_eq(&member.landform.terrain, own)).unwrap_or_default()
     }
 }
 
@@ -56,7 +62,7 @@ pub(super) struct Joins {
 
 /// A terrain worker's part in them.
 pub(super) struct JoinWorker {
-    set: Arc<TerrainSet>,
+    pub set: Arc<TerrainSet>,
     own: usize,
     /// With the height scale and the refraction that it was made for.
     joiner: Option<((f64, Option<f64>), Joiner)>,
@@ -64,15 +70,14 @@ pub(super) struct JoinWorker {
 
 impl JoinWorker {
     pub fn new(set: Arc<TerrainSet>, own: &Arc<Terrain>) -> Self {
-        let own = set.terrains.iter().position(|member| Arc::ptr_eq(&member.landform.terrain, own)).unwrap_or_default();
-        Self { set, own, joiner: None }
+        Self { own: set.place_of(own), set, joiner: None }
     }
 
     /// The meshes are within `pixel_error`.
     pub fn joins(&mut self, request: &TerrainRequest, pixel_error: f64) -> Joins {
         let (set, height_scale) = (&self.set, request.height_scale);
         let joiner = super::worker::kept(&mut self.joiner, (height_scale, request.refraction), || {
-            let placed = set.terrains.iter().map(|Member { landform: Landform { terrain, surface, .. }, place }| {
+            let placed = set.terrains.iter().map(|Member { landform: Landform { terrain, surface, .. }, place, .. }| {
                 let lie = match surface.clone().zip(request.refraction) {
                     Some((surface, refraction)) => Lie::Curved { surface, refraction },
                     None => Lie::Flat(*place),

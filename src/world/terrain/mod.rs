@@ -29,7 +29,7 @@ pub use self::paints::{PaintFiles, Paints};
 pub use self::palette::Palette;
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
-use self::worker::{TerrainAnswer, TerrainWorker};
+use self::worker::{FullRequest, TerrainAnswer, TerrainWorker};
 use super::drapes::DrapeStack;
 use super::{TerrainDraw, ViewFrame};
 use crate::config::{Culling, Settings};
@@ -49,11 +49,13 @@ pub(super) struct TerrainLayer {
     terrain: Arc<Terrain>,
     ground: Ground,
     set: Arc<TerrainSet>,
-    job: Job<(TerrainRequest, DrapeStack), TerrainAnswer>,
+    job: Job<FullRequest, TerrainAnswer>,
     asked: Option<TerrainRequest>,
     stack: DrapeStack,
     /// Its patches have gone to the fade.
     answer: Option<TerrainAnswer>,
+    /// While it is being joined to another set of terrains: that set, and then the answer that waits for the others.
+    rejoining: Option<(Arc<TerrainSet>, Option<TerrainAnswer>)>,
     fade: Fade,
     /// How long the worker's last pass took.
     pub update_time: Duration,
@@ -70,17 +72,46 @@ impl TerrainLayer {
             asked: None,
             stack: DrapeStack::default(),
             answer: None,
+            rejoining: None,
             fade: Fade::default(),
             update_time: Duration::ZERO,
         }
     }
 
-    /// Takes effect with the next update.
-    pub fn restack(&mut self, stack: DrapeStack) {
-        if stack != self.stack {
-            self.stack = stack;
-            self.asked = None;
+    pub fn shows(&self, ground: &Ground) -> bool {
+        Arc::ptr_eq(&self.terrain, &ground.terrain)
+    }
+
+    /// Asks for joins with another set of terrains. What is shown stays as it is until [`Self::show_rejoined`].
+    pub fn rejoin(&mut self, set: &Arc<TerrainSet>, request: TerrainRequest, stack: DrapeStack) {
+        self.job.ask((request, stack.clone(), set.clone()));
+        self.asked = Some(request);
+        self.stack = stack;
+        self.rejoining = Some((set.clone(), None));
+    }
+
+    /// True also if it was not asked to.
+    pub fn has_rejoined(&mut self, is_awaited: bool) -> Result<bool, String> {
+        let Some((set, waiting @ None)) = &mut self.rejoining else { return Ok(true) };
+        if is_awaited {
+            self.job.wait();
         }
+        *waiting = self.job.take()?.filter(|answer| Arc::ptr_eq(&answer.set, set));
+        Ok(waiting.is_some())
+    }
+
+    pub fn show_rejoined(&mut self, ground: &mut Ground) {
+        if let Some((set, Some(answer))) = self.rejoining.take() {
+            self.set = set;
+            self.show(answer, ground);
+        }
+    }
+
+    fn show(&mut self, mut answer: TerrainAnswer, ground: &mut Ground) {
+        self.fade.start(std::mem::take(&mut answer.patches));
+        ground.window.clone_from(&answer.window);
+        self.update_time = answer.took;
+        self.answer = Some(answer);
     }
 
     /// Returns whether there is something new to draw. `blend` is the share of a fade that has passed;
@@ -88,28 +119,33 @@ impl TerrainLayer {
     pub fn update(
         &mut self,
         ground: &mut Ground,
-        mut request: TerrainRequest,
+        (mut request, stack): (TerrainRequest, DrapeStack),
         blend: Option<f32>,
     ) -> Result<bool, String> {
+        let mut has_changed = !self.fade.is_done();
+        if self.rejoining.is_some() {
+            self.fade.advance(blend.unwrap_or(1.0));
+            return Ok(has_changed);
+        }
+        if stack != self.stack {
+            self.stack = stack;
+            self.asked = None;
+        }
         // Where a tile may be slow to come, a rough first answer is better than an empty window.
         let is_rough = self.is_blank() && blend.is_some() && self.terrain.is_paged();
         if is_rough {
             request = self.asked.unwrap_or(TerrainRequest { focal_length: request.focal_length / 8.0, ..request });
         }
         if self.asked.replace(request) != Some(request) {
-            self.job.ask((request, self.stack.clone()));
+            self.job.ask((request, self.stack.clone(), self.set.clone()));
         }
         if blend.is_none() {
             self.job.wait();
         }
-        let mut has_changed = !self.fade.is_done();
         if (blend.is_none() || self.fade.has_room())
-            && let Some(mut answer) = self.job.take()?
+            && let Some(answer) = self.job.take()?
         {
-            self.fade.start(std::mem::take(&mut answer.patches));
-            ground.window.clone_from(&answer.window);
-            self.update_time = answer.took;
-            self.answer = Some(answer);
+            self.show(answer, ground);
             has_changed = true;
             if is_rough {
                 self.asked = None;

@@ -80,7 +80,11 @@ struct Light {
     updater: ClipmapUpdater,
 }
 
+/// With the images that lie on the terrain, and the terrains that it is shown among.
+pub(super) type FullRequest = (TerrainRequest, DrapeStack, Arc<TerrainSet>);
+
 pub(super) struct TerrainAnswer {
+    pub set: Arc<TerrainSet>,
     pub request: TerrainRequest,
     pub patches: Vec<Arc<Patch>>,
     pub shading: Shading,
@@ -150,9 +154,12 @@ impl TerrainWorker {
 
     pub fn answer(
         &mut self,
-        (request, stack): (TerrainRequest, DrapeStack),
-        task: &Task<(TerrainRequest, DrapeStack), TerrainAnswer>,
+        (request, stack, set): FullRequest,
+        task: &Task<FullRequest, TerrainAnswer>,
     ) -> Result<TerrainAnswer, String> {
+        if !Arc::ptr_eq(&set, &self.joins.set) {
+            self.rejoin(&set);
+        }
         if stack != self.stack {
             self.drape = self.ground.drapes.composite(&stack).map(ClipmapUpdater::new);
             self.stack = stack;
@@ -161,7 +168,8 @@ impl TerrainWorker {
         let terrain = self.ground.terrain.clone();
         let spare = request.budget_bytes.saturating_sub(terrain.memory() + self.ground.overview.memory());
         task.report("Shading", 0.0);
-        let shading = self.shade(&request, spare / 2);
+        // An inset is small, so its mesh is too.
+        let shading = self.shade(&request, spare / 4 * if self.ground.inset.is_some() { 3 } else { 2 });
         let spare = spare.saturating_sub(shading.memory());
         task.report("Meshing", 0.5);
         // Patches are held here and on the GPU, where a curved one is twice as large.
@@ -173,19 +181,26 @@ impl TerrainWorker {
         if let Some(fault) = terrain.fault() {
             return Err(fault.into());
         }
-        Ok(TerrainAnswer { request, patches, shading, joins, window, budget_bias, took: started.elapsed() })
+        Ok(TerrainAnswer { set, request, patches, shading, joins, window, budget_bias, took: started.elapsed() })
+    }
+
+    fn rejoin(&mut self, set: &Arc<TerrainSet>) {
+        let (others, address) = (set.others(&self.ground.terrain), |other: &Landform| Arc::as_ptr(&other.terrain));
+        self.light.take_if(|_| others.iter().map(address).ne(self.others.iter().map(address)));
+        self.others = others;
+        self.joins = JoinWorker::new(set.clone(), &self.ground.terrain);
     }
 
     fn shade(&mut self, request: &TerrainRequest, bytes: usize) -> Shading {
         let &TerrainRequest { eye, focal_length, height_scale, .. } = request;
         let mut light = self.light_for(request);
-        let Ground { terrain, paints, .. } = &self.ground;
+        let Ground { terrain, paints, drapes, .. } = &self.ground;
         let heights =
             (request.wants_heights || request.is_natural).then(|| Arc::new(HeightTexels(terrain.clone())) as _);
         keep_while_wanted(&mut self.heights, heights);
         keep_while_wanted(
             &mut self.splat,
-            paints.splat.as_ref().filter(|_| request.is_natural).map(|splat| splat.map.clone()),
+            paints.splat.as_ref().filter(|_| request.is_natural).map(|splat| drapes.own(&splat.map)),
         );
 
         let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| f64::from(height) * height_scale);

@@ -60,6 +60,11 @@ impl Annotations {
         self.job.as_ref().is_none_or(Job::is_idle) && self.viewshed.is_settled()
     }
 
+    /// For when the ground has changed under the lines.
+    pub fn follow_ground(&mut self) {
+        self.asked = None;
+    }
+
     /// What tints one terrain, from the bottom up.
     pub fn tints(&self, layers: &Layers, ground: &Ground) -> Vec<Arc<dyn TexelSource>> {
         layers.vectors().filter_map(|(_, features)| features.tint(ground)).chain(self.viewshed.tint(ground)).collect()

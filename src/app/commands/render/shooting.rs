@@ -106,6 +106,7 @@ impl Shoot<'_> {
             "pixel_error": world.settings.detail.pixel_error,
             "pixel_error_guaranteed": stats.unbounded.is_none(),
             "pixel_error_note": stats.unbounded,
+            "pixel_error_covers": stats.bound_covers,
             "texture_bytes": stats.texture_bytes,
             "texture_note": stats.blurred,
             "eye": world.camera.eye,

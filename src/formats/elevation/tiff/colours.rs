@@ -50,6 +50,20 @@ pub fn read_tiff_texture(path: &Path, bytes: Vec<u8>) -> Result<Colours, FileErr
     tiff.colours_up_to(white, &mut Vec::new())
 }
 
+/// The bytes in a pixel that the library has decoded, and which of them are its red, green and blue.
+pub(super) fn decoded_channels(layout: &tiff_reader::RasterLayout) -> (usize, [usize; 3]) {
+    let (bands, depth) = (layout.samples_per_pixel, layout.bytes_per_sample);
+    let high_byte = if cfg!(target_endian = "little") { depth - 1 } else { 0 };
+    (bands * depth, if bands >= 3 { [0, 1, 2] } else { [0; 3] }.map(|band| band * depth + high_byte))
+}
+
+/// Transparent if all three are voids.
+#[inline]
+pub(super) fn exposed(levels: [f32; 3], [black, white]: [f32; 2]) -> [u8; 4] {
+    let [red, green, blue] = levels.map(|level| ((level - black) / (white - black) * 255.0 + 0.5) as u8);
+    [red, green, blue, if levels.iter().all(|level| level.is_nan()) { 0 } else { 255 }]
+}
+
 impl Tiff<'_> {
     /// Transparent wherever the file has a mask, an alpha band, nodata or no block.
     pub(super) fn colours(&self, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
@@ -63,7 +77,10 @@ impl Tiff<'_> {
             SampleType::U8 if self.needs_own_decoder(&image) => self.join_bands(&image, 0.0, 255.0),
             kind if kind == SampleType::U8 || self.is_paletted() => self.decode_colours(&image)?,
             _ if let Some(white) = white => self.join_bands(&image, 0.0, white),
-            _ => self.expose(&image, assumptions)?,
+            _ => {
+                let [black, white] = self.exposure(&image, assumptions)?;
+                self.join_bands(&image, black, white)
+            }
         };
         let Some((mut opacity, is_byte)) = self.opacity(None)? else { return Ok(colours) };
         // Programs disagree on which value is opaque in types other than bytes.
@@ -106,9 +123,7 @@ impl Tiff<'_> {
     fn decode_colours(&self, image: &Arc<Blocks>) -> Result<Colours, FileError> {
         let failed = |error| failure(self.source, error);
         let layout = self.ifd().decoded_raster_layout().map_err(failed)?;
-        let (bands, depth) = (layout.samples_per_pixel, layout.bytes_per_sample);
-        let high_byte = if cfg!(target_endian = "little") { depth - 1 } else { 0 };
-        let channels = if bands >= 3 { [0, 1, 2] } else { [0; 3] }.map(|band| band * depth + high_byte);
+        let (pixel_bytes, channels) = decoded_channels(&layout);
         let nodata = self.nodata().filter(|nodata| (0.0..=65535.0).contains(nodata));
         let void = match self.ifd().color_map().map_err(failed)?.filter(|_| self.is_paletted()) {
             Some(_) => None,
@@ -121,7 +136,7 @@ impl Tiff<'_> {
             let bytes =
                 file.read_decoded_window_bytes_from_ifd(&file.ifds()[main], top, 0, pixels.len() / columns, columns);
             let bytes = bytes.map_err(|error| failure(&source, error))?;
-            for (pixel, stored) in pixels.iter_mut().zip(bytes.chunks_exact(bands * depth)) {
+            for (pixel, stored) in pixels.iter_mut().zip(bytes.chunks_exact(pixel_bytes)) {
                 let [red, green, blue] = channels.map(|at| stored[at]);
                 *pixel = [red, green, blue, if void == Some([red, green, blue]) { 0 } else { 255 }];
             }
@@ -142,8 +157,9 @@ impl Tiff<'_> {
         Ok(colours.zip(indices, |pixel, index| pixel[3] = if index.is_nan() { 0 } else { pixel[3] }))
     }
 
-    /// Sensors fill only a part of their type's range, and would look black if it were all shown.
-    fn expose(&self, image: &Arc<Blocks>, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
+    /// The values to show as black and white. Sensors fill only a part of their type's range, and would look black if it
+    /// were all shown.
+    pub(super) fn exposure(&self, image: &Arc<Blocks>, assumptions: &mut Vec<String>) -> Result<[f32; 2], FileError> {
         let stride = (image.size.x as usize * image.size.y as usize / METERED) | 1;
         let mut levels: Vec<f32> = Vec::new();
         for mut plane in self.planes(image) {
@@ -166,7 +182,7 @@ impl Tiff<'_> {
                  save it in 8 bits to choose others."
             ));
         }
-        Ok(self.join_bands(image, black, white))
+        Ok([black, white])
     }
 
     fn join_bands(&self, image: &Arc<Blocks>, low: f32, high: f32) -> Colours {
@@ -177,9 +193,7 @@ impl Tiff<'_> {
             let planes: Vec<_> =
                 planes.iter_mut().map(|plane| plane.beside(first, pixels.len())).collect::<Result<_, _>>()?;
             pixels.par_iter_mut().enumerate().with_min_len(1 << 14).for_each(|(index, pixel)| {
-                let levels = [0, 1, 2].map(|band| planes[band % planes.len()][index]);
-                let [red, green, blue] = levels.map(|level| ((level - black) / (white - black) * 255.0 + 0.5) as u8);
-                *pixel = [red, green, blue, if levels.iter().all(|level| level.is_nan()) { 0 } else { 255 }];
+                *pixel = exposed([0, 1, 2].map(|band| planes[band % planes.len()][index]), [black, white]);
             });
             Ok(())
         })

@@ -4,6 +4,7 @@ mod blocks;
 mod colours;
 mod definition;
 mod geokeys;
+mod overviews;
 mod predictor;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use tiff_reader::source::TiffSource;
 use tiff_reader::{ExtraSample, Ifd, OpenOptions, ParseBudgets, TiffError, TiffFile};
 
 pub use colours::{read_colours, read_tiff_texture};
+pub use overviews::{colour_pyramid, has_overviews_of_colours, height_pyramid};
 
 use super::calibration::Calibration;
 use super::georeference::{Georeference, named_unit};
@@ -52,37 +54,21 @@ pub fn is_tiff(bytes: &[u8]) -> bool {
 pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibration) -> Result<Band, FileError> {
     let tiff = Tiff::open(source)?;
     let image = tiff.image()?;
-    let georeference = tiff.georeference()?;
     if image.has_colours() && image.kind == SampleType::U8 && options.band.is_none() {
         let pixels = Pixels::from_colours(tiff.colours(&mut Vec::new())?);
         let (mut raster, rows) = picture::heights(source, options, pixels)?;
-        raster.georeference = raster.georeference.or(georeference);
+        raster.georeference = raster.georeference.or(tiff.georeference()?);
         return Ok((raster, calibration.apply(rows)));
     }
 
-    let band = chosen_band(source, options, image.bands)?;
-    let stated = |role| tiff.band_metadata(band, role);
-    let number = |role| decimal::parse(&stated(role)?);
-    let mut raster =
-        Raster { georeference, top_level: image.top_level(), ..Raster::new(source, image.size, image.kind) };
-    if raster.georeference.map_from_sample.is_some() || raster.georeference.vertical_unit.is_some() {
-        raster.meaning = Meaning::Heights;
-    }
-    raster.state_height_unit(stated("unittype").as_deref().and_then(named_unit));
-    let vertical_axis = if image.bands == 1 { geokeys::calibration(tiff.ifd()) } else { None };
-    raster.calibration = Calibration::stated(number("scale"), number("offset")).or(vertical_axis);
-    let conversion = Conversion::new(image.kind, options.nodata.or(tiff.nodata())).calibrated(calibration);
-    raster.has_nodata = conversion.nodata.is_some();
-
+    let (raster, band, conversion) = tiff.describe(&image, options)?;
+    let conversion = conversion.calibrated(calibration);
     let mut rows = image.band(band, conversion);
     if let Some((opacity, _)) = tiff.opacity(Some(band))? {
         rows = rows.masked(opacity);
     } else {
         let is_alike = |overview: &Arc<Blocks>| (overview.kind, overview.bands) == (image.kind, image.bands);
         rows.overview = tiff.overview().filter(is_alike).map(|overview| overview.band(band, conversion).into());
-    }
-    if options.band.is_none() && image.bands > 1 + usize::from(tiff.alpha_band().is_some()) {
-        raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
     }
     Ok((raster, rows))
 }
@@ -173,6 +159,27 @@ impl<'a> Tiff<'a> {
 
     fn image(&self) -> Result<Arc<Blocks>, FileError> {
         Blocks::new(self.source, &self.file, self.ifd())
+    }
+
+    /// What it says of the band that holds the heights, that band's index, and how its stored values are read.
+    fn describe(&self, image: &Blocks, options: &ReadOptions) -> Result<(Raster, usize, Conversion), FileError> {
+        let band = chosen_band(self.source, options, image.bands)?;
+        let stated = |role| self.band_metadata(band, role);
+        let number = |role| decimal::parse(&stated(role)?);
+        let plain = Raster::new(self.source, image.size, image.kind);
+        let mut raster = Raster { georeference: self.georeference()?, top_level: image.top_level(), ..plain };
+        if raster.georeference.map_from_sample.is_some() || raster.georeference.vertical_unit.is_some() {
+            raster.meaning = Meaning::Heights;
+        }
+        raster.state_height_unit(stated("unittype").as_deref().and_then(named_unit));
+        let vertical_axis = if image.bands == 1 { geokeys::calibration(self.ifd()) } else { None };
+        raster.calibration = Calibration::stated(number("scale"), number("offset")).or(vertical_axis);
+        let conversion = Conversion::new(image.kind, options.nodata.or(self.nodata()));
+        raster.has_nodata = conversion.nodata.is_some();
+        if options.band.is_none() && image.bands > 1 + usize::from(self.alpha_band().is_some()) {
+            raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
+        }
+        Ok((raster, band, conversion))
     }
 
     /// The smallest that is about as fine as a preview.

@@ -7,10 +7,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use flate2::{Decompress, FlushDecompress, Status};
+use glam::UVec2;
 use rayon::prelude::*;
 use tiff_reader::constants::Compression;
 use tiff_reader::{TiffError, filters};
 
+use super::super::colours::decoded_channels;
 use super::super::{TiffBytes, failure, predictor};
 use super::Blocks;
 use crate::formats::FileError;
@@ -25,6 +27,12 @@ struct BlockBuffers {
     row: Vec<u8>,
 }
 
+impl BlockBuffers {
+    fn new() -> Self {
+        Self { inflater: Decompress::new(true), block: Vec::new(), row: Vec::new() }
+    }
+}
+
 impl Blocks {
     /// One band, with absent blocks as voids.
     pub fn band(self: &Arc<Self>, band: usize, conversion: Conversion) -> Rows<'static, f32> {
@@ -35,7 +43,6 @@ impl Blocks {
     fn decode(&self, band: usize, conversion: Conversion, top: u32, values: &mut [f32]) -> Result<(), FileError> {
         let columns = self.size.x as usize;
         let block = self.block;
-        let first = band / self.interleaved_bands() * self.per_plane();
         let blocks = values.par_chunks_mut(columns * block.y as usize).enumerate().flat_map(|(down, rows)| {
             let down = down + (top / block.y) as usize;
             let mut blocks: Vec<_> =
@@ -45,18 +52,61 @@ impl Blocks {
             }
             blocks
         });
-        let scratch = || BlockBuffers { inflater: Decompress::new(true), block: Vec::new(), row: Vec::new() };
-        blocks.try_for_each_init(scratch, |scratch, (index, mut rows)| {
-            let decoded = if self.extents[first + index].is_empty() {
-                rows.iter_mut().for_each(|row| row.fill(f32::NAN));
-                Ok(())
-            } else if self.is_plain() {
-                self.decode_plain(first + index, band, conversion, &mut rows, scratch)
-            } else {
-                self.decode_by_library(index, band, conversion, &mut rows)
-            };
-            decoded.map_err(|error| failure(&self.source, error).at(self.name(first + index)))
+        blocks.try_for_each_init(BlockBuffers::new, |scratch, (index, mut rows)| {
+            self.decode_block(index, band, conversion, &mut rows, scratch)
         })
+    }
+
+    /// One band of a tile, with voids where it overhangs the image.
+    pub fn tile(&self, band: usize, conversion: Conversion, tile: UVec2) -> Result<Vec<f32>, FileError> {
+        let mut values = vec![f32::NAN; self.block.element_product() as usize];
+        let [columns, rows] = self.used_part(tile);
+        let mut rows = Vec::from_iter(values.chunks_mut(self.block.x as usize).take(rows).map(|row| &mut row[..columns]));
+        self.decode_block(self.number(tile), band, conversion, &mut rows, &mut BlockBuffers::new())?;
+        Ok(values)
+    }
+
+    /// As the library turns it into colours. It is opaque, but where it is absent or overhangs the image.
+    pub fn colour_tile(&self, tile: UVec2) -> Result<Vec<[u8; 4]>, FileError> {
+        let mut texels = vec![[0; 4]; self.block.element_product() as usize];
+        if self.is_absent(tile * self.block) {
+            return Ok(texels);
+        }
+        let failed = |error| failure(&self.source, error).at(self.name(self.number(tile)));
+        let (pixel_bytes, channels) = decoded_channels(&self.ifd.decoded_raster_layout().map_err(failed)?);
+        let ([left, top], [columns, rows]) = ((tile * self.block).to_array().map(|at| at as usize), self.used_part(tile));
+        let bytes = self.file.read_decoded_window_bytes_from_ifd(&self.ifd, top, left, rows, columns).map_err(failed)?;
+        for (row, stored) in texels.chunks_mut(self.block.x as usize).zip(bytes.chunks(columns * pixel_bytes)) {
+            for (texel, pixel) in row.iter_mut().zip(stored.chunks_exact(pixel_bytes)) {
+                *texel = [pixel[channels[0]], pixel[channels[1]], pixel[channels[2]], u8::MAX];
+            }
+        }
+        Ok(texels)
+    }
+
+    /// The columns and rows of a tile that are within the image.
+    fn used_part(&self, tile: UVec2) -> [usize; 2] {
+        (self.size - tile * self.block).min(self.block).to_array().map(|count| count as usize)
+    }
+
+    fn decode_block(
+        &self,
+        index: usize,
+        band: usize,
+        conversion: Conversion,
+        rows: &mut [&mut [f32]],
+        scratch: &mut BlockBuffers,
+    ) -> Result<(), FileError> {
+        let stored = band / self.interleaved_bands() * self.per_plane() + index;
+        let decoded = if self.extents[stored].is_empty() {
+            rows.iter_mut().for_each(|row| row.fill(f32::NAN));
+            Ok(())
+        } else if self.is_plain() {
+            self.decode_plain(stored, band, conversion, rows, scratch)
+        } else {
+            self.decode_by_library(index, band, conversion, rows)
+        };
+        decoded.map_err(|error| failure(&self.source, error).at(self.name(stored)))
     }
 
     fn byte_order(&self) -> ByteOrder {

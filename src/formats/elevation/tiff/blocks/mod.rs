@@ -37,7 +37,15 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(source: &Arc<RasterFile>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
-        let size = source.checked_size(ifd.width().into(), ifd.height().into())?;
+        source.checked_size(ifd.width().into(), ifd.height().into())?;
+        let blocks = Self::of_any_size(source, file, ifd)?;
+        blocks.check_row_of_blocks()?;
+        Ok(blocks)
+    }
+
+    /// For reading single tiles of an image that is not empty.
+    pub fn of_any_size(source: &Arc<RasterFile>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
+        let size = UVec2::new(ifd.width(), ifd.height());
         let layout = layout(ifd).map_err(|error| failure(source, error))?;
         let kind =
             sample_type(&layout).ok_or_else(|| unsupported(source, "its samples are not integers or real numbers"))?;
@@ -63,7 +71,6 @@ impl Blocks {
 
         blocks.check_extents()?;
         blocks.divide_plain_strips();
-        blocks.check_row_of_blocks()?;
         Ok(blocks.into())
     }
 
@@ -178,8 +185,17 @@ impl Blocks {
 
     /// Whether the block that holds this pixel was left out of the file.
     pub fn is_absent(&self, pixel: UVec2) -> bool {
-        let block = pixel / self.block;
-        self.extents[block.y as usize * self.across() + block.x as usize].is_empty()
+        self.extents[self.number(pixel / self.block)].is_empty()
+    }
+
+    /// Where a tile's bytes are in the file, for every band.
+    pub fn extents_of(&self, tile: UVec2) -> impl Iterator<Item = Range<u64>> {
+        let planes = self.extents[self.number(tile)..].iter().step_by(self.per_plane());
+        planes.filter(|extent| !extent.is_empty()).cloned()
+    }
+
+    fn number(&self, block: UVec2) -> usize {
+        block.y as usize * self.across() + block.x as usize
     }
 
     fn compression(&self) -> Option<Compression> {

@@ -1,0 +1,125 @@
+//! The windows of a pyramid of heights. Each is an *inset*: a terrain of its own, which is joined to the others as any
+//! finer terrain is. They lie on the pyramid's *base*, the layer that holds all of it coarsely.
+
+use std::sync::Arc;
+
+use glam::{DAffine2, DVec2, DVec3, Vec3Swizzles};
+
+use super::windows::{Follower, Need, Outcome, Window, Windowed};
+use crate::formats::elevation::pyramid::{Area, Level, Pyramid};
+use crate::terrain::{Grid, Heightfield, Terrain};
+use crate::world::terrain::Ground;
+
+/// For an inset's coarse heights, which are then every second sample.
+const OVERVIEW_BUDGET_A_SAMPLE: usize = 32;
+
+/// What makes a terrain an inset.
+#[derive(Clone)]
+pub struct Inset {
+    pub base: Arc<Terrain>,
+    /// Between the two flat grids, in their metres.
+    pub base_from_own: DAffine2,
+}
+
+/// Where an eye has the ground that it needs, so that it may be stood on it or pushed out of it.
+#[derive(Clone, Copy)]
+pub struct Fetched {
+    /// On the base's grid.
+    centre: DVec2,
+    reach: DVec2,
+    /// A lower eye needs finer ground.
+    lowest: f64,
+}
+
+impl Fetched {
+    pub const EVERYWHERE: Self = Self { centre: DVec2::ZERO, reach: DVec2::INFINITY, lowest: f64::NEG_INFINITY };
+
+    /// `eye` is on the base's flat grid.
+    pub fn serves(&self, base: &Grid, eye: DVec3) -> bool {
+        (eye.xz() / base.spacing - self.centre).abs().cmple(self.reach).all() && eye.y >= self.lowest
+    }
+}
+
+pub struct Heights {
+    pub base: Ground,
+    pub pyramid: Arc<Pyramid<f32>>,
+}
+
+impl Windowed for Heights {
+    type Sample = f32;
+    type Data = Ground;
+
+    fn pyramid(&self) -> &Pyramid<f32> {
+        &self.pyramid
+    }
+
+    fn make(&self, level: usize, area: Area, heights: Vec<f32>) -> Option<Ground> {
+        let (base, Grid { size, spacing, map }) = (&self.base, self.pyramid.grid_of(level, area));
+        let terrain = Terrain::try_new(&Heightfield { size, heights, spacing, map }).ok()?;
+        let terrain = terrain.with_definition(base.terrain.definition().clone()).with_voids(base.terrain.voids());
+        let mut ground = Ground::new(terrain, area.samples() * OVERVIEW_BUDGET_A_SAMPLE);
+        if ground.surface.is_none() && base.surface.is_some() {
+            return None;
+        }
+        let grid_from_own = self.pyramid.head.levels[level].grid_from_area(area) * DAffine2::from_scale(spacing.recip());
+        let inset = Inset {
+            base: base.terrain.clone(),
+            base_from_own: DAffine2::from_scale(base.terrain.grid.spacing) * grid_from_own,
+        };
+        ground.drapes = base.drapes.on_inset(base, &ground.terrain, &inset);
+        ground.paints = base.paints.clone();
+        ground.inset = Some(inset);
+        Some(ground)
+    }
+
+    /// From rings of probes. A void may have ground between them, so it counts as ground of the mean height.
+    fn distance(&self, need: &Need, finest: Option<&Window<Ground>>) -> f64 {
+        if let Some(distance) = need.distance {
+            return distance;
+        }
+        let (terrain, grid_from_own) = match finest {
+            Some(window) => (&window.data.terrain, self.pyramid.head.levels[window.level].grid_from_area(window.area)),
+            None => (&self.base.terrain, DAffine2::IDENTITY),
+        };
+        let (eye, last) = (grid_from_own.inverse().transform_point2(need.sample), (terrain.grid.size - 1).as_dvec2());
+        let spacing = grid_from_own.transform_vector2(self.pyramid.spacing_at(need.sample));
+        let bearings = (0..12).map(|twelfth| DVec2::from_angle(f64::from(twelfth) * std::f64::consts::TAU / 12.0));
+        let offsets = bearings.flat_map(|towards| (0..10).map(move |ring| towards * f64::from((1 << ring) - 1)));
+        let distances = offsets.map(|offset| {
+            let probe = (eye.clamp(DVec2::ZERO, last) + offset).clamp(DVec2::ZERO, last);
+            let height = f64::from(terrain.height(probe.round().as_uvec2()));
+            let height = if height.is_nan() { terrain.summary.mean } else { height };
+            ((probe - eye) * spacing).extend((need.height - height * need.height_scale).max(0.0)).length()
+        });
+        distances.fold(f64::INFINITY, f64::min)
+    }
+}
+
+impl Follower<Heights> {
+    /// For the windows as they stand. `None` while more are coming.
+    pub fn fetched(&self) -> Option<Fetched> {
+        let (need, outcome) = self.outcome.as_ref()?;
+        let finest = &self.source.pyramid.head.levels[self.windows.last().map_or(0, |window| window.level)];
+        let reach = f64::from(need.side - Level::STRIDE) / 2.0 * finest.step();
+        Some(match outcome {
+            Outcome::Enough(distance) => Fetched { centre: need.sample, reach, lowest: need.height - distance * 0.9 },
+            Outcome::Finest => Fetched { centre: need.sample, reach, lowest: f64::NEG_INFINITY },
+            Outcome::Failed(_) => Fetched::EVERYWHERE,
+        })
+    }
+
+    /// What the pixel error is measured from.
+    pub fn describe(&self) -> String {
+        let pyramid = &self.source.pyramid;
+        let Some(window) = self.windows.last() else {
+            return format!("the samples of {}", pyramid.head.levels[0].name);
+        };
+        let (level, metres) = (&pyramid.head.levels[window.level], window.data.fineness());
+        let near = format!("the samples of {}, {metres:.1} m apart", level.name);
+        if window.area == level.bounds {
+            return near;
+        }
+        let size = window.area.size;
+        format!("{near}, in a window of {} × {} around the eye, and those of coarser levels beyond", size.x, size.y)
+    }
+}
