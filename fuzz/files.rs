@@ -6,9 +6,9 @@
 
 use std::sync::LazyLock;
 
-const NAMES: [&str; 20] =
+const NAMES: [&str; 21] =
     ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod", "a.stl", "a.ply", "c.ktx2",
-     "a.gpx", "a.geojson", "a.kml", "a.kmz", "a.shp", "d.dbf"];
+     "a.gpx", "a.geojson", "a.kml", "a.kmz", "a.shp", "d.dbf", "a.pmtiles"];
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();

@@ -21,6 +21,9 @@ pub fn read_any(path: &Path) {
             .map(|path| path.frames(3).last());
         return;
     }
+    if extension == "pmtiles" {
+        _ = file::read(path).and_then(crate::formats::pmtiles::exercise);
+    }
     // A compiled model is opened whole, and then with so little memory that it is streamed.
     let is_compiled = extension == "billod";
     for budget in [settings.memory.budget, 0.005].into_iter().take(1 + usize::from(is_compiled)) {

@@ -1,5 +1,7 @@
 //! What the tests of every module share.
 
+pub mod servers;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 

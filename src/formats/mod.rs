@@ -10,6 +10,7 @@ pub(crate) mod export;
 
 pub(crate) mod level;
 pub(crate) mod model;
+pub(crate) mod pmtiles;
 pub(crate) mod tiled;
 pub(crate) mod vector;
 

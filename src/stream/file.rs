@@ -6,10 +6,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use super::url::{self, Url};
+
 /// A failure that names the file, the place, the cause and what to try.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileError {
-    /// The file at fault, which may be one that the opened file names.
+    /// The file at fault, which may be one that the opened file names. A URL is without its keys.
     pub path: PathBuf,
     /// Such as "line 12" or "tile 3".
     pub place: Option<String>,
@@ -22,12 +24,17 @@ pub struct FileError {
 impl FileError {
     /// With no place and no advice yet.
     pub fn new(path: &Path, cause: impl Display) -> Self {
-        Self { path: path.to_owned(), place: None, cause: cause.to_string(), advice: None }
+        Self { path: url::shown(path), place: None, cause: cause.to_string(), advice: None }
     }
 
     /// For content that no program would have finished writing.
     pub(crate) fn damaged(path: &Path, cause: impl Display) -> Self {
         Self::new(path, cause).advise("It may be damaged or half-written: save or download it again")
+    }
+
+    /// For a read that failed: the server's fault if it was that, and otherwise the file's.
+    pub(crate) fn of_read(path: &Path, error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(|error| Self::damaged(path, error))
     }
 
     /// Adds where in the file the fault is.
@@ -59,7 +66,8 @@ pub fn printable(text: &str) -> String {
 
 /// The extension in lower case, or an empty string.
 pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    let name = if url::is_url(path) { Url::of(path).ok().map(|url| url.file_name()) } else { None };
+    name.as_ref().map_or(path, Path::new).extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// Opens a regular file. A pipe or a device could block for ever.

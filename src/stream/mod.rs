@@ -1,8 +1,10 @@
-//! How data gets in and out without holding up a frame: bytes from a source, records in a container, and jobs.
+//! How data gets in and out without holding up a frame: bytes from a file or a server, records in a container, the
+//! cache, and jobs.
 //!
 //! Nothing here knows what the data means.
 
 mod budget;
+pub mod cache;
 pub mod container;
 pub mod file;
 mod job;
@@ -10,7 +12,12 @@ pub mod packing;
 pub mod records;
 mod source;
 pub mod tables;
+pub mod url;
+#[cfg_attr(not(feature = "network"), path = "no_web.rs")]
+mod web;
 
 pub use budget::fair_share;
 pub use job::{Job, Progress, Step, Task, Wake};
 pub use source::ByteSource;
+pub use url::{TileError, Url};
+pub use web::{Download, Web};

@@ -4,12 +4,14 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Progress;
 use super::file::{self, FileError};
 
-/// A file or a block of memory. Clones share it.
+/// A file, here or on a server, or a block of memory. Clones share it.
 #[derive(Clone)]
 pub struct ByteSource {
     backing: Arc<Backing>,
@@ -19,6 +21,13 @@ pub struct ByteSource {
 enum Backing {
     File(File),
     Memory(Vec<u8>),
+    Remote(Box<dyn RangeReader>),
+}
+
+/// A file for which each read takes long, so that it is best asked for much at once.
+pub(super) trait RangeReader: Send + Sync {
+    /// They all lie within it.
+    fn read_ranges(&self, ranges: &[Range<u64>], progress: Progress) -> Result<Vec<Vec<u8>>, FileError>;
 }
 
 impl From<Vec<u8>> for ByteSource {
@@ -36,6 +45,14 @@ impl ByteSource {
         Ok(Self { len: file.metadata()?.len(), backing: Backing::File(file).into() })
     }
 
+    pub(super) fn remote(len: u64, reader: Box<dyn RangeReader>) -> Self {
+        Self { len, backing: Backing::Remote(reader).into() }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(*self.backing, Backing::Remote(_))
+    }
+
     /// As it was when opened.
     pub fn len(&self) -> u64 {
         self.len
@@ -44,13 +61,29 @@ impl ByteSource {
     /// Nothing is allocated for a range beyond the end, which is `InvalidData`. A file that has been cut short
     /// since it was opened gives `UnexpectedEof`.
     pub fn read_at(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
-        if offset.checked_add(len as u64).is_none_or(|end| end > self.len) {
-            let cause = format!("{len} bytes at offset {offset} lie beyond its end, at {}", self.len);
-            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
-        }
+        self.check_within(offset, len as u64)?;
         let mut bytes = vec![0; len];
         ByteCursor { source: self.clone(), position: offset }.read_exact(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// As [`Self::read_at`] for each. A server is asked for several at a time, and not for the same bytes again.
+    /// [`FileError::of_read`] explains a failure.
+    pub fn read_ranges(&self, ranges: &[Range<u64>], progress: Progress) -> io::Result<Vec<Vec<u8>>> {
+        let len = |range: &Range<u64>| range.end.wrapping_sub(range.start);
+        ranges.iter().try_for_each(|range| self.check_within(range.start, len(range)))?;
+        match &*self.backing {
+            Backing::Remote(reader) => reader.read_ranges(ranges, progress).map_err(io::Error::other),
+            _ => ranges.iter().map(|range| self.read_at(range.start, len(range) as usize)).collect(),
+        }
+    }
+
+    fn check_within(&self, offset: u64, len: u64) -> io::Result<()> {
+        if offset.checked_add(len).is_none_or(|end| end > self.len) {
+            let cause = format!("{len} bytes at offset {offset} lie beyond its end, at {}", self.len);
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+        Ok(())
     }
 
     /// From the start, for decoders that want a stream.
@@ -71,6 +104,10 @@ impl Read for ByteCursor {
         let count = match &*self.source.backing {
             _ if wanted == 0 => 0,
             Backing::Memory(bytes) => (&bytes[self.position as usize..]).read(buffer)?,
+            Backing::Remote(_) => {
+                let range = self.position..self.position + wanted as u64;
+                self.source.read_ranges(&[range], &|_| ())?[0].as_slice().read(buffer)?
+            }
             #[cfg(unix)]
             Backing::File(file) => std::os::unix::fs::FileExt::read_at(file, buffer, self.position)?,
             #[cfg(windows)]

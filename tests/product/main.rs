@@ -20,6 +20,8 @@ mod pictures;
 #[cfg(target_os = "linux")]
 mod pointer;
 mod publishing;
+#[path = "../../src/testing/servers/mod.rs"]
+mod servers;
 #[cfg(target_os = "linux")]
 mod window;
 

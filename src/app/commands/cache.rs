@@ -1,8 +1,8 @@
-//! `billod cache`: the tiles kept for files that are too large for the memory budget.
+//! `billod cache`: the tiles kept for files that are too large for the memory budget, and what was fetched by URL.
 
 use crate::app::options::Options;
 use crate::app::{Failure, print};
-use crate::formats::tiled::cache;
+use crate::stream::cache;
 use crate::stream::file::printable;
 
 #[derive(clap::Args)]

@@ -1,74 +1,15 @@
-//! The folder where large terrains and images are kept compiled between runs.
-//!
-//! An entry is one file, named after its sources and options, that appears whole or not at all. Nothing else is
-//! kept, so there is no list for a kill to damage or for two viewers to fight over. Its time of change is its last use.
+//! Where large terrains and images are kept compiled between runs: in one file each, named after its sources and options.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::TileBudget;
 use crate::formats::elevation::Version;
-use crate::stream::file::{self, FileError};
-use crate::stream::records::{Origin, Records, remove_abandoned_drafts};
-
-pub(super) const TILES: &str = "tiles";
-pub(super) const PAGES: &str = "pages";
-const PREFIX: &str = "billod-";
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct CacheEntry {
-    /// The first file or folder that it was made from. Its own name, if it is too damaged or too old to tell.
-    pub source: PathBuf,
-    pub bytes: u64,
-    pub used: SystemTime,
-}
-
-/// The most recently used first.
-pub fn list(folder: &Path) -> Vec<CacheEntry> {
-    let named = |entry: CacheEntry| {
-        let origin = Records::open(&entry.source).ok().and_then(|records| records.origin().cloned());
-        CacheEntry { source: origin.map_or(entry.source, |origin| file::printable(&origin.source).into()), ..entry }
-    };
-    files(folder).into_iter().map(named).collect()
-}
-
-/// Removes billod's own files and no others. A viewer that has one open carries on.
-pub fn clear(folder: &Path) -> Result<(), FileError> {
-    remove_abandoned_drafts(folder);
-    files(folder).iter().try_for_each(|CacheEntry { source: path, .. }| match fs::remove_file(path) {
-        Err(error) if path.exists() => {
-            Err(FileError::new(path, format!("cannot remove: {error}")).advise("Check the folder's permissions"))
-        }
-        _ => Ok(()),
-    })
-}
-
-/// As [`list`], with each file as its own source.
-fn files(folder: &Path) -> Vec<CacheEntry> {
-    let own = |entry: fs::DirEntry| {
-        let name = entry.file_name().into_string().ok()?;
-        let (key, kind) = name.strip_prefix(PREFIX)?.split_once('.')?;
-        let is_own = key.len() == 16 && u64::from_str_radix(key, 16).is_ok() && [TILES, PAGES].contains(&kind);
-        let metadata = entry.metadata().ok().filter(|metadata| is_own && metadata.is_file())?;
-        Some(CacheEntry { source: entry.path(), bytes: metadata.len(), used: metadata.modified().ok()? })
-    };
-    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(own).collect();
-    files.sort_by_key(|file| std::cmp::Reverse(file.used));
-    files
-}
-
-/// Removes the least recently used until the rest take no more than `room`.
-fn trim(folder: &Path, room: u64) {
-    let mut total = 0;
-    for file in files(folder) {
-        total += file.bytes;
-        if total > room {
-            _ = fs::remove_file(file.source);
-        }
-    }
-}
+pub(super) use crate::stream::cache::{PAGES, TILES};
+use crate::stream::cache::{PREFIX, entry_name, mark_used, trim};
+use crate::stream::file::FileError;
+use crate::stream::records::{Origin, Records};
 
 /// The place in the cache for one request, whether or not it is filled.
 pub(super) struct CacheSlot {
@@ -87,7 +28,7 @@ impl CacheSlot {
         let versions: Vec<_> = sources.iter().map(|path| (real(path), path.file_name(), Version::of(path))).collect();
         let fingerprint = hash((versions, options, env!("CARGO_PKG_VERSION")));
         let origin = Origin { source: given[0].to_string_lossy().into(), fingerprint };
-        let name = format!("{PREFIX}{:016x}.{kind}", hash((given, options)));
+        let name = entry_name(hash((given, options)), kind);
         Self { folder: memory.cache_folder.clone(), name, cap: memory.cache_cap_bytes, origin }
     }
 
@@ -100,7 +41,7 @@ impl CacheSlot {
 
     pub fn mark_used(&self, records: &Records) {
         if records.is_cached {
-            _ = File::options().write(true).open(&records.path).and_then(|file| file.set_modified(SystemTime::now()));
+            mark_used(&records.path);
         }
     }
 

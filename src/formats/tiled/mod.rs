@@ -3,7 +3,7 @@
 //! What fits the budget is read whole and leaves nothing behind. What does not, or is mostly the space between its
 //! files, is compiled into the [`cache`] first.
 
-pub mod cache;
+mod cache;
 mod codec;
 mod drape;
 #[cfg(fuzzing)]
@@ -53,6 +53,10 @@ pub struct TileBudget {
 }
 
 impl TileBudget {
+    pub fn web(&self) -> crate::stream::Web {
+        crate::stream::Web::new(self.cache_folder.clone(), self.cache_cap_bytes)
+    }
+
     fn holds_whole(&self, size: UVec2) -> bool {
         size.as_u64vec2().element_product().saturating_mul(WHOLE_BYTES_PER_SAMPLE) <= self.budget_bytes as u64 / 4 * 3
     }

@@ -2,6 +2,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use super::*;
+use crate::stream::cache;
 
 /// Also tells whether it was compiled anew.
 fn open_cached(path: &Path, options: &ReadOptions, memory: &TileBudget) -> (Opened, bool) {

@@ -34,7 +34,7 @@ fn cached_pages_are_those_in_memory() {
         both_ways(&desk, &path, &grid);
         let [held, paged] = both_ways(&desk, &path, &grid);
         assert!(pages(&*held, levels) == pages(&*paged, levels), "{columns}×{rows}");
-        assert_eq!(cache::list(&desk.cache()).len(), count);
+        assert_eq!(crate::stream::cache::list(&desk.cache()).len(), count);
     }
     for name in ["photo-palette.tif", "photo-sensor.tif", "photo-rgba.tif", "photo.jpg"] {
         let [held, paged] = both_ways(&desk, &fixture(name), &grid);

@@ -121,7 +121,9 @@ fn files_far_apart_cost_no_more_than_their_samples() {
     for corner in corners {
         assert!(terrain.read(0, corner.as_ivec2(), size) == placed(corner, size, 32631, 2.0).heights);
     }
-    assert!(cache::list(&desk.cache())[0].bytes < 2_000_000 && terrain.height(UVec2::splat(5000)).is_nan());
+    assert!(
+        crate::stream::cache::list(&desk.cache())[0].bytes < 2_000_000 && terrain.height(UVec2::splat(5000)).is_nan()
+    );
     let patches = Mesher::new(terrain.into(), Goal::HeightError(0.0), 1.0).update(glam::DVec3::ZERO);
     assert!(patches.iter().map(|patch| patch.triangles.len()).sum::<usize>() > 2 * 199 * 199);
 }

@@ -1,0 +1,99 @@
+//! Requests made several at a time, on threads that nobody has to wait for.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
+
+use super::fault::Fault;
+use super::hosts::MOST_IN_FLIGHT;
+use crate::stream::Progress;
+
+/// How soon whatever waits notices that it has been cancelled.
+pub const HEARTBEAT: Duration = Duration::from_millis(50);
+
+/// Yields each answer as it comes, with its question's index. Dropping it abandons the rest.
+pub struct Crew<'a, Answer> {
+    answers: Receiver<(usize, Answer)>,
+    errand: Arc<Errand>,
+    progress: Progress<'a>,
+    asked: usize,
+    answered: usize,
+}
+
+/// What the work and whoever waits for it know of each other.
+#[derive(Default)]
+pub struct Errand {
+    is_abandoned: AtomicBool,
+    /// The bits of the share of a download that is done.
+    share: AtomicU32,
+}
+
+impl<'a, Answer: Send + 'static> Crew<'a, Answer> {
+    pub fn start<Question: Send + 'static>(
+        questions: Vec<Question>,
+        progress: Progress<'a>,
+        work: impl Fn(Question, &Errand) -> Answer + Send + Sync + 'static,
+    ) -> Self {
+        let (asked, errand, work) = (questions.len(), Arc::new(Errand::default()), Arc::new(work));
+        let (ask, queue) = unbounded();
+        let (tell, answers) = unbounded();
+        questions.into_iter().enumerate().for_each(|question| _ = ask.send(question));
+        for _ in 0..asked.min(MOST_IN_FLIGHT) {
+            let (queue, tell, errand, work) = (queue.clone(), tell.clone(), errand.clone(), work.clone());
+            std::thread::spawn(move || {
+                for (index, question) in queue.try_iter().take_while(|_| errand.check().is_ok()) {
+                    _ = tell.send((index, work(question, &errand)));
+                }
+            });
+        }
+        Self { answers, errand, progress, asked, answered: 0 }
+    }
+}
+
+impl<Answer> Iterator for Crew<'_, Answer> {
+    type Item = (usize, Answer);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.answered < self.asked {
+            (self.progress)(
+                (self.answered as f32 + f32::from_bits(self.errand.share.load(Relaxed))) / self.asked as f32,
+            );
+            match self.answers.recv_timeout(HEARTBEAT) {
+                Ok(answer) => {
+                    self.answered += 1;
+                    return Some(answer);
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => panic!("a request's thread stopped"),
+            }
+        }
+        None
+    }
+}
+
+impl<Answer> Drop for Crew<'_, Answer> {
+    fn drop(&mut self) {
+        self.errand.is_abandoned.store(true, Relaxed);
+    }
+}
+
+impl Errand {
+    pub fn check(&self) -> Result<(), Fault> {
+        if self.is_abandoned.load(Relaxed) { Err(Fault::Abandoned) } else { Ok(()) }
+    }
+
+    pub fn report(&self, share: f32) {
+        self.share.store(share.to_bits(), Relaxed);
+    }
+
+    pub fn pause(&self, time: Duration) -> Result<(), Fault> {
+        let end = Instant::now() + time;
+        while let Some(left) = end.checked_duration_since(Instant::now()) {
+            self.check()?;
+            std::thread::sleep(left.min(HEARTBEAT));
+        }
+        Ok(())
+    }
+}

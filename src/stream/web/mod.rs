@@ -1,0 +1,157 @@
+//! Files on HTTP servers: read by ranges, fetched as tiles or downloaded, through the cache.
+//!
+//! Every call waits, so it belongs in a job. It reports progress while it does, and cancelling it drops its requests.
+
+mod client;
+mod crew;
+mod download;
+mod fault;
+mod headers;
+mod hosts;
+mod proxy;
+mod ranges;
+mod shelf;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::client::{Client, Reply};
+use self::crew::{Crew, Errand};
+pub use self::download::Download;
+use self::fault::Fault;
+use self::headers::Headers;
+use self::ranges::RemoteFile;
+use self::shelf::Store;
+use super::file::FileError;
+use super::{ByteSource, Progress, TileError, Url, cache};
+
+const MOST_TILE_BYTES: u64 = 32 << 20;
+/// For a file that was to be read by ranges, from a server that can't do that.
+const MOST_UNRANGED_BYTES: u64 = 256 << 20;
+
+/// A way to the servers, and a cache. Clones share both.
+#[derive(Clone)]
+pub struct Web {
+    client: Arc<Client>,
+    store: Store,
+}
+
+/// What a server has said of a URL, and what came with that.
+struct Response<Content> {
+    headers: Headers,
+    content: Content,
+}
+
+impl Web {
+    pub fn new(cache_folder: Option<PathBuf>, cap_bytes: u64) -> Self {
+        Self { client: Client::shared(), store: Store { folder: cache_folder, cap: cap_bytes } }
+    }
+
+    /// A file to read by ranges. It stays the version that it is now, or its reads fail.
+    pub fn open(&self, url: &Url, progress: Progress) -> Result<ByteSource, FileError> {
+        self.alone(url, progress, |web, url, errand| match RemoteFile::open(web, url, errand) {
+            Ok(file) => Ok(file.into_source()),
+            Err(Fault::NoRanges) => web.open_whole(url, errand),
+            Err(fault) if fault.is_outage() && download::is_kept(web, url) => web.open_whole(url, errand),
+            Err(fault) => Err(fault),
+        })
+    }
+
+    /// Small files, such as tiles, several at a time and begun in order. `None` is one that the server doesn't have.
+    pub fn get_each(&self, urls: &[Url], progress: Progress) -> Vec<Result<Option<Vec<u8>>, TileError>> {
+        let web = self.clone();
+        let get = move |url: Url, errand: &Errand| {
+            let explain = |fault| TileError {
+                is_refusal: matches!(fault, Fault::Status(400 | 403 | 422)),
+                error: Fault::explain(fault, &url),
+            };
+            web.get(&url, errand).map_err(explain)
+        };
+        let mut answers = Vec::from_iter(Crew::start(urls.to_vec(), progress, get));
+        answers.sort_by_key(|&(index, _)| index);
+        answers.into_iter().map(|(_, answer)| answer).collect()
+    }
+
+    /// All of a file, as the server has it now.
+    pub fn download(&self, url: &Url, progress: Progress) -> Result<Download, FileError> {
+        self.alone(url, progress, |web, url, errand| download::fetch(web, url, u64::MAX, errand))
+    }
+
+    fn alone<T: Send + 'static>(
+        &self,
+        url: &Url,
+        progress: Progress,
+        work: fn(&Self, &Url, &Errand) -> Result<T, Fault>,
+    ) -> Result<T, FileError> {
+        let web = self.clone();
+        let mut crew = Crew::start(vec![url.clone()], progress, move |url, errand| work(&web, &url, errand));
+        let (_, answer) = crew.next().expect("one thing was asked");
+        answer.map_err(|fault| fault.explain(url))
+    }
+
+    fn open_whole(&self, url: &Url, errand: &Errand) -> Result<ByteSource, Fault> {
+        match download::fetch(self, url, MOST_UNRANGED_BYTES, errand) {
+            // An open file outlives its name.
+            Ok(download) => std::fs::File::open(download.path()).and_then(ByteSource::of_file).map_err(Fault::disk),
+            Err(Fault::TooLarge(_)) => Err(Fault::NoRanges),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn get(&self, url: &Url, errand: &Errand) -> Result<Option<Vec<u8>>, Fault> {
+        let shelf = self.store.shelf(&tile_set_of(url), 0, cache::PARTS);
+        let name = format!("{:016x}", shelf::key(url));
+        let response = match shelf.read_response(&name) {
+            Some(kept) if kept.headers.is_fresh() => kept,
+            kept => {
+                let read = |reply: &mut Reply| match reply.status {
+                    200 => reply.bytes(MOST_TILE_BYTES),
+                    204 | 404 | 410 => Ok(Vec::new()),
+                    status => Err(Fault::Status(status)),
+                };
+                let response = self.revalidate(url, None, kept, errand, read)?;
+                shelf.write_response(&name, &response.headers, &response.content);
+                response
+            }
+        };
+        Ok(Some(response.content).filter(|bytes| !bytes.is_empty()))
+    }
+
+    /// What is `kept`, if the server vouches for it or can't be asked. Otherwise what `read` makes of its reply.
+    fn revalidate<Content>(
+        &self,
+        url: &Url,
+        range: Option<&str>,
+        kept: Option<Response<Content>>,
+        errand: &Errand,
+        read: impl Fn(&mut Reply) -> Result<Content, Fault>,
+    ) -> Result<Response<Content>, Fault> {
+        let condition = kept.as_ref().and_then(|kept| kept.headers.condition());
+        let fields = Vec::from_iter(range.map(|range| ("range", range)).into_iter().chain(condition));
+        let has_fallback = kept.as_ref().is_some_and(|kept| kept.headers.serves_offline());
+        let tries = if has_fallback { 1 } else { client::TRIES };
+        let answer = self.client.fetch(url, &fields, tries, errand, |mut reply| {
+            let content = if reply.status == 304 && condition.is_some() { None } else { Some(read(&mut reply)?) };
+            Ok(Response { headers: reply.headers, content })
+        });
+        match (answer, kept) {
+            (Ok(Response { headers, content: Some(content) }), _) => Ok(Response { headers, content }),
+            (Ok(unchanged), Some(kept)) if unchanged.headers.agrees_with(&kept.headers) => {
+                Ok(Response { headers: kept.headers.renewed_by(unchanged.headers), ..kept })
+            }
+            // By its date alone, a server takes an older file that was put in its place for unchanged.
+            (Ok(_), _) => self.revalidate(url, range, None, errand, read),
+            (Err(fault), Some(kept)) if has_fallback && fault.is_outage() => Ok(kept),
+            (Err(fault), _) => Err(fault),
+        }
+    }
+}
+
+/// A tile's URL up to its first number, by which the cache lists it with the others of its set.
+fn tile_set_of(url: &Url) -> String {
+    let shown = url.to_string();
+    let segments = shown.split('?').next().unwrap_or_default().split_inclusive('/');
+    segments.take_while(|segment| segment.strip_suffix('/').is_some_and(|name| name.parse::<u32>().is_err())).collect()
+}
