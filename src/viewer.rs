@@ -79,6 +79,10 @@ impl Viewer {
         gpu: impl FnOnce() -> Result<Gpu, GpuError> + Send,
     ) -> Result<Self, ViewerError> {
         let project = Project::of(files)?;
+        if let Some((file, question)) = project.file.as_ref().zip(project.question(&settings)) {
+            let refusal = FileError::new(file, format!("this project {question}"));
+            return Err(refusal.advise("To allow that, add --set trust_projects=true").into());
+        }
         let (content, renderer) = std::thread::scope(|scope| {
             let renderer = scope.spawn(|| gpu().map(Renderer::new));
             (Content::open_entries(&project.layers, &settings, &Events { progress, preview: None }), renderer.join())

@@ -11,7 +11,7 @@ use super::options::Options;
 #[derive(Parser)]
 #[command(name = "billod", version, disable_version_flag = true, subcommand_precedence_over_arg = true)]
 pub(super) struct Cli {
-    /// Elevation files, folders of tiles, and models to open
+    /// Elevation files, folders of tiles and models to open, their URLs, or a {z}/{x}/{y} template of web tiles
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(subcommand)]

@@ -9,6 +9,7 @@ use super::lessons::Lesson;
 use crate::config::guide::SettingKind;
 use crate::config::{Change, Settings};
 use crate::config::{guide, typed};
+use crate::formats::elevation::pyramid::shareable;
 use crate::geo::Position;
 use crate::navigation::Aim;
 use crate::world::Layers;
@@ -84,7 +85,7 @@ pub(super) struct Options {
     /// A camera path to fly, or a track to follow
     #[arg(long, global = true, value_name = "PATH", help_heading = "View")]
     pub path: Option<PathBuf>,
-    /// Image to drape on the terrain. Give it several times for more, with the later ones on top
+    /// Image to drape on the terrain: a file, a URL or a {z}/{x}/{y} template. Give it several times for more, with the later ones on top
     #[arg(long, global = true, value_name = "IMAGE", help_heading = "View")]
     texture: Vec<String>,
     /// A guided lesson, in place of files: height-test, normal-test, quadtree, octree, bsp or portals
@@ -237,7 +238,11 @@ pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
         changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
             if setting.name == "texture" {
                 return Vec::from_iter(
-                    settings.look.texture.iter().flat_map(|path| ["--texture".into(), path.display().to_string()]),
+                    settings
+                        .look
+                        .texture
+                        .iter()
+                        .flat_map(|path| ["--texture".into(), shareable(path).display().to_string()]),
                 );
             }
             let text = match value {

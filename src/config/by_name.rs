@@ -10,6 +10,7 @@ use super::Settings;
 use super::guide::{self, Setting, SettingKind};
 use crate::config::typed;
 use crate::formats::FileError;
+use crate::stream::url::is_url;
 
 /// A setting with its new value, which is `None` to unset it.
 pub type Change = (Setting, Option<Value>);
@@ -57,7 +58,7 @@ impl Settings {
         let failed = |cause| entry.error(path, cause).advise("`billod config` prints every setting");
         let setting = guide::find(&entry.key).map_err(failed)?;
         if matches!(setting.kind, SettingKind::File | SettingKind::Files) {
-            for name in entry.items.iter_mut().filter(|name| !is_unset(name)) {
+            for name in entry.items.iter_mut().filter(|name| !is_unset(name) && !is_url(name.as_ref())) {
                 *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
             }
         }

@@ -68,10 +68,9 @@ impl From<Crop> for String {
 }
 
 impl Crop {
-    /// The least window of samples that holds it, as far as the grid goes.
-    pub(crate) fn window(self, grid: &Grid, surface: Option<&Surface>) -> Result<SampleWindow, String> {
-        let lap = surface.filter(|surface| surface.goes_round()).and_then(|surface| surface.lap);
-        let outline = match self {
+    /// The lowest and highest column and row that it reaches, which may be off the grid or past its seam.
+    pub(crate) fn corners(self, grid: &Grid, surface: Option<&Surface>) -> Result<[DVec2; 2], String> {
+        let outline: Vec<_> = match self {
             Self::Metres(corners) => corners.map(|corner| corner / grid.spacing).into(),
             Self::Places(corners) => {
                 let surface =
@@ -79,9 +78,16 @@ impl Crop {
                 outline(corners, surface).ok_or("it is beyond the terrain's projection")?
             }
         };
+        Ok([outline.iter().copied().fold(DVec2::MAX, DVec2::min), outline.iter().copied().fold(DVec2::MIN, DVec2::max)])
+    }
+
+    /// The least window of samples that holds it, as far as the grid goes.
+    pub(crate) fn window(self, grid: &Grid, surface: Option<&Surface>) -> Result<SampleWindow, String> {
+        let lap = surface.filter(|surface| surface.goes_round()).and_then(|surface| surface.lap);
+        let [low, high] = self.corners(grid, surface)?;
         // A corner that is on a sample but for rounding takes in no more.
-        let mut low = (outline.iter().copied().fold(DVec2::MAX, DVec2::min) + 1e-6).floor();
-        let mut high = (outline.iter().copied().fold(DVec2::MIN, DVec2::max) - 1e-6).ceil();
+        let mut low = (low + 1e-6).floor();
+        let mut high = (high - 1e-6).ceil();
         let mut last = (grid.size - 1).as_dvec2();
         if let Some(lap) = lap {
             let laps = (low.x / lap).floor();

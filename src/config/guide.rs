@@ -116,6 +116,8 @@ const SETTINGS: &[Setting] = sections![
             Control::HIDDEN.owner(Owner::Files)),
         ("texture_opacity", Shares, "From 0 to 1, for each of those images in turn",
             Control::HIDDEN.owner(Owner::Files)),
+        ("attribution", Text(Ok), "Whose data it is, printed at the foot of the picture with any credit that a source gives",
+            Print.shows("Credit").off(At(0.0)).owner(Owner::Files).needs(TerrainFile)),
         ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
             Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
         ("sides", Flag, "Give the terrain's edge sides, as of a block model",
@@ -379,6 +381,8 @@ const SETTINGS: &[Setting] = sections![
             Memory.shows("Disk to use").unit(" MB")),
         ("cache_folder", File, "Where those tiles go. Unset, billod in the user's cache folder",
             Memory.shows("Cache folder")),
+        ("trust_projects", Flag, "Fetch the URLs that a project names, without asking",
+            Memory.shows("Let projects fetch unasked")),
     ]),
 ];
 

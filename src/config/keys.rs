@@ -83,7 +83,7 @@ actions! {
     ["Files"]
     Open "open" ["Ctrl+O"] "Open files",
     Add "add" ["Ctrl+Shift+O"] "Add files to what is open",
-    Paste "paste" ["Ctrl+V"] "Open copied files, or go to a copied place",
+    Paste "paste" ["Ctrl+V"] "Open copied files or a URL, or go to a copied place",
     SaveProject "save_project" ["Ctrl+S"] "Save the project",
     SaveProjectAs "save_project_as" ["Ctrl+Shift+S"] "Save the project under another name",
     SavePicture "save_picture" ["Ctrl+P"] "Save the picture",

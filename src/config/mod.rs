@@ -294,11 +294,12 @@ pub struct Memory {
     pub budget: f64,
     pub cache_size: f64,
     pub cache_folder: Option<PathBuf>,
+    pub trust_projects: bool,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { budget: 1024.0, cache_size: 20_000.0, cache_folder: None }
+        Self { budget: 1024.0, cache_size: 20_000.0, cache_folder: None, trust_projects: false }
     }
 }
 

@@ -44,7 +44,8 @@ impl World {
         self.update_pyramids(&outlook, blend.is_none())?;
         self.update_viewshed(blend.is_none())?;
         let requests = self.terrain_requests(self.layers(), &outlook);
-        for ((shown, ground), request) in self.terrains.iter_mut().zip(self.content.layers.grounds_mut()).zip(requests) {
+        for ((shown, ground), request) in self.terrains.iter_mut().zip(self.content.layers.grounds_mut()).zip(requests)
+        {
             self.revision += u64::from(shown.update(ground, request, blend)?);
         }
 
@@ -52,7 +53,7 @@ impl World {
         let budget_bytes = layers.share_of(settings.memory.budget_bytes());
         let mut models = self.models.iter_mut();
         for (layer, Layer { data, .. }) in layers.0.iter().zip(&mut self.content.layers.0) {
-            let has_changed = match data {
+            let has_changed: Option<Result<bool, String>> = match data {
                 LayerData::Terrain(_) | LayerData::Vector(_) => None,
                 LayerData::Model(model) => {
                     let placement = layer.placement(&around_chooser);
@@ -96,7 +97,8 @@ impl World {
         // The open sea has no depth to hide a block's foot with.
         let has_sea = layers.terrains().any(|(_, ground)| ground.nature.sea.is_some());
         let is_in_sea = has_sea && look.shows_sea() && settings.light.background == Background::Sky;
-        let shared_eye = layers.earth().surface().map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y));
+        let shared_eye =
+            layers.earth().surface().map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y));
         let request = |(layer, ground): (&Layer, &Ground)| {
             let [eye, body] = [focus, outlook.body].map(|point| on_grid(layers, layer, ground, point));
             // From among the ground's heights, a clipmap reaches as far at all of them.

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use glam::{DAffine2, DVec2, UVec2};
 use rayon::prelude::*;
 
+use super::Content;
 use super::fetching::Fetching;
 use super::fetching::imagery::{ImageWindows, Imagery};
 use super::fetching::insets::Inset;
 use super::fetching::opening::{LocalFile, NamedImage};
 use super::terrain::Ground;
-use super::Content;
 use crate::config::{Look, Settings};
 use crate::formats::FileError;
 use crate::formats::elevation::pyramid::is_remote_or_tiled;
@@ -69,7 +69,8 @@ impl DrapeStack {
 impl PartialEq for DrapeStack {
     fn eq(&self, other: &Self) -> bool {
         let addresses = |stack: &Self| {
-            let windows = stack.images.iter().flat_map(|(_, _, windows)| windows).map(|window| Arc::as_ptr(window).addr());
+            let windows =
+                stack.images.iter().flat_map(|(_, _, windows)| windows).map(|window| Arc::as_ptr(window).addr());
             Vec::from_iter(windows.chain(stack.tints.iter().map(|tint| Arc::as_ptr(tint).addr())))
         };
         let listing = |&(index, opacity, _): &(usize, f32, _)| (index, opacity);
@@ -108,8 +109,10 @@ impl Drapes {
 
     /// The same images as these of a `base`.
     pub(super) fn on_inset(&self, base: &Ground, terrain: &Terrain, inset: &Inset) -> Self {
-        let [west, east] = [DVec2::ZERO, terrain.grid.extent()].map(|corner| inset.base_from_own.transform_point2(corner).x);
-        let lap = base.surface.as_ref().filter(|grid| grid.goes_round()).and_then(|grid| Some(grid.lap? * grid.spacing.x));
+        let [west, east] =
+            [DVec2::ZERO, terrain.grid.extent()].map(|corner| inset.base_from_own.transform_point2(corner).x);
+        let lap =
+            base.surface.as_ref().filter(|grid| grid.goes_round()).and_then(|grid| Some(grid.lap? * grid.spacing.x));
         let shifts = [Some(0.0), lap.filter(|_| west < 0.0), lap.filter(|&lap| east > lap).map(|lap| -lap)];
         let shifted = |shift: f64| DAffine2::from_translation(DVec2::X * shift) * inset.base_from_own;
         let on_base = shifts.into_iter().flatten().map(shifted).collect();

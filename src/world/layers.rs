@@ -198,7 +198,7 @@ impl Layers {
     /// One for each pyramid's base in turn. `None` leaves it as it was.
     pub(super) fn set_fetched(&mut self, all: impl Iterator<Item = Option<Fetched>>) {
         for (base, fetched) in self.grounds_mut().filter(|ground| ground.pyramid.is_some()).zip(all) {
-            base.fetched = fetched.or(base.fetched);
+            base.fetched = fetched.map(Box::new).or(base.fetched.take());
         }
     }
 

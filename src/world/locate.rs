@@ -1,5 +1,7 @@
 //! From points and cameras as users give them, which may be places on the planet, to the world's `X,Y,Z`.
 
+use std::f64::consts::FRAC_PI_2;
+
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::{Earth, Layers, World};
@@ -124,7 +126,15 @@ impl Layers {
             return Ok(Camera { heading, pitch: aim.pitch.map_or(start.pitch, f64::to_radians), ..start });
         }
         let target = aim.look_at.map(|target| self.locate(target, 0.0)).transpose()?;
-        Ok(earth.looking_at(start.eye, target.unwrap_or(self.subject().centre())))
+        let planet = earth.surface().filter(|grid| grid.goes_round()).map(|grid| grid.ellipsoid.equatorial);
+        Ok(match (target, planet) {
+            // A planet's middle is nothing to look at, so the camera faces north, with the horizon well up in its picture.
+            (None, Some(radius)) => {
+                let dip = (radius / (radius + start.eye.y.max(0.0))).acos();
+                Camera { heading: earth.true_north(start.eye), pitch: -(dip * 1.4 + 0.1).min(FRAC_PI_2), ..start }
+            }
+            _ => earth.looking_at(start.eye, target.unwrap_or(self.subject().centre())),
+        })
     }
 
     /// It may read the disk.

@@ -88,7 +88,7 @@ impl World {
         };
         let reach = subject.size().length() / 2.0 / surface.ellipsoid.equatorial;
         if chosen.is_none() && !is_landscape(surface) {
-            let over = if surface.is_globe() { self.earth().point(FIRST_PLACE, 0.0) } else { None };
+            let over = if surface.goes_round() { self.earth().point(FIRST_PLACE, 0.0) } else { None };
             let height = framing::over_planet(surface.ellipsoid.equatorial, reach, &view) + subject.max.y;
             let eye = over.unwrap_or(subject.centre()).with_y(height);
             return Camera { eye, heading: self.earth().grid_north(eye), pitch: -std::f64::consts::FRAC_PI_2 };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use glam::UVec2;
 
+use super::fetched::Fetched;
 use super::{as_usage, crop_window, open_terrain, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
@@ -28,8 +29,13 @@ impl Compile {
         as_usage(export::check_extension(&self.output, "a compiled file", &["billod"]))?;
         protect(&self.files, [&self.output])?;
         file::check_writable(&self.output)?;
-        let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
         let mut settings = options.settings()?;
+        let fetched = Fetched::new(&self.files, &mut settings, None)?;
+        Self { files: fetched.files.clone(), output: self.output.clone() }.compile_files(options, settings)
+    }
+
+    fn compile_files(&self, options: &Options, mut settings: Settings) -> Result<(), Failure> {
+        let kinds = self.files.iter().map(|file| is_model(file)).collect::<Result<Vec<_>, _>>()?;
         if !kinds.contains(&true) {
             protect(&Vec::from_iter(self.files.iter().flat_map(|file| sidecars_of(file))), [&self.output])?;
             let size = if settings.export.crop.is_some() {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, UVec2};
 
 use super::baking::bake_style;
+use super::fetched::Fetched;
 use super::{as_usage, crop_window, open_terrain, protect, report_important, with_progress};
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
@@ -42,10 +43,11 @@ impl Export {
         let outputs = export::mesh_outputs(&self.output);
         protect(&settings.look.texture, &outputs)?;
         file::check_writable(&self.output)?;
-        let opened = open_terrain("export", &self.files, &settings)?;
+        let fetched = Fetched::new(&self.files, &mut settings, options.eye)?;
+        let opened = open_terrain("export", &fetched.files, &settings)?;
         protect(&opened.sources, &outputs)?;
         let terrain = Arc::new(opened.terrain);
-        let eye = options.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
+        let eye = fetched.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
         let eye = eye.transpose().map_err(Failure::Usage)?;
         let texture_size = options.gives("size").then_some(settings.window.size);
         print(with_progress("Meshing", |progress| {

@@ -9,7 +9,7 @@ use crate::app::{Failure, report};
 use crate::config::{Crop, Settings};
 use crate::formats::elevation::ReadOptions;
 use crate::formats::elevation::pyramid::Pyramid;
-use crate::formats::{FileError, export};
+use crate::formats::{FileError, export, tiled};
 use crate::geo::Position;
 use crate::world::{LocalFile, Named, PyramidPart};
 
@@ -40,10 +40,12 @@ impl Fetched {
         if fetched.parts.is_empty() {
             return Ok(fetched);
         }
-        let is_in_metres = matches!(eye, Some(Position::World(_))) || matches!(settings.export.crop, Some(Crop::Metres(_)));
+        let is_in_metres =
+            matches!(eye, Some(Position::World(_))) || matches!(settings.export.crop, Some(Crop::Metres(_)));
         if names.len() > 1 && (is_in_metres || settings.elevation != ReadOptions::default()) {
             return Err(Failure::Usage(
-                "with several sources by URL, give --crop and --eye as places, and no options for reading heights".into(),
+                "with several sources by URL, give --crop and --eye as places, and no options for reading heights"
+                    .into(),
             ));
         }
         settings.export.crop.take_if(|_| names.len() == 1);
@@ -52,21 +54,27 @@ impl Fetched {
     }
 
     fn add_part(&mut self, pyramid: &Pyramid<f32>, settings: &Settings) -> Result<(), Failure> {
-        let (head, part) = (&pyramid.head, with_progress("Fetching", |progress| PyramidPart::fetch(pyramid, settings, progress))?);
+        let (head, part) =
+            (&pyramid.head, with_progress("Fetching", |progress| PyramidPart::fetch(pyramid, settings, progress))?);
         report_important(&pyramid.assumptions());
         let grid = part.field.grid();
         if !head.is_complete {
             report("note", format_args!("the heights are from {}, {:.1} m apart", part.level, grid.mean_spacing()));
         }
-        pyramid.refusal().into_iter().for_each(|refusal| report("warning", format_args!("coarser tiles may stand in: {refusal}")));
-        head.attribution.iter().for_each(|credit| report("note", format_args!("the source asks to be credited: {credit}")));
+        pyramid
+            .refusal()
+            .into_iter()
+            .for_each(|refusal| report("warning", format_args!("coarser tiles may stand in: {refusal}")));
+        head.attribution
+            .iter()
+            .for_each(|credit| report("note", format_args!("the source asks to be credited: {credit}")));
         if let Some(Position::World(eye)) = &mut self.eye {
             *eye = part.own(*eye);
         }
         let folder = tempfile::tempdir().map_err(|error| FileError::new(&std::env::temp_dir(), error))?;
         let path = folder.path().join("fetched.tif");
         let copy_row = |row: u32, heights: &mut [f32]| heights.copy_from_slice(part.field.row(row));
-        export::write_heights(&path, &grid, &copy_row, &|_| ())?;
+        tiled::write_rows(&path, &grid, &copy_row, &|_| ())?;
         export::name_system(&path, grid.map, &head.definition)?;
         self.files.push(path);
         self.parts.push(folder);

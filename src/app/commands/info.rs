@@ -4,15 +4,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::with_progress;
 use crate::app::options::Options;
 use crate::app::{Failure, print, report};
 use crate::config::Settings;
 use crate::formats::any_model::{OpenedModel, is_model};
+use crate::formats::elevation::pyramid::{Pyramid, PyramidHead};
 use crate::formats::model::Model;
-use crate::formats::{elevation, tiled, vector};
+use crate::formats::{FileError, elevation, tiled, vector};
 use crate::geometry::WorldBox;
 use crate::stream::file::printable;
+use crate::stream::url::shown;
 use crate::vector::{Shape, bounds, place};
+use crate::world::{LocalFile, Named, NamedImage};
 
 /// Of a file's features, materials or objects, unless it is described as JSON.
 const MOST_NAMES: usize = 8;
@@ -26,31 +30,51 @@ pub struct Info {
     json: bool,
 }
 
+/// What some of the files hold.
+enum Held {
+    Terrain(Box<tiled::Description>),
+    Heights(Box<Pyramid<f32>>),
+    Imagery,
+    Other,
+}
+
 impl Info {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         let settings = options.settings()?;
+        let (mut layers, mut local) = (Vec::new(), Vec::new());
+        for name in &self.files {
+            match with_progress("Fetching", |progress| Named::open(name, true, &settings, progress))? {
+                Named::File(file) => local.push(file),
+                Named::Heights(pyramid) => layers.push((vec![name.clone()], Held::Heights(pyramid))),
+                Named::Photograph(name) => layers.push((vec![name], Held::Imagery)),
+            }
+        }
+        let files = Vec::from_iter(local.iter().map(|file| file.path().to_owned()));
         let (mut rasters, mut others) = (Vec::new(), Vec::new());
-        for file in self.files.iter().filter(|file| !vector::is_companion(file, &self.files)) {
+        for file in files.iter().filter(|file| !vector::is_companion(file, &files)) {
             if is_model(file)? || vector::is_vector(file) { &mut others } else { &mut rasters }.push(file.clone());
         }
-        let mut layers = Vec::new();
         if !rasters.is_empty() {
-            let terrains = tiled::describe_all(&rasters, &settings.elevation, &settings.memory.for_tiles())?;
-            layers.extend(terrains.into_iter().map(|(files, terrain)| (files, Some(terrain))));
+            let terrains = tiled::describe_all(&rasters, &settings.elevation, &settings.memory.for_tiles());
+            let terrains = terrains.map_err(|error| LocalFile::blame(&local, error))?;
+            layers.extend(terrains.into_iter().map(|(files, terrain)| (files, Held::Terrain(terrain.into()))));
         }
-        layers.extend(others.into_iter().map(|file| (vec![file], None)));
+        layers.extend(others.into_iter().map(|file| (vec![file], Held::Other)));
 
         let (are_several, mut objects) = (layers.len() > 1, Vec::new());
-        for (number, (files, terrain)) in layers.into_iter().enumerate() {
-            let names = Vec::from_iter(files.iter().map(|path| path.display().to_string()));
+        for (number, (files, held)) in layers.into_iter().enumerate() {
+            let name = |path: &PathBuf| shown(&LocalFile::name_among(&local, path)).display().to_string();
+            let names = Vec::from_iter(files.iter().map(name));
             if are_several && !self.json {
                 let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
                 print(format_args!("{}file      {}{more}", if number > 0 { "\n" } else { "" }, printable(&names[0])))?;
             }
-            let mut object = match terrain {
-                Some(terrain) => self.terrain(terrain, &settings)?,
-                None if vector::is_vector(&files[0]) => self.vector(&files[0])?,
-                None => self.model(&files[0], &settings)?,
+            let mut object = match held {
+                Held::Terrain(terrain) => self.terrain(*terrain, &settings)?,
+                Held::Heights(pyramid) => self.heights(&pyramid, &settings)?,
+                Held::Imagery => self.imagery(&files[0], &settings)?,
+                Held::Other if vector::is_vector(&files[0]) => self.vector(&files[0])?,
+                Held::Other => self.model(&files[0], &settings)?,
             };
             if are_several {
                 object["files"] = names.into();
@@ -144,13 +168,61 @@ impl Info {
         Ok(Value::Null)
     }
 
+    /// As [`Self::model`]. Only the coarsest level is read.
+    fn heights(&self, pyramid: &Pyramid<f32>, settings: &Settings) -> Result<Value, Failure> {
+        let (head, mut assumptions) = (&pyramid.head, pyramid.assumptions());
+        let overview = with_progress("Fetching", |progress| pyramid.overview(progress))?;
+        let mut summary = overview.summary().ok_or_else(|| Failure::Work("every sample is a void".into()))?;
+        let level = if head.is_complete { head.levels.len() - 1 } else { 0 };
+        let grid = pyramid.grid_of(level, head.levels[level].bounds);
+        summary.voids =
+            (summary.voids as f64 / overview.heights.len() as f64 * grid.size.as_dvec2().element_product()) as usize;
+        assumptions
+            .push(format!("The heights and voids are judged from {}, since no more is read.", head.levels[0].name));
+        let source = self.source(head)?;
+        let mut object = self.terrain(
+            tiled::Description { grid, definition: head.definition.clone(), summary, assumptions },
+            settings,
+        )?;
+        object["source"] = source;
+        Ok(object)
+    }
+
+    /// As [`Self::model`].
+    fn imagery(&self, name: &Path, settings: &Settings) -> Result<Value, Failure> {
+        match with_progress("Fetching", |progress| NamedImage::open(name, settings, progress))? {
+            NamedImage::Pyramid(imagery) => {
+                let source = self.source(&imagery.pyramid.head)?;
+                if !self.json {
+                    print("imagery   to drape on a terrain with --texture")?;
+                }
+                Ok(json!({ "kind": "imagery", "source": source }))
+            }
+            NamedImage::File(_) => {
+                Err(FileError::new(name, "this is a picture").advise("Drape it with --texture").into())
+            }
+        }
+    }
+
+    /// Prints it, unless JSON is wanted, and returns it as that.
+    fn source(&self, head: &PyramidHead) -> Result<Value, Failure> {
+        if !self.json {
+            print(format_args!("source    {}", head.kind))?;
+            head.attribution.iter().try_for_each(|credit| print(format_args!("credit    {}", printable(credit))))?;
+        }
+        Ok(json!({ "kind": head.kind, "attribution": head.attribution }))
+    }
+
     /// As [`Self::model`].
     fn terrain(&self, mut read: tiled::Description, settings: &Settings) -> Result<Value, Failure> {
         let (grid, summary) = (read.grid, read.summary);
         let centre = grid.crs(&read.definition).zip(grid.map).and_then(|(crs, map)| crs.place(map.middle(grid.size)));
         let mapped = elevation::MappedGrid { grid, definition: read.definition };
         for texture in &settings.look.texture {
-            read.assumptions.extend(elevation::describe_drape(texture, &mapped)?);
+            match with_progress("Fetching", |progress| NamedImage::open(texture, settings, progress))? {
+                NamedImage::Pyramid(imagery) => _ = imagery.pyramid.touched(std::slice::from_ref(&mapped))?,
+                NamedImage::File(file) => read.assumptions.extend(elevation::describe_drape(file.path(), &mapped)?),
+            }
         }
         if self.json {
             return Ok(json!({

@@ -6,6 +6,7 @@ mod bench;
 mod cache;
 mod compile;
 mod export;
+mod fetched;
 mod generate;
 mod info;
 mod render;

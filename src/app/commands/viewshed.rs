@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use rayon::prelude::*;
 
+use super::fetched::Fetched;
 use super::{as_usage, check_terrains, crop_window, protect, report_important, with_progress};
 use crate::analysis::viewshed::{SEEN, VOID, viewshed};
 use crate::app::options::Options;
@@ -43,10 +44,15 @@ impl Viewshed {
     pub fn run(&self, options: &Options) -> Result<(), Failure> {
         as_usage(export::check_extension(&self.output, "a viewshed", &["tif", "tiff"]))?;
         let eye = options.eye.ok_or(Failure::Usage("say where to look from, as in --eye 42.6669N,1.3978E".into()))?;
-        let settings = options.settings()?;
-        check_terrains("viewshed", &self.files)?;
+        let mut settings = options.settings()?;
         protect(&self.files, [&self.output])?;
         file::check_writable(&self.output)?;
+        let fetched = Fetched::new(&self.files, &mut settings, Some(eye))?;
+        Self { files: fetched.files.clone(), output: self.output.clone() }.look(fetched.eye.unwrap_or(eye), settings)
+    }
+
+    fn look(&self, eye: Position, settings: Settings) -> Result<(), Failure> {
+        check_terrains("viewshed", &self.files)?;
         let Relief { field, surface, eye, sources, definition, written } = match self.read_plainly(&settings, eye)? {
             Some(relief) => relief,
             None => self.read_as_layers(&settings, eye)?,

@@ -40,7 +40,8 @@ pub struct Packing {
 }
 
 pub const TERRAIN_RGB: Packing = Packing { name: "Terrain-RGB", step: 0.1, zero: 100_000.0, is_signed: false };
-pub const TERRARIUM: Packing = Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0, is_signed: false };
+pub const TERRARIUM: Packing =
+    Packing { name: "Terrarium", step: 1.0 / 256.0, zero: 32768.0 * 256.0, is_signed: false };
 
 /// Centimetres in 24 signed bits.
 const GSI: Packing = Packing { name: "GSI's elevation tiles", step: 0.01, zero: 0.0, is_signed: true };
@@ -79,7 +80,8 @@ impl Packing {
 /// For the coarsest of a set of web tiles. `None` if they are imagery.
 pub fn packing_of_tiles<'a>(tiles: impl Iterator<Item = &'a [[u8; 4]]>, path: &Path) -> Option<Packing> {
     let pairs = tiles.flat_map(|pixels| pixels.as_chunks::<2>().0).copied();
-    let probes = Vec::from_iter(pairs.filter(|pair| pair.iter().all(|pixel| pixel[3] == u8::MAX && pixel[..3] != [0; 3])));
+    let probes =
+        Vec::from_iter(pairs.filter(|pair| pair.iter().all(|pixel| pixel[3] == u8::MAX && pixel[..3] != [0; 3])));
     likeliest_packing(&probes, path, f64::NEG_INFINITY).filter(|_| !is_tinted(&probes))
 }
 

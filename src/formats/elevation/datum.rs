@@ -17,7 +17,12 @@ const FURTHEST_RADIUS: f64 = 1024.0;
 const PROBES: [f64; 5] = [0.5, 0.25, 0.75, 0.0, 1.0];
 
 /// Puts any datum into `calibration`, which has been applied to `rows`. Returns whether there is one.
-pub fn take_off(raster: &mut Raster, rows: &mut Rows<f32>, calibration: &mut Calibration, options: &ReadOptions) -> bool {
+pub fn take_off(
+    raster: &mut Raster,
+    rows: &mut Rows<f32>,
+    calibration: &mut Calibration,
+    options: &ReadOptions,
+) -> bool {
     let Some(datum) = find(raster, rows, *calibration, options) else { return false };
     calibration.offset -= datum;
     raster.datum = datum;

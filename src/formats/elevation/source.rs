@@ -51,7 +51,8 @@ impl RasterFile {
 
     /// For a file that is not on the disk.
     pub fn of_bytes(path: &Path, bytes: ByteSource) -> Result<Arc<Self>, FileError> {
-        let mut source = Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version: Version::of(path) };
+        let mut source =
+            Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version: Version::of(path) };
         source.head = source.read_at(0, source.len().min(HEAD_BYTES) as usize)?;
         Ok(source.into())
     }

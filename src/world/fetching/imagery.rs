@@ -43,12 +43,18 @@ impl Imagery {
 
     /// Of its `windows`, those that are needed for texels so many metres apart.
     pub fn down_to(&self, windows: &ImageWindows, metres: f64) -> ImageWindows {
-        let coarser = [&self.base].into_iter().chain(windows).take_while(|window| self.fineness(window) > metres * SLACK);
+        let coarser =
+            [&self.base].into_iter().chain(windows).take_while(|window| self.fineness(window) > metres * SLACK);
         windows[..coarser.count().min(windows.len())].to_vec()
     }
 
     /// With texels no closer than `least_texel` metres. `None` if the terrain has no place.
-    pub fn on(self: &Arc<Self>, terrain: &MappedGrid, windows: &ImageWindows, least_texel: f64) -> Option<Arc<dyn TexelSource>> {
+    pub fn on(
+        self: &Arc<Self>,
+        terrain: &MappedGrid,
+        windows: &ImageWindows,
+        least_texel: f64,
+    ) -> Option<Arc<dyn TexelSource>> {
         let (grid, crs) = (terrain.grid, terrain.grid.crs(&terrain.definition)?);
         let windows = Vec::from_iter([&self.base].into_iter().chain(windows).cloned());
         let wanted = grid.mean_spacing() / self.fineness(&windows[windows.len() - 1]).max(least_texel);
@@ -61,18 +67,24 @@ impl Imagery {
             windows,
             locate: Box::new(self.pyramid.locator(grid.map?, crs.into())?),
             grid,
-            texel_from_sample: DAffine2::from_scale_angle_translation(DVec2::splat(texels_a_cell), 0.0, DVec2::splat(shift)),
+            texel_from_sample: DAffine2::from_scale_angle_translation(
+                DVec2::splat(texels_a_cell),
+                0.0,
+                DVec2::splat(shift),
+            ),
         }))
     }
 
     /// The window of the finest level that holds all of a terrain in `side` texels each way. It waits for the network.
     pub fn window_over(&self, terrain: &MappedGrid, side: u32, progress: Progress) -> Result<ImageWindows, FileError> {
         let (grid, levels) = (terrain.grid, &self.pyramid.head.levels);
-        let locate = grid.crs(&terrain.definition).zip(grid.map).and_then(|(crs, map)| self.pyramid.locator(map, crs.into()));
+        let locate =
+            grid.crs(&terrain.definition).zip(grid.map).and_then(|(crs, map)| self.pyramid.locator(map, crs.into()));
         let probes = (0..81).map(|i| uvec2(i % 9, i / 9).as_dvec2() / 8.0 * (grid.size - 1).as_dvec2());
         let samples = Vec::from_iter(probes.filter_map(|probe| locate.as_ref()?(probe)));
         let Some(&first) = samples.first() else { return Ok(Vec::new()) };
-        let corners = [samples.iter().copied().fold(first, DVec2::min), samples.iter().copied().fold(first, DVec2::max)];
+        let corners =
+            [samples.iter().copied().fold(first, DVec2::min), samples.iter().copied().fold(first, DVec2::max)];
         let areas = levels.iter().map(|level| level.between(corners.map(|corner| level.under(corner))));
         let fitting = Vec::from_iter(areas.enumerate().skip(1).filter(|(_, area)| area.size.max_element() <= side));
         let finest = self.pyramid.finest_at(corners[0].midpoint(corners[1]), progress)?;
@@ -127,7 +139,8 @@ impl FetchedDrape {
     fn sampler(&self, step: f64) -> impl FnMut(DVec2) -> Vec4 {
         let levels = &self.imagery.pyramid.head.levels;
         let shrinking = |window: &Window<_>| step / levels[window.level].step().element_product().sqrt();
-        let (coarse, fine) = self.windows.split_at(self.windows.partition_point(|window| shrinking(window) * SLACK < 1.0));
+        let (coarse, fine) =
+            self.windows.split_at(self.windows.partition_point(|window| shrinking(window) * SLACK < 1.0));
         let mut samplers = Vec::from_iter(fine.iter().chain(coarse.iter().rev()).map(|window| {
             let (level, read) = (&levels[window.level], |level, index| window.data.page(level, index * PAGE_STEP));
             let sampler = PageSampler::new(window.area.size, shrinking(window).log2().round() as u32, read);
@@ -167,12 +180,15 @@ impl TexelSource for FetchedDrape {
 
     fn page(&self, level: u32, first: UVec2) -> Vec<Texel> {
         let (sample_from_texel, last) = (self.texel_from_sample.inverse(), (self.grid.size - UVec2::Y).as_dvec2());
-        let sample = |texel: UVec2| sample_from_texel.transform_point2((first + texel).as_dvec2() * f64::from(1 << level));
-        let nodes = Vec::from_iter((0..NODES * NODES).map(|i| (self.locate)(sample(uvec2(i % NODES, i / NODES) * CELL))));
+        let sample =
+            |texel: UVec2| sample_from_texel.transform_point2((first + texel).as_dvec2() * f64::from(1 << level));
+        let nodes =
+            Vec::from_iter((0..NODES * NODES).map(|i| (self.locate)(sample(uvec2(i % NODES, i / NODES) * CELL))));
         let corners = |cell: UVec2| {
             let node = |offset: UVec2| nodes[(cell + offset).dot(uvec2(1, NODES)) as usize];
             let first = node(UVec2::ZERO)?;
-            let [right, down, both] = [UVec2::X, UVec2::Y, UVec2::ONE].map(|offset| Some(self.nearest(node(offset)?, first)));
+            let [right, down, both] =
+                [UVec2::X, UVec2::Y, UVec2::ONE].map(|offset| Some(self.nearest(node(offset)?, first)));
             Some([first, right?, down?, both?])
         };
         let cells = || (0..(NODES - 1).pow(2)).map(|i| uvec2(i % (NODES - 1), i / (NODES - 1)));

@@ -61,14 +61,15 @@ impl Windowed for Heights {
         if ground.surface.is_none() && base.surface.is_some() {
             return None;
         }
-        let grid_from_own = self.pyramid.head.levels[level].grid_from_area(area) * DAffine2::from_scale(spacing.recip());
+        let grid_from_own =
+            self.pyramid.head.levels[level].grid_from_area(area) * DAffine2::from_scale(spacing.recip());
         let inset = Inset {
             base: base.terrain.clone(),
             base_from_own: DAffine2::from_scale(base.terrain.grid.spacing) * grid_from_own,
         };
         ground.drapes = base.drapes.on_inset(base, &ground.terrain, &inset);
         ground.paints = base.paints.clone();
-        ground.inset = Some(inset);
+        ground.inset = Some(inset.into());
         Some(ground)
     }
 

@@ -8,6 +8,7 @@ mod credits;
 pub(super) mod imagery;
 pub(super) mod insets;
 pub(super) mod opening;
+pub(super) mod part;
 mod windows;
 
 use std::sync::Arc;
@@ -95,7 +96,8 @@ impl Fetching {
     /// Why coarser tiles stand in for some that the view needs, if any do that should not.
     pub fn shortfall(&self) -> Option<String> {
         let refusals = self.terrains.iter().map(|follower| follower.source.pyramid.refusal());
-        let refusal = refusals.chain(self.images.iter().map(|follower| follower.source.pyramid.refusal())).flatten().next();
+        let refusal =
+            refusals.chain(self.images.iter().map(|follower| follower.source.pyramid.refusal())).flatten().next();
         let cause = self.failure().map(String::from).or(refusal.map(ToString::to_string))?;
         Some(format!("coarser tiles stand in for some. {}", cause.trim_end_matches('.')))
     }
@@ -137,7 +139,8 @@ impl World {
         }
         self.finish_swap(is_awaited, outlook)?;
 
-        let (insets, fetched) = (self.fetching.newest(), Vec::from_iter(self.fetching.terrains.iter().map(Follower::fetched)));
+        let (insets, fetched) =
+            (self.fetching.newest(), Vec::from_iter(self.fetching.terrains.iter().map(Follower::fetched)));
         let is_shown = are_same(&insets, &self.fetching.shown);
         // The first picture is not kept waiting.
         if is_shown || self.fetching.swap.is_some() || self.is_blank() && !is_awaited {
@@ -163,7 +166,8 @@ impl World {
             let pyramid = &self.fetching.images[index].source.pyramid;
             let sample = layers.earth().place(outlook.focus).and_then(|place| pyramid.surface.as_ref()?.sample(place));
             if let Some(need) = sample.map(|sample| self.need(pyramid, sample, outlook, 1)) {
-                self.fetching.images[index].update(Need { distance: need.distance.or(Some(below)), ..need }, is_awaited)?;
+                self.fetching.images[index]
+                    .update(Need { distance: need.distance.or(Some(below)), ..need }, is_awaited)?;
             }
         }
         Ok(())
@@ -175,11 +179,13 @@ impl World {
         // The same samples shade the ground, so a larger pixel error takes none away.
         let focal_length = outlook.focal_length / settings.detail.pixel_error.clamp(0.25, 1.0);
         let windows = (pyramid.head.levels.len() - 1).clamp(1, MOST_WINDOWS) * sharing;
-        let affordable = (settings.memory.budget_bytes() / windows / INSET_BYTES_A_SAMPLE).isqrt() as u32 / Level::STRIDE;
+        let affordable =
+            (settings.memory.budget_bytes() / windows / INSET_BYTES_A_SAMPLE).isqrt() as u32 / Level::STRIDE;
         let wanted = (2.0 * REACH * focal_length / f64::from(Level::STRIDE)).ceil() as u32 + 1;
 
         let distance = outlook.parallel_pixel.map(|metres| metres * outlook.focal_length);
-        let planet = self.earth().surface().map(|grid| grid.ellipsoid.equatorial / (1.0 - self.earth().refraction()).max(0.0));
+        let planet =
+            self.earth().surface().map(|grid| grid.ellipsoid.equatorial / (1.0 - self.earth().refraction()).max(0.0));
         let to_horizon = |height: f64| (2.0 * planet.unwrap_or(f64::INFINITY) * height.max(1.0)).sqrt();
         Need {
             sample,
@@ -194,7 +200,8 @@ impl World {
 
     fn start_swap(&mut self, mut swap: Swap, outlook: &Outlook) {
         let set = TerrainSet::of(&swap.layers);
-        for ((_, ground), (request, stack)) in swap.layers.terrains().zip(self.terrain_requests(&swap.layers, outlook)) {
+        for ((_, ground), (request, stack)) in swap.layers.terrains().zip(self.terrain_requests(&swap.layers, outlook))
+        {
             let shown = match self.terrains.iter_mut().find(|shown| shown.shows(ground)) {
                 Some(stays) => stays,
                 None => swap.arrivals.push_mut(TerrainLayer::start(ground, &set, &self.wake)),
@@ -235,7 +242,9 @@ impl World {
         let was_loaded = is_loaded(self.layers(), self.camera.eye);
         // The windows of a parallel or frozen view are not around the camera, and never will be.
         let is_elsewhere = outlook.parallel_pixel.is_some() || self.frozen.is_some();
-        self.content.layers.set_fetched(fetched.into_iter().map(|own| is_elsewhere.then_some(Fetched::EVERYWHERE).or(own)));
+        self.content
+            .layers
+            .set_fetched(fetched.into_iter().map(|own| is_elsewhere.then_some(Fetched::EVERYWHERE).or(own)));
         if !was_loaded && is_loaded(self.layers(), self.camera.eye) {
             self.controller.find_footing();
         }

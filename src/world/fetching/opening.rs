@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::imagery::Imagery;
 use crate::config::Settings;
 use crate::formats::FileError;
+use crate::formats::elevation::is_photograph;
 use crate::formats::elevation::pyramid::{Pyramid, Resolved, TiledSource, resolve};
-use crate::stream::{Download, Progress, Url};
+use crate::stream::{Download, Progress, Url, file};
 use crate::terrain::Terrain;
 use crate::world::terrain::Ground;
 use crate::world::{Content, LayerData};
@@ -51,7 +52,12 @@ pub enum Named {
 
 impl Named {
     /// It waits for the network. If it `may_be_photograph`, that is what it is unless it plainly holds heights.
-    pub fn open(name: &Path, may_be_photograph: bool, settings: &Settings, progress: Progress) -> Result<Self, FileError> {
+    pub fn open(
+        name: &Path,
+        may_be_photograph: bool,
+        settings: &Settings,
+        progress: Progress,
+    ) -> Result<Self, FileError> {
         let is_remote = match resolve(name, &settings.memory.for_tiles().web(), progress)? {
             Resolved::Tiled(source) if may_be_photograph && source.is_photograph(&settings.elevation) => {
                 return Ok(Self::Photograph(name.into()));
@@ -64,6 +70,16 @@ impl Named {
             Resolved::Local => false,
         };
         LocalFile::new(name, is_remote, settings, progress).map(Self::File)
+    }
+
+    /// It may read a whole file, or wait for the network. What must be downloaded whole is judged by its name.
+    pub fn is_photograph(name: &Path, settings: &Settings) -> bool {
+        match resolve(name, &settings.memory.for_tiles().web(), &|_| ()) {
+            Ok(Resolved::Tiled(source)) => source.is_photograph(&settings.elevation),
+            Ok(Resolved::Remote) => matches!(file::extension(name).as_str(), "jpg" | "jpeg"),
+            Ok(Resolved::Local) => is_photograph(name),
+            Err(_) => false,
+        }
     }
 }
 

@@ -29,7 +29,9 @@ impl PyramidPart {
         let give_crop = "Take a part of it, as with --crop 45.9N,7.5E,46.1N,7.8E";
         let corners = match settings.export.crop {
             Some(crop) => crop.corners(grid, surface).map_err(|cause| refuse(&cause, "Change the crop"))?,
-            None if head.levels[0].goes_round && !head.is_complete => return Err(refuse("it goes round the planet", give_crop)),
+            None if head.levels[0].goes_round && !head.is_complete => {
+                return Err(refuse("it goes round the planet", give_crop));
+            }
             None => [-1.0, 1.0].map(|side| (grid.size.as_dvec2() + 1.0) * side),
         };
         let area = |level: usize| head.levels[level].between(corners.map(|corner| head.levels[level].under(corner)));
@@ -46,13 +48,22 @@ impl PyramidPart {
             level = (0..=pyramid.finest_at(middle, progress)?).rfind(fits).unwrap_or(0);
         }
         if area(level).samples() > affordable {
-            return Err(refuse("so much of it would not fit in the memory budget", &format!("{give_crop}, or raise memory.budget")));
+            return Err(refuse(
+                "so much of it would not fit in the memory budget",
+                &format!("{give_crop}, or raise memory.budget"),
+            ));
         }
         let field = pyramid.field(level, area(level), progress)?;
         let has_ground = |field: &Heightfield| field.size.min_element() > 1 && field.summary().is_some();
-        let field = field.filter(has_ground).ok_or_else(|| refuse("it has no ground within the crop", "Change the crop"))?;
-        let own_from_grid = DAffine2::from_scale(field.spacing) * head.levels[level].grid_from_area(area(level)).inverse();
-        Ok(Self { field, level: head.levels[level].name.clone(), own_from_world: own_from_grid * grid.sample_from_world() })
+        let field =
+            field.filter(has_ground).ok_or_else(|| refuse("it has no ground within the crop", "Change the crop"))?;
+        let own_from_grid =
+            DAffine2::from_scale(field.spacing) * head.levels[level].grid_from_area(area(level)).inverse();
+        Ok(Self {
+            field,
+            level: head.levels[level].name.clone(),
+            own_from_world: own_from_grid * grid.sample_from_world(),
+        })
     }
 
     /// A point that is given in the pyramid's `X,Y,Z`, in its own.

@@ -88,7 +88,8 @@ pub struct Follower<S: Windowed> {
 impl<S: Windowed> Follower<S> {
     pub fn start(source: Arc<S>, wake: &Wake) -> Self {
         let newest = Arc::default();
-        let mut worker = Worker { source: source.clone(), windows: Vec::new(), newest: Arc::clone(&newest), failure: None };
+        let mut worker =
+            Worker { source: source.clone(), windows: Vec::new(), newest: Arc::clone(&newest), failure: None };
         let job = Job::start("fetching", wake.clone(), move |need, task| Ok(worker.answer(need, task)));
         Self { source, windows: Vec::new(), outcome: None, newest, job }
     }
@@ -168,11 +169,13 @@ impl<S: Windowed> Worker<S> {
         };
         // Those before the finest that holds all in sight would be hidden.
         let holds_all = |level: &Level| {
-            let reach = (f64::from(need.side) - f64::from(Level::STRIDE)) / 2.0 * (level.step() * spacing).min_element();
+            let reach =
+                (f64::from(need.side) - f64::from(Level::STRIDE)) / 2.0 * (level.step() * spacing).min_element();
             level.bounds.size.max_element() <= need.side || reach >= need.horizon
         };
         let distance = source.distance(need, None);
-        let first = (1..levels.len()).take_while(|&level| is_wanted(level, distance) && holds_all(&levels[level])).last();
+        let first =
+            (1..levels.len()).take_while(|&level| is_wanted(level, distance) && holds_all(&levels[level])).last();
 
         let mut chosen = Windows::new();
         for level in (1..=first.unwrap_or(0)).rev() {

@@ -13,6 +13,7 @@ use crate::config::{Change, Settings};
 use crate::formats::FileError;
 use crate::navigation::Camera;
 use crate::stream::file;
+use crate::stream::url::shown;
 
 pub const EXTENSION: &str = "billod-project";
 const VERSION: u32 = 1;
@@ -27,6 +28,8 @@ pub struct Project {
     pub settings: Vec<Change>,
     pub camera: Option<Camera>,
     pub bookmarks: Vec<Bookmark>,
+    /// Those that its file names and the user has not. None may be fetched until the user agrees.
+    pub unasked_urls: Vec<PathBuf>,
 }
 
 pub fn is_project(path: &Path) -> bool {
@@ -44,6 +47,7 @@ impl Project {
                 return Err(FileError::new(second, "this is a second project").advise("Open one at a time"));
             }
         };
+        project.unasked_urls.retain(|url| !others.contains(url));
         if !others.is_empty() {
             project.layers.retain(|layer| !layer.files.is_empty());
             project.layers.push(LayerEntry::of(others));
@@ -60,6 +64,13 @@ impl Project {
         ));
         settings.retain(|(setting, _)| setting.control.owner != Owner::User);
         Self { layers: world.content().entries(), settings, camera: Some(world.camera), ..Self::default() }
+    }
+
+    /// What the user must agree to before it is opened, if anything. `settings` say whether the user trusts all projects.
+    pub fn question(&self, settings: &Settings) -> Option<String> {
+        let urls = Vec::from_iter(self.unasked_urls.iter().map(|url| shown(url).display().to_string()));
+        (!urls.is_empty() && !settings.memory.trust_projects)
+            .then(|| file::printable(&format!("would fetch {}", urls.join(" and "))))
     }
 
     /// Its own file, or else its layers', as a user would name them to open it.

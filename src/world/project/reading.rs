@@ -10,6 +10,7 @@ use crate::config::control::Owner;
 use crate::config::{Settings, typed};
 use crate::formats::FileError;
 use crate::navigation::Camera;
+use crate::stream::url::is_url;
 use crate::world::{Bookmark, LayerEntry};
 
 const KEYS: &str = "version view.eye view.heading view.pitch layer.files layer.shown layer.origin bookmark.name \
@@ -89,7 +90,9 @@ impl Project {
         let bookmark = |(number, view): (usize, TypedView)| {
             Ok(Bookmark { camera: view.camera(path)?, name: view.name.unwrap_or(format!("View {}", number + 1)) })
         };
+        let named = layers.iter().flat_map(|layer| &layer.files).chain(&settings.look.texture);
         Ok(Self {
+            unasked_urls: named.filter(|name| is_url(name)).cloned().collect(),
             file: Some(path.into()),
             layers,
             settings: settings.values().filter(|(setting, _)| given.contains(&setting.key())).collect(),
@@ -116,7 +119,11 @@ fn take_for_layer(layer: &mut LayerEntry, name: &str, items: &[String], project:
     match name {
         "shown" => layer.is_shown = typed::flag(&items.join(", "))?,
         "origin" => layer.is_origin = typed::flag(&items.join(", "))?,
-        _ => layer.files = items.iter().map(|name| project.with_file_name("").join(name)).collect(),
+        _ => {
+            let path =
+                |name: &String| if is_url(name.as_ref()) { name.into() } else { project.with_file_name("").join(name) };
+            layer.files = items.iter().map(path).collect();
+        }
     }
     Ok(())
 }

@@ -32,6 +32,7 @@ fn a_project_comes_back_from_its_file_after_its_folder_is_moved() {
         Camera { eye: dvec3(1.0 / 3.0, -2e7, 1e-5), heading: 200_f64.to_radians(), pitch: -12.5_f64.to_radians() };
     let entry = |i: usize| LayerEntry { files: vec![old.join(files[i])], is_shown: i != 1, is_origin: i == 2 };
     let project = Project {
+        unasked_urls: Vec::new(),
         file: None,
         layers: (0..3).map(entry).collect(),
         settings: settings.changes(&Settings::default()),

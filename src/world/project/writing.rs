@@ -8,8 +8,10 @@ use toml::Value;
 use super::{Project, VERSION};
 use crate::config::guide::SettingKind;
 use crate::formats::FileError;
+use crate::formats::elevation::pyramid::is_template;
 use crate::navigation::Camera;
 use crate::stream::file;
+use crate::stream::url::is_url;
 
 impl Project {
     pub fn write(&self, path: &Path) -> Result<(), FileError> {
@@ -57,9 +59,15 @@ fn view(Camera { eye, heading, pitch }: &Camera) -> String {
 
 /// The way to `file` from the folder of `project`. It is absolute if they share no more than the root.
 fn relative(file: &Path, project: &Path) -> PathBuf {
+    if is_url(file) {
+        return file.into();
+    }
     // Links among the folders are followed, since `..` follows them too.
     let real_folder = |path: &Path| std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
-    let (Some(from), Some(to), Some(name)) = (real_folder(project), real_folder(file), file.file_name()) else {
+    // A template's last folders are no real ones.
+    let there = file.ancestors().filter(|part| part == &file || is_template(part)).last().unwrap_or(file);
+    let name = there.parent().and_then(|folder| file.strip_prefix(folder).ok());
+    let (Some(from), Some(to), Some(name)) = (real_folder(project), real_folder(there), name) else {
         return std::path::absolute(file).unwrap_or(file.into());
     };
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();

@@ -33,8 +33,8 @@ pub struct Ground {
     pub(super) window: Option<Arc<HeightWindow>>,
     /// If it is the base of one.
     pub pyramid: Option<Arc<Pyramid<f32>>>,
-    pub(in crate::world) fetched: Option<Fetched>,
-    pub inset: Option<Inset>,
+    pub(in crate::world) fetched: Option<Box<Fetched>>,
+    pub inset: Option<Arc<Inset>>,
 }
 
 /// The samples around the camera, which the worker copies out so that moving never waits for a tile.
@@ -116,7 +116,7 @@ impl Ground {
 
     /// Whether an eye on its flat grid has all the insets that it needs.
     pub(in crate::world) fn is_fetched_for(&self, eye: DVec3) -> bool {
-        self.pyramid.is_none() || self.fetched.is_some_and(|fetched| fetched.serves(&self.terrain.grid, eye))
+        self.pyramid.is_none() || self.fetched.as_ref().is_some_and(|fetched| fetched.serves(&self.terrain.grid, eye))
     }
 
     /// If it is a pyramid's base, the height on the finest level there, and the metres between that level's samples.

@@ -34,9 +34,11 @@ pub(in crate::world) struct TerrainSet {
 
 impl TerrainSet {
     pub fn of(layers: &Layers) -> Arc<Self> {
-        let terrains = layers
-            .finest_first()
-            .map(|(layer, ground)| Member { landform: ground.landform(), place: layer.transform.place, is_inset: ground.inset.is_some() });
+        let terrains = layers.finest_first().map(|(layer, ground)| Member {
+            landform: ground.landform(),
+            place: layer.transform.place,
+            is_inset: ground.inset.is_some(),
+        });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
         Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
@@ -77,13 +79,14 @@ impl JoinWorker {
     pub fn joins(&mut self, request: &TerrainRequest, pixel_error: f64) -> Joins {
         let (set, height_scale) = (&self.set, request.height_scale);
         let joiner = super::worker::kept(&mut self.joiner, (height_scale, request.refraction), || {
-            let placed = set.terrains.iter().map(|Member { landform: Landform { terrain, surface, .. }, place, .. }| {
-                let lie = match surface.clone().zip(request.refraction) {
-                    Some((surface, refraction)) => Lie::Curved { surface, refraction },
-                    None => Lie::Flat(*place),
-                };
-                PlacedTerrain::new(terrain.clone(), lie, height_scale)
-            });
+            let placed =
+                set.terrains.iter().map(|Member { landform: Landform { terrain, surface, .. }, place, .. }| {
+                    let lie = match surface.clone().zip(request.refraction) {
+                        Some((surface, refraction)) => Lie::Curved { surface, refraction },
+                        None => Lie::Flat(*place),
+                    };
+                    PlacedTerrain::new(terrain.clone(), lie, height_scale)
+                });
             Joiner::new(placed.collect(), self.own)
         });
         let base = f64::from(set.range[0]) * height_scale - set.thickness;

@@ -18,11 +18,15 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
             .map_or("at rest".into(), |seconds| format!("{:.0} a second, {:.1} ms", 1.0 / seconds, seconds * 1e3));
         figure(ui, "Frames", rate).on_hover_text(&report.adapter);
         figure(ui, "Triangles", count(stats.terrain_triangles + report.sent.scene_triangles));
-        for (layer, Ground { terrain, .. }) in world.layers().terrains() {
+        for (layer, Ground { terrain, .. }) in world.layers().terrains().filter(|(_, ground)| ground.inset.is_none()) {
             let [low, high] = [terrain.summary.min, terrain.summary.max].map(|height| metres(height.into()));
             figure(ui, "Terrain", format!("{} × {}, {low} to {high}", terrain.grid.size.x, terrain.grid.size.y))
                 .on_hover_text(session::name(&layer.files));
             figure(ui, "Meshing", format!("{:.2} ms", stats.update_time.as_secs_f64() * 1e3));
+        }
+        if let Some(covers) = &stats.bound_covers {
+            figure(ui, "Tiles", String::from(if world.is_fetching() { "on their way" } else { "all here" }))
+                .on_hover_text(format!("The pixel error is measured from {covers}."));
         }
         if let Some((_, model)) = world.layers().models().next() {
             culling(ui, model, world.settings.scene.culling, report);

@@ -113,6 +113,9 @@ fn images(ui: &mut Ui, look: &mut Look) {
 fn describe(layer: &Layer) -> (Icon, String, String) {
     let name = |in_demo: &str| if layer.files.is_empty() { in_demo.into() } else { session::name(&layer.files) };
     match &layer.data {
+        LayerData::Terrain(ground) if let Some(pyramid) = &ground.pyramid => {
+            (Icon::Terrain, name(""), pyramid.head.kind.clone())
+        }
         LayerData::Terrain(ground) => {
             let grid = &ground.terrain.grid;
             let spacing = crate::config::control::rounded(grid.mean_spacing());

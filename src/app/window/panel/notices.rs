@@ -28,6 +28,9 @@ pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
     if session.error.is_some() {
         card("error", true, &mut |ui| error(ui, session));
     }
+    if session.consent.is_some() {
+        card("consent", true, &mut |ui| consent(ui, session));
+    }
     if let Some((name, share)) = session.loading.as_ref().map(|loading| (loading.name(), loading.share())) {
         card("loading", true, &mut |ui| {
             ui.horizontal(|ui| {
@@ -74,6 +77,18 @@ fn error(ui: &mut Ui, session: &mut Session) {
             session.open_files(Vec::new());
         }
         session.error.take_if(|_| ui.button("Dismiss").clicked());
+    });
+}
+
+fn consent(ui: &mut Ui, session: &mut Session) {
+    ui.label(session.consent.as_ref().map_or("", |consent| &consent.question));
+    ui.add_space(2.0);
+    ui.horizontal(|ui| {
+        for (words, is_given) in [("Fetch", true), ("Don't open it", false)] {
+            if ui.button(words).clicked() {
+                session.answer_consent(is_given);
+            }
+        }
     });
 }
 

@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 use super::{Placing, Session};
 use crate::app::Failure;
 use crate::app::commands::protect;
+use crate::formats::elevation::pyramid::is_template;
 use crate::formats::export;
 use crate::stream::file;
+use crate::stream::url::is_url;
 use crate::world::project;
 
 /// A dialog that is missing answers as one that was cancelled does, but sooner than any person could.
@@ -79,7 +81,8 @@ impl Output {
 
 impl Session {
     pub fn ask(&mut self, purpose: Purpose) {
-        let beside = self.project_file.as_ref().or(self.world.content().files.first());
+        let on_disk = self.world.content().files.iter().find(|file| !is_url(file) && !is_template(file));
+        let beside = self.project_file.as_ref().or(on_disk);
         let beside = std::path::absolute(beside.map_or(Path::new("demo"), PathBuf::as_path)).unwrap_or_default();
         let suggested = match purpose {
             Purpose::Save(output) => beside.with_extension(output.format().1[0]),
@@ -148,7 +151,7 @@ impl Session {
         let check = move || {
             let refused = |remark: String| Prompt { remark: Some(remark), replaces: None, ..prompt.clone() };
             let Purpose::Save(output) = purpose else {
-                let missing = files.iter().find(|file| !file.exists());
+                let missing = files.iter().find(|file| !can_be_opened(file));
                 return missing
                     .map_or(Ok(files.clone()), |file| Err(refused(format!("There is no {}.", file.display()))));
             };
@@ -171,11 +174,11 @@ impl Session {
         );
     }
 
-    /// Opens the files that a file manager has copied, or else goes to the place.
+    /// Opens the URLs or the files that have been copied, or else goes to the place.
     pub fn paste(&mut self, text: String) {
         let files = paths_in(&text);
         self.errand(
-            || Ok(Some(files).filter(|files| !files.is_empty() && files.iter().all(|file| file.exists()))),
+            || Ok(Some(files).filter(|files| !files.is_empty() && files.iter().all(|file| can_be_opened(file)))),
             move |session, files| match files {
                 Some(files) => session.take_files(files, Placing::ReplaceUnasked),
                 None if text.trim().is_empty() => session.tell("No file or place has been copied"),
@@ -183,6 +186,11 @@ impl Session {
             },
         );
     }
+}
+
+/// Whether a URL or a template leads anywhere is not known until it is opened.
+fn can_be_opened(name: &Path) -> bool {
+    is_url(name) || is_template(name) || name.exists()
 }
 
 const WAITING: &str = "Waiting for the file dialog";

@@ -1,6 +1,7 @@
 //! Opens files as a job, so that the window stays alive.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::{Session, name};
 use crate::analysis::Spot;
@@ -9,13 +10,12 @@ use crate::app::window::watcher::Watcher;
 use crate::app::{Failure, report};
 use crate::config::control::Owner;
 use crate::config::{Change, Settings};
-use crate::formats::elevation::is_photograph;
 use crate::formats::tiled::Events;
 use crate::formats::vector;
 use crate::navigation::{Aim, Camera, CameraPath, PathFile};
 use crate::stream::{Job, file};
 use crate::world::project::Project;
-use crate::world::{Content, LayerEntry, LayerOptions, Stacked};
+use crate::world::{Content, LayerEntry, LayerOptions, Named, Stacked};
 
 /// What new files do to those that are open.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +54,7 @@ pub(in crate::app::window) struct Loading {
     replaced: Option<(Content, Camera)>,
     /// What was open when it began.
     before: Project,
+    has_followed_options: bool,
     job: Job<(), Arrival>,
 }
 
@@ -89,12 +90,17 @@ impl Session {
         self.put_back();
         let content = self.world.content();
         let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
+        let settings = self.world.settings.clone();
         let sort = move || {
             let project = Project::of(&files)?;
             let are_all = |is_one: &dyn Fn(&PathBuf) -> bool| can_drape && files.iter().all(is_one);
             // Routes need the terrain that is open.
             let are_routes = are_all(&|file| vector::is_vector(file) || vector::is_companion(file, &files));
-            Ok((project, are_all(&|file| is_photograph(file)), if are_routes { Placing::Add } else { placing }))
+            Ok((
+                project,
+                are_all(&|file| Named::is_photograph(file, &settings)),
+                if are_routes { Placing::Add } else { placing },
+            ))
         };
         self.errand(sort, move |session, (project, are_photographs, placing)| match placing {
             _ if are_photographs => session.drape(project.files()),
@@ -125,6 +131,7 @@ impl Session {
 
     /// Plain files keep the look that the last ones had. A project has its own.
     pub fn open_project(&mut self, project: Project, placing: Placing) {
+        let Some(project) = self.if_allowed(project, Some(placing)) else { return };
         self.put_back();
         let is_own = project.file.is_some() || project.camera.is_some();
         let is_reset = |(setting, _): &Change| match setting.control.owner {
@@ -191,11 +198,19 @@ impl Session {
         let job = Job::once("reading", self.wake.clone(), move |task| {
             let (entries, settings, occasion) = taken_along;
             let (files, watched) = (LayerEntry::files_of(&entries), open.sources.clone());
-            let preview = |coarse| task.publish(Arrival::Preview(Content::preview_of(&files, coarse, &settings)));
+            let (progress, streamed) = (|share| task.report("Opening", share), OnceLock::new());
+            let stream = || {
+                let content = Content::streamed_preview(&files, &settings, &|_| progress(0.0));
+                content.map(|content| task.publish(Arrival::Preview(content))).is_some()
+            };
+            let preview = |coarse| {
+                if !streamed.get_or_init(stream) {
+                    task.publish(Arrival::Preview(Content::preview_of(&files, coarse, &settings)));
+                }
+            };
             // What stays open is better than a preview to show meanwhile.
             let shows_preview = matches!(occasion, Occasion::Launch | Occasion::Open(_));
-            let events =
-                Events { progress: &|share| task.report("Opening", share), preview: shows_preview.then_some(&preview) };
+            let events = Events { progress: &progress, preview: shows_preview.then_some(&preview) };
             let content = if let Occasion::Add(files) = &occasion {
                 open.extended(files, &settings, &events)
             } else {
@@ -208,8 +223,16 @@ impl Session {
             Ok(Arrival::Whole(content, watcher))
         });
         let changes = settings.changes(&self.world.settings);
-        self.loading =
-            Some(Loading { occasion, project, settings, changes, replaced: None, before: self.project(), job });
+        self.loading = Some(Loading {
+            occasion,
+            project,
+            settings,
+            changes,
+            replaced: None,
+            before: self.project(),
+            has_followed_options: false,
+            job,
+        });
     }
 
     pub(super) fn attend_loading(&mut self) -> Result<(), Failure> {
@@ -217,7 +240,13 @@ impl Session {
         match loading.job.take() {
             Ok(None) => self.loading = Some(loading),
             Ok(Some(Arrival::Preview(content))) => {
+                // A pyramid has the exact heights that places need.
+                let is_exact = content.layers.ground().is_some_and(|ground| ground.pyramid.is_some());
                 self.show(content, &mut loading);
+                if is_exact && loading.occasion == Occasion::Launch {
+                    self.follow_options();
+                    loading.has_followed_options = true;
+                }
                 self.loading = Some(loading);
             }
             Ok(Some(Arrival::Whole(content, watcher))) => self.finish(content, watcher, loading),
@@ -356,7 +385,7 @@ impl Session {
         self.read_with = LayerOptions::from(&loading.settings);
         self.draped.clone_from(&self.read_with.texture);
         match loading.occasion {
-            Occasion::Launch => self.follow_options(),
+            Occasion::Launch if !loading.has_followed_options => self.follow_options(),
             Occasion::Add(_) => self.tell(format_args!("Added {}", loading.name())),
             Occasion::Open(Placing::ReplaceUnasked) => self.offer_to_add(&loading),
             _ => {}

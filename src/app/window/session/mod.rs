@@ -3,6 +3,7 @@
 mod actions;
 mod choosing;
 mod errands;
+mod fetching;
 mod flight;
 mod inspecting;
 mod loading;
@@ -22,6 +23,7 @@ use winit::window::Window;
 
 pub(super) use self::choosing::{Output, Prompt, Purpose};
 use self::errands::Errand;
+use self::fetching::Consent;
 use self::flight::Keyframes;
 pub(super) use self::inspecting::Selection;
 pub(super) use self::loading::Placing;
@@ -35,7 +37,9 @@ use crate::app::lessons::Lesson;
 use crate::app::options::{Configuration, Options};
 use crate::app::{Failure, report};
 use crate::config::{Action, Settings};
+use crate::formats::elevation::pyramid::is_template;
 use crate::navigation::{Glide, Input, PathFile};
+use crate::stream::url::{is_url, shown};
 use crate::stream::{Wake, file};
 use crate::world::project::Project;
 use crate::world::{Bookmark, Content, Frame, LayerOptions, Layers, World};
@@ -71,6 +75,7 @@ pub(super) struct Session {
     /// It stays until it is dismissed or put right.
     pub error: Option<String>,
     pub prompt: Option<Prompt>,
+    pub consent: Option<Consent>,
     pub bookmarks: Vec<Bookmark>,
     pub keyframes: Keyframes,
     /// What was opened lately, newest first.
@@ -106,6 +111,8 @@ pub(super) struct Session {
     read_with: LayerOptions,
     /// The images that are on the terrain.
     draped: BTreeSet<PathBuf>,
+    /// The one that the user has been told of.
+    fetch_failure: Option<String>,
     errands: Vec<Errand>,
     config_watcher: Watcher,
     file_watcher: Watcher,
@@ -123,6 +130,8 @@ impl Session {
             notice: None,
             error: None,
             prompt: None,
+            consent: None,
+            fetch_failure: None,
             bookmarks: Vec::new(),
             keyframes: Keyframes::default(),
             recent: Vec::new(),
@@ -154,11 +163,15 @@ impl Session {
     /// Starts on what the command line names. It comes before the window opens, so it may read.
     pub fn launch(&mut self, files: &[PathBuf]) -> Result<(), Failure> {
         self.remember(Vec::new());
-        let project = Project::of(files)?;
+        self.options.check_files(files)?;
+        self.launch_project(Project::of(files)?)
+    }
+
+    fn launch_project(&mut self, project: Project) -> Result<(), Failure> {
+        let Some(project) = self.if_allowed(project, None) else { return Ok(()) };
         self.world.settings = self.options.with_project(&project).settings()?;
         self.world.size = self.world.settings.window.size;
         self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
-        self.options.check_files(files)?;
         match self.options.lesson {
             Some(lesson) => self.launch_lesson(lesson),
             None => self.load(project, self.world.settings.clone(), Occasion::Launch),
@@ -220,6 +233,7 @@ impl Session {
             self.errand(move || options.configuration(), Self::reconfigure);
         }
         self.attend_errands();
+        self.attend_fetching();
         if self.loading.is_none() {
             if let Some((files, placing)) = self.dropped.take() {
                 self.take_files(files, placing);
@@ -301,7 +315,13 @@ impl Session {
 }
 
 pub(super) fn name(files: &[PathBuf]) -> String {
-    let short = |path: &PathBuf| file::printable(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy());
+    let short = |path: &PathBuf| {
+        // A template's last part is the same in all.
+        let path = shown(path);
+        let named = path.ancestors().find(|part| !is_template(part)).unwrap_or(&path);
+        let name = named.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+        file::printable(name.split('?').next().filter(|_| is_url(&path)).unwrap_or(&name))
+    };
     match files {
         [] => "demo".into(),
         [first, _, _, _, ..] => format!("{} and {} more", short(first), files.len() - 1),

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use crate::formats::elevation::pyramid::shareable;
 use crate::stream::file;
+use crate::stream::url::is_url;
 
 const MOST: usize = 8;
 const VERSION: u32 = 1;
@@ -21,8 +23,10 @@ impl Session {
     /// With no files, it only reads the list.
     pub(super) fn remember(&mut self, files: Vec<PathBuf>) {
         self.change_recent(move |recent| {
-            let files: Vec<_> = files.iter().filter_map(|file| std::path::absolute(file).ok()).collect();
-            if !files.is_empty() {
+            let whole = |file: &PathBuf| if is_url(file) { Some(file.clone()) } else { std::path::absolute(file).ok() };
+            let files: Vec<_> = files.iter().filter_map(whole).collect();
+            // A URL's key is not kept, and without it the URL is no use.
+            if !files.is_empty() && files.iter().all(|file| shareable(file).as_os_str() == file.as_os_str()) {
                 recent.retain(|other| *other != files);
                 recent.insert(0, files);
                 recent.truncate(MOST);

@@ -10,10 +10,12 @@ use super::{Output, Purpose, Session, name};
 use crate::app::commands::write_terrain;
 use crate::app::options::arguments_for;
 use crate::app::print;
+use crate::formats::elevation::pyramid::shareable;
 use crate::formats::{FileError, export};
 use crate::stream::file;
-use crate::world::LayerEntry;
+use crate::terrain::Terrain;
 use crate::world::project::Project;
+use crate::world::{LayerEntry, PyramidPart};
 
 impl Session {
     /// All that is open, as it stands.
@@ -40,10 +42,15 @@ impl Session {
             Output::Project => {
                 self.world.settings.window.size = self.logical_size();
                 let project = self.project();
+                let mut names = self.world.content().files.iter().chain(&self.world.settings.look.texture);
+                let holds_keys = names.any(|name| shareable(name).as_os_str() != name.as_os_str());
                 let errand = self.errand(
                     move || Ok(project.write(&path).map(|()| path)?),
-                    |session, path| {
+                    move |session, path| {
                         session.tell_saved(&path);
+                        if holds_keys {
+                            session.tell(format_args!("Saved {}, with the keys in its URLs", path.display()));
+                        }
                         session.remember(vec![path.clone()]);
                         session.project_file = Some(path);
                     },
@@ -60,13 +67,21 @@ impl Session {
 
     fn export(&mut self, path: PathBuf, is_for_view: bool) {
         let Some((layer, ground)) = self.world.layers().terrains().next() else { return };
-        let (terrain, eye) = (ground.terrain.clone(), is_for_view.then_some(self.world.camera.eye));
+        let (mut terrain, pyramid) = (ground.terrain.clone(), ground.pyramid.clone());
+        let mut eye = is_for_view.then_some(self.world.camera.eye);
         let source = layer.files.first().cloned().unwrap_or("the demo".into());
         let mut settings = self.world.settings.clone();
         settings.window.size = self.world.size;
         let doing = format!("Exporting {}", name(std::slice::from_ref(&path)));
         let errand = self.errand(
             move || {
+                if let Some(pyramid) = pyramid {
+                    let part = PyramidPart::fetch(&pyramid, &settings, &|_| ())?;
+                    let whole = Terrain::new(&part.field).with_definition(pyramid.head.definition.clone());
+                    terrain = whole.with_voids(settings.look.voids).into();
+                    eye = eye.map(|eye| part.own(eye));
+                    settings.export.crop = None;
+                }
                 let outcome = write_terrain(terrain, &source, &settings, eye, None, &path, &|_| ())?;
                 print(&outcome).map(|()| outcome)
             },
@@ -120,7 +135,11 @@ impl Session {
             LayerEntry::files_of(&Vec::from_iter(left_out.map(|(_, layer)| LayerEntry::of(layer.files.to_vec()))));
         let mut words = vec!["billod".to_owned()];
         words.extend(
-            content.files.iter().filter(|file| !left_out.contains(file)).map(|file| file.display().to_string()),
+            content
+                .files
+                .iter()
+                .filter(|file| !left_out.contains(file))
+                .map(|file| shareable(file).display().to_string()),
         );
         words.extend([
             "--eye".into(),

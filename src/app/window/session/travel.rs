@@ -17,6 +17,9 @@ const STOPS_SHORT: f64 = 0.3;
 /// A place on the ground is looked down on by this many radians, from this many sample spacings away.
 const OVERLOOK: (f64, f64) = (0.55, 70.0);
 
+/// In metres: what a pyramid is taken to have near a place, for choosing how far off to stand.
+const PYRAMID_SPACING: f64 = 30.0;
+
 impl Session {
     pub fn glide_to(&mut self, camera: Camera) {
         self.world.controller.recorder.stop_playing();
@@ -81,7 +84,10 @@ impl Session {
             }
             let point = layers.locate(position, 0.0)?;
             let (pitch, spacings) = OVERLOOK;
-            let spacing = layers.ground().map_or(1.0, |ground| ground.terrain.grid.mean_spacing());
+            let spacing = layers.ground().map_or(1.0, |ground| match ground.pyramid {
+                Some(_) => PYRAMID_SPACING.min(ground.fineness()),
+                None => ground.fineness(),
+            });
             let distance = (spacings * spacing).min(layers.bounds().size().length() / 3.0);
             let eye = layers.earth().ahead_of(Camera { eye: point, pitch: -pitch, ..camera }, -distance);
             let floor = layers.read_ground_height(eye).map_or(eye.y, |ground| ground + distance / 4.0);

@@ -11,7 +11,8 @@ impl Pyramid<f32> {
     /// The coarsest level, on the grid.
     pub fn overview(&self, progress: Progress) -> Result<Heightfield, FileError> {
         let (level, Grid { size, spacing, map }) = (&self.head.levels[0], self.head.grid);
-        let read = self.read(0, level.bounds, progress)?.filter(|heights| heights.iter().any(|height| !height.is_nan()));
+        let read =
+            self.read(0, level.bounds, progress)?.filter(|heights| heights.iter().any(|height| !height.is_nan()));
         let heights = read.ok_or_else(|| all_void(&self.head.path))?;
         let heights = resampled(&heights, level.bounds.size, level.grid_from_area(level.bounds).inverse(), size);
         Ok(Heightfield { size, heights, spacing, map })

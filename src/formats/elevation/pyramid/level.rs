@@ -112,7 +112,8 @@ impl Level {
     /// The tiles that an area touches: each one's own area, and its column and row.
     pub(super) fn tiles_over(&self, area: Area) -> impl Iterator<Item = (Area, UVec2)> {
         let (tile, lap) = (self.tile.as_ivec2(), self.bounds.size.x as i32);
-        let laps = if self.goes_round { area.first.x.div_euclid(lap)..=(area.end().x - 1).div_euclid(lap) } else { 0..=0 };
+        let laps =
+            if self.goes_round { area.first.x.div_euclid(lap)..=(area.end().x - 1).div_euclid(lap) } else { 0..=0 };
         // The last tile of a row may overhang the seam, so the next lap comes later and is copied over it.
         laps.flat_map(move |laps| {
             let shift = IVec2::X * laps * lap;

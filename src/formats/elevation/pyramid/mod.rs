@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 pub use self::level::{Area, Level};
 pub use self::opening::{Resolved, TiledSource, is_remote_or_tiled, resolve};
+pub use self::template::{is_template, shareable};
 use super::{MappedGrid, Progress, datum_assumption, warp};
 use crate::formats::FileError;
 use crate::geo::{Crs, Definition, Surface};
@@ -147,7 +148,8 @@ impl<T: Sample> Pyramid<T> {
     pub fn grid_of(&self, level: usize, area: Area) -> Grid {
         let grid_from_own = self.head.levels[level].grid_from_area(area);
         let middle = grid_from_own.transform_point2((area.size - 1).as_dvec2() / 2.0);
-        let map = self.head.grid.map.map(|map| MapFrame { map_from_sample: map.map_from_sample * grid_from_own, ..map });
+        let map =
+            self.head.grid.map.map(|map| MapFrame { map_from_sample: map.map_from_sample * grid_from_own, ..map });
         Grid { size: area.size, spacing: self.spacing_at(middle) * self.head.levels[level].step(), map }
     }
 
@@ -223,7 +225,8 @@ impl<T: Sample> Pyramid<T> {
         let mut tiles = Vec::from_iter(indices.iter().map(|&index| self.cache.get(&(level, index))));
         let unread = Vec::from_iter((0..tiles.len()).filter(|&place| tiles[place].is_none()));
         for (done, batch) in unread.chunks(BATCH).enumerate() {
-            let progress = |share: f32| progress(((done * BATCH) as f32 + share * batch.len() as f32) / unread.len() as f32);
+            let progress =
+                |share: f32| progress(((done * BATCH) as f32 + share * batch.len() as f32) / unread.len() as f32);
             let wanted = Vec::from_iter(batch.iter().map(|&place| indices[place]));
             for (&place, tile) in batch.iter().zip(self.reader.tiles(level, &wanted, &progress)?) {
                 self.cache.insert((level, indices[place]), tiles[place].insert(tile.map(Arc::new)).clone());
@@ -232,7 +235,13 @@ impl<T: Sample> Pyramid<T> {
         Ok(areas.into_iter().zip(tiles.into_iter().flatten()).collect())
     }
 
-    fn join(&self, level: usize, area: Area, tiles: &[(Area, Tile<T>)], progress: Progress) -> Result<Vec<T>, FileError> {
+    fn join(
+        &self,
+        level: usize,
+        area: Area,
+        tiles: &[(Area, Tile<T>)],
+        progress: Progress,
+    ) -> Result<Vec<T>, FileError> {
         let mut samples = vec![T::VOID; area.samples()];
         let missing = tiles.iter().filter(|(_, tile)| tile.is_none()).map(|(own, _)| own.overlap(area));
         if let Some(missing) = missing.reduce(Area::union).filter(|_| level > 0) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::formats::FileError;
 use crate::formats::pmtiles::TileAddress;
 use crate::geo::{Place, Position};
-use crate::stream::url::is_url;
+use crate::stream::url::{is_url, shown};
 
 pub struct Template {
     text: String,
@@ -22,6 +22,15 @@ fn unescaped(path: &Path) -> String {
 pub fn is_template(path: &Path) -> bool {
     let text = unescaped(path);
     ["{z}", "{x}", "{y}"].iter().any(|field| text.contains(field)) && (is_url(path) || !path.exists())
+}
+
+/// As others may see a name: a URL has no keys, but a template keeps its place.
+pub fn shareable(path: &Path) -> PathBuf {
+    let (text, mut name) = (path.to_string_lossy(), shown(path).into_os_string());
+    if let Some(start) = text.find('#').filter(|_| is_url(path) && is_template(path) && Template::parse(path).is_ok()) {
+        name.push(&text[start..]);
+    }
+    name.into()
 }
 
 impl Template {

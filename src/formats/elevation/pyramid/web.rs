@@ -55,7 +55,15 @@ pub struct WebTiles {
 impl WebTiles {
     fn unsurveyed(path: &Path, store: Store) -> Self {
         let bounds = Area { first: IVec2::ZERO, size: UVec2::ZERO };
-        Self { path: path.into(), store, base: Vec::new(), zooms: 0..=LAST_ZOOM, bounds, is_lossy: false, refusal: OnceLock::new() }
+        Self {
+            path: path.into(),
+            store,
+            base: Vec::new(),
+            zooms: 0..=LAST_ZOOM,
+            bounds,
+            is_lossy: false,
+            refusal: OnceLock::new(),
+        }
     }
 
     pub fn of_archive(path: &Path, bytes: ByteSource, progress: Progress) -> Result<Self, FileError> {
@@ -207,14 +215,19 @@ impl WebTiles {
         }
     }
 
-    fn decode_all(&self, tiles: &[TileAddress], all: Vec<Option<Vec<u8>>>) -> Result<Vec<Option<RgbaImage>>, FileError> {
+    fn decode_all(
+        &self,
+        tiles: &[TileAddress],
+        all: Vec<Option<Vec<u8>>>,
+    ) -> Result<Vec<Option<RgbaImage>>, FileError> {
         let decode = |(&tile, bytes): (&TileAddress, Option<Vec<u8>>)| {
             let Some(bytes) = bytes.filter(|bytes| !bytes.is_empty()) else { return Ok(None) };
             let Ok(format) = image::guess_format(&bytes) else {
                 let advice = "Tiles must be PNG, WebP or JPEG. A server may be asking for a key or a login";
                 return Err(self.error(tile, "it is not a picture").advise(advice));
             };
-            let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
+            let (mut reader, mut limits) =
+                (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
             limits.max_image_width = Some(*TILE_SIDES.end());
             limits.max_image_height = limits.max_image_width;
             reader.limits(limits);
@@ -263,7 +276,8 @@ impl WebTiles {
         head.assumptions.extend(assumption);
         let &ReadOptions { nodata, height_scale, encoding, .. } = options;
         if *options != (ReadOptions { nodata, height_scale, encoding, ..ReadOptions::default() }) {
-            let unused = "Of the options for reading heights, web tiles use only --encoding, --nodata and --height-scale.";
+            let unused =
+                "Of the options for reading heights, web tiles use only --encoding, --nodata and --height-scale.";
             head.assumptions.push(crate::formats::assumption::important(unused));
         }
         let height = move |pixel: Texel| {

@@ -44,7 +44,8 @@ impl StoredLevel {
             return source.unchanged(Ok(()));
         }
         let mask = self.opacity.iter().map(|(mask, _)| mask).filter(|mask| !Arc::ptr_eq(mask, &self.image));
-        let all = mask.chain([&self.image]).flat_map(|blocks| indices.iter().flat_map(|&index| blocks.extents_of(index)));
+        let all =
+            mask.chain([&self.image]).flat_map(|blocks| indices.iter().flat_map(|&index| blocks.extents_of(index)));
         let read = source.bytes.read_ranges(&Vec::from_iter(all), progress);
         read.map(drop).map_err(|error| FileError::of_read(&source.path, error))
     }
@@ -76,7 +77,9 @@ impl Tiff<'_> {
         ifds.push(self.ifd());
         let too_small = ifds.iter().filter(|ifd| size(ifd).max_element() < SHORTEST_BASE).count();
         let ifds = &ifds[too_small.min(ifds.len() - 1)..];
-        let is_tiled = |ifd: &&Ifd| [ifd.tile_width(), ifd.tile_height()].iter().all(|side| side.is_some_and(|side| side <= LONGEST_TILE));
+        let is_tiled = |ifd: &&Ifd| {
+            [ifd.tile_width(), ifd.tile_height()].iter().all(|side| side.is_some_and(|side| side <= LONGEST_TILE))
+        };
         let can_stream = ifds.len() > 1 && size(ifds[0]).max_element() <= LONGEST_BASE && full.max_element() < 1 << 30;
         if !can_stream || !ifds.iter().all(is_tiled) || self.source.sidecar_raster(MASK_SIDECAR).is_some() {
             return Ok(None);
@@ -91,7 +94,9 @@ impl Tiff<'_> {
                 None => self.alpha_band().filter(|&band| Some(band) != except).map(|band| (image.clone(), band)),
             };
             let is_unlike = |first: &StoredLevel| (first.image.kind, first.image.bands) != (image.kind, image.bands);
-            if levels.first().is_some_and(is_unlike) || opacity.as_ref().is_some_and(|(mask, _)| mask.block != image.block) {
+            if levels.first().is_some_and(is_unlike)
+                || opacity.as_ref().is_some_and(|(mask, _)| mask.block != image.block)
+            {
                 return Ok(None);
             }
             levels.push(StoredLevel { image, opacity });
@@ -100,7 +105,13 @@ impl Tiff<'_> {
     }
 
     /// The pyramid's grid has its corners on the image's corner samples, so that `X,Y,Z` are as in the whole file.
-    fn head(&self, levels: &[StoredLevel], full: Grid, definition: Definition, assumptions: Vec<String>) -> PyramidHead {
+    fn head(
+        &self,
+        levels: &[StoredLevel],
+        full: Grid,
+        definition: Definition,
+        assumptions: Vec<String>,
+    ) -> PyramidHead {
         let (size, stretch) = (levels[0].image.size, stretch(levels));
         let level = |StoredLevel { image, .. }: &StoredLevel| {
             let step = full.size.as_dvec2() / image.size.as_dvec2();
@@ -116,7 +127,8 @@ impl Tiff<'_> {
                 goes_round: false,
             }
         };
-        let coarse = |map: MapFrame| MapFrame { map_from_sample: map.map_from_sample * DAffine2::from_scale(stretch), ..map };
+        let coarse =
+            |map: MapFrame| MapFrame { map_from_sample: map.map_from_sample * DAffine2::from_scale(stretch), ..map };
         let copyright = text(self.ifd(), COPYRIGHT).map(|text| file::printable(text).trim().to_owned());
         PyramidHead {
             path: self.source.path.clone(),
@@ -165,7 +177,8 @@ pub fn height_pyramid(
     let mut values = vec![0.0; base.image.size.element_product() as usize];
     coarsest(calibration).fill(&mut values, &|_| ())?;
 
-    let (survey, definition) = (Survey::of(base.image.size, &values).stretched(stretch(&levels)), raster.georeference.definition());
+    let (survey, definition) =
+        (Survey::of(base.image.size, &values).stretched(stretch(&levels)), raster.georeference.definition());
     let reading = raster.interpret(&|| Ok(&survey), options)?;
     // Voids that the file does not declare have been averaged into the overviews.
     if reading.flips.any() || reading.has_terraces || reading.voids != VoidBounds::NONE {
@@ -182,7 +195,8 @@ pub fn colour_pyramid(source: &Arc<RasterFile>, progress: Progress) -> Result<Op
     let Some(levels) = tiff.stored_levels(None)? else { return Ok(None) };
     let (base, size, place) = (&levels[0], levels[levels.len() - 1].image.size, tiff.georeference()?);
     let is_bytes = base.image.kind == SampleType::U8;
-    let Some(map) = place.frame(size, 0.0).filter(|_| !tiff.is_paletted() || is_bytes && tiff.nodata().is_none()) else {
+    let Some(map) = place.frame(size, 0.0).filter(|_| !tiff.is_paletted() || is_bytes && tiff.nodata().is_none())
+    else {
         return Ok(None);
     };
     let (mut assumptions, mut exposure) = (Vec::new(), None);
@@ -230,7 +244,11 @@ impl TileDecoder<f32> for HeightDecoder {
         let mut heights = level.image.tile(self.band, self.conversion, index)?;
         self.reading.apply(&mut heights, level.image.block.x);
         let opacities = level.opacities(index)?.unwrap_or_default();
-        heights.iter_mut().zip(opacities).filter(|(_, opacity)| *opacity == 0).for_each(|(height, _)| *height = f32::NAN);
+        heights
+            .iter_mut()
+            .zip(opacities)
+            .filter(|(_, opacity)| *opacity == 0)
+            .for_each(|(height, _)| *height = f32::NAN);
         Ok(heights)
     }
 }

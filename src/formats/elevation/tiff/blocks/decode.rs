@@ -61,7 +61,8 @@ impl Blocks {
     pub fn tile(&self, band: usize, conversion: Conversion, tile: UVec2) -> Result<Vec<f32>, FileError> {
         let mut values = vec![f32::NAN; self.block.element_product() as usize];
         let [columns, rows] = self.used_part(tile);
-        let mut rows = Vec::from_iter(values.chunks_mut(self.block.x as usize).take(rows).map(|row| &mut row[..columns]));
+        let mut rows =
+            Vec::from_iter(values.chunks_mut(self.block.x as usize).take(rows).map(|row| &mut row[..columns]));
         self.decode_block(self.number(tile), band, conversion, &mut rows, &mut BlockBuffers::new())?;
         Ok(values)
     }
@@ -74,8 +75,10 @@ impl Blocks {
         }
         let failed = |error| failure(&self.source, error).at(self.name(self.number(tile)));
         let (pixel_bytes, channels) = decoded_channels(&self.ifd.decoded_raster_layout().map_err(failed)?);
-        let ([left, top], [columns, rows]) = ((tile * self.block).to_array().map(|at| at as usize), self.used_part(tile));
-        let bytes = self.file.read_decoded_window_bytes_from_ifd(&self.ifd, top, left, rows, columns).map_err(failed)?;
+        let ([left, top], [columns, rows]) =
+            ((tile * self.block).to_array().map(|at| at as usize), self.used_part(tile));
+        let bytes =
+            self.file.read_decoded_window_bytes_from_ifd(&self.ifd, top, left, rows, columns).map_err(failed)?;
         for (row, stored) in texels.chunks_mut(self.block.x as usize).zip(bytes.chunks(columns * pixel_bytes)) {
             for (texel, pixel) in row.iter_mut().zip(stored.chunks_exact(pixel_bytes)) {
                 *texel = [pixel[channels[0]], pixel[channels[1]], pixel[channels[2]], u8::MAX];
