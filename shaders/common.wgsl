@@ -33,6 +33,8 @@ struct Globals {
     models: vec4f,
     // The middle of the part that is drawn, and its reach from there, as shares of `right` and `up`.
     tile: vec4f,
+    // The corners, in clip space, of a rectangle round the shadow on the floor.
+    floor_shadow: vec4f,
     // Of the gas and the dust, per metre of height.
     thinning: vec2f,
     // The width and height of a pixel, as shares of `right` and `up`.

@@ -116,9 +116,10 @@ fn natural_cover(relief: Relief, up: vec3f, climate: Climate, mottle: Mottle, gr
     // People clear the level land, but little of the rain forest or the taiga.
     let latitude = abs(dot(up, look.pole));
     let wild = 1.0 - smoothstep(0.1, 0.3, latitude) + smoothstep(0.76, 0.85, latitude);
-    let chance = mottle.broad.x * 0.2 + ragged.y * 0.3 + climate.luck * 0.25;
+    let chance = mottle.broad.x * 0.2 + mottle.fine.y * 0.4 + climate.luck * 0.25;
     let moisture = min(steepness, 0.22) * 1.7 - 0.15 + wild * 0.3 + shady * 0.4 + hollow * 0.5 + chance - cover.dryness * 1.05;
-    cover.forest = left * smoothstep(-0.24, 0.24, min(moisture, hollow * 0.35 - above_trees));
+    // No grain, since a tree is seen in front of ground that lies tens of metres behind it.
+    cover.forest = left * smoothstep(-0.24, 0.24, min(moisture, hollow * 0.35 - above_trees + grain.x * (0.65 * 0.3)));
     cover.grass = left - cover.forest;
     return cover;
 }
@@ -155,34 +156,33 @@ fn brightness(tone: f32) -> f32 {
 
 const WARMER = vec3(1.0, 0.15, -0.9);
 
-// A crown seen from a few steps away would be a painted disc, so there the forest shows its floor.
-fn crowns_of(cover: Cover, width: f32) -> f32 {
-    return cover.forest * smoothstep(0.08, 0.4, width);
+// Trees that are only painted on would not bear a close look, so the eye is always in a clearing.
+fn crowns_of(cover: Cover, offset: vec3f) -> f32 {
+    return cover.forest * smoothstep(60.0, 240.0, length(offset));
 }
 
-fn weights_of(cover: Cover, width: f32) -> Weights {
-    let crowns = crowns_of(cover, width);
+fn weights_of(cover: Cover, crowns: f32) -> Weights {
     let raised = cover.rock + crowns;
     let low = vec3(cover.snow + cover.sand + dot(cover.textures, vec4(1.0)), cover.scree, cover.grass + cover.forest - crowns) / max(1.0 - raised, 1e-4);
     return Weights(low.x, low.y, low.z, cover.rock / max(raised, 1e-4), crowns / max(raised, 1e-4));
 }
 
-fn material_of(cover: Cover, details: Details, grain: Detail, mottle: Mottle, chart: Chart, relief: Relief) -> Material {
+fn material_of(cover: Cover, canopy: Canopy, details: Details, grain: Detail, mottle: Mottle, chart: Chart, relief: Relief) -> Material {
     var stone = mix(vec3(0.125, 0.122, 0.117), vec3(0.23, 0.16, 0.1), saturate(cover.dryness + mottle.broad.x * 0.2));
     var sand = mix(vec3(0.36, 0.31, 0.21), vec3(0.43, 0.31, 0.15), cover.dryness);
     if BARE {
         stone = look.soil * 0.75;
         sand = look.soil;
     }
-    let weights = weights_of(cover, chart.width);
-    let crowns = crowns_of(cover, chart.width);
+    let crowns = canopy.density;
+    let weights = weights_of(cover, crowns);
     let raised = cover.rock + crowns;
     let sharpness = 1.0 + 5.0 / (1.0 + chart.width * 0.12);
 
     // Stones come through the turf, and snow lies between them.
     let low = details.low;
-    let soft = low.tone + grain.tone * 0.45 + mottle.fine.x * 0.08;
-    let grass = mix(vec3(0.075, 0.135, 0.034), vec3(0.205, 0.18, 0.075), saturate(cover.withered + grain.hue * 0.45 + low.hue * 0.45));
+    let soft = low.tone + grain.tone * 0.3 + mottle.fine.x * 0.2;
+    let grass = mix(vec3(0.075, 0.135, 0.034), vec3(0.205, 0.18, 0.075), saturate(cover.withered + grain.hue * 0.3 + mottle.fine.y * 0.2 + low.hue * 0.45));
     let turf = mix(grass, vec3(0.05, 0.075, 0.026), saturate((cover.forest - crowns) / max(1.0 - raised, 1e-4)));
     let per_soil = 1.0 / max(weights.grass * (1.0 - raised) + cover.scree + cover.sand, 1e-4);
     let sandy = cover.sand * per_soil;
@@ -191,21 +191,24 @@ fn material_of(cover: Cover, details: Details, grain: Detail, mottle: Mottle, ch
     let snowy = patched(cover.snow / max(1.0 - raised, 1e-4), -low.tone * 0.8 - grain.tone * 0.6, sharpness);
     let roughness = mix(1.0 - 0.7 * sandy * (1.0 - stony), 0.08, snowy);
     colour = mix(colour, vec3(0.47, 0.495, 0.54), snowy);
-    var tone = brightness(soft * roughness);
+    var tone = brightness(soft * roughness) * (1.0 - 0.65 * crowns * canopy.upright);
     if SPLATTED {
         let own = dot(cover.textures, vec4(1.0));
         tone = mix(tone, 1.0 + grain.tone * 0.15, own);
         colour = colour * (1.0 - own / max(1.0 - raised, 1e-4)) + user_colour(chart, relief.normal, cover.textures / max(1.0 - raised, 1e-4));
     }
-    let bump = grain.bump * 0.2 + low.bump * (0.18 + 0.22 * weights.grass + 0.75 * stony * (1.0 - snowy));
+    let bump = grain.bump * (0.13 - 0.06 * snowy) + low.bump * (0.18 + 0.22 * weights.grass + 0.75 * stony * (1.0 - snowy));
 
     // Rock and trees stand out of that, slab by slab and crown by crown.
     let high = details.raised;
     let beds = strata(relief.height, mottle.broad.y * 150.0 + mottle.fine.y * 14.0 + grain.hue * 2.5, chart.width) * weights.rock;
-    let share = patched(raised, high.hue * (0.5 + 0.6 * weights.canopy) + (high.tone - high.bump.y) * 0.45 * weights.rock + beds * 0.6, sharpness);
+    let outline = high.hue * (0.5 + 0.6 * weights.canopy) + (high.tone - high.bump.y) * 0.45 * weights.rock + beds * 0.6;
+    let share = max(patched(raised, outline, sharpness), saturate(details.in_tree * 20.0) * weights.canopy);
     let leaves = mix(vec3(0.028, 0.064, 0.025), vec3(0.06, 0.084, 0.026), saturate(cover.withered + mottle.fine.x * 0.5 + high.hue * 0.5));
     let high_colour = mix(leaves, stone * (0.85 + WARMER * (high.hue * 0.05 + beds * 0.07)), weights.rock);
-    let high_tone = brightness(high.tone * (0.55 + 0.6 * weights.canopy) + beds * 0.85 + mottle.fine.x * 0.3 + grain.tone * 0.25);
-    let high_bump = high.bump * (0.8 + 0.4 * weights.canopy) + vec3(0.0, beds * 0.5, 0.0);
+    // Little light gets down between the trees.
+    let depth_in_wood = mix(1.0, mix(0.85, 0.55 + 0.55 * details.in_tree, canopy.upright), weights.canopy);
+    let high_tone = brightness(high.tone * (0.55 + 0.2 * weights.canopy) + beds * 0.85 + mottle.fine.x * 0.3 + grain.tone * 0.25) * depth_in_wood;
+    let high_bump = high.bump * (0.8 + weights.canopy * (0.4 + 1.6 * canopy.upright)) + vec3(0.0, beds * 0.5, 0.0);
     return Material(mix(colour * tone, high_colour * high_tone, share), mix(bump, high_bump, share), mix(tone, high_tone, share));
 }

@@ -5,6 +5,8 @@
 
 // Otherwise the depth test leaves the sky's samples out.
 override WITH_SKY: bool;
+// Whether other terrains have left depths too. The stencil test keeps to this one's samples.
+override AMONG_OTHERS: bool;
 
 // Samples are taken for one surface while their depths are within this ratio.
 const SAME_SURFACE = 0.97;
@@ -12,6 +14,9 @@ const SAME_SURFACE = 0.97;
 @fragment
 fn shade(corner: Corner) -> @location(0) vec4f {
     var left = depths_at(vec2u(corner.clip.xy));
+    if AMONG_OTHERS && SAMPLES > 1 {
+        left *= vec4f(stencils_at(vec2u(corner.clip.xy)) == vec4(terrain.stencil));
+    }
     var colour = vec4(0.0);
     let open = dot(vec4f(left == vec4(0.0)), vec4(0.25));
     if WITH_SKY && open > 0.0 {

@@ -47,12 +47,14 @@ fn natural_light(site: Site, relief: Relief, image: vec4f, water: Water, surface
     if SPLATTED {
         cover = splatted(cover, site.grid, ragged);
     }
-    var weights = weights_of(cover, chart.width);
+    // A photograph has its own trees.
+    let canopy = canopy_at(crowns_of(cover, site.offset), 1.0 - image.a, site.offset, relief.normal, chart.width);
+    var weights = weights_of(cover, canopy.density);
     if is_wet {
         weights = Weights(1.0, 0.0, 0.0, 0.0, 0.0);
     }
-    let details = details_of(weights, chart, relief.normal);
-    var material = material_of(cover, details, grain, mottle, chart, relief);
+    let details = details_of(weights, canopy, chart, relief.normal);
+    var material = material_of(cover, canopy, details, grain, mottle, chart, relief);
     if DRAPED {
         material = under_drape(material, image, chart.width);
     }
@@ -65,7 +67,7 @@ fn natural_light(site: Site, relief: Relief, image: vec4f, water: Water, surface
     let open = openness(relief, up);
     // Pale ground passes the light on.
     let skylight = ambient(day, normal) * mix(open, 1.1, material.albedo.g);
-    day.sun *= terrain_shadow(relief.clearance + (grain.tone + details.raised.tone * 0.5) * PENUMBRA) * model_shadow(surface, relief.normal);
+    day.sun *= terrain_shadow(relief.clearance + (grain.tone * 0.4 + mottle.fine.x * 0.5 + details.raised.tone * 0.5) * PENUMBRA) * model_shadow(surface, relief.normal);
     let light = day.sun * (max(dot(normal, globals.sun), 0.0) * (0.8 + 0.2 * open)) + skylight;
     var shaded = Shaded(material.albedo * mix(light, even, image.a * 0.4), vec3(0.0));
     if SEA || FLOODED {
@@ -93,7 +95,7 @@ fn ground(site: Site, tint: vec3f) -> vec3f {
     if STYLE == NATURAL {
         shaded = natural_light(site, relief, image, water, surface);
     } else {
-        shaded.land = decoded(hillshaded(image.rgb + map_colour(relief, tint) * (1.0 - image.a), site, relief));
+        shaded.land = decoded(hillshaded(image.rgb + map_colour(relief, tint) * (1.0 - image.a), image.a, site, relief));
         shaded.water = mix(vec3(0.08, 0.25, 0.5), shaded.land * vec3(0.45, 0.72, 1.0), 0.3 + 0.7 / (1.0 + water.depth * 0.02));
     }
     var light = shaded.land;

@@ -27,21 +27,25 @@ fn map_colour(relief: Relief, tint: vec3f) -> vec3f {
     return select(tint, vec3(1.0), STYLE == HILLSHADE);
 }
 
-fn hillshaded(colour: vec3f, site: Site, relief: Relief) -> vec3f {
+// `draped` is the share of the colour that is a drape's.
+fn hillshaded(colour: vec3f, draped: f32, site: Site, relief: Relief) -> vec3f {
     // A map has no night: where the sun is low or down, it is raised.
     let sun = normalize(globals.sun + site.axes[1] * max(select(0.0, 0.2, DAYLIGHT_VARIES) - dot(globals.sun, site.axes[1]), 0.0) * 1.5);
     let level = max(dot(sun, site.axes[1]), 0.05);
     let sunlit = mix(1.0, terrain_shadow(relief.clearance) * model_shadow(site.offset, relief.normal), smoothstep(-0.02, 0.0, dot(globals.sun, site.axes[1])));
     let lit = max(dot(relief.normal, sun), 0.0);
     let open = min(openness(relief, site.axes[1]), 1.0);
-    if STYLE == HILLSHADE {
-        // With no shadows or valley shading, this is `gdaldem hillshade`.
-        return colour * (1.0 + 254.0 * lit * mix(0.6, 1.0, sunlit) * mix(0.75, 1.0, open)) / 255.0;
+    // With no shadows or valley shading, this is `gdaldem hillshade`.
+    let grey = (1.0 + 254.0 * lit * mix(0.6, 1.0, sunlit) * mix(0.75, 1.0, open)) / 255.0;
+    if STYLE == HILLSHADE && !DRAPED {
+        return colour * grey;
     }
     // Level ground keeps the legend's colour under any sun.
     let change = (lit * mix(0.45, 1.0, sunlit) - level) / (level + 0.12) * select(1.0, 0.5, STYLE == SLOPE);
     let shade = mix(vec3(1.0), vec3(0.27, 0.31, 0.42), saturate(-change + (1.0 - open) * select(0.35, 0.1, STYLE == SLOPE)));
-    return mix(colour * shade, vec3(1.0, 0.99, 0.93), min(max(change, 0.0) * 0.35, 0.4));
+    let coloured = mix(colour * shade, vec3(1.0, 0.99, 0.93), min(max(change, 0.0) * 0.35, 0.4));
+    // The grey goes down to black, where a drape could not be read.
+    return select(coloured, mix(colour * grey, coloured, draped), STYLE == HILLSHADE);
 }
 
 // How much ink a line every `interval` puts on this pixel, which spans `span` metres of height.

@@ -5,6 +5,8 @@
 
 // Whether the sampler takes a long footprint in several steps.
 override ANISOTROPIC: bool;
+// Pixels to each step of a ray among trees.
+override TREE_STRIDE: u32;
 
 @group(1) @binding(6) var repeating_sampler: sampler;
 @group(1) @binding(14) var material_textures: texture_2d_array<f32>;
@@ -104,14 +106,63 @@ struct Weights {
 struct Details {
     raised: Detail,
     low: Detail,
+    // How high the ray met a tree, from 0 to 1.
+    in_tree: f32,
 }
 
 fn plus(sum: Detail, detail: Detail, weight: f32) -> Detail {
     return Detail(sum.tone + detail.tone * weight, sum.hue + detail.hue * weight, sum.bump + detail.bump * weight);
 }
 
+// Trees are stood up by relief mapping: the ray is followed down through the canopy until it is inside a crown.
+struct Canopy {
+    // The share of the trees that are there.
+    density: f32,
+    // From 1 to 0 as they get too small to be seen standing.
+    upright: f32,
+    // Metres along the chart's axes, from the ground back to where the ray is as high as the tallest tree.
+    entry: vec3f,
+    // As shares of that height: where the search starts, and its step.
+    start: f32,
+    step: f32,
+}
+
+const TREE_HEIGHT = 20.0;
+const MOST_TREE_STEPS = 24.0;
+
+// In pixels.
+fn across_picture(offset: vec3f) -> vec2f {
+    let along = vec2(dot(offset, globals.right), dot(offset, globals.up)) / vec2(dot(globals.right, globals.right), dot(globals.up, globals.up));
+    return along / (globals.pixel * pixel_depth(offset));
+}
+
+// From 0 to 1.
+fn white_noise(pixel: vec2i) -> f32 {
+    let mixed = (bitcast<u32>(pixel.x) * 0x9e3779b9u) ^ (bitcast<u32>(pixel.y) * 0x85ebca6bu);
+    return f32(((mixed ^ (mixed >> 15u)) * 0xc2b2ae35u) >> 8u) / 16777216.0;
+}
+
+// `stature` multiplies the trees' height.
+fn canopy_at(density: f32, stature: f32, offset: vec3f, normal: vec3f, width: f32) -> Canopy {
+    let to_eye = -sight(offset);
+    let stride = width * f32(TREE_STRIDE);
+    let upright = saturate(2.0 - stride / 3.4) * stature;
+    // A glancing ray would cross too many trees, so to it they are lower.
+    let entry = chart_axes() * to_eye * (TREE_HEIGHT * upright / max(dot(normal, to_eye), 0.3));
+    let step = 1.0 / clamp(length(entry.xz) / max(stride, 1.2), 1.0, MOST_TREE_STEPS);
+    // Neighbouring pixels start at different heights, or the steps would show as slices.
+    let stagger = white_noise(vec2i(floor(across_picture(offset) + 0.25)));
+    return Canopy(density, upright, entry, (1.0 - step * (0.5 + stagger)) * saturate(upright * 100.0), step);
+}
+
+// From 0 to 1. The canopy's tone is its height, and its hue tells the trees apart.
+fn crown_height(crown: Detail, density: f32) -> f32 {
+    let presence = density - 0.5 + crown.hue * 1.1 * sqrt(saturate(density * (1.0 - density)));
+    return saturate(crown.tone * 0.6 + 0.35) * saturate(presence * 3.0);
+}
+
 // One loop takes only the samples that a pixel needs. With a branch for each, a software driver would take them all.
-fn details_of(weights: Weights, chart: Chart, normal: vec3f) -> Details {
+fn details_of(weights: Weights, canopy: Canopy, chart: Chart, normal: vec3f) -> Details {
     let planes = planes_for(normal);
     // Blending unrelated textures would flatten them.
     let rock = normalize(planes.shares) * weights.rock;
@@ -122,6 +173,7 @@ fn details_of(weights: Weights, chart: Chart, normal: vec3f) -> Details {
     wanted &= u32(dot(vec4f(repeats < vec4(1.0 / LEAST_REPEAT)), vec4(1.0, 2.0, 4.0, 8.0))) * 0x111111u;
 
     var details: Details;
+    var ray_height = canopy.start;
     if wanted != 0u {
         loop {
             let bit = firstTrailingBit(wanted);
@@ -129,17 +181,22 @@ fn details_of(weights: Weights, chart: Chart, normal: vec3f) -> Details {
             let layer = select(i32(bit >> 2u), ROCK, is_second);
             let is_odd = (bit & 1u) == 1u;
             let turn = select(select(TURNS[0], TURNS[1], is_odd), select(TURNS[2], TURNS[3], is_odd), (bit & 2u) == 2u);
-            let detail = detail_of(layer, chart, select(FLOOR, select(planes.first, planes.second, is_second), layer == ROCK), turn);
+            let height = select(0.0, max(ray_height, 0.0), layer == CANOPY);
+            let detail = detail_of(layer, Chart(chart.place + canopy.entry * height, chart.pixel, chart.width), select(FLOOR, select(planes.first, planes.second, is_second), layer == ROCK), turn);
             let low = select(select(weights.grass, weights.scree, layer == SCREE) * select(select(0.7, 0.4, layer == GRASS), 1.0, is_odd), weights.grit, layer == GRAIN);
-            let raised = select(select(rock.x, rock.y, is_second), weights.canopy, layer == CANOPY);
+            let is_in_air = height > 0.0 && height > crown_height(detail, canopy.density);
+            let raised = select(select(rock.x, rock.y, is_second), select(weights.canopy, 0.0, is_in_air), layer == CANOPY);
             let is_raised = layer == ROCK || layer == CANOPY;
-            details = Details(plus(details.raised, detail, select(0.0, raised, is_raised)), plus(details.low, detail, select(low, 0.0, is_raised)));
-            wanted &= wanted - 1u;
+            details.raised = plus(details.raised, detail, select(0.0, raised, is_raised));
+            details.low = plus(details.low, detail, select(low, 0.0, is_raised));
+            ray_height -= select(0.0, canopy.step, is_in_air);
+            wanted &= wanted - u32(!is_in_air);
             if wanted == 0u {
                 break;
             }
         }
     }
+    details.in_tree = select(0.0, max(ray_height, 0.0), weights.canopy > 0.0);
     return details;
 }
 

@@ -15,6 +15,8 @@ struct TerrainUniforms {
     eye_sample: vec2i,
     last_sample: vec2i,
     eye_rest: vec3f,
+    // What marks its samples, among other terrains.
+    stencil: u32,
     // Multiplies (column, height, row) into metres.
     scale: vec3f,
     // For the styles that show the mesh.

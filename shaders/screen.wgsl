@@ -1,4 +1,7 @@
-// One triangle that covers the picture.
+// One triangle that covers the picture, and what is seen where nothing is drawn.
+
+// Whether it is instead a rectangle, over the floor that takes the models' shadow.
+override ON_FLOOR = false;
 
 struct Corner {
     @builtin(position) clip: vec4f,
@@ -8,7 +11,8 @@ struct Corner {
 
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Corner {
-    let place = vec2(f32(index & 1u), f32(index >> 1u)) * 4.0 - 1.0;
+    let corner = vec2(f32(index & 1u), f32(index >> 1u));
+    let place = select(corner * 4.0 - 1.0, mix(globals.floor_shadow.xy, globals.floor_shadow.zw, corner), ON_FLOOR);
     let aside = globals.tile.xy + place * globals.tile.zw;
     return Corner(vec4(place, 0.0, 1.0), globals.forward + globals.right * aside.x + globals.up * aside.y);
 }
@@ -21,7 +25,7 @@ fn ray_start(ray: vec3f) -> vec3f {
 // The share of its light that the floor has, where a ray meets it.
 fn floor_light(start: vec3f, direction: vec3f) -> vec3f {
     var share = vec3(1.0);
-    if HAS_FLOOR && globals.floor < 0.0 && direction.y < 0.0 {
+    if ON_FLOOR && globals.floor < 0.0 && direction.y < 0.0 {
         let sun = globals.sunlight * (SUN_ON_MODELS * max(globals.sun.y, 0.0));
         let shade = globals.skylight.g * 1.2 + globals.skylight * 0.4;
         share = (shade + sun * model_shadow(start + direction * ((globals.floor - start.y) / direction.y), vec3(0.0, 1.0, 0.0))) / (shade + sun);

@@ -2,8 +2,6 @@
 
 // None with no maps, one in a draft, two on a software adapter, or four.
 override SHADOW_TAPS = 0u;
-// Whether a floor takes the shadows, in place of a terrain.
-override HAS_FLOOR = false;
 
 struct Shadows {
     // To the first map's texture coordinates, and its depth.

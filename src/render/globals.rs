@@ -2,6 +2,7 @@
 
 use glam::{Mat4, UVec2, Vec2, Vec2Swizzles, Vec3, Vec3Swizzles, Vec4};
 
+use super::backdrop::shadow_rectangle;
 use super::gpu::{Gpu, SAMPLER, UNIFORM, texture_binding};
 use super::refinement::Effort;
 use super::shadows::ShadowMaps;
@@ -32,6 +33,7 @@ uniform!(Globals {
     background: Vec4,
     models: Vec4,
     tile: Vec4,
+    floor_shadow: Vec4,
     thinning: Vec2,
     pixel: Vec2,
     sun_side: Vec2,
@@ -75,8 +77,9 @@ impl Globals {
                 .map(|corner| model.offset_from_model(eye).transform_point3(corner.as_dvec3()).as_vec3())
         });
         let around = Aabb::around(corners);
+        let clip_from_offset = Mat4::from_translation(shift.extend(0.0)) * view.clip_from_offset().as_mat4();
         Self {
-            clip_from_offset: Mat4::from_translation(shift.extend(0.0)) * view.clip_from_offset().as_mat4(),
+            clip_from_offset,
             forward: rotation * Vec3::NEG_Z,
             near: lens.near,
             right: rotation * Vec3::X * spread.x,
@@ -107,6 +110,7 @@ impl Globals {
             models: around.centre().extend(around.size().length() * 0.6),
             noise: effort.jitter().yx(),
             floor: around.min.y,
+            floor_shadow: shadow_rectangle(around, effort.sun(*sun).as_vec3(), clip_from_offset),
             lamp: frame.daylight.exposure.exp2() as f32,
             occlusion: frame.daylight.ambient_occlusion as f32,
             tile: (view.off_axis(tile.centre()).as_vec2() / spread - shift * share, share).into(),

@@ -15,6 +15,8 @@ pub struct Gpu {
     pub fault: DeviceFault,
     /// Of the view that is being drawn.
     pub(super) lighting: super::pipeline::Lighting,
+    /// Whether that view's picture needs a stencil, to tell its terrains apart.
+    pub(super) uses_stencil: bool,
 }
 
 impl Gpu {
@@ -80,6 +82,7 @@ impl Gpu {
             queue,
             fault: DeviceFault::default(),
             lighting: Default::default(),
+            uses_stencil: false,
         }
     }
 

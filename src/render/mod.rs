@@ -2,6 +2,7 @@
 //! this path.
 
 mod ambient_occlusion;
+mod backdrop;
 mod cache;
 mod clock;
 mod debug_draw;
@@ -28,6 +29,7 @@ mod uniforms;
 
 use self::ambient_occlusion::AmbientOcclusion;
 pub use self::ambient_occlusion::OCCLUSION_MARGIN;
+use self::backdrop::Backdrop;
 pub use self::clock::Clock;
 use self::debug_draw::DebugRenderer;
 pub use self::fault::{DeviceFault, GpuError};
@@ -36,8 +38,8 @@ pub use self::gpu::Gpu;
 use self::lines::LineRenderer;
 use self::model::ModelRenderer;
 use self::pass::RenderPass;
-use self::pipeline::{Lighting, Phase, Pipelines, Variant, shader};
-use self::recording::{DrawState, Recording};
+use self::pipeline::{Lighting, Phase};
+use self::recording::Recording;
 use self::refinement::Refinement;
 pub use self::refinement::{Effort, REFINING_PASSES};
 use self::shadows::ShadowMaps;
@@ -46,9 +48,7 @@ use self::sky::Sky;
 pub use self::target::{Output, Target};
 use self::terrain::TerrainRenderer;
 use crate::config::{Channel, Draw, Quality, Style};
-use crate::world::{Frame, ModelDraw, ViewFrame};
-
-const SKY_SHADER: &str = shader!("screen", "sky");
+use crate::world::{Frame, ModelDraw, TerrainDraw, ViewFrame};
 
 /// What a frame sent to the GPU.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,7 +65,7 @@ pub struct Renderer {
     shadows: ShadowMaps,
     ambient_occlusion: AmbientOcclusion,
     refinement: Option<Refinement>,
-    backdrop: Pipelines,
+    backdrop: Backdrop,
     terrain: TerrainRenderer,
     model: ModelRenderer,
     debug: DebugRenderer,
@@ -82,7 +82,7 @@ impl Renderer {
             shadows: ShadowMaps::new(&gpu),
             ambient_occlusion: AmbientOcclusion::new(&gpu, layout),
             refinement: None,
-            backdrop: Pipelines::new(&gpu, "sky", SKY_SHADER, &[Some(layout)], &[]),
+            backdrop: Backdrop::new(&gpu, layout),
             terrain: TerrainRenderer::new(&gpu, layout),
             model: ModelRenderer::new(&gpu, layout),
             debug: DebugRenderer::new(&gpu, layout),
@@ -156,7 +156,6 @@ impl Renderer {
         self.gpu.lighting = Lighting {
             shadow_taps: u32::from(has_shadows)
                 * if effort == Effort::Draft { 1 } else { self.gpu.profile.shadow_taps },
-            has_floor: has_shadows && frame.daylight.floor && !frame.has_terrain,
             has_far_plane: view.view.far.is_finite(),
             daylight_varies: sky::daylight_varies(frame, view),
         };
@@ -176,6 +175,30 @@ impl Renderer {
         is_wanted && is_plain && self.gpu.profile.reads_depths && view.models.iter().any(is_worth_it)
     }
 
+    /// Those that are shaded from their depths, and those that must be shaded on their meshes.
+    fn shading_of_terrains<'a>(
+        &self,
+        frame: &Frame,
+        view: &'a ViewFrame,
+        target: &Target,
+    ) -> [Vec<&'a TerrainDraw>; 2] {
+        let shows_mesh = frame.look.draw != Draw::Shaded
+            || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
+        let can_defer = self.gpu.profile.reads_depths
+            && target.output != Output::Depth
+            && !shows_mesh
+            && view.view.parallel.is_none();
+        // Depths don't tell which of several terrains left them.
+        let has_stencil = self.gpu.device.features().contains(wgpu::Features::DEPTH32FLOAT_STENCIL8);
+        let most = if has_stencil { u8::MAX.into() } else { 1 };
+        let (mut deferred, mut forward) = (Vec::new(), Vec::new());
+        for terrain in &view.terrains {
+            let is_deferred = can_defer && terrain.can_be_shaded_from_depths() && deferred.len() < most;
+            if is_deferred { &mut deferred } else { &mut forward }.push(terrain);
+        }
+        [deferred, forward]
+    }
+
     /// Each view is submitted before the next, so they can share their buffers.
     fn draw_view(
         &mut self,
@@ -185,27 +208,24 @@ impl Renderer {
         effort: Effort,
         clock: Option<&Clock>,
     ) -> Sent {
+        let [deferred, forward] = self.shading_of_terrains(frame, view, target);
+        self.gpu.uses_stencil = deferred.len() > 1;
         let bindings = self.light(frame, view, target, effort);
         let gpu = &self.gpu;
         let recording = &mut Recording::new(gpu, target, &bindings, clock);
         recording.jitter = effort.jitter();
         let is_picture = target.output != Output::Depth;
-        let shows_mesh = frame.look.draw != Draw::Shaded
-            || matches!(frame.look.style, Style::Depth | Style::Test | Style::Nodes | Style::Facets);
-        // Depths don't tell which of several terrains left them.
-        let has_one_grid = matches!(&view.terrains[..], [terrain] if terrain.can_be_shaded_from_depths());
-        let is_deferred =
-            gpu.profile.reads_depths && is_picture && !shows_mesh && has_one_grid && view.view.parallel.is_none();
-        if is_deferred {
+        if !deferred.is_empty() {
             recording.begin(RenderPass::DEPTH_PREPASS);
-            self.terrain.draw(recording, frame, view, Phase::DepthPrepass);
+            self.terrain.draw(recording, frame, &deferred, Phase::DepthPrepass);
             // With nothing to draw over it, shading goes straight to the picture.
-            let is_last = view.models.is_empty() && view.debug.is_empty() && !view.terrains[0].rim.shows_sides;
+            let is_last = matches!(&view.terrains[..], [only] if !only.rim.shows_sides);
+            let is_last = is_last && view.models.is_empty() && view.debug.is_empty();
             let is_last = is_last && view.lines.is_none() && view.sheet.is_empty();
             // Otherwise the sky is left for later, and the depth test keeps each of the two shaders to its own pixels.
             let is_last = is_last && target.output.samples() > 1;
             recording.begin(if is_last { RenderPass::FINAL_SHADING } else { RenderPass::DEFERRED_SHADING });
-            self.terrain.shade(recording, frame, view, is_last);
+            self.terrain.shade(recording, frame, &deferred, is_last);
             if is_last {
                 return Sent { draw_calls: recording.finish(), scene_triangles: 0 };
             }
@@ -214,13 +234,11 @@ impl Renderer {
         recording.begin(RenderPass::FORWARD);
         // Models stand in front of the ground, whose pixels cost more.
         let mut scene_triangles = self.model.draw_solid(recording, frame, view);
-        if !is_deferred {
-            self.terrain.draw(recording, frame, view, Phase::Opaque);
-        }
+        self.terrain.draw(recording, frame, &forward, Phase::Opaque);
         self.terrain.draw_sides(recording, frame, view);
         if is_picture && !self.terrain.draw_open_sea(recording, frame, view) {
-            recording.set(DrawState::bare(self.backdrop.get(gpu, Variant::new(target.output, Phase::Background))));
-            recording.draw_vertices(3);
+            let has_floor = gpu.lighting.shadow_taps > 0 && frame.daylight.floor && !frame.has_terrain;
+            self.backdrop.draw(recording, has_floor);
         }
         if self.has_ambient_occlusion(frame, view, target, effort) {
             let picture = self.refinement.as_ref().map_or(&self.sky.table, |refinement| &refinement.mean);

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::gpu::Gpu;
-use super::target::{DEPTH_FORMAT, Output};
+use super::target::{Output, depth_format};
 use crate::config::Draw;
 
 /// A shader's source, after the parts that it builds on.
@@ -50,6 +50,33 @@ impl Phase {
             _ => None,
         }
     }
+
+    /// Where there is a stencil, the prepass marks each sample with its terrain, and deferred shading keeps to those.
+    fn depth_stencil(self, has_stencil: bool) -> Option<wgpu::DepthStencilState> {
+        use wgpu::{CompareFunction, StencilFaceState};
+        let face = match self {
+            Self::Shading | Self::Modulating => return None,
+            Self::DepthPrepass if has_stencil => {
+                StencilFaceState { pass_op: wgpu::StencilOperation::Replace, ..StencilFaceState::IGNORE }
+            }
+            Self::Foreground if has_stencil => {
+                StencilFaceState { compare: CompareFunction::Equal, ..StencilFaceState::IGNORE }
+            }
+            _ => StencilFaceState::IGNORE,
+        };
+        let write_mask = if has_stencil && self == Self::DepthPrepass { 255 } else { 0 };
+        Some(wgpu::DepthStencilState {
+            format: depth_format(has_stencil),
+            depth_write_enabled: Some(matches!(self, Self::Opaque | Self::DepthPrepass)),
+            // Depth is reversed: nearer is greater.
+            depth_compare: Some(match self {
+                Self::Hidden | Self::Foreground => CompareFunction::Less,
+                _ => CompareFunction::GreaterEqual,
+            }),
+            stencil: wgpu::StencilState { front: face, back: face, read_mask: 255, write_mask },
+            bias: Default::default(),
+        })
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -81,16 +108,14 @@ impl Variant {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lighting {
     pub shadow_taps: u32,
-    pub has_floor: bool,
     pub has_far_plane: bool,
     pub daylight_varies: bool,
 }
 
 impl Lighting {
-    fn constants(self) -> [(&'static str, u32); 4] {
+    fn constants(self) -> [(&'static str, u32); 3] {
         [
             ("SHADOW_TAPS", self.shadow_taps),
-            ("HAS_FLOOR", self.has_floor.into()),
             ("HAS_FAR_PLANE", self.has_far_plane.into()),
             ("DAYLIGHT_VARIES", self.daylight_varies.into()),
         ]
@@ -106,7 +131,8 @@ pub(super) struct Pipelines {
     module: Option<wgpu::ShaderModule>,
     layout: wgpu::PipelineLayout,
     buffers: &'static [Option<wgpu::VertexBufferLayout<'static>>],
-    made: HashMap<Variant, wgpu::RenderPipeline>,
+    /// With whether each is for a target with a stencil.
+    made: HashMap<(Variant, bool), wgpu::RenderPipeline>,
 }
 
 impl Pipelines {
@@ -135,10 +161,12 @@ impl Pipelines {
         if variant.phase != Phase::DepthPrepass && variant.output != Output::Depth {
             variant.constants.extend(gpu.lighting.constants());
         }
-        if self.made.len() >= MOST_KEPT && !self.made.contains_key(&variant) {
+        let has_stencil = variant.output.has_stencil(gpu);
+        let key = (variant, has_stencil);
+        if self.made.len() >= MOST_KEPT && !self.made.contains_key(&key) {
             self.made.clear();
         }
-        self.made.entry(variant).or_insert_with_key(|variant| {
+        self.made.entry(key).or_insert_with_key(|(variant, has_stencil)| {
             let _span = tracing::debug_span!("pipeline", self.label, ?variant.constants).entered();
             let source = wgpu::ShaderSource::Wgsl(self.source.as_str().into());
             let module = &*self.module.get_or_insert_with(|| {
@@ -169,19 +197,7 @@ impl Pipelines {
                     cull_mode: variant.one_sided.then_some(wgpu::Face::Back),
                     ..Default::default()
                 },
-                depth_stencil: (!matches!(variant.phase, Phase::Shading | Phase::Modulating)).then(|| {
-                    wgpu::DepthStencilState {
-                        format: DEPTH_FORMAT,
-                        depth_write_enabled: Some(matches!(variant.phase, Phase::Opaque | Phase::DepthPrepass)),
-                        // Depth is reversed: nearer is greater.
-                        depth_compare: Some(match variant.phase {
-                            Phase::Hidden | Phase::Foreground => wgpu::CompareFunction::Less,
-                            _ => wgpu::CompareFunction::GreaterEqual,
-                        }),
-                        stencil: Default::default(),
-                        bias: Default::default(),
-                    }
-                }),
+                depth_stencil: variant.phase.depth_stencil(*has_stencil),
                 multisample: wgpu::MultisampleState { count: variant.output.samples(), ..Default::default() },
                 fragment: Some(wgpu::FragmentState {
                     module,

@@ -61,6 +61,7 @@ impl DrawState {
 
 struct DrawCall {
     state: usize,
+    stencil: u32,
     /// Of indices, or of vertices where the state has none.
     range: Range<u32>,
     instances: Range<u32>,
@@ -78,6 +79,8 @@ pub(super) struct Recording<'a> {
     pub globals: &'a wgpu::BindGroup,
     /// How many pixels the picture is shifted by, right and down.
     pub jitter: glam::Vec2,
+    /// What the draws that follow write to any stencil, or look for in it.
+    pub stencil: u32,
     clock: Option<&'a Clock>,
     /// The one that is being listed.
     pass: Option<RenderPass>,
@@ -99,6 +102,7 @@ impl<'a> Recording<'a> {
             target,
             globals,
             jitter: glam::Vec2::ZERO,
+            stencil: 0,
             clock,
             pass: None,
             states,
@@ -153,7 +157,7 @@ impl<'a> Recording<'a> {
     }
 
     fn push(&mut self, range: Range<u32>, instances: Range<u32>) {
-        self.calls.push(DrawCall { state: self.states.len() - 1, range, instances });
+        self.calls.push(DrawCall { state: self.states.len() - 1, stencil: self.stencil, range, instances });
     }
 
     /// Submits what has been listed, and goes on in the same pass.
@@ -200,6 +204,7 @@ impl<'a> Recording<'a> {
         for calls in calls.chunk_by(|a, b| a.state == b.state) {
             let state = &self.states[calls[0].state];
             state.apply(&mut open, before.replace(state));
+            open.set_stencil_reference(calls[0].stencil);
             for DrawCall { range, instances, .. } in calls {
                 match state.indices {
                     Some(_) => open.draw_indexed(range.clone(), 0, instances.clone()),
@@ -228,18 +233,19 @@ impl<'a> Recording<'a> {
                 store: if resolves { StoreOp::Discard } else { StoreOp::Store },
             },
         };
-        let depth = wgpu::RenderPassDepthStencilAttachment {
-            view: &target.depth,
-            depth_ops: (pass.attachments != Attachments::ColourOverDepth).then_some(Operations {
-                load: if self.has_depth { LoadOp::Load } else { LoadOp::Clear(0.0) },
-                store: if is_last { StoreOp::Discard } else { StoreOp::Store },
-            }),
-            stencil_ops: None,
+        let writes_depth = pass.attachments != Attachments::ColourOverDepth;
+        let store = if is_last { StoreOp::Discard } else { StoreOp::Store };
+        let depth = || wgpu::RenderPassDepthStencilAttachment {
+            view: target.depths(self.gpu),
+            depth_ops: writes_depth
+                .then_some(Operations { load: if self.has_depth { LoadOp::Load } else { LoadOp::Clear(0.0) }, store }),
+            stencil_ops: (writes_depth && target.output.has_stencil(self.gpu))
+                .then_some(Operations { load: if self.has_depth { LoadOp::Load } else { LoadOp::Clear(0) }, store }),
         };
         encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some(pass.name),
             color_attachments: pass.attachments.has_colour().then_some(Some(colour)).as_slice(),
-            depth_stencil_attachment: pass.attachments.has_depth().then_some(depth),
+            depth_stencil_attachment: pass.attachments.has_depth().then(depth),
             timestamp_writes: self.clock.and_then(|clock| clock.writes(is_first, is_last)),
             ..Default::default()
         })

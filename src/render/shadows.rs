@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use glam::{DAffine3, DMat3, DMat4, DVec2, DVec3, Mat4, UVec2, Vec3Swizzles, Vec4, dvec3};
 
 use super::gpu::Gpu;
-use super::target::{DEPTH_FORMAT, Output, Target};
+use super::target::{Target, depth_format};
 use super::uniforms::uniform;
 use crate::geometry::{Frustum, Plane, WorldBox, stretch};
 use crate::world::model::{LodModel, ShadowQuery};
@@ -148,7 +148,7 @@ impl ShadowMaps {
 }
 
 fn layers(gpu: &Gpu, side: u32, count: u32) -> wgpu::TextureView {
-    let mut descriptor = Gpu::describe_texture("shadow maps", UVec2::splat(side), DEPTH_FORMAT);
+    let mut descriptor = Gpu::describe_texture("shadow maps", UVec2::splat(side), depth_format(false));
     descriptor.size.depth_or_array_layers = count.max(gpu.profile.fewest_layers);
     descriptor.usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::RENDER_ATTACHMENT;
     let dimension = Some(wgpu::TextureViewDimension::D2Array);
@@ -235,10 +235,9 @@ impl ShadowPass {
             array_layer_count: Some(1),
             ..Default::default()
         });
-        let size = UVec2::splat(maps.texture().width());
         let translation = DVec3::Z / 2.0;
         Self {
-            target: Target { size, output: Output::Depth, view: depth.clone(), samples: None, depth },
+            target: Target::of_depths(depth),
             middle: clip_from_eye.inverse().transform_point3(translation),
             clip_from_offset: DMat4::from(DAffine3 { translation, ..clip_from_eye }).as_mat4(),
             clip_from_eye,

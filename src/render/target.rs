@@ -1,13 +1,18 @@
 //! The textures that a frame is drawn into, and reading them back.
 
+use std::sync::OnceLock;
+
 use glam::UVec2;
 use image::RgbaImage;
+use wgpu::TextureUsages as Usage;
 
 use super::fault::GpuError;
 use super::gpu::Gpu;
 use super::readback::Readback;
 
-pub(super) const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
+pub(super) fn depth_format(has_stencil: bool) -> wgpu::TextureFormat {
+    if has_stencil { wgpu::TextureFormat::Depth32FloatStencil8 } else { wgpu::TextureFormat::Depth32Float }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Output {
@@ -23,9 +28,26 @@ impl Output {
         if self == Self::Depth { wgpu::TextureFormat::R32Uint } else { wgpu::TextureFormat::Rgba8Unorm }
     }
 
+    pub(super) fn has_stencil(self, gpu: &Gpu) -> bool {
+        gpu.uses_stencil && self != Self::Depth
+    }
+
     pub(super) fn samples(self) -> u32 {
         if self == (Self::Picture { antialiased: true }) { 4 } else { 1 }
     }
+}
+
+pub(super) fn attachment(
+    gpu: &Gpu,
+    label: &str,
+    size: UVec2,
+    format: wgpu::TextureFormat,
+    sample_count: u32,
+    usage: Usage,
+) -> wgpu::TextureView {
+    let usage = usage | Usage::RENDER_ATTACHMENT;
+    let descriptor = wgpu::TextureDescriptor { sample_count, usage, ..Gpu::describe_texture(label, size, format) };
+    gpu.device.create_texture(&descriptor).create_view(&Default::default())
 }
 
 pub struct Target {
@@ -34,31 +56,45 @@ pub struct Target {
     /// The finished picture, as displayed.
     pub view: wgpu::TextureView,
     pub(super) samples: Option<wgpu::TextureView>,
-    pub(super) depth: wgpu::TextureView,
+    /// With no stencil, and with one. Each is made when it is first needed.
+    depths: [OnceLock<wgpu::TextureView>; 2],
 }
 
 impl Target {
     pub fn new(gpu: &Gpu, size: UVec2, output: Output) -> Self {
-        use wgpu::TextureUsages as Usage;
-        let make = |label, format, sample_count, usage: Usage| {
-            let usage = usage | Usage::RENDER_ATTACHMENT;
-            let descriptor =
-                wgpu::TextureDescriptor { sample_count, usage, ..Gpu::describe_texture(label, size, format) };
-            gpu.device.create_texture(&descriptor).create_view(&Default::default())
-        };
         let (format, samples) = (output.format(), output.samples());
-        let depth_usage = match (gpu.profile.reads_depths, samples) {
-            (false, _) => Usage::empty(),
-            (true, 1) => Usage::TEXTURE_BINDING | Usage::COPY_SRC,
-            (true, _) => Usage::TEXTURE_BINDING,
-        };
         Self {
             size,
             output,
-            view: make("picture", format, 1, Usage::TEXTURE_BINDING | Usage::COPY_SRC),
-            samples: (samples > 1).then(|| make("picture samples", format, samples, Usage::empty())),
-            depth: make("depths", DEPTH_FORMAT, samples, depth_usage),
+            view: attachment(gpu, "picture", size, format, 1, Usage::TEXTURE_BINDING | Usage::COPY_SRC),
+            samples: (samples > 1).then(|| attachment(gpu, "picture samples", size, format, samples, Usage::empty())),
+            depths: Default::default(),
         }
+    }
+
+    /// For a pass that draws nothing but depths.
+    pub(super) fn of_depths(depths: wgpu::TextureView) -> Self {
+        let size = UVec2::new(depths.texture().width(), depths.texture().height());
+        Self {
+            size,
+            output: Output::Depth,
+            view: depths.clone(),
+            samples: None,
+            depths: [depths.into(), OnceLock::new()],
+        }
+    }
+
+    /// As the view that is being drawn needs them.
+    pub(super) fn depths(&self, gpu: &Gpu) -> &wgpu::TextureView {
+        let (has_stencil, samples) = (self.output.has_stencil(gpu), self.output.samples());
+        self.depths[usize::from(has_stencil)].get_or_init(|| {
+            let usage = match (gpu.profile.reads_depths, samples) {
+                (false, _) => Usage::empty(),
+                (true, 1) => Usage::TEXTURE_BINDING | Usage::COPY_SRC,
+                (true, _) => Usage::TEXTURE_BINDING,
+            };
+            attachment(gpu, "depths", self.size, depth_format(has_stencil), samples, usage)
+        })
     }
 
     pub fn read_picture(&self, gpu: &Gpu) -> Result<RgbaImage, GpuError> {

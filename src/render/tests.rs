@@ -106,7 +106,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
     ]
     .map(|source| [false, true].map(|many| depths::suited(source, many)));
     let others = [
-        SKY_SHADER,
+        backdrop::SHADER,
         refinement::SHADER,
         debug_draw::SHADER,
         lines::SHADER,

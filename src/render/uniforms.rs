@@ -23,21 +23,23 @@ pub(super) use uniform;
 uniform!(TerrainUniforms {
     eye_sample: IVec2,
     last_sample: IVec2,
-    eye_rest: Vec4,
+    eye_rest: Vec3,
+    stencil: u32,
     scale: Vec4,
     ramp: [Vec4; 8],
     curvature: Curvature,
 });
 
 impl TerrainUniforms {
-    pub fn new(TerrainDraw { terrain, eye, scale, curved, palette, .. }: &TerrainDraw) -> Self {
+    pub fn new(TerrainDraw { terrain, eye, scale, curved, palette, .. }: &TerrainDraw, stencil: u32) -> Self {
         let grid = &terrain.grid;
         let eye_sample = (eye.xz() / grid.spacing).round().clamp(DVec2::ZERO, grid.size.as_dvec2());
         let nearest = eye_sample * grid.spacing;
         Self {
             eye_sample: eye_sample.as_ivec2(),
             last_sample: grid.size.as_ivec2() - 1,
-            eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3().extend(0.0),
+            eye_rest: (eye - DVec3::new(nearest.x, 0.0, nearest.y)).as_vec3(),
+            stencil,
             scale: scale.as_vec3().extend(0.0),
             ramp: palette.ramp.map(|colour| colour.extend(1.0)),
             curvature: curved.as_ref().map_or(bytemuck::Zeroable::zeroed(), Curvature::new),

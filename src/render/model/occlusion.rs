@@ -47,7 +47,7 @@ pub(super) struct OcclusionCuller {
     /// For each triangle, whether it passed its last test.
     seen: GpuCache<Scene, Vec<bool>>,
     reader: DepthReader,
-    /// Each pixel's farthest sample, where it has several.
+    /// Each pixel's farthest sample, where the depths can't simply be copied.
     farthest: Option<Target>,
     readback: Readback,
 }
@@ -122,8 +122,8 @@ impl OcclusionCuller {
     fn read(&mut self, recording: &mut Recording) -> Result<(wgpu::BufferView, usize), GpuError> {
         recording.flush();
         let (gpu, target) = (recording.gpu, recording.target);
-        let mut depths = &target.depth;
-        if target.output.samples() > 1 {
+        let mut depths = target.depths(gpu);
+        if target.output.samples() > 1 || target.output.has_stencil(gpu) {
             self.farthest.take_if(|farthest| farthest.size != target.size);
             let farthest = self.farthest.get_or_insert_with(|| Target::new(gpu, target.size, Output::Depth));
             let mut pass = Recording::new(gpu, farthest, recording.globals, None);

@@ -28,6 +28,8 @@ pub(super) struct Air {
     pub scale_heights: Vec2,
     /// Absorption in the middle of its layer. It keeps the twilight blue.
     ozone: Vec3A,
+    /// The planet's albedo where it has no terrain.
+    pub plain: Vec3A,
 }
 
 impl Air {
@@ -38,6 +40,7 @@ impl Air {
         dust_extinction: 1e-5,
         scale_heights: Vec2::new(8000.0, 1400.0),
         ozone: vec3a(2.1e-6, 1.9e-6, 0.085e-6),
+        plain: vec3a(0.11, 0.175, 0.3),
     };
     const MARS: Self = Self {
         radius: 3_390_000.0,
@@ -46,9 +49,16 @@ impl Air {
         dust_extinction: 1.5e-5,
         scale_heights: Vec2::splat(11_000.0),
         ozone: Vec3A::ZERO,
+        plain: vec3a(0.13, 0.085, 0.06),
     };
-    const NONE: Self =
-        Self { gas: Vec3A::ZERO, dust: Vec3A::ZERO, dust_extinction: 0.0, ozone: Vec3A::ZERO, ..Self::EARTH };
+    const NONE: Self = Self {
+        gas: Vec3A::ZERO,
+        dust: Vec3A::ZERO,
+        dust_extinction: 0.0,
+        ozone: Vec3A::ZERO,
+        plain: Vec3A::splat(0.05),
+        ..Self::EARTH
+    };
 
     fn at(&self, height: f32) -> Medium {
         let density = (-height.max(0.0) / self.scale_heights).exp();

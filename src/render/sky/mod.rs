@@ -161,7 +161,10 @@ impl Conditions {
         let sunlight = |height: f32, sine: f32| atmosphere.sunlight(height, sine) * exposure;
         let night = if atmosphere.air.gas == Vec3A::ZERO { Vec3A::splat(0.09) } else { NIGHT } * gain;
         let skylight = |sine: f32| {
-            let light = soft_sky(sine) * exposure;
+            // Under a low sun most of the ground is in shade, which a photographer would lift.
+            let lowness = ((sine + 0.02) / 0.14).min((0.45 - sine) / 0.33).max(0.0);
+            let lift = 1.15 + 0.85 * lowness;
+            let light = soft_sky(sine) * exposure * lift;
             light + night * (1.0 - light.dot(LUMINANCE) / night.dot(LUMINANCE)).max(0.0)
         };
         let sines = || (0..COLUMNS).map(|column| sine_at(column as f32 / (COLUMNS - 1) as f32));
@@ -220,7 +223,7 @@ impl Conditions {
         on_ground: impl Fn(f32) -> Vec3A,
     ) -> (Vec<Vec3A>, Vec<Vec3A>) {
         let [horizon, limb] = edges(self.radius(atmosphere), self.altitude);
-        let albedo = if self.is_studio { vec3a(0.15, 0.17, 0.215) } else { vec3a(0.11, 0.175, 0.3) };
+        let albedo = if self.is_studio { vec3a(0.15, 0.17, 0.215) } else { atmosphere.air.plain };
         let (mut seen, mut haze) = (Vec::new(), Vec::new());
         for row in 0..DIRECTIONS {
             // From the nadir to the horizon, and from there up. Neither half quite reaches it.

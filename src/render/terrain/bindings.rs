@@ -97,7 +97,14 @@ impl Bindings {
         self.group.as_ref().map(|(group, _)| group.clone())
     }
 
-    pub fn update(&mut self, gpu: &Gpu, shared: &Shared, frame: &Frame, draw: &TerrainDraw) -> wgpu::BindGroup {
+    pub fn update(
+        &mut self,
+        gpu: &Gpu,
+        shared: &Shared,
+        frame: &Frame,
+        draw: &TerrainDraw,
+        stencil: u32,
+    ) -> wgpu::BindGroup {
         let shading = &draw.shading;
         let clipmaps =
             [Some(&shading.slopes), shading.heights.as_ref(), shading.drape.as_ref(), shading.splat.as_ref()];
@@ -105,7 +112,7 @@ impl Bindings {
             clipmaps.map(|clipmap| clipmap.map_or(ClipmapTable::zeroed(), |map| ClipmapTable::new(map, draw.eye)));
         let stops = Vec::from_iter(draw.palette.stops.iter().map(|&(value, colour)| colour.extend(value)));
         let write = |buffer: usize, bytes: &[u8]| gpu.queue.write_buffer(&self.buffers[buffer], 0, bytes);
-        write(0, bytemuck::bytes_of(&TerrainUniforms::new(draw)));
+        write(0, bytemuck::bytes_of(&TerrainUniforms::new(draw, stencil)));
         write(1, bytemuck::cast_slice(&stops));
         if let Some(sea) = &draw.nature.sea {
             write(2, bytemuck::cast_slice(&rim(sea)));

@@ -116,8 +116,15 @@ struct Lumps {
     /// Its height for its radius, and the most that it is lifted, in texels.
     height: f32,
     lift: f32,
-    /// Whether it has flat faces, rather than being a dome.
-    is_broken: bool,
+    form: Form,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Dome,
+    Cone,
+    /// With flat faces.
+    Broken,
 }
 
 impl Relief {
@@ -144,11 +151,14 @@ impl Relief {
             for at in (first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| ivec2(x, y))) {
                 let off = (at.as_vec2() - centre) / radius;
                 let own = Vec2::new(off.dot(along), along.perp_dot(off) / lumps.width);
-                let mut shape = 1.0 - own.length_squared();
-                if lumps.is_broken && shape > 0.0 {
-                    shape =
-                        faces.iter().fold(0.6 + tilt.dot(own), |least, face| least.min(2.0 * (1.0 - face.dot(own))));
-                }
+                let shape = match lumps.form {
+                    _ if own.length_squared() >= 1.0 => continue,
+                    Form::Dome => 1.0 - own.length_squared(),
+                    Form::Cone => 1.0 - own.length(),
+                    Form::Broken => {
+                        faces.iter().fold(0.6 + tilt.dot(own), |least, face| least.min(2.0 * (1.0 - face.dot(own))))
+                    }
+                };
                 let (index, height) = (Self::index(at), lift + shape * radius * lumps.height);
                 if shape > 0.0 && height > self.heights[index] {
                     self.heights[index] = height;
@@ -202,32 +212,34 @@ impl Relief {
 
 /// Plain noise: for soil, snow, waves and ragged edges.
 fn grain() -> Relief {
-    let [tones, hues] = [11, 12].map(|seed| noise(seed, 2, SIDE, 8..=128, 0.75));
+    let [tones, hues] = [11, 12].map(|seed| noise(seed, 2, SIDE, 4..=128, 0.85));
     Relief { tones, hues, ..Relief::new(1, 4.0) }
 }
 
 fn rock() -> Relief {
     let slabs =
-        Lumps { count: 420, radii: [12.0, 38.0], width: 0.6, turn: 0.9, height: 0.35, lift: 7.0, is_broken: true };
+        Lumps { count: 420, radii: [12.0, 38.0], width: 0.6, turn: 0.9, height: 0.35, lift: 7.0, form: Form::Broken };
     let chips = Lumps { count: 900, radii: [3.0, 12.0], height: 0.4, lift: 10.0, ..slabs };
     Relief::new(2, 6.0).scatter(slabs).scatter(chips).weathered(0.9, 0.5).shaded(2, 0.55)
 }
 
 fn scree() -> Relief {
     let stones =
-        Lumps { count: 5200, radii: [2.0, 9.0], width: 0.75, turn: TAU, height: 0.7, lift: 2.5, is_broken: true };
+        Lumps { count: 5200, radii: [2.0, 9.0], width: 0.75, turn: TAU, height: 0.7, lift: 2.5, form: Form::Broken };
     let boulders = Lumps { count: 45, radii: [7.0, 17.0], ..stones };
     Relief::new(3, 1.0).scatter(stones).scatter(boulders).weathered(0.4, 0.2).shaded(2, 0.33)
 }
 
 fn grass() -> Relief {
     let blades =
-        Lumps { count: 9000, radii: [3.5, 9.0], width: 0.14, turn: TAU, height: 0.15, lift: 4.0, is_broken: false };
+        Lumps { count: 9000, radii: [3.5, 9.0], width: 0.14, turn: TAU, height: 0.15, lift: 4.0, form: Form::Dome };
     Relief::new(4, 3.0).scatter(blades).weathered(0.0, 0.45).shaded(2, 0.25)
 }
 
+/// Its brightness is its height, so that the shader can stand the trees up.
 fn canopy() -> Relief {
     let crowns =
-        Lumps { count: 1700, radii: [3.2, 7.0], width: 0.92, turn: TAU, height: 1.0, lift: 5.0, is_broken: false };
-    Relief::new(5, 1.0).scatter(crowns).weathered(1.2, 0.15).shaded(3, 0.4)
+        Lumps { count: 1100, radii: [4.0, 6.5], width: 0.92, turn: TAU, height: 2.6, lift: 1.0, form: Form::Cone };
+    let relief = Relief::new(5, 1.0).scatter(crowns).weathered(1.6, 0.0);
+    Relief { tones: relief.heights.clone(), ..relief }
 }

@@ -148,6 +148,7 @@ pub(super) fn constants(gpu: &Gpu, look: &Look, draw: &TerrainDraw) -> Vec<(&'st
         ("SEA", draw.palette.sea_level.is_some().into()),
         ("FLOODED", look.water_level.is_some().into()),
         ("EXACT_HEIGHTS", draw.shading.heights.is_some().into()),
+        ("TREE_STRIDE", gpu.profile.tree_stride),
         ("ANISOTROPIC", (gpu.profile.anisotropy > 1).into()),
     ]
 }

@@ -112,16 +112,19 @@ impl TerrainRenderer {
         self.rims.forget_dropped();
     }
 
-    /// Colours the view's one terrain from the depths of its prepass.
-    pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, with_sky: bool) {
-        let (gpu, terrain) = (recording.gpu, &view.terrains[0]);
-        let mut constants = constants(gpu, &frame.look, terrain);
-        constants.push(("WITH_SKY", with_sky.into()));
-        let phase = if with_sky { Phase::Shading } else { Phase::Foreground };
-        let variant = PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), phase) });
-        let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
-        recording.set(self.deferred.state(gpu, recording.target, variant, bindings));
-        recording.draw_vertices(3);
+    /// Colours terrains from the depths of their prepass.
+    pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, terrains: &[&TerrainDraw], with_sky: bool) {
+        let gpu = recording.gpu;
+        for (stencil, terrain) in (1..).zip(terrains) {
+            let mut constants = constants(gpu, &frame.look, terrain);
+            constants.extend([("WITH_SKY", with_sky.into()), ("AMONG_OTHERS", gpu.uses_stencil.into())]);
+            let phase = if with_sky { Phase::Shading } else { Phase::Foreground };
+            let variant = PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), phase) });
+            let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
+            recording.stencil = stencil;
+            recording.set(self.deferred.state(gpu, recording.target, variant, bindings));
+            recording.draw_vertices(3);
+        }
     }
 
     /// Draws the sky with the sea that lies beyond the widest terrain that has one, after the terrains. Returns whether any has.
@@ -140,10 +143,11 @@ impl TerrainRenderer {
         true
     }
 
-    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame, phase: Phase) {
+    pub fn draw(&mut self, recording: &mut Recording, frame: &Frame, terrains: &[&TerrainDraw], phase: Phase) {
         let (gpu, output) = (recording.gpu, recording.target.output);
-        for terrain in &view.terrains {
-            let (bindings, instances) = self.bind(gpu, frame, terrain);
+        for (stencil, terrain) in (1..).zip(terrains) {
+            recording.stencil = stencil;
+            let (bindings, instances) = self.bind(gpu, frame, terrain, stencil);
             let bindings = [Some(bindings), Some(self.cuts.bindings(gpu, terrain))];
             // Whole patches first, with a shader that never discards, so that hidden pixels are rejected early.
             let kinds = [[false, false], [false, true], [true, false], [true, true]];
@@ -213,9 +217,15 @@ impl TerrainRenderer {
     }
 
     /// Brings a terrain's buffers and textures up to date, and returns its bindings and its patches' instances.
-    fn bind(&mut self, gpu: &Gpu, frame: &Frame, terrain: &TerrainDraw) -> (wgpu::BindGroup, wgpu::Buffer) {
+    fn bind(
+        &mut self,
+        gpu: &Gpu,
+        frame: &Frame,
+        terrain: &TerrainDraw,
+        stencil: u32,
+    ) -> (wgpu::BindGroup, wgpu::Buffer) {
         let own = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain));
-        let bindings = own.bindings.update(gpu, &self.shared, frame, terrain);
+        let bindings = own.bindings.update(gpu, &self.shared, frame, terrain, stencil);
         let instances = terrain.patches.iter().map(|draw| &draw.shown).map(|shown| PatchInstance {
             origin: shown.patch.tile.origin(),
             level: shown.patch.tile.level,

@@ -206,6 +206,23 @@ fn the_finer_terrain_wins_and_its_joins_have_no_gap() {
 }
 
 #[test]
+fn terrains_shaded_from_their_depths_look_as_they_do_shaded_on_their_meshes() {
+    let mut direct = renderer_within(wgpu::Limits::default());
+    direct.gpu.profile.reads_depths = false;
+    let mut world = world_with(&survey_in_hills());
+    world.settings.set("style", "elevation").unwrap();
+    let centre = world.layers().terrains().next().unwrap().0.bounds().centre();
+    world.camera = Camera::looking_at(centre + dvec3(200.0, 300.0, 500.0), centre);
+    for (antialiased, by, most) in [(false, 6, 40), (true, 24, 150)] {
+        let mut shared = renderer();
+        let [deferred, forward] = [&mut *shared, &mut direct].map(|own| drawn_by(own, &mut world, antialiased).0);
+        assert!(shared.gpu.uses_stencil && !direct.gpu.uses_stencil);
+        let changed = pixels_changed(&deferred, &forward, by);
+        assert!(changed <= most, "{changed}, antialiased: {antialiased}");
+    }
+}
+
+#[test]
 fn picks_and_heights_are_those_of_the_finer_terrain_even_where_it_is_the_lower() {
     let (fields, mut random) = (survey_in_hills(), Rng::with_seed(2));
     let (truth, world) =
