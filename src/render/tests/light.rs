@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::formats::Model;
 use crate::formats::any_model::OpenedModel;
+use crate::render::pipeline::{Pipelines, Variant, shader};
+use crate::render::recording::DrawState;
 
 type Triangle = [DVec3; 3];
 
