@@ -5,6 +5,7 @@ mod ground;
 mod joins;
 mod light;
 mod textures;
+mod translation;
 mod vectors;
 
 use std::path::Path;
@@ -13,7 +14,6 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use fastrand::Rng;
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, dvec2, dvec3, uvec2};
 use image::RgbaImage;
-use wgpu::naga;
 
 use super::*;
 use crate::config::{Culling, Settings};
@@ -84,20 +84,8 @@ fn random_camera(eye: DVec3, random: &mut Rng) -> Camera {
     Camera { eye, heading: random.f64() * 7.0, pitch: (random.f64() - 0.6) * 0.9 }
 }
 
-#[test]
-fn shaders_are_valid_and_agree_with_the_structs() {
-    let structs = [
-        ("Globals", Globals::OFFSETS),
-        ("Shadows", shadows::Shadows::OFFSETS),
-        ("Model", model::uniform::Model::OFFSETS),
-        ("OwnLight", model::uniform::OwnLight::OFFSETS),
-        ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
-        ("Curvature", terrain::Curvature::OFFSETS),
-        ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
-        ("Lines", lines::Lines::OFFSETS),
-        ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
-    ];
-    let mut checked = 0;
+/// The source of each.
+fn shaders() -> Vec<String> {
     let readers = [
         terrain::DEFERRED_SHADER,
         model::FARTHEST_SHADER,
@@ -113,11 +101,29 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         sheet::SHADER,
         model::SHADER,
         terrain::SHADER,
+        terrain::CURVED_SHADER,
         terrain::RIM_SHADER,
         terrain::OPEN_SEA_SHADER,
     ]
     .map(String::from);
-    for source in others.iter().chain(readers.as_flattened()) {
+    [&others, readers.as_flattened()].concat()
+}
+
+#[test]
+fn shaders_are_valid_and_agree_with_the_structs() {
+    let structs = [
+        ("Globals", Globals::OFFSETS),
+        ("Shadows", shadows::Shadows::OFFSETS),
+        ("Model", model::uniform::Model::OFFSETS),
+        ("OwnLight", model::uniform::OwnLight::OFFSETS),
+        ("TerrainUniforms", uniforms::TerrainUniforms::OFFSETS),
+        ("Curvature", terrain::Curvature::OFFSETS),
+        ("LookUniforms", terrain::look::LookUniforms::OFFSETS),
+        ("Lines", lines::Lines::OFFSETS),
+        ("ClipmapTable", uniforms::ClipmapTable::OFFSETS),
+    ];
+    let mut checked = 0;
+    for source in &shaders() {
         let module = naga::front::wgsl::parse_str(source).unwrap();
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty())
             .validate(&module)
@@ -134,7 +140,7 @@ fn shaders_are_valid_and_agree_with_the_structs() {
         }
     }
     // Every shader but the refinement's has the globals and the shadows.
-    assert_eq!(checked, 2 * 16 + 23);
+    assert_eq!(checked, 2 * 17 + 27);
 }
 
 #[test]

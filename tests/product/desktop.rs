@@ -14,6 +14,7 @@ use crate::Home;
 
 /// Generous, since it is only ever reached by a failure.
 const PATIENCE: Duration = Duration::from_secs(90);
+const WAYLAND_SOCKET: &str = "wayland";
 
 struct Process(Child);
 
@@ -26,6 +27,7 @@ impl Drop for Process {
 
 pub struct Desktop {
     viewer: Process,
+    compositor: Option<Process>,
     _server: Process,
     display: String,
     window: u32,
@@ -62,6 +64,18 @@ fn lines(output: ChildStdout) -> Receiver<String> {
     receiver
 }
 
+fn start_weston(home: &Home, display: &str) -> Process {
+    let mut weston = home.program("weston");
+    // Not with `--use-pixman`, which crashes Weston 10 at this scale.
+    weston.args(
+        "--backend=x11-backend.so --shell=kiosk-shell.so --no-config --scale=2 --width=450 --height=350".split(' '),
+    );
+    weston.arg(format!("--socket={WAYLAND_SOCKET}")).env("XDG_RUNTIME_DIR", home.path("")).env("DISPLAY", display);
+    let weston = Process(weston.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("weston: run scripts/test"));
+    wait_for("Weston", || home.path(WAYLAND_SOCKET).exists().then_some(()));
+    weston
+}
+
 impl Desktop {
     /// Starts billod, without waiting for its window.
     pub fn launch(home: Home, arguments: &str, backend: &str) -> Self {
@@ -70,13 +84,28 @@ impl Desktop {
 
     /// `adjust` has the last word on billod's environment.
     pub fn launch_with(home: Home, arguments: &str, adjust: impl FnOnce(&mut Command)) -> Self {
+        Self::start(home, arguments, false, adjust)
+    }
+
+    /// On Wayland at scale 2. Weston fills the X display, and billod fills Weston.
+    pub fn launch_under_weston(home: Home, arguments: &str, adjust: impl FnOnce(&mut Command)) -> Self {
+        Self::start(home, arguments, true, adjust)
+    }
+
+    fn start(home: Home, arguments: &str, is_wayland: bool, adjust: impl FnOnce(&mut Command)) -> Self {
         let mut server = Command::new("Xvfb");
         server.args(["-displayfd", "1", "-screen", "0", "900x700x24", "-nolisten", "tcp", "-noreset"]);
         let mut server =
             Process(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb: run scripts/test"));
         let display = format!(":{}", lines(server.0.stdout.take().unwrap()).recv_timeout(PATIENCE).unwrap());
         let mut viewer = home.billod(arguments);
-        viewer.env("DISPLAY", &display).env("WGPU_BACKEND", "vulkan").env("WGPU_VALIDATION", "1").stdin(Stdio::null());
+        let compositor = is_wayland.then(|| start_weston(&home, &display));
+        if is_wayland {
+            viewer.env("WAYLAND_DISPLAY", home.path(WAYLAND_SOCKET)).env("XDG_RUNTIME_DIR", home.path(""));
+        } else {
+            viewer.env("DISPLAY", &display);
+        }
+        viewer.env("WGPU_BACKEND", "vulkan").stdin(Stdio::null());
         viewer.env("BILLOD_LOG", "debug").env("WINIT_X11_SCALE_FACTOR", "1");
         // The only file dialog is one that a test puts in the home folder.
         viewer.env("DBUS_SESSION_BUS_ADDRESS", "disabled:").env("PATH", home.path(""));
@@ -84,7 +113,15 @@ impl Desktop {
         let mut viewer = Process(
             viewer.stdout(Stdio::piped()).stderr(std::fs::File::create(home.path("errors")).unwrap()).spawn().unwrap(),
         );
-        Self { printed: lines(viewer.0.stdout.take().unwrap()), viewer, _server: server, display, window: 0, home }
+        Self {
+            printed: lines(viewer.0.stdout.take().unwrap()),
+            viewer,
+            compositor,
+            _server: server,
+            display,
+            window: 0,
+            home,
+        }
     }
 
     /// Returns once the files are open and a settled picture has been drawn.
@@ -94,8 +131,13 @@ impl Desktop {
 
     /// Once its window is there and has drawn a settled picture.
     pub fn settled(mut self) -> Self {
-        self.window = wait_for("the window", || self.xdotool("search --onlyvisible --name billod").trim().parse().ok());
+        let search =
+            format!("search --onlyvisible --name {}", if self.compositor.is_some() { "Weston" } else { "billod" });
+        self.window = wait_for("the window", || self.xdotool(&search).trim().parse().ok());
         self.xdotool("windowfocus --sync WINDOW mousemove --window WINDOW 400 250");
+        if self.compositor.is_some() {
+            wait_for("billod to have the keyboard", || self.answers("ctrl+c").then_some(()));
+        }
         self.screenshot();
         self
     }

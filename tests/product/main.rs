@@ -22,6 +22,7 @@ mod pointer;
 mod publishing;
 #[path = "../../src/testing/servers/mod.rs"]
 mod servers;
+mod validation;
 #[cfg(target_os = "linux")]
 mod window;
 

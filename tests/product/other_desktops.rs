@@ -1,4 +1,4 @@
-//! The real window at another scale, on another keyboard, and out of sight.
+//! The real window at another scale, on Wayland, on another keyboard, and out of sight.
 
 use std::time::Duration;
 
@@ -22,6 +22,40 @@ fn at_twice_the_scale_sizes_and_drags_are_the_same() {
         desktop.view()
     });
     assert!(plain == doubled && plain.contains("--size 440,300"), "{plain}\n{doubled}");
+}
+
+#[test]
+fn under_weston_at_twice_the_scale_the_picture_and_the_pointer_are_right() {
+    let view = "hills.asc --eye 300,260,600 --look-at 300,100,250";
+    for backend in ["vulkan", "gl"] {
+        let home = Home::with_hills();
+        let validate = home.validating();
+        let adjust = |viewer: &mut std::process::Command| validate(viewer.env("WGPU_BACKEND", backend));
+        let desktop = Desktop::launch_under_weston(home, view, adjust).settled();
+        let picture = desktop.screenshot();
+        assert_eq!(picture.dimensions(), (900, 700));
+        assert!(desktop.view().contains("--size 450,350"));
+
+        // Between the controls, the compositor shows that picture pixel for pixel.
+        wait_for("the picture to be shown", || {
+            let shown = desktop.pixels();
+            let is_alike = |(x, y): (u32, u32)| {
+                let blue_first = &shown[4 * (900 * y + x) as usize..][..3];
+                blue_first.iter().rev().zip(picture[(x, y)].0).all(|(shown, drawn)| shown.abs_diff(drawn) <= 4)
+            };
+            let alike = (340..600).flat_map(|y| (450..650).map(move |x| (x, y))).filter(|&at| is_alike(at)).count();
+            (alike > 260 * 200 * 99 / 100).then_some(())
+        });
+        desktop.xdotool("mousemove 300 400 sleep 0.1 mousedown 1 mousemove_relative 160 0 sleep 0.1 mouseup 1");
+        desktop.sees("12° N");
+        desktop.click("Measure");
+        wait_for("the tool to be on", || desktop.control("Measure").on.filter(|&on| on));
+        assert_eq!(desktop.errors(), "");
+        let home = desktop.quit();
+        if backend == "vulkan" {
+            assert_eq!(home.validation_faults().first(), None);
+        }
+    }
 }
 
 #[test]

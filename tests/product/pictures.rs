@@ -5,9 +5,13 @@
 //!
 //! `adapter.txt` names the build of llvmpipe that drew them. Other builds draw faces alike but lines differently, so
 //! there a picture with lines is held only to a mean.
+//!
+//! With `BILLOD_PICTURES_TO=FOLDER`, as `scripts/try-adapter` sets it, billod chooses its adapter, every picture is held
+//! only to that mean, and all are kept.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{Pixel, RgbImage};
@@ -24,7 +28,7 @@ struct Limits {
 }
 
 const STRICT: Limits = Limits { pixel: 12, mean: 0.5 };
-const LINES_OF_ANOTHER_BUILD: Limits = Limits { pixel: u8::MAX, mean: 3.0 };
+const LOOSE: Limits = Limits { pixel: u8::MAX, mean: 3.0 };
 
 fn in_references(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/pictures").join(name)
@@ -49,16 +53,50 @@ fn compare(actual: &RgbImage, expected: &RgbImage, limits: Limits) -> Result<(),
     Ok(())
 }
 
-/// Draws with Mesa's software drivers, even where there is a GPU. Returns the picture, and the adapter's name.
-fn draw(home: &Home, arguments: &str, backend: &str) -> (RgbImage, String) {
+/// Returns the picture, and the adapter's name.
+fn draw(home: &Home, arguments: &str, adjust: impl FnOnce(&mut Command)) -> Result<(RgbImage, String), String> {
     let mut command = home.billod(&format!("render --size 240x135 -o out.png --stats out.json {arguments}"));
-    command.env("WGPU_BACKEND", backend).env("VK_LOADER_DRIVERS_SELECT", "lvp*").env("LIBGL_ALWAYS_SOFTWARE", "1");
+    adjust(&mut command);
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    if !output.status.success() {
+        return Err(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr).replace('\n', " ")));
+    }
     let stats: serde_json::Value = serde_json::from_slice(&home.read("out.json")).unwrap();
     let adapter = stats["adapter"].as_str().unwrap().split(" on ").next().unwrap();
+    Ok((home.picture("out.png"), format!("{adapter}\n")))
+}
+
+/// Draws with Mesa's software drivers, even where there is a GPU, and under Vulkan's validation layers.
+fn check_on_llvmpipe(home: &Home, name: &str, arguments: &str) -> Result<(), String> {
+    let backend = if name.starts_with("opengl") { "gl" } else { "vulkan" };
+    let (actual, adapter) = draw(home, arguments, |command| {
+        command.env("WGPU_BACKEND", backend).env("VK_LOADER_DRIVERS_SELECT", "lvp*").env("LIBGL_ALWAYS_SOFTWARE", "1");
+        home.validating()(command);
+    })?;
     assert!(adapter.starts_with("llvmpipe"), "the references are llvmpipe's, but {adapter} drew");
-    (home.picture("out.png"), format!("{adapter}\n"))
+    let file_name = format!("{name}.png");
+    if std::env::var_os("BILLOD_RECORD_PICTURES").is_some() {
+        save(&actual, &in_references(&file_name));
+        std::fs::write(in_references("adapter.txt"), &adapter).unwrap();
+    }
+    if let Some(fault) = (backend == "vulkan").then(|| home.validation_faults().pop()).flatten() {
+        return Err(format!("the validation layers say{fault}"));
+    }
+    let has_lines = ["wireframe", "overlay", "contacts"].iter().any(|word| arguments.contains(word));
+    let is_other_build = adapter != std::fs::read_to_string(in_references("adapter.txt")).unwrap();
+    let limits = if has_lines && is_other_build { LOOSE } else { STRICT };
+    reference(&file_name).and_then(|expected| compare(&actual, &expected, limits)).map_err(|fault| {
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file_name);
+        save(&actual, &kept);
+        format!("{fault}; see {}", kept.display())
+    })
+}
+
+fn check_on_any_adapter(home: &Home, name: &str, arguments: &str, folder: &Path) -> Result<(), String> {
+    let (actual, _) = draw(home, arguments, |_| ())?;
+    let file_name = format!("{name}.png");
+    save(&actual, &folder.join(&file_name));
+    compare(&actual, &reference(&file_name)?, LOOSE)
 }
 
 fn save(picture: &RgbImage, path: &Path) {
@@ -76,7 +114,6 @@ fn every_picture_matches_its_reference() {
     home.copy_files(&in_references("inputs"));
 
     let cases = std::fs::read_to_string(in_references("cases.txt")).unwrap();
-    let recorded_on = std::fs::read_to_string(in_references("adapter.txt")).unwrap();
     let mut failures = Vec::new();
     for line in cases.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(arguments) = line.strip_prefix("$ ") {
@@ -84,18 +121,13 @@ fn every_picture_matches_its_reference() {
             continue;
         }
         let (name, arguments) = line.split_once(':').unwrap();
-        let (actual, adapter) = draw(&home, arguments, if name.starts_with("opengl") { "gl" } else { "vulkan" });
-        let has_lines = ["wireframe", "overlay", "contacts"].iter().any(|word| arguments.contains(word));
-        let limits = if has_lines && adapter != recorded_on { LINES_OF_ANOTHER_BUILD } else { STRICT };
-        let file_name = format!("{name}.png");
-        if std::env::var_os("BILLOD_RECORD_PICTURES").is_some() {
-            save(&actual, &in_references(&file_name));
-            std::fs::write(in_references("adapter.txt"), adapter).unwrap();
-        } else if let Err(fault) = reference(&file_name).and_then(|expected| compare(&actual, &expected, limits)) {
-            let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file_name);
-            save(&actual, &kept);
-            failures.push(format!("{name}: {fault}; see {}", kept.display()));
-        }
+        let verdict = match std::env::var_os("BILLOD_PICTURES_TO") {
+            None => check_on_llvmpipe(&home, name, arguments),
+            Some(_) if name.starts_with("opengl") => continue,
+            Some(folder) => check_on_any_adapter(&home, name, arguments, folder.as_ref()),
+        };
+        println!("picture {name}: {}", verdict.as_ref().err().map_or("close", String::as_str));
+        failures.extend(verdict.err().map(|fault| format!("{name}: {fault}")));
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

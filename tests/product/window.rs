@@ -134,8 +134,10 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
         let mut random = fastrand::Rng::with_seed(7);
         home.write("museum.plan", asset("museum.plan"));
         home.write("bad.obj", "f 1 2 3");
-        let mut desktop =
-            Desktop::open(home, "hills.asc museum.plan --size 480x300 --eye 9,104,9 --look-at 0,0,0", backend);
+        let arguments = "hills.asc museum.plan --size 480x300 --eye 9,104,9 --look-at 0,0,0";
+        let validate = home.validating();
+        let adjust = |viewer: &mut std::process::Command| validate(viewer.env("WGPU_BACKEND", backend));
+        let mut desktop = Desktop::launch_with(home, arguments, adjust).settled();
         let mut play = |events: u32| {
             for event in 0..events {
                 let key = keys[random.usize(..keys.len())];
@@ -177,6 +179,9 @@ fn random_use_raises_no_fault_and_holds_no_memory() {
         assert!(later < warm * 3 / 2, "{warm} pages grew to {later} on {backend}");
         desktop.xdotool("key ctrl+q");
         assert_eq!(desktop.exit_status(), Some(0));
+        if backend == "vulkan" {
+            assert_eq!(desktop.home.validation_faults().first(), None);
+        }
         let errors = desktop.errors();
         assert!(
             errors

@@ -20,6 +20,10 @@ use crate::stream::Url;
 
 /// A timeout counts as two.
 pub const TRIES: u32 = 4;
+/// How many times longer a server is taken to be down, by a request that the cache can answer.
+const DOWN_WITH_FALLBACK: u32 = 20;
+/// A body that nobody wants is still read up to this length, so that its connection can be used again.
+const MOST_DRAINED_BYTES: u64 = 16 << 10;
 const MOST_REDIRECTS: usize = 10;
 /// A body that comes more slowly than this has timed out, though it never quite stops.
 const LEAST_BYTES_A_SECOND: f64 = 1000.0;
@@ -73,29 +77,34 @@ impl Client {
         Self { proxies, roots, timing, agents: Mutex::default(), hosts: Hosts::default() }
     }
 
-    /// Tries until `read` has made something of a reply, or the fault is one that will last.
+    /// Tries until `read` has made something of a reply, or the fault is one that will last. With a fallback, it
+    /// gives up sooner.
     pub fn fetch<T>(
         &self,
         url: &Url,
         fields: &[(&str, &str)],
-        tries: u32,
+        has_fallback: bool,
         errand: &Errand,
         read: impl Fn(Reply) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let host = self.hosts.of(url);
+        let tries = if has_fallback { TRIES / 2 } else { TRIES };
         let mut spent = 0;
         loop {
-            host.check_up()?;
+            host.check_up(self.timing.down * if has_fallback { DOWN_WITH_FALLBACK } else { 1 })?;
             let fault = match self.follow(url, fields, errand).and_then(&read) {
                 Err(fault) if fault.is_transient() => fault,
-                outcome => return outcome,
+                Err(fault) => return Err(fault),
+                Ok(made) => {
+                    host.note_outage(None);
+                    return Ok(made);
+                }
             };
             tracing::debug!(%url, ?fault);
             spent += if fault == Fault::TimedOut { 2 } else { 1 };
             if spent >= tries {
-                // One try is too few to give a server up on, unless it took long.
-                if fault == Fault::TimedOut || (matches!(fault, Fault::Unreachable(_)) && tries > 1) {
-                    host.mark_down(self.timing.down, fault.clone());
+                if matches!(fault, Fault::TimedOut | Fault::Unreachable(_)) {
+                    host.note_outage(Some(fault.clone()));
                 }
                 return Err(fault);
             }
@@ -110,11 +119,14 @@ impl Client {
         for _ in 0..=MOST_REDIRECTS {
             let turn = self.hosts.of(&url).wait_for_turn(errand)?;
             let asked = SystemTime::now();
-            let response = self.send(&url, fields)?;
+            let mut response = self.send(&url, fields)?;
             let status = response.status().as_u16();
             tracing::debug!(%url, ?fields, status);
             if let Some(wait) = headers::retry_after(response.headers()).filter(|_| status >= 300) {
                 turn.0.rest_for(wait);
+            }
+            if status >= 300 && response.body().content_length().is_some_and(|len| len <= MOST_DRAINED_BYTES) {
+                _ = response.body_mut().read_to_vec();
             }
             match status {
                 301..=303 | 307 | 308 => {

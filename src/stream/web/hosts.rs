@@ -26,8 +26,8 @@ pub struct Host {
 struct HostState {
     in_flight: usize,
     resting_until: Option<Instant>,
-    /// Until then, requests fail as the last did, so that a hundred tiles don't each wait for their own timeout.
-    down_until: Option<(Instant, Fault)>,
+    /// For a while, requests fail as this one did, so that a hundred tiles don't each wait for their own timeout.
+    outage: Option<(Instant, Fault)>,
 }
 
 /// The right to have one request in flight.
@@ -61,13 +61,15 @@ impl Host {
         state.resting_until = state.resting_until.max(Instant::now().checked_add(time));
     }
 
-    pub fn mark_down(&self, time: Duration, fault: Fault) {
-        self.lock().down_until = Some((Instant::now() + time, fault));
+    /// `None` once it has answered.
+    pub fn note_outage(&self, fault: Option<Fault>) {
+        self.lock().outage = fault.map(|fault| (Instant::now(), fault));
     }
 
-    pub fn check_up(&self) -> Result<(), Fault> {
-        match &self.lock().down_until {
-            Some((end, fault)) if Instant::now() < *end => Err(fault.clone()),
+    /// Fails if it could not be reached at some time `within` the past.
+    pub fn check_up(&self, within: Duration) -> Result<(), Fault> {
+        match &self.lock().outage {
+            Some((time, fault)) if time.elapsed() < within => Err(fault.clone()),
             _ => Ok(()),
         }
     }

@@ -131,8 +131,7 @@ impl Web {
         let condition = kept.as_ref().and_then(|kept| kept.headers.condition());
         let fields = Vec::from_iter(range.map(|range| ("range", range)).into_iter().chain(condition));
         let has_fallback = kept.as_ref().is_some_and(|kept| kept.headers.serves_offline());
-        let tries = if has_fallback { 1 } else { client::TRIES };
-        let answer = self.client.fetch(url, &fields, tries, errand, |mut reply| {
+        let answer = self.client.fetch(url, &fields, has_fallback, errand, |mut reply| {
             let content = if reply.status == 304 && condition.is_some() { None } else { Some(read(&mut reply)?) };
             Ok(Response { headers: reply.headers, content })
         });

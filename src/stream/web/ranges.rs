@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use quick_cache::sync::Cache;
 
 use super::Web;
-use super::client::{self, Reply};
+use super::client::Reply;
 use super::crew::{Crew, Errand};
 use super::fault::Fault;
 use super::hosts::MOST_IN_FLIGHT;
@@ -133,7 +133,7 @@ impl RemoteFile {
             let rest = wanted.start + bytes.len() as u64..wanted.end;
             let read = |mut reply: Reply| Ok((self.part(&mut reply, &rest)?, reply.headers));
             let fields = [("range", &*range_field(&rest))];
-            let (part, headers) = self.web.client.fetch(&self.url, &fields, client::TRIES, errand, read)?;
+            let (part, headers) = self.web.client.fetch(&self.url, &fields, false, errand, read)?;
             bytes.extend(part);
             may_be_kept &= headers.may_be_kept();
         }

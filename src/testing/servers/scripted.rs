@@ -20,6 +20,7 @@ pub struct Server {
 struct Tally {
     requests: Mutex<Vec<Request>>,
     bytes: AtomicU64,
+    connections: AtomicUsize,
     at_once: AtomicUsize,
     most_at_once: AtomicUsize,
     is_stopped: AtomicBool,
@@ -211,6 +212,10 @@ impl Server {
         self.tally.bytes.load(SeqCst)
     }
 
+    pub fn connections(&self) -> usize {
+        self.tally.connections.load(SeqCst)
+    }
+
     /// The most requests that have been waiting for their replies at one time.
     pub fn most_at_once(&self) -> usize {
         self.tally.most_at_once.load(SeqCst)
@@ -226,6 +231,7 @@ impl Drop for Server {
 }
 
 fn converse(stream: &TcpStream, script: &dyn Fn(&Request) -> Reply, tally: &Tally) -> Option<()> {
+    tally.connections.fetch_add(1, SeqCst);
     stream.set_nodelay(true).ok()?;
     let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
     loop {

@@ -121,13 +121,26 @@ fn silence_a_trickle_and_an_endless_body_all_end() {
 fn retry_after_holds_back_every_request_to_that_server() {
     let server = Server::start(|request| match request.number {
         0 => Reply::status(429).header("Retry-After", 1),
-        _ => Reply::ok("tile"),
+        _ => Reply::ok("tile").after(Duration::from_millis(100)),
     });
-    let (desk, url) = (Desk::new(), server.url("a"));
-    let only_once = desk.web.client.fetch(&Url::parse(&url).unwrap(), &[], 1, &Errand::default(), |_| Ok(()));
-    assert_eq!((only_once, desk.get(&server.url("b"))), (Err(Fault::Status(429)), Ok(Some("tile".into()))));
+    let desk = Desk::new();
+    assert!(desk.web.get_each(&urls(&server, 40), &|_| ()).iter().all(Result::is_ok));
+    // Those that were already under way aside.
     let requests = server.requests();
-    assert!(requests[1].time - requests[0].time >= Duration::from_secs(1));
+    let is_early = |request: &&Request| request.time - requests[0].time < Duration::from_secs(1);
+    assert!(requests.iter().filter(is_early).count() <= 2 * MOST_IN_FLIGHT && requests.len() == 41);
+}
+
+#[test]
+fn a_connection_serves_again_after_a_missing_tile_or_a_redirect() {
+    let server = Server::start(|request| match &*request.target {
+        "/missing" => Reply::status(404).with_body("No such tile"),
+        "/moved" => Reply::status(302).header("Location", "here").with_body("Moved"),
+        _ => good(request),
+    });
+    let desk = Desk::new();
+    assert!(["missing", "moved", "here", "here"].iter().all(|name| desk.get(&server.url(name)).is_ok()));
+    assert_eq!(server.connections(), 1);
 }
 
 #[test]
