@@ -65,15 +65,53 @@ pub fn around_box(bounds: WorldBox, view: &View, heading: f64) -> Camera {
     let half = bounds.size() / 2.0;
     let camera = Camera { eye: DVec3::ZERO, heading, pitch: -0.65 + 0.3 * (half.y / half.max_element()) };
     let corners = (0..8).map(|corner| DVec3::select([1, 2, 4].map(|axis| corner & axis != 0).into(), half, -half));
-    // Slide each side of the frustum up to the box. Where opposite sides meet, the eye may be.
-    let spread = view.lens().spread.as_dvec2() * 0.9;
+    let eye = eye_that_holds(corners, 0.0, camera, view.lens().spread.as_dvec2() * 0.9);
+    Camera { eye: bounds.centre() + eye, ..camera }
+}
+
+/// The nearest eye from which a camera, turned as this one is, holds some points with so many metres around them.
+fn eye_that_holds(points: impl Iterator<Item = DVec3>, margin: f64, camera: Camera, spread: DVec2) -> DVec3 {
+    // Slide each side of the frustum up to the points. Where opposite sides meet, the eye may be.
+    let view_from_world = camera.world_from_view().inverse();
     let (mut first, mut last) = (DVec2::INFINITY, DVec2::NEG_INFINITY);
-    for seen in corners.map(|corner| camera.world_from_view().inverse() * corner) {
-        first = first.min(seen.xy() - spread * seen.z);
-        last = last.max(seen.xy() + spread * seen.z);
+    for seen in points.map(|point| view_from_world * point) {
+        first = first.min(seen.xy() - spread * seen.z - margin);
+        last = last.max(seen.xy() + spread * seen.z + margin);
     }
-    let eye = ((first + last) / 2.0).extend(((last - first) / (2.0 * spread)).max_element());
-    Camera { eye: bounds.centre() + camera.world_from_view() * eye, ..camera }
+    camera.world_from_view() * ((first + last) / 2.0).extend(((last - first) / (2.0 * spread)).max_element())
+}
+
+/// A view that holds the points of some routes, from the side and the height that hide least of them behind ridges.
+/// Of those, it prefers one that is near, low, and turned from the sun, whose azimuth is in radians.
+pub fn over_routes(
+    points: &[DVec3],
+    margin: f64,
+    view: &View,
+    sun: f64,
+    ground_height: impl Fn(DVec3) -> Option<f64>,
+) -> Option<Camera> {
+    const HEADINGS: u32 = 16;
+    /// Each with how well it shows the relief.
+    const PITCHES: [(f64, f64); 4] = [(-0.4, 1.0), (-0.6, 0.8), (-0.85, 0.55), (-1.2, 0.3)];
+    const SIGHT_LINES: usize = 48;
+    const STEPS: u32 = 16;
+    let is_seen = |point: DVec3, eye: DVec3| {
+        // The steps grow, since what hides a point is most often near it.
+        let mut way = (1..=STEPS).map(|step| point.lerp(eye, (f64::from(step) / f64::from(STEPS)).powi(3).max(0.004)));
+        way.all(|at| ground_height(at).is_none_or(|ground| ground < at.y))
+    };
+    let tested = || points.iter().step_by(points.len().div_ceil(SIGHT_LINES));
+    let rated = |heading: f64, (pitch, relief): (f64, f64)| {
+        let camera = Camera { eye: DVec3::ZERO, heading, pitch };
+        let eye = eye_that_holds(points.iter().copied(), margin, camera, view.lens().spread.as_dvec2() * 0.8);
+        let seen = tested().filter(|&&point| is_seen(point, eye)).count() as f64 / tested().count() as f64;
+        let distance: f64 = tested().map(|point| point.distance(eye)).sum();
+        let light = 1.0 - 0.2 * (heading - sun).cos();
+        (seen.powi(6) * relief * light / distance, Camera { eye, ..camera })
+    };
+    let headings = (0..HEADINGS).map(|step| TAU * f64::from(step) / f64::from(HEADINGS)).filter(|_| !points.is_empty());
+    let views = headings.flat_map(|heading| PITCHES.map(|pitch| rated(heading, pitch)));
+    views.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, camera)| camera)
 }
 
 /// Seeded places with standing room, walls all round, and a roof or none.

@@ -9,9 +9,8 @@ use std::sync::{Arc, LazyLock};
 use glam::{DAffine2, DVec2, DVec3, UVec2, dvec2};
 use kurbo::BezPath;
 
-use super::{Colour, Lettering, Sheet, TextStyle, polyline};
+use super::{Colour, INK, Lettering, Sheet, TextStyle, polyline};
 
-const INK: Colour = [24, 26, 32, 255];
 const HALO: Colour = [255, 255, 255, 225];
 const CONTOUR_INK: Colour = [84, 50, 22, 255];
 const CONTOUR_HALO: Colour = [255, 250, 238, 190];

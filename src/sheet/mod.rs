@@ -26,6 +26,9 @@ pub use self::typesetter::Typesetter;
 /// sRGB, with straight alpha.
 pub type Colour = [u8; 4];
 
+/// Of all dark text and rules.
+pub const INK: Colour = [24, 26, 32, 255];
+
 /// In ems. The built-in face is too light to be read against a landscape.
 const EMBOLDENING: f64 = 0.035;
 /// How far a halo reaches from its letters, in ems.

@@ -7,9 +7,8 @@ use glam::{DVec2, Vec3, dvec2};
 use super::terrain::palette::Legend;
 use super::{ViewFrame, World};
 use crate::config::Projection;
-use crate::sheet::{Colour, Sheet, TextStyle, Typesetter};
+use crate::sheet::{Colour, INK, Sheet, TextStyle, Typesetter};
 
-const INK: Colour = [28, 30, 34, 255];
 const PAPER: Colour = [255, 255, 255, 255];
 const CARD: Colour = [255, 255, 255, 215];
 /// All in points.

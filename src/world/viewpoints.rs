@@ -16,6 +16,8 @@ use crate::navigation::{Camera, CameraPath, View};
 const FIRST_PLACE: Place = Place { latitude: 28.0, longitude: 38.0 };
 /// In radians round the planet. A terrain that reaches farther from its middle is first seen from space.
 const WIDEST_LANDSCAPE: f64 = 0.15;
+/// Of the terrain's, so that a short route has some ground around it.
+const CELLS_AROUND_ROUTES: f64 = 6.0;
 
 impl World {
     /// Sets the view to start from and to come home to. What is not given is chosen to suit.
@@ -77,11 +79,7 @@ impl World {
             let eye = framing::in_parallel(subject, &view, framing::THREE_QUARTERS).eye;
             return self.earth().looking_at(eye, subject.centre());
         }
-        // All of a route should be seen, and from high enough for few ridges to hide it.
-        let over_subject = || match layers.vectors().any(|(_, features)| features.subject.is_some()) {
-            true => framing::around_box(subject, &view, 0.0),
-            false => framing::over_terrain(subject, &view),
-        };
+        let over_subject = || self.over_routes(&view).unwrap_or_else(|| framing::over_terrain(subject, &view));
         let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
         let Some(surface) = self.earth().surface() else {
             return chosen.unwrap_or_else(over_subject);
@@ -99,6 +97,16 @@ impl World {
             (camera, camera.eye.distance(subject.centre()))
         });
         self.earth().looking_at(flat.eye, flat.eye + flat.forward() * distance)
+    }
+
+    fn over_routes(&self, view: &View) -> Option<Camera> {
+        let layers = self.layers();
+        let routes = layers.vectors().flat_map(|(layer, features)| {
+            features.along_routes.iter().map(move |&point| layer.transform.to_world(point))
+        });
+        let (points, margin) = (Vec::from_iter(routes), CELLS_AROUND_ROUTES * layers.finest_first().next()?.1.fineness());
+        let sun = self.earth().daylight(&self.settings.light, *points.first()?).sun_azimuth.to_radians();
+        framing::over_routes(&points, margin, view, sun, |point| layers.ground_height(point))
     }
 }
 

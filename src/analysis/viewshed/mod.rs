@@ -10,8 +10,8 @@ mod skyline;
 mod tests;
 mod wedge;
 
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use glam::{DMat3, DVec2, DVec3, Vec3Swizzles};
 use rayon::prelude::*;
@@ -25,8 +25,8 @@ pub const HIDDEN: u8 = 0;
 pub const SEEN: u8 = 1;
 pub const VOID: u8 = 255;
 
-/// To each of the four sides of the eye.
-const WEDGES: u32 = 96;
+/// To each of the four sides of the eye. Narrower ones skip more blocks, but spend more on each short line.
+const WEDGES: u32 = 16;
 /// In radians. Lines of sight may turn this much on the grid, and still cross every column in order.
 const SHARPEST_TURN: f64 = 0.6;
 
@@ -80,10 +80,11 @@ pub fn viewshed(
     let states = field.heights.par_iter().map(|height| AtomicU8::new(if height.is_nan() { VOID } else { HIDDEN }));
     let states: Vec<_> = states.collect();
     let mark = |index: usize| states[index].store(SEEN, Relaxed);
-    for side in 0..4 {
-        progress(side as f32 / 4.0);
-        (0..WEDGES).into_par_iter().for_each(|number| Wedge::new(&outlook, side, number).sweep(&mark));
-    }
+    let started = AtomicU32::new(0);
+    (0..4 * WEDGES).into_par_iter().with_max_len(1).for_each(|number| {
+        progress(started.fetch_add(1, Relaxed) as f32 / (4 * WEDGES) as f32);
+        Wedge::new(&outlook, number / WEDGES, number % WEDGES).sweep(&mark);
+    });
     // The sample right under the eye is in no wedge.
     let under = sample.round();
     if under.abs_diff_eq(sample, wedge::NEAREST_LINE) && under.cmpge(DVec2::ZERO).all() {

@@ -5,15 +5,19 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::skyline::{NOTHING, Skyline};
+use super::skyline::{Piece, Skyline};
 use super::{Outlook, WEDGES};
+use crate::geometry::lanes::larger;
+use crate::terrain::Heightfield;
 
 /// In samples. A line that is nearer to the eye than this hides nothing.
 pub(super) const NEAREST_LINE: f64 = 1e-4;
 /// A block has up to this many lines, over no more than this many metres.
-const BLOCK: (i32, f64) = (16, 20_000.0);
+const BLOCK: (i32, f64) = (32, 20_000.0);
 /// Neighbours overlap by this share of their width, so that rounding leaves no sample out.
 const OVERLAP: f64 = 1e-4;
+/// Ground that grazes the skyline within this slope is seen, so that rounding hides nothing of a plane.
+const GRAZING: f64 = 1e-10;
 
 pub(super) struct Wedge<'a> {
     outlook: &'a Outlook<'a>,
@@ -30,6 +34,40 @@ struct LineBlock {
     span: [i32; 2],
     /// For the first line, the middle and the last, and likewise across them: the foot and the vertical.
     nodes: [[[DVec3; 2]; 3]; 3],
+}
+
+/// What a wedge keeps from line to line: its skyline, and room for one line's samples.
+struct Sweep {
+    skyline: Skyline,
+    heights: Vec<f32>,
+    /// From the wedge's first.
+    directions: Vec<f64>,
+    /// NaN for a void.
+    slopes: Vec<f64>,
+    /// One that ends at each sample, and one beyond.
+    pieces: Vec<Piece>,
+    /// The slope of the skyline in front of each sample.
+    in_front: Vec<f64>,
+    /// The numbers of the samples that show.
+    seen: Vec<usize>,
+}
+
+impl Sweep {
+    fn new(width: f64) -> Self {
+        let skyline = Skyline::new(width);
+        Self { skyline, heights: vec![], directions: vec![], slopes: vec![], pieces: vec![], in_front: vec![], seen: vec![] }
+    }
+
+    fn make_room(&mut self, samples: usize) {
+        if self.pieces.len() <= samples {
+            self.heights.resize(2 * samples, 0.0);
+            self.directions.resize(2 * samples, 0.0);
+            self.slopes.resize(2 * samples, 0.0);
+            self.pieces.resize(2 * samples, Piece::nothing(0.0));
+            self.in_front.resize(2 * samples, 0.0);
+            self.seen.resize(2 * samples, 0);
+        }
+    }
 }
 
 /// The parabola through three evenly spaced values, from 0 at the first to 1 at the last.
@@ -83,7 +121,7 @@ impl<'a> Wedge<'a> {
             1 => ((eye + NEAREST_LINE).ceil() as i32).max(0),
             _ => ((eye - NEAREST_LINE).floor() as i32).min(last_line),
         };
-        let (mut skyline, mut points) = (Skyline::new(self.directions), Vec::new());
+        let mut sweep = Sweep::new(self.directions[1] - self.directions[0]);
         let mut edges = [eye_across; 2];
         while (0..=last_line).contains(&first) {
             let lines = [first, (first + (length - 1) * self.step).clamp(0, last_line)];
@@ -104,13 +142,16 @@ impl<'a> Wedge<'a> {
                 return;
             }
             let block = LineBlock { lines, span, nodes };
-            if self.steepest_in(&block) < skyline.lowest {
+            let lowest = sweep.skyline.lowest() - GRAZING;
+            if self.steepest_in(&block) < lowest {
                 continue;
             }
             for line in (0..=lines[0].abs_diff(lines[1]) as i32).map(|number| lines[0] + number * self.step) {
                 let edge = |edge: usize| near[edge] + (far[edge] - near[edge]) * share_of(line, lines);
                 let own = [(edge(0) as i32 - 1).max(span[0]), (edge(1) as i32 + 2).min(span[1])];
-                raise(self, &block, line, own, &mut skyline, &mut points, mark);
+                let seen = raise(self, &block, line, own, lowest, &mut sweep);
+                let (start, stride) = (self.index(line, own[0]), self.index(0, 1));
+                sweep.seen[..seen].iter().for_each(|number| mark(start + number * stride));
             }
         }
     }
@@ -124,8 +165,7 @@ impl<'a> Wedge<'a> {
     /// No slope in the block is more than this.
     fn steepest_in(&self, LineBlock { lines, span, nodes }: &LineBlock) -> f64 {
         let [columns, rows] = self.on_grid([[lines[0].min(lines[1]), lines[0].max(lines[1])], *span]);
-        let row = |row: i32| &self.outlook.field.row(row as u32)[columns[0] as usize..=columns[1] as usize];
-        let highest = (rows[0]..=rows[1]).map(|number| highest(row(number))).fold(f32::MIN, f32::max);
+        let highest = highest(self.outlook.field, columns, rows);
         let tops = nodes.map(|line| line.map(|[foot, up]| foot + up * f64::from(highest)));
         let [low, high] =
             [DVec3::min, DVec3::max].map(|pick| tops.into_iter().flatten().reduce(pick).unwrap_or_default());
@@ -136,51 +176,60 @@ impl<'a> Wedge<'a> {
     }
 }
 
-/// Voids are passed over.
-#[inline(always)]
-fn highest(heights: &[f32]) -> f32 {
-    heights.iter().fold(f32::MIN, |highest, &height| crate::geometry::lanes::larger(highest, height))
+/// From the first column and row to the last. Voids are passed over.
+#[multiversion::multiversion(targets = "simd")]
+fn highest(field: &Heightfield, columns: [i32; 2], rows: [i32; 2]) -> f32 {
+    let mut lanes = [f32::MIN; 8];
+    for row in rows[0]..=rows[1] {
+        let (groups, rest) = field.row(row as u32)[columns[0] as usize..=columns[1] as usize].as_chunks::<8>();
+        for group in groups {
+            lanes = std::array::from_fn(|lane| larger(lanes[lane], group[lane]));
+        }
+        lanes[0] = rest.iter().fold(lanes[0], |highest, &height| larger(highest, height));
+    }
+    lanes.into_iter().fold(f32::MIN, larger)
 }
 
-/// Takes one line's samples from `first` to `last` into the skyline, and marks those that show.
+/// Takes a line's `own` samples into the skyline, unless they are all below `lowest`. Returns how many of them show.
 #[multiversion::multiversion(targets = "simd")]
-fn raise(
-    wedge: &Wedge,
-    block: &LineBlock,
-    line: i32,
-    own: [i32; 2],
-    skyline: &mut Skyline,
-    points: &mut Vec<DVec2>,
-    mark: &impl Fn(usize),
-) {
-    let [first, last] = own;
-    if first > last {
-        return;
+fn raise(wedge: &Wedge, block: &LineBlock, line: i32, own: [i32; 2], lowest: f64, sweep: &mut Sweep) -> usize {
+    let Ok(count @ 1..) = usize::try_from(own[1] - own[0] + 1) else { return 0 };
+    sweep.make_room(count);
+    let Sweep { skyline, heights, directions, slopes, pieces, in_front, seen } = sweep;
+    let (heights, directions, slopes) = (&mut heights[..count], &mut directions[..count], &mut slopes[..count]);
+    let (ground, stride) = (&wedge.outlook.field.heights[wedge.index(line, own[0])..], wedge.index(0, 1));
+    for (k, height) in heights.iter_mut().enumerate() {
+        *height = ground[k * stride];
     }
+
     let along = share_of(line, block.lines);
     let on_line = |part: usize| parabola([0, 1, 2].map(|i| parabola(block.nodes.map(|nodes| nodes[i][part]))(along)));
     let (foot, up, lift) = (on_line(0), on_line(1), wedge.outlook.lift());
     let per_sample = share_of(block.span[0] + 1, block.span);
-    let mut steepest = NOTHING;
-    // With room for the drop to nothing at each end.
-    points.clear();
-    points.resize(2, DVec2::ZERO);
-    points.extend((first..last + 1).map(|across| {
-        let share = f64::from(across - block.span[0]) * per_sample;
-        let height = f64::from(wedge.outlook.field.heights[wedge.index(line, across)]);
+    let mut may_show = false;
+    for k in 0..count {
+        let share = f64::from(own[0] - block.span[0] + k as i32) * per_sample;
         let (foot, up) = (foot(share), up(share));
-        let point = foot + up * height;
-        let slope = (point.y + lift * point.xz().length_squared()) / point.x;
-        let slope = if slope > NOTHING { slope } else { NOTHING };
-        steepest = if slope > steepest { slope } else { steepest };
-        DVec2::new(foot.z / foot.x, slope)
-    }));
-    if steepest < skyline.lowest - 1e-9 {
-        return;
+        let point = foot + up * f64::from(heights[k]);
+        slopes[k] = (point.y + lift * point.xz().length_squared()) / point.x;
+        directions[k] = foot.z / foot.x - wedge.directions[0];
+        may_show |= slopes[k] >= lowest;
     }
-    let [start, end] = [points[2].x.next_down(), points[points.len() - 1].x.next_up()];
-    points[0] = DVec2::new(start.min(wedge.directions[0]) - 1.0, NOTHING);
-    points[1] = DVec2::new(start, NOTHING);
-    points.extend([end, end.max(wedge.directions[1]) + 1.0].map(|direction| DVec2::new(direction, NOTHING)));
-    skyline.raise(points, |number| mark(wedge.index(line, first + number as i32 - 2)));
+    if !may_show {
+        return 0;
+    }
+
+    let pieces = &mut pieces[..count + 1];
+    pieces[0] = Piece::nothing(directions[0]);
+    for k in 1..count {
+        pieces[k] = Piece::between([directions[k - 1], directions[k]], [slopes[k - 1], slopes[k]]);
+    }
+    pieces[count] = Piece::nothing(f64::INFINITY);
+    // They are listed with no branch, which would often be mispredicted.
+    let mut shown = 0;
+    for k in skyline.raise(pieces, in_front) {
+        seen[shown] = k;
+        shown += usize::from(slopes[k] >= in_front[k] - GRAZING);
+    }
+    shown
 }

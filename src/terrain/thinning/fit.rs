@@ -1,9 +1,13 @@
 //! Whether a triangle keeps every sample under it within the error.
 
-use glam::{IVec2, UVec2};
+use glam::{I64Vec2, IVec2, UVec2};
+
+use crate::geometry::lanes::larger;
 
 /// Samples are tested this many at a time.
 const LANES: usize = 8;
+/// Times the error: how far an edge may pass from the ground between two samples.
+const TALLEST_FIN: f32 = 2.0;
 
 /// A sample, with its height.
 #[derive(Clone, Copy, Default)]
@@ -42,9 +46,11 @@ impl Tolerance {
     pub fn holds(&self, [a, b, c]: [SamplePoint; 3]) -> bool {
         let doubled = area(a.at, b.at, c.at);
         // By Pick's theorem, the smallest triangle has no sample but its corners.
-        if doubled <= 1 {
-            return doubled == 1;
-        }
+        doubled > 0 && (doubled == 1 || self.holds_samples([a, b, c], doubled)) && !self.has_fin([a, b, c], doubled)
+    }
+
+    #[inline(always)]
+    fn holds_samples(&self, [a, b, c]: [SamplePoint; 3], doubled: i64) -> bool {
         let (to_b, to_c) = ((b.at - a.at).as_dvec2(), (c.at - a.at).as_dvec2());
         let [rise_b, rise_c] = [b, c].map(|corner| f64::from(corner.height) - f64::from(a.height));
         let slope = ((to_c.perp() * rise_b - to_b.perp() * rise_c) / doubled as f64).as_vec2();
@@ -55,36 +61,60 @@ impl Tolerance {
         let [top, middle, bottom] = by_row([a.at, b.at, c.at]);
         let run = |from: IVec2, to: IVec2| f64::from(to.x - from.x) / f64::from((to.y - from.y).max(1));
         let runs = [run(top, bottom), run(top, middle), run(middle, bottom)];
-        let row_holds = |row: i32| {
+        // The middle is where a triangle most often fails. A row with one corner alone has nothing to test.
+        let [first, last] = [top.y + i32::from(top.y < middle.y), bottom.y - i32::from(middle.y < bottom.y)];
+        let halfway = ((top.y + middle.y + bottom.y + 1) / 3).min(last).max(first);
+        for row in halfway..halfway + (last - first + 1) {
+            let row = if row > last { halfway - (row - last) } else { row };
             let long = f64::from(top.x) + runs[0] * f64::from(row - top.y);
             let short = f64::from(middle.x) + runs[if row < middle.y { 1 } else { 2 }] * f64::from(row - middle.y);
+            let [left, right] = if long < short { [long, short] } else { [short, long] };
             // An edge passes no nearer to a sample than this, unless it goes through it.
-            let [first, last] = [long.min(short) + (1.0 - 1e-7), long.max(short) + 1e-7].map(|x| x as i32);
-            let mut column = first;
-            while column <= last {
+            let (mut column, last_column) = ((left + (1.0 - 1e-7)) as i32, (right + 1e-7) as i32);
+            while column <= last_column {
                 let level = slope.x * (column - a.at.x) as f32 + slope.y * (row - a.at.y) as f32;
                 let heights = &self.heights[row as usize * self.width + column as usize..][..LANES];
                 let mut is_off = false;
                 for (lane, &height) in (0..).zip(heights) {
                     let off = (height - a.height) - (level + slope.x * lane as f32);
-                    is_off |= (off.abs() > error) & (lane <= last - column);
+                    is_off |= (off.abs() > error) & (lane <= last_column - column);
                 }
                 if is_off {
                     return false;
                 }
                 column += LANES as i32;
             }
-            true
-        };
-        // The middle is where a triangle most often fails. A row with one corner alone has nothing to test.
-        let [first, last] = [top.y + i32::from(top.y < middle.y), bottom.y - i32::from(middle.y < bottom.y)];
-        let halfway = (top.y + middle.y + bottom.y + 1) / 3;
-        for row in (halfway.max(first)..=last).chain((first..halfway.min(last + 1)).rev()) {
-            if !row_holds(row) {
-                return false;
-            }
         }
         true
+    }
+
+    /// Whether its longest edge stands out of the ground or cuts into it. That of a thin triangle can do so between
+    /// the samples, while every sample is within the error.
+    #[inline(always)]
+    fn has_fin(&self, [a, b, c]: [SamplePoint; 3], doubled: i64) -> bool {
+        let length = |[from, to]: [SamplePoint; 2]| (to.at - from.at).abs().max_element();
+        let steps = length([a, b]).max(length([b, c])).max(length([c, a]));
+        if steps < 2 || doubled > i64::from(steps) {
+            return false;
+        }
+        let [from, to] = [[a, b], [b, c]].into_iter().find(|&edge| length(edge) == steps).unwrap_or([c, a]);
+        let way = to.at - from.at;
+        // In the list of heights: a step along the edge's main axis, and one across it.
+        let strides = way.signum().as_i64vec2() * I64Vec2::new(1, self.width as i64);
+        let [along, aside] = if way.x.abs() == steps { [strides.x, strides.y] } else { [strides.y, strides.x] };
+        let (mut index, mut drift) = (i64::from(from.at.y) * self.width as i64 + i64::from(from.at.x), 0);
+        let mut tallest = 0.0;
+        for taken in 1..steps {
+            drift += way.abs().min_element();
+            let has_passed = drift > steps;
+            drift -= steps * i32::from(has_passed);
+            index += along + aside * i64::from(has_passed);
+            let [before, after] = [index, index + aside].map(|index| self.heights[index as usize] - from.height);
+            // Times `steps`.
+            let off = before * (steps - drift) as f32 + after * drift as f32 - (to.height - from.height) * taken as f32;
+            tallest = larger(tallest, off.abs());
+        }
+        tallest > TALLEST_FIN * self.error * steps as f32
     }
 }
 

@@ -1,5 +1,7 @@
 //! Fills the polygon that is left when a vertex is taken out of a mesh.
 
+use glam::DVec2;
+
 use super::fit::{SamplePoint, Tolerance, area};
 
 pub(super) const MOST_CORNERS: usize = 16;
@@ -50,8 +52,10 @@ impl Hole {
     #[inline(always)]
     pub fn triangulate(&self, lost: SamplePoint, tolerance: &Tolerance) -> Option<Diagonals> {
         let mut search = HoleSearch { hole: self, tolerance, parts: [[Pocket::Unknown; MOST_CORNERS]; MOST_CORNERS] };
-        let around =
-            self.corners.map(|corner| ((corner.at - lost.at).as_dvec2(), f64::from(corner.height - lost.height)));
+        let mut around = [(DVec2::ZERO, 0.0); MOST_CORNERS];
+        for (seen, corner) in around.iter_mut().zip(&self.corners[..self.len]) {
+            *seen = ((corner.at - lost.at).as_dvec2(), f64::from(corner.height - lost.height));
+        }
         let turn = |from: usize, to: usize| around[to].0.perp_dot(around[from].0);
         for a in 0..self.len {
             for b in a + 1..self.len {

@@ -18,8 +18,8 @@ use self::rings::{GAP, MOST_NEIGHBOURS, RingVertex};
 use super::Mesh;
 use crate::stream::Progress;
 
-/// A sixth would take off under 1% more.
-const SWEEPS: usize = 5;
+/// A fifth would take off 3% more triangles, in 10% more time.
+const SWEEPS: usize = 4;
 /// A nudge is about this share of the width of the vertex's ring.
 const NUDGE: i32 = 16;
 /// Bands of rows are swept side by side. Their number is fixed, so that the mesh is the same on any machine.
@@ -43,7 +43,7 @@ impl Thinner {
         for sweep in 0..SWEEPS {
             progress(sweep as f32 / SWEEPS as f32);
             // A vertex whose ring crosses into another band must wait, so each sweep has its borders elsewhere.
-            let split = (length * (2 * sweep % SWEEPS) / SWEEPS).min(vertices.len());
+            let split = (length * [0, 2, 1, 3][sweep] / SWEEPS).min(vertices.len());
             let (first, rest) = vertices.split_at_mut(split);
             let bands = rest.par_chunks_mut(length).enumerate().map(|(number, band)| (split + number * length, band));
             bands.chain([(0, first)]).for_each(|(first, vertices)| {

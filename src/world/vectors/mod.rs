@@ -26,7 +26,7 @@ use self::worker::{Answer, Request, Worker};
 use super::terrain::{Ground, Palette};
 use super::{Layers, LocalSpace, ViewFrame, World};
 use crate::analysis::Measurement;
-use crate::sheet::Colour;
+use crate::sheet::{Colour, INK};
 use crate::stream::Job;
 use crate::terrain::shading::TexelSource;
 
@@ -127,7 +127,7 @@ impl World {
         let stops = self.measured.iter().flat_map(|measured| &measured.stops);
         for &spot in stops.chain(self.annotations.viewshed.shown().map(|tint| &tint.spot)) {
             let Some(at) = pixel(self.layers().shown(spot)) else { continue };
-            frame.sheet.disc(at.round(), 6.0 * scale, [25, 25, 25, 255]);
+            frame.sheet.disc(at.round(), 6.0 * scale, INK);
             frame.sheet.disc(at.round(), 4.5 * scale, MEASURED);
         }
 

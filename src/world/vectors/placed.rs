@@ -10,6 +10,7 @@ use super::tint::{Area, AreaTexels};
 use crate::analysis::Measurement;
 use crate::geo::{Height, Position};
 use crate::geometry::WorldBox;
+use crate::sheet::INK;
 use crate::stream::Progress;
 use crate::terrain::Terrain;
 use crate::terrain::shading::TexelSource;
@@ -20,7 +21,6 @@ use crate::world::terrain::Ground;
 /// For features that state none, a layer at a time. They stand out from earth, leaves and snow.
 const COLOURS: [Colour; 5] =
     [[222, 38, 42, 255], [28, 92, 226, 255], [160, 48, 200, 255], [240, 120, 10, 255], [0, 150, 150, 255]];
-const MARKER: Colour = [24, 26, 32, 255];
 const FILL_OPACITY: u8 = 70;
 /// In points: of a route, and of an outline or of one of many lines.
 const WIDE: f64 = 3.0;
@@ -29,6 +29,8 @@ const WIDEST: f64 = 24.0;
 const MOST_ROUTES: usize = 100;
 /// How many of its vertices tell whether and where a layer has ground under it.
 const PROBES: usize = 20_000;
+/// How many of those are kept to frame its routes.
+const FRAMED: usize = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pen {
@@ -65,6 +67,8 @@ pub struct PlacedFeatures {
     pub bounds: WorldBox,
     /// What a first view should show, if it is a route or a few: those, with some ground around them.
     pub subject: Option<WorldBox>,
+    /// Some points of those routes, on the ground with no exaggeration.
+    pub along_routes: Vec<DVec3>,
     pub(super) misses_the_ground: bool,
     /// The areas' outlines too.
     pub(super) lines: Vec<Line>,
@@ -102,7 +106,7 @@ impl PlacedFeatures {
         let (mut lines, mut tracks, mut markers) = (Vec::new(), Vec::new(), Vec::new());
         for Feature { name, style, shape, parts } in features {
             if shape == Shape::Point {
-                let colour = opaque(style.marker.unwrap_or(MARKER));
+                let colour = opaque(style.marker.unwrap_or(INK));
                 markers.extend(on_ground(parts[0][0]).map(|point| Marker { point, name, colour }));
                 continue;
             }
@@ -122,16 +126,17 @@ impl PlacedFeatures {
         markers.sort_by(|a, b| b.point.y.total_cmp(&a.point.y));
 
         let (outlines, routes) = lines.split_at(tracks.first().map_or(lines.len(), |first| first.lines.start));
-        let [outlines, routes] = [outlines, routes].map(|lines| bounds_on_ground(lines, &on_ground));
-        let points = markers.iter().map(|marker| WorldBox { min: marker.point, max: marker.point });
-        let bounds = points.chain(routes).chain(outlines).reduce(WorldBox::union);
-        let subject = routes.zip(layers.finest_first().next()).filter(|_| has_routes).map(|(routes, (_, ground))| {
+        let [outlines, routes] = [outlines, routes].map(|lines| probe(lines, &on_ground));
+        let bounds = box_around(markers.iter().map(|marker| &marker.point).chain(&routes).chain(&outlines));
+        let routes = if has_routes { &routes[..] } else { &[] };
+        let along_routes = routes.iter().step_by(routes.len().div_ceil(FRAMED).max(1)).copied().collect();
+        let subject = box_around(routes).zip(layers.finest_first().next()).map(|(routes, (_, ground))| {
             let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.04).max(10.0 * ground.fineness());
             WorldBox { min: routes.min - margin, max: routes.max + margin }
         });
         let misses_the_ground = bounds.is_none() && tints.is_empty();
         let bounds = bounds.unwrap_or_else(|| layers.bounds());
-        Self { summary, bounds, subject, misses_the_ground, lines, tracks, markers, tints }
+        Self { summary, bounds, subject, along_routes, misses_the_ground, lines, tracks, markers, tints }
     }
 
     pub(super) fn tint(&self, ground: &Ground) -> Option<Arc<dyn TexelSource>> {
@@ -168,14 +173,18 @@ impl Layers {
     }
 }
 
-/// Of the part of some lines that has ground under it, roughly.
-fn bounds_on_ground(lines: &[Line], on_ground: &impl Fn(DVec2) -> Option<DVec3>) -> Option<WorldBox> {
+/// Points along the part of some lines that has ground under it.
+fn probe(lines: &[Line], on_ground: &impl Fn(DVec2) -> Option<DVec3>) -> Vec<DVec3> {
     let count = lines.iter().map(|line| line.path.points().len()).sum::<usize>().max(1);
     let edges = lines.iter().flat_map(|line| line.path.points().windows(2)).step_by(count.div_ceil(PROBES));
     // An edge may cross the terrain with both its ends beyond it.
     let each = (PROBES / count).max(1);
     let probes = edges.flat_map(|edge| (0..=each).map(move |i| edge[0].lerp(edge[1], i as f64 / each as f64)));
-    probes.filter_map(on_ground).map(|point| WorldBox { min: point, max: point }).reduce(WorldBox::union)
+    probes.filter_map(on_ground).collect()
+}
+
+fn box_around<'a>(points: impl IntoIterator<Item = &'a DVec3>) -> Option<WorldBox> {
+    points.into_iter().map(|&point| WorldBox { min: point, max: point }).reduce(WorldBox::union)
 }
 
 /// Lines are, since the pieces of one overlap.

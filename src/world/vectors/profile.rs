@@ -3,11 +3,10 @@
 use glam::{DVec2, dvec2};
 
 use crate::analysis::{Measurement, metres};
-use crate::sheet::{Colour, Sheet, TextStyle, Typesetter};
+use crate::sheet::{Colour, INK, Sheet, TextStyle, Typesetter};
 use crate::world::terrain::palette::round_number;
 
 const PAPER: Colour = [252, 251, 247, 240];
-const INK: Colour = [24, 26, 32, 255];
 const FAINT_INK: Colour = [96, 98, 104, 255];
 const RULE: Colour = [0, 0, 0, 40];
 /// In points.
