@@ -28,7 +28,7 @@ mod app;
 pub mod collision;
 mod config;
 pub mod formats;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 mod fuzzing;
 pub mod generate;
 mod geo;

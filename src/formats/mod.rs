@@ -16,5 +16,5 @@ pub(crate) mod vector;
 pub use crate::stream::file::FileError;
 pub use elevation::{ByteOrder, Elevation, Encoding, ReadOptions, SampleType, read as read_elevation};
 pub use model::{Model, Up, read as read_model, write_obj};
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 pub use tiled::exercise;

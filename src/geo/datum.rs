@@ -15,6 +15,11 @@ const WGS_84: u32 = 6326;
 /// Datums that are within about a metre of WGS 84, for those that have no shift of their own to it: ETRS89, NAD83,
 /// NAD83(CSRS), SIRGAS 2000, GDA94, GDA2020, JGD2000, ITRF2000, ITRF2008 and ITRF2014.
 const CLOSE_TO_WGS_84: [u32; 10] = [6258, 6269, 6140, 6674, 6283, 1168, 6612, 6656, 1061, 1165];
+/// Some datums have a shift only to this one.
+const ED_50: u32 = 6230;
+/// The register's shifts that add to latitude and longitude, which the library leaves out: from a datum to another,
+/// in seconds north and east, and their accuracy in metres. They are Anguilla's and Greece's.
+const OFFSETS: [(u32, u32, [f64; 2], f64); 2] = [(6600, WGS_84, [-18.0, 4.4], 10.0), (6120, 6121, [-5.86, 0.28], 5.0)];
 /// The datums that a PROJ string can name.
 const NAMED: [(&str, u32); 10] = [
     ("WGS84", WGS_84),
@@ -41,6 +46,8 @@ pub struct Datum {
 /// From a datum to WGS 84, for one neighbourhood.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DatumShift {
+    /// In degrees north and east. It comes first, and leads onto the ellipsoid.
+    offset: [f64; 2],
     ellipsoid: Ellipsoid,
     /// Between points in space, each way. `None` leaves longitudes and latitudes as they are.
     transforms: Option<[DAffine3; 2]>,
@@ -118,6 +125,7 @@ impl Datum {
     pub(super) fn shift_at(&self, place: Place, is_registered: bool) -> DatumShift {
         let ellipsoid = self.ellipsoid;
         let by = |shift: Option<DAffine3>, accuracy| DatumShift {
+            offset: [0.0; 2],
             ellipsoid,
             transforms: shift
                 .filter(|shift| *shift != DAffine3::IDENTITY || !is_like_wgs_84(ellipsoid))
@@ -127,9 +135,17 @@ impl Datum {
         if self.code == Some(WGS_84) || !ellipsoid.is_earth() {
             return by(None, Accuracy::AsStated);
         }
-        let listed = self.code.map(listed_shifts).unwrap_or_default();
+        let code = self.code.map(|code| greenwich_twin(code).unwrap_or(code));
+        let listed = code.map(|code| listed_shifts(code, place)).unwrap_or_default();
         if self.shift.is_some() && (listed.is_empty() || !is_registered) {
             return by(self.shift, Accuracy::AsStated);
+        }
+        if let Some(&(_, next, seconds, metres)) = OFFSETS.iter().find(|(from, ..)| Some(*from) == code)
+            && let Some(onwards) = Self::registered(next).map(|next| next.shift_at(place, true))
+            && onwards.accuracy != Accuracy::Unknown
+        {
+            let offset = seconds.map(|seconds| seconds / 3600.0);
+            return DatumShift { offset, accuracy: Accuracy::Metres(metres), ..onwards };
         }
         match best(&listed, place) {
             Some(best) => by(Some(best.transform), Accuracy::Metres(best.metres)),
@@ -144,16 +160,22 @@ impl Datum {
 
 impl DatumShift {
     pub(super) fn apply(&self, place: Place) -> Place {
+        let place = moved(place, self.offset);
         let Some([forward, _]) = self.transforms else { return place };
         Ellipsoid::WGS_84.locate(forward.transform_point3(self.ellipsoid.point(place, 0.0))).0
     }
 
     pub(super) fn undo(&self, place: Place) -> Place {
-        let Some([_, back]) = self.transforms else { return place };
+        let offset = self.offset.map(|degrees| -degrees);
+        let Some([_, back]) = self.transforms else { return moved(place, offset) };
         let from_height = |height| self.ellipsoid.locate(back.transform_point3(Ellipsoid::WGS_84.point(place, height)));
         // The two ellipsoids lie apart, and the point that was shifted lay on the datum's.
-        from_height(-from_height(0.0).1).0
+        moved(from_height(-from_height(0.0).1).0, offset)
     }
+}
+
+fn moved(place: Place, [north, east]: [f64; 2]) -> Place {
+    Place { latitude: place.latitude + north, longitude: place.longitude + east }
 }
 
 fn is_like_wgs_84(ellipsoid: Ellipsoid) -> bool {
@@ -192,14 +214,23 @@ fn best(listed: &[ListedShift], place: Place) -> Option<&ListedShift> {
     covering.min_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal))
 }
 
-fn listed_shifts(datum: u32) -> Vec<ListedShift> {
-    let datum = greenwich_twin(datum).unwrap_or(datum);
+fn listed_shifts(datum: u32, place: Place) -> Vec<ListedShift> {
     let direct = shifts_between(datum, WGS_84);
     if !direct.is_empty() {
         return direct;
     }
     let by_way_of = CLOSE_TO_WGS_84.into_iter().flat_map(|pivot| shifts_between(datum, pivot));
-    by_way_of.map(|shift| ListedShift { metres: shift.metres + 1.0, ..shift }).collect()
+    let mut listed = Vec::from_iter(by_way_of.map(|shift| ListedShift { metres: shift.metres + 1.0, ..shift }));
+    if listed.is_empty()
+        && let Some(last) = best(&shifts_between(ED_50, WGS_84), place)
+    {
+        listed.extend(shifts_between(datum, ED_50).into_iter().map(|first| ListedShift {
+            transform: last.transform * first.transform,
+            metres: first.metres + last.metres,
+            ..first
+        }));
+    }
+    listed
 }
 
 /// The register's oldest geographic systems are numbered after their datums.
@@ -220,9 +251,13 @@ pub(super) fn meridian_in_name(system: &str) -> Option<f64> {
 
 /// A datum with its own prime meridian, such as `NTF (Paris)`, has its shifts listed under its name alone.
 fn greenwich_twin(datum: u32) -> Option<u32> {
+    // S-JTSK/05 is too new to be numbered after its systems.
+    if datum == 1055 {
+        return Some(1052);
+    }
     let own = old_system(datum)?;
     let (name, _) = own.name().split_once(" (")?;
-    (6120..6330).find(|&twin| old_system(twin).is_some_and(|twin| twin.name() == name))
+    (6120..6800).find(|&twin| old_system(twin).is_some_and(|twin| twin.name() == name))
 }
 
 fn shifts_between(from: u32, to: u32) -> Vec<ListedShift> {

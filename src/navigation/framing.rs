@@ -82,7 +82,7 @@ fn eye_that_holds(points: impl Iterator<Item = DVec3>, margin: f64, camera: Came
 }
 
 /// A view that holds the points of some routes, from the side and the height that hide least of them behind ridges.
-/// Of those, it prefers one that is near, low, and turned from the sun, whose azimuth is in radians.
+/// It also prefers to be near and low, to look uphill, and to turn from the sun, whose azimuth is in radians.
 pub fn over_routes(
     points: &[DVec3],
     margin: f64,
@@ -93,6 +93,8 @@ pub fn over_routes(
     const HEADINGS: u32 = 16;
     /// Each with how well it shows the relief.
     const PITCHES: [(f64, f64); 4] = [(-0.4, 1.0), (-0.6, 0.8), (-0.85, 0.55), (-1.2, 0.3)];
+    /// On a route that rises by this share of its length, the way up matters fully.
+    const STEEP: f64 = 0.05;
     const SIGHT_LINES: usize = 48;
     const STEPS: u32 = 16;
     let is_seen = |point: DVec3, eye: DVec3| {
@@ -100,16 +102,21 @@ pub fn over_routes(
         let mut way = (1..=STEPS).map(|step| point.lerp(eye, (f64::from(step) / f64::from(STEPS)).powi(3).max(0.004)));
         way.all(|at| ground_height(at).is_none_or(|ground| ground < at.y))
     };
+    let by_height = |a: &&DVec3, b: &&DVec3| a.y.total_cmp(&b.y);
+    let climb = points.iter().max_by(by_height)? - points.iter().min_by(by_height)?;
+    let steepness = (climb.y / climb.length().max(1.0) / STEEP).min(1.0);
+    let uphill = climb.xz().normalize_or_zero() * steepness;
     let tested = || points.iter().step_by(points.len().div_ceil(SIGHT_LINES));
     let rated = |heading: f64, (pitch, relief): (f64, f64)| {
         let camera = Camera { eye: DVec3::ZERO, heading, pitch };
         let eye = eye_that_holds(points.iter().copied(), margin, camera, view.lens().spread.as_dvec2() * 0.8);
         let seen = tested().filter(|&&point| is_seen(point, eye)).count() as f64 / tested().count() as f64;
         let distance: f64 = tested().map(|point| point.distance(eye)).sum();
-        let light = 1.0 - 0.2 * (heading - sun).cos();
-        (seen.powi(6) * relief * light / distance, Camera { eye, ..camera })
+        let light = 1.0 - 0.1 * (heading - sun).cos();
+        let outlook = 1.0 + 0.5 * camera.forward().xz().normalize().dot(uphill);
+        (seen.powi(6) * relief * light * outlook / distance, Camera { eye, ..camera })
     };
-    let headings = (0..HEADINGS).map(|step| TAU * f64::from(step) / f64::from(HEADINGS)).filter(|_| !points.is_empty());
+    let headings = (0..HEADINGS).map(|step| TAU * f64::from(step) / f64::from(HEADINGS));
     let views = headings.flat_map(|heading| PITCHES.map(|pitch| rated(heading, pitch)));
     views.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, camera)| camera)
 }

@@ -1,5 +1,7 @@
 //! The panels of the real window.
 
+use glam::{DVec3, dvec3};
+
 use crate::Home;
 use crate::desktop::{Desktop, wait_for};
 use crate::window::on_hills;
@@ -75,4 +77,37 @@ fn the_demo_offers_its_sights() {
         heights.push(desktop.point("--eye").y);
     }
     assert!(heights[2] < heights[0] - 4.0 && heights[0] < heights[1], "{heights:?}");
+}
+
+#[test]
+fn keyframes_make_a_flight_that_plays_and_that_render_flies_alike() {
+    let desktop = Desktop::open(Home::with_hills(), "hills.asc --size 560x680 --eye 0,300,0 --look-at 300,0,250", "vulkan");
+    let arrives = |eye: DVec3| wait_for("the camera", || (desktop.point("--eye").distance(eye) < 0.1).then_some(()));
+    let eyes = [dvec3(0.0, 300.0, 0.0), dvec3(100.0, 900.0, 100.0), dvec3(600.0, 300.0, 0.0)];
+    ["Views", "Flight"].iter().for_each(|name| desktop.click(name));
+    for (number, eye) in (1..).zip(eyes) {
+        desktop.xdotool("key ctrl+g");
+        desktop.enter(&format!("{},{},{}", eye.x, eye.y, eye.z));
+        arrives(eye);
+        assert_eq!(desktop.shows("Play the flight"), number > 2);
+        desktop.click("Add this view as a keyframe");
+        desktop.control(&format!("Keyframe {number}"));
+    }
+    desktop.click("Remove Keyframe 2");
+    desktop.loses("Keyframe 3");
+    desktop.click("Flight length");
+    desktop.enter("2");
+    desktop.click("Keyframe 1");
+    arrives(eyes[0]);
+    desktop.click("Play the flight");
+    arrives(eyes[2]);
+
+    desktop.click("Save the flight");
+    let saved = desktop.next_line();
+    let home = desktop.quit();
+    let text = String::from_utf8(home.read(&saved)).unwrap();
+    assert!(text.starts_with("version = 2") && text.contains("time = 2.000") && !text.contains("900"), "{text}");
+    home.succeeds(&format!("render hills.asc --path {saved} --frames 2 --size 32x32 -o a.png --stats a.json"));
+    let last: serde_json::Value = serde_json::from_slice(&home.read("a-0002.json")).unwrap();
+    assert!(serde_json::from_value::<DVec3>(last["eye"].clone()).unwrap().distance(eyes[2]) < 0.1, "{last}");
 }

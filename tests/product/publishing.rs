@@ -216,6 +216,8 @@ fn films_hold_the_frames_whatever_they_are_called() {
     for name in ["-y $(touch b);%d.mp4", "pipe:1.webm", "a.gif"] {
         assert!(home.billod(film).arg(format!("--output={name}")).status().unwrap().success());
         std::fs::rename(home.path(name), home.path("film")).unwrap();
+        let labels = String::from_utf8(home.program("ffmpeg").args(["-i", "film"]).output().unwrap().stderr).unwrap();
+        assert!(name.ends_with("gif") || labels.contains("yuv420p(tv, bt709,"), "{labels}");
         let decode = "-v error -i film -r 3 -f rawvideo -pix_fmt rgb24 -";
         let decoded = home.program("ffmpeg").args(decode.split(' ')).output().unwrap().stdout;
         assert_eq!(decoded.len(), frames.len(), "{name}");

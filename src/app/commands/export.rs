@@ -154,13 +154,19 @@ fn fit(
         fitter.at_most(most as usize, count, progress)?
     } else {
         let usual = print.map_or(f64::from(high - low) * exaggeration / 1000.0, |print| PRINT_ERROR / print.scale);
-        let metres = settings.export.max_error.unwrap_or(usual);
+        let metres = settings.export.max_error.unwrap_or(three_digits(usual));
         (fitter.within(metres, progress)?, metres)
     };
     if fitter.was_not_thinned {
         report("note", "with a higher memory.budget or a --crop, this mesh would take about a third of the triangles");
     }
     Ok((mesh, format!("within {} m of every sample", metres as f32)))
+}
+
+/// Rounded down, so that it reads well.
+fn three_digits(metres: f64) -> f64 {
+    let unit = 10_f64.powf(metres.log10().floor() - 2.0);
+    if unit.is_normal() { (metres / unit + 1e-9).floor() * unit } else { metres }
 }
 
 fn describe(print: Print, mesh: &Mesh) -> String {

@@ -58,7 +58,14 @@ fn definition(text: &str, keywords: &[&str]) -> Option<String> {
     if let Some((_, own)) = system.split_once(r#"EXTENSION["PROJ4",""#) {
         return own.split('"').next().map(String::from);
     }
-    let definition = proj4wkt::wkt_to_projstring(system).ok()?;
+    // GDAL and ESRI give a meridian in degrees though the system counts in grads. The library knows that only of Paris
+    // proper, and not of the older meridian that is a metre and a half from it.
+    let older = ["PRIMEM[\"Paris RGS\"", "PRIMEM[\"Paris_RGS\""].iter().find_map(|start| system.split_once(start));
+    let mended = older.and_then(|(before, rest)| {
+        let after = rest.strip_prefix(",2.3372")?.trim_start_matches(|digit: char| digit.is_ascii_digit());
+        Some(format!("{before}PRIMEM[\"Paris\",2.33722917{after}"))
+    });
+    let definition = proj4wkt::wkt_to_projstring(mended.as_deref().unwrap_or(system)).ok()?;
     // The library turns no axes of Krovak's.
     let is_turned =
         definition.starts_with("+proj=krovak") && !definition.contains("+axis") && system.contains(",SOUTH]");

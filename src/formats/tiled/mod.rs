@@ -6,7 +6,7 @@
 pub mod cache;
 mod codec;
 mod drape;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 mod exercise;
 mod several;
 mod terrain;
@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use glam::UVec2;
 
 pub use drape::open_drapes;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 pub use exercise::exercise;
 pub use several::{describe_all, open_all};
 

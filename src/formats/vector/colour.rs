@@ -28,8 +28,14 @@ const NAMES: [(&str, u32); 22] = [
     ("darkcyan", 0x008b8b),
 ];
 
-/// A name, `#rgb`, `#rrggbb` or `#rrggbbaa`, with or without the `#`.
+/// A name, `rgb(…)`, or `#rgb`, `#rrggbb` or `#rrggbbaa` with or without the `#`.
 pub fn of_the_web(text: &str) -> Option<Colour> {
+    if let Some(("rgb" | "rgba", levels)) = text.trim().trim_end_matches(')').split_once('(') {
+        let mut levels = levels.split([',', ' ', '/']).filter(|word| !word.is_empty()).map(str::parse::<f64>);
+        let [red, green, blue] = [levels.next()?.ok()?, levels.next()?.ok()?, levels.next()?.ok()?];
+        let alpha = levels.next().unwrap_or(Ok(1.0)).ok()? * 255.0;
+        return Some([red, green, blue, alpha].map(|level| level.round() as u8));
+    }
     if let Some((_, value)) = NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
         return Some((value << 8 | 0xff).to_be_bytes());
     }

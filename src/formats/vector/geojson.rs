@@ -132,7 +132,8 @@ fn shown(value: &Value) -> String {
 }
 
 fn name(properties: &Value) -> Option<String> {
-    let named = properties.as_object()?.iter().filter(|(_, value)| value.is_string() || value.is_number());
+    let has_text = |value: &Value| value.is_number() || value.as_str().is_some_and(|text| !text.trim().is_empty());
+    let named = properties.as_object()?.iter().filter(|(_, value)| has_text(value));
     let (_, value) =
         named.filter_map(|(key, value)| Some((rank_as_name(key)?, value))).min_by_key(|(rank, _)| *rank)?;
     Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
@@ -144,10 +145,12 @@ fn style(properties: &Value) -> Style {
     let faded = |[red, green, blue, alpha]: Colour, key: &str, usual: f64| {
         [red, green, blue, (f64::from(alpha) * number(&properties[key]).unwrap_or(usual).clamp(0.0, 1.0)).round() as u8]
     };
+    let is_unfilled = properties["fill"] == "none" || number(&properties["fill-opacity"]) == Some(0.0);
+    let fill = if is_unfilled { Some([0; 4]) } else { stated("fill").or(general) };
     Style {
         marker: stated("marker-color").or(general),
         stroke: stated("stroke").or(general).map(|colour| faded(colour, "stroke-opacity", 1.0)),
         width: number(&properties["stroke-width"]),
-        fill: stated("fill").or(general).map(|colour| faded(colour, "fill-opacity", USUAL_FILL_OPACITY)),
+        fill: fill.map(|colour| faded(colour, "fill-opacity", USUAL_FILL_OPACITY)),
     }
 }

@@ -6,9 +6,11 @@ use roxmltree::Node;
 use super::xml::{self, child, children, name, text};
 use super::{Reading, colour};
 use crate::stream::file::FileError;
-use crate::vector::{Shape, Style};
+use crate::vector::{Colour, Shape, Style};
 
 pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
+    // OsmAnd gives all of a file's tracks their colour at once.
+    let of_file = child(root, "extensions").and_then(|all| colour::of_gpx(text(all, "color")?));
     for node in root.children() {
         let (shape, parts) = match name(node) {
             "wpt" => (Shape::Point, vec![vec![point(node, reading)?]]),
@@ -19,7 +21,9 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
             }
             _ => continue,
         };
-        reading.push(text(node, "name"), style(node), shape, parts);
+        let own = stated_colour(node);
+        let style = Style { marker: own, stroke: own.or(of_file), ..Style::default() };
+        reading.push(text(node, "name"), style, shape, parts);
     }
     Ok(())
 }
@@ -40,9 +44,8 @@ fn point(node: Node, reading: &Reading) -> Result<DVec2, FileError> {
     xml::degrees(longitude, latitude).map_err(|cause| reading.fault(node, cause))
 }
 
-fn style(node: Node) -> Style {
+fn stated_colour(node: Node) -> Option<Colour> {
     let extensions = child(node, "extensions").into_iter().flat_map(|extensions| extensions.descendants());
     let mut stated = extensions.filter(|node| matches!(name(*node), "color" | "colour" | "DisplayColor"));
-    let colour = stated.find_map(|node| colour::of_gpx(node.text()?));
-    Style { marker: colour, stroke: colour, ..Style::default() }
+    stated.find_map(|node| colour::of_gpx(node.text()?))
 }

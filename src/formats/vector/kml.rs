@@ -19,21 +19,25 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
     let shared = root.descendants().filter(|node| matches!(name(*node), "Style" | "StyleMap" | "CascadingStyle"));
     let id = |node: &Node| node.attributes().find(|attribute| attribute.name() == "id").map(|id| id.value().to_owned());
     let styles = Styles(shared.filter_map(|node| Some((id(&node)?, node))).collect());
-    let mut hidden = 0;
-    for placemark in root.descendants().filter(|node| name(*node) == "Placemark") {
-        if is_hidden(placemark) {
-            hidden += 1;
-            continue;
-        }
-        let (title, style) = (text(placemark, "name"), styles.of(placemark, 3));
+    let (mut shown, mut hidden) = (Vec::new(), Vec::new());
+    find_placemarks(root, true, &mut shown, &mut hidden);
+    // Whoever opens a file that is all hidden wants to see it.
+    if shown.is_empty() {
+        std::mem::swap(&mut shown, &mut hidden);
+    }
+    for placemark in shown {
+        let (title, Look { style, has_outline }) = (text(placemark, "name"), styles.of(placemark, 3));
         let mut found = Geometry::default();
         placemark.children().try_for_each(|node| found.add(node, reading))?;
-        reading.push(title, style, Shape::Area, found.rings);
+        let outline = if has_outline { style.width } else { Some(0.0) };
+        for rings in found.polygons {
+            reading.push(title, Style { width: outline, ..style }, Shape::Area, rings);
+        }
         reading.push(title, style, Shape::Line, found.lines);
         reading.push(title, style, Shape::Point, found.points);
     }
     let file = super::file_name(reading.path);
-    if hidden > 0 {
+    if let hidden @ 1.. = hidden.len() {
         reading.warnings.push(format!("{file} marks {hidden} of its placemarks as hidden, and they are left out."));
     }
     if root.descendants().any(|node| name(node) == "GroundOverlay") {
@@ -48,13 +52,31 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
     Ok(())
 }
 
-/// Only its own word counts: a hidden folder may hold what is shown.
-fn is_hidden(placemark: Node) -> bool {
-    text(placemark, "visibility").is_some_and(is_off)
+/// One is shown only if its folders all are. Those in a tour's updates are changes to others, and are passed over.
+fn find_placemarks<'a, 'input>(
+    node: Node<'a, 'input>,
+    is_shown: bool,
+    shown: &mut Vec<Node<'a, 'input>>,
+    hidden: &mut Vec<Node<'a, 'input>>,
+) {
+    let is_shown = is_shown && !text(node, "visibility").is_some_and(is_off);
+    match name(node) {
+        "Placemark" if is_shown => shown.push(node),
+        "Placemark" => hidden.push(node),
+        "Update" => {}
+        _ => node.children().for_each(|child| find_placemarks(child, is_shown, shown, hidden)),
+    }
 }
 
 fn is_off(switch: &str) -> bool {
     matches!(switch, "0" | "false")
+}
+
+#[derive(Clone, Copy)]
+struct Look {
+    style: Style,
+    /// Of a polygon.
+    has_outline: bool,
 }
 
 /// Those that have an id.
@@ -62,14 +84,16 @@ struct Styles<'a, 'input>(HashMap<String, Node<'a, 'input>>);
 
 impl Styles<'_, '_> {
     /// A style that is named, under any that is given in place. Names are followed `depth` times.
-    fn of(&self, node: Node, depth: u32) -> Style {
-        let named =
-            text(node, "styleUrl").and_then(|url| self.0.get(url.trim_start_matches('#'))).filter(|_| depth > 0);
-        let mut style = named.map_or_else(Style::default, |&shared| self.of(shared, depth - 1));
+    fn of(&self, node: Node, depth: u32) -> Look {
+        let plain = Look { style: Style::default(), has_outline: true };
         let map = child(node, "StyleMap").unwrap_or(node);
-        if let Some(pair) = children(map, "Pair").find(|pair| text(*pair, "key") == Some("normal")) {
-            style = self.of(pair, depth);
-        }
+        let pair = children(map, "Pair").find(|pair| text(*pair, "key").is_none_or(|key| key == "normal"));
+        let named = text(node, "styleUrl").and_then(|url| self.0.get(url.rsplit('#').next()?)).filter(|_| depth > 0);
+        let Look { mut style, mut has_outline } = match (pair, named) {
+            (Some(pair), _) => self.of(pair, depth),
+            (None, Some(&shared)) => self.of(shared, depth - 1),
+            (None, None) => plain,
+        };
         for part in child(node, "Style").unwrap_or(node).children() {
             let stated = text(part, "color").and_then(colour::of_kml);
             match name(part) {
@@ -78,12 +102,14 @@ impl Styles<'_, '_> {
                     style.stroke = stated.or(style.stroke);
                     style.width = text(part, "width").and_then(decimal::parse).or(style.width);
                 }
-                "PolyStyle" if text(part, "fill").is_some_and(is_off) => style.fill = Some(NOTHING),
-                "PolyStyle" => style.fill = stated.or(style.fill),
+                "PolyStyle" => {
+                    style.fill = text(part, "fill").is_some_and(is_off).then_some(NOTHING).or(stated).or(style.fill);
+                    has_outline = text(part, "outline").map_or(has_outline, |switch| !is_off(switch));
+                }
                 _ => {}
             }
         }
-        style
+        Look { style, has_outline }
     }
 }
 
@@ -91,7 +117,8 @@ impl Styles<'_, '_> {
 struct Geometry {
     points: Vec<Vec<DVec2>>,
     lines: Vec<Vec<DVec2>>,
-    rings: Vec<Vec<DVec2>>,
+    /// Each as its rings. They are kept apart, since they may overlap.
+    polygons: Vec<Vec<Vec<DVec2>>>,
 }
 
 impl Geometry {
@@ -100,8 +127,15 @@ impl Geometry {
             "Point" => self.points.push(coordinates(node, reading)?),
             "LineString" | "LinearRing" => self.lines.push(coordinates(node, reading)?),
             "Polygon" => {
-                for ring in node.descendants().filter(|node| name(*node) == "LinearRing") {
-                    self.rings.push(coordinates(ring, reading)?);
+                let rings = node.descendants().filter(|node| name(*node) == "LinearRing");
+                self.polygons.push(rings.map(|ring| coordinates(ring, reading)).collect::<Result<_, _>>()?);
+            }
+            // Its file is never fetched, so a point stands for it.
+            "Model" => {
+                if let Some(place) = child(node, "Location") {
+                    let [longitude, latitude] = ["longitude", "latitude"].map(|part| text(place, part).unwrap_or("0"));
+                    let point = xml::degrees(longitude, latitude).map_err(|cause| reading.fault(place, cause))?;
+                    self.points.push(vec![point]);
                 }
             }
             "Track" => {

@@ -129,10 +129,47 @@ fn a_kml_reads_nothing_else() {
     assert!(read(&linking.replace("</kml>", named)).unwrap_err().to_string().contains("entity"));
 }
 
+fn features_of(name: &str, text: &str) -> Vec<Feature> {
+    read_files(&[(name, text.as_bytes())]).unwrap().features.list
+}
+
+#[test]
+fn a_placemark_is_shown_if_its_folders_are_and_a_tour_adds_none() {
+    let mark = |name: &str| format!("<Placemark><name>{name}</name><Point><coordinates>1,2</coordinates></Point></Placemark>");
+    let hidden = format!("<Folder><visibility>0</visibility><Folder>{}</Folder></Folder>", mark("hidden"));
+    let tour = format!("<Tour><AnimatedUpdate><Update><Change>{}</Change></Update></AnimatedUpdate></Tour>", mark("moved"));
+    let model = "<Placemark><name>hut</name><Model><Location><longitude>3</longitude><latitude>4</latitude></Location></Model></Placemark>";
+    let all = read_files(&[("a.kml", format!("<kml>{hidden}{tour}{model}</kml>").as_bytes())]).unwrap();
+    let [hut] = &all.features.list[..] else { panic!("{all:?}") };
+    assert!(hut.parts == [[dvec2(3.0, 4.0)]] && all.warnings[0].contains("1 of its placemarks as hidden"));
+    assert_eq!(features_of("a.kml", &format!("<kml>{hidden}</kml>"))[0].name.as_deref(), Some("hidden"));
+}
+
+#[test]
+fn styles_follow_each_format_s_own_rules() {
+    let polygon = "<Polygon><LinearRing><coordinates>0,0 1,0 1,1</coordinates></LinearRing></Polygon>";
+    let kml = format!(
+        r#"<kml><Style id="a"><LineStyle><width>4</width></LineStyle><PolyStyle><outline>0</outline></PolyStyle></Style>
+        <Placemark><styleUrl>doc.kml#a</styleUrl><MultiGeometry>{polygon}{polygon}
+        <LineString><coordinates>0,0 1,0</coordinates></LineString></MultiGeometry></Placemark></kml>"#
+    );
+    assert_eq!(Vec::from_iter(features_of("a.kml", &kml).iter().map(|it| it.style.width)), [0.0, 0.0, 4.0].map(Some));
+
+    let osmand = GPX.replace("Blue", "").replace("</gpx>", "<extensions><x:color>#4e4eff</x:color></extensions></gpx>");
+    assert_eq!(features_of("a.gpx", &osmand)[1].style.stroke, Some([0x4e, 0x4e, 255, 255]));
+
+    let properties = r#""name": "", "title": "Lake", "stroke": "rgb(1, 2, 3)", "fill-opacity": 0"#;
+    let lake = &features_of("a.json", &GEOJSON.replace(r##""name": "007", "color": "#00f""##, properties))[1];
+    assert_eq!((lake.name.as_deref(), lake.style.stroke), (Some("Lake"), Some([1, 2, 3, 255])));
+    assert_eq!(lake.style.fill, Some([0; 4]));
+}
+
 #[test]
 fn a_fault_is_named_with_its_place() {
     let shp = shapes(DEGREES);
+    let swollen = format!(r#"<!DOCTYPE kml [<!ENTITY a "{}">]><kml>{}</kml>"#, "a".repeat(9999), "&a;".repeat(9999));
     let cases = [
+        ("a.kml", swollen.into_bytes(), "", "entities"),
         ("a.gpx", GPX.replace("\"43\"", "\"4x\"").into_bytes(), "line 5", "\"4x\" is not a latitude"),
         ("a.gpx", GPX.replace("\"43\"", "\"93\"").into_bytes(), "line 5", "off the globe"),
         ("a.gpx", GPX.replace("lon=\"1.25\"", "").into_bytes(), "line 3", "both lat and lon"),

@@ -14,12 +14,17 @@ use crate::stream::file::FileError;
 const DEEPEST: usize = 100;
 /// Programs use prefixes that they never declare, and Google Earth lets them.
 const MOST_UNDECLARED_PREFIXES: usize = 8;
+/// In bytes. The parser limits only how entities multiply within each other, to 255 times this.
+const MOST_FROM_ENTITIES: usize = 1 << 21;
 const SHOWN_CHARACTERS: usize = 40;
 
 pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
     let mut text = decoded(bytes);
     if is_too_deep(&text) {
         return Err(FileError::damaged(reading.path, format!("its elements are nested more than {DEEPEST} deep")));
+    }
+    if longest_entity(&text).saturating_mul(text.matches('&').count()) > MOST_FROM_ENTITIES {
+        return Err(FileError::damaged(reading.path, "its entities would expand to too much text"));
     }
     let mut repairs = 0..MOST_UNDECLARED_PREFIXES;
     loop {
@@ -70,6 +75,15 @@ fn decoded(bytes: &[u8]) -> String {
         text.replace_range(start..end + 2, "");
     }
     text
+}
+
+/// In bytes, of those that the file declares.
+fn longest_entity(text: &str) -> usize {
+    let length = |declared: &str| {
+        let value = &declared[declared.find(['"', '\''])?..];
+        Some(value[1..].find(&value[..1]).unwrap_or(value.len()))
+    };
+    text.split("<!ENTITY").skip(1).filter_map(length).max().unwrap_or(0)
 }
 
 fn is_too_deep(text: &str) -> bool {

@@ -126,3 +126,20 @@ fn by_row([a, b, c]: [IVec2; 3]) -> [IVec2; 3] {
     let [a, b] = order(a, b);
     [a, b, c]
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::{ivec2, uvec2};
+
+    use super::*;
+
+    #[test]
+    fn a_sliver_with_no_sample_under_it_may_not_bridge_a_valley() {
+        let holds = |depth: f32| {
+            let heights = [0.0, 0.0, -depth, 0.0, 0.0, 0.0].repeat(2);
+            let tolerance = Tolerance { error: 1.0, ..Tolerance::new(uvec2(6, 2), heights) };
+            tolerance.holds([ivec2(0, 0), ivec2(4, 1), ivec2(5, 1)].map(|at| tolerance.corner(at)))
+        };
+        assert!(holds(1.9) && !holds(2.1));
+    }
+}

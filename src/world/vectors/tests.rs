@@ -98,6 +98,24 @@ fn a_million_points_make_few_segments_and_are_measured_in_full() {
 }
 
 #[test]
+fn the_first_view_holds_a_route_and_sees_it_from_its_own_side_of_a_ridge() {
+    for x in [1780.0, 2220.0] {
+        let (content, ends) = (walled(), [dvec2(x, 1600.0), dvec2(x, 2400.0)]);
+        let route = feature(&content, Shape::Line, &[&ends]);
+        let world = World::headless(Settings::default(), with_features(content, vec![route]));
+        let (eye, size) = (world.camera.eye, world.view().size.as_dvec2());
+        let pixels = ends.map(|end| {
+            let point = dvec3(end.x, 0.0, end.y);
+            let hit = world.layers().pick(eye, (world.earth().around(eye).local(point) - eye).normalize()).unwrap();
+            assert!(hit.point.distance(point) < 1.0, "{} hides {point} from {eye}", hit.point);
+            world.projector()(point).unwrap()
+        });
+        assert!(pixels.iter().all(|pixel| pixel.min_element() > 0.0 && pixel.cmplt(size).all()), "{pixels:?}");
+        assert!(pixels[0].distance(pixels[1]) > size.y / 3.0, "{pixels:?}");
+    }
+}
+
+#[test]
 fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
     let content = walled();
     // The last is off to one side, or it would be crowded out by the summit.

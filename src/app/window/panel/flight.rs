@@ -14,7 +14,7 @@ pub(super) fn show(ui: &mut Ui, session: &mut Session) {
         ui.label(egui::RichText::new("With two or more, the camera flies smoothly through them.").small().weak());
     } else {
         let seconds = egui::DragValue::new(&mut session.keyframes.seconds).range(1.0..=3600.0).suffix(" s");
-        widgets::line(ui, |ui| _ = ui.label("Length"), |ui| _ = ui.add(seconds));
+        widgets::line(ui, |ui| _ = ui.label("Length"), |ui| _ = ui.add(seconds).accessible_name("Flight length"));
         if widgets::entry(ui, Icon::Play, "Play the flight").clicked() {
             session.play_flight();
         }

@@ -132,6 +132,23 @@ fn netcdf_heights_are_found_among_variables_layers_and_axes() {
 }
 
 #[test]
+fn netcdf_follows_the_conventions_for_missing_values_depths_and_projections() {
+    let bed = try_open(&fixture("conventions.nc"), "").unwrap();
+    assert_heights(&bed, SIZE, 0.0, |at| if at.y == 0 && at.x < 4 { f32::NAN } else { height(at) });
+    // PROJ's place for 1,000 km east and 100 km north in EPSG:3031.
+    let memory = crate::formats::tiled::TileBudget { budget_bytes: 1 << 28, cache_folder: None, cache_cap_bytes: 0 };
+    let described = crate::formats::tiled::describe(&[fixture("conventions.nc")], &ReadOptions::default(), &memory).unwrap();
+    let surface = described.grid.surface(&described.grid.crs(&described.definition).unwrap().into()).unwrap();
+    let place = surface.place(surface.middle());
+    assert!(DVec2::new(place.latitude, place.longitude).abs_diff_eq(DVec2::new(-80.769645, 84.289407), 1e-5), "{place}");
+
+    let mut bytes = std::fs::read(fixture("conventions.nc")).unwrap();
+    let name = memchr::memmem::find(&bytes, b"polar_stereographic").unwrap();
+    bytes[name..][..7].copy_from_slice(b"rotated");
+    assert_refused(&RasterFolder::new().file("a.nc", bytes), "", &["rotated pole", "gdalwarp"]);
+}
+
+#[test]
 fn a_vrt_crops_and_resizes_by_nearest_samples() {
     let window = open(&fixture("window.vrt"), "");
     assert_heights(&window, UVec2::new(18, 2), 0.0, |at| holed(UVec2::new(2 + at.x / 2, 2 + 3 * at.y)));

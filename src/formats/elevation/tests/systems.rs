@@ -123,3 +123,10 @@ fn a_system_with_no_code_gives_places_however_the_terrain_is_opened() {
         }
     }
 }
+
+#[test]
+fn the_older_paris_meridian_is_in_degrees_though_its_system_is_in_grads() {
+    let text = r#"GEOGCS["a",DATUM["b",SPHEROID["Plessis 1817",6376523,308.64]],PRIMEM["Paris RGS",2.33720833333333],UNIT["grad",0.0157079632679489]]"#;
+    let definition = prj::read(text).unwrap().definition.unwrap();
+    assert!(definition.contains("+pm=2.3372"), "{definition}");
+}

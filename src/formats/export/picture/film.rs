@@ -8,9 +8,11 @@ use std::process::{Command, Stdio};
 use super::{Bands, PictureHeader, without_alpha};
 use crate::stream::file::{self, FileError};
 
-/// Colours as players assume them, with the even sides that their subsampling needs.
-const FILTER: &str = "crop=trunc(iw/2)*2:trunc(ih/2)*2:0:0,scale=out_color_matrix=bt709,format=yuv420p";
-const COLOURS: &str = "-colorspace bt709 -color_primaries bt709 -color_trc bt709";
+/// Colours as players assume them, with the even sides that their subsampling needs. They are labelled twice: newer
+/// ffmpegs take the frames' word for them, and older ones the options'.
+const FILTER: &str = "crop=trunc(iw/2)*2:trunc(ih/2)*2:0:0,scale=out_color_matrix=bt709,format=yuv420p,\
+                      setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=bt709";
+const COLOURS: &str = "-color_range tv -colorspace bt709 -color_primaries bt709 -color_trc bt709";
 /// No codec is named, so that an ffmpeg without x264 takes the best that it has. Each heeds one of the two qualities.
 const MP4: &str = "-crf 18 -q:v 2 -movflags +faststart -f mp4";
 const WEBM: &str = "-crf 28 -b:v 0 -cpu-used 4 -row-mt 1 -f webm";

@@ -1,5 +1,7 @@
 //! NetCDF 3 and 4, by the CF conventions, and GMT's older grids. A library reads both containers.
 
+mod conventions;
+
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2};
@@ -9,6 +11,7 @@ use netcdf_reader::{
 };
 use rayon::prelude::*;
 
+use self::conventions::Missing;
 use super::calibration::Calibration;
 use super::georeference::{Georeference, centred, is_usable, named_unit, north_up};
 use super::limits::check_held;
@@ -54,9 +57,18 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     let is_classic = !matches!(file.format(), NcFormat::Nc4 | NcFormat::Nc4Classic);
     source.check_claim(shape.size, if is_classic { 1 } else { DENSEST })?;
 
-    let mapping =
-        text(&variable, "grid_mapping").and_then(|name| file.variable(&name).ok()).or(file.variable("crs").ok());
-    let system = mapping.and_then(|mapping| prj::read(&text(mapping, "crs_wkt").or(text(mapping, "spatial_ref"))?));
+    let mapping = conventions::grid_mapping(&file, &variable);
+    if mapping.and_then(|it| text(it, "grid_mapping_name")).is_some_and(|name| name.starts_with("rotated")) {
+        let error = source.error("its latitudes and longitudes are about a rotated pole");
+        return Err(error.advise("Resample it with `gdalwarp -t_srs EPSG:4326 FILE out.tif`"));
+    }
+    let system = mapping.and_then(|mapping| {
+        let spelled_out = || match place.unit? {
+            MapUnit::Metres(unit) => conventions::definition(mapping, unit),
+            MapUnit::Degrees => None,
+        };
+        prj::read(&text(mapping, "crs_wkt").or(text(mapping, "spatial_ref")).or_else(spelled_out)?)
+    });
     if let Some(system) = system {
         // The coordinates' own unit counts, such as kilometres in a system of metres.
         let unit = place.unit.filter(|&unit| unit != MapUnit::Degrees && system.unit != Some(MapUnit::Degrees));
@@ -64,7 +76,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     }
     let mut raster = Raster { meaning: Meaning::Heights, has_nodata: true, ..Raster::new(source, shape.size, kind) };
     raster.georeference = sidecars::complete(place, source)?;
-    if text(&variable, "positive").is_some_and(|way| way.eq_ignore_ascii_case("down")) {
+    if conventions::is_depth(&variable) {
         raster.georeference.vertical_unit = Some(-1.0);
     }
     raster.state_height_unit(text(&variable, "units").as_deref().and_then(named_unit));
@@ -83,9 +95,10 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
         )));
     }
 
-    let stated = ["_FillValue", "missing_value"].map(|name| number(&variable, name));
-    raster.has_nodata = options.nodata.is_some() || stated.iter().any(Option::is_some);
-    let nodata = options.nodata.or(stated[0]).or(stated[1]).or(default_fill(kind));
+    let Missing { values: mut missing, valid } = Missing::of(&variable, kind);
+    raster.has_nodata = options.nodata.is_some() || !missing.is_empty();
+    let nodata = options.nodata.or(missing.first().copied()).or(default_fill(kind));
+    missing.retain(|&value| Some(value) != nodata && !value.is_nan());
     let conversion = Conversion::new(kind, nodata).calibrated(calibration);
     let first_chunk = file.iter_variable_chunks(&variable.name).ok().and_then(|mut chunks| chunks.next()?.ok());
     let chunk_rows =
@@ -110,11 +123,12 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
         read(&shape, &file, &variable, conversion, first, out).map_err(|error| failure(&source, error))
     };
     let mut rows = Rows::new(shape.size, run, decode).can_skip(is_classic && !shape.is_transposed);
-    if let ([Some(fill), Some(missing)], None) = (stated, options.nodata)
-        && fill != missing
-    {
-        let missing = calibration.height(missing);
-        rows = rows.map(move |value| if value == missing { f32::NAN } else { value });
+    if options.nodata.is_none() && (!missing.is_empty() || valid.iter().any(|bound| bound.is_finite())) {
+        let missing = Vec::from_iter(missing.into_iter().map(|value| calibration.height(value)));
+        // An open end is NaN, which nothing is beyond.
+        let [first, last] = valid.map(|bound| calibration.height(bound));
+        let [low, high] = if calibration.scale < 0.0 { [last, first] } else { [first, last] };
+        rows = rows.map(move |value| if value < low || value > high || missing.contains(&value) { f32::NAN } else { value });
     }
     Ok((raster, rows))
 }
@@ -226,7 +240,7 @@ fn cf_shape(source: &RasterFile, file: &NcFile, variable: &NcVariable) -> Result
         let says =
             |attribute| coordinates(name).and_then(|axis| text(axis, attribute)).unwrap_or_default().to_lowercase();
         let name = name.to_lowercase();
-        name == letter || name.starts_with(angle) || says("axis") == letter || says("units").ends_with(way)
+        name == letter || name.starts_with(angle) || says("axis") == letter || says("units").ends_with(way) || says("standard_name").starts_with(angle)
     };
     let [mut y, mut x] = [2, 1].map(|from_end| &variable.dimensions[variable.ndim() - from_end]);
     let is_transposed = is_axis(&y.name, ["x", "lon", "east"]) && is_axis(&x.name, ["y", "lat", "north"]);
