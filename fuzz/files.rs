@@ -6,9 +6,11 @@
 
 use std::sync::LazyLock;
 
-const NAMES: [&str; 26] =
+const NAMES: [&str; 27] =
     ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod", "a.stl", "a.ply", "c.ktx2",
-     "a.gpx", "a.geojson", "a.kml", "a.kmz", "a.shp", "d.dbf", "e.prj", "f.cpg", "a.billod-project", "a.ramp", "a.typed", "a.zip"];
+     "a.gpx", "a.geojson", "a.kml", "a.kmz", "a.shp", "d.dbf",
+     "e.prj", "f.cpg", "a.billod-project", "a.ramp", "a.typed", "a.zip",
+     "a.pmtiles"];
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();

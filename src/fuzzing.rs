@@ -24,6 +24,10 @@ pub fn read_any(path: &Path) {
         }
         "ramp" => _ = ColourRamp::read(path).map(|ramp| ramp.stops([0.0, 100.0])),
         "typed" => file::text(&file::read(path).unwrap_or_default()).lines().for_each(read_typed),
+        "pmtiles" => {
+            _ = file::read(path).and_then(crate::formats::pmtiles::exercise);
+            open(path, settings);
+        }
         _ if project::is_project(path) => _ = Project::read(path),
         _ if vector::is_vector(path) => on_ground(&[path], path, settings),
         _ => open(path, settings),
