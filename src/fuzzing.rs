@@ -7,7 +7,7 @@ use glam::DVec3;
 use crate::config::{Culling, Settings, typed};
 use crate::formats::colour_ramp::ColourRamp;
 use crate::formats::vector;
-use crate::navigation::{Input, PathFile, Surroundings};
+use crate::navigation::{Input, PathFile};
 use crate::stream::file;
 use crate::world::project::{self, Project};
 use crate::world::{Content, World};
@@ -94,8 +94,20 @@ mod tests {
     const LARGEST_SEED: u64 = 100_000;
     /// Files that are read for the sake of another of the same stem.
     const SIDECARS: [&str; 10] = ["drc", "prj", "hdr", "tfw", "xml", "msk", "dbf", "cpg", "mtl", "ktx2"];
-    const NUMBERS: [&str; 12] =
-        ["0", "-1", "1e308", "-1e308", "1e-320", "nan", "inf", "4294967295", "65536", "90", "-180", "99999999999999999999"];
+    const NUMBERS: [&str; 12] = [
+        "0",
+        "-1",
+        "1e308",
+        "-1e308",
+        "1e-320",
+        "nan",
+        "inf",
+        "4294967295",
+        "65536",
+        "90",
+        "-180",
+        "99999999999999999999",
+    ];
     const WORDS: [u64; 7] = [0, 1, 0x7f, 0x80, 0xffff, 0x7fff_ffff, u64::MAX];
 
     fn mutate(bytes: &mut Vec<u8>, random: &mut Rng) {
@@ -132,7 +144,8 @@ mod tests {
         let rounds = std::env::var("BILLOD_MUTATIONS").unwrap_or("0..2".into());
         let [first, end] = <[&str; 2]>::from(rounds.split_once("..").unwrap()).map(|end| end.parse::<u64>().unwrap());
         let (wanted, scratch) = (std::env::var("BILLOD_SEEDS").unwrap_or_default(), tempfile::tempdir().unwrap());
-        let folders = FOLDERS.iter().flat_map(|name| fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap());
+        let folders =
+            FOLDERS.iter().flat_map(|name| fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap());
         let copy = |from: PathBuf| {
             let to = scratch.path().join(from.file_name()?);
             (fs::copy(from, &to).ok()? <= LARGEST_SEED).then_some(to)

@@ -104,7 +104,8 @@ impl World {
         let routes = layers.vectors().flat_map(|(layer, features)| {
             features.along_routes.iter().map(move |&point| layer.transform.to_world(point))
         });
-        let (points, margin) = (Vec::from_iter(routes), CELLS_AROUND_ROUTES * layers.finest_first().next()?.1.fineness());
+        let (points, margin) =
+            (Vec::from_iter(routes), CELLS_AROUND_ROUTES * layers.finest_first().next()?.1.fineness());
         let sun = self.earth().daylight(&self.settings.light, *points.first()?).sun_azimuth.to_radians();
         framing::over_routes(&points, margin, view, sun, |point| layers.ground_height(point))
     }

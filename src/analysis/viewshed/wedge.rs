@@ -55,7 +55,15 @@ struct Sweep {
 impl Sweep {
     fn new(width: f64) -> Self {
         let skyline = Skyline::new(width);
-        Self { skyline, heights: vec![], directions: vec![], slopes: vec![], pieces: vec![], in_front: vec![], seen: vec![] }
+        Self {
+            skyline,
+            heights: vec![],
+            directions: vec![],
+            slopes: vec![],
+            pieces: vec![],
+            in_front: vec![],
+            seen: vec![],
+        }
     }
 
     fn make_room(&mut self, samples: usize) {

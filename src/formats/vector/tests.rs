@@ -135,9 +135,11 @@ fn features_of(name: &str, text: &str) -> Vec<Feature> {
 
 #[test]
 fn a_placemark_is_shown_if_its_folders_are_and_a_tour_adds_none() {
-    let mark = |name: &str| format!("<Placemark><name>{name}</name><Point><coordinates>1,2</coordinates></Point></Placemark>");
+    let mark =
+        |name: &str| format!("<Placemark><name>{name}</name><Point><coordinates>1,2</coordinates></Point></Placemark>");
     let hidden = format!("<Folder><visibility>0</visibility><Folder>{}</Folder></Folder>", mark("hidden"));
-    let tour = format!("<Tour><AnimatedUpdate><Update><Change>{}</Change></Update></AnimatedUpdate></Tour>", mark("moved"));
+    let tour =
+        format!("<Tour><AnimatedUpdate><Update><Change>{}</Change></Update></AnimatedUpdate></Tour>", mark("moved"));
     let model = "<Placemark><name>hut</name><Model><Location><longitude>3</longitude><latitude>4</latitude></Location></Model></Placemark>";
     let all = read_files(&[("a.kml", format!("<kml>{hidden}{tour}{model}</kml>").as_bytes())]).unwrap();
     let [hut] = &all.features.list[..] else { panic!("{all:?}") };

@@ -128,7 +128,8 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
         // An open end is NaN, which nothing is beyond.
         let [first, last] = valid.map(|bound| calibration.height(bound));
         let [low, high] = if calibration.scale < 0.0 { [last, first] } else { [first, last] };
-        rows = rows.map(move |value| if value < low || value > high || missing.contains(&value) { f32::NAN } else { value });
+        rows = rows
+            .map(move |value| if value < low || value > high || missing.contains(&value) { f32::NAN } else { value });
     }
     Ok((raster, rows))
 }
@@ -240,7 +241,11 @@ fn cf_shape(source: &RasterFile, file: &NcFile, variable: &NcVariable) -> Result
         let says =
             |attribute| coordinates(name).and_then(|axis| text(axis, attribute)).unwrap_or_default().to_lowercase();
         let name = name.to_lowercase();
-        name == letter || name.starts_with(angle) || says("axis") == letter || says("units").ends_with(way) || says("standard_name").starts_with(angle)
+        name == letter
+            || name.starts_with(angle)
+            || says("axis") == letter
+            || says("units").ends_with(way)
+            || says("standard_name").starts_with(angle)
     };
     let [mut y, mut x] = [2, 1].map(|from_end| &variable.dimensions[variable.ndim() - from_end]);
     let is_transposed = is_axis(&y.name, ["x", "lon", "east"]) && is_axis(&x.name, ["y", "lat", "north"]);

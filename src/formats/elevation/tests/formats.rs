@@ -137,10 +137,14 @@ fn netcdf_follows_the_conventions_for_missing_values_depths_and_projections() {
     assert_heights(&bed, SIZE, 0.0, |at| if at.y == 0 && at.x < 4 { f32::NAN } else { height(at) });
     // PROJ's place for 1,000 km east and 100 km north in EPSG:3031.
     let memory = crate::formats::tiled::TileBudget { budget_bytes: 1 << 28, cache_folder: None, cache_cap_bytes: 0 };
-    let described = crate::formats::tiled::describe(&[fixture("conventions.nc")], &ReadOptions::default(), &memory).unwrap();
+    let described =
+        crate::formats::tiled::describe(&[fixture("conventions.nc")], &ReadOptions::default(), &memory).unwrap();
     let surface = described.grid.surface(&described.grid.crs(&described.definition).unwrap().into()).unwrap();
     let place = surface.place(surface.middle());
-    assert!(DVec2::new(place.latitude, place.longitude).abs_diff_eq(DVec2::new(-80.769645, 84.289407), 1e-5), "{place}");
+    assert!(
+        DVec2::new(place.latitude, place.longitude).abs_diff_eq(DVec2::new(-80.769645, 84.289407), 1e-5),
+        "{place}"
+    );
 
     let mut bytes = std::fs::read(fixture("conventions.nc")).unwrap();
     let name = memchr::memmem::find(&bytes, b"polar_stereographic").unwrap();
