@@ -92,7 +92,7 @@ pub fn over_routes(
 ) -> Option<Camera> {
     const HEADINGS: u32 = 16;
     /// Each with how well it shows the relief.
-    const PITCHES: [(f64, f64); 4] = [(-0.4, 1.0), (-0.6, 0.8), (-0.85, 0.55), (-1.2, 0.3)];
+    const PITCHES: [(f64, f64); 4] = [(-0.35, 1.0), (-0.6, 0.8), (-0.85, 0.55), (-1.2, 0.3)];
     /// On a route that rises by this share of its length, the way up matters fully.
     const STEEP: f64 = 0.05;
     const SIGHT_LINES: usize = 48;

@@ -25,16 +25,21 @@ fn every_session_in_the_docs_runs() {
             }
             commands += 1;
         }
-        for target in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| !target.starts_with("http"))
-        {
-            assert!(page.with_file_name("").join(target).exists(), "{} links to {target}", page.display());
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists() && (anchor.is_empty() || has_heading(&target, anchor)), "{page:?} links to {link}");
         }
     }
     assert!(commands >= 10);
+}
+
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    let text = std::fs::read_to_string(page).unwrap().to_lowercase();
+    let is_kept = |character: char| character.is_alphanumeric() || " -_".contains(character);
+    let mut headings = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    headings.any(|(_, title)| title.replace(|character| !is_kept(character), "").replace(' ', "-") == anchor)
 }
 
 #[test]

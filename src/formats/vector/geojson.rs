@@ -20,7 +20,7 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
         None => super::dbf::of_unstated_encoding(bytes),
     };
     // A sequence may start each object with a record separator.
-    let text = text.replace('\u{1e}', " ");
+    let text = without_nans(text.replace('\u{1e}', " "));
     let (path, mut system, mut number) = (reading.path, None, 0);
     for root in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
         let root = root.map_err(|error| {
@@ -64,6 +64,20 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
     Ok(system.unwrap_or_else(|| {
         if vertices.all(|&point| is_on_the_globe(point)) { System::Degrees } else { System::Unstated }
     }))
+}
+
+/// Python writes `NaN` for an empty cell, though JSON has no such word.
+fn without_nans(text: String) -> String {
+    if !text.contains("NaN") {
+        return text;
+    }
+    let (mut mended, mut is_quoted) = (String::new(), false);
+    for piece in text.split_inclusive('"') {
+        mended += &if is_quoted { piece.into() } else { piece.replace("NaN", "null") };
+        let backslashes = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+        is_quoted ^= backslashes % 2 == 0;
+    }
+    mended
 }
 
 /// From before the standard, and still written by GDAL: `urn:ogc:def:crs:EPSG::25831`.

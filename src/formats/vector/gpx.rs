@@ -28,6 +28,22 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
     Ok(())
 }
 
+/// Empties each track point, but for its line ends. A parsed height, time and pulse would take most of the memory.
+pub fn without_details(text: &str) -> String {
+    let mut pieces = text.split("<trkpt");
+    let mut bare = String::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        bare.push_str("<trkpt");
+        match piece.split_once('>').and_then(|(tag, rest)| Some((tag, rest.split_once("</trkpt>")?))) {
+            Some((tag, (details, rest))) if !details.contains("-->") => {
+                bare.extend([tag, ">"].into_iter().chain(details.matches('\n')).chain(["</trkpt>", rest]));
+            }
+            _ => bare.push_str(piece),
+        }
+    }
+    bare
+}
+
 /// Garmin's programs list the bends of the road after each of its points.
 fn route(node: Node, reading: &Reading) -> Result<Vec<DVec2>, FileError> {
     let points = node.descendants().filter(|node| matches!(name(*node), "rtept" | "rpt"));

@@ -160,9 +160,9 @@ fn styles_follow_each_format_s_own_rules() {
     let osmand = GPX.replace("Blue", "").replace("</gpx>", "<extensions><x:color>#4e4eff</x:color></extensions></gpx>");
     assert_eq!(features_of("a.gpx", &osmand)[1].style.stroke, Some([0x4e, 0x4e, 255, 255]));
 
-    let properties = r#""name": "", "title": "Lake", "stroke": "rgb(1, 2, 3)", "fill-opacity": 0"#;
+    let properties = r#""name": "", "depth": NaN, "title": "\"NaN", "stroke": "rgb(1, 2, 3)", "fill-opacity": 0"#;
     let lake = &features_of("a.json", &GEOJSON.replace(r##""name": "007", "color": "#00f""##, properties))[1];
-    assert_eq!((lake.name.as_deref(), lake.style.stroke), (Some("Lake"), Some([1, 2, 3, 255])));
+    assert_eq!((lake.name.as_deref(), lake.style.stroke), (Some("\"NaN"), Some([1, 2, 3, 255])));
     assert_eq!(lake.style.fill, Some([0; 4]));
 }
 
@@ -173,6 +173,7 @@ fn a_fault_is_named_with_its_place() {
     let cases = [
         ("a.kml", swollen.into_bytes(), "", "entities"),
         ("a.gpx", GPX.replace("\"43\"", "\"4x\"").into_bytes(), "line 5", "\"4x\" is not a latitude"),
+        ("a.gpx", GPX.replace("<ele>", "\n<ele>").replace("<trkseg/>", "</a>").into_bytes(), "line 6", "XML"),
         ("a.gpx", GPX.replace("\"43\"", "\"93\"").into_bytes(), "line 5", "off the globe"),
         ("a.gpx", GPX.replace("lon=\"1.25\"", "").into_bytes(), "line 3", "both lat and lon"),
         ("a.gpx", GPX.replace("</gpx>", "").into_bytes(), "line 5", "XML"),

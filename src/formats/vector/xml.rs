@@ -19,7 +19,7 @@ const MOST_FROM_ENTITIES: usize = 1 << 21;
 const SHOWN_CHARACTERS: usize = 40;
 
 pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
-    let mut text = decoded(bytes);
+    let mut text = gpx::without_details(&decoded(bytes));
     if is_too_deep(&text) {
         return Err(FileError::damaged(reading.path, format!("its elements are nested more than {DEEPEST} deep")));
     }
