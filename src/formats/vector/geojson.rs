@@ -20,7 +20,7 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
         None => super::dbf::of_unstated_encoding(bytes),
     };
     // A sequence may start each object with a record separator.
-    let text = text.replace('\u{1e}', " ");
+    let text = without_nans(text.replace('\u{1e}', " "));
     let (path, mut system, mut number) = (reading.path, None, 0);
     for root in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
         let root = root.map_err(|error| {
@@ -64,6 +64,20 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
     Ok(system.unwrap_or_else(|| {
         if vertices.all(|&point| is_on_the_globe(point)) { System::Degrees } else { System::Unstated }
     }))
+}
+
+/// Python writes `NaN` for an empty cell, though JSON has no such word.
+fn without_nans(text: String) -> String {
+    if !text.contains("NaN") {
+        return text;
+    }
+    let (mut mended, mut is_quoted) = (String::new(), false);
+    for piece in text.split_inclusive('"') {
+        mended += &if is_quoted { piece.into() } else { piece.replace("NaN", "null") };
+        let backslashes = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+        is_quoted ^= backslashes % 2 == 0;
+    }
+    mended
 }
 
 /// From before the standard, and still written by GDAL: `urn:ogc:def:crs:EPSG::25831`.
@@ -132,7 +146,8 @@ fn shown(value: &Value) -> String {
 }
 
 fn name(properties: &Value) -> Option<String> {
-    let named = properties.as_object()?.iter().filter(|(_, value)| value.is_string() || value.is_number());
+    let has_text = |value: &Value| value.is_number() || value.as_str().is_some_and(|text| !text.trim().is_empty());
+    let named = properties.as_object()?.iter().filter(|(_, value)| has_text(value));
     let (_, value) =
         named.filter_map(|(key, value)| Some((rank_as_name(key)?, value))).min_by_key(|(rank, _)| *rank)?;
     Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
@@ -144,10 +159,12 @@ fn style(properties: &Value) -> Style {
     let faded = |[red, green, blue, alpha]: Colour, key: &str, usual: f64| {
         [red, green, blue, (f64::from(alpha) * number(&properties[key]).unwrap_or(usual).clamp(0.0, 1.0)).round() as u8]
     };
+    let is_unfilled = properties["fill"] == "none" || number(&properties["fill-opacity"]) == Some(0.0);
+    let fill = if is_unfilled { Some([0; 4]) } else { stated("fill").or(general) };
     Style {
         marker: stated("marker-color").or(general),
         stroke: stated("stroke").or(general).map(|colour| faded(colour, "stroke-opacity", 1.0)),
         width: number(&properties["stroke-width"]),
-        fill: stated("fill").or(general).map(|colour| faded(colour, "fill-opacity", USUAL_FILL_OPACITY)),
+        fill: fill.map(|colour| faded(colour, "fill-opacity", USUAL_FILL_OPACITY)),
     }
 }

@@ -6,9 +6,11 @@ use roxmltree::Node;
 use super::xml::{self, child, children, name, text};
 use super::{Reading, colour};
 use crate::stream::file::FileError;
-use crate::vector::{Shape, Style};
+use crate::vector::{Colour, Shape, Style};
 
 pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
+    // OsmAnd gives all of a file's tracks their colour at once.
+    let of_file = child(root, "extensions").and_then(|all| colour::of_gpx(text(all, "color")?));
     for node in root.children() {
         let (shape, parts) = match name(node) {
             "wpt" => (Shape::Point, vec![vec![point(node, reading)?]]),
@@ -19,9 +21,27 @@ pub fn read(root: Node, reading: &mut Reading) -> Result<(), FileError> {
             }
             _ => continue,
         };
-        reading.push(text(node, "name"), style(node), shape, parts);
+        let own = stated_colour(node);
+        let style = Style { marker: own, stroke: own.or(of_file), ..Style::default() };
+        reading.push(text(node, "name"), style, shape, parts);
     }
     Ok(())
+}
+
+/// Empties each track point, but for its line ends. A parsed height, time and pulse would take most of the memory.
+pub fn without_details(text: &str) -> String {
+    let mut pieces = text.split("<trkpt");
+    let mut bare = String::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        bare.push_str("<trkpt");
+        match piece.split_once('>').and_then(|(tag, rest)| Some((tag, rest.split_once("</trkpt>")?))) {
+            Some((tag, (details, rest))) if !details.contains("-->") => {
+                bare.extend([tag, ">"].into_iter().chain(details.matches('\n')).chain(["</trkpt>", rest]));
+            }
+            _ => bare.push_str(piece),
+        }
+    }
+    bare
 }
 
 /// Garmin's programs list the bends of the road after each of its points.
@@ -40,9 +60,8 @@ fn point(node: Node, reading: &Reading) -> Result<DVec2, FileError> {
     xml::degrees(longitude, latitude).map_err(|cause| reading.fault(node, cause))
 }
 
-fn style(node: Node) -> Style {
+fn stated_colour(node: Node) -> Option<Colour> {
     let extensions = child(node, "extensions").into_iter().flat_map(|extensions| extensions.descendants());
     let mut stated = extensions.filter(|node| matches!(name(*node), "color" | "colour" | "DisplayColor"));
-    let colour = stated.find_map(|node| colour::of_gpx(node.text()?));
-    Style { marker: colour, stroke: colour, ..Style::default() }
+    stated.find_map(|node| colour::of_gpx(node.text()?))
 }
