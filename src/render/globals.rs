@@ -6,7 +6,7 @@ use super::backdrop::shadow_rectangle;
 use super::gpu::{Gpu, SAMPLER, UNIFORM, texture_binding};
 use super::refinement::Effort;
 use super::shadows::ShadowMaps;
-use super::sky::{Daylight, Sky};
+use super::sky::{Sky, SkyLighting};
 use super::uniforms::uniform;
 use crate::config::Background;
 use crate::geometry::Aabb;
@@ -52,7 +52,7 @@ uniform!(Globals {
 
 impl Globals {
     /// For a picture of `size` pixels, which in a draft is less than the view's.
-    pub fn new(frame: &Frame, seen: &ViewFrame, daylight: &Daylight, size: UVec2, effort: Effort) -> Self {
+    pub fn new(frame: &Frame, seen: &ViewFrame, daylight: &SkyLighting, size: UVec2, effort: Effort) -> Self {
         let ViewFrame { view, models, debug, sun, planet, .. } = seen;
         let (lens, eye) = (view.lens(), view.camera.eye);
         let rotation = view.camera.world_from_view().as_quat();

@@ -40,7 +40,7 @@ struct Cascade {
 }
 
 /// All that the maps depend on but the camera.
-struct Setting {
+struct ShadowScene {
     /// From the largest model's space to one whose z points at the sun.
     light_from_anchor: DMat3,
     models: Vec<(Weak<LodModel>, DAffine3)>,
@@ -65,7 +65,7 @@ pub(super) struct ShadowMaps {
     pub maps: wgpu::TextureView,
     /// To bind while the maps themselves are drawn.
     pub blank: wgpu::TextureView,
-    setting: Option<Setting>,
+    scene: Option<ShadowScene>,
     /// Each with how far surfaces are lifted, in the light's space.
     drawn: Vec<(Cascade, f64)>,
 }
@@ -81,7 +81,7 @@ impl ShadowMaps {
             ..Default::default()
         });
         let uniform = gpu.empty_buffer("shadows", wgpu::BufferUsages::UNIFORM, size_of::<Shadows>());
-        Self { uniform, sampler, maps: blank.clone(), blank, setting: None, drawn: Vec::new() }
+        Self { uniform, sampler, maps: blank.clone(), blank, scene: None, drawn: Vec::new() }
     }
 
     /// Brings the maps up to date for a `sun`, if there is one. `draw` fills one, and returns the casters' error in
@@ -100,29 +100,29 @@ impl ShadowMaps {
             return gpu.queue.write_buffer(&self.uniform, 0, &[0; size_of::<Shadows>()]);
         };
         let anchor_from_offset = anchor.offset_from_model(eye).inverse();
-        let wanted = Setting::new(gpu, view, anchor_from_offset, sun);
-        if self.setting.take_if(|old| !old.is_like(&wanted)).is_some() {
+        let wanted = ShadowScene::new(gpu, view, anchor_from_offset, sun);
+        if self.scene.take_if(|old| !old.is_like(&wanted)).is_some() {
             self.drawn.clear();
         }
-        let setting = self.setting.get_or_insert(wanted);
-        let light_from_offset = DAffine3::from_mat3(setting.light_from_anchor) * anchor_from_offset;
+        let scene = self.scene.get_or_insert(wanted);
+        let light_from_offset = DAffine3::from_mat3(scene.light_from_anchor) * anchor_from_offset;
         let metres = stretch(light_from_offset.matrix3).recip();
 
-        let mut cascades = setting.cascades(view, light_from_offset, NARROWEST / metres);
+        let mut cascades = scene.cascades(view, light_from_offset, NARROWEST / metres);
         if is_draft && gpu.profile.is_software {
             cascades.truncate(1);
             cascades.extend(self.drawn.iter().skip(1).map(|&(kept, _)| kept));
         }
         let held = self.maps.texture().size();
-        if held.width != setting.side || (held.depth_or_array_layers as usize) < cascades.len() {
-            self.maps = layers(gpu, setting.side, cascades.len() as u32);
+        if held.width != scene.side || (held.depth_or_array_layers as usize) < cascades.len() {
+            self.maps = layers(gpu, scene.side, cascades.len() as u32);
             self.drawn.clear();
         }
         let drawn = (0..).zip(cascades).map(|(layer, cascade)| {
             self.drawn.get(layer as usize).copied().filter(|(old, _)| *old == cascade).unwrap_or_else(|| {
                 let _span = tracing::debug_span!("shadow map", layer).entered();
-                let clip_from_eye = setting.clip_from_light(cascade) * light_from_offset;
-                let pass = ShadowPass::new(&self.maps, layer, clip_from_eye, setting.texel(cascade) * metres);
+                let clip_from_eye = scene.clip_from_light(cascade) * light_from_offset;
+                let pass = ShadowPass::new(&self.maps, layer, clip_from_eye, scene.texel(cascade) * metres);
                 (cascade, (pass.texel * LIFT_TEXELS + draw(&pass)) / metres)
             })
         });
@@ -130,12 +130,12 @@ impl ShadowMaps {
 
         let map_from_clip =
             DAffine3::from_translation(dvec3(0.5, 0.5, 0.0)) * DAffine3::from_scale(dvec3(0.5, -0.5, 1.0));
-        let map_from_light = |cascade| map_from_clip * setting.clip_from_light(cascade);
+        let map_from_light = |cascade| map_from_clip * scene.clip_from_light(cascade);
         let whole = map_from_light(self.drawn[0].0);
         let mut shadows = Shadows {
             map_from_offset: DMat4::from(whole * light_from_offset).as_mat4(),
             count: self.drawn.len() as u32,
-            filter_radius: if is_draft { 0.0 } else { FILTER_TEXELS / setting.side as f32 },
+            filter_radius: if is_draft { 0.0 } else { FILTER_TEXELS / scene.side as f32 },
             ..bytemuck::Zeroable::zeroed()
         };
         for (layer, &(cascade, lift)) in self.drawn.iter().enumerate() {
@@ -155,7 +155,7 @@ fn layers(gpu: &Gpu, side: u32, count: u32) -> wgpu::TextureView {
     gpu.device.create_texture(&descriptor).create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() })
 }
 
-impl Setting {
+impl ShadowScene {
     fn new(gpu: &Gpu, view: &ViewFrame, anchor_from_offset: DAffine3, sun: DVec3) -> Self {
         let z = anchor_from_offset.transform_vector3(sun).normalize();
         let x = DVec3::Y.cross(z).normalize_or(DVec3::X);

@@ -24,7 +24,7 @@ const SPECK_PIXELS: f32 = 8.0;
 
 /// Where points appear in a picture.
 #[derive(Clone, Copy)]
-pub struct Projection {
+pub struct ScreenMapping {
     /// To the column and the row, each times the distance along the view axis, and that distance.
     pub from_offset: Mat3A,
     /// From the eye to the points' origin, as a rounded part and the rest.
@@ -36,7 +36,7 @@ pub struct Projection {
     pub rounding: f32,
 }
 
-impl Projection {
+impl ScreenMapping {
     /// Each point's column, row and depth. `None` if any is before the near plane.
     #[inline(always)]
     fn project<const N: usize>(&self, points: [Vec3; N]) -> Option<[Vec3A; N]> {
@@ -142,26 +142,26 @@ impl<'a> DepthPyramid<'a> {
 
     /// Whether nothing in the box can win a sample.
     #[inline(always)]
-    pub fn hides_box(&self, projection: &Projection, bounds: Aabb) -> bool {
-        let Some(places) = projection.project(bounds.corners()) else { return false };
-        self.exposed(projection, places).is_none()
+    pub fn hides_box(&self, screen: &ScreenMapping, bounds: Aabb) -> bool {
+        let Some(places) = screen.project(bounds.corners()) else { return false };
+        self.exposed(screen, places).is_none()
     }
 
     /// Tests its box and then, if that is exposed, its own rows, which hides the far side of anything round.
     #[inline(always)]
-    pub fn hides_triangle(&self, projection: &Projection, corners: [Vec3; 3]) -> bool {
-        let Some(places) = projection.project(corners) else { return false };
-        let Some(footprint) = self.exposed(projection, places) else { return true };
-        self.hides_rows(projection, places, footprint)
+    pub fn hides_triangle(&self, screen: &ScreenMapping, corners: [Vec3; 3]) -> bool {
+        let Some(places) = screen.project(corners) else { return false };
+        let Some(footprint) = self.exposed(screen, places) else { return true };
+        self.hides_rows(screen, places, footprint)
     }
 
     /// `None` if the pyramid shows that these places' box is hidden.
     #[inline(always)]
-    fn exposed<const N: usize>(&self, projection: &Projection, places: [Vec3A; N]) -> Option<Footprint> {
+    fn exposed<const N: usize>(&self, screen: &ScreenMapping, places: [Vec3A; N]) -> Option<Footprint> {
         let (low, high) = places.iter().fold((places[0], places[0]), |(low, high), &at| (low.min(at), high.max(at)));
         // Casts round towards zero, so the clamps come first.
-        let first = (low.xy() + (0.5 - projection.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
-        let end = (high.xy() + (0.5 + projection.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
+        let first = (low.xy() + (0.5 - screen.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
+        let end = (high.xy() + (0.5 + screen.reach())).max(Vec2::ZERO).min(self.size).as_uvec2();
         if first.cmpge(end).any() {
             return None;
         }
@@ -171,7 +171,7 @@ impl<'a> DepthPyramid<'a> {
 
     /// Whether something nearer is drawn in every pixel of the footprint that the triangle may reach.
     #[inline(always)]
-    fn hides_rows(&self, projection: &Projection, [a, b, c]: [Vec3A; 3], footprint: Footprint) -> bool {
+    fn hides_rows(&self, screen: &ScreenMapping, [a, b, c]: [Vec3A; 3], footprint: Footprint) -> bool {
         let Footprint { first, last, depth } = footprint;
         // A lane for each edge.
         let (x, y) = (vec3a(a.x, b.x, c.x), vec3a(a.y, b.y, c.y));
@@ -182,7 +182,7 @@ impl<'a> DepthPyramid<'a> {
         let slope = dx / dy;
         let falls = dy * (dx.x * dy.y - dx.y * dy.x).signum();
         let (is_left, is_right) = (falls.cmplt(Vec3A::splat(-FLAT_EDGE)), falls.cmpgt(Vec3A::splat(FLAT_EDGE)));
-        let margin = (slope.abs() + 1.0) * projection.reach();
+        let margin = (slope.abs() + 1.0) * screen.reach();
         let [start, end] = [first.x, last.x + 1].map(|x| Vec3A::splat(x as f32));
         // The middle rows are the widest, so they are the likeliest to end the search.
         let middle = first.y.midpoint(last.y);
@@ -229,7 +229,7 @@ mod tests {
 
     use super::*;
 
-    const PLAIN: Projection = Projection {
+    const PLAIN: ScreenMapping = ScreenMapping {
         from_offset: Mat3A::IDENTITY,
         origin: [Vec3::ZERO; 2],
         near: 1.0,
@@ -239,7 +239,7 @@ mod tests {
 
     #[test]
     fn a_small_triangle_is_dropped_only_if_it_covers_no_sample() {
-        let projection = Projection { samples: const { &[vec2(0.375, 0.125), vec2(0.875, 0.625)] }, ..PLAIN };
+        let screen = ScreenMapping { samples: const { &[vec2(0.375, 0.125), vec2(0.875, 0.625)] }, ..PLAIN };
         let mut random = fastrand::Rng::with_seed(2);
         let [mut dropped, mut uncovering] = [0; 2];
         for _ in 0..2000 {
@@ -248,10 +248,10 @@ mod tests {
                 let (centre, span) = (point() * 4.0 + 3.0, point() * 1.5);
                 [(); 3].map(|()| centre + point() * span)
             });
-            let passed = projection.may_cover_samples(triangles.iter().map(|own| own.map(|at| at.extend(1.0) * 3.0)));
+            let passed = screen.may_cover_samples(triangles.iter().map(|own| own.map(|at| at.extend(1.0) * 3.0)));
             for (lane, [a, b, c]) in triangles.into_iter().enumerate() {
                 let pixels = (0..100).map(|i| uvec2(i % 10, i / 10).as_vec2());
-                let covers = pixels.flat_map(|pixel| projection.samples.iter().map(move |at| pixel + at)).any(|at| {
+                let covers = pixels.flat_map(|pixel| screen.samples.iter().map(move |at| pixel + at)).any(|at| {
                     let sides = [(a, b), (b, c), (c, a)].map(|(from, to)| (to - from).perp_dot(at - from));
                     sides.iter().all(|&side| side >= 0.0) || sides.iter().all(|&side| side <= 0.0)
                 });
@@ -267,7 +267,7 @@ mod tests {
     fn only_what_no_pixel_could_show_is_hidden() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut hidden = UVec3::ZERO;
-        let projection = PLAIN;
+        let screen = PLAIN;
         for _ in 0..300 {
             // A wall at 2 m, with a few holes of one pixel.
             let (size, stride) = (uvec2(random.u32(1..70), random.u32(1..70)), 70);
@@ -289,10 +289,8 @@ mod tests {
                     sides.iter().all(|&side| side > 0.0) || sides.iter().all(|&side| side < 0.0)
                 };
                 let corners = [a, b, c].map(|place| place.extend(1.0) * distance);
-                let hides = [
-                    pyramid.hides_box(&projection, Aabb::around(corners)),
-                    pyramid.hides_triangle(&projection, corners),
-                ];
+                let hides =
+                    [pyramid.hides_box(&screen, Aabb::around(corners)), pyramid.hides_triangle(&screen, corners)];
                 assert!(!hides[0] || !shows(&|at| at.clamp(a.min(b).min(c), a.max(b).max(c)) == at));
                 assert!(!hides[1] || !shows(&in_triangle), "{a} {b} {c} at {distance} in {size}");
                 hidden += UVec3::new(hides[0].into(), hides[1].into(), (!shows(&in_triangle)).into());

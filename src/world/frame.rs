@@ -16,7 +16,7 @@ use crate::navigation::View;
 use crate::scene::{Pass, Scene, StreamedTexture};
 use crate::sheet::Sheet;
 use crate::terrain::Terrain;
-use crate::terrain::joins::Cut;
+use crate::terrain::joins::CutMask;
 use crate::visibility::instances::InstanceTree;
 
 pub struct Frame {
@@ -67,7 +67,7 @@ pub struct TerrainDraw {
     /// Nearest first.
     pub patches: Vec<PatchDraw>,
     /// What finer terrains take out of its masked patches and its rim.
-    pub cut: Option<Arc<Cut>>,
+    pub cut: Option<Arc<CutMask>>,
     pub rim: RimDraw,
     pub shading: Shading,
     pub palette: Palette,

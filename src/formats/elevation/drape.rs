@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::georeference::{Georeference, datum_assumption, fits_the_globe};
 use super::rows::Rows;
 use super::source::RasterFile;
-use super::warp::{Lap, Placement};
+use super::warp::{ImagePlacement, Lap};
 use super::{ReadOptions, colour, picture, sidecars, tiff, warp};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
@@ -95,7 +95,7 @@ impl Imagery {
     }
 
     /// Also lists every assumption made about the image.
-    pub fn place(&self, path: &Path, target: &MappedGrid) -> Result<(Placement, Vec<String>), FileError> {
+    pub fn place(&self, path: &Path, target: &MappedGrid) -> Result<(ImagePlacement, Vec<String>), FileError> {
         let grid = &target.grid;
         let Self { size, place, mut assumptions } = self.clone();
         let (Some(map_from_sample), Some(terrain)) = (place.map_from_sample, grid.map) else {
@@ -108,7 +108,7 @@ impl Imagery {
                 (None, Some(_)) => important(unplaced),
                 (None, None) => unplaced.into(),
             });
-            return Ok((Placement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
+            return Ok((ImagePlacement { uv_from_sample: stretched(size, grid.size), warp: None }, assumptions));
         };
 
         let advice = match place.unit {

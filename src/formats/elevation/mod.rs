@@ -64,7 +64,7 @@ pub(super) use raster::all_void;
 pub(super) use rows::Rows;
 pub(super) use source::Version;
 pub(super) use tiff::{is_tiff, read_tiff_texture};
-pub(super) use warp::{Placement, Warp};
+pub(super) use warp::{ImagePlacement, Warp};
 
 use super::FileError;
 pub(super) use crate::stream::Progress;

@@ -32,7 +32,7 @@ const LEAST_SIDE: f64 = 128.0;
 /// The lowest and highest corner. Here and in the mappings, pixels and samples have their centres at whole numbers.
 type SampleRect = [DVec2; 2];
 
-pub struct Placement {
+pub struct ImagePlacement {
     /// To the image or, if it needs a warp, to the warped copy.
     pub uv_from_sample: DAffine2,
     pub warp: Option<Warp>,
@@ -64,7 +64,7 @@ impl Lap {
     }
 }
 
-impl Placement {
+impl ImagePlacement {
     /// Holds the whole image.
     pub fn read(self, path: &Path, mut rows: Rows<[u8; 4]>, progress: Progress) -> Result<Drape, FileError> {
         let size = rows.size;
@@ -130,7 +130,7 @@ pub fn fit(
     lap: Lap,
     covered @ [low, high]: SampleRect,
     pixel_at: impl Fn(DVec2) -> Option<DVec2> + Send + Sync + 'static,
-) -> Option<Placement> {
+) -> Option<ImagePlacement> {
     let size = size.as_dvec2();
     let uv_from_pixel =
         |size: DVec2| DAffine2::from_scale(size.recip()) * DAffine2::from_translation(DVec2::splat(0.5));
@@ -140,13 +140,13 @@ pub fn fit(
         // It wraps if the terrain also meets the image a lap to the east or to the west.
         let wraps = |lap| last.x > lap - 0.499 || first.x < size.x - lap - 0.501;
         if !lap.0.is_some_and(wraps) {
-            return Some(Placement { uv_from_sample: uv_from_pixel(size) * affine, warp: None });
+            return Some(ImagePlacement { uv_from_sample: uv_from_pixel(size) * affine, warp: None });
         }
         let first = first.floor().with_y(first.y.floor().max(0.0));
         let turned_size = last.ceil().with_y(last.y.ceil().min(size.y - 1.0)) - first + 1.0;
         if turned_size.x >= LEAST_SIDE && turned_size.element_product() <= MOST_GROWTH * size.element_product() {
             let pixel_of = Box::new(move |texel: UVec2| Some(first + texel.as_dvec2()));
-            return Some(Placement {
+            return Some(ImagePlacement {
                 uv_from_sample: uv_from_pixel(turned_size) * DAffine2::from_translation(-first) * affine,
                 warp: Some(Warp { size: turned_size.as_uvec2().max(UVec2::ONE), pixel_of, lap }),
             });
@@ -168,7 +168,7 @@ pub fn fit(
         (wanted / excess.sqrt()).ceil().min(DVec2::splat(size.length() * 2.0)).max(DVec2::splat(LEAST_SIDE));
     let pixel_of = move |texel: UVec2| pixel_at(low + (texel.as_dvec2() + 0.5) / resampled_size * (high - low));
     let uv_from_sample = DAffine2::from_scale((high - low).recip()) * DAffine2::from_translation(-low);
-    Some(Placement {
+    Some(ImagePlacement {
         uv_from_sample,
         warp: Some(Warp { size: resampled_size.as_uvec2(), pixel_of: Box::new(pixel_of), lap }),
     })

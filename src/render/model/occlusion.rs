@@ -21,7 +21,7 @@ use crate::render::readback::Readback;
 use crate::render::recording::{Recording, batches};
 use crate::render::target::{Output, Target};
 use crate::scene::Scene;
-use crate::visibility::occlusion::{DepthPyramid, Projection};
+use crate::visibility::occlusion::{DepthPyramid, ScreenMapping};
 use crate::world::MeshDraw;
 
 pub const SHADER: &str = shader!("screen", "depths", "farthest");
@@ -77,7 +77,7 @@ impl OcclusionCuller {
         meshes: &[MeshDraw],
         mut list: impl FnMut(&mut Recording, &[Picked]),
     ) -> usize {
-        let projection = projection(view, recording, origin, matrix);
+        let screen = screen_mapping(view, recording, origin, matrix);
         let count = |picked: &[Picked]| picked.iter().map(|own| own.triangles.len()).sum::<usize>();
         let mut picked = Vec::new();
         for mesh in meshes {
@@ -101,7 +101,7 @@ impl OcclusionCuller {
             let depths = DepthPyramid::new(recording.target.size, bytemuck::cast_slice(&pixels), stride);
             while let Some(round) = rounds.next_if(|_| count(&picked) < worth_reading) {
                 let passed: Vec<_> =
-                    POOL.install(|| round.par_iter().map(|mesh| passing(mesh, &depths, &projection)).collect());
+                    POOL.install(|| round.par_iter().map(|mesh| passing(mesh, &depths, &screen)).collect());
                 for (mesh, passed) in round.iter().zip(passed) {
                     let seen = self.seen(&mesh.scene);
                     let triangles = passed.iter().copied().filter(|&triangle| !seen[triangle as usize]).collect();
@@ -137,12 +137,12 @@ impl OcclusionCuller {
     }
 }
 
-fn projection(
+fn screen_mapping(
     view: &View,
     Recording { target, jitter, .. }: &Recording,
     origin: [Vec3; 2],
     matrix: Mat3,
-) -> Projection {
+) -> ScreenMapping {
     // A draft's target is smaller than the tile.
     let scale = target.size.as_dvec2() / view.tile().size.as_dvec2();
     let centre = ((view.axis() - view.tile().first.as_dvec2()) * scale).as_vec2();
@@ -157,28 +157,28 @@ fn projection(
     // Under a long enough lens, rounding alone moves a point by part of a pixel.
     let rounding = 4.0 * f32::EPSILON * focal.y;
     let samples = if target.output.samples() > 1 { &FOUR_SAMPLES[..] } else { &ONE_SAMPLE[..] };
-    Projection { from_offset, origin, near: view.near as f32, samples, rounding }
+    ScreenMapping { from_offset, origin, near: view.near as f32, samples, rounding }
 }
 
 /// Those of a mesh's triangles that may be seen.
 #[multiversion::multiversion(targets = "simd")]
-fn passing(mesh: &MeshDraw, depths: &DepthPyramid, projection: &Projection) -> Vec<u32> {
+fn passing(mesh: &MeshDraw, depths: &DepthPyramid, screen: &ScreenMapping) -> Vec<u32> {
     let clusters: Vec<_> = mesh.scene.clusters_in(mesh.triangles.clone()).collect();
     let mut passed = Vec::new();
     for group in clusters.chunks(GROUP) {
-        if depths.hides_box(projection, group.iter().fold(Aabb::EMPTY, |all, (own, _)| all.union(*own))) {
+        if depths.hides_box(screen, group.iter().fold(Aabb::EMPTY, |all, (own, _)| all.union(*own))) {
             continue;
         }
         for (bounds, triangles) in group {
-            if depths.hides_box(projection, *bounds) {
+            if depths.hides_box(screen, *bounds) {
                 continue;
             }
             let mut covering = u32::MAX;
-            if projection.is_speck(*bounds) {
-                covering = projection.may_cover_samples(triangles.clone().map(|triangle| mesh.scene.corners(triangle)));
+            if screen.is_speck(*bounds) {
+                covering = screen.may_cover_samples(triangles.clone().map(|triangle| mesh.scene.corners(triangle)));
             }
             for (lane, triangle) in triangles.clone().enumerate() {
-                if covering >> lane & 1 != 0 && !depths.hides_triangle(projection, mesh.scene.corners(triangle)) {
+                if covering >> lane & 1 != 0 && !depths.hides_triangle(screen, mesh.scene.corners(triangle)) {
                     passed.push(triangle);
                 }
             }

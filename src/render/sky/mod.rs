@@ -48,7 +48,7 @@ struct Conditions {
 
 /// What the shaders are told besides the table.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Daylight {
+pub(super) struct SkyLighting {
     /// On the ground under the eye.
     pub sunlight: Vec3,
     pub skylight: Vec3,
@@ -65,7 +65,7 @@ pub(super) struct Daylight {
 
 pub(super) struct Sky {
     pub table: wgpu::TextureView,
-    made: Option<(Conditions, Daylight)>,
+    made: Option<(Conditions, SkyLighting)>,
 }
 
 impl Sky {
@@ -78,7 +78,7 @@ impl Sky {
     }
 
     /// Brings the table up to date for a view.
-    pub fn update(&mut self, gpu: &Gpu, frame: &Frame, view: &ViewFrame) -> Daylight {
+    pub fn update(&mut self, gpu: &Gpu, frame: &Frame, view: &ViewFrame) -> SkyLighting {
         let conditions = Conditions::of(frame, view);
         let (_, daylight) = self.made.filter(|(old, _)| *old == conditions).unwrap_or_else(|| {
             let _span = tracing::debug_span!("sky").entered();
@@ -89,7 +89,7 @@ impl Sky {
         self.made = Some((conditions, daylight));
         let altitude = view.view.camera.eye.y;
         let [horizon, limb] = view.planet.map_or([0.0, 1.0], |radius| edges(radius, altitude));
-        Daylight { horizon: horizon as f32, limb: limb as f32, ..daylight }
+        SkyLighting { horizon: horizon as f32, limb: limb as f32, ..daylight }
     }
 
     fn upload(&self, gpu: &Gpu, texels: &[Vec3A]) {
@@ -148,7 +148,7 @@ impl Conditions {
         }
     }
 
-    fn table(&self) -> (Vec<Vec3A>, Daylight) {
+    fn table(&self) -> (Vec<Vec3A>, SkyLighting) {
         let atmosphere = Atmosphere::of(self.planet);
         let clear_sky = atmosphere.skylight();
         // Clouds and sunlit slopes, which are not drawn, make real shade brighter and less blue.
@@ -181,14 +181,14 @@ impl Conditions {
             texels.extend(sines().map(|sine| sunlight(row as f32 * METRES_A_SUN_HEIGHT, sine)));
         }
         texels.extend(&skylights);
-        let daylight = Daylight {
+        let daylight = SkyLighting {
             sunlight: sunlight(self.heights[0], self.sun).into(),
             skylight: skylight(self.sun).into(),
             sun_disc: (self.path(atmosphere, self.sun.into()).transmittance * exposure).into(),
             gas_extinction: atmosphere.air.gas.into(),
             dust_extinction: atmosphere.air.dust_extinction,
             scale_heights: atmosphere.air.scale_heights,
-            ..Daylight::default()
+            ..SkyLighting::default()
         };
         (texels, daylight)
     }

@@ -11,7 +11,7 @@ use crate::render::pipeline::{Phase, Pipelines, PolygonMode, Variant};
 use crate::render::recording::{DrawState, Recording};
 use crate::render::target::Output;
 use crate::terrain::Terrain;
-use crate::terrain::joins::{Cut, Rim, RimVertex};
+use crate::terrain::joins::{CutMask, Rim, RimVertex};
 use crate::world::TerrainDraw;
 
 /// Words in a row of a cut's texture, as `cut.wgsl` has it.
@@ -42,7 +42,7 @@ const BUFFERS: &[Option<wgpu::VertexBufferLayout>] = &[
 pub(super) struct Cuts {
     pub layout: wgpu::BindGroupLayout,
     none: wgpu::BindGroup,
-    uploaded: GpuCache<Cut, wgpu::BindGroup>,
+    uploaded: GpuCache<CutMask, wgpu::BindGroup>,
 }
 
 impl Cuts {

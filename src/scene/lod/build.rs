@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::decimate::StepGoal;
-use super::distance::{FaceGrids, Surface};
+use super::distance::{FaceGrids, FaceTree};
 use super::partition::{LeafPartition, Region};
 use super::submesh::{Submesh, compact};
 use super::{HierarchicalLod, LodNode, LodTree, Stretch};
@@ -58,7 +58,7 @@ enum NodeTriangles {
 
 struct LodBuilder<'a> {
     scene: &'a Scene,
-    surface: Surface<'a>,
+    surface: FaceTree<'a>,
     partition: LeafPartition,
     leaf_triangles: usize,
     progress: Progress<'a>,
@@ -73,7 +73,7 @@ impl HierarchicalLod {
             return None;
         }
         progress(0.0);
-        let surface = Surface::new(scene);
+        let surface = FaceTree::new(scene);
         let partition = LeafPartition::new(scene, leaf_triangles, &|share| progress(PREPARING * share));
         let builder = LodBuilder { scene, surface, partition, leaf_triangles, progress, done: AtomicUsize::new(0) };
         let (root, _) = builder.grow(&builder.partition.root);
@@ -166,7 +166,7 @@ impl LodBuilder<'_> {
 
     /// Both ways: from the scene's vertices to the piece, and from the piece's faces to the scene. No less than `floor`.
     fn hausdorff_error(&self, piece: &Scene, ranks: &Range<usize>, floor: f32) -> f32 {
-        let simplified = Surface::new(piece);
+        let simplified = FaceTree::new(piece);
         let batches = self.partition.positions(ranks).par_chunks(BATCH).map(|points| {
             let done = self.done.load(Relaxed) as f32 / self.partition.order.len() as f32;
             (self.progress)(PREPARING + (0.99 - PREPARING) * done);

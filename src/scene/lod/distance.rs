@@ -15,7 +15,7 @@ const READY: usize = 64;
 /// A point beyond this share of the largest distance may have a farther one near it.
 const SUSPECT: f32 = 0.75;
 
-pub(super) struct Surface<'a> {
+pub(super) struct FaceTree<'a> {
     scene: &'a Scene,
     /// From the clusters' boxes up to the root's. Box `i` of a tier is around node `i` of the tier below.
     tiers: Vec<Vec<Boxes>>,
@@ -29,7 +29,7 @@ pub(super) struct FaceGrids {
     pub finer_steps: u8,
 }
 
-impl<'a> Surface<'a> {
+impl<'a> FaceTree<'a> {
     /// The scene must have triangles.
     pub fn new(scene: &'a Scene) -> Self {
         let nodes = scene.clusters().chunks(LANES).map(|node| Boxes::new(node.iter().map(|cluster| cluster.bounds)));
@@ -97,7 +97,7 @@ fn border_vertices(piece: &Scene) -> Vec<bool> {
 
 /// What one search leaves for the next.
 struct DistanceQuery<'a> {
-    surface: &'a Surface<'a>,
+    surface: &'a FaceTree<'a>,
     /// The cluster that held the last triangle found, and that triangle's lane.
     home: usize,
     lane: usize,
@@ -109,7 +109,7 @@ struct DistanceQuery<'a> {
 }
 
 impl<'a> DistanceQuery<'a> {
-    fn new(surface: &'a Surface) -> Self {
+    fn new(surface: &'a FaceTree) -> Self {
         let ready = bytemuck::zeroed_box();
         Self { surface, home: 0, lane: 0, ready, numbers: [usize::MAX; READY], pending: Vec::new() }
     }
@@ -247,7 +247,7 @@ mod tests {
             let positions = scene.vertices().iter().map(|vertex| vertex.position.to_array().into()).collect();
             let peer = parry3d::shape::TriMesh::new(positions, scene.triangles().to_vec()).unwrap();
             let truth = |point: Vec3| peer.distance_to_local_point(point.to_array().into(), false);
-            let surface = Surface::new(&scene);
+            let surface = FaceTree::new(&scene);
             for (count, spread, floor) in [(1, 500.0, 0.0), (33, 20.0, 0.0), (700, 15.0, 0.5), (50, 5.0, 900.0)] {
                 let points: Vec<_> = (0..count).map(|_| offset(rng) * spread).collect();
                 let largest = points.iter().map(|&point| truth(point)).fold(floor, f32::max);
@@ -264,7 +264,7 @@ mod tests {
     fn a_sliver_is_as_near_as_its_long_edge() {
         let scene = Scene::from_triangles([[Vec3::ZERO, Vec3::ONE * 100.0, Vec3::new(50.0, 50.0, 50.00001)]]);
         for along in [1.0, 50.0, 99.0] {
-            let found = Surface::new(&scene).farthest_point(&[Vec3::splat(along) + Vec3::new(0.01, -0.01, 0.0)], 0.0);
+            let found = FaceTree::new(&scene).farthest_point(&[Vec3::splat(along) + Vec3::new(0.01, -0.01, 0.0)], 0.0);
             assert!((found - 0.01 * 2_f32.sqrt()).abs() < 1e-4, "{found}");
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, dvec2};
 use rayon::prelude::*;
 
-use super::coverage::{Coverage, Presence, presence_between};
+use super::ground_mask::{GroundMask, Presence, presence_between};
 use super::placed::PlacedTerrain;
 use super::{Acuity, Ball};
 
@@ -29,11 +29,11 @@ const LEAF: u32 = 3;
 
 /// The tree as `mask.wgsl` reads it: the root's side in cells as a float, the root's link, and what that leads to.
 #[derive(PartialEq)]
-pub struct Cut {
+pub struct CutMask {
     pub words: Vec<u32>,
 }
 
-impl Cut {
+impl CutMask {
     /// How much is cut away between two places.
     pub fn between(&self, corners: [DVec2; 2]) -> Presence {
         self.under(self.words[1], ORIGIN, f32::from_bits(self.words[0]).into(), corners)
@@ -235,7 +235,7 @@ impl CrossedNode {
                 places.bend() * LEAF_SIDE as f64 <= (last - first).max_element()
                     && !(is_past_seam && finer.terrain.summary.voids > 0)
             });
-            let window = smooth.map(|places| (places, Coverage::between(&finer.terrain, level, places.bounds())));
+            let window = smooth.map(|places| (places, GroundMask::between(&finer.terrain, level, places.bounds())));
             let is_gone = |place: DVec2| match &window {
                 Some((places, coverage)) => {
                     let there = places.at((place - low) / (high - low));
@@ -262,7 +262,7 @@ impl CrossedNode {
 pub(super) struct CutTree {
     side: f64,
     root: Node,
-    written: Option<Arc<Cut>>,
+    written: Option<Arc<CutMask>>,
 }
 
 impl CutTree {
@@ -276,7 +276,7 @@ impl CutTree {
     }
 
     /// A cut that has not changed comes back as the same `Arc`.
-    pub fn update(&mut self, own: &PlacedTerrain, finer: &[PlacedTerrain], acuity: &Acuity) -> Option<Arc<Cut>> {
+    pub fn update(&mut self, own: &PlacedTerrain, finer: &[PlacedTerrain], acuity: &Acuity) -> Option<Arc<CutMask>> {
         let mut depth = Vec::from_iter(self.root.crossed());
         while !depth.is_empty() {
             let has_room = depth.len() <= MOST_NODES_A_DEPTH;
@@ -294,7 +294,7 @@ impl CutTree {
         }
         let mut words = vec![(self.side as f32).to_bits(), KEPT];
         words[1] = self.root.write(&mut words);
-        let cut = Cut { words };
+        let cut = CutMask { words };
         if cut.between([ORIGIN, ORIGIN + self.side]) == Presence::Nowhere {
             return None;
         }

@@ -3,15 +3,15 @@
 //! Terrains are never resampled or stitched, so each keeps its own mesh and its own guarantee. Two things make one
 //! surface of them, both at a detail that follows the eye:
 //!
-//! - A [`Cut`] says, for each pixel of a terrain, whether a finer one has ground there.
+//! - A [`CutMask`] says, for each pixel of a terrain, whether a finer one has ground there.
 //! - A [`Rim`] runs along a terrain's outline, from its own edge to whatever ground lies beyond, or else down to the
 //!   base of a block. It laps a few pixels over the meshes at both ends, so neither their pixel error nor the cut's
 //!   leaves a gap.
 //!
 //! Points are in the space that all the terrains share: planet space, or the world if they lie flat.
 
-mod coverage;
 mod cut;
+mod ground_mask;
 mod outline;
 mod placed;
 mod rim;
@@ -22,13 +22,13 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-pub use self::coverage::Presence;
-pub use self::cut::Cut;
+pub use self::cut::CutMask;
 use self::cut::CutTree;
+pub use self::ground_mask::Presence;
 pub use self::placed::{Lie, PlacedTerrain};
 pub use self::rim::{Rim, RimVertex};
 use self::rim_tree::RimTree;
-use self::station::Surveyor;
+use self::station::StationFinder;
 pub use self::station::WIDEST_GAP;
 
 /// Detail stops growing this many of the coarsest terrain's cells from the eye, where its triangles run out of bits.
@@ -102,20 +102,20 @@ impl Joiner {
     }
 
     /// `None` if no finer terrain lies on this one. It may read the disk.
-    pub fn cut(&mut self, view: &JoinView) -> Option<Arc<Cut>> {
+    pub fn cut(&mut self, view: &JoinView) -> Option<Arc<CutMask>> {
         let (acuity, own, finer) = (self.acuity(view), &self.terrains[self.own], &self.terrains[..self.own]);
         self.cut.get_or_insert_with(|| CutTree::new(own, finer)).update(own, finer, &acuity)
     }
 
     /// It may read the disk.
     pub fn rim(&mut self, view: &JoinView) -> Rim {
-        let (acuity, surveyor) = (self.acuity(view), Surveyor { terrains: &self.terrains, own: self.own });
-        let can_join = self.terrains.len() > 1 || surveyor.own().lap().is_some();
+        let (acuity, finder) = (self.acuity(view), StationFinder { terrains: &self.terrains, own: self.own });
+        let can_join = self.terrains.len() > 1 || finder.own().lap().is_some();
         if view.base.is_none() && !can_join {
             return Rim { clearance: f32::INFINITY, ..Rim::default() };
         }
-        let stretches = self.rim.get_or_insert_with(|| RimTree::new(&surveyor)).update(&surveyor, &acuity);
-        Rim::along(&stretches, surveyor.own(), view, &acuity)
+        let stretches = self.rim.get_or_insert_with(|| RimTree::new(&finder)).update(&finder, &acuity);
+        Rim::along(&stretches, finder.own(), view, &acuity)
     }
 
     fn acuity(&self, view: &JoinView) -> Acuity {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use glam::{DVec2, IVec2, UVec2, ivec2};
 
-use super::coverage::{Coverage, Presence, presence_in_node, triangle_at};
+use super::ground_mask::{GroundMask, Presence, presence_in_node, triangle_at};
 use crate::terrain::{Terrain, Voids};
 
 /// A square is 2^this of its level's cells wide.
@@ -96,7 +96,7 @@ impl Square {
     pub fn trace(self, terrain: &Terrain, voids: Voids, may_differ: bool) -> Vec<Vec<OutlinePoint>> {
         let cells = (terrain.grid.size - 1).map(|steps| steps.div_ceil(1 << self.level)).as_ivec2();
         let [first, last] = [self.index, self.index + 1].map(|corner| (corner << SQUARE_DEPTH).as_ivec2().min(cells));
-        let coverage = Coverage::read(terrain, voids, self.level, [first - SMOOTHING, last + SMOOTHING]);
+        let coverage = GroundMask::read(terrain, voids, self.level, [first - SMOOTHING, last + SMOOTHING]);
         let (is_full, reach) = (coverage.is_full(), if may_differ { DRIFT } else { 1 });
         let mut edges = Vec::new();
         for cell in (first.y..last.y).flat_map(|y| (first.x..last.x).map(move |x| ivec2(x, y))) {
@@ -143,7 +143,7 @@ fn chained(edges: &[Edge]) -> Vec<Vec<Edge>> {
 }
 
 /// A sharp corner has a point for each of its normals.
-fn points_along(chain: &[Edge], coverage: &Coverage, place: impl Fn(IVec2) -> DVec2) -> Vec<OutlinePoint> {
+fn points_along(chain: &[Edge], coverage: &GroundMask, place: impl Fn(IVec2) -> DVec2) -> Vec<OutlinePoint> {
     let on = |edge: Edge, sample: IVec2| {
         let (place, normal) = (place(sample), edge.normal());
         match edge.is_border {
@@ -169,7 +169,7 @@ fn points_along(chain: &[Edge], coverage: &Coverage, place: impl Fn(IVec2) -> DV
 }
 
 /// Towards the voids around a sample, unless that is far from an edge's own normal.
-fn smoothed(coverage: &Coverage, sample: IVec2, normal: DVec2) -> DVec2 {
+fn smoothed(coverage: &GroundMask, sample: IVec2, normal: DVec2) -> DVec2 {
     let around = (-SMOOTHING..=SMOOTHING).flat_map(|y| (-SMOOTHING..=SMOOTHING).map(move |x| ivec2(x, y)));
     let voids =
         around.filter(|&step| step.length_squared() <= SMOOTHING * SMOOTHING + 1 && !coverage.has(sample + step));

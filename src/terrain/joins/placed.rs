@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, DVec4, IVec2, Vec3Swizzles, dvec2, dvec3};
 
 use super::Ball;
-use super::coverage::triangle_at;
+use super::ground_mask::triangle_at;
 use crate::geo::{Place, Surface};
 use crate::terrain::Terrain;
 

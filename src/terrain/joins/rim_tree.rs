@@ -5,7 +5,7 @@ use glam::{DVec3, dvec2};
 use rayon::prelude::*;
 
 use super::outline::{OutlinePoint, Square};
-use super::station::{Bank, Station, Surveyor};
+use super::station::{Bank, Station, StationFinder};
 use super::{Acuity, Ball};
 use crate::terrain::Voids;
 
@@ -53,7 +53,7 @@ struct Node {
     children: Option<Vec<Node>>,
 }
 
-impl Surveyor<'_> {
+impl StationFinder<'_> {
     /// A lone terrain's holes are for looking through, and get no sides.
     fn outlined_voids(&self) -> Voids {
         if self.terrains.len() > 1 { self.own().terrain.voids() } else { Voids::Bridged }
@@ -61,10 +61,9 @@ impl Surveyor<'_> {
 }
 
 impl Node {
-    fn new(surveyor: &Surveyor, part: Part) -> Self {
-        let (own, voids) = (surveyor.own(), surveyor.outlined_voids());
-        let survey =
-            |points: &[OutlinePoint], step| Vec::from_iter(points.iter().map(|&at| surveyor.station(at, step)));
+    fn new(finder: &StationFinder, part: Part) -> Self {
+        let (own, voids) = (finder.own(), finder.outlined_voids());
+        let survey = |points: &[OutlinePoint], step| Vec::from_iter(points.iter().map(|&at| finder.station(at, step)));
         let mut spreads = Vec::new();
         let stretches = match &part {
             Part::Piece(points, step) => vec![survey(points, *step)],
@@ -97,8 +96,8 @@ impl Node {
         self.spreads.iter().any(|spread| spread.step > pixels * acuity.least_pixel_in(spread.ball))
     }
 
-    fn split(&self, surveyor: &Surveyor) -> Vec<Self> {
-        let (terrain, voids) = (&surveyor.own().terrain, surveyor.outlined_voids());
+    fn split(&self, finder: &StationFinder) -> Vec<Self> {
+        let (terrain, voids) = (&finder.own().terrain, finder.outlined_voids());
         let halves = |points: &[OutlinePoint], step| {
             let middle = points.len() / 2;
             vec![Part::Piece(points[..=middle].into(), step), Part::Piece(points[middle..].into(), step)]
@@ -114,7 +113,7 @@ impl Node {
                 halves(&Vec::from_iter(std::iter::once(points[0]).chain(doubled)), step / 2.0)
             }
         };
-        parts.into_iter().map(|part| Self::new(surveyor, part)).collect()
+        parts.into_iter().map(|part| Self::new(finder, part)).collect()
     }
 
     fn gather<'a>(&'a self, stretches: &mut Vec<&'a [Station]>) {
@@ -153,12 +152,12 @@ fn straightened(stations: &[Station], tolerance: f64) -> Vec<Station> {
 pub(super) struct RimTree(Node);
 
 impl RimTree {
-    pub fn new(surveyor: &Surveyor) -> Self {
-        Self(Node::new(surveyor, Part::Square(Square::root(&surveyor.own().terrain))))
+    pub fn new(finder: &StationFinder) -> Self {
+        Self(Node::new(finder, Part::Square(Square::root(&finder.own().terrain))))
     }
 
     /// Runs of stations, each with two or more.
-    pub fn update(&mut self, surveyor: &Surveyor, acuity: &Acuity) -> Vec<&[Station]> {
+    pub fn update(&mut self, finder: &StationFinder, acuity: &Acuity) -> Vec<&[Station]> {
         let mut depth = vec![&mut self.0];
         while !depth.is_empty() {
             let has_room = depth.len() <= MOST_NODES_A_DEPTH;
@@ -170,7 +169,7 @@ impl RimTree {
                     unready.push(node);
                 }
             }
-            unready.into_par_iter().with_min_len(4).for_each(|node| node.children = Some(node.split(surveyor)));
+            unready.into_par_iter().with_min_len(4).for_each(|node| node.children = Some(node.split(finder)));
             depth = depth.into_iter().flat_map(|node| node.children.iter_mut().flatten()).collect();
         }
         let mut stretches = Vec::new();

@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, Vec4, dvec2};
 
 use super::Ball;
-use super::coverage::triangle_at;
+use super::ground_mask::triangle_at;
 use super::outline::OutlinePoint;
 use super::placed::PlacedTerrain;
 
@@ -66,13 +66,13 @@ pub(super) struct Station {
     pub is_covered: bool,
 }
 
-pub(super) struct Surveyor<'a> {
+pub(super) struct StationFinder<'a> {
     /// The finest first.
     pub terrains: &'a [PlacedTerrain],
     pub own: usize,
 }
 
-impl Surveyor<'_> {
+impl StationFinder<'_> {
     pub fn own(&self) -> &PlacedTerrain {
         &self.terrains[self.own]
     }

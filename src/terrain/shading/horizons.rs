@@ -7,7 +7,7 @@
 
 use glam::{IVec2, UVec2, Vec2, ivec2, uvec2};
 
-use super::light::{Bearings, Surroundings};
+use super::light::{Bearings, LightConditions};
 use crate::geometry::lanes::{larger, smaller};
 
 /// Radians either side of the sun's centre that give light. Twice the real sun's, to hide the texels.
@@ -27,12 +27,12 @@ const NOTHING: f32 = -1e9;
 type Lanes = [f32; LANES];
 
 /// A value for each texel of a [`Ring`], in rows that are padded to whole lanes.
-pub struct Plane {
+pub struct TexelRows {
     stride: usize,
     values: Vec<f32>,
 }
 
-impl Plane {
+impl TexelRows {
     fn filled(size: UVec2, value: f32) -> Self {
         let stride = (size.x as usize).next_multiple_of(LANES);
         Self { stride, values: vec![value; stride * size.y as usize] }
@@ -82,7 +82,7 @@ struct Ring {
 }
 
 impl Ring {
-    fn new(around: &Surroundings, level: u32, first: IVec2, size: UVec2) -> Self {
+    fn new(around: &LightConditions, level: u32, first: IVec2, size: UVec2) -> Self {
         let (mut blocks, mut before, mut after) = (Vec::new(), IVec2::splat(SKY_MARGIN), IVec2::splat(SKY_MARGIN));
         for y in (0..size.y).step_by(LANES) {
             for x in (0..size.x).step_by(LANES) {
@@ -140,8 +140,8 @@ impl Ring {
 
     /// A plane of the next coarser ring, at this one's texels.
     #[inline(always)]
-    fn refined(&self, coarser: &Ring, plane: &Plane) -> Plane {
-        let (mut fine, skipped) = (Plane::filled(self.size, NOTHING), (self.first / 2 - coarser.first).as_uvec2());
+    fn refined(&self, coarser: &Ring, plane: &TexelRows) -> TexelRows {
+        let (mut fine, skipped) = (TexelRows::filled(self.size, NOTHING), (self.first / 2 - coarser.first).as_uvec2());
         let mut means = vec![NOTHING; fine.stride / 2 + 1];
         for (y, row) in fine.values.chunks_mut(fine.stride).enumerate() {
             let [above, below] =
@@ -180,7 +180,7 @@ pub struct Horizons(Vec<Ring>);
 
 impl Horizons {
     /// `first` is even.
-    pub fn new(around: &Surroundings, level: u32, first: IVec2, size: UVec2) -> Self {
+    pub fn new(around: &LightConditions, level: u32, first: IVec2, size: UVec2) -> Self {
         let mut rings = vec![Ring::new(around, level, first, size)];
         for level in
             (level + 1..30).take_while(|level| f64::from(SKY_MARGIN) * f64::from(1 << level) < 2.0 * around.reach)
@@ -199,17 +199,17 @@ impl Horizons {
     }
 
     /// By how many radians the sun's centre clears the horizon. Far from zero, only the sign is exact.
-    pub fn sun_clearance(&self) -> Plane {
+    pub fn sun_clearance(&self) -> TexelRows {
         sun_clearance(&self.0)
     }
 
     /// The share of the sky's solid angle that is seen.
-    pub fn sky_visibility(&self) -> Plane {
+    pub fn sky_visibility(&self) -> TexelRows {
         sky_visibility(&self.0)
     }
 
     /// The mean slope up to the ground near by, as it is shown. It is below zero on ridges.
-    pub fn hollowness(&self) -> Plane {
+    pub fn hollowness(&self) -> TexelRows {
         hollowness(&self.0[0])
     }
 }
@@ -217,11 +217,11 @@ impl Horizons {
 /// The heights below which the farther rings hide the sun's upper edge, and its lower. Unlike angles, these don't depend
 /// on the ground that they fall on, so a far ridge's shadow follows the finest relief.
 #[multiversion::multiversion(targets = "simd")]
-fn far_shadow_tops(rings: &[Ring]) -> [Plane; 2] {
+fn far_shadow_tops(rings: &[Ring]) -> [TexelRows; 2] {
     let ring = &rings[0];
     let reaches = |coarser: &&Ring| coarser.blocks.iter().any(|block| block.sun_steps > SUN_STEPS / 2);
     let Some(coarser) = rings.get(1).filter(reaches) else {
-        return [(); 2].map(|()| Plane::filled(ring.size, NOTHING));
+        return [(); 2].map(|()| TexelRows::filled(ring.size, NOTHING));
     };
     let [mut lower, mut upper] = far_shadow_tops(&rings[1..]);
     for block in &coarser.blocks {
@@ -263,7 +263,7 @@ fn steepest(ring: &Ring, at: UVec2, steps: &[Step]) -> Lanes {
 }
 
 #[multiversion::multiversion(targets = "simd")]
-fn sun_clearance(rings: &[Ring]) -> Plane {
+fn sun_clearance(rings: &[Ring]) -> TexelRows {
     let ring = &rings[0];
     let [mut plane, mut upper] = far_shadow_tops(rings);
     for block in &ring.blocks {
@@ -283,11 +283,11 @@ fn sun_clearance(rings: &[Ring]) -> Plane {
 
 /// The slope up to the horizon in one direction, or 0 if that is lower, among all these rings.
 #[multiversion::multiversion(targets = "simd")]
-fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> Plane {
+fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> TexelRows {
     let ring = &rings[0];
     let mut plane = match rings.get(1) {
         Some(coarser) => ring.refined(coarser, &sky_horizon(&rings[1..], direction, SKY_STEPS[1])),
-        None => Plane::filled(ring.size, 0.0),
+        None => TexelRows::filled(ring.size, 0.0),
     };
     let mut steps = Vec::new();
     for block in &ring.blocks {
@@ -317,8 +317,8 @@ fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> Plane {
 }
 
 #[multiversion::multiversion(targets = "simd")]
-fn sky_visibility(rings: &[Ring]) -> Plane {
-    let mut plane = Plane::filled(rings[0].size, 1.0);
+fn sky_visibility(rings: &[Ring]) -> TexelRows {
+    let mut plane = TexelRows::filled(rings[0].size, 1.0);
     for (index, direction) in COMPASS.into_iter().enumerate() {
         let mut horizons = sky_horizon(rings, direction, SKY_STEPS[0]);
         for block in &rings[0].blocks {
@@ -336,9 +336,9 @@ fn sky_visibility(rings: &[Ring]) -> Plane {
 }
 
 #[multiversion::multiversion(targets = "simd")]
-fn hollowness(ring: &Ring) -> Plane {
+fn hollowness(ring: &Ring) -> TexelRows {
     const COUNTS: [i32; 3] = [1, 3, 7];
-    let mut plane = Plane::filled(ring.size, 0.0);
+    let mut plane = TexelRows::filled(ring.size, 0.0);
     for block in &ring.blocks {
         let steps: [Step; 4 * COUNTS.len()] = std::array::from_fn(|index| {
             let to = (COMPASS[index % 4] * COUNTS[index / 4]).as_vec2();

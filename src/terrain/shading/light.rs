@@ -24,7 +24,7 @@ pub struct Landform {
 }
 
 /// All that decides where light falls on a terrain.
-pub struct Surroundings {
+pub struct LightConditions {
     own: Landform,
     /// Those whose mountains stand where it has no ground, in the order that they are asked.
     others: Vec<Landform>,
@@ -53,7 +53,7 @@ pub(super) struct Bearings {
     pub shadow_length: f32,
 }
 
-impl Surroundings {
+impl LightConditions {
     /// `refraction` is a share of the planet's curvature, or `None` if the terrain is shown flat.
     pub fn new(
         mut own: Landform,
@@ -169,7 +169,7 @@ impl Surroundings {
 /// 2. The share of the sky that is seen.
 /// 3. On land, how hollow the ground is, with no exaggeration. At sea, the depth.
 /// 4. How far out to sea the texel lies, near the shore.
-pub struct LightTexels(pub Arc<Surroundings>);
+pub struct LightTexels(pub Arc<LightConditions>);
 
 impl LightTexels {
     /// Fills in the first byte.

@@ -16,7 +16,7 @@ pub use composite::{composite, cropped_composite};
 pub use drape::{
     Drape, DrapePyramid, PageSampler, cut_page, halve_row, level_sizes, premultiplied, straight, texel_from_world,
 };
-pub use light::{Landform, LightTexels, Surroundings};
+pub use light::{Landform, LightConditions, LightTexels};
 pub use overview::Overview;
 pub use relief::{HeightTexels, SlopeTexels};
 pub use sea::{RIM_BEARINGS, Sea};

@@ -29,7 +29,7 @@ pub(super) struct CutFrom {
 }
 
 /// A [`Cutaway`], worked out for one model.
-pub(super) struct Cut {
+pub(super) struct CutawayTest {
     /// For each object and for each material.
     shows_object: Vec<bool>,
     shows_material: Vec<bool>,
@@ -43,7 +43,7 @@ fn with_parents(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('/').map(|(at, _)| &name[..at]).chain([name])
 }
 
-impl Cut {
+impl CutawayTest {
     fn new(settings: &Cutaway, model: &LodModel) -> Self {
         let names = &model.scene.objects().names;
         let among = |listed: &[String]| {
@@ -160,7 +160,7 @@ impl LodModel {
             main.chunks = vec![coarsest];
             main.lod = Some(lod);
         }
-        let cut = Arc::new(Cut::new(settings, &whole));
+        let cut = Arc::new(CutawayTest::new(settings, &whole));
         let main = cut.of_main(&whole, limits);
         progress(0.5);
 

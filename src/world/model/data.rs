@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use glam::{Affine3, DAffine3, DVec3};
 use rayon::prelude::*;
 
-use super::cutaway::{Cut, CutFrom};
+use super::cutaway::{CutFrom, CutawayTest};
 use super::textures::full_bytes;
 use crate::collision::{Collider, Obstacles, Search, Sweep};
 use crate::formats::FileError;
@@ -82,7 +82,7 @@ pub(super) struct StreamedLod {
     /// The error in radians that the budget allows, if that is more than was asked for.
     pub shortfall: Option<f32>,
     /// What is taken out of each node as it is read.
-    pub cut: Option<Arc<Cut>>,
+    pub cut: Option<Arc<CutawayTest>>,
 }
 
 impl StreamedLod {

@@ -11,7 +11,7 @@ use crate::geo::{LevelFrame, Surface};
 use crate::geometry::{Aabb, Containment, PlaneSet};
 use crate::navigation::View;
 use crate::terrain::horizon::{self, Extent};
-use crate::terrain::joins::{Cut, Presence};
+use crate::terrain::joins::{CutMask, Presence};
 use crate::terrain::{Block, Cover, Terrain};
 
 pub struct PatchDraw {
@@ -48,7 +48,7 @@ fn draws_of(blocks: &[(&ShownPatch, &Block, Presence)]) -> Vec<PatchDraw> {
 pub(in crate::world) struct PlacedMesh<'a> {
     pub(super) fade: &'a Fade,
     pub(super) terrain: &'a Terrain,
-    pub(super) cut: Option<&'a Cut>,
+    pub(super) cut: Option<&'a CutMask>,
     /// From (column, height, row) to the metres of the flat grid.
     pub(super) scale: DVec3,
     /// On the flat grid.

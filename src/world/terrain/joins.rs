@@ -9,7 +9,7 @@ use crate::geo::LevelFrame;
 use crate::geometry::{Containment, Sphere};
 use crate::navigation::View;
 use crate::terrain::Terrain;
-use crate::terrain::joins::{Cut, JoinView, Joiner, Lie, PlacedTerrain, Rim};
+use crate::terrain::joins::{CutMask, JoinView, Joiner, Lie, PlacedTerrain, Rim};
 use crate::terrain::shading::Landform;
 use crate::world::Layers;
 
@@ -58,7 +58,7 @@ impl TerrainSet {
 
 #[derive(Clone)]
 pub(super) struct Joins {
-    pub cut: Option<Arc<Cut>>,
+    pub cut: Option<Arc<CutMask>>,
     pub rim: Arc<Rim>,
 }
 

@@ -9,7 +9,7 @@ use super::ground::{Ground, HeightWindow};
 use super::joins::{JoinWorker, Joins, TerrainSet};
 use crate::stream::Task;
 use crate::terrain::shading::{
-    Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightTexels, SlopeTexels, Surroundings, TexelSource,
+    Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightConditions, LightTexels, SlopeTexels, TexelSource,
 };
 use crate::terrain::{Detail, Goal, Mesher, Patch};
 use crate::world::drapes::DrapeStack;
@@ -58,11 +58,11 @@ pub struct Shading {
     pub splat: Option<Arc<Clipmap>>,
     /// Its pages lie as the slopes' do.
     pub light: Arc<Clipmap>,
-    surroundings: Arc<Surroundings>,
+    surroundings: Arc<LightConditions>,
 }
 
 impl Shading {
-    /// See [`Surroundings::shadow_top`].
+    /// See [`LightConditions::shadow_top`].
     pub fn shadow_top(&self, point: DVec2) -> [f32; 2] {
         self.surroundings.shadow_top(point)
     }
@@ -76,7 +76,7 @@ impl Shading {
 /// The light's clipmap, and what it was made for.
 struct Light {
     request: TerrainRequest,
-    surroundings: Arc<Surroundings>,
+    surroundings: Arc<LightConditions>,
     updater: ClipmapUpdater,
 }
 
@@ -234,7 +234,7 @@ impl TerrainWorker {
             old => old.map(|old| old.updater),
         };
         let own = self.ground.landform();
-        let surroundings = Arc::new(Surroundings::new(
+        let surroundings = Arc::new(LightConditions::new(
             own,
             &self.others,
             sea(request).cloned(),

@@ -20,7 +20,7 @@ use glam::{DAffine3, DVec3};
 
 pub use self::lines::Segment;
 pub use self::placed::PlacedFeatures;
-use self::sight::Sight;
+use self::sight::AllRoundView;
 use self::viewshed::LiveViewshed;
 use self::worker::{Answer, Request, Worker};
 use super::terrain::{Ground, Palette};
@@ -97,7 +97,7 @@ impl World {
             return Ok(());
         }
         let request = Request {
-            sight: Sight::of(self),
+            sight: AllRoundView::of(self),
             exaggeration: look.exaggeration,
             earth: self.settings.earth,
             labels: self.settings.vectors.labels,

@@ -15,7 +15,7 @@ const CLEARANCE: f64 = 2.0;
 
 /// A view, whichever way it faces.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Sight {
+pub(super) struct AllRoundView {
     eye: DVec3,
     focal_length: f64,
     /// Of a parallel projection: the way that it looks, and the metres in a pixel.
@@ -23,7 +23,7 @@ pub(super) struct Sight {
     pub pixels_per_point: f64,
 }
 
-impl Sight {
+impl AllRoundView {
     /// The same for every tile of a picture, so that they all have the same lines and labels.
     pub fn of(world: &World) -> Self {
         let (view, pixels_per_point) = (world.view(), world.pixels_per_point());
@@ -57,7 +57,7 @@ impl Foot {
 
 pub(super) struct Surveyor<'a> {
     pub layers: &'a Layers,
-    pub sight: Sight,
+    pub sight: AllRoundView,
     /// In planet space, or else in the world's.
     pub eye: DVec3,
     pub bounds: WorldBox,
@@ -68,7 +68,7 @@ pub(super) struct Surveyor<'a> {
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(layers: &'a Layers, sight: Sight) -> Self {
+    pub fn new(layers: &'a Layers, sight: AllRoundView) -> Self {
         let (space, terrains) = (layers.earth().around(sight.eye), Vec::from_iter(layers.finest_first()));
         let eye = space.frame().map_or(sight.eye, |level| level.eye);
         let spacing = terrains.first().map_or(f64::INFINITY, |(_, ground)| ground.fineness());

@@ -8,7 +8,7 @@ use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::lines::{self, Segment};
 use super::placed::{Line, Pen};
-use super::sight::{Sight, Surveyor};
+use super::sight::{AllRoundView, Surveyor};
 use super::{MEASURED, contours, profile};
 use crate::analysis::Measurement;
 use crate::config::EarthShape;
@@ -38,7 +38,7 @@ impl PartialEq for Same {
 /// All that an answer depends on, besides which layers are shown.
 #[derive(Clone, PartialEq)]
 pub(super) struct Request {
-    pub sight: Sight,
+    pub sight: AllRoundView,
     pub exaggeration: f64,
     pub earth: EarthShape,
     pub labels: bool,

@@ -14,7 +14,7 @@ use self::pyramid::{PAGE_TEXELS, PagePyramid};
 use super::cache::{CacheSlot, PAGES};
 use super::{TileBudget, with_sidecars};
 use crate::formats::FileError;
-use crate::formats::elevation::{Imagery, MappedGrid, Placement, Progress, Warp, within_sides};
+use crate::formats::elevation::{ImagePlacement, Imagery, MappedGrid, Progress, Warp, within_sides};
 use crate::stream::records::{self, Records};
 use crate::terrain::Grid;
 use crate::terrain::shading::{DrapePyramid, PAGE_SIDE, PAGE_STEP, PageSampler, Texel, TexelSource, texel_from_world};
@@ -57,7 +57,7 @@ pub fn open_drapes(
 
     // The terrains share the image, unless it must be warped.
     let (mut held, mut stored) = (None::<DrapePyramid>, None::<Arc<Records>>);
-    let mut open = |placement: Placement, grid: &Grid| -> Result<Arc<dyn TexelSource>, FileError> {
+    let mut open = |placement: ImagePlacement, grid: &Grid| -> Result<Arc<dyn TexelSource>, FileError> {
         let uv_from_sample = placement.uv_from_sample;
         match &placement.warp {
             None if fits(imagery.size) => {
@@ -102,7 +102,7 @@ fn place_on_each(
     path: &Path,
     imagery: &Imagery,
     terrains: &[MappedGrid],
-) -> Result<(Vec<Option<Placement>>, Vec<String>), FileError> {
+) -> Result<(Vec<Option<ImagePlacement>>, Vec<String>), FileError> {
     let (mut placements, mut assumptions, mut first_miss) = (Vec::new(), Vec::new(), None);
     for (index, terrain) in terrains.iter().enumerate() {
         let may_meet = index == 0 || imagery.is_placed() && terrain.grid.map.is_some();
@@ -137,7 +137,7 @@ impl PagedDrape {
     fn new(
         records: Arc<Records>,
         pyramid: PagePyramid,
-        Placement { uv_from_sample, warp }: Placement,
+        ImagePlacement { uv_from_sample, warp }: ImagePlacement,
         grid: &Grid,
     ) -> Self {
         let size = warp.as_ref().map_or(pyramid.sizes[0], |warp| warp.size);

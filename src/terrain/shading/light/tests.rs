@@ -34,7 +34,7 @@ fn placed(
 }
 
 fn light(own: &Landform, others: &[Landform], sun: DVec3, exaggeration: f64) -> LightTexels {
-    LightTexels(Surroundings::new(own.clone(), others, None, sun, exaggeration, Some(0.0)).into())
+    LightTexels(LightConditions::new(own.clone(), others, None, sun, exaggeration, Some(0.0)).into())
 }
 
 /// Some of the samples of the finest page that starts at `first`, each with its texel.

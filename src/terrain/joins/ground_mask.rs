@@ -45,7 +45,7 @@ pub(super) fn triangle_at(place: DVec2) -> [(IVec2, f64); 3] {
 }
 
 /// Which samples of one level are ground, within a rectangle.
-pub(super) struct Coverage {
+pub(super) struct GroundMask {
     level: u32,
     /// The grid's last sample, at level 0.
     border: DVec2,
@@ -55,7 +55,7 @@ pub(super) struct Coverage {
     heights: Vec<f32>,
 }
 
-impl Coverage {
+impl GroundMask {
     /// `first` and `last` count the level's own samples.
     pub fn read(terrain: &Terrain, voids: Voids, level: u32, [first, last]: [IVec2; 2]) -> Self {
         let [first, last] = [first, last].map(|end| end.clamp(IVec2::ZERO, terrain.grid.size_at(level).as_ivec2() - 1));
@@ -117,7 +117,7 @@ pub(super) fn presence_between(terrain: &Terrain, corners: [DVec2; 2]) -> Presen
         return Presence::of_parts(nodes.map(|node| presence_in_node(terrain, terrain.voids(), level, node)));
     }
     // Marks reach a cell or two from an edge. A rectangle within a cell has a corner in each triangle that it meets.
-    let coverage = Coverage::between(terrain, 0, [low, high]);
+    let coverage = GroundMask::between(terrain, 0, [low, high]);
     let corners = squares(1).flat_map(|cell| {
         let (low, high) = (low.max(cell.as_dvec2() + HAIR), high.min((cell + 1).as_dvec2() - HAIR));
         [low, dvec2(low.x, high.y), dvec2(high.x, low.y), high]
