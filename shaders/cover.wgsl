@@ -156,11 +156,6 @@ fn brightness(tone: f32) -> f32 {
 
 const WARMER = vec3(1.0, 0.15, -0.9);
 
-// Trees that are only painted on would not bear a close look, so the eye is always in a clearing.
-fn crowns_of(cover: Cover, offset: vec3f) -> f32 {
-    return cover.forest * smoothstep(60.0, 240.0, length(offset));
-}
-
 fn weights_of(cover: Cover, crowns: f32) -> Weights {
     let raised = cover.rock + crowns;
     let low = vec3(cover.snow + cover.sand + dot(cover.textures, vec4(1.0)), cover.scree, cover.grass + cover.forest - crowns) / max(1.0 - raised, 1e-4);
@@ -174,7 +169,7 @@ fn material_of(cover: Cover, canopy: Canopy, details: Details, grain: Detail, mo
         stone = look.soil * 0.75;
         sand = look.soil;
     }
-    let crowns = canopy.density;
+    let crowns = crowns_at(canopy, 0.0);
     let weights = weights_of(cover, crowns);
     let raised = cover.rock + crowns;
     let sharpness = 1.0 + 5.0 / (1.0 + chart.width * 0.12);

@@ -48,8 +48,8 @@ fn natural_light(site: Site, relief: Relief, image: vec4f, water: Water, surface
         cover = splatted(cover, site.grid, ragged);
     }
     // A photograph has its own trees.
-    let canopy = canopy_at(crowns_of(cover, site.offset), 1.0 - image.a, site.offset, relief.normal, chart.width);
-    var weights = weights_of(cover, canopy.density);
+    let canopy = canopy_at(cover.forest, 1.0 - image.a, site.offset, relief.normal, chart.width);
+    var weights = weights_of(cover, crowns_at(canopy, 0.0));
     if is_wet {
         weights = Weights(1.0, 0.0, 0.0, 0.0, 0.0);
     }
@@ -65,8 +65,8 @@ fn natural_light(site: Site, relief: Relief, image: vec4f, water: Water, surface
     // A photograph brings its own shading.
     let even = (day.sun * sqrt(max(dot(up, globals.sun), 0.0)) * 0.4 + day.sky) * 0.8;
     let open = openness(relief, up);
-    // Pale ground passes the light on.
-    let skylight = ambient(day, normal) * mix(open, 1.1, material.albedo.g);
+    // The slopes that hide the sky pass some light on, and pale ground does most.
+    let skylight = ambient(day, normal) * mix(open, 1.1, 0.25 + 0.75 * material.albedo.g);
     day.sun *= terrain_shadow(relief.clearance + (grain.tone * 0.4 + mottle.fine.x * 0.5 + details.raised.tone * 0.5) * PENUMBRA) * model_shadow(surface, relief.normal);
     let light = day.sun * (max(dot(normal, globals.sun), 0.0) * (0.8 + 0.2 * open)) + skylight;
     var shaded = Shaded(material.albedo * mix(light, even, image.a * 0.4), vec3(0.0));
@@ -100,9 +100,9 @@ fn ground(site: Site, tint: vec3f) -> vec3f {
     }
     var light = shaded.land;
     if VOIDS {
-        // A bridge is paler and greyer than the ground, so that it is not taken for a survey.
-        let veil = vec3(dot(light, vec3(0.3, 0.45, 0.25))) * vec3(0.8, 0.77, 0.85) + vec3(0.07, 0.065, 0.08);
-        light = mix(light, veil, saturate(void_shares(slopes, relief.at).x / look.bridge_marking.y) * look.bridge_marking.x);
+        // In proportion to its light, or it would glow in the shade.
+        let grey = dot(light, vec3(0.3, 0.45, 0.25)) * vec3(1.12, 1.06, 1.2);
+        light = mix(light, grey, saturate(void_shares(slopes, relief.at).x * 1.4) * look.bridge_marking);
     }
     if CONTOURS {
         light = with_contours(light, relief);

@@ -145,7 +145,7 @@ fn by_own_lights(surface: Reflector, offset: vec3f) -> vec3f {
 // that a wall faces.
 fn ambient_on_model(day: Daylight, normal: vec3f) -> vec3f {
     let light = ambient(day, normal);
-    return mix(light, vec3(light.g), 0.6) * (1.4 + dot(normal, vec3(0.36, 0.6, 0.17)));
+    return mix(light, vec3(light.g), 0.78) * (1.4 + dot(normal, vec3(0.36, 0.6, 0.17)));
 }
 
 // `sunlit` is how much of the sun gets here.

@@ -116,8 +116,10 @@ fn plus(sum: Detail, detail: Detail, weight: f32) -> Detail {
 
 // Trees are stood up by relief mapping: the ray is followed down through the canopy until it is inside a crown.
 struct Canopy {
-    // The share of the trees that are there.
+    // The share of the trees that are there, away from the eye.
     density: f32,
+    // Metres from the eye to the ground.
+    distance: f32,
     // From 1 to 0 as they get too small to be seen standing.
     upright: f32,
     // Metres along the chart's axes, from the ground back to where the ray is as high as the tallest tree.
@@ -152,7 +154,13 @@ fn canopy_at(density: f32, stature: f32, offset: vec3f, normal: vec3f, width: f3
     let step = 1.0 / clamp(length(entry.xz) / max(stride, 1.2), 1.0, MOST_TREE_STEPS);
     // Neighbouring pixels start at different heights, or the steps would show as slices.
     let stagger = white_noise(vec2i(floor(across_picture(offset) + 0.25)));
-    return Canopy(density, upright, entry, (1.0 - step * (0.5 + stagger)) * saturate(upright * 100.0), step);
+    return Canopy(density, length(offset) + globals.parallel_depth, upright, entry, (1.0 - step * (0.5 + stagger)) * saturate(upright * 100.0), step);
+}
+
+// The share of the trees that stand where the ray is at this share of their height. Relief-mapped trees would not bear a
+// close look, so the eye is always in a clearing.
+fn crowns_at(canopy: Canopy, height: f32) -> f32 {
+    return canopy.density * smoothstep(170.0, 380.0, canopy.distance - length(canopy.entry) * height);
 }
 
 // From 0 to 1. The canopy's tone is its height, and its hue tells the trees apart.
@@ -184,7 +192,7 @@ fn details_of(weights: Weights, canopy: Canopy, chart: Chart, normal: vec3f) -> 
             let height = select(0.0, max(ray_height, 0.0), layer == CANOPY);
             let detail = detail_of(layer, Chart(chart.place + canopy.entry * height, chart.pixel, chart.width), select(FLOOR, select(planes.first, planes.second, is_second), layer == ROCK), turn);
             let low = select(select(weights.grass, weights.scree, layer == SCREE) * select(select(0.7, 0.4, layer == GRASS), 1.0, is_odd), weights.grit, layer == GRAIN);
-            let is_in_air = height > 0.0 && height > crown_height(detail, canopy.density);
+            let is_in_air = height > 0.0 && height > crown_height(detail, crowns_at(canopy, height));
             let raised = select(select(rock.x, rock.y, is_second), select(weights.canopy, 0.0, is_in_air), layer == CANOPY);
             let is_raised = layer == ROCK || layer == CANOPY;
             details.raised = plus(details.raised, detail, select(0.0, raised, is_raised));

@@ -42,8 +42,6 @@ struct LookUniforms {
     climate_from_sample: vec4f,
     // For each material, the splat map's channels that paint it. The last is the user's textures.
     splat_channels: array<vec4f, 7>,
-    // How far a bridge's colour goes towards grey, and the share of a void at which that is complete.
-    bridge_marking: vec2f,
     // From the eye to the middle of the ground, and the way that its grid's x runs there.
     sea_centre: vec2f,
     grid_x: vec2f,
@@ -62,6 +60,8 @@ struct LookUniforms {
     stop_count: u32,
     // How many of the rim's bearings end in sea.
     seas: f32,
+    // How far a bridge's colour goes towards grey.
+    bridge_marking: f32,
 }
 
 @group(1) @binding(0) var<uniform> terrain: TerrainUniforms;

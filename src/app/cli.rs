@@ -11,7 +11,7 @@ use super::options::Options;
 #[derive(Parser)]
 #[command(name = "billod", version, disable_version_flag = true, subcommand_precedence_over_arg = true)]
 pub(super) struct Cli {
-    /// Elevation files, folders of tiles and models to open, their URLs, or a {z}/{x}/{y} template of web tiles
+    /// Elevation files, folders of tiles, photographs, models, routes or a project; their URLs; or a {z}/{x}/{y} template
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(subcommand)]
@@ -28,7 +28,7 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Write one settled frame, with no display
+    /// Write a picture, a map or a film, with no display
     Render(Render),
     /// Say what was read from a file, and every assumption made
     Info(Info),

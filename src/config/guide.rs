@@ -120,6 +120,8 @@ const SETTINGS: &[Setting] = sections![
             Print.shows("Credit").off(At(0.0)).owner(Owner::Files).needs(TerrainFile)),
         ("voids", Choice(choices::<crate::terrain::Voids>), "What is shown and exported where ground encloses samples with no data",
             Surface.shows("Gaps in the data").needs(TerrainWithVoids)),
+        ("mark_bridges", Flag, "Draw the ground that bridges a void a little greyer, so that it is not taken for a survey",
+            Surface.shows("Mark bridged gaps").needs(TerrainWithVoids)),
         ("sides", Flag, "Give the terrain's edge sides, as of a block model",
             Surface.shows("Block sides").needs(Terrain)),
         ("contours", Flag, "Draw contour lines, with every fifth stronger",

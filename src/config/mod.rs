@@ -69,6 +69,7 @@ pub struct Look {
     #[serde(default, serialize_with = "unset_if_empty")]
     pub texture_opacity: Vec<f64>,
     pub voids: Voids,
+    pub mark_bridges: bool,
     pub sides: bool,
     pub contours: bool,
     pub contour_interval: Option<f64>,
@@ -99,6 +100,7 @@ impl Default for Look {
             texture: Vec::new(),
             texture_opacity: Vec::new(),
             voids: Voids::Bridged,
+            mark_bridges: true,
             sides: true,
             contours: false,
             contour_interval: None,

@@ -23,8 +23,10 @@ const STATIONS: usize = 600;
 /// A track's follower flies this share of its length above it, within these many metres, and this many times that behind.
 const FOLLOWING_HEIGHT: (f64, [f64; 2]) = (0.05, [60.0, 20_000.0]);
 const FOLLOWING_DISTANCE: f64 = 3.2;
-/// In radians. The follower looks a little above the track, to have the skyline in its picture.
-const LOOKING_UP: f64 = 0.06;
+/// In radians. The follower looks so far above the track, at least and at most, to have the skyline in its picture.
+const LOOKING_UP: [f64; 2] = [0.06, 0.26];
+/// In radians above the middle of the picture: the highest that the skyline should be.
+const HIGHEST_SKYLINE: f64 = 0.36;
 
 /// The height of the ground under a point.
 pub type GroundHeight<'a> = &'a dyn Fn(DVec3) -> Option<f64>;
@@ -114,10 +116,15 @@ impl CameraPath {
         let rises = envelope(&Vec::from_iter(eyes.iter().map(shortfall)), STATIONS / 30);
         eyes.iter_mut().zip(rises).for_each(|(eye, rise)| eye.y += rise);
 
-        let cameras = eyes.into_iter().zip(targets).map(|(eye, target)| {
-            let camera = looking_at(eye, target);
-            (1.0, Camera { pitch: camera.pitch + LOOKING_UP, ..camera })
+        let cameras = Vec::from_iter(eyes.iter().zip(&targets).map(|(&eye, &target)| looking_at(eye, target)));
+        let lifts = cameras.iter().zip(targets).map(|(&Camera { eye, pitch, .. }, target)| {
+            let ahead = (2..40).map(|halves| eye.lerp(target, f64::from(halves) / 2.0));
+            let pitches = ahead.filter_map(|point| Some(looking_at(eye, point.with_y(ground(point)?)).pitch));
+            (pitches.fold(pitch, f64::max) - HIGHEST_SKYLINE - pitch).clamp(LOOKING_UP[0], LOOKING_UP[1])
         });
+        let lifts = envelope(&Vec::from_iter(lifts), STATIONS / 30);
+        let cameras =
+            cameras.into_iter().zip(lifts).map(|(camera, lift)| (1.0, Camera { pitch: camera.pitch + lift, ..camera }));
         Some(Self::through(cameras).lasting(USUAL_SECONDS).smoothed(ground, height / 4.0))
     }
 }

@@ -19,6 +19,8 @@ const NAME_SIZE: f64 = 14.0;
 const CONTOUR_SIZE: f64 = 11.0;
 const DOT_RADIUS: f64 = 4.0;
 const GAP: f64 = 2.0;
+/// From the picture's edge.
+const MARGIN: f64 = 8.0;
 const STEMS: [f64; 3] = [24.0, 44.0, 64.0];
 /// Around a contour's height, so that they stay few.
 const CONTOUR_ROOM: f64 = 22.0;
@@ -95,7 +97,8 @@ impl Layout<'_> {
     }
 
     fn has_room_for(&self, rectangle @ [low, high]: Rectangle) -> bool {
-        low.min_element() >= 0.0 && high.cmple(self.size).all() && self.is_free(rectangle)
+        let margin = (MARGIN * self.scale).floor();
+        low.min_element() >= margin && high.cmple(self.size - margin).all() && self.is_free(rectangle)
     }
 
     /// A point whose name has no room is left out with it.
@@ -116,7 +119,8 @@ impl Layout<'_> {
         let half = name.size() * style.size / 2.0 + GAP * self.scale;
         let (radius, scale) = (DOT_RADIUS * self.scale, self.scale);
         // Above its point, a name slides to stay in the picture.
-        let middle = at.x.min(self.size.x - half.x).max(half.x);
+        let inset = half.x + MARGIN * scale + 0.5;
+        let middle = at.x.min(self.size.x - inset).max(inset);
         let above = |rise: f64| dvec2(middle, at.y - rise - half.y);
         let beside = [DVec2::X, DVec2::NEG_X, DVec2::Y].map(|side| (at + side * (half + radius), None));
         let on_stems = STEMS.map(|length| (above(length * scale), Some(length * scale)));

@@ -106,6 +106,7 @@ impl World {
             let request = TerrainRequest {
                 eye: if outlook.parallel_pixel.is_some() { eye.with_y(eye.y.max(low).min(high)) } else { eye },
                 shared_eye,
+                is_parallel: outlook.parallel_pixel.is_some(),
                 window: ground.window_for(body),
                 detail: settings.detail,
                 focal_length: outlook.focal_length,

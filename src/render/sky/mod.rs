@@ -163,7 +163,7 @@ impl Conditions {
         let skylight = |sine: f32| {
             // Under a low sun most of the ground is in shade, which a photographer would lift.
             let lowness = ((sine + 0.02) / 0.14).min((0.45 - sine) / 0.33).max(0.0);
-            let lift = 1.15 + 0.85 * lowness;
+            let lift = 1.15 + 1.15 * lowness;
             let light = soft_sky(sine) * exposure * lift;
             light + night * (1.0 - light.dot(LUMINANCE) / night.dot(LUMINANCE)).max(0.0)
         };
@@ -236,6 +236,9 @@ impl Conditions {
             let plain = path.transmittance * (1.0 - 1.0 / (1.0 + 7.0 * share));
             for column in 0..COLUMNS {
                 let side = 1.0 - 2.0 * share_at(column as f32 / (COLUMNS - 1) as f32);
+                // A floor has no haze over it to glare towards the sun.
+                let side =
+                    if self.is_studio && place < 0.0 { side - (side + 0.2) * (share * 12.0).min(1.0) } else { side };
                 let sun = SunAngles::new(self.sun, climb as f32, side);
                 let glow = atmosphere.glow(&path, sun) * exposure + airglow * opacity;
                 let thick = glow / opacity.max(Vec3A::splat(1e-4));

@@ -17,7 +17,8 @@ const NOISE_PERIOD: f64 = 20_000.0;
 const CHART_PERIOD: f64 = 8192.0;
 /// Materials lie on the level plane of the nearest place at these steps of latitude and longitude.
 const CHART_DEGREES: f64 = 15.0;
-const BRIDGE_MARKING: Vec2 = Vec2::new(0.45, 0.7);
+/// How far a bridge's colour goes towards grey.
+const BRIDGE_MARKING: f32 = 0.22;
 
 uniform!(LookUniforms {
     noise_from_offset: Mat4,
@@ -29,7 +30,6 @@ uniform!(LookUniforms {
     lines: Vec4,
     climate_from_sample: Vec4,
     splat_channels: [Vec4; 7],
-    bridge_marking: Vec2,
     sea_centre: Vec2,
     grid_x: Vec2,
     goes_round: f32,
@@ -43,7 +43,7 @@ uniform!(LookUniforms {
     splat_scale: f32,
     stop_count: u32,
     seas: f32,
-    spare: [u32; 3],
+    bridge_marking: f32,
 });
 
 impl LookUniforms {
@@ -58,6 +58,7 @@ impl LookUniforms {
             }
             None => (DAffine3::from_translation(*eye), DMat3::IDENTITY, DVec3::new(0.0, 1.0, -1.0).normalize()),
         };
+        let marks_bridges = frame.look.mark_bridges && terrain.voids() == Voids::Bridged;
         let middle = nature.sea.as_ref().map_or(eye.xz(), |sea| sea.centre);
         let (sea_centre, grid_x) = match &draw.curved {
             Some(Curved { surface, frame, .. }) => {
@@ -87,7 +88,7 @@ impl LookUniforms {
                 .into(),
             climate_from_sample: (climate_scale, 0.5 / climate_size).into(),
             splat_channels: [Some(0), Some(1), Some(2), Some(3), Some(4), Some(5), None].map(channels),
-            bridge_marking: if terrain.voids() == Voids::Bridged { BRIDGE_MARKING } else { Vec2::Y },
+            bridge_marking: if marks_bridges { BRIDGE_MARKING } else { 0.0 },
             sea_centre: sea_centre.xz().as_vec2(),
             grid_x: grid_x.xz().as_vec2().normalize_or(Vec2::X),
             goes_round: draw.curved.as_ref().is_some_and(|curved| curved.surface.goes_round()).into(),
@@ -101,7 +102,6 @@ impl LookUniforms {
             splat_scale: ((CHART_PERIOD / frame.look.splat_size).round().max(1.0) / CHART_PERIOD) as f32,
             stop_count: palette.stops.len() as u32,
             seas: nature.sea.as_ref().map_or(0, |sea| sea.rim.iter().filter(|(_, is_sea)| *is_sea).count()) as f32,
-            spare: [0; 3],
         }
     }
 }

@@ -3,6 +3,7 @@
 use glam::{DAffine2, IVec2, ivec2};
 
 use super::*;
+use crate::config::Projection;
 use crate::geo::{Ellipsoid, LevelFrame, Place};
 use crate::terrain::{MapFrame, MapUnit, Terrain};
 use crate::world::LayerData;
@@ -302,17 +303,20 @@ fn sides_reach_down_from_the_border_and_from_voids_but_are_not_measured() {
     });
     let mut world = terrain_world(&field, None);
     world.camera = Camera::looking_at(dvec3(400.0, 160.0, 1100.0), dvec3(300.0, 50.0, 300.0));
-    let [with, without] = [true, false].map(|sides| {
-        world.settings.look.sides = sides;
-        (picture(&mut world), depth_of(&world.settle().unwrap()))
-    });
-    assert!(with.1 == without.1);
-    let differs = |x: f64, y: f64, z: f64| {
-        let [x, y] = world.pixel(dvec3(x, y, z)).unwrap().as_uvec2().to_array();
-        (0..3).any(|channel| with.0[(x, y)][channel].abs_diff(without.0[(x, y)][channel]) > 20)
-    };
-    for x in (20..580).step_by(7).map(f64::from).filter(|x| (x - 300.0).abs() > 20.0) {
-        let z = if x < 300.0 { 490.0 } else { 300.0 };
-        assert!(differs(x, 50.0, z) && !differs(x, -80.0, z) && !differs(x, 200.0, z), "at {x}");
+    for projection in [Projection::Perspective, Projection::Orthographic] {
+        world.settings.picture.projection = projection;
+        let [with, without] = [true, false].map(|sides| {
+            world.settings.look.sides = sides;
+            (picture(&mut world), depth_of(&world.settle().unwrap()))
+        });
+        assert!(with.1 == without.1);
+        let differs = |x: f64, y: f64, z: f64| {
+            let [x, y] = world.pixel(dvec3(x, y, z)).unwrap().as_uvec2().to_array();
+            (0..3).any(|channel| with.0[(x, y)][channel].abs_diff(without.0[(x, y)][channel]) > 20)
+        };
+        for x in (20..580).step_by(7).map(f64::from).filter(|x| (x - 300.0).abs() > 20.0) {
+            let z = if x < 300.0 { 490.0 } else { 300.0 };
+            assert!(differs(x, 50.0, z) && !differs(x, -80.0, z) && !differs(x, 200.0, z), "{projection:?} at {x}");
+        }
     }
 }

@@ -43,6 +43,8 @@ pub struct JoinView {
     pub pixel_error: f64,
     /// The height, as shown, that sides go down to. `None` for no sides.
     pub base: Option<f64>,
+    /// Whether the eye only stands for a parallel view's focus, and so doesn't tell which sides are seen.
+    pub is_parallel: bool,
 }
 
 /// The sizes of pixels, for one eye.

@@ -63,6 +63,7 @@ struct RimBuilder<'a> {
     /// Of a flap, in pixels.
     rise: f64,
     base: Option<f64>,
+    keeps_averted: bool,
     /// Taken off the seam's columns, to count them from the side of it that the eye is on.
     seam_shift: f64,
 }
@@ -76,6 +77,7 @@ impl Rim {
             acuity,
             rise: view.pixel_error.max(LEAST_RISE),
             base: view.base,
+            keeps_averted: view.is_parallel,
             seam_shift: own.lap().filter(|lap| place.x < lap / 2.0).unwrap_or_default(),
         };
         stretches.iter().for_each(|stations| builder.add(stations));
@@ -87,13 +89,14 @@ impl Rim {
         Self { clearance: distances.fold(f32::INFINITY, f32::min).sqrt(), ..rim }
     }
 
-    /// Whether any side faces an eye, and has a ball around it that `is_in_view`. Both are from the rim's origin.
-    pub fn shows_sides(&self, eye: Vec3, is_in_view: impl Fn(Vec3, f32) -> bool) -> bool {
+    /// Whether any side faces the way `to_eye` from it, and has a ball around it that `is_in_view`. Points are from the
+    /// rim's origin.
+    pub fn shows_sides(&self, to_eye: impl Fn(Vec3) -> Vec3, is_in_view: impl Fn(Vec3, f32) -> bool) -> bool {
         self.sides.iter().any(|corners| {
             let [a, b, c] = corners.map(|corner| self.vertices[corner as usize].offset);
             let centre = (a + b + c) / 3.0;
             let radius = || centre.distance(a).max(centre.distance(b)).max(centre.distance(c));
-            (b - a).cross(c - a).dot(eye - a) > 0.0 && is_in_view(centre, radius())
+            (b - a).cross(c - a).dot(to_eye(a)) > 0.0 && is_in_view(centre, radius())
         })
     }
 }
@@ -103,7 +106,8 @@ impl RimBuilder<'_> {
         let is_open = |station: &Station| station.crossing.is_none() && !station.is_covered;
         let is_seen = |Station { near, normal, .. }: &Station| {
             let to_eye = self.acuity.eye - near.point;
-            self.base.is_some_and(|base| near.height > base) && to_eye.dot(*normal) > -MOST_AVERTED * to_eye.length()
+            let faces_eye = self.keeps_averted || to_eye.dot(*normal) > -MOST_AVERTED * to_eye.length();
+            faces_eye && self.base.is_some_and(|base| near.height > base)
         };
         match (from.crossing, to.crossing) {
             _ if from.is_covered && to.is_covered => Span::Nothing,

@@ -16,6 +16,8 @@ const LEVEL: f32 = 0.01;
 const NEARLY_LEVEL: f32 = 0.4;
 /// Specks of fewer cells than this, and no higher, are flaws in such a plain.
 const SPECK: (usize, f32) = (12, 1.5);
+/// In metres. Ground below zero along such a plain is the sea's too if it is no wider than this, as a polder is.
+const FRINGE: f64 = 300.0;
 /// Deeper than any polder, and deeper than any dry land.
 const SEA_BED: f32 = -12.0;
 const ABYSS: f32 = -450.0;
@@ -156,15 +158,28 @@ impl Cells<'_> {
             }
         });
         if sea.contains(&1) {
-            let mut low = Vec::from_iter(sea.iter().zip(heights).map(|(&sea, &height)| sea == 0 && height <= SPECK.1));
-            self.for_each_region(&mut low, |region| {
+            // Resampling leaves a trough at the foot of a cliff.
+            self.flood(&mut sea, NEARLY_LEVEL, |region, sea| {
+                let is_by_sea = |&&cell: &&u32| self.around(cell as usize).iter().any(|&other| sea[other] > 0);
+                region.len() as f64 * self.spacing.max_element()
+                    <= region.iter().filter(is_by_sea).count() as f64 * FRINGE
+            });
+            self.flood(&mut sea, SPECK.1, |region, _| {
                 let is_afloat = |&cell: &u32| self.around(cell as usize).iter().all(|&other| heights[other] <= SPECK.1);
-                if region.len() < SPECK.0 && region.iter().all(is_afloat) {
-                    region.iter().for_each(|&cell| sea[cell as usize] = 1);
-                }
+                region.len() < SPECK.0 && region.iter().all(is_afloat)
             });
         }
         sea
+    }
+
+    /// Adds to the sea each region of land, no higher than `highest`, that `is_sea` judges by the sea so far.
+    fn flood(&self, sea: &mut [u8], highest: f32, is_sea: impl Fn(&[u32], &[u8]) -> bool) {
+        let mut low = Vec::from_iter(sea.iter().zip(self.heights).map(|(&sea, &height)| sea == 0 && height <= highest));
+        self.for_each_region(&mut low, |region| {
+            if is_sea(region, sea) {
+                region.iter().for_each(|&cell| sea[cell as usize] = 1);
+            }
+        });
     }
 
     /// Gives each cell of a sea with no bed a depth that grows with its distance from the shore.

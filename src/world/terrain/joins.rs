@@ -95,6 +95,7 @@ impl JoinWorker {
             focal_length: request.focal_length,
             pixel_error,
             base: request.sides_end.map(|lowest| base.max(lowest * height_scale)),
+            is_parallel: request.is_parallel,
         };
         Joins { cut: joiner.cut(&view), rim: joiner.rim(&view).into() }
     }
@@ -115,7 +116,9 @@ impl RimDraw {
         let (eye, turn) =
             frame.map_or((view.camera.eye, DMat3::IDENTITY), |frame| (frame.eye, frame.level_from_planet));
         let (frustum, origin) = (view.frustum(view.camera.eye), turn * (rim.origin - eye));
-        let shows_sides = rim.shows_sides((eye - rim.origin).as_vec3(), |centre, radius| {
+        let backwards = view.parallel.map(|_| (turn.transpose() * -view.camera.forward()).as_vec3());
+        let to_eye = |point| backwards.unwrap_or((eye - rim.origin).as_vec3() - point);
+        let shows_sides = rim.shows_sides(to_eye, |centre, radius| {
             let point = rim.origin + centre.as_dvec3();
             let centre = frame.map_or(point - eye, |frame| frame.offset(point)).as_vec3();
             !matches!(frustum.test_sphere(Sphere { centre, radius }, frustum.all_planes()), Containment::Outside)

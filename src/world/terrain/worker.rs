@@ -27,6 +27,8 @@ pub(in crate::world) struct TerrainRequest {
     pub eye: DVec3,
     /// The same in the space that all the terrains share: the planet's, or the world's if they lie flat.
     pub shared_eye: DVec3,
+    /// Whether the eye stands for the focus of a parallel view.
+    pub is_parallel: bool,
     /// The first sample of the [`HeightWindow`] to read, if any.
     pub window: Option<IVec2>,
     pub detail: Detail,
@@ -58,13 +60,13 @@ pub struct Shading {
     pub splat: Option<Arc<Clipmap>>,
     /// Its pages lie as the slopes' do.
     pub light: Arc<Clipmap>,
-    surroundings: Arc<LightConditions>,
+    conditions: Arc<LightConditions>,
 }
 
 impl Shading {
     /// See [`LightConditions::shadow_top`].
     pub fn shadow_top(&self, point: DVec2) -> [f32; 2] {
-        self.surroundings.shadow_top(point)
+        self.conditions.shadow_top(point)
     }
 
     fn memory(&self) -> usize {
@@ -76,7 +78,7 @@ impl Shading {
 /// The light's clipmap, and what it was made for.
 struct Light {
     request: TerrainRequest,
-    surroundings: Arc<LightConditions>,
+    conditions: Arc<LightConditions>,
     updater: ClipmapUpdater,
 }
 
@@ -218,7 +220,7 @@ impl TerrainWorker {
             heights: self.heights.as_mut().map(|heights| update(heights, height_sharpness)),
             drape: self.drape.as_mut().map(|drape| update(drape, 1.0)),
             splat: self.splat.as_mut().map(|splat| update(splat, 1.0)),
-            surroundings: light.surroundings.clone(),
+            conditions: light.conditions.clone(),
         };
         self.light = Some(light);
         shading
@@ -234,7 +236,7 @@ impl TerrainWorker {
             old => old.map(|old| old.updater),
         };
         let own = self.ground.landform();
-        let surroundings = Arc::new(LightConditions::new(
+        let conditions = Arc::new(LightConditions::new(
             own,
             &self.others,
             sea(request).cloned(),
@@ -242,10 +244,10 @@ impl TerrainWorker {
             request.height_scale,
             request.refraction,
         ));
-        let source = Arc::new(LightTexels(surroundings.clone()));
+        let source = Arc::new(LightTexels(conditions.clone()));
         let mut updater = updater.unwrap_or_else(|| ClipmapUpdater::new(source.clone()));
         updater.repaint(source);
-        Light { request: *request, surroundings, updater }
+        Light { request: *request, conditions, updater }
     }
 
     /// Coarsens until the mesh fits, and refines again while there is room to spare.

@@ -26,6 +26,9 @@ fn zeros_and_beds_are_sea_and_low_land_is_not() {
     let wet = section(0.0, 0.0, polder);
     assert!(wet[..58].iter().all(|&wet| wet) && !wet[66..].contains(&true));
     assert_eq!(section(0.0, 0.0, |column, _| (column as f32 - 60.0).max(0.0) * 5.0), west_of(61));
+    // The trough that resampling leaves under a cliff.
+    let cliff = |column: u32, _| [0.0, -3.0, 25.0][usize::from(column > 58) + usize::from(column > 60)];
+    assert_eq!(section(0.0, 0.0, cliff), west_of(61));
 
     // A bed, and a basin behind the coast range.
     let coast = |column: u32, row: u32| {
