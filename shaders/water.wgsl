@@ -33,7 +33,9 @@ fn water_at(relief: Relief) -> Water {
     let last = clipmaps[SLOPES].last_texel - clipmaps[SLOPES].first_texel;
     let inside = 0.5 - abs(whole_texel(SLOPES, relief.at) / last - 0.5);
     let open = (1.0 - smoothstep(0.0, 0.06, min(inside.x, inside.y))) * (1.0 - look.goes_round) * smoothstep(2.0, 14.0, depth);
-    return Water(smoothstep(-blur, blur, relief.seaward), mix(depth, OPEN_DEPTH, open * open) * saturate(relief.seaward * 1.5 + blur));
+    // The shore's last texel may be a cliff. The mesh's heights are true to a pixel or so.
+    let lowness = saturate(2.0 - relief.height / (1.5 + width_of(relief.pixel)));
+    return Water(smoothstep(-blur, blur, relief.seaward) * lowness, mix(depth, OPEN_DEPTH, open * open) * saturate(relief.seaward * 1.5 + blur));
 }
 
 // How far along a ray of unit length the level at this shown height lies, from above. Negative if the ray misses it.

@@ -39,13 +39,14 @@ enum Failure {
 
 /// Runs the program on the process's arguments.
 pub fn run() -> ExitCode {
-    let matches = Cli::command().get_matches();
+    let mut cli = usage::with_own_help(Cli::command());
+    let matches = cli.get_matches_mut();
     let Cli { files, options, command, version, verbose } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     prepare_process();
     let outcome = match command {
         _ if version => about::version(verbose, &options),
-        _ if let Err(unused) = usage::check(&Cli::command(), &matches) => Err(unused),
+        _ if let Err(unused) = usage::check(&cli, &matches) => Err(unused),
         None => window::run(files, options),
         Some(_) if !files.is_empty() => Err(Failure::Usage("put the command before the files".into())),
         Some(Command::Render(render)) => render.run(&options),

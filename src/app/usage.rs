@@ -39,6 +39,29 @@ fn uses(command: &str, is_given: impl Fn(&str) -> bool) -> Uses {
     }
 }
 
+fn is_used(command: &str, option: &str, is_given: impl Fn(&str) -> bool) -> bool {
+    match uses(command, is_given) {
+        // Leaving the config out is never in vain, so scripts can always say it.
+        _ if option == "no_config" => true,
+        Uses::Only(groups) => groups.concat().contains(&option),
+        Uses::AllBut(groups) => !groups.concat().contains(&option),
+    }
+}
+
+/// Leaves out of each command's help the options that it never uses.
+pub(super) fn with_own_help(mut cli: clap::Command) -> clap::Command {
+    // This gives the commands their copies of the shared options.
+    cli.build();
+    cli.mut_subcommands(|command| {
+        let name = command.get_name().to_owned();
+        command.mut_args(|option| {
+            let is_used_with = |other: &str| is_used(&name, option.get_id().as_str(), |given| given == other);
+            let is_unused = option.is_global_set() && !["", "eye", "style"].into_iter().any(is_used_with);
+            option.hide(is_unused)
+        })
+    })
+}
+
 /// The window uses every option but the crop, which its panel has for exports.
 pub(super) fn check(cli: &clap::Command, matches: &ArgMatches) -> Result<(), Failure> {
     let (command, matches) = matches.subcommand().unwrap_or(("billod", matches));
@@ -49,15 +72,9 @@ pub(super) fn check(cli: &clap::Command, matches: &ArgMatches) -> Result<(), Fai
     if command == "export" && is_given("print_base") && !is_given("print_width") {
         return Err(Failure::Usage("--print-base is for a print; give --print-width too".into()));
     }
-    let is_used = |name: &str, is_given: &dyn Fn(&str) -> bool| match uses(command, is_given) {
-        // Leaving the config out is never in vain, so scripts can always say it.
-        _ if name == "no_config" => true,
-        Uses::Only(groups) => groups.concat().contains(&name),
-        Uses::AllBut(groups) => !groups.concat().contains(&name),
-    };
     let mut shared = cli.get_arguments().filter(|option| option.is_global_set()).map(|option| option.get_id().as_str());
-    let Some(unused) = shared.find(|name| is_given(name) && !is_used(name, &is_given)) else { return Ok(()) };
-    let condition = match (is_used(unused, &|_| false), is_used(unused, &|_| true)) {
+    let Some(unused) = shared.find(|name| is_given(name) && !is_used(command, name, is_given)) else { return Ok(()) };
+    let condition = match (is_used(command, unused, |_| false), is_used(command, unused, |_| true)) {
         (true, _) if command == "export" => " with --eye",
         (true, _) => " with --path",
         (_, true) => " without --eye",
@@ -76,6 +93,14 @@ mod tests {
     fn checked(line: &str) -> Result<(), String> {
         let matches = Cli::command().try_get_matches_from(["billod"].into_iter().chain(line.split(' '))).unwrap();
         check(&Cli::command(), &matches).map_err(|failure| failure.to_string())
+    }
+
+    #[test]
+    fn a_command_s_help_lists_only_what_it_uses() {
+        let help = |command| with_own_help(Cli::command()).try_get_matches_from(["billod", command, "--help"]);
+        let [export, cache] = ["export", "cache"].map(|command| help(command).unwrap_err().to_string());
+        assert!(["--output", "--print-width", "--pixel-error", "--time"].iter().all(|name| export.contains(name)));
+        assert!(!export.contains("--culling") && !cache.contains("--eye") && cache.contains("--set"));
     }
 
     #[test]

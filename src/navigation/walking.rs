@@ -6,6 +6,8 @@ use super::footing::{FloorFinder, Storey};
 use super::{Camera, Input, Surroundings};
 use crate::collision::{Gait, Walker};
 
+/// In metres.
+const FROM_THE_AIR: f64 = 20.0;
 const JUMP_METRES_A_SECOND: f64 = 4.5;
 
 #[derive(Default)]
@@ -90,6 +92,10 @@ impl Walking {
             let eye = floors.stand(camera.eye, storey);
             self.state = eye.map_or(WalkState::NoFloor, |eye| WalkState::OnFoot(Walker::new(eye), eye));
             self.start = eye;
+            // A view from the air would show only the ground at the walker's feet.
+            if eye.is_some_and(|eye| camera.eye.y - eye.y > FROM_THE_AIR) {
+                camera.pitch = camera.pitch.max(0.0);
+            }
             camera.eye = eye.unwrap_or(camera.eye);
         }
         let WalkState::OnFoot(walker, eye) = &mut self.state else { return };

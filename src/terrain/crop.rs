@@ -39,8 +39,9 @@ impl Terrain {
         Heightfield { size, heights, spacing: self.grid.spacing, map }
     }
 
+    /// Bridges become ground, since a void that the window cuts through would no longer be enclosed.
     pub(crate) fn cropped(&self, window: SampleWindow) -> Self {
-        let measured = self.heights_in(window, Voids::Holes);
-        Self::new(&measured).with_definition(self.definition().clone()).with_voids(self.voids())
+        let shown = self.heights_in(window, self.voids());
+        Self::new(&shown).with_definition(self.definition().clone()).with_voids(Voids::Holes)
     }
 }

@@ -131,8 +131,8 @@ impl Desktop {
 
     /// Once its window is there and has drawn a settled picture.
     pub fn settled(mut self) -> Self {
-        let search =
-            format!("search --onlyvisible --name {}", if self.compositor.is_some() { "Weston" } else { "billod" });
+        let which = if self.compositor.is_some() { "--class Weston" } else { "--name billod" };
+        let search = format!("search --onlyvisible {which}");
         self.window = wait_for("the window", || self.xdotool(&search).trim().parse().ok());
         self.xdotool("windowfocus --sync WINDOW mousemove --window WINDOW 400 250");
         if self.compositor.is_some() {

@@ -59,6 +59,19 @@ fn a_crop_keeps_its_coordinates_and_a_glb_its_place_on_another_grid() {
 }
 
 #[test]
+fn a_crop_through_a_bridged_void_has_no_notch() {
+    let home = Home::new();
+    let height = |i: u32| if (i % 9).abs_diff(4) < 2 && (i / 9).abs_diff(4) < 2 { "-9 " } else { "7 " };
+    let header = "ncols 9\nnrows 9\nxllcorner 0\nyllcorner 0\ncellsize 10\nnodata_value -9\n";
+    home.write("lake.asc", header.to_owned() + &String::from_iter((0..81).map(height)));
+    let area = |more: &str| {
+        home.succeeds(&format!("export lake.asc --crop 0,0,40,80 -o part.obj{more}"));
+        home.json("info part.obj --json")["area"].as_f64().unwrap()
+    };
+    assert!((area("") - 3200.0).abs() < 1.0 && area(" --set voids=holes") < 2600.0);
+}
+
+#[test]
 fn a_viewshed_lies_on_its_grid_and_is_the_same_from_any_form_of_it() {
     let home = placed_hills();
     let states = |arguments: &str| {
@@ -94,4 +107,12 @@ fn a_baked_style_is_that_part_of_the_map() {
     };
     let [aligned, shifted] = [10, 11].map(differences);
     assert!(aligned < 2 * 3 * 31 * 21 && aligned * 2 < shifted, "{aligned} {shifted}");
+
+    // Its shading is not lit a second time.
+    home.succeeds(&format!("export hills.asc {look} -o whole.glb"));
+    let [lit, unlit] = [60, 5].map(|sun| {
+        home.succeeds(&format!("render whole.glb --size 64x64 --set light.sun_elevation={sun} -o seen.png"));
+        home.picture("seen.png")[(32, 32)]
+    });
+    assert_eq!(lit, unlit);
 }

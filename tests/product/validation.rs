@@ -11,8 +11,10 @@ khronos_validation.report_flags = error
 khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
 ";
 
-/// Faults of wgpu's own, each by words that its message has.
-const KNOWN: [&[&str]; 2] = [
+/// Faults that are not billod's, each by words that its message has.
+const KNOWN: [&[&str]; 3] = [
+    // On X11 a window may be resized again before its swapchain is made. The next frame makes another.
+    &["VUID-VkSwapchainCreateInfoKHR-imageExtent-01274"],
     // naga declares `sample_mask` as a number, where Vulkan wants an array of one: gfx-rs/wgpu#7311.
     &["VUID-SampleMask-SampleMask-04359"],
     // wgpu stores a read-only depth buffer, which counts as a write though nothing changes: gfx-rs/wgpu#5231.

@@ -122,7 +122,8 @@ pub fn write_terrain(
         }),
     };
     let place = surface.as_ref().zip(whole.grid.map);
-    let triangles = export::write_mesh(output, &mesh, MeshExtras { drape: drape.as_ref(), place, print })?;
+    let extras = MeshExtras { drape: drape.as_ref(), is_shaded: settings.export.bake_style, place, print };
+    let triangles = export::write_mesh(output, &mesh, extras)?;
     Ok(format!(
         "{}: {triangles} triangles, {promise}{}",
         output.display(),

@@ -6,6 +6,7 @@ use std::path::Path;
 use glam::{DAffine2, DVec2, Vec3, Vec3Swizzles};
 use serde_json::{Value, json};
 
+use super::MeshExtras;
 use super::records::{put_floats, put_indices, write_each};
 use super::{BakedDrape, png, position};
 use crate::geo::Surface;
@@ -24,12 +25,7 @@ const CLAMP: u32 = 33071;
 /// The file's header, and those of its two chunks.
 const HEADER_BYTES: usize = 12 + 2 * 8;
 
-pub fn write(
-    path: &Path,
-    mesh: &Mesh,
-    texture: Option<&BakedDrape>,
-    place: Option<(&Surface, MapFrame)>,
-) -> Result<(), FileError> {
+pub fn write(path: &Path, mesh: &Mesh, texture: Option<&BakedDrape>, extras: MeshExtras) -> Result<(), FileError> {
     let positions: Vec<_> = mesh.vertices.iter().map(|vertex| position(vertex, mesh.spacing)).collect();
     let mut image = Vec::new();
     let encode = || texture.map_or(Ok(()), |texture| png::write_picture(&mut image, &texture.image));
@@ -38,7 +34,11 @@ pub fn write(
 
     let (mut document, binary_len) =
         document(&positions, mesh.triangles.len(), texture.is_some().then_some(image.len()));
-    if let Some((surface, map)) = place {
+    if extras.is_shaded {
+        document["extensionsUsed"] = json!(["KHR_materials_unlit"]);
+        document["materials"][0]["extensions"] = json!({ "KHR_materials_unlit": {} });
+    }
+    if let Some((surface, map)) = extras.place {
         document["asset"]["extras"] = json!({ "georeference": georeference(surface, map, &positions) });
     }
     let mut text = document.to_string().into_bytes();

@@ -63,6 +63,8 @@ pub fn mesh_outputs(path: &Path) -> Vec<PathBuf> {
 #[derive(Clone, Copy, Default)]
 pub struct MeshExtras<'a> {
     pub drape: Option<&'a Drape>,
+    /// Whether the drape has its light and shade in it, and so must not be lit again.
+    pub is_shaded: bool,
     /// Where its grid lies.
     pub place: Option<(&'a Surface, MapFrame)>,
     pub print: Option<Print>,
@@ -92,7 +94,7 @@ pub fn write_mesh(path: &Path, mesh: &Mesh, extras: MeshExtras) -> Result<usize,
     let texture = extras.drape.map(|drape| BakedDrape::new(drape, mesh));
     match file::extension(path).as_str() {
         "obj" => obj::write(path, mesh, texture.as_ref())?,
-        "glb" => glb::write(path, mesh, texture.as_ref(), extras.place)?,
+        "glb" => glb::write(path, mesh, texture.as_ref(), extras)?,
         "ply" => ply::write(path, mesh, texture.as_ref())?,
         _ => return stl::write(path, mesh, extras.print),
     }

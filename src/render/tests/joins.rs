@@ -316,7 +316,7 @@ fn sides_reach_down_from_the_border_and_from_voids_but_are_not_measured() {
         };
         for x in (20..580).step_by(7).map(f64::from).filter(|x| (x - 300.0).abs() > 20.0) {
             let z = if x < 300.0 { 490.0 } else { 300.0 };
-            assert!(differs(x, 50.0, z) && !differs(x, -80.0, z) && !differs(x, 200.0, z), "{projection:?} at {x}");
+            assert_eq!([-80.0, 50.0, 200.0].map(|y| differs(x, y, z)), [false, true, false], "{projection:?} at {x}");
         }
     }
 }

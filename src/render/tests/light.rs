@@ -245,7 +245,9 @@ fn corners_are_darker_than_open_floor_and_the_best_quality_softens_shadows() {
         world.settings.set("quality", quality).unwrap();
         let shown = picture(&mut world);
         let column = Vec::from_iter((0..SIZE.y).map(|y| shown[(SIZE.x / 2, y)][1]));
-        column.iter().filter(|&&level| level > column[0] + 8 && level < column[column.len() - 1] - 8).count()
+        let (shade, lit) = (column[0], column[column.len() - 1]);
+        let tenth = (lit - shade) / 10;
+        column.iter().filter(|&&level| level > shade + tenth && level < lit - tenth).count()
     });
     assert!(penumbras[0] < 10 && (14..30).contains(&penumbras[1]), "{penumbras:?}");
 }

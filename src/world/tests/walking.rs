@@ -36,6 +36,10 @@ fn walking_starts_on_a_floor_at_once_from_anywhere() {
         assert!(world.camera.eye.distance(dvec3(expected[0], 7.0 + EYE, expected[1])) < 1e-6, "{}", world.camera.eye);
         assert_eq!(world.controller.velocity.round(), DVec3::ZERO);
     }
+    let mut world = walking_from(level(7.0), dvec3(30.0, 9.0, 40.0));
+    world.camera = Camera { eye: dvec3(30.0, 900.0, 40.0), heading: 0.0, pitch: -1.0 };
+    world.step(&Input::default(), 0.1).unwrap();
+    assert_eq!(world.camera.pitch, 0.0);
     // Through the roof from above, and never through a floor.
     for (height, floor) in [(80.0, 4.0), (7.5, 4.0), (4.1, 4.0), (3.7, 0.0), (0.1, 0.0), (-30.0, 0.0)] {
         let eye = walking_from(house(0.0), dvec3(3.5, height, 12.2)).camera.eye;

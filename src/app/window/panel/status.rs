@@ -30,7 +30,8 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
         scale_bar(ui, depth.map(|depth| depth * view.pixel_size().x * f64::from(context.pixels_per_point())));
         let hovered = tools.hovered.filter(|_| is_hovering);
         if let Some(spot) = hovered {
-            let height = if tools.is_on_bridge { "no data".into() } else { format!("{} high", height(spot.point.y)) };
+            let height =
+                if tools.is_on_bridge { "no data".into() } else { format!("{} high", height(world, spot.point.y)) };
             ui.weak("Pointer");
             ui.label(format!("{}  ·  {height}", place_in_full(world, spot.point)));
         }
@@ -40,7 +41,7 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
             if ui.available_width() >= ROOM_FOR_EYE {
                 let eye = world.bookmark(String::new()).camera.eye;
                 ui.add_space(12.0);
-                ui.label(format!("{}  ·  {} high", place(world, eye), height(eye.y)));
+                ui.label(format!("{}  ·  {} high", place(world, eye), height(world, eye.y)));
                 ui.weak("Eye");
             }
         });
@@ -56,12 +57,19 @@ fn place_in_full(world: &World, point: DVec3) -> String {
     let origin = world.layers().terrains().find(|(layer, _)| world.content().is_origin(layer));
     let on_map = origin.and_then(|(_, ground)| ground.map_place(point));
     let on_map = on_map.or_else(|| Some(world.earth().place(point)?.to_string()));
-    on_map.unwrap_or(format!("x {:.1}, z {:.1}", point.x, point.z))
+    on_map.unwrap_or(format!("x {}, z {}", coordinate(world, point.x), coordinate(world, point.z)))
 }
 
-fn height(metres: f64) -> String {
+fn height(world: &World, metres: f64) -> String {
+    if metres.abs() < 1e5 { format!("{} m", coordinate(world, metres)) } else { super::metres(metres) }
+}
+
+/// To a tenth of a metre, or on a small model to about a hundredth of its size.
+fn coordinate(world: &World, metres: f64) -> String {
+    let decimals = (2.0 - world.layers().bounds().size().length().log10().floor()).clamp(1.0, 9.0) as usize;
+    let steps = 10_f64.powi(decimals as i32);
     // Adding zero turns a negative zero into a plain one.
-    if metres.abs() < 1e5 { format!("{:.1} m", (metres * 10.0).round() / 10.0 + 0.0) } else { super::metres(metres) }
+    format!("{:.decimals$}", (metres * steps).round() / steps + 0.0)
 }
 
 fn heading(radians: f64) -> String {
