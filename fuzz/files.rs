@@ -6,11 +6,11 @@
 
 use std::sync::LazyLock;
 
-const NAMES: [&str; 27] =
+const NAMES: [&str; 28] =
     ["a.obj", "b.mtl", "a.plan", "a.asc", "a.toml", "a.tif", "N00E000.hgt", "a.r16", "a.gltf", "a.glb", "a.billod", "a.stl", "a.ply", "c.ktx2",
      "a.gpx", "a.geojson", "a.kml", "a.kmz", "a.shp", "d.dbf",
      "e.prj", "f.cpg", "a.billod-project", "a.ramp", "a.typed", "a.zip",
-     "a.pmtiles"];
+     "a.pmtiles", "a.reply"];
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();

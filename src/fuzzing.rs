@@ -6,6 +6,7 @@ use glam::DVec3;
 
 use crate::config::{Culling, Settings, typed};
 use crate::formats::colour_ramp::ColourRamp;
+use crate::formats::elevation::pyramid::exercise::{exercise_file, exercise_name};
 use crate::formats::vector;
 use crate::navigation::{Input, PathFile};
 use crate::stream::file;
@@ -24,8 +25,11 @@ pub fn read_any(path: &Path) {
         }
         "ramp" => _ = ColourRamp::read(path).map(|ramp| ramp.stops([0.0, 100.0])),
         "typed" => file::text(&file::read(path).unwrap_or_default()).lines().for_each(read_typed),
+        #[cfg(feature = "network")]
+        "reply" => crate::stream::exercise_reply(&file::read(path).unwrap_or_default()),
         "pmtiles" => {
             _ = file::read(path).and_then(crate::formats::pmtiles::exercise);
+            exercise_file(path, &settings.elevation);
             open(path, settings);
         }
         _ if project::is_project(path) => _ = Project::read(path),
@@ -36,6 +40,7 @@ pub fn read_any(path: &Path) {
 
 /// As an option or the go-to box would.
 fn read_typed(line: &str) {
+    exercise_name(line);
     _ = typed::pasted_position(line);
     _ = ColourRamp::parse(line).map(|ramp| ramp.stops([0.0, 100.0]));
     if let Some((name, value)) = line.split_once('=') {

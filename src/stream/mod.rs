@@ -20,4 +20,6 @@ pub use budget::fair_share;
 pub use job::{Job, Progress, Step, Task, Wake};
 pub use source::ByteSource;
 pub use url::{TileError, Url};
+#[cfg(all(feature = "network", any(fuzzing, test)))]
+pub use web::exercise_reply;
 pub use web::{Download, Web};

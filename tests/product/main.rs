@@ -20,6 +20,8 @@ mod pictures;
 #[cfg(target_os = "linux")]
 mod pointer;
 mod publishing;
+#[cfg(target_os = "linux")]
+mod remote;
 #[path = "../../src/testing/servers/mod.rs"]
 mod servers;
 mod validation;

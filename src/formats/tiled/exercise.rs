@@ -13,6 +13,7 @@ const MOST_SAMPLES: u32 = 1 << 16;
 
 /// Describes the files, opens them within the budget, reads every tile, meshes them, and drapes the first on them.
 pub fn exercise(files: &[PathBuf], options: &ReadOptions, budget_bytes: usize) {
+    elevation::pyramid::exercise::exercise_file(&files[0], options);
     let memory = TileBudget { budget_bytes, cache_folder: None, cache_cap_bytes: 0 };
     let Ok(described) = describe(files, options, &memory) else { return };
     let grid = described.grid;

@@ -154,6 +154,20 @@ impl Headers {
     }
 }
 
+/// Asks all that is ever asked of a reply's fields, which are given a line each.
+#[cfg(any(fuzzing, test))]
+pub fn exercise_reply(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let lines = text.lines().filter_map(|line| line.split_once(':'));
+    let fields = lines.filter_map(|(name, value)| name.parse::<ureq::http::HeaderName>().ok().zip(value.parse().ok()));
+    let fields: HeaderMap = fields.take(100).collect();
+    let headers = Headers::new(206, &fields, SystemTime::now());
+    assert!(headers.agrees_with(&headers) && content_range(&fields).is_none_or(|(range, _)| !range.is_empty()));
+    _ = (retry_after(&fields), headers.may_be_kept(), headers.serves_offline(), headers.condition(), headers.version());
+    let url = crate::stream::Url::parse("https://example.org/a/b.tif").expect("it is one");
+    _ = field(&fields, "location").and_then(|location| url.join(location)).map(|next| next.file_name());
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -22,6 +22,8 @@ use self::crew::{Crew, Errand};
 pub use self::download::Download;
 use self::fault::Fault;
 use self::headers::Headers;
+#[cfg(any(fuzzing, test))]
+pub use self::headers::exercise_reply;
 use self::ranges::RemoteFile;
 use self::shelf::Store;
 use super::file::FileError;

@@ -1,5 +1,7 @@
 //! Rasters that are read a few tiles at a time and never whole: a COG's overviews, and web tiles.
 
+#[cfg(any(fuzzing, test))]
+pub mod exercise;
 mod heights;
 mod level;
 mod opening;
