@@ -30,8 +30,9 @@ impl Compile {
         protect(&self.files, [&self.output])?;
         file::check_writable(&self.output)?;
         let mut settings = options.settings()?;
-        let fetched = Fetched::new(&self.files, &mut settings, None)?;
-        Self { files: fetched.files.clone(), output: self.output.clone() }.compile_files(options, settings)
+        let mut fetched = Fetched::new(&self.files, &settings)?;
+        Self { files: fetched.files(&mut settings, &mut None)?, output: self.output.clone() }
+            .compile_files(options, settings)
     }
 
     fn compile_files(&self, options: &Options, mut settings: Settings) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::{DVec2, DVec3, UVec2};
+use glam::{DAffine2, DVec2, DVec3, UVec2};
 
 use super::baking::bake_style;
 use super::fetched::Fetched;
@@ -13,10 +13,11 @@ use crate::app::{Failure, print, report};
 use crate::config::Settings;
 use crate::formats::FileError;
 use crate::formats::export::{self, MeshExtras, Print};
+use crate::geo::Position;
 use crate::navigation::View;
 use crate::stream::{Progress, file};
-use crate::terrain::{FittingError, Goal, Mesh, MeshFitter, SampleWindow, Terrain};
-use crate::world::{Drapes, locate_eye_on};
+use crate::terrain::{Drape, FittingError, Goal, Grid, Mesh, MeshFitter, SampleWindow, Terrain};
+use crate::world::{Drapes, PyramidPart, locate_eye_on};
 
 /// In millimetres: the error of a print, which is finer than a printer's layers.
 const PRINT_ERROR: f64 = 0.05;
@@ -43,15 +44,25 @@ impl Export {
         let outputs = export::mesh_outputs(&self.output);
         protect(&settings.look.texture, &outputs)?;
         file::check_writable(&self.output)?;
-        let fetched = Fetched::new(&self.files, &mut settings, options.eye)?;
-        let opened = open_terrain("export", &fetched.files, &settings)?;
-        protect(&opened.sources, &outputs)?;
-        let terrain = Arc::new(opened.terrain);
-        let eye = fetched.eye.map(|eye| locate_eye_on(&terrain, settings.look.exaggeration, eye));
+        let (mut fetched, mut eye) = (Fetched::new(&self.files, &settings)?, options.eye);
+        let exported = match fetched.lone_part() {
+            Some(part) => {
+                if let Some(Position::World(eye)) = &mut eye {
+                    *eye = part.own(*eye, part.field.spacing);
+                }
+                Exported::of_part(part, &mut settings)
+            }
+            None => {
+                let opened = open_terrain("export", &fetched.files(&mut settings, &mut eye)?, &settings)?;
+                protect(&opened.sources, &outputs)?;
+                Exported::whole(opened.terrain.into())
+            }
+        };
+        let eye = eye.map(|eye| locate_eye_on(&exported.terrain, settings.look.exaggeration, eye));
         let eye = eye.transpose().map_err(Failure::Usage)?;
         let texture_size = options.gives("size").then_some(settings.window.size);
         print(with_progress("Meshing", |progress| {
-            write_terrain(terrain, &self.files[0], &settings, eye, texture_size, &self.output, progress)
+            write_terrain(exported, &self.files[0], &settings, eye, texture_size, &self.output, progress)
         })?)
     }
 }
@@ -69,9 +80,30 @@ fn check_format(output: &Path, settings: &Settings, wants_drape: bool) -> Result
     Ok(())
 }
 
+/// What is meshed.
+pub struct Exported {
+    terrain: Arc<Terrain>,
+    /// The grid whose coordinates the mesh has, and the terrain's first sample on that.
+    within: (Grid, UVec2),
+}
+
+impl Exported {
+    pub fn whole(terrain: Arc<Terrain>) -> Self {
+        Self { within: (terrain.grid, UVec2::ZERO), terrain }
+    }
+
+    /// It is cropped already, so the crop is taken out of the settings.
+    pub fn of_part(part: &PyramidPart, settings: &mut Settings) -> Self {
+        settings.export.crop = None;
+        let terrain =
+            Terrain::new(&part.field).with_definition(part.definition.clone()).with_voids(settings.look.voids);
+        Self { within: part.within.unwrap_or((terrain.grid, UVec2::ZERO)), terrain: terrain.into() }
+    }
+}
+
 /// Meshes a terrain that was read from `source`, for an eye or else as the settings say, and tells what was written.
 pub fn write_terrain(
-    whole: Arc<Terrain>,
+    Exported { terrain: whole, within: (grid, offset) }: Exported,
     source: &Path,
     settings: &Settings,
     eye: Option<DVec3>,
@@ -105,7 +137,7 @@ pub fn write_terrain(
         };
         FileError::new(source, error).advise(advice).into()
     })?;
-    mesh.vertices.iter_mut().for_each(|vertex| vertex.sample += first);
+    mesh.vertices.iter_mut().for_each(|vertex| vertex.sample += offset + first);
     if print.is_some() {
         mesh.spacing = true_spacing;
     }
@@ -121,7 +153,10 @@ pub fn write_terrain(
             drape
         }),
     };
-    let place = surface.as_ref().zip(whole.grid.map);
+    let own_from_grid = DAffine2::from_translation(-offset.as_dvec2());
+    let drape = drape.map(|drape| Drape { uv_from_sample: drape.uv_from_sample * own_from_grid, ..drape });
+    let surface = grid.crs(whole.definition()).and_then(|crs| grid.surface(&crs.into()));
+    let place = surface.as_ref().zip(grid.map);
     let triangles = export::write_mesh(output, &mesh, MeshExtras { drape: drape.as_ref(), place, print })?;
     Ok(format!(
         "{}: {triangles} triangles, {promise}{}",

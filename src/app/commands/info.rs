@@ -173,8 +173,7 @@ impl Info {
         let (head, mut assumptions) = (&pyramid.head, pyramid.assumptions());
         let overview = with_progress("Fetching", |progress| pyramid.overview(progress))?;
         let mut summary = overview.summary().ok_or_else(|| Failure::Work("every sample is a void".into()))?;
-        let level = if head.is_complete { head.levels.len() - 1 } else { 0 };
-        let grid = pyramid.grid_of(level, head.levels[level].bounds);
+        let grid = pyramid.full_grid().unwrap_or(head.grid);
         summary.voids =
             (summary.voids as f64 / overview.heights.len() as f64 * grid.size.as_dvec2().element_product()) as usize;
         assumptions

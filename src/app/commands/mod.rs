@@ -17,7 +17,7 @@ use std::path::PathBuf;
 pub(super) use self::bench::Bench;
 pub(super) use self::cache::Cache;
 pub(super) use self::compile::Compile;
-pub(super) use self::export::{Export, write_terrain};
+pub(super) use self::export::{Export, Exported, write_terrain};
 pub(super) use self::generate::Generate;
 pub(super) use self::info::Info;
 pub(super) use self::render::Render;

@@ -47,8 +47,9 @@ impl Viewshed {
         let mut settings = options.settings()?;
         protect(&self.files, [&self.output])?;
         file::check_writable(&self.output)?;
-        let fetched = Fetched::new(&self.files, &mut settings, Some(eye))?;
-        Self { files: fetched.files.clone(), output: self.output.clone() }.look(fetched.eye.unwrap_or(eye), settings)
+        let (mut fetched, mut own_eye) = (Fetched::new(&self.files, &settings)?, Some(eye));
+        let files = fetched.files(&mut settings, &mut own_eye)?;
+        Self { files, output: self.output.clone() }.look(own_eye.unwrap_or(eye), settings)
     }
 
     fn look(&self, eye: Position, settings: Settings) -> Result<(), Failure> {

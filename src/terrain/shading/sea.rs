@@ -252,6 +252,14 @@ impl Sea {
         }
         for (i, texel) in texels.iter_mut().enumerate() {
             let own = (i / PAGE_SIDE as usize + 1) * WIDE + i % PAGE_SIDE as usize + 1;
+            // The sea goes a texel beyond the data, or where one terrain is joined to the next would be a beach.
+            let around = || [1, WIDE - 1, WIDE, WIDE + 1].into_iter().flat_map(|offset| [own - offset, own + offset]);
+            if heights[own].is_nan()
+                && let Some(depth) = around().find_map(|other| depths[other])
+            {
+                [texel[2], texel[3]] = [depth, 1.0].map(signed_byte);
+                continue;
+            }
             let is_wet = depths[own].is_some();
             // Of the neighbours across the shore: their weight in a 1-2-1 filter, and the largest step to one.
             let (mut across, mut step) = (0.0_f32, 0.0_f32);

@@ -18,7 +18,7 @@ use glam::{DVec2, DVec3, Vec3Swizzles};
 use self::credits::Credits;
 use self::imagery::{ImageWindows, Imagery};
 use self::insets::{Fetched, Heights};
-use self::windows::{Follower, Need, Window, are_same};
+use self::windows::{Follower, Need, WIDEST_SAMPLE, Window, are_same};
 use super::compose::Outlook;
 use super::terrain::{Ground, TerrainLayer, TerrainSet};
 use super::{Layers, World};
@@ -181,7 +181,12 @@ impl World {
         let windows = (pyramid.head.levels.len() - 1).clamp(1, MOST_WINDOWS) * sharing;
         let affordable =
             (settings.memory.budget_bytes() / windows / INSET_BYTES_A_SAMPLE).isqrt() as u32 / Level::STRIDE;
-        let wanted = (2.0 * REACH * focal_length / f64::from(Level::STRIDE)).ceil() as u32 + 1;
+        // A parallel view needs its finest level all over, and that may have more samples than the view has pixels.
+        let across = match outlook.parallel_pixel {
+            Some(_) => f64::from(self.view().tile().size.max_element()) * 2.0 / WIDEST_SAMPLE,
+            None => 2.0 * REACH * focal_length,
+        };
+        let wanted = (across / f64::from(Level::STRIDE)).ceil() as u32 + 1;
 
         let distance = outlook.parallel_pixel.map(|metres| metres * outlook.focal_length);
         let planet =

@@ -1,12 +1,13 @@
 //! The part of a pyramid that a crop takes, for work that needs all of its heights at once.
 
-use glam::{DAffine2, DVec3, Vec3Swizzles};
+use glam::{DAffine2, DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use crate::config::Settings;
 use crate::formats::FileError;
 use crate::formats::elevation::pyramid::Pyramid;
+use crate::geo::Definition;
 use crate::stream::Progress;
-use crate::terrain::Heightfield;
+use crate::terrain::{Grid, Heightfield};
 
 /// Web tiles are taken from a coarser zoom than would give more samples than this, which is 256 small tiles.
 const MOST_WEB_SAMPLES: usize = 1 << 24;
@@ -17,8 +18,11 @@ pub struct PyramidPart {
     pub field: Heightfield,
     /// Such as "zoom 12".
     pub level: String,
-    /// From the pyramid's X and Z to its own.
-    own_from_world: DAffine2,
+    pub definition: Definition,
+    /// For a part of a COG: the grid of all of it, and its own first sample on that.
+    pub within: Option<(Grid, UVec2)>,
+    /// From the pyramid's X and Z to its own samples.
+    sample_from_world: DAffine2,
 }
 
 impl PyramidPart {
@@ -55,19 +59,21 @@ impl PyramidPart {
         }
         let field = pyramid.field(level, area(level), progress)?;
         let has_ground = |field: &Heightfield| field.size.min_element() > 1 && field.summary().is_some();
-        let field =
+        let mut field =
             field.filter(has_ground).ok_or_else(|| refuse("it has no ground within the crop", "Change the crop"))?;
-        let own_from_grid =
-            DAffine2::from_scale(field.spacing) * head.levels[level].grid_from_area(area(level)).inverse();
+        let within = pyramid.full_grid().zip(UVec2::try_from(area(level).first).ok());
+        field.spacing = within.map_or(field.spacing, |(full, _)| full.spacing);
         Ok(Self {
             field,
             level: head.levels[level].name.clone(),
-            own_from_world: own_from_grid * grid.sample_from_world(),
+            definition: head.definition.clone(),
+            within,
+            sample_from_world: head.levels[level].grid_from_area(area(level)).inverse() * grid.sample_from_world(),
         })
     }
 
-    /// A point that is given in the pyramid's `X,Y,Z`, in its own.
-    pub fn own(&self, point: DVec3) -> DVec3 {
-        self.own_from_world.transform_point2(point.xz()).extend(point.y).xzy()
+    /// A point that is given in the pyramid's `X,Y,Z`, in its own if it has this `spacing`.
+    pub fn own(&self, point: DVec3, spacing: DVec2) -> DVec3 {
+        (self.sample_from_world.transform_point2(point.xz()) * spacing).extend(point.y).xzy()
     }
 }

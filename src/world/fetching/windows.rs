@@ -13,7 +13,7 @@ use crate::formats::elevation::pyramid::{Area, Level, Pyramid, Sample};
 use crate::stream::{Job, Task, Wake};
 
 /// A finer level is wanted where samples would be more than this many pixels apart, right under the eye.
-const WIDEST_SAMPLE: f64 = 1.5;
+pub const WIDEST_SAMPLE: f64 = 1.5;
 /// After a failure, a moving eye asks again no sooner than this.
 const PAUSE: Duration = Duration::from_secs(3);
 

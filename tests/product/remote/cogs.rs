@@ -50,18 +50,34 @@ fn a_crop_gives_the_commands_the_files_own_heights() {
     assert_eq!([&described["width"], &described["height"]], [SIDE, SIDE]);
     assert_eq!(described["source"]["attribution"], "Surveyors");
 
-    for command in ["export -o out.ply", "viewshed --eye 12000,1100,14000 -o out.tif", "compile -o out.billod"] {
-        let [local, remote] = ["land.tif", &url].map(|name| {
-            home.succeeds(&format!("{command} {name} --crop 11500,13000,13000,14500"));
-            home.read(command.rsplit(' ').next().unwrap())
-        });
-        assert!(local == remote || command.starts_with("compile"), "{command}");
-    }
+    let crop = "--crop 11500,13000,13000,14500";
+    let [local, remote] = [("land.tif", "photo.tif"), (&url, &nginx.url("photo.tif"))].map(|(land, photo)| {
+        home.succeeds(&format!("export {land} {crop} -o out.ply"));
+        home.succeeds(&format!("viewshed {land} {crop} --eye 12000,1200,14000 -o seen.tif"));
+        gdal(&home, "gdal_translate -q -of AAIGrid seen.tif seen.asc");
+        home.succeeds(&format!("export {land} {crop} --texture {photo} -o out.glb"));
+        let draped = picture(&home, "land.tif out.glb --eye 12250,2000,13750 --pitch -90");
+        (["out.ply", "seen.asc", "seen.prj"].map(|name| home.read(name)), draped)
+    });
+    assert!(local.0 == remote.0 && unlike(&local.1, &remote.1) < 0.02, "{}", unlike(&local.1, &remote.1));
+    home.succeeds(&format!("compile {url} {crop} -o out.billod"));
     let heights = Vec::from_iter((1150..=1300).flat_map(|x| (1300..=1450).map(move |z| f64::from(land_height(x, z)))));
     let compiled = home.json("info --json out.billod");
     assert_eq!([&compiled["width"], &compiled["height"]], [151, 151]);
     assert!((compiled["mean"].as_f64().unwrap() - heights.iter().sum::<f64>() / heights.len() as f64).abs() < 1e-3);
     assert!(nginx.bytes_served() < home.read("land.tif").len() as u64 / 10);
+}
+
+#[test]
+fn a_map_is_on_the_files_own_grid() {
+    let home = home_with_survey();
+    gdal(&home, "gdal_translate -q -of COG -co BLOCKSIZE=256 -srcwin 0 0 1100 150 land.tif strip.tif");
+    let nginx = Nginx::serving(&home.path(""));
+    let [local, remote] = ["strip.tif", &nginx.url("strip.tif")].map(|name| {
+        home.succeeds(&format!("render {name} --projection map --style slope --set attribution=Surveyors -o map.png"));
+        home.picture("map.png")
+    });
+    assert!(local.dimensions() == (1100, 150) && unlike(&local, &remote) < 0.001, "{}", unlike(&local, &remote));
 }
 
 #[test]

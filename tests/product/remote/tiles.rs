@@ -103,7 +103,7 @@ fn a_missing_tile_falls_back_on_its_parent() {
         height(FINEST - u32::from(pixel / 256 == gone), (pixel.as_dvec2() + 0.5) / f64::from(256 << FINEST))
     }));
     let part = home.json("info --json part.billod");
-    assert_eq!(part["voids"], 0);
+    assert!(part["voids"] == 0 && (part["centre"]["latitude"].as_f64().unwrap() - 42.65).abs() < 0.002, "{part}");
     assert!((part["mean"].as_f64().unwrap() - heights.iter().sum::<f64>() / heights.len() as f64).abs() < 0.06);
 }
 

@@ -11,8 +11,8 @@ use crate::config::{Background, Projection, typed};
 use crate::formats::export::PictureHeader;
 use crate::navigation::Camera;
 use crate::terrain::MapFrame;
-use crate::world::World;
 use crate::world::project::Project;
+use crate::world::{MapCells, World};
 
 const MILLIMETRES_AN_INCH: f64 = 25.4;
 /// The sides of ISO 216's A series, in millimetres. Each size has two neighbours of these.
@@ -103,7 +103,12 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
         Projection::Map => {
             let no_ground =
                 || Failure::Usage("a map needs a terrain; for a model use --projection orthographic".into());
-            let grid = world.layers().ground().ok_or_else(no_ground)?.terrain.grid;
+            let ground = world.layers().ground().ok_or_else(no_ground)?;
+            let base = ground.terrain.grid;
+            let grid = ground.pyramid.as_ref().and_then(|pyramid| pyramid.full_grid()).unwrap_or(base);
+            // A COG's base has its corners on those of the file's own grid, whose cells are smaller.
+            let step = grid.spacing / base.spacing;
+            world.map_cells = Some(MapCells { first: (1.0 - step) / 2.0, count: grid.size.as_dvec2() * step });
             let samples = format!("{}x{}", grid.size.x, grid.size.y);
             let too_large = |_| Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size"));
             world.size =

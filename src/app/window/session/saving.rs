@@ -7,13 +7,12 @@ use glam::UVec2;
 use image::RgbaImage;
 
 use super::{Output, Purpose, Session, name};
-use crate::app::commands::write_terrain;
+use crate::app::commands::{Exported, write_terrain};
 use crate::app::options::arguments_for;
 use crate::app::print;
 use crate::formats::elevation::pyramid::shareable;
 use crate::formats::{FileError, export};
 use crate::stream::file;
-use crate::terrain::Terrain;
 use crate::world::project::Project;
 use crate::world::{LayerEntry, PyramidPart};
 
@@ -67,22 +66,18 @@ impl Session {
 
     fn export(&mut self, path: PathBuf, is_for_view: bool) {
         let Some((layer, ground)) = self.world.layers().terrains().next() else { return };
-        let (mut terrain, pyramid) = (ground.terrain.clone(), ground.pyramid.clone());
-        let mut eye = is_for_view.then_some(self.world.camera.eye);
+        let (terrain, pyramid) = (ground.terrain.clone(), ground.pyramid.clone());
+        let eye = is_for_view.then_some(self.world.camera.eye);
         let source = layer.files.first().cloned().unwrap_or("the demo".into());
         let mut settings = self.world.settings.clone();
         settings.window.size = self.world.size;
         let doing = format!("Exporting {}", name(std::slice::from_ref(&path)));
         let errand = self.errand(
             move || {
-                if let Some(pyramid) = pyramid {
-                    let part = PyramidPart::fetch(&pyramid, &settings, &|_| ())?;
-                    let whole = Terrain::new(&part.field).with_definition(pyramid.head.definition.clone());
-                    terrain = whole.with_voids(settings.look.voids).into();
-                    eye = eye.map(|eye| part.own(eye));
-                    settings.export.crop = None;
-                }
-                let outcome = write_terrain(terrain, &source, &settings, eye, None, &path, &|_| ())?;
+                let part = pyramid.map(|pyramid| PyramidPart::fetch(&pyramid, &settings, &|_| ())).transpose()?;
+                let eye = eye.map(|eye| part.as_ref().map_or(eye, |part| part.own(eye, part.field.spacing)));
+                let exported = part.map_or(Exported::whole(terrain), |part| Exported::of_part(&part, &mut settings));
+                let outcome = write_terrain(exported, &source, &settings, eye, None, &path, &|_| ())?;
                 print(&outcome).map(|()| outcome)
             },
             |session, outcome| session.tell(format_args!("Exported {outcome}")),

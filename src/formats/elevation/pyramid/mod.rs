@@ -155,6 +155,12 @@ impl<T: Sample> Pyramid<T> {
         Grid { size: area.size, spacing: self.spacing_at(middle) * self.head.levels[level].step(), map }
     }
 
+    /// A COG's own, as if it were read whole. `None` for web tiles, which have no one finest level.
+    pub fn full_grid(&self) -> Option<Grid> {
+        let (finest, level) = self.head.levels.iter().enumerate().next_back().filter(|_| self.head.is_complete)?;
+        Some(Grid { spacing: self.head.grid.spacing * level.step(), ..self.grid_of(finest, level.bounds) })
+    }
+
     /// The grid's sample under a sample of a terrain that lies on its map like this.
     pub fn locator(&self, map: MapFrame, crs: Arc<Crs>) -> Option<impl Fn(DVec2) -> Option<DVec2> + use<T>> {
         let (own, sample_from_map) = (self.crs.clone()?, self.head.grid.map?.map_from_sample.inverse());
