@@ -95,9 +95,9 @@ fn no_file_can_start_a_request() {
              </Placemark></Document></kml>"
         ),
     );
-    home.write("land.tif", std::fs::read(SURVEY.join("land.tif")).unwrap());
+    home.write("own.tif", std::fs::read(SURVEY.join("land.tif")).unwrap());
     for (files, opens) in
-        [("plain.vrt", false), ("curl.vrt", false), ("box.gltf", false), ("land.tif box.obj links.kml", true)]
+        [("plain.vrt", false), ("curl.vrt", false), ("box.gltf", false), ("own.tif box.obj links.kml", true)]
     {
         let output = home.billod(&format!("render {files} --size 9x9 -o out.png")).output().unwrap();
         assert_eq!(output.status.code(), Some(i32::from(!opens)), "{}", String::from_utf8_lossy(&output.stderr));

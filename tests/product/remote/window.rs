@@ -56,9 +56,9 @@ fn the_window_goes_on_while_tiles_are_held_up_or_fail_and_settles_when_they_come
     desktop.enter("29000,1300,3000");
     wait_for("a request", || (server.requests().len() > asked).then_some(()));
     let before = (desktop.point("--eye"), desktop.pixels());
-    desktop.xdotool("keydown w");
+    desktop.xdotool("keydown Up");
     wait_for("the camera to move", || (desktop.pixels() != before.1).then_some(()));
-    desktop.xdotool("keyup w");
+    desktop.xdotool("keyup Up");
     assert_ne!(desktop.point("--eye"), before.0);
 
     status.store(401, SeqCst);
@@ -68,6 +68,6 @@ fn the_window_goes_on_while_tiles_are_held_up_or_fail_and_settles_when_they_come
     desktop.loses("401 Unauthorized");
     let (settled, view) = (desktop.screenshot(), desktop.view());
     let home = Home::new();
-    home.succeeds(&format!("render {} -o out.png", view.strip_prefix("billod ").unwrap()));
+    home.succeeds(&format!("render {} -o out.png", view.strip_prefix("billod ").unwrap().replace('\'', "")));
     assert!(unlike(&settled, &home.picture("out.png")) < 0.001);
 }
