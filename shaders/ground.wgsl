@@ -12,7 +12,15 @@ fn drape_at(site: Site, relief: Relief) -> vec4f {
         return vec4(0.0);
     }
     let facing = abs(dot(relief.normal, sight(site.offset)));
-    let spot = look_up(DRAPE, site.grid, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
+    var grid = site.grid;
+    // A rim reaches past the last samples, where the image may have ended.
+    if clipmaps[SLOPES].lap == 0.0 {
+        let first = vec2f(-terrain.eye_sample) * terrain.scale.xz - terrain.eye_rest.xz;
+        let last = vec2f(terrain.last_sample - terrain.eye_sample) * terrain.scale.xz - terrain.eye_rest.xz;
+        let within = clamp(grid.xz, first, last);
+        grid = vec3(within.x, grid.y, within.y);
+    }
+    let spot = look_up(DRAPE, grid, inverseSqrt(clamp(facing * 1.5, 0.1, 1.0)));
     return sample_clipmap(DRAPE, drape, spot) * f32(is_in_image(DRAPE, spot));
 }
 

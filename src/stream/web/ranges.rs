@@ -103,7 +103,11 @@ impl RemoteFile {
 
     /// Runs that cover these blocks, which are in order: those that the cache has, and new ones between them.
     fn plan(&self, blocks: &[u64]) -> Vec<Range<u64>> {
-        let longest = (blocks.len().div_ceil(MOST_IN_FLIGHT) as u64).clamp(*RUN_BLOCKS.start(), *RUN_BLOCKS.end());
+        // One run more than can be in flight would cost a second round trip.
+        let stretches = Vec::from_iter(blocks.chunk_by(|a, b| a + 1 == *b).map(|stretch| stretch.len() as u64));
+        let runs = |longest: u64| stretches.iter().map(|blocks| blocks.div_ceil(longest)).sum::<u64>();
+        let longest = RUN_BLOCKS.into_iter().find(|&longest| runs(longest) <= MOST_IN_FLIGHT as u64);
+        let longest = longest.unwrap_or(*RUN_BLOCKS.end());
         let kept_runs = self.kept_runs();
         let (mut kept, mut new) = (Vec::<Range<u64>>::new(), Vec::<Range<u64>>::new());
         for &block in blocks {

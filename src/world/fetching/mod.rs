@@ -9,6 +9,8 @@ pub(super) mod imagery;
 pub(super) mod insets;
 pub(super) mod opening;
 pub(super) mod part;
+#[cfg(test)]
+mod tests;
 mod windows;
 
 use std::sync::Arc;

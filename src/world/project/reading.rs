@@ -49,6 +49,9 @@ impl TypedView {
 
 impl Project {
     pub fn read(path: &Path) -> Result<Self, FileError> {
+        if is_url(path) {
+            return Err(FileError::new(path, "a project can't be opened by its URL").advise("Download it first"));
+        }
         let entries = typed::read(path)?;
         check_version(path, &entries)?;
         let (mut settings, mut given) = (Settings::default(), Vec::new());

@@ -29,7 +29,7 @@ fn imagery_drapes_as_its_local_file_does_from_a_cog_and_from_tiles() {
     let home = home_with_survey();
     gdal(&home, "gdal2tiles.py -q -z 8-12 -w none -r bilinear photo.tif tiles");
     let nginx = Nginx::serving(&home.path(""));
-    let view = "--eye 12000,5000,14000 --look-at 13000,900,15000 --set attribution=Surveyors";
+    let view = "--eye 11000,10000,12000 --look-at 13000,900,15000 --set attribution=Surveyors";
     let local = picture(&home, &format!("land.tif --texture photo.tif {view}"));
     for files in [
         format!("{} {}", nginx.url("land.tif"), nginx.url("photo.tif")),
@@ -40,6 +40,17 @@ fn imagery_drapes_as_its_local_file_does_from_a_cog_and_from_tiles() {
         let share = unlike(&local, &picture(&home, &format!("{files} {view}")));
         assert!(share < 0.02, "{files}: {share}");
     }
+}
+
+#[test]
+fn no_bare_ground_shows_where_the_levels_are_joined() {
+    let (home, nginx) = (Home::new(), Nginx::serving(&SURVEY));
+    image::RgbImage::from_pixel(1600, 1600, [255, 0, 255].into()).save(home.path("plain.png")).unwrap();
+    let view = "--eye 16000,5000,14000 --heading 120 --pitch -45 --texture plain.png";
+    let draped = picture(&home, &format!("{} {view}", nginx.url("land.tif")));
+    // The credit is at the foot.
+    let greenest = draped.rows().take(130).flatten().map(|pixel| i32::from(pixel[1]) - i32::from(pixel[0])).max();
+    assert!(greenest < Some(-100), "{greenest:?}");
 }
 
 #[test]

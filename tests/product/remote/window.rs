@@ -49,6 +49,7 @@ fn the_window_goes_on_while_tiles_are_held_up_or_fail_and_settles_when_they_come
     });
     let url = server.url("land.tif");
     let desktop = Desktop::open(Home::new(), &format!("{url} {VIEW} {SIZE}"), "vulkan");
+    desktop.sees("Surveyors");
 
     status.store(HOLDS, SeqCst);
     let asked = server.requests().len();

@@ -1,6 +1,6 @@
 //! The strip along the foot: the scale, the place under the pointer, and where the eye is and faces.
 
-use egui::{Align, Color32, Context, Layout, Rect, RichText, Shape, Stroke, Ui, pos2, vec2};
+use egui::{Align, Align2, Color32, Context, Layout, Rect, RichText, Shape, Stroke, Ui, pos2, vec2};
 use glam::DVec3;
 
 use super::{MARGIN, TEXT};
@@ -9,6 +9,7 @@ use crate::config::control::rounded;
 use crate::world::World;
 
 pub(super) const HEIGHT: f32 = 24.0;
+const FILL: Color32 = Color32::from_rgba_unmultiplied_const(18, 21, 27, 200);
 const LONGEST_BAR: f64 = 90.0;
 /// With less room than this left, the eye's place gives way to the pointer's.
 const ROOM_FOR_EYE: f32 = 310.0;
@@ -19,7 +20,7 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
     let area = egui::Area::new(egui::Id::unique("status")).fixed_pos(strip.min).order(egui::Order::Background);
     area.interactable(false).constrain(false).fade_in(false).show(context, |ui| {
         ui.set_min_size(strip.size());
-        ui.painter().rect_filled(strip, 0.0, Color32::from_rgba_unmultiplied(18, 21, 27, 200));
+        ui.painter().rect_filled(strip, 0.0, FILL);
         let inner = egui::UiBuilder::new().max_rect(strip.shrink2(vec2(MARGIN + 2.0, 0.0)));
         let ui = &mut ui.new_child(inner.layout(Layout::left_to_right(Align::Center)));
         ui.style_mut().override_font_id = Some(egui::FontId::proportional(12.0));
@@ -43,6 +44,20 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
                 ui.label(format!("{}  ·  {} high", place(world, eye), height(eye.y)));
                 ui.weak("Eye");
             }
+        });
+    });
+    if let Some(attribution) = session.world.attribution() {
+        credit(context, &attribution);
+    }
+}
+
+/// The strip covers the picture's own.
+fn credit(context: &Context, attribution: &str) {
+    let area = egui::Area::new(egui::Id::unique("credit")).anchor(Align2::CENTER_BOTTOM, [0.0, -HEIGHT]);
+    area.order(egui::Order::Background).interactable(false).fade_in(false).show(context, |ui| {
+        ui.set_max_width(context.content_rect().width() * 0.6);
+        egui::Frame::new().fill(FILL).inner_margin(vec2(6.0, 1.0)).show(ui, |ui| {
+            ui.label(RichText::new(attribution).size(11.0));
         });
     });
 }

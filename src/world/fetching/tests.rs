@@ -1,0 +1,100 @@
+use std::path::Path;
+
+use glam::{DVec3, uvec2};
+
+use crate::config::Settings;
+use crate::world::{Content, World};
+
+#[test]
+fn a_local_cog_is_previewed_with_its_exact_heights_near_the_eye() {
+    let files = [Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/long-cog.tif")];
+    let mut settings = Settings::default();
+    settings.window.size = uvec2(200, 150);
+    let whole = Content::open(&files, &settings, &|_| ()).unwrap();
+    let mut world = World::headless(settings.clone(), Content::streamed_preview(&files, &settings, &|_| ()).unwrap());
+    for east in [3000.0, 22_000.0] {
+        world.camera.eye = DVec3::new(east, 250.0, 200.0);
+        world.settle().unwrap();
+        for step in 0..200 {
+            let point = DVec3::new(east + f64::from(step) * 7.3, 0.0, 100.0 + f64::from(step));
+            let [shown, exact] = [world.layers().ground_height(point), whole.layers.read_ground_height(point)];
+            assert!((shown.unwrap() - exact.unwrap()).abs() < 0.01, "{point}: {shown:?} for {exact:?}");
+        }
+    }
+}
+
+#[cfg(feature = "network")]
+mod from_a_server {
+    use std::io::Cursor;
+    use std::sync::{Arc, RwLock};
+
+    use glam::{DVec2, IVec2, ivec2, uvec2};
+
+    use super::super::imagery::Imagery;
+    use super::super::opening::NamedImage;
+    use super::super::windows::{Follower, Need};
+    use crate::config::Settings;
+    use crate::formats::elevation::pyramid::Area;
+    use crate::stream::Wake;
+    use crate::testing::servers::{Reply, Request, Server};
+
+    /// Each pixel has its tile's zoom and column, and its own column in that.
+    fn tile(request: &Request) -> Reply {
+        let numbers = Vec::from_iter(request.target.split(['/', '.']).filter_map(|part| part.parse::<u8>().ok()));
+        let picture = image::RgbImage::from_fn(256, 256, |x, _| [numbers[0], numbers[1], x as u8].into());
+        let mut png = Cursor::new(Vec::new());
+        picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
+        Reply::ok(png.get_ref())
+    }
+
+    fn imagery(server: &Server) -> Arc<Imagery> {
+        let mut settings = Settings::default();
+        settings.memory.cache_size = 0.0;
+        match NamedImage::open(server.url("{z}/{x}/{y}.png").as_ref(), &settings, &|_| ()).unwrap() {
+            NamedImage::Pyramid(imagery) => imagery,
+            NamedImage::File(_) => panic!("a template is no file"),
+        }
+    }
+
+    /// Over the equator, at a share of the way round it. From 20,000 km it needs zoom 4, and from 1e9 m only zoom 1.
+    fn need(east: f64, distance: f64) -> Need {
+        let (sample, distance) = (DVec2::new(east * 512.0, 256.0), Some(distance));
+        Need { sample, height: 0.0, height_scale: 1.0, distance, focal_length: 2000.0, horizon: 1.0, side: 1024 }
+    }
+
+    #[test]
+    fn a_window_goes_on_across_the_date_line() {
+        let server = Server::start(tile);
+        let pyramid = &imagery(&server).pyramid;
+        let area = pyramid.head.levels[2].window(DVec2::new(1.0, 256.0), 512);
+        assert_eq!(area, Area { first: ivec2(-256, 768), size: uvec2(512, 512) });
+        let texel = |i: i32| {
+            let column = (area.first + IVec2::X * (i % 512)).x.rem_euclid(2048);
+            [3, (column / 256) as u8, column as u8, 255]
+        };
+        assert!(pyramid.read(2, area, &|_| ()).unwrap().unwrap() == Vec::from_iter((0..512 * 512).map(texel)));
+    }
+
+    #[test]
+    fn tiles_that_the_eye_has_left_are_not_waited_for_or_asked_for() {
+        let gate = Arc::new(RwLock::new(()));
+        let server = Server::start({
+            let gate = gate.clone();
+            move |request| gate.read().map(|_| tile(request)).unwrap()
+        });
+        let mut follower = Follower::start(imagery(&server), &(Arc::new(|| ()) as Wake));
+        let (before, held) = (server.requests().len(), gate.write().unwrap());
+        follower.update(need(0.2, 2e7), false).unwrap();
+        while server.requests().len() == before {
+            std::thread::yield_now();
+        }
+        follower.update(need(0.7, 1e9), true).unwrap();
+        assert!(follower.windows.is_empty());
+
+        drop(held);
+        follower.update(need(0.7, 2e7), true).unwrap();
+        assert_eq!(Vec::from_iter(follower.windows.iter().map(|window| window.level)), [3]);
+        // Each window has 16 tiles, of which only 8 can have been in flight.
+        assert!(server.requests().len() <= before + 8 + 16);
+    }
+}
