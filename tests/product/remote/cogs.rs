@@ -38,7 +38,8 @@ fn imagery_drapes_as_its_local_file_does_from_a_cog_and_from_tiles() {
         "land.tif tiles/{z}/{x}/{-y}.png".into(),
     ] {
         let share = unlike(&local, &picture(&home, &format!("{files} {view}")));
-        assert!(share < 0.02, "{files}: {share}");
+        // Tiles have been resampled onto another map and back, which blurs the squares' edges.
+        assert!(share < if files.contains("{z}") { 0.07 } else { 0.02 }, "{files}: {share}");
     }
 }
 
@@ -48,8 +49,9 @@ fn no_bare_ground_shows_where_the_levels_are_joined() {
     image::RgbImage::from_pixel(1600, 1600, [255, 0, 255].into()).save(home.path("plain.png")).unwrap();
     let view = "--eye 16000,5000,14000 --heading 120 --pitch -45 --texture plain.png";
     let draped = picture(&home, &format!("{} {view}", nginx.url("land.tif")));
-    // The credit is at the foot.
-    let greenest = draped.rows().take(130).flatten().map(|pixel| i32::from(pixel[1]) - i32::from(pixel[0])).max();
+    // Between the sky and the credit.
+    let greenest =
+        draped.rows().take(130).skip(15).flatten().map(|pixel| i32::from(pixel[1]) - i32::from(pixel[0])).max();
     assert!(greenest < Some(-100), "{greenest:?}");
 }
 
