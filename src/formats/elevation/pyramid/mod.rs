@@ -1,5 +1,7 @@
 //! Rasters that are read a few tiles at a time and never whole: a COG's overviews, and web tiles.
 
+#[cfg(any(fuzzing, test))]
+pub mod exercise;
 mod heights;
 mod level;
 mod opening;
@@ -151,6 +153,12 @@ impl<T: Sample> Pyramid<T> {
         let map =
             self.head.grid.map.map(|map| MapFrame { map_from_sample: map.map_from_sample * grid_from_own, ..map });
         Grid { size: area.size, spacing: self.spacing_at(middle) * self.head.levels[level].step(), map }
+    }
+
+    /// A COG's own, as if it were read whole. `None` for web tiles, which have no one finest level.
+    pub fn full_grid(&self) -> Option<Grid> {
+        let (finest, level) = self.head.levels.iter().enumerate().next_back().filter(|_| self.head.is_complete)?;
+        Some(Grid { spacing: self.head.grid.spacing * level.step(), ..self.grid_of(finest, level.bounds) })
     }
 
     /// The grid's sample under a sample of a terrain that lies on its map like this.
