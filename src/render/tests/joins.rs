@@ -312,7 +312,7 @@ fn sides_reach_down_from_the_border_and_from_voids_but_are_not_measured() {
         assert!(with.1 == without.1);
         let differs = |x: f64, y: f64, z: f64| {
             let [x, y] = world.pixel(dvec3(x, y, z)).unwrap().as_uvec2().to_array();
-            (0..3).any(|channel| with.0[(x, y)][channel].abs_diff(without.0[(x, y)][channel]) > 20)
+            (0..3).any(|channel| with.0[(x, y)][channel].abs_diff(without.0[(x, y)][channel]) > 4)
         };
         for x in (20..580).step_by(7).map(f64::from).filter(|x| (x - 300.0).abs() > 20.0) {
             let z = if x < 300.0 { 490.0 } else { 300.0 };

@@ -239,17 +239,18 @@ fn corners_are_darker_than_open_floor_and_the_best_quality_softens_shadows() {
     });
     assert!((darkening[0] > 6 || !renderer().gpu.profile.reads_depths) && darkening[1] <= 1, "{darkening:?}");
 
-    // The wall's shadow ends 10.4 m from it, where the sun's disc spreads it over two thirds of a metre.
+    // The wall's shadow ends 10.4 m from it, where the sun's disc spreads it over two thirds of a metre. The
+    // middle half of the change takes 40% of that, which is 11 pixels.
     world.camera = Camera::looking_at(dvec3(0.0, 3.0, 10.4), dvec3(0.0, 0.0, 10.4));
     let penumbras = ["normal", "best"].map(|quality| {
         world.settings.set("quality", quality).unwrap();
         let shown = picture(&mut world);
         let column = Vec::from_iter((0..SIZE.y).map(|y| shown[(SIZE.x / 2, y)][1]));
         let (shade, lit) = (column[0], column[column.len() - 1]);
-        let tenth = (lit - shade) / 10;
-        column.iter().filter(|&&level| level > shade + tenth && level < lit - tenth).count()
+        let quarter = (lit - shade) / 4;
+        column.iter().filter(|&&level| level > shade + quarter && level < lit - quarter).count()
     });
-    assert!(penumbras[0] < 10 && (14..30).contains(&penumbras[1]), "{penumbras:?}");
+    assert!(penumbras[0] < 5 && (8..15).contains(&penumbras[1]), "{penumbras:?}");
 }
 
 #[test]

@@ -12,7 +12,10 @@ fn variants(module: &naga::Module) -> Vec<PipelineConstants> {
     let variant = |number: u32, is_on: &dyn Fn(usize) -> bool| {
         let value = |(index, (_, constant)): (usize, (_, &naga::Override))| {
             let is_switch = module.types[constant.ty].inner.scalar() == Some(naga::Scalar::BOOL);
-            (constant.name.clone().unwrap(), if is_switch { is_on(index).into() } else { number.into() })
+            let name = constant.name.clone().unwrap();
+            // A stride is divided by.
+            let number = number.max(name.ends_with("STRIDE").into());
+            (name, if is_switch { is_on(index).into() } else { number.into() })
         };
         module.overrides.iter().enumerate().map(value).collect()
     };

@@ -248,18 +248,18 @@ fn far_shadow_tops(rings: &[Ring]) -> [TexelRows; 2] {
     [ring.refined(coarser, &lower), ring.refined(coarser, &upper)]
 }
 
-/// The slopes up to the highest of these steps. Compiled apart, its loop keeps to whole vectors.
+/// To the slopes up to the highest of these steps. Compiled apart, its loop keeps to whole vectors.
 #[multiversion::multiversion(targets = "simd")]
 #[inline(never)]
-fn steepest(ring: &Ring, at: UVec2, steps: &[Step]) -> Lanes {
-    let (own, mut horizon) = (ring.heights(at, 0), [-1e3; LANES]);
+fn raise_horizon(ring: &Ring, at: UVec2, steps: &[Step], horizon: &mut Lanes) {
+    let (own, mut highest) = (ring.heights(at, 0), *horizon);
     for step in steps {
         let heights = ring.heights_at(at, step);
         for i in 0..LANES {
-            horizon[i] = larger(horizon[i], (heights[i] - own[i]) * step.per_metre);
+            highest[i] = larger(highest[i], (heights[i] - own[i]) * step.per_metre);
         }
     }
-    horizon
+    *horizon = highest;
 }
 
 #[multiversion::multiversion(targets = "simd")]
@@ -269,7 +269,8 @@ fn sun_clearance(rings: &[Ring]) -> TexelRows {
     for block in &ring.blocks {
         let steps = ring.sun_steps(block, 1);
         for at in block.rows() {
-            let (own, horizon) = (ring.heights(at, 0), steepest(ring, at, &steps));
+            let (own, mut horizon) = (ring.heights(at, 0), [-1e3; LANES]);
+            raise_horizon(ring, at, &steps, &mut horizon);
             let (sines, low, high) = (block.sun_heights(at), *plane.lanes(at), *upper.lanes(at));
             for (i, clearance) in plane.lanes(at).iter_mut().enumerate() {
                 let cosine = (1.0 - sines[i] * sines[i]).sqrt();
@@ -294,23 +295,13 @@ fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> TexelRows {
         let metres = (block.bearings.metres_from_texels * direction.as_vec2()).length().max(1e-6);
         steps.clear();
         steps.extend(counts.iter().map(|&count| ring.step((direction * count).as_vec2(), metres * count as f32)));
+        if counts[0] == 1 && direction.abs() == IVec2::ONE {
+            // A diagonal's first step would miss a crest that runs between the two samples beside it.
+            let offsets = [direction.x as isize, direction.y as isize * ring.stride as isize];
+            steps.push(Step { offsets, ..ring.step(Vec2::splat(0.5), metres / 2.0) });
+        }
         for at in block.rows() {
-            let (own, mut horizon) = (ring.heights(at, 0), *plane.lanes(at));
-            for step in &steps {
-                let (heights, per_metre) = (ring.heights(at, step.offsets[0]), step.per_metre);
-                for i in 0..LANES {
-                    horizon[i] = larger(horizon[i], (heights[i] - own[i] - step.drop) * per_metre);
-                }
-            }
-            if counts[0] == 1 && direction.abs() == IVec2::ONE {
-                // A diagonal's first step would miss a crest that runs between the two samples beside it.
-                let [along, down] = [direction.x as isize, direction.y as isize * ring.stride as isize]
-                    .map(|offset| ring.heights(at, offset));
-                for i in 0..LANES {
-                    horizon[i] = larger(horizon[i], (along[i] + down[i] - 2.0 * own[i]) * steps[0].per_metre);
-                }
-            }
-            *plane.lanes(at) = horizon;
+            raise_horizon(ring, at, &steps, plane.lanes(at));
         }
     }
     plane
@@ -320,15 +311,19 @@ fn sky_horizon(rings: &[Ring], direction: IVec2, counts: &[i32]) -> TexelRows {
 fn sky_visibility(rings: &[Ring]) -> TexelRows {
     let mut plane = TexelRows::filled(rings[0].size, 1.0);
     for (index, direction) in COMPASS.into_iter().enumerate() {
+        // From slopes to sines, in one long loop.
         let mut horizons = sky_horizon(rings, direction, SKY_STEPS[0]);
+        for slope in &mut horizons.values {
+            *slope /= (1.0 + *slope * *slope).sqrt();
+        }
         for block in &rings[0].blocks {
             // Where cells are oblong, the directions are not evenly spread.
             let beside = |turn: usize| block.bearings.metres_from_texels * COMPASS[(index + turn) % 8].as_vec2();
             let sector = beside(7).perp_dot(beside(1)).abs().atan2(beside(7).dot(beside(1))) / 2.0;
+            let share = sector / std::f32::consts::TAU;
             for at in block.rows() {
-                for (seen, slope) in plane.lanes(at).iter_mut().zip(*horizons.lanes(at)) {
-                    *seen -= sector / std::f32::consts::TAU * slope / (1.0 + slope * slope).sqrt();
-                }
+                let (seen, sines) = (plane.lanes(at), *horizons.lanes(at));
+                *seen = std::array::from_fn(|i| seen[i] - share * sines[i]);
             }
         }
     }
