@@ -34,7 +34,7 @@ pub fn generate() -> Demo {
     town.scene.set_origin(origin);
     let look = |eye: Vec3, target: Vec3| [origin + eye.as_dvec3(), origin + target.as_dvec3()];
     let walk = town.waypoints.windows(2).map(|pair| look(pair[0] + Vec3::Y * 1.6, pair[1] + Vec3::Y * 1.6));
-    let route = [look(Vec3::new(52.0, 44.0, 158.0), Vec3::new(-4.0, 32.0, 0.0))].into_iter().chain(walk).collect();
+    let route = [look(Vec3::new(54.0, 45.0, 164.0), Vec3::new(-4.0, 27.0, 0.0))].into_iter().chain(walk).collect();
     Demo { field, scene: town.scene, route }
 }
 

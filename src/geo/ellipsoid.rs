@@ -62,14 +62,18 @@ impl Ellipsoid {
 
     /// The place under a point of planet space, and the height above it.
     pub fn locate(self, point: DVec3) -> (Place, f64) {
-        let per_radius_squared = self.radii().powf(-2.0);
+        let per_radius_squared = (self.radii() * self.radii()).recip();
         let mut up = (point * per_radius_squared).normalize_or(DVec3::Z);
         // Each round shrinks the error by about the flattening. A vertical crosses the axis at a point that barely
         // moves with the latitude, so the line from there is a better vertical.
         for _ in 0..6 {
             let foot = self.foot(up);
             let crossing = foot.z * (1.0 - (self.equatorial / self.polar).powi(2));
+            let before = up;
             up = (point - DVec3::Z * crossing).normalize_or(up);
+            if up.abs_diff_eq(before, 1e-12) {
+                break;
+            }
         }
         (Place::under(up), (point - self.foot(up)).dot(up))
     }

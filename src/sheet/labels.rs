@@ -61,19 +61,23 @@ struct Layout<'a> {
     /// Pixels to the point.
     scale: f64,
     taken: Vec<Rectangle>,
+    line_points: Vec<DVec2>,
 }
 
 impl Sheet {
     /// Adds the labels that there is room for in a picture of this size, clear of what is already on the sheet.
+    /// Names cover `line_points` only where they must.
     pub fn label(
         &mut self,
         labels: &[Label],
+        line_points: &[DVec3],
         size: UVec2,
         pixels_per_point: f64,
         pixel: impl Fn(DVec3) -> Option<DVec2>,
     ) {
         let taken = self.marks.iter().map(super::Mark::bounds).collect();
-        let mut layout = Layout { sheet: self, size: size.as_dvec2(), scale: pixels_per_point, taken };
+        let line_points = line_points.iter().filter_map(|&point| pixel(point)).collect();
+        let mut layout = Layout { sheet: self, size: size.as_dvec2(), scale: pixels_per_point, taken, line_points };
         let is_inside = |at: &DVec2| at.cmpge(DVec2::ZERO).all() && at.cmple(size.as_dvec2()).all();
         let mut placed = 0;
         for (label, at) in labels.iter().filter_map(|label| Some((label, pixel(label.point).filter(is_inside)?))) {
@@ -125,12 +129,14 @@ impl Layout<'_> {
         let beside = [DVec2::X, DVec2::NEG_X, DVec2::Y].map(|side| (at + side * (half + radius), None));
         let on_stems = STEMS.map(|length| (above(length * scale), Some(length * scale)));
         let stem = |length: f64| [at - dvec2(scale, length), at + dvec2(scale, -radius)];
-        let mut places = [(above(radius), None)].into_iter().chain(beside).chain(on_stems);
-        let Some((centre, rise)) = places.find(|&(centre, rise)| {
+        let places = [(above(radius), None)].into_iter().chain(beside).chain(on_stems);
+        let mut free = places.filter(|&(centre, rise)| {
             self.has_room_for(around(centre, half)) && rise.is_none_or(|length| self.is_free(stem(length)))
-        }) else {
-            return false;
+        });
+        let is_off_lines = |&(centre, _): &(DVec2, _)| {
+            self.line_points.iter().all(|&point| !overlap(around(centre, half), [point; 2]))
         };
+        let Some((centre, rise)) = free.clone().find(is_off_lines).or_else(|| free.next()) else { return false };
         if let Some(length) = rise {
             static UPWARDS: LazyLock<Arc<BezPath>> = LazyLock::new(|| polyline(&[DVec2::ZERO, DVec2::NEG_Y]));
             let placement = DAffine2::from_scale_angle_translation(DVec2::splat(length), 0.0, at);

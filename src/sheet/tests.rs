@@ -42,6 +42,22 @@ fn other_scripts_are_joined_and_run_their_own_way() {
 }
 
 #[test]
+fn a_name_keeps_off_a_line_where_it_can() {
+    let lettering = Some(Typesetter::default().set("Montcalm"));
+    let labels = [Label { point: dvec2(200.0, 200.0).extend(0.0), lettering, kind: LabelKind::Point(RED) }];
+    let name_beside = |line: &[glam::DVec3]| {
+        let mut sheet = Sheet::default();
+        sheet.label(&labels, line, UVec2::splat(400), 1.0, |point| Some(point.xy()));
+        sheet.marks[0].bounds()
+    };
+    let track = Vec::from_iter((0..100).map(|y| dvec2(220.0, f64::from(y) * 4.0).extend(0.0)));
+    assert!(name_beside(&[])[1].x > 220.0 && name_beside(&track)[1].x < 220.0);
+    let everywhere =
+        Vec::from_iter((0..10_000).map(|i| dvec2(f64::from(i % 100), f64::from(i / 100)).extend(0.0) * 4.0));
+    assert_eq!(name_beside(&everywhere), name_beside(&[]));
+}
+
+#[test]
 fn labels_never_overlap_or_leave_the_picture_and_the_first_is_kept() {
     let (mut random, mut typesetter) = (fastrand::Rng::with_seed(1), Typesetter::default());
     let labels = Vec::from_iter((0..400).map(|number| Label {
@@ -50,7 +66,7 @@ fn labels_never_overlap_or_leave_the_picture_and_the_first_is_kept() {
         kind: LabelKind::Point(RED),
     }));
     let mut sheet = Sheet::default();
-    sheet.label(&labels, UVec2::new(900, 500), 1.5, |point| Some(point.xy()));
+    sheet.label(&labels, &[], UVec2::new(900, 500), 1.5, |point| Some(point.xy()));
     let names = Vec::from_iter(sheet.marks.iter().filter(|mark| mark.fill.is_some() && mark.strokes[0].is_some()));
     assert!(names.len() > 40 && Arc::ptr_eq(&names[0].outline, &labels[0].lettering.as_ref().unwrap().outline));
     let boxes = Vec::from_iter(names.iter().map(|mark| mark.bounds()));

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::Content;
 use super::fetching::Fetching;
-use super::fetching::imagery::{ImageWindows, Imagery};
+use super::fetching::imagery::{ImagePyramid, ImageWindows};
 use super::fetching::insets::Inset;
 use super::fetching::opening::{LocalFile, NamedImage};
 use super::terrain::Ground;
@@ -28,7 +28,7 @@ const LONGEST_TEXTURE: u32 = 8192;
 enum Image {
     Read(Arc<dyn TexelSource>),
     /// A pyramid, whose windows come with each [`DrapeStack`].
-    Fetched(Arc<Imagery>),
+    Fetched(Arc<ImagePyramid>),
 }
 
 /// One terrain's images, by their files. Their order and opacities are settings, which change with no reading.
@@ -124,7 +124,7 @@ impl Drapes {
         self.on_base.first().map_or(image.clone(), |&base_from_own| Arc::new(OnInset(image.clone(), base_from_own)))
     }
 
-    pub(super) fn pyramids(&self) -> impl Iterator<Item = &Arc<Imagery>> {
+    pub(super) fn pyramids(&self) -> impl Iterator<Item = &Arc<ImagePyramid>> {
         self.images.iter().filter_map(|(_, image)| match image {
             Image::Fetched(imagery) => Some(imagery),
             Image::Read(_) => None,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat3, DVec3, Vec3Swizzles};
 
 use super::fetching::INSET_BYTES_A_SAMPLE;
-use super::fetching::insets::Fetched;
+use super::fetching::insets::FetchedArea;
 use super::model::{LodModel, Stance};
 use super::terrain::{Ground, PaintFiles};
 use super::vectors::PlacedFeatures;
@@ -196,7 +196,7 @@ impl Layers {
     }
 
     /// One for each pyramid's base in turn. `None` leaves it as it was.
-    pub(super) fn set_fetched(&mut self, all: impl Iterator<Item = Option<Fetched>>) {
+    pub(super) fn set_fetched(&mut self, all: impl Iterator<Item = Option<FetchedArea>>) {
         for (base, fetched) in self.grounds_mut().filter(|ground| ground.pyramid.is_some()).zip(all) {
             base.fetched = fetched.map(Box::new).or(base.fetched.take());
         }

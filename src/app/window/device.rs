@@ -17,6 +17,8 @@ use crate::world::{Frame, World};
 
 /// How long the view must rest before a draft gives way to the full picture.
 pub(super) const REST: Duration = Duration::from_millis(200);
+/// The same while tiles are on their way, each of which would have it drawn again.
+const REST_WHILE_FETCHING: Duration = Duration::from_secs(1);
 /// A draft has about this many pixels.
 const DRAFT_PIXELS: f64 = 130_000.0;
 
@@ -114,7 +116,8 @@ impl Device {
             (frame.main().view, world.settings.clone(), world.frozen, world.revision(), frame.main().stats.culling);
         let unchanged = self.drawn.take().filter(|drawn| drawn.from == from);
         let changed_at = unchanged.as_ref().map_or_else(Instant::now, |drawn| drawn.changed_at);
-        let wait = REST.saturating_sub(changed_at.elapsed());
+        let rest = if world.is_fetching() { REST_WHILE_FETCHING } else { REST };
+        let wait = rest.saturating_sub(changed_at.elapsed());
         let is_draft = may_draft(&world.settings, &self.renderer.gpu) && (!wait.is_zero() || world.motion_bias > 1.0);
         let quality = world.settings.light.quality;
         // On a software adapter, refining would keep the window busy for seconds.

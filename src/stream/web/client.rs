@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy};
 
-use super::crew::Errand;
+use super::batch::Waiter;
 use super::fault::Fault;
 use super::headers::{self, Headers, field};
 use super::hosts::{Hosts, MOST_IN_FLIGHT, Turn};
@@ -54,7 +54,7 @@ pub struct Reply<'a> {
     pub status: u16,
     pub headers: Headers,
     response: ureq::http::Response<Body>,
-    errand: &'a Errand,
+    waiter: &'a Waiter,
     patience: Duration,
     _turn: Turn,
 }
@@ -84,7 +84,7 @@ impl Client {
         url: &Url,
         fields: &[(&str, &str)],
         has_fallback: bool,
-        errand: &Errand,
+        waiter: &Waiter,
         read: impl Fn(Reply) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let host = self.hosts.of(url);
@@ -92,7 +92,7 @@ impl Client {
         let mut spent = 0;
         loop {
             host.check_up(self.timing.down * if has_fallback { DOWN_WITH_FALLBACK } else { 1 })?;
-            let fault = match self.follow(url, fields, errand).and_then(&read) {
+            let fault = match self.follow(url, fields, waiter).and_then(&read) {
                 Err(fault) if fault.is_transient() => fault,
                 Err(fault) => return Err(fault),
                 Ok(made) => {
@@ -109,15 +109,15 @@ impl Client {
                 return Err(fault);
             }
             // At random, so that requests that failed together don't come back together.
-            errand.pause((self.timing.backoff * (1 << (spent - 1))).mul_f32(0.75 + fastrand::f32() / 2.0))?;
+            waiter.pause((self.timing.backoff * (1 << (spent - 1))).mul_f32(0.75 + fastrand::f32() / 2.0))?;
         }
     }
 
-    fn follow<'a>(&self, url: &Url, fields: &[(&str, &str)], errand: &'a Errand) -> Result<Reply<'a>, Fault> {
+    fn follow<'a>(&self, url: &Url, fields: &[(&str, &str)], waiter: &'a Waiter) -> Result<Reply<'a>, Fault> {
         let mut url = url.clone();
         let mut is_fickle = false;
         for _ in 0..=MOST_REDIRECTS {
-            let turn = self.hosts.of(&url).wait_for_turn(errand)?;
+            let turn = self.hosts.of(&url).wait_for_turn(waiter)?;
             let asked = SystemTime::now();
             let mut response = self.send(&url, fields)?;
             let status = response.status().as_u16();
@@ -145,7 +145,7 @@ impl Client {
                         status,
                         headers,
                         response,
-                        errand,
+                        waiter,
                         patience: self.timing.patience,
                         _turn: turn,
                     });
@@ -247,7 +247,7 @@ impl Reply<'_> {
         }
         let (mut body, mut buffer, mut copied) = (start.chain(body), vec![0; 1 << 16], 0);
         loop {
-            self.errand.check()?;
+            self.waiter.check()?;
             let count = body.read(&mut buffer)?;
             copied += count as u64;
             if copied.max(stated.unwrap_or(0)) > limit {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::batch::Waiter;
+use super::cache_entry::{self, CacheEntry};
 use super::client::Reply;
-use super::crew::Errand;
 use super::fault::Fault;
-use super::shelf::{self, Shelf};
 use super::{Response, Web};
 use crate::stream::{Url, cache, file};
 
@@ -39,11 +39,11 @@ impl Download {
 }
 
 pub fn is_kept(web: &Web, url: &Url) -> bool {
-    find(&shelf_of(web, url), url).is_some()
+    find(&entry_of(web, url), url).is_some()
 }
 
-pub fn fetch(web: &Web, url: &Url, limit: u64, errand: &Errand) -> Result<Download, Fault> {
-    let shelf = shelf_of(web, url);
+pub fn fetch(web: &Web, url: &Url, limit: u64, waiter: &Waiter) -> Result<Download, Fault> {
+    let entry = entry_of(web, url);
     let read = |reply: &mut Reply| {
         if reply.status != 200 {
             return Err(Fault::Status(reply.status));
@@ -53,32 +53,32 @@ pub fn fetch(web: &Web, url: &Url, limit: u64, errand: &Errand) -> Result<Downlo
         let limit = if reply.body_length().is_some() { limit } else { limit.min(MOST_UNSTATED_BYTES) };
         // Some servers call a compressed file's own compression a content coding.
         let decodes = file::extension(&download.path) != "gz";
-        reply.copy_to(&mut out, limit, decodes, |share| errand.report(share))?;
+        reply.copy_to(&mut out, limit, decodes, |share| waiter.report(share))?;
         Ok(download)
     };
-    let Response { mut headers, content: mut download } = web.revalidate(url, None, find(&shelf, url), errand, read)?;
+    let Response { mut headers, content: mut download } = web.revalidate(url, None, find(&entry, url), waiter, read)?;
     let length = fs::metadata(&download.path).map_err(Fault::disk)?.len();
     if download.draft.is_some() {
-        shelf.remove(HEADERS);
-        let moved = (headers.may_be_kept() && length <= web.store.cap).then(|| shelve(&download, &shelf));
+        entry.remove(HEADERS);
+        let moved = (headers.may_be_kept() && length <= web.store.cap).then(|| keep(&download, &entry));
         let Some(Ok(kept)) = moved else { return Ok(download) };
         download = kept;
     }
     headers.length = Some(length);
-    shelf.write_response(HEADERS, &headers, &[]);
+    entry.write_response(HEADERS, &headers, &[]);
     if let Some(folder) = &web.store.folder {
         cache::trim(folder, web.store.cap);
     }
     Ok(download)
 }
 
-fn shelf_of(web: &Web, url: &Url) -> Shelf {
-    web.store.shelf(&url.to_string(), shelf::key(url), cache::DOWNLOAD)
+fn entry_of(web: &Web, url: &Url) -> CacheEntry {
+    web.store.entry(&url.to_string(), cache_entry::key(url), cache::DOWNLOAD)
 }
 
-fn find(shelf: &Shelf, url: &Url) -> Option<Response<Download>> {
-    let Response { headers, .. } = shelf.read_response(HEADERS)?;
-    let download = Download::new(shelf.folder.as_ref()?.join(url.file_name()), shelf.create().ok()?, None);
+fn find(entry: &CacheEntry, url: &Url) -> Option<Response<Download>> {
+    let Response { headers, .. } = entry.read_response(HEADERS)?;
+    let download = Download::new(entry.folder.as_ref()?.join(url.file_name()), entry.create().ok()?, None);
     let is_whole = headers.length == Some(fs::metadata(&download.path).ok()?.len());
     is_whole.then_some(Response { headers, content: download })
 }
@@ -90,13 +90,13 @@ fn begin_draft(web: &Web, url: &Url) -> io::Result<Download> {
     builder.prefix(cache::PREFIX).rand_bytes(16).suffix(&suffix);
     let in_cache = |folder: &PathBuf| fs::create_dir_all(folder).and_then(|()| builder.tempdir_in(folder)).ok();
     let draft = web.store.folder.as_ref().and_then(in_cache).map_or_else(|| builder.tempdir(), Ok)?;
-    let note = shelf::open_note(draft.path(), &url.to_string())?;
+    let note = cache_entry::open_note(draft.path(), &url.to_string())?;
     Ok(Download::new(draft.path().join(url.file_name()), note, Some(draft)))
 }
 
-fn shelve(draft: &Download, shelf: &Shelf) -> io::Result<Download> {
-    let note = shelf.create()?;
-    let (folder, name) = shelf.folder.as_ref().zip(draft.path.file_name()).ok_or(io::ErrorKind::NotFound)?;
+fn keep(draft: &Download, entry: &CacheEntry) -> io::Result<Download> {
+    let note = entry.create()?;
+    let (folder, name) = entry.folder.as_ref().zip(draft.path.file_name()).ok_or(io::ErrorKind::NotFound)?;
     let kept = Download::new(folder.join(name), note, None);
     fs::rename(&draft.path, &kept.path)?;
     Ok(kept)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::crew::{Errand, HEARTBEAT};
+use super::batch::{HEARTBEAT, Waiter};
 use super::fault::Fault;
 use crate::stream::Url;
 
@@ -40,10 +40,10 @@ impl Hosts {
 }
 
 impl Host {
-    pub fn wait_for_turn(self: Arc<Self>, errand: &Errand) -> Result<Turn, Fault> {
+    pub fn wait_for_turn(self: Arc<Self>, waiter: &Waiter) -> Result<Turn, Fault> {
         let mut state = self.lock();
         loop {
-            errand.check()?;
+            waiter.check()?;
             let rest = state.resting_until.and_then(|end| end.checked_duration_since(Instant::now()));
             match rest {
                 Some(rest) if rest > LONGEST_WAIT => return Err(Fault::Busy(rest)),

@@ -2,30 +2,30 @@
 //!
 //! Every call waits, so it belongs in a job. It reports progress while it does, and cancelling it drops its requests.
 
+mod batch;
+mod cache_entry;
 mod client;
-mod crew;
 mod download;
 mod fault;
 mod headers;
 mod hosts;
 mod proxy;
 mod ranges;
-mod shelf;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use self::batch::{RequestBatch, Waiter};
+use self::cache_entry::Store;
 use self::client::{Client, Reply};
-use self::crew::{Crew, Errand};
 pub use self::download::Download;
 use self::fault::Fault;
 use self::headers::Headers;
 #[cfg(any(fuzzing, test))]
 pub use self::headers::exercise_reply;
 use self::ranges::RemoteFile;
-use self::shelf::Store;
 use super::file::FileError;
 use super::{ByteSource, Progress, TileError, Url, cache};
 
@@ -53,10 +53,10 @@ impl Web {
 
     /// A file to read by ranges. It stays the version that it is now, or its reads fail.
     pub fn open(&self, url: &Url, progress: Progress) -> Result<ByteSource, FileError> {
-        self.alone(url, progress, |web, url, errand| match RemoteFile::open(web, url, errand) {
+        self.alone(url, progress, |web, url, waiter| match RemoteFile::open(web, url, waiter) {
             Ok(file) => Ok(file.into_source()),
-            Err(Fault::NoRanges) => web.open_whole(url, errand),
-            Err(fault) if fault.is_outage() && download::is_kept(web, url) => web.open_whole(url, errand),
+            Err(Fault::NoRanges) => web.open_whole(url, waiter),
+            Err(fault) if fault.is_outage() && download::is_kept(web, url) => web.open_whole(url, waiter),
             Err(fault) => Err(fault),
         })
     }
@@ -64,37 +64,37 @@ impl Web {
     /// Small files, such as tiles, several at a time and begun in order. `None` is one that the server doesn't have.
     pub fn get_each(&self, urls: &[Url], progress: Progress) -> Vec<Result<Option<Vec<u8>>, TileError>> {
         let web = self.clone();
-        let get = move |url: Url, errand: &Errand| {
+        let get = move |url: Url, waiter: &Waiter| {
             let explain = |fault| TileError {
                 is_refusal: matches!(fault, Fault::Status(400 | 403 | 422)),
                 error: Fault::explain(fault, &url),
             };
-            web.get(&url, errand).map_err(explain)
+            web.get(&url, waiter).map_err(explain)
         };
-        let mut answers = Vec::from_iter(Crew::start(urls.to_vec(), progress, get));
+        let mut answers = Vec::from_iter(RequestBatch::start(urls.to_vec(), progress, get));
         answers.sort_by_key(|&(index, _)| index);
         answers.into_iter().map(|(_, answer)| answer).collect()
     }
 
     /// All of a file, as the server has it now.
     pub fn download(&self, url: &Url, progress: Progress) -> Result<Download, FileError> {
-        self.alone(url, progress, |web, url, errand| download::fetch(web, url, u64::MAX, errand))
+        self.alone(url, progress, |web, url, waiter| download::fetch(web, url, u64::MAX, waiter))
     }
 
     fn alone<T: Send + 'static>(
         &self,
         url: &Url,
         progress: Progress,
-        work: fn(&Self, &Url, &Errand) -> Result<T, Fault>,
+        work: fn(&Self, &Url, &Waiter) -> Result<T, Fault>,
     ) -> Result<T, FileError> {
         let web = self.clone();
-        let mut crew = Crew::start(vec![url.clone()], progress, move |url, errand| work(&web, &url, errand));
-        let (_, answer) = crew.next().expect("one thing was asked");
+        let mut batch = RequestBatch::start(vec![url.clone()], progress, move |url, waiter| work(&web, &url, waiter));
+        let (_, answer) = batch.next().expect("one thing was asked");
         answer.map_err(|fault| fault.explain(url))
     }
 
-    fn open_whole(&self, url: &Url, errand: &Errand) -> Result<ByteSource, Fault> {
-        match download::fetch(self, url, MOST_UNRANGED_BYTES, errand) {
+    fn open_whole(&self, url: &Url, waiter: &Waiter) -> Result<ByteSource, Fault> {
+        match download::fetch(self, url, MOST_UNRANGED_BYTES, waiter) {
             // An open file outlives its name.
             Ok(download) => std::fs::File::open(download.path()).and_then(ByteSource::of_file).map_err(Fault::disk),
             Err(Fault::TooLarge(_)) => Err(Fault::NoRanges),
@@ -102,10 +102,10 @@ impl Web {
         }
     }
 
-    fn get(&self, url: &Url, errand: &Errand) -> Result<Option<Vec<u8>>, Fault> {
-        let shelf = self.store.shelf(&tile_set_of(url), 0, cache::PARTS);
-        let name = format!("{:016x}", shelf::key(url));
-        let response = match shelf.read_response(&name) {
+    fn get(&self, url: &Url, waiter: &Waiter) -> Result<Option<Vec<u8>>, Fault> {
+        let entry = self.store.entry(&tile_set_of(url), 0, cache::PARTS);
+        let name = format!("{:016x}", cache_entry::key(url));
+        let response = match entry.read_response(&name) {
             Some(kept) if kept.headers.is_fresh() => kept,
             kept => {
                 let read = |reply: &mut Reply| match reply.status {
@@ -113,8 +113,8 @@ impl Web {
                     204 | 404 | 410 => Ok(Vec::new()),
                     status => Err(Fault::Status(status)),
                 };
-                let response = self.revalidate(url, None, kept, errand, read)?;
-                shelf.write_response(&name, &response.headers, &response.content);
+                let response = self.revalidate(url, None, kept, waiter, read)?;
+                entry.write_response(&name, &response.headers, &response.content);
                 response
             }
         };
@@ -127,13 +127,13 @@ impl Web {
         url: &Url,
         range: Option<&str>,
         kept: Option<Response<Content>>,
-        errand: &Errand,
+        waiter: &Waiter,
         read: impl Fn(&mut Reply) -> Result<Content, Fault>,
     ) -> Result<Response<Content>, Fault> {
         let condition = kept.as_ref().and_then(|kept| kept.headers.condition());
         let fields = Vec::from_iter(range.map(|range| ("range", range)).into_iter().chain(condition));
         let has_fallback = kept.as_ref().is_some_and(|kept| kept.headers.serves_offline());
-        let answer = self.client.fetch(url, &fields, has_fallback, errand, |mut reply| {
+        let answer = self.client.fetch(url, &fields, has_fallback, waiter, |mut reply| {
             let content = if reply.status == 304 && condition.is_some() { None } else { Some(read(&mut reply)?) };
             Ok(Response { headers: reply.headers, content })
         });
@@ -143,7 +143,7 @@ impl Web {
                 Ok(Response { headers: kept.headers.renewed_by(unchanged.headers), ..kept })
             }
             // By its date alone, a server takes an older file that was put in its place for unchanged.
-            (Ok(_), _) => self.revalidate(url, range, None, errand, read),
+            (Ok(_), _) => self.revalidate(url, range, None, waiter, read),
             (Err(fault), Some(kept)) if has_fallback && fault.is_outage() => Ok(kept),
             (Err(fault), _) => Err(fault),
         }

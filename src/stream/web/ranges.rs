@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use quick_cache::sync::Cache;
 
 use super::Web;
+use super::batch::{RequestBatch, Waiter};
+use super::cache_entry::{self, CacheEntry};
 use super::client::Reply;
-use super::crew::{Crew, Errand};
 use super::fault::Fault;
 use super::hosts::MOST_IN_FLIGHT;
-use super::shelf::{self, Shelf};
 use crate::stream::file::FileError;
 use crate::stream::source::RangeReader;
 use crate::stream::{ByteSource, Progress, Url, cache};
@@ -29,7 +29,7 @@ type Block = Arc<[u8]>;
 pub struct RemoteFile {
     web: Web,
     url: Url,
-    shelf: Shelf,
+    entry: CacheEntry,
     len: u64,
     /// `None` if the head is all of the file, and nothing vouches for it.
     version: Option<String>,
@@ -41,8 +41,8 @@ pub struct RemoteFile {
 
 impl RemoteFile {
     /// It always asks the server, since a part that is fetched later has to be of the same version.
-    pub fn open(web: &Web, url: &Url, errand: &Errand) -> Result<Self, Fault> {
-        let shelf = web.store.shelf(&url.to_string(), shelf::key(url), cache::PARTS);
+    pub fn open(web: &Web, url: &Url, waiter: &Waiter) -> Result<Self, Fault> {
+        let entry = web.store.entry(&url.to_string(), cache_entry::key(url), cache::PARTS);
         let wanted = 0..HEAD_BLOCKS * BLOCK_BYTES;
         let read = |reply: &mut Reply| match (reply.status, reply.headers.length) {
             (206, Some(len))
@@ -57,12 +57,12 @@ impl RemoteFile {
             (200 | 206 | 416, _) => Err(refusal(reply, Fault::NoRanges)),
             (status, _) => Err(Fault::Status(status)),
         };
-        let head = web.revalidate(url, Some(&range_field(&wanted)), shelf.read_response(HEAD), errand, read)?;
-        shelf.write_response(HEAD, &head.headers, &head.content);
+        let head = web.revalidate(url, Some(&range_field(&wanted)), entry.read_response(HEAD), waiter, read)?;
+        entry.write_response(HEAD, &head.headers, &head.content);
         let file = Self {
             web: web.clone(),
             url: url.clone(),
-            shelf,
+            entry,
             len: head.headers.length.ok_or(Fault::NoRanges)?,
             version: head.headers.version(),
             head: blocks_of(&head.content).collect(),
@@ -80,17 +80,17 @@ impl RemoteFile {
     /// Notes the runs that the cache has of this version, and removes those of any other.
     fn take_stock(&self) {
         let prefix = self.version_prefix();
-        for name in self.shelf.names().iter().filter(|name| !name.starts_with('.') && *name != HEAD) {
+        for name in self.entry.names().iter().filter(|name| !name.starts_with('.') && *name != HEAD) {
             let run = name.strip_prefix(&prefix).and_then(|run| run.split_once('-'));
             match run.and_then(|(first, end)| first.parse().ok().zip(end.parse().ok())) {
                 Some((first, end)) => _ = self.kept_runs().insert(first, end),
-                None => self.shelf.remove(name),
+                None => self.entry.remove(name),
             }
         }
     }
 
     fn version_prefix(&self) -> String {
-        format!("{:016x}-", shelf::digest(self.version.as_deref().unwrap_or_default()))
+        format!("{:016x}-", cache_entry::digest(self.version.as_deref().unwrap_or_default()))
     }
 
     fn kept_runs(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
@@ -124,11 +124,11 @@ impl RemoteFile {
         [kept, new].concat()
     }
 
-    fn load(&self, run: &Range<u64>, errand: &Errand) -> Result<Vec<u8>, Fault> {
+    fn load(&self, run: &Range<u64>, waiter: &Waiter) -> Result<Vec<u8>, Fault> {
         let name = format!("{}{}-{}", self.version_prefix(), run.start, run.end);
         let wanted = run.start * BLOCK_BYTES..run.end.saturating_mul(BLOCK_BYTES).min(self.len);
         let len = wanted.end.saturating_sub(wanted.start);
-        if let Some(bytes) = self.shelf.read(&name).filter(|bytes| bytes.len() as u64 == len) {
+        if let Some(bytes) = self.entry.read(&name).filter(|bytes| bytes.len() as u64 == len) {
             return Ok(bytes);
         }
         let (mut bytes, mut may_be_kept) = (Vec::new(), true);
@@ -137,12 +137,12 @@ impl RemoteFile {
             let rest = wanted.start + bytes.len() as u64..wanted.end;
             let read = |mut reply: Reply| Ok((self.part(&mut reply, &rest)?, reply.headers));
             let fields = [("range", &*range_field(&rest))];
-            let (part, headers) = self.web.client.fetch(&self.url, &fields, false, errand, read)?;
+            let (part, headers) = self.web.client.fetch(&self.url, &fields, false, waiter, read)?;
             bytes.extend(part);
             may_be_kept &= headers.may_be_kept();
         }
         if may_be_kept {
-            self.shelf.write(&name, &bytes);
+            self.entry.write(&name, &bytes);
             self.kept_runs().insert(run.start, run.end);
         }
         Ok(bytes)
@@ -175,7 +175,7 @@ impl RangeReader for Arc<RemoteFile> {
         let mut blocks = BTreeMap::from_iter(wanted.iter().filter_map(|&block| Some((block, self.in_memory(block)?))));
         let runs = self.plan(&Vec::from_iter(wanted.iter().copied().filter(|block| !blocks.contains_key(block))));
         let file = self.clone();
-        for (index, bytes) in Crew::start(runs.clone(), progress, move |run, errand| file.load(&run, errand)) {
+        for (index, bytes) in RequestBatch::start(runs.clone(), progress, move |run, waiter| file.load(&run, waiter)) {
             let bytes = bytes.map_err(|fault| fault.explain(&self.url))?;
             for (number, block) in runs[index].clone().zip(blocks_of(&bytes)) {
                 if wanted.contains(&number) {

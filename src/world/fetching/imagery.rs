@@ -23,13 +23,13 @@ const LONGEST_SIDE: f64 = (1 << 30) as f64;
 
 pub type ImageWindows = Windows<DrapePyramid>;
 
-pub struct Imagery {
+pub struct ImagePyramid {
     pub pyramid: Pyramid<Texel>,
     /// All of the coarsest level.
     base: Arc<Window<DrapePyramid>>,
 }
 
-impl Imagery {
+impl ImagePyramid {
     pub fn new(pyramid: Pyramid<Texel>, progress: Progress) -> Result<Self, FileError> {
         let area = pyramid.head.levels[0].bounds;
         let texels = pyramid.read(0, area, progress)?.unwrap_or_else(|| vec![Texel::VOID; area.samples()]);
@@ -103,7 +103,7 @@ fn with_smaller_copies(Area { size, .. }: Area, texels: Vec<Texel>) -> DrapePyra
     DrapePyramid::unweighted(Drape { image, uv_from_sample: DAffine2::IDENTITY }, &unplaced)
 }
 
-impl Windowed for Imagery {
+impl Windowed for ImagePyramid {
     type Sample = Texel;
     type Data = DrapePyramid;
 
@@ -124,7 +124,7 @@ impl Windowed for Imagery {
 
 /// Resampled along the terrain's axes, a page at a time.
 struct FetchedDrape {
-    imagery: Arc<Imagery>,
+    imagery: Arc<ImagePyramid>,
     /// The coarsest first.
     windows: ImageWindows,
     /// From the terrain's samples to those of the pyramid's grid.

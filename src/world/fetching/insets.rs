@@ -23,7 +23,7 @@ pub struct Inset {
 
 /// Where an eye has the ground that it needs, so that it may be stood on it or pushed out of it.
 #[derive(Clone, Copy)]
-pub struct Fetched {
+pub struct FetchedArea {
     /// On the base's grid.
     centre: DVec2,
     reach: DVec2,
@@ -31,7 +31,7 @@ pub struct Fetched {
     lowest: f64,
 }
 
-impl Fetched {
+impl FetchedArea {
     pub const EVERYWHERE: Self = Self { centre: DVec2::ZERO, reach: DVec2::INFINITY, lowest: f64::NEG_INFINITY };
 
     /// `eye` is on the base's flat grid.
@@ -40,12 +40,12 @@ impl Fetched {
     }
 }
 
-pub struct Heights {
+pub struct HeightPyramid {
     pub base: Ground,
     pub pyramid: Arc<Pyramid<f32>>,
 }
 
-impl Windowed for Heights {
+impl Windowed for HeightPyramid {
     type Sample = f32;
     type Data = Ground;
 
@@ -96,16 +96,18 @@ impl Windowed for Heights {
     }
 }
 
-impl Follower<Heights> {
+impl Follower<HeightPyramid> {
     /// For the windows as they stand. `None` while more are coming.
-    pub fn fetched(&self) -> Option<Fetched> {
+    pub fn fetched(&self) -> Option<FetchedArea> {
         let (need, outcome) = self.outcome.as_ref()?;
         let finest = &self.source.pyramid.head.levels[self.windows.last().map_or(0, |window| window.level)];
         let reach = f64::from(need.side - Level::STRIDE) / 2.0 * finest.step();
         Some(match outcome {
-            Outcome::Enough(distance) => Fetched { centre: need.sample, reach, lowest: need.height - distance * 0.9 },
-            Outcome::Finest => Fetched { centre: need.sample, reach, lowest: f64::NEG_INFINITY },
-            Outcome::Failed(_) => Fetched::EVERYWHERE,
+            Outcome::Enough(distance) => {
+                FetchedArea { centre: need.sample, reach, lowest: need.height - distance * 0.9 }
+            }
+            Outcome::Finest => FetchedArea { centre: need.sample, reach, lowest: f64::NEG_INFINITY },
+            Outcome::Failed(_) => FetchedArea::EVERYWHERE,
         })
     }
 

@@ -18,8 +18,8 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use self::credits::Credits;
-use self::imagery::{ImageWindows, Imagery};
-use self::insets::{Fetched, Heights};
+use self::imagery::{ImagePyramid, ImageWindows};
+use self::insets::{FetchedArea, HeightPyramid};
 use self::windows::{Follower, Need, WIDEST_SAMPLE, Window, are_same};
 use super::compose::Outlook;
 use super::terrain::{Ground, TerrainLayer, TerrainSet};
@@ -41,7 +41,7 @@ const FAR_SUMMITS: f64 = 6000.0;
 /// The insets that are to be shown, once they and the terrains that stay are all ready.
 struct Swap {
     insets: Vec<Arc<Window<Ground>>>,
-    fetched: Vec<Option<Fetched>>,
+    fetched: Vec<Option<FetchedArea>>,
     layers: Layers,
     /// For those that are not shown yet.
     arrivals: Vec<TerrainLayer>,
@@ -50,8 +50,8 @@ struct Swap {
 #[derive(Default)]
 pub(super) struct Fetching {
     /// In the order of their bases.
-    terrains: Vec<Follower<Heights>>,
-    images: Vec<Follower<Imagery>>,
+    terrains: Vec<Follower<HeightPyramid>>,
+    images: Vec<Follower<ImagePyramid>>,
     shown: Vec<Arc<Window<Ground>>>,
     swap: Option<Swap>,
     credits: Credits,
@@ -65,11 +65,12 @@ impl Fetching {
         for (_, ground) in layers.terrains() {
             if let Some(pyramid) = ground.pyramid.clone() {
                 let mut old = old_terrains.extract_if(.., |old| Arc::ptr_eq(&old.source.pyramid, &pyramid));
-                let new = || Follower::start(Heights { base: ground.clone(), pyramid: pyramid.clone() }.into(), wake);
+                let new =
+                    || Follower::start(HeightPyramid { base: ground.clone(), pyramid: pyramid.clone() }.into(), wake);
                 self.terrains.push(old.next().unwrap_or_else(new));
             }
             for imagery in ground.drapes.pyramids() {
-                let is_same = |follower: &Follower<Imagery>| Arc::ptr_eq(&follower.source, imagery);
+                let is_same = |follower: &Follower<ImagePyramid>| Arc::ptr_eq(&follower.source, imagery);
                 if !self.images.iter().any(is_same) {
                     let old = old_images.extract_if(.., |old| is_same(old)).next();
                     self.images.push(old.unwrap_or_else(|| Follower::start(imagery.clone(), wake)));
@@ -91,7 +92,7 @@ impl Fetching {
         is_shown && self.terrains.iter().all(Follower::is_settled) && self.images.iter().all(Follower::is_settled)
     }
 
-    pub fn windows_of(&self, imagery: &Arc<Imagery>) -> Option<&ImageWindows> {
+    pub fn windows_of(&self, imagery: &Arc<ImagePyramid>) -> Option<&ImageWindows> {
         self.images.iter().find(|follower| Arc::ptr_eq(&follower.source, imagery)).map(|follower| &follower.windows)
     }
 
@@ -244,14 +245,14 @@ impl World {
     }
 
     /// A walker who has waited for the ground is stood on it.
-    fn take_as_fetched(&mut self, fetched: Vec<Option<Fetched>>, outlook: &Outlook) {
+    fn take_as_fetched(&mut self, fetched: Vec<Option<FetchedArea>>, outlook: &Outlook) {
         let is_loaded = |layers: &Layers, eye: DVec3| layers.around(eye).is_loaded_around(eye, 0.0);
         let was_loaded = is_loaded(self.layers(), self.camera.eye);
         // The windows of a parallel or frozen view are not around the camera, and never will be.
         let is_elsewhere = outlook.parallel_pixel.is_some() || self.frozen.is_some();
         self.content
             .layers
-            .set_fetched(fetched.into_iter().map(|own| is_elsewhere.then_some(Fetched::EVERYWHERE).or(own)));
+            .set_fetched(fetched.into_iter().map(|own| is_elsewhere.then_some(FetchedArea::EVERYWHERE).or(own)));
         if !was_loaded && is_loaded(self.layers(), self.camera.eye) {
             self.controller.find_footing();
         }

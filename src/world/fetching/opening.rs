@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::imagery::Imagery;
+use super::imagery::ImagePyramid;
 use crate::config::Settings;
 use crate::formats::FileError;
 use crate::formats::elevation::is_photograph;
 use crate::formats::elevation::pyramid::{Pyramid, Resolved, TiledSource, resolve};
+use crate::stream::url::shown;
 use crate::stream::{Download, Progress, Url, file};
 use crate::terrain::Terrain;
 use crate::world::terrain::Ground;
@@ -38,7 +39,7 @@ impl LocalFile {
 
     /// With the user's name for its file.
     pub fn blame(files: &[Self], error: FileError) -> FileError {
-        FileError { path: crate::stream::url::shown(&Self::name_among(files, &error.path)), ..error }
+        FileError { path: shown(&Self::name_among(files, &error.path)), ..error }
     }
 }
 
@@ -85,7 +86,7 @@ impl Named {
 
 /// One of the images that a user has named.
 pub enum NamedImage {
-    Pyramid(Arc<Imagery>),
+    Pyramid(Arc<ImagePyramid>),
     File(LocalFile),
 }
 
@@ -94,7 +95,7 @@ impl NamedImage {
     pub fn open(name: &Path, settings: &Settings, progress: Progress) -> Result<Self, FileError> {
         let is_remote = match resolve(name, &settings.memory.for_tiles().web(), progress)? {
             Resolved::Tiled(source) => match source.colours(progress)? {
-                Some(pyramid) => return Ok(Self::Pyramid(Imagery::new(pyramid, progress)?.into())),
+                Some(pyramid) => return Ok(Self::Pyramid(ImagePyramid::new(pyramid, progress)?.into())),
                 None => true,
             },
             Resolved::Remote => true,
@@ -140,6 +141,11 @@ impl Content {
         let downloads = Vec::from_iter(files.into_iter().filter(|file| file.download.is_some()));
         for layer in &mut self.layers.0 {
             layer.files = layer.files.iter().map(|path| LocalFile::name_among(&downloads, path)).collect();
+        }
+        for text in self.warnings.iter_mut().chain(&mut self.assumptions) {
+            for file in &downloads {
+                *text = text.replace(&*file.path().to_string_lossy(), &shown(&file.name).to_string_lossy());
+            }
         }
         self.sources.retain(|path| downloads.iter().all(|file| path.parent() != file.path().parent()));
         self.downloads.extend(downloads);

@@ -30,7 +30,7 @@ mod from_a_server {
 
     use glam::{DVec2, IVec2, ivec2, uvec2};
 
-    use super::super::imagery::Imagery;
+    use super::super::imagery::ImagePyramid;
     use super::super::opening::NamedImage;
     use super::super::windows::{Follower, Need};
     use crate::config::Settings;
@@ -47,7 +47,7 @@ mod from_a_server {
         Reply::ok(png.get_ref())
     }
 
-    fn imagery(server: &Server) -> Arc<Imagery> {
+    fn imagery(server: &Server) -> Arc<ImagePyramid> {
         let mut settings = Settings::default();
         settings.memory.cache_size = 0.0;
         match NamedImage::open(server.url("{z}/{x}/{y}.png").as_ref(), &settings, &|_| ()).unwrap() {

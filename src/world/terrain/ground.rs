@@ -12,7 +12,7 @@ use crate::geometry::WorldBox;
 use crate::terrain::shading::{Landform, Overview};
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
 use crate::world::Drapes;
-use crate::world::fetching::insets::{Fetched, Inset};
+use crate::world::fetching::insets::{FetchedArea, Inset};
 
 /// Samples along each side of a [`HeightWindow`], which moves in steps of the second.
 const WINDOW_SIDE: u32 = 129;
@@ -33,7 +33,7 @@ pub struct Ground {
     pub(super) window: Option<Arc<HeightWindow>>,
     /// If it is the base of one.
     pub pyramid: Option<Arc<Pyramid<f32>>>,
-    pub(in crate::world) fetched: Option<Box<Fetched>>,
+    pub(in crate::world) fetched: Option<Box<FetchedArea>>,
     pub inset: Option<Arc<Inset>>,
 }
 

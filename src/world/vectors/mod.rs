@@ -154,6 +154,6 @@ impl World {
             let corner = glam::dvec2((size.x - card_size.x * scale) / 2.0, size.y - (card_size.y + FOOT_ROOM) * scale);
             frame.sheet.paste(card, corner.round(), scale);
         }
-        frame.sheet.label(&answer.labels, view.size, scale * look.label_scale, pixel);
+        frame.sheet.label(&answer.labels, &answer.line_points, view.size, scale * look.label_scale, pixel);
     }
 }

@@ -79,6 +79,11 @@ impl<'a> Surveyor<'a> {
         self.layers.earth().surface().map_or(point, |grid| grid.point(point.xz() / grid.spacing, point.y))
     }
 
+    /// The point of the world at an offset from [`Self::eye`], but for refraction.
+    pub fn in_world(&self, offset: DVec3) -> Option<DVec3> {
+        self.space.world(self.space.eye + self.space.local_from_planet() * offset)
+    }
+
     /// The metres in a pixel, at a distance.
     pub fn pixel(&self, distance: f64) -> f64 {
         self.sight.parallel.map_or(distance.max(NEAREST) / self.sight.focal_length, |(_, metres)| metres)

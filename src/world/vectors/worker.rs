@@ -23,6 +23,7 @@ const CROWDED: f64 = 6.0;
 const MOST_TRIES: u32 = 3;
 const MOST_SIGHT_LINES: usize = 20_000;
 const MOST_LETTERINGS: usize = 30_000;
+const MOST_LINE_POINTS: usize = 2000;
 const MEASURING_PEN: Pen = Pen { colour: MEASURED, width: 3.0 };
 
 /// Equal only to itself, so that it is quick to compare.
@@ -55,6 +56,8 @@ pub(super) struct Answer {
     pub is_on_planet: bool,
     /// Those that are seen, at points of the world, with the most important first.
     pub labels: Vec<Label>,
+    /// Some points of the world along the lines, for names to keep off.
+    pub line_points: Vec<DVec3>,
     /// With its size, in points.
     pub card: Option<Arc<(Sheet, DVec2)>>,
 }
@@ -90,6 +93,8 @@ impl Worker {
         }
 
         let mut labels = self.points(layers, surveyor, request.labels, progress);
+        let sampled = segments.iter().step_by(segments.len() / MOST_LINE_POINTS + 1).filter(|_| !labels.is_empty());
+        let line_points = sampled.filter_map(|segment| surveyor.in_world(segment.ends[0].as_dvec3())).collect();
         for (height, point, towards) in
             request.contour_interval.iter().flat_map(|&interval| contours::find(surveyor, interval, progress))
         {
@@ -102,7 +107,7 @@ impl Worker {
             None => None,
         };
         let is_on_planet = layers.earth().surface().is_some();
-        Answer { segments: segments.into(), anchor: surveyor.eye, is_on_planet, labels, card }
+        Answer { segments: segments.into(), anchor: surveyor.eye, is_on_planet, labels, line_points, card }
     }
 
     fn follow(&mut self, measured: Option<&Same>) {

@@ -14,51 +14,51 @@ use crate::stream::Progress;
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
 
 /// Yields each answer as it comes, with its question's index. Dropping it abandons the rest.
-pub struct Crew<'a, Answer> {
+pub struct RequestBatch<'a, Answer> {
     answers: Receiver<(usize, Answer)>,
-    errand: Arc<Errand>,
+    waiter: Arc<Waiter>,
     progress: Progress<'a>,
     asked: usize,
     answered: usize,
 }
 
-/// What the work and whoever waits for it know of each other.
+/// The side that waits for a batch, as the work sees it: told of progress, and perhaps gone.
 #[derive(Default)]
-pub struct Errand {
+pub struct Waiter {
     is_abandoned: AtomicBool,
     /// The bits of the share of a download that is done.
     share: AtomicU32,
 }
 
-impl<'a, Answer: Send + 'static> Crew<'a, Answer> {
+impl<'a, Answer: Send + 'static> RequestBatch<'a, Answer> {
     pub fn start<Question: Send + 'static>(
         questions: Vec<Question>,
         progress: Progress<'a>,
-        work: impl Fn(Question, &Errand) -> Answer + Send + Sync + 'static,
+        work: impl Fn(Question, &Waiter) -> Answer + Send + Sync + 'static,
     ) -> Self {
-        let (asked, errand, work) = (questions.len(), Arc::new(Errand::default()), Arc::new(work));
+        let (asked, waiter, work) = (questions.len(), Arc::new(Waiter::default()), Arc::new(work));
         let (ask, queue) = unbounded();
         let (tell, answers) = unbounded();
         questions.into_iter().enumerate().for_each(|question| _ = ask.send(question));
         for _ in 0..asked.min(MOST_IN_FLIGHT) {
-            let (queue, tell, errand, work) = (queue.clone(), tell.clone(), errand.clone(), work.clone());
+            let (queue, tell, waiter, work) = (queue.clone(), tell.clone(), waiter.clone(), work.clone());
             std::thread::spawn(move || {
-                for (index, question) in queue.try_iter().take_while(|_| errand.check().is_ok()) {
-                    _ = tell.send((index, work(question, &errand)));
+                for (index, question) in queue.try_iter().take_while(|_| waiter.check().is_ok()) {
+                    _ = tell.send((index, work(question, &waiter)));
                 }
             });
         }
-        Self { answers, errand, progress, asked, answered: 0 }
+        Self { answers, waiter, progress, asked, answered: 0 }
     }
 }
 
-impl<Answer> Iterator for Crew<'_, Answer> {
+impl<Answer> Iterator for RequestBatch<'_, Answer> {
     type Item = (usize, Answer);
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.answered < self.asked {
             (self.progress)(
-                (self.answered as f32 + f32::from_bits(self.errand.share.load(Relaxed))) / self.asked as f32,
+                (self.answered as f32 + f32::from_bits(self.waiter.share.load(Relaxed))) / self.asked as f32,
             );
             match self.answers.recv_timeout(HEARTBEAT) {
                 Ok(answer) => {
@@ -73,13 +73,13 @@ impl<Answer> Iterator for Crew<'_, Answer> {
     }
 }
 
-impl<Answer> Drop for Crew<'_, Answer> {
+impl<Answer> Drop for RequestBatch<'_, Answer> {
     fn drop(&mut self) {
-        self.errand.is_abandoned.store(true, Relaxed);
+        self.waiter.is_abandoned.store(true, Relaxed);
     }
 }
 
-impl Errand {
+impl Waiter {
     pub fn check(&self) -> Result<(), Fault> {
         if self.is_abandoned.load(Relaxed) { Err(Fault::Abandoned) } else { Ok(()) }
     }

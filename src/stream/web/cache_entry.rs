@@ -19,7 +19,7 @@ pub struct Store {
     pub cap: u64,
 }
 
-pub struct Shelf {
+pub struct CacheEntry {
     store: Store,
     pub folder: Option<PathBuf>,
     /// As `billod cache` shows it.
@@ -38,9 +38,9 @@ pub fn key(url: &Url) -> u64 {
 }
 
 impl Store {
-    pub fn shelf(&self, source: &str, key: u64, kind: &str) -> Shelf {
+    pub fn entry(&self, source: &str, key: u64, kind: &str) -> CacheEntry {
         let name = cache::entry_name(digest(source) ^ key, kind);
-        Shelf {
+        CacheEntry {
             store: self.clone(),
             folder: self.folder.as_ref().map(|folder| folder.join(name)),
             source: source.into(),
@@ -62,7 +62,7 @@ impl Store {
     }
 }
 
-impl Shelf {
+impl CacheEntry {
     /// Makes the folder, and gives its note.
     pub fn create(&self) -> io::Result<File> {
         let folder = self.folder.as_ref().ok_or(io::ErrorKind::NotFound)?;
