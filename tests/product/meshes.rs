@@ -111,7 +111,9 @@ fn a_baked_style_is_that_part_of_the_map() {
     // Its shading is not lit a second time.
     home.succeeds(&format!("export hills.asc {look} -o whole.glb"));
     let [lit, unlit] = [60, 5].map(|sun| {
-        home.succeeds(&format!("render whole.glb --size 64x64 --set light.sun_elevation={sun} -o seen.png"));
+        home.succeeds(&format!(
+            "render whole.glb --size 64x64 --eye 300,600,250 --pitch -90 --set light.sun_elevation={sun} -o seen.png"
+        ));
         home.picture("seen.png")[(32, 32)]
     });
     assert_eq!(lit, unlit);

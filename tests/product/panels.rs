@@ -83,7 +83,10 @@ fn the_demo_offers_its_sights() {
 fn keyframes_make_a_flight_that_plays_and_that_render_flies_alike() {
     let desktop =
         Desktop::open(Home::with_hills(), "hills.asc --size 560x680 --eye 0,300,0 --look-at 300,0,250", "vulkan");
-    let arrives = |eye: DVec3| wait_for("the camera", || (desktop.point("--eye").distance(eye) < 0.1).then_some(()));
+    let arrives = |eye: DVec3| {
+        wait_for("any box to let the keyboard go", || desktop.answers("ctrl+c").then_some(()));
+        wait_for("the camera", || (desktop.point("--eye").distance(eye) < 0.1).then_some(()));
+    };
     let eyes = [dvec3(0.0, 300.0, 0.0), dvec3(100.0, 900.0, 100.0), dvec3(600.0, 300.0, 0.0)];
     ["Views", "Flight"].iter().for_each(|name| desktop.click(name));
     for (number, eye) in (1..).zip(eyes) {
