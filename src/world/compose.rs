@@ -116,6 +116,7 @@ impl World {
                 sun: (outlook.sun * 2048.0).round().normalize(),
                 is_natural: look.style == Style::Natural,
                 shows_sea: look.shows_sea(),
+                flood: look.water_level.filter(|_| look.style == Style::Natural),
                 wants_heights: look.contours || look.water_level.is_some() || look.style == Style::Elevation,
                 sides_end: look.sides.then_some(if is_in_sea { 0.0 } else { f64::NEG_INFINITY }),
                 budget_bytes,

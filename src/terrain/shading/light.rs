@@ -29,6 +29,8 @@ pub struct LightConditions {
     /// Those whose mountains stand where it has no ground, in the order that they are asked.
     others: Vec<Landform>,
     sea: Option<Arc<Sea>>,
+    /// The height of any water that hides the ground below it, with no exaggeration.
+    floor: f32,
     /// Towards the sun: in planet space, or in the grid's own if it is flat.
     sun: DVec3,
     exaggeration: f64,
@@ -77,7 +79,13 @@ impl LightConditions {
         let widest = all().map(|terrain| terrain.grid.extent().max_element()).fold(0.0, f64::max);
         // Two summits see each other over the bulge between them from this far.
         let reach = widest.min(2.0 * (2.0 * relief / curvature).sqrt()) / own.terrain.grid.spacing.min_element();
-        Self { own, others, sea, sun, exaggeration, curvature, relief, reach }
+        let floor = if sea.as_ref().is_some_and(|sea| sea.has_bed) { 0.0 } else { f32::MIN };
+        Self { own, others, sea, floor, sun, exaggeration, curvature, relief, reach }
+    }
+
+    /// Ground below a water `level` casts no shadow, and light falls on the water in its place.
+    pub fn flooded(self, level: Option<f64>) -> Self {
+        Self { floor: level.map_or(self.floor, |level| level as f32), ..self }
     }
 
     /// Over a point of the grid, the shown heights below which the sun is wholly hidden and above which it is wholly
@@ -131,7 +139,7 @@ impl LightConditions {
         }
     }
 
-    /// As [`Terrain::read`], exaggerated, with the sea's surface in place of its bed and other terrains in place of voids.
+    /// As [`Terrain::read`], exaggerated, with the water's surface in place of its bed and other terrains in place of voids.
     pub(super) fn shown_heights(&self, level: u32, first: IVec2, size: UVec2) -> Vec<f32> {
         let mut heights = self.own.overview.read(&self.own.terrain, level, first, size);
         for other in &self.others {
@@ -145,7 +153,7 @@ impl LightConditions {
                     .height_at(sample_from_texel.transform_point2(uvec2(i % size.x, i / size.x).as_dvec2()));
             }
         }
-        let floor = if self.sea.as_ref().is_some_and(|sea| sea.has_bed) { 0.0 } else { f32::MIN };
+        let floor = self.floor;
         for height in &mut heights {
             *height = if *height < floor { floor } else { *height } * self.exaggeration as f32;
         }

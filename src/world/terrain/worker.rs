@@ -40,6 +40,8 @@ pub(in crate::world) struct TerrainRequest {
     pub sun: DVec3,
     pub is_natural: bool,
     pub shows_sea: bool,
+    /// The level of a flood that hides the ground below it.
+    pub flood: Option<f64>,
     /// Whether lines are drawn from the heights, so that they must be sharp.
     pub wants_heights: bool,
     /// The height below which it has no sides. `None` for none at all.
@@ -229,21 +231,24 @@ impl TerrainWorker {
     /// Where only the sun has moved, the sky's light and the shore are kept.
     fn light_for(&mut self, request: &TerrainRequest) -> Light {
         let sea = |request: &TerrainRequest| self.ground.nature.sea.as_ref().filter(|_| request.shows_sea);
-        let shape = |request: &TerrainRequest| (request.height_scale, request.refraction, sea(request).is_some());
+        let shape = |request: &TerrainRequest| {
+            (request.height_scale, request.refraction, sea(request).is_some(), request.flood)
+        };
         let old = self.light.take().filter(|old| shape(&old.request) == shape(request));
         let updater = match old {
             Some(old) if old.request.sun == request.sun => return old,
             old => old.map(|old| old.updater),
         };
         let own = self.ground.landform();
-        let conditions = Arc::new(LightConditions::new(
+        let conditions = LightConditions::new(
             own,
             &self.others,
             sea(request).cloned(),
             request.sun,
             request.height_scale,
             request.refraction,
-        ));
+        );
+        let conditions = Arc::new(conditions.flooded(request.flood));
         let source = Arc::new(LightTexels(conditions.clone()));
         let mut updater = updater.unwrap_or_else(|| ClipmapUpdater::new(source.clone()));
         updater.repaint(source);

@@ -129,6 +129,16 @@ fn sky_visibility_is_the_share_of_rays_that_escape() {
 }
 
 #[test]
+fn ground_under_a_flood_casts_no_shadow_on_it() {
+    let (range, sun) = (range(), dvec3(1.0, 0.1, 0.3).normalize());
+    let shaded = |level: Option<f64>| {
+        let conditions = LightConditions::new(range.clone(), &[], None, sun, 1.0, None).flooded(level);
+        LightTexels(conditions.into()).page(0, UVec2::splat(PAGE_STEP)).iter().filter(|texel| texel[0] < 128).count()
+    };
+    assert!(shaded(None) > 1000 && shaded(Some(range.terrain.summary.max.into())) == 0);
+}
+
+#[test]
 fn pages_meet_with_no_seam_and_follow_the_sun() {
     let (range, first) = (range(), UVec2::splat(PAGE_STEP));
     let [dawn, dusk] = [1.0, -1.0].map(|east| light(&range, &[], dvec3(east, 0.1, 0.3).normalize(), 1.0));
