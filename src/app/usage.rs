@@ -11,7 +11,7 @@ const READING: &[&str] =
 const SETTINGS: &[&str] = &["config", "set"];
 /// With `--eye`, they decide an export's detail.
 const DETAIL: &[&str] = &["pixel_error", "fov", "size"];
-const MESHES: &[&str] = &["crop", "max_error", "max_triangles", "print_width", "print_base"];
+const MESHES: &[&str] = &["max_error", "max_triangles", "print_width", "print_base"];
 
 enum Uses {
     Only(&'static [&'static [&'static str]]),
@@ -23,8 +23,11 @@ fn uses(command: &str, is_given: impl Fn(&str) -> bool) -> Uses {
         &["eye", "exaggeration", "texture", "texture_opacity", "style", "crop", "print_width", "print_base"];
     match command {
         // A path is the camera.
-        "render" | "bench" if is_given("path") => Uses::AllBut(&[&["eye", "look_at", "heading", "pitch"], MESHES]),
-        "render" | "bench" => Uses::AllBut(&[MESHES]),
+        "render" | "bench" if is_given("path") => {
+            Uses::AllBut(&[&["eye", "look_at", "heading", "pitch", "crop"], MESHES])
+        }
+        "render" => Uses::AllBut(&[MESHES]),
+        "bench" => Uses::AllBut(&[&["crop"], MESHES]),
         "info" => Uses::Only(&[SETTINGS, READING, &["up", "texture"]]),
         "export" if is_given("eye") => Uses::Only(&[SETTINGS, READING, EXPORT, DETAIL]),
         "export" if is_given("style") => Uses::Only(&[SETTINGS, READING, EXPORT, MESHES, &["size", "time"]]),
@@ -114,7 +117,7 @@ mod tests {
             ("export a -o b --eye 1,2,3 --max-error 2", "--max-error with --eye"),
             ("export a -o b --max-triangles 9 --max-error 2", "one of them"),
             ("viewshed a -o b --eye 1,2,3 --exaggeration 2", "--exaggeration;"),
-            ("render a -o b --crop 1,2,3,4", "--crop;"),
+            ("bench a --crop 1,2,3,4", "--crop;"),
             ("compile a -o b --at 1,2,3", "--at"),
             ("generate terrain -o b --spacing 2", "--spacing"),
             ("config --eye 1,2,3", "--eye"),

@@ -363,7 +363,7 @@ const SETTINGS: &[Setting] = sections![
             Standing.shows("Turn").unit("°").slider(Linear(-180.0, 180.0)).needs(ModelFile)),
     ]),
     ("export", &[
-        ("crop", Text(spelling::<super::Crop>), "The part of the terrain for `export`, `compile` and `viewshed`: X0,Z0,X1,Z1, or 42.6N,1.3E,42.7N,1.5E",
+        ("crop", Text(spelling::<super::Crop>), "The part of the terrain for a map, `export`, `compile` and `viewshed`: X0,Z0,X1,Z1, or 42.6N,1.3E,42.7N,1.5E",
             Exported.shows("Corners").needs(Terrain)),
         ("max_error", Number(0.0, HUGE), "No sample is farther than this many metres from the mesh. Unset, a thousandth of the relief, or 0.05 mm of a print",
             Exported.shows("Largest error").unit(" m").slider(Logarithmic(0.01, 100.0)).needs(Terrain)),

@@ -80,10 +80,11 @@ impl PartialEq for DrapeStack {
     }
 }
 
-/// An image of a pyramid's base, as it lies on an inset.
-struct OnInset(Arc<dyn TexelSource>, DAffine2);
+/// An image of one grid as it lies on another, such as a pyramid's base and an inset. With it is the way from the
+/// second's metres to the first's.
+pub(super) struct OnOtherGrid(pub Arc<dyn TexelSource>, pub DAffine2);
 
-impl TexelSource for OnInset {
+impl TexelSource for OnOtherGrid {
     fn size(&self) -> UVec2 {
         self.0.size()
     }
@@ -121,7 +122,7 @@ impl Drapes {
 
     /// An image that lies on this terrain or on its base, as it lies on this.
     pub(super) fn own(&self, image: &Arc<dyn TexelSource>) -> Arc<dyn TexelSource> {
-        self.on_base.first().map_or(image.clone(), |&base_from_own| Arc::new(OnInset(image.clone(), base_from_own)))
+        self.on_base.first().map_or(image.clone(), |&base_from_own| Arc::new(OnOtherGrid(image.clone(), base_from_own)))
     }
 
     pub(super) fn pyramids(&self) -> impl Iterator<Item = &Arc<ImagePyramid>> {
@@ -153,7 +154,7 @@ impl Drapes {
         let (terrain, mut layers) = (&self.terrain, Vec::new());
         let copies = |source: &Arc<dyn TexelSource>| match &self.on_base[..] {
             [] => vec![source.clone()],
-            all => all.iter().map(|&shift| Arc::new(OnInset(source.clone(), shift)) as _).collect(),
+            all => all.iter().map(|&shift| Arc::new(OnOtherGrid(source.clone(), shift)) as _).collect(),
         };
         for (index, opacity, windows) in &stack.images {
             let sources = match &self.images[*index].1 {

@@ -7,16 +7,21 @@
 
 use std::sync::Arc;
 
-use glam::{DMat3, DVec3, FloatExt, Vec3Swizzles};
+use glam::{DMat3, DVec2, DVec3, FloatExt, Vec3Swizzles};
 
 use crate::config::{Daylight, EarthShape};
 use crate::geo::{LevelFrame, Moment, Place, Surface};
+use crate::geometry::WorldBox;
 use crate::navigation::Camera;
 
 /// Refraction fades out as the eye climbs between these heights, and out of the air.
 const TOP_OF_THE_AIR: [f64; 2] = [12_000.0, 60_000.0];
 /// In radians round the planet. From farther than this, the sun goes along with the eye.
 const SUN_TETHER: f64 = 0.1;
+/// In radians round the planet. What reaches farther from its middle is first seen from space.
+const WIDEST_LANDSCAPE: f64 = 0.15;
+/// At a pole, a row has no length.
+const NARROWEST_SCALE: f64 = 0.01;
 /// A pitch, in radians.
 const NEARLY_VERTICAL: f64 = 1.4;
 
@@ -49,6 +54,17 @@ impl Earth {
     /// `None` also where the first terrain's projection doesn't reach.
     pub fn point(&self, place: Place, height: f64) -> Option<DVec3> {
         self.grid.as_ref()?.flat_point(place, height)
+    }
+
+    /// The metres that a step of one along X and along Z is drawn as, around a point. On a wide grid they are far from 1.
+    pub fn true_scale(&self, point: DVec3) -> DVec2 {
+        let scale = |grid: &Arc<Surface>| grid.true_spacing(point.xz() / grid.spacing) / grid.spacing;
+        self.surface().map_or(DVec2::ONE, scale).max(DVec2::splat(NARROWEST_SCALE))
+    }
+
+    /// Whether all of a box can be seen from within the air.
+    pub(super) fn is_landscape(&self, bounds: WorldBox) -> bool {
+        self.surface().is_none_or(|grid| bounds.size().length() / 2.0 <= WIDEST_LANDSCAPE * grid.ellipsoid.equatorial)
     }
 
     /// The bearing of the grid's own north, in radians clockwise from true north.

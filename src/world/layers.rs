@@ -9,7 +9,7 @@ use glam::{DAffine3, DMat3, DVec3, Vec3Swizzles};
 use super::fetching::INSET_BYTES_A_SAMPLE;
 use super::fetching::insets::FetchedArea;
 use super::model::{LodModel, Stance};
-use super::terrain::{Ground, PaintFiles};
+use super::terrain::{Ground, HeightSpan, PaintFiles};
 use super::vectors::PlacedFeatures;
 use super::{Earth, LocalSpace};
 use crate::analysis::Spot;
@@ -250,10 +250,11 @@ impl Layers {
         terrains.into_iter()
     }
 
-    /// The lowest and highest ground of all the terrains, with stray samples left out.
-    pub fn height_range(&self) -> Option<[f32; 2]> {
-        let ranges = self.terrains().map(|(_, ground)| ground.terrain.robust_range());
-        ranges.reduce(|[low, high], [own_low, own_high]| [low.min(own_low), high.max(own_high)])
+    /// Of all the terrains. Insets are left out, or colours would shift as the eye moves, and from one tile of a map to
+    /// the next.
+    pub fn height_span(&self) -> Option<HeightSpan> {
+        let whole = self.terrains().filter(|(_, ground)| ground.inset.is_none());
+        whole.map(|(_, ground)| HeightSpan::of(ground)).reduce(HeightSpan::union)
     }
 
     pub fn models(&self) -> impl Iterator<Item = (&Layer, &Arc<LodModel>)> {
@@ -275,16 +276,21 @@ impl Layers {
         self.terrains().next().map(|(_, ground)| ground)
     }
 
-    /// What a first view should show: any routes, or else everything.
+    /// What a first view should show: any highlights of the vector files, or else everything.
     pub(super) fn subject(&self) -> WorldBox {
-        let routes = self.vectors().filter_map(|(layer, features)| Some(layer.placed(features.subject?)));
-        if let Some(routes) = routes.reduce(WorldBox::union) {
-            return routes;
+        let highlights = self.highlights().map(|(layer, highlight)| layer.placed(highlight.bounds));
+        if let Some(highlights) = highlights.reduce(WorldBox::union) {
+            return highlights;
         }
         let widest =
             self.terrains().next().map_or(f64::INFINITY, |(first, _)| first.subject().size().length() * BACKDROP);
         let subjects = self.0.iter().map(Layer::subject).filter(|subject| subject.size().length() <= widest);
         subjects.reduce(WorldBox::union).unwrap_or_else(|| self.bounds())
+    }
+
+    /// Whether the first terrain is too wide to be a landscape.
+    pub(super) fn is_seen_from_space(&self) -> bool {
+        self.terrains().next().is_some_and(|(first, _)| !self.earth().is_landscape(first.subject()))
     }
 
     pub(super) fn follow(&mut self, settings: &Settings) {

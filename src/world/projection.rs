@@ -132,7 +132,7 @@ impl World {
             Some(metres) => metres / f64::from(view.size.y),
             None => self.subject_distance(view.camera) / view.focal_length(),
         });
-        let bounds = self.bounds_around(view.camera.eye);
+        let bounds = self.bounds_around(view.camera.eye, self.within_prism(view, pixel));
         let corners = bounds.corners();
         let [depth, reach] = [bounds.centre().as_dvec3().dot(view.camera.forward()), bounds.size().length().into()];
         let parallel = focused(pixel, DVec3::ZERO, 0.0);
@@ -157,7 +157,10 @@ impl World {
         let (towards, size) = (subject.centre() - camera.eye, subject.size().length());
         let distance = match self.layers().ground() {
             Some(_) => {
-                let to_lowest_ground = (camera.eye.y - subject.min.y) / (-camera.pitch.sin()).max(1e-9);
+                // From above a sea, its bed is no measure.
+                let is_over_sea = camera.eye.y > 0.0 && self.layers().height_span().is_some_and(|span| span.has_bed);
+                let lowest = if is_over_sea { subject.min.y.max(0.0) } else { subject.min.y };
+                let to_lowest_ground = (camera.eye.y - lowest) / (-camera.pitch.sin()).max(1e-9);
                 to_lowest_ground.min(towards.length().max(size / 4.0))
             }
             None => towards.dot(camera.forward()),
@@ -176,10 +179,31 @@ impl World {
         bounds
     }
 
-    /// Of everything, as offsets in the local space of an eye.
-    fn bounds_around(&self, eye: DVec3) -> Aabb {
+    /// The part of everything that a parallel view may reach. The box around a whole planet is as deep as it is wide, and
+    /// so would tell nothing of where the view meets the ground.
+    fn within_prism(&self, View { camera, size, .. }: View, pixel: DVec2) -> WorldBox {
+        let (mut bounds, sine) = (self.utmost_bounds(), -camera.pitch.sin());
+        let Some(surface) = self.earth().surface().filter(|_| sine > 0.0) else { return bounds };
+        let (half, depth) =
+            (size.as_dvec2() * pixel / 2.0, (camera.eye.y - bounds.min.y).max(bounds.max.y - camera.eye.y));
+        let on_flat_ground = half.x + (half.y + depth) / sine;
+        // Ground that falls away is met farther off: within this limit, by less than as much again.
+        if on_flat_ground < surface.ellipsoid.equatorial * sine.min(0.2) / 4.0 {
+            let reach = (2.0 * on_flat_ground / self.earth().true_scale(camera.eye)).extend(f64::MAX).xzy();
+            let [min, max] = [camera.eye - reach, camera.eye + reach];
+            let WorldBox { min: first, max: last } = bounds;
+            bounds = WorldBox { min: min.clamp(first, last), max: max.clamp(first, last) };
+            if surface.goes_round() && reach.x < (last.x - first.x) / 2.0 {
+                (bounds.min.x, bounds.max.x) = (min.x, max.x);
+            }
+        }
+        bounds
+    }
+
+    /// Of a box of the world, as offsets in the local space of an eye.
+    fn bounds_around(&self, eye: DVec3, bounds: WorldBox) -> Aabb {
         const STEPS: u32 = 4;
-        let (bounds, space) = (self.utmost_bounds(), self.earth().around(eye));
+        let space = self.earth().around(eye);
         let lattice = (0..=STEPS).flat_map(|x| (0..=STEPS).flat_map(move |z| [0, STEPS].map(|y| [x, y, z])));
         let points = lattice.map(|steps| bounds.min + bounds.size() * DVec3::from(steps.map(f64::from)) / STEPS as f64);
         let Aabb { min, max } = Aabb::around(points.map(|point| (space.local(point) - eye).as_vec3()));

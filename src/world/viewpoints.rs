@@ -1,23 +1,19 @@
 //! Where the camera starts, and the flight that stands for ordinary use.
 
-use std::sync::Arc;
+use std::f64::consts::{FRAC_PI_2, PI};
 
-use glam::DVec3;
+use glam::{DAffine3, DMat3, DVec3, Vec3Swizzles};
 
 use super::model::LodModel;
 use super::{Layer, World};
 use crate::config::Projection;
-use crate::geo::{Place, Surface};
+use crate::geo::Place;
 use crate::geometry::WorldBox;
 use crate::navigation::framing::{self, FaceHit, Subject};
 use crate::navigation::{Camera, CameraPath, View};
 
 /// A globe is first seen from over here, where the Earth shows the most land.
 const FIRST_PLACE: Place = Place { latitude: 28.0, longitude: 38.0 };
-/// In radians round the planet. A terrain that reaches farther from its middle is first seen from space.
-const WIDEST_LANDSCAPE: f64 = 0.15;
-/// Of the terrain's, so that a short route has some ground around it.
-const CELLS_AROUND_ROUTES: f64 = 6.0;
 
 impl World {
     /// Sets the view to start from and to come home to. What is not given is chosen to suit.
@@ -53,61 +49,86 @@ impl World {
     }
 
     fn first_view(&self) -> Camera {
-        let (layers, view) = (self.layers(), self.perspective(self.camera));
-        let of_model = |(layer, model): (&Layer, &Arc<LodModel>)| {
-            let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
-            // On a slope, it is seen from downhill.
-            let sides = [0.0, 1.0, 3.0, 2.0].map(|quarters| {
-                let heading = framing::THREE_QUARTERS + quarters * std::f64::consts::FRAC_PI_2;
-                framing::around_box(layer.bounds(), &View { size: clear, ..view }, heading)
-            });
-            let is_above_ground =
-                |camera: &Camera| layers.ground_height(camera.eye).is_none_or(|ground| ground < camera.eye.y);
-            let outside = sides.into_iter().find(is_above_ground).unwrap_or(sides[0]);
-            // A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
-            let top = layer.transform.place.y + f64::from(model.bounds.max.y) * layer.transform.scale;
-            let stands_clear = layers.ground().is_none()
-                || layer.transform.footing.is_some_and(|footing| footing < top)
-                    && layers.ground_height(layer.bounds().centre()).is_some()
-                    && is_above_ground(&outside);
-            stands_clear.then(|| framing::inside(&PlacedModel(layer, model), &view, outside).unwrap_or(outside))
-        };
+        let (layers, earth, view) = (self.layers(), self.earth(), self.perspective(self.camera));
         let subject = layers.subject();
-        let is_landscape =
-            |grid: &Arc<Surface>| subject.size().length() / 2.0 <= WIDEST_LANDSCAPE * grid.ellipsoid.equatorial;
-        if self.projection() == Projection::Orthographic && self.earth().surface().is_none_or(is_landscape) {
-            let eye = framing::in_parallel(subject, &view, framing::THREE_QUARTERS).eye;
-            return self.earth().looking_at(eye, subject.centre());
+        if self.projection() == Projection::Orthographic && earth.is_landscape(subject) {
+            let true_from_world = self.true_from_world(subject.centre());
+            let [min, max] = [subject.min, subject.max].map(|corner| true_from_world.transform_point3(corner));
+            let eye = framing::in_parallel(WorldBox { min, max }, &view, framing::THREE_QUARTERS).eye;
+            return earth.looking_at(true_from_world.inverse().transform_point3(eye), subject.centre());
         }
-        let over_subject = || self.over_routes(&view).unwrap_or_else(|| framing::over_terrain(subject, &view));
-        let chosen = self.route().next().or_else(|| layers.models().find_map(of_model));
-        let Some(surface) = self.earth().surface() else {
-            return chosen.unwrap_or_else(over_subject);
-        };
-        let reach = subject.size().length() / 2.0 / surface.ellipsoid.equatorial;
-        if chosen.is_none() && !is_landscape(surface) {
-            let over = if surface.goes_round() { self.earth().point(FIRST_PLACE, 0.0) } else { None };
-            let height = framing::over_planet(surface.ellipsoid.equatorial, reach, &view) + subject.max.y;
-            let eye = over.unwrap_or(subject.centre()).with_y(height);
-            return Camera { eye, heading: self.earth().grid_north(eye), pitch: -std::f64::consts::FRAC_PI_2 };
+        let given = self.route().next().map(|camera| self.aimed_again(camera, DAffine3::IDENTITY, 1.0));
+        if let Some(camera) =
+            given.or_else(|| layers.models().find_map(|(layer, model)| self.of_model(layer, model, &view)))
+        {
+            return camera;
         }
-        // Framing is done on the flat grid, so the camera is aimed again at the point that it had in the middle.
-        let (flat, distance) = chosen.map(|camera| (camera, 1.0)).unwrap_or_else(|| {
-            let camera = over_subject();
-            (camera, camera.eye.distance(subject.centre()))
-        });
-        self.earth().looking_at(flat.eye, flat.eye + flat.forward() * distance)
+        match earth.surface().filter(|_| !earth.is_landscape(subject)) {
+            Some(surface) => {
+                let reach = subject.size().length() / 2.0 / surface.ellipsoid.equatorial;
+                let over = if surface.goes_round() && reach > PI { earth.point(FIRST_PLACE, 0.0) } else { None };
+                let height = framing::over_planet(surface.ellipsoid.equatorial, reach, &view) + subject.max.y;
+                let eye = over.unwrap_or(subject.centre()).with_y(height);
+                Camera { eye, heading: earth.grid_north(eye), pitch: -FRAC_PI_2 }
+            }
+            None => self.over_highlights(subject.centre(), &view).unwrap_or_else(|| {
+                let flat = framing::over_terrain(subject, &view);
+                self.aimed_again(flat, DAffine3::IDENTITY, flat.eye.distance(subject.centre()))
+            }),
+        }
     }
 
-    fn over_routes(&self, view: &View) -> Option<Camera> {
-        let layers = self.layers();
-        let routes = layers.vectors().flat_map(|(layer, features)| {
-            features.along_routes.iter().map(move |&point| layer.transform.to_world(point))
+    /// Into a flat space whose lengths are true around a point, as framing needs them to be.
+    fn true_from_world(&self, point: DVec3) -> DAffine3 {
+        let scale = self.earth().true_scale(point).extend(1.0).xzy();
+        DAffine3::from_mat3_translation(DMat3::from_diagonal(scale), point - point * scale)
+    }
+
+    /// A camera that was framed in such a space, aimed on the planet at the point that was so far ahead of it.
+    fn aimed_again(&self, flat: Camera, world_from_true: DAffine3, distance: f64) -> Camera {
+        let [eye, target] =
+            [0.0, distance].map(|ahead| world_from_true.transform_point3(flat.eye + flat.forward() * ahead));
+        if self.earth().surface().is_some() { self.earth().looking_at(eye, target) } else { flat }
+    }
+
+    /// A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
+    fn of_model(&self, layer: &Layer, model: &LodModel, view: &View) -> Option<Camera> {
+        // A model is rigid, so its own box has true lengths already.
+        let (layers, world_from_true) = (self.layers(), self.true_from_world(layer.bounds().centre()).inverse());
+        let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
+        // On a slope, it is seen from downhill.
+        let sides = [0.0, 1.0, 3.0, 2.0].map(|quarters| {
+            let heading = framing::THREE_QUARTERS + quarters * FRAC_PI_2;
+            framing::around_box(layer.bounds(), &View { size: clear, ..*view }, heading)
         });
-        let (points, margin) =
-            (Vec::from_iter(routes), CELLS_AROUND_ROUTES * layers.finest_first().next()?.1.fineness());
-        let sun = self.earth().daylight(&self.settings.light, *points.first()?).sun_azimuth.to_radians();
-        framing::over_routes(&points, margin, view, sun, |point| layers.ground_height(point))
+        let is_above_ground = |camera: &Camera| {
+            layers
+                .ground_height(world_from_true.transform_point3(camera.eye))
+                .is_none_or(|ground| ground < camera.eye.y)
+        };
+        let outside = sides.into_iter().find(is_above_ground).unwrap_or(sides[0]);
+        let top = layer.transform.place.y + f64::from(model.bounds.max.y) * layer.transform.scale;
+        let stands_clear = layers.ground().is_none()
+            || layer.transform.footing.is_some_and(|footing| footing < top)
+                && layers.ground_height(layer.bounds().centre()).is_some()
+                && is_above_ground(&outside);
+        let flat =
+            stands_clear.then(|| framing::inside(&PlacedModel(layer, model), view, outside).unwrap_or(outside))?;
+        Some(self.aimed_again(flat, world_from_true, 1.0))
+    }
+
+    fn over_highlights(&self, middle: DVec3, view: &View) -> Option<Camera> {
+        let (highlights, true_from_world) = (|| self.layers().highlights(), self.true_from_world(middle));
+        let shown =
+            highlights().flat_map(|(layer, own)| own.points.iter().map(|&point| layer.transform.to_world(point)));
+        let points = Vec::from_iter(shown.map(|point| true_from_world.transform_point3(point)));
+        let margin = highlights().map(|(_, own)| own.margin).reduce(f64::max)?;
+        let layers = self.layers().with_insets(&Vec::from_iter(highlights().flat_map(|(_, own)| own.insets.clone())));
+        let world_from_true = true_from_world.inverse();
+        let ground_height = |point| layers.ground_height(world_from_true.transform_point3(point));
+        let sun = self.earth().daylight(&self.settings.light, middle).sun_azimuth.to_radians();
+        let flat = framing::over_routes(&points, margin, view, sun, ground_height)?;
+        Some(self.aimed_again(flat, world_from_true, flat.eye.distance(middle)))
     }
 }
 

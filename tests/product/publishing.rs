@@ -179,6 +179,27 @@ fn a_map_has_a_pixel_for_each_sample_where_a_gis_has_it() {
 }
 
 #[test]
+fn a_cropped_map_is_that_part_of_the_whole_with_the_shadows_that_fall_into_it() {
+    let home = Home::with_hills();
+    let map = "render hills.asc --projection map --style elevation --set light.sun_elevation=8";
+    home.succeeds(&format!("{map} -o whole.tif"));
+    home.succeeds(&format!("{map} --crop 200,100,455,300 -o part.tif"));
+    let [whole, part] = ["whole.tif", "part.tif"].map(|name| home.tiff(name).read_image::<u8>(0).unwrap());
+    assert_eq!(part.shape(), [21, 27, 4]);
+    for (at, level) in part.indexed_iter() {
+        assert!(level.abs_diff(whole[[at[0] + 10, at[1] + 20, at[2]]]) <= 1, "at {at:?}");
+    }
+    let tie_point = home.tiff("part.tif").ifd(0).unwrap().tag(33922).unwrap().value.clone();
+    assert_eq!(tie_point, tiff_reader::TagValue::Double(vec![0.0, 0.0, 0.0, 500_195.0, 4_000_395.0, 0.0]));
+    assert_fails(&mut home.billod("render hills.asc --crop 200,100,455,300 -o a.png"), 2, "--projection map");
+
+    home.write("globe.asc", format!("ncols 36 nrows 18 xllcorner 0 yllcorner -90 cellsize 10{}", " 5".repeat(648)));
+    home.write("globe.prj", "EPSG:4326");
+    home.succeeds("render globe.asc --projection map --crop 20N,100E,50N,150W -o a.png");
+    assert_fails(&mut home.billod("render globe.asc --projection map --crop 20N,30W,50N,30E -o a.png"), 2, "each side");
+}
+
+#[test]
 fn a_smooth_flight_clears_the_ground_and_a_straight_one_that_does_not_is_reported() {
     let home = Home::with_hills();
     let stored =

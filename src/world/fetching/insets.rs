@@ -6,8 +6,11 @@ use std::sync::Arc;
 use glam::{DAffine2, DVec2, DVec3, Vec3Swizzles};
 
 use super::windows::{Follower, Need, Outcome, Window, Windowed};
+use crate::formats::FileError;
 use crate::formats::elevation::pyramid::{Area, Level, Pyramid};
+use crate::stream::Progress;
 use crate::terrain::{Grid, Heightfield, Terrain};
+use crate::world::Layers;
 use crate::world::terrain::Ground;
 
 /// For an inset's coarse heights, which are then every second sample.
@@ -93,6 +96,42 @@ impl Windowed for HeightPyramid {
             ((probe - eye) * spacing).extend((need.height - height * need.height_scale).max(0.0)).length()
         });
         distances.fold(f64::INFINITY, f64::min)
+    }
+}
+
+impl Layers {
+    /// For work on ground that may be out of sight: an inset of each pyramid that holds a rectangle of the world's X
+    /// and Z, from the finest level that has no more than `side` samples across that. It waits for the network.
+    pub(in crate::world) fn fetch_insets(
+        &self,
+        [low, high]: [DVec2; 2],
+        side: u32,
+        progress: Progress,
+    ) -> Result<Vec<Ground>, FileError> {
+        let mut insets = Vec::new();
+        for (layer, base) in self.terrains() {
+            let Some(pyramid) = base.pyramid.clone() else { continue };
+            let sample =
+                |at: DVec2| Some(self.on_grid(layer, base, at.extend(0.0).xzy())?.xz() / base.terrain.grid.spacing);
+            let corners = [low, high, low.with_x(high.x), high.with_x(low.x)].into_iter().filter_map(sample);
+            let Some([first, last]) = crate::vector::bounds(&Vec::from_iter(corners)) else { continue };
+            let levels = &pyramid.head.levels;
+            let area = |level: usize| levels[level].between([first, last].map(|corner| levels[level].under(corner)));
+            let finest = pyramid.finest_at(first.midpoint(last), progress)?;
+            let Some(level) = (1..=finest).rfind(|&level| area(level).size.max_element() <= side) else { continue };
+            let (area, heights) = (area(level), pyramid.read(level, area(level), progress)?);
+            insets.extend(
+                heights.and_then(|heights| HeightPyramid { base: base.clone(), pyramid }.make(level, area, heights)),
+            );
+        }
+        Ok(insets)
+    }
+
+    /// In place of those around the eye.
+    pub(in crate::world) fn with_insets(&self, insets: &[Ground]) -> Self {
+        let mut layers = self.clone();
+        layers.set_insets(insets);
+        layers
     }
 }
 

@@ -12,9 +12,11 @@ fn a_local_cog_is_previewed_with_its_exact_heights_near_the_eye() {
     settings.window.size = uvec2(200, 150);
     let whole = Content::open(&files, &settings, &|_| ()).unwrap();
     let mut world = World::headless(settings.clone(), Content::streamed_preview(&files, &settings, &|_| ()).unwrap());
+    let span = world.layers().height_span();
     for east in [3000.0, 22_000.0] {
         world.camera.eye = DVec3::new(east, 250.0, 200.0);
         world.settle().unwrap();
+        assert_eq!(world.layers().height_span(), span, "the colours have shifted");
         for step in 0..200 {
             let point = DVec3::new(east + f64::from(step) * 7.3, 0.0, 100.0 + f64::from(step));
             let [shown, exact] = [world.layers().ground_height(point), whole.layers.read_ground_height(point)];

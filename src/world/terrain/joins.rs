@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::{DMat3, DVec3, Vec3Swizzles};
 
+use super::HeightSpan;
 use super::worker::TerrainRequest;
 use crate::geo::LevelFrame;
 use crate::geometry::{Containment, Sphere};
@@ -27,8 +28,7 @@ struct Member {
 pub(in crate::world) struct TerrainSet {
     /// The finest first.
     terrains: Vec<Member>,
-    /// Of all their heights, with stray samples left out.
-    pub range: [f32; 2],
+    pub span: HeightSpan,
     thickness: f64,
 }
 
@@ -41,7 +41,7 @@ impl TerrainSet {
         });
         let widths = layers.terrains().map(|(_, ground)| ground.subject.size().xz().min_element());
         let thickness = (widths.fold(0.0, f64::max) * THICKNESS.0).min(THICKNESS.1);
-        Self { terrains: terrains.collect(), range: layers.height_range().unwrap_or_default(), thickness }.into()
+        Self { terrains: terrains.collect(), span: layers.height_span().unwrap_or_default(), thickness }.into()
     }
 
     /// Those whose mountains may shade one of them, the finest first. A finer inset lies within it or within its own base.
@@ -89,7 +89,7 @@ impl JoinWorker {
                 });
             Joiner::new(placed.collect(), self.own)
         });
-        let base = f64::from(set.range[0]) * height_scale - set.thickness;
+        let base = f64::from(set.span.range[0]) * height_scale - set.thickness;
         let view = JoinView {
             eye: request.shared_eye,
             focal_length: request.focal_length,

@@ -26,7 +26,7 @@ pub use self::joins::RimDraw;
 pub(super) use self::joins::TerrainSet;
 pub use self::nature::Nature;
 pub use self::paints::{PaintFiles, Paints};
-pub use self::palette::Palette;
+pub use self::palette::{HeightSpan, Palette};
 pub use self::worker::Shading;
 pub(super) use self::worker::TerrainRequest;
 use self::worker::{FullRequest, TerrainAnswer, TerrainWorker};
@@ -227,7 +227,7 @@ impl TerrainLayer {
             cut: answer.joins.cut.clone(),
             rim: RimDraw::new(answer.joins.rim.clone(), &frame.view, drawn.curve.map(|(_, frame)| frame)),
             shading: answer.shading.clone(),
-            palette: Palette::new(&self.ground, self.set.range, &settings.look),
+            palette: Palette::new(&self.ground, self.set.span, &settings.look),
             nature: self.ground.nature.clone(),
             paints: self.ground.paints.clone(),
         });

@@ -16,6 +16,29 @@ pub const BELT: f32 = 600.0;
 /// Of a sea's bed: at its deepest, on the continental slope and at the shore.
 const DEPTH_COLOURS: [(f32, u32); 3] = [(1.0, 0x27477a), (0.3, 0x6fa0c8), (0.0, 0xc9e4f0)];
 
+/// The heights that colours and contours suit. All the terrains share one, so that no join shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HeightSpan {
+    /// With stray samples left out.
+    pub range: [f32; 2],
+    /// Whether it takes in a sea's bed, which has colours of its own.
+    pub has_bed: bool,
+}
+
+impl HeightSpan {
+    pub fn of(ground: &Ground) -> Self {
+        Self {
+            range: ground.terrain.robust_range(),
+            has_bed: ground.nature.sea.as_ref().is_some_and(|sea| sea.has_bed),
+        }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let range = [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])];
+        Self { range, has_bed: self.has_bed || other.has_bed }
+    }
+}
+
 /// Heights are in metres, with no exaggeration.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Palette {
@@ -47,8 +70,7 @@ pub struct Legend {
 }
 
 impl Palette {
-    /// `range` is that of the heights to suit.
-    pub fn new(ground: &Ground, [low, high]: [f32; 2], look: &Look) -> Self {
+    pub fn new(ground: &Ground, HeightSpan { range: [low, high], has_bed }: HeightSpan, look: &Look) -> Self {
         let (grid, relief) = (&ground.terrain.grid, (high - low).max(1e-3));
         let (mut climate, mut belt) = (ground.nature.climate.typical, BELT);
         if grid.map.is_none() {
@@ -68,7 +90,7 @@ impl Palette {
             sea_level: (look.shows_sea() && ground.nature.sea.is_some()).then_some(0.0),
             contour_interval: look.contour_interval.map_or_else(|| round_number(relief / 40.0), |metres| metres as f32),
             ramp: ramp(look.style),
-            stops: stops(ground, [low, high], look),
+            stops: stops(ground, HeightSpan { range: [low, high], has_bed }, look),
         }
     }
 
@@ -107,10 +129,9 @@ impl Palette {
     }
 }
 
-fn stops(ground: &Ground, [low, high]: [f32; 2], look: &Look) -> Vec<(f32, Vec3)> {
+fn stops(ground: &Ground, HeightSpan { range: [low, high], has_bed }: HeightSpan, look: &Look) -> Vec<(f32, Vec3)> {
     let range = if look.style == Style::Slope { [0.0, STEEPEST_DEGREES] } else { [low, high] };
     let typed = look.ramp.as_deref().and_then(|text| ColourRamp::parse(text).ok());
-    let has_bed = ground.nature.sea.as_ref().is_some_and(|sea| sea.has_bed);
     let stops = match typed.as_ref().or(ground.paints.ramp.as_ref()) {
         Some(own) => own
             .stops(range)

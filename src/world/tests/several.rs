@@ -36,7 +36,7 @@ fn a_finer_terrain_is_the_ground_and_its_steps_are_solid() {
         let fine = level(folder.path(), "fine.asc", dvec2(5300.0, 5400.0), 2.0, height);
         let world = opened(&[coarse.clone(), fine]).unwrap();
         let layers = world.layers();
-        assert_eq!(layers.height_range(), Some([height.min(100.0) as f32, height.max(100.0) as f32]));
+        assert_eq!(layers.height_span().unwrap().range, [height.min(100.0) as f32, height.max(100.0) as f32]);
         for (x, expected) in [(299.0, 100.0), (301.0, height), (337.0, height), (345.0, 100.0)] {
             let above = dvec3(x - 3.0 * f64::from(x < 300.0), 200.0, 530.0);
             let picked = layers.pick(above, DVec3::NEG_Y).unwrap().point.y;
@@ -50,6 +50,20 @@ fn a_finer_terrain_is_the_ground_and_its_steps_are_solid() {
         let stops = [layers.pick(from, direction).unwrap().point, swept(&world, from, direction * 30.0).unwrap()];
         assert!(stops.iter().all(|stop| (stop.x - 300.0).abs() < 1.2), "{stops:?}");
     }
+}
+
+#[test]
+fn a_terrain_inland_has_the_colours_of_the_one_around_it_that_has_a_sea() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = String::from_iter((0..20).map(|row| format!("{} ", 1000 - 200 * row).repeat(20)));
+    let coast = folder.path().join("coast.asc");
+    std::fs::write(&coast, format!("ncols 20 nrows 20 xllcenter 5000 yllcenter 5000 cellsize 50 {rows}")).unwrap();
+    let mut world = opened(&[level(folder.path(), "inland.asc", dvec2(5300.0, 5850.0), 2.0, 700.0), coast]).unwrap();
+    world.settings.set("style", "elevation").unwrap();
+    let frame = world.settle().unwrap();
+    let [inland, coast] = [0, 1].map(|index| &frame.main().terrains[index]);
+    assert!(inland.nature.sea.is_none() && coast.nature.sea.is_some());
+    assert_eq!(inland.palette.stops, coast.palette.stops);
 }
 
 #[test]
@@ -104,7 +118,7 @@ fn a_small_terrain_leaves_a_large_one_nearly_all_of_the_budget() {
 fn tiles_with_two_spacings_have_ground_between_them() {
     let world =
         opened(&["n49", "n50"].map(|name| sample_data("cases").join(format!("two_spacings_{name}.tif")))).unwrap();
-    let [low, high] = world.layers().height_range().unwrap().map(f64::from);
+    let [low, high] = world.layers().height_span().unwrap().range.map(f64::from);
     assert_eq!(world.layers().terrains().count(), 2);
     for latitude in (0..100).map(|step| 49.5 + f64::from(step) / 100.0) {
         let point = world.earth().point(crate::geo::Place { latitude, longitude: 8.4 }, 0.0).unwrap();

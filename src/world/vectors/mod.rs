@@ -87,9 +87,8 @@ impl World {
     /// Waits for the answer if it `is_awaited`.
     pub(super) fn update_annotations(&mut self, is_awaited: bool) -> Result<(), String> {
         let (layers, look) = (&self.content.layers, &self.settings.look);
-        let labelled = layers.ground().zip(layers.height_range()).filter(|_| look.contours && look.contour_labels);
-        let contour_interval =
-            labelled.map(|(ground, range)| Palette::new(ground, range, look).contour_interval.into());
+        let labelled = layers.ground().zip(layers.height_span()).filter(|_| look.contours && look.contour_labels);
+        let contour_interval = labelled.map(|(ground, span)| Palette::new(ground, span, look).contour_interval.into());
         if layers.vectors().next().is_none() && self.measured.is_none() && contour_interval.is_none() {
             self.revision += u64::from(self.annotations.answer.take().is_some());
             self.annotations.job = None;

@@ -14,9 +14,9 @@ use crate::sheet::INK;
 use crate::stream::Progress;
 use crate::terrain::Terrain;
 use crate::terrain::shading::TexelSource;
-use crate::vector::{Colour, Feature, Polyline, Shape};
-use crate::world::Layers;
+use crate::vector::{self, Colour, Feature, Polyline, Shape};
 use crate::world::terrain::Ground;
+use crate::world::{Layer, Layers};
 
 /// For features that state none, a layer at a time. They stand out from earth, leaves and snow.
 const COLOURS: [Colour; 5] =
@@ -31,6 +31,12 @@ const MOST_ROUTES: usize = 100;
 const PROBES: usize = 20_000;
 /// How many of those are kept to frame its routes.
 const FRAMED: usize = 1000;
+/// Of a pyramid, the ground under a file's features is fetched in at most this many samples a side.
+const FETCHED_SIDE: u32 = 512;
+/// Of the terrain's, so that a short route has some ground around it.
+const CELLS_AROUND: f64 = 6.0;
+/// In metres, around features that are no route. A lone point has no size of its own.
+const LEAST_SURROUNDINGS: f64 = 2000.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pen {
@@ -60,15 +66,25 @@ pub(super) struct Marker {
     pub colour: Colour,
 }
 
+/// What a first view should show of a file: a route or a few. On a terrain that would be seen from space, anything.
+pub struct Highlight {
+    pub is_route: bool,
+    /// Some of its points, on the ground with no exaggeration.
+    pub points: Vec<DVec3>,
+    /// The metres of ground to show around them.
+    pub margin: f64,
+    /// Of them all, with some of that ground.
+    pub bounds: WorldBox,
+    /// That ground, if it is a pyramid's, whose base is too coarse to choose a view by.
+    pub insets: Vec<Ground>,
+}
+
 pub struct PlacedFeatures {
     /// Such as "1 line, 12 points".
     pub summary: String,
     /// With no exaggeration, of the part that has ground under it, or else of the ground.
     pub bounds: WorldBox,
-    /// What a first view should show, if it is a route or a few: those, with some ground around them.
-    pub subject: Option<WorldBox>,
-    /// Some points of those routes, on the ground with no exaggeration.
-    pub along_routes: Vec<DVec3>,
+    pub highlight: Option<Highlight>,
     pub(super) misses_the_ground: bool,
     /// The areas' outlines too.
     pub(super) lines: Vec<Line>,
@@ -79,16 +95,19 @@ pub struct PlacedFeatures {
 }
 
 impl PlacedFeatures {
-    /// `features` are in the world's X and Z, and `layers` have no exaggeration. It may read the disk.
+    /// `features` are in the world's X and Z, and `layers` have no exaggeration. It may read the disk, and wait for
+    /// the network.
     pub(super) fn new(mut features: Vec<Feature>, summary: String, layers: &Layers, progress: Progress) -> Self {
         let usual = COLOURS[layers.vectors().filter(|(_, placed)| !placed.lines.is_empty()).count() % COLOURS.len()];
         let has_routes = features.iter().filter(|feature| feature.shape == Shape::Line).count() <= MOST_ROUTES;
+        let insets = ground_under(&features, layers, progress);
+        let layers = &layers.with_insets(&insets);
         let on_ground = |at: DVec2| {
             progress(0.9);
             let point = DVec3::new(at.x, 0.0, at.y);
             Some(point.with_y(layers.ground_height(point)?))
         };
-        let tints = layers.terrains().filter_map(|(layer, ground)| {
+        let tints = layers.terrains().filter(|(_, ground)| ground.inset.is_none()).filter_map(|(layer, ground)| {
             let on_grid = |at: &DVec2| Some(layers.on_grid(layer, ground, DVec3::new(at.x, 0.0, at.y))?.xz());
             let areas = features.par_iter().filter(|feature| feature.shape == Shape::Area).filter_map(|area| {
                 let [red, green, blue, _] = area.style.stroke.unwrap_or(usual);
@@ -96,7 +115,10 @@ impl PlacedFeatures {
                 let rings = area.parts.iter().map(|ring| ring.iter().filter_map(on_grid).collect());
                 Area::new(rings.collect(), ground, colour)
             });
-            let texels: Arc<dyn TexelSource> = Arc::new(AreaTexels::new(areas.collect(), ground)?);
+            let own =
+                insets.iter().find(|inset| layers.base_of(inset).is_some_and(|(_, base)| std::ptr::eq(base, ground)));
+            let cell = own.unwrap_or(ground).fineness();
+            let texels: Arc<dyn TexelSource> = Arc::new(AreaTexels::new(areas.collect(), ground, cell)?);
             Some((Arc::downgrade(&ground.terrain), texels))
         });
         let tints = Vec::from_iter(tints);
@@ -127,16 +149,16 @@ impl PlacedFeatures {
 
         let (outlines, routes) = lines.split_at(tracks.first().map_or(lines.len(), |first| first.lines.start));
         let [outlines, routes] = [outlines, routes].map(|lines| probe(lines, &on_ground));
-        let bounds = box_around(markers.iter().map(|marker| &marker.point).chain(&routes).chain(&outlines));
-        let routes = if has_routes { &routes[..] } else { &[] };
-        let along_routes = routes.iter().step_by(routes.len().div_ceil(FRAMED).max(1)).copied().collect();
-        let subject = box_around(routes).zip(layers.finest_first().next()).map(|(routes, (_, ground))| {
-            let margin = DVec3::new(1.0, 0.0, 1.0) * (routes.size().max_element() * 0.04).max(10.0 * ground.fineness());
-            WorldBox { min: routes.min - margin, max: routes.max + margin }
-        });
+        let all = Vec::from_iter(markers.iter().map(|marker| &marker.point).chain(&routes).chain(&outlines).copied());
+        let highlight = match has_routes && !routes.is_empty() {
+            true => Highlight::new(&routes, true, layers, insets),
+            false if layers.is_seen_from_space() => Highlight::new(&all, false, layers, insets),
+            false => None,
+        };
+        let bounds = box_around(&all);
         let misses_the_ground = bounds.is_none() && tints.is_empty();
         let bounds = bounds.unwrap_or_else(|| layers.bounds());
-        Self { summary, bounds, subject, along_routes, misses_the_ground, lines, tracks, markers, tints }
+        Self { summary, bounds, highlight, misses_the_ground, lines, tracks, markers, tints }
     }
 
     pub(super) fn tint(&self, ground: &Ground) -> Option<Arc<dyn TexelSource>> {
@@ -160,7 +182,24 @@ impl PlacedFeatures {
     }
 }
 
+impl Highlight {
+    fn new(points: &[DVec3], is_route: bool, layers: &Layers, insets: Vec<Ground>) -> Option<Self> {
+        let (WorldBox { min, max }, (_, finest)) = box_around(points).zip(layers.finest_first().next())?;
+        let margin = (CELLS_AROUND * finest.fineness()).max(if is_route { 0.0 } else { LEAST_SURROUNDINGS });
+        let around = DVec3::new(1.0, 0.0, 1.0) * ((max - min).max_element() * 0.04).max(margin);
+        let points = points.iter().step_by(points.len().div_ceil(FRAMED)).copied().collect();
+        Some(Self { is_route, points, margin, bounds: WorldBox { min: min - around, max: max + around }, insets })
+    }
+}
+
 impl Layers {
+    /// Those of routes, if there are any.
+    pub(in crate::world) fn highlights(&self) -> impl Iterator<Item = (&Layer, &Highlight)> {
+        let all = || self.vectors().filter_map(|(layer, features)| Some((layer, features.highlight.as_ref()?)));
+        let has_routes = all().any(|(_, highlight)| highlight.is_route);
+        all().filter(move |(_, highlight)| highlight.is_route == has_routes)
+    }
+
     /// The point with the shortest name that has these words, which are in lower case.
     pub fn point_named(&self, words: &str) -> Option<Position> {
         let markers =
@@ -171,6 +210,15 @@ impl Layers {
             named.filter(|(name, _)| name.to_lowercase().contains(words)).min_by_key(|(name, _)| name.len())?;
         Some(self.earth().place(point).map_or(Position::World(point), |place| Position::Place(place, Height::OnGround)))
     }
+}
+
+/// With as much again around them. A failure is left for the view to report, which needs the same source.
+fn ground_under(features: &[Feature], layers: &Layers, progress: Progress) -> Vec<Ground> {
+    let Some([low, high]) = vector::bounds(features.iter().flat_map(|feature| &feature.parts).flatten()) else {
+        return Vec::new();
+    };
+    let margin = ((high - low).max_element() / 2.0).max(LEAST_SURROUNDINGS);
+    layers.fetch_insets([low - margin, high + margin], FETCHED_SIDE, &|_| progress(0.8)).unwrap_or_default()
 }
 
 /// Points along the part of some lines that has ground under it.

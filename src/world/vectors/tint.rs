@@ -53,8 +53,8 @@ fn overlap([low, high]: [DVec2; 2], [first, last]: [DVec2; 2]) -> bool {
 }
 
 impl AreaTexels {
-    /// `None` if none of them reaches the ground.
-    pub fn new(mut areas: Vec<Area>, ground: &Ground) -> Option<Self> {
+    /// `cell` is the metres between the finest samples under them. `None` if none of them reaches the ground.
+    pub fn new(mut areas: Vec<Area>, ground: &Ground, cell: f64) -> Option<Self> {
         let whole = [DVec2::ZERO, ground.closed_grid().extent()];
         let lap = ground.surface.as_ref().and_then(|grid| Some(DVec2::X * grid.lap? * grid.spacing));
         let shifts = lap.map_or(vec![DVec2::ZERO], |lap| vec![DVec2::ZERO, lap, -lap]);
@@ -68,7 +68,7 @@ impl AreaTexels {
 
         let mut sizes = Vec::from_iter(areas.iter().map(|area| area.bounds[0].distance(area.bounds[1])));
         sizes.sort_by(f64::total_cmp);
-        let [coarsest, finest] = TEXELS_IN_A_CELL.map(|count| ground.fineness() / count);
+        let [coarsest, finest] = TEXELS_IN_A_CELL.map(|count| cell / count);
         let texel = (sizes[sizes.len() / 2] / TEXELS_ACROSS)
             .clamp(finest, coarsest)
             .max((high - low).max_element() / LONGEST_SIDE);

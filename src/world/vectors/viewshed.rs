@@ -13,6 +13,7 @@ use crate::sheet::Colour;
 use crate::stream::{Job, Progress};
 use crate::terrain::shading::{DrapePyramid, TexelSource};
 use crate::terrain::{Drape, SampleWindow, Terrain};
+use crate::world::drapes::OnOtherGrid;
 use crate::world::terrain::Ground;
 use crate::world::{Layers, World};
 
@@ -20,6 +21,8 @@ const SEEN_TINT: Colour = [255, 216, 0, 150];
 const HIDDEN_TINT: Colour = [30, 40, 100, 70];
 /// In samples. Of a larger terrain, this much around the observer is tinted.
 const LONGEST_SIDE: u32 = 4097;
+/// Of a pyramid, the ground is fetched to so many metres from the observer, in at most so many samples a side.
+const FETCHED: (f64, u32) = (25_000.0, 2048);
 
 pub(super) struct Tint {
     terrain: Weak<Terrain>,
@@ -100,13 +103,16 @@ impl World {
     }
 }
 
-/// `layers` have no exaggeration. It may read the disk.
+/// `layers` have no exaggeration. It may read the disk, and wait for the network.
 fn look_from(
     Observer { observer, observer_height }: Observer,
     layers: &Layers,
     progress: Progress,
 ) -> Result<Tint, String> {
     let point = observer.map(|Point(position)| layers.locate(position, 0.0)).transpose()?.unwrap_or_default();
+    let reach = FETCHED.0 / layers.earth().true_scale(point);
+    let insets = layers.fetch_insets([point.xz() - reach, point.xz() + reach], FETCHED.1, progress);
+    let layers = &layers.with_insets(&insets.map_err(|error| error.to_string())?);
     let under = layers.finest_first().find_map(|(layer, ground)| {
         let own = layers.on_grid(layer, ground, point)?;
         Some((ground, own.with_y(own.y.max(ground.read_height_at(own.xz())?) + observer_height)))
@@ -134,11 +140,17 @@ fn look_from(
     });
     let uv_from_sample = DAffine2::from_scale(size.as_dvec2().recip())
         * DAffine2::from_translation(DVec2::splat(0.5) - first.as_dvec2());
+    let texels = Arc::new(DrapePyramid::new(Drape { image, uv_from_sample }, &grid));
+    // Insets come and go, so their tints are kept on their base.
+    let (tinted, texels): (_, Arc<dyn TexelSource>) = match &ground.inset {
+        Some(inset) => (&inset.base, Arc::new(OnOtherGrid(texels, inset.base_from_own.inverse()))),
+        None => (terrain, texels),
+    };
     Ok(Tint {
-        terrain: Arc::downgrade(terrain),
-        texels: Arc::new(DrapePyramid::new(Drape { image, uv_from_sample }, &grid)),
+        terrain: Arc::downgrade(tinted),
+        texels,
         spot: Spot::on_ground(point),
         square_metres_seen: memchr::memchr_iter(SEEN, &states).count() as f64 * grid.spacing.element_product(),
-        is_partial: size != grid.size,
+        is_partial: size != grid.size || ground.inset.is_some(),
     })
 }

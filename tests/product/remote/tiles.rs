@@ -6,13 +6,14 @@ use std::path::Path;
 use glam::{DVec2, UVec2, dvec2};
 use image::RgbImage;
 
-use super::{picture, unlike};
+use super::{gdal, picture, unlike};
 use crate::servers::{Nginx, Reply, Server};
 use crate::{Home, assert_fails};
 
 /// Longitude and latitude.
 const PEAK: DVec2 = dvec2(1.3978, 42.6669);
 const FINEST: u32 = 10;
+const WORLD: &str = "world/{z}/{x}/{y}.png";
 
 /// Shares of the way east and south across the map.
 fn on_map(place: DVec2) -> DVec2 {
@@ -75,7 +76,7 @@ fn a_place_is_all_that_it_takes_to_stand_on_a_worldwide_source_offline_too() {
     let served = home.picture("out.png");
     assert_fails(&mut home.billod(&format!("export {template} -o out.obj")), 1, "--crop");
     drop(nginx);
-    for source in [&template, "world/{z}/{x}/{y}.png"] {
+    for source in [&template, WORLD] {
         assert_stands_on(&home, source, PEAK, FINEST);
         assert!(home.picture("out.png") == served, "{source}");
     }
@@ -105,6 +106,74 @@ fn a_missing_tile_falls_back_on_its_parent() {
     let part = home.json("info --json part.billod");
     assert!(part["voids"] == 0 && (part["centre"]["latitude"].as_f64().unwrap() - 42.65).abs() < 0.002, "{part}");
     assert!((part["mean"].as_f64().unwrap() - heights.iter().sum::<f64>() / heights.len() as f64).abs() < 0.06);
+}
+
+#[test]
+fn a_cropped_map_of_a_worldwide_source_is_that_of_the_same_heights_in_a_file() {
+    let home = Home::new();
+    write_tiles(&home, "world", 0, terrarium);
+    let crop = "--crop 42.6N,1.3E,42.7N,1.45E";
+    home.succeeds(&format!("compile {WORLD} {crop} -o part.billod"));
+    // Contours tell the zooms apart, and show a shift of a pixel.
+    let map = "--projection map --style hillshade --set contours=true --set contour_interval=25";
+    let [(local, local_place), (tiled, tiled_place)] = ["part.billod".into(), format!("{WORLD} {crop}")].map(|name| {
+        home.succeeds(&format!("render {name} {map} -o map.tif"));
+        gdal(&home, "gdal_translate -q -of PNG -co WORLDFILE=YES map.tif map.png");
+        let numbers = String::from_utf8(home.read("map.wld")).unwrap();
+        (home.picture("map.png"), Vec::from_iter(numbers.lines().map(|number| number.parse::<f64>().unwrap())))
+    });
+    assert!(local_place.iter().zip(&tiled_place).all(|(a, b)| (a - b).abs() < 1e-3), "{tiled_place:?}");
+    assert!(local.pixels().any(|pixel| pixel[0].abs_diff(local[(0, 0)][0]) > 24));
+    assert!(unlike(&local, &tiled) < 0.01, "{}", unlike(&local, &tiled));
+}
+
+/// With a worldwide source, and `part.billod` of the same heights around the peak.
+fn home_with_world() -> Home {
+    let home = Home::new();
+    write_tiles(&home, "world", 0, terrarium);
+    home.succeeds(&format!("compile {WORLD} --crop 42.4N,1.1E,42.9N,1.7E -o part.billod"));
+    home
+}
+
+#[test]
+fn a_first_view_of_a_worldwide_source_holds_what_was_opened_with_it() {
+    let home = home_with_world();
+    let feature = |kind: &str, coordinates: &str| {
+        let properties = r##"{"stroke": "#f00", "fill": "#f00", "fill-opacity": 1}"##;
+        format!(
+            r#"{{"type": "Feature", "properties": {properties}, "geometry": {{"type": "{kind}", "coordinates": {coordinates}}}}}"#
+        )
+    };
+    home.write("route.geojson", feature("LineString", "[[1.3, 42.65], [1.35, 42.68], [1.4, 42.66]]"));
+    home.write("area.geojson", feature("Polygon", "[[[1.3, 42.65], [1.35, 42.68], [1.4, 42.66], [1.3, 42.65]]]"));
+    home.write("red.mtl", "newmtl red\nKd 1 0 0\nKe 1 0 0\n");
+    home.write("sail.obj", "mtllib red.mtl\nusemtl red\nv -9 0 0\nv 9 0 0\nv 9 30 0\nv -9 30 0\nf 1 2 3 4\n");
+    for opened in ["route.geojson", "area.geojson", "sail.obj --at 42.6669N,1.3978E"] {
+        let view = picture(&home, &format!("{WORLD} {opened} --style hillshade"));
+        let red = view.enumerate_pixels().filter(|(.., pixel)| pixel[0].saturating_sub(pixel[1]) > 100);
+        let red = Vec::from_iter(red.map(|(x, y, _)| UVec2::new(x, y)));
+        let [first, last] = [UVec2::min, UVec2::max].map(|extreme| red.iter().copied().reduce(extreme).expect(opened));
+        let is_within = first.min_element() > 0 && last.x < 199 && last.y < 149;
+        assert!(is_within && (last - first).max_element() > 50, "{opened}: from {first} to {last}");
+    }
+}
+
+#[test]
+fn tints_and_parallel_views_of_a_worldwide_source_are_those_of_the_same_heights_in_a_file() {
+    let home = home_with_world();
+    let ring = "[[[1.36, 42.65], [1.38, 42.68], [1.42, 42.66], [1.36, 42.65]]]";
+    home.write("area.geojson", format!(r##"{{"type": "Polygon", "coordinates": {ring}}}"##));
+    let view = "--style hillshade --eye 42.6N,1.39E,9000 --look-at 42.66N,1.39E --fov 40";
+    let bare = picture(&home, &format!("part.billod {view}"));
+    for added in [
+        "area.geojson",
+        "--set viewshed.observer=42.6669N,1.3978E --set observer_height=300",
+        "area.geojson --projection orthographic --set view_height=6000 --set contours=true --set contour_interval=25",
+    ] {
+        let [local, tiled] = ["part.billod", WORLD].map(|name| picture(&home, &format!("{name} {view} {added}")));
+        let differences = [&bare, &tiled].map(|other| unlike(&local, other));
+        assert!(differences[0] > 0.05 && differences[1] < 0.01, "{added}: {differences:?}");
+    }
 }
 
 #[test]

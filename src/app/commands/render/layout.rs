@@ -2,17 +2,19 @@
 
 use std::f64::consts::PI;
 
-use glam::{DAffine2, DVec2, dvec2};
+use glam::{DAffine2, DVec2, UVec2, dvec2};
 
+use super::super::with_progress;
 use crate::app::Failure;
 use crate::app::options::Options;
 use crate::config::guide::MAX_IMAGE_SIDE;
-use crate::config::{Background, Projection, typed};
+use crate::config::{Background, Projection, Settings, typed};
 use crate::formats::export::PictureHeader;
 use crate::navigation::Camera;
 use crate::terrain::MapFrame;
 use crate::world::project::Project;
-use crate::world::{MapCells, World};
+use crate::world::terrain::Ground;
+use crate::world::{MapCells, PyramidPart, World};
 
 const MILLIMETRES_AN_INCH: f64 = 25.4;
 /// The sides of ISO 216's A series, in millimetres. Each size has two neighbours of these.
@@ -74,6 +76,7 @@ pub(super) fn with_defaults(typed: &Options, project: &Project, paper: Option<Pa
             return refuse("a map has no camera; leave out --eye, --look-at, --heading, --pitch, --path and --fov");
         }
         Projection::Map => options = options.with_defaults(MAP)?,
+        _ if typed.gives("crop") => return refuse("`render` uses --crop only with --projection map"),
         Projection::Panorama if typed.gives("fov") => {
             return refuse("a panorama does not use --fov; its --size says how far up and down it sees");
         }
@@ -104,17 +107,18 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
             let no_ground =
                 || Failure::Usage("a map needs a terrain; for a model use --projection orthographic".into());
             let ground = world.layers().ground().ok_or_else(no_ground)?;
-            let base = ground.terrain.grid;
-            let grid = ground.pyramid.as_ref().and_then(|pyramid| pyramid.full_grid()).unwrap_or(base);
-            // A COG's base has its corners on those of the file's own grid, whose cells are smaller.
-            let step = grid.spacing / base.spacing;
-            world.map_cells = Some(MapCells { first: (1.0 - step) / 2.0, count: grid.size.as_dvec2() * step });
-            let samples = format!("{}x{}", grid.size.x, grid.size.y);
-            let too_large = |_| Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size"));
+            let (grid, (size, grid_from_own)) = (ground.terrain.grid, mapped_samples(ground, &world.settings)?);
+            let [first, end] =
+                [DVec2::ZERO, size.as_dvec2()].map(|corner| grid_from_own.transform_point2(corner - 0.5));
+            world.map_cells = Some(MapCells { first: first + 0.5, count: end - first });
+            let samples = format!("{}x{}", size.x, size.y);
+            let too_large =
+                |_| Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size or --crop"));
             world.size =
                 options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
-            let cells = grid.size.as_dvec2() / world.size.as_dvec2();
-            let sample_from_pixel = DAffine2::from_scale_angle_translation(cells, 0.0, (cells - 1.0) / 2.0);
+            let cells = size.as_dvec2() / world.size.as_dvec2();
+            let sample_from_pixel =
+                grid_from_own * DAffine2::from_scale_angle_translation(cells, 0.0, (cells - 1.0) / 2.0);
             let frame = grid.map.unwrap_or(MapFrame::local(grid.spacing));
             map = Some(MapFrame { map_from_sample: frame.map_from_sample * sample_from_pixel, ..frame });
         }
@@ -130,4 +134,21 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
     }
     let has_alpha = world.settings.light.background == Background::Transparent;
     Ok(PictureHeader { size: world.size, dpi: world.settings.picture.dpi, has_alpha, map })
+}
+
+/// How many samples a map shows, and where they lie on the terrain's grid. A pyramid's are finer than its base's.
+fn mapped_samples(ground: &Ground, settings: &Settings) -> Result<(UVec2, DAffine2), Failure> {
+    let (grid, crop) = (&ground.terrain.grid, settings.export.crop);
+    // All of a worldwide source is too much to ask for, so its base is shown.
+    if let Some(pyramid) = ground.pyramid.as_ref().filter(|pyramid| crop.is_some() || !pyramid.head.is_worldwide()) {
+        let (level, area) = with_progress("Fetching", |progress| PyramidPart::choose(pyramid, settings, progress))?;
+        return Ok((area.size, pyramid.head.levels[level].grid_from_area(area)));
+    }
+    let Some(crop) = crop else { return Ok((grid.size, DAffine2::IDENTITY)) };
+    let refusal = |cause| Failure::Usage(format!("--crop: {cause}"));
+    let window = crop.window(grid, ground.surface.as_deref()).map_err(refusal)?;
+    if window.first.x + window.size.x > grid.size.x {
+        return Err(refusal("it crosses the meridian where the terrain's grid starts; make a map of each side".into()));
+    }
+    Ok((window.size, DAffine2::from_translation(window.first.as_dvec2())))
 }

@@ -180,8 +180,8 @@ fn slider(ui: &mut Ui, setting: Setting, number: &mut f64, world: &World) {
 fn start_of(setting: Setting, world: &World) -> Value {
     let terrain = world.layers().ground().map(|ground| &ground.terrain);
     let palette = || {
-        let (ground, range) = world.layers().ground().zip(world.layers().height_range())?;
-        Some(Palette::new(ground, range, &world.settings.look))
+        let (ground, span) = world.layers().ground().zip(world.layers().height_span())?;
+        Some(Palette::new(ground, span, &world.settings.look))
     };
     let WorldBox { min: low, max: high } = world.layers().true_to_scale().bounds();
     let measured: Option<Value> = match setting.control.start {

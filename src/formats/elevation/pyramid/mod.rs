@@ -99,6 +99,13 @@ pub struct PyramidHead {
     pub assumptions: Vec<String>,
 }
 
+impl PyramidHead {
+    /// Whether it is web tiles that go round the planet.
+    pub fn is_worldwide(&self) -> bool {
+        self.levels[0].goes_round && !self.is_complete
+    }
+}
+
 type Tile<T> = Option<Arc<Vec<T>>>;
 
 pub struct Pyramid<T> {
