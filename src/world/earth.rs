@@ -32,6 +32,8 @@ pub struct Earth {
     pub(super) shape: EarthShape,
     /// Grids in several systems fit together on the ellipsoid alone.
     pub(super) has_several_grids: bool,
+    /// Whether a sea is drawn over its bed, so that places are on its surface.
+    pub(super) shows_sea: bool,
 }
 
 impl Earth {

@@ -296,7 +296,12 @@ impl Layers {
     pub(super) fn follow(&mut self, settings: &Settings) {
         self.exaggerate(settings.look.exaggeration);
         self.1.shape = settings.earth;
+        self.follow_sea(settings);
         self.follow_placement(settings.placement);
+    }
+
+    pub(super) fn follow_sea(&mut self, settings: &Settings) {
+        self.1.shows_sea = settings.look.shows_sea();
     }
 
     fn exaggerate(&mut self, factor: f64) {

@@ -86,7 +86,7 @@ pub fn locate_eye_over(
 impl Layers {
     /// As it is shown. A place with no height is `clearance` above the ground. It may read the disk.
     pub fn locate(&self, position: Position, clearance: f64) -> Result<DVec3, String> {
-        self.locate_over(position, clearance, &|point| self.read_ground_height(point))
+        self.locate_over(position, clearance, &|point| self.read_surface_height(point))
     }
 
     pub(super) fn locate_over(
@@ -139,7 +139,7 @@ impl Layers {
 
     /// It may read the disk.
     pub fn locate_path(&self, file: &PathFile) -> Result<CameraPath, FileError> {
-        let (earth, ground) = (self.earth(), |point| self.read_ground_height(point));
+        let (earth, ground) = (self.earth(), |point| self.read_surface_height(point));
         if let Some(flight) =
             file.follow(&ground, |place| earth.point(place, 0.0), |eye, at| earth.looking_at(eye, at))?
         {

@@ -154,6 +154,7 @@ impl Content {
                 LayerTransform::new(model.scene.origin(), Some(footing.unwrap_or_default()))
             }
         };
+        self.layers.follow_sea(settings);
         self.layers.push(Layer { files: files.into(), options: Arc::new(settings.into()), transform, data });
     }
 

@@ -39,6 +39,20 @@ impl Layers {
         all.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(height, _)| height)
     }
 
+    /// The height of the ground at a point, raised to the surface of any sea that is drawn over it.
+    pub(super) fn afloat(&self, point: DVec3, height: f64) -> f64 {
+        let is_under_sea = || {
+            let under = self.ground_under(point, Ground::resident_height_at);
+            under.is_some_and(|(_, ground, own)| ground.is_under_sea(own.xz(), height))
+        };
+        if height < 0.0 && self.earth().shows_sea && is_under_sea() { 0.0 } else { height }
+    }
+
+    /// As [`Self::read_ground_height`], but over any sea that is drawn: what a camera must stay above.
+    pub fn read_surface_height(&self, point: DVec3) -> Option<f64> {
+        Some(self.afloat(point, self.read_ground_height(point)?))
+    }
+
     /// As [`Self::read_ground_height`], from what has been fetched already. It may read the disk.
     pub fn read_shown_height(&self, point: DVec3) -> Option<f64> {
         let (layer, _, own) = self.ground_under(point, Ground::read_height_at)?;

@@ -33,7 +33,8 @@ impl Nearby<'_> {
         let Some(own) = self.layers.on_grid(layer, ground, self.world(sweep.from)) else { return };
         let has_joins = self.layers.has_several_terrains() && ground.closed_grid() == ground.terrain.grid;
         let among = has_joins.then_some(self.layers);
-        let mut heights = ScaledHeights { ground, spacing: ground.terrain.grid.spacing, layer, among };
+        let (spacing, shows_sea) = (ground.terrain.grid.spacing, self.layers.earth().shows_sea);
+        let mut heights = ScaledHeights { ground, spacing, layer, among, shows_sea };
         let mut place = DAffine3::from_translation(layer.transform.origin());
         if let Some(surface) = self.layers.surface_of(ground) {
             let sample = ground.within_poles(own.xz()) / surface.spacing;
@@ -61,7 +62,7 @@ impl Surroundings for Nearby<'_> {
 
     fn ground_height(&self, point: DVec3) -> Option<f64> {
         let in_world = self.space.world(point)?;
-        Some(self.layers.ground_height(in_world)? + (point.y - in_world.y))
+        Some(self.layers.afloat(in_world, self.layers.ground_height(in_world)?) + (point.y - in_world.y))
     }
 
     /// Straight down, or to the side where no ground is below.
@@ -72,6 +73,7 @@ impl Surroundings for Nearby<'_> {
             let own = self.layers.on_grid(layer, ground, in_world)?;
             let beside = own.xz().clamp(DVec2::ZERO, grid.extent());
             let height = ground.resident_height_at(beside).unwrap_or(lowest) * layer.transform.height_scale();
+            let height = self.layers.afloat(in_world, height);
             Some(own.distance(DVec3::new(beside.x, height, beside.y)).max(2.0 * grid.mean_spacing()))
         });
         distances.reduce(f64::min)
@@ -120,6 +122,7 @@ struct ScaledHeights<'a> {
     spacing: DVec2,
     /// If it may have joins.
     among: Option<&'a Layers>,
+    shows_sea: bool,
 }
 
 impl ScaledHeights<'_> {
@@ -142,6 +145,10 @@ impl Heights for ScaledHeights<'_> {
         let sample = UVec2::new(column, row).as_ivec2() - self.margin() as i32;
         let within = UVec2::try_from(sample).ok().filter(|at| at.cmplt(self.ground.closed_grid().size).all());
         let own = within.map_or(f32::NAN, |sample| self.ground.resident_height(sample));
+        if self.shows_sea && self.ground.is_under_sea(sample.as_dvec2() * self.ground.terrain.grid.spacing, own.into())
+        {
+            return 0.0;
+        }
         match self.among.filter(|_| own.is_nan()) {
             Some(layers) => layers.height_beside(self.layer, self.ground, sample).unwrap_or(f64::NAN) as f32,
             None => (f64::from(own) * self.layer.transform.height_scale()) as f32,

@@ -37,7 +37,7 @@ impl World {
         match layers.models().next() {
             Some(_) if !self.content.route.is_empty() => CameraPath::through(self.route().map(|camera| (0.5, camera))),
             Some((layer, model)) => framing::tour_of_model(&PlacedModel(layer, model), &self.perspective(self.camera)),
-            None => framing::tour_of_ground(layers.subject(), |point| layers.read_ground_height(point)),
+            None => framing::tour_of_ground(layers.subject(), |point| layers.read_surface_height(point)),
         }
     }
 

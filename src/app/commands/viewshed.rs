@@ -111,6 +111,7 @@ impl Viewshed {
     fn read_as_layers(&self, settings: &Settings, eye: Position) -> Result<Relief, Failure> {
         let mut plain = settings.clone();
         plain.look.texture.clear();
+        plain.look.sea = false;
         let content = with_progress("Reading", |progress| Content::open(&self.files, &plain, progress))?;
         content.warnings.iter().for_each(|warning| report("warning", warning));
         let (layers, no_terrain) = (&content.layers, || FileError::new(&self.files[0], "it holds no terrain"));

@@ -231,6 +231,11 @@ impl Sea {
         Some(Self { has_bed, cells: sea, centre, rim })
     }
 
+    /// Whether a sample of this height is on its bed, below its surface.
+    pub fn is_over(&self, overview: &Overview, sample: DVec2, height: f32) -> bool {
+        self.has_bed && self.depth(overview, sample, height).is_some()
+    }
+
     /// How deep it is over a sample of this height, as texels hold it, if it covers that.
     #[inline(always)]
     pub(super) fn depth(&self, overview: &Overview, sample: DVec2, height: f32) -> Option<f32> {

@@ -82,6 +82,7 @@ impl Layers {
         placement: Placement,
         ground_height: &dyn Fn(DVec3) -> Option<f64>,
     ) -> Result<LayerTransform, String> {
+        let ground_height = &|point| Some(self.afloat(point, ground_height(point)?));
         let (foot, grid_north) = match placement.at {
             None => (home, 0.0),
             Some(Point(Position::World(point))) => (point, 0.0),
@@ -126,7 +127,7 @@ impl Layers {
         let mut offsets = Vec::from_iter(steps().flat_map(|z| steps().map(move |x| glam::ivec3(x, 0, z))));
         offsets.sort_by_key(|offset| offset.length_squared());
         let points = offsets.into_iter().map(|offset| middle + offset.as_dvec3() * size / f64::from(2 * SEARCH_STEPS));
-        points.into_iter().find_map(|point| Some(point.with_y(self.read_ground_height(point)?)))
+        points.into_iter().find_map(|point| Some(point.with_y(self.read_surface_height(point)?)))
     }
 }
 

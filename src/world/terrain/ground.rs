@@ -152,6 +152,12 @@ impl Ground {
         })
     }
 
+    /// Whether a point that has this height is on the bed of its sea.
+    pub fn is_under_sea(&self, point: DVec2, height: f64) -> bool {
+        let sample = point / self.terrain.grid.spacing;
+        self.nature.sea.as_ref().is_some_and(|sea| sea.is_over(&self.overview, sample, height as f32))
+    }
+
     /// Its grid, and if that goes round the planet, the first column again after the last.
     pub fn closed_grid(&self) -> Grid {
         let goes_round = self.surface.as_ref().is_some_and(|surface| surface.goes_round());

@@ -16,6 +16,14 @@ fn level(folder: &Path, name: &str, south_west: DVec2, spacing: f64, height: f64
     folder.join(name)
 }
 
+/// As large as a [`level`] at 50 m, and falling from 1,000 m in the north to 2,800 m below the sea.
+pub(super) fn coast(folder: &Path) -> PathBuf {
+    let rows = String::from_iter((0..20).map(|row| format!("{} ", 1000 - 200 * row).repeat(20)));
+    let text = format!("ncols 20 nrows 20 xllcenter 5000 yllcenter 5000 cellsize 50 {rows}");
+    std::fs::write(folder.join("coast.asc"), text).unwrap();
+    folder.join("coast.asc")
+}
+
 fn opened(files: &[PathBuf]) -> Result<World, String> {
     let content = Content::open(files, &Settings::default(), &|_| ()).map_err(|error| error.to_string())?;
     Ok(World::headless(Settings::default(), content))
@@ -55,9 +63,7 @@ fn a_finer_terrain_is_the_ground_and_its_steps_are_solid() {
 #[test]
 fn a_terrain_inland_has_the_colours_of_the_one_around_it_that_has_a_sea() {
     let folder = tempfile::tempdir().unwrap();
-    let rows = String::from_iter((0..20).map(|row| format!("{} ", 1000 - 200 * row).repeat(20)));
-    let coast = folder.path().join("coast.asc");
-    std::fs::write(&coast, format!("ncols 20 nrows 20 xllcenter 5000 yllcenter 5000 cellsize 50 {rows}")).unwrap();
+    let coast = coast(folder.path());
     let mut world = opened(&[level(folder.path(), "inland.asc", dvec2(5300.0, 5850.0), 2.0, 700.0), coast]).unwrap();
     world.settings.set("style", "elevation").unwrap();
     let frame = world.settle().unwrap();

@@ -1,6 +1,7 @@
 //! Starting to walk, and walking on while the world changes.
 
 use super::*;
+use crate::geo::{Height, Position};
 use crate::testing::sample_data;
 
 const EYE: f64 = 1.65;
@@ -27,6 +28,32 @@ fn house(lift: f64) -> Content {
     let mut scene = crate::generate::house::generate();
     scene.set_origin(DVec3::Y * lift);
     with_model(Content::default(), Model::from(scene))
+}
+
+#[test]
+fn a_sea_that_is_drawn_carries_places_models_flyers_and_walkers() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [several::coast(folder.path()), folder.path().join("boat.obj")];
+    std::fs::write(folder.path().join("coast.prj"), "EPSG:32631").unwrap();
+    std::fs::write(&files[1], "v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n").unwrap();
+    for (change, floor) in [(("sea", "true"), 0.0), (("sea", "false"), -2000.0), (("style", "slope"), -2000.0)] {
+        let mut settings = Settings::default();
+        settings.set(change.0, change.1).unwrap();
+        let content = Content::open(&files[..1], &settings, &|_| ()).unwrap();
+        let at_sea = content.layers.earth().place(dvec3(400.0, 0.0, 750.0)).unwrap();
+        settings.set("at", &format!("{}N,{}W", at_sea.latitude, -at_sea.longitude)).unwrap();
+        let mut world = World::headless(settings.clone(), Content::open(&files, &settings, &|_| ()).unwrap());
+        let (boat, _) = world.layers().models().next().unwrap();
+        let place = world.layers().locate(Position::Place(at_sea, Height::AboveGround(50.0)), 0.0).unwrap();
+        assert!((boat.bounds().min.y - floor).abs() < 0.1 && (place.y - 50.0 - floor).abs() < 0.1, "{change:?}");
+
+        world.camera.eye = place + DVec3::X * 100.0;
+        (0..200).for_each(|_| drop(world.step(&moving(0.0, -1.0, 0.0), 0.05).unwrap()));
+        assert!((floor..floor + 5.0).contains(&world.camera.eye.y), "{change:?}: {}", world.camera.eye);
+    }
+    let content = Content::open(&files[..1], &Settings::default(), &|_| ()).unwrap();
+    let eye = walk_on(&mut walking_from(content, dvec3(400.0, 50.0, 750.0)), 2);
+    assert!(eye.x > 401.0 && (eye.y - EYE).abs() < 0.01, "{eye}");
 }
 
 #[test]

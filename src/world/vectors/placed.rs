@@ -186,6 +186,8 @@ impl Highlight {
     fn new(points: &[DVec3], is_route: bool, layers: &Layers, insets: Vec<Ground>) -> Option<Self> {
         let (WorldBox { min, max }, (_, finest)) = box_around(points).zip(layers.finest_first().next())?;
         let margin = (CELLS_AROUND * finest.fineness()).max(if is_route { 0.0 } else { LEAST_SURROUNDINGS });
+        // What lies on a sea's bed is seen from above the water.
+        let margin = margin.max(-2.0 * min.y);
         let around = DVec3::new(1.0, 0.0, 1.0) * ((max - min).max_element() * 0.04).max(margin);
         let points = points.iter().step_by(points.len().div_ceil(FRAMED)).copied().collect();
         Some(Self { is_route, points, margin, bounds: WorldBox { min: min - around, max: max + around }, insets })

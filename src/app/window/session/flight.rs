@@ -23,7 +23,7 @@ impl Keyframes {
 impl Session {
     pub fn play_flight(&mut self) {
         let (keys, layers) = (self.keyframes.path(), self.world.layers().clone());
-        let ground = move |point| layers.read_ground_height(point);
+        let ground = move |point| layers.read_surface_height(point);
         self.errand(move || Ok(keys.smoothed(&ground, flight::USUAL_CLEARANCE)), Self::replay);
     }
 

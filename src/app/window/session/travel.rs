@@ -90,7 +90,7 @@ impl Session {
             });
             let distance = (spacings * spacing).min(layers.bounds().size().length() / 3.0);
             let eye = layers.earth().ahead_of(Camera { eye: point, pitch: -pitch, ..camera }, -distance);
-            let floor = layers.read_ground_height(eye).map_or(eye.y, |ground| ground + distance / 4.0);
+            let floor = layers.read_surface_height(eye).map_or(eye.y, |ground| ground + distance / 4.0);
             Ok((eye.with_y(eye.y.max(floor)), Some(point)))
         };
         self.errand(
