@@ -7,12 +7,12 @@ pub(crate) mod decimal;
 mod density;
 pub(crate) mod elevation;
 pub(crate) mod export;
-
 pub(crate) mod level;
 pub(crate) mod model;
 pub(crate) mod pmtiles;
 pub(crate) mod tiled;
 pub(crate) mod vector;
+pub(crate) mod viewshed;
 
 pub use crate::stream::file::FileError;
 pub use elevation::{ByteOrder, Elevation, Encoding, ReadOptions, SampleType, read as read_elevation};

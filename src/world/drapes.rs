@@ -15,7 +15,7 @@ use super::terrain::Ground;
 use crate::config::{Look, Settings};
 use crate::formats::FileError;
 use crate::formats::elevation::pyramid::is_remote_or_tiled;
-use crate::formats::elevation::{MappedGrid, is_photograph, read_drape, sidecars_of};
+use crate::formats::elevation::{MappedGrid, is_photograph, read_drape, sidecars_of, take_grey_images};
 use crate::formats::tiled::open_drapes;
 use crate::stream::Progress;
 use crate::terrain::shading::{Texel, TexelSource, composite, cropped_composite};
@@ -232,10 +232,12 @@ pub(super) fn take_photographs(rasters: &mut Vec<PathBuf>, has_terrain: bool, se
     if !has_terrain && (rasters.len() < 2 || are_all_heights) {
         return Vec::new();
     }
-    let (photographs, others): (Vec<_>, Vec<_>) = rasters.par_iter().cloned().partition(|file| is_photograph(file));
+    let (mut photographs, mut others): (Vec<_>, Vec<_>) =
+        rasters.par_iter().cloned().partition(|file| is_photograph(file));
     if others.is_empty() && !has_terrain {
         return Vec::new();
     }
+    photographs.extend(take_grey_images(&mut others));
     *rasters = others;
     photographs
 }

@@ -123,6 +123,12 @@ fn asset(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name)).unwrap()
 }
 
+fn gdal(home: &Home, command: &str) {
+    let mut words = command.split_whitespace();
+    let output = home.program(words.next().unwrap()).args(words).output().expect("GDAL: run scripts/test");
+    assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
 /// Asserts the exit status, an empty standard output, and one message that holds `words`.
 fn assert_fails(command: &mut Command, status: i32, words: &str) {
     let output = command.output().unwrap();

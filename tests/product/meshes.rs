@@ -1,6 +1,6 @@
 //! Prints, crops and viewsheds, as commands.
 
-use crate::{Home, assert_fails};
+use crate::{Home, assert_fails, gdal};
 
 /// `hills.asc`, in UTM zone 31N.
 fn placed_hills() -> Home {
@@ -89,6 +89,31 @@ fn a_viewshed_lies_on_its_grid_and_is_the_same_from_any_form_of_it() {
     assert!((0..31).all(|row| part[row * 31..][..31] == whole[(row + 5) * 60 + 10..][..31]));
     assert_fails(&mut home.billod("viewshed hills.asc --eye 305,0,245 -o a.tif"), 2, "under the ground");
     assert_fails(&mut home.billod("viewshed hills.asc -o a.tif"), 2, "--eye");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs GDAL")]
+fn a_viewshed_and_a_hillshade_that_are_opened_with_their_terrain_drape() {
+    let home = placed_hills();
+    let map = |arguments: &str| {
+        home.succeeds(&format!("render {arguments} --projection map --style hillshade -o map.png"));
+        home.picture("map.png")
+    };
+    home.succeeds("viewshed hills.asc --eye 305,150,245 -o seen.tif");
+    let (states, tinted) = (home.read("seen.tif").split_off(16), map("hills.asc seen.tif"));
+    let yellow = Vec::from_iter(tinted.pixels().map(|pixel| u8::from(pixel[0] > pixel[2])));
+    let wrong = yellow.iter().zip(&states).filter(|(shown, state)| shown != state).count();
+    assert!(wrong < yellow.len() / 50 && yellow.contains(&0) && yellow.contains(&1), "{wrong}");
+
+    gdal(&home, "gdal_translate -q -a_srs EPSG:32631 hills.asc hills.tif");
+    gdal(&home, "gdaldem hillshade -q -az 90 hills.tif shade.tif");
+    let draped = map("hills.tif --texture shade.tif");
+    assert!(map("hills.tif shade.tif") == draped && map("shade.tif hills.tif") == draped && map("hills.tif") != draped);
+
+    // A neighbour of 8 bits is more ground.
+    gdal(&home, "gdal_translate -q -srcwin 0 0 30 40 hills.tif west.tif");
+    gdal(&home, "gdal_translate -q -srcwin 29 0 31 40 -ot Byte hills.tif east.tif");
+    assert_eq!(map("west.tif east.tif").width(), 60);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use image::RgbImage;
 
-use crate::Home;
+use crate::{Home, gdal};
 
 /// Of `land.tif`, whose samples are 10 m apart. Its coarsest overview that is used has 400.
 const SIDE: usize = 3200;
@@ -40,12 +40,6 @@ static SURVEY: LazyLock<PathBuf> = LazyLock::new(|| {
 fn land_height(column: usize, row: usize) -> i16 {
     let wave = |at: usize, length: usize| 1.0 - (2.0 * (at % length) as f32 / length as f32 - 1.0).powi(2);
     (600.0 + 500.0 * wave(column, 410) * wave(row, 530) + 12.0 * wave(column + row / 3, 23) * wave(row, 17)) as i16
-}
-
-fn gdal(home: &Home, command: &str) {
-    let mut words = command.split_whitespace();
-    let output = home.program(words.next().unwrap()).args(words).output().expect("GDAL: run scripts/test");
-    assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
 /// With `land.tif` and `photo.tif`.

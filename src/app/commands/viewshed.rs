@@ -80,7 +80,7 @@ impl Viewshed {
             states = measured.heights.par_iter().enumerate().map(state).collect();
         }
         let grid = written.as_ref().map_or(&field, |(measured, _)| measured).grid();
-        export::write_classes(&self.output, &grid, &states, VOID)?;
+        export::write_viewshed(&self.output, &grid, &states, VOID)?;
         export::name_system(&self.output, grid.map, &definition)?;
         let [seen, voids] = [SEEN, VOID].map(|state| memchr::memchr_iter(state, &states).count());
         let share = 100.0 * seen as f64 / (states.len() - voids).max(1) as f64;

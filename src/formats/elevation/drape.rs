@@ -10,7 +10,7 @@ use super::georeference::{Georeference, datum_assumption, fits_the_globe};
 use super::rows::Rows;
 use super::source::RasterFile;
 use super::warp::{ImagePlacement, Lap};
-use super::{ReadOptions, colour, picture, sidecars, tiff, warp};
+use super::{picture, sidecars, tiff, warp};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::geo::epsg::WGS_84;
@@ -46,21 +46,6 @@ pub fn read_drape(path: &Path, terrain: impl Into<MappedGrid>) -> Result<(Drape,
     let (imagery, rows) = Imagery::open(path)?;
     let (placement, assumptions) = imagery.place(path, &terrain.into())?;
     Ok((placement.read(path, rows, &|_| {})?, assumptions))
-}
-
-/// Whether a file is imagery rather than heights: a JPEG, or a colour picture in which no heights are packed. It may
-/// read the whole file.
-pub fn is_photograph(path: &Path) -> bool {
-    let Ok(source) = RasterFile::open(path) else { return false };
-    let holds_no_heights = |mut pixels| colour::choose(&source, &ReadOptions::default(), &mut pixels).is_err();
-    if tiff::recognises(&source) {
-        return tiff::is_photograph(&source, holds_no_heights).unwrap_or(false);
-    }
-    match image::ImageFormat::from_path(&source.name) {
-        Ok(image::ImageFormat::Jpeg) => true,
-        Ok(_) => picture::pixels(&source).is_ok_and(holds_no_heights),
-        Err(_) => false,
-    }
 }
 
 /// All that placing an image takes.
@@ -181,7 +166,7 @@ fn stretched(image_size: UVec2, size: UVec2) -> DAffine2 {
 }
 
 /// A terrain or an image.
-struct MappedRaster {
+pub(super) struct MappedRaster {
     frame: MapFrame,
     size: UVec2,
     definition: Definition,
@@ -189,8 +174,13 @@ struct MappedRaster {
 }
 
 impl MappedRaster {
-    fn new(frame: MapFrame, size: UVec2, definition: Definition) -> Self {
+    pub fn new(frame: MapFrame, size: UVec2, definition: Definition) -> Self {
         Self { crs: frame.crs(&definition, size).map(Arc::new), frame, size, definition }
+    }
+
+    pub fn holds_middle_of(&self, image: &Self) -> bool {
+        let middle = Mapping::new(self, image).ok().and_then(|mapping| mapping.sample(image.last() / 2.0));
+        middle.is_some_and(|sample| sample.min_element() >= 0.0 && sample.cmple(self.last()).all())
     }
 
     fn lap(&self) -> Option<f64> {

@@ -19,11 +19,13 @@ use std::path::{Path, PathBuf};
 use glam::{DVec2, UVec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
+use tiff_reader::{Tag, TagValue};
 
 use self::baked_drape::BakedDrape;
 pub(crate) use self::picture::{Band, Bands, Film, FilmFormat, PICTURE_EXTENSIONS, PictureHeader};
 use self::tiff::TiffWriter;
 use super::elevation::Rows;
+use super::viewshed;
 use crate::geo::{Definition, Surface};
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError, write_atomically};
@@ -134,10 +136,11 @@ pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {
 }
 
 /// Writes a GeoTIFF of a byte for each sample, in which `void` stands for no data.
-pub fn write_classes(path: &Path, grid: &Grid, classes: &[u8], void: u8) -> Result<(), FileError> {
+pub fn write_viewshed(path: &Path, grid: &Grid, states: &[u8], void: u8) -> Result<(), FileError> {
     let mut tags = tiff::placing_tags(grid.map.unwrap_or(MapFrame::local(grid.spacing)));
     tags.push(tiff::nodata_tag(void));
-    write_atomically(path, |out| TiffWriter::new(grid.size, tags).write_bytes(out, classes))
+    tags.push(Tag::new(viewshed::DESCRIPTION_TAG, TagValue::Ascii(viewshed::DESCRIPTION.into())));
+    write_atomically(path, |out| TiffWriter::new(grid.size, tags).write_bytes(out, states))
 }
 
 /// GeoTIFF's keys hold a system's code. One that has none is named in the side file that GDAL and QGIS read.

@@ -51,7 +51,9 @@ impl TiffWriter {
         out.write_all(&header(start, self.is_big))?;
         samples(&mut out)?;
         out.write_all(&[0][..(start - end) as usize])?;
-        out.write_all(&directory(&[self.image_tags(end, sample_bytes), self.extra_tags].concat(), start, self.is_big))
+        let mut tags = [self.image_tags(end, sample_bytes), self.extra_tags].concat();
+        tags.sort_by_key(|tag| tag.code);
+        out.write_all(&directory(&tags, start, self.is_big))
     }
 
     /// `end` is where the last strip ends.

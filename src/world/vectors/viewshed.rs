@@ -7,9 +7,9 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use crate::analysis::Spot;
-use crate::analysis::viewshed::{HIDDEN, SEEN, viewshed};
+use crate::analysis::viewshed::{SEEN, viewshed};
 use crate::config::{EarthShape, Observer, Point};
-use crate::sheet::Colour;
+use crate::formats::viewshed::tint;
 use crate::stream::{Job, Progress};
 use crate::terrain::shading::{DrapePyramid, TexelSource};
 use crate::terrain::{Drape, SampleWindow, Terrain};
@@ -17,8 +17,6 @@ use crate::world::drapes::OnOtherGrid;
 use crate::world::terrain::Ground;
 use crate::world::{Layers, World};
 
-const SEEN_TINT: Colour = [255, 216, 0, 150];
-const HIDDEN_TINT: Colour = [30, 40, 100, 70];
 /// In samples. Of a larger terrain, this much around the observer is tinted.
 const LONGEST_SIDE: u32 = 4097;
 /// Of a pyramid, the ground is fetched to so many metres from the observer, in at most so many samples a side.
@@ -131,13 +129,7 @@ fn look_from(
     let states = viewshed(&field, eye - DVec3::new(corner.x, 0.0, corner.y), curve, progress)?;
 
     let mut image = RgbaImage::new(size.x, size.y);
-    image.as_chunks_mut().0.par_iter_mut().zip(&states).for_each(|(texel, &state)| {
-        *texel = match state {
-            SEEN => SEEN_TINT,
-            HIDDEN => HIDDEN_TINT,
-            _ => [0; 4],
-        }
-    });
+    image.as_chunks_mut().0.par_iter_mut().zip(&states).for_each(|(texel, &state)| *texel = tint(state));
     let uv_from_sample = DAffine2::from_scale(size.as_dvec2().recip())
         * DAffine2::from_translation(DVec2::splat(0.5) - first.as_dvec2());
     let texels = Arc::new(DrapePyramid::new(Drape { image, uv_from_sample }, &grid));

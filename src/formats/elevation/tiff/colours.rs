@@ -15,8 +15,8 @@ use super::super::rows::{RowWindow, Rows};
 use super::super::samples::Conversion;
 use super::super::source::{RasterFile, Version};
 use super::blocks::Blocks;
-use super::{Tiff, failure};
-use crate::formats::FileError;
+use super::{Tiff, failure, text};
+use crate::formats::{FileError, viewshed};
 
 /// Rows that the library is asked for at once, where blocks are shorter.
 const BAND_ROWS: u32 = 32;
@@ -74,6 +74,9 @@ impl Tiff<'_> {
     fn colours_up_to(&self, white: Option<f32>, assumptions: &mut Vec<String>) -> Result<Colours, FileError> {
         let image = self.image()?;
         let colours = match image.kind {
+            _ if self.is_viewshed() => self
+                .join_bands(&image, 0.0, 255.0)
+                .map(|[value, .., alpha]| if alpha == 0 { [0; 4] } else { viewshed::tint(value) }),
             SampleType::U8 if self.needs_own_decoder(&image) => self.join_bands(&image, 0.0, 255.0),
             kind if kind == SampleType::U8 || self.is_paletted() => self.decode_colours(&image)?,
             _ if let Some(white) = white => self.join_bands(&image, 0.0, white),
@@ -102,6 +105,10 @@ impl Tiff<'_> {
 
     pub(super) fn is_paletted(&self) -> bool {
         self.ifd().photometric_interpretation_enum() == Some(Palette)
+    }
+
+    pub(super) fn is_viewshed(&self) -> bool {
+        text(self.ifd(), viewshed::DESCRIPTION_TAG).is_some_and(|text| text.starts_with(viewshed::DESCRIPTION))
     }
 
     /// Some programs leave out a tile's rows below the image. The library refuses that, and our decoder does not.

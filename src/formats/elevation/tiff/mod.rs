@@ -7,6 +7,7 @@ mod geokeys;
 mod overviews;
 mod predictor;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use glam::UVec2;
@@ -27,7 +28,7 @@ use super::samples::Conversion;
 use super::source::RasterFile;
 use super::{Band, ReadOptions, SampleType, picture, sidecars};
 use crate::formats::{FileError, decimal};
-use crate::stream::ByteSource;
+use crate::stream::{ByteSource, file};
 use blocks::Blocks;
 
 pub const MASK_SIDECAR: &str = "*.msk";
@@ -80,7 +81,14 @@ pub fn is_photograph(source: &Arc<RasterFile>, holds_no_heights: impl Fn(Pixels)
     if image.has_colours() && image.kind == SampleType::U8 && !image.is_ycbcr() {
         return Ok(holds_no_heights(Pixels::from_colours(tiff.colours(&mut Vec::new())?)));
     }
-    Ok(image.has_colours() || tiff.is_paletted())
+    Ok(image.has_colours() || tiff.is_paletted() || tiff.is_viewshed())
+}
+
+pub fn is_grey_bytes(path: &Path) -> bool {
+    // An archive is not unpacked just to look.
+    let source = file::extension(path).starts_with("tif").then(|| RasterFile::open(path).ok()).flatten();
+    let image = source.and_then(|source| Tiff::open(&source).and_then(|tiff| tiff.image()).ok());
+    image.is_some_and(|image| image.kind == SampleType::U8 && !image.has_colours())
 }
 
 /// The `.msk` that GDAL writes beside a raster of any format: zero for a void. It has one band, or one for each.
