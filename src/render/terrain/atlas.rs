@@ -16,18 +16,20 @@ pub(super) struct Atlas {
 
 impl Atlas {
     pub fn new(gpu: &Gpu, size: UVec2, format: wgpu::TextureFormat) -> Self {
-        let mut descriptor = Gpu::describe_texture("clipmap atlas", size, format);
-        descriptor.usage |= wgpu::TextureUsages::COPY_SRC;
-        let view = gpu.device.create_texture(&descriptor).create_view(&Default::default());
+        let view = gpu
+            .device
+            .create_texture(&Gpu::describe_texture("clipmap atlas", size, format))
+            .create_view(&Default::default());
         Self { view, clipmap: Weak::new(), slots: HashMap::new() }
     }
 
     /// Returns whether the texture was replaced.
     pub fn update(&mut self, gpu: &Gpu, pages: Option<&Arc<Clipmap>>) -> bool {
         let size = pages.map_or(UVec2::ONE, |pages| pages.atlas_size() * PAGE_SIDE);
-        let is_replaced = size != self.size();
+        let old = self.view.texture();
+        let is_replaced = size != UVec2::new(old.width(), old.height());
         if is_replaced {
-            self.resize(gpu, size);
+            *self = Self::new(gpu, size, old.format());
         }
         if let Some(pages) = pages.filter(|pages| Arc::as_ptr(pages) != self.clipmap.as_ptr()) {
             self.clipmap = Arc::downgrade(pages);
@@ -45,25 +47,6 @@ impl Atlas {
             }
         }
         is_replaced
-    }
-
-    fn size(&self) -> UVec2 {
-        UVec2::new(self.view.texture().width(), self.view.texture().height())
-    }
-
-    /// Keeps the pages that still fit, so that a climb or a descent doesn't send them all again.
-    fn resize(&mut self, gpu: &Gpu, size: UVec2) {
-        let (new, kept) = (Self::new(gpu, size, self.view.texture().format()), size.min(self.size()));
-        self.slots.retain(|slot, _| (slot * PAGE_SIDE + PAGE_SIDE).cmple(kept).all());
-        if !self.slots.is_empty() {
-            let [from, to] = [&self.view, &new.view].map(|view| view.texture().as_image_copy());
-            let mut encoder = gpu.encoder("clipmap atlas");
-            let extent = wgpu::Extent3d { width: kept.x, height: kept.y, depth_or_array_layers: 1 };
-            encoder.copy_texture_to_texture(from, to, extent);
-            gpu.queue.submit([encoder.finish()]);
-        }
-        self.view = new.view;
-        self.clipmap = Weak::new();
     }
 
     fn write(&self, gpu: &Gpu, page: &Page) {

@@ -24,19 +24,6 @@ fn depth_is_where_rays_meet_the_ground_even_far_from_the_origin() {
 }
 
 #[test]
-fn the_atlases_grow_and_shrink_with_the_eye_and_lose_no_page() {
-    let mut flown = terrain_world(&RANGE, None);
-    let sizes = [40_000.0, 9000.0, 2500.0, 9000.0].map(|height| {
-        let mut fresh = terrain_world(&RANGE, None);
-        fresh.camera = Camera { eye: fresh.layers().bounds().centre().with_y(height), heading: 0.0, pitch: -1.2 };
-        flown.camera = fresh.camera;
-        assert!(picture(&mut flown) == picture(&mut fresh), "from {height} m");
-        flown.settle().unwrap().main().terrains[0].shading.slopes.atlas_size().element_product()
-    });
-    assert!(sizes[0] < sizes[1] && sizes[1] < sizes[2] && sizes[3] == sizes[1], "{sizes:?}");
-}
-
-#[test]
 fn bridges_holes_and_odd_borders_are_drawn_where_rays_meet_them() {
     let field = Heightfield::from_fn(uvec2(46, 39), DVec2::splat(30.0), |column, row| {
         let is_void =

@@ -92,14 +92,12 @@ pub struct Clipmap {
     pub reach: f64,
     pub levels: Vec<ClipLevel>,
     pub pages: Vec<Arc<Page>>,
-    /// The finest level that has any of them.
-    finest: usize,
 }
 
 impl Clipmap {
-    /// In pages. It leaves out the finest levels while the eye is too far to need them.
+    /// In pages.
     pub fn atlas_size(&self) -> UVec2 {
-        atlas_size(&self.levels[self.finest..])
+        atlas_size(&self.levels)
     }
 
     /// Bytes held here, and by an atlas.
@@ -171,7 +169,6 @@ impl ClipmapUpdater {
         let mut wanted = Vec::from_iter(finer.chain([(top, UVec2::ZERO)]));
         wanted.sort_unstable_by_key(|&(level, index)| (level, index.to_array()));
         wanted.dedup();
-        let finest = wanted[0].0 as usize;
 
         let mut old = std::mem::take(&mut self.kept);
         self.kept.extend(wanted.iter().filter_map(|key| old.remove_entry(key)));
@@ -192,7 +189,7 @@ impl ClipmapUpdater {
             )
         }));
         self.levels.clone_from(&levels);
-        Clipmap { size, texel_from_world, focus, reach, levels, pages: self.kept.values().cloned().collect(), finest }
+        Clipmap { size, texel_from_world, focus, reach, levels, pages: self.kept.values().cloned().collect() }
     }
 }
 
@@ -221,18 +218,17 @@ fn page_counts(size: UVec2, level: u32) -> UVec2 {
     (size - 1).map(|steps| steps.div_ceil(PAGE_STEP << level).max(1))
 }
 
-/// Lays the levels' windows out in rows, from a level of one page to the finest, in whichever width wastes least.
+/// Lays the levels' windows out in rows, down to a level of one page, in whichever width wastes least.
 fn lay_out(size: UVec2, window: impl Fn(u32) -> UVec2) -> Vec<ClipLevel> {
     let count = page_counts(size, 0).max_element().next_power_of_two().ilog2() + 1;
     let sizes = Vec::from_iter((0..count).map(|level| page_counts(size, level).min(window(level))));
     let layouts = (1..=ATLAS_PAGES).map(|width| {
         let mut levels: Vec<ClipLevel> = Vec::new();
-        for &size in sizes.iter().rev() {
+        for &size in &sizes {
             let beside = levels.last().map(|last| last.origin + UVec2::X * last.size.x);
             let below = || uvec2(0, if levels.is_empty() { 0 } else { atlas_size(&levels).y });
             levels.push(ClipLevel { origin: beside.filter(|at| at.x + size.x <= width).unwrap_or_else(below), size });
         }
-        levels.reverse();
         levels
     });
     let cost = |atlas: UVec2| (atlas.max_element() > ATLAS_PAGES, atlas.element_product());
@@ -275,7 +271,6 @@ mod tests {
                 let clipmap = updater.update(Focus::new(eye, None), focal_length, 0.0..=100.0, usize::MAX);
                 let slots: HashMap<_, _> = clipmap.pages.iter().map(|page| (page.slot, page)).collect();
                 assert!(slots.len() == clipmap.pages.len() && clipmap.atlas_size().max_element() <= ATLAS_PAGES);
-                assert!(slots.keys().all(|slot| slot.cmplt(clipmap.atlas_size()).all()));
                 for _ in 0..500 {
                     let point = (eye + dvec3(signed(), 0.0, signed()) * 10_f64.powf(3.5 + signed())).with_y(100.0);
                     let texel = source.0.transform_point2(point.xz());
