@@ -101,6 +101,10 @@ impl Variant {
             constants: Vec::new(),
         }
     }
+
+    pub fn has_colour(&self) -> bool {
+        self.phase != Phase::DepthPrepass && self.output != Output::Depth
+    }
 }
 
 /// What a view's light has, for the override constants that all shaders share. A software adapter runs both sides of
@@ -122,7 +126,8 @@ impl Lighting {
     }
 }
 
-/// Enough for a frame of several terrains and its draft. There are hundreds of variants, and on a software adapter each takes megabytes.
+/// Enough for a frame of several terrains and its draft. There are hundreds of variants, and on a software adapter each
+/// takes megabytes.
 const MOST_KEPT: usize = 48;
 
 pub(super) struct Pipelines {
@@ -158,7 +163,7 @@ impl Pipelines {
     }
 
     pub fn get(&mut self, gpu: &Gpu, mut variant: Variant) -> &wgpu::RenderPipeline {
-        if variant.phase != Phase::DepthPrepass && variant.output != Output::Depth {
+        if variant.has_colour() {
             variant.constants.extend(gpu.lighting.constants());
         }
         let has_stencil = variant.output.has_stencil(gpu);

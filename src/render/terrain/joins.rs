@@ -7,7 +7,7 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat};
 use crate::config::Look;
 use crate::render::cache::GpuCache;
 use crate::render::gpu::{DynamicBuffer, Gpu};
-use crate::render::pipeline::{Phase, Pipelines, PolygonMode, Variant};
+use crate::render::pipeline::{Phase, Pipelines, PolygonMode};
 use crate::render::recording::{DrawState, Recording};
 use crate::render::target::Output;
 use crate::terrain::Terrain;
@@ -126,12 +126,11 @@ impl RimRenderer {
         let instance =
             self.instances.get(&terrain.terrain, DynamicBuffer::default).fill(gpu, "rim instance", &instance);
 
-        let mut constants = super::constants(gpu, look, terrain);
-        constants.extend([("CUT", terrain.cut.is_some().into()), ("SIDES", (part == RimPart::Sides).into())]);
         // Lines and points are there to show the terrain's own mesh.
         let mode = PolygonMode::all(look.draw, output)[0];
-        let variant =
-            mode.applied(Variant { constants, one_sided: part == RimPart::Sides, ..Variant::new(output, phase) });
+        let mut variant = mode.applied(super::look::variant(gpu, look, terrain, output, phase));
+        variant.constants.extend([("CUT", terrain.cut.is_some().into()), ("SIDES", (part == RimPart::Sides).into())]);
+        variant.one_sided = part == RimPart::Sides;
         recording.set(DrawState {
             pipeline: self.pipelines.get(gpu, variant).clone(),
             bindings,

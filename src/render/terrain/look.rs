@@ -5,6 +5,8 @@ use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, Mat4, Vec2, Vec3, Vec3Swizzles,
 use crate::config::{Look, Style};
 use crate::geo::{LevelFrame, Place};
 use crate::render::gpu::Gpu;
+use crate::render::pipeline::{Phase, Variant};
+use crate::render::target::Output;
 use crate::render::uniforms::uniform;
 use crate::terrain::Voids;
 use crate::terrain::shading::{RIM_BEARINGS, Sea};
@@ -135,12 +137,24 @@ pub(super) fn rim(sea: &Sea) -> [Vec4; RIM_BEARINGS + 1] {
     table
 }
 
-pub(super) fn constants(gpu: &Gpu, look: &Look, draw: &TerrainDraw) -> Vec<(&'static str, u32)> {
-    vec![
-        ("STYLE", look.style as u32),
+/// A variant of a ground shader, for this terrain. One that only finds depths is the same for every look, so a change of
+/// look doesn't compile it again.
+pub(super) fn variant(gpu: &Gpu, look: &Look, draw: &TerrainDraw, output: Output, phase: Phase) -> Variant {
+    let mut variant = Variant::new(output, phase);
+    let looks =
+        look_constants(gpu, look, draw).map(|(name, value)| (name, if variant.has_colour() { value } else { 0 }));
+    variant.constants.extend(looks);
+    variant.constants.extend([
         ("CURVED", draw.curved.is_some().into()),
         ("WIDE", draw.curved.as_ref().is_some_and(|curved| curved.surface.is_wide()).into()),
         ("VOIDS", (draw.terrain.summary.voids > 0).into()),
+    ]);
+    variant
+}
+
+fn look_constants(gpu: &Gpu, look: &Look, draw: &TerrainDraw) -> [(&'static str, u32); 10] {
+    [
+        ("STYLE", look.style as u32),
         ("DRAPED", draw.shading.drape.is_some().into()),
         ("SPLATTED", draw.shading.splat.is_some().into()),
         ("BARE", (look.style == Style::Natural && draw.nature.soil.is_some()).into()),

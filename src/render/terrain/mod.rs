@@ -16,11 +16,10 @@ use self::bindings::{Bindings, Shared};
 pub(super) use self::curved::Curvature;
 use self::curved::CurvedVertex;
 use self::joins::{Cuts, RimPart, RimRenderer};
-use self::look::constants;
 use super::cache::GpuCache;
 use super::depths::DepthReader;
 use super::gpu::{DynamicBuffer, Gpu};
-use super::pipeline::{Phase, Pipelines, PolygonMode, Variant, edges, shader};
+use super::pipeline::{Phase, Pipelines, PolygonMode, edges, shader};
 use super::recording::{DrawState, Recording};
 use crate::config::Draw;
 use crate::terrain::{Patch, PatchVertex, Terrain};
@@ -116,10 +115,10 @@ impl TerrainRenderer {
     pub fn shade(&mut self, recording: &mut Recording, frame: &Frame, terrains: &[&TerrainDraw], with_sky: bool) {
         let gpu = recording.gpu;
         for (stencil, terrain) in (1..).zip(terrains) {
-            let mut constants = constants(gpu, &frame.look, terrain);
-            constants.extend([("WITH_SKY", with_sky.into()), ("AMONG_OTHERS", gpu.uses_stencil.into())]);
             let phase = if with_sky { Phase::Shading } else { Phase::Foreground };
-            let variant = PolygonMode::FILL.applied(Variant { constants, ..Variant::new(recording.output(), phase) });
+            let mut variant =
+                PolygonMode::FILL.applied(look::variant(gpu, &frame.look, terrain, recording.output(), phase));
+            variant.constants.extend([("WITH_SKY", with_sky.into()), ("AMONG_OTHERS", gpu.uses_stencil.into())]);
             let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
             recording.stencil = stencil;
             recording.set(self.deferred.state(gpu, recording.target, variant, bindings));
@@ -127,15 +126,12 @@ impl TerrainRenderer {
         }
     }
 
-    /// Draws the sky with the sea that lies beyond the widest terrain that has one, after the terrains. Returns whether any has.
+    /// After the terrains, draws the sky with the sea beyond the widest that has one. Returns whether any has.
     pub fn draw_open_sea(&mut self, recording: &mut Recording, frame: &Frame, view: &ViewFrame) -> bool {
         let coasts = view.terrains.iter().filter(|draw| draw.palette.sea_level.is_some());
         let Some(terrain) = coasts.max_by_key(|draw| draw.terrain.grid.extent().length() as u64) else { return false };
         let gpu = recording.gpu;
-        let variant = Variant {
-            constants: constants(gpu, &frame.look, terrain),
-            ..Variant::new(recording.target.output, Phase::Background)
-        };
+        let variant = look::variant(gpu, &frame.look, terrain, recording.target.output, Phase::Background);
         let bindings = self.terrains.get(&terrain.terrain, || TerrainResources::new(gpu, terrain)).bindings.group();
         let pipeline = self.open_sea.get(gpu, PolygonMode::FILL.applied(variant));
         recording.set(DrawState { bindings: [bindings, None], ..DrawState::bare(pipeline) });
@@ -159,12 +155,11 @@ impl TerrainRenderer {
                         continue;
                     }
                     let pipeline = pipeline.get_or_insert_with(|| {
-                        let mut constants = constants(gpu, &frame.look, terrain);
-                        constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
-                        constants.push(("CUT", (is_masked && terrain.cut.is_some()).into()));
+                        let mut variant = look::variant(gpu, &frame.look, terrain, output, phase);
+                        variant.constants.extend([("FADING", is_fading.into()), ("MASKED", is_masked.into())]);
+                        variant.constants.push(("CUT", (is_masked && terrain.cut.is_some()).into()));
                         let is_antialiased = output.samples() > 1 && mode.draw == Draw::Shaded;
-                        let writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
-                        let variant = Variant { constants, writes_coverage, ..Variant::new(output, phase) };
+                        variant.writes_coverage = is_masked && is_antialiased && gpu.profile.writes_coverage;
                         self.pipelines[usize::from(terrain.curved.is_some())].get(gpu, mode.applied(variant)).clone()
                     });
                     let (vertices, indices, start) = self.upload(gpu, terrain, &draw.shown.patch, mode);
