@@ -64,7 +64,7 @@ impl Layers {
     pub(super) fn cast_at_joins(&self, space: &LocalSpace, direction: DVec3, length: f64) -> Option<f64> {
         let is_under = |distance: f64, margin: f64| {
             let point = space.world(space.eye + direction * distance)?;
-            Some(point.y + margin < self.read_shown_height(point)?)
+            Some(point.y + margin < self.read_fetched_ground_height(point)?)
         };
         let (count, least) = PROBES;
         let mut above = None;

@@ -61,7 +61,7 @@ impl World {
 
     /// How far exaggeration raises what stands at a point.
     fn lift_at(&self, point: DVec3) -> DVec3 {
-        let [shown, plain] = [self.layers(), &self.layers().true_to_scale()].map(|layers| layers.ground_height(point));
+        let [shown, plain] = [self.layers(), &self.layers().true_to_scale()].map(|layers| layers.surface_height(point));
         DVec3::Y * shown.zip(plain).map_or(0.0, |(shown, plain)| shown - plain)
     }
 }

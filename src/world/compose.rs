@@ -267,7 +267,9 @@ impl World {
         let nearby = self.layers().around(space.eye);
         let of_models = nearby.model_bounds().map(|bounds| bounds.distance(space.eye));
         let of_rims = frame.terrains.iter().map(|terrain| terrain.rim.clearance());
-        let clearance = of_ground.chain(of_rims).chain(of_models).fold(f64::INFINITY, f64::min);
+        // Lines may lie on a sea's surface, which has no mesh.
+        let of_lines = (frame.lines.is_some() && self.layers().shows_sea_over_bed()).then_some(space.eye.y.abs());
+        let clearance = of_ground.chain(of_rims).chain(of_models).chain(of_lines).fold(f64::INFINITY, f64::min);
         let is_plain = frame.debug.is_empty() && self.settings.scene.explode == 0.0;
         let longest_ray = f64::from(frame.view.lens().spread.extend(1.0).length());
         if is_plain && clearance.is_finite() { clearance * 0.9 / longest_ray } else { 0.0 }

@@ -5,7 +5,7 @@
 use glam::{DVec2, Vec3, dvec2};
 
 use super::terrain::palette::Legend;
-use super::{ViewFrame, World};
+use super::{ViewFrame, World, cached};
 use crate::config::Projection;
 use crate::sheet::{Colour, INK, Sheet, TextStyle, Typesetter};
 
@@ -61,8 +61,7 @@ impl World {
             add_card(&north_arrow(typesetter, north), DVec2::X);
         }
         if let Some(colours) = palette.and_then(|palette| palette.legend(self.settings.look.style)) {
-            kept.take_if(|(old, _)| *old != colours);
-            add_card(&kept.get_or_insert_with(|| (colours.clone(), legend(typesetter, &colours))).1, DVec2::ONE);
+            add_card(cached(kept, colours.clone(), || legend(typesetter, &colours)), DVec2::ONE);
         }
     }
 

@@ -50,7 +50,7 @@ impl World {
             ahead: placed.transform_vector3(DVec3::NEG_Z).normalize(),
             placement: self.settings.placement,
             turn: layer.transform.turn.to_degrees(),
-            clearance: self.layers().ground_height(shown).map_or(0.0, |ground| shown.y - ground),
+            clearance: self.layers().surface_height(shown).map_or(0.0, |ground| shown.y - ground),
         })
     }
 
@@ -85,7 +85,7 @@ impl World {
             self.on_level(pixel, start.foot.y)
         } else {
             self.on_ground(pixel, start).and_then(|point| {
-                let true_ground = self.layers().true_to_scale().ground_height(point)?;
+                let true_ground = self.layers().true_to_scale().surface_height(point)?;
                 Some(point.with_y(true_ground + start.clearance))
             })
         };
@@ -108,7 +108,7 @@ impl World {
         let is_under = |distance: f64| {
             let point = space.world(eye + ray * distance);
             point
-                .is_some_and(|at| self.layers().ground_height(at).is_some_and(|ground| at.y < ground + start.clearance))
+                .is_some_and(|at| self.layers().surface_height(at).is_some_and(|ground| at.y < ground + start.clearance))
         };
         let reach = eye.distance(start.foot).max(1.0);
         let distances = std::iter::successors(Some(reach / RANGE), |distance| Some(distance * STRIDE));

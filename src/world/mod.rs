@@ -171,10 +171,10 @@ impl World {
         self.controller.contacts(self.camera.eye, &self.motion())
     }
 
-    /// Moves the camera over a point, keeping its height above the ground.
+    /// Moves the camera over a point, keeping its height above the ground or the sea.
     pub fn jump_to(&mut self, place: DVec2) {
         let eye = DVec3::new(place.x, self.camera.eye.y, place.y);
-        let [old, new] = [self.camera.eye, eye].map(|eye| self.layers().ground_height(eye));
+        let [old, new] = [self.camera.eye, eye].map(|eye| self.layers().surface_height(eye));
         self.camera.eye = eye + DVec3::Y * new.zip(old).map_or(0.0, |(new, old)| new - old);
         let motion = Motion { among: self.content.layers.around(self.camera.eye), settings: &self.settings };
         self.controller.arrive(&mut self.camera, &motion);
@@ -258,13 +258,21 @@ impl World {
     /// The camera rides up and down with the ground under it, or with what it orbits.
     fn follow_exaggeration(&mut self) {
         let (layers, eye) = (&mut self.content.layers, self.camera.eye);
+        // First, so that showing or hiding the sea doesn't move the camera.
+        layers.follow_sea(&self.settings);
         let carrier = |layers: &Layers| {
             let (layer, ground) = layers.terrains().next()?;
             let mean = layer.transform.to_world(DVec3::Y * ground.terrain.summary.mean).y;
-            Some(self.pivot.map_or_else(|| layers.ground_height(eye).unwrap_or(mean), |pivot| layers.shown(pivot).y))
+            Some(self.pivot.map_or_else(|| layers.surface_height(eye).unwrap_or(mean), |pivot| layers.shown(pivot).y))
         };
         let before = carrier(layers);
         layers.follow(&self.settings);
         self.camera.eye.y += carrier(layers).zip(before).map_or(0.0, |(after, before)| after - before);
     }
+}
+
+/// The value in `slot`, made again if it was made for another `key`.
+fn cached<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
+    slot.take_if(|(old, _)| *old != key);
+    &mut slot.get_or_insert_with(|| (key, make())).1
 }

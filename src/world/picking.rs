@@ -10,6 +10,8 @@ use crate::analysis::Spot;
 
 /// A ray goes on from this share beyond a hit that doesn't count.
 const PAST_A_HIT: f64 = 1e-6;
+/// A ray has met the sea once it is within this share of its length from sea level.
+const SEA_TOLERANCE: f64 = 1e-7;
 
 impl Layers {
     /// The terrain that counts at a point of the world, with the point on its grid and its height there as stored.
@@ -48,13 +50,29 @@ impl Layers {
         if height < 0.0 && self.earth().shows_sea && is_under_sea() { 0.0 } else { height }
     }
 
+    /// Whether a sea is drawn over any terrain's bathymetry.
+    pub(super) fn shows_sea_over_bed(&self) -> bool {
+        let has_bed = |ground: &Ground| ground.nature.sea.as_ref().is_some_and(|sea| sea.has_bed);
+        self.earth().shows_sea && self.terrains().any(|(_, ground)| has_bed(ground))
+    }
+
+    /// As [`Self::ground_height`], but over any sea that is drawn.
+    pub(super) fn surface_height(&self, point: DVec3) -> Option<f64> {
+        Some(self.afloat(point, self.ground_height(point)?))
+    }
+
     /// As [`Self::read_ground_height`], but over any sea that is drawn: what a camera must stay above.
     pub fn read_surface_height(&self, point: DVec3) -> Option<f64> {
         Some(self.afloat(point, self.read_ground_height(point)?))
     }
 
-    /// As [`Self::read_ground_height`], from what has been fetched already. It may read the disk.
+    /// As [`Self::read_surface_height`], from what has been fetched already. It may read the disk.
     pub fn read_shown_height(&self, point: DVec3) -> Option<f64> {
+        Some(self.afloat(point, self.read_fetched_ground_height(point)?))
+    }
+
+    /// As [`Self::read_ground_height`], from what has been fetched already. It may read the disk.
+    pub(super) fn read_fetched_ground_height(&self, point: DVec3) -> Option<f64> {
         let (layer, _, own) = self.ground_under(point, Ground::read_height_at)?;
         Some(layer.transform.to_world(own).y)
     }
@@ -78,10 +96,17 @@ impl Layers {
         })
     }
 
-    /// The first surface along a ray, whose direction is in the local space of its start. It may read the disk.
+    /// The first surface along a ray, whose direction is in the local space of its start. A sea hides its bed, but not
+    /// a model, which is drawn through the water. It may read the disk.
     pub fn pick(&self, from: DVec3, direction: DVec3) -> Option<Spot> {
         let (space, direction) = (self.earth().around(from), direction.normalize());
-        let (distance, layer) = self.first_hit(&space, direction)?;
+        let hit = self.first_hit(&space, direction);
+        if let Some((to_sea, point)) = self.cast_at_sea(&space, direction)
+            && hit.is_none_or(|(distance, layer)| to_sea < distance && matches!(layer.data, LayerData::Terrain(_)))
+        {
+            return Some(Spot::on_ground(point));
+        }
+        let (distance, layer) = hit?;
         let shown = space.world(from + direction * distance)?;
         let point = shown.with_y(layer.transform.true_height(shown.y));
         Some(Spot { point, footing: layer.transform.footing.unwrap_or(point.y) })
@@ -96,7 +121,15 @@ impl Layers {
         Some((layer, model.part_on_ray(own.transform_point3(from), own.transform_vector3(direction))?))
     }
 
-    fn first_hit(&self, space: &LocalSpace, direction: DVec3) -> Option<(f64, &Layer)> {
+    /// How far a ray of unit length goes down to a sea that is drawn over its bed, and the point of the world there.
+    fn cast_at_sea(&self, space: &LocalSpace, direction: DVec3) -> Option<(f64, DVec3)> {
+        let (distance, point) = self.shows_sea_over_bed().then(|| cast_at_sea_level(space, direction))??;
+        let (_, ground, bed) = self.ground_under(point, Ground::read_height_at)?;
+        ground.is_under_sea(bed.xz(), bed.y).then_some((distance, point))
+    }
+
+    /// How far a ray of unit length goes to a terrain or a model, and which. It may read the disk.
+    pub(super) fn first_hit(&self, space: &LocalSpace, direction: DVec3) -> Option<(f64, &Layer)> {
         let hits = self.all().filter_map(|layer| Some((self.cast_ray(layer, space, direction)?, layer)));
         let hit = hits.min_by(|a, b| a.0.total_cmp(&b.0));
         let at_join = self.terrains().nth(1).and_then(|(layer, _)| {
@@ -133,4 +166,26 @@ impl Layers {
             start = distance + (distance + 1.0) * PAST_A_HIT;
         }
     }
+}
+
+/// By the secant method. Over a planet a ray's height is convex, so the steps never pass the first crossing.
+fn cast_at_sea_level(space: &LocalSpace, direction: DVec3) -> Option<(f64, DVec3)> {
+    let (mut distance, mut height, mut descent) = (0.0, space.eye.y, -direction.y);
+    if height <= 0.0 {
+        return None;
+    }
+    for _ in 0..40 {
+        if descent <= 0.0 {
+            return None;
+        }
+        let step = height / descent;
+        distance += step;
+        let point = space.world(space.eye + direction * distance)?;
+        if point.y.abs() <= distance * SEA_TOLERANCE {
+            return Some((distance, point.with_y(0.0)));
+        }
+        descent = (height - point.y) / step;
+        height = point.y;
+    }
+    None
 }

@@ -62,7 +62,7 @@ impl Surroundings for Nearby<'_> {
 
     fn ground_height(&self, point: DVec3) -> Option<f64> {
         let in_world = self.space.world(point)?;
-        Some(self.layers.afloat(in_world, self.layers.ground_height(in_world)?) + (point.y - in_world.y))
+        Some(self.layers.surface_height(in_world)? + (point.y - in_world.y))
     }
 
     /// Straight down, or to the side where no ground is below.

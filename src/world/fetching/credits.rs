@@ -4,7 +4,7 @@ use glam::{DVec2, dvec2};
 
 use crate::sheet::{Lettering, TextStyle, Typesetter};
 use crate::stream::file::printable;
-use crate::world::{ViewFrame, World};
+use crate::world::{ViewFrame, World, cached};
 
 /// All in points.
 const TEXT: f64 = 10.0;
@@ -35,8 +35,7 @@ impl World {
     pub(in crate::world) fn credit(&mut self, frame: &mut ViewFrame) {
         let Some(text) = self.attribution() else { return };
         let Credits { typesetter, set } = &mut self.fetching.credits;
-        set.take_if(|(old, _)| *old != text);
-        let (_, lettering) = set.get_or_insert_with(|| (text.clone(), typesetter.set(&text)));
+        let lettering = cached(set, text.clone(), || typesetter.set(&text));
         let (end, size) = (self.size.as_dvec2(), lettering.size() * TEXT + 2.0 * PADDING);
         let scale = self.settings.picture.scale(self.size).min(end.x / size.x);
         let first = (end - size * scale).floor();

@@ -12,7 +12,7 @@ use crate::navigation::View;
 use crate::terrain::Terrain;
 use crate::terrain::joins::{CutMask, JoinView, Joiner, Lie, PlacedTerrain, Rim};
 use crate::terrain::shading::Landform;
-use crate::world::Layers;
+use crate::world::{Layers, cached};
 
 /// A block is this thick under its lowest ground, as a share of its width, and at most this many metres.
 const THICKNESS: (f64, f64) = (0.03, 60_000.0);
@@ -78,7 +78,7 @@ impl JoinWorker {
     /// The meshes are within `pixel_error`.
     pub fn joins(&mut self, request: &TerrainRequest, pixel_error: f64) -> Joins {
         let (set, height_scale) = (&self.set, request.height_scale);
-        let joiner = super::worker::kept(&mut self.joiner, (height_scale, request.refraction), || {
+        let joiner = cached(&mut self.joiner, (height_scale, request.refraction), || {
             let placed =
                 set.terrains.iter().map(|Member { landform: Landform { terrain, surface, .. }, place, .. }| {
                     let lie = match surface.clone().zip(request.refraction) {

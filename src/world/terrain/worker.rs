@@ -12,6 +12,7 @@ use crate::terrain::shading::{
     Clipmap, ClipmapUpdater, Focus, HeightTexels, Landform, LightConditions, LightTexels, SlopeTexels, TexelSource,
 };
 use crate::terrain::{Detail, Goal, Mesher, Patch};
+use crate::world::cached;
 use crate::world::drapes::DrapeStack;
 
 /// Each step of the budget's LOD bias about halves the triangles.
@@ -126,12 +127,6 @@ pub(super) struct TerrainWorker {
     bias_steps: i32,
 }
 
-/// The value in `slot`, made again if it was made for another `key`.
-pub(super) fn kept<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
-    slot.take_if(|(old, _)| *old != key);
-    &mut slot.get_or_insert_with(|| (key, make())).1
-}
-
 /// `source` is `None` while the clipmap is not wanted.
 fn keep_while_wanted(updater: &mut Option<ClipmapUpdater>, source: Option<Arc<dyn TexelSource>>) {
     *updater = source.map(|source| updater.take().unwrap_or_else(|| ClipmapUpdater::new(source)));
@@ -178,7 +173,7 @@ impl TerrainWorker {
         task.report("Meshing", 0.5);
         // Patches are held here and on the GPU, where a curved one is twice as large.
         let patches = self.mesh(&request, spare / if request.refraction.is_some() { 3 } else { 2 });
-        let read = |first| kept(&mut self.window, first, || HeightWindow::read(&terrain, first).into()).clone();
+        let read = |first| cached(&mut self.window, first, || HeightWindow::read(&terrain, first).into()).clone();
         let window = request.window.map(read);
         let budget_bias = BIAS_STEP.powi(self.bias_steps);
         let joins = self.joins.joins(&request, request.detail.coarsened(request.motion_bias * budget_bias).pixel_error);
@@ -268,7 +263,7 @@ impl TerrainWorker {
                     None => flat,
                 }
             };
-            let mesher = kept(&mut self.mesher, (goal, request.height_scale, request.refraction), new_mesher);
+            let mesher = cached(&mut self.mesher, (goal, request.height_scale, request.refraction), new_mesher);
             let limit = if self.bias_steps < MOST_BIAS_STEPS { bytes } else { usize::MAX };
             let Some(patches) = mesher.update_within(request.eye, limit) else {
                 self.bias_steps += 1;

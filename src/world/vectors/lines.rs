@@ -80,7 +80,7 @@ impl Draping<'_> {
             return Some(());
         }
         let ends = [whole.start, whole.end]
-            .map(|end| self.surveyor.foot(line.path.points()[end], self.surveyor.pixel(nearest)));
+            .map(|end| self.surveyor.foot_of(line.path.points()[end], self.surveyor.pixel(nearest), line.floats));
         self.lay_piece(line, whole, ends)
     }
 
@@ -97,7 +97,8 @@ impl Draping<'_> {
             return self.add(ends, line.pen);
         }
         let vertex = Polyline::middle(&range);
-        let middle = self.surveyor.foot(vertex.map_or(start.midpoint(end), |index| line.path.points()[index]), pixel);
+        let halfway = vertex.map_or(start.midpoint(end), |index| line.path.points()[index]);
+        let middle = self.surveyor.foot_of(halfway, pixel, line.floats);
         let spacings = [from, middle, to].map(|foot| foot.spacing);
         if is_straight_on_map && length <= (LONGEST * pixel).max(spacings[1].unwrap_or(self.surveyor.spacing) / 2.0) {
             let along = (to.in_space - from.in_space).normalize_or_zero();

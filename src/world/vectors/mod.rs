@@ -99,6 +99,7 @@ impl World {
             sight: AllRoundView::of(self),
             exaggeration: look.exaggeration,
             earth: self.settings.earth,
+            shows_sea: look.shows_sea(),
             labels: self.settings.vectors.labels,
             profile: self.settings.vectors.profile,
             contour_interval,

@@ -48,6 +48,8 @@ pub(super) struct Pen {
 pub(super) struct Line {
     pub path: Polyline,
     pub pen: Pen,
+    /// Whether it lies on a sea's surface. An area's outline stays with its tint, which is a drape on the bed.
+    pub floats: bool,
 }
 
 /// A line as its file has it, in one stretch or more.
@@ -105,7 +107,7 @@ impl PlacedFeatures {
         let on_ground = |at: DVec2| {
             progress(0.9);
             let point = DVec3::new(at.x, 0.0, at.y);
-            Some(point.with_y(layers.ground_height(point)?))
+            Some(point.with_y(layers.surface_height(point)?))
         };
         let tints = layers.terrains().filter(|(_, ground)| ground.inset.is_none()).filter_map(|(layer, ground)| {
             let on_grid = |at: &DVec2| Some(layers.on_grid(layer, ground, DVec3::new(at.x, 0.0, at.y))?.xz());
@@ -140,7 +142,8 @@ impl PlacedFeatures {
             }
             let (pen, first) = (Pen { colour: opaque(colour), width: width.clamp(1.0, WIDEST) as f32 }, lines.len());
             let length = parts.iter().flat_map(|part| part.windows(2)).map(|edge| edge[0].distance(edge[1])).sum();
-            lines.extend(parts.into_iter().filter_map(Polyline::new).map(|path| Line { path, pen }));
+            let floats = shape == Shape::Line;
+            lines.extend(parts.into_iter().filter_map(Polyline::new).map(|path| Line { path, pen, floats }));
             if shape == Shape::Line {
                 tracks.push(Track { name, lines: first..lines.len(), length, colour: pen.colour });
             }
@@ -177,7 +180,7 @@ impl PlacedFeatures {
         let (layers, lines) = (layers.true_to_scale(), &self.lines[track.lines.clone()]);
         let way = lines.iter().map(|line| line.path.points().to_vec()).collect();
         Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| {
-            layers.read_ground_height(point)
+            layers.read_surface_height(point)
         })
     }
 }

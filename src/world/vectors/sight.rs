@@ -99,12 +99,20 @@ impl<'a> Surveyor<'a> {
         !is_exact || (low.cmple(self.bounds.max.xz()).all() && high.cmpge(self.bounds.min.xz()).all())
     }
 
-    /// As exact as it need be where a pixel is so many metres. It may read the disk.
+    /// On the ground, or on any sea that is drawn over it. It is as exact as it need be where a pixel is so many metres.
+    /// It may read the disk.
     pub fn foot(&self, at: DVec2, pixel: f64) -> Foot {
+        self.foot_of(at, pixel, true)
+    }
+
+    /// As [`Self::foot`], but on a sea's bed unless it is for something that `floats`.
+    pub fn foot_of(&self, at: DVec2, pixel: f64, floats: bool) -> Foot {
+        let floats = floats && self.layers.earth().shows_sea;
         let middling = DVec3::new(at.x, self.bounds.centre().y, at.y);
         let found = self.terrains.iter().find_map(|(layer, ground)| {
             let own = self.layers.on_grid(layer, ground, middling)?;
             let height = rough_height(ground, own.xz(), pixel).or_else(|| ground.read_height_at(own.xz()))?;
+            let height = if floats && ground.is_under_sea(own.xz(), height) { 0.0 } else { height };
             Some((layer.transform.to_world(own.with_y(height)).y, ground.fineness()))
         });
         let point = found.map_or(middling, |(height, _)| middling.with_y(height));
@@ -121,7 +129,7 @@ impl<'a> Surveyor<'a> {
     /// Where the line of sight to a point starts.
     pub fn start_of_sight(&self, point: DVec3) -> DVec3 {
         let Some((forward, _)) = self.sight.parallel else { return self.sight.eye };
-        let above_all = (self.bounds.max.y - point.y + 1.0) / (-forward.y).max(0.0);
+        let above_all = ((self.bounds.max.y - point.y).max(0.0) + 1.0) / (-forward.y).max(0.0);
         let start = self.space.local(point) - forward * above_all.min(self.bounds.size().length());
         self.space.world(start).unwrap_or(self.sight.eye)
     }
@@ -133,8 +141,8 @@ impl<'a> Surveyor<'a> {
         let towards = space.local(foot.point + DVec3::Y * CLEARANCE * pixel) - start;
         // A summit's name may be a sample or two behind the highest sample.
         let slack = (2.0 * foot.spacing.unwrap_or_default()).min(0.05 * towards.length()) + CLEARANCE * pixel;
-        let hit = towards.try_normalize().and_then(|direction| self.layers.pick(start, direction));
-        hit.is_none_or(|hit| space.local(self.layers.shown(hit)).distance(start) >= towards.length() - slack)
+        let hit = towards.try_normalize().and_then(|direction| self.layers.first_hit(&space, direction));
+        hit.is_none_or(|(distance, _)| distance >= towards.length() - slack)
     }
 }
 

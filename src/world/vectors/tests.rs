@@ -86,6 +86,33 @@ fn a_track_crosses_the_seam_of_a_globe_by_the_short_way() {
 }
 
 #[test]
+fn routes_names_and_picks_lie_on_a_sea_that_is_drawn() {
+    let bed = mapped(32631, dvec2(498_000.0, 4_700_000.0), 20.0, uvec2(201, 201), |_, _| -500.0);
+    let (content, ends) = (content_of(&bed, None), [dvec2(1000.0, 2000.0), dvec2(3000.0, 2000.0)]);
+    let features = vec![feature(&content, Shape::Line, &[&ends]), feature(&content, Shape::Point, &[&ends[..1]])];
+    let mut world = World::headless(Settings::default(), with_features(content, features));
+    let eye = dvec3(2000.0, 20.0, 2100.0);
+    for (shows_sea, height) in [(true, 0.0), (false, -500.0), (true, 0.0)] {
+        world.settings.look.sea = shows_sea;
+        world.camera = world.earth().looking_at(eye, dvec3(2000.0, height, 2000.0));
+        assert!(segments(&mut world).iter().flatten().all(|end| (end.y - height).abs() < 0.01));
+        assert!((world.annotations.answer.as_ref().unwrap().labels[0].point.y - height).abs() < 0.01);
+        let picked = world.layers().pick(eye, world.camera.forward()).unwrap();
+        assert!(picked.is_on_ground() && picked.point.distance(dvec3(2000.0, height, 2000.0)) < 0.1, "{picked:?}");
+        assert!(world.settle().unwrap().main().view.near < eye.y - height);
+    }
+    // It meets the water over the terrain, and would pass beyond the bed.
+    let far = dvec3(2000.0, 0.0, 500.0);
+    let picked = world.layers().pick(eye, world.earth().looking_at(eye, far).forward());
+    assert!(picked.unwrap().point.distance(far) < 0.1);
+
+    let bookmark = world.bookmark(String::new());
+    world.settings.look.exaggeration = 3.0;
+    world.step(&Default::default(), 0.0).unwrap();
+    assert!([world.camera, world.camera_at(&bookmark)].iter().all(|camera| camera.eye.distance(eye) < 1e-6));
+}
+
+#[test]
 fn a_million_points_make_few_segments_and_are_measured_in_full() {
     let content = walled();
     let turn = |i: u32| DVec2::from_angle(f64::from(i) * std::f64::consts::TAU / 1e6) * 600.0 + dvec2(1000.0, 2000.0);

@@ -15,7 +15,7 @@ use crate::config::EarthShape;
 use crate::sheet::{Label, LabelKind, Lettering, Sheet, Typesetter};
 use crate::stream::Progress;
 use crate::vector::Polyline;
-use crate::world::Layers;
+use crate::world::{Layers, cached};
 
 /// In points. Of the points that are seen this close together, only the first could have a label.
 const CROWDED: f64 = 6.0;
@@ -25,6 +25,9 @@ const MOST_SIGHT_LINES: usize = 20_000;
 const MOST_LETTERINGS: usize = 30_000;
 const MOST_LINE_POINTS: usize = 2000;
 const MEASURING_PEN: Pen = Pen { colour: MEASURED, width: 3.0 };
+
+/// A profile's card, with its size in points.
+type Card = Arc<(Sheet, DVec2)>;
 
 /// Equal only to itself, so that it is quick to compare.
 #[derive(Clone)]
@@ -42,6 +45,7 @@ pub(super) struct Request {
     pub sight: AllRoundView,
     pub exaggeration: f64,
     pub earth: EarthShape,
+    pub shows_sea: bool,
     pub labels: bool,
     pub profile: bool,
     /// If contours are to carry their heights.
@@ -58,15 +62,14 @@ pub(super) struct Answer {
     pub labels: Vec<Label>,
     /// Some points of the world along the lines, for names to keep off.
     pub line_points: Vec<DVec3>,
-    /// With its size, in points.
-    pub card: Option<Arc<(Sheet, DVec2)>>,
+    pub card: Option<Card>,
 }
 
 /// A measurement, and what is made of it once.
 struct Shown {
     measured: Same,
     lines: Vec<Line>,
-    card: Arc<(Sheet, DVec2)>,
+    card: Card,
 }
 
 #[derive(Default)]
@@ -74,8 +77,8 @@ pub(super) struct Worker {
     typesetter: Typesetter,
     letterings: HashMap<String, Lettering>,
     shown: Option<Shown>,
-    /// Of the longest track, if there is one, once it has been asked for.
-    track_card: Option<Option<Arc<(Sheet, DVec2)>>>,
+    /// Of the longest track, if there is one, with whether the sea was shown when it was measured.
+    track_card: Option<(bool, Option<Card>)>,
 }
 
 impl Worker {
@@ -116,7 +119,7 @@ impl Worker {
         }
         self.shown = measured.map(|same @ Same(measured)| {
             let paths = measured.way.iter().cloned().filter_map(Polyline::new);
-            let lines = paths.map(|path| Line { path, pen: MEASURING_PEN }).collect();
+            let lines = paths.map(|path| Line { path, pen: MEASURING_PEN, floats: true }).collect();
             Shown {
                 measured: same.clone(),
                 lines,
@@ -125,14 +128,14 @@ impl Worker {
         });
     }
 
-    fn track_card(&mut self, layers: &Layers) -> Option<Arc<(Sheet, DVec2)>> {
+    fn track_card(&mut self, layers: &Layers) -> Option<Card> {
         let make = || {
             let tracks =
                 layers.vectors().flat_map(|(_, features)| features.tracks.iter().map(move |track| (features, track)));
             let (features, track) = tracks.max_by(|(_, a), (_, b)| a.length.total_cmp(&b.length))?;
             Some(profile::card(&features.measure(track, layers)?, track.colour, &mut self.typesetter).into())
         };
-        self.track_card.get_or_insert_with(make).clone()
+        cached(&mut self.track_card, layers.earth().shows_sea, make).clone()
     }
 
     /// The top layer's come first.
