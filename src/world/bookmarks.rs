@@ -28,13 +28,6 @@ impl World {
         Camera { eye: bookmark.camera.eye + self.lift_at(bookmark.camera.eye), ..bookmark.camera }
     }
 
-    /// Sets the view to start from and to come home to. With none, it is chosen to suit.
-    pub fn aim_as(&mut self, camera: Option<Camera>) {
-        self.home = camera;
-        self.frozen = None;
-        self.go_home();
-    }
-
     /// Keeps the camera and the bookmarks over their places, if `X,Y,Z` are no longer on the grid that they were in
     /// `old`, as when a mosaic gains a tile. Returns whether they are not.
     pub fn keep_places(&mut self, old: &Earth, bookmarks: &mut [Bookmark]) -> bool {

@@ -96,17 +96,20 @@ impl World {
     }
 
     fn on_level(&self, pixel: DVec2, height: f64) -> Option<DVec3> {
-        let (eye, ray) = (self.camera.eye, self.view().ray(pixel));
-        let depth = (height - eye.y) / ray.y;
-        (depth > 0.0 && depth < RANGE * RANGE * (height - eye.y).abs()).then(|| eye + ray * depth)
+        let view = self.view();
+        let (from, ray) = (view.start(pixel), view.ray(pixel));
+        let depth = (height - from.y) / ray.y;
+        let is_in_view = depth > 0.0 || view.parallel.is_some();
+        (is_in_view && depth.abs() < RANGE * RANGE * (height - from.y).abs()).then(|| from + ray * depth)
     }
 
     /// In the world. It marches over the heights that are in memory, so that a drag never waits for a disk.
     fn on_ground(&self, pixel: DVec2, start: &Footprint) -> Option<DVec3> {
-        let (eye, ray) = (self.camera.eye, self.view().ray(pixel).normalize());
+        let (eye, view) = (self.camera.eye, self.view());
+        let (from, ray) = (view.start(pixel), view.ray(pixel).normalize());
         let space = self.earth().around(eye);
         let is_under = |distance: f64| {
-            let point = space.world(eye + ray * distance);
+            let point = space.world(from + ray * distance);
             point
                 .is_some_and(|at| self.layers().surface_height(at).is_some_and(|ground| at.y < ground + start.clearance))
         };
@@ -119,7 +122,7 @@ impl World {
             let middle = near.midpoint(far);
             if is_under(middle) { far = middle } else { near = middle }
         }
-        space.world(eye + ray * far)
+        space.world(from + ray * far)
     }
 }
 
@@ -163,5 +166,11 @@ mod tests {
         let before = world.settings.placement;
         world.stand_model_under(dvec2(640.0, -2000.0), &moved);
         assert_eq!(world.settings.placement, before);
+
+        world.settings.picture.projection = crate::config::Projection::Orthographic;
+        let (turned, _) = drag(&mut world, Handle::Turn, [DVec3::X * 30.0, DVec3::NEG_Z * 30.0]);
+        assert_eq!(world.settings.placement.rotate, 0.0);
+        let (moved, _) = drag(&mut world, Handle::Move, [DVec3::ZERO, DVec3::NEG_Z * 30.0]);
+        assert!(moved.foot.abs_diff_eq(turned.foot + DVec3::NEG_Z * 30.0, 0.01));
     }
 }

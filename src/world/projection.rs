@@ -153,8 +153,14 @@ impl World {
 
     /// An orthographic view has the scale that a perspective one has this far away, so that flying nearer zooms in.
     fn subject_distance(&self, camera: Camera) -> f64 {
-        let subject = self.layers().subject();
-        let (towards, size) = (subject.centre() - camera.eye, subject.size().length());
+        let mut subject = self.layers().subject();
+        let (mut towards, mut size) = (subject.centre() - camera.eye, subject.size().length());
+        if let Some((model, _)) = self.layers().model_on_ground() {
+            let bounds = model.bounds();
+            subject = subject.union(bounds);
+            towards = self.earth().around(camera.eye).local(bounds.centre()) - camera.eye;
+            size = bounds.size().length();
+        }
         let distance = match self.layers().ground() {
             Some(_) => {
                 // From above a sea, its bed is no measure.

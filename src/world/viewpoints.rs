@@ -1,11 +1,12 @@
 //! Where the camera starts, and the flight that stands for ordinary use.
 
 use std::f64::consts::{FRAC_PI_2, PI};
+use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DVec3, Vec3Swizzles};
 
 use super::model::LodModel;
-use super::{Layer, World};
+use super::{Layer, LayerData, Layers, World};
 use crate::config::Projection;
 use crate::geo::Place;
 use crate::geometry::WorldBox;
@@ -22,7 +23,12 @@ impl World {
             let eye = eye.unwrap_or_else(|| self.first_view().eye);
             self.earth().looking_at(eye, look_at.unwrap_or(self.layers().subject().centre()))
         };
-        self.home = eye.or(look_at).map(|_| given());
+        self.aim_as(eye.or(look_at).map(|_| given()));
+    }
+
+    /// As [`Self::aim`], for a whole camera.
+    pub fn aim_as(&mut self, camera: Option<Camera>) {
+        self.home = camera;
         self.frozen = None;
         self.go_home();
     }
@@ -51,7 +57,11 @@ impl World {
     fn first_view(&self) -> Camera {
         let (layers, earth, view) = (self.layers(), self.earth(), self.perspective(self.camera));
         let subject = layers.subject();
-        if self.projection() == Projection::Orthographic && earth.is_landscape(subject) {
+        let is_parallel = self.projection() == Projection::Orthographic;
+        if is_parallel && let Some(camera) = layers.model_on_ground().and_then(|(layer, model)| self.of_model(layer, model, &view)) {
+            return camera;
+        }
+        if is_parallel && earth.is_landscape(subject) {
             let true_from_world = self.true_from_world(subject.centre());
             let [min, max] = [subject.min, subject.max].map(|corner| true_from_world.transform_point3(corner));
             let eye = framing::in_parallel(WorldBox { min, max }, &view, framing::THREE_QUARTERS).eye;
@@ -91,15 +101,20 @@ impl World {
         if self.earth().surface().is_some() { self.earth().looking_at(eye, target) } else { flat }
     }
 
-    /// A model that stands clear on the ground is the subject. One that is buried or elsewhere is not.
+    /// `None` if there is a terrain, and the model doesn't stand clear on it.
     fn of_model(&self, layer: &Layer, model: &LodModel, view: &View) -> Option<Camera> {
+        if self.layers().ground().is_some() && !self.layers().stands_on_ground(layer) {
+            return None;
+        }
+        let is_parallel = self.projection() == Projection::Orthographic;
+        let frame = if is_parallel { framing::in_parallel } else { framing::around_box };
         // A model is rigid, so its own box has true lengths already.
         let (layers, world_from_true) = (self.layers(), self.true_from_world(layer.bounds().centre()).inverse());
         let clear = view.size.with_x(view.size.x.saturating_sub(2 * self.margin).max(view.size.x.div_ceil(3)));
         // On a slope, it is seen from downhill.
         let sides = [0.0, 1.0, 3.0, 2.0].map(|quarters| {
             let heading = framing::THREE_QUARTERS + quarters * FRAC_PI_2;
-            framing::around_box(layer.bounds(), &View { size: clear, ..*view }, heading)
+            frame(layer.bounds(), &View { size: clear, ..*view }, heading)
         });
         let is_above_ground = |camera: &Camera| {
             layers
@@ -107,13 +122,14 @@ impl World {
                 .is_none_or(|ground| ground < camera.eye.y)
         };
         let outside = sides.into_iter().find(is_above_ground).unwrap_or(sides[0]);
-        let top = layer.transform.place.y + f64::from(model.bounds.max.y) * layer.transform.scale;
-        let stands_clear = layers.ground().is_none()
-            || layer.transform.footing.is_some_and(|footing| footing < top)
-                && layers.ground_height(layer.bounds().centre()).is_some()
-                && is_above_ground(&outside);
-        let flat =
-            stands_clear.then(|| framing::inside(&PlacedModel(layer, model), view, outside).unwrap_or(outside))?;
+        let flat = if is_parallel {
+            // It sees behind its eye too, so it can't look from inside, and doesn't mind being under the ground.
+            outside
+        } else if is_above_ground(&outside) {
+            framing::inside(&PlacedModel(layer, model), view, outside).unwrap_or(outside)
+        } else {
+            return None;
+        };
         Some(self.aimed_again(flat, world_from_true, 1.0))
     }
 
@@ -129,6 +145,20 @@ impl World {
         let sun = self.earth().daylight(&self.settings.light, middle).sun_azimuth.to_radians();
         let flat = framing::over_routes(&points, margin, view, sun, ground_height)?;
         Some(self.aimed_again(flat, world_from_true, flat.eye.distance(middle)))
+    }
+}
+
+impl Layers {
+    /// The first that stands on a terrain. An orthographic view opens on it, and takes its scale from it.
+    pub(super) fn model_on_ground(&self) -> Option<(&Layer, &Arc<LodModel>)> {
+        self.models().find(|(layer, _)| self.stands_on_ground(layer))
+    }
+
+    /// Whether it is a model that is over some ground, and not buried in it.
+    fn stands_on_ground(&self, layer: &Layer) -> bool {
+        let (transform, LayerData::Model(model)) = (layer.transform, &layer.data) else { return false };
+        let top = transform.place.y + f64::from(model.bounds.max.y) * transform.scale;
+        transform.footing.is_some_and(|footing| footing < top) && self.ground_height(layer.bounds().centre()).is_some()
     }
 }
 

@@ -173,6 +173,15 @@ mod tests {
     }
 
     #[test]
+    fn an_orthographic_first_view_is_filled_by_the_model() {
+        let world = open([0.0; 3], &[("picture.projection", "orthographic")]);
+        let (layer, model) = world.layers().models().next().unwrap();
+        let pixels = model.bounds.corners().map(|corner| world.pixel(layer.transform.to_world(corner.into())).unwrap());
+        let ([low, high], size) = (crate::vector::bounds(&pixels).unwrap(), world.size.as_dvec2());
+        assert!(low.midpoint(high).distance(size / 2.0) < 1.0 && ((high.y - low.y) * 1.1 - size.y).abs() < 1.0);
+    }
+
+    #[test]
     fn a_model_that_was_made_for_its_heightmap_stays() {
         for corner in [[0.0, 100.0, 0.0], [300.0, -40.0, 700.0]] {
             assert_stands(&open(corner, &[]), DVec3::from(corner) + dvec3(2.0, 0.0, 1.0), dvec3(4.0, 3.0, 2.0));
