@@ -5,8 +5,9 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::sight::Surveyor;
+use super::sight::{Foot, Surveyor};
 use crate::stream::Progress;
+use crate::world::layers::LayerTransform;
 
 /// Every fifth contour is stronger.
 const STRONGER: f64 = 5.0;
@@ -18,22 +19,32 @@ const LEAST_GAP: f64 = 7.0;
 const LEAST_FACING: f64 = 0.2;
 const NEWTON_STEPS: u32 = 8;
 const DEEPEST: u32 = 24;
+/// With no exaggeration, a cell's ground is taken to lie within this many of its sides from its middle.
+const CELL_REACH: f64 = 4.0;
 
 /// A height, a point of the world on its contour, and another a little way along. It may read the disk.
 pub(super) fn find(surveyor: &Surveyor, interval: f64, progress: Progress) -> Vec<(f64, DVec3, DVec3)> {
     let (bounds, mut found) = (surveyor.bounds, Vec::new());
+    let Some((first, _)) = surveyor.layers.terrains().next() else { return found };
+    let exaggeration = first.transform.height_scale();
     let mut cells = vec![(bounds.min.xz(), bounds.size().xz().max_element(), 0)];
     while let Some((corner, side, depth)) = cells.pop() {
         progress(0.9);
         let middle = corner + side / 2.0;
-        let distance = surveyor.foot(middle, side).distance;
+        let foot @ Foot { distance, .. } = surveyor.foot(middle, side);
+        // In a parallel view, cells don't grow with distance, so those of a whole terrain could be billions.
+        let unknown_height = if foot.on_ground().is_some() { 0.0 } else { bounds.size().y };
+        if !surveyor.may_show(foot.point, side * CELL_REACH * exaggeration.max(1.0) + unknown_height) {
+            continue;
+        }
         let point = |distance| surveyor.pixel(distance) * surveyor.sight.pixels_per_point;
         if side > CELL * point(distance - side / 2.0) && depth < DEEPEST {
             let corners = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].map(|step| corner + step * side / 2.0);
             let inside = corners.into_iter().filter(|corner| corner.cmplt(bounds.max.xz()).all());
             cells.extend(inside.map(|corner| (corner, side / 2.0, depth + 1)));
         } else {
-            found.extend(Slope { surveyor, point: point(distance) }.label(middle, side / 2.0, interval * STRONGER));
+            let slope = Slope { surveyor, transform: first.transform, point: point(distance) };
+            found.extend(slope.label(middle, side / 2.0, interval * STRONGER));
         }
     }
     found
@@ -46,6 +57,8 @@ pub(super) fn wording(height: f64) -> String {
 
 struct Slope<'a> {
     surveyor: &'a Surveyor<'a>,
+    /// The first terrain's.
+    transform: LayerTransform,
     /// The metres in a point, here.
     point: f64,
 }
@@ -54,7 +67,7 @@ impl Slope<'_> {
     /// With no exaggeration.
     fn height(&self, at: DVec2) -> Option<f64> {
         let shown = self.surveyor.foot(at, self.point / self.surveyor.sight.pixels_per_point).on_ground()?.y;
-        Some(self.surveyor.layers.terrains().next()?.0.transform.true_height(shown))
+        Some(self.transform.true_height(shown))
     }
 
     /// Over about the height of a label.
@@ -82,13 +95,9 @@ impl Slope<'_> {
             return None;
         }
         let foot = self.surveyor.foot(at, 0.0);
-        let (towards, exaggeration) = (self.surveyor.start_of_sight(foot.point) - foot.point, self.exaggeration()?);
-        let normal = DVec3::new(-gradient.x * exaggeration, 1.0, -gradient.y * exaggeration);
+        let towards = self.surveyor.start_of_sight(foot.point) - foot.point;
+        let normal = (-gradient * self.transform.height_scale()).extend(1.0).xzy();
         let is_plain = normal.normalize().dot(towards.normalize()) >= LEAST_FACING && self.surveyor.sees(&foot);
         is_plain.then_some((wanted, foot.point, foot.point + DVec3::new(along.x, 0.0, along.y)))
-    }
-
-    fn exaggeration(&self) -> Option<f64> {
-        Some(self.surveyor.layers.terrains().next()?.0.transform.height_scale())
     }
 }

@@ -18,19 +18,31 @@ const CLEARANCE: f64 = 2.0;
 pub(super) struct AllRoundView {
     eye: DVec3,
     focal_length: f64,
-    /// Of a parallel projection: the way that it looks, and the metres in a pixel.
-    parallel: Option<(DVec3, f64)>,
+    parallel: Option<ParallelView>,
     pub pixels_per_point: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct ParallelView {
+    forward: DVec3,
+    /// In metres: a pixel's side, and the whole picture's diagonal.
+    pixel: f64,
+    diagonal: f64,
 }
 
 impl AllRoundView {
     /// The same for every tile of a picture, so that they all have the same lines and labels.
     pub fn of(world: &World) -> Self {
         let (view, pixels_per_point) = (world.view(), world.pixels_per_point());
-        let (eye, parallel) = match world.projection() {
-            Projection::Map => (world.map_middle(), Some((DVec3::NEG_Y, world.map_pixel().min_element()))),
-            _ => (view.camera.eye, view.parallel.map(|parallel| (view.camera.forward(), parallel.pixel.y))),
+        let (eye, forward, pixel) = match world.projection() {
+            Projection::Map => (world.map_middle(), DVec3::NEG_Y, Some(world.map_pixel())),
+            _ => (view.camera.eye, view.camera.forward(), view.parallel.map(|parallel| parallel.pixel)),
         };
+        let parallel = pixel.map(|pixel| ParallelView {
+            forward,
+            pixel: pixel.min_element(),
+            diagonal: (pixel * world.size.as_dvec2()).length(),
+        });
         let focal_length = if parallel.is_some() { 0.0 } else { view.focal_length() };
         Self { eye, focal_length, parallel, pixels_per_point }
     }
@@ -86,7 +98,7 @@ impl<'a> Surveyor<'a> {
 
     /// The metres in a pixel, at a distance.
     pub fn pixel(&self, distance: f64) -> f64 {
-        self.sight.parallel.map_or(distance.max(NEAREST) / self.sight.focal_length, |(_, metres)| metres)
+        self.sight.parallel.map_or(distance.max(NEAREST) / self.sight.focal_length, |parallel| parallel.pixel)
     }
 
     pub fn pixel_at(&self, point: DVec3) -> f64 {
@@ -97,6 +109,13 @@ impl<'a> Surveyor<'a> {
     pub fn may_have_ground(&self, [low, high]: [DVec2; 2]) -> bool {
         let is_exact = self.terrains.len() == 1 && self.layers.earth().surface().is_none_or(|grid| !grid.goes_round());
         !is_exact || (low.cmple(self.bounds.max.xz()).all() && high.cmpge(self.bounds.min.xz()).all())
+    }
+
+    /// Whether anything within `radius` metres of a point may be in the picture. Only a parallel view rules any out.
+    pub fn may_show(&self, point: DVec3, radius: f64) -> bool {
+        self.sight.parallel.is_none_or(|ParallelView { forward, diagonal, .. }| {
+            (self.space.local(point) - self.sight.eye).reject_from_normalized(forward).length() <= diagonal + radius
+        })
     }
 
     /// On the ground, or on any sea that is drawn over it. It is as exact as it need be where a pixel is so many metres.
@@ -128,7 +147,7 @@ impl<'a> Surveyor<'a> {
 
     /// Where the line of sight to a point starts.
     pub fn start_of_sight(&self, point: DVec3) -> DVec3 {
-        let Some((forward, _)) = self.sight.parallel else { return self.sight.eye };
+        let Some(ParallelView { forward, .. }) = self.sight.parallel else { return self.sight.eye };
         let above_all = ((self.bounds.max.y - point.y).max(0.0) + 1.0) / (-forward.y).max(0.0);
         let start = self.space.local(point) - forward * above_all.min(self.bounds.size().length());
         self.space.world(start).unwrap_or(self.sight.eye)

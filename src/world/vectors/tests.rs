@@ -175,6 +175,20 @@ fn labels_hide_behind_a_ridge_and_contours_carry_their_own_heights() {
 }
 
 #[test]
+fn a_parallel_view_labels_only_the_contours_near_its_picture() {
+    let mut world = World::headless(Settings::default(), walled());
+    for (name, value) in [("contours", "true"), ("contour_labels", "true"), ("contour_interval", "20")] {
+        world.settings.set(name, value).unwrap();
+    }
+    world.settings.picture.projection = crate::config::Projection::Orthographic;
+    world.settings.picture.view_height = Some(20.0);
+    world.camera = world.earth().looking_at(dvec3(1700.0, 300.0, 2000.0), dvec3(1867.0, 100.0, 2000.0));
+    world.settle().unwrap();
+    let labels = &world.annotations.answer.as_ref().unwrap().labels;
+    assert!(!labels.is_empty() && labels.iter().all(|label| (label.point.z - 2000.0).abs() < 100.0));
+}
+
+#[test]
 fn an_area_is_tinted_inside_and_not_in_its_hole_at_every_level() {
     let content = walled();
     let ring = |radius: f64| {
