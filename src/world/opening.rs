@@ -236,7 +236,7 @@ impl Content {
             self.add_model(files, merged, settings, &|_| progress(1.0));
             self.stand_model(is_on_map, settings.placement).map_err(|cause| FileError::new(&files[0], cause))?;
         }
-        if let Some((_, model)) = self.layers.models().next()
+        if let Some((_, model)) = self.layers.models().last()
             && let needed = model.resident_bytes()
             && needed > budget
             && self.warnings.iter().all(|warning| !warning.contains("memory budget"))

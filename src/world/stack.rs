@@ -56,7 +56,12 @@ impl Content {
         }
         let later: Vec<_> = models.into_iter().filter(|files| !files.is_empty()).skip(1).collect();
         let mut files = LayerEntry::files_of(entries);
-        files.retain(|file| !later.iter().flatten().any(|model| model == file));
+        for model in later.iter().flatten() {
+            // Only one mention, since the first entry may name it too.
+            if let Some(place) = files.iter().rposition(|file| file == model) {
+                files.remove(place);
+            }
+        }
         let mut content = Self::open_with(&files, settings, events)?;
         for files in later {
             content.add_models(&files, settings, events)?;
@@ -174,6 +179,16 @@ mod tests {
 
     use super::*;
     use crate::world::World;
+
+    #[test]
+    fn a_model_that_two_entries_name_makes_two_layers_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let model = folder.path().join("a.obj");
+        std::fs::write(&model, "v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n").unwrap();
+        let (entries, events) = (vec![LayerEntry::of(vec![model]); 2], Events { progress: &|_| (), preview: None });
+        let layers = Content::open_entries(&entries, &Settings::default(), &events).unwrap().layers;
+        assert_eq!((layers.0.len(), layers.models().count()), (2, 2));
+    }
 
     #[test]
     fn points_keep_their_meaning_however_the_terrains_are_arranged_and_their_places_when_the_first_goes() {
