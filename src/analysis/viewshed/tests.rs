@@ -87,6 +87,12 @@ fn all_of_a_plane_is_seen_from_a_sample_on_it() {
     }
 }
 
+#[test]
+fn all_of_a_plane_is_seen_from_very_far_away() {
+    let field = Heightfield::from_fn(uvec2(40, 30), DVec2::splat(10.0), |_, _| 0.0);
+    assert_eq!(viewshed(&field, dvec3(-1e12, 1e11, 150.0), None, &|_| ()).unwrap(), [SEEN; 1200]);
+}
+
 fn curved(field: &Heightfield, eye: DVec3, refraction: f64) -> Result<Vec<u8>, String> {
     let surface = Terrain::new(field).surface().unwrap();
     viewshed(field, eye * field.grid().scale(1.0), Some((&surface, refraction)), &|_| ())

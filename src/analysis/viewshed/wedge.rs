@@ -156,7 +156,9 @@ impl<'a> Wedge<'a> {
             }
             for line in (0..=lines[0].abs_diff(lines[1]) as i32).map(|number| lines[0] + number * self.step) {
                 let edge = |edge: usize| near[edge] + (far[edge] - near[edge]) * share_of(line, lines);
-                let own = [(edge(0) as i32 - 1).max(span[0]), (edge(1) as i32 + 2).min(span[1])];
+                // From very far away, a wedge is wider than an `i32` can count.
+                let [low, high] = [0, 1].map(|side| edge(side).clamp(-1e9, 1e9) as i32);
+                let own = [(low - 1).max(span[0]), (high + 2).min(span[1])];
                 let seen = raise(self, &block, line, own, lowest, &mut sweep);
                 let (start, stride) = (self.index(line, own[0]), self.index(0, 1));
                 sweep.seen[..seen].iter().for_each(|number| mark(start + number * stride));
