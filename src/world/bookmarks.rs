@@ -28,8 +28,8 @@ impl World {
         Camera { eye: bookmark.camera.eye + self.lift_at(bookmark.camera.eye), ..bookmark.camera }
     }
 
-    /// Keeps the camera and the bookmarks over their places, if `X,Y,Z` are no longer on the grid that they were in
-    /// `old`, as when a mosaic gains a tile. Returns whether they are not.
+    /// Keeps the camera and the bookmarks over their places when the grid of `X,Y,Z` has changed since `old`, as when a
+    /// mosaic gains a tile. Returns whether that changed the camera's coordinates.
     pub fn keep_places(&mut self, old: &Earth, bookmarks: &mut [Bookmark]) -> bool {
         let (new, before) = (self.earth().clone(), self.camera);
         let cameras = bookmarks.iter_mut().map(|bookmark| &mut bookmark.camera);

@@ -27,8 +27,8 @@ impl World {
     /// Detail is asked for `ahead` of the eye. `blend` is the share of a fade that has passed; with
     /// none given, this waits for the detail.
     pub(super) fn update_layers(&mut self, ahead: DVec3, blend: Option<f32>) -> Result<(), String> {
+        let is_awaited = blend.is_none();
         let focal_length = self.view().focal_length();
-        let reach = self.controller.reach(&self.motion());
         let choosers = Vec::from_iter(self.views().into_iter().map(|[_, chooser]| chooser));
         let around_body = self.earth().around(self.camera.eye);
         let around_chooser = self.earth().around(choosers[0].camera.eye);
@@ -41,67 +41,66 @@ impl World {
         let sun = self.earth().sun(&self.settings.light, around_body.eye);
         let parallel_pixel = parallel.map(|parallel| parallel.pixel.element_product().sqrt());
         let outlook = Outlook { focus, body: around_body.eye, focal_length, parallel_pixel, sun };
-        self.update_pyramids(&outlook, blend.is_none())?;
-        self.update_viewshed(blend.is_none())?;
+        self.update_pyramids(&outlook, is_awaited)?;
+        self.update_viewshed(is_awaited)?;
         let requests = self.terrain_requests(self.layers(), &outlook);
         for ((shown, ground), request) in self.terrains.iter_mut().zip(self.content.layers.grounds_mut()).zip(requests)
         {
             self.revision += u64::from(shown.update(ground, request, blend)?);
         }
+        self.update_models(&choosers, is_awaited)?;
+        self.update_annotations(is_awaited)
+    }
 
-        let (settings, layers) = (&self.settings, self.content.layers.clone());
+    /// `choosers` are the views that choose the detail.
+    fn update_models(&mut self, choosers: &[View], is_awaited: bool) -> Result<(), String> {
+        let reach = self.controller.reach(&self.motion());
+        let around_body = self.earth().around(self.camera.eye);
+        let around_chooser = self.earth().around(choosers[0].camera.eye);
+        let (settings, layers) = (&self.settings, &mut self.content.layers);
         let budget_bytes = layers.share_of(settings.memory.budget_bytes());
-        let mut models = self.models.iter_mut();
-        for (layer, Layer { data, .. }) in layers.0.iter().zip(&mut self.content.layers.0) {
-            let has_changed: Option<Result<bool, String>> = match data {
-                LayerData::Terrain(_) | LayerData::Vector(_) => None,
-                LayerData::Model(model) => {
-                    let placement = layer.placement(&around_chooser);
-                    let views =
-                        Vec::from_iter(choosers.iter().map(|view| view.within(placement).in_perspective(model.bounds)));
-                    let body = layer.placement(&around_body).inverse().transform_point3(around_body.eye);
-                    let residency = Residency {
-                        eye: views[0].camera.eye.as_vec3(),
-                        tolerance: (settings.detail.pixel_error / views[0].focal_length()) as f32,
-                        reach: Sphere { centre: body.as_vec3(), radius: (reach / layer.transform.scale) as f32 },
-                        budget_bytes,
-                    };
-                    let request = match model.is_streamed() {
-                        true => ModelRequest::Read(residency),
-                        false => {
-                            ModelRequest::Build { structures: self.structures.clone(), is_awaited: blend.is_none() }
-                        }
-                    };
-                    let textures = TextureRequest {
-                        views,
-                        budget_bytes: model.room_for_textures(budget_bytes),
-                        largest_side: self.largest_texture,
-                        is_awaited: blend.is_none(),
-                    };
-                    models.next().map(|shown| {
-                        let is_recut = shown.cut(model, &settings.cutaway, blend.is_none())?;
-                        let is_newer = shown.update(model, request, blend.is_none())?;
-                        Ok(is_recut | is_newer | shown.textures.update(model, textures)?)
-                    })
-                }
+        let models = layers.0.iter_mut().filter(|layer| matches!(layer.data, LayerData::Model(_)));
+        for (shown, layer) in self.models.iter_mut().zip(models) {
+            let placement = layer.placement(&around_chooser);
+            let body = layer.placement(&around_body).inverse().transform_point3(around_body.eye);
+            let LayerData::Model(model) = &mut layer.data else { continue };
+            let views = Vec::from_iter(choosers.iter().map(|view| view.within(placement).in_perspective(model.bounds)));
+            let request = if model.is_streamed() {
+                ModelRequest::Read(Residency {
+                    eye: views[0].camera.eye.as_vec3(),
+                    tolerance: (settings.detail.pixel_error / views[0].focal_length()) as f32,
+                    reach: Sphere { centre: body.as_vec3(), radius: (reach / layer.transform.scale) as f32 },
+                    budget_bytes,
+                })
+            } else {
+                ModelRequest::Build { structures: self.structures.clone(), is_awaited }
             };
-            self.revision += u64::from(has_changed.transpose()? == Some(true));
+            let textures = TextureRequest {
+                views,
+                budget_bytes: model.room_for_textures(budget_bytes),
+                largest_side: self.largest_texture,
+                is_awaited,
+            };
+            let is_recut = shown.cut(model, &settings.cutaway, is_awaited)?;
+            let is_newer = shown.update(model, request, is_awaited)?;
+            let has_new_textures = shown.textures.update(model, textures)?;
+            self.revision += u64::from(is_recut || is_newer || has_new_textures);
         }
-        self.update_annotations(blend.is_none())
+        Ok(())
     }
 
     /// One for each of these layers' terrains.
     pub(super) fn terrain_requests(&self, layers: &Layers, outlook: &Outlook) -> Vec<(TerrainRequest, DrapeStack)> {
         let (settings, look, focus) = (&self.settings, &self.settings.look, outlook.focus);
         let budget_bytes = layers.share_of(settings.memory.budget_bytes());
-        // The open sea has no depth to hide a block's foot with.
+        // The open sea writes no depths, so it can't hide the terrain's sides. They end at sea level instead.
         let has_sea = layers.terrains().any(|(_, ground)| ground.nature.sea.is_some());
         let is_in_sea = has_sea && look.shows_sea() && settings.light.background == Background::Sky;
         let shared_eye =
             layers.earth().surface().map_or(focus, |first| first.point(focus.xz() / first.spacing, focus.y));
         let request = |(layer, ground): (&Layer, &Ground)| {
             let [eye, body] = [focus, outlook.body].map(|point| on_grid(layers, layer, ground, point));
-            // From among the ground's heights, a clipmap reaches as far at all of them.
+            // A parallel view's focus is kept within the terrain's heights, so that its clipmaps serve all of them alike.
             let [low, high] = [layer.bounds().min.y, layer.bounds().max.y];
             let request = TerrainRequest {
                 eye: if outlook.parallel_pixel.is_some() { eye.with_y(eye.y.max(low).min(high)) } else { eye },
@@ -123,7 +122,7 @@ impl World {
                 motion_bias: self.motion_bias,
             };
             let tints = self.annotations.tints(layers, layers.base_of(ground).map_or(ground, |(_, base)| base));
-            // Such ground is never near enough for more.
+            // A finer inset covers the ground near the eye, so this terrain needs no texels finer than its samples.
             let least_texel = if layers.has_finer_inset(ground) { ground.fineness() } else { 0.0 };
             let stack = ground.drapes.stack(look).tinted(tints);
             (request, stack.fetched(&ground.drapes, &self.fetching, least_texel))

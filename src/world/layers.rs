@@ -170,7 +170,7 @@ impl Layers {
         Some(middle.unwrap_or_default() - DVec3::new(half.x, 0.0, half.y))
     }
 
-    /// In place of those that there were.
+    /// Replaces the insets.
     pub(super) fn set_insets<'a>(&mut self, grounds: impl IntoIterator<Item = &'a Ground>) {
         let layer = |ground: &Ground| {
             let (base, _) = self.base_of(ground)?;

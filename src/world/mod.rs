@@ -28,6 +28,9 @@ pub mod tests;
 pub mod vectors;
 mod viewpoints;
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use glam::{DVec2, DVec3, UVec2};
 
 pub use self::bookmarks::Bookmark;
@@ -70,7 +73,7 @@ pub struct World {
     /// What a drag orbits, if it doesn't turn the camera.
     pub pivot: Option<Spot>,
     /// It is drawn on the ground, with its figures and its profile.
-    pub measured: Option<std::sync::Arc<Measurement>>,
+    pub measured: Option<Arc<Measurement>>,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
@@ -133,7 +136,7 @@ impl World {
 
     /// With no window to wake, at the first view.
     pub fn headless(settings: Settings, content: Content) -> Self {
-        let mut world = Self::new(settings, std::sync::Arc::new(|| ()));
+        let mut world = Self::new(settings, Arc::new(|| ()));
         world.show(content);
         world.aim(None, None);
         world
@@ -217,11 +220,11 @@ impl World {
 
     /// Never waits, reads a disk or builds a tree. The error says why a layer can't be shown any more.
     pub fn step(&mut self, input: &Input, seconds: f64) -> Result<Frame, String> {
-        // The user may turn to any mode. The quadtree takes a moment, and detail matters most.
+        // All are built, since the user may switch culling mode. The quadtree is quick, and the LOD matters most.
         let wanted = Structure::needed_by(self.settings.scene.culling);
-        let all =
-            [Structure::Quadtree, Structure::Lod].into_iter().chain(wanted).chain([Structure::Rooms, Structure::Bsp]);
-        all.for_each(|structure| self.build(structure));
+        for structure in [Structure::Quadtree, Structure::Lod].into_iter().chain(wanted).chain([Structure::Rooms, Structure::Bsp]) {
+            self.build(structure);
+        }
 
         self.follow_exaggeration();
         let among = self.content.layers.around(self.camera.eye);
@@ -275,4 +278,12 @@ impl World {
 fn cached<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
     slot.take_if(|(old, _)| *old != key);
     &mut slot.get_or_insert_with(|| (key, make())).1
+}
+
+/// Extends the last range if `next` follows on from it, since one draw is cheaper than two.
+fn push_range<T: PartialEq>(ranges: &mut Vec<Range<T>>, next: Range<T>) {
+    match ranges.last_mut() {
+        Some(last) if last.end == next.start => last.end = next.end,
+        _ => ranges.push(next),
+    }
 }

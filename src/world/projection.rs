@@ -31,7 +31,7 @@ pub struct MapCells {
 }
 
 impl World {
-    /// The one in force. Without tiles, as in the window, the nearest that is a single view.
+    /// The projection in force. Without tiles, as in the window, the nearest that is a single view.
     pub fn projection(&self) -> Projection {
         match self.settings.picture.projection {
             Projection::Panorama if self.tile.is_none() => Projection::Perspective,
@@ -110,7 +110,7 @@ impl World {
         (from, turn * direction)
     }
 
-    /// Whatever the projection.
+    /// The camera's perspective view, whatever projection is set.
     pub fn perspective(&self, camera: Camera) -> View {
         let controls = &self.settings.camera;
         View {
@@ -163,7 +163,7 @@ impl World {
         }
         let distance = match self.layers().ground() {
             Some(_) => {
-                // From above a sea, its bed is no measure.
+                // From above a sea, the distance is to its surface and not to its bed.
                 let is_over_sea = camera.eye.y > 0.0 && self.layers().height_span().is_some_and(|span| span.has_bed);
                 let lowest = if is_over_sea { subject.min.y.max(0.0) } else { subject.min.y };
                 let to_lowest_ground = (camera.eye.y - lowest) / (-camera.pitch.sin()).max(1e-9);

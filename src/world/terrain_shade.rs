@@ -23,8 +23,7 @@ impl TerrainShade {
             let middle = layers.on_grid(terrain, ground, layer.bounds().centre()).map(Vec3Swizzles::xz);
             middle.is_some_and(|at| at == at.clamp(DVec2::ZERO, ground.terrain.grid.extent()))
         });
-        let spacing = |(_, (_, ground)): &(_, (_, &super::terrain::Ground))| ground.terrain.grid.mean_spacing();
-        let (shown, (terrain, ground)) = under.min_by(|a, b| spacing(a).total_cmp(&spacing(b)))?;
+        let (shown, (terrain, ground)) = under.min_by(|(_, (_, a)), (_, (_, b))| a.fineness().total_cmp(&b.fineness()))?;
         let shading = shown.shading()?;
         let (scale, size) = (world_from_own.matrix3.y_axis.y, bounds.size());
         let tops = std::array::from_fn(|index| {

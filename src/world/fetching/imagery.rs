@@ -82,9 +82,7 @@ impl ImagePyramid {
             grid.crs(&terrain.definition).zip(grid.map).and_then(|(crs, map)| self.pyramid.locator(map, crs.into()));
         let probes = (0..81).map(|i| uvec2(i % 9, i / 9).as_dvec2() / 8.0 * (grid.size - 1).as_dvec2());
         let samples = Vec::from_iter(probes.filter_map(|probe| locate.as_ref()?(probe)));
-        let Some(&first) = samples.first() else { return Ok(Vec::new()) };
-        let corners =
-            [samples.iter().copied().fold(first, DVec2::min), samples.iter().copied().fold(first, DVec2::max)];
+        let Some(corners) = crate::vector::bounds(&samples) else { return Ok(Vec::new()) };
         let areas = levels.iter().map(|level| level.between(corners.map(|corner| level.under(corner))));
         let fitting = Vec::from_iter(areas.enumerate().skip(1).filter(|(_, area)| area.size.max_element() <= side));
         let finest = self.pyramid.finest_at(corners[0].midpoint(corners[1]), progress)?;

@@ -127,7 +127,7 @@ impl Layers {
         Ok(insets)
     }
 
-    /// In place of those around the eye.
+    /// A copy with these insets in place of those around the eye.
     pub(in crate::world) fn with_insets(&self, insets: &[Ground]) -> Self {
         let mut layers = self.clone();
         layers.set_insets(insets);

@@ -145,14 +145,15 @@ impl World {
         let (insets, fetched) =
             (self.fetching.newest(), Vec::from_iter(self.fetching.terrains.iter().map(Follower::fetched)));
         let is_shown = are_same(&insets, &self.fetching.shown);
-        // The first picture is not kept waiting.
-        if is_shown || self.fetching.swap.is_some() || self.is_blank() && !is_awaited {
-            if is_shown && self.fetching.swap.is_none() {
-                self.take_as_fetched(fetched, outlook);
-            }
-            return self.update_images(&self.layers().clone(), outlook, is_awaited);
+        let is_swapping = self.fetching.swap.is_some();
+        if is_shown && !is_swapping {
+            self.take_as_fetched(fetched.clone(), outlook);
         }
         let mut layers = self.layers().clone();
+        // A swap would delay the first picture, so that is drawn with no insets.
+        if is_shown || is_swapping || self.is_blank() && !is_awaited {
+            return self.update_images(&layers, outlook, is_awaited);
+        }
         layers.set_insets(insets.iter().map(|window| &window.data));
         self.update_images(&layers, outlook, is_awaited)?;
         self.start_swap(Swap { insets, fetched, layers, arrivals: Vec::new() }, outlook);

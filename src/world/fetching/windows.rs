@@ -74,7 +74,7 @@ struct Answer<T> {
     outcome: Option<(Need, Outcome)>,
 }
 
-/// The asking side.
+/// Asks a job for the windows that the eye needs, and holds those that have come.
 pub struct Follower<S: Windowed> {
     pub source: Arc<S>,
     /// The coarsest first.
@@ -167,7 +167,7 @@ impl<S: Windowed> Worker<S> {
         let is_wanted = |level: usize, distance: f64| {
             (levels[level - 1].step() * spacing).max_element() * need.focal_length > WIDEST_SAMPLE * distance
         };
-        // Those before the finest that holds all in sight would be hidden.
+        // Levels coarser than the finest one that covers all in sight would be hidden, so they are skipped.
         let holds_all = |level: &Level| {
             let reach =
                 (f64::from(need.side) - f64::from(Level::STRIDE)) / 2.0 * (level.step() * spacing).min_element();

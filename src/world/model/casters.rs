@@ -12,9 +12,9 @@ use super::data::{LodMesh, LodModel};
 use crate::geometry::{Frustum, stretch};
 use crate::scene::{Material, Pass, Scene, Vertex};
 use crate::visibility::Visible;
-use crate::world::{Copies, MeshDraw};
+use crate::world::{Copies, MeshDraw, push_range};
 
-/// A mesh with no more triangles than this has no shape to spare.
+/// A mesh with no more triangles than this is never clustered, since it would lose its shape.
 const FEWEST_TO_CLUSTER: usize = 300;
 /// About how many triangles a surface keeps for each square of a cell's side that it covers.
 const TRIANGLES_A_CELL: f32 = 3.0;
@@ -93,10 +93,7 @@ impl<'a> MeshInMap<'a> {
         let mut scale = 0.0_f32;
         mesh.instances.cull(&query.frustum, query.centre, |range, _| {
             scale = scale.max(stretch(mesh.instances.transforms()[range.start as usize].matrix3.as_dmat3()) as f32);
-            match ranges.last_mut() {
-                Some(last) if last.end == range.start => last.end = range.end,
-                _ => ranges.push(range),
-            }
+            push_range(&mut ranges, range);
         });
         Self {
             mesh,

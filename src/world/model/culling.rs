@@ -15,7 +15,7 @@ use crate::scene::StreamedTexture;
 use crate::visibility::Visible;
 use crate::visibility::indoor::{Rooms, Scratch, Sight, Viewpoint};
 use crate::visibility::tree::Trace;
-use crate::world::{Copies, DrawCost, MeshDraw, ModelDraw, ViewFrame, overlays};
+use crate::world::{Copies, DrawCost, MeshDraw, ModelDraw, ViewFrame, overlays, push_range};
 
 /// Ranges beyond this many are joined, hidden triangles and all.
 const MAX_DRAWS: usize = 1024;
@@ -195,12 +195,8 @@ impl ModelCuller {
         let mut bands = BTreeMap::<i32, Vec<Range<u32>>>::new();
         mesh.instances.cull(&frustum, eye, |range, magnification| {
             if let Some(magnification) = magnification {
-                let ranges =
-                    bands.entry(((tolerance / magnification).log2() * BANDS_AN_OCTAVE).floor() as i32).or_default();
-                match ranges.last_mut() {
-                    Some(last) if last.end == range.start => last.end = range.end,
-                    _ => ranges.push(range),
-                }
+                let band = ((tolerance / magnification).log2() * BANDS_AN_OCTAVE).floor() as i32;
+                push_range(bands.entry(band).or_default(), range);
                 return;
             }
             let transform = mesh.instances.transforms()[range.start as usize];

@@ -198,7 +198,7 @@ impl LodModel {
         budget_bytes - full_bytes(textures).min(budget_bytes / 2)
     }
 
-    /// The rest of it.
+    /// What the triangles leave of a model's budget.
     pub fn room_for_textures(&self, budget_bytes: usize) -> usize {
         let triangle_bytes = if self.is_streamed() { usize::MAX } else { self.resident_bytes() };
         budget_bytes - triangle_bytes.min(budget_bytes / 2)

@@ -8,7 +8,7 @@ use glam::Vec3;
 use super::data::LodMesh;
 use crate::scene::lod::LodNode;
 use crate::scene::{Pass, Scene};
-use crate::world::{Copies, MeshDraw};
+use crate::world::{Copies, MeshDraw, push_range};
 
 /// About how many more draws are spent on order, and the fewest triangles worth one.
 const STRETCHES: usize = 200;
@@ -45,15 +45,10 @@ impl LodMesh {
         let selection = lod.tree().select(counts, |id, node| is_fine(node) && lod.stand_in(id).is_some());
 
         let chunks = by_node.into_iter().map(|(chunk, parts)| {
-            let mut ranges: Vec<_> =
-                parts.into_iter().filter(|(node, _)| !selection.is_covered[*node]).map(|(_, range)| range).collect();
-            ranges.dedup_by(|next, kept| {
-                let follows = kept.end == next.start;
-                if follows {
-                    kept.end = next.end;
-                }
-                follows
-            });
+            let mut ranges = Vec::new();
+            for (_, range) in parts.into_iter().filter(|(node, _)| !selection.is_covered[*node]) {
+                push_range(&mut ranges, range);
+            }
             SelectedTriangles { scene: &chunk.scene, ranges, is_chunk: true }
         });
         let stand_ins = selection.stand_ins.iter().filter_map(|&node| lod.stand_in(node));

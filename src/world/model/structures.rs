@@ -39,7 +39,12 @@ impl Structure {
     }
 
     pub(super) fn task(self) -> &'static str {
-        ["Building the quadtree", "Simplifying", "Building the BSP", "Finding rooms"][self as usize]
+        match self {
+            Self::Quadtree => "Building the quadtree",
+            Self::Lod => "Simplifying",
+            Self::Bsp => "Building the BSP",
+            Self::Rooms => "Finding rooms",
+        }
     }
 }
 
@@ -93,8 +98,13 @@ impl LodModel {
     ) -> Result<Vec<String>, FileError> {
         let triangles = self.scene.triangles().len();
         let has_indoors = triangles <= MAX_INDOOR_TRIANGLES;
-        let wanted = [Structure::Lod, Structure::Bsp, Structure::Rooms];
-        let wanted = &wanted[usize::from(triangles < HierarchicalLod::MIN_TRIANGLES)..if has_indoors { 3 } else { 1 }];
+        let mut wanted = Vec::new();
+        if triangles >= HierarchicalLod::MIN_TRIANGLES {
+            wanted.push(Structure::Lod);
+        }
+        if has_indoors {
+            wanted.extend([Structure::Bsp, Structure::Rooms]);
+        }
         for (done, &structure) in wanted.iter().enumerate() {
             let share_of_all = |share: f32| (1.0 - WRITING) * (done as f32 + share) / wanted.len() as f32;
             self.build(structure, options, &|share| progress(share_of_all(share)));

@@ -13,6 +13,7 @@ use crate::navigation::View;
 use crate::terrain::horizon::{self, Extent};
 use crate::terrain::joins::{CutMask, Presence};
 use crate::terrain::{Block, Cover, Terrain};
+use crate::world::push_range;
 
 pub struct PatchDraw {
     pub shown: ShownPatch,
@@ -31,10 +32,7 @@ fn draws_of(blocks: &[(&ShownPatch, &Block, Presence)]) -> Vec<PatchDraw> {
                 left.filter(|(_, block, cut)| (block.cover == Cover::Holed || *cut == Presence::Partly) == is_masked);
             let mut runs: Vec<Range<u16>> = Vec::new();
             for next in alike.map(|(_, block, _)| block.triangles.clone()).filter(|next| !next.is_empty()) {
-                match runs.last_mut() {
-                    Some(run) if run.end == next.start => run.end = next.end,
-                    _ => runs.push(next),
-                }
+                push_range(&mut runs, next);
             }
             if !runs.is_empty() {
                 draws.push(PatchDraw { shown: blocks[0].0.clone(), runs, is_masked });

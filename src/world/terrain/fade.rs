@@ -34,7 +34,10 @@ pub(super) struct Fade {
 impl Fade {
     /// Whether few enough meshes overlap to start on another.
     pub fn has_room(&self) -> bool {
-        self.patches.iter().all(|(shown, is_going)| shown.thresholds[usize::from(!is_going)] >= 0.3)
+        self.patches.iter().all(|(shown, is_going)| {
+            let [gone, come] = shown.thresholds;
+            if *is_going { gone >= 0.3 } else { come >= 0.3 }
+        })
     }
 
     pub fn is_done(&self) -> bool {

@@ -62,7 +62,7 @@ pub(super) struct Joins {
     pub rim: Arc<Rim>,
 }
 
-/// A terrain worker's part in them.
+/// Makes one terrain's joins, on its worker's thread.
 pub(super) struct JoinWorker {
     pub set: Arc<TerrainSet>,
     own: usize,

@@ -90,7 +90,7 @@ impl TerrainLayer {
         self.rejoining = Some((set.clone(), None));
     }
 
-    /// True also if it was not asked to.
+    /// Whether the answer to [`Self::rejoin`] has come, or none is expected.
     pub fn has_rejoined(&mut self, is_awaited: bool) -> Result<bool, String> {
         let Some((set, waiting @ None)) = &mut self.rejoining else { return Ok(true) };
         if is_awaited {

@@ -217,7 +217,7 @@ impl Layers {
     }
 }
 
-/// With as much again around them. A failure is left for the view to report, which needs the same source.
+/// Insets of any pyramids under the features, with a margin of half their extent. A failure is left for the view to report, which needs the same source.
 fn ground_under(features: &[Feature], layers: &Layers, progress: Progress) -> Vec<Ground> {
     let Some([low, high]) = vector::bounds(features.iter().flat_map(|feature| &feature.parts).flatten()) else {
         return Vec::new();
@@ -240,7 +240,7 @@ fn box_around<'a>(points: impl IntoIterator<Item = &'a DVec3>) -> Option<WorldBo
     points.into_iter().map(|&point| WorldBox { min: point, max: point }).reduce(WorldBox::union)
 }
 
-/// Lines are, since the pieces of one overlap.
+/// For lines, whose segments overlap and would be darker there if they were translucent.
 fn opaque([red, green, blue, _]: Colour) -> Colour {
     [red, green, blue, 255]
 }
