@@ -110,8 +110,9 @@ impl World {
         let space = self.earth().around(eye);
         let is_under = |distance: f64| {
             let point = space.world(from + ray * distance);
-            point
-                .is_some_and(|at| self.layers().surface_height(at).is_some_and(|ground| at.y < ground + start.clearance))
+            point.is_some_and(|at| {
+                self.layers().surface_height(at).is_some_and(|ground| at.y < ground + start.clearance)
+            })
         };
         let reach = eye.distance(start.foot).max(1.0);
         let distances = std::iter::successors(Some(reach / RANGE), |distance| Some(distance * STRIDE));

@@ -222,7 +222,9 @@ impl World {
     pub fn step(&mut self, input: &Input, seconds: f64) -> Result<Frame, String> {
         // All are built, since the user may switch culling mode. The quadtree is quick, and the LOD matters most.
         let wanted = Structure::needed_by(self.settings.scene.culling);
-        for structure in [Structure::Quadtree, Structure::Lod].into_iter().chain(wanted).chain([Structure::Rooms, Structure::Bsp]) {
+        for structure in
+            [Structure::Quadtree, Structure::Lod].into_iter().chain(wanted).chain([Structure::Rooms, Structure::Bsp])
+        {
             self.build(structure);
         }
 

@@ -23,7 +23,8 @@ impl TerrainShade {
             let middle = layers.on_grid(terrain, ground, layer.bounds().centre()).map(Vec3Swizzles::xz);
             middle.is_some_and(|at| at == at.clamp(DVec2::ZERO, ground.terrain.grid.extent()))
         });
-        let (shown, (terrain, ground)) = under.min_by(|(_, (_, a)), (_, (_, b))| a.fineness().total_cmp(&b.fineness()))?;
+        let (shown, (terrain, ground)) =
+            under.min_by(|(_, (_, a)), (_, (_, b))| a.fineness().total_cmp(&b.fineness()))?;
         let shading = shown.shading()?;
         let (scale, size) = (world_from_own.matrix3.y_axis.y, bounds.size());
         let tops = std::array::from_fn(|index| {

@@ -58,7 +58,9 @@ impl World {
         let (layers, earth, view) = (self.layers(), self.earth(), self.perspective(self.camera));
         let subject = layers.subject();
         let is_parallel = self.projection() == Projection::Orthographic;
-        if is_parallel && let Some(camera) = layers.model_on_ground().and_then(|(layer, model)| self.of_model(layer, model, &view)) {
+        if is_parallel
+            && let Some(camera) = layers.model_on_ground().and_then(|(layer, model)| self.of_model(layer, model, &view))
+        {
             return camera;
         }
         if is_parallel && earth.is_landscape(subject) {
