@@ -28,15 +28,8 @@ impl World {
         Camera { eye: bookmark.camera.eye + self.lift_at(bookmark.camera.eye), ..bookmark.camera }
     }
 
-    /// Sets the view to start from and to come home to. With none, it is chosen to suit.
-    pub fn aim_as(&mut self, camera: Option<Camera>) {
-        self.home = camera;
-        self.frozen = None;
-        self.go_home();
-    }
-
-    /// Keeps the camera and the bookmarks over their places, if `X,Y,Z` are no longer on the grid that they were in
-    /// `old`, as when a mosaic gains a tile. Returns whether they are not.
+    /// Keeps the camera and the bookmarks over their places when the grid of `X,Y,Z` has changed since `old`, as when a
+    /// mosaic gains a tile. Returns whether that changed the camera's coordinates.
     pub fn keep_places(&mut self, old: &Earth, bookmarks: &mut [Bookmark]) -> bool {
         let (new, before) = (self.earth().clone(), self.camera);
         let cameras = bookmarks.iter_mut().map(|bookmark| &mut bookmark.camera);
@@ -61,7 +54,7 @@ impl World {
 
     /// How far exaggeration raises what stands at a point.
     fn lift_at(&self, point: DVec3) -> DVec3 {
-        let [shown, plain] = [self.layers(), &self.layers().true_to_scale()].map(|layers| layers.ground_height(point));
+        let [shown, plain] = [self.layers(), &self.layers().true_to_scale()].map(|layers| layers.surface_height(point));
         DVec3::Y * shown.zip(plain).map_or(0.0, |(shown, plain)| shown - plain)
     }
 }

@@ -28,6 +28,9 @@ pub mod tests;
 pub mod vectors;
 mod viewpoints;
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use glam::{DVec2, DVec3, UVec2};
 
 pub use self::bookmarks::Bookmark;
@@ -70,7 +73,7 @@ pub struct World {
     /// What a drag orbits, if it doesn't turn the camera.
     pub pivot: Option<Spot>,
     /// It is drawn on the ground, with its figures and its profile.
-    pub measured: Option<std::sync::Arc<Measurement>>,
+    pub measured: Option<Arc<Measurement>>,
     /// The camera that detail and culling are held at.
     pub frozen: Option<Camera>,
     pub draw_cost: DrawCost,
@@ -133,7 +136,7 @@ impl World {
 
     /// With no window to wake, at the first view.
     pub fn headless(settings: Settings, content: Content) -> Self {
-        let mut world = Self::new(settings, std::sync::Arc::new(|| ()));
+        let mut world = Self::new(settings, Arc::new(|| ()));
         world.show(content);
         world.aim(None, None);
         world
@@ -171,10 +174,10 @@ impl World {
         self.controller.contacts(self.camera.eye, &self.motion())
     }
 
-    /// Moves the camera over a point, keeping its height above the ground.
+    /// Moves the camera over a point, keeping its height above the ground or the sea.
     pub fn jump_to(&mut self, place: DVec2) {
         let eye = DVec3::new(place.x, self.camera.eye.y, place.y);
-        let [old, new] = [self.camera.eye, eye].map(|eye| self.layers().ground_height(eye));
+        let [old, new] = [self.camera.eye, eye].map(|eye| self.layers().surface_height(eye));
         self.camera.eye = eye + DVec3::Y * new.zip(old).map_or(0.0, |(new, old)| new - old);
         let motion = Motion { among: self.content.layers.around(self.camera.eye), settings: &self.settings };
         self.controller.arrive(&mut self.camera, &motion);
@@ -217,11 +220,13 @@ impl World {
 
     /// Never waits, reads a disk or builds a tree. The error says why a layer can't be shown any more.
     pub fn step(&mut self, input: &Input, seconds: f64) -> Result<Frame, String> {
-        // The user may turn to any mode. The quadtree takes a moment, and detail matters most.
+        // All are built, since the user may switch culling mode. The quadtree is quick, and the LOD matters most.
         let wanted = Structure::needed_by(self.settings.scene.culling);
-        let all =
-            [Structure::Quadtree, Structure::Lod].into_iter().chain(wanted).chain([Structure::Rooms, Structure::Bsp]);
-        all.for_each(|structure| self.build(structure));
+        for structure in
+            [Structure::Quadtree, Structure::Lod].into_iter().chain(wanted).chain([Structure::Rooms, Structure::Bsp])
+        {
+            self.build(structure);
+        }
 
         self.follow_exaggeration();
         let among = self.content.layers.around(self.camera.eye);
@@ -258,13 +263,29 @@ impl World {
     /// The camera rides up and down with the ground under it, or with what it orbits.
     fn follow_exaggeration(&mut self) {
         let (layers, eye) = (&mut self.content.layers, self.camera.eye);
+        // First, so that showing or hiding the sea doesn't move the camera.
+        layers.follow_sea(&self.settings);
         let carrier = |layers: &Layers| {
             let (layer, ground) = layers.terrains().next()?;
             let mean = layer.transform.to_world(DVec3::Y * ground.terrain.summary.mean).y;
-            Some(self.pivot.map_or_else(|| layers.ground_height(eye).unwrap_or(mean), |pivot| layers.shown(pivot).y))
+            Some(self.pivot.map_or_else(|| layers.surface_height(eye).unwrap_or(mean), |pivot| layers.shown(pivot).y))
         };
         let before = carrier(layers);
         layers.follow(&self.settings);
         self.camera.eye.y += carrier(layers).zip(before).map_or(0.0, |(after, before)| after - before);
+    }
+}
+
+/// The value in `slot`, made again if it was made for another `key`.
+fn cached<K: PartialEq, T>(slot: &mut Option<(K, T)>, key: K, make: impl FnOnce() -> T) -> &mut T {
+    slot.take_if(|(old, _)| *old != key);
+    &mut slot.get_or_insert_with(|| (key, make())).1
+}
+
+/// Extends the last range if `next` follows on from it, since one draw is cheaper than two.
+fn push_range<T: PartialEq>(ranges: &mut Vec<Range<T>>, next: Range<T>) {
+    match ranges.last_mut() {
+        Some(last) if last.end == next.start => last.end = next.end,
+        _ => ranges.push(next),
     }
 }

@@ -31,7 +31,7 @@ pub struct MapCells {
 }
 
 impl World {
-    /// The one in force. Without tiles, as in the window, the nearest that is a single view.
+    /// The projection in force. Without tiles, as in the window, the nearest that is a single view.
     pub fn projection(&self) -> Projection {
         match self.settings.picture.projection {
             Projection::Panorama if self.tile.is_none() => Projection::Perspective,
@@ -110,7 +110,7 @@ impl World {
         (from, turn * direction)
     }
 
-    /// Whatever the projection.
+    /// The camera's perspective view, whatever projection is set.
     pub fn perspective(&self, camera: Camera) -> View {
         let controls = &self.settings.camera;
         View {
@@ -153,11 +153,17 @@ impl World {
 
     /// An orthographic view has the scale that a perspective one has this far away, so that flying nearer zooms in.
     fn subject_distance(&self, camera: Camera) -> f64 {
-        let subject = self.layers().subject();
-        let (towards, size) = (subject.centre() - camera.eye, subject.size().length());
+        let mut subject = self.layers().subject();
+        let (mut towards, mut size) = (subject.centre() - camera.eye, subject.size().length());
+        if let Some((model, _)) = self.layers().model_on_ground() {
+            let bounds = model.bounds();
+            subject = subject.union(bounds);
+            towards = self.earth().around(camera.eye).local(bounds.centre()) - camera.eye;
+            size = bounds.size().length();
+        }
         let distance = match self.layers().ground() {
             Some(_) => {
-                // From above a sea, its bed is no measure.
+                // From above a sea, the distance is to its surface and not to its bed.
                 let is_over_sea = camera.eye.y > 0.0 && self.layers().height_span().is_some_and(|span| span.has_bed);
                 let lowest = if is_over_sea { subject.min.y.max(0.0) } else { subject.min.y };
                 let to_lowest_ground = (camera.eye.y - lowest) / (-camera.pitch.sin()).max(1e-9);

@@ -48,6 +48,8 @@ pub(super) struct Pen {
 pub(super) struct Line {
     pub path: Polyline,
     pub pen: Pen,
+    /// Whether it lies on a sea's surface. An area's outline stays with its tint, which is a drape on the bed.
+    pub floats: bool,
 }
 
 /// A line as its file has it, in one stretch or more.
@@ -105,7 +107,7 @@ impl PlacedFeatures {
         let on_ground = |at: DVec2| {
             progress(0.9);
             let point = DVec3::new(at.x, 0.0, at.y);
-            Some(point.with_y(layers.ground_height(point)?))
+            Some(point.with_y(layers.surface_height(point)?))
         };
         let tints = layers.terrains().filter(|(_, ground)| ground.inset.is_none()).filter_map(|(layer, ground)| {
             let on_grid = |at: &DVec2| Some(layers.on_grid(layer, ground, DVec3::new(at.x, 0.0, at.y))?.xz());
@@ -140,7 +142,8 @@ impl PlacedFeatures {
             }
             let (pen, first) = (Pen { colour: opaque(colour), width: width.clamp(1.0, WIDEST) as f32 }, lines.len());
             let length = parts.iter().flat_map(|part| part.windows(2)).map(|edge| edge[0].distance(edge[1])).sum();
-            lines.extend(parts.into_iter().filter_map(Polyline::new).map(|path| Line { path, pen }));
+            let floats = shape == Shape::Line;
+            lines.extend(parts.into_iter().filter_map(Polyline::new).map(|path| Line { path, pen, floats }));
             if shape == Shape::Line {
                 tracks.push(Track { name, lines: first..lines.len(), length, colour: pen.colour });
             }
@@ -177,7 +180,7 @@ impl PlacedFeatures {
         let (layers, lines) = (layers.true_to_scale(), &self.lines[track.lines.clone()]);
         let way = lines.iter().map(|line| line.path.points().to_vec()).collect();
         Measurement::of_track(track.name.clone(), way, layers.earth().true_grid(), &|point| {
-            layers.read_ground_height(point)
+            layers.read_surface_height(point)
         })
     }
 }
@@ -214,7 +217,7 @@ impl Layers {
     }
 }
 
-/// With as much again around them. A failure is left for the view to report, which needs the same source.
+/// Insets of any pyramids under the features, with a margin of half their extent. A failure is left for the view to report, which needs the same source.
 fn ground_under(features: &[Feature], layers: &Layers, progress: Progress) -> Vec<Ground> {
     let Some([low, high]) = vector::bounds(features.iter().flat_map(|feature| &feature.parts).flatten()) else {
         return Vec::new();
@@ -237,7 +240,7 @@ fn box_around<'a>(points: impl IntoIterator<Item = &'a DVec3>) -> Option<WorldBo
     points.into_iter().map(|&point| WorldBox { min: point, max: point }).reduce(WorldBox::union)
 }
 
-/// Lines are, since the pieces of one overlap.
+/// For lines, whose segments overlap and would be darker there if they were translucent.
 fn opaque([red, green, blue, _]: Colour) -> Colour {
     [red, green, blue, 255]
 }
