@@ -45,11 +45,12 @@ pub fn read(path: &Path) -> Result<Vec<Entry>, FileError> {
     Ok(entries)
 }
 
-/// Quotes a bare value, so that what it means is left to whoever knows its key.
+/// Quotes a bare value, so that what it means is left to whoever knows its key. An `=` in a comment, an array or a
+/// string starts no value.
 fn quoted(line: &str) -> String {
     let line = line.trim();
     if let Some((key, value)) = line.split_once('=')
-        && !key.contains(['#', '{', '[', ','])
+        && !key.contains(['#', '{', '[', ',', '"', '\''])
         && !value.trim_start().starts_with(['"', '\'', '[', '{'])
     {
         return format!("{key}= {}\n", toml::Value::from(value.split('#').next().unwrap_or_default().trim()));
