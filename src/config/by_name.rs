@@ -32,7 +32,12 @@ impl Settings {
                 None => section.remove(setting.name),
             };
         }
-        *self = table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        let mut changed: Self = table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        // The table garbles a name that is not UTF-8.
+        if setting.name != "texture" {
+            changed.look.texture = std::mem::take(&mut self.look.texture);
+        }
+        *self = changed;
         Ok(())
     }
 
@@ -94,7 +99,7 @@ impl Settings {
     }
 
     fn table(&self) -> Table {
-        // Only a file name can fail to be TOML, and those come in as text.
+        // Only a file name can fail to be TOML, and those come in as text or are written as that.
         Table::try_from(self).unwrap_or_default()
     }
 }

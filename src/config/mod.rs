@@ -63,7 +63,7 @@ pub struct Look {
     pub draw: Draw,
     pub exaggeration: f64,
     /// The images on the terrain, from the bottom up.
-    #[serde(default, serialize_with = "unset_if_empty")]
+    #[serde(default, serialize_with = "names_as_text")]
     pub texture: Vec<PathBuf>,
     /// Of each of those. One that is missing is 1.
     #[serde(default, serialize_with = "unset_if_empty")]
@@ -126,6 +126,11 @@ impl Default for Look {
 
 fn unset_if_empty<T: Serialize, S: serde::Serializer>(list: &[T], serializer: S) -> Result<S::Ok, S::Error> {
     Some(list).filter(|list| !list.is_empty()).serialize(serializer)
+}
+
+/// A dropped file's name need not be UTF-8, and serde would fail on the whole of the settings for it.
+fn names_as_text<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    unset_if_empty(&Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())), serializer)
 }
 
 impl Look {

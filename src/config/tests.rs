@@ -75,6 +75,17 @@ fn a_wrong_key_or_value_names_its_line_and_the_nearest() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_image_whose_name_is_not_utf_8_leaves_the_other_settings_usable() {
+    let name = PathBuf::from(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9.png"));
+    let mut settings = Settings::default();
+    settings.look.set_drapes([(name.clone(), 1.0)]);
+    settings.set("fov", "50").unwrap();
+    assert_eq!(settings.changes(&Settings::default()).len(), 2);
+    assert_eq!(settings.look.texture, [name]);
+}
+
+#[test]
 fn keys_find_their_actions() {
     let action = |settings: &Settings, chord: &str| settings.keys.action(&chord.parse().unwrap());
     let defaults = Settings::default();
@@ -90,6 +101,7 @@ fn keys_find_their_actions() {
     assert_eq!(action(&defaults, "ctrl+w"), None);
     assert_eq!(action(&load("[keys]\nforward = \"w\"").unwrap(), "W"), Some(Action::Forward));
 }
+
 #[test]
 fn using_a_control_never_shows_or_hides_one_above_it() {
     use self::control::Group;
