@@ -12,6 +12,7 @@ use crate::config::{guide, typed};
 use crate::formats::elevation::pyramid::shareable;
 use crate::geo::Position;
 use crate::navigation::Aim;
+use crate::stream::url::without_keys;
 use crate::world::Layers;
 use crate::world::project::Project;
 
@@ -207,9 +208,10 @@ impl Options {
         let mut settings = self.lesson.map_or_else(|| saved.clone(), |lesson| lesson.settings(&saved));
         settings.put_all(self.project.clone()).map_err(Failure::Work)?;
         for pair in &self.set {
-            let (key, text) =
-                pair.split_once('=').ok_or_else(|| Failure::Usage(format!("--set {pair}: write it as KEY=VALUE")))?;
-            settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set {pair}: {cause}")))?;
+            // The value is not repeated, since it may be a URL with a key.
+            let no_value = || Failure::Usage(format!("--set {}: write it as KEY=VALUE", without_keys(pair)));
+            let (key, text) = pair.split_once('=').ok_or_else(no_value)?;
+            settings.set(key, text).map_err(|cause| Failure::Usage(format!("--set: {cause}")))?;
         }
         if !self.texture.is_empty() {
             guide::find("texture")

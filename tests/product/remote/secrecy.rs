@@ -52,6 +52,7 @@ fn keys_stay_out_of_messages_logs_outputs_and_the_cache() {
         format!("export {hills} --texture {} -o b.obj", url("junk.png")),
         format!("info {hills} --texture {}", url("junk.png")),
         format!("export {photo} -o b.obj"),
+        format!("info {hills} --set textures={photo}"),
         format!("render {hills} --path {} -o b.png", url("a.toml")),
     ];
     for arguments in sound.iter().cloned().chain(faulty).chain(misplaced) {
