@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use toml::Value;
 
 use super::Failure;
 use super::lessons::Lesson;
 use crate::config::guide::SettingKind;
-use crate::config::{Change, Settings};
-use crate::config::{guide, typed};
+use crate::config::{Change, Settings, guide, typed};
 use crate::formats::elevation::pyramid::shareable;
 use crate::geo::Position;
 use crate::navigation::Aim;
@@ -232,32 +232,58 @@ impl Options {
     }
 }
 
-/// The arguments that give a picture these settings, on top of the defaults.
+/// The arguments that give a picture these settings, on top of the defaults. Others may see them.
 pub(super) fn arguments_for(settings: &Settings) -> Vec<String> {
-    let changes = settings.changes(&Settings::default());
-    let shows = |section: &str, name: &str| section != "keys" && !["speed", "panel", "map"].contains(&name);
-    let arguments =
-        changes.into_iter().filter(|(setting, _)| shows(setting.section, setting.name)).map(|(setting, value)| {
-            if setting.name == "texture" {
-                return Vec::from_iter(
-                    settings
-                        .look
-                        .texture
-                        .iter()
-                        .flat_map(|path| ["--texture".into(), shareable(path).display().to_string()]),
-                );
-            }
-            let text = match value {
-                None => "auto".into(),
-                Some(toml::Value::String(text)) => text,
-                Some(names @ toml::Value::Array(_)) if matches!(setting.kind, SettingKind::Names) => names.to_string(),
-                Some(toml::Value::Array(items)) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
-                Some(value) => value.to_string(),
-            };
-            match Shorthands::NAMES.contains(&setting.name) {
-                true => vec![format!("--{}", setting.name.replace('_', "-")), text],
-                false => vec!["--set".into(), format!("{}={text}", setting.key())],
-            }
+    // `--texture-opacity` needs one for each image.
+    let mut settings = settings.clone();
+    settings.look.set_drapes(settings.look.drape_list());
+
+    let mut arguments = Vec::new();
+    for (setting, value) in settings.changes(&Settings::default()) {
+        // These leave the picture alone, and the window and `render` refuse some of the export's options.
+        if ["keys", "export"].contains(&setting.section) || ["speed", "panel", "map"].contains(&setting.name) {
+            continue;
+        }
+        if setting.name == "texture" {
+            let names = settings.look.texture.iter().map(|path| shareable(path).display().to_string());
+            arguments.extend(names.flat_map(|name| ["--texture".into(), name]));
+            continue;
+        }
+        let text = match (setting.kind, value) {
+            (_, None) => "auto".into(),
+            (SettingKind::File, Some(Value::String(name))) => without_keys(&name).into_owned(),
+            (_, Some(Value::String(text))) => text,
+            (SettingKind::Names, Some(names)) => names.to_string(),
+            (_, Some(Value::Array(items))) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+            (_, Some(value)) => value.to_string(),
+        };
+        arguments.extend(match Shorthands::NAMES.contains(&setting.name) {
+            true => [format!("--{}", setting.name.replace('_', "-")), text],
+            false => ["--set".into(), format!("{}={text}", setting.key())],
         });
-    arguments.flatten().collect()
+    }
+    arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copied_view_has_no_keys_and_no_options_that_would_be_refused() {
+        let mut settings = Settings::default();
+        for (key, text) in [
+            ("crop", "0,0,9,9"),
+            ("max_error", "2"),
+            ("texture", r#"["a.png", "b.png"]"#),
+            ("texture_opacity", "0.5"),
+            ("splat_map", "https://a.example/c.png?key=secret"),
+        ] {
+            settings.set(key, text).unwrap();
+        }
+        assert_eq!(
+            arguments_for(&settings).join(" "),
+            "--texture a.png --texture b.png --texture-opacity 0.5,1.0 --set look.splat_map=https://a.example/c.png?key=***"
+        );
+    }
 }

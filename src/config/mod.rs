@@ -144,6 +144,11 @@ impl Look {
         self.texture.iter().zip(self.texture_opacity.iter().copied().chain(std::iter::repeat(1.0)))
     }
 
+    /// [`Self::drapes`] as a list, to edit and hand to [`Self::set_drapes`].
+    pub fn drape_list(&self) -> Vec<(PathBuf, f64)> {
+        self.drapes().map(|(path, opacity)| (path.clone(), opacity)).collect()
+    }
+
     pub fn set_drapes(&mut self, drapes: impl IntoIterator<Item = (PathBuf, f64)>) {
         (self.texture, self.texture_opacity) = drapes.into_iter().unzip();
         if self.texture_opacity.iter().all(|&opacity| opacity == 1.0) {

@@ -119,6 +119,8 @@ impl Session {
         let camera = self.world.camera;
         let mut settings = self.world.settings.clone();
         settings.window.size = self.logical_size();
+        // A time may be left over from other files, and `--time` is refused where it has no effect.
+        settings.light.time.take_if(|_| !self.world.earth().keeps_time());
         let point = |point: glam::DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
         let content = self.world.content();
         // Even a hidden terrain gives the coordinates their meaning.
