@@ -179,6 +179,16 @@ fn a_map_has_a_pixel_for_each_sample_where_a_gis_has_it() {
 }
 
 #[test]
+fn a_map_of_a_project_has_a_pixel_for_each_sample_whatever_window_saved_it() {
+    let home = Home::with_hills();
+    home.write("a.billod-project", "version = 1\n[[layer]]\nfiles = hills.asc\n[settings]\nwindow.size = [90, 40]");
+    for (options, size) in [("", (90, 40)), ("--projection map", (60, 50)), ("--projection map --size 30x25", (30, 25))] {
+        home.succeeds(&format!("render a.billod-project {options} -o a.png"));
+        assert_eq!(home.picture("a.png").dimensions(), size, "{options}");
+    }
+}
+
+#[test]
 fn a_cropped_map_is_that_part_of_the_whole_with_the_shadows_that_fall_into_it() {
     let home = Home::with_hills();
     let map = "render hills.asc --projection map --style elevation --set light.sun_elevation=8";

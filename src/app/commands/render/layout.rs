@@ -67,9 +67,13 @@ impl Paper {
 }
 
 /// The options with the project's, and with the defaults of the projection and the paper.
-pub(super) fn with_defaults(typed: &Options, project: &Project, paper: Option<Paper>) -> Result<Options, Failure> {
-    let mut options = typed.with_project(project);
-    let picture = options.settings()?.picture;
+pub(super) fn with_defaults(typed: &Options, mut project: Project, paper: Option<Paper>) -> Result<Options, Failure> {
+    let picture = typed.with_project(&project).settings()?.picture;
+    if matches!(picture.projection, Projection::Map | Projection::Panorama) {
+        // A project's size is that of the window that saved it, and would stretch a map.
+        project.settings.retain(|(setting, _)| setting.key() != "window.size");
+    }
+    let mut options = typed.with_project(&project);
     let refuse = |cause: &str| Err(Failure::Usage(cause.into()));
     match picture.projection {
         Projection::Map if typed.aim().is_given() || typed.path.is_some() || typed.gives("fov") => {
@@ -111,11 +115,14 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
             let [first, end] =
                 [DVec2::ZERO, size.as_dvec2()].map(|corner| grid_from_own.transform_point2(corner - 0.5));
             world.map_cells = Some(MapCells { first: first + 0.5, count: end - first });
-            let samples = format!("{}x{}", size.x, size.y);
-            let too_large =
-                |_| Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size or --crop"));
-            world.size =
-                options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
+            if !options.gives("size") {
+                let samples = format!("{}x{}", size.x, size.y);
+                let too_large = |_| {
+                    Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size or --crop"))
+                };
+                world.size =
+                    options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
+            }
             let cells = size.as_dvec2() / world.size.as_dvec2();
             let sample_from_pixel =
                 grid_from_own * DAffine2::from_scale_angle_translation(cells, 0.0, (cells - 1.0) / 2.0);
