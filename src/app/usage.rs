@@ -12,6 +12,8 @@ const SETTINGS: &[&str] = &["config", "set"];
 /// With `--eye`, they decide an export's detail.
 const DETAIL: &[&str] = &["pixel_error", "fov", "size"];
 const MESHES: &[&str] = &["max_error", "max_triangles", "print_width", "print_base"];
+/// The options that decide whether others are used.
+const DECIDING: [&str; 3] = ["eye", "path", "style"];
 
 enum Uses {
     Only(&'static [&'static [&'static str]]),
@@ -29,6 +31,7 @@ fn uses(command: &str, is_given: impl Fn(&str) -> bool) -> Uses {
         "render" => Uses::AllBut(&[MESHES]),
         "bench" => Uses::AllBut(&[&["crop"], MESHES]),
         "info" => Uses::Only(&[SETTINGS, READING, &["up", "texture"]]),
+        "export" if is_given("eye") && is_given("style") => Uses::Only(&[SETTINGS, READING, EXPORT, DETAIL, &["time"]]),
         "export" if is_given("eye") => Uses::Only(&[SETTINGS, READING, EXPORT, DETAIL]),
         "export" if is_given("style") => Uses::Only(&[SETTINGS, READING, EXPORT, MESHES, &["size", "time"]]),
         "export" => Uses::Only(&[SETTINGS, READING, EXPORT, MESHES]),
@@ -59,7 +62,7 @@ pub(super) fn with_own_help(mut cli: clap::Command) -> clap::Command {
         let name = command.get_name().to_owned();
         command.mut_args(|option| {
             let is_used_with = |other: &str| is_used(&name, option.get_id().as_str(), |given| given == other);
-            let is_unused = option.is_global_set() && !["", "eye", "style"].into_iter().any(is_used_with);
+            let is_unused = option.is_global_set() && ![""].into_iter().chain(DECIDING).any(is_used_with);
             option.hide(is_unused)
         })
     })
@@ -77,11 +80,11 @@ pub(super) fn check(cli: &clap::Command, matches: &ArgMatches) -> Result<(), Fai
     }
     let mut shared = cli.get_arguments().filter(|option| option.is_global_set()).map(|option| option.get_id().as_str());
     let Some(unused) = shared.find(|name| is_given(name) && !is_used(command, name, is_given)) else { return Ok(()) };
-    let condition = match (is_used(command, unused, |_| false), is_used(command, unused, |_| true)) {
-        (true, _) if command == "export" => " with --eye",
-        (true, _) => " with --path",
-        (_, true) => " without --eye",
-        _ => "",
+    let is_used_if_toggled = |other: &&str| is_used(command, unused, |name| is_given(name) != (name == *other));
+    let condition = match DECIDING.into_iter().find(is_used_if_toggled) {
+        Some(other) if is_given(other) => format!(" with --{other}"),
+        Some(other) => format!(" without --{other}"),
+        None => String::new(),
     };
     Err(Failure::Usage(format!("`{command}` does not use --{}{condition}; leave it out", unused.replace('_', "-"))))
 }
@@ -113,6 +116,7 @@ mod tests {
             ("--time 2027-06-21T07:00Z info a", "--time"),
             ("export a -o b --look-at 1,2,3", "--look-at;"),
             ("export a -o b --pixel-error 2", "--pixel-error without --eye"),
+            ("export a -o b --time 2027-06-21T07:00Z", "--time without --style"),
             ("render -o b --path p --heading 3", "--heading with --path"),
             ("export a -o b --eye 1,2,3 --max-error 2", "--max-error with --eye"),
             ("export a -o b --max-triangles 9 --max-error 2", "one of them"),
@@ -128,6 +132,7 @@ mod tests {
         for line in [
             "a --eye 1,2,3 --path p",
             "export a -o b --eye 1N,2E --pixel-error 2",
+            "export a -o b --eye 1N,2E --style natural --time 2027-06-21T07:00Z",
             "--no-config man",
             "info a --up z --band 2",
             "config --fov 33",

@@ -46,6 +46,8 @@ fn wrong_usage_is_status_two() {
         ("config --set look.exageration=2", "`look.exaggeration`"),
         ("export hills.asc -o out.obj --eye 1,2,3 --max-error 1", "--max-error with --eye"),
         ("export hills.asc -o out.xyz", "out.xyz"),
+        ("generate citadel --samples 9 -o out.obj", "does not use --samples"),
+        ("render hills.asc -o out.tif --depth ./out.tif", "--depth has the name of another output"),
     ] {
         assert_fails(&mut home.billod(arguments), 2, words);
     }

@@ -43,11 +43,14 @@ impl Outputs {
         if film.is_some() && !has_path {
             return Err(Failure::Usage("a film needs --path, with a camera path or a track".into()));
         }
-        if stats.as_ref().is_some_and(|stats| stats == output || Some(stats) == depth.as_ref()) {
-            return Err(Failure::Usage("--stats has the name of another output; give it its own".into()));
-        }
-        if depth.as_ref() == Some(output) {
-            return Err(Failure::Usage("--depth has the name of another output; give it its own".into()));
+        let mut names = vec![std::path::absolute(output).ok()];
+        for (option, name) in [("--depth", depth), ("--stats", stats)] {
+            let Some(name) = name else { continue };
+            let name = std::path::absolute(name).ok();
+            if names.contains(&name) {
+                return Err(Failure::Usage(format!("{option} has the name of another output; give it its own")));
+            }
+            names.push(name);
         }
         let series = |name: &PathBuf| Series { name: name.clone(), is_numbered: has_path };
         Ok(Self {
