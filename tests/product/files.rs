@@ -143,6 +143,10 @@ fn a_failure_at_launch_ends_it_on_a_terminal_and_otherwise_stays_in_the_window()
 
     let mut desktop = Desktop::open(Home::new(), "gone.tif --size 560x340", "vulkan");
     desktop.sees("gone.tif: no such file");
+    // A project keeps the names of files that have failed.
+    desktop.give_path("ctrl+s", "kept");
+    desktop.is_titled("kept.billod-project");
+    assert!(String::from_utf8(desktop.home.read("kept.billod-project")).unwrap().contains("files = [\"gone.tif\"]"));
     desktop.xdotool("key ctrl+q");
     assert_eq!((desktop.exit_status(), desktop.errors().lines().count()), (Some(1), 1));
 

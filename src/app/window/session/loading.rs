@@ -67,6 +67,10 @@ impl Loading {
         if let Occasion::Add(files) = &self.occasion { name(files) } else { name(&self.project.files()) }
     }
 
+    pub(super) fn shows_preview(&self) -> bool {
+        self.replaced.is_some()
+    }
+
     fn is_new(&self) -> bool {
         matches!(self.occasion, Occasion::Launch | Occasion::Open(_))
     }
@@ -159,11 +163,15 @@ impl Session {
     pub(super) fn reload(&mut self) {
         self.read_with = LayerOptions::from(&self.world.settings);
         let content = self.world.content();
-        let layers =
-            if content.stack().is_empty() { vec![LayerEntry::of(content.files.clone())] } else { content.entries() };
         let was_never_shown = content.stack().is_empty() && content.sources.is_empty();
         let occasion = if was_never_shown { Occasion::Launch } else { Occasion::Reload };
-        self.load(Project { layers, ..Project::default() }, self.world.settings.clone(), occasion);
+        self.load(Project { layers: self.entries(), ..Project::default() }, self.world.settings.clone(), occasion);
+    }
+
+    /// What it takes to open the layers again. After a failure there are none, and only their files' names are left.
+    pub(super) fn entries(&self) -> Vec<LayerEntry> {
+        let content = self.world.content();
+        if content.stack().is_empty() { vec![LayerEntry::of(content.files.clone())] } else { content.entries() }
     }
 
     /// Hides, shows and orders layers at once.
@@ -190,7 +198,7 @@ impl Session {
     }
 
     pub(super) fn load(&mut self, project: Project, settings: Settings, occasion: Occasion) {
-        if let Some(unfinished) = self.loading.take().filter(|loading| loading.replaced.is_some()) {
+        if let Some(unfinished) = self.loading.take().filter(Loading::shows_preview) {
             self.go_back(unfinished);
         }
         let taken_along = (project.layers.clone(), settings.clone(), occasion.clone());

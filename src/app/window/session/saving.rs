@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use glam::UVec2;
 use image::RgbaImage;
 
-use super::{Output, Purpose, Session, name};
+use super::{Loading, Output, Purpose, Session, name};
 use crate::app::commands::{Exported, write_terrain};
 use crate::app::options::arguments_for;
 use crate::app::print;
@@ -20,7 +20,7 @@ impl Session {
     /// All that is open, as it stands.
     pub(super) fn project(&self) -> Project {
         let project = Project::of_world(&self.world, &self.configuration.saved);
-        Project { file: self.project_file.clone(), bookmarks: self.bookmarks.clone(), ..project }
+        Project { file: self.project_file.clone(), layers: self.entries(), bookmarks: self.bookmarks.clone(), ..project }
     }
 
     pub(super) fn save_project(&mut self) {
@@ -38,6 +38,10 @@ impl Session {
 
     pub(super) fn save(&mut self, output: Output, path: PathBuf) {
         match output {
+            // The layers are the new files' already, but the project's name and its bookmarks are still the old ones.
+            Output::Project if self.loading.as_ref().is_some_and(Loading::shows_preview) => {
+                self.tell("The project can be saved once the files are open");
+            }
             Output::Project => {
                 self.world.settings.window.size = self.logical_size();
                 let project = self.project();
