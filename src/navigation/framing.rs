@@ -69,6 +69,13 @@ pub fn around_box(bounds: WorldBox, view: &View, heading: f64) -> Camera {
     Camera { eye: bounds.centre() + eye, ..camera }
 }
 
+/// As [`around_box`], for points and lines on the ground. Their box may have no size, so it is widened to show some ground.
+pub fn around_features(bounds: WorldBox, view: &View, heading: f64) -> Camera {
+    const LEAST_METRES: f64 = 200.0;
+    let half = bounds.size().max(DVec3::new(LEAST_METRES, 0.0, LEAST_METRES)) / 2.0;
+    around_box(WorldBox { min: bounds.centre() - half, max: bounds.centre() + half }, view, heading)
+}
+
 /// The nearest eye from which a camera, turned as this one is, holds some points with so many metres around them.
 fn eye_that_holds(points: impl Iterator<Item = DVec3>, margin: f64, camera: Camera, spread: DVec2) -> DVec3 {
     // Slide each side of the frustum up to the points. Where opposite sides meet, the eye may be.
@@ -199,4 +206,18 @@ pub fn tour_of_model(model: &impl Subject, view: &View) -> CameraPath {
     // A floor plan's rooms have no ceilings.
     let places = [true, false].into_iter().flat_map(|is_roofed| walled_places(model, is_roofed));
     CameraPath::through(outside.chain(places.take(10).flat_map(turn)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_point_is_framed_from_above_and_some_way_off() {
+        let (view, point) = (crate::world::tests::world().view(), DVec3::new(500.0, 80.0, 300.0));
+        let camera = around_features(WorldBox { min: point, max: point }, &view, 1.0);
+        let pixel = View { camera, ..view }.pixel(point).unwrap();
+        assert!(camera.eye.y > point.y + 50.0 && camera.eye.distance(point) < 1000.0, "{camera:?}");
+        assert!(pixel.cmpgt(DVec2::ZERO).all() && pixel.cmplt(view.size.as_dvec2()).all(), "{pixel}");
+    }
 }

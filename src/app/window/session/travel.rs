@@ -123,7 +123,8 @@ impl Session {
         let (bounds, view) = (layer.bounds(), self.world.view());
         self.glide_to(match layer.data {
             LayerData::Terrain(_) => framing::over_terrain(bounds, &view),
-            _ => framing::around_box(bounds, &view, view.camera.heading),
+            LayerData::Model(_) => framing::around_box(bounds, &view, view.camera.heading),
+            LayerData::Vector(_) => framing::around_features(bounds, &view, view.camera.heading),
         });
         if let (Tool::Orbit(_), Some(footing)) = (&self.tools.tool, layer.transform.footing) {
             let lift = layer.transform.origin() - layer.transform.place;
