@@ -56,7 +56,11 @@ fn groups(keys: &Keys, takes_drops: bool) -> Vec<Group> {
         let named = rows.iter().map(|row| (chords(keys, row.action), row.help));
         (rows[0].group, named.filter(|(input, _)| !input.is_empty()).collect())
     });
-    [("Mouse", mouse.map(|(input, does)| (input.to_owned(), does)).into())].into_iter().chain(bound).collect()
+    let mut groups: Vec<Group> = vec![("Mouse", mouse.map(|(input, does)| (input.to_owned(), does)).into())];
+    groups.extend(bound);
+    // An empty group at the end would be put beyond the last column.
+    groups.retain(|(_, rows)| !rows.is_empty());
+    groups
 }
 
 fn show_group(ui: &mut Ui, (heading, rows): &Group) {
@@ -71,5 +75,20 @@ fn show_group(ui: &mut Ui, (heading, rows): &Group) {
             });
             ui.add(egui::Label::new(*does).wrap());
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+
+    #[test]
+    fn a_heading_whose_keys_are_all_unbound_is_left_out() {
+        let mut settings = Settings::default();
+        for row in Action::TABLE.iter().filter(|row| row.group == "Window") {
+            settings.set(&format!("keys.{}", row.name), "[]").unwrap();
+        }
+        assert_eq!(groups(&settings.keys, true).last().unwrap().0, "Files");
     }
 }
