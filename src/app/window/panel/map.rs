@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use egui::{Align2, Color32, ColorImage, Context, Pos2, Rect, Sense, Shape, Stroke, TextureHandle, Vec2, pos2};
-use glam::{DVec2, DVec3, UVec2, Vec3, Vec3Swizzles};
+use glam::{DAffine3, DVec2, DVec3, UVec2, Vec3, Vec3Swizzles, dvec3};
 
 use super::instruments::colour;
 use super::plan::PlanView;
@@ -31,10 +31,14 @@ impl OverviewMap {
         let (layers, eye) = (world.layers(), world.camera.eye);
         let is_near =
             |layer: &Layer| layers.ground().is_none() || layer.bounds().distance(eye) < layer.bounds().size().length();
-        let (texture, corner, extent) = match (layers.models().find(|(layer, _)| is_near(layer)), layers.ground()) {
+        // A picture spans 0 to 1 in X and Z. A model's is drawn in its own space, which may be turned and scaled.
+        let (texture, world_from_picture, corner, extent) = match (layers.models().find(|(layer, _)| is_near(layer)), layers.ground()) {
             (Some((layer, model)), _) => {
-                let texture = self.plan.texture(context, model, eye - layer.transform.origin());
-                (texture, layer.bounds().min.xz(), layer.bounds().size().xz())
+                let world_from_own = layer.transform.world_from_own();
+                let texture = self.plan.texture(context, model, world_from_own.inverse().transform_point3(eye));
+                let own_from_picture = DAffine3::from_translation(model.bounds.min.as_dvec3())
+                    * DAffine3::from_scale(model.bounds.size().as_dvec3());
+                (texture, world_from_own * own_from_picture, layer.bounds().min.xz(), layer.bounds().size().xz())
             }
             (_, Some(ground)) => {
                 self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground.terrain));
@@ -44,7 +48,8 @@ impl OverviewMap {
                         context.load_texture("map", shaded_relief(ground), Default::default()),
                     )
                 };
-                (Some(self.relief.get_or_insert_with(load).1.id()), DVec2::ZERO, ground.terrain.grid.extent())
+                let (texture, extent) = (self.relief.get_or_insert_with(load).1.id(), ground.terrain.grid.extent());
+                (Some(texture), DAffine3::from_scale(dvec3(extent.x, 1.0, extent.y)), DVec2::ZERO, extent)
             }
             _ => return,
         };
@@ -58,7 +63,12 @@ impl OverviewMap {
             let place =
                 |point: DVec3| frame.lerp_inside(Vec2::from(((point.xz() - corner) / extent).as_vec2().to_array()));
             if let Some(texture) = texture {
-                painter.image(texture, frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
+                let mut quad = egui::Mesh::with_texture(texture);
+                quad.add_rect_with_uv(frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
+                for vertex in &mut quad.vertices {
+                    vertex.pos = place(world_from_picture.transform_point3(dvec3(vertex.uv.x.into(), 0.0, vertex.uv.y.into())));
+                }
+                painter.add(quad);
             }
             for ends in debug.lines.iter().filter(|[from, to]| from.offset.xz() != to.offset.xz()).take(MOST_LINES) {
                 let [red, green, blue, opacity] = ends[0].colour;
