@@ -279,7 +279,7 @@ const SETTINGS: &[Setting] = sections![
             Lens.shows("Height of the view").unit(" m").slider(Logarithmic(1.0, 1e6)).auto(Diagonal)
                 .when(|all| all.picture.projection == super::Projection::Orthographic)),
         ("dpi", Number(10.0, 10_000.0), "Pixels to an inch. It is stored in the image, and lines and text keep their size on paper",
-            Control::HIDDEN),
+            Print.shows("Pixels to an inch").slider(Linear(72.0, 600.0)).off(At(300.0))),
         ("legend", Flag, "Print the style's colours over the picture",
             Print.shows("Legend").needs(Terrain)),
         ("scale_bar", Flag, "Print a scale bar over a map or an orthographic view",

@@ -100,7 +100,7 @@ fn a_dropped_route_joins_the_terrain_and_can_be_hidden() {
 fn pictures_and_meshes_are_saved_as_the_commands_would_and_nothing_is_replaced_unasked() {
     let home = Home::with_hills();
     image::RgbImage::from_pixel(8, 8, [200, 40, 80].into()).save(home.path("photo.png")).unwrap();
-    let desktop = Desktop::open(home, &format!("hills.asc {VIEW} --texture photo.png"), "vulkan");
+    let desktop = Desktop::open(home, &format!("hills.asc {VIEW} --texture photo.png --dpi 40"), "vulkan");
     let (home, photograph) = (&desktop.home, desktop.home.read("photo.png"));
     home.write("old.png", "old");
     desktop.give_path("ctrl+p", "photo.png");
@@ -111,6 +111,8 @@ fn pictures_and_meshes_are_saved_as_the_commands_would_and_nothing_is_replaced_u
     desktop.click("Replace it");
     assert_eq!(desktop.next_line(), "old.png");
     assert!(home.picture("old.png") == desktop.screenshot());
+    let png = png::Decoder::new(std::io::Cursor::new(home.read("old.png"))).read_info().unwrap();
+    assert_eq!(png.info().pixel_dims.map(|dims| dims.xppu), Some(1575));
 
     desktop.give_path("ctrl+e", "window.stl");
     assert!(desktop.next_line().starts_with("window.stl: "));

@@ -10,8 +10,9 @@ use super::{Loading, Output, Purpose, Session, name};
 use crate::app::commands::{Exported, write_terrain};
 use crate::app::options::arguments_for;
 use crate::app::print;
+use crate::formats::FileError;
 use crate::formats::elevation::pyramid::shareable;
-use crate::formats::{FileError, export};
+use crate::formats::export::{self, PictureHeader};
 use crate::stream::file;
 use crate::world::project::Project;
 use crate::world::{LayerEntry, PyramidPart};
@@ -91,7 +92,12 @@ impl Session {
 
     pub fn save_screenshot(&mut self, picture: RgbaImage) {
         let chosen = self.picture_name.take();
-        self.save_as(chosen, "screenshot", "png", move |name| export::write_picture(name, &picture));
+        let dpi = self.world.settings.picture.dpi;
+        let header = PictureHeader { size: picture.dimensions().into(), dpi, has_alpha: true, map: None };
+        self.save_as(chosen, "screenshot", "png", move |name| match dpi {
+            Some(_) => header.write(name, &mut std::iter::once(picture.into_raw())),
+            None => export::write_picture(name, &picture),
+        });
     }
 
     /// With no name chosen, in the working folder, under the first number that is free.
