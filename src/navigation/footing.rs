@@ -11,10 +11,9 @@ const PLACES_A_SIDE: u32 = 24;
 const INSET: f64 = 4.0;
 
 /// Which of the floors at one place to take.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Storey {
     /// The first below the eye, or failing that, the first above it.
-    #[default]
     Below,
     /// The one that needs the least change of height, for a walker whose surroundings have been replaced.
     Nearest,

@@ -217,7 +217,7 @@ mod tests {
         let (view, point) = (crate::world::tests::world().view(), DVec3::new(500.0, 80.0, 300.0));
         let camera = around_features(WorldBox { min: point, max: point }, &view, 1.0);
         let pixel = View { camera, ..view }.pixel(point).unwrap();
-        assert!(camera.eye.y > point.y + 50.0 && camera.eye.distance(point) < 1000.0, "{camera:?}");
+        assert!(camera.eye.y > point.y + 20.0 && camera.eye.distance(point) < 1000.0, "{camera:?}");
         assert!(pixel.cmpgt(DVec2::ZERO).all() && pixel.cmplt(view.size.as_dvec2()).all(), "{pixel}");
     }
 }

@@ -30,8 +30,8 @@ pub struct Info {
     json: bool,
 }
 
-/// What some of the files hold.
-enum Held {
+/// What the files of one layer hold.
+enum Contents {
     Terrain(Box<tiled::Description>),
     Heights(Box<Pyramid<f32>>),
     Imagery,
@@ -45,8 +45,8 @@ impl Info {
         for name in &self.files {
             match with_progress("Fetching", |progress| Named::open(name, true, &settings, progress))? {
                 Named::File(file) => local.push(file),
-                Named::Heights(pyramid) => layers.push((vec![name.clone()], Held::Heights(pyramid))),
-                Named::Photograph(name) => layers.push((vec![name], Held::Imagery)),
+                Named::Heights(pyramid) => layers.push((vec![name.clone()], Contents::Heights(pyramid))),
+                Named::Photograph(name) => layers.push((vec![name], Contents::Imagery)),
             }
         }
         let files = Vec::from_iter(local.iter().map(|file| file.path().to_owned()));
@@ -57,24 +57,23 @@ impl Info {
         if !rasters.is_empty() {
             let terrains = tiled::describe_all(&rasters, &settings.elevation, &settings.memory.for_tiles());
             let terrains = terrains.map_err(|error| LocalFile::blame(&local, error))?;
-            layers.extend(terrains.into_iter().map(|(files, terrain)| (files, Held::Terrain(terrain.into()))));
+            layers.extend(terrains.into_iter().map(|(files, terrain)| (files, Contents::Terrain(terrain.into()))));
         }
-        layers.extend(others.into_iter().map(|file| (vec![file], Held::Other)));
+        layers.extend(others.into_iter().map(|file| (vec![file], Contents::Other)));
 
         let (are_several, mut objects) = (layers.len() > 1, Vec::new());
-        for (number, (files, held)) in layers.into_iter().enumerate() {
+        for (number, (files, contents)) in layers.into_iter().enumerate() {
             let name = |path: &PathBuf| shown(&LocalFile::name_among(&local, path)).display().to_string();
             let names = Vec::from_iter(files.iter().map(name));
             if are_several && !self.json {
-                let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
-                print(format_args!("{}file      {}{more}", if number > 0 { "\n" } else { "" }, printable(&names[0])))?;
+                print(format_args!("{}file      {}", if number > 0 { "\n" } else { "" }, first_of(&names, 1)))?;
             }
-            let mut object = match held {
-                Held::Terrain(terrain) => self.terrain(*terrain, &settings)?,
-                Held::Heights(pyramid) => self.heights(&pyramid, &settings)?,
-                Held::Imagery => self.imagery(&files[0], &settings)?,
-                Held::Other if vector::is_vector(&files[0]) => self.vector(&files[0])?,
-                Held::Other => self.model(&files[0], &settings)?,
+            let mut object = match contents {
+                Contents::Terrain(terrain) => self.terrain(*terrain, &settings)?,
+                Contents::Heights(pyramid) => self.heights(&pyramid, &settings)?,
+                Contents::Imagery => self.imagery(&files[0], &settings)?,
+                Contents::Other if vector::is_vector(&files[0]) => self.vector(&files[0])?,
+                Contents::Other => self.model(&files[0], &settings)?,
             };
             if are_several {
                 object["files"] = names.into();
@@ -116,14 +115,9 @@ impl Info {
             print(format_args!("length    {:.3} km", length / 1000.0))?;
         }
         if !names.is_empty() {
-            let more = if names.len() > MOST_NAMES {
-                format!(" and {} more", names.len() - MOST_NAMES)
-            } else {
-                String::new()
-            };
-            print(format_args!("names     {}{more}", names[..names.len().min(MOST_NAMES)].join(", ")))?;
+            print(format_args!("names     {}", first_of(&names, MOST_NAMES)))?;
         }
-        assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
+        print_assumptions(&assumptions)?;
         Ok(Value::Null)
     }
 
@@ -137,7 +131,7 @@ impl Info {
         let materials = Vec::from_iter(scene.materials().iter().map(|material| material.name.as_str()));
         let objects = Vec::from_iter(scene.objects().names.iter().map(|name| &**name));
         if self.json {
-            let all = json!({
+            return Ok(json!({
                 "kind": "scene",
                 "triangles": triangles,
                 "area": area,
@@ -149,22 +143,18 @@ impl Info {
                 "degenerate_faces": scene.degenerate_faces(),
                 "assumptions": assumptions,
                 "warnings": warnings,
-            });
-            return Ok(all);
+            }));
         }
         print(format_args!("scene     {triangles} triangles, {area:.3} m²"))?;
         print(format_args!("bounds    {low:.3} to {high:.3}"))?;
         print(format_args!("surfaces  {} materials, {} textures", scene.materials().len(), opened.textures.len()))?;
         for (heading, names) in [("materials", materials), ("objects", objects)] {
             if !names.is_empty() {
-                let first =
-                    Vec::from_iter(names.iter().take(MOST_NAMES).map(|name| format!("\"{}\"", printable(name))));
-                let rest = names.len() - first.len();
-                let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
-                print(format_args!("{heading:10}{}{more}", first.join(", ")))?;
+                let quoted = Vec::from_iter(names.iter().map(|name| format!("\"{name}\"")));
+                print(format_args!("{heading:10}{}", first_of(&quoted, MOST_NAMES)))?;
             }
         }
-        assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
+        print_assumptions(assumptions)?;
         Ok(Value::Null)
     }
 
@@ -225,16 +215,16 @@ impl Info {
         }
         if self.json {
             return Ok(json!({
-                    "kind": "terrain",
-                    "width": grid.size.x,
-                    "height": grid.size.y,
-                    "spacing": grid.spacing,
-                    "centre": centre.map(|place| json!({ "latitude": place.latitude, "longitude": place.longitude })),
-                    "min": summary.min,
-                    "max": summary.max,
-                    "mean": summary.mean,
-                    "voids": summary.voids,
-                    "assumptions": read.assumptions,
+                "kind": "terrain",
+                "width": grid.size.x,
+                "height": grid.size.y,
+                "spacing": grid.spacing,
+                "centre": centre.map(|place| json!({ "latitude": place.latitude, "longitude": place.longitude })),
+                "min": summary.min,
+                "max": summary.max,
+                "mean": summary.mean,
+                "voids": summary.voids,
+                "assumptions": read.assumptions,
             }));
         }
         let extent = grid.extent();
@@ -243,7 +233,17 @@ impl Info {
         print(format_args!("extent    {:.1} × {:.1} m", extent.x, extent.y))?;
         centre.into_iter().try_for_each(|place| print(format_args!("centre    {place}")))?;
         print(format_args!("heights   {:.2} to {:.2} m, mean {:.3} m", summary.min, summary.max, summary.mean))?;
-        read.assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))?;
+        print_assumptions(&read.assumptions)?;
         Ok(Value::Null)
     }
+}
+
+/// The first few names, and a count of the rest.
+fn first_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let first = Vec::from_iter(names.iter().take(most).map(|name| printable(name.as_ref()))).join(", ");
+    if names.len() > most { format!("{first} and {} more", names.len() - most) } else { first }
+}
+
+fn print_assumptions(assumptions: &[String]) -> Result<(), Failure> {
+    assumptions.iter().try_for_each(|assumption| print(format_args!("assumed   {assumption}")))
 }

@@ -65,8 +65,9 @@ fn open_viewer(files: &[PathBuf], settings: Settings, options: &Options) -> Resu
 
 fn check_terrains(command: &str, files: &[PathBuf]) -> Result<(), Failure> {
     for file in files {
-        if is_model(file)? || crate::formats::vector::is_vector(file) {
-            let kind = if is_model(file)? { "a model" } else { "a vector file" };
+        let is_model = is_model(file)?;
+        if is_model || crate::formats::vector::is_vector(file) {
+            let kind = if is_model { "a model" } else { "a vector file" };
             let refusal = FileError::new(file, format!("this is {kind}, and `{command}` works on terrains"));
             return Err(refusal.advise("Name an elevation file").into());
         }

@@ -42,7 +42,7 @@ pub(super) fn show(ui: &mut Ui, world: &World, report: &FrameReport, frame_secon
 pub(super) fn caveats(ui: &mut Ui, world: &World, report: &FrameReport) {
     let stats = &report.frame.main().stats;
     if let Some(step) = world.building() {
-        super::notices::building(ui, step);
+        super::notices::progress(ui, step.name, step.share);
     }
     if stats.is_too_open {
         ui.colored_label(ACCENT, "This view is too open for portals: what they have not reached is drawn too.");

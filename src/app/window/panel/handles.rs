@@ -5,7 +5,7 @@ use egui::{Align2, Color32, Context, FontId, Pos2, Rect, RichText, Sense, Stroke
 use glam::{DQuat, DVec2};
 
 use super::icons::Icon;
-use super::{ACCENT, FAINT, controls, widgets};
+use super::{ACCENT, FAINT, controls, to_points, widgets};
 use crate::app::window::session::Session;
 use crate::config::Placement;
 use crate::world::World;
@@ -41,7 +41,7 @@ pub(super) fn show(context: &Context, world: &mut World) {
     // Clockwise from the model's own north.
     let at = |turns: f64, share: f64| {
         let arm = DQuat::from_rotation_y(-turns * std::f64::consts::TAU) * footprint.ahead * radius * share;
-        Some(Pos2::from(view.pixel(footprint.foot + arm)?.as_vec2().to_array()) / scale)
+        Some(to_points(context, view.pixel(footprint.foot + arm)?))
     };
     let on_ring = |step: u32| at(f64::from(step) / f64::from(RING_STEPS), 1.0);
     let lines =

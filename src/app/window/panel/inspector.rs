@@ -1,10 +1,10 @@
 //! The clicked part's names and box, what is hidden, and the section plane.
 
-use egui::{Color32, Context, Pos2, RichText, Stroke, Ui};
+use egui::{Color32, Context, RichText, Stroke, Ui};
 use glam::DVec3;
 
 use super::icons::Icon;
-use super::{ACCENT, FAINT, chords, controls, figures, metres, widgets};
+use super::{ACCENT, FAINT, chords, controls, figures, metres, to_points, widgets};
 use crate::app::window::session::{Selection, Session};
 use crate::config::Action;
 use crate::stream::file;
@@ -117,7 +117,7 @@ pub(super) fn outline(context: &Context, session: &Session) {
     let depth = |point: DVec3| (point - view.camera.eye).dot(view.camera.forward()) - view.near;
     let on_screen = |own: DVec3, other: DVec3| {
         let shown = if depth(own) < 0.0 { own.lerp(other, depth(own) / (depth(own) - depth(other))) } else { own };
-        Some(Pos2::from(view.pixel(shown)?.as_vec2().to_array()) / context.pixels_per_point())
+        Some(to_points(context, view.pixel(shown)?))
     };
     let painter = context.layer_painter(egui::LayerId::background());
     for stroke in [Stroke::new(3.5, Color32::from_black_alpha(160)), Stroke::new(1.5, ACCENT)] {

@@ -1,6 +1,6 @@
 //! The compass and the legend.
 
-use egui::{Align2, Color32, Context, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, vec2};
+use egui::{Align2, Color32, Context, FontId, Rect, Sense, Shape, Stroke, Ui, Vec2, vec2};
 use glam::Vec3;
 
 use super::{ACCENT, FAINT, TEXT, card_in, within_margins};
@@ -14,10 +14,6 @@ pub(super) const COMPASS_HEIGHT: f32 = 60.0;
 pub(super) fn colour(displayed: Vec3) -> Color32 {
     let [red, green, blue] = (displayed * 255.0).to_array().map(|value| value as u8);
     Color32::from_rgb(red, green, blue)
-}
-
-fn small(painter: &egui::Painter, at: Pos2, anchor: Align2, text: impl ToString) {
-    painter.text(at, anchor, text, FontId::proportional(11.5), Color32::from_gray(220));
 }
 
 /// A click on it turns to the north.
@@ -80,6 +76,7 @@ fn ramp(ui: &mut Ui, ramp: &[(f32, Vec3)], labels: &[(f32, String)]) {
     }
     ui.painter().add(mesh);
     for (at, label) in labels {
-        small(ui.painter(), bar.lerp_inside(vec2(0.28, 1.0 - at)), Align2::LEFT_CENTER, label);
+        let place = bar.lerp_inside(vec2(0.28, 1.0 - at));
+        ui.painter().text(place, Align2::LEFT_CENTER, label, FontId::proportional(11.5), Color32::from_gray(220));
     }
 }

@@ -75,7 +75,7 @@ pub(super) fn show(ui: &mut Ui, session: &mut Session, takes_drops: bool) {
 
 /// Those that lie on the terrain. One that is hidden has no opacity, and remembers the one that it had.
 fn images(ui: &mut Ui, look: &mut Look) {
-    let before = Vec::from_iter(look.drapes().map(|(path, opacity)| (path.clone(), opacity)));
+    let before = look.drape_list();
     let (mut images, mut asked) = (before.clone(), None);
     for (place, (path, opacity)) in images.iter_mut().enumerate().rev() {
         let name = &session::name(std::slice::from_ref(path));

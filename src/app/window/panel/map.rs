@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec2, DVec3, UVec2, Vec3, Vec3Swizzles, dvec3};
 
 use super::instruments::colour;
 use super::plan::PlanView;
-use super::{ACCENT, card};
+use super::{ACCENT, card_in, within_margins};
 use crate::config::Style;
 use crate::terrain::Terrain;
 use crate::world::terrain::Ground;
@@ -57,7 +57,7 @@ impl OverviewMap {
         let side = SIDE.min(f64::from(context.content_rect().height()) / 4.0);
         let side = if debug.lines.is_empty() { side } else { 1.4 * side };
         let size = (extent * side / extent.max_element()).max(DVec2::splat(12.0));
-        card(context, "map", Align2::RIGHT_BOTTOM, |ui| {
+        card_in(context, "map", Align2::RIGHT_BOTTOM, within_margins(context), 10.0, |ui| {
             let (response, painter) = ui.allocate_painter(size.as_vec2().to_array().into(), Sense::click_and_drag());
             let frame = response.rect;
             let place =

@@ -26,7 +26,8 @@ mod widgets;
 
 use std::time::Duration;
 
-use egui::{Align2, Context, Rect, Ui, vec2};
+use egui::{Align2, Context, Pos2, Rect, Ui, vec2};
+use glam::DVec2;
 
 use self::map::OverviewMap;
 use self::sidebar::Sidebar;
@@ -120,12 +121,12 @@ fn within_margins(context: &Context) -> Rect {
     Rect::from_min_size(inner.min, (inner.size() - vec2(0.0, status::HEIGHT)).max(vec2(1.0, 1.0)))
 }
 
-/// A rounded card held against a corner or an edge of the window.
-fn card(context: &Context, name: &str, anchor: Align2, contents: impl FnOnce(&mut Ui)) -> Rect {
-    card_in(context, name, anchor, within_margins(context), 10.0, contents)
+/// From a pixel of the picture to egui's points.
+fn to_points(context: &Context, pixel: DVec2) -> Pos2 {
+    Pos2::from(pixel.as_vec2().to_array()) / context.pixels_per_point()
 }
 
-/// The same, against those of `room`. Returns what it covers.
+/// A rounded card held against a corner or an edge of `room`. Returns what it covers.
 fn card_in(
     context: &Context,
     name: &str,

@@ -6,7 +6,6 @@ use super::{ACCENT, ALARM, MARGIN, area, chords};
 use crate::app::window::session::{Placing, Session};
 use crate::app::window::tools::Tool;
 use crate::config::Action;
-use crate::stream::Step;
 
 pub(super) const WIDTH: f32 = 460.0;
 
@@ -53,17 +52,12 @@ pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
     }
 }
 
-fn progress(ui: &mut Ui, words: &str, share: f32) {
+pub(super) fn progress(ui: &mut Ui, words: &str, share: f32) {
     ui.vertical(|ui| {
         ui.set_width(260.0);
         ui.add(egui::Label::new(words).truncate());
         ui.add(egui::ProgressBar::new(share).desired_height(4.0).fill(ACCENT));
     });
-}
-
-/// What is being built in the background, for the page that it matters to.
-pub(super) fn building(ui: &mut Ui, Step { name, share }: Step) {
-    progress(ui, name, share);
 }
 
 fn error(ui: &mut Ui, session: &mut Session) {

@@ -118,9 +118,8 @@ impl Session {
     fn drape(&mut self, photographs: Vec<PathBuf>) {
         self.tell(format_args!("Draping {}", name(&photographs)));
         let look = &mut self.world.settings.look;
-        let others = look.drapes().filter(|(path, _)| !photographs.contains(path));
-        let others = Vec::from_iter(others.map(|(path, opacity)| (path.clone(), opacity)));
-        look.set_drapes(others.into_iter().chain(photographs.into_iter().map(|path| (path, 1.0))));
+        let others = look.drape_list().into_iter().filter(|(path, _)| !photographs.contains(path));
+        look.set_drapes(others.chain(photographs.iter().map(|path| (path.clone(), 1.0))));
     }
 
     pub(super) fn replay(&mut self, path: CameraPath) {
@@ -290,8 +289,7 @@ impl Session {
         if loading.settings.look.texture == self.world.settings.look.texture {
             self.read_with.texture.clone_from(&self.draped);
             let look = &mut self.world.settings.look;
-            let kept = look.drapes().filter(|(path, _)| self.draped.contains(*path));
-            look.set_drapes(Vec::from_iter(kept.map(|(path, opacity)| (path.clone(), opacity))));
+            look.set_drapes(look.drape_list().into_iter().filter(|(path, _)| self.draped.contains(path)));
         }
     }
 
@@ -386,8 +384,8 @@ impl Session {
         let photographs = std::mem::take(&mut content.photographs);
         content.files.retain(|file| !photographs.contains(file));
         for Settings { look, .. } in [&mut self.world.settings, &mut loading.settings] {
-            let new = photographs.iter().filter(|path| !look.texture.contains(path)).map(|path| (path, 1.0));
-            look.set_drapes(Vec::from_iter(new.chain(look.drapes()).map(|(path, opacity)| (path.clone(), opacity))));
+            let new = photographs.iter().filter(|path| !look.texture.contains(path)).map(|path| (path.clone(), 1.0));
+            look.set_drapes(Vec::from_iter(new.chain(look.drape_list())));
         }
         self.show(content, &mut loading);
         self.read_with = LayerOptions::from(&loading.settings);
