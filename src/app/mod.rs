@@ -63,15 +63,11 @@ pub fn run() -> ExitCode {
     };
     // The window may close on a job that is still writing.
     file::remove_drafts_for_exit();
-    outcome.map_or_else(
-        |failure| {
-            if !matches!(failure, Failure::Reported) {
-                report("error", &failure);
-            }
-            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    if !matches!(failure, Failure::Reported) {
+        report("error", &failure);
+    }
+    ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
 }
 
 /// What only a program may do to its process, and a library never.

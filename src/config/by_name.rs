@@ -84,7 +84,8 @@ impl Settings {
     pub fn to_commented_toml(&self) -> String {
         let (mut text, mut section) = (String::new(), "");
         for (setting, value) in self.values() {
-            if std::mem::replace(&mut section, setting.section) != section {
+            if setting.section != section {
+                section = setting.section;
                 _ = writeln!(text, "{}[{section}]", if text.is_empty() { "" } else { "\n" });
             }
             let choices = if let SettingKind::Choice(names) = setting.kind {

@@ -68,6 +68,7 @@ macro_rules! sections {
             name: $name,
             kind: $kind,
             help: $help,
+            // The row's own control, if it has one, comes first.
             control: [$($control,)? Other.shows("")][0],
         },)*)*]
     };

@@ -84,14 +84,14 @@ impl CameraController {
         let is_pulled = self.grip.as_mut().is_some_and(|grip| grip.pull(camera, motion, seconds));
         let moved = camera.eye;
         *camera = motion.among.in_world(*camera, !keeps_point);
-        self.walking.rename(moved, camera.eye);
+        self.walking.change_coordinates(moved, camera.eye);
         // Across a globe's seam or pole, a short move changes the coordinates by a long way.
         if camera.eye.distance(moved) > 1e3 * moved.distance(before) {
             self.recorder.cut_to(*camera);
         }
         self.recorder.advance(camera, seconds, is_pulled || input.steers());
 
-        // Being stood on a floor is a cut, and no speed to read ahead for.
+        // The jump onto a floor at the start of a walk does not count as velocity.
         let from = self.walking.take_start().unwrap_or(before);
         let after = motion.among.local(camera.eye);
         self.velocity = if seconds > 0.0 { (after - from) / seconds } else { DVec3::ZERO };

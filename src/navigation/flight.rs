@@ -18,10 +18,13 @@ const CAMERAS_A_SECOND: f64 = 60.0;
 const MOST_CAMERAS: f64 = 200_000.0;
 /// A climb over an obstacle begins twice this share of the flight ahead of it.
 const CLIMB: f64 = 0.04;
-/// Along a track.
+/// A track is resampled to this many equal steps.
 const STATIONS: usize = 600;
-/// A track's follower flies this share of its length above it, within these many metres, and this many times that behind.
-const FOLLOWING_HEIGHT: (f64, [f64; 2]) = (0.05, [60.0, 20_000.0]);
+/// The camera flies this share of a track's length above it.
+const FOLLOWING_HEIGHT: f64 = 0.05;
+/// The least and the most that this height can be, in metres.
+const FOLLOWING_HEIGHT_LIMITS: [f64; 2] = [60.0, 20_000.0];
+/// It stays this many times its height behind.
 const FOLLOWING_DISTANCE: f64 = 3.2;
 /// In radians. The follower looks so far above the track, at least and at most, to have the skyline in its picture.
 const LOOKING_UP: [f64; 2] = [0.06, 0.26];
@@ -107,8 +110,8 @@ impl CameraPath {
             (targets[ahead] - targets[behind]).xz().to_angle()
         });
         let courses = blurred(&unwrapped(courses), STATIONS / 15);
-        let (share, [lowest, highest]) = FOLLOWING_HEIGHT;
-        let height = (length * share).clamp(lowest, highest);
+        let [lowest, highest] = FOLLOWING_HEIGHT_LIMITS;
+        let height = (length * FOLLOWING_HEIGHT).clamp(lowest, highest);
         let mut eyes = Vec::from_iter(targets.iter().zip(courses).map(|(target, course)| {
             *target + dvec3(-course.cos() * FOLLOWING_DISTANCE, 1.0, -course.sin() * FOLLOWING_DISTANCE) * height
         }));
@@ -160,7 +163,7 @@ impl<'a> Spline<'a> {
     }
 }
 
-/// Each within half a turn of the one before.
+/// Phase unwrapping: each angle is moved by whole turns to within half a turn of the one before.
 fn unwrapped(angles: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut all: Vec<f64> = Vec::new();
     for angle in angles {
@@ -169,7 +172,7 @@ fn unwrapped(angles: impl Iterator<Item = f64>) -> Vec<f64> {
     all
 }
 
-/// With the track's length.
+/// Evenly spaced points along a track, and its length. `None` if that is 0.
 fn evenly_along(track: &[DVec2]) -> Option<(Vec<DVec2>, f64)> {
     let steps = [0.0].into_iter().chain(track.windows(2).map(|pair| pair[0].distance(pair[1])));
     // A path that takes a second for each metre.
@@ -192,7 +195,7 @@ fn blurred(values: &[f64], radius: usize) -> Vec<f64> {
     values
 }
 
-/// Smooth, and nowhere below the values: each is first spread as far as the blur reaches.
+/// A smooth curve that is nowhere below the values: a running maximum as wide as the blur, and then the blur.
 fn envelope(values: &[f64], radius: usize) -> Vec<f64> {
     let mut spread = values.to_vec();
     let mut reached = 0;

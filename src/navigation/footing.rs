@@ -27,7 +27,7 @@ struct Crossing {
     rise: f64,
 }
 
-/// Heights are from the start of the sweep.
+/// Collects the faces that a vertical sweep's line crosses. Heights are from the start of the sweep.
 struct Column(Vec<Crossing>);
 
 impl Search for Column {
@@ -82,6 +82,7 @@ impl<S: Surroundings> FloorFinder<'_, S> {
         let is_enclosed = crossings.iter().any(|ceiling| ceiling.height > eye.y);
         let below = crossings.iter().map(|face| face.height).filter(|&height| height <= eye.y).reduce(f64::max);
         let own_floor = below.filter(|&floor| is_enclosed && eye.y - floor <= self.gait.body_height());
+        // The bits of floats that are not negative sort as their values do.
         let cost = |floor: f64| match storey {
             Storey::Below => (floor > eye.y, (eye.y - floor).abs().to_bits()),
             Storey::Nearest => (false, (eye.y - self.gait.eye_height - floor).abs().to_bits()),

@@ -65,7 +65,7 @@ impl<S: Surroundings> Motion<'_, S> {
         let Some(direction) = direction.try_normalize() else { return };
         let steps = (seconds / STEP_SECONDS).ceil().max(1.0);
         for _ in 0..steps as u32 {
-            let motion = direction * self.room(camera.eye) * self.pace(input) * seconds / steps;
+            let motion = direction * self.speed_scale(camera.eye) * self.pace(input) * seconds / steps;
             let sweep = Sweep { from: camera.eye, motion, radius: self.flying_radius() };
             let may_touch = collides && self.is_by_model(camera.eye, motion.length() + sweep.radius);
             camera.eye =
@@ -77,8 +77,9 @@ impl<S: Surroundings> Motion<'_, S> {
         self.among.model_bounds().any(|bounds| bounds.distance(eye) <= within)
     }
 
-    /// How far it is to the ground or a model, kept from stalling at the surface and from running away in the sky.
-    fn room(&self, eye: DVec3) -> f64 {
+    /// Metres a second at a pace of 1: the distance to the ground or a model. It is bounded both ways, so that flight
+    /// neither stalls at a surface nor runs away in the sky.
+    fn speed_scale(&self, eye: DVec3) -> f64 {
         let by_models = self.among.model_bounds().map(|bounds| {
             let span = bounds.size().length();
             bounds.distance(eye) + (span / 4.0).min(span.sqrt() / 2.0)

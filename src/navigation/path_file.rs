@@ -12,11 +12,13 @@ use crate::formats::{FileError, vector};
 use crate::geo::Place;
 use crate::stream::file;
 
-/// The first is flown in straight lines, and the second as a smooth flight.
-const VERSIONS: [f64; 2] = [1.0, 2.0];
+/// The `version` of a path that is flown in straight lines.
+const STRAIGHT_VERSION: f64 = 1.0;
+/// That of a smooth flight.
+const SMOOTH_VERSION: f64 = 2.0;
 const KEYS: [&str; 7] = ["version", "clearance", "view.time", "view.eye", "view.look_at", "view.heading", "view.pitch"];
 
-/// It has a track, or else a view, each with an eye and a direction, and their times rise.
+/// A track to follow, or else at least one view. Each view has an eye and a direction, and their times never fall.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PathFile {
     path: PathBuf,
@@ -49,10 +51,10 @@ impl PathFile {
             let text = entry.items.join(" ");
             if entry.key == "version" {
                 let version = typed::number(&text).map_err(failed)?;
-                if version > VERSIONS[1] {
+                if version > SMOOTH_VERSION {
                     return Err(failed("this path is from a newer billod".into()).advise("Update billod"));
                 }
-                is_smooth = version == VERSIONS[1];
+                is_smooth = version == SMOOTH_VERSION;
                 continue;
             }
             if entry.key == "clearance" {
@@ -89,9 +91,10 @@ impl PathFile {
                 return failed("each [[view]] needs `eye`, and either `look_at` or `heading` and `pitch`");
             }
             let time = *time.get_or_insert(previous.map_or(0.0, |time| time + 1.0));
-            if !(previous.replace(time).unwrap_or(0.0)..1e6).contains(&time) {
+            if !(previous.unwrap_or(0.0)..1e6).contains(&time) {
                 return failed("times must rise from 0, and stay under a million seconds");
             }
+            previous = Some(time);
         }
         if views.is_empty() {
             return Err(FileError::new(path, "no [[view]] in this camera path").advise("Record one in the window"));
@@ -138,12 +141,12 @@ impl PathFile {
 impl CameraPath {
     /// `ahead_of` gives a point that a camera looks at.
     pub fn write(&self, path: &Path, ahead_of: impl Fn(Camera) -> DVec3) -> Result<(), FileError> {
-        self.write_as(VERSIONS[0], path, ahead_of)
+        self.write_as(STRAIGHT_VERSION, path, ahead_of)
     }
 
     /// To be read as a smooth flight.
     pub fn write_keyframes(&self, path: &Path, ahead_of: impl Fn(Camera) -> DVec3) -> Result<(), FileError> {
-        self.write_as(VERSIONS[1], path, ahead_of)
+        self.write_as(SMOOTH_VERSION, path, ahead_of)
     }
 
     fn write_as(&self, version: f64, path: &Path, ahead_of: impl Fn(Camera) -> DVec3) -> Result<(), FileError> {

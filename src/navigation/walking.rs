@@ -6,7 +6,7 @@ use super::footing::{FloorFinder, Storey};
 use super::{Camera, Input, Surroundings};
 use crate::collision::{Gait, Walker};
 
-/// In metres.
+/// In metres. A camera that starts to walk from higher than this stops looking down.
 const FROM_THE_AIR: f64 = 20.0;
 const JUMP_METRES_A_SECOND: f64 = 4.5;
 
@@ -54,8 +54,8 @@ impl Walking {
         self.start.take()
     }
 
-    /// For when the point where the eye stands gets other coordinates.
-    pub fn rename(&mut self, old: DVec3, new: DVec3) {
+    /// For when the eye's point gets other coordinates, as from local space to the world's, and has not moved.
+    pub fn change_coordinates(&mut self, old: DVec3, new: DVec3) {
         if let WalkState::OnFoot(walker, eye) = &mut self.state
             && *eye == old
         {

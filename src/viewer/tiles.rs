@@ -47,8 +47,8 @@ impl Viewer {
                     continue;
                 }
                 band.resize(size.x as usize * kept.size.y as usize * 4, 0);
-                let (inset, length) =
-                    ((first - tile.first).to_array().map(|pixels| pixels as usize), kept.size.x as usize * 4);
+                let inset = (first - tile.first).to_array().map(|pixels| pixels as usize);
+                let length = kept.size.x as usize * 4;
                 let rows = pixels.chunks(tile.size.x as usize * 4).skip(inset[1]);
                 for (to, from) in band.chunks_mut(size.x as usize * 4).zip(rows) {
                     to[left as usize * 4..][..length].copy_from_slice(&from[inset[0] * 4..][..length]);

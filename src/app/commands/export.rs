@@ -44,7 +44,8 @@ impl Export {
         let outputs = export::mesh_outputs(&self.output);
         protect(&settings.look.texture, &outputs)?;
         file::check_writable(&self.output)?;
-        let (mut fetched, mut eye) = (Fetched::new(&self.files, &settings)?, options.eye);
+        let mut fetched = Fetched::new(&self.files, &settings)?;
+        let mut eye = options.eye;
         let exported = match fetched.lone_part() {
             Some(part) => {
                 if let Some(Position::World(eye)) = &mut eye {
@@ -175,11 +176,12 @@ fn fit(
     is_solid: bool,
     progress: Progress,
 ) -> Result<(Mesh, String), FittingError> {
-    let (exaggeration, [low, high]) = (settings.look.exaggeration, terrain.robust_range());
+    let exaggeration = settings.look.exaggeration;
+    let [low, high] = terrain.robust_range();
     let mut fitter = MeshFitter::new(terrain, exaggeration, settings.memory.budget_bytes());
     if let Some(eye) = eye {
-        let (detail, focal_length) =
-            (settings.detail, View::focal_length_for(settings.window.size, settings.camera.fov));
+        let detail = settings.detail;
+        let focal_length = View::focal_length_for(settings.window.size, settings.camera.fov);
         let promise = if detail.height_test {
             format!("within {} px from the eye", detail.pixel_error)
         } else {

@@ -33,7 +33,7 @@ impl Fetched {
         let fetch = |name: &PathBuf| {
             Ok(match with_progress("Fetching", |progress| Named::open(name, false, settings, progress))? {
                 Named::Heights(pyramid) => Source::Part(fetch_part(&pyramid, settings)?.into()),
-                Named::Photograph(_) => unreachable!("it may not be one"),
+                Named::Photograph(_) => unreachable!("`Named::open` was told to allow no photograph"),
                 Named::File(file) => Source::File(file),
             })
         };

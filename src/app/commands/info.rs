@@ -52,7 +52,8 @@ impl Info {
         let files = Vec::from_iter(local.iter().map(|file| file.path().to_owned()));
         let (mut rasters, mut others) = (Vec::new(), Vec::new());
         for file in files.iter().filter(|file| !vector::is_companion(file, &files)) {
-            if is_model(file)? || vector::is_vector(file) { &mut others } else { &mut rasters }.push(file.clone());
+            let list = if is_model(file)? || vector::is_vector(file) { &mut others } else { &mut rasters };
+            list.push(file.clone());
         }
         if !rasters.is_empty() {
             let terrains = tiled::describe_all(&rasters, &settings.elevation, &settings.memory.for_tiles());
@@ -61,7 +62,8 @@ impl Info {
         }
         layers.extend(others.into_iter().map(|file| (vec![file], Contents::Other)));
 
-        let (are_several, mut objects) = (layers.len() > 1, Vec::new());
+        let are_several = layers.len() > 1;
+        let mut objects = Vec::new();
         for (number, (files, contents)) in layers.into_iter().enumerate() {
             let name = |path: &PathBuf| shown(&LocalFile::name_among(&local, path)).display().to_string();
             let names = Vec::from_iter(files.iter().map(name));

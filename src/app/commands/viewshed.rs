@@ -47,7 +47,8 @@ impl Viewshed {
         let mut settings = options.settings()?;
         protect(&self.files, [&self.output])?;
         file::check_writable(&self.output)?;
-        let (mut fetched, mut own_eye) = (Fetched::new(&self.files, &settings)?, Some(eye));
+        let mut fetched = Fetched::new(&self.files, &settings)?;
+        let mut own_eye = Some(eye);
         let files = fetched.files(&mut settings, &mut own_eye)?;
         Self { files, output: self.output.clone() }.look(own_eye.unwrap_or(eye), settings)
     }
@@ -114,8 +115,8 @@ impl Viewshed {
         plain.look.sea = false;
         let content = with_progress("Reading", |progress| Content::open(&self.files, &plain, progress))?;
         content.warnings.iter().for_each(|warning| report("warning", warning));
-        let (layers, no_terrain) = (&content.layers, || FileError::new(&self.files[0], "it holds no terrain"));
-        let ground = layers.ground().ok_or_else(no_terrain)?;
+        let layers = &content.layers;
+        let ground = layers.ground().ok_or_else(|| FileError::new(&self.files[0], "it holds no terrain"))?;
         let (terrain, surface) = (&ground.terrain, ground.surface.as_deref());
         let eye = layers.locate(eye, STANDING_EYE).map_err(Failure::Usage)?;
 

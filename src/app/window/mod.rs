@@ -39,18 +39,20 @@ const LONGEST_STEP: Duration = Duration::from_millis(500);
 const DRAFT_BIAS: f64 = 3.0;
 
 pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
-    let (configuration, misread) = match options.configuration() {
+    let (configuration, config_failure) = match options.configuration() {
         Ok(configuration) => (configuration, None),
         Err(failure) if ends_launch(&failure) => return Err(failure),
         Err(failure) => (Configuration::default(), Some(failure)),
     };
     let Ok(events) = EventLoop::new() else {
         let advice = "Use `billod render -o OUT.png`, which needs none";
-        return Err(misread.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}."))));
+        return Err(config_failure.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}."))));
     };
     let proxy = events.create_proxy();
     let mut session = Session::new(configuration, options, Arc::new(move || _ = proxy.send_event(())));
-    misread.map_or_else(|| session.launch(&files), Err).or_else(|failure| session.fail_launch(failure))?;
+    if let Some(failure) = config_failure.or_else(|| session.launch(&files).err()) {
+        session.fail_launch(failure)?;
+    }
     let mut app = App {
         session,
         controls: InputState::default(),
@@ -190,8 +192,10 @@ impl App {
         if input.steers() || session.is_travelling() || session.world.controller.recorder.is_playing() {
             self.steered_at = Some(now);
         }
-        self.steered_at
-            .take_if(|at| now - *at > device::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
+        let has_rested = self.steered_at.is_some_and(|at| now - at > device::REST + elapsed.unwrap_or_default());
+        if has_rested || session.wants_screenshot {
+            self.steered_at = None;
+        }
         let is_slow = device::may_draft(&session.world.settings, screen.gpu());
         session.world.motion_bias =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_BIAS } else { 1.0 };
@@ -254,7 +258,10 @@ impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.screen.is_none() {
             let opened = Screen::open(events, title(&self.session), self.session.world.size);
-            let outcome = opened.map(|screen| self.session.window = Arc::downgrade(&self.screen.insert(screen).window));
+            let outcome = opened.map(|screen| {
+                self.session.window = Arc::downgrade(&screen.window);
+                self.screen = Some(screen);
+            });
             self.stop_on_failure(events, outcome);
             self.request_redraw();
         }

@@ -17,7 +17,7 @@ use crate::world::terrain::Ground;
 use crate::world::{MapCells, PyramidPart, World};
 
 const MILLIMETRES_AN_INCH: f64 = 25.4;
-/// The sides of ISO 216's A series, in millimetres. Each size has two neighbours of these.
+/// The sides of ISO 216's A series, in millimetres. An has entries n and n + 1.
 const A_SIDES: [f64; 8] = [1189.0, 841.0, 594.0, 420.0, 297.0, 210.0, 148.0, 105.0];
 
 /// A map is flat, shows only what was surveyed, and is lit from the north-west so that its relief reads the right way.
@@ -111,7 +111,8 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
             let no_ground =
                 || Failure::Usage("a map needs a terrain; for a model use --projection orthographic".into());
             let ground = world.layers().ground().ok_or_else(no_ground)?;
-            let (grid, (size, grid_from_own)) = (ground.terrain.grid, mapped_samples(ground, &world.settings)?);
+            let grid = ground.terrain.grid;
+            let (size, grid_from_own) = mapped_samples(ground, &world.settings)?;
             let [first, end] =
                 [DVec2::ZERO, size.as_dvec2()].map(|corner| grid_from_own.transform_point2(corner - 0.5));
             world.map_cells = Some(MapCells { first: first + 0.5, count: end - first });

@@ -17,7 +17,7 @@ fn selection(session: &Session) -> Option<&Selection> {
     session.selection.as_ref().filter(|selection| selection.layer(&session.world).is_some())
 }
 
-/// What a lesson leaves out is no business of the student's.
+/// A lesson's own cutaway does not open it.
 pub(super) fn is_open(session: &Session) -> bool {
     let has_cut = session.world.settings.cutaway.is_in_use() && session.world.layers().models().next().is_some();
     selection(session).is_some() || has_cut && session.teaching.is_none()

@@ -70,7 +70,9 @@ fn error(ui: &mut Ui, session: &mut Session) {
         if session.has_failed_launch && ui.button("Open the demo").clicked() {
             session.open_files(Vec::new());
         }
-        session.error.take_if(|_| ui.button("Dismiss").clicked());
+        if ui.button("Dismiss").clicked() {
+            session.error = None;
+        }
     });
 }
 

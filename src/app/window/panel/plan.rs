@@ -37,8 +37,9 @@ impl PlanView {
         let begun = self.begun.as_ref().filter(|(scene, _)| scene.as_ptr() == Arc::as_ptr(&model.scene));
         if begun.is_none_or(|(_, at)| (at - cut).abs() >= STOREY && self.drawing.is_none()) {
             self.begun = Some((Arc::downgrade(&model.scene), cut));
-            // The panel looks again by itself, below.
-            let (model, wake) = (model.clone(), Arc::new(|| ()));
+            let model = model.clone();
+            // The job needs to wake nothing, since the repaint below polls it.
+            let wake = Arc::new(|| ());
             self.drawing = Some(Job::once("the map", wake, move |task| {
                 Ok(draw(&model, cut, &|share| task.report("Mapping", share)))
             }));

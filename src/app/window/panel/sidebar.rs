@@ -65,7 +65,9 @@ impl Sidebar {
                 ui,
                 |ui| _ = ui.label(RichText::new(title).heading().strong()),
                 |ui| {
-                    _ = self.chosen.take_if(|_| widgets::icon_button(ui, Icon::Cross, "Fold this page away").clicked())
+                    if widgets::icon_button(ui, Icon::Cross, "Fold this page away").clicked() {
+                        self.chosen = None;
+                    }
                 },
             );
             self.scroll(ui, title, room.bottom() - 14.0 - ui.cursor().top(), |ui, frame_seconds| {

@@ -46,7 +46,9 @@ fn bookmarks(ui: &mut Ui, session: &mut Session) {
         let field = renaming.with(place);
         let left = |ui: &mut Ui| {
             if renamed != Some(place) {
-                visited = widgets::entry(ui, Icon::Pin, &name).clicked().then(|| bookmark.clone()).or(visited.take());
+                if widgets::entry(ui, Icon::Pin, &name).clicked() {
+                    visited = Some(bookmark.clone());
+                }
                 return;
             }
             let mut shown =

@@ -46,10 +46,10 @@ use crate::world::{Bookmark, Content, Frame, LayerOptions, Layers, World};
 
 const PROGRESS_TICK: Duration = Duration::from_millis(100);
 
-/// A few words that go by themselves.
+/// A message that disappears after a few seconds.
 pub(super) struct Notice {
     pub text: String,
-    /// What files that have just replaced others would have made if they had been added.
+    /// After a drop has replaced what was open: the old and the new files together, offered as "Keep both".
     pub if_added: Option<Project>,
     lasts: Duration,
     /// Its time runs from then, since a frame may be slow to come.
@@ -87,7 +87,7 @@ pub(super) struct Session {
     /// Whether a model's handles are shown, and a click moves it.
     pub is_placing: bool,
     pub teaching: Option<Teaching>,
-    /// One whose sample is being made.
+    /// A lesson whose sample is still being made.
     wanted_lesson: Option<&'static Lesson>,
     /// Files come one event each, and are opened together.
     pub dropped: Option<(Vec<PathBuf>, Placing)>,
@@ -111,7 +111,7 @@ pub(super) struct Session {
     read_with: LayerOptions,
     /// The images that are on the terrain.
     draped: BTreeSet<PathBuf>,
-    /// The one that the user has been told of.
+    /// The failure to fetch tiles that is being shown, so that it is reported once.
     fetch_failure: Option<String>,
     errands: Vec<Errand>,
     config_watcher: Watcher,
@@ -192,7 +192,7 @@ impl Session {
         }
     }
 
-    /// For as long as it takes to read.
+    /// Shows a notice, for as long as it takes to read.
     pub fn tell(&mut self, text: impl Display) {
         let text = text.to_string();
         let lasts = Duration::from_millis(2500 + 45 * text.len().min(200) as u64);
@@ -247,7 +247,8 @@ impl Session {
             self.tools.handle(ToolEvent::Reset);
         }
         match self.hand.attend(&mut self.world) {
-            Ok(spot) => spot.into_iter().for_each(|spot| self.approach(spot)),
+            Ok(Some(spot)) => self.approach(spot),
+            Ok(None) => {}
             Err(fault) => {
                 self.fail(fault);
                 self.hand = Hand::new(&self.wake);
@@ -266,8 +267,8 @@ impl Session {
         }
     }
 
-    /// Says which settings are not as they were `before`, and what they are now. Returns whether any are not.
-    fn announce(&mut self, before: &Settings) -> bool {
+    /// Says which settings are not as they were `before`, and what they are now.
+    fn announce(&mut self, before: &Settings) {
         let changes = self.world.settings.changes(before).into_iter();
         let (apply, others): (Vec<_>, Vec<_>) =
             changes.partition(|(setting, _)| (setting.control.applies)(&self.world.settings));
@@ -277,7 +278,6 @@ impl Session {
         if !phrases.is_empty() {
             self.tell(phrases.join("  ·  "));
         }
-        !phrases.is_empty()
     }
 
     /// Whether the camera is on its way somewhere by itself.

@@ -36,7 +36,9 @@ impl Session {
 
     /// Any steering takes the camera back.
     pub(super) fn advance_glide(&mut self, input: &Input, elapsed: Duration) {
-        self.glide.take_if(|_| input.steers() || self.world.controller.grip.is_some_and(|grip| grip.is_pulling()));
+        if input.steers() || self.world.controller.grip.is_some_and(|grip| grip.is_pulling()) {
+            self.glide = None;
+        }
         if let Some(glide) = &mut self.glide {
             self.world.camera = glide.advance(elapsed.as_secs_f64());
         }
@@ -60,22 +62,28 @@ impl Session {
         self.world.settings.walk.walking && self.world.pivot.is_none() && self.world.frozen.is_none()
     }
 
-    /// The name of a view, or a place. With a height, the eye goes there. With none, it looks at the ground there.
+    /// A place, a point, or the name of a view or of a loaded point.
     pub fn go_to(&mut self, text: &str) {
         let wanted = text.trim().to_lowercase();
         let views: Vec<_> = self.bookmarks.iter().cloned().chain(self.world.sights()).collect();
-        let position =
-            match (views.iter().find(|view| view.name.to_lowercase() == wanted), typed::pasted_position(text)) {
-                (Some(view), _) => return self.visit(view),
-                (None, Ok(position)) => position,
-                (None, Err(cause)) => match views.iter().find(|view| view.name.to_lowercase().contains(&wanted)) {
-                    Some(view) => return self.visit(view),
-                    None => match self.world.layers().point_named(&wanted) {
-                        Some(point) => point,
-                        None => return self.tell(format_args!("Can't go there: {cause}")),
-                    },
-                },
-            };
+        if let Some(view) = views.iter().find(|view| view.name.to_lowercase() == wanted) {
+            return self.visit(view);
+        }
+        let cause = match typed::pasted_position(text) {
+            Ok(position) => return self.go_to_position(position),
+            Err(cause) => cause,
+        };
+        if let Some(view) = views.iter().find(|view| view.name.to_lowercase().contains(&wanted)) {
+            self.visit(view);
+        } else if let Some(position) = self.world.layers().point_named(&wanted) {
+            self.go_to_position(position);
+        } else {
+            self.tell(format_args!("Can't go there: {cause}"));
+        }
+    }
+
+    /// With a height, the eye goes there. With none, it looks at the ground there.
+    fn go_to_position(&mut self, position: Position) {
         let (layers, camera, is_walking) = (self.world.layers().clone(), self.world.camera, self.is_walking());
         let (eye_height, exaggeration) = (self.world.settings.walk.eye_height, self.world.settings.look.exaggeration);
         let find = move || -> Result<_, String> {
