@@ -1,4 +1,4 @@
-//! Turns key, mouse and touch events into the world's input, the hand's events and the user's actions.
+//! Turns key, mouse and touch events into the world's input, the pointer's events and the user's actions.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use glam::{DVec2, DVec3};
 use winit::event::{MouseButton, MouseScrollDelta, Touch, TouchPhase, WindowEvent};
 use winit::keyboard::{ModifiersState, PhysicalKey};
 
-use super::hand::HandEvent;
+use super::pointer::PointerEvent;
 use super::keyboard::{self, Keystroke};
 use crate::config::{Action, Keys, NOTCH};
 use crate::navigation::Input;
@@ -25,7 +25,7 @@ pub(super) enum Gesture {
 }
 
 /// What an event means depends on these.
-pub(super) struct Circumstances<'a> {
+pub(super) struct EventContext<'a> {
     /// Whether the panel has used the event. Releases count even so.
     pub is_taken: bool,
     pub keys: &'a Keys,
@@ -56,7 +56,7 @@ pub(super) struct InputState {
     pub cursor: Option<DVec2>,
     pub modifiers: ModifiersState,
     /// Since the last frame.
-    pub hand_events: Vec<HandEvent>,
+    pub pointer_events: Vec<PointerEvent>,
     /// By the key itself, which stays the same if a modifier changes while it is down.
     held: HashMap<PhysicalKey, Action>,
     /// Pressed since the last frame, so that a tap shorter than a frame still counts.
@@ -71,13 +71,13 @@ pub(super) struct InputState {
 }
 
 impl InputState {
-    pub fn handle(&mut self, event: &WindowEvent, now: &Circumstances) -> Option<Gesture> {
+    pub fn handle(&mut self, event: &WindowEvent, context: &EventContext) -> Option<Gesture> {
         match event {
             WindowEvent::KeyboardInput { event, .. } if !event.state.is_pressed() => {
                 _ = self.held.remove(&event.physical_key)
             }
-            WindowEvent::KeyboardInput { event, is_synthetic: false, .. } if !now.is_taken => {
-                return self.press_key(&Keystroke::of(event, self.modifiers), event.repeat, now.keys);
+            WindowEvent::KeyboardInput { event, is_synthetic: false, .. } if !context.is_taken => {
+                return self.press_key(&Keystroke::of(event, self.modifiers), event.repeat, context.keys);
             }
             WindowEvent::ModifiersChanged(modifiers) => {
                 self.modifiers = modifiers.state();
@@ -87,25 +87,25 @@ impl InputState {
                 }
             }
             WindowEvent::Focused(false) => *self = Self { cursor: self.cursor, ..Self::default() },
-            WindowEvent::MouseInput { state, button, .. } if state.is_pressed() => self.press(*button, now),
-            WindowEvent::MouseInput { button, .. } => return self.release(*button, now),
-            WindowEvent::CursorMoved { position, .. } => self.move_to(DVec2::new(position.x, position.y), now),
+            WindowEvent::MouseInput { state, button, .. } if state.is_pressed() => self.press(*button, context),
+            WindowEvent::MouseInput { button, .. } => return self.release(*button, context),
+            WindowEvent::CursorMoved { position, .. } => self.move_to(DVec2::new(position.x, position.y), context),
             WindowEvent::CursorLeft { .. } if self.drag.is_none() => self.cursor = None,
-            WindowEvent::MouseWheel { delta, .. } if !now.is_taken => {
+            WindowEvent::MouseWheel { delta, .. } if !context.is_taken => {
                 let notches = match *delta {
                     MouseScrollDelta::LineDelta(_, notches) => notches.into(),
-                    MouseScrollDelta::PixelDelta(pixels) => pixels.y / now.scale / PIXELS_PER_NOTCH,
+                    MouseScrollDelta::PixelDelta(pixels) => pixels.y / context.scale / PIXELS_PER_NOTCH,
                 };
-                if now.is_walking || self.is_moving() || self.is_right_held() {
+                if context.is_walking || self.is_moving() || self.is_right_held() {
                     self.pending.wheel += notches;
                 } else {
                     self.zoom(self.cursor, notches);
                 }
             }
-            WindowEvent::PinchGesture { delta, .. } if !now.is_taken && !now.is_walking => {
+            WindowEvent::PinchGesture { delta, .. } if !context.is_taken && !context.is_walking => {
                 self.zoom(self.cursor, (1.0 + delta).log(NOTCH))
             }
-            WindowEvent::Touch(touch) => return self.touch(touch, now),
+            WindowEvent::Touch(touch) => return self.touch(touch, context),
             _ => {}
         }
         None
@@ -123,10 +123,10 @@ impl InputState {
         (repeats || !is_repeat).then_some(Gesture::Press(action))
     }
 
-    fn press(&mut self, button: MouseButton, now: &Circumstances) {
-        let Some(start) = self.cursor.filter(|_| !now.is_taken && self.drag.is_none()) else { return };
+    fn press(&mut self, button: MouseButton, context: &EventContext) {
+        let Some(start) = self.cursor.filter(|_| !context.is_taken && self.drag.is_none()) else { return };
         let kind = match button {
-            _ if now.is_walking || self.is_moving() => DragKind::Look,
+            _ if context.is_walking || self.is_moving() => DragKind::Look,
             MouseButton::Right => DragKind::Look,
             _ if self.modifiers.shift_key() => DragKind::Pan,
             MouseButton::Middle => DragKind::Orbit,
@@ -134,38 +134,38 @@ impl InputState {
             _ => DragKind::Look,
         };
         if kind != DragKind::Look {
-            self.hand_events.push(HandEvent::Grab(start));
+            self.pointer_events.push(PointerEvent::Grab(start));
         }
         self.was_looking_freely |= button == MouseButton::Right;
         self.drag = Some(Drag { button, kind, start, has_moved: false });
     }
 
-    fn move_to(&mut self, position: DVec2, now: &Circumstances) {
+    fn move_to(&mut self, position: DVec2, context: &EventContext) {
         let is_moving = self.is_moving();
         let (Some(before), Some(drag)) = (self.cursor.replace(position), &mut self.drag) else { return };
         let from = if drag.has_moved { before } else { drag.start };
-        drag.has_moved |= position.distance(drag.start) >= CLICK_PIXELS * now.scale;
+        drag.has_moved |= position.distance(drag.start) >= CLICK_PIXELS * context.scale;
         // Shift is also held to fly fast.
         if is_moving {
             drag.kind = DragKind::Look;
         }
         match drag.kind {
             _ if !drag.has_moved => {}
-            DragKind::Look => self.pending.drag += (position - from) / now.scale,
-            DragKind::Orbit => self.hand_events.push(HandEvent::Orbit((position - from) / now.scale)),
-            DragKind::Pan => self.hand_events.push(HandEvent::PanTo(position)),
+            DragKind::Look => self.pending.drag += (position - from) / context.scale,
+            DragKind::Orbit => self.pointer_events.push(PointerEvent::Orbit((position - from) / context.scale)),
+            DragKind::Pan => self.pointer_events.push(PointerEvent::PanTo(position)),
         }
     }
 
-    fn release(&mut self, button: MouseButton, now: &Circumstances) -> Option<Gesture> {
+    fn release(&mut self, button: MouseButton, context: &EventContext) -> Option<Gesture> {
         let drag = self.drag.take_if(|drag| drag.button == button)?;
         if drag.has_moved || button != MouseButton::Left {
             return None;
         }
-        let is_near = |at: DVec2| at.distance(drag.start) < 2.0 * CLICK_PIXELS * now.scale;
+        let is_near = |at: DVec2| at.distance(drag.start) < 2.0 * CLICK_PIXELS * context.scale;
         let is_recent = |drawn: Option<Instant>| drawn.is_none_or(|drawn| drawn.elapsed() < DOUBLE_CLICK);
         if self.last_click.take().is_some_and(|(drawn, at)| is_recent(drawn) && is_near(at)) {
-            self.hand_events.push(HandEvent::Visit(drag.start));
+            self.pointer_events.push(PointerEvent::Visit(drag.start));
             return None;
         }
         self.last_click = Some((None, drag.start));
@@ -175,35 +175,35 @@ impl InputState {
     fn zoom(&mut self, at: Option<DVec2>, notches: f64) {
         if let Some(at) = at.filter(|_| notches.is_finite() && notches != 0.0) {
             if self.drag.as_ref().is_none_or(|drag| drag.kind == DragKind::Look) {
-                self.hand_events.push(HandEvent::Grab(at));
+                self.pointer_events.push(PointerEvent::Grab(at));
             }
-            self.hand_events.push(HandEvent::Zoom(notches));
+            self.pointer_events.push(PointerEvent::Zoom(notches));
         }
     }
 
     /// One finger is the left button, and two pinch.
-    fn touch(&mut self, touch: &Touch, now: &Circumstances) -> Option<Gesture> {
+    fn touch(&mut self, touch: &Touch, context: &EventContext) -> Option<Gesture> {
         let at = DVec2::new(touch.location.x, touch.location.y);
         match touch.phase {
-            TouchPhase::Started if !now.is_taken => {
+            TouchPhase::Started if !context.is_taken => {
                 self.fingers.insert(touch.id, at);
                 self.drag = None;
                 if self.fingers.len() == 1 {
                     self.cursor = Some(at);
-                    self.press(MouseButton::Left, now);
+                    self.press(MouseButton::Left, context);
                 }
             }
             TouchPhase::Moved => {
                 let before = std::mem::replace(self.fingers.get_mut(&touch.id)?, at);
                 match self.fingers.iter().find(|&(&id, _)| id != touch.id) {
-                    None => self.move_to(at, now),
-                    Some(_) if now.is_walking => {}
+                    None => self.move_to(at, context),
+                    Some(_) if context.is_walking => {}
                     Some((_, &other)) => {
                         self.zoom(Some(at.midpoint(other)), (at.distance(other) / before.distance(other)).log(NOTCH))
                     }
                 }
             }
-            _ => return self.fingers.remove(&touch.id).and_then(|_| self.release(MouseButton::Left, now)),
+            _ => return self.fingers.remove(&touch.id).and_then(|_| self.release(MouseButton::Left, context)),
         }
         None
     }
@@ -257,15 +257,15 @@ mod tests {
     use super::*;
 
     fn play(scale: f64, events: impl IntoIterator<Item = WindowEvent>) -> InputState {
-        let now = Circumstances { is_taken: false, keys: &Keys::default(), scale, is_walking: false };
+        let context = EventContext { is_taken: false, keys: &Keys::default(), scale, is_walking: false };
         let mut state = InputState { cursor: Some(dvec2(100.0, 100.0)), ..InputState::default() };
-        events.into_iter().for_each(|event| _ = state.handle(&event, &now));
+        events.into_iter().for_each(|event| _ = state.handle(&event, &context));
         state
     }
 
     fn magnification(state: &InputState) -> f64 {
         let notches =
-            state.hand_events.iter().map(|event| if let HandEvent::Zoom(notches) = event { *notches } else { 0.0 });
+            state.pointer_events.iter().map(|event| if let PointerEvent::Zoom(notches) = event { *notches } else { 0.0 });
         NOTCH.powf(notches.sum())
     }
 

@@ -4,7 +4,7 @@
 
 mod controls;
 mod device;
-mod hand;
+mod pointer;
 mod keyboard;
 mod panel;
 mod screen;
@@ -22,10 +22,10 @@ use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::{Fullscreen, WindowId};
 
-use self::controls::{Circumstances, Gesture, InputState};
+use self::controls::{EventContext, Gesture, InputState};
 use self::panel::Panel;
 use self::screen::Screen;
-use self::session::{Placing, Session};
+use self::session::{OpenMode, Session};
 use super::Failure;
 use super::options::{Configuration, Options};
 use crate::config::Action;
@@ -119,18 +119,18 @@ impl App {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
             WindowEvent::Occluded(is_hidden) => self.is_hidden = is_hidden,
             WindowEvent::DroppedFile(file) => {
-                let placing = if self.controls.modifiers.shift_key() { Placing::Add } else { Placing::ReplaceUnasked };
-                self.session.dropped.get_or_insert((Vec::new(), placing)).0.push(file);
+                let mode = if self.controls.modifiers.shift_key() { OpenMode::Add } else { OpenMode::ReplaceOrOfferToAdd };
+                self.session.dropped.get_or_insert((Vec::new(), mode)).0.push(file);
             }
             event => {
                 let expects_text = self.panel.toolbar.wants_place || self.session.prompt.is_some();
-                let circumstances = Circumstances {
+                let context = EventContext {
                     is_taken: screen.offer(&event, self.controls.cursor, expects_text),
                     keys: &self.session.world.settings.keys,
                     scale: screen.window.scale_factor(),
                     is_walking: self.session.is_walking(),
                 };
-                match self.controls.handle(&event, &circumstances) {
+                match self.controls.handle(&event, &context) {
                     Some(Gesture::Press(action)) => self.act(events, action),
                     Some(Gesture::Click(pixel)) => self.session.click(pixel),
                     None => {}
@@ -165,7 +165,7 @@ impl App {
 
     /// Sleeps until the session or the panel is next due.
     fn rest(&self, events: &ActiveEventLoop, panel_due: Option<Duration>) {
-        let delay = panel_due.into_iter().chain(self.session.next_duty()).min();
+        let delay = panel_due.into_iter().chain(self.session.next_poll()).min();
         let deadline = delay.and_then(|delay| Instant::now().checked_add(delay));
         events.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }
@@ -177,8 +177,8 @@ impl App {
         let panel_reach = if session.world.settings.window.panel { panel::REACH } else { 0.0 };
         session.world.margin = (f64::from(panel_reach) * screen.window.scale_factor()) as u32;
         session.world.size = screen.size().unwrap_or(session.world.size);
-        session.hand.handle(self.controls.hand_events.drain(..));
-        session.attend(self.controls.cursor)?;
+        session.pointer.handle(self.controls.pointer_events.drain(..));
+        session.poll(self.controls.cursor)?;
         screen.set_title(title(session));
         if self.is_hidden || screen.size().is_none() {
             self.rest(events, None);

@@ -21,7 +21,7 @@ use crate::world::{Frame, World};
 /// In pixels a side. A larger size is meant for `render`.
 const LARGEST_WINDOW: u32 = 8192;
 /// A device that fails again this soon after a restart is given up on.
-const PROBATION: Duration = Duration::from_secs(5);
+const LEAST_UPTIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Screen {
     device: Device,
@@ -59,7 +59,7 @@ impl Screen {
         let Self { device, window, title, restarted_at, .. } = self;
         // wgpu panics in letting go of a surface whose image was out when the device was lost.
         _ = device.gpu().fault.clone().guard(|| drop(device));
-        if restarted_at.is_some_and(|at| at.elapsed() < PROBATION) {
+        if restarted_at.is_some_and(|at| at.elapsed() < LEAST_UPTIME) {
             return Err(fault.into());
         }
         window.request_redraw();

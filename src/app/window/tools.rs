@@ -133,7 +133,7 @@ impl Tools {
     }
 
     /// Takes in what the jobs have found, and gives them what is next. Never waits.
-    pub fn attend(&mut self, world: &mut World, cursor: Option<DVec2>) -> Result<(), String> {
+    pub fn poll(&mut self, world: &mut World, cursor: Option<DVec2>) -> Result<(), String> {
         if let Some(tool) = self.job.take()? {
             world.pivot = if let Tool::Orbit(pivot) = tool { Some(pivot) } else { None };
             world.measured = if let Tool::Measured(measured) = &tool { Some(measured.clone()) } else { None };
@@ -178,7 +178,7 @@ mod tests {
     fn use_tools(tools: &mut Tools, world: &mut World, events: impl IntoIterator<Item = ToolEvent>) -> Tool {
         events.into_iter().for_each(|event| tools.handle(event));
         until(|| {
-            tools.attend(world, None).unwrap();
+            tools.poll(world, None).unwrap();
             (!tools.is_busy()).then(|| tools.tool.clone())
         })
     }
@@ -194,7 +194,7 @@ mod tests {
         let Tool::Measured(measured) = use_tools(tools, world, events) else { panic!("nothing measured") };
         let [from, to] = [0, 1].map(|end| measured.stops[end].point);
         assert!((to.y - from.y - (to.x - from.x) / 4.0).abs() <= 2.0 && measured.ground_distance >= from.distance(to));
-        assert_eq!(until(|| tools.attend(world, Some(pixel)).ok().and(tools.hovered)), measured.stops[1]);
+        assert_eq!(until(|| tools.poll(world, Some(pixel)).ok().and(tools.hovered)), measured.stops[1]);
         let Tool::Measured(back) = use_tools(tools, world, [ToolEvent::Click(left)]) else { panic!("no second leg") };
         assert!(back.level_distance == 2.0 * measured.level_distance && (back.ascent - back.descent).abs() < 1e-6);
         assert_eq!(world.measured, Some(back));

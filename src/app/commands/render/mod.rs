@@ -2,13 +2,13 @@
 
 mod layout;
 mod outputs;
-mod shooting;
+mod frames;
 
 use std::path::PathBuf;
 
 use self::layout::Paper;
 use self::outputs::Outputs;
-use self::shooting::Shoot;
+use self::frames::FrameWriter;
 use super::open_viewer;
 use crate::app::Failure;
 use crate::app::options::Options;
@@ -72,7 +72,7 @@ impl Render {
         };
         let sources = viewer.world.content().sources.clone();
         outputs.protect(&[sources, options.config_files(), Vec::from_iter(options.path.clone())].concat(), frames)?;
-        Shoot { outputs: &outputs, header: &header, route: &route, frames, rate }.run(&mut viewer)?;
+        FrameWriter { outputs: &outputs, header: &header, route: &route, frames, rate }.run(&mut viewer)?;
         if let Some(ground) = viewer.world.layers().ground() {
             export::name_system(&self.output, header.map, ground.terrain.definition())?;
         }

@@ -3,7 +3,7 @@
 use egui::{Align2, Context, Rect, RichText, Ui};
 
 use super::{ACCENT, ALARM, MARGIN, area, chords};
-use crate::app::window::session::{Placing, Session};
+use crate::app::window::session::{OpenMode, Session};
 use crate::app::window::tools::Tool;
 use crate::config::Action;
 
@@ -43,9 +43,9 @@ pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
     if let Some(has_offer) = session.notice.as_ref().map(|notice| notice.if_added.is_some()) {
         card("notice", has_offer, &mut |ui| notice(ui, session));
     }
-    let doings: Vec<_> = session.doings().map(|doing| format!("{doing}…")).collect();
-    if !doings.is_empty() {
-        card("doings", false, &mut |ui| _ = ui.label(doings.join("\n")));
+    let activities: Vec<_> = session.activities().map(|activity| format!("{activity}…")).collect();
+    if !activities.is_empty() {
+        card("activities", false, &mut |ui| _ = ui.label(activities.join("\n")));
     }
     if let Some(hint) = hint(session) {
         card("hint", false, &mut |ui| _ = ui.colored_label(ACCENT, &hint));
@@ -96,7 +96,7 @@ fn notice(ui: &mut Ui, session: &mut Session) {
         && ui.button("Keep both").clicked()
         && let Some(both) = session.notice.take().and_then(|notice| notice.if_added)
     {
-        session.open_project(both, Placing::Replace);
+        session.open_project(both, OpenMode::Replace);
     }
 }
 

@@ -25,9 +25,9 @@ pub(super) fn show(context: &Context, session: &Session, is_hovering: bool) {
         let ui = &mut ui.new_child(inner.layout(Layout::left_to_right(Align::Center)));
         ui.style_mut().override_font_id = Some(egui::FontId::proportional(12.0));
 
-        let Session { world, tools, hand, .. } = session;
+        let Session { world, tools, pointer, .. } = session;
         let view = world.view();
-        let depth = if view.parallel.is_some() { Some(1.0) } else { hand.middle_depth };
+        let depth = if view.parallel.is_some() { Some(1.0) } else { pointer.middle_depth };
         scale_bar(ui, depth.map(|depth| depth * view.pixel_size().x * f64::from(context.pixels_per_point())));
         let hovered = tools.hovered.filter(|_| is_hovering);
         if let Some(spot) = hovered {

@@ -4,7 +4,7 @@ use egui::{Align2, Context, Rect, Ui, vec2};
 
 use super::icons::Icon;
 use super::{card_in, chords, widgets, within_margins};
-use crate::app::window::session::{self, Output, Placing, Purpose, Session};
+use crate::app::window::session::{self, Output, OpenMode, Purpose, Session};
 use crate::app::window::tools::Tool;
 use crate::config::Action;
 
@@ -133,7 +133,7 @@ fn recent(ui: &mut Ui, session: &mut Session) {
     for files in session.recent.clone() {
         let folder = files.first().and_then(|file| file.parent()).map(|folder| folder.display().to_string());
         if ui.button(session::name(&files)).on_hover_text(folder.unwrap_or_default()).clicked() {
-            session.take_files(files, Placing::Replace);
+            session.take_files(files, OpenMode::Replace);
         }
     }
     ui.separator();

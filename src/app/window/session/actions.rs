@@ -1,6 +1,6 @@
 //! What the keys and the toolbar's buttons do. Each says so on screen.
 
-use super::{Output, Placing, Purpose, Session};
+use super::{Output, OpenMode, Purpose, Session};
 use crate::app::window::tools::{Tool, ToolEvent, sight_line};
 use crate::config::Action;
 
@@ -9,8 +9,8 @@ impl Session {
         let before = self.world.settings.clone();
         let world = &mut self.world;
         match action {
-            Action::Open => self.ask(Purpose::Open(Placing::Replace)),
-            Action::Add => self.ask(Purpose::Open(Placing::Add)),
+            Action::Open => self.ask(Purpose::Open(OpenMode::Replace)),
+            Action::Add => self.ask(Purpose::Open(OpenMode::Add)),
             Action::SaveProject => self.save_project(),
             Action::SaveProjectAs => self.ask(Purpose::Save(Output::Project)),
             Action::SavePicture => self.ask(Purpose::Save(Output::Picture)),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Placing, Session};
+use super::{OpenMode, Session};
 use crate::app::Failure;
 use crate::app::commands::protect;
 use crate::formats::elevation::pyramid::is_template;
@@ -17,7 +17,7 @@ const QUICKEST_CANCEL: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::app::window) enum Purpose {
-    Open(Placing),
+    Open(OpenMode),
     OpenFolder,
     Save(Output),
 }
@@ -46,7 +46,7 @@ pub(in crate::app::window) struct Prompt {
 impl Purpose {
     pub fn title(self) -> &'static str {
         match self {
-            Self::Open(Placing::Add) => "Add a file",
+            Self::Open(OpenMode::Add) => "Add a file",
             Self::Open(_) => "Open a file",
             Self::OpenFolder => "Open a folder of tiles",
             Self::Save(Output::Project) => "Save the project",
@@ -91,13 +91,13 @@ impl Session {
         let prompt = Prompt { purpose, text: suggested.display().to_string(), remark: None, replaces: None };
         if !self.world.settings.window.system_dialogs {
             self.prompt = Some(prompt);
-        } else if !self.doings().any(|doing| doing == WAITING) {
+        } else if !self.activities().any(|activity| activity == WAITING) {
             let (answer, asked_at) = (self.start_dialog(purpose, &suggested), Instant::now());
             let errand = self.errand(
                 move || Ok((answer(), asked_at.elapsed())),
                 |session, (files, taken)| session.take_answer(prompt, files, taken),
             );
-            errand.doing = Some(WAITING.into());
+            errand.activity = Some(WAITING.into());
         }
     }
 
@@ -168,8 +168,8 @@ impl Session {
             move |session, checked| match (checked, purpose) {
                 (Err(again), _) => session.prompt = Some(again),
                 (Ok(mut files), Purpose::Save(output)) => session.save(output, files.remove(0)),
-                (Ok(files), Purpose::Open(placing)) => session.take_files(files, placing),
-                (Ok(files), Purpose::OpenFolder) => session.take_files(files, Placing::Replace),
+                (Ok(files), Purpose::Open(mode)) => session.take_files(files, mode),
+                (Ok(files), Purpose::OpenFolder) => session.take_files(files, OpenMode::Replace),
             },
         );
     }
@@ -180,7 +180,7 @@ impl Session {
         self.errand(
             || Ok(Some(files).filter(|files| !files.is_empty() && files.iter().all(|file| can_be_opened(file)))),
             move |session, files| match files {
-                Some(files) => session.take_files(files, Placing::ReplaceUnasked),
+                Some(files) => session.take_files(files, OpenMode::ReplaceOrOfferToAdd),
                 None if text.trim().is_empty() => session.tell("No file or place has been copied"),
                 None => session.go_to(&text),
             },

@@ -9,7 +9,7 @@ type FollowUp = Box<dyn FnOnce(&mut Session) + Send>;
 pub(super) struct Errand {
     job: Job<(), FollowUp>,
     /// What to say while it runs, if it may take long.
-    pub doing: Option<String>,
+    pub activity: Option<String>,
     /// Whether quitting waits for it.
     pub must_finish: bool,
 }
@@ -25,10 +25,10 @@ impl Session {
             let outcome = work().map_err(|failure| failure.to_string())?;
             Ok(Box::new(|session: &mut Self| then(session, outcome)) as FollowUp)
         });
-        self.errands.push_mut(Errand { job, doing: None, must_finish: false })
+        self.errands.push_mut(Errand { job, activity: None, must_finish: false })
     }
 
-    pub(super) fn attend_errands(&mut self) {
+    pub(super) fn poll_errands(&mut self) {
         for errand in std::mem::take(&mut self.errands) {
             match errand.job.take() {
                 Ok(None) => self.errands.push(errand),
@@ -39,14 +39,14 @@ impl Session {
     }
 
     /// What is being done in the background, in words.
-    pub fn doings(&self) -> impl Iterator<Item = &str> {
-        self.errands.iter().filter_map(|errand| errand.doing.as_deref())
+    pub fn activities(&self) -> impl Iterator<Item = &str> {
+        self.errands.iter().filter_map(|errand| errand.activity.as_deref())
     }
 
     /// Waits for what the user has asked to save.
     pub fn finish_saving(&mut self) {
         self.errands.retain(|errand| errand.must_finish);
         self.errands.iter().for_each(|errand| errand.job.wait());
-        self.attend_errands();
+        self.poll_errands();
     }
 }

@@ -19,17 +19,17 @@ use crate::world::{Content, LayerEntry, LayerOptions, Named, Stacked};
 
 /// What new files do to those that are open.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::app::window) enum Placing {
+pub(in crate::app::window) enum OpenMode {
     Replace,
     /// As that, but with an offer to add them instead, since a drop does not say which is meant.
-    ReplaceUnasked,
+    ReplaceOrOfferToAdd,
     Add,
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Occasion {
+pub(super) enum LoadReason {
     Launch,
-    Open(Placing),
+    Open(OpenMode),
     /// These files join what is open.
     Add(Vec<PathBuf>),
     /// The same files again, with the camera kept.
@@ -45,7 +45,7 @@ enum Arrival {
 
 /// Dropping it cancels the reading.
 pub(in crate::app::window) struct Loading {
-    pub(super) occasion: Occasion,
+    pub(super) reason: LoadReason,
     project: Project,
     settings: Settings,
     /// To the world's settings, once the files are open.
@@ -64,7 +64,7 @@ impl Loading {
     }
 
     pub fn name(&self) -> String {
-        if let Occasion::Add(files) = &self.occasion { name(files) } else { name(&self.project.files()) }
+        if let LoadReason::Add(files) = &self.reason { name(files) } else { name(&self.project.files()) }
     }
 
     pub(super) fn shows_preview(&self) -> bool {
@@ -72,7 +72,7 @@ impl Loading {
     }
 
     fn is_new(&self) -> bool {
-        matches!(self.occasion, Occasion::Launch | Occasion::Open(_))
+        matches!(self.reason, LoadReason::Launch | LoadReason::Open(_))
     }
 }
 
@@ -83,7 +83,7 @@ fn has_terrain(content: &Content) -> bool {
 
 impl Session {
     /// Whatever the user has handed over: layers, a project, photographs to drape or a camera path.
-    pub fn take_files(&mut self, files: Vec<PathBuf>, placing: Placing) {
+    pub fn take_files(&mut self, files: Vec<PathBuf>, mode: OpenMode) {
         if let [only] = &files[..]
             && file::extension(only) == "toml"
         {
@@ -91,7 +91,7 @@ impl Session {
             self.errand(move || Ok(layers.locate_path(&PathFile::read(&files[0])?)?), Self::replay);
             return;
         }
-        self.put_back();
+        self.restore_after_lesson();
         let content = self.world.content();
         let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
         let settings = self.world.settings.clone();
@@ -103,14 +103,14 @@ impl Session {
             Ok((
                 project,
                 are_all(&|file| Named::is_photograph(file, &settings)),
-                if are_routes { Placing::Add } else { placing },
+                if are_routes { OpenMode::Add } else { mode },
             ))
         };
-        self.errand(sort, move |session, (project, are_photographs, placing)| match placing {
+        self.errand(sort, move |session, (project, are_photographs, mode)| match mode {
             _ if are_photographs => session.drape(project.files()),
-            _ if !can_add || project.file.is_some() => session.open_project(project, Placing::Replace),
-            Placing::Add => session.add_files(project.files()),
-            _ => session.open_project(project, placing),
+            _ if !can_add || project.file.is_some() => session.open_project(project, OpenMode::Replace),
+            OpenMode::Add => session.add_files(project.files()),
+            _ => session.open_project(project, mode),
         });
     }
 
@@ -129,13 +129,13 @@ impl Session {
 
     /// In place of what is open. With no files, the demo.
     pub fn open_files(&mut self, files: Vec<PathBuf>) {
-        self.open_project(Project { layers: vec![LayerEntry::of(files)], ..Project::default() }, Placing::Replace);
+        self.open_project(Project { layers: vec![LayerEntry::of(files)], ..Project::default() }, OpenMode::Replace);
     }
 
     /// Plain files keep the look that the last ones had. A project has its own.
-    pub fn open_project(&mut self, project: Project, placing: Placing) {
-        let Some(project) = self.if_allowed(project, Some(placing)) else { return };
-        self.put_back();
+    pub fn open_project(&mut self, project: Project, mode: OpenMode) {
+        let Some(project) = self.if_allowed(project, Some(mode)) else { return };
+        self.restore_after_lesson();
         let is_own = project.file.is_some() || project.camera.is_some();
         let is_reset = |(setting, _): &Change| match setting.control.owner {
             Owner::User => false,
@@ -145,7 +145,7 @@ impl Session {
         let mut settings = self.world.settings.clone();
         let resets = self.configuration.saved.changes(&settings).into_iter().filter(is_reset);
         match settings.put_all(resets.chain(project.settings.clone())) {
-            Ok(()) => self.load(project, settings, Occasion::Open(placing)),
+            Ok(()) => self.load(project, settings, LoadReason::Open(mode)),
             Err(error) => self.fail(error),
         }
     }
@@ -156,15 +156,15 @@ impl Session {
         if files.is_empty() {
             return self.tell(format_args!("{all} is open already"));
         }
-        self.load(Project::default(), self.world.settings.clone(), Occasion::Add(files));
+        self.load(Project::default(), self.world.settings.clone(), LoadReason::Add(files));
     }
 
     pub(super) fn reload(&mut self) {
         self.read_with = LayerOptions::from(&self.world.settings);
         let content = self.world.content();
         let was_never_shown = content.stack().is_empty() && content.sources.is_empty();
-        let occasion = if was_never_shown { Occasion::Launch } else { Occasion::Reload };
-        self.load(Project { layers: self.entries(), ..Project::default() }, self.world.settings.clone(), occasion);
+        let reason = if was_never_shown { LoadReason::Launch } else { LoadReason::Reload };
+        self.load(Project { layers: self.entries(), ..Project::default() }, self.world.settings.clone(), reason);
     }
 
     /// What it takes to open the layers again. After a failure there are none, and only their files' names are left.
@@ -196,14 +196,14 @@ impl Session {
         self.reload();
     }
 
-    pub(super) fn load(&mut self, project: Project, settings: Settings, occasion: Occasion) {
+    pub(super) fn load(&mut self, project: Project, settings: Settings, reason: LoadReason) {
         if let Some(unfinished) = self.loading.take().filter(Loading::shows_preview) {
-            self.go_back(unfinished);
+            self.roll_back(unfinished);
         }
-        let taken_along = (project.layers.clone(), settings.clone(), occasion.clone());
+        let taken_along = (project.layers.clone(), settings.clone(), reason.clone());
         let (open, wake) = (self.world.content().clone(), self.wake.clone());
         let job = Job::once("reading", self.wake.clone(), move |task| {
-            let (entries, settings, occasion) = taken_along;
+            let (entries, settings, reason) = taken_along;
             let (files, watched) = (LayerEntry::files_of(&entries), open.sources.clone());
             let (progress, streamed) = (|share| task.report("Opening", share), OnceLock::new());
             let stream = || {
@@ -216,9 +216,9 @@ impl Session {
                 }
             };
             // What stays open is better than a preview to show meanwhile.
-            let shows_preview = matches!(occasion, Occasion::Launch | Occasion::Open(_));
+            let shows_preview = matches!(reason, LoadReason::Launch | LoadReason::Open(_));
             let events = Events { progress: &progress, preview: shows_preview.then_some(&preview) };
-            let content = if let Occasion::Add(files) = &occasion {
+            let content = if let LoadReason::Add(files) = &reason {
                 open.extended(files, &settings, &events)
             } else {
                 drop(open);
@@ -231,7 +231,7 @@ impl Session {
         });
         let changes = settings.changes(&self.world.settings);
         self.loading = Some(Loading {
-            occasion,
+            reason,
             project,
             settings,
             changes,
@@ -242,7 +242,7 @@ impl Session {
         });
     }
 
-    pub(super) fn attend_loading(&mut self) -> Result<(), Failure> {
+    pub(super) fn poll_loading(&mut self) -> Result<(), Failure> {
         let Some(mut loading) = self.loading.take() else { return Ok(()) };
         match loading.job.take() {
             Ok(None) => self.loading = Some(loading),
@@ -250,7 +250,7 @@ impl Session {
                 // A pyramid has the exact heights that places need.
                 let is_exact = content.layers.ground().is_some_and(|ground| ground.pyramid.is_some());
                 self.show(content, &mut loading);
-                if is_exact && loading.occasion == Occasion::Launch {
+                if is_exact && loading.reason == LoadReason::Launch {
                     self.follow_options();
                     loading.has_followed_options = true;
                 }
@@ -258,8 +258,8 @@ impl Session {
             }
             Ok(Some(Arrival::Whole(content, watcher))) => self.finish(content, watcher, loading),
             Err(error) => {
-                let is_launch = loading.occasion == Occasion::Launch;
-                self.go_back(loading);
+                let is_launch = loading.reason == LoadReason::Launch;
+                self.roll_back(loading);
                 if is_launch {
                     return self.fail_launch(Failure::Work(error));
                 }
@@ -272,13 +272,13 @@ impl Session {
     pub fn cancel_loading(&mut self) {
         if let Some(loading) = self.loading.take() {
             self.tell(format_args!("Stopped opening {}", loading.name()));
-            self.go_back(loading);
+            self.roll_back(loading);
         }
     }
 
     /// To what was shown before a loading that came to nothing.
-    fn go_back(&mut self, loading: Loading) {
-        if loading.occasion == Occasion::Launch {
+    fn roll_back(&mut self, loading: Loading) {
+        if loading.reason == LoadReason::Launch {
             // With the files' names, so that F5 tries them again.
             self.world.show(Content { files: LayerEntry::files_of(&loading.project.layers), ..Content::default() });
         } else if let Some((content, camera)) = loading.replaced {
@@ -297,7 +297,7 @@ impl Session {
     fn show(&mut self, content: Content, loading: &mut Loading) {
         // A model moves onto the first terrain that joins it.
         let gains_terrain =
-            matches!(loading.occasion, Occasion::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
+            matches!(loading.reason, LoadReason::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
         let is_first = loading.replaced.is_none() && (loading.is_new() || gains_terrain);
         let old_earth = self.world.earth().clone();
         loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));
@@ -308,7 +308,7 @@ impl Session {
             return;
         }
         self.forget_places();
-        let is_launch = loading.occasion == Occasion::Launch;
+        let is_launch = loading.reason == LoadReason::Launch;
         if is_launch && self.aim_as_asked() {
             return;
         }
@@ -390,10 +390,10 @@ impl Session {
         self.show(content, &mut loading);
         self.read_with = LayerOptions::from(&loading.settings);
         self.draped.clone_from(&self.read_with.texture);
-        match loading.occasion {
-            Occasion::Launch if !loading.has_followed_options => self.follow_options(),
-            Occasion::Add(_) => self.tell(format_args!("Added {}", loading.name())),
-            Occasion::Open(Placing::ReplaceUnasked) => self.offer_to_add(&loading),
+        match loading.reason {
+            LoadReason::Launch if !loading.has_followed_options => self.follow_options(),
+            LoadReason::Add(_) => self.tell(format_args!("Added {}", loading.name())),
+            LoadReason::Open(OpenMode::ReplaceOrOfferToAdd) => self.offer_to_add(&loading),
             _ => {}
         }
         self.tell_warnings();

@@ -26,10 +26,10 @@ use self::errands::Errand;
 use self::fetching::Consent;
 use self::flight::Keyframes;
 pub(super) use self::inspecting::Selection;
-pub(super) use self::loading::Placing;
-use self::loading::{Loading, Occasion};
+pub(super) use self::loading::OpenMode;
+use self::loading::{Loading, LoadReason};
 use self::teaching::Teaching;
-use super::hand::Hand;
+use super::pointer::Pointer;
 use super::tools::{ToolEvent, Tools};
 use super::watcher::Watcher;
 use crate::analysis::Spot;
@@ -69,7 +69,7 @@ impl Notice {
 pub(super) struct Session {
     pub world: World,
     pub tools: Tools,
-    pub hand: Hand,
+    pub pointer: Pointer,
     pub loading: Option<Loading>,
     pub notice: Option<Notice>,
     /// It stays until it is dismissed or put right.
@@ -90,7 +90,7 @@ pub(super) struct Session {
     /// A lesson whose sample is still being made.
     wanted_lesson: Option<&'static Lesson>,
     /// Files come one event each, and are opened together.
-    pub dropped: Option<(Vec<PathBuf>, Placing)>,
+    pub dropped: Option<(Vec<PathBuf>, OpenMode)>,
     /// By the panel's buttons, to be done as if by their keys.
     pub pressed: Vec<Action>,
     pub wants_screenshot: bool,
@@ -125,7 +125,7 @@ impl Session {
         Self {
             world: World::new(configuration.settings.clone(), wake.clone()),
             tools: Tools::new(&wake),
-            hand: Hand::new(&wake),
+            pointer: Pointer::new(&wake),
             loading: None,
             notice: None,
             error: None,
@@ -174,7 +174,7 @@ impl Session {
         self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
         match self.options.lesson {
             Some(lesson) => self.launch_lesson(lesson),
-            None => self.load(project, self.world.settings.clone(), Occasion::Launch),
+            None => self.load(project, self.world.settings.clone(), LoadReason::Launch),
         }
         Ok(())
     }
@@ -185,7 +185,7 @@ impl Session {
             return teaching.lesson.title.into();
         }
         match (&self.loading, &self.project_file) {
-            (Some(loading), _) if loading.occasion == Occasion::Launch => loading.name(),
+            (Some(loading), _) if loading.reason == LoadReason::Launch => loading.name(),
             (_, Some(file)) => name(std::slice::from_ref(file)),
             _ if self.has_failed_launch && self.world.content().files.is_empty() => "nothing open".into(),
             _ => name(&self.world.content().files),
@@ -214,8 +214,8 @@ impl Session {
         Ok(())
     }
 
-    /// How long until [`Self::attend`] has something to do unasked.
-    pub fn next_duty(&self) -> Option<Duration> {
+    /// How long until [`Self::poll`] has something to do unasked.
+    pub fn next_poll(&self) -> Option<Duration> {
         let notice = self.notice.as_ref().and_then(Notice::time_left);
         let files = self.loading.as_ref().map_or(self.file_watcher.due_in(), |_| Some(PROGRESS_TICK));
         [notice, files, self.config_watcher.due_in(), self.world.building().map(|_| 3 * PROGRESS_TICK)]
@@ -225,33 +225,33 @@ impl Session {
     }
 
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
-    pub fn attend(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
+    pub fn poll(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
         self.notice.take_if(|notice| notice.time_left() == Some(Duration::ZERO));
-        self.attend_loading()?;
+        self.poll_loading()?;
         if self.config_watcher.take_change() {
             let options = self.options.clone();
             self.errand(move || options.configuration(), Self::reconfigure);
         }
-        self.attend_errands();
-        self.attend_fetching();
+        self.poll_errands();
+        self.poll_fetching();
         if self.loading.is_none() {
-            if let Some((files, placing)) = self.dropped.take() {
-                self.take_files(files, placing);
+            if let Some((files, mode)) = self.dropped.take() {
+                self.take_files(files, mode);
             } else if self.file_watcher.take_change() || self.read_with != LayerOptions::from(&self.world.settings) {
                 self.reload();
             }
         }
-        if let Err(fault) = self.tools.attend(&mut self.world, cursor) {
+        if let Err(fault) = self.tools.poll(&mut self.world, cursor) {
             self.fail(fault);
             self.tools = Tools::new(&self.wake);
             self.tools.handle(ToolEvent::Reset);
         }
-        match self.hand.attend(&mut self.world) {
+        match self.pointer.poll(&mut self.world) {
             Ok(Some(spot)) => self.approach(spot),
             Ok(None) => {}
             Err(fault) => {
                 self.fail(fault);
-                self.hand = Hand::new(&self.wake);
+                self.pointer = Pointer::new(&self.wake);
             }
         }
         Ok(())

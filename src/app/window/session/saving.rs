@@ -76,7 +76,7 @@ impl Session {
         let source = layer.files.first().cloned().unwrap_or("the demo".into());
         let mut settings = self.world.settings.clone();
         settings.window.size = self.world.size;
-        let doing = format!("Exporting {}", name(std::slice::from_ref(&path)));
+        let activity = format!("Exporting {}", name(std::slice::from_ref(&path)));
         let errand = self.errand(
             move || {
                 let part = pyramid.map(|pyramid| PyramidPart::fetch(&pyramid, &settings, &|_| ())).transpose()?;
@@ -87,7 +87,7 @@ impl Session {
             },
             |session, outcome| session.tell(format_args!("Exported {outcome}")),
         );
-        errand.doing = Some(doing);
+        errand.activity = Some(activity);
     }
 
     pub fn save_screenshot(&mut self, picture: RgbaImage) {

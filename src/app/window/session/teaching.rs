@@ -87,13 +87,13 @@ impl Session {
 
     /// Puts back what was open and set. If nothing was, it opens what had been asked for, or the demo.
     pub fn leave_lesson(&mut self) {
-        if self.put_back() && self.world.content().stack().is_empty() {
+        if self.restore_after_lesson() && self.world.content().stack().is_empty() {
             self.open_files(self.world.content().files.clone());
         }
     }
 
     /// Returns whether there was a lesson to leave.
-    pub(super) fn put_back(&mut self) -> bool {
+    pub(super) fn restore_after_lesson(&mut self) -> bool {
         self.wanted_lesson = None;
         let Some(Teaching { before, .. }) = self.teaching.take() else { return false };
         self.cancel_loading();

@@ -15,7 +15,7 @@ use crate::stream::{Progress, file};
 use crate::viewer::{Drawn, Viewer};
 use crate::world::World;
 
-pub(super) struct Shoot<'a> {
+pub(super) struct FrameWriter<'a> {
     pub outputs: &'a Outputs,
     pub header: &'a PictureHeader,
     pub route: &'a CameraPath,
@@ -24,7 +24,7 @@ pub(super) struct Shoot<'a> {
     pub rate: f64,
 }
 
-impl Shoot<'_> {
+impl FrameWriter<'_> {
     pub fn run(&self, viewer: &mut Viewer) -> Result<(), Failure> {
         self.warn_if_underground(&viewer.world);
         std::thread::scope(|scope| {

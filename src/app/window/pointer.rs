@@ -16,7 +16,7 @@ const SAME_PLACE: f64 = 12.0;
 
 /// Places are pixels of the picture.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum HandEvent {
+pub(super) enum PointerEvent {
     Grab(DVec2),
     /// By these logical pixels.
     Orbit(DVec2),
@@ -28,21 +28,21 @@ pub(super) enum HandEvent {
 
 type Picker = Job<(SightLine, Layers), Option<Spot>>;
 
-pub(super) struct Hand {
+pub(super) struct Pointer {
     /// How far along the view the surface in the middle of the picture is, for the scale.
     pub middle_depth: Option<f64>,
     /// Where the pointer last took hold, if that was to orbit.
     pub pivot: Option<DVec2>,
     grabbed_at: DVec2,
     /// The first stays until its ray has been followed.
-    events: VecDeque<HandEvent>,
+    events: VecDeque<PointerEvent>,
     picker: Picker,
     middle_picker: Picker,
     /// With the world's revision.
     middle_asked: Option<(SightLine, u64)>,
 }
 
-impl Hand {
+impl Pointer {
     pub fn new(wake: &Wake) -> Self {
         let picker = |name| {
             Job::start(name, wake.clone(), |([eye, direction], layers): (SightLine, Layers), _| {
@@ -60,19 +60,19 @@ impl Hand {
         }
     }
 
-    pub fn handle(&mut self, events: impl IntoIterator<Item = HandEvent>) {
+    pub fn handle(&mut self, events: impl IntoIterator<Item = PointerEvent>) {
         self.events.extend(events);
     }
 
     /// Gives the camera what is ready, and returns any spot to travel to. Never waits.
-    pub fn attend(&mut self, world: &mut World) -> Result<Option<Spot>, String> {
+    pub fn poll(&mut self, world: &mut World) -> Result<Option<Spot>, String> {
         self.follow_middle(world)?;
         while let Some(&event) = self.events.front() {
             let ray = |pixel| world.camera.world_from_view().inverse() * world.perspective(world.camera).ray(pixel);
             let mut grip = world.controller.grip.unwrap_or_default();
             match event {
-                HandEvent::Grab(pixel) if grip.notches != 0.0 && pixel.distance(self.grabbed_at) < SAME_PLACE => {}
-                HandEvent::Grab(pixel) => {
+                PointerEvent::Grab(pixel) if grip.notches != 0.0 && pixel.distance(self.grabbed_at) < SAME_PLACE => {}
+                PointerEvent::Grab(pixel) => {
                     let Some(found) = self.pick(world, pixel)? else { break };
                     // A point that is behind the eye by now is no use.
                     let found = found.map(|spot| seen(world, spot)).filter(|point| point.z < 0.0);
@@ -86,17 +86,17 @@ impl Hand {
                     self.grabbed_at = pixel;
                     self.pivot = None;
                 }
-                HandEvent::Visit(pixel) => {
+                PointerEvent::Visit(pixel) => {
                     let Some(found) = self.pick(world, pixel)? else { break };
                     self.events.clear();
                     return Ok(found);
                 }
-                HandEvent::Orbit(pixels) => {
+                PointerEvent::Orbit(pixels) => {
                     grip.turn += pixels;
                     self.pivot = Some(self.grabbed_at);
                 }
-                HandEvent::PanTo(pixel) => grip.towards = Some(ray(pixel)),
-                HandEvent::Zoom(notches) => grip.notches += notches,
+                PointerEvent::PanTo(pixel) => grip.towards = Some(ray(pixel)),
+                PointerEvent::Zoom(notches) => grip.notches += notches,
             }
             world.controller.grip = Some(grip).filter(|grip: &Grip| grip.point != DVec3::ZERO);
             self.events.pop_front();
