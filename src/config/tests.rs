@@ -50,7 +50,10 @@ fn a_typed_config_reads_as_a_clean_one() {
 fn an_array_may_have_a_line_for_each_item_whatever_they_hold() {
     let text = "texture = [\n  \"https://a.example/b.tif?key=c\",\n  'https://a.example/d.tif?e=f'\n]\n\"fov\" = 50";
     let settings = load(text).unwrap();
-    assert_eq!(settings.look.texture, ["https://a.example/b.tif?key=c", "https://a.example/d.tif?e=f"].map(PathBuf::from));
+    assert_eq!(
+        settings.look.texture,
+        ["https://a.example/b.tif?key=c", "https://a.example/d.tif?e=f"].map(PathBuf::from)
+    );
     assert_eq!(settings.camera.fov, 50.0);
 }
 

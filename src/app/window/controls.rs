@@ -7,8 +7,8 @@ use glam::{DVec2, DVec3};
 use winit::event::{MouseButton, MouseScrollDelta, Touch, TouchPhase, WindowEvent};
 use winit::keyboard::{ModifiersState, PhysicalKey};
 
-use super::pointer::PointerEvent;
 use super::keyboard::{self, Keystroke};
+use super::pointer::PointerEvent;
 use crate::config::{Action, Keys, NOTCH};
 use crate::navigation::Input;
 
@@ -264,8 +264,10 @@ mod tests {
     }
 
     fn magnification(state: &InputState) -> f64 {
-        let notches =
-            state.pointer_events.iter().map(|event| if let PointerEvent::Zoom(notches) = event { *notches } else { 0.0 });
+        let notches = state
+            .pointer_events
+            .iter()
+            .map(|event| if let PointerEvent::Zoom(notches) = event { *notches } else { 0.0 });
         NOTCH.powf(notches.sum())
     }
 

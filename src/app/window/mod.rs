@@ -4,9 +4,9 @@
 
 mod controls;
 mod device;
-mod pointer;
 mod keyboard;
 mod panel;
+mod pointer;
 mod screen;
 mod session;
 mod tools;
@@ -46,7 +46,9 @@ pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> 
     };
     let Ok(events) = EventLoop::new() else {
         let advice = "Use `billod render -o OUT.png`, which needs none";
-        return Err(config_failure.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}."))));
+        return Err(
+            config_failure.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}.")))
+        );
     };
     let proxy = events.create_proxy();
     let mut session = Session::new(configuration, options, Arc::new(move || _ = proxy.send_event(())));
@@ -119,7 +121,8 @@ impl App {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
             WindowEvent::Occluded(is_hidden) => self.is_hidden = is_hidden,
             WindowEvent::DroppedFile(file) => {
-                let mode = if self.controls.modifiers.shift_key() { OpenMode::Add } else { OpenMode::ReplaceOrOfferToAdd };
+                let mode =
+                    if self.controls.modifiers.shift_key() { OpenMode::Add } else { OpenMode::ReplaceOrOfferToAdd };
                 self.session.dropped.get_or_insert((Vec::new(), mode)).0.push(file);
             }
             event => {

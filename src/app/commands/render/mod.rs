@@ -1,14 +1,14 @@
 //! `billod render`: settled frames, written to files.
 
+mod frames;
 mod layout;
 mod outputs;
-mod frames;
 
 use std::path::PathBuf;
 
+use self::frames::FrameWriter;
 use self::layout::Paper;
 use self::outputs::Outputs;
-use self::frames::FrameWriter;
 use super::open_viewer;
 use crate::app::Failure;
 use crate::app::options::Options;

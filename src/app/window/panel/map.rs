@@ -32,27 +32,28 @@ impl OverviewMap {
         let is_near =
             |layer: &Layer| layers.ground().is_none() || layer.bounds().distance(eye) < layer.bounds().size().length();
         // A picture spans 0 to 1 in X and Z. A model's is drawn in its own space, which may be turned and scaled.
-        let (texture, world_from_picture, corner, extent) = match (layers.models().find(|(layer, _)| is_near(layer)), layers.ground()) {
-            (Some((layer, model)), _) => {
-                let world_from_own = layer.transform.world_from_own();
-                let texture = self.plan.texture(context, model, world_from_own.inverse().transform_point3(eye));
-                let own_from_picture = DAffine3::from_translation(model.bounds.min.as_dvec3())
-                    * DAffine3::from_scale(model.bounds.size().as_dvec3());
-                (texture, world_from_own * own_from_picture, layer.bounds().min.xz(), layer.bounds().size().xz())
-            }
-            (_, Some(ground)) => {
-                self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground.terrain));
-                let load = || {
-                    (
-                        Arc::downgrade(&ground.terrain),
-                        context.load_texture("map", shaded_relief(ground), Default::default()),
-                    )
-                };
-                let (texture, extent) = (self.relief.get_or_insert_with(load).1.id(), ground.terrain.grid.extent());
-                (Some(texture), DAffine3::from_scale(dvec3(extent.x, 1.0, extent.y)), DVec2::ZERO, extent)
-            }
-            _ => return,
-        };
+        let (texture, world_from_picture, corner, extent) =
+            match (layers.models().find(|(layer, _)| is_near(layer)), layers.ground()) {
+                (Some((layer, model)), _) => {
+                    let world_from_own = layer.transform.world_from_own();
+                    let texture = self.plan.texture(context, model, world_from_own.inverse().transform_point3(eye));
+                    let own_from_picture = DAffine3::from_translation(model.bounds.min.as_dvec3())
+                        * DAffine3::from_scale(model.bounds.size().as_dvec3());
+                    (texture, world_from_own * own_from_picture, layer.bounds().min.xz(), layer.bounds().size().xz())
+                }
+                (_, Some(ground)) => {
+                    self.relief.take_if(|(shown, _)| shown.as_ptr() != Arc::as_ptr(&ground.terrain));
+                    let load = || {
+                        (
+                            Arc::downgrade(&ground.terrain),
+                            context.load_texture("map", shaded_relief(ground), Default::default()),
+                        )
+                    };
+                    let (texture, extent) = (self.relief.get_or_insert_with(load).1.id(), ground.terrain.grid.extent());
+                    (Some(texture), DAffine3::from_scale(dvec3(extent.x, 1.0, extent.y)), DVec2::ZERO, extent)
+                }
+                _ => return,
+            };
         let extent = extent.max(DVec2::splat(1e-9));
         let side = SIDE.min(f64::from(context.content_rect().height()) / 4.0);
         let side = if debug.lines.is_empty() { side } else { 1.4 * side };
@@ -66,7 +67,8 @@ impl OverviewMap {
                 let mut quad = egui::Mesh::with_texture(texture);
                 quad.add_rect_with_uv(frame, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
                 for vertex in &mut quad.vertices {
-                    vertex.pos = place(world_from_picture.transform_point3(dvec3(vertex.uv.x.into(), 0.0, vertex.uv.y.into())));
+                    vertex.pos =
+                        place(world_from_picture.transform_point3(dvec3(vertex.uv.x.into(), 0.0, vertex.uv.y.into())));
                 }
                 painter.add(quad);
             }

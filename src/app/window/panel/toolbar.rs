@@ -4,7 +4,7 @@ use egui::{Align2, Context, Rect, Ui, vec2};
 
 use super::icons::Icon;
 use super::{card_in, chords, widgets, within_margins};
-use crate::app::window::session::{self, Output, OpenMode, Purpose, Session};
+use crate::app::window::session::{self, OpenMode, Output, Purpose, Session};
 use crate::app::window::tools::Tool;
 use crate::config::Action;
 

@@ -1,6 +1,6 @@
 //! What the keys and the toolbar's buttons do. Each says so on screen.
 
-use super::{Output, OpenMode, Purpose, Session};
+use super::{OpenMode, Output, Purpose, Session};
 use crate::app::window::tools::{Tool, ToolEvent, sight_line};
 use crate::config::Action;
 

@@ -21,7 +21,12 @@ impl Session {
     /// All that is open, as it stands.
     pub(super) fn project(&self) -> Project {
         let project = Project::of_world(&self.world, &self.configuration.saved);
-        Project { file: self.project_file.clone(), layers: self.entries(), bookmarks: self.bookmarks.clone(), ..project }
+        Project {
+            file: self.project_file.clone(),
+            layers: self.entries(),
+            bookmarks: self.bookmarks.clone(),
+            ..project
+        }
     }
 
     pub(super) fn save_project(&mut self) {
