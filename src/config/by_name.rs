@@ -32,7 +32,12 @@ impl Settings {
                 None => section.remove(setting.name),
             };
         }
-        *self = table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        let mut changed: Self = table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        // The table garbles a name that is not UTF-8.
+        if setting.name != "texture" {
+            changed.look.texture = std::mem::take(&mut self.look.texture);
+        }
+        *self = changed;
         Ok(())
     }
 
@@ -79,7 +84,8 @@ impl Settings {
     pub fn to_commented_toml(&self) -> String {
         let (mut text, mut section) = (String::new(), "");
         for (setting, value) in self.values() {
-            if std::mem::replace(&mut section, setting.section) != section {
+            if setting.section != section {
+                section = setting.section;
                 _ = writeln!(text, "{}[{section}]", if text.is_empty() { "" } else { "\n" });
             }
             let choices = if let SettingKind::Choice(names) = setting.kind {
@@ -94,7 +100,7 @@ impl Settings {
     }
 
     fn table(&self) -> Table {
-        // Only a file name can fail to be TOML, and those come in as text.
+        // Only a file name can fail to be TOML, and those come in as text or are written as that.
         Table::try_from(self).unwrap_or_default()
     }
 }

@@ -63,7 +63,7 @@ pub struct Look {
     pub draw: Draw,
     pub exaggeration: f64,
     /// The images on the terrain, from the bottom up.
-    #[serde(default, serialize_with = "unset_if_empty")]
+    #[serde(default, serialize_with = "names_as_text")]
     pub texture: Vec<PathBuf>,
     /// Of each of those. One that is missing is 1.
     #[serde(default, serialize_with = "unset_if_empty")]
@@ -128,6 +128,11 @@ fn unset_if_empty<T: Serialize, S: serde::Serializer>(list: &[T], serializer: S)
     Some(list).filter(|list| !list.is_empty()).serialize(serializer)
 }
 
+/// A dropped file's name need not be UTF-8, and serde would fail on the whole of the settings for it.
+fn names_as_text<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    unset_if_empty(&Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())), serializer)
+}
+
 impl Look {
     /// Whether a terrain's own sea is drawn. Map styles show the data, and a water level takes its place.
     pub fn shows_sea(&self) -> bool {
@@ -137,6 +142,11 @@ impl Look {
     /// Each image with its opacity, from the bottom up.
     pub fn drapes(&self) -> impl Iterator<Item = (&PathBuf, f64)> {
         self.texture.iter().zip(self.texture_opacity.iter().copied().chain(std::iter::repeat(1.0)))
+    }
+
+    /// [`Self::drapes`] as a list, to edit and hand to [`Self::set_drapes`].
+    pub fn drape_list(&self) -> Vec<(PathBuf, f64)> {
+        self.drapes().map(|(path, opacity)| (path.clone(), opacity)).collect()
     }
 
     pub fn set_drapes(&mut self, drapes: impl IntoIterator<Item = (PathBuf, f64)>) {

@@ -47,6 +47,17 @@ fn a_typed_config_reads_as_a_clean_one() {
 }
 
 #[test]
+fn an_array_may_have_a_line_for_each_item_whatever_they_hold() {
+    let text = "texture = [\n  \"https://a.example/b.tif?key=c\",\n  'https://a.example/d.tif?e=f'\n]\n\"fov\" = 50";
+    let settings = load(text).unwrap();
+    assert_eq!(
+        settings.look.texture,
+        ["https://a.example/b.tif?key=c", "https://a.example/d.tif?e=f"].map(PathBuf::from)
+    );
+    assert_eq!(settings.camera.fov, 50.0);
+}
+
+#[test]
 fn a_wrong_key_or_value_names_its_line_and_the_nearest() {
     for (text, expected) in [
         (
@@ -67,6 +78,17 @@ fn a_wrong_key_or_value_names_its_line_and_the_nearest() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_image_whose_name_is_not_utf_8_leaves_the_other_settings_usable() {
+    let name = PathBuf::from(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9.png"));
+    let mut settings = Settings::default();
+    settings.look.set_drapes([(name.clone(), 1.0)]);
+    settings.set("fov", "50").unwrap();
+    assert_eq!(settings.changes(&Settings::default()).len(), 2);
+    assert_eq!(settings.look.texture, [name]);
+}
+
+#[test]
 fn keys_find_their_actions() {
     let action = |settings: &Settings, chord: &str| settings.keys.action(&chord.parse().unwrap());
     let defaults = Settings::default();
@@ -82,6 +104,7 @@ fn keys_find_their_actions() {
     assert_eq!(action(&defaults, "ctrl+w"), None);
     assert_eq!(action(&load("[keys]\nforward = \"w\"").unwrap(), "W"), Some(Action::Forward));
 }
+
 #[test]
 fn using_a_control_never_shows_or_hides_one_above_it() {
     use self::control::Group;

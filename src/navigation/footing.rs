@@ -11,10 +11,9 @@ const PLACES_A_SIDE: u32 = 24;
 const INSET: f64 = 4.0;
 
 /// Which of the floors at one place to take.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Storey {
     /// The first below the eye, or failing that, the first above it.
-    #[default]
     Below,
     /// The one that needs the least change of height, for a walker whose surroundings have been replaced.
     Nearest,
@@ -28,7 +27,7 @@ struct Crossing {
     rise: f64,
 }
 
-/// Heights are from the start of the sweep.
+/// Collects the faces that a vertical sweep's line crosses. Heights are from the start of the sweep.
 struct Column(Vec<Crossing>);
 
 impl Search for Column {
@@ -83,6 +82,7 @@ impl<S: Surroundings> FloorFinder<'_, S> {
         let is_enclosed = crossings.iter().any(|ceiling| ceiling.height > eye.y);
         let below = crossings.iter().map(|face| face.height).filter(|&height| height <= eye.y).reduce(f64::max);
         let own_floor = below.filter(|&floor| is_enclosed && eye.y - floor <= self.gait.body_height());
+        // The bits of floats that are not negative sort as their values do.
         let cost = |floor: f64| match storey {
             Storey::Below => (floor > eye.y, (eye.y - floor).abs().to_bits()),
             Storey::Nearest => (false, (eye.y - self.gait.eye_height - floor).abs().to_bits()),

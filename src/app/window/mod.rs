@@ -4,9 +4,9 @@
 
 mod controls;
 mod device;
-mod hand;
 mod keyboard;
 mod panel;
+mod pointer;
 mod screen;
 mod session;
 mod tools;
@@ -22,10 +22,10 @@ use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::{Fullscreen, WindowId};
 
-use self::controls::{Circumstances, Gesture, InputState};
+use self::controls::{EventContext, Gesture, InputState};
 use self::panel::Panel;
 use self::screen::Screen;
-use self::session::{Placing, Session};
+use self::session::{OpenMode, Session};
 use super::Failure;
 use super::options::{Configuration, Options};
 use crate::config::Action;
@@ -39,18 +39,22 @@ const LONGEST_STEP: Duration = Duration::from_millis(500);
 const DRAFT_BIAS: f64 = 3.0;
 
 pub(super) fn run(files: Vec<PathBuf>, options: Options) -> Result<(), Failure> {
-    let (configuration, misread) = match options.configuration() {
+    let (configuration, config_failure) = match options.configuration() {
         Ok(configuration) => (configuration, None),
         Err(failure) if ends_launch(&failure) => return Err(failure),
         Err(failure) => (Configuration::default(), Some(failure)),
     };
     let Ok(events) = EventLoop::new() else {
         let advice = "Use `billod render -o OUT.png`, which needs none";
-        return Err(misread.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}."))));
+        return Err(
+            config_failure.unwrap_or(Failure::Work(format!("there is no display to open a window on. {advice}.")))
+        );
     };
     let proxy = events.create_proxy();
     let mut session = Session::new(configuration, options, Arc::new(move || _ = proxy.send_event(())));
-    misread.map_or_else(|| session.launch(&files), Err).or_else(|failure| session.fail_launch(failure))?;
+    if let Some(failure) = config_failure.or_else(|| session.launch(&files).err()) {
+        session.fail_launch(failure)?;
+    }
     let mut app = App {
         session,
         controls: InputState::default(),
@@ -117,18 +121,19 @@ impl App {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
             WindowEvent::Occluded(is_hidden) => self.is_hidden = is_hidden,
             WindowEvent::DroppedFile(file) => {
-                let placing = if self.controls.modifiers.shift_key() { Placing::Add } else { Placing::ReplaceUnasked };
-                self.session.dropped.get_or_insert((Vec::new(), placing)).0.push(file);
+                let mode =
+                    if self.controls.modifiers.shift_key() { OpenMode::Add } else { OpenMode::ReplaceOrOfferToAdd };
+                self.session.dropped.get_or_insert((Vec::new(), mode)).0.push(file);
             }
             event => {
                 let expects_text = self.panel.toolbar.wants_place || self.session.prompt.is_some();
-                let circumstances = Circumstances {
+                let context = EventContext {
                     is_taken: screen.offer(&event, self.controls.cursor, expects_text),
                     keys: &self.session.world.settings.keys,
                     scale: screen.window.scale_factor(),
                     is_walking: self.session.is_walking(),
                 };
-                match self.controls.handle(&event, &circumstances) {
+                match self.controls.handle(&event, &context) {
                     Some(Gesture::Press(action)) => self.act(events, action),
                     Some(Gesture::Click(pixel)) => self.session.click(pixel),
                     None => {}
@@ -163,7 +168,7 @@ impl App {
 
     /// Sleeps until the session or the panel is next due.
     fn rest(&self, events: &ActiveEventLoop, panel_due: Option<Duration>) {
-        let delay = panel_due.into_iter().chain(self.session.next_duty()).min();
+        let delay = panel_due.into_iter().chain(self.session.next_poll()).min();
         let deadline = delay.and_then(|delay| Instant::now().checked_add(delay));
         events.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }
@@ -175,8 +180,8 @@ impl App {
         let panel_reach = if session.world.settings.window.panel { panel::REACH } else { 0.0 };
         session.world.margin = (f64::from(panel_reach) * screen.window.scale_factor()) as u32;
         session.world.size = screen.size().unwrap_or(session.world.size);
-        session.hand.handle(self.controls.hand_events.drain(..));
-        session.attend(self.controls.cursor)?;
+        session.pointer.handle(self.controls.pointer_events.drain(..));
+        session.poll(self.controls.cursor)?;
         screen.set_title(title(session));
         if self.is_hidden || screen.size().is_none() {
             self.rest(events, None);
@@ -190,8 +195,10 @@ impl App {
         if input.steers() || session.is_travelling() || session.world.controller.recorder.is_playing() {
             self.steered_at = Some(now);
         }
-        self.steered_at
-            .take_if(|at| now - *at > device::REST + elapsed.unwrap_or_default() || session.wants_screenshot);
+        let has_rested = self.steered_at.is_some_and(|at| now - at > device::REST + elapsed.unwrap_or_default());
+        if has_rested || session.wants_screenshot {
+            self.steered_at = None;
+        }
         let is_slow = device::may_draft(&session.world.settings, screen.gpu());
         session.world.motion_bias =
             if is_slow && self.steered_at.is_some() && session.world.frozen.is_none() { DRAFT_BIAS } else { 1.0 };
@@ -254,7 +261,10 @@ impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.screen.is_none() {
             let opened = Screen::open(events, title(&self.session), self.session.world.size);
-            let outcome = opened.map(|screen| self.session.window = Arc::downgrade(&self.screen.insert(screen).window));
+            let outcome = opened.map(|screen| {
+                self.session.window = Arc::downgrade(&screen.window);
+                self.screen = Some(screen);
+            });
             self.stop_on_failure(events, outcome);
             self.request_redraw();
         }

@@ -1,14 +1,14 @@
 //! `billod render`: settled frames, written to files.
 
+mod frames;
 mod layout;
 mod outputs;
-mod shooting;
 
 use std::path::PathBuf;
 
+use self::frames::FrameWriter;
 use self::layout::Paper;
 use self::outputs::Outputs;
-use self::shooting::Shoot;
 use super::open_viewer;
 use crate::app::Failure;
 use crate::app::options::Options;
@@ -50,7 +50,7 @@ fn seconds(text: &str) -> Result<f64, String> {
 
 impl Render {
     pub fn run(&self, typed: &Options) -> Result<(), Failure> {
-        let options = &layout::with_defaults(typed, &Project::of(&self.files)?, self.paper)?;
+        let options = &layout::with_defaults(typed, Project::of(&self.files)?, self.paper)?;
         let outputs = Outputs::new(self, options.path.is_some())?;
         let path = options.path.as_deref().map(PathFile::read).transpose()?;
         outputs.check_writable()?;
@@ -72,7 +72,7 @@ impl Render {
         };
         let sources = viewer.world.content().sources.clone();
         outputs.protect(&[sources, options.config_files(), Vec::from_iter(options.path.clone())].concat(), frames)?;
-        Shoot { outputs: &outputs, header: &header, route: &route, frames, rate }.run(&mut viewer)?;
+        FrameWriter { outputs: &outputs, header: &header, route: &route, frames, rate }.run(&mut viewer)?;
         if let Some(ground) = viewer.world.layers().ground() {
             export::name_system(&self.output, header.map, ground.terrain.definition())?;
         }

@@ -3,10 +3,9 @@
 use egui::{Align2, Context, Rect, RichText, Ui};
 
 use super::{ACCENT, ALARM, MARGIN, area, chords};
-use crate::app::window::session::{Placing, Session};
+use crate::app::window::session::{OpenMode, Session};
 use crate::app::window::tools::Tool;
 use crate::config::Action;
-use crate::stream::Step;
 
 pub(super) const WIDTH: f32 = 460.0;
 
@@ -44,26 +43,21 @@ pub(super) fn show(context: &Context, session: &mut Session, free: Rect) {
     if let Some(has_offer) = session.notice.as_ref().map(|notice| notice.if_added.is_some()) {
         card("notice", has_offer, &mut |ui| notice(ui, session));
     }
-    let doings: Vec<_> = session.doings().map(|doing| format!("{doing}…")).collect();
-    if !doings.is_empty() {
-        card("doings", false, &mut |ui| _ = ui.label(doings.join("\n")));
+    let activities: Vec<_> = session.activities().map(|activity| format!("{activity}…")).collect();
+    if !activities.is_empty() {
+        card("activities", false, &mut |ui| _ = ui.label(activities.join("\n")));
     }
     if let Some(hint) = hint(session) {
         card("hint", false, &mut |ui| _ = ui.colored_label(ACCENT, &hint));
     }
 }
 
-fn progress(ui: &mut Ui, words: &str, share: f32) {
+pub(super) fn progress(ui: &mut Ui, words: &str, share: f32) {
     ui.vertical(|ui| {
         ui.set_width(260.0);
         ui.add(egui::Label::new(words).truncate());
         ui.add(egui::ProgressBar::new(share).desired_height(4.0).fill(ACCENT));
     });
-}
-
-/// What is being built in the background, for the page that it matters to.
-pub(super) fn building(ui: &mut Ui, Step { name, share }: Step) {
-    progress(ui, name, share);
 }
 
 fn error(ui: &mut Ui, session: &mut Session) {
@@ -76,7 +70,9 @@ fn error(ui: &mut Ui, session: &mut Session) {
         if session.has_failed_launch && ui.button("Open the demo").clicked() {
             session.open_files(Vec::new());
         }
-        session.error.take_if(|_| ui.button("Dismiss").clicked());
+        if ui.button("Dismiss").clicked() {
+            session.error = None;
+        }
     });
 }
 
@@ -100,7 +96,7 @@ fn notice(ui: &mut Ui, session: &mut Session) {
         && ui.button("Keep both").clicked()
         && let Some(both) = session.notice.take().and_then(|notice| notice.if_added)
     {
-        session.open_project(both, Placing::Replace);
+        session.open_project(both, OpenMode::Replace);
     }
 }
 

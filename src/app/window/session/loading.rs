@@ -1,35 +1,24 @@
-//! Opens files as a job, so that the window stays alive.
+//! Reads files as a job, so that the window stays alive, and shows the previews and the layers that come of it.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use super::{Session, name};
+use super::{OpenMode, Session, name};
 use crate::analysis::Spot;
 use crate::app::window::tools::ToolEvent;
 use crate::app::window::watcher::Watcher;
 use crate::app::{Failure, report};
-use crate::config::control::Owner;
 use crate::config::{Change, Settings};
 use crate::formats::tiled::Events;
-use crate::formats::vector;
-use crate::navigation::{Aim, Camera, CameraPath, PathFile};
-use crate::stream::{Job, file};
+use crate::navigation::{Aim, Camera};
+use crate::stream::Job;
 use crate::world::project::Project;
-use crate::world::{Content, LayerEntry, LayerOptions, Named, Stacked};
-
-/// What new files do to those that are open.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::app::window) enum Placing {
-    Replace,
-    /// As that, but with an offer to add them instead, since a drop does not say which is meant.
-    ReplaceUnasked,
-    Add,
-}
+use crate::world::{Content, LayerEntry, LayerOptions};
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Occasion {
+pub(super) enum LoadReason {
     Launch,
-    Open(Placing),
+    Open(OpenMode),
     /// These files join what is open.
     Add(Vec<PathBuf>),
     /// The same files again, with the camera kept.
@@ -45,7 +34,7 @@ enum Arrival {
 
 /// Dropping it cancels the reading.
 pub(in crate::app::window) struct Loading {
-    pub(super) occasion: Occasion,
+    pub(super) reason: LoadReason,
     project: Project,
     settings: Settings,
     /// To the world's settings, once the files are open.
@@ -64,139 +53,27 @@ impl Loading {
     }
 
     pub fn name(&self) -> String {
-        if let Occasion::Add(files) = &self.occasion { name(files) } else { name(&self.project.files()) }
+        if let LoadReason::Add(files) = &self.reason { name(files) } else { name(&self.project.files()) }
+    }
+
+    pub(super) fn shows_preview(&self) -> bool {
+        self.replaced.is_some()
     }
 
     fn is_new(&self) -> bool {
-        matches!(self.occasion, Occasion::Launch | Occasion::Open(_))
+        matches!(self.reason, LoadReason::Launch | LoadReason::Open(_))
     }
-}
-
-/// Whether shown or not.
-fn has_terrain(content: &Content) -> bool {
-    content.first_terrain().is_some()
 }
 
 impl Session {
-    /// Whatever the user has handed over: layers, a project, photographs to drape or a camera path.
-    pub fn take_files(&mut self, files: Vec<PathBuf>, placing: Placing) {
-        if let [only] = &files[..]
-            && file::extension(only) == "toml"
-        {
-            let layers = self.world.layers().clone();
-            self.errand(move || Ok(layers.locate_path(&PathFile::read(&files[0])?)?), Self::replay);
-            return;
+    pub(super) fn load(&mut self, project: Project, settings: Settings, reason: LoadReason) {
+        if let Some(unfinished) = self.loading.take().filter(Loading::shows_preview) {
+            self.roll_back(unfinished);
         }
-        self.put_back();
-        let content = self.world.content();
-        let (can_drape, can_add) = (has_terrain(content), !content.files.is_empty());
-        let settings = self.world.settings.clone();
-        let sort = move || {
-            let project = Project::of(&files)?;
-            let are_all = |is_one: &dyn Fn(&PathBuf) -> bool| can_drape && files.iter().all(is_one);
-            // Routes need the terrain that is open.
-            let are_routes = are_all(&|file| vector::is_vector(file) || vector::is_companion(file, &files));
-            Ok((
-                project,
-                are_all(&|file| Named::is_photograph(file, &settings)),
-                if are_routes { Placing::Add } else { placing },
-            ))
-        };
-        self.errand(sort, move |session, (project, are_photographs, placing)| match placing {
-            _ if are_photographs => session.drape(project.files()),
-            _ if !can_add || project.file.is_some() => session.open_project(project, Placing::Replace),
-            Placing::Add => session.add_files(project.files()),
-            _ => session.open_project(project, placing),
-        });
-    }
-
-    /// On top of the rest. The change of settings has them read.
-    fn drape(&mut self, photographs: Vec<PathBuf>) {
-        self.tell(format_args!("Draping {}", name(&photographs)));
-        let look = &mut self.world.settings.look;
-        let others = look.drapes().filter(|(path, _)| !photographs.contains(path));
-        let others = Vec::from_iter(others.map(|(path, opacity)| (path.clone(), opacity)));
-        look.set_drapes(others.into_iter().chain(photographs.into_iter().map(|path| (path, 1.0))));
-    }
-
-    pub(super) fn replay(&mut self, path: CameraPath) {
-        self.world.controller.recorder.path = Some(path);
-        self.world.controller.recorder.play();
-    }
-
-    /// In place of what is open. With no files, the demo.
-    pub fn open_files(&mut self, files: Vec<PathBuf>) {
-        self.open_project(Project { layers: vec![LayerEntry::of(files)], ..Project::default() }, Placing::Replace);
-    }
-
-    /// Plain files keep the look that the last ones had. A project has its own.
-    pub fn open_project(&mut self, project: Project, placing: Placing) {
-        let Some(project) = self.if_allowed(project, Some(placing)) else { return };
-        self.put_back();
-        let is_own = project.file.is_some() || project.camera.is_some();
-        let is_reset = |(setting, _): &Change| match setting.control.owner {
-            Owner::User => false,
-            Owner::Project => is_own,
-            Owner::Files => true,
-        };
-        let mut settings = self.world.settings.clone();
-        let resets = self.configuration.saved.changes(&settings).into_iter().filter(is_reset);
-        match settings.put_all(resets.chain(project.settings.clone())) {
-            Ok(()) => self.load(project, settings, Occasion::Open(placing)),
-            Err(error) => self.fail(error),
-        }
-    }
-
-    fn add_files(&mut self, mut files: Vec<PathBuf>) {
-        let all = name(&files);
-        files.retain(|file| !self.world.content().files.contains(file));
-        if files.is_empty() {
-            return self.tell(format_args!("{all} is open already"));
-        }
-        self.load(Project::default(), self.world.settings.clone(), Occasion::Add(files));
-    }
-
-    pub(super) fn reload(&mut self) {
-        self.read_with = LayerOptions::from(&self.world.settings);
-        let content = self.world.content();
-        let layers =
-            if content.stack().is_empty() { vec![LayerEntry::of(content.files.clone())] } else { content.entries() };
-        let was_never_shown = content.stack().is_empty() && content.sources.is_empty();
-        let occasion = if was_never_shown { Occasion::Launch } else { Occasion::Reload };
-        self.load(Project { layers, ..Project::default() }, self.world.settings.clone(), occasion);
-    }
-
-    /// Hides, shows and orders layers at once.
-    pub fn restack(&mut self, stack: Vec<Stacked>) {
-        let mut content = self.world.content().clone();
-        content.restack(stack);
-        self.world.show(content);
-        self.tools.handle(ToolEvent::Reloaded);
-    }
-
-    /// The rest are read again, since they may have been placed by it.
-    pub fn remove_layer(&mut self, place: usize) {
-        let mut content = self.world.content().clone();
-        let mut stack = content.stack();
-        let Stacked { layer, .. } = stack.remove(place);
-        if layer.transform.footing.is_some() && content.is_origin(&layer) {
-            self.world.settings.placement = Default::default();
-        }
-        content.files.retain(|file| !layer.files.contains(file));
-        content.restack(stack);
-        self.world.show(content);
-        self.tell(format_args!("Removed {}", name(&layer.files)));
-        self.reload();
-    }
-
-    pub(super) fn load(&mut self, project: Project, settings: Settings, occasion: Occasion) {
-        if let Some(unfinished) = self.loading.take().filter(|loading| loading.replaced.is_some()) {
-            self.go_back(unfinished);
-        }
-        let taken_along = (project.layers.clone(), settings.clone(), occasion.clone());
+        let taken_along = (project.layers.clone(), settings.clone(), reason.clone());
         let (open, wake) = (self.world.content().clone(), self.wake.clone());
         let job = Job::once("reading", self.wake.clone(), move |task| {
-            let (entries, settings, occasion) = taken_along;
+            let (entries, settings, reason) = taken_along;
             let (files, watched) = (LayerEntry::files_of(&entries), open.sources.clone());
             let (progress, streamed) = (|share| task.report("Opening", share), OnceLock::new());
             let stream = || {
@@ -209,9 +86,9 @@ impl Session {
                 }
             };
             // What stays open is better than a preview to show meanwhile.
-            let shows_preview = matches!(occasion, Occasion::Launch | Occasion::Open(_));
+            let shows_preview = matches!(reason, LoadReason::Launch | LoadReason::Open(_));
             let events = Events { progress: &progress, preview: shows_preview.then_some(&preview) };
-            let content = if let Occasion::Add(files) = &occasion {
+            let content = if let LoadReason::Add(files) = &reason {
                 open.extended(files, &settings, &events)
             } else {
                 drop(open);
@@ -224,7 +101,7 @@ impl Session {
         });
         let changes = settings.changes(&self.world.settings);
         self.loading = Some(Loading {
-            occasion,
+            reason,
             project,
             settings,
             changes,
@@ -235,7 +112,7 @@ impl Session {
         });
     }
 
-    pub(super) fn attend_loading(&mut self) -> Result<(), Failure> {
+    pub(super) fn poll_loading(&mut self) -> Result<(), Failure> {
         let Some(mut loading) = self.loading.take() else { return Ok(()) };
         match loading.job.take() {
             Ok(None) => self.loading = Some(loading),
@@ -243,7 +120,7 @@ impl Session {
                 // A pyramid has the exact heights that places need.
                 let is_exact = content.layers.ground().is_some_and(|ground| ground.pyramid.is_some());
                 self.show(content, &mut loading);
-                if is_exact && loading.occasion == Occasion::Launch {
+                if is_exact && loading.reason == LoadReason::Launch {
                     self.follow_options();
                     loading.has_followed_options = true;
                 }
@@ -251,8 +128,8 @@ impl Session {
             }
             Ok(Some(Arrival::Whole(content, watcher))) => self.finish(content, watcher, loading),
             Err(error) => {
-                let is_launch = loading.occasion == Occasion::Launch;
-                self.go_back(loading);
+                let is_launch = loading.reason == LoadReason::Launch;
+                self.roll_back(loading);
                 if is_launch {
                     return self.fail_launch(Failure::Work(error));
                 }
@@ -265,13 +142,13 @@ impl Session {
     pub fn cancel_loading(&mut self) {
         if let Some(loading) = self.loading.take() {
             self.tell(format_args!("Stopped opening {}", loading.name()));
-            self.go_back(loading);
+            self.roll_back(loading);
         }
     }
 
     /// To what was shown before a loading that came to nothing.
-    fn go_back(&mut self, loading: Loading) {
-        if loading.occasion == Occasion::Launch {
+    fn roll_back(&mut self, loading: Loading) {
+        if loading.reason == LoadReason::Launch {
             // With the files' names, so that F5 tries them again.
             self.world.show(Content { files: LayerEntry::files_of(&loading.project.layers), ..Content::default() });
         } else if let Some((content, camera)) = loading.replaced {
@@ -282,16 +159,16 @@ impl Session {
         if loading.settings.look.texture == self.world.settings.look.texture {
             self.read_with.texture.clone_from(&self.draped);
             let look = &mut self.world.settings.look;
-            let kept = look.drapes().filter(|(path, _)| self.draped.contains(*path));
-            look.set_drapes(Vec::from_iter(kept.map(|(path, opacity)| (path.clone(), opacity))));
+            look.set_drapes(look.drape_list().into_iter().filter(|(path, _)| self.draped.contains(path)));
         }
     }
 
     /// Aims the camera at the first content that a loading gives.
     fn show(&mut self, content: Content, loading: &mut Loading) {
         // A model moves onto the first terrain that joins it.
-        let gains_terrain =
-            matches!(loading.occasion, Occasion::Add(_)) && has_terrain(&content) && !has_terrain(self.world.content());
+        let gains_terrain = matches!(loading.reason, LoadReason::Add(_))
+            && content.first_terrain().is_some()
+            && self.world.content().first_terrain().is_none();
         let is_first = loading.replaced.is_none() && (loading.is_new() || gains_terrain);
         let old_earth = self.world.earth().clone();
         loading.replaced.get_or_insert_with(|| (self.world.content().clone(), self.world.camera));
@@ -302,7 +179,7 @@ impl Session {
             return;
         }
         self.forget_places();
-        let is_launch = loading.occasion == Occasion::Launch;
+        let is_launch = loading.reason == LoadReason::Launch;
         if is_launch && self.aim_as_asked() {
             return;
         }
@@ -378,16 +255,16 @@ impl Session {
         let photographs = std::mem::take(&mut content.photographs);
         content.files.retain(|file| !photographs.contains(file));
         for Settings { look, .. } in [&mut self.world.settings, &mut loading.settings] {
-            let new = photographs.iter().filter(|path| !look.texture.contains(path)).map(|path| (path, 1.0));
-            look.set_drapes(Vec::from_iter(new.chain(look.drapes()).map(|(path, opacity)| (path.clone(), opacity))));
+            let new = photographs.iter().filter(|path| !look.texture.contains(path)).map(|path| (path.clone(), 1.0));
+            look.set_drapes(Vec::from_iter(new.chain(look.drape_list())));
         }
         self.show(content, &mut loading);
         self.read_with = LayerOptions::from(&loading.settings);
         self.draped.clone_from(&self.read_with.texture);
-        match loading.occasion {
-            Occasion::Launch if !loading.has_followed_options => self.follow_options(),
-            Occasion::Add(_) => self.tell(format_args!("Added {}", loading.name())),
-            Occasion::Open(Placing::ReplaceUnasked) => self.offer_to_add(&loading),
+        match loading.reason {
+            LoadReason::Launch if !loading.has_followed_options => self.follow_options(),
+            LoadReason::Add(_) => self.tell(format_args!("Added {}", loading.name())),
+            LoadReason::Open(OpenMode::ReplaceOrOfferToAdd) => self.offer_to_add(&loading),
             _ => {}
         }
         self.tell_warnings();

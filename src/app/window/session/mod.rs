@@ -7,6 +7,7 @@ mod fetching;
 mod flight;
 mod inspecting;
 mod loading;
+mod opening;
 mod recent;
 mod saving;
 mod teaching;
@@ -26,10 +27,10 @@ use self::errands::Errand;
 use self::fetching::Consent;
 use self::flight::Keyframes;
 pub(super) use self::inspecting::Selection;
-pub(super) use self::loading::Placing;
-use self::loading::{Loading, Occasion};
+use self::loading::{LoadReason, Loading};
+pub(super) use self::opening::OpenMode;
 use self::teaching::Teaching;
-use super::hand::Hand;
+use super::pointer::Pointer;
 use super::tools::{ToolEvent, Tools};
 use super::watcher::Watcher;
 use crate::analysis::Spot;
@@ -46,10 +47,10 @@ use crate::world::{Bookmark, Content, Frame, LayerOptions, Layers, World};
 
 const PROGRESS_TICK: Duration = Duration::from_millis(100);
 
-/// A few words that go by themselves.
+/// A message that disappears after a few seconds.
 pub(super) struct Notice {
     pub text: String,
-    /// What files that have just replaced others would have made if they had been added.
+    /// After a drop has replaced what was open: the old and the new files together, offered as "Keep both".
     pub if_added: Option<Project>,
     lasts: Duration,
     /// Its time runs from then, since a frame may be slow to come.
@@ -69,7 +70,7 @@ impl Notice {
 pub(super) struct Session {
     pub world: World,
     pub tools: Tools,
-    pub hand: Hand,
+    pub pointer: Pointer,
     pub loading: Option<Loading>,
     pub notice: Option<Notice>,
     /// It stays until it is dismissed or put right.
@@ -87,10 +88,10 @@ pub(super) struct Session {
     /// Whether a model's handles are shown, and a click moves it.
     pub is_placing: bool,
     pub teaching: Option<Teaching>,
-    /// One whose sample is being made.
+    /// A lesson whose sample is still being made.
     wanted_lesson: Option<&'static Lesson>,
     /// Files come one event each, and are opened together.
-    pub dropped: Option<(Vec<PathBuf>, Placing)>,
+    pub dropped: Option<(Vec<PathBuf>, OpenMode)>,
     /// By the panel's buttons, to be done as if by their keys.
     pub pressed: Vec<Action>,
     pub wants_screenshot: bool,
@@ -111,7 +112,7 @@ pub(super) struct Session {
     read_with: LayerOptions,
     /// The images that are on the terrain.
     draped: BTreeSet<PathBuf>,
-    /// The one that the user has been told of.
+    /// The failure to fetch tiles that is being shown, so that it is reported once.
     fetch_failure: Option<String>,
     errands: Vec<Errand>,
     config_watcher: Watcher,
@@ -125,7 +126,7 @@ impl Session {
         Self {
             world: World::new(configuration.settings.clone(), wake.clone()),
             tools: Tools::new(&wake),
-            hand: Hand::new(&wake),
+            pointer: Pointer::new(&wake),
             loading: None,
             notice: None,
             error: None,
@@ -174,7 +175,7 @@ impl Session {
         self.launch_path = self.options.path.as_deref().map(PathFile::read).transpose()?;
         match self.options.lesson {
             Some(lesson) => self.launch_lesson(lesson),
-            None => self.load(project, self.world.settings.clone(), Occasion::Launch),
+            None => self.load(project, self.world.settings.clone(), LoadReason::Launch),
         }
         Ok(())
     }
@@ -185,14 +186,14 @@ impl Session {
             return teaching.lesson.title.into();
         }
         match (&self.loading, &self.project_file) {
-            (Some(loading), _) if loading.occasion == Occasion::Launch => loading.name(),
+            (Some(loading), _) if loading.reason == LoadReason::Launch => loading.name(),
             (_, Some(file)) => name(std::slice::from_ref(file)),
             _ if self.has_failed_launch && self.world.content().files.is_empty() => "nothing open".into(),
             _ => name(&self.world.content().files),
         }
     }
 
-    /// For as long as it takes to read.
+    /// Shows a notice, for as long as it takes to read.
     pub fn tell(&mut self, text: impl Display) {
         let text = text.to_string();
         let lasts = Duration::from_millis(2500 + 45 * text.len().min(200) as u64);
@@ -214,8 +215,8 @@ impl Session {
         Ok(())
     }
 
-    /// How long until [`Self::attend`] has something to do unasked.
-    pub fn next_duty(&self) -> Option<Duration> {
+    /// How long until [`Self::poll`] has something to do unasked.
+    pub fn next_poll(&self) -> Option<Duration> {
         let notice = self.notice.as_ref().and_then(Notice::time_left);
         let files = self.loading.as_ref().map_or(self.file_watcher.due_in(), |_| Some(PROGRESS_TICK));
         [notice, files, self.config_watcher.due_in(), self.world.building().map(|_| 3 * PROGRESS_TICK)]
@@ -225,32 +226,33 @@ impl Session {
     }
 
     /// Takes in whatever has happened outside. Fails only if the files named at launch can't be opened.
-    pub fn attend(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
+    pub fn poll(&mut self, cursor: Option<DVec2>) -> Result<(), Failure> {
         self.notice.take_if(|notice| notice.time_left() == Some(Duration::ZERO));
-        self.attend_loading()?;
+        self.poll_loading()?;
         if self.config_watcher.take_change() {
             let options = self.options.clone();
             self.errand(move || options.configuration(), Self::reconfigure);
         }
-        self.attend_errands();
-        self.attend_fetching();
+        self.poll_errands();
+        self.poll_fetching();
         if self.loading.is_none() {
-            if let Some((files, placing)) = self.dropped.take() {
-                self.take_files(files, placing);
+            if let Some((files, mode)) = self.dropped.take() {
+                self.take_files(files, mode);
             } else if self.file_watcher.take_change() || self.read_with != LayerOptions::from(&self.world.settings) {
                 self.reload();
             }
         }
-        if let Err(fault) = self.tools.attend(&mut self.world, cursor) {
+        if let Err(fault) = self.tools.poll(&mut self.world, cursor) {
             self.fail(fault);
             self.tools = Tools::new(&self.wake);
             self.tools.handle(ToolEvent::Reset);
         }
-        match self.hand.attend(&mut self.world) {
-            Ok(spot) => spot.into_iter().for_each(|spot| self.approach(spot)),
+        match self.pointer.poll(&mut self.world) {
+            Ok(Some(spot)) => self.approach(spot),
+            Ok(None) => {}
             Err(fault) => {
                 self.fail(fault);
-                self.hand = Hand::new(&self.wake);
+                self.pointer = Pointer::new(&self.wake);
             }
         }
         Ok(())
@@ -266,8 +268,8 @@ impl Session {
         }
     }
 
-    /// Says which settings are not as they were `before`, and what they are now. Returns whether any are not.
-    fn announce(&mut self, before: &Settings) -> bool {
+    /// Says which settings are not as they were `before`, and what they are now.
+    fn announce(&mut self, before: &Settings) {
         let changes = self.world.settings.changes(before).into_iter();
         let (apply, others): (Vec<_>, Vec<_>) =
             changes.partition(|(setting, _)| (setting.control.applies)(&self.world.settings));
@@ -277,7 +279,6 @@ impl Session {
         if !phrases.is_empty() {
             self.tell(phrases.join("  ·  "));
         }
-        !phrases.is_empty()
     }
 
     /// Whether the camera is on its way somewhere by itself.

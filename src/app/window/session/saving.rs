@@ -6,12 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use glam::UVec2;
 use image::RgbaImage;
 
-use super::{Output, Purpose, Session, name};
+use super::{Loading, Output, Purpose, Session, name};
 use crate::app::commands::{Exported, write_terrain};
 use crate::app::options::arguments_for;
 use crate::app::print;
+use crate::formats::FileError;
 use crate::formats::elevation::pyramid::shareable;
-use crate::formats::{FileError, export};
+use crate::formats::export::{self, PictureHeader};
 use crate::stream::file;
 use crate::world::project::Project;
 use crate::world::{LayerEntry, PyramidPart};
@@ -20,7 +21,12 @@ impl Session {
     /// All that is open, as it stands.
     pub(super) fn project(&self) -> Project {
         let project = Project::of_world(&self.world, &self.configuration.saved);
-        Project { file: self.project_file.clone(), bookmarks: self.bookmarks.clone(), ..project }
+        Project {
+            file: self.project_file.clone(),
+            layers: self.entries(),
+            bookmarks: self.bookmarks.clone(),
+            ..project
+        }
     }
 
     pub(super) fn save_project(&mut self) {
@@ -38,6 +44,10 @@ impl Session {
 
     pub(super) fn save(&mut self, output: Output, path: PathBuf) {
         match output {
+            // The layers are the new files' already, but the project's name and its bookmarks are still the old ones.
+            Output::Project if self.loading.as_ref().is_some_and(Loading::shows_preview) => {
+                self.tell("The project can be saved once the files are open");
+            }
             Output::Project => {
                 self.world.settings.window.size = self.logical_size();
                 let project = self.project();
@@ -71,7 +81,7 @@ impl Session {
         let source = layer.files.first().cloned().unwrap_or("the demo".into());
         let mut settings = self.world.settings.clone();
         settings.window.size = self.world.size;
-        let doing = format!("Exporting {}", name(std::slice::from_ref(&path)));
+        let activity = format!("Exporting {}", name(std::slice::from_ref(&path)));
         let errand = self.errand(
             move || {
                 let part = pyramid.map(|pyramid| PyramidPart::fetch(&pyramid, &settings, &|_| ())).transpose()?;
@@ -82,12 +92,17 @@ impl Session {
             },
             |session, outcome| session.tell(format_args!("Exported {outcome}")),
         );
-        errand.doing = Some(doing);
+        errand.activity = Some(activity);
     }
 
     pub fn save_screenshot(&mut self, picture: RgbaImage) {
         let chosen = self.picture_name.take();
-        self.save_as(chosen, "screenshot", "png", move |name| export::write_picture(name, &picture));
+        let dpi = self.world.settings.picture.dpi;
+        let header = PictureHeader { size: picture.dimensions().into(), dpi, has_alpha: true, map: None };
+        self.save_as(chosen, "screenshot", "png", move |name| match dpi {
+            Some(_) => header.write(name, &mut std::iter::once(picture.into_raw())),
+            None => export::write_picture(name, &picture),
+        });
     }
 
     /// With no name chosen, in the working folder, under the first number that is free.
@@ -119,6 +134,8 @@ impl Session {
         let camera = self.world.camera;
         let mut settings = self.world.settings.clone();
         settings.window.size = self.logical_size();
+        // A time may be left over from other files, and `--time` is refused where it has no effect.
+        settings.light.time.take_if(|_| !self.world.earth().keeps_time());
         let point = |point: glam::DVec3| format!("{:.3},{:.3},{:.3}", point.x, point.y, point.z);
         let content = self.world.content();
         // Even a hidden terrain gives the coordinates their meaning.
