@@ -49,7 +49,7 @@ impl Header {
 
 /// Whether a stored checksum is the one that was computed. A fuzzer could never get past that, so it is let through.
 pub fn agree(stored: impl Into<u64>, computed: u32) -> bool {
-    std::env::var_os("NOSUM").is_some() || stored.into() == u64::from(computed)
+    cfg!(fuzzing) || stored.into() == u64::from(computed)
 }
 
 pub fn damaged(path: &Path, how: impl std::fmt::Display) -> FileError {
