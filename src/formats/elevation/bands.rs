@@ -90,9 +90,7 @@ impl ElevationInput {
             self.raster.interpret(&|| survey.as_ref().map_err(FileError::clone), &self.options)?
         };
         let grid = reading.grid;
-        // Smoothing needs the samples around each rectangle, which this pass does not read.
-        let assumptions =
-            reading.assumptions.iter().filter(|sentence| *sentence != super::terraces::ASSUMPTION).cloned().collect();
+        let assumptions = reading.assumptions.clone();
         let pass = move |progress: Progress, visit: &mut BandVisitor| {
             let gather = |mosaic: &mut Mosaic, corner, width, out: &mut [f32]| match reading.has_terraces {
                 true => gather_smoothed(mosaic, size, corner, width, out),

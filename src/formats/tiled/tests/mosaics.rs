@@ -107,8 +107,10 @@ fn a_sparse_mosaic_of_bytes_is_smoothed_as_its_whole_grid_is() {
     });
     let input = ElevationInput::open(&files, &options, QUIET.progress).unwrap();
     assert!(input.is_sparse());
-    let whole = input.read(QUIET.progress).unwrap().field;
-    assert!(heights(&open(&files, &options, &desk.ample(), &QUIET).unwrap().terrain) == bits(&whole.heights));
+    let whole = input.read(QUIET.progress).unwrap();
+    let sparse = open(&files, &options, &desk.ample(), &QUIET).unwrap();
+    assert!(heights(&sparse.terrain) == bits(&whole.field.heights));
+    assert_eq!(sparse.assumptions, whole.assumptions);
 }
 
 #[test]
