@@ -18,6 +18,7 @@ pub struct FileGroup {
 
 /// In the order of their first files. Tiles that only their names place stay together.
 pub fn group_by_grid(files: &[PathBuf], options: &ReadOptions) -> Result<Vec<FileGroup>, FileError> {
+    files.first().map_or(Ok(()), |first| options.check(first))?;
     let pieces: Vec<_> = files.par_iter().map(|file| MosaicFile::new(file, options, false)).collect();
     let pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
     let are_named = named::placing_indices(&pieces).is_some();

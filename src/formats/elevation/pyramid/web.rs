@@ -268,6 +268,7 @@ impl WebTiles {
     }
 
     pub fn into_heights(self, options: &ReadOptions) -> Result<Pyramid<f32>, FileError> {
+        options.check(&self.path)?;
         let (packing, assumption) = self.packing(options).ok_or_else(|| {
             FileError::new(&self.path, "its tiles are pictures, and not Terrarium or Terrain-RGB heights")
                 .advise("Drape it on a terrain with --texture, or say how it holds heights with --encoding")

@@ -204,3 +204,11 @@ fn files_that_cannot_be_joined_say_why() {
     fs::create_dir_all(&empty).unwrap();
     assert!(desk.open(&empty).err().unwrap().cause.contains("no elevation file"));
 }
+
+#[test]
+fn impossible_options_are_refused_for_several_files_as_for_one() {
+    let desk = Desk::new();
+    let files = ["a.r8", "b.r8"].map(|name| desk.file(name, [0; 16]));
+    let options = ReadOptions { raw_width: Some(0), ..Default::default() };
+    assert!(describe_all(&files, &options, &desk.tiny()).unwrap_err().cause.contains("--raw-width"));
+}
