@@ -133,12 +133,12 @@ impl Headers {
         Some(format!("{} {}", strong_etag.or(self.strong_date())?, self.length?))
     }
 
-    /// Whether a 304 is about the reply that is `kept` (RFC 9111, section 4.3.4).
+    /// Whether a 304 is about the reply that is `kept` (RFC 9111, section 4.3.4). A weak ETag may stay the same when
+    /// the bytes change, so then the date must agree too.
     pub fn agrees_with(&self, kept: &Self) -> bool {
-        match (&self.etag, &kept.etag) {
-            (Some(new), Some(old)) => new.trim_start_matches("W/") == old.trim_start_matches("W/"),
-            _ => self.last_modified.is_none() || self.last_modified == kept.last_modified,
-        }
+        let dates_agree = self.last_modified.is_none() || self.last_modified == kept.last_modified;
+        let Some((new, old)) = self.etag.as_ref().zip(kept.etag.as_ref()) else { return dates_agree };
+        new.trim_start_matches("W/") == old.trim_start_matches("W/") && (dates_agree || !old.starts_with("W/"))
     }
 
     /// With what a 304 has said (RFC 9111, section 3.2).

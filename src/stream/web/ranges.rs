@@ -137,7 +137,12 @@ impl RemoteFile {
             let rest = wanted.start + bytes.len() as u64..wanted.end;
             let read = |mut reply: Reply| Ok((self.part(&mut reply, &rest)?, reply.headers));
             let fields = [("range", &*range_field(&rest))];
-            let (part, headers) = self.web.client.fetch(&self.url, &fields, false, waiter, read)?;
+            let fetched = self.web.client.fetch(&self.url, &fields, false, waiter, read);
+            if matches!(fetched, Err(Fault::Changed)) {
+                // A 304 may have confirmed the head wrongly, and would do so on each later opening.
+                self.entry.remove(HEAD);
+            }
+            let (part, headers) = fetched?;
             bytes.extend(part);
             may_be_kept &= headers.may_be_kept();
         }

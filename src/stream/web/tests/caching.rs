@@ -135,3 +135,28 @@ fn a_damaged_cache_is_fetched_again() {
     }
     assert_all_give(desk.each_way(&url), &noise(0, LEN));
 }
+
+#[test]
+fn a_file_that_changes_under_one_weak_etag_can_be_opened_again() {
+    for dates_its_304 in [true, false] {
+        let version = Arc::new(AtomicU64::new(0));
+        let shared = version.clone();
+        let server = Server::start(move |request| {
+            let version = shared.load(SeqCst);
+            let date = format!("Mon, 01 Jan 2001 00:00:0{version} GMT");
+            let reply = match request.header("if-none-match") {
+                Some(_) if dates_its_304 => Reply::status(304).header("Last-Modified", date),
+                Some(_) => Reply::status(304),
+                None => Reply::file(request, &noise(version, LEN)).header("Last-Modified", date),
+            };
+            reply.header("ETag", "W/\"same\"")
+        });
+        let (desk, url) = (Desk::new(), server.url("a"));
+        desk.open(&url).unwrap();
+        version.store(1, SeqCst);
+        if !dates_its_304 {
+            assert_says(desk.read(&url), "has changed on the server");
+        }
+        assert!(desk.read(&url).unwrap() == noise(1, LEN));
+    }
+}
