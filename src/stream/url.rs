@@ -185,6 +185,9 @@ fn without_dot_segments(path: &str) -> String {
             name => kept.push(name),
         }
     }
+    if path.ends_with("/.") || path.ends_with("/..") {
+        kept.push("");
+    }
     format!("/{}", kept.join("/"))
 }
 
@@ -245,6 +248,8 @@ mod tests {
             ("g", "http://a/b/c/g"),
             ("./g", "http://a/b/c/g"),
             ("g/", "http://a/b/c/g/"),
+            (".", "http://a/b/c/"),
+            ("..", "http://a/b/"),
             ("/g", "http://a/g"),
             ("//g", "http://g/"),
             ("?y", "http://a/b/c/d;p?y"),
