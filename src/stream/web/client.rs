@@ -279,7 +279,9 @@ impl<R: Read> Read for Paced<R> {
 /// A server that doesn't know a file's type may call anything HTML, so its word alone is not enough.
 fn is_web_page(start: &[u8], is_called_html: bool) -> bool {
     let start = crate::stream::file::text(start).trim_start().to_lowercase();
+    // A KML or GPX file may quote a page in a description.
+    let unquoted = start.split("<![cdata[").next().unwrap_or_default();
     let is_markup =
-        start.starts_with('<') && (is_called_html && !start.starts_with("<?xml") || start.contains("<html"));
+        start.starts_with('<') && (is_called_html && !start.starts_with("<?xml") || unquoted.contains("<html"));
     is_markup || start.starts_with("<!doctype html")
 }

@@ -102,6 +102,13 @@ fn odd_but_lawful_replies_give_the_file() {
 }
 
 #[test]
+fn xml_that_quotes_html_is_no_web_page() {
+    const KML: &str = "<kml><Placemark><description><![CDATA[<html>Hut</html>]]></description></Placemark></kml>";
+    let server = Server::start(|request| Reply::file(request, KML.as_bytes()));
+    assert_all_give(Desk::new().each_way(&server.url("a.kml")), KML.as_bytes());
+}
+
+#[test]
 fn silence_a_trickle_and_an_endless_body_all_end() {
     let timing = Timing { patience: Duration::from_millis(150), down: PATIENCE, ..QUICK };
     let cases: [Script; 2] = [|_| Reply::silence(), |_| Reply::status(200).dripping(Duration::from_millis(20))];
