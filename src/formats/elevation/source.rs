@@ -98,7 +98,7 @@ impl RasterFile {
     }
 
     pub fn read_at(&self, offset: u64, len: usize) -> Result<Vec<u8>, FileError> {
-        self.bytes.read_at(offset, len).map_err(|error| self.damaged(error))
+        self.bytes.read_at(offset, len).map_err(|error| FileError::of_read(&self.path, error))
     }
 
     pub fn read_all(&self) -> Result<Vec<u8>, FileError> {

@@ -116,7 +116,7 @@ impl TiffBytes {
             std::io::ErrorKind::InvalidData => {
                 TiffError::OffsetOutOfBounds { offset, length: len as u64, data_len: bytes.len() }
             }
-            _ => TiffError::Other(error.to_string()),
+            _ => TiffError::Io(error, String::new()),
         })
     }
 }
@@ -262,6 +262,7 @@ fn failure(source: &RasterFile, error: TiffError) -> FileError {
         TiffError::Truncated { .. } | TiffError::OffsetOutOfBounds { .. } => {
             source.damaged(format!("the TIFF is cut short at {} bytes", source.len()))
         }
+        TiffError::Io(error, _) => FileError::of_read(&source.path, error),
         _ => source.damaged(error),
     }
 }
