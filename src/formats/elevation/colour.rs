@@ -16,6 +16,7 @@ use crate::formats::FileError;
 use crate::formats::assumption::important;
 use crate::geo::Ellipsoid;
 use crate::geo::epsg::WEB_MERCATOR;
+use crate::stream::url;
 use crate::terrain::MapUnit;
 
 /// Metres between neighbours. Terrain stays below it on average, even on a tile of the whole world.
@@ -94,7 +95,9 @@ fn is_tinted(probes: &[PixelPair]) -> bool {
 fn likeliest_packing(probes: &[PixelPair], path: &Path, deepest: f64) -> Option<Packing> {
     let other = [TERRAIN_RGB, TERRARIUM].into_iter().find(|packing| packing.is_plausible(probes));
     let land: Vec<_> = probes.iter().filter(|pair| pair.iter().all(|pixel| pixel[..3] != GSI_VOID)).copied().collect();
-    let path = std::path::absolute(path).unwrap_or_default().to_string_lossy().to_lowercase();
+    // Neither the working folder nor a key says anything of a server's tiles.
+    let path = if url::is_url(path) { url::shown(path) } else { std::path::absolute(path).unwrap_or_default() };
+    let path = path.to_string_lossy().to_lowercase();
     // The survey's own folders are `dem_png`, `dem5a_png` and so on.
     let is_named = path.split(['/', '\\']).any(|part| part.starts_with("dem") && part.ends_with("_png"))
         || path.split(|c: char| !c.is_alphabetic()).any(|word| word == "gsi");

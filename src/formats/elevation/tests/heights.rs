@@ -81,6 +81,13 @@ fn gsi_tiles_are_told_from_terrain_rgb() {
         assert!(warns(&elevation, "GSI"));
     }
     assert!(warns(&tile("a.png", 1200.0, false), "Terrain-RGB"));
+
+    // 1,200 m in GSI's code, and 2,000 m as Terrain-RGB.
+    let pixels = [[1, 212, 192, 255]; 4];
+    let metres = |url: &str| {
+        colour::packing_of_tiles(std::iter::once(&pixels[..]), Path::new(url)).unwrap().metres(&pixels[0]).round()
+    };
+    assert_eq!(["https://a.org/gsi/{z}", "https://a.org/{z}?key=1gsi2"].map(metres), [1200.0, 2000.0]);
 }
 
 #[test]
