@@ -12,6 +12,7 @@ use exr::meta::attribute::SampleType as ExrType;
 use exr::prelude::Vec2;
 use rayon::prelude::*;
 
+use super::limits::check_held;
 use super::raster::{Raster, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
@@ -45,6 +46,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     };
     let offsets = block_offsets(source, &meta, layer).map_err(|error| failure(source, error))?;
     let block = header.max_block_pixel_size().min(header.layer_size).max(Vec2(1, 1));
+    check_held(&source.path, size.with_y(block.1 as u32))?;
     let conversion = Conversion::new(kind, options.nodata);
     let columns = size.x as usize;
     let heights =

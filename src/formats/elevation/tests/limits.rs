@@ -29,6 +29,26 @@ fn a_row_of_huge_tiles_that_are_left_out_is_not_held() {
 }
 
 #[test]
+fn an_exr_of_one_huge_tile_is_not_held() {
+    use ::exr::prelude::{AnyChannel, AnyChannels, Blocks, Encoding, Image, Vec2, WritableImage};
+    let channels = AnyChannels::sort(vec![AnyChannel::new("Y", images::floats(height))].into());
+    let encoding = Encoding { blocks: Blocks::Tiles(Vec2(64, 64)), ..Encoding::UNCOMPRESSED };
+    let mut file = std::io::Cursor::new(Vec::new());
+    let image = Image::from_encoded_channels((SIZE.x as usize, SIZE.y as usize), encoding, channels);
+    image.write().to_buffered(&mut file).unwrap();
+    let mut bytes = file.into_inner();
+    // After an attribute's name and type come its length, and then its numbers.
+    for (name, skipped, value) in [("dataWindow\0box2i\0", 12, 49_999_u32), ("tiles\0tiledesc\0", 4, 50_000)] {
+        let at = memchr::memmem::find(&bytes, name.as_bytes()).unwrap() + name.len() + skipped;
+        bytes[at..][..8].copy_from_slice(&value.to_le_bytes().repeat(2));
+    }
+    bytes.resize(200_000, 0);
+    let folder = RasterFolder::new();
+    let error = ElevationInput::open(&[folder.file("a.exr", bytes)], &ReadOptions::default(), &|_| {}).map(drop).unwrap_err();
+    assert!(error.cause.contains("samples in memory"), "{error}");
+}
+
+#[test]
 fn tags_cannot_hold_many_copies_of_a_tiff() {
     let mut tiff = b"II*\0\x08\0\0\0\x90\x01".to_vec();
     for code in 1000..1400_u16 {
