@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::calibration::Calibration;
 use super::georeference::north_up;
-use super::text::{PIECE_BYTES, SHOWN_CHARACTERS, TextFile, could_be_thousands, offset, value};
+use super::text::{SHOWN_CHARACTERS, TextFile, could_be_thousands, offset, value};
 
 use super::raster::{Meaning, Raster, chosen_band};
 use super::rows::Rows;
@@ -238,10 +238,7 @@ impl GridBody {
         nodata: f64,
         progress: Progress,
     ) -> Result<Self, FileError> {
-        let mut starts = vec![start];
-        while let Some(&last) = starts.last().filter(|&&last| last < text.len()) {
-            starts.push(next_gap(&text, last + PIECE_BYTES)?);
-        }
+        let starts = text.piece_starts(start, |at| next_gap(&text, at))?;
         let census = |ends: &[u64]| {
             progress(0.0);
             Ok(PieceCensus::of(&text.read(ends[0]..ends[1])?, ends[0]))

@@ -13,15 +13,12 @@ use exr::prelude::Vec2;
 use rayon::prelude::*;
 
 use super::limits::check_held;
-use super::raster::{Raster, chosen_band};
+use super::raster::{Raster, band_names, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::{DENSEST, RasterFile};
 use super::{Band, ReadOptions, SampleType, sidecars};
-use crate::stream::file::{FileError, printable};
-
-/// How many channels an assumption lists.
-const NAMED_CHANNELS: usize = 8;
+use crate::formats::FileError;
 
 pub fn recognises(source: &RasterFile) -> bool {
     source.head.starts_with(&[0x76, 0x2f, 0x31, 0x01])
@@ -60,8 +57,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions) -> Result<Band, Fil
     let mut raster = Raster::new(source, size, kind);
     raster.georeference = sidecars::complete(raster.georeference, source)?;
     if options.band.is_none() && channels.len() > 1 {
-        let names: Vec<_> = channels.iter().take(NAMED_CHANNELS).map(|(_, channel)| channel.name.to_string()).collect();
-        let names = printable(&names.join(", ")) + if channels.len() > NAMED_CHANNELS { "…" } else { "" };
+        let names = band_names(channels.iter().map(|(_, channel)| channel.name.to_string()));
         raster.assume(format!(
             "The first of the channels {names} is taken as the heights; choose by number with --band."
         ));

@@ -12,9 +12,10 @@ use super::numbers::brief;
 use super::options::SPACINGS;
 use super::source::RasterFile;
 use super::survey::{Survey, UNSIGNED_MARK, VoidBounds};
-use super::{Encoding, ReadOptions, SampleType, relief, samples};
+use super::{ByteOrder, Encoding, ReadOptions, SampleType, relief, samples};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
+use crate::stream::file::printable;
 use crate::terrain::Grid;
 
 /// From the deepest trench to the highest peak, in metres.
@@ -354,6 +355,15 @@ impl Raster {
     pub fn assume(&mut self, sentence: impl Into<String>) {
         self.assumptions.push(sentence.into());
     }
+
+    pub fn assume_first_band(&mut self, bands: usize) {
+        self.assume(format!("Band 1 of {bands} is taken as the heights; choose another with --band."));
+    }
+
+    pub fn assume_byte_order(&mut self, order: ByteOrder) {
+        let end = if order == ByteOrder::Big { "big" } else { "little" };
+        self.assume(format!("Bytes are taken as {end}-endian; change that with --byte-order."));
+    }
 }
 
 /// The index of the band that the user asked for, or of the first.
@@ -364,6 +374,13 @@ pub fn chosen_band(source: &RasterFile, options: &ReadOptions, bands: usize) -> 
         return Err(source.error(cause).advise("Choose another with --band"));
     }
     Ok(band - 1)
+}
+
+/// The first few, for an assumption that says which bands there are to choose from.
+pub fn band_names(mut names: impl Iterator<Item = String>) -> String {
+    const SHOWN: usize = 8;
+    let shown = printable(&Vec::from_iter(names.by_ref().take(SHOWN)).join(", "));
+    if names.next().is_some() { shown + "…" } else { shown }
 }
 
 /// Between 0 and 1, give or take the overshoot that resampling and erosion leave.

@@ -44,7 +44,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     }
     let (_, size, mut conversion) = best.ok_or_else(|| {
         let shape = options.raw_width.map_or("a square of".into(), |width| format!("whole rows of {width}"));
-        let kinds: Vec<_> = kinds.iter().map(|&kind| lower_case(kind)).collect();
+        let kinds: Vec<_> = kinds.iter().map(|&kind| type_name(kind)).collect();
         wrong_width(source, format!("do not make {shape} {} samples", kinds.join(" or ")))
     })?;
 
@@ -62,13 +62,10 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
         raster.assume(format!("The file is taken as a {0}×{0} square; give another width with --raw-width.", size.x));
     }
     if options.raw_type.is_none() {
-        raster.assume(format!("Samples are taken as {}; change that with --raw-type.", lower_case(conversion.kind)));
+        raster.assume(format!("Samples are taken as {}; change that with --raw-type.", type_name(conversion.kind)));
     }
     if options.byte_order.is_none() && conversion.kind.bytes() > 1 {
-        raster.assume(format!(
-            "Bytes are taken as {}-endian; change that with --byte-order.",
-            lower_case(conversion.order)
-        ));
+        raster.assume_byte_order(conversion.order);
     }
     Ok((raster, rows))
 }
@@ -79,8 +76,8 @@ fn wrong_width(source: &RasterFile, cause: String) -> FileError {
         .advise("If the file is complete, give its width with --raw-width and its type with --raw-type")
 }
 
-fn lower_case(variant: impl std::fmt::Debug) -> String {
-    format!("{variant:?}").to_lowercase()
+fn type_name(kind: SampleType) -> String {
+    format!("{kind:?}").to_lowercase()
 }
 
 /// The size that uses every byte: rows of `width`, or a square.

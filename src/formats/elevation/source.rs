@@ -44,19 +44,24 @@ impl RasterFile {
     pub fn open(path: &Path) -> Result<Arc<Self>, FileError> {
         let version = Version::of(path);
         let bytes = ByteSource::open(path)?;
-        let mut source = Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version };
+        let mut source = Self { version, ..Self::without_head(path, bytes) };
         let opened = source.look_inside();
         source.unchanged(opened).map(|()| source.into())
     }
 
     /// For a file that is not on the disk.
     pub fn of_bytes(path: &Path, bytes: ByteSource) -> Result<Arc<Self>, FileError> {
-        let mut source =
-            Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version: Version::of(path) };
+        let mut source = Self::without_head(path, bytes);
         source.head = source.read_at(0, source.len().min(HEAD_BYTES) as usize)?;
         Ok(source.into())
     }
 
+    /// For bytes whose format is known already.
+    pub fn without_head(path: &Path, bytes: ByteSource) -> Self {
+        Self { path: path.into(), name: path.into(), bytes, head: Vec::new(), version: Version::of(path) }
+    }
+
+    /// Unpacks an archive, and reads the head.
     fn look_inside(&mut self) -> Result<(), FileError> {
         match self.extension().as_str() {
             "gz" => (self.name, self.bytes) = archive::gunzip(&self.path, self.len())?,

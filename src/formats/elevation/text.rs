@@ -9,7 +9,7 @@ use crate::stream::ByteSource;
 use crate::stream::file::{self, FileError};
 
 /// Text is parsed in parallel, in pieces of about this size.
-pub const PIECE_BYTES: u64 = 1 << 18;
+const PIECE_BYTES: u64 = 1 << 18;
 /// How much of a wrong word an error shows.
 pub const SHOWN_CHARACTERS: usize = 24;
 const MOST_HEADER_BYTES: u64 = 1 << 16;
@@ -49,6 +49,20 @@ impl TextFile {
             head.truncate(head.iter().rposition(u8::is_ascii).unwrap_or(0));
         }
         Ok(head)
+    }
+
+    /// Where each piece begins, from `start` on, and then where the last one ends. `next_break` gives the first place
+    /// from an offset on at which the text may be cut.
+    pub fn piece_starts(
+        &self,
+        start: u64,
+        next_break: impl Fn(u64) -> Result<u64, FileError>,
+    ) -> Result<Vec<u64>, FileError> {
+        let mut starts = vec![start];
+        while let Some(&last) = starts.last().filter(|&&last| last < self.len()) {
+            starts.push(next_break(last + PIECE_BYTES)?);
+        }
+        Ok(starts)
     }
 
     /// An error about the `word` that starts `at` a byte.

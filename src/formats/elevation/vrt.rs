@@ -142,22 +142,27 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     raster.state_height_unit(notes.unit);
     let is_alpha = |band: &&Node| child_text(**band, "ColorInterp") == Some("Alpha");
     if options.band.is_none() && bands.len() > 1 + bands.iter().filter(is_alpha).count() {
-        raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", bands.len()));
+        raster.assume_first_band(bands.len());
     }
     let void = nodata.map_or(f32::NAN, |nodata| calibration.height(nodata));
     Ok((raster, Rows::new(size, 1, move |first, out| paint(&mut members, size, void, first, out)).can_skip(false)))
 }
 
 fn sample_type(name: &str) -> Option<SampleType> {
-    use SampleType::{F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
-    let names = [
-        "Byte", "UInt8", "Int8", "UInt16", "Int16", "UInt32", "Int32", "UInt64", "Int64", "Float16", "Float32",
-        "Float64",
-    ];
-    names
-        .iter()
-        .position(|known| known.eq_ignore_ascii_case(name))
-        .map(|at| [U8, U8, I8, U16, I16, U32, I32, U64, I64, F16, F32, F64][at])
+    Some(match name.to_ascii_lowercase().as_str() {
+        "byte" | "uint8" => SampleType::U8,
+        "int8" => SampleType::I8,
+        "uint16" => SampleType::U16,
+        "int16" => SampleType::I16,
+        "uint32" => SampleType::U32,
+        "int32" => SampleType::I32,
+        "uint64" => SampleType::U64,
+        "int64" => SampleType::I64,
+        "float16" => SampleType::F16,
+        "float32" => SampleType::F32,
+        "float64" => SampleType::F64,
+        _ => return None,
+    })
 }
 
 /// Later files are painted over earlier ones, wherever they have ground.
@@ -169,7 +174,7 @@ fn paint(members: &mut [VrtMember], size: UVec2, void: f32, first: u32, out: &mu
     out.fill(f32::NAN);
     for (number, batch) in crossed.chunks_mut(BATCH).enumerate() {
         let parts: Vec<_> =
-            batch.par_iter_mut().map(|member| member.read(0..size.x, rows.clone())).collect::<Result<_, _>>()?;
+            batch.par_iter_mut().map(|member| member.read(size.x, rows.clone())).collect::<Result<_, _>>()?;
         for (member, values) in batch.iter_mut().zip(parts) {
             let columns = member.covers(0, 0..size.x);
             let own_rows = member.covers(1, rows.clone());
@@ -280,9 +285,9 @@ impl VrtMember {
         (self.from.corner[axis] + share + 1e-9).floor() as i64
     }
 
-    /// The samples that it covers among these of the VRT.
-    fn read(&mut self, columns: Range<u32>, rows: Range<u32>) -> Result<Vec<f32>, FileError> {
-        let columns: Vec<_> = self.covers(0, columns).map(|column| self.nearest(0, column)).collect();
+    /// The samples that it covers in these rows of a VRT of `width` columns.
+    fn read(&mut self, width: u32, rows: Range<u32>) -> Result<Vec<f32>, FileError> {
+        let columns: Vec<_> = self.covers(0, 0..width).map(|column| self.nearest(0, column)).collect();
         let rows: Vec<_> = self.covers(1, rows).map(|row| self.nearest(1, row)).collect();
         let (mut window, size) = match self.window.take() {
             Some(open) => open,

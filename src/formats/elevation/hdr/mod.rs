@@ -59,11 +59,10 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
         raster.kind = signed.kind;
     }
     if stated_order.is_none() && raster.kind.bytes() > 1 {
-        let end = if conversion.order == ByteOrder::Big { "big" } else { "little" };
-        raster.assume(format!("Bytes are taken as {end}-endian; change that with --byte-order."));
+        raster.assume_byte_order(conversion.order);
     }
     if options.band.is_none() && layout.bands > 1 {
-        raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", layout.bands));
+        raster.assume_first_band(layout.bands);
     }
     raster.has_nodata = conversion.nodata.is_some();
     raster.georeference = sidecars::complete(raster.georeference, source)?;

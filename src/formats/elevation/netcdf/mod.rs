@@ -15,7 +15,7 @@ use self::conventions::Missing;
 use super::calibration::Calibration;
 use super::georeference::{Georeference, centred, is_usable, named_unit, north_up};
 use super::limits::check_held;
-use super::raster::{Meaning, Raster, chosen_band};
+use super::raster::{Meaning, Raster, band_names, chosen_band};
 use super::rows::Rows;
 use super::samples::Conversion;
 use super::source::{DENSEST, RasterFile};
@@ -28,8 +28,6 @@ use crate::terrain::MapUnit;
 
 /// Parts of the names that heights go by, the likeliest first.
 const HEIGHT_NAMES: [&str; 8] = ["elev", "topo", "height", "altitude", "relief", "surface", "bath", "depth"];
-/// How many variables an assumption lists.
-const NAMED_VARIABLES: usize = 8;
 /// In steps: room for coordinates that were stored as `f32`.
 const UNEVENNESS: f64 = 0.25;
 const MOST_READ_BYTES: usize = 1 << 31;
@@ -83,8 +81,7 @@ pub fn read(source: &Arc<RasterFile>, options: &ReadOptions, calibration: Calibr
     raster.calibration = Calibration::stated(number(&variable, "scale_factor"), number(&variable, "add_offset"));
     let name = printable(&variable.name);
     if options.band.is_none() && grids.len() > 1 {
-        let names: Vec<_> = grids.iter().take(NAMED_VARIABLES).map(|(grid, _)| printable(&grid.name)).collect();
-        let names = names.join(", ") + if grids.len() > NAMED_VARIABLES { "…" } else { "" };
+        let names = band_names(grids.iter().map(|(grid, _)| grid.name.clone()));
         raster.assume(important(format!(
             "The first of the variables {names} is taken as the heights; choose by number with --band."
         )));

@@ -50,8 +50,9 @@ impl Template {
         Ok(Self { text: text.replace("{s}", "a").replace("{r}", ""), near })
     }
 
-    pub fn name(&self, tile: TileAddress) -> String {
-        filled(&self.text, tile)
+    pub fn name(&self, TileAddress { zoom, x, y }: TileAddress) -> String {
+        let fields = [("{z}", zoom.into()), ("{x}", x), ("{y}", y), ("{-y}", (1 << zoom) - 1 - y)];
+        fields.into_iter().fold(self.text.clone(), |text, (field, number)| text.replace(field, &number.to_string()))
     }
 
     /// The tiles of one zoom that a folder holds.
@@ -73,11 +74,6 @@ impl Template {
         };
         found.iter().filter_map(address).collect()
     }
-}
-
-fn filled(text: &str, TileAddress { zoom, x, y }: TileAddress) -> String {
-    let fields = [("{z}", zoom.into()), ("{x}", x), ("{y}", y), ("{-y}", (1 << zoom) - 1 - y)];
-    fields.into_iter().fold(text.to_owned(), |text, (field, number)| text.replace(field, &number.to_string()))
 }
 
 /// Each with the numbers in its name, after those that were `seen`.

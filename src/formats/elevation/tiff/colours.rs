@@ -13,7 +13,7 @@ use super::super::georeference::Georeference;
 use super::super::numbers::brief;
 use super::super::rows::{RowWindow, Rows};
 use super::super::samples::Conversion;
-use super::super::source::{RasterFile, Version};
+use super::super::source::RasterFile;
 use super::blocks::Blocks;
 use super::{Tiff, failure, text};
 use crate::formats::{FileError, viewshed};
@@ -38,8 +38,7 @@ pub fn read_colours(
 
 /// A model's texture. Its samples span their type's whole range, which a sensor's need not.
 pub fn read_tiff_texture(path: &Path, bytes: Vec<u8>) -> Result<Colours, FileError> {
-    let (name, version) = (path.into(), Version::of(path));
-    let source = Arc::new(RasterFile { path: path.into(), name, bytes: bytes.into(), head: Vec::new(), version });
+    let source = Arc::new(RasterFile::without_head(path, bytes.into()));
     let tiff = Tiff::open(&source)?;
     let image = tiff.image()?;
     let white = match image.kind {
@@ -94,7 +93,7 @@ impl Tiff<'_> {
                 Ok(())
             })?;
         }
-        let is_premultiplied = self.ifd().extra_samples().is_ok_and(|extras| extras.contains(&AssociatedAlpha));
+        let is_premultiplied = self.is_premultiplied();
         Ok(colours.zip(opacity, move |[colour @ .., alpha], value| {
             *alpha = (*alpha).min((value / opaque * 255.0).ceil() as u8);
             if is_premultiplied && *alpha > 0 {
@@ -105,6 +104,15 @@ impl Tiff<'_> {
 
     pub(super) fn is_paletted(&self) -> bool {
         self.ifd().photometric_interpretation_enum() == Some(Palette)
+    }
+
+    pub(super) fn is_premultiplied(&self) -> bool {
+        self.ifd().extra_samples().is_ok_and(|extras| extras.contains(&AssociatedAlpha))
+    }
+
+    /// The two ends of a range of values, with the one that is black first.
+    pub(super) fn black_and_white(&self, [low, high]: [f32; 2]) -> [f32; 2] {
+        if self.ifd().photometric_interpretation_enum() == Some(MinIsWhite) { [high, low] } else { [low, high] }
     }
 
     pub(super) fn is_viewshed(&self) -> bool {
@@ -193,8 +201,7 @@ impl Tiff<'_> {
     }
 
     fn join_bands(&self, image: &Arc<Blocks>, low: f32, high: f32) -> Colours {
-        let is_inverted = self.ifd().photometric_interpretation_enum() == Some(MinIsWhite);
-        let (black, white) = if is_inverted { (high, low) } else { (low, high) };
+        let [black, white] = self.black_and_white([low, high]);
         let mut planes: Vec<_> = self.planes(image).map(RowWindow::new).collect();
         Rows::new(image.size, image.block.y, move |first, pixels: &mut [[u8; 4]]| {
             let planes: Vec<_> =

@@ -185,7 +185,7 @@ impl<'a> Tiff<'a> {
         let conversion = Conversion::new(image.kind, options.nodata.or(self.nodata()));
         raster.has_nodata = conversion.nodata.is_some();
         if options.band.is_none() && image.bands > 1 + usize::from(self.alpha_band().is_some()) {
-            raster.assume(format!("Band 1 of {} is taken as the heights; choose another with --band.", image.bands));
+            raster.assume_first_band(image.bands);
         }
         Ok((raster, band, conversion))
     }
@@ -231,14 +231,17 @@ impl<'a> Tiff<'a> {
 
     /// The file's mask, or an alpha band other than `except`, and whether that is in bytes.
     fn opacity(&self, except: Option<usize>) -> Result<Option<(Rows<'static, f32>, bool)>, FileError> {
-        let size = |ifd: &Ifd| UVec2::new(ifd.width(), ifd.height());
-        let mask = self.file.ifds().iter().find(|ifd| subfile_type(ifd) == MASK && size(ifd) == size(self.ifd()));
+        let mask = self.file.ifds().iter().find(|ifd| subfile_type(ifd) == MASK && dimensions(ifd) == dimensions(self.ifd()));
         let alpha = self.alpha_band().filter(|&band| Some(band) != except).map(|band| (self.ifd(), band));
         let Some((ifd, band)) = mask.map(|mask| (mask, 0)).or(alpha) else { return Ok(None) };
         let blocks = Blocks::new(self.source, &self.file, ifd)?;
         let is_byte = ifd.bits_per_sample().is_ok_and(|bits| bits.first() == Some(&8));
         Ok(Some((blocks.band(band, Conversion::new(blocks.kind, None)), is_byte)))
     }
+}
+
+fn dimensions(ifd: &Ifd) -> UVec2 {
+    UVec2::new(ifd.width(), ifd.height())
 }
 
 fn subfile_type(ifd: &Ifd) -> u64 {

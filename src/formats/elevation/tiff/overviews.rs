@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use glam::{DAffine2, DVec2, IVec2, UVec2};
 use rayon::prelude::*;
-use tiff_reader::ExtraSample::AssociatedAlpha;
 use tiff_reader::Ifd;
-use tiff_reader::PhotometricInterpretation::MinIsWhite;
 
 use super::super::calibration::Calibration;
 use super::super::pyramid::{Area, LONGEST_BASE, Level, Pyramid, PyramidHead, SHORTEST_BASE, Sample, TileReader};
@@ -18,7 +16,7 @@ use super::super::source::RasterFile;
 use super::super::survey::{Survey, VoidBounds};
 use super::super::{Progress, ReadOptions, SampleType, datum, sidecars};
 use super::blocks::Blocks;
-use super::{MASK, MASK_SIDECAR, OVERVIEW, Tiff, subfile_type, text};
+use super::{MASK, MASK_SIDECAR, OVERVIEW, Tiff, dimensions, subfile_type, text};
 use crate::formats::FileError;
 use crate::geo::Definition;
 use crate::stream::file;
@@ -68,23 +66,22 @@ impl StoredLevel {
 impl Tiff<'_> {
     /// The coarsest first. The alpha band is no opacity if it is `except`.
     fn stored_levels(&self, except: Option<usize>) -> Result<Option<Vec<StoredLevel>>, FileError> {
-        let size = |ifd: &Ifd| UVec2::new(ifd.width(), ifd.height());
-        let (all, full) = (self.file.ifds(), size(self.ifd()));
-        let is_overview = |ifd: &&Ifd| subfile_type(ifd) == OVERVIEW && size(ifd).cmplt(full).all();
-        let mut ifds = Vec::from_iter(all.iter().filter(is_overview).filter(|ifd| size(ifd).min_element() > 1));
+        let (all, full) = (self.file.ifds(), dimensions(self.ifd()));
+        let is_overview = |ifd: &&Ifd| subfile_type(ifd) == OVERVIEW && dimensions(ifd).cmplt(full).all();
+        let mut ifds = Vec::from_iter(all.iter().filter(is_overview).filter(|ifd| dimensions(ifd).min_element() > 1));
         ifds.sort_by_key(|ifd| ifd.width());
         ifds.dedup_by_key(|ifd| ifd.width());
         ifds.push(self.ifd());
-        let too_small = ifds.iter().filter(|ifd| size(ifd).max_element() < SHORTEST_BASE).count();
+        let too_small = ifds.iter().filter(|ifd| dimensions(ifd).max_element() < SHORTEST_BASE).count();
         let ifds = &ifds[too_small.min(ifds.len() - 1)..];
         let is_tiled = |ifd: &&Ifd| {
             [ifd.tile_width(), ifd.tile_height()].iter().all(|side| side.is_some_and(|side| side <= LONGEST_TILE))
         };
-        let can_stream = ifds.len() > 1 && size(ifds[0]).max_element() <= LONGEST_BASE && full.max_element() < 1 << 30;
+        let can_stream = ifds.len() > 1 && dimensions(ifds[0]).max_element() <= LONGEST_BASE && full.max_element() < 1 << 30;
         if !can_stream || !ifds.iter().all(is_tiled) || self.source.sidecar_raster(MASK_SIDECAR).is_some() {
             return Ok(None);
         }
-        let mask_for = |ifd: &Ifd| all.iter().find(|mask| subfile_type(mask) & MASK != 0 && size(mask) == size(ifd));
+        let mask_for = |ifd: &Ifd| all.iter().find(|mask| subfile_type(mask) & MASK != 0 && dimensions(mask) == dimensions(ifd));
         let mut levels: Vec<StoredLevel> = Vec::new();
         for ifd in ifds {
             let image = Blocks::of_any_size(self.source, &self.file, ifd)?;
@@ -202,14 +199,11 @@ pub fn colour_pyramid(source: &Arc<RasterFile>, progress: Progress) -> Result<Op
     let (mut assumptions, mut exposure) = (Vec::new(), None);
     if !is_bytes {
         base.prefetch(source, &base.all_tiles(), progress)?;
-        let [low, high] = tiff.exposure(&base.image, &mut assumptions)?;
-        let is_inverted = tiff.ifd().photometric_interpretation_enum() == Some(MinIsWhite);
-        exposure = Some(if is_inverted { [high, low] } else { [low, high] });
+        exposure = Some(tiff.black_and_white(tiff.exposure(&base.image, &mut assumptions)?));
     }
     let grid = Grid { size, spacing: place.spacing_in(&map, size).0, map: Some(map) };
     let head = tiff.head(&levels, grid, place.definition(), assumptions);
-    let is_premultiplied = tiff.ifd().extra_samples().is_ok_and(|extras| extras.contains(&AssociatedAlpha));
-    let decoder = ColourDecoder { nodata: tiff.nodata(), exposure, is_premultiplied };
+    let decoder = ColourDecoder { nodata: tiff.nodata(), exposure, is_premultiplied: tiff.is_premultiplied() };
     let pyramid = Pyramid::new(head, Tiles { source: source.clone(), levels, decoder });
     Ok(pyramid.surface.is_some().then_some(pyramid))
 }

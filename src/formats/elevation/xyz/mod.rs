@@ -21,7 +21,7 @@ use super::limits::{LONGEST_SIDE, check_held};
 use super::raster::{Meaning, Raster};
 use super::rows::Rows;
 use super::source::RasterFile;
-use super::text::{PIECE_BYTES, TextFile, offset};
+use super::text::{TextFile, offset};
 use super::{Band, Progress, ReadOptions, SampleType, datum, sidecars};
 use crate::formats::FileError;
 use crate::formats::assumption::important;
@@ -158,10 +158,7 @@ struct PointCensus {
 
 impl PointList {
     fn census(&self, progress: Progress) -> Result<PointCensus, FileError> {
-        let mut starts = vec![self.dialect.start];
-        while let Some(&last) = starts.last().filter(|&&last| last < self.text.len()) {
-            starts.push(self.next_line(last + PIECE_BYTES)?);
-        }
+        let starts = self.text.piece_starts(self.dialect.start, |at| self.next_line(at))?;
         let pieces: Vec<_> = starts.windows(2).map(|ends| ends[0]..ends[1]).collect();
         let mut all = PointCensus::default();
         for batch in pieces.chunks(BATCH) {

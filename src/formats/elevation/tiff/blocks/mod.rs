@@ -9,7 +9,7 @@ use glam::UVec2;
 use tiff_reader::constants::Compression;
 use tiff_reader::{Ifd, PhotometricInterpretation, RasterLayout, TiffError, TiffFile};
 
-use super::{MASK, failure, subfile_type, unsupported};
+use super::{MASK, dimensions, failure, subfile_type, unsupported};
 use crate::formats::FileError;
 use crate::formats::density::DEFLATE_EXPANSION;
 use crate::formats::elevation::SampleType;
@@ -45,7 +45,7 @@ impl Blocks {
 
     /// For reading single tiles of an image that is not empty.
     pub fn of_any_size(source: &Arc<RasterFile>, file: &Arc<TiffFile>, ifd: &Ifd) -> Result<Arc<Self>, FileError> {
-        let size = UVec2::new(ifd.width(), ifd.height());
+        let size = dimensions(ifd);
         let layout = layout(ifd).map_err(|error| failure(source, error))?;
         let kind =
             sample_type(&layout).ok_or_else(|| unsupported(source, "its samples are not integers or real numbers"))?;
