@@ -1,7 +1,7 @@
 //! The folder where compiled tiles, and what was fetched, are kept between runs under one cap.
 //!
-//! Every file appears whole or not at all. There is no list for a kill to damage or for two viewers to fight over: a
-//! file's time of change is its last use.
+//! Every file appears whole or not at all. There is no index that a crash could damage or that two viewers would have
+//! to share: a file's modification time is its last use.
 
 use std::cmp::Reverse;
 use std::fs::{self, File};

@@ -94,7 +94,8 @@ pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// The drafts that are being written. A finished one's name stays until the next is begun.
+/// The drafts being written: temporary files that are renamed when whole. A finished one stays listed
+/// until the next is begun.
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// For a program that is about to end without waiting for its work. Whatever then begins a draft waits for ever.

@@ -30,7 +30,7 @@ pub fn unpack(bytes: &mut &[u8], count: usize) -> Option<Vec<u32>> {
     Some(numbers)
 }
 
-/// Folds 0, −1, 1, −2… onto 0, 1, 2, 3…
+/// Zigzag encoding: maps 0, −1, 1, −2… onto 0, 1, 2, 3…
 #[inline(always)]
 pub fn fold(difference: i32) -> u32 {
     ((difference << 1) ^ (difference >> 31)) as u32

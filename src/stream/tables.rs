@@ -1,4 +1,4 @@
-//! Flat tables as plain bytes: how the trees are stored, with no word of files.
+//! Arrays of plain data as bytes, one after another. A compiled model stores its trees this way.
 //!
 //! A table is its length in bytes as a `u64`, then its items, then zeros up to a multiple of eight.
 

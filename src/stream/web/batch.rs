@@ -11,9 +11,9 @@ use super::hosts::MOST_IN_FLIGHT;
 use crate::stream::Progress;
 
 /// How soon whatever waits notices that it has been cancelled.
-pub const HEARTBEAT: Duration = Duration::from_millis(50);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Yields each answer as it comes, with its question's index. Dropping it abandons the rest.
+/// Yields each answer as it comes, with its request's index. Dropping it abandons the rest.
 pub struct RequestBatch<'a, Answer> {
     answers: Receiver<(usize, Answer)>,
     waiter: Arc<Waiter>,
@@ -22,7 +22,7 @@ pub struct RequestBatch<'a, Answer> {
     answered: usize,
 }
 
-/// The side that waits for a batch, as the work sees it: told of progress, and perhaps gone.
+/// Shared with a batch's threads, which report progress to it and learn from it that they are cancelled.
 #[derive(Default)]
 pub struct Waiter {
     is_abandoned: AtomicBool,
@@ -31,20 +31,20 @@ pub struct Waiter {
 }
 
 impl<'a, Answer: Send + 'static> RequestBatch<'a, Answer> {
-    pub fn start<Question: Send + 'static>(
-        questions: Vec<Question>,
+    pub fn start<Request: Send + 'static>(
+        requests: Vec<Request>,
         progress: Progress<'a>,
-        work: impl Fn(Question, &Waiter) -> Answer + Send + Sync + 'static,
+        work: impl Fn(Request, &Waiter) -> Answer + Send + Sync + 'static,
     ) -> Self {
-        let (asked, waiter, work) = (questions.len(), Arc::new(Waiter::default()), Arc::new(work));
+        let (asked, waiter, work) = (requests.len(), Arc::new(Waiter::default()), Arc::new(work));
         let (ask, queue) = unbounded();
         let (tell, answers) = unbounded();
-        questions.into_iter().enumerate().for_each(|question| _ = ask.send(question));
+        requests.into_iter().enumerate().for_each(|request| _ = ask.send(request));
         for _ in 0..asked.min(MOST_IN_FLIGHT) {
             let (queue, tell, waiter, work) = (queue.clone(), tell.clone(), waiter.clone(), work.clone());
             std::thread::spawn(move || {
-                for (index, question) in queue.try_iter().take_while(|_| waiter.check().is_ok()) {
-                    _ = tell.send((index, work(question, &waiter)));
+                for (index, request) in queue.try_iter().take_while(|_| waiter.check().is_ok()) {
+                    _ = tell.send((index, work(request, &waiter)));
                 }
             });
         }
@@ -60,7 +60,7 @@ impl<Answer> Iterator for RequestBatch<'_, Answer> {
             (self.progress)(
                 (self.answered as f32 + f32::from_bits(self.waiter.share.load(Relaxed))) / self.asked as f32,
             );
-            match self.answers.recv_timeout(HEARTBEAT) {
+            match self.answers.recv_timeout(POLL_INTERVAL) {
                 Ok(answer) => {
                     self.answered += 1;
                     return Some(answer);
@@ -92,7 +92,7 @@ impl Waiter {
         let end = Instant::now() + time;
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             self.check()?;
-            std::thread::sleep(left.min(HEARTBEAT));
+            std::thread::sleep(left.min(POLL_INTERVAL));
         }
         Ok(())
     }

@@ -32,7 +32,7 @@ pub fn digest(text: &str) -> u64 {
     u64::from_be_bytes(*hash.as_ref().first_chunk().expect("it has 32 bytes"))
 }
 
-/// It tells apart URLs that differ only in their keys, which may well be for other data.
+/// A hash of the whole URL, credentials and query too: another API key may well give other data.
 pub fn key(url: &Url) -> u64 {
     digest(&format!("{:?} {}", url.credentials, url.for_request()))
 }

@@ -14,14 +14,14 @@ use ureq::{Agent, Body, Proxy};
 use super::batch::Waiter;
 use super::fault::Fault;
 use super::headers::{self, Headers, field};
-use super::hosts::{Hosts, MOST_IN_FLIGHT, Turn};
+use super::hosts::{Hosts, MOST_IN_FLIGHT, Permit};
 use super::proxy::Proxies;
 use crate::stream::Url;
 
 /// A timeout counts as two.
 pub const TRIES: u32 = 4;
-/// How many times longer a server is taken to be down, by a request that the cache can answer.
-const DOWN_WITH_FALLBACK: u32 = 20;
+/// A request that the cache can answer takes a server to be down for this many times [`Timing::down`].
+const OUTAGE_FACTOR_WITH_FALLBACK: u32 = 20;
 /// A body that nobody wants is still read up to this length, so that its connection can be used again.
 const MOST_DRAINED_BYTES: u64 = 16 << 10;
 const MOST_REDIRECTS: usize = 10;
@@ -42,7 +42,7 @@ pub struct Client {
 #[derive(Clone, Copy)]
 pub struct Timing {
     /// For a connection, for a reply to begin, and between its bytes.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// Before the second try. It doubles each time.
     pub backoff: Duration,
     /// How long a server that could not be reached is taken to be down.
@@ -55,18 +55,18 @@ pub struct Reply<'a> {
     pub headers: Headers,
     response: ureq::http::Response<Body>,
     waiter: &'a Waiter,
-    patience: Duration,
-    _turn: Turn,
+    timeout: Duration,
+    _permit: Permit,
 }
 
 impl Default for Timing {
     fn default() -> Self {
-        Self { patience: Duration::from_secs(15), backoff: Duration::from_millis(250), down: Duration::from_secs(3) }
+        Self { timeout: Duration::from_secs(15), backoff: Duration::from_millis(250), down: Duration::from_secs(3) }
     }
 }
 
 impl Client {
-    /// One for all layers, so that together they keep to what a server is owed.
+    /// One for all layers, so that the limits for each server hold across them.
     pub fn shared() -> Arc<Self> {
         static SHARED: LazyLock<Arc<Client>> =
             LazyLock::new(|| Client::new(Proxies::of_system(), RootCerts::PlatformVerifier, Timing::default()).into());
@@ -77,8 +77,8 @@ impl Client {
         Self { proxies, roots, timing, agents: Mutex::default(), hosts: Hosts::default() }
     }
 
-    /// Tries until `read` has made something of a reply, or the fault is one that will last. With a fallback, it
-    /// gives up sooner.
+    /// Retries transient faults, those of `read` too, with exponential backoff. If the caller has a cached copy to
+    /// fall back on, it gives up sooner.
     pub fn fetch<T>(
         &self,
         url: &Url,
@@ -91,7 +91,7 @@ impl Client {
         let tries = if has_fallback { TRIES / 2 } else { TRIES };
         let mut spent = 0;
         loop {
-            host.check_up(self.timing.down * if has_fallback { DOWN_WITH_FALLBACK } else { 1 })?;
+            host.check_reachable(self.timing.down * if has_fallback { OUTAGE_FACTOR_WITH_FALLBACK } else { 1 })?;
             let fault = match self.follow(url, fields, waiter).and_then(&read) {
                 Err(fault) if fault.is_transient() => fault,
                 Err(fault) => return Err(fault),
@@ -117,13 +117,13 @@ impl Client {
         let mut url = url.clone();
         let mut is_fickle = false;
         for _ in 0..=MOST_REDIRECTS {
-            let turn = self.hosts.of(&url).wait_for_turn(waiter)?;
+            let permit = self.hosts.of(&url).acquire(waiter)?;
             let asked = SystemTime::now();
             let mut response = self.send(&url, fields)?;
             let status = response.status().as_u16();
             tracing::debug!(%url, ?fields, status);
             if let Some(wait) = headers::retry_after(response.headers()).filter(|_| status >= 300) {
-                turn.0.rest_for(wait);
+                permit.0.pause_for(wait);
             }
             if status >= 300 && response.body().content_length().is_some_and(|len| len <= MOST_DRAINED_BYTES) {
                 _ = response.body_mut().read_to_vec();
@@ -146,8 +146,8 @@ impl Client {
                         headers,
                         response,
                         waiter,
-                        patience: self.timing.patience,
-                        _turn: turn,
+                        timeout: self.timing.timeout,
+                        _permit: permit,
                     });
                 }
                 _ => return Err(Fault::Status(status)),
@@ -174,7 +174,7 @@ impl Client {
     fn agent(&self, proxy: Option<Proxy>) -> Agent {
         let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
         let agent = agents.entry(proxy.clone()).or_insert_with(|| {
-            let patience = Some(self.timing.patience);
+            let timeout = Some(self.timing.timeout);
             #[allow(deprecated, reason = "the other provider adds post-quantum key exchange, and minutes to the build")]
             let tls = TlsConfig::builder()
                 .root_certs(self.roots.clone())
@@ -189,11 +189,11 @@ impl Client {
                 .max_redirects(0)
                 .max_idle_connections(4 * MOST_IN_FLIGHT)
                 .max_idle_connections_per_host(MOST_IN_FLIGHT)
-                .timeout_resolve(patience)
-                .timeout_connect(patience)
-                .timeout_send_request(patience)
-                .timeout_recv_response(patience)
-                .timeout_per_read(patience);
+                .timeout_resolve(timeout)
+                .timeout_connect(timeout)
+                .timeout_send_request(timeout)
+                .timeout_recv_response(timeout)
+                .timeout_per_read(timeout);
             config.build().into()
         });
         agent.clone()
@@ -234,7 +234,7 @@ impl Reply<'_> {
     ) -> Result<(), Fault> {
         let (stated, coding) = (self.body_length(), self.coding().filter(|_| decodes));
         let is_called_html = field(self.response.headers(), "content-type").is_some_and(|kind| kind.contains("html"));
-        let body = Paced { body: self.response.body_mut().as_reader(), deadline: Instant::now() + 2 * self.patience };
+        let body = MinimumRate { body: self.response.body_mut().as_reader(), deadline: Instant::now() + 2 * self.timeout };
         let mut body: Box<dyn Read> = match coding.as_deref() {
             None => Box::new(body),
             Some("gzip" | "x-gzip") => Box::new(flate2::read::MultiGzDecoder::new(body)),
@@ -262,13 +262,13 @@ impl Reply<'_> {
     }
 }
 
-/// A body whose every byte buys it a little more time.
-struct Paced<R> {
+/// Times out if the body falls behind [`LEAST_BYTES_A_SECOND`]: each byte moves the deadline on.
+struct MinimumRate<R> {
     body: R,
     deadline: Instant,
 }
 
-impl<R: Read> Read for Paced<R> {
+impl<R: Read> Read for MinimumRate<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.body.read(buffer)?;
         self.deadline += Duration::from_secs_f64(count as f64 / LEAST_BYTES_A_SECOND);

@@ -46,7 +46,7 @@ impl Fault {
         matches!(self, Self::Unreachable(_) | Self::TimedOut | Self::Broken(_) | Self::Status(408 | 429 | 500 | 502..=504 | 520..=599))
     }
 
-    /// Whether the server has had no say, so that the cache may answer for it. A hotel's login page is such a case.
+    /// Whether the server gave no answer about the file, so that a stale copy may be used. A captive portal counts.
     pub fn is_outage(&self) -> bool {
         self.is_transient() || matches!(self, Self::Busy(_) | Self::WebPage | Self::Status(511))
     }

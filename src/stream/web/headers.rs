@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use ureq::http::HeaderMap;
 
-/// The most that a reply is taken to be fresh for by its age alone.
+/// The longest heuristic freshness (RFC 9111, section 4.2.2).
 const LONGEST_GUESS_SECONDS: u64 = 86_400;
 
 /// Times are in seconds since 1970.
@@ -127,7 +127,7 @@ impl Headers {
         self.last_modified.as_deref().filter(|_| self.unchanged_for() >= Some(1))
     }
 
-    /// The same for any two parts that may be joined (RFC 9111, section 3.4). `None` if nothing vouches for that.
+    /// The same for any two parts that may be joined (RFC 9111, section 3.4). `None` without a strong validator.
     pub fn version(&self) -> Option<String> {
         let strong_etag = self.etag.as_deref().filter(|etag| !etag.starts_with("W/"));
         Some(format!("{} {}", strong_etag.or(self.strong_date())?, self.length?))
@@ -154,7 +154,7 @@ impl Headers {
     }
 }
 
-/// Asks all that is ever asked of a reply's fields, which are given a line each.
+/// For fuzzing: runs every parser on header fields that are given a line each.
 #[cfg(any(fuzzing, test))]
 pub fn exercise_reply(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);

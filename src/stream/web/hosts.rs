@@ -1,10 +1,11 @@
-//! Manners toward each server: a few requests at a time, and none while it has asked for a rest or is down.
+//! Limits for each server: a few requests at a time, none until a `Retry-After` has passed, and none while it is
+//! down (a circuit breaker).
 
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::batch::{HEARTBEAT, Waiter};
+use super::batch::{POLL_INTERVAL, Waiter};
 use super::fault::Fault;
 use crate::stream::Url;
 
@@ -25,13 +26,13 @@ pub struct Host {
 #[derive(Default)]
 struct HostState {
     in_flight: usize,
-    resting_until: Option<Instant>,
+    paused_until: Option<Instant>,
     /// For a while, requests fail as this one did, so that a hundred tiles don't each wait for their own timeout.
     outage: Option<(Instant, Fault)>,
 }
 
 /// The right to have one request in flight.
-pub struct Turn(pub Arc<Host>);
+pub struct Permit(pub Arc<Host>);
 
 impl Hosts {
     pub fn of(&self, url: &Url) -> Arc<Host> {
@@ -40,25 +41,25 @@ impl Hosts {
 }
 
 impl Host {
-    pub fn wait_for_turn(self: Arc<Self>, waiter: &Waiter) -> Result<Turn, Fault> {
+    pub fn acquire(self: Arc<Self>, waiter: &Waiter) -> Result<Permit, Fault> {
         let mut state = self.lock();
         loop {
             waiter.check()?;
-            let rest = state.resting_until.and_then(|end| end.checked_duration_since(Instant::now()));
-            match rest {
-                Some(rest) if rest > LONGEST_WAIT => return Err(Fault::Busy(rest)),
+            let pause = state.paused_until.and_then(|end| end.checked_duration_since(Instant::now()));
+            match pause {
+                Some(pause) if pause > LONGEST_WAIT => return Err(Fault::Busy(pause)),
                 None if state.in_flight < MOST_IN_FLIGHT => break,
-                _ => state = self.freed.wait_timeout(state, HEARTBEAT).unwrap_or_else(PoisonError::into_inner).0,
+                _ => state = self.freed.wait_timeout(state, POLL_INTERVAL).unwrap_or_else(PoisonError::into_inner).0,
             }
         }
         state.in_flight += 1;
         drop(state);
-        Ok(Turn(self))
+        Ok(Permit(self))
     }
 
-    pub fn rest_for(&self, time: Duration) {
+    pub fn pause_for(&self, time: Duration) {
         let mut state = self.lock();
-        state.resting_until = state.resting_until.max(Instant::now().checked_add(time));
+        state.paused_until = state.paused_until.max(Instant::now().checked_add(time));
     }
 
     /// `None` once it has answered.
@@ -66,8 +67,8 @@ impl Host {
         self.lock().outage = fault.map(|fault| (Instant::now(), fault));
     }
 
-    /// Fails if it could not be reached at some time `within` the past.
-    pub fn check_up(&self, within: Duration) -> Result<(), Fault> {
+    /// Repeats the last outage's fault, unless that is older than `within`.
+    pub fn check_reachable(&self, within: Duration) -> Result<(), Fault> {
         match &self.lock().outage {
             Some((time, fault)) if time.elapsed() < within => Err(fault.clone()),
             _ => Ok(()),
@@ -79,7 +80,7 @@ impl Host {
     }
 }
 
-impl Drop for Turn {
+impl Drop for Permit {
     fn drop(&mut self) {
         self.0.lock().in_flight -= 1;
         self.0.freed.notify_one();

@@ -33,14 +33,14 @@ const MOST_TILE_BYTES: u64 = 32 << 20;
 /// For a file that was to be read by ranges, from a server that can't do that.
 const MOST_UNRANGED_BYTES: u64 = 256 << 20;
 
-/// A way to the servers, and a cache. Clones share both.
+/// An HTTP client and a cache. Clones share both.
 #[derive(Clone)]
 pub struct Web {
     client: Arc<Client>,
     store: Store,
 }
 
-/// What a server has said of a URL, and what came with that.
+/// A reply's headers, with its body in whatever form it is kept.
 struct Response<Content> {
     headers: Headers,
     content: Content,
@@ -53,7 +53,7 @@ impl Web {
 
     /// A file to read by ranges. It stays the version that it is now, or its reads fail.
     pub fn open(&self, url: &Url, progress: Progress) -> Result<ByteSource, FileError> {
-        self.alone(url, progress, |web, url, waiter| match RemoteFile::open(web, url, waiter) {
+        self.on_request_thread(url, progress, |web, url, waiter| match RemoteFile::open(web, url, waiter) {
             Ok(file) => Ok(file.into_source()),
             Err(Fault::NoRanges) => web.open_whole(url, waiter),
             Err(fault) if fault.is_outage() && download::is_kept(web, url) => web.open_whole(url, waiter),
@@ -78,10 +78,11 @@ impl Web {
 
     /// All of a file, as the server has it now.
     pub fn download(&self, url: &Url, progress: Progress) -> Result<Download, FileError> {
-        self.alone(url, progress, |web, url, waiter| download::fetch(web, url, u64::MAX, waiter))
+        self.on_request_thread(url, progress, |web, url, waiter| download::fetch(web, url, u64::MAX, waiter))
     }
 
-    fn alone<T: Send + 'static>(
+    /// Runs `work` on a thread of its own, so that the caller can report progress and be cancelled meanwhile.
+    fn on_request_thread<T: Send + 'static>(
         &self,
         url: &Url,
         progress: Progress,
@@ -121,7 +122,8 @@ impl Web {
         Ok(Some(response.content).filter(|bytes| !bytes.is_empty()))
     }
 
-    /// What is `kept`, if the server vouches for it or can't be asked. Otherwise what `read` makes of its reply.
+    /// A conditional GET. It gives what is `kept` after a 304 or during an outage, and otherwise what `read` makes of
+    /// the reply.
     fn revalidate<Content>(
         &self,
         url: &Url,

@@ -31,7 +31,7 @@ pub struct RemoteFile {
     url: Url,
     entry: CacheEntry,
     len: u64,
-    /// `None` if the head is all of the file, and nothing vouches for it.
+    /// `None` if the server gives no strong validator, which will do only when the head is all of the file.
     version: Option<String>,
     head: Vec<Block>,
     recent: Cache<u64, Block>,
@@ -69,7 +69,7 @@ impl RemoteFile {
             recent: Cache::new(BLOCKS_IN_MEMORY),
             kept_runs: Mutex::default(),
         };
-        file.take_stock();
+        file.index_cached_runs();
         Ok(file)
     }
 
@@ -78,7 +78,7 @@ impl RemoteFile {
     }
 
     /// Notes the runs that the cache has of this version, and removes those of any other.
-    fn take_stock(&self) {
+    fn index_cached_runs(&self) {
         let prefix = self.version_prefix();
         for name in self.entry.names().iter().filter(|name| !name.starts_with('.') && *name != HEAD) {
             let run = name.strip_prefix(&prefix).and_then(|run| run.split_once('-'));

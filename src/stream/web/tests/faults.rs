@@ -110,7 +110,7 @@ fn xml_that_quotes_html_is_no_web_page() {
 
 #[test]
 fn silence_a_trickle_and_an_endless_body_all_end() {
-    let timing = Timing { patience: Duration::from_millis(150), down: PATIENCE, ..QUICK };
+    let timing = Timing { timeout: Duration::from_millis(150), down: PATIENCE, ..QUICK };
     let cases: [Script; 2] = [|_| Reply::silence(), |_| Reply::status(200).dripping(Duration::from_millis(20))];
     for fault in cases {
         let (server, started) = (Server::start(fault), Instant::now());

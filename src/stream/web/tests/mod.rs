@@ -15,7 +15,7 @@ use super::*;
 use crate::testing::servers::{Reply, Request, Server};
 
 const QUICK: Timing =
-    Timing { patience: Duration::from_secs(60), backoff: Duration::from_millis(2), down: Duration::ZERO };
+    Timing { timeout: Duration::from_secs(60), backoff: Duration::from_millis(2), down: Duration::ZERO };
 
 /// A cache, and a client that knows nothing of this computer's proxies and authorities.
 struct Desk {
