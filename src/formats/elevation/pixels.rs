@@ -42,7 +42,7 @@ impl Pixels {
         }
     }
 
-    /// For an image that will be passed over more than once.
+    /// Keeps a small image in memory, for callers that read it more than once.
     pub fn hold_if_modest(&mut self) -> Result<(), FileError> {
         let len = self.bytes.size.x as usize * self.bytes.size.y as usize;
         if len <= MODEST_BYTES {

@@ -1,6 +1,6 @@
 //! GDAL's virtual mosaics, as `gdalbuildvrt` and `gdal_translate -of VRT` write them.
 //!
-//! A VRT may name only regular files, and no other VRT. Only those that the rows in hand cross are open.
+//! A VRT may name only regular files, and no other VRT. Only those that the current rows cross are open.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};

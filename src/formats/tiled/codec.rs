@@ -88,7 +88,7 @@ fn to_heights(levels: &[i32], voids: &[u32], step: f32) -> Vec<f32> {
     levels.iter().zip(voids).map(height).collect()
 }
 
-/// Between a float's bits and an integer that is ordered as the float is, both ways.
+/// Turns a float's bits into an integer that sorts as the float does. It is its own inverse.
 #[inline(always)]
 fn in_order(bits: i32) -> i32 {
     bits ^ ((bits >> 31) & i32::MAX)

@@ -58,8 +58,8 @@ pub fn describe_all(
     groups.into_iter().map(described).collect()
 }
 
-/// Two or more groups of files that met a `refusal` as one mosaic, and what was assumed of their folders. Trying that
-/// first spares a plain mosaic a second look at each file, and a cached one any look.
+/// Sorts by grid the files that were refused as one mosaic, and lists what was assumed of their folders. If they are all
+/// on one grid, the `refusal` stands. One mosaic is tried first because sorting opens every file, even if it is cached.
 fn split(
     given: &[PathBuf],
     options: &ReadOptions,

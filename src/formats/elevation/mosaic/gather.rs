@@ -10,8 +10,8 @@ use super::super::rows::RowWindow;
 use super::MosaicFile;
 use crate::formats::FileError;
 
-/// Of those that the rows in hand cross, this many stay open until their last row. A process may get only 256 files.
-const MOST_IN_HAND: usize = 128;
+/// At most this many files stay open from one rectangle to the next. A process may be allowed only 256.
+const MOST_OPEN: usize = 128;
 /// Files decoded at once.
 const BATCH: usize = 8;
 
@@ -84,7 +84,7 @@ impl Mosaic {
             }
             let goes_on = |index: usize| files[index].corner.y + files[index].raster.size.y > rows.end;
             let open = batch.into_iter().filter_map(|(index, window)| Some((index, window?)));
-            let room = MOST_IN_HAND.saturating_sub(windows.len());
+            let room = MOST_OPEN.saturating_sub(windows.len());
             windows.extend(open.filter(|&(index, _)| goes_on(index)).take(room));
         }
         Ok(())

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::super::ReadOptions;
 use super::super::limits::LONGEST_SIDE;
-use super::{MosaicFile, common_ground, named, placed};
+use super::{MosaicFile, shared_raster, named, placed};
 use crate::formats::FileError;
 
 /// Files that make one terrain.
@@ -27,7 +27,7 @@ pub fn group_by_grid(files: &[PathBuf], options: &ReadOptions) -> Result<Vec<Fil
     }
     let mut groups: Vec<Vec<MosaicFile>> = Vec::new();
     for piece in pieces {
-        match groups.iter_mut().find(|group| are_named || fit([group[0].clone(), piece.clone()], options)) {
+        match groups.iter_mut().find(|group| are_named || can_join([group[0].clone(), piece.clone()], options)) {
             Some(group) => group.push(piece),
             None => groups.push(vec![piece]),
         }
@@ -39,10 +39,10 @@ pub fn group_by_grid(files: &[PathBuf], options: &ReadOptions) -> Result<Vec<Fil
     Ok(groups.into_iter().map(listed).collect())
 }
 
-/// Whether the second can be in a mosaic with the first, whatever else is on the first's other side.
-fn fit(pair: [MosaicFile; 2], options: &ReadOptions) -> bool {
+/// Whether the second is on the first's grid and within half the size limit of it, so that no group passes the limit.
+fn can_join(pair: [MosaicFile; 2], options: &ReadOptions) -> bool {
     let is_near = |corner: glam::I64Vec2| {
         corner.abs().max((corner + pair[1].raster.size.as_i64vec2()).abs()).max_element() as u64 <= LONGEST_SIDE / 2
     };
-    common_ground(&pair, options).is_ok() && placed::corners(&pair).is_ok_and(|corners| is_near(corners[1]))
+    shared_raster(&pair, options).is_ok() && placed::corners(&pair).is_ok_and(|corners| is_near(corners[1]))
 }

@@ -1,7 +1,7 @@
 //! Neighbouring files as one raster.
 //!
 //! Their stored values are joined before anything is made of them, so that they share one height scale. Only the
-//! files that the rows in hand cross are open.
+//! files that the current rows cross are open.
 
 mod folder;
 mod gather;
@@ -52,13 +52,17 @@ pub fn join(files: &[PathBuf], options: &ReadOptions) -> Result<(Raster, Rows<'s
     let pieces: Vec<_> =
         files.par_iter().enumerate().map(|(index, file)| MosaicFile::new(file, options, index < KEPT_OPEN)).collect();
     let mut pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let mut raster = common_ground(&pieces, options)?;
+    let mut raster = shared_raster(&pieces, options)?;
     raster.datum = pieces.iter().map(|piece| piece.raster.datum).find(|&datum| datum != 0.0).unwrap_or(0.0);
     pieces.iter_mut().for_each(|piece| piece.lift = (piece.raster.datum - raster.datum) as f32);
 
     let corners = match named::placing_indices(&pieces) {
         Some(indices) => named::corners(&pieces, &indices, options, &mut raster.assumptions)?,
-        None => placed::without_twins(&pieces, placed::corners(&pieces)?)?,
+        None => {
+            let corners = placed::corners(&pieces)?;
+            placed::refuse_duplicates(&pieces, &corners)?;
+            corners
+        }
     };
     let low = corners.iter().copied().fold(I64Vec2::MAX, I64Vec2::min);
     let ends = pieces.iter().zip(&corners).map(|(piece, corner)| corner - low + piece.raster.size.as_i64vec2());
@@ -92,7 +96,7 @@ pub fn is_sparse(size: UVec2, samples: u64) -> bool {
 }
 
 /// What all the pieces say of their values, if they agree.
-fn common_ground(pieces: &[MosaicFile], options: &ReadOptions) -> Result<Raster, FileError> {
+fn shared_raster(pieces: &[MosaicFile], options: &ReadOptions) -> Result<Raster, FileError> {
     let mut all = pieces[0].raster.clone();
     let unit = |raster: &Raster| raster.georeference.vertical_unit.unwrap_or(1.0);
     let are_levels = !matches!(all.meaning, Meaning::Heights | Meaning::Scaled | Meaning::Unpacked)

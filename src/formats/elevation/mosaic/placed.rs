@@ -27,7 +27,7 @@ pub fn corners(pieces: &[MosaicFile]) -> Result<Vec<I64Vec2>, FileError> {
     let mut places = pieces.iter().map(place_of).collect::<Result<Vec<_>, _>>()?;
     let (first, system) = (&pieces[0], &pieces[0].raster.georeference);
     if system.unit == Some(MapUnit::Degrees) {
-        close_the_date_line(&mut places);
+        unwrap_longitudes(&mut places);
     }
     let sample_from_map = places[0].inverse();
     let corner = |(piece, place): (&MosaicFile, &DAffine2)| {
@@ -64,20 +64,20 @@ pub fn corners(pieces: &[MosaicFile]) -> Result<Vec<I64Vec2>, FileError> {
     pieces.iter().zip(&places).map(corner).collect()
 }
 
-/// The same `corners`, unless one piece would hide the whole of another.
-pub fn without_twins(pieces: &[MosaicFile], corners: Vec<I64Vec2>) -> Result<Vec<I64Vec2>, FileError> {
+/// Two pieces of one size in one place are an error, as one would hide the other.
+pub fn refuse_duplicates(pieces: &[MosaicFile], corners: &[I64Vec2]) -> Result<(), FileError> {
     let mut taken = HashMap::new();
-    for (MosaicFile { raster, .. }, corner) in pieces.iter().zip(&corners) {
+    for (MosaicFile { raster, .. }, corner) in pieces.iter().zip(corners) {
         if let Some(twin) = taken.insert((*corner, raster.size), &raster.path) {
             return Err(FileError::new(&raster.path, format!("it covers the same ground as {}", twin.display()))
                 .advise("Leave one of them out"));
         }
     }
-    Ok(corners)
+    Ok(())
 }
 
 /// Counts longitudes on past 180° if that brings the tiles closer together.
-fn close_the_date_line(places: &mut [DAffine2]) {
+fn unwrap_longitudes(places: &mut [DAffine2]) {
     let span = |longitude: fn(f64) -> f64| {
         let all = || places.iter().map(|place| longitude(place.translation.x));
         all().fold(f64::MIN, f64::max) - all().fold(f64::MAX, f64::min)

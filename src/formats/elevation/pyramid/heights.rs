@@ -1,4 +1,4 @@
-//! What is asked of a pyramid of heights: all of it coarsely, one point, or a part at its finest.
+//! Reads from a pyramid of heights: its coarsest level, an area of any level, or one point.
 
 use glam::{DVec2, UVec2};
 

@@ -30,7 +30,7 @@ pub(super) const LONGEST_BASE: u32 = 4096;
 pub(super) const SHORTEST_BASE: u32 = 400;
 /// Of decoded tiles.
 const CACHE_BYTES: usize = 48 << 20;
-/// The metres between the samples of the level that web tiles most often end at, or soon after.
+/// In metres. The search for the finest zoom starts at this spacing, near which most sets of web tiles end.
 const USUAL_FINEST: f64 = 25.0;
 /// How many tiles are asked for together.
 const BATCH: usize = 48;

@@ -158,7 +158,7 @@ impl WebTiles {
             };
             return Err(self.refusal.take().unwrap_or(FileError::new(&self.path, cause).advise(advice)));
         }
-        // Those that were only looked for are no loss.
+        // Refusals met while searching for the coarsest tiles are expected, and get no warning.
         self.refusal.take();
         let (span, side) = (span_of(&self.base), self.side());
         let spare_zooms = (side / 256).max(1).next_power_of_two().ilog2() as u8;
@@ -329,7 +329,7 @@ impl WebTiles {
     }
 }
 
-/// With what makes a sample of each pixel.
+/// Web tiles, with the function that turns a pixel into a height or a texel.
 struct Decoder<F>(WebTiles, F);
 
 impl<T: Sample, F: Fn(Texel) -> T + Send + Sync> TileReader<T> for Decoder<F> {
