@@ -234,7 +234,8 @@ impl Reply<'_> {
     ) -> Result<(), Fault> {
         let (stated, coding) = (self.body_length(), self.coding().filter(|_| decodes));
         let is_called_html = field(self.response.headers(), "content-type").is_some_and(|kind| kind.contains("html"));
-        let body = MinimumRate { body: self.response.body_mut().as_reader(), deadline: Instant::now() + 2 * self.timeout };
+        let body =
+            MinimumRate { body: self.response.body_mut().as_reader(), deadline: Instant::now() + 2 * self.timeout };
         let mut body: Box<dyn Read> = match coding.as_deref() {
             None => Box::new(body),
             Some("gzip" | "x-gzip") => Box::new(flate2::read::MultiGzDecoder::new(body)),

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::super::ReadOptions;
 use super::super::limits::LONGEST_SIDE;
-use super::{MosaicFile, shared_raster, named, placed};
+use super::{MosaicFile, named, placed, shared_raster};
 use crate::formats::FileError;
 
 /// Files that make one terrain.

@@ -172,8 +172,9 @@ fn a_server_that_fails_within_a_tiff_is_blamed_and_not_the_file() {
     // Its directory lies beyond what the first request fetches.
     let mut tiff = [&b"II*\0"[..], &100_000_u32.to_le_bytes()].concat();
     tiff.resize(200_000, 0);
-    let server =
-        Server::start(move |request| if request.number == 0 { Reply::file(request, &tiff) } else { Reply::status(403) });
+    let server = Server::start(
+        move |request| if request.number == 0 { Reply::file(request, &tiff) } else { Reply::status(403) },
+    );
     let resolved = pyramid::resolve(Path::new(&server.url("a.tif")), &crate::stream::Web::new(None, 0), &|_| ());
     let Ok(pyramid::Resolved::Tiled(source)) = resolved else { panic!("it is not taken for a TIFF") };
     let error = source.heights(&ReadOptions::default(), &|_| ()).map(drop).unwrap_err();

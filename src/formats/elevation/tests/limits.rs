@@ -44,7 +44,8 @@ fn an_exr_of_one_huge_tile_is_not_held() {
     }
     bytes.resize(200_000, 0);
     let folder = RasterFolder::new();
-    let error = ElevationInput::open(&[folder.file("a.exr", bytes)], &ReadOptions::default(), &|_| {}).map(drop).unwrap_err();
+    let error =
+        ElevationInput::open(&[folder.file("a.exr", bytes)], &ReadOptions::default(), &|_| {}).map(drop).unwrap_err();
     assert!(error.cause.contains("samples in memory"), "{error}");
 }
 

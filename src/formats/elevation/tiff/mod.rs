@@ -231,7 +231,8 @@ impl<'a> Tiff<'a> {
 
     /// The file's mask, or an alpha band other than `except`, and whether that is in bytes.
     fn opacity(&self, except: Option<usize>) -> Result<Option<(Rows<'static, f32>, bool)>, FileError> {
-        let mask = self.file.ifds().iter().find(|ifd| subfile_type(ifd) == MASK && dimensions(ifd) == dimensions(self.ifd()));
+        let mask =
+            self.file.ifds().iter().find(|ifd| subfile_type(ifd) == MASK && dimensions(ifd) == dimensions(self.ifd()));
         let alpha = self.alpha_band().filter(|&band| Some(band) != except).map(|band| (self.ifd(), band));
         let Some((ifd, band)) = mask.map(|mask| (mask, 0)).or(alpha) else { return Ok(None) };
         let blocks = Blocks::new(self.source, &self.file, ifd)?;

@@ -77,11 +77,13 @@ impl Tiff<'_> {
         let is_tiled = |ifd: &&Ifd| {
             [ifd.tile_width(), ifd.tile_height()].iter().all(|side| side.is_some_and(|side| side <= LONGEST_TILE))
         };
-        let can_stream = ifds.len() > 1 && dimensions(ifds[0]).max_element() <= LONGEST_BASE && full.max_element() < 1 << 30;
+        let can_stream =
+            ifds.len() > 1 && dimensions(ifds[0]).max_element() <= LONGEST_BASE && full.max_element() < 1 << 30;
         if !can_stream || !ifds.iter().all(is_tiled) || self.source.sidecar_raster(MASK_SIDECAR).is_some() {
             return Ok(None);
         }
-        let mask_for = |ifd: &Ifd| all.iter().find(|mask| subfile_type(mask) & MASK != 0 && dimensions(mask) == dimensions(ifd));
+        let mask_for =
+            |ifd: &Ifd| all.iter().find(|mask| subfile_type(mask) & MASK != 0 && dimensions(mask) == dimensions(ifd));
         let mut levels: Vec<StoredLevel> = Vec::new();
         for ifd in ifds {
             let image = Blocks::of_any_size(self.source, &self.file, ifd)?;
