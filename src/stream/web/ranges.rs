@@ -31,7 +31,7 @@ pub struct RemoteFile {
     url: Url,
     entry: CacheEntry,
     len: u64,
-    /// `None` if the head is all of the file, and nothing vouches for it.
+    /// `None` if the server gives no strong validator, which will do only when the head is all of the file.
     version: Option<String>,
     head: Vec<Block>,
     recent: Cache<u64, Block>,
@@ -69,7 +69,7 @@ impl RemoteFile {
             recent: Cache::new(BLOCKS_IN_MEMORY),
             kept_runs: Mutex::default(),
         };
-        file.take_stock();
+        file.index_cached_runs();
         Ok(file)
     }
 
@@ -78,7 +78,7 @@ impl RemoteFile {
     }
 
     /// Notes the runs that the cache has of this version, and removes those of any other.
-    fn take_stock(&self) {
+    fn index_cached_runs(&self) {
         let prefix = self.version_prefix();
         for name in self.entry.names().iter().filter(|name| !name.starts_with('.') && *name != HEAD) {
             let run = name.strip_prefix(&prefix).and_then(|run| run.split_once('-'));
@@ -137,7 +137,12 @@ impl RemoteFile {
             let rest = wanted.start + bytes.len() as u64..wanted.end;
             let read = |mut reply: Reply| Ok((self.part(&mut reply, &rest)?, reply.headers));
             let fields = [("range", &*range_field(&rest))];
-            let (part, headers) = self.web.client.fetch(&self.url, &fields, false, waiter, read)?;
+            let fetched = self.web.client.fetch(&self.url, &fields, false, waiter, read);
+            if matches!(fetched, Err(Fault::Changed)) {
+                // A 304 may have confirmed the head wrongly, and would do so on each later opening.
+                self.entry.remove(HEAD);
+            }
+            let (part, headers) = fetched?;
             bytes.extend(part);
             may_be_kept &= headers.may_be_kept();
         }

@@ -107,8 +107,10 @@ fn a_sparse_mosaic_of_bytes_is_smoothed_as_its_whole_grid_is() {
     });
     let input = ElevationInput::open(&files, &options, QUIET.progress).unwrap();
     assert!(input.is_sparse());
-    let whole = input.read(QUIET.progress).unwrap().field;
-    assert!(heights(&open(&files, &options, &desk.ample(), &QUIET).unwrap().terrain) == bits(&whole.heights));
+    let whole = input.read(QUIET.progress).unwrap();
+    let sparse = open(&files, &options, &desk.ample(), &QUIET).unwrap();
+    assert!(heights(&sparse.terrain) == bits(&whole.field.heights));
+    assert_eq!(sparse.assumptions, whole.assumptions);
 }
 
 #[test]
@@ -201,4 +203,12 @@ fn files_that_cannot_be_joined_say_why() {
     let empty = desk.path("empty/").to_owned();
     fs::create_dir_all(&empty).unwrap();
     assert!(desk.open(&empty).err().unwrap().cause.contains("no elevation file"));
+}
+
+#[test]
+fn impossible_options_are_refused_for_several_files_as_for_one() {
+    let desk = Desk::new();
+    let files = ["a.r8", "b.r8"].map(|name| desk.file(name, [0; 16]));
+    let options = ReadOptions { raw_width: Some(0), ..Default::default() };
+    assert!(describe_all(&files, &options, &desk.tiny()).unwrap_err().cause.contains("--raw-width"));
 }
