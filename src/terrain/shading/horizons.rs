@@ -19,7 +19,7 @@ const SUN_STEPS: i32 = 48;
 /// The steps round the sky at a page's own level, and at each coarser one.
 const SKY_STEPS: [&[i32]; 2] = [&[1, 2, 3, 4, 5, 6, 8, 10, 13, 16], &[9, 12, 16]];
 const SKY_MARGIN: i32 = 16;
-const COMPASS: [IVec2; 8] =
+pub(super) const COMPASS: [IVec2; 8] =
     [ivec2(1, 0), ivec2(1, 1), ivec2(0, 1), ivec2(-1, 1), ivec2(-1, 0), ivec2(-1, -1), ivec2(0, -1), ivec2(1, -1)];
 /// Lower than any ground, and steeper than any fall.
 const NOTHING: f32 = -1e9;

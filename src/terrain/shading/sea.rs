@@ -3,8 +3,11 @@
 //! A survey gives the sea either as a plain of zeros or by its bed. Ground that is merely low is neither: a polder is
 //! shallow and uneven, and a desert basin is enclosed, or is one of the few that the Earth has.
 
+mod inlets;
+
 use glam::{DVec2, IVec2, UVec2, uvec2};
 
+use self::inlets::Inlets;
 use super::clipmap::{PAGE_SIDE, Texel};
 use super::light::signed_byte;
 use super::{Landform, Overview};
@@ -27,6 +30,8 @@ const INLAND_SEA: f64 = 2.5e10;
 const LEAST_PLAIN: (f64, f64) = (0.005, 1e7);
 /// The slope that a bed is given where the survey has none.
 const SHELF: f32 = 0.04;
+/// In metres: the depth that an inlet is given where the survey has no bed.
+const INLET_DEPTH: f32 = 2.0;
 /// The depth at the top of a texel's range, which goes by the fourth root. `water.wgsl` has the same.
 const DEEPEST: f32 = 4000.0;
 /// How many ways the rim is looked at.
@@ -60,6 +65,8 @@ pub struct Sea {
     pub has_bed: bool,
     /// For each cell of the overview: 0 on land, and else at least 1. With no bed, this is the depth as texels hold it.
     cells: Vec<u8>,
+    /// The wet samples that have no wet cell around them.
+    inlets: Inlets,
     /// The middle of the ground, in its own metres.
     pub centre: DVec2,
     /// Evenly round from +x towards +z: the metres from the centre to the last ground, and whether that is sea.
@@ -73,7 +80,12 @@ struct Cells<'a> {
     spacing: DVec2,
 }
 
-impl Cells<'_> {
+impl<'a> Cells<'a> {
+    fn of(overview: &'a Overview, grid: &Grid) -> Self {
+        let spacing = grid.spacing * f64::from(1 << overview.level);
+        Self { heights: &overview.heights, width: overview.size.x as usize, spacing }
+    }
+
     /// Those that touch a cell, even at a corner. At the border, the cell itself stands in.
     #[inline(always)]
     fn around(&self, cell: usize) -> [usize; 8] {
@@ -213,8 +225,7 @@ impl Sea {
     /// `place` is that of a (column, row).
     pub fn find(overview: &Overview, grid: &Grid, place: impl Fn(DVec2) -> Option<Place>) -> Option<Self> {
         let samples = f64::from(1 << overview.level);
-        let cells =
-            Cells { heights: &overview.heights, width: overview.size.x as usize, spacing: grid.spacing * samples };
+        let cells = Cells::of(overview, grid);
         let zeros = cells.heights.iter().filter(|height| height.abs() <= LEVEL).count();
         let wet = |sea: &Vec<u8>| sea.iter().filter(|&&cell| cell > 0).count();
         let floor = |cell: usize| {
@@ -228,7 +239,7 @@ impl Sea {
             cells.shelve(&mut sea);
         }
         let (centre, rim) = rim(&cells, overview.size, &sea);
-        Some(Self { has_bed, cells: sea, centre, rim })
+        Some(Self { has_bed, cells: sea, inlets: Inlets::default(), centre, rim })
     }
 
     /// Whether a sample of this height is on its bed, below its surface.
@@ -245,7 +256,11 @@ impl Sea {
         }
         let corners = overview.corners(sample).map(|(cell, weight)| (self.cells[cell], weight));
         let wet_corners = corners.iter().filter(|(cell, _)| *cell > 0).count();
-        if wet_corners == 0 || wet_corners < 4 && height > NEARLY_LEVEL {
+        if wet_corners == 0 {
+            let metres = if self.has_bed { -height } else { INLET_DEPTH };
+            return self.inlets.contains(&sample.round().as_ivec2()).then(|| depth_code(metres));
+        }
+        if wet_corners < 4 && height > NEARLY_LEVEL {
             return None;
         }
         let shelf: f32 = corners.iter().map(|&(cell, weight)| f32::from(cell) / 255.0 * weight).sum();

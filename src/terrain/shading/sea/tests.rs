@@ -8,7 +8,8 @@ use crate::testing::sample_data;
 fn section(latitude: f64, longitude: f64, height: impl Fn(u32, u32) -> f32 + Sync) -> Vec<bool> {
     let terrain = Terrain::new(&Heightfield::from_fn(UVec2::splat(200), DVec2::splat(90.0), height));
     let overview = Overview::new(&terrain, 100_000);
-    let sea = Sea::find(&overview, &terrain.grid, |_| Some(Place { latitude, longitude }));
+    let place = |_: DVec2| Some(Place { latitude, longitude });
+    let sea = Sea::find(&overview, &terrain.grid, place).map(|sea| sea.with_inlets(&overview, &terrain, place));
     let is_wet =
         |at: UVec2| sea.as_ref().is_some_and(|sea| sea.depth(&overview, at.as_dvec2(), terrain.height(at)).is_some());
     (0..200).map(|column| is_wet(uvec2(column, 100))).collect()
@@ -44,6 +45,24 @@ fn zeros_and_beds_are_sea_and_low_land_is_not() {
 }
 
 #[test]
+fn an_inlet_between_the_overviews_samples_is_sea_and_a_closed_ditch_is_not() {
+    // The overview has the even columns and rows. The inlet runs east and then south, and the ditch beside that.
+    let is_dug = |column: u32, row: u32| {
+        row == 51 && column <= 121 || (column == 121 || column == 161) && (51..150).contains(&row)
+    };
+    // A plain of zeros, and a bed.
+    for (lowest, channel) in [(0.0, 0.0), (-100.0, -2.0)] {
+        let coast = |column: u32, row: u32| {
+            let ground = ((column as f32 - 60.5) * 5.0).max(lowest);
+            if is_dug(column, row) { ground.min(channel) } else { ground }
+        };
+        let mut expected = west_of(61);
+        expected[121] = true;
+        assert_eq!(section(0.0, 0.0, coast), expected);
+    }
+}
+
+#[test]
 #[ignore = "needs the sample data"]
 fn real_seas_are_found_and_real_basins_stay_dry() {
     let check = |file: &str, places: &[(f64, f64, bool)]| {
@@ -54,7 +73,7 @@ fn real_seas_are_found_and_real_basins_stay_dry() {
             let DVec2 { x, y } = map.transform_point2(sample);
             Some(Place { latitude: y, longitude: (x + 180.0).rem_euclid(360.0) - 180.0 })
         };
-        let sea = Sea::find(&overview, &terrain.grid, place).unwrap();
+        let sea = Sea::find(&overview, &terrain.grid, place).unwrap().with_inlets(&overview, &terrain, place);
         for &(latitude, longitude, is_sea) in places {
             let sample = map.inverse().transform_point2(dvec2(longitude, latitude)).round();
             assert_eq!(
