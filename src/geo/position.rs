@@ -167,8 +167,9 @@ fn angle(rest: &mut &[Token]) -> Result<Angle, String> {
     let mut parts = Vec::new();
     while let [Token::Number(number), after @ ..] = *rest {
         let mark = if let [Token::Mark(mark), ..] = *after { Some(mark) } else { None };
-        // A degree sign begins the other half.
-        if parts.len() == 3 || mark.is_some_and(|mark| mark as usize != parts.len()) {
+        // A plus sign begins a height, and a degree sign the other half.
+        let is_height = number.has_plus && !parts.is_empty();
+        if parts.len() == 3 || is_height || mark.is_some_and(|mark| mark as usize != parts.len()) {
             break;
         }
         parts.push(number.value);
@@ -257,6 +258,8 @@ mod tests {
             ("42:40:0.9N,1:23:52E,+2", north, east, AboveGround(2.0)),
             ("N 42° 30.000' W 001° 15.000'", 42.5, -1.25, OnGround),
             ("N42,E1,100", 42.0, 1.0, Absolute(100.0)),
+            ("N42 E1 +50", 42.0, 1.0, AboveGround(50.0)),
+            ("42°30' 1°15' +2", 42.5, 1.25, AboveGround(2.0)),
             ("-0°30' 1°15'", -0.5, 1.25, OnGround),
             ("geo:42.6669,1.3978?z=15", 42.6669, 1.3978, OnGround),
             ("GEO:-42.5,1.25,300;u=10", -42.5, 1.25, Absolute(300.0)),
