@@ -7,6 +7,7 @@
 //! The vertices are taken in batches, each with the blocks of triangles that reach it. So threads share nothing, and
 //! the fans stay in the cache.
 
+use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 
 use glam::{Vec3, Vec3A, Vec4};
@@ -73,7 +74,7 @@ impl Fans {
 type VertexSeam = SmallVec<[u32; 4]>;
 
 impl Mesh {
-    /// Smooths across faces that differ by less than `crease`, an acute angle in radians.
+    /// Smooths across faces that differ by less than `crease`, in radians. One above a right angle counts as that.
     /// Says whether any normal was missing.
     pub fn fill_normals(&mut self, crease: f32) -> bool {
         let is_needed = self.lacks_normals();
@@ -91,8 +92,10 @@ impl Mesh {
     fn smooth(&mut self, crease: f32, seams: &[VertexSeam], is_faceted: bool) {
         let blocks: Vec<_> = self.triangles.par_chunks(BLOCK_TRIANGLES).with_min_len(32).map(index_range).collect();
         let size = batch_size(&blocks, self.vertices.len());
+        // Fans are compared by squared cosines, which would take an obtuse angle for its supplement.
+        let cosine_squared = crease.min(FRAC_PI_2).cos().powi(2);
         let tables = self.vertices.par_chunks(size).enumerate().map(|(batch, own)| {
-            FanTable::gather(self, batch * size..batch * size + own.len(), &blocks, crease.cos().powi(2))
+            FanTable::gather(self, batch * size..batch * size + own.len(), &blocks, cosine_squared)
         });
         let finish = |table: FanTable| table.finish(is_faceted);
         let batches: Vec<_> = if seams.is_empty() {

@@ -77,11 +77,11 @@ fn turning_z_up_keeps_faces_and_normals_in_agreement() {
 
 #[test]
 fn computed_normals_are_smooth_over_a_bend_and_sharp_at_a_crease() {
-    for (rise, vertices, leaning) in [(0.2, 4, 0.0), (1.0, 6, 0.707)] {
+    for (rise, degrees, vertices, leaning) in [(0.2, 35_f32, 4, 0.0), (1.0, 35.0, 6, 0.707), (0.2, 180.0, 4, 0.0)] {
         let positions = [Vec3::ZERO, Vec3::Z, vec3(1.0, -rise, 0.0), vec3(-1.0, -rise, 0.0)];
         let triangles = vec![[0, 1, 2], [1, 0, 3]];
         let mut mesh = Mesh { vertices: positions.map(Vertex::at).into(), triangles, ..Mesh::default() };
-        assert!(mesh.fill_normals(35_f32.to_radians()) && !mesh.fill_normals(0.0));
+        assert!(mesh.fill_normals(degrees.to_radians()) && !mesh.fill_normals(0.0));
         assert_eq!(mesh.vertices.len(), vertices);
         assert!((mesh.vertices[0].normal.direction().x - leaning).abs() < 0.003);
     }
