@@ -111,7 +111,8 @@ pub struct ClimateMap {
 impl ClimateMap {
     /// `climate` is that of a (column, row).
     pub fn new(grid: &Grid, climate: impl Fn(DVec2) -> Climate + Sync) -> Self {
-        let (size, last) = (((grid.extent() / TEXEL).as_uvec2() + 2).min(MOST_TEXELS), (grid.size - 1).as_dvec2());
+        let size = (grid.extent() / TEXEL).as_uvec2().min(MOST_TEXELS - 2) + 2;
+        let last = (grid.size - 1).as_dvec2();
         let texel = |i: u32| {
             let Climate { tree_line, snow_line, dryness, luck } =
                 climate(uvec2(i % size.x, i / size.x).as_dvec2() / (size - 1).as_dvec2() * last);
@@ -128,6 +129,12 @@ impl ClimateMap {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_vast_grid_gets_the_largest_map() {
+        let grid = Grid { size: UVec2::splat(100_000), spacing: DVec2::splat(1e9), map: None };
+        assert_eq!(ClimateMap::new(&grid, |_| Climate::TEMPERATE).size, MOST_TEXELS);
+    }
 
     #[test]
     fn known_places_have_their_cover() {
