@@ -103,7 +103,7 @@ impl Arrangement {
         }
         let pending = pending.into_par_iter().with_min_len(SHARE / USUAL_TRIANGLES);
         let clusters: Vec<_> = pending.map(|ranks| with_bounds(ranks, &mesh)).collect();
-        let bounds = clusters.iter().fold(Aabb::EMPTY, |all, cluster| all.union(cluster.bounds));
+        let bounds = Aabb::union_of(clusters.iter().map(|cluster| cluster.bounds));
         Scene { mesh, grid, clusters, passes: passes.map(|pass| pass.start as u32..pass.end as u32), bounds, objects }
     }
 }

@@ -393,7 +393,7 @@ impl MeshingScratch {
                 }));
             }
         }
-        let bounds = blocks.iter().fold(Aabb::EMPTY, |all, block| all.union(block.bounds));
+        let bounds = Aabb::union_of(blocks.iter().map(|block| block.bounds));
         Patch { tile, vertices, triangles: triangles.into(), blocks: blocks.into(), bounds }
     }
 }

@@ -92,6 +92,8 @@ impl TileId {
 
 /// The four quarters of a square, counter-clockwise from the north-west.
 pub(super) const QUADRANTS: [UVec2; 4] = [uvec2(0, 0), uvec2(0, 1), uvec2(1, 1), uvec2(1, 0)];
+/// The corners of a unit square, or its quarters, row by row.
+pub(super) const SQUARE: [UVec2; 4] = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE];
 
 impl Grid {
     /// Metres from the first sample to the last, along x and z.

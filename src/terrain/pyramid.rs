@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use glam::{IVec2, UVec2, uvec2};
 
 use super::bounds::StoredVertex;
-use super::grid::{Grid, TILE_NODES, TileId};
+use super::grid::{Grid, SQUARE, TILE_NODES, TileId};
 use super::heightfield::{Heightfield, HeightfieldError, Summary};
 use super::prepare::Preparation;
 use super::store::{TileSource, TileStore};
@@ -59,35 +59,27 @@ impl Terrain {
     /// As [`Self::new`], for a sound field whose summary is known.
     pub(crate) fn prepared(field: &Heightfield, summary: Option<Summary>, progress: Progress) -> Self {
         let grid = field.grid();
-        let mut terrain = Self {
-            grid,
-            summary: summary.unwrap_or(Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() }),
-            head: TerrainHead {
+        let Some(summary) = summary else {
+            let summary = Summary { min: 0.0, max: 0.0, mean: 0.0, voids: field.heights.len() };
+            let head = TerrainHead {
                 corners: [f32::NAN; 4],
                 corner_marks: [Mark::ABSENT; 4],
                 robust_range: [0.0; 2],
                 footprint: [UVec2::ZERO, grid.size - 1],
-            },
-            tiles: TileSet::default(),
-            store: TileStore::Whole(Vec::new()),
-            voids: Voids::Holes,
-            definition: Definition::default(),
-            crs: OnceLock::new(),
-        };
-        if let Some(summary) = summary {
-            const IN_MEMORY: &str = "no file is read or written";
-            let preparation = Preparation::new(grid, field.into(), summary, progress).expect(IN_MEMORY);
-            let mut tiles = Vec::new();
-            let mut keep = |made| {
-                tiles.extend(made);
-                Ok(())
             };
-            terrain.head = preparation.run(progress, &mut keep).expect(IN_MEMORY);
-            tiles.sort_unstable_by_key(|&(slot, _)| slot);
-            terrain.store = TileStore::Whole(tiles.into_iter().map(|(_, tile)| Arc::new(tile)).collect());
-            terrain.tiles = preparation.tiles;
-        }
-        terrain
+            return Self::from_parts(grid, summary, head, TileSet::default(), TileStore::Whole(Vec::new()));
+        };
+        const IN_MEMORY: &str = "no file is read or written";
+        let preparation = Preparation::new(grid, field.into(), summary, progress).expect(IN_MEMORY);
+        let mut tiles = Vec::new();
+        let mut keep = |made| {
+            tiles.extend(made);
+            Ok(())
+        };
+        let head = preparation.run(progress, &mut keep).expect(IN_MEMORY);
+        tiles.sort_unstable_by_key(|&(slot, _)| slot);
+        let store = TileStore::Whole(tiles.into_iter().map(|(_, tile)| Arc::new(tile)).collect());
+        Self::from_parts(grid, summary, head, preparation.tiles, store)
     }
 
     /// A terrain whose tiles, made earlier by a [`Preparation`], are read when they are needed and kept
@@ -100,7 +92,10 @@ impl Terrain {
         source: Box<dyn TileSource>,
         cache_bytes: usize,
     ) -> Self {
-        let store = TileStore::paged(source, cache_bytes);
+        Self::from_parts(grid, summary, head, tiles, TileStore::paged(source, cache_bytes))
+    }
+
+    fn from_parts(grid: Grid, summary: Summary, head: TerrainHead, tiles: TileSet, store: TileStore) -> Self {
         Self {
             grid,
             summary,
@@ -240,7 +235,7 @@ impl Terrain {
                 }
             }
         }
-        for (i, corner) in [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE].into_iter().enumerate() {
+        for (i, corner) in SQUARE.into_iter().enumerate() {
             if level <= self.grid.depth() || corner == UVec2::ZERO {
                 put((corner << self.grid.depth()) >> level, self.head.corners[i], self.head.corner_marks[i]);
             }

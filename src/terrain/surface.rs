@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles, uvec2};
 
 use super::bounds::DELTA;
-use super::grid::Grid;
+use super::grid::{Grid, SQUARE};
 use super::pyramid::Terrain;
 use super::voids::Voids;
 
@@ -89,8 +89,6 @@ impl Terrain {
         })
     }
 }
-
-const SQUARE: [UVec2; 4] = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE];
 
 /// In samples: keeps a ray along an edge from slipping between the two sides.
 const SLACK: f64 = 1e-7;

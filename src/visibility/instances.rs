@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use glam::{Affine3, Vec3};
 
-use crate::geometry::{Aabb, Beam, Containment, Frustum, PlaneSet, morton, stretch};
+use crate::geometry::{Aabb, Beam, Frustum, morton, stretch};
 use crate::scene::ObjectRuns;
 
 const FAN_OUT: usize = 8;
@@ -78,11 +78,7 @@ impl InstanceTree {
         let mut stack = vec![(self.tiers.len(), 0, frustum.all_planes())];
         while let Some((tier, index, planes)) = stack.pop() {
             let InstanceGroup { bounds, stretch } = self.group(tier, index);
-            let planes = match frustum.test_box(bounds, planes) {
-                Containment::Outside => continue,
-                Containment::Crossing(planes) => planes,
-                Containment::Inside => PlaneSet::NONE,
-            };
+            let Some(planes) = frustum.test_box(bounds, planes).planes_left() else { continue };
             let distance = bounds.distance_squared(eye).sqrt();
             let is_distant = bounds.size().length() < DISTANT * distance;
             if is_distant || tier == 0 {

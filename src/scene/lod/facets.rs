@@ -41,7 +41,7 @@ impl Boxes {
     }
 
     pub fn around(&self) -> Aabb {
-        (0..LANES).map(|lane| Aabb { min: self.min.get(lane), max: self.max.get(lane) }).fold(Aabb::EMPTY, Aabb::union)
+        Aabb::union_of((0..LANES).map(|lane| Aabb { min: self.min.get(lane), max: self.max.get(lane) }))
     }
 
     #[inline(always)]

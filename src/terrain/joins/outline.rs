@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use glam::{DVec2, IVec2, UVec2, ivec2};
 
 use super::ground_mask::{GroundMask, Presence, presence_in_node, triangle_at};
+use crate::terrain::grid::SQUARE;
 use crate::terrain::{Terrain, Voids};
 
 /// A square is 2^this of its level's cells wide.
@@ -76,7 +77,7 @@ impl Square {
 
     /// Those that may hold some of the outline.
     pub fn children(self, terrain: &Terrain, voids: Voids) -> impl Iterator<Item = Self> {
-        let quarters = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE].into_iter();
+        let quarters = SQUARE.into_iter();
         quarters.map(move |quarter| Self { level: self.level - 1, index: self.index * 2 + quarter }).filter(
             move |child| {
                 let [first, last] = child.corners(terrain);

@@ -28,7 +28,7 @@ use self::fill::VoidFiller;
 use self::gaps::{BLOCK, Gaps, Strip};
 use self::range::SupportedRange;
 use super::bounds::{NestedBounds, StoredVertex};
-use super::grid::{Grid, QUADRANTS, TILE_NODES, TileId};
+use super::grid::{Grid, QUADRANTS, SQUARE, TILE_NODES, TileId};
 use super::heightfield::Summary;
 use super::pyramid::TerrainHead;
 use super::subgrid::{Subgrid, has};
@@ -196,7 +196,7 @@ impl<'a> Preparation<'a> {
 
         let root = self.lattice(depth, IVec2::ZERO, 2)?;
         let corner_marks = std::array::from_fn(|i| {
-            let is_beyond = (uvec2(i as u32 % 2, i as u32 / 2) << depth).cmpge(self.grid.size).any();
+            let is_beyond = (SQUARE[i] << depth).cmpge(self.grid.size).any();
             if is_beyond { Mark::ABSENT } else { root.kinds.as_ref().map_or(Mark::GROUND, |kinds| kinds.values[i]) }
         });
         Ok(TerrainHead {

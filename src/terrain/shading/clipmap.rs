@@ -214,7 +214,8 @@ fn window_for(least: UVec2, pages: impl Iterator<Item = UVec2>) -> UVec2 {
     least.with_x((least.x..).find(fits).unwrap_or(least.x))
 }
 
-fn page_counts(size: UVec2, level: u32) -> UVec2 {
+/// How many pages a level has each way, for an image of this size.
+pub(super) fn page_counts(size: UVec2, level: u32) -> UVec2 {
     (size - 1).map(|steps| steps.div_ceil(PAGE_STEP << level).max(1))
 }
 

@@ -6,7 +6,7 @@ use glam::{DAffine2, DVec2, UVec2, Vec4};
 use image::RgbaImage;
 use rayon::prelude::*;
 
-use super::clipmap::{PAGE_SIDE, PAGE_STEP, Texel, TexelSource};
+use super::clipmap::{PAGE_SIDE, PAGE_STEP, Texel, TexelSource, page_counts};
 use crate::terrain::Grid;
 
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ impl<F: FnMut(u32, UVec2) -> Vec<Texel>> PageSampler<F> {
     /// `size` is that of level 0. Above the pyramid's top, `level` is its top.
     pub fn new(size: UVec2, level: u32, read: F) -> Self {
         let level = level.min(level_sizes(size).count() as u32 - 1);
-        let last_page = (size - 1).map(|steps| steps.div_ceil(PAGE_STEP << level).max(1) - 1);
+        let last_page = page_counts(size, level) - 1;
         Self { read, level, last: (size - 1).as_dvec2(), last_page, pages: Vec::new() }
     }
 
