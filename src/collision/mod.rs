@@ -75,7 +75,7 @@ pub(crate) trait Search {
 
 struct FirstHit {
     sweep: Sweep,
-    /// Contacts whose normals point less steeply up are passed through.
+    /// Contacts whose normals have a smaller y are passed through.
     least_rise: f64,
     hit: Option<Hit>,
 }
@@ -168,7 +168,7 @@ pub(crate) trait Collider: Sized {
         self.search(own, &mut Transforming(world_from_own, search));
     }
 
-    /// Contacts whose normals rise less than `least_rise` are passed through.
+    /// Contacts whose normals have a y below `least_rise` are passed through.
     fn sweep_onto(&self, sweep: Sweep, least_rise: f64) -> Option<Hit> {
         let mut first = FirstHit { sweep, least_rise, hit: None };
         self.search(sweep, &mut first);

@@ -64,7 +64,8 @@ impl Body {
             // At this size it overlaps nothing, so it moves freely and gets no deeper into anything.
             let mut fitted = Self { radius: (nearest.length() * (1.0 - SKIN)).max(wanted * SKIN), ..*self };
             if round == MAX_CONTACTS {
-                return *self = fitted;
+                *self = fitted;
+                return;
             }
             let push = (-nearest).normalize_or(DVec3::Y) * (wanted - nearest.length());
             // Between facing walls, it closes in on the middle.

@@ -87,28 +87,30 @@ impl Order {
     /// Two spare bits above each code sort the items into groups first.
     const SHIFT: u32 = u64::BITS - BITS - 2;
 
-    /// A cell that holds no more than `grain` items may be left unsorted inside.
-    pub fn new(mut codes: Vec<u64>, grain: usize) -> Self {
+    /// A cell that holds no more than `leaf_size` items may be left unsorted inside.
+    pub fn new(mut codes: Vec<u64>, leaf_size: usize) -> Self {
         let item_mask = codes.len().next_power_of_two() as u64 - 1;
         for (item, code) in (0..).zip(&mut codes) {
             *code = Self::key(*code, item, item_mask);
         }
         if !codes.is_sorted() {
-            Sorter::new(item_mask, grain).sort(&mut codes);
+            Sorter::new(item_mask, leaf_size).sort(&mut codes);
         }
         Self { keys: codes, item_mask }
     }
 
     /// As [`Self::new`], on all threads and with no second copy of the codes: the first pass has `encode` give them
     /// again, from a given item on, and writes them over the old ones.
-    pub fn in_place(mut codes: Vec<u64>, grain: usize, encode: impl Fn(usize, &mut [u64]) + Sync) -> Self {
+    pub fn in_place(mut codes: Vec<u64>, leaf_size: usize, encode: impl Fn(usize, &mut [u64]) + Sync) -> Self {
         if codes.len() <= BATCH {
-            return Self::new(codes, grain);
+            return Self::new(codes, leaf_size);
         }
         let (count, item_mask) = (codes.len(), codes.len().next_power_of_two() as u64 - 1);
         let differing = codes.par_chunks(BATCH).map(|batch| batch.iter().fold(0, |bits, code| bits | code ^ codes[0]));
         let differing = differing.reduce(|| 0, |a, b| a | b) << Self::SHIFT;
-        let Some(digit) = Sorter::new(item_mask, grain).digit(differing, count) else { return Self::new(codes, grain) };
+        let Some(digit) = Sorter::new(item_mask, leaf_size).digit(differing, count) else {
+            return Self::new(codes, leaf_size);
+        };
 
         let share = count.div_ceil(rayon::current_num_threads()).max(BATCH);
         let count_digits = |codes: &[u64]| {
@@ -139,8 +141,8 @@ impl Order {
 
         let mut rest = codes.as_mut_slice();
         let sizes = (0..digit.values).map(|value| counts.iter().map(|counts| counts[value]).sum::<usize>());
-        let cells = sizes.filter_map(|size| rest.split_off_mut(..size)).filter(|cell| cell.len() > grain);
-        Vec::from_iter(cells).into_par_iter().for_each_init(|| Sorter::new(item_mask, grain), Sorter::sort);
+        let cells = sizes.filter_map(|size| rest.split_off_mut(..size)).filter(|cell| cell.len() > leaf_size);
+        Vec::from_iter(cells).into_par_iter().for_each_init(|| Sorter::new(item_mask, leaf_size), Sorter::sort);
         Self { keys: codes, item_mask }
     }
 
@@ -184,13 +186,13 @@ impl Order {
     }
 }
 
-/// A stable MSD radix sort from the highest bit that differs, which stops at cells of `grain` keys.
+/// A stable MSD radix sort from the highest bit that differs, which stops at cells of `leaf_size` keys.
 struct Sorter {
     scratch: Vec<u64>,
     /// For each digit of each cell that is being sorted.
     counts: Vec<[u32; STREAMS]>,
     ignored: u64,
-    grain: usize,
+    leaf_size: usize,
 }
 
 /// The bits of a key that one pass sorts by.
@@ -208,15 +210,15 @@ impl Digit {
 }
 
 impl Sorter {
-    fn new(ignored: u64, grain: usize) -> Self {
-        Self { scratch: Vec::new(), counts: Vec::new(), ignored, grain: grain.max(1) }
+    fn new(ignored: u64, leaf_size: usize) -> Self {
+        Self { scratch: Vec::new(), counts: Vec::new(), ignored, leaf_size: leaf_size.max(1) }
     }
 
     /// For `count` keys that are not all alike in the `differing` bits. Equal codes have no digit.
     #[inline(always)]
     fn digit(&self, differing: u64, count: usize) -> Option<Digit> {
         let top = (differing & !self.ignored).checked_ilog2()?;
-        let wanted = (count * SPARE_BUCKETS / self.grain).min(count);
+        let wanted = (count * SPARE_BUCKETS / self.leaf_size).min(count);
         let width = wanted.ilog2().min(MAX_DIGIT_BITS).min(top + 1 - self.ignored.count_ones());
         Some(Digit { shift: top + 1 - width, values: 1 << width })
     }
@@ -230,7 +232,7 @@ impl Sorter {
         let mut start = 0;
         for digit in first..self.counts.len() {
             let end = self.counts[digit][STREAMS - 1] as usize;
-            if end - start > self.grain {
+            if end - start > self.leaf_size {
                 self.sort(&mut keys[start..end]);
             }
             start = end;

@@ -129,6 +129,7 @@ impl StoredVertex {
         [low, high, self.rise]
     }
 
+    /// Its bounds, decoded.
     #[inline(always)]
     pub fn span(self) -> NestedBounds {
         let (rise, roughness) = (RISE.value(self.rise.into()), self.roughness);
@@ -163,7 +164,7 @@ impl<const N: usize> VertexLanes<N> {
     }
 }
 
-/// Spans side by side in lanes.
+/// [`NestedBounds`] side by side in lanes.
 pub(super) struct BoundsLanes<const N: usize> {
     deltas: [u16; N],
     bends: [u16; N],

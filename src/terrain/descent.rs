@@ -206,8 +206,8 @@ fn descend(
         vertices[first..][..count].copy_from_slice(&queue[..count]);
         ranks[rank as usize] = [vertex_count, triangle_count, queued];
         vertex_count += std::mem::take(&mut queued);
-        let ((start, tile), finer) =
-            (first_node(terrain, id, level), (rank > 0).then(|| first_node(terrain, id, level - 1)));
+        let (start, tile) = first_node(terrain, id, level);
+        let finer = (rank > 0).then(|| first_node(terrain, id, level - 1));
 
         for nodes in
             (first..first + count).step_by(4 * BATCHES).map(|from| from..(from + 4 * BATCHES).min(first + count))
@@ -257,12 +257,13 @@ fn descend(
             }
 
             for (i, centre) in (0..4 * BATCHES).zip(nodes.start as u16..nodes.end as u16) {
-                let ((sides_on, side_vertices), (children_on, child_vertices)) =
-                    (sides[i / 4].of(i % 4), children[i / 4].of(i % 4));
+                let (sides_on, side_vertices) = sides[i / 4].of(i % 4);
+                let (children_on, child_vertices) = children[i / 4].of(i % 4);
                 let place = vertices[usize::from(centre)].place();
                 indices[usize::from(place)] = centre;
                 let is_real = select_unpredictable(steps(place).x < border.x, 0b1111, WESTERN)
                     & select_unpredictable(steps(place).y < border.y, 0b1111, NORTHERN);
+                // A child covers its corner if it is on, and so are the two sides beside that corner.
                 let covered = children_on & is_real & sides_on & (sides_on << 1 | sides_on >> 3);
                 let has = |set: u32, member: usize| set >> member & 1 != 0;
                 let corner = |corner: usize| indices[usize::from(moved(place, CORNERS[corner], rank))];
@@ -360,7 +361,8 @@ impl MeshingScratch {
                 (edges.method == EdgeMethod::Masked && count > 0).then(|| first_node(terrain, tile, tile.level + rank));
             for centre in self.vertices[first..][..count].iter().map(|centre| centre.place()) {
                 let first = triangles.len();
-                for rank in (if rank > BLOCK_RANK { rank } else { 0 } as usize..rank as usize + 1).rev() {
+                let finest = if rank > BLOCK_RANK { rank } else { 0 };
+                for rank in (finest as usize..rank as usize + 1).rev() {
                     let end = starts[rank].max(self.ends[rank][square(centre)].into());
                     triangles.extend_from_slice(&self.triangles[std::mem::replace(&mut starts[rank], end)..end]);
                 }
@@ -371,7 +373,8 @@ impl MeshingScratch {
                 if mark.is_hidden(edges.voids) && !is_masked {
                     triangles.truncate(first);
                 }
-                let (whole, Range { start: low, end: high }) = (triangles.len(), heights(&triangles[first..], height));
+                let whole = triangles.len();
+                let Range { start: low, end: high } = heights(&triangles[first..], height);
                 if has_void || is_masked {
                     let is_beyond = |corner: u16| sample(steps(self.vertices[usize::from(corner)].place())).cmpge(last);
                     let is_unseen = |&mut [a, b, c]: &mut [u16; 3]| {

@@ -107,7 +107,7 @@ impl EyeCell {
 pub(super) struct SplitDecision {
     pub on: bool,
     pub cause: Cause,
-    /// The decision stands while the eye stays in the cell for the square root of this reach.
+    /// A squared distance. The decision holds while the eye stays in the cell that a reach of that distance has.
     pub steadiness: f32,
 }
 

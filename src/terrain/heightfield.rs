@@ -90,13 +90,13 @@ impl Heightfield {
     }
 
     pub(super) fn check_shape(&self) -> Result<(), HeightfieldError> {
-        match self.heights.len() {
-            _ if self.size.min_element() < 2 => Err(HeightfieldError::TooSmall(self.size)),
-            count if count as u64 != self.size.as_u64vec2().element_product() => {
-                Err(HeightfieldError::WrongCount(count))
-            }
-            _ => Ok(()),
+        if self.size.min_element() < 2 {
+            return Err(HeightfieldError::TooSmall(self.size));
         }
+        if self.heights.len() as u64 != self.size.as_u64vec2().element_product() {
+            return Err(HeightfieldError::WrongCount(self.heights.len()));
+        }
+        Ok(())
     }
 
     pub(super) fn check(&self) -> Result<(), HeightfieldError> {

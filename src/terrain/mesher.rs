@@ -84,7 +84,8 @@ impl Mesher {
     pub fn update_within(&mut self, eye: DVec3, bytes: usize) -> Option<Vec<Arc<Patch>>> {
         self.criterion.move_to(eye);
         let metric = self.curvature.as_ref().map(|curvature| curvature.metric(eye));
-        if std::mem::replace(&mut self.criterion.metric, metric) != metric {
+        if self.criterion.metric != metric {
+            self.criterion.metric = metric;
             self.kept.values_mut().for_each(|kept| kept.is_outdated = true);
         }
         let mut chosen = Vec::with_capacity(self.kept.len());

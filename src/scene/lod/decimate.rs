@@ -246,6 +246,7 @@ impl Decimator {
                 if self.fan.blades.len() > MOST_BLADES {
                     return None;
                 }
+                // A checksum that is zero in a closed fan, where each neighbour starts one blade and ends another.
                 balance = balance.wrapping_add(rim[0].wrapping_pow(2)).wrapping_sub(rim[1].wrapping_pow(2));
                 vertices = (vertices.0.min(round[at]), vertices.1.max(round[at]));
                 later = corner;
@@ -274,7 +275,11 @@ impl Decimator {
                 count += 1;
             }
         }
-        [Freedom::Anywhere, Freedom::Along([ends[0]; 2]), Freedom::Along(ends)][count]
+        match count {
+            0 => Freedom::Anywhere,
+            1 => Freedom::Along([ends[0]; 2]),
+            _ => Freedom::Along(ends),
+        }
     }
 
     /// The vertex at a blade's own corner, or at the next or the last.
@@ -475,6 +480,7 @@ impl Decimator {
     fn centre_on_witnesses(&mut self) {
         // For each point: the sum of its faces' normals and of their sizes, and its witnesses' least and most height.
         let mut fits = vec![(Vec3A::ZERO, 0.0, f32::MAX, f32::MIN); self.points.len()];
+        // Checksums of the points' fans, as in `gather_fan`: zero unless the point is on a border.
         let mut balances = vec![0_u32; self.points.len()];
         for (triangle, witnesses) in self.mesh.triangles.iter().zip(&self.mesh.witnesses) {
             if triangle[0] == NONE {

@@ -19,6 +19,7 @@ const LEAST_COSINE: f32 = 0.6;
 /// It has no area if the squared sine of its angle at the neighbour is less than this.
 const LEAST_SINE_SQUARED: f32 = 1e-10;
 
+/// The low bits of a squared distance that hold a blade's index and a side instead.
 const LABEL_BITS: u32 = 2 * MOST_BLADES as u32 - 1;
 
 type Floats = [f32; WIDTH];

@@ -62,9 +62,10 @@ impl Witnesses {
 
     /// Says whether there was room.
     pub fn push(&mut self, point: Vec3) -> bool {
-        let slot = self.points.get_mut(self.count as usize).map(|slot| *slot = point);
-        self.count += u32::from(slot.is_some());
-        slot.is_some()
+        let Some(slot) = self.points.get_mut(self.count as usize) else { return false };
+        *slot = point;
+        self.count += 1;
+        true
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::ground_mask::{GroundMask, Presence, presence_between};
 use super::placed::PlacedTerrain;
-use super::{Acuity, Ball};
+use super::{Ball, PixelScale};
 
 /// Bits along each side of a leaf, so that a row is a word.
 const LEAF_SIDE: usize = 32;
@@ -237,11 +237,11 @@ impl CrossedNode {
             });
             let window = smooth.map(|places| (places, GroundMask::between(&finer.terrain, level, places.bounds())));
             let is_gone = |place: DVec2| match &window {
-                Some((places, coverage)) => {
+                Some((places, mask)) => {
                     let there = places.at((place - low) / (high - low));
                     let there =
                         if finer.lap().is_some() { there.with_x(there.x.clamp(0.0, finer.last().x)) } else { there };
-                    finer.is_in_area(there) && coverage.covers(there)
+                    finer.is_in_area(there) && mask.covers(there)
                 }
                 None => finer
                     .place_of(own.ground_or_mean(place, own.level_for(self.bit)), level)
@@ -276,21 +276,22 @@ impl CutTree {
     }
 
     /// A cut that has not changed comes back as the same `Arc`.
-    pub fn update(&mut self, own: &PlacedTerrain, finer: &[PlacedTerrain], acuity: &Acuity) -> Option<Arc<CutMask>> {
-        let mut depth = Vec::from_iter(self.root.crossed());
-        while !depth.is_empty() {
-            let has_room = depth.len() <= MOST_NODES_A_DEPTH;
-            let is_split = |node: &CrossedNode| has_room && node.bit > BIT_PIXELS * acuity.least_pixel_in(node.ball);
-            depth.iter_mut().filter(|node| !is_split(node)).for_each(|node| node.children = None);
+    pub fn update(&mut self, own: &PlacedTerrain, finer: &[PlacedTerrain], scale: &PixelScale) -> Option<Arc<CutMask>> {
+        // Breadth first, so that the limit on nodes coarsens a whole depth evenly.
+        let mut nodes = Vec::from_iter(self.root.crossed());
+        while !nodes.is_empty() {
+            let has_room = nodes.len() <= MOST_NODES_A_DEPTH;
+            let is_split = |node: &CrossedNode| has_room && node.bit > BIT_PIXELS * scale.least_pixel_in(node.ball);
+            nodes.iter_mut().filter(|node| !is_split(node)).for_each(|node| node.children = None);
             let is_ready =
                 |node: &CrossedNode| if is_split(node) { node.children.is_some() } else { node.rows.is_some() };
-            let unready = Vec::from_iter(depth.iter_mut().filter(|node| !is_ready(node)));
+            let unready = Vec::from_iter(nodes.iter_mut().filter(|node| !is_ready(node)));
             unready.into_par_iter().with_min_len(8).for_each(|node| match is_split(node) {
                 true => node.children = Some(node.split(own, finer)),
                 false => node.rows = Some(node.rasterise(own, finer)),
             });
-            let children = depth.into_iter().flat_map(|node| node.children.iter_mut().flatten());
-            depth = children.filter_map(Node::crossed).collect();
+            let children = nodes.into_iter().flat_map(|node| node.children.iter_mut().flatten());
+            nodes = children.filter_map(Node::crossed).collect();
         }
         let mut words = vec![(self.side as f32).to_bits(), KEPT];
         words[1] = self.root.write(&mut words);

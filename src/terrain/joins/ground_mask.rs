@@ -5,7 +5,7 @@ use glam::{DVec2, IVec2, UVec2, dvec2, ivec2, uvec2};
 use crate::terrain::{Terrain, Voids};
 
 /// In cells: keeps a place on an edge to one side of it.
-const HAIR: f64 = 1e-9;
+const EDGE_EPSILON: f64 = 1e-9;
 
 /// Of something, within a rectangle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +85,7 @@ impl GroundMask {
     }
 
     pub fn covers(&self, place: DVec2) -> bool {
-        let place = place.clamp(DVec2::splat(HAIR), self.border - HAIR) / f64::from(1 << self.level);
+        let place = place.clamp(DVec2::splat(EDGE_EPSILON), self.border - EDGE_EPSILON) / f64::from(1 << self.level);
         self.heights.is_empty() || triangle_at(place).iter().all(|&(corner, _)| self.has(corner))
     }
 }
@@ -105,7 +105,7 @@ pub(super) fn presence_in_node(terrain: &Terrain, voids: Voids, level: u32, inde
 /// Of ground between two places.
 pub(super) fn presence_between(terrain: &Terrain, corners: [DVec2; 2]) -> Presence {
     let border = (terrain.grid.size - 1).as_dvec2();
-    let [low, high] = corners.map(|corner| corner.clamp(DVec2::splat(HAIR), border - HAIR));
+    let [low, high] = corners.map(|corner| corner.clamp(DVec2::splat(EDGE_EPSILON), border - EDGE_EPSILON));
     let squares = |side: u32| {
         let [first, last] = [low, high].map(|corner| corner.as_uvec2() / side);
         (first.y..=last.y).flat_map(move |y| (first.x..=last.x).map(move |x| uvec2(x, y)))
@@ -117,10 +117,10 @@ pub(super) fn presence_between(terrain: &Terrain, corners: [DVec2; 2]) -> Presen
         return Presence::of_parts(nodes.map(|node| presence_in_node(terrain, terrain.voids(), level, node)));
     }
     // Marks reach a cell or two from an edge. A rectangle within a cell has a corner in each triangle that it meets.
-    let coverage = GroundMask::between(terrain, 0, [low, high]);
+    let mask = GroundMask::between(terrain, 0, [low, high]);
     let corners = squares(1).flat_map(|cell| {
-        let (low, high) = (low.max(cell.as_dvec2() + HAIR), high.min((cell + 1).as_dvec2() - HAIR));
+        let (low, high) = (low.max(cell.as_dvec2() + EDGE_EPSILON), high.min((cell + 1).as_dvec2() - EDGE_EPSILON));
         [low, dvec2(low.x, high.y), dvec2(high.x, low.y), high]
     });
-    Presence::of_parts(corners.map(|corner| Presence::uniform(coverage.covers(corner))))
+    Presence::of_parts(corners.map(|corner| Presence::uniform(mask.covers(corner))))
 }

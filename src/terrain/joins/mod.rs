@@ -8,6 +8,9 @@
 //!   base of a block. It laps a few pixels over the meshes at both ends, so neither their pixel error nor the cut's
 //!   leaves a gap.
 //!
+//! A rim is swept through *stations*, which are its cross-sections, as a road's are. A station has a *bank* where it
+//! meets its own terrain, and another where it meets the ground beyond, if there is any.
+//!
 //! Points are in the space that all the terrains share: planet space, or the world if they lie flat.
 
 mod cut;
@@ -49,13 +52,13 @@ pub struct JoinView {
 
 /// The sizes of pixels, for one eye.
 #[derive(Clone, Copy)]
-struct Acuity {
+struct PixelScale {
     eye: DVec3,
     focal_length: f64,
     nearest: f64,
 }
 
-impl Acuity {
+impl PixelScale {
     /// The metres that a pixel spans at a point.
     fn pixel_at(&self, point: DVec3) -> f64 {
         self.least_pixel_in(Ball { centre: point, radius: 0.0 })
@@ -105,23 +108,23 @@ impl Joiner {
 
     /// `None` if no finer terrain lies on this one. It may read the disk.
     pub fn cut(&mut self, view: &JoinView) -> Option<Arc<CutMask>> {
-        let (acuity, own, finer) = (self.acuity(view), &self.terrains[self.own], &self.terrains[..self.own]);
-        self.cut.get_or_insert_with(|| CutTree::new(own, finer)).update(own, finer, &acuity)
+        let (scale, own, finer) = (self.scale(view), &self.terrains[self.own], &self.terrains[..self.own]);
+        self.cut.get_or_insert_with(|| CutTree::new(own, finer)).update(own, finer, &scale)
     }
 
     /// It may read the disk.
     pub fn rim(&mut self, view: &JoinView) -> Rim {
-        let (acuity, finder) = (self.acuity(view), StationFinder { terrains: &self.terrains, own: self.own });
+        let (scale, finder) = (self.scale(view), StationFinder { terrains: &self.terrains, own: self.own });
         let can_join = self.terrains.len() > 1 || finder.own().lap().is_some();
         if view.base.is_none() && !can_join {
             return Rim { clearance: f32::INFINITY, ..Rim::default() };
         }
-        let stretches = self.rim.get_or_insert_with(|| RimTree::new(&finder)).update(&finder, &acuity);
-        Rim::along(&stretches, finder.own(), view, &acuity)
+        let stretches = self.rim.get_or_insert_with(|| RimTree::new(&finder)).update(&finder, &scale);
+        Rim::along(&stretches, finder.own(), view, &scale)
     }
 
-    fn acuity(&self, view: &JoinView) -> Acuity {
+    fn scale(&self, view: &JoinView) -> PixelScale {
         let coarsest = self.terrains.iter().map(|placed| placed.terrain.grid.mean_spacing()).fold(0.0, f64::max);
-        Acuity { eye: view.eye, focal_length: view.focal_length, nearest: coarsest * NEAREST_CELLS }
+        PixelScale { eye: view.eye, focal_length: view.focal_length, nearest: coarsest * NEAREST_CELLS }
     }
 }

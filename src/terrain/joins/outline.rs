@@ -97,15 +97,15 @@ impl Square {
     pub fn trace(self, terrain: &Terrain, voids: Voids, may_differ: bool) -> Vec<Vec<OutlinePoint>> {
         let cells = (terrain.grid.size - 1).map(|steps| steps.div_ceil(1 << self.level)).as_ivec2();
         let [first, last] = [self.index, self.index + 1].map(|corner| (corner << SQUARE_DEPTH).as_ivec2().min(cells));
-        let coverage = GroundMask::read(terrain, voids, self.level, [first - SMOOTHING, last + SMOOTHING]);
-        let (is_full, reach) = (coverage.is_full(), if may_differ { DRIFT } else { 1 });
+        let mask = GroundMask::read(terrain, voids, self.level, [first - SMOOTHING, last + SMOOTHING]);
+        let (is_full, reach) = (mask.is_full(), if may_differ { DRIFT } else { 1 });
         let mut edges = Vec::new();
         for cell in (first.y..last.y).flat_map(|y| (first.x..last.x).map(move |x| ivec2(x, y))) {
             let is_on_border = (cell.cmpeq(IVec2::ZERO) | cell.cmpeq(cells - 1)).any();
-            if !is_on_border && (is_full || coverage.has_all(cell - reach, cell + 1 + reach)) {
+            if !is_on_border && (is_full || mask.has_all(cell - reach, cell + 1 + reach)) {
                 continue;
             }
-            let is_ground = |place: DVec2| triangle_at(place).iter().all(|&(corner, _)| coverage.has(corner));
+            let is_ground = |place: DVec2| triangle_at(place).iter().all(|&(corner, _)| mask.has(corner));
             for inside in
                 [0.25, 0.75].map(|x| cell.as_dvec2() + DVec2::new(x, 0.5)).into_iter().filter(|&at| is_ground(at))
             {
@@ -117,7 +117,7 @@ impl Square {
                     let is_past =
                         |low: IVec2, high: IVec2| (beyond.cmplt(low.as_dvec2()) | beyond.cmpgt(high.as_dvec2())).any();
                     let is_border = is_past(IVec2::ZERO, cells);
-                    let closes_step = || !coverage.has_all(from.min(to) - DRIFT, from.max(to) + DRIFT);
+                    let closes_step = || !mask.has_all(from.min(to) - DRIFT, from.max(to) + DRIFT);
                     if is_border || !is_ground(beyond) || (may_differ && is_past(first, last) && closes_step()) {
                         edges.push(Edge { is_border, ..edge });
                     }
@@ -125,7 +125,7 @@ impl Square {
             }
         }
         let place = |sample: IVec2| (sample.as_uvec2() << self.level).min(terrain.grid.size - 1).as_dvec2();
-        chained(&edges).iter().map(|chain| points_along(chain, &coverage, place)).collect()
+        chained(&edges).iter().map(|chain| points_along(chain, &mask, place)).collect()
     }
 }
 
@@ -144,12 +144,12 @@ fn chained(edges: &[Edge]) -> Vec<Vec<Edge>> {
 }
 
 /// A sharp corner has a point for each of its normals.
-fn points_along(chain: &[Edge], coverage: &GroundMask, place: impl Fn(IVec2) -> DVec2) -> Vec<OutlinePoint> {
+fn points_along(chain: &[Edge], mask: &GroundMask, place: impl Fn(IVec2) -> DVec2) -> Vec<OutlinePoint> {
     let on = |edge: Edge, sample: IVec2| {
         let (place, normal) = (place(sample), edge.normal());
         match edge.is_border {
             true => OutlinePoint { place, normal, outward: normal },
-            false => OutlinePoint { place, normal: smoothed(coverage, sample, normal), outward: DVec2::ZERO },
+            false => OutlinePoint { place, normal: smoothed(mask, sample, normal), outward: DVec2::ZERO },
         }
     };
     let is_loop = chain[0].from == chain[chain.len() - 1].to;
@@ -170,10 +170,9 @@ fn points_along(chain: &[Edge], coverage: &GroundMask, place: impl Fn(IVec2) -> 
 }
 
 /// Towards the voids around a sample, unless that is far from an edge's own normal.
-fn smoothed(coverage: &GroundMask, sample: IVec2, normal: DVec2) -> DVec2 {
+fn smoothed(mask: &GroundMask, sample: IVec2, normal: DVec2) -> DVec2 {
     let around = (-SMOOTHING..=SMOOTHING).flat_map(|y| (-SMOOTHING..=SMOOTHING).map(move |x| ivec2(x, y)));
-    let voids =
-        around.filter(|&step| step.length_squared() <= SMOOTHING * SMOOTHING + 1 && !coverage.has(sample + step));
+    let voids = around.filter(|&step| step.length_squared() <= SMOOTHING * SMOOTHING + 1 && !mask.has(sample + step));
     let towards = voids.sum::<IVec2>().as_dvec2().normalize_or_zero();
     if towards.dot(normal) > 0.05 { towards } else { normal }
 }

@@ -136,7 +136,7 @@ impl PlacedTerrain {
             let weighted = |(corner, weight): (IVec2, f64)| {
                 f64::from(self.terrain.height(corner.min(last).as_uvec2() << level)) * weight
             };
-            Some(weighty(corners).map(weighted).sum::<f64>() * self.height_scale).filter(|height| !height.is_nan())
+            Some(with_weight(corners).map(weighted).sum::<f64>() * self.height_scale).filter(|height| !height.is_nan())
         };
         let exact = if self.terrain.is_paged() && level > 0 { None } else { at_level(0) };
         exact.or_else(|| at_level(level))
@@ -164,7 +164,7 @@ impl PlacedTerrain {
         // The seam is one more cell, whose far side is the first column.
         let column = seam.map_or(place.x, |lap| last.x + (place.x - last.x) / (lap - last.x));
         let mut corners = [(DVec3::ZERO, 0.0); 3];
-        for (slot, (corner, weight)) in corners.iter_mut().zip(weighty(triangle_at(edge.with_x(column)))) {
+        for (slot, (corner, weight)) in corners.iter_mut().zip(with_weight(triangle_at(edge.with_x(column)))) {
             let corner = corner.with_x(corner.x % self.terrain.grid.size.x as i32).as_dvec2();
             *slot = (self.point(corner, self.height(corner, level)?), weight);
         }
@@ -215,6 +215,6 @@ impl PlacedTerrain {
 }
 
 /// The corners that count, so that a place on the edge of a void has a height.
-fn weighty(corners: [(IVec2, f64); 3]) -> impl Iterator<Item = (IVec2, f64)> {
+fn with_weight(corners: [(IVec2, f64); 3]) -> impl Iterator<Item = (IVec2, f64)> {
     corners.into_iter().filter(|&(_, weight)| weight > 1e-12)
 }

@@ -8,7 +8,7 @@ use glam::{DVec2, DVec3, IVec2, Vec3, Vec3Swizzles, Vec4};
 
 use super::placed::PlacedTerrain;
 use super::station::{Bank, Crossing, Station};
-use super::{Acuity, JoinView};
+use super::{JoinView, PixelScale};
 
 /// How far a flap laps over a mesh, in pixels: more than a mask or a cut can be off.
 const FLAP_PIXELS: f64 = 3.0;
@@ -16,8 +16,8 @@ const FLAP_PIXELS: f64 = 3.0;
 const LEAST_RISE: f64 = 0.5;
 /// In pixels: no step along one bank is as long.
 const LONGEST_STEP: f64 = 140.0;
-/// The sine of how far a side may face away and still be kept, since the eye moves on while it is shown.
-const MOST_AVERTED: f64 = 0.3;
+/// Back-facing sides are kept up to the angle with this sine, since the eye moves on while they are shown.
+const BACK_FACE_MARGIN: f64 = 0.3;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -59,25 +59,25 @@ enum Span {
 
 struct RimBuilder<'a> {
     rim: Rim,
-    acuity: &'a Acuity,
+    scale: &'a PixelScale,
     /// Of a flap, in pixels.
     rise: f64,
     base: Option<f64>,
-    keeps_averted: bool,
+    keeps_back_faces: bool,
     /// Taken off the seam's columns, to count them from the side of it that the eye is on.
     seam_shift: f64,
 }
 
 impl Rim {
-    pub(super) fn along(stretches: &[&[Station]], own: &PlacedTerrain, view: &JoinView, acuity: &Acuity) -> Self {
+    pub(super) fn along(stretches: &[&[Station]], own: &PlacedTerrain, view: &JoinView, scale: &PixelScale) -> Self {
         let place = own.place_of(view.eye, 1).unwrap_or_default();
         let sample = place.clamp(DVec2::ZERO, own.last()).round().as_ivec2();
         let mut builder = RimBuilder {
             rim: Self { origin: view.eye, sample, ..Self::default() },
-            acuity,
+            scale,
             rise: view.pixel_error.max(LEAST_RISE),
             base: view.base,
-            keeps_averted: view.is_parallel,
+            keeps_back_faces: view.is_parallel,
             seam_shift: own.lap().filter(|lap| place.x < lap / 2.0).unwrap_or_default(),
         };
         stretches.iter().for_each(|stations| builder.add(stations));
@@ -105,8 +105,8 @@ impl RimBuilder<'_> {
     fn span(&self, [from, to]: &[Station; 2]) -> Span {
         let is_open = |station: &Station| station.crossing.is_none() && !station.is_covered;
         let is_seen = |Station { near, normal, .. }: &Station| {
-            let to_eye = self.acuity.eye - near.point;
-            let faces_eye = self.keeps_averted || to_eye.dot(*normal) > -MOST_AVERTED * to_eye.length();
+            let to_eye = self.scale.eye - near.point;
+            let faces_eye = self.keeps_back_faces || to_eye.dot(*normal) > -BACK_FACE_MARGIN * to_eye.length();
             faces_eye && self.base.is_some_and(|base| near.height > base)
         };
         match (from.crossing, to.crossing) {
@@ -159,8 +159,8 @@ impl RimBuilder<'_> {
             return false;
         };
         let step = to.point - from.point;
-        let share = (self.acuity.eye - from.point).dot(step) / step.length_squared().max(f64::MIN_POSITIVE);
-        let pixel = self.acuity.pixel_at(from.point + step * share.clamp(0.0, 1.0));
+        let share = (self.scale.eye - from.point).dot(step) / step.length_squared().max(f64::MIN_POSITIVE);
+        let pixel = self.scale.pixel_at(from.point + step * share.clamp(0.0, 1.0));
         step.reject_from_normalized(from.up).length() > LONGEST_STEP * pixel
     }
 
@@ -199,7 +199,7 @@ impl RimBuilder<'_> {
 
     /// Its top and its hem.
     fn flap(&self, bank: Bank) -> [Bank; 2] {
-        let pixel = self.acuity.pixel_at(bank.point);
+        let pixel = self.scale.pixel_at(bank.point);
         let inland = bank.point + bank.inland * FLAP_PIXELS * pixel;
         let place = bank.place + bank.inland_steps * FLAP_PIXELS * pixel;
         let height = bank.height + (inland - bank.point).dot(bank.up);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::outline::{OutlinePoint, Square};
 use super::station::{Bank, Station, StationFinder};
-use super::{Acuity, Ball};
+use super::{Ball, PixelScale};
 use crate::terrain::Voids;
 
 /// The most that stations are apart on screen. It keeps a void's rim as fine as the mask that cuts the mesh there.
@@ -87,13 +87,13 @@ impl Node {
         Self { part, stretches, spreads, children: None }
     }
 
-    fn is_too_coarse(&self, acuity: &Acuity) -> bool {
+    fn is_too_coarse(&self, scale: &PixelScale) -> bool {
         let pixels = match self.part {
             Part::Square(_) => STEP_PIXELS,
             Part::Piece(_, step) if step > SHORTEST_STEP => PIECE_STEP_PIXELS,
             Part::Piece(..) => return false,
         };
-        self.spreads.iter().any(|spread| spread.step > pixels * acuity.least_pixel_in(spread.ball))
+        self.spreads.iter().any(|spread| spread.step > pixels * scale.least_pixel_in(spread.ball))
     }
 
     fn split(&self, finder: &StationFinder) -> Vec<Self> {
@@ -157,20 +157,21 @@ impl RimTree {
     }
 
     /// Runs of stations, each with two or more.
-    pub fn update(&mut self, finder: &StationFinder, acuity: &Acuity) -> Vec<&[Station]> {
-        let mut depth = vec![&mut self.0];
-        while !depth.is_empty() {
-            let has_room = depth.len() <= MOST_NODES_A_DEPTH;
+    pub fn update(&mut self, finder: &StationFinder, scale: &PixelScale) -> Vec<&[Station]> {
+        // Breadth first, so that the limit on nodes coarsens a whole depth evenly.
+        let mut nodes = vec![&mut self.0];
+        while !nodes.is_empty() {
+            let has_room = nodes.len() <= MOST_NODES_A_DEPTH;
             let mut unready = Vec::new();
-            for node in &mut depth {
-                if !(has_room && node.is_too_coarse(acuity)) {
+            for node in &mut nodes {
+                if !(has_room && node.is_too_coarse(scale)) {
                     node.children = None;
                 } else if node.children.is_none() {
                     unready.push(node);
                 }
             }
             unready.into_par_iter().with_min_len(4).for_each(|node| node.children = Some(node.split(finder)));
-            depth = depth.into_iter().flat_map(|node| node.children.iter_mut().flatten()).collect();
+            nodes = nodes.into_iter().flat_map(|node| node.children.iter_mut().flatten()).collect();
         }
         let mut stretches = Vec::new();
         self.0.gather(&mut stretches);

@@ -97,6 +97,7 @@ impl Labelling {
 
     fn into_absent(mut self, ground: u64) -> Vec<VoidRun> {
         self.closed.append(&mut self.open);
+        // Enclosed voids are bridged from the smallest up, until the allowance is spent.
         self.closed.sort_by_key(|void| (void.reaches_border, void.samples));
         let mut bridged = 0;
         let absent = self.closed.into_iter().skip_while(|void| {

@@ -58,7 +58,7 @@ pub struct Climate {
     pub snow_line: f32,
     /// From 0 for forest, through steppe, to 1 for desert.
     pub dryness: f32,
-    /// A noise about zero, over hundreds of kilometres.
+    /// A noise about zero, over hundreds of kilometres, which keeps the cover from following the rules too evenly.
     pub luck: f32,
 }
 
@@ -75,7 +75,8 @@ impl Climate {
             let off = Vec2::new((latitude - land[0]) / land[2], (longitude - land[1]) / land[3]);
             (land[4] * (-off.length_squared().powi(2)).exp()).powi(2)
         };
-        let (dryness, luck) = (DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0), luck(place.up().as_vec3()));
+        let luck = luck(place.up().as_vec3());
+        let dryness = DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0);
         let dryness = dryness * (1.0 - 0.6 * luck * (1.0 - dryness) * dryness);
         // Dry highlands have warm summers and little snow.
         Self {

@@ -34,7 +34,7 @@ const SHELF: f32 = 0.04;
 const INLET_DEPTH: f32 = 2.0;
 /// The depth at the top of a texel's range, which goes by the fourth root. `water.wgsl` has the same.
 const DEEPEST: f32 = 4000.0;
-/// How many ways the rim is looked at.
+/// The number of bearings in [`Sea::rim`].
 pub const RIM_BEARINGS: usize = 128;
 
 /// The Earth's dry land below sea level: south, north, west and east in degrees, and a height under its floor.
@@ -127,12 +127,13 @@ impl<'a> Cells<'a> {
         let (mut wet, mut sea) =
             (Vec::from_iter(self.heights.iter().enumerate().map(is_wet)), vec![0; self.heights.len()]);
         self.for_each_region(&mut wet, |region| {
-            let is_plainly = |depth: f32| {
+            // A few stray samples don't count.
+            let is_deeper_than = |depth: f32| {
                 region.iter().filter(|&&cell| self.heights[cell as usize] < depth).count() > 3 + region.len() / 50
             };
             let is_large = region.len() as f64 * self.spacing.element_product() > INLAND_SEA;
-            if is_plainly(ABYSS)
-                || is_plainly(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize)))
+            if is_deeper_than(ABYSS)
+                || is_deeper_than(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize)))
             {
                 region.iter().for_each(|&cell| sea[cell as usize] = 1);
             }
@@ -195,7 +196,7 @@ impl<'a> Cells<'a> {
     }
 
     /// Gives each cell of a sea with no bed a depth that grows with its distance from the shore.
-    fn shelve(&self, sea: &mut [u8]) {
+    fn add_depths(&self, sea: &mut [u8]) {
         let is_land = |(&sea, height): (&u8, &f32)| sea == 0 && !height.is_nan();
         let mut metres =
             Vec::from_iter(sea.iter().zip(self.heights).map(|cell| if is_land(cell) { 0.0_f32 } else { 6e3 }));
@@ -217,6 +218,7 @@ impl<'a> Cells<'a> {
     }
 }
 
+/// A depth from 0 to 1, as texels hold it.
 fn depth_code(metres: f32) -> f32 {
     (metres.max(0.0) / DEEPEST).sqrt().sqrt()
 }
@@ -232,11 +234,12 @@ impl Sea {
             place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples).map_or(0.0, dry_floor)
         };
         let bed = cells.heights.iter().any(|&height| height < SEA_BED).then(|| cells.bed(floor));
+        // Where zeros far outnumber it, the bed is only a flaw in a plain.
         let bed = bed.filter(|bed| wet(bed) > zeros / 2);
         let has_bed = bed.is_some();
         let mut sea = bed.or_else(|| (zeros > 0).then(|| cells.plain()).filter(|plain| wet(plain) > 0))?;
         if !has_bed {
-            cells.shelve(&mut sea);
+            cells.add_depths(&mut sea);
         }
         let (centre, rim) = rim(&cells, overview.size, &sea);
         Some(Self { has_bed, cells: sea, inlets: Inlets::default(), centre, rim })
@@ -330,6 +333,7 @@ fn dry_floor(Place { latitude, longitude }: Place) -> f32 {
     DEPRESSIONS.iter().find(holds).map_or(0.0, |depression| depression[4])
 }
 
+/// [`Sea::centre`] and [`Sea::rim`], which say where the sea goes on beyond the terrain.
 fn rim(cells: &Cells, size: UVec2, sea: &[u8]) -> (DVec2, [(f32, bool); RIM_BEARINGS]) {
     let ground = (0..size.element_product()).step_by(7).filter(|&cell| !cells.heights[cell as usize].is_nan());
     let (sum, count) = ground.fold((DVec2::ZERO, 0.0), |(sum, count), cell| {

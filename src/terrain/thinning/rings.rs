@@ -10,6 +10,8 @@ use crate::terrain::{Mesh, MeshVertex};
 pub(super) const MOST_NEIGHBOURS: usize = 12;
 /// In a ring, between two neighbours that make no triangle.
 pub(super) const GAP: u32 = u32::MAX;
+/// The number of the direction to each sample around the middle one, counter-clockwise from the east.
+const DIRECTIONS: [[usize; 3]; 3] = [[3, 2, 1], [4, 0, 0], [5, 6, 7]];
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -46,6 +48,7 @@ impl RingVertex {
 
 /// Row by row. The mesh is a quadtree's, whose edges run along the axes and the diagonals.
 pub(super) fn of(mesh: &Mesh, heights: &Tolerance) -> Vec<RingVertex> {
+    // A counting sort by row gives each vertex its new number.
     let mut starts = vec![0; mesh.vertices.iter().map(|vertex| vertex.sample.y as usize + 2).max().unwrap_or(0)];
     mesh.vertices.iter().for_each(|vertex| starts[vertex.sample.y as usize + 1] += 1);
     (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
@@ -62,7 +65,7 @@ pub(super) fn of(mesh: &Mesh, heights: &Tolerance) -> Vec<RingVertex> {
             let [own, next, last] = corners.map(|index| numbers[index as usize]);
             let [from, to] = [corners[0], corners[1]].map(|index| mesh.vertices[index as usize].sample.as_ivec2());
             let step = ((to - from).signum() + 1).as_uvec2();
-            fans[own as usize][[[3, 2, 1], [4, 0, 0], [5, 6, 7]][step.y as usize][step.x as usize]] = [next, last];
+            fans[own as usize][DIRECTIONS[step.y as usize][step.x as usize]] = [next, last];
             samples[own as usize] = from;
         }
     }

@@ -243,7 +243,11 @@ impl Partition {
     fn end_of(&self, node: usize, parent: usize, depth: u32, leaves: &mut usize) -> Option<usize> {
         let plane = self.nodes.get(node).filter(|node| node.parent as usize == parent && depth <= MAX_DEPTH)?.plane;
         match self.children(node) {
-            None => (self.leaf_number(node) == std::mem::replace(leaves, *leaves + 1)).then_some(node + 1),
+            None if self.leaf_number(node) != *leaves => None,
+            None => {
+                *leaves += 1;
+                Some(node + 1)
+            }
             Some(_) if !plane.normal.is_normalized() || !plane.offset.is_finite() => None,
             Some([front, back]) if self.end_of(front, node, depth + 1, leaves)? != back => None,
             Some([_, back]) => self.end_of(back, node, depth + 1, leaves),
