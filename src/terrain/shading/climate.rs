@@ -58,7 +58,7 @@ pub struct Climate {
     pub snow_line: f32,
     /// From 0 for forest, through steppe, to 1 for desert.
     pub dryness: f32,
-    /// A noise about zero, over hundreds of kilometres.
+    /// A noise about zero, over hundreds of kilometres, which keeps the cover from following the rules too evenly.
     pub luck: f32,
 }
 
@@ -75,7 +75,8 @@ impl Climate {
             let off = Vec2::new((latitude - land[0]) / land[2], (longitude - land[1]) / land[3]);
             (land[4] * (-off.length_squared().powi(2)).exp()).powi(2)
         };
-        let (dryness, luck) = (DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0), luck(place.up().as_vec3()));
+        let luck = luck(place.up().as_vec3());
+        let dryness = DRY_LANDS.iter().map(dry).sum::<f32>().sqrt().min(1.0);
         let dryness = dryness * (1.0 - 0.6 * luck * (1.0 - dryness) * dryness);
         // Dry highlands have warm summers and little snow.
         Self {
@@ -111,7 +112,8 @@ pub struct ClimateMap {
 impl ClimateMap {
     /// `climate` is that of a (column, row).
     pub fn new(grid: &Grid, climate: impl Fn(DVec2) -> Climate + Sync) -> Self {
-        let (size, last) = (((grid.extent() / TEXEL).as_uvec2() + 2).min(MOST_TEXELS), (grid.size - 1).as_dvec2());
+        let size = (grid.extent() / TEXEL).as_uvec2().min(MOST_TEXELS - 2) + 2;
+        let last = (grid.size - 1).as_dvec2();
         let texel = |i: u32| {
             let Climate { tree_line, snow_line, dryness, luck } =
                 climate(uvec2(i % size.x, i / size.x).as_dvec2() / (size - 1).as_dvec2() * last);
@@ -128,6 +130,12 @@ impl ClimateMap {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_vast_grid_gets_the_largest_map() {
+        let grid = Grid { size: UVec2::splat(100_000), spacing: DVec2::splat(1e9), map: None };
+        assert_eq!(ClimateMap::new(&grid, |_| Climate::TEMPERATE).size, MOST_TEXELS);
+    }
 
     #[test]
     fn known_places_have_their_cover() {

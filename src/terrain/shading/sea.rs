@@ -3,8 +3,11 @@
 //! A survey gives the sea either as a plain of zeros or by its bed. Ground that is merely low is neither: a polder is
 //! shallow and uneven, and a desert basin is enclosed, or is one of the few that the Earth has.
 
+mod inlets;
+
 use glam::{DVec2, IVec2, UVec2, uvec2};
 
+use self::inlets::Inlets;
 use super::clipmap::{PAGE_SIDE, Texel};
 use super::light::signed_byte;
 use super::{Landform, Overview};
@@ -27,9 +30,11 @@ const INLAND_SEA: f64 = 2.5e10;
 const LEAST_PLAIN: (f64, f64) = (0.005, 1e7);
 /// The slope that a bed is given where the survey has none.
 const SHELF: f32 = 0.04;
+/// In metres: the depth that an inlet is given where the survey has no bed.
+const INLET_DEPTH: f32 = 2.0;
 /// The depth at the top of a texel's range, which goes by the fourth root. `water.wgsl` has the same.
 const DEEPEST: f32 = 4000.0;
-/// How many ways the rim is looked at.
+/// The number of bearings in [`Sea::rim`].
 pub const RIM_BEARINGS: usize = 128;
 
 /// The Earth's dry land below sea level: south, north, west and east in degrees, and a height under its floor.
@@ -60,6 +65,8 @@ pub struct Sea {
     pub has_bed: bool,
     /// For each cell of the overview: 0 on land, and else at least 1. With no bed, this is the depth as texels hold it.
     cells: Vec<u8>,
+    /// The wet samples that have no wet cell around them.
+    inlets: Inlets,
     /// The middle of the ground, in its own metres.
     pub centre: DVec2,
     /// Evenly round from +x towards +z: the metres from the centre to the last ground, and whether that is sea.
@@ -73,7 +80,12 @@ struct Cells<'a> {
     spacing: DVec2,
 }
 
-impl Cells<'_> {
+impl<'a> Cells<'a> {
+    fn of(overview: &'a Overview, grid: &Grid) -> Self {
+        let spacing = grid.spacing * f64::from(1 << overview.level);
+        Self { heights: &overview.heights, width: overview.size.x as usize, spacing }
+    }
+
     /// Those that touch a cell, even at a corner. At the border, the cell itself stands in.
     #[inline(always)]
     fn around(&self, cell: usize) -> [usize; 8] {
@@ -115,12 +127,13 @@ impl Cells<'_> {
         let (mut wet, mut sea) =
             (Vec::from_iter(self.heights.iter().enumerate().map(is_wet)), vec![0; self.heights.len()]);
         self.for_each_region(&mut wet, |region| {
-            let is_plainly = |depth: f32| {
+            // A few stray samples don't count.
+            let is_deeper_than = |depth: f32| {
                 region.iter().filter(|&&cell| self.heights[cell as usize] < depth).count() > 3 + region.len() / 50
             };
             let is_large = region.len() as f64 * self.spacing.element_product() > INLAND_SEA;
-            if is_plainly(ABYSS)
-                || is_plainly(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize)))
+            if is_deeper_than(ABYSS)
+                || is_deeper_than(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize)))
             {
                 region.iter().for_each(|&cell| sea[cell as usize] = 1);
             }
@@ -183,7 +196,7 @@ impl Cells<'_> {
     }
 
     /// Gives each cell of a sea with no bed a depth that grows with its distance from the shore.
-    fn shelve(&self, sea: &mut [u8]) {
+    fn add_depths(&self, sea: &mut [u8]) {
         let is_land = |(&sea, height): (&u8, &f32)| sea == 0 && !height.is_nan();
         let mut metres =
             Vec::from_iter(sea.iter().zip(self.heights).map(|cell| if is_land(cell) { 0.0_f32 } else { 6e3 }));
@@ -205,6 +218,7 @@ impl Cells<'_> {
     }
 }
 
+/// A depth from 0 to 1, as texels hold it.
 fn depth_code(metres: f32) -> f32 {
     (metres.max(0.0) / DEEPEST).sqrt().sqrt()
 }
@@ -213,22 +227,22 @@ impl Sea {
     /// `place` is that of a (column, row).
     pub fn find(overview: &Overview, grid: &Grid, place: impl Fn(DVec2) -> Option<Place>) -> Option<Self> {
         let samples = f64::from(1 << overview.level);
-        let cells =
-            Cells { heights: &overview.heights, width: overview.size.x as usize, spacing: grid.spacing * samples };
+        let cells = Cells::of(overview, grid);
         let zeros = cells.heights.iter().filter(|height| height.abs() <= LEVEL).count();
         let wet = |sea: &Vec<u8>| sea.iter().filter(|&&cell| cell > 0).count();
         let floor = |cell: usize| {
             place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples).map_or(0.0, dry_floor)
         };
         let bed = cells.heights.iter().any(|&height| height < SEA_BED).then(|| cells.bed(floor));
+        // Where zeros far outnumber it, the bed is only a flaw in a plain.
         let bed = bed.filter(|bed| wet(bed) > zeros / 2);
         let has_bed = bed.is_some();
         let mut sea = bed.or_else(|| (zeros > 0).then(|| cells.plain()).filter(|plain| wet(plain) > 0))?;
         if !has_bed {
-            cells.shelve(&mut sea);
+            cells.add_depths(&mut sea);
         }
         let (centre, rim) = rim(&cells, overview.size, &sea);
-        Some(Self { has_bed, cells: sea, centre, rim })
+        Some(Self { has_bed, cells: sea, inlets: Inlets::default(), centre, rim })
     }
 
     /// Whether a sample of this height is on its bed, below its surface.
@@ -245,7 +259,11 @@ impl Sea {
         }
         let corners = overview.corners(sample).map(|(cell, weight)| (self.cells[cell], weight));
         let wet_corners = corners.iter().filter(|(cell, _)| *cell > 0).count();
-        if wet_corners == 0 || wet_corners < 4 && height > NEARLY_LEVEL {
+        if wet_corners == 0 {
+            let metres = if self.has_bed { -height } else { INLET_DEPTH };
+            return self.inlets.contains(&sample.round().as_ivec2()).then(|| depth_code(metres));
+        }
+        if wet_corners < 4 && height > NEARLY_LEVEL {
             return None;
         }
         let shelf: f32 = corners.iter().map(|&(cell, weight)| f32::from(cell) / 255.0 * weight).sum();
@@ -315,6 +333,7 @@ fn dry_floor(Place { latitude, longitude }: Place) -> f32 {
     DEPRESSIONS.iter().find(holds).map_or(0.0, |depression| depression[4])
 }
 
+/// [`Sea::centre`] and [`Sea::rim`], which say where the sea goes on beyond the terrain.
 fn rim(cells: &Cells, size: UVec2, sea: &[u8]) -> (DVec2, [(f32, bool); RIM_BEARINGS]) {
     let ground = (0..size.element_product()).step_by(7).filter(|&cell| !cells.heights[cell as usize].is_nan());
     let (sum, count) = ground.fold((DVec2::ZERO, 0.0), |(sum, count), cell| {
