@@ -11,7 +11,7 @@ use crate::vector::{Colour, Shape, Style};
 
 /// Of an area that states its colour and not its opacity.
 const USUAL_FILL_OPACITY: f64 = 0.5;
-/// Coordinates that pass this, with no system stated, are a map's and not mistaken degrees.
+/// A file that states no system and has a coordinate this large is projected, and not in mistaken degrees.
 const LEAST_ON_A_MAP: f64 = 1000.0;
 
 pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
@@ -21,7 +21,10 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
     };
     // A sequence may start each object with a record separator.
     let text = without_nans(text.replace('\u{1e}', " "));
-    let (path, mut system, mut number) = (reading.path, None, 0);
+    let path = reading.path;
+    let mut system = None;
+    let mut off_the_globe = None;
+    let mut number = 0;
     for root in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
         let root = root.map_err(|error| {
             let cause = error.to_string();
@@ -51,19 +54,23 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
             let first = reading.list.len();
             add(geometry, name.as_deref(), style(properties), reading)
                 .map_err(|cause| FileError::new(path, cause).at(place()))?;
-            let is_stray = |point: &&DVec2| !is_on_the_globe(**point) && point.abs().max_element() < LEAST_ON_A_MAP;
             let mut vertices = reading.list[first..].iter().flat_map(|feature| &feature.parts).flatten();
-            if let Some(stray) = vertices.find(is_stray).filter(|_| system.is_none()) {
-                let error =
-                    FileError::new(path, format!("longitude {} and latitude {} are off the globe", stray.x, stray.y));
-                return Err(error.at(place()).advise("GeoJSON has the longitude first"));
+            if off_the_globe.is_none()
+                && let Some(stray) = vertices.find(|&&point| !is_on_the_globe(point))
+            {
+                let cause = format!("longitude {} and latitude {} are off the globe", stray.x, stray.y);
+                off_the_globe = Some(FileError::new(path, cause).at(place()).advise("GeoJSON has the longitude first"));
             }
         }
     }
     let mut vertices = reading.list.iter().flat_map(|feature| &feature.parts).flatten();
-    Ok(system.unwrap_or_else(|| {
-        if vertices.all(|&point| is_on_the_globe(point)) { System::Degrees } else { System::Unstated }
-    }))
+    let is_projected = vertices.any(|point| point.abs().max_element() >= LEAST_ON_A_MAP);
+    match (system, off_the_globe) {
+        (Some(stated @ System::Stated { .. }), _) => Ok(stated),
+        (None, _) if is_projected => Ok(System::Unstated),
+        (_, Some(error)) => Err(error),
+        (_, None) => Ok(System::Degrees),
+    }
 }
 
 /// Python writes `NaN` for an empty cell, though JSON has no such word.

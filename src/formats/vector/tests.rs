@@ -118,6 +118,20 @@ fn a_stated_system_is_converted_and_a_code_page_is_honoured() {
 }
 
 #[test]
+fn geojson_is_projected_or_in_degrees_as_a_whole() {
+    let read = |crs: &str, end: &str| {
+        let json = format!(r#"{{"type": "LineString", "coordinates": [[50, 200], {end}]{crs}}}"#);
+        read_files(&[("a.geojson", json.as_bytes())])
+    };
+    let local = read("", "[8000, 9000]").unwrap().features;
+    assert!(!local.is_in_degrees && local.list[0].parts == [[dvec2(50.0, 200.0), dvec2(8000.0, 9000.0)]]);
+    let degrees = r#", "crs": {"properties": {"name": "urn:ogc:def:crs:OGC:1.3:CRS84"}}"#;
+    for (crs, end) in [("", "[1, 2]"), (degrees, "[1, 2]"), (degrees, "[8000, 9000]")] {
+        assert!(read(crs, end).unwrap_err().cause.contains("latitude 200 are off the globe"));
+    }
+}
+
+#[test]
 fn a_kml_reads_nothing_else() {
     let linking = r#"<!DOCTYPE kml [<!ENTITY other SYSTEM "b.txt">]><kml><NetworkLink><Link><href>b.kml</href></Link></NetworkLink></kml>"#;
     let read = |text: &str| read_files(&[("a.kml", text.as_bytes()), ("b.kml", KML.as_bytes()), ("b.txt", b"text")]);
