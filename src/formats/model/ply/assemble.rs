@@ -159,7 +159,7 @@ impl<'a> PlyAssembler<'a> {
 
     pub fn finish(mut self, notes: &mut Notes) -> Result<RawMesh, FileError> {
         let mut mesh = Mesh { origin: self.origin(), ..Mesh::default() };
-        let vertex_colours = colour_bytes(&self.vertex_colours, self.colour_type(ElementKind::Vertex));
+        let vertex_colours = self.colour_bytes(&self.vertex_colours, ElementKind::Vertex);
         let vertex = |(i, position): (usize, &DVec3)| Vertex {
             position: (position - mesh.origin).as_vec3(),
             normal: self.normals.get(i).copied().unwrap_or(Normal::MISSING),
@@ -170,7 +170,7 @@ impl<'a> PlyAssembler<'a> {
         mesh.vertices = self.positions.par_iter().enumerate().with_min_len(1 << 13).map(vertex).collect();
         self.positions = Vec::new();
 
-        let mut face_colours = colour_bytes(&self.face_colours, self.colour_type(ElementKind::Face));
+        let mut face_colours = self.colour_bytes(&self.face_colours, ElementKind::Face);
         // Programs that can store both write one colour for every face when it is the vertices that are painted.
         if !vertex_colours.is_empty() && face_colours.windows(2).all(|pair| pair[0] == pair[1]) {
             face_colours.clear();
@@ -207,8 +207,14 @@ impl<'a> PlyAssembler<'a> {
         axes::origin_for(self.positions.iter().copied())
     }
 
-    fn colour_type(&self, kind: ElementKind) -> Option<PlyScalar> {
-        self.schemas.iter().find(|schema| schema.kind == kind)?.colour_type
+    /// Alpha is scaled by itself, since its type may differ from the colour's.
+    fn colour_bytes(&self, colours: &[Vec4], kind: ElementKind) -> Vec<[u8; 4]> {
+        let Some(schema) = self.schemas.iter().find(|schema| schema.kind == kind) else { return Vec::new() };
+        // A missing alpha is NaN, which `f32::max` passes over and `f32::min` turns into 255.
+        let largest = |channel: fn(&Vec4) -> f32| colours.iter().map(channel).fold(0.0, f32::max);
+        let scale = Vec4::splat(scale_to_bytes(schema.colour_type, largest(|colour| colour.truncate().max_element())))
+            .with_w(scale_to_bytes(schema.alpha_type, largest(|colour| colour.w)));
+        colours.iter().map(|&colour| (colour * scale + 0.5).to_array().map(|level| level.min(255.0) as u8)).collect()
     }
 
     /// One for each texture, and then one for faces that have none.
@@ -259,13 +265,10 @@ fn uv([u, v]: [f64; 2]) -> Vec2 {
 }
 
 /// Bytes run to 255. Programs scale other types to 1, 255 or 65,535, so there the largest value decides.
-fn colour_bytes(colours: &[Vec4], scalar: Option<PlyScalar>) -> Vec<[u8; 4]> {
-    let largest = colours.iter().flat_map(Vec4::to_array).fold(0.0, f32::max);
-    let scale = match scalar {
+fn scale_to_bytes(scalar: Option<PlyScalar>, largest: f32) -> f32 {
+    match scalar {
         Some(PlyScalar::F32 | PlyScalar::F64) if largest < 2.0 => 255.0,
         _ if largest < 256.0 || scalar == Some(PlyScalar::U8) => 1.0,
         _ => 255.0 / 65_535.0,
-    };
-    // A missing alpha is NaN, of which `min` makes 255.
-    colours.iter().map(|colour| colour.to_array().map(|channel| (channel * scale + 0.5).min(255.0) as u8)).collect()
+    }
 }

@@ -66,6 +66,7 @@ pub struct ElementSchema {
     pub has_uvs: bool,
     /// The type of its colours, if it has any.
     pub colour_type: Option<PlyScalar>,
+    pub alpha_type: Option<PlyScalar>,
 }
 
 /// One record, by meaning. What its element lacks is NaN, or empty.
@@ -94,15 +95,13 @@ impl ElementSchema {
             "tristrips" if has(&[PlyField::Indices]) => ElementKind::Strips,
             _ => ElementKind::Other,
         };
-        let red = fields.iter().position(|&field| field == PlyField::Red);
+        let type_of = |wanted| fields.iter().position(|&field| field == wanted).map(|i| element.properties[i].scalar);
         Self {
             kind,
             has_normals: has(&[PlyField::NormalX, PlyField::NormalY, PlyField::NormalZ]),
             has_uvs: has(&[PlyField::U, PlyField::V]) || has(&[PlyField::CornerUvs]),
-            colour_type: match red {
-                Some(red) if has(&[PlyField::Green, PlyField::Blue]) => Some(element.properties[red].scalar),
-                _ => None,
-            },
+            colour_type: type_of(PlyField::Red).filter(|_| has(&[PlyField::Green, PlyField::Blue])),
+            alpha_type: type_of(PlyField::Alpha),
             fields,
         }
     }

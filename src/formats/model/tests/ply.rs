@@ -156,6 +156,16 @@ fn colours_of_any_type_belong_to_vertices_or_faces() {
 }
 
 #[test]
+fn alpha_may_have_another_type_than_the_colour() {
+    for (properties, values) in [
+        (["float red", "float green", "float blue", "uchar alpha"], [1.0, 0.2, 0.0, 255.0]),
+        (["uchar red", "uchar green", "uchar blue", "float alpha"], [255.0, 51.0, 0.0, 1.0]),
+    ] {
+        assert_eq!(model_of(&[square(&properties, &values), quad()]).scene.vertices()[0].colour, [255, 51, 0, 255]);
+    }
+}
+
+#[test]
 fn normals_strips_and_map_coordinates_are_kept() {
     let normals = square(&["float nx", "float ny", "float nz"], &[0.0, 3.0, 4.0]);
     let strips = ("tristrips", vec!["list int int vertex_indices"], vec![vec![6.0, 0.0, 1.0, 3.0, 2.0, -1.0, 0.0]]);
