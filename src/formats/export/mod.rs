@@ -121,7 +121,8 @@ pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progres
     write_atomically(path, |out| match file::extension(path).as_str() {
         "png" => png::write_heights(out, grid, &pass, progress),
         _ => TiffWriter::new(grid.size, tiff::geotags(grid)).write(out, |visit| pass(progress, visit)),
-    })
+    })?;
+    remove_stale_side_file(path)
 }
 
 /// Is given an image's values a few rows at a time, from the top.
@@ -143,16 +144,28 @@ pub fn write_viewshed(path: &Path, grid: &Grid, states: &[u8], void: u8) -> Resu
     write_atomically(path, |out| TiffWriter::new(grid.size, tags).write_bytes(out, states))
 }
 
+/// How the side files of [`name_system`] begin. GDAL's own have a line break between the tags.
+const SIDE_FILE_START: &str = "<PAMDataset><SRS>";
+
 /// GeoTIFF's keys hold a system's code. One that has none is named in the side file that GDAL and QGIS read.
 pub fn name_system(path: &Path, map: Option<MapFrame>, definition: &Definition) -> Result<(), FileError> {
     let has_no_code = map.is_some_and(|map| map.epsg.is_none_or(|code| code > u16::MAX.into()));
     let Some(system) = definition.text.as_ref().filter(|_| has_no_code && file::extension(path).starts_with("tif"))
     else {
-        return Ok(());
+        return remove_stale_side_file(path);
     };
     let system = file::printable(system).replace('&', "&amp;").replace('<', "&lt;");
     let side_file = path.with_added_extension("aux.xml");
-    write_atomically(&side_file, |out| writeln!(out, "<PAMDataset><SRS>{system}</SRS></PAMDataset>"))
+    write_atomically(&side_file, |out| writeln!(out, "{SIDE_FILE_START}{system}</SRS></PAMDataset>"))
+}
+
+/// A side file overrides the raster's own keys, so one that was written for an earlier raster would misplace this one.
+fn remove_stale_side_file(path: &Path) -> Result<(), FileError> {
+    let side_file = path.with_added_extension("aux.xml");
+    if !file::read(&side_file).is_ok_and(|bytes| bytes.starts_with(SIDE_FILE_START.as_bytes())) {
+        return Ok(());
+    }
+    std::fs::remove_file(&side_file).map_err(|error| FileError::new(&side_file, format!("cannot remove: {error}")))
 }
 
 /// Writes a PNG.

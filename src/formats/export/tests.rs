@@ -219,6 +219,24 @@ fn a_geotiff_keeps_its_place_unless_the_spacing_was_changed() {
 }
 
 #[test]
+fn a_side_file_goes_with_the_raster_that_it_was_written_for() {
+    let folder = TempDir::new().unwrap();
+    let [path, side_file] = ["a.tif", "a.tif.aux.xml"].map(|name| folder.path().join(name));
+    let definition = Definition { text: Some("+proj=tmerc +lon_0=7".into()), datum: None };
+    let name = |epsg| name_system(&path, Some(MapFrame { epsg, ..MapFrame::local(DVec2::ONE) }), &definition).unwrap();
+    name(None);
+    assert!(fs::read_to_string(&side_file).unwrap().contains("+lon_0=7"));
+    name(Some(32631));
+    assert!(!side_file.exists());
+    name(None);
+    write_heightfield(&path, &field()).unwrap();
+    assert!(!side_file.exists());
+    fs::write(&side_file, "<PAMDataset>\n  <SRS>another program's</SRS>\n</PAMDataset>").unwrap();
+    name(Some(32631));
+    assert!(side_file.exists());
+}
+
+#[test]
 fn a_geotiff_has_the_tags_and_keys_that_the_standards_require() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("a.tif");
