@@ -144,6 +144,10 @@ impl ColourRamp {
 
     /// A QGIS layer style.
     fn add_style(&mut self, text: &str) -> Result<(), String> {
+        // QGIS writes a DOCTYPE but no entities, with which a small file could expand to fill the memory.
+        if text.contains("<!ENTITY") {
+            return Err("it declares XML entities, which a QGIS style never does".into());
+        }
         let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
         let document = roxmltree::Document::parse_with_options(text, options).map_err(|error| error.to_string())?;
         let shader = document.descendants().find(|node| node.has_tag_name("colorrampshader"));
@@ -266,6 +270,7 @@ mod tests {
             ("(100) red", "`(100)`"),
             ("\"1,000\",0,0,0", "1000 or 1.000"),
             ("heights", "no colour"),
+            ("<!DOCTYPE qgis [<!ENTITY a 'b'>]><qgis>&a;</qgis>", "entities"),
         ] {
             assert!(read(text).unwrap_err().contains(cause), "{text}");
         }
