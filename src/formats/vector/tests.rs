@@ -184,6 +184,7 @@ fn styles_follow_each_format_s_own_rules() {
 fn a_fault_is_named_with_its_place() {
     let shp = shapes(DEGREES);
     let swollen = format!(r#"<!DOCTYPE kml [<!ENTITY a "{}">]><kml>{}</kml>"#, "a".repeat(9999), "&a;".repeat(9999));
+    let [opened, closed] = ["<Folder>", "</Folder>"].map(|tag| tag.repeat(100_000));
     let cases = [
         ("a.kml", swollen.into_bytes(), "", "entities"),
         ("a.gpx", GPX.replace("\"43\"", "\"4x\"").into_bytes(), "line 5", "\"4x\" is not a latitude"),
@@ -196,7 +197,8 @@ fn a_fault_is_named_with_its_place() {
         ("a.geojson", GEOJSON.replace("[2, 43]", "[43, 120]").into_bytes(), "feature 3 (007)", "longitude first"),
         ("a.geojson", GEOJSON.replace("null}", "nul}").into_bytes(), "line 4", "JSON"),
         ("a.shp", shp[..shp.len() - 1].to_vec(), "shape 2", "ends within"),
-        ("a.kml", format!("<kml>{}", "<Folder>".repeat(100_000)).into_bytes(), "", "nested"),
+        ("a.kml", format!("<kml>{opened}").into_bytes(), "line 1", "XML"),
+        ("a.kml", format!("<kml>{opened}{closed}</kml>").into_bytes(), "", "nested"),
     ];
     for (name, bytes, place, cause) in cases {
         let error = read_files(&[(name, &bytes)]).unwrap_err().to_string();

@@ -10,7 +10,7 @@ use super::{Reading, gpx, is_on_the_globe, kml};
 use crate::formats::decimal;
 use crate::stream::file::FileError;
 
-/// The parser recurses without a limit of its own.
+/// The KML reader recurses into folders and geometries, so this bounds its stack.
 const DEEPEST: usize = 100;
 /// Programs use prefixes that they never declare, and Google Earth lets them.
 const MOST_UNDECLARED_PREFIXES: usize = 8;
@@ -20,9 +20,6 @@ const SHOWN_CHARACTERS: usize = 40;
 
 pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
     let mut text = gpx::without_details(&decoded(bytes));
-    if is_too_deep(&text) {
-        return Err(FileError::damaged(reading.path, format!("its elements are nested more than {DEEPEST} deep")));
-    }
     if longest_entity(&text).saturating_mul(text.matches('&').count()) > MOST_FROM_ENTITIES {
         return Err(FileError::damaged(reading.path, "its entities would expand to too much text"));
     }
@@ -50,6 +47,9 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
 }
 
 fn read_root(root: Node, reading: &mut Reading) -> Result<(), FileError> {
+    if root.descendants().any(|node| node.is_element() && node.ancestors().nth(DEEPEST + 1).is_some()) {
+        return Err(FileError::damaged(reading.path, format!("its elements are nested more than {DEEPEST} deep")));
+    }
     match name(root) {
         "gpx" => gpx::read(root, reading),
         "kml" | "Document" | "Folder" | "Placemark" => kml::read(root, reading),
@@ -84,38 +84,6 @@ fn longest_entity(text: &str) -> usize {
         Some(value[1..].find(&value[..1]).unwrap_or(value.len()))
     };
     text.split("<!ENTITY").skip(1).filter_map(length).max().unwrap_or(0)
-}
-
-fn is_too_deep(text: &str) -> bool {
-    let (mut depth, mut rest) = (0_usize, text);
-    while let Some((_, tag)) = rest.split_once('<') {
-        let skipped =
-            [("![CDATA[", "]]>"), ("!--", "-->"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
-        if let Some((_, close)) = skipped {
-            rest = tag.split_once(close).map_or("", |(_, after)| after);
-            continue;
-        }
-        let mut quote = None;
-        let end = tag.bytes().position(|byte| {
-            if quote == Some(byte) {
-                quote = None;
-            } else if quote.is_none() && matches!(byte, b'"' | b'\'') {
-                quote = Some(byte);
-            }
-            byte == b'<' || (byte == b'>' && quote.is_none())
-        });
-        let inside = &tag[..end.unwrap_or(tag.len())];
-        if inside.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !inside.ends_with('/') && !inside.starts_with('!') {
-            depth += 1;
-        }
-        if depth > DEEPEST {
-            return true;
-        }
-        rest = &tag[inside.len()..];
-    }
-    false
 }
 
 pub fn name<'a>(node: Node<'a, '_>) -> &'a str {
