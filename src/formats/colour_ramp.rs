@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use super::vector::colour::of_the_web;
 use super::{FileError, decimal};
 use crate::stream::file;
 
 /// What fits in the smallest uniform buffer.
 pub const MOST_STOPS: usize = 1000;
 
-/// The names that `gdaldem` knows.
+/// The names that `gdaldem` knows. Several differ from the web's.
 const NAMES: [(&str, [u8; 3]); 18] = [
     ("white", [255, 255, 255]),
     ("black", [0, 0, 0]),
@@ -216,11 +217,8 @@ fn colour<'a, 'b>(words: &'a [&'b str]) -> Result<([u8; 3], &'a [&'b str]), Stri
         )
     };
     let (word, rest) = words.split_first().ok_or("a value has no colour")?;
-    let digits: Option<Vec<_>> =
-        word.strip_prefix('#').and_then(|digits| digits.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect());
-    let colour = match digits.as_deref() {
-        Some(&[red, green, blue]) => [red, green, blue].map(|digit| digit * 17),
-        Some(digits) if matches!(digits.len(), 6 | 8) => [0, 2, 4].map(|i| digits[i] * 16 + digits[i + 1]),
+    let colour = match of_the_web(word) {
+        Some([red, green, blue, _]) if word.starts_with('#') => [red, green, blue],
         _ => NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).ok_or_else(wrong)?.1,
     };
     Ok((colour, rest))

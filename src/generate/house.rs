@@ -8,7 +8,8 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{IVec2, Vec3, ivec2, vec3};
 
-use crate::scene::{Material, Mesh, Normal, ObjectId, ObjectRuns, Objects, Scene, Vertex, linear_from_srgb};
+use super::colour::{channels, linear};
+use crate::scene::{Material, Mesh, Normal, ObjectId, ObjectRuns, Objects, Scene, Vertex};
 
 const STOREY: i32 = 4;
 const DOOR_HEIGHT: i32 = 3;
@@ -111,16 +112,9 @@ pub fn generate() -> Scene {
     house.stairs();
     house.end_object("Stairs".into());
 
-    let material = |(name, colour): (&str, u32)| {
-        let [red, green, blue, _] = channels(colour).map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
-        Material { name: name.into(), colour: [red, green, blue, 1.0], two_sided: false, ..Material::default() }
-    };
+    let material = |(name, colour): (&str, u32)| Material { name: name.into(), colour: linear(colour), two_sided: false, ..Material::default() };
     let mesh = Mesh { materials: FINISHES.map(material).into(), ..house.mesh };
     Scene::of_objects(mesh, Objects { names: house.names.into(), triangles: house.objects })
-}
-
-fn channels(colour: u32) -> [u8; 4] {
-    (colour << 8 | 0xff).to_be_bytes()
 }
 
 fn at_height(place: IVec2, height: f32) -> Vec3 {

@@ -1,6 +1,7 @@
 //! Seeds in, terrains and models out.
 
 pub(crate) mod citadel;
+mod colour;
 pub(crate) mod demo;
 mod erosion;
 pub(crate) mod house;

@@ -115,8 +115,9 @@ fn document(positions: &[Vec3], triangles: usize, image_len: Option<usize>) -> (
     } else {
         surface["baseColorFactor"] = json!([0.3, 0.28, 0.22, 1]);
     }
-    accessors[position]["min"] = json!(positions.iter().copied().fold(Vec3::MAX, Vec3::min).to_array());
-    accessors[position]["max"] = json!(positions.iter().copied().fold(Vec3::MIN, Vec3::max).to_array());
+    let bounds = Aabb::around(positions.iter().copied());
+    accessors[position]["min"] = json!(bounds.min.to_array());
+    accessors[position]["max"] = json!(bounds.max.to_array());
     document["scene"] = json!(0);
     document["scenes"] = json!([{ "nodes": [0] }]);
     document["nodes"] = json!([{ "name": "terrain", "mesh": 0 }]);

@@ -40,10 +40,6 @@ pub fn check_depth_path(path: &Path) -> Result<(), FileError> {
     check_extension(path, "depth", &["tif", "tiff"])
 }
 
-pub fn check_picture_path(path: &Path) -> Result<(), FileError> {
-    check_extension(path, "a picture", &["png"])
-}
-
 pub fn check_extension(path: &Path, what: &str, known: &[&str]) -> Result<(), FileError> {
     if known.contains(&file::extension(path).as_str()) {
         return Ok(());
@@ -170,7 +166,7 @@ fn remove_stale_side_file(path: &Path) -> Result<(), FileError> {
 
 /// Writes a PNG.
 pub fn write_picture(path: &Path, picture: &RgbaImage) -> Result<(), FileError> {
-    check_picture_path(path)?;
+    check_extension(path, "a picture", &["png"])?;
     write_atomically(path, |out| png::write_picture(out, picture))
 }
 

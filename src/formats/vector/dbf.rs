@@ -1,11 +1,10 @@
 //! The names and colours in a shapefile's dBASE table.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use encoding_rs::Encoding;
 
-use super::{colour, rank_as_name};
+use super::{colour, decode_unlabelled, rank_as_name};
 use crate::stream::file::FileError;
 use crate::vector::Colour;
 
@@ -49,7 +48,7 @@ pub fn read(bytes: &[u8], code_page: Option<&[u8]>, path: &Path) -> Result<Vec<R
     let encoding = code_page.and_then(of_code_page).or_else(|| of_language_driver(head[29]));
     let text = |field: &[u8]| match encoding {
         Some(encoding) => encoding.decode_without_bom_handling(field).0.into_owned(),
-        None => of_unstated_encoding(field).into_owned(),
+        None => decode_unlabelled(field).into_owned(),
     };
     let row = |row: &[u8]| Row {
         name: names.map(|(_, range)| text(&row[range.clone()])).unwrap_or_default(),
@@ -57,11 +56,6 @@ pub fn read(bytes: &[u8], code_page: Option<&[u8]>, path: &Path) -> Result<Vec<R
         is_deleted: row[0] == b'*',
     };
     Ok(rows.map(row).collect())
-}
-
-/// UTF-8 if it is that, and otherwise what Windows writes in the West.
-pub fn of_unstated_encoding(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0, Cow::from)
 }
 
 /// Such as `UTF-8`, `1251`, `ANSI 1251` or `88592`.

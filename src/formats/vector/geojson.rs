@@ -17,7 +17,7 @@ const LEAST_ON_A_MAP: f64 = 1000.0;
 pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
     let text = match encoding_rs::Encoding::for_bom(bytes) {
         Some(_) => file::text(bytes),
-        None => super::dbf::of_unstated_encoding(bytes),
+        None => super::decode_unlabelled(bytes),
     };
     // A sequence may start each object with a record separator.
     let text = without_nans(text.replace('\u{1e}', " "));
@@ -145,7 +145,7 @@ fn position(value: &Value) -> Result<DVec2, String> {
 
 /// Numbers that came from a spreadsheet are often in quotes.
 fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| decimal::parse(value.as_str()?.trim())).filter(|number| number.is_finite())
+    value.as_f64().or_else(|| decimal::parse(value.as_str()?)).filter(|number| number.is_finite())
 }
 
 fn shown(value: &Value) -> String {

@@ -1,6 +1,6 @@
 //! GPX, GeoJSON, KML and shapefiles in, `Features` out. Nothing is read but the file, and a shapefile's own companions.
 
-mod colour;
+pub(super) mod colour;
 mod dbf;
 mod geojson;
 mod gpx;
@@ -11,6 +11,7 @@ mod tests;
 mod xml;
 mod zipped;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use glam::DVec2;
@@ -180,7 +181,7 @@ impl OpenedFeatures {
         };
         let system = match file::extension(path).as_str() {
             "shp" => shapefile::read(bytes, companion, &mut reading)?,
-            "gpx" | "kml" | "kmz" => xml::read(bytes, &mut reading).map(|()| System::Degrees)?,
+            "gpx" | "kml" => xml::read(bytes, &mut reading).map(|()| System::Degrees)?,
             _ => geojson::read(bytes, &mut reading)?,
         };
         let is_in_degrees = reading.convert(system)?;
@@ -201,6 +202,11 @@ impl OpenedFeatures {
 
 fn file_name(path: &Path) -> String {
     file::printable(&path.file_name().unwrap_or_default().to_string_lossy())
+}
+
+/// UTF-8 if it is valid as that, and otherwise Windows-1252.
+fn decode_unlabelled(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0, Cow::from)
 }
 
 fn is_on_the_globe(degrees: DVec2) -> bool {

@@ -66,7 +66,7 @@ fn decoded(bytes: &[u8]) -> String {
     // A declaration that could be read as single bytes is not in UTF-16, whatever it says.
     let stated = label.and_then(|label| Encoding::for_label(label.as_bytes())).map(Encoding::output_encoding);
     let (text, used, has_errors) = stated.unwrap_or(encoding_rs::UTF_8).decode(bytes);
-    let text = if has_errors && used == encoding_rs::UTF_8 { super::dbf::of_unstated_encoding(bytes) } else { text };
+    let text = if has_errors && used == encoding_rs::UTF_8 { super::decode_unlabelled(bytes) } else { text };
     let mut text = text.into_owned();
     let start = text.len() - text.trim_start().len();
     if text[start..].starts_with("<?xml ")
@@ -113,7 +113,7 @@ impl Reading<'_> {
 pub fn degrees(longitude: &str, latitude: &str) -> Result<DVec2, String> {
     let number = |text: &str, what: &str| {
         let shown = || String::from_iter(text.chars().take(SHOWN_CHARACTERS));
-        let value = decimal::parse(text.trim()).filter(|value| value.is_finite());
+        let value = decimal::parse(text).filter(|value| value.is_finite());
         value.ok_or_else(|| format!("\"{}\" is not a {what} in decimal degrees", shown()))
     };
     let point = DVec2::new(number(longitude, "longitude")?, number(latitude, "latitude")?);

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use glam::{Affine3A, Quat, Vec2, Vec3, vec2, vec3};
 
-use super::finish::{Finish, HexColour, channels};
+use super::finish::Finish;
+use crate::generate::colour::{HexColour, channels};
 use crate::scene::{Mesh, Normal, Vertex};
 
 /// Walls get a vertex about this often, in metres, to carry their shading.

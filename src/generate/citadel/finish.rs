@@ -1,10 +1,9 @@
 //! The citadel's materials.
 
 use super::textures::Pattern;
-use crate::scene::{AlphaMode, Material, Optics, Pbr, linear_from_srgb};
-
-/// sRGB, as 0xRRGGBB.
-pub type HexColour = u32;
+pub use crate::generate::colour::HexColour;
+use crate::generate::colour::linear;
+use crate::scene::{AlphaMode, Material, Optics, Pbr};
 
 pub const WHITE: HexColour = 0xffffff;
 
@@ -59,13 +58,9 @@ impl Finish {
     }
 }
 
-pub fn channels(colour: HexColour) -> [u8; 4] {
-    (colour << 8 | 0xff).to_be_bytes()
-}
-
 pub fn materials() -> Vec<Material> {
     let material = |&(finish, pattern, _, colour): &(Finish, Option<Pattern>, f32, HexColour)| {
-        let [red, green, blue, _] = channels(colour).map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
+        let [red, green, blue, _] = linear(colour);
         let (alpha, opacity) = match finish {
             Finish::Water => (AlphaMode::Blend, 0.72),
             Finish::Railing => (AlphaMode::CutOut(0.5), 1.0),

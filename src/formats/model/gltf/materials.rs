@@ -12,7 +12,7 @@ use super::document::{self, Document, TextureUse, Whole};
 use crate::formats::FileError;
 use crate::formats::model::raw::plain_material;
 use crate::formats::model::texture::EncodedImage;
-use crate::formats::model::{Flaw, Notes, quoted, texture};
+use crate::formats::model::{Flaw, Notes, not_found, quoted, texture};
 use crate::scene::{AlphaMode, Magnification, Map, Material, Mesh, Pbr, Wrap};
 
 /// Even clear glass should be seen.
@@ -71,10 +71,16 @@ impl<'a> MaterialTable<'a> {
             return binding;
         }
         let mut faults = Vec::new();
-        let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
-        let (mut material, json) = match converted.and_then(|it| it.map_err(|fault| faults.push(fault)).ok()) {
-            Some((material, json)) => (material, Some(json)),
-            None => (plain_material(coloured_vertices), None),
+        let read = |index: Whole| {
+            let json = index.of(&self.document.materials, "material")?;
+            convert(json).map(|material| (material, json))
+        };
+        let (mut material, json) = match index.map(read).transpose() {
+            Ok(Some((material, json))) => (material, Some(json)),
+            absent_or_broken => {
+                faults.extend(absent_or_broken.err());
+                (plain_material(coloured_vertices), None)
+            }
         };
         let textures = json.map(textures).unwrap_or_default();
         // A vertex has one uv, so the first texture lays them all.
@@ -125,7 +131,7 @@ impl<'a> MaterialTable<'a> {
             Some(uri) if buffers::embedded(uri).is_none() => {
                 let found = buffers::locate(path, uri, notes);
                 if found.is_none() {
-                    notes.warn(texture::missing(path, uri));
+                    notes.warn(not_found(path, "texture", uri));
                 }
                 found.map(ImageLocation::File)
             }
@@ -169,7 +175,7 @@ fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
 }
 
-fn convert(json: &document::Material) -> Result<(Material, &document::Material), Flaw> {
+fn convert(json: &document::Material) -> Result<Material, Flaw> {
     let extensions = json.extensions.as_ref();
     let mut colour = surface(json).factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
     let mut alpha = match json.alpha_mode.as_deref() {
@@ -189,7 +195,7 @@ fn convert(json: &document::Material) -> Result<(Material, &document::Material),
         alpha = AlphaMode::Blend;
     }
     let name = json.name.clone().unwrap_or_default();
-    Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, json))
+    Ok(Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() })
 }
 
 fn surface(json: &document::Material) -> &document::PbrSurface {

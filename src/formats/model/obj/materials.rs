@@ -86,11 +86,7 @@ impl MtlDefinition {
     }
 
     fn locate(&self, map: &TextureMap, notes: &mut Notes) -> Option<PathBuf> {
-        let found = notes.locate(&self.library, &map.file);
-        if found.is_none() {
-            notes.warn(texture::missing(&self.library, &map.file));
-        }
-        found
+        texture::locate(&self.library, &map.file, notes)
     }
 
     /// With its maps only marked. Phong's exponent is read as Blender writes it.

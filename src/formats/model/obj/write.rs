@@ -3,9 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use image::ImageEncoder;
-use image::codecs::png::PngEncoder;
-
+use crate::formats::export::png;
 use crate::scene::{AlphaMode, Material, Scene, Wrap, srgb_from_linear};
 use crate::stream::file::{self, FileError};
 
@@ -15,11 +13,7 @@ pub fn write_obj(path: &Path, scene: &Scene) -> Result<(), FileError> {
     let stem = one_word(&path.file_stem().unwrap_or_default().to_string_lossy());
     let texture_name = |index: u32| format!("{stem}_{index}.png");
     for (index, texture) in (0..).zip(scene.textures()) {
-        file::write_atomically(&path.with_file_name(texture_name(index)), |out| {
-            let (width, height) = texture.dimensions();
-            let encoded = PngEncoder::new(out).write_image(texture, width, height, image::ExtendedColorType::Rgba8);
-            encoded.map_err(io::Error::other)
-        })?;
+        file::write_atomically(&path.with_file_name(texture_name(index)), |out| png::write_picture(out, texture))?;
     }
     let names: Vec<_> = (0..).zip(scene.materials()).map(|(i, m)| format!("{}_{i}", one_word(&m.name))).collect();
     let library = format!("{stem}.mtl");

@@ -222,10 +222,7 @@ impl<'a> PlyAssembler<'a> {
         let mut files: Vec<Option<PathBuf>> = Vec::new();
         let has_uvs = !self.vertex_uvs.is_empty() || !self.corner_uvs.is_empty();
         for &name in if has_uvs { &self.texture_names[..] } else { &[] } {
-            let found = notes.locate(self.path, name);
-            if found.is_none() {
-                notes.warn(texture::missing(self.path, name));
-            }
+            let found = texture::locate(self.path, name, notes);
             mesh.materials.push(Material { name: name.into(), ..plain_material(has_colours || found.is_some()) });
             files.push(found);
         }

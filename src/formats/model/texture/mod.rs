@@ -69,8 +69,13 @@ impl TextureSource for EncodedImage {
     }
 }
 
-pub fn missing(owner: &Path, name: &str) -> FileError {
-    not_found(owner, "texture", name)
+/// Finds an image file that `owner` names, or warns that it is missing.
+pub fn locate(owner: &Path, name: &str, notes: &mut Notes) -> Option<PathBuf> {
+    let found = notes.locate(owner, name);
+    if found.is_none() {
+        notes.warn(not_found(owner, "texture", name));
+    }
+    found
 }
 
 /// The textures of the model that is being read.
