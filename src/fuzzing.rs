@@ -1,4 +1,4 @@
-//! The way in for `fuzz/files.rs`, and a seeded run through it that needs no fuzzer.
+//! The entry point of the `files` fuzz target, and a seeded mutation test that needs no fuzzer.
 
 use std::path::Path;
 

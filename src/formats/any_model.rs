@@ -26,12 +26,12 @@ pub struct OpenedModel {
     /// With a `file`, its scene is only the coarsest level, with the bounds and the materials of the whole.
     pub model: Model,
     pub instanced: Vec<Instanced>,
-    /// As the materials number them. The scene itself has none.
+    /// Indexed by the materials. The scene itself has none.
     pub textures: Vec<StreamedTexture>,
     pub optics: Optics,
-    /// Three of its own (x, z), each with its place on the planet.
+    /// Three points (x, z) of the model, each with its place on the planet.
     pub control_points: Option<[(glam::DVec2, crate::geo::Place); 3]>,
-    /// Those that came with it.
+    /// Any that were stored in its file.
     pub structures: Structures,
     /// Where the rest of it can be read, whole or a node at a time.
     pub file: Option<LodFile>,
@@ -95,14 +95,14 @@ impl OpenedModel {
 
     /// At full detail, with every copy counted.
     pub fn triangle_count(&self) -> u64 {
-        let own = self.file.as_ref().map_or(self.model.scene.triangles().len() as u64, |file| file.facts.triangles);
+        let own = self.file.as_ref().map_or(self.model.scene.triangles().len() as u64, |file| file.totals.triangles);
         let copied = self.instanced.iter().map(|copies| copies.mesh.triangles().len() * copies.transforms.len());
         own + copied.sum::<usize>() as u64
     }
 
     /// Square metres, with every copy counted.
     pub fn area(&self) -> f64 {
-        let own = self.file.as_ref().map_or_else(|| self.model.scene.area(), |file| file.facts.area);
+        let own = self.file.as_ref().map_or_else(|| self.model.scene.area(), |file| file.totals.area);
         own + self.instanced.iter().map(Instanced::area).sum::<f64>()
     }
 

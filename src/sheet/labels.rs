@@ -44,7 +44,7 @@ pub enum LabelKind {
     Contour(DVec3),
 }
 
-/// First and last corners.
+/// The top left and bottom right corners.
 type Rectangle = [DVec2; 2];
 
 fn overlap(a: Rectangle, b: Rectangle) -> bool {

@@ -79,7 +79,7 @@ struct Mark {
 }
 
 impl Mark {
-    /// Its first and last corners, in the picture.
+    /// The top left and bottom right corners of its bounding box, in the picture.
     fn bounds(&self) -> [DVec2; 2] {
         let Rect { x0, y0, x1, y1 } = self.outline.control_box();
         let corners = [[x0, y0], [x1, y0], [x0, y1], [x1, y1]].map(|at| self.placement.transform_point2(at.into()));
@@ -138,7 +138,7 @@ impl Sheet {
         }));
     }
 
-    /// The first and last corners of all that is on it.
+    /// The top left and bottom right corners of the box around all its marks.
     pub fn bounds(&self) -> Option<[DVec2; 2]> {
         self.marks.iter().map(Mark::bounds).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
     }

@@ -23,7 +23,7 @@ pub struct Feature {
     pub name: Option<String>,
     pub style: Style,
     pub shape: Shape,
-    /// A point, the stretches of a line, or the rings of an area, which holds what an odd number of them do.
+    /// A point, the stretches of a line, or the rings of an area, which is filled by the even-odd rule.
     pub parts: Vec<Vec<DVec2>>,
 }
 

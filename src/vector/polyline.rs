@@ -49,8 +49,8 @@ impl Polyline {
         Self::middle(range).map_or(0.0, |middle| self.deviations[middle].into())
     }
 
-    /// Gives the vertices after the first, leaving out those of each range that `is_enough` accepts the chord and the
-    /// deviation of.
+    /// Visits the vertices after the first. If `is_enough` accepts a range's chord and deviation, the vertices between
+    /// its ends are skipped.
     pub fn walk(&self, is_enough: &impl Fn([DVec2; 2], f64) -> bool, visit: &mut impl FnMut(DVec2)) {
         self.walk_range(self.whole(), is_enough, visit);
     }

@@ -121,7 +121,7 @@ pub(super) fn write_heights(path: &Path, grid: &Grid, fill_row: FillRow, progres
     remove_stale_side_file(path)
 }
 
-/// Is given an image's values a few rows at a time, from the top.
+/// A callback that is given an image's values a few rows at a time, from the top.
 type VisitValues<'a> = &'a mut dyn FnMut(&[f32]) -> io::Result<()>;
 
 pub(super) fn filled_rows(size: UVec2, fill_row: FillRow<'_>) -> Rows<'_, f32> {

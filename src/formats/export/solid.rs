@@ -41,13 +41,13 @@ impl Solid {
         points.iter_mut().for_each(|at| *at = Vec3::new(at.x, 0.0 - at.z, at.y));
         let mut solid = Self { points, triangles: mesh.triangles.clone() };
         let rim = solid
-            .part_pinches(PINCH_GAP * (mesh.spacing.min_element() * print.map_or(1.0, |print| print.scale)) as f32);
+            .split_pinches(PINCH_GAP * (mesh.spacing.min_element() * print.map_or(1.0, |print| print.scale)) as f32);
         solid.close(&rim, print.map(|_| 0.0));
         solid
     }
 
-    /// Returns the open edges.
-    fn part_pinches(&mut self, gap: f32) -> Vec<[u32; 2]> {
+    /// Gives each fan of triangles at a pinch its own vertex. Returns the open edges.
+    fn split_pinches(&mut self, gap: f32) -> Vec<[u32; 2]> {
         let table = CornerTable::new(self.points.len(), &self.triangles);
         let open: Vec<_> = table.by_vertex.par_iter().copied().filter(|&corner| table.is_open(corner)).collect();
 

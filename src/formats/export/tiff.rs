@@ -131,7 +131,7 @@ pub(super) fn nodata_tag(value: impl ToString) -> Tag {
     Tag::new(42113, TagValue::Ascii(value.to_string()))
 }
 
-/// Those that put any image on the map.
+/// GeoTIFF's tags and keys for an image's transform and coordinate system.
 pub(super) fn placing_tags(frame: MapFrame) -> Vec<Tag> {
     let corner = frame.map_from_sample * DAffine2::from_translation(DVec2::splat(-0.5));
     let [a, d, b, e, x, y] = corner.to_cols_array();

@@ -40,7 +40,7 @@ pub(super) fn encode(scene: &Scene, optics: &Optics, assumptions: &[String]) -> 
     Tables::default().with(&text).with_value(*origin).with_value(*degenerate as u64).with(&materials).to_vec()
 }
 
-/// A mesh with no triangles yet, the assumptions and the optics. Its materials may number so many `textures`.
+/// A mesh with no triangles yet, the assumptions and the optics. Every texture index must be below `textures`.
 pub(super) fn read(
     records: &Records,
     number: usize,
@@ -48,7 +48,7 @@ pub(super) fn read(
 ) -> Result<(Mesh, Vec<String>, Optics), FileError> {
     records.read_part(number, "its materials", |bytes| {
         parse(&mut TableReader(&bytes), TableReader::table).filter(|(mesh, _, optics)| {
-            numbers_no_more_than(mesh, textures) && optics.maps().all(|map| (map as usize) < textures)
+            has_valid_texture_indices(mesh, textures) && optics.maps().all(|map| (map as usize) < textures)
         })
     })
 }
@@ -58,12 +58,12 @@ pub(super) fn read_version_1(source: &mut TableReader) -> Option<(Mesh, Vec<Stri
     let widen =
         |[r, g, b, a, texture, threshold, flags]: [u32; 7]| bytemuck::cast([r, g, b, a, texture, threshold, flags, 0]);
     let (mesh, assumptions, _) = parse(source, |source| Some(source.table()?.into_iter().map(widen).collect()))?;
-    let sizes = source.table().filter(|sizes| numbers_no_more_than(&mesh, sizes.len()))?;
+    let sizes = source.table().filter(|sizes| has_valid_texture_indices(&mesh, sizes.len()))?;
     let textures = sizes.into_iter().map(|size| texture(size, source.table()?)).collect::<Option<_>>()?;
     Some((Mesh { textures, ..mesh }, assumptions))
 }
 
-fn numbers_no_more_than(mesh: &Mesh, textures: usize) -> bool {
+fn has_valid_texture_indices(mesh: &Mesh, textures: usize) -> bool {
     mesh.materials.iter().filter_map(|material| material.texture).all(|index| (index as usize) < textures)
 }
 

@@ -43,7 +43,7 @@ pub struct ModelParts<'a> {
     /// It may have no triangles.
     pub scene: &'a Scene,
     pub instanced: &'a [Instanced],
-    /// As the materials number them.
+    /// Indexed by the materials.
     pub textures: &'a [StreamedTexture],
     pub optics: &'a Optics,
     /// Those made when its source was read.
@@ -75,7 +75,7 @@ impl ModelCounts {
     }
 }
 
-/// Some vertices and triangles, and the scene's number for each vertex if they are its own.
+/// Some vertices and triangles. In a leaf, `numbers` has each vertex's index in the scene.
 struct StoredMesh {
     vertices: Vec<Vertex>,
     triangles: Vec<[u32; 3]>,

@@ -32,7 +32,7 @@ impl Totals {
     }
 }
 
-/// What was built on a scene, so far as it was.
+/// The acceleration structures that have been built on a scene.
 #[derive(Clone, Debug, Default)]
 pub struct Structures {
     pub bsp: Option<Bsp>,
@@ -70,7 +70,7 @@ pub(super) struct StoredWhole {
 /// An open file, of which only the head has been read.
 pub struct LodFile {
     /// Not counting instanced meshes.
-    pub facts: Totals,
+    pub totals: Totals,
     pub hierarchy: LodTree,
     path: PathBuf,
     materials: Vec<Material>,
@@ -84,7 +84,7 @@ pub struct LodFile {
 impl LodFile {
     pub(super) fn new(
         path: &Path,
-        facts: Totals,
+        totals: Totals,
         hierarchy: LodTree,
         appearance: &Mesh,
         store: Box<dyn NodeStore>,
@@ -92,16 +92,16 @@ impl LodFile {
         scene_bytes: u64,
     ) -> Self {
         let materials = appearance.materials.clone();
-        Self { facts, hierarchy, path: path.into(), materials, store, node_bytes, scene_bytes }
+        Self { totals, hierarchy, path: path.into(), materials, store, node_bytes, scene_bytes }
     }
 
-    /// At its coarsest level, which is all of it if it has no other.
+    /// Reads the coarsest level, or the whole model if it has no levels.
     pub(super) fn into_model(self, appearance: Mesh, assumptions: Vec<String>) -> Result<OpenedModel, FileError> {
         if self.hierarchy.nodes()[0].is_leaf() {
             let StoredWhole { scene, structures, .. } = self.store.whole(appearance)?;
             return Ok(opened(&self.path, scene, assumptions, structures));
         }
-        let coarsest = self.piece(0)?.standing_for(appearance, self.facts.bounds);
+        let coarsest = self.piece(0)?.standing_for(appearance, self.totals.bounds);
         let model = opened(&self.path, coarsest, assumptions, Structures::default());
         Ok(OpenedModel { file: Some(self), ..model })
     }
@@ -125,14 +125,14 @@ impl LodFile {
     pub fn whole_bytes(&self) -> usize {
         let simplified = self.hierarchy.nodes().iter().enumerate().filter(|(_, node)| !node.is_leaf());
         let levels = simplified.map(|(node, _)| self.geometry_bytes(node));
-        levels.fold(resident_bytes(self.scene_bytes, self.facts.triangles), usize::saturating_add)
+        levels.fold(resident_bytes(self.scene_bytes, self.totals.triangles), usize::saturating_add)
     }
 
     fn geometry_bytes(&self, node: LodNodeId) -> usize {
         resident_bytes(self.node_bytes[node], self.hierarchy.nodes()[node].triangles.into())
     }
 
-    /// The model at full detail in place of its `coarsest` level, with all that was built on it.
+    /// Replaces the `coarsest` level with the model at full detail, and reads its structures.
     pub fn whole(&self, coarsest: Scene) -> Result<(Scene, Structures), FileError> {
         let StoredWhole { scene, stretches, structures } = self.store.whole(coarsest.into_mesh())?;
         let nodes = self.hierarchy.nodes().par_iter().enumerate();

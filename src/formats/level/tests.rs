@@ -414,7 +414,7 @@ fn a_stored_model_with_levels_streams_and_opens_whole() {
     for name in ["model-levels-1.billod", "model-levels-2.billod"] {
         let OpenedModel { model: coarsest, file, .. } = read_compiled(&stored(name)).unwrap();
         let file = file.unwrap();
-        assert!(file.facts.triangles == 8 && file.facts.area == 20.0 && coarsest.assumptions == ["Y is up"]);
+        assert!(file.totals.triangles == 8 && file.totals.area == 20.0 && coarsest.assumptions == ["Y is up"]);
         assert_eq!([0, 1, 2, 3].map(|node| file.piece(node).unwrap().triangles().len()), [3, 5, 4, 4]);
 
         let (scene, built) = file.whole(coarsest.scene).unwrap();

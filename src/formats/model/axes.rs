@@ -16,7 +16,7 @@ const LARGEST_HEIGHT: f64 = 37_000.0;
 const LEAST_NORTHING: f64 = 10_000.0;
 /// Heights in metres over degrees make a needle. No object is this many times as long as it is wide.
 const IMPOSSIBLE_SLENDERNESS: f64 = 2000.0;
-/// Nor is a sheet that is seen whole from its end, as ground is from above, this many times. A road may be 100.
+/// A lower limit for a surface that covers its ground plan, as terrain does. A road on its end may reach 100.
 const IMPOSSIBLE_RELIEF: f64 = 200.0;
 
 /// What a file says of its up axis, apart from its coordinates.
@@ -42,7 +42,7 @@ impl UpHint {
     }
 }
 
-/// The box round the finite ones.
+/// The bounding box of the finite positions.
 pub fn bounds_of(positions: impl Iterator<Item = DVec3>) -> [DVec3; 2] {
     let grow = |[min, max]: [DVec3; 2], position| [min.min(position), max.max(position)];
     positions.filter(|position| position.is_finite()).fold([DVec3::INFINITY, DVec3::NEG_INFINITY], grow)

@@ -34,7 +34,7 @@ impl RawInstances {
     }
 }
 
-/// Parts the mirrored places of a mesh from the others, and drops those that leave nothing to draw.
+/// Separates a mesh's mirrored instances, which need a mirrored mesh, and drops those that leave nothing to draw.
 pub struct InstanceSorter {
     /// The main mesh's.
     origin: DVec3,

@@ -15,11 +15,11 @@ const CREASE_DEGREES: f32 = 35.0;
 const FLAT_CREASE_DEGREES: f32 = 0.5;
 const BATCH: usize = 1 << 16;
 
-/// In the file's own axes. Every vertex and material that it numbers exists.
+/// In the file's own axes. Every vertex and material index is valid.
 #[derive(Default)]
 pub struct RawMesh {
     pub mesh: Mesh,
-    /// Their vertices number the main mesh's materials.
+    /// Their vertices index the main mesh's materials.
     pub instanced: Vec<RawInstances>,
     /// Whether faces without normals are shaded flat, as glTF asks.
     pub is_faceted: bool,

@@ -75,7 +75,7 @@ fn of_code_page(text: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(label.as_bytes())
 }
 
-/// The western ones are left out: programs state those whatever they write.
+/// The western code pages are left out, since programs state those whatever encoding they write.
 fn of_language_driver(code: u8) -> Option<&'static Encoding> {
     let page = match code {
         0x13 | 0x7b => "932",

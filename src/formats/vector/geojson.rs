@@ -30,7 +30,7 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<System, FileError> {
             let cause = error.to_string();
             let cause = cause.split(" at line ").next().unwrap_or_default();
             let place = format!("line {}, column {}", error.line(), error.column());
-            FileError::damaged(path, format!("not sound JSON: {cause}")).at(place)
+            FileError::damaged(path, format!("not valid JSON: {cause}")).at(place)
         })?;
         if let Some(name) = root["crs"]["properties"]["name"].as_str() {
             system = Some(named_system(name).map_err(|cause| FileError::new(path, cause))?);
@@ -99,7 +99,6 @@ fn named_system(name: &str) -> Result<System, String> {
     Ok(System::Stated { epsg, definition: Definition::default(), metres_per_unit: projection.metres_per_unit() })
 }
 
-/// The error is a cause.
 fn add(geometry: &Value, name: Option<&str>, style: Style, reading: &mut Reading) -> Result<(), String> {
     let (shape, depth) = match geometry["type"].as_str() {
         _ if geometry.is_null() => return Ok(()),

@@ -51,6 +51,7 @@ fn route(node: Node, reading: &Reading) -> Result<Vec<DVec2>, FileError> {
 }
 
 fn point(node: Node, reading: &Reading) -> Result<DVec2, FileError> {
+    // A prime, since the points' ids are evenly spaced and could all miss a round number.
     if node.id().get().is_multiple_of(4099) {
         (reading.progress)(0.5);
     }

@@ -79,11 +79,11 @@ struct Look {
     has_outline: bool,
 }
 
-/// Those that have an id.
+/// The shared styles, by their ids.
 struct Styles<'a, 'input>(HashMap<String, Node<'a, 'input>>);
 
 impl Styles<'_, '_> {
-    /// A style that is named, under any that is given in place. Names are followed `depth` times.
+    /// The node's shared style, overridden by its inline one. At most `depth` `styleUrl`s are followed.
     fn of(&self, node: Node, depth: u32) -> Look {
         let plain = Look { style: Style::default(), has_outline: true };
         let map = child(node, "StyleMap").unwrap_or(node);
@@ -154,7 +154,7 @@ impl Geometry {
     }
 }
 
-/// Commas part a point's numbers, and spaces part the points. People put spaces after the commas too.
+/// Commas separate a point's numbers, and spaces separate the points. People put spaces after the commas too.
 fn coordinates(geometry: Node, reading: &Reading) -> Result<Vec<DVec2>, FileError> {
     let pieces = child(geometry, "coordinates").into_iter().flat_map(|node| node.children()).filter(Node::is_text);
     let mut points = Vec::new();

@@ -39,7 +39,7 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
                     matches!(error, roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream);
                 let line = if is_cut_short { text.lines().count() } else { error.pos().row as usize };
                 return Err(
-                    FileError::damaged(reading.path, format!("not sound XML: {error}")).at(format!("line {line}"))
+                    FileError::damaged(reading.path, format!("not valid XML: {error}")).at(format!("line {line}"))
                 );
             }
         }
@@ -57,7 +57,8 @@ fn read_root(root: Node, reading: &mut Reading) -> Result<(), FileError> {
     }
 }
 
-/// By its byte-order mark, or else its declaration. That is taken out, as it may wrongly follow empty lines.
+/// Decodes by the byte-order mark, or else by the declaration. The declaration is then removed, since the parser
+/// refuses one that follows empty lines.
 fn decoded(bytes: &[u8]) -> String {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
     let label = head
@@ -77,7 +78,7 @@ fn decoded(bytes: &[u8]) -> String {
     text
 }
 
-/// In bytes, of those that the file declares.
+/// The length in bytes of the longest entity that the file declares.
 fn longest_entity(text: &str) -> usize {
     let length = |declared: &str| {
         let value = &declared[declared.find(['"', '\''])?..];
@@ -109,7 +110,6 @@ impl Reading<'_> {
     }
 }
 
-/// The error is a cause.
 pub fn degrees(longitude: &str, latitude: &str) -> Result<DVec2, String> {
     let number = |text: &str, what: &str| {
         let shown = || String::from_iter(text.chars().take(SHOWN_CHARACTERS));

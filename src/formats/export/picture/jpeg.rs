@@ -10,16 +10,17 @@ use super::{Band, Bands, PictureHeader, on_white, unfinished};
 
 const QUALITY: u8 = 92;
 
-struct Arriving<'a> {
+struct StreamedImage<'a> {
     header: &'a PictureHeader,
     bands: RefCell<Bands<'a>>,
     band: RefCell<Band>,
-    /// The band's first, and the one after its last.
+    /// The band's first row, and the one after its last.
     rows: Cell<[u32; 2]>,
+    /// Whether the bands ran out before the picture's end.
     is_short: Cell<bool>,
 }
 
-impl GenericImageView for Arriving<'_> {
+impl GenericImageView for StreamedImage<'_> {
     type Pixel = Rgb<u8>;
 
     fn dimensions(&self) -> (u32, u32) {
@@ -49,7 +50,7 @@ pub(super) fn write(out: impl Write, header: &PictureHeader, bands: Bands) -> io
         encoder.set_pixel_density(PixelDensity::dpi(dpi.round() as u16));
     }
     let (band, rows, is_short) = Default::default();
-    let picture = Arriving { header, bands: RefCell::new(bands), band, rows, is_short };
+    let picture = StreamedImage { header, bands: RefCell::new(bands), band, rows, is_short };
     encoder.encode_image(&picture).map_err(io::Error::other)?;
     if picture.is_short.get() { Err(unfinished()) } else { Ok(()) }
 }

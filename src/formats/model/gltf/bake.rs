@@ -70,20 +70,20 @@ impl<'a> PlacedPrimitive<'a> {
         if let [place] = *self.places {
             // A scan is one huge primitive, so only a batch of it is in memory twice.
             return used.par_chunks(BATCH).zip(out.par_chunks_mut(BATCH)).try_for_each(|(numbers, out)| {
-                self.paint(numbers, out)?;
-                shape(out, &self.pose.gather(&self.primitive, numbers)?, place, origin);
+                self.write_attributes(numbers, out)?;
+                write_geometry(out, &self.pose.gather(&self.primitive, numbers)?, place, origin);
                 report(out.len());
                 Ok(())
             });
         }
         let posed = self.pose.gather(&self.primitive, used)?;
         let mut painted = bytemuck::zeroed_vec(used.len());
-        self.paint(used, &mut painted)?;
+        self.write_attributes(used, &mut painted)?;
         let copies = BATCH.div_ceil(used.len());
         self.places.par_chunks(copies).zip(out.par_chunks_mut(copies * used.len())).for_each(|(places, out)| {
             for (&place, copy) in places.iter().zip(out.chunks_mut(used.len())) {
                 copy.copy_from_slice(&painted);
-                shape(copy, &posed, place, origin);
+                write_geometry(copy, &posed, place, origin);
             }
             report(out.len());
         });
@@ -91,7 +91,7 @@ impl<'a> PlacedPrimitive<'a> {
     }
 
     /// Sets all but the positions and the normals.
-    fn paint(&self, numbers: &[u32], out: &mut [Vertex]) -> Result<(), Flaw> {
+    fn write_attributes(&self, numbers: &[u32], out: &mut [Vertex]) -> Result<(), Flaw> {
         let finite_uv = |uv: Vec2| Some(self.binding.uv_transform.transform_point2(uv)).filter(|uv| uv.is_finite());
         let uv = finite_uv(Vec2::ZERO).unwrap_or_default();
         out.fill(Vertex { uv, material: self.binding.material, ..Vertex::at(glam::Vec3::ZERO) });
@@ -109,7 +109,7 @@ impl<'a> PlacedPrimitive<'a> {
         Ok(())
     }
 
-    /// Adds those of each copy, whose vertices start at `first_vertex`.
+    /// Adds the triangles of every copy, whose vertices start at `first_vertex`.
     pub fn write_triangles(self, first_vertex: usize, out: &mut Vec<[u32; 3]>) {
         let PrimitiveReader { triangles, used, .. } = self.primitive;
         // A mirror turns faces inside out, unless their corners are reversed.
@@ -127,7 +127,7 @@ impl<'a> PlacedPrimitive<'a> {
     }
 }
 
-fn shape(vertices: &mut [Vertex], posed: &PosedVertices, world_from_local: DAffine3, origin: DVec3) {
+fn write_geometry(vertices: &mut [Vertex], posed: &PosedVertices, world_from_local: DAffine3, origin: DVec3) {
     for (vertex, (position, normal)) in vertices.iter_mut().zip(posed.placed(world_from_local)) {
         vertex.position = (position - origin).as_vec3();
         vertex.normal = normal.map_or(Normal::MISSING, |normal| Normal::new(normal.as_vec3()));

@@ -44,7 +44,7 @@ impl NodeGroup<'_> {
     }
 }
 
-/// Those that draw something, in the order of their meshes.
+/// The groups that draw something, in the order of their meshes.
 pub fn plan<'a>(
     path: &Path,
     document: &'a Document,

@@ -17,7 +17,7 @@ use crate::scene::{AlphaMode, Magnification, Map, Material, Mesh, Pbr, Wrap};
 
 /// Even clear glass should be seen.
 const GLASS_OPACITY: f32 = 0.25;
-/// What is rougher, and no metal, shows no highlight and is drawn more cheaply without.
+/// A non-metal that is rougher than this shows no highlight, so it takes the cheaper matt shading.
 const MATT_ROUGHNESS: f32 = 0.89;
 /// A sampler's filters and wrap modes are OpenGL's numbers.
 const NEAREST: Whole = Whole(9728);
@@ -83,7 +83,7 @@ impl<'a> MaterialTable<'a> {
             }
         };
         let textures = json.map(textures).unwrap_or_default();
-        // A vertex has one uv, so the first texture lays them all.
+        // A vertex has one uv, so the first texture's mapping serves for all.
         let (uv_set, uv_transform) = textures.iter().flatten().next().map_or((0, Affine2::IDENTITY), |it| mapping(it));
         let mut wrap = None;
         let images = textures.map(|texture| {
@@ -117,7 +117,7 @@ impl<'a> MaterialTable<'a> {
         });
         let magnification = if sampler.mag_filter == NEAREST { Magnification::Nearest } else { Magnification::Linear };
         let webp = texture.extensions.as_ref().and_then(|all| all.webp.as_ref()?.source);
-        // It is the lossiest, and gains nothing here: all are decoded to RGBA.
+        // Basis comes last: it is the lossiest, and gains nothing here, where all are decoded to RGBA.
         let basis = texture.extensions.as_ref().and_then(|all| all.basis.as_ref()?.source);
         let image = webp.or(texture.source).or(basis);
         let image = image.ok_or_else(|| format!("texture {} has no PNG, JPEG, WebP or KTX2 image", index.0))?;
@@ -163,7 +163,7 @@ fn embedded_image(path: &Path, buffers: &Buffers, index: Whole) -> Result<Encode
     Ok(EncodedImage::in_model(path, place, move || bytes.read_all().map_err(&broken)))
 }
 
-/// The set of uvs that a texture is laid by, and their transform.
+/// A texture's uv set and uv transform.
 fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     let Some(transform) = texture.extensions.as_ref().and_then(|all| all.transform.as_ref()) else {
         return (texture.tex_coord.0, Affine2::IDENTITY);
@@ -207,7 +207,7 @@ fn textures(json: &document::Material) -> Textures<&TextureUse> {
     [colour, &json.normal_texture, &json.occlusion_texture, both, both, &json.emissive_texture].map(Option::as_ref)
 }
 
-/// With its maps only marked. A factor that is no number has its default.
+/// A map's index is only a placeholder, which `texture::attach` replaces. A factor that is no number has its default.
 fn pbr(json: &document::Material) -> Pbr {
     let number = |value: &Value| value.as_f64().map_or(1.0, |number| number.clamp(-1e6, 1e6) as f32);
     let share = |value: &Value| number(value).clamp(0.0, 1.0);

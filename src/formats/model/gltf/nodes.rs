@@ -13,7 +13,7 @@ pub struct SceneGraph {
     pub places: Vec<Option<DAffine3>>,
     /// The visible nodes that have a mesh, each with the mesh's number.
     pub shown: Vec<(usize, usize)>,
-    /// Those that have a light, each with the light's.
+    /// The visible nodes that have a light, each with the light's number.
     pub lit: Vec<(usize, Whole)>,
 }
 

@@ -54,7 +54,7 @@ pub struct PrimitiveReader<'a> {
     /// The numbers in the accessors of the vertices that its triangles use, in rising order. Many primitives may
     /// share one accessor.
     pub used: Vec<u32>,
-    /// Of places in `used`.
+    /// Their corners index `used`.
     pub triangles: Vec<[u32; 3]>,
     buffers: &'a Buffers<'a>,
     draco: Option<DracoPrimitive<'a>>,
@@ -129,8 +129,8 @@ fn read_triangles(header: PrimitiveHeader, buffers: &Buffers) -> Result<Vec<[u32
     Ok(triangles)
 }
 
-/// Numbers the corners over only the vertices that they use, and returns those. The time follows the corners, however
-/// many vertices there are.
+/// Renumbers the corners to index a list of only the vertices that they use, and returns that list. The time depends
+/// on the number of corners, however many vertices there are.
 fn compact(corners: &mut [u32], vertices: usize) -> Result<Vec<u32>, Flaw> {
     let (first, last) = corners.iter().fold((u32::MAX, 0), |(first, last), &i| (first.min(i), last.max(i)));
     if last as usize >= vertices {

@@ -22,8 +22,7 @@ pub const DRAWN: &[&str] = &[
     "KHR_texture_basisu",
     "KHR_texture_transform",
 ];
-/// Those that add nothing to a still picture, only offer other forms of what is there, or refine what is reported
-/// on its own.
+/// Extensions that are ignored with no warning, since they hardly change a still picture.
 pub const HARMLESS: &[&str] = &[
     "EXT_instance_features",
     "EXT_mesh_features",
@@ -32,9 +31,9 @@ pub const HARMLESS: &[&str] = &[
     "KHR_materials_ior",
     "KHR_xmp",
 ];
-/// Those that only refine a look that is still right without them, so that a file which requires one is still drawn.
+/// Extensions that only refine the look, so a file that requires one is drawn without it, with a warning.
 pub const REFINEMENTS: &[&str] = &["KHR_lights_", "KHR_materials_"];
-/// Those that offer another form of what a file must also hold plainly, unless it requires them.
+/// Extensions for which a file must hold a plain fallback, unless it requires them.
 const ALTERNATIVES: &[&str] = &["EXT_texture_", "MSFT_lod", "MSFT_texture_"];
 
 pub fn is_among(extension: &str, lists: &[&[&str]]) -> bool {

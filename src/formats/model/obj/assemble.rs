@@ -172,7 +172,7 @@ impl<'a> ObjAssembler<'a> {
         let done = |polygon, triangles| objects.add_triangulated(polygon, triangles);
         let degenerate = std::mem::take(&mut self.polygons).triangulate_each(position, &mut self.triangles, done);
         let mut mesh = Mesh { degenerate, origin: self.origin(), ..Mesh::default() };
-        self.settle_colours(notes);
+        self.normalise_colours(notes);
         let coloured = !self.attributes.colours.is_empty();
         let uv_transforms = materials::load(self.path, &self.libraries, &self.materials, coloured, &mut mesh, notes);
 
@@ -202,7 +202,7 @@ impl<'a> ObjAssembler<'a> {
     }
 
     /// Brings the vertex colours to the range from 0 to 255, and adds the polypaint to them.
-    fn settle_colours(&mut self, notes: &mut Notes) {
+    fn normalise_colours(&mut self, notes: &mut Notes) {
         let VertexPools { positions, colours, polypaint, .. } = &mut self.attributes;
         if colours.iter().flatten().any(|colour| colour.max_element() >= 2.0) {
             notes.assume("Vertex colours run from 0 to 255");

@@ -43,7 +43,7 @@ struct RecordDecoder<'a, const BIG_ENDIAN: bool> {
     source: &'a ByteSource,
     window: Vec<u8>,
     window_start: u64,
-    /// Of the window.
+    /// How many of the window's bytes have been read.
     taken: usize,
 }
 

@@ -57,7 +57,7 @@ pub fn decode(bytes: Vec<u8>, path: &Path, sink: RowSink) -> Result<(), FileErro
     if format == ImageFormat::Png && decode_plain_png(&bytes, sink).map_err(|error| refusal(path, error))? {
         return Ok(());
     }
-    let _room = DecodingRoom::wait_for(decoder.total_bytes());
+    let _permit = MemoryPermit::wait_for(decoder.total_bytes());
     match DynamicImage::from_decoder(decoder).map_err(|error| refusal(path, error))? {
         DynamicImage::ImageRgb8(image) => {
             let mut texels = vec![[0; 4]; size.x as usize];
@@ -144,28 +144,29 @@ pub fn whole(source: &impl TextureSource) -> Result<Texture, FileError> {
     Texture::from_raw(size.x, size.y, texels).ok_or_else(|| refusal(source.path(), "rows are missing"))
 }
 
-/// A share of the memory for images that have to be decoded whole, so that many cores don't mean many gigabytes.
+/// A semaphore's permit, in bytes, for an image that has to be decoded whole,
+/// so that many cores don't mean many gigabytes.
 /// Its holder must not wait for the thread pool, whose threads may be waiting for it.
-pub struct DecodingRoom(u64);
+pub struct MemoryPermit(u64);
 
-static ROOM_TAKEN: Mutex<u64> = Mutex::new(0);
-static ROOM_FREED: Condvar = Condvar::new();
+static BYTES_TAKEN: Mutex<u64> = Mutex::new(0);
+static BYTES_FREED: Condvar = Condvar::new();
 
-impl DecodingRoom {
+impl MemoryPermit {
     /// A larger image is decoded alone.
     const BYTES: u64 = 400_000_000;
 
     pub fn wait_for(bytes: u64) -> Self {
-        let taken = ROOM_TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = ROOM_FREED.wait_while(taken, |taken| *taken > 0 && *taken + bytes > Self::BYTES);
+        let taken = BYTES_TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = BYTES_FREED.wait_while(taken, |taken| *taken > 0 && *taken + bytes > Self::BYTES);
         *waited.unwrap_or_else(PoisonError::into_inner) += bytes;
         Self(bytes)
     }
 }
 
-impl Drop for DecodingRoom {
+impl Drop for MemoryPermit {
     fn drop(&mut self) {
-        *ROOM_TAKEN.lock().unwrap_or_else(PoisonError::into_inner) -= self.0;
-        ROOM_FREED.notify_all();
+        *BYTES_TAKEN.lock().unwrap_or_else(PoisonError::into_inner) -= self.0;
+        BYTES_FREED.notify_all();
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use basisu::{DecodeFlags, SourceFormat, TargetFormat, Transcoder};
 use glam::UVec2;
 
-use super::decode::{DecodingRoom, check_size, refusal};
+use super::decode::{MemoryPermit, check_size, refusal};
 use crate::formats::FileError;
 use crate::scene::RowSink;
 
@@ -48,7 +48,7 @@ pub fn decode(bytes: &[u8], path: &Path, sink: RowSink) -> Result<(), FileError>
     if inflated > blocks * BLOCK_BYTES {
         return Err(damaged());
     }
-    let _room = DecodingRoom::wait_for(inflated + 4 * size.as_u64vec2().element_product());
+    let _permit = MemoryPermit::wait_for(inflated + 4 * size.as_u64vec2().element_product());
     let texels = transcoder.transcode(0, TargetFormat::Rgba32, DecodeFlags::NONE).map_err(|_| damaged())?;
     texels.as_chunks().0.chunks_exact(size.x as usize).for_each(|row| sink(size, row));
     Ok(())

@@ -80,7 +80,7 @@ pub fn locate(owner: &Path, name: &str, notes: &mut Notes) -> Option<PathBuf> {
 
 /// The textures of the model that is being read.
 pub struct TextureTable<'a> {
-    /// For the levels that are kept of them all.
+    /// The budget for the resident mip levels of all the textures.
     bytes: usize,
     progress: Progress<'a>,
     pub opened: Vec<StreamedTexture>,
@@ -95,7 +95,7 @@ impl<'a> TextureTable<'a> {
 /// Gives each material the texture and the maps that its keys stand for. One that fails becomes a warning.
 /// Returns what each texture's alpha seems to mean, for formats that don't say.
 ///
-/// Until now, the maps in the notes' optics only mark those that the file names.
+/// The map indices in the notes' optics are placeholders for the maps that the file names, and are replaced here.
 pub fn attach<Key: Eq + Hash + Sync, Source: TextureSource + 'static>(
     materials: &mut [Material],
     keys: &[Option<Key>],
@@ -144,7 +144,7 @@ pub fn attach<Key: Eq + Hash + Sync, Source: TextureSource + 'static>(
             pbr.emissive = Pbr::MATT.emissive;
         }
         notes.optics.set(index, pbr);
-        // Whatever knows only the scene then still knows that the material needs its uvs.
+        // A white texture tells code that sees the scene but not its optics that this material's uvs matter.
         if material.texture.is_none() && maps.iter().any(Option::is_some) {
             material.texture = Some(*white.get_or_insert_with(|| {
                 notes.textures.opened.push(StreamedTexture::held(Texture::default()));
