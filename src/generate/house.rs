@@ -112,7 +112,12 @@ pub fn generate() -> Scene {
     house.stairs();
     house.end_object("Stairs".into());
 
-    let material = |(name, colour): (&str, u32)| Material { name: name.into(), colour: linear(colour), two_sided: false, ..Material::default() };
+    let material = |(name, colour): (&str, u32)| Material {
+        name: name.into(),
+        colour: linear(colour),
+        two_sided: false,
+        ..Material::default()
+    };
     let mesh = Mesh { materials: FINISHES.map(material).into(), ..house.mesh };
     Scene::of_objects(mesh, Objects { names: house.names.into(), triangles: house.objects })
 }

@@ -89,7 +89,7 @@ impl MtlDefinition {
         texture::locate(&self.library, &map.file, notes)
     }
 
-    /// A map's index is only a placeholder, which `texture::attach` replaces. Phong's exponent is read as Blender writes it.
+    /// Map indices are placeholders, which `texture::attach` replaces. Phong's exponent is read as Blender writes it.
     fn pbr(&self) -> Pbr {
         let map = |map: Map| self.maps[map as usize].as_ref();
         let factor = |given: Option<f32>, own: Map| map(own).map(|_| 1.0).or(given);
