@@ -118,6 +118,20 @@ fn a_stated_system_is_converted_and_a_code_page_is_honoured() {
 }
 
 #[test]
+fn geojson_is_projected_or_in_degrees_as_a_whole() {
+    let read = |crs: &str, end: &str| {
+        let json = format!(r#"{{"type": "LineString", "coordinates": [[50, 200], {end}]{crs}}}"#);
+        read_files(&[("a.geojson", json.as_bytes())])
+    };
+    let local = read("", "[8000, 9000]").unwrap().features;
+    assert!(!local.is_in_degrees && local.list[0].parts == [[dvec2(50.0, 200.0), dvec2(8000.0, 9000.0)]]);
+    let degrees = r#", "crs": {"properties": {"name": "urn:ogc:def:crs:OGC:1.3:CRS84"}}"#;
+    for (crs, end) in [("", "[1, 2]"), (degrees, "[1, 2]"), (degrees, "[8000, 9000]")] {
+        assert!(read(crs, end).unwrap_err().cause.contains("latitude 200 are off the globe"));
+    }
+}
+
+#[test]
 fn a_kml_reads_nothing_else() {
     let linking = r#"<!DOCTYPE kml [<!ENTITY other SYSTEM "b.txt">]><kml><NetworkLink><Link><href>b.kml</href></Link></NetworkLink></kml>"#;
     let read = |text: &str| read_files(&[("a.kml", text.as_bytes()), ("b.kml", KML.as_bytes()), ("b.txt", b"text")]);
@@ -170,6 +184,7 @@ fn styles_follow_each_format_s_own_rules() {
 fn a_fault_is_named_with_its_place() {
     let shp = shapes(DEGREES);
     let swollen = format!(r#"<!DOCTYPE kml [<!ENTITY a "{}">]><kml>{}</kml>"#, "a".repeat(9999), "&a;".repeat(9999));
+    let [opened, closed] = ["<Folder>", "</Folder>"].map(|tag| tag.repeat(100_000));
     let cases = [
         ("a.kml", swollen.into_bytes(), "", "entities"),
         ("a.gpx", GPX.replace("\"43\"", "\"4x\"").into_bytes(), "line 5", "\"4x\" is not a latitude"),
@@ -182,7 +197,8 @@ fn a_fault_is_named_with_its_place() {
         ("a.geojson", GEOJSON.replace("[2, 43]", "[43, 120]").into_bytes(), "feature 3 (007)", "longitude first"),
         ("a.geojson", GEOJSON.replace("null}", "nul}").into_bytes(), "line 4", "JSON"),
         ("a.shp", shp[..shp.len() - 1].to_vec(), "shape 2", "ends within"),
-        ("a.kml", format!("<kml>{}", "<Folder>".repeat(100_000)).into_bytes(), "", "nested"),
+        ("a.kml", format!("<kml>{opened}").into_bytes(), "line 1", "XML"),
+        ("a.kml", format!("<kml>{opened}{closed}</kml>").into_bytes(), "", "nested"),
     ];
     for (name, bytes, place, cause) in cases {
         let error = read_files(&[(name, &bytes)]).unwrap_err().to_string();

@@ -10,7 +10,7 @@ use super::{Reading, gpx, is_on_the_globe, kml};
 use crate::formats::decimal;
 use crate::stream::file::FileError;
 
-/// The parser recurses without a limit of its own.
+/// The KML reader recurses into folders and geometries, so this bounds its stack.
 const DEEPEST: usize = 100;
 /// Programs use prefixes that they never declare, and Google Earth lets them.
 const MOST_UNDECLARED_PREFIXES: usize = 8;
@@ -20,9 +20,6 @@ const SHOWN_CHARACTERS: usize = 40;
 
 pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
     let mut text = gpx::without_details(&decoded(bytes));
-    if is_too_deep(&text) {
-        return Err(FileError::damaged(reading.path, format!("its elements are nested more than {DEEPEST} deep")));
-    }
     if longest_entity(&text).saturating_mul(text.matches('&').count()) > MOST_FROM_ENTITIES {
         return Err(FileError::damaged(reading.path, "its entities would expand to too much text"));
     }
@@ -42,7 +39,7 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
                     matches!(error, roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream);
                 let line = if is_cut_short { text.lines().count() } else { error.pos().row as usize };
                 return Err(
-                    FileError::damaged(reading.path, format!("not sound XML: {error}")).at(format!("line {line}"))
+                    FileError::damaged(reading.path, format!("not valid XML: {error}")).at(format!("line {line}"))
                 );
             }
         }
@@ -50,6 +47,9 @@ pub fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), FileError> {
 }
 
 fn read_root(root: Node, reading: &mut Reading) -> Result<(), FileError> {
+    if root.descendants().any(|node| node.is_element() && node.ancestors().nth(DEEPEST + 1).is_some()) {
+        return Err(FileError::damaged(reading.path, format!("its elements are nested more than {DEEPEST} deep")));
+    }
     match name(root) {
         "gpx" => gpx::read(root, reading),
         "kml" | "Document" | "Folder" | "Placemark" => kml::read(root, reading),
@@ -57,7 +57,8 @@ fn read_root(root: Node, reading: &mut Reading) -> Result<(), FileError> {
     }
 }
 
-/// By its byte-order mark, or else its declaration. That is taken out, as it may wrongly follow empty lines.
+/// Decodes by the byte-order mark, or else by the declaration. The declaration is then removed, since the parser
+/// refuses one that follows empty lines.
 fn decoded(bytes: &[u8]) -> String {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
     let label = head
@@ -66,7 +67,7 @@ fn decoded(bytes: &[u8]) -> String {
     // A declaration that could be read as single bytes is not in UTF-16, whatever it says.
     let stated = label.and_then(|label| Encoding::for_label(label.as_bytes())).map(Encoding::output_encoding);
     let (text, used, has_errors) = stated.unwrap_or(encoding_rs::UTF_8).decode(bytes);
-    let text = if has_errors && used == encoding_rs::UTF_8 { super::dbf::of_unstated_encoding(bytes) } else { text };
+    let text = if has_errors && used == encoding_rs::UTF_8 { super::decode_unlabelled(bytes) } else { text };
     let mut text = text.into_owned();
     let start = text.len() - text.trim_start().len();
     if text[start..].starts_with("<?xml ")
@@ -77,45 +78,13 @@ fn decoded(bytes: &[u8]) -> String {
     text
 }
 
-/// In bytes, of those that the file declares.
+/// The length in bytes of the longest entity that the file declares.
 fn longest_entity(text: &str) -> usize {
     let length = |declared: &str| {
         let value = &declared[declared.find(['"', '\''])?..];
         Some(value[1..].find(&value[..1]).unwrap_or(value.len()))
     };
     text.split("<!ENTITY").skip(1).filter_map(length).max().unwrap_or(0)
-}
-
-fn is_too_deep(text: &str) -> bool {
-    let (mut depth, mut rest) = (0_usize, text);
-    while let Some((_, tag)) = rest.split_once('<') {
-        let skipped =
-            [("![CDATA[", "]]>"), ("!--", "-->"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
-        if let Some((_, close)) = skipped {
-            rest = tag.split_once(close).map_or("", |(_, after)| after);
-            continue;
-        }
-        let mut quote = None;
-        let end = tag.bytes().position(|byte| {
-            if quote == Some(byte) {
-                quote = None;
-            } else if quote.is_none() && matches!(byte, b'"' | b'\'') {
-                quote = Some(byte);
-            }
-            byte == b'<' || (byte == b'>' && quote.is_none())
-        });
-        let inside = &tag[..end.unwrap_or(tag.len())];
-        if inside.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !inside.ends_with('/') && !inside.starts_with('!') {
-            depth += 1;
-        }
-        if depth > DEEPEST {
-            return true;
-        }
-        rest = &tag[inside.len()..];
-    }
-    false
 }
 
 pub fn name<'a>(node: Node<'a, '_>) -> &'a str {
@@ -141,11 +110,10 @@ impl Reading<'_> {
     }
 }
 
-/// The error is a cause.
 pub fn degrees(longitude: &str, latitude: &str) -> Result<DVec2, String> {
     let number = |text: &str, what: &str| {
         let shown = || String::from_iter(text.chars().take(SHOWN_CHARACTERS));
-        let value = decimal::parse(text.trim()).filter(|value| value.is_finite());
+        let value = decimal::parse(text).filter(|value| value.is_finite());
         value.ok_or_else(|| format!("\"{}\" is not a {what} in decimal degrees", shown()))
     };
     let point = DVec2::new(number(longitude, "longitude")?, number(latitude, "latitude")?);

@@ -12,12 +12,12 @@ use super::document::{self, Document, TextureUse, Whole};
 use crate::formats::FileError;
 use crate::formats::model::raw::plain_material;
 use crate::formats::model::texture::EncodedImage;
-use crate::formats::model::{Flaw, Notes, quoted, texture};
+use crate::formats::model::{Flaw, Notes, not_found, quoted, texture};
 use crate::scene::{AlphaMode, Magnification, Map, Material, Mesh, Pbr, Wrap};
 
 /// Even clear glass should be seen.
 const GLASS_OPACITY: f32 = 0.25;
-/// What is rougher, and no metal, shows no highlight and is drawn more cheaply without.
+/// A non-metal that is rougher than this shows no highlight, so it takes the cheaper matt shading.
 const MATT_ROUGHNESS: f32 = 0.89;
 /// A sampler's filters and wrap modes are OpenGL's numbers.
 const NEAREST: Whole = Whole(9728);
@@ -71,13 +71,19 @@ impl<'a> MaterialTable<'a> {
             return binding;
         }
         let mut faults = Vec::new();
-        let converted = index.map(|index| convert(index.of(&self.document.materials, "material")?));
-        let (mut material, json) = match converted.and_then(|it| it.map_err(|fault| faults.push(fault)).ok()) {
-            Some((material, json)) => (material, Some(json)),
-            None => (plain_material(coloured_vertices), None),
+        let read = |index: Whole| {
+            let json = index.of(&self.document.materials, "material")?;
+            convert(json).map(|material| (material, json))
+        };
+        let (mut material, json) = match index.map(read).transpose() {
+            Ok(Some((material, json))) => (material, Some(json)),
+            absent_or_broken => {
+                faults.extend(absent_or_broken.err());
+                (plain_material(coloured_vertices), None)
+            }
         };
         let textures = json.map(textures).unwrap_or_default();
-        // A vertex has one uv, so the first texture lays them all.
+        // A vertex has one uv, so the first texture's mapping serves for all.
         let (uv_set, uv_transform) = textures.iter().flatten().next().map_or((0, Affine2::IDENTITY), |it| mapping(it));
         let mut wrap = None;
         let images = textures.map(|texture| {
@@ -111,7 +117,7 @@ impl<'a> MaterialTable<'a> {
         });
         let magnification = if sampler.mag_filter == NEAREST { Magnification::Nearest } else { Magnification::Linear };
         let webp = texture.extensions.as_ref().and_then(|all| all.webp.as_ref()?.source);
-        // It is the lossiest, and gains nothing here: all are decoded to RGBA.
+        // Basis comes last: it is the lossiest, and gains nothing here, where all are decoded to RGBA.
         let basis = texture.extensions.as_ref().and_then(|all| all.basis.as_ref()?.source);
         let image = webp.or(texture.source).or(basis);
         let image = image.ok_or_else(|| format!("texture {} has no PNG, JPEG, WebP or KTX2 image", index.0))?;
@@ -125,7 +131,7 @@ impl<'a> MaterialTable<'a> {
             Some(uri) if buffers::embedded(uri).is_none() => {
                 let found = buffers::locate(path, uri, notes);
                 if found.is_none() {
-                    notes.warn(texture::missing(path, uri));
+                    notes.warn(not_found(path, "texture", uri));
                 }
                 found.map(ImageLocation::File)
             }
@@ -157,7 +163,7 @@ fn embedded_image(path: &Path, buffers: &Buffers, index: Whole) -> Result<Encode
     Ok(EncodedImage::in_model(path, place, move || bytes.read_all().map_err(&broken)))
 }
 
-/// The set of uvs that a texture is laid by, and their transform.
+/// A texture's uv set and uv transform.
 fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     let Some(transform) = texture.extensions.as_ref().and_then(|all| all.transform.as_ref()) else {
         return (texture.tex_coord.0, Affine2::IDENTITY);
@@ -169,7 +175,7 @@ fn mapping(texture: &TextureUse) -> (usize, Affine2) {
     (set.0, Affine2::from_scale_angle_translation(scale, angle, transform.offset.into()))
 }
 
-fn convert(json: &document::Material) -> Result<(Material, &document::Material), Flaw> {
+fn convert(json: &document::Material) -> Result<Material, Flaw> {
     let extensions = json.extensions.as_ref();
     let mut colour = surface(json).factor.unwrap_or([1.0; 4]).map(|channel| channel.clamp(0.0, 1.0));
     let mut alpha = match json.alpha_mode.as_deref() {
@@ -189,7 +195,7 @@ fn convert(json: &document::Material) -> Result<(Material, &document::Material),
         alpha = AlphaMode::Blend;
     }
     let name = json.name.clone().unwrap_or_default();
-    Ok((Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() }, json))
+    Ok(Material { name, colour, alpha, two_sided: json.double_sided, ..Material::default() })
 }
 
 fn surface(json: &document::Material) -> &document::PbrSurface {
@@ -201,7 +207,7 @@ fn textures(json: &document::Material) -> Textures<&TextureUse> {
     [colour, &json.normal_texture, &json.occlusion_texture, both, both, &json.emissive_texture].map(Option::as_ref)
 }
 
-/// With its maps only marked. A factor that is no number has its default.
+/// A map's index is only a placeholder, which `texture::attach` replaces. A factor that is no number has its default.
 fn pbr(json: &document::Material) -> Pbr {
     let number = |value: &Value| value.as_f64().map_or(1.0, |number| number.clamp(-1e6, 1e6) as f32);
     let share = |value: &Value| number(value).clamp(0.0, 1.0);

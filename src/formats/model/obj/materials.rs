@@ -86,14 +86,10 @@ impl MtlDefinition {
     }
 
     fn locate(&self, map: &TextureMap, notes: &mut Notes) -> Option<PathBuf> {
-        let found = notes.locate(&self.library, &map.file);
-        if found.is_none() {
-            notes.warn(texture::missing(&self.library, &map.file));
-        }
-        found
+        texture::locate(&self.library, &map.file, notes)
     }
 
-    /// With its maps only marked. Phong's exponent is read as Blender writes it.
+    /// Map indices are placeholders, which `texture::attach` replaces. Phong's exponent is read as Blender writes it.
     fn pbr(&self) -> Pbr {
         let map = |map: Map| self.maps[map as usize].as_ref();
         let factor = |given: Option<f32>, own: Map| map(own).map(|_| 1.0).or(given);
