@@ -40,8 +40,7 @@ impl Materials {
         let (mut slots, mut known) = (Vec::new(), HashMap::new());
         let slot_id = |(number, &Material { texture, wrap, .. }): (usize, &Material)| {
             let pbr = optics.of(number);
-            let is_mapped = texture.is_some() || pbr.maps.iter().any(Option::is_some);
-            let wrap = if is_mapped { wrap } else { Default::default() };
+            let wrap = if texture.is_some() { wrap } else { Default::default() };
             let slot = TextureSlot { texture, maps: pbr.maps, wrap, is_glossy: pbr != Pbr::MATT };
             *known.entry(slot).or_insert_with(|| {
                 slots.push(slot);

@@ -59,8 +59,7 @@ impl TextureBindings {
         let numbers: [_; TEXTURES] =
             std::array::from_fn(|i| i.checked_sub(1).map_or(slot.texture, |map| slot.maps[map]));
         let chains = numbers.map(|number| find(number).map_or(&self.white, |texture| &texture.mips));
-        let first = numbers.into_iter().find_map(find);
-        let sampling = (slot.wrap, first.map(|texture| texture.magnification).unwrap_or_default());
+        let sampling = (slot.wrap, find(slot.texture).map(|texture| texture.magnification).unwrap_or_default());
         let bound = || {
             let views =
                 chains.map(|mips| self.textures.get(mips, || upload(gpu, mips, &mut self.staged_bytes)).clone());

@@ -7,9 +7,7 @@ use glam::{Affine3A, Quat, Vec2, Vec3, vec2, vec3};
 use super::*;
 use crate::formats::any_model::OpenedModel;
 use crate::formats::{Model, write_obj};
-use crate::scene::{
-    Instanced, Magnification, Map, Material, Mesh, Normal, Pbr, StreamedTexture, Texture, Vertex, Wrap,
-};
+use crate::scene::{Instanced, Magnification, Material, Mesh, Normal, StreamedTexture, Texture, Vertex, Wrap};
 
 const SIDE: u32 = 512;
 const PICTURES: u32 = 9;
@@ -163,22 +161,15 @@ fn a_blur_is_put_down_to_the_budget_the_adapter_or_the_file() {
     assert!(matches!(blurred(&mut world), (1, reason) if reason.contains("gallery_0.png")));
 }
 
-/// The red of each pixel across the middle of a square that just fills the picture's width. A material with no colour
-/// texture glows with this one.
+/// The red of each pixel across the middle of a square that just fills the picture's width.
 fn red_across(texture: Texture, material: Material, magnification: Magnification, uv: Vec2) -> Vec<bool> {
-    let is_glow = material.texture.is_none();
     let mut mesh = Mesh { materials: vec![material], textures: vec![texture], ..Mesh::default() };
     add_square(&mut mesh, Vec3::ZERO, 0, uv);
     let mut model = OpenedModel::from(Model::from(Scene::new(mesh)));
     model.textures[0].magnification = magnification;
-    if is_glow {
-        let mut pbr = Pbr { emissive: Vec3::ONE, ..Pbr::MATT };
-        pbr.maps[Map::Emissive as usize] = Some(0);
-        model.optics.set(0, pbr);
-    }
     let mut world = world_of(with_model(Content::default(), model));
     world.settings.camera.fov = 1.0;
-    world.settings.set("channel", if is_glow { "emissive" } else { "colour" }).unwrap();
+    world.settings.set("channel", "colour").unwrap();
     let distance = 2.0 * world.view().focal_length() / f64::from(SIZE.x);
     world.camera = Camera::looking_at(dvec3(1.0, 1.0, distance), dvec3(1.0, 1.0, 0.0));
     let shown = picture(&mut world);
@@ -203,10 +194,8 @@ fn samplers_clamp_at_the_very_edge_mirror_and_keep_texels_crisp() {
         (Wrap::Mirror, [true, false, false, true]),
         (Wrap::Clamp, [true, false, false, false]),
     ] {
-        for material in [wrapped(wrap), Material { texture: None, ..wrapped(wrap) }] {
-            let is_red = red_across(red_first(2), material, Magnification::Nearest, vec2(2.0, 1.0));
-            assert_eq!([1, 3, 5, 7].map(|eighth| is_red[eighth * is_red.len() / 8]), expected, "{wrap:?}");
-        }
+        let is_red = red_across(red_first(2), wrapped(wrap), Magnification::Nearest, vec2(2.0, 1.0));
+        assert_eq!([1, 3, 5, 7].map(|eighth| is_red[eighth * is_red.len() / 8]), expected, "{wrap:?}");
     }
 }
 
