@@ -32,9 +32,10 @@ impl Nature {
         });
         // A map whose system is not known is of the Earth.
         let may_have_sea = terrain.grid.map.is_some() && soil.is_none();
+        let sea = may_have_sea.then(|| Sea::find(overview, &terrain.grid, place)).flatten();
         Self {
             climate: ClimateMap::new(&terrain.grid, |sample| place(sample).map_or(Climate::TEMPERATE, Climate::at)),
-            sea: may_have_sea.then(|| Sea::find(overview, &terrain.grid, place)).flatten().map(Arc::new),
+            sea: sea.map(|sea| sea.with_inlets(overview, terrain, place).into()),
             soil,
         }
     }

@@ -21,7 +21,6 @@ pub(super) type Inlets = HashSet<IVec2, RandomState>;
 
 impl Sea {
     /// The arguments are as for [`Self::find`]. A paged terrain gets no inlets, since its whole coast would be read.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub fn with_inlets(self, overview: &Overview, terrain: &Terrain, place: impl Fn(DVec2) -> Option<Place>) -> Self {
         if overview.level == 0 || terrain.is_paged() {
             return self;
