@@ -36,7 +36,8 @@ pub(super) fn card(ui: &mut Ui, session: &mut Session) {
 pub(super) fn show(context: &Context, world: &mut World) {
     let Some(footprint) = world.footprint() else { return };
     let (view, scale) = (world.view(), context.pixels_per_point());
-    let metres_high = footprint.foot.distance(view.camera.eye) * f64::from(view.size.y) / view.focal_length();
+    let depth = if view.parallel.is_some() { 1.0 } else { footprint.foot.distance(view.camera.eye) };
+    let metres_high = depth * view.pixel_size().y * f64::from(view.size.y);
     let radius = footprint.radius.clamp(RING_SHARES[0] * metres_high, RING_SHARES[1] * metres_high);
     // Clockwise from the model's own north.
     let at = |turns: f64, share: f64| {

@@ -193,6 +193,7 @@ impl Session {
     pub(super) fn forget_places(&mut self) {
         self.glide = None;
         self.pin = None;
+        self.keyframes.cameras.clear();
         self.selection = None;
         self.is_placing = false;
         self.world.controller.grip = None;
