@@ -48,7 +48,7 @@ fn a_typed_config_reads_as_a_clean_one() {
 
 #[test]
 fn an_array_may_have_a_line_for_each_item_whatever_they_hold() {
-    let text = "texture = [\n  \"https://a.example/b.tif?key=c\",\n  'https://a.example/d.tif?e=f'\n]\n\"fov\" = 50";
+    let text = "texture = [\n  \"https://a.example/b.tif?key=c\",\n  'https://a.example/d.tif?e=f'\n]\n\"fov\" = 50\n'style' = slope";
     let settings = load(text).unwrap();
     assert_eq!(
         settings.look.texture,

@@ -50,7 +50,8 @@ pub fn read(path: &Path) -> Result<Vec<Entry>, FileError> {
 fn quoted(line: &str) -> String {
     let line = line.trim();
     if let Some((key, value)) = line.split_once('=')
-        && !key.contains(['#', '{', '[', ',', '"', '\''])
+        && !key.contains(['#', '{', '[', ','])
+        && key.matches(['"', '\'']).count().is_multiple_of(2)
         && !value.trim_start().starts_with(['"', '\'', '[', '{'])
     {
         return format!("{key}= {}\n", toml::Value::from(value.split('#').next().unwrap_or_default().trim()));

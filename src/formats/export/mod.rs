@@ -17,7 +17,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use glam::{DVec2, UVec2, Vec3};
-use image::RgbaImage;
 use rayon::prelude::*;
 use tiff_reader::{Tag, TagValue};
 
@@ -162,15 +161,4 @@ fn remove_stale_side_file(path: &Path) -> Result<(), FileError> {
         return Ok(());
     }
     std::fs::remove_file(&side_file).map_err(|error| FileError::new(&side_file, format!("cannot remove: {error}")))
-}
-
-/// Writes a PNG.
-pub fn write_picture(path: &Path, picture: &RgbaImage) -> Result<(), FileError> {
-    check_extension(path, "a picture", &["png"])?;
-    write_atomically(path, |out| png::write_picture(out, picture))
-}
-
-fn position(vertex: &MeshVertex, spacing: DVec2) -> Vec3 {
-    let ground = (vertex.sample.as_dvec2() * spacing).as_vec2();
-    Vec3::new(ground.x, vertex.height, ground.y)
 }

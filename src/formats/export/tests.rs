@@ -285,13 +285,15 @@ fn a_picture_comes_back_and_a_wrong_name_writes_nothing() {
     let folder = TempDir::new().unwrap();
     let picture = drape().image;
     let path = |name| folder.path().join(name);
-    assert!(write_picture(&path("a.jpg"), &picture).unwrap_err().to_string().contains("End the name in .png"));
+    let header = PictureHeader { size: picture.dimensions().into(), has_alpha: true, ..Default::default() };
+    let write_picture = |name| header.write(&path(name), &mut std::iter::once(picture.to_vec()));
+    assert!(write_picture("a.bmp").unwrap_err().to_string().contains("End the name in .png"));
     assert!(check_mesh_path(&path("a.fbx")).unwrap_err().to_string().contains(".obj or .glb"));
     assert!(
         write_mesh(&path("a.stl"), &Mesh::default(), MeshExtras::default()).unwrap_err().cause.contains("no triangles")
     );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
-    write_picture(&path("a.png"), &picture).unwrap();
+    write_picture("a.png").unwrap();
     assert_eq!(image::open(path("a.png")).unwrap().into_rgba8(), picture);
 }
 

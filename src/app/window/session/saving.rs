@@ -99,9 +99,8 @@ impl Session {
         let chosen = self.picture_name.take();
         let dpi = self.world.settings.picture.dpi;
         let header = PictureHeader { size: picture.dimensions().into(), dpi, has_alpha: true, map: None };
-        self.save_as(chosen, "screenshot", "png", move |name| match dpi {
-            Some(_) => header.write(name, &mut std::iter::once(picture.into_raw())),
-            None => export::write_picture(name, &picture),
+        self.save_as(chosen, "screenshot", "png", move |name| {
+            header.write(name, &mut std::iter::once(picture.into_raw()))
         });
     }
 
