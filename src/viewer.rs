@@ -142,10 +142,12 @@ impl Viewer {
     }
 
     /// Moves the camera as the window would, and draws what is ready, without waiting for more. `texture` is a render
-    /// attachment with one sample and any colour format, on the device that was given to [`Self::open_on`].
+    /// attachment with one sample and any colour format, on the device that was given to [`Self::open_on`]. A step
+    /// lasts a second at most.
     pub fn step(&mut self, input: &Input, seconds: f64, texture: &wgpu::Texture) -> Result<(), ViewerError> {
         self.world.size = UVec2::new(texture.width(), texture.height());
         self.world.side_views.clear();
+        let seconds = if seconds > 0.0 { seconds.min(1.0) } else { 0.0 };
         let frame = self.world.step(input, seconds).map_err(ViewerError::Layer)?;
         self.draw(&frame)?;
 

@@ -104,8 +104,14 @@ impl Optics {
         self.materials.iter().flat_map(|pbr| pbr.maps).flatten()
     }
 
+    /// What is scaled with its lights stays as bright.
     pub fn transform(&mut self, new_from_old: Affine3A) {
+        let scale = new_from_old.matrix3.determinant().abs().cbrt();
         for light in &mut self.lights {
+            if light.position.is_some() {
+                light.intensity *= scale * scale;
+                light.range = light.range.map(|range| range * scale);
+            }
             light.position = light.position.map(|position| new_from_old.transform_point3(position));
             light.direction = new_from_old.transform_vector3(light.direction).normalize_or(Vec3::NEG_Y);
         }

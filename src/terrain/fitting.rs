@@ -29,7 +29,7 @@ pub(crate) struct MeshFitter {
     budget_bytes: usize,
     /// `None` until it is needed.
     thinner: Option<Thinner>,
-    /// Whether the last mesh was left as the quadtree made it, for lack of memory.
+    /// Whether the last mesh that was returned was left as the quadtree made it, for lack of memory.
     pub was_not_thinned: bool,
 }
 
@@ -75,6 +75,7 @@ impl MeshFitter {
         // Stored errors are rounded up a little, so the relief itself might still split something.
         let largest = rounded(f64::from(summary.max - summary.min) * self.exaggeration * 1.1);
         let mut best = (self.within(largest, &|_| ())?, largest);
+        let mut best_was_not_thinned = self.was_not_thinned;
         let mut fitting = count(&best.0);
         if fitting > most {
             return Err(FittingError::TooFew(fitting));
@@ -103,12 +104,14 @@ impl MeshFitter {
                 Ok((triangles, mesh)) if triangles <= most => {
                     fitting = triangles;
                     best = (mesh, error);
+                    best_was_not_thinned = self.was_not_thinned;
                 }
                 Ok((triangles, _)) => too_fine = Some((error, triangles)),
                 Err(FittingError::OverBudget) => too_fine = Some((error, usize::MAX)),
                 Err(other) => return Err(other),
             }
         }
+        self.was_not_thinned = best_was_not_thinned;
         Ok(best)
     }
 }

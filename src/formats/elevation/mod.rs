@@ -139,6 +139,7 @@ fn decode_stored(
         raster.state_height_unit(beside.unit);
         raster.calibration = beside.calibration.or(raster.calibration);
     }
+    raster.has_nodata |= beside.nodata.is_some();
     raster.assumptions.extend(beside.complaint);
     if let Some(mask) = tiff::external_mask(source, raster.size, options.band)? {
         rows = rows.masked(mask);

@@ -186,7 +186,12 @@ impl WebTiles {
 
     fn existing(&mut self, tiles: &[TileAddress], progress: Progress) -> Result<Pictures, FileError> {
         let all = self.fetch(tiles, progress)?;
-        self.is_lossy |= all.iter().flatten().any(|bytes| image::guess_format(bytes).ok() == Some(ImageFormat::Jpeg));
+        // Before any is decoded, since large tiles could fill the memory.
+        let present = || all.iter().flatten();
+        let size_of = |bytes| ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok()?.into_dimensions().ok();
+        let side = present().filter_map(size_of).map(|(width, _)| width).filter(|side| TILE_SIDES.contains(side)).max();
+        self.check_base(UVec2::splat(present().count().isqrt() as u32 * side.unwrap_or(0)))?;
+        self.is_lossy |= present().any(|bytes| image::guess_format(bytes).ok() == Some(ImageFormat::Jpeg));
         let pictures = tiles.iter().zip(self.decode_all(tiles, all)?);
         let found = Vec::from_iter(pictures.filter_map(|(&tile, picture)| Some((tile, picture?))));
         found.iter().try_for_each(|(tile, picture)| self.check_size(*tile, picture, found[0].1.width()))?;

@@ -25,7 +25,7 @@ pub fn placed(
 fn convert(light: &Light, place: DAffine3) -> Result<PunctualLight, Flaw> {
     let position = place.translation.as_vec3();
     let outer = light.spot.outer_cone_angle.unwrap_or(FRAC_PI_4);
-    let cone = [light.spot.inner_cone_angle.min(outer), outer].map(f32::cos);
+    let cone = [light.spot.inner_cone_angle.min(outer).max(0.0), outer].map(f32::cos);
     let (position, cone) = match light.kind.as_str() {
         "directional" => (None, None),
         "point" => (Some(position), None),

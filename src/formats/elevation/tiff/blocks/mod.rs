@@ -89,16 +89,18 @@ impl Blocks {
         // Subsampling can leave little more than the brightness.
         let row_bytes = row_bits.div_ceil(8) / if self.is_ycbcr() { 3 } else { 1 };
         let (expansion, allowance) = self.most_expansion();
+        let longest = extents.iter().map(|extent| extent.end - extent.start).max();
         for (index, extent) in extents.iter().enumerate().filter(|(_, extent)| !extent.is_empty()) {
             let (len, top) = (extent.end - extent.start, (index % self.per_plane() / self.across()) as u32 * block.y);
             let holds = |rows: u32, allowance: u64| {
                 row_bytes.saturating_mul(rows.into()) <= len.saturating_mul(expansion).max(allowance)
             };
-            // Some programs leave out a tile's rows below the image, but room is made for them.
+            // A block may leave out the rows below the image, but room is made for them. Some strip must have them all.
+            let is_whole = self.ifd.is_tiled() || Some(len) == longest;
             let rows = block.y.min(size.y - top);
             let cause = if extent.end > source.len() {
                 format!("the TIFF is cut short at {} bytes", source.len())
-            } else if !holds(rows, allowance) || (self.ifd.is_tiled() && !holds(block.y, MODEST_CLAIM)) {
+            } else if !holds(rows, allowance) || (is_whole && !holds(block.y, MODEST_CLAIM)) {
                 format!("{len} bytes cannot hold {}×{} samples", block.x, block.y)
             } else {
                 continue;
