@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::batch::{RequestBatch, Waiter};
-use self::cache_entry::Store;
+use self::cache_entry::{CacheEntry, Store};
 use self::client::{Client, Reply};
 pub use self::download::Download;
 use self::fault::Fault;
@@ -65,10 +65,8 @@ impl Web {
     pub fn get_each(&self, urls: &[Url], progress: Progress) -> Vec<Result<Option<Vec<u8>>, TileError>> {
         let web = self.clone();
         let get = move |url: Url, waiter: &Waiter| {
-            let explain = |fault| TileError {
-                is_refusal: matches!(fault, Fault::Status(400 | 403 | 422)),
-                error: Fault::explain(fault, &url),
-            };
+            let explain =
+                |fault: Fault| TileError { is_refusal: refusal(&fault).is_some(), error: fault.explain(&url) };
             web.get(&url, waiter).map_err(explain)
         };
         let mut answers = Vec::from_iter(RequestBatch::start(urls.to_vec(), progress, get));
@@ -114,7 +112,8 @@ impl Web {
                     204 | 404 | 410 => Ok(Vec::new()),
                     status => Err(Fault::Status(status)),
                 };
-                let response = self.revalidate(url, None, kept, waiter, read)?;
+                let response = self.revalidate(url, None, kept, waiter, read);
+                let response = response.map_err(|fault| remember_refusal(&entry, &name, fault))?;
                 entry.write_response(&name, &response.headers, &response.content);
                 response
             }
@@ -149,6 +148,23 @@ impl Web {
             (Err(fault), Some(kept)) if has_fallback && fault.is_outage() => Ok(kept),
             (Err(fault), _) => Err(fault),
         }
+    }
+}
+
+/// The status, if it is one that some servers give for a tile that they lack.
+fn refusal(fault: &Fault) -> Option<u16> {
+    if let Fault::Status(status @ (400 | 403 | 422)) = *fault { Some(status) } else { None }
+}
+
+/// A refusal may be of a wrong key, so it is always asked again. It is kept only to stand in for an outage.
+fn remember_refusal(entry: &CacheEntry, tile: &str, fault: Fault) -> Fault {
+    let name = format!("{tile}-refused");
+    if let Some(status) = refusal(&fault) {
+        entry.write(&name, &status.to_le_bytes());
+    }
+    match fault.is_outage().then(|| entry.read(&name)).flatten().as_deref() {
+        Some(&[low, high]) => Fault::Status(u16::from_le_bytes([low, high])),
+        _ => fault,
     }
 }
 

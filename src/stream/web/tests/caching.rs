@@ -65,8 +65,12 @@ fn what_is_stale_is_replaced_and_a_missing_tile_is_remembered() {
     assert!(urls.iter().all(|url| desk.get(url) == Ok(None)));
     assert_says(desk.open(&urls[1]), "404 Not Found");
     assert_says(desk.download(&urls[1]), "404 Not Found");
+    let [refused, unasked] = ["403", "400"].map(|name| server.url(name));
+    assert_says(desk.get(&refused), "403 Forbidden");
     drop(server);
     assert!(urls.iter().all(|url| desk.get(url) == Ok(None)));
+    assert_says(desk.get(&refused), "403 Forbidden");
+    assert_says(desk.get(&unasked), "cannot reach");
 }
 
 #[test]
