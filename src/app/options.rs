@@ -117,6 +117,9 @@ pub(super) struct Configuration {
     pub has_files: bool,
 }
 
+pub(super) const TIME_NEEDS_A_PLACE: &str =
+    "--time needs a terrain with a known place on the Earth; set light.sun_azimuth and light.sun_elevation instead";
+
 fn position(text: &str) -> Result<Position, String> {
     typed::position(&[text])
 }
@@ -142,6 +145,12 @@ impl Options {
         name == "texture" && !self.texture.is_empty() || self.shorthands.given().any(|(given, _)| given == name)
     }
 
+    /// Whether the picture's size was typed, and not left to a config file or a project.
+    pub fn gives_size(&self) -> bool {
+        let mut keys = self.set.iter().filter_map(|pair| guide::find(pair.split_once('=')?.0).ok());
+        self.gives("size") || keys.any(|setting| setting.key() == "window.size")
+    }
+
     pub fn aim(&self) -> Aim {
         Aim { eye: self.eye, look_at: self.look_at, heading: self.heading, pitch: self.pitch }
     }
@@ -149,9 +158,7 @@ impl Options {
     /// Some options need what only the files can have.
     pub fn check_layers(&self, layers: &Layers) -> Result<(), Failure> {
         let unmet = self.shorthands.given().find_map(|(name, _)| match name {
-            "time" if !layers.earth().keeps_time() => {
-                Some("--time needs a terrain with a known place on the Earth; set light.sun_azimuth and light.sun_elevation instead".into())
-            }
+            "time" if !layers.earth().keeps_time() => Some(TIME_NEEDS_A_PLACE.into()),
             "at" | "scale" | "rotate" if layers.models().all(|(layer, _)| layer.files.is_empty()) => {
                 Some(format!("--{name} places a model; name one among the files"))
             }

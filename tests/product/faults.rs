@@ -42,6 +42,7 @@ fn wrong_usage_is_status_two() {
         ("info hills.asc --style slope", "`info` does not use --style"),
         ("render hills.asc -o out.png --eye 42N,1E", "give X,Y,Z"),
         ("render hills.asc -o out.png --time 2027-06-21T07:00Z", "known place on the Earth"),
+        ("export hills.asc -o out.glb --style natural --time 2027-06-21T07:00Z", "known place on the Earth"),
         ("render hills.asc -o out.png --scale 2", "places a model"),
         ("config --set look.exageration=2", "`look.exaggeration`"),
         ("export hills.asc -o out.obj --eye 1,2,3 --max-error 1", "--max-error with --eye"),

@@ -182,8 +182,13 @@ fn a_map_has_a_pixel_for_each_sample_where_a_gis_has_it() {
 fn a_map_of_a_project_has_a_pixel_for_each_sample_whatever_window_saved_it() {
     let home = Home::with_hills();
     home.write("a.billod-project", "version = 1\n[[layer]]\nfiles = hills.asc\n[settings]\nwindow.size = [90, 40]");
-    for (options, size) in [("", (90, 40)), ("--projection map", (60, 50)), ("--projection map --size 30x25", (30, 25))]
-    {
+    home.write("window.toml", "size = [200, 100]");
+    for (options, size) in [
+        ("", (90, 40)),
+        ("--projection map --config window.toml", (60, 50)),
+        ("--projection map --size 30x25", (30, 25)),
+        ("--projection map --set size=30x25", (30, 25)),
+    ] {
         home.succeeds(&format!("render a.billod-project {options} -o a.png"));
         assert_eq!(home.picture("a.png").dimensions(), size, "{options}");
     }

@@ -8,7 +8,7 @@ use glam::{DAffine2, DVec2, DVec3, UVec2};
 use super::baking::bake_style;
 use super::fetched::Fetched;
 use super::{as_usage, crop_window, open_terrain, protect, report_important, with_progress};
-use crate::app::options::Options;
+use crate::app::options::{Options, TIME_NEEDS_A_PLACE};
 use crate::app::{Failure, print, report};
 use crate::config::Settings;
 use crate::formats::FileError;
@@ -59,6 +59,9 @@ impl Export {
                 Exported::whole(opened.terrain.into())
             }
         };
+        if options.gives("time") && exported.terrain.crs().is_none_or(|crs| !crs.ellipsoid().is_earth()) {
+            return Err(Failure::Usage(TIME_NEEDS_A_PLACE.into()));
+        }
         let eye = eye.map(|eye| locate_eye_on(&exported.terrain, settings.look.exaggeration, eye));
         let eye = eye.transpose().map_err(Failure::Usage)?;
         let texture_size = options.gives("size").then_some(settings.window.size);

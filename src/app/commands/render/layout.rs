@@ -29,7 +29,7 @@ const MAP: &[(&str, &str)] = &[
     ("light.sun_azimuth", "315"),
     ("light.sun_elevation", "45"),
 ];
-const PANORAMA: &[(&str, &str)] = &[("window.size", "7200x900")];
+const PANORAMA_SIZE: &str = "7200x900";
 
 /// In millimetres.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,13 +67,9 @@ impl Paper {
 }
 
 /// The options with the project's, and with the defaults of the projection and the paper.
-pub(super) fn with_defaults(typed: &Options, mut project: Project, paper: Option<Paper>) -> Result<Options, Failure> {
-    let picture = typed.with_project(&project).settings()?.picture;
-    if matches!(picture.projection, Projection::Map | Projection::Panorama) {
-        // A project's size is that of the window that saved it, and would stretch a map.
-        project.settings.retain(|(setting, _)| setting.key() != "window.size");
-    }
-    let mut options = typed.with_project(&project);
+pub(super) fn with_defaults(typed: &Options, project: &Project, paper: Option<Paper>) -> Result<Options, Failure> {
+    let mut options = typed.with_project(project);
+    let picture = options.settings()?.picture;
     let refuse = |cause: &str| Err(Failure::Usage(cause.into()));
     match picture.projection {
         Projection::Map if typed.aim().is_given() || typed.path.is_some() || typed.gives("fov") => {
@@ -87,7 +83,9 @@ pub(super) fn with_defaults(typed: &Options, mut project: Project, paper: Option
         Projection::Panorama if options.aim().eye.is_none() && options.path.is_none() => {
             return refuse("a panorama needs --eye, to say where it is seen from");
         }
-        Projection::Panorama => options = options.with_defaults(PANORAMA)?,
+        Projection::Panorama if !typed.gives_size() => {
+            options = options.with_settings(&[("window.size", PANORAMA_SIZE)])
+        }
         _ => {}
     }
     if picture.scale_bar && matches!(picture.projection, Projection::Perspective | Projection::Panorama) {
@@ -116,13 +114,14 @@ pub(super) fn lay_out(world: &mut World, options: &Options) -> Result<PictureHea
             let [first, end] =
                 [DVec2::ZERO, size.as_dvec2()].map(|corner| grid_from_own.transform_point2(corner - 0.5));
             world.map_cells = Some(MapCells { first: first + 0.5, count: end - first });
-            if !options.gives("size") {
+            // A config's or a project's size is a window's, and would stretch the map.
+            if !options.gives_size() {
                 let samples = format!("{}x{}", size.x, size.y);
                 let too_large = |_| {
                     Failure::Usage(format!("{samples} samples are too many for a pixel each; give --size or --crop"))
                 };
                 world.size =
-                    options.with_defaults(&[("window.size", &samples)])?.settings().map_err(too_large)?.window.size;
+                    options.with_settings(&[("window.size", &samples)]).settings().map_err(too_large)?.window.size;
             }
             let cells = size.as_dvec2() / world.size.as_dvec2();
             let sample_from_pixel =

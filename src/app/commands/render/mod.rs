@@ -50,7 +50,7 @@ fn seconds(text: &str) -> Result<f64, String> {
 
 impl Render {
     pub fn run(&self, typed: &Options) -> Result<(), Failure> {
-        let options = &layout::with_defaults(typed, Project::of(&self.files)?, self.paper)?;
+        let options = &layout::with_defaults(typed, &Project::of(&self.files)?, self.paper)?;
         let outputs = Outputs::new(self, options.path.is_some())?;
         let path = options.path.as_deref().map(PathFile::read).transpose()?;
         outputs.check_writable()?;
