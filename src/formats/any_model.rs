@@ -10,6 +10,9 @@ use crate::stream::Progress;
 use crate::stream::container::{CompiledKind, compiled_kind};
 use crate::stream::file::{self, FileError};
 
+/// Three points (x, z) of a model, each with its place on the planet.
+pub type ControlPoints = [(glam::DVec2, crate::geo::Place); 3];
+
 /// Whether a file is read as a model, and not as a terrain.
 pub fn is_model(path: &Path) -> Result<bool, FileError> {
     Ok(match file::extension(path).as_str() {
@@ -29,8 +32,7 @@ pub struct OpenedModel {
     /// Indexed by the materials. The scene itself has none.
     pub textures: Vec<StreamedTexture>,
     pub optics: Optics,
-    /// Three points (x, z) of the model, each with its place on the planet.
-    pub control_points: Option<[(glam::DVec2, crate::geo::Place); 3]>,
+    pub control_points: Option<ControlPoints>,
     /// Any that were stored in its file.
     pub structures: Structures,
     /// Where the rest of it can be read, whole or a node at a time.

@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec2, DVec3, Vec3Swizzles};
 
 /// Geodetic, in degrees north and east: on WGS 84, or on another planet's own ellipsoid.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Place {
     pub latitude: f64,
     pub longitude: f64,

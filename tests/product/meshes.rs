@@ -52,10 +52,13 @@ fn a_crop_keeps_its_coordinates_and_a_glb_its_place_on_another_grid() {
     // Raised by 100 m over a part that starts at (200, 100), it is 50 m under an eye that would miss it on its own grid.
     home.succeeds("compile hills.asc --crop 200,100,590,490 -o corner.billod");
     home.succeeds("export hills.asc --crop 300,200,320,220 --exaggeration 3 -o roof.glb");
-    let sees_roof = |eye: &str| {
-        home.stats(&format!("corner.billod roof.glb --eye {eye} --pitch -90 --fov 5"))["scene_triangles"] != 0
-    };
-    assert!(sees_roof("110,500,110") && !sees_roof("310,500,210"));
+    home.succeeds("compile roof.glb -o roof.billod");
+    for roof in ["roof.glb", "roof.billod"] {
+        let sees_roof = |eye: &str| {
+            home.stats(&format!("corner.billod {roof} --eye {eye} --pitch -90 --fov 5"))["scene_triangles"] != 0
+        };
+        assert!(sees_roof("110,500,110") && !sees_roof("310,500,210"), "{roof}");
+    }
 }
 
 #[test]

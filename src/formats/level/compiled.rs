@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::lod_file::{LodFile, NodeStore, StoredWhole, Structures, Totals, has_sound_materials};
 use super::{appearance, columns, objects, textures, version_1};
-use crate::formats::any_model::OpenedModel;
+use crate::formats::any_model::{ControlPoints, OpenedModel};
 use crate::geometry::Aabb;
 use crate::scene::lod::{HierarchicalLod, LodNodeId, LodTree, Stretch, renumber};
 use crate::scene::{Instanced, Material, Mesh, Objects, Optics, Scene, StreamedTexture, Vertex};
@@ -46,15 +46,16 @@ pub struct ModelParts<'a> {
     /// Indexed by the materials.
     pub textures: &'a [StreamedTexture],
     pub optics: &'a Optics,
+    pub control_points: Option<ControlPoints>,
     /// Those made when its source was read.
     pub assumptions: &'a [String],
     pub levels: Option<&'a HierarchicalLod>,
     pub indoors: Option<(&'a Bsp, &'a Rooms)>,
 }
 
-/// In the container's footer.
+/// What the container's footer says of the model.
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
-struct ModelCounts {
+struct ModelFooter {
     nodes: u32,
     instanced: u32,
     textures: u32,
@@ -62,9 +63,11 @@ struct ModelCounts {
     vertices: u32,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_objects: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    control_points: Option<ControlPoints>,
 }
 
-impl ModelCounts {
+impl ModelFooter {
     fn instanced_records(self) -> Range<usize> {
         let first = FIRST_NODE + self.nodes as usize;
         first..first + self.instanced as usize
@@ -116,7 +119,7 @@ impl StoredMesh {
 
 /// The same parts always give the same bytes.
 pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Result<(), FileError> {
-    let ModelParts { scene, instanced, textures, optics, assumptions, levels, indoors } = parts;
+    let ModelParts { scene, instanced, textures, optics, control_points, assumptions, levels, indoors } = parts;
     let mut totals = Totals::of(scene);
     if totals.bounds.is_empty() {
         totals.bounds = Aabb::around([glam::Vec3::ZERO]);
@@ -125,12 +128,13 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
     let levels = levels.unwrap_or(&one_leaf);
     let nodes = levels.hierarchy().nodes();
     let places = Stretch::by_leaf(levels.stretches(), nodes.len()).expect("the levels are sound");
-    let counts = ModelCounts {
+    let footer = ModelFooter {
         nodes: nodes.len() as u32,
         instanced: instanced.len() as u32,
         textures: textures.len() as u32,
         vertices: scene.vertices().len() as u32,
         has_objects: !scene.objects().names.is_empty(),
+        control_points,
     };
 
     let encode_node = |node: LodNodeId| {
@@ -146,8 +150,8 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
         };
         (Record::new(FIRST_NODE + node, bytes), vertices as u32)
     };
-    let appearance_record = counts.instanced_records().end;
-    let count = counts.objects_record() + usize::from(counts.has_objects);
+    let appearance_record = footer.instanced_records().end;
+    let count = footer.objects_record() + usize::from(footer.has_objects);
     records::write_as(CompiledKind::Model, path, count, None, |writer| {
         let mut vertex_counts = Vec::new();
         for first in (0..nodes.len()).step_by(BATCH) {
@@ -164,16 +168,16 @@ pub fn write_compiled(path: &Path, parts: ModelParts, progress: Progress) -> Res
             Record::new(ORDER, encode_order(scene, levels.stretches())),
             Record::new(INDOORS, indoors.to_vec()),
         ])?;
-        for (number, instanced) in counts.instanced_records().zip(instanced) {
+        for (number, instanced) in footer.instanced_records().zip(instanced) {
             progress(1.0);
             writer.put(vec![Record::new(number, encode_instanced(instanced))])?;
         }
         writer.put(vec![Record::new(appearance_record, appearance::encode(scene, optics, assumptions))])?;
         textures::write(writer, appearance_record + 1, textures, &|_| progress(1.0))?;
-        if counts.has_objects {
-            writer.put(vec![Record::new(counts.objects_record(), objects::encode(scene.objects(), instanced))])?;
+        if footer.has_objects {
+            writer.put(vec![Record::new(footer.objects_record(), objects::encode(scene.objects(), instanced))])?;
         }
-        Ok(counts)
+        Ok(footer)
     })
 }
 
@@ -215,8 +219,8 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
     }
     let records = Arc::new(Records::open_as(CompiledKind::Model, path)?);
     let most_rows = records.check_index()?.saturating_mul(columns::MOST_ROWS_A_BYTE as u64);
-    let counts = records.content(|counts: &ModelCounts| {
-        (counts.instanced_records().end as u64) < records.count() && u64::from(counts.vertices) <= most_rows
+    let footer = records.content(|footer: &ModelFooter| {
+        (footer.instanced_records().end as u64) < records.count() && u64::from(footer.vertices) <= most_rows
     })?;
     let (totals, hierarchy, vertex_counts) = records.read_part(HEAD, "its head", |bytes| {
         let source = &mut TableReader(&bytes);
@@ -224,41 +228,41 @@ pub fn read_compiled(path: &Path, texture_bytes: usize) -> Result<OpenedModel, F
         let vertex_counts = source.table::<u32>()?;
         let is_sound = totals.bounds.size().is_finite()
             && totals.triangles <= most_rows
-            && [hierarchy.nodes().len(), vertex_counts.len()] == [counts.nodes as usize; 2];
+            && [hierarchy.nodes().len(), vertex_counts.len()] == [footer.nodes as usize; 2];
         is_sound.then_some((totals, hierarchy, vertex_counts))
     })?;
-    let appearance_record = counts.instanced_records().end;
-    let (appearance, assumptions, optics) = appearance::read(&records, appearance_record, counts.textures as usize)?;
-    let textures = textures::read(&records, appearance_record + 1, counts.textures as usize, texture_bytes)?;
-    let instanced = counts.instanced_records().into_par_iter().enumerate().map(|(index, number)| {
+    let appearance_record = footer.instanced_records().end;
+    let (appearance, assumptions, optics) = appearance::read(&records, appearance_record, footer.textures as usize)?;
+    let textures = textures::read(&records, appearance_record + 1, footer.textures as usize, texture_bytes)?;
+    let instanced = footer.instanced_records().into_par_iter().enumerate().map(|(index, number)| {
         let part = format_args!("instanced mesh {index}");
         records.read_part(number, part, |bytes| decode_instanced(&bytes, &appearance.materials))
     });
     let mut instanced = instanced.collect::<Result<Vec<_>, _>>()?;
     let mut objects = Objects::default();
-    if counts.has_objects {
+    if footer.has_objects {
         let decode = |bytes: Vec<u8>| objects::decode(&bytes, totals.triangles, &mut instanced);
-        objects = records.read_part(counts.objects_record(), "its objects", decode)?;
+        objects = records.read_part(footer.objects_record(), "its objects", decode)?;
     }
     let names = Objects { names: objects.names.clone(), ..Objects::default() };
 
     let mesh_bytes = |vertices: u32, triangles: u64| u64::from(vertices) * size_of::<Vertex>() as u64 + triangles * 12;
     let nodes = hierarchy.nodes().iter().zip(vertex_counts);
     let node_bytes = nodes.map(|(node, vertices)| mesh_bytes(vertices, node.triangles.into())).collect();
-    let scene_bytes = mesh_bytes(counts.vertices, totals.triangles) + records.length(INDOORS)?;
-    let store = Box::new(NodeRecords { records, counts, triangles: totals.triangles as usize, objects });
+    let scene_bytes = mesh_bytes(footer.vertices, totals.triangles) + records.length(INDOORS)?;
+    let store = Box::new(NodeRecords { records, footer, triangles: totals.triangles as usize, objects });
     let file = LodFile::new(path, totals, hierarchy, &appearance, store, node_bytes, scene_bytes);
     let mut opened = file.into_model(appearance, assumptions)?;
     if opened.file.is_some() {
         // The coarsest level's triangles are no object's, but instances are.
         opened.model.scene = opened.model.scene.with_objects(names);
     }
-    Ok(OpenedModel { instanced, textures, optics, ..opened })
+    Ok(OpenedModel { instanced, textures, optics, control_points: footer.control_points, ..opened })
 }
 
 struct NodeRecords {
     records: Arc<Records>,
-    counts: ModelCounts,
+    footer: ModelFooter,
     triangles: usize,
     objects: Objects,
 }
@@ -276,13 +280,13 @@ impl NodeStore for NodeRecords {
     }
 
     fn whole(&self, appearance: Mesh) -> Result<StoredWhole, FileError> {
-        let vertices = bytemuck::zeroed_vec(self.counts.vertices as usize);
+        let vertices = bytemuck::zeroed_vec(self.footer.vertices as usize);
         let mut mesh = Mesh { vertices, triangles: vec![[0; 3]; self.triangles], ..appearance };
         let (stretches, places) = self.records.read_part(ORDER, "the order of its triangles", |bytes| {
             let bytes = &mut &bytes[..];
             let stretches: Vec<Stretch> = bytemuck::cast_vec(columns::take::<[u32; 2]>(bytes)?);
             StoredMesh::take(bytes)?.scatter(&[], &mut mesh)?;
-            Stretch::by_leaf(&stretches, self.counts.nodes as usize).map(|places| (stretches, places))
+            Stretch::by_leaf(&stretches, self.footer.nodes as usize).map(|places| (stretches, places))
         })?;
         let mesh = Mutex::new(mesh);
         let leaves = places.par_iter().enumerate().filter(|(_, places)| !places.is_empty());

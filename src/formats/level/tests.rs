@@ -203,7 +203,16 @@ fn read_whole(path: &Path) -> Result<OpenedModel, FileError> {
 static MATT: std::sync::LazyLock<crate::scene::Optics> = std::sync::LazyLock::new(Default::default);
 
 fn bare(scene: &Scene) -> ModelParts<'_> {
-    ModelParts { scene, instanced: &[], textures: &[], optics: &MATT, assumptions: &[], levels: None, indoors: None }
+    ModelParts {
+        scene,
+        instanced: &[],
+        textures: &[],
+        optics: &MATT,
+        control_points: None,
+        assumptions: &[],
+        levels: None,
+        indoors: None,
+    }
 }
 
 fn stored(name: &str) -> PathBuf {
@@ -254,6 +263,7 @@ impl Specimen {
             instanced,
             textures: &[],
             optics: &MATT,
+            control_points: None,
             assumptions,
             levels: Some(levels),
             indoors: Some((bsp, rooms)),

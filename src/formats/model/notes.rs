@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Model;
 use super::files::FileFinder;
 use super::texture::TextureTable;
-use crate::formats::any_model::OpenedModel;
+use crate::formats::any_model::{ControlPoints, OpenedModel};
 use crate::scene::{Optics, Scene};
 use crate::stream::file::{self, FileError};
 
@@ -19,7 +19,7 @@ const LONGEST_QUOTE: usize = 200;
 pub struct Notes<'a> {
     pub textures: TextureTable<'a>,
     pub optics: Optics,
-    pub control_points: Option<[(glam::DVec2, crate::geo::Place); 3]>,
+    pub control_points: Option<ControlPoints>,
     assumptions: Vec<String>,
     warnings: Vec<FileError>,
     warnings_left_out: usize,

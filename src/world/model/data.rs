@@ -15,7 +15,7 @@ use super::cutaway::{CutFrom, CutawayTest};
 use super::textures::full_bytes;
 use crate::collision::{Collider, Obstacles, Search, Sweep};
 use crate::formats::FileError;
-use crate::formats::any_model::OpenedModel;
+use crate::formats::any_model::{ControlPoints, OpenedModel};
 use crate::formats::level::LodFile;
 use crate::geometry::{Aabb, Beam, Sphere};
 use crate::navigation::framing::FaceHit;
@@ -36,6 +36,8 @@ pub struct LodModel {
     /// With only the coarse levels that they were opened with.
     pub textures: Arc<[StreamedTexture]>,
     pub optics: Arc<Optics>,
+    /// Its file's, until it has been moved onto a terrain.
+    pub(super) control_points: Option<ControlPoints>,
     /// What the textures would take at full detail.
     pub(in crate::world) texture_bytes: usize,
     pub bounds: Aabb,
@@ -160,7 +162,7 @@ impl LodModel {
     pub fn new(opened: OpenedModel, limits: Limits, progress: Progress) -> Self {
         let triangle_count = opened.triangle_count();
         let bounds = opened.bounds();
-        let OpenedModel { model, instanced, textures, optics, structures, file, .. } = opened;
+        let OpenedModel { model, instanced, textures, optics, control_points, structures, file } = opened;
         let scene = Arc::new(model.scene);
         let main = LodMesh {
             instances: InstanceTree::new(scene.bounds(), [Affine3::IDENTITY].into_iter()).into(),
@@ -186,6 +188,7 @@ impl LodModel {
             texture_bytes: full_bytes(&textures),
             textures: textures.into(),
             optics: optics.into(),
+            control_points,
             bounds,
             triangle_count,
             meshes,

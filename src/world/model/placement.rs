@@ -67,6 +67,7 @@ impl OnMap {
             true => "The model's file gives its place, so it is placed there.".into(),
             false => format!("The model's {axes} on the terrain's map, so it is placed there."),
         });
+        opened.control_points = None;
         if self.is_rigid() {
             let origin = self.ground_from_model.transform_point3(opened.model.scene.origin());
             opened.model.scene.set_origin(origin);

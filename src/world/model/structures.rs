@@ -124,6 +124,7 @@ impl LodModel {
         let indoors = self.main().bsp.as_deref().zip(self.main().rooms.as_deref());
         let parts = level::ModelParts {
             optics: &self.optics,
+            control_points: self.control_points,
             scene: &self.scene,
             instanced: &instanced,
             textures: &self.textures,
