@@ -162,3 +162,8 @@ fn remove_stale_side_file(path: &Path) -> Result<(), FileError> {
     }
     std::fs::remove_file(&side_file).map_err(|error| FileError::new(&side_file, format!("cannot remove: {error}")))
 }
+
+fn position(vertex: &MeshVertex, spacing: DVec2) -> Vec3 {
+    let ground = (vertex.sample.as_dvec2() * spacing).as_vec2();
+    Vec3::new(ground.x, vertex.height, ground.y)
+}

@@ -5,6 +5,7 @@ use std::fs;
 
 use glam::{DAffine2, Vec2};
 use image::Rgba;
+use image::RgbaImage;
 use tempfile::TempDir;
 
 use super::*;

@@ -12,7 +12,7 @@ use crate::app::options::arguments_for;
 use crate::app::print;
 use crate::formats::FileError;
 use crate::formats::elevation::pyramid::shareable;
-use crate::formats::export::{self, PictureHeader};
+use crate::formats::export::PictureHeader;
 use crate::stream::file;
 use crate::world::project::Project;
 use crate::world::{LayerEntry, PyramidPart};
