@@ -26,7 +26,9 @@ fn shade(corner: Corner) -> @location(0) vec4f {
         loop {
             let taken = step(vec4(max(max(left.x, left.y), max(left.z, left.w)) * SAME_SURFACE), left);
             let count = dot(taken, vec4(1.0));
-            colour += vec4(ground(site_at(corner.ray * (globals.near * count / dot(taken, left))), vec3(0.0)), 1.0) * (count * 0.25);
+            // A pixel that has finished may still be run beside others, and its NaNs could get into their filtering.
+            let depth = select(1.0, dot(taken, left) / count, any(left > vec4(0.0)));
+            colour += vec4(ground(site_at(corner.ray * (globals.near / depth)), vec3(0.0)), 1.0) * (count * 0.25);
             left -= left * taken;
             // With `break if`, or with the test first, llvmpipe runs the body once more.
             if SAMPLES == 1 || all(left == vec4(0.0)) {

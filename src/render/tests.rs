@@ -169,6 +169,23 @@ fn every_layer_is_drawn_where_rays_meet_it() {
     assert!(wrong.count() <= 20 && met.len() == 4);
 }
 
+/// Otherwise the choices that users' GPUs get would never be run where there is none.
+#[test]
+fn the_profile_for_hardware_gives_much_the_same_picture() {
+    let mut other = renderer_within(wgpu::Limits::default());
+    let hardware = profile::DeviceProfile::of_hardware(other.gpu.adapter.get_info().backend);
+    // Mesa 22's software driver hangs on anisotropic filtering in a loop.
+    other.gpu.profile = profile::DeviceProfile { anisotropy: other.gpu.profile.anisotropy, ..hardware };
+    let mut world = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
+    let usual = picture(&mut world);
+    world.draw_cost = hardware.draw_cost;
+    for quality in [Quality::Normal, Quality::Best] {
+        world.settings.light.quality = quality;
+        let changed = pixels_changed(&usual, &drawn_by(&mut other, &mut world, true).0, 48);
+        assert!(changed < SIZE.element_product() as usize / 100, "{changed} pixels differ at {quality:?}");
+    }
+}
+
 #[test]
 fn a_destroyed_device_is_an_error() {
     let frame = terrain_world(&RANGE, None).settle().unwrap();
