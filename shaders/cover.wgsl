@@ -176,12 +176,14 @@ fn material_of(cover: Cover, canopy: Canopy, details: Details, grain: Detail, mo
 
     // Stones come through the turf, and snow lies between them.
     let low = details.low;
-    let soft = low.tone + grain.tone * 0.3 + mottle.fine.x * 0.2;
+    // Standing blades shade their own feet and hide the stones. Rays meet more tips than feet, which is made up for.
+    let blades = select(0.0, canopy.upright * weights.grass, canopy.is_grass);
+    let soft = low.tone + (low.tone - 0.85) * (0.45 * blades) + grain.tone * 0.3 + mottle.fine.x * 0.2;
     let grass = mix(vec3(0.075, 0.135, 0.034), vec3(0.205, 0.18, 0.075), saturate(cover.withered + grain.hue * 0.3 + mottle.fine.y * 0.2 + low.hue * 0.45));
     let turf = mix(grass, vec3(0.05, 0.075, 0.026), saturate((cover.forest - crowns) / max(1.0 - raised, 1e-4)));
     let per_soil = 1.0 / max(weights.grass * (1.0 - raised) + cover.scree + cover.sand, 1e-4);
     let sandy = cover.sand * per_soil;
-    let stony = patched(cover.scree * per_soil, low.hue * 0.8 + grain.hue * 0.5, 0.6 + sharpness * 0.4);
+    let stony = patched(cover.scree * per_soil, low.hue * 0.8 + grain.hue * 0.5, 0.6 + sharpness * 0.4) * (1.0 - saturate(details.in_plant * blades * 8.0));
     var colour = mix(mix(turf, sand, min(sandy / max(1.0 - cover.scree * per_soil, 1e-4), 1.0)), stone * (1.25 + WARMER * (0.04 + 0.12 * low.hue)), stony);
     let snowy = patched(cover.snow / max(1.0 - raised, 1e-4), -low.tone * 0.8 - grain.tone * 0.6, sharpness);
     let roughness = mix(1.0 - 0.7 * sandy * (1.0 - stony), 0.08, snowy);
@@ -198,11 +200,11 @@ fn material_of(cover: Cover, canopy: Canopy, details: Details, grain: Detail, mo
     let high = details.raised;
     let beds = strata(relief.height, mottle.broad.y * 150.0 + mottle.fine.y * 14.0 + grain.hue * 2.5, chart.width) * weights.rock;
     let outline = high.hue * (0.5 + 0.6 * weights.canopy) + (high.tone - high.bump.y) * 0.45 * weights.rock + beds * 0.6;
-    let share = max(patched(raised, outline, sharpness), saturate(details.in_tree * 20.0) * weights.canopy);
+    let share = max(patched(raised, outline, sharpness), saturate(details.in_plant * 20.0) * weights.canopy);
     let leaves = mix(vec3(0.028, 0.064, 0.025), vec3(0.06, 0.084, 0.026), saturate(cover.withered + mottle.fine.x * 0.5 + high.hue * 0.5));
     let high_colour = mix(leaves, stone * (0.85 + WARMER * (high.hue * 0.05 + beds * 0.07)), weights.rock);
     // Little light gets down between the trees.
-    let depth_in_wood = mix(1.0, mix(0.85, 0.55 + 0.55 * details.in_tree, canopy.upright), weights.canopy);
+    let depth_in_wood = mix(1.0, mix(0.85, 0.55 + 0.55 * details.in_plant, canopy.upright), weights.canopy);
     let high_tone = brightness(high.tone * (0.55 + 0.2 * weights.canopy) + beds * 0.85 + mottle.fine.x * 0.3 + grain.tone * 0.25) * depth_in_wood;
     let high_bump = high.bump * (0.8 + weights.canopy * (0.4 + 1.6 * canopy.upright)) + vec3(0.0, beds * 0.5, 0.0);
     return Material(mix(colour * tone, high_colour * high_tone, share), mix(bump, high_bump, share), mix(tone, high_tone, share));

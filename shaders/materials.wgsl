@@ -5,8 +5,8 @@
 
 // Whether the sampler takes a long footprint in several steps.
 override ANISOTROPIC: bool;
-// Pixels to each step of a ray among trees.
-override TREE_STRIDE: u32;
+// Pixels to each step of a ray among plants.
+override PLANT_STRIDE: u32;
 
 @group(1) @binding(6) var repeating_sampler: sampler;
 @group(1) @binding(14) var material_textures: texture_2d_array<f32>;
@@ -23,6 +23,8 @@ struct Chart {
     place: vec3f,
     pixel: mat2x3f,
     width: f32,
+    // Whether the footprint counts as a square of that width, as it does on what stands up.
+    is_square: bool,
 }
 
 // Zero on average. `bump` is a slope, along the chart's axes.
@@ -43,7 +45,7 @@ fn chart_axes() -> mat3x3f {
 }
 
 fn chart_at(offset: vec3f, pixel: mat2x3f) -> Chart {
-    return Chart((look.chart_from_offset * vec4(offset, 1.0)).xyz, chart_axes() * pixel, width_of(pixel));
+    return Chart((look.chart_from_offset * vec4(offset, 1.0)).xyz, chart_axes() * pixel, width_of(pixel), false);
 }
 
 // A plane is level, or a wall along x or z whose second axis runs down. Its code says which: (1, 0), (0, 0) or (0, 1).
@@ -74,7 +76,7 @@ fn planes_for(normal: vec3f) -> Planes {
 
 // `place` is in repeats, and `turned` gives those from metres.
 fn filtered(layers: texture_2d_array<f32>, layer: i32, place: vec2f, turned: mat2x2f, chart: Chart, plane: vec2f, side: f32) -> vec4f {
-    if ANISOTROPIC {
+    if ANISOTROPIC && !chart.is_square {
         return textureSampleGrad(layers, repeating_sampler, place, layer, turned * on_plane(chart.pixel[0], plane), turned * on_plane(chart.pixel[1], plane));
     }
     // By the footprint's area, since its length would blur all ground that is seen from the side. One level is half the work.
@@ -106,31 +108,38 @@ struct Weights {
 struct Details {
     raised: Detail,
     low: Detail,
-    // How high the ray met a tree, from 0 to 1.
-    in_tree: f32,
+    // How high the ray met a plant, from 0 to 1.
+    in_plant: f32,
 }
 
 fn plus(sum: Detail, detail: Detail, weight: f32) -> Detail {
     return Detail(sum.tone + detail.tone * weight, sum.hue + detail.hue * weight, sum.bump + detail.bump * weight);
 }
 
-// Trees are stood up by relief mapping: the ray is followed down through the canopy until it is inside a crown.
+// Plants are stood up by relief mapping: the ray is followed down through the canopy until it is inside one. Near the
+// eye they are blades of grass, and farther off trees.
 struct Canopy {
     // The share of the trees that are there, away from the eye.
     density: f32,
     // Metres from the eye to the ground.
     distance: f32,
+    is_grass: bool,
+    // Of a pixel on a plant, in metres.
+    width: f32,
     // From 1 to 0 as they get too small to be seen standing.
     upright: f32,
-    // Metres along the chart's axes, from the ground back to where the ray is as high as the tallest tree.
+    // Metres along the chart's axes, from the ground back to where the ray is as high as the tallest plant.
     entry: vec3f,
     // As shares of that height: where the search starts, and its step.
     start: f32,
     step: f32,
 }
 
+// In metres.
 const TREE_HEIGHT = 20.0;
-const MOST_TREE_STEPS = 24.0;
+const GRASS_HEIGHT = 0.3;
+const GRASS_REACH = 60.0;
+const MOST_PLANT_STEPS = 24.0;
 
 // In pixels.
 fn across_picture(offset: vec3f) -> vec2f {
@@ -144,17 +153,26 @@ fn white_noise(pixel: vec2i) -> f32 {
     return f32(((mixed ^ (mixed >> 15u)) * 0xc2b2ae35u) >> 8u) / 16777216.0;
 }
 
-// `stature` multiplies the trees' height.
-fn canopy_at(density: f32, stature: f32, offset: vec3f, normal: vec3f, width: f32) -> Canopy {
+// `stature` multiplies the plants' height.
+fn canopy_at(density: f32, stature: f32, offset: vec3f, normal: vec3f, ground_width: f32) -> Canopy {
     let to_eye = -sight(offset);
-    let stride = width * f32(TREE_STRIDE);
-    let upright = saturate(2.0 - stride / 3.4) * stature;
-    // A glancing ray would cross too many trees, so to it they are lower.
-    let entry = chart_axes() * to_eye * (TREE_HEIGHT * upright / max(dot(normal, to_eye), 0.3));
-    let step = 1.0 / clamp(length(entry.xz) / max(stride, 1.2), 1.0, MOST_TREE_STEPS);
+    let distance = length(offset) + globals.parallel_depth;
+    let is_grass = distance < GRASS_REACH;
+    // Grass has lain down by the end of its reach, and before its texture is gone.
+    let grass_fading = max(distance / GRASS_REACH, ground_width * length(TURNS[3]) * LEAST_REPEAT);
+    let upright = saturate(2.0 - select(ground_width * f32(PLANT_STRIDE) / 3.4, 2.0 * grass_fading, is_grass)) * stature;
+    // Blades face the eye, however glancing the view of the ground is.
+    let facing_width = min(ground_width, 2.2 * distance * globals.pixel.y * length(globals.up));
+    let width = mix(ground_width, facing_width, select(0.0, upright, is_grass));
+    let stride = width * f32(PLANT_STRIDE);
+    // A glancing ray would cross too many plants, so to it they are lower. Close by, a standing eye's rays never glance.
+    let slant = max(dot(normal, to_eye), select(0.3, clamp(1.8 / distance, 0.08, 1.0), is_grass));
+    let entry = chart_axes() * to_eye * (select(TREE_HEIGHT, GRASS_HEIGHT, is_grass) * upright / slant);
+    let step = 1.0 / clamp(length(entry.xz) / max(stride, select(1.2, 0.012, is_grass)), 1.0, MOST_PLANT_STEPS);
     // Neighbouring pixels start at different heights, or the steps would show as slices.
     let stagger = white_noise(vec2i(floor(across_picture(offset) + 0.25)));
-    return Canopy(density, length(offset) + globals.parallel_depth, upright, entry, (1.0 - step * (0.5 + stagger)) * saturate(upright * 100.0), step);
+    let start = (1.0 - step * (0.5 + stagger)) * saturate(upright * 100.0);
+    return Canopy(density, distance, is_grass, width, upright, entry, start, step);
 }
 
 // The share of the trees that stand where the ray is at this share of their height. Relief-mapped trees would not bear a
@@ -163,10 +181,10 @@ fn crowns_at(canopy: Canopy, height: f32) -> f32 {
     return canopy.density * smoothstep(170.0, 380.0, canopy.distance - length(canopy.entry) * height);
 }
 
-// From 0 to 1. The canopy's tone is its height, and its hue tells the trees apart.
-fn crown_height(crown: Detail, density: f32) -> f32 {
-    let presence = density - 0.5 + crown.hue * 1.1 * sqrt(saturate(density * (1.0 - density)));
-    return saturate(crown.tone * 0.6 + 0.35) * saturate(presence * 3.0);
+// From 0 to 1. The tone of their texture is its height, and its hue tells the plants apart.
+fn plant_height(plant: Detail, density: f32) -> f32 {
+    let presence = density - 0.5 + plant.hue * 1.1 * sqrt(saturate(density * (1.0 - density)));
+    return saturate(plant.tone * 0.6 + 0.35) * saturate(presence * 3.0);
 }
 
 // One loop takes only the samples that a pixel needs. With a branch for each, a software driver would take them all.
@@ -175,7 +193,7 @@ fn details_of(weights: Weights, canopy: Canopy, chart: Chart, normal: vec3f) -> 
     // Blending unrelated textures would flatten them.
     let rock = normalize(planes.shares) * weights.rock;
     // Four bits for each layer, one for each of its sizes. Rock comes again, for its second plane.
-    var wanted = select(0u, 0x4u, weights.grit > 0.0) | select(0u, 0xf0u, rock.x > 0.0) | select(0u, 0xc00u, weights.scree > 0.0)
+    var wanted = select(0u, 0xcu, weights.grit > 0.0) | select(0u, 0xf0u, rock.x > 0.0) | select(0u, 0xc00u, weights.scree > 0.0)
         | select(0u, 0xc000u, weights.grass > 0.0) | select(0u, 0x20000u, weights.canopy > 0.0) | select(0u, 0xf00000u, rock.y > 0.0);
     let repeats = vec4(length(TURNS[0]), length(TURNS[1]), length(TURNS[2]), length(TURNS[3])) * chart.width;
     wanted &= u32(dot(vec4f(repeats < vec4(1.0 / LEAST_REPEAT)), vec4(1.0, 2.0, 4.0, 8.0))) * 0x111111u;
@@ -189,14 +207,17 @@ fn details_of(weights: Weights, canopy: Canopy, chart: Chart, normal: vec3f) -> 
             let layer = select(i32(bit >> 2u), ROCK, is_second);
             let is_odd = (bit & 1u) == 1u;
             let turn = select(select(TURNS[0], TURNS[1], is_odd), select(TURNS[2], TURNS[3], is_odd), (bit & 2u) == 2u);
-            let height = select(0.0, max(ray_height, 0.0), layer == CANOPY);
-            let detail = detail_of(layer, Chart(chart.place + canopy.entry * height, chart.pixel, chart.width), select(FLOOR, select(planes.first, planes.second, is_second), layer == ROCK), turn);
+            // The finest size of grass has the blades.
+            let is_plant = layer == CANOPY || (layer == GRASS && is_odd && canopy.is_grass);
+            let height = select(0.0, max(ray_height, 0.0), is_plant);
+            let on_ray = Chart(chart.place + canopy.entry * height, chart.pixel, select(chart.width, canopy.width, height > 0.0), height > 0.0);
+            let detail = detail_of(layer, on_ray, select(FLOOR, select(planes.first, planes.second, is_second), layer == ROCK), turn);
             let low = select(select(weights.grass, weights.scree, layer == SCREE) * select(select(0.7, 0.4, layer == GRASS), 1.0, is_odd), weights.grit, layer == GRAIN);
-            let is_in_air = height > 0.0 && height > crown_height(detail, crowns_at(canopy, height));
+            let is_in_air = height > 0.0 && height > plant_height(detail, select(crowns_at(canopy, height), weights.grass, canopy.is_grass));
             let raised = select(select(rock.x, rock.y, is_second), select(weights.canopy, 0.0, is_in_air), layer == CANOPY);
             let is_raised = layer == ROCK || layer == CANOPY;
             details.raised = plus(details.raised, detail, select(0.0, raised, is_raised));
-            details.low = plus(details.low, detail, select(low, 0.0, is_raised));
+            details.low = plus(details.low, detail, select(low, 0.0, is_raised || is_in_air));
             ray_height -= select(0.0, canopy.step, is_in_air);
             wanted &= wanted - u32(!is_in_air);
             if wanted == 0u {
@@ -204,7 +225,7 @@ fn details_of(weights: Weights, canopy: Canopy, chart: Chart, normal: vec3f) -> 
             }
         }
     }
-    details.in_tree = select(0.0, max(ray_height, 0.0), weights.canopy > 0.0);
+    details.in_plant = select(0.0, max(ray_height, 0.0), select(weights.canopy, weights.grass, canopy.is_grass) > 0.0);
     return details;
 }
 

@@ -192,6 +192,19 @@ impl Relief {
         self
     }
 
+    /// Adds another's heights and hues.
+    fn plus(mut self, other: Self) -> Self {
+        for (sums, terms) in [(&mut self.heights, other.heights), (&mut self.hues, other.hues)] {
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+        }
+        self
+    }
+
+    /// For plants, so that the shader can stand them up.
+    fn toned_by_height(self) -> Self {
+        Self { tones: self.heights.clone(), ..self }
+    }
+
     fn places() -> impl Iterator<Item = IVec2> {
         (0..(SIDE * SIDE) as i32).map(|i| ivec2(i % SIDE as i32, i / SIDE as i32))
     }
@@ -230,16 +243,16 @@ fn scree() -> Relief {
     Relief::new(3, 1.0).scatter(stones).scatter(boulders).weathered(0.4, 0.2).shaded(2, 0.33)
 }
 
+/// Upright blades, in tufts that can still be made out where the blades can't.
 fn grass() -> Relief {
-    let blades =
-        Lumps { count: 9000, radii: [3.5, 9.0], width: 0.14, turn: TAU, height: 0.15, lift: 4.0, form: Form::Dome };
-    Relief::new(4, 3.0).scatter(blades).weathered(0.0, 0.45).shaded(2, 0.25)
+    let tufts =
+        Lumps { count: 700, radii: [4.0, 14.0], width: 1.0, turn: 0.0, height: 0.5, lift: 0.85, form: Form::Dome };
+    let blades = Lumps { count: 9000, radii: [0.9, 1.5], height: 4.0, lift: 4.0, form: Form::Cone, ..tufts };
+    Relief::new(4, 0.0).scatter(tufts).plus(Relief::new(6, 0.0).scatter(blades)).toned_by_height()
 }
 
-/// Its brightness is its height, so that the shader can stand the trees up.
 fn canopy() -> Relief {
     let crowns =
         Lumps { count: 1100, radii: [4.0, 6.5], width: 0.92, turn: TAU, height: 2.6, lift: 1.0, form: Form::Cone };
-    let relief = Relief::new(5, 1.0).scatter(crowns).weathered(1.6, 0.0);
-    Relief { tones: relief.heights.clone(), ..relief }
+    Relief::new(5, 1.0).scatter(crowns).weathered(1.6, 0.0).toned_by_height()
 }

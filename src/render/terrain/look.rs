@@ -162,7 +162,7 @@ fn look_constants(gpu: &Gpu, look: &Look, draw: &TerrainDraw) -> [(&'static str,
         ("SEA", draw.palette.sea_level.is_some().into()),
         ("FLOODED", look.water_level.is_some().into()),
         ("EXACT_HEIGHTS", draw.shading.heights.is_some().into()),
-        ("TREE_STRIDE", gpu.profile.tree_stride),
+        ("PLANT_STRIDE", gpu.profile.plant_stride),
         ("ANISOTROPIC", (gpu.profile.anisotropy > 1).into()),
     ]
 }
