@@ -54,7 +54,9 @@ fn a_lasting_fault_is_told_at_once() {
     for (fault, words, requests) in cases {
         let (server, desk) = (Server::start(fault), Desk::new());
         desk.each_way(&server.url("a?key=SECRET")).into_iter().for_each(|outcome| assert_says(outcome, words));
-        assert_eq!((server.requests().len(), desk.cached_bytes()), (requests, 0), "{words}");
+        // Only a tile's refusal is kept: its status and a checksum.
+        let kept = if words.starts_with("403") { 6 } else { 0 };
+        assert_eq!((server.requests().len(), desk.cached_bytes()), (requests, kept), "{words}");
         let refused = desk.web.get_each(&urls(&server, 1), &|_| ()).remove(0).unwrap_err().is_refusal;
         assert_eq!(refused, words.starts_with("403"));
     }
