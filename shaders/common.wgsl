@@ -2,6 +2,8 @@
 //
 // Positions are offsets from the eye, in metres. Light is linear, and already multiplied by the exposure.
 
+override DRAFT = false;
+
 struct Globals {
     clip_from_offset: mat4x4f,
     // The ray through the picture's centre, and its change to the right edge and to the top.

@@ -153,11 +153,12 @@ fn white_noise(pixel: vec2i) -> f32 {
     return f32(((mixed ^ (mixed >> 15u)) * 0xc2b2ae35u) >> 8u) / 16777216.0;
 }
 
-// `stature` multiplies the plants' height.
-fn canopy_at(density: f32, stature: f32, offset: vec3f, normal: vec3f, ground_width: f32) -> Canopy {
+// `full_stature` multiplies the plants' height. In a draft, the grass lies flat.
+fn canopy_at(density: f32, full_stature: f32, offset: vec3f, normal: vec3f, ground_width: f32) -> Canopy {
     let to_eye = -sight(offset);
     let distance = length(offset) + globals.parallel_depth;
     let is_grass = distance < GRASS_REACH;
+    let stature = full_stature * f32(!(DRAFT && is_grass));
     // Grass has lain down by the end of its reach, and before its texture is gone.
     let grass_fading = max(distance / GRASS_REACH, ground_width * length(TURNS[3]) * LEAST_REPEAT);
     let upright = saturate(2.0 - select(ground_width * f32(PLANT_STRIDE) / 3.4, 2.0 * grass_fading, is_grass)) * stature;

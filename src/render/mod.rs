@@ -158,6 +158,7 @@ impl Renderer {
                 * if effort == Effort::Draft { 1 } else { self.gpu.profile.shadow_taps },
             has_far_plane: view.view.far.is_finite(),
             daylight_varies: sky::daylight_varies(frame, view),
+            is_draft: effort == Effort::Draft,
         };
         self.shared.bind(&self.gpu, &self.sky, &self.shadows, &self.shadows.maps)
     }

@@ -114,14 +114,16 @@ pub(super) struct Lighting {
     pub shadow_taps: u32,
     pub has_far_plane: bool,
     pub daylight_varies: bool,
+    pub is_draft: bool,
 }
 
 impl Lighting {
-    fn constants(self) -> [(&'static str, u32); 3] {
+    fn constants(self) -> [(&'static str, u32); 4] {
         [
             ("SHADOW_TAPS", self.shadow_taps),
             ("HAS_FAR_PLANE", self.has_far_plane.into()),
             ("DAYLIGHT_VARIES", self.daylight_varies.into()),
+            ("DRAFT", self.is_draft.into()),
         ]
     }
 }
