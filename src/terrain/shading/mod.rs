@@ -19,4 +19,4 @@ pub use drape::{
 pub use light::{Landform, LightConditions, LightTexels};
 pub use overview::Overview;
 pub use relief::{HeightTexels, SlopeTexels};
-pub use sea::{RIM_BEARINGS, Sea};
+pub use sea::{CoarserSea, RIM_BEARINGS, Sea};

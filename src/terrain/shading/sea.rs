@@ -60,6 +60,9 @@ const DEPRESSIONS: [[f32; 5]; 19] = [
     [52.3, 52.75, -0.4, 0.55, -12.0],     // The Fens
 ];
 
+/// Whether a coarser terrain, which sees more of the surroundings, has sea at a (column, row).
+pub type CoarserSea<'a> = &'a dyn Fn(DVec2) -> bool;
+
 pub struct Sea {
     /// Whether the terrain holds its bed, rather than its surface.
     pub has_bed: bool,
@@ -122,7 +125,7 @@ impl<'a> Cells<'a> {
     }
 
     /// The sea, if it is given by its bed. `floor` is the height above which a cell is known to be dry.
-    fn bed(&self, floor: impl Fn(usize) -> f32) -> Vec<u8> {
+    fn bed(&self, floor: impl Fn(usize) -> f32, is_coarser_sea: impl Fn(usize) -> bool) -> Vec<u8> {
         let is_wet = |(cell, &height): (usize, &f32)| height < ABYSS || height < 0.0 && height < floor(cell);
         let (mut wet, mut sea) =
             (Vec::from_iter(self.heights.iter().enumerate().map(is_wet)), vec![0; self.heights.len()]);
@@ -132,9 +135,10 @@ impl<'a> Cells<'a> {
                 region.iter().filter(|&&cell| self.heights[cell as usize] < depth).count() > 3 + region.len() / 50
             };
             let is_large = region.len() as f64 * self.spacing.element_product() > INLAND_SEA;
-            if is_deeper_than(ABYSS)
-                || is_deeper_than(SEA_BED) && (is_large || region.iter().any(|&cell| self.is_at_edge(cell as usize)))
-            {
+            let is_open = || region.iter().any(|&cell| self.is_at_edge(cell as usize));
+            // Shallows that run on beyond the border can't be told from a polder here.
+            let is_known = || region.iter().filter(|&&cell| is_coarser_sea(cell as usize)).count() > region.len() / 2;
+            if is_deeper_than(ABYSS) || is_deeper_than(SEA_BED) && (is_large || is_open()) || is_known() && is_open() {
                 region.iter().for_each(|&cell| sea[cell as usize] = 1);
             }
         });
@@ -225,15 +229,21 @@ fn depth_code(metres: f32) -> f32 {
 
 impl Sea {
     /// `place` is that of a (column, row).
-    pub fn find(overview: &Overview, grid: &Grid, place: impl Fn(DVec2) -> Option<Place>) -> Option<Self> {
+    pub fn find(
+        overview: &Overview,
+        grid: &Grid,
+        place: impl Fn(DVec2) -> Option<Place>,
+        coarser: Option<CoarserSea>,
+    ) -> Option<Self> {
         let samples = f64::from(1 << overview.level);
         let cells = Cells::of(overview, grid);
         let zeros = cells.heights.iter().filter(|height| height.abs() <= LEVEL).count();
         let wet = |sea: &Vec<u8>| sea.iter().filter(|&&cell| cell > 0).count();
-        let floor = |cell: usize| {
-            place(DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples).map_or(0.0, dry_floor)
-        };
-        let bed = cells.heights.iter().any(|&height| height < SEA_BED).then(|| cells.bed(floor));
+        let sample = |cell: usize| DVec2::new((cell % cells.width) as f64, (cell / cells.width) as f64) * samples;
+        let floor = |cell: usize| place(sample(cell)).map_or(0.0, dry_floor);
+        let is_coarser_sea = |cell: usize| coarser.is_some_and(|has_sea| has_sea(sample(cell)));
+        let shallowest = if coarser.is_some() { 0.0 } else { SEA_BED };
+        let bed = cells.heights.iter().any(|&height| height < shallowest).then(|| cells.bed(floor, is_coarser_sea));
         // Where zeros far outnumber it, the bed is only a flaw in a plain.
         let bed = bed.filter(|bed| wet(bed) > zeros / 2);
         let has_bed = bed.is_some();
@@ -243,6 +253,11 @@ impl Sea {
         }
         let (centre, rim) = rim(&cells, overview.size, &sea);
         Some(Self { has_bed, cells: sea, inlets: Inlets::default(), centre, rim })
+    }
+
+    /// Whether it reaches a cell of the overview that touches a (column, row).
+    pub fn is_near(&self, overview: &Overview, sample: DVec2) -> bool {
+        overview.corners(sample).iter().any(|&(cell, _)| self.cells[cell] > 0)
     }
 
     /// Whether a sample of this height is on its bed, below its surface.

@@ -109,7 +109,7 @@ impl Windowed for ImagePyramid {
         &self.pyramid
     }
 
-    fn make(&self, _: usize, area: Area, texels: Vec<Texel>) -> Option<DrapePyramid> {
+    fn make(&self, _: usize, area: Area, texels: Vec<Texel>, _: Option<&DrapePyramid>) -> Option<DrapePyramid> {
         Some(with_smaller_copies(area, texels))
     }
 

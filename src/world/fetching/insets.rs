@@ -56,20 +56,30 @@ impl Windowed for HeightPyramid {
         &self.pyramid
     }
 
-    fn make(&self, level: usize, area: Area, heights: Vec<f32>) -> Option<Ground> {
+    fn make(&self, level: usize, area: Area, heights: Vec<f32>, coarser: Option<&Ground>) -> Option<Ground> {
         let (base, Grid { size, spacing, map }) = (&self.base, self.pyramid.grid_of(level, area));
         let terrain = Terrain::try_new(&Heightfield { size, heights, spacing, map }).ok()?;
         let terrain = terrain.with_definition(base.terrain.definition().clone()).with_voids(base.terrain.voids());
-        let mut ground = Ground::new(terrain, area.samples() * OVERVIEW_BUDGET_A_SAMPLE);
-        if ground.surface.is_none() && base.surface.is_some() {
-            return None;
-        }
         let grid_from_own =
             self.pyramid.head.levels[level].grid_from_area(area) * DAffine2::from_scale(spacing.recip());
         let inset = Inset {
             base: base.terrain.clone(),
             base_from_own: DAffine2::from_scale(base.terrain.grid.spacing) * grid_from_own,
         };
+        let coarser = coarser.unwrap_or(base);
+        let base_from_coarser = coarser.inset.as_ref().map_or(DAffine2::IDENTITY, |inset| inset.base_from_own);
+        let coarser_from_sample = (base_from_coarser * DAffine2::from_scale(coarser.terrain.grid.spacing)).inverse()
+            * inset.base_from_own
+            * DAffine2::from_scale(spacing);
+        let has_sea = |sample: DVec2| {
+            let there = coarser_from_sample.transform_point2(sample);
+            coarser.nature.sea.as_ref().is_some_and(|sea| sea.is_near(&coarser.overview, there))
+        };
+        let budget = area.samples() * OVERVIEW_BUDGET_A_SAMPLE;
+        let mut ground = Ground::with_surroundings(terrain.into(), budget, Some(&has_sea));
+        if ground.surface.is_none() && base.surface.is_some() {
+            return None;
+        }
         ground.drapes = base.drapes.on_inset(base, &ground.terrain, &inset);
         ground.paints = base.paints.clone();
         ground.inset = Some(inset.into());
@@ -120,9 +130,10 @@ impl Layers {
             let finest = pyramid.finest_at(first.midpoint(last), progress)?;
             let Some(level) = (1..=finest).rfind(|&level| area(level).size.max_element() <= side) else { continue };
             let (area, heights) = (area(level), pyramid.read(level, area(level), progress)?);
-            insets.extend(
-                heights.and_then(|heights| HeightPyramid { base: base.clone(), pyramid }.make(level, area, heights)),
-            );
+            insets
+                .extend(heights.and_then(|heights| {
+                    HeightPyramid { base: base.clone(), pyramid }.make(level, area, heights, None)
+                }));
         }
         Ok(insets)
     }

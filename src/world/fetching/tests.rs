@@ -37,13 +37,18 @@ mod from_a_server {
     use super::super::windows::{Follower, Need};
     use crate::config::Settings;
     use crate::formats::elevation::pyramid::Area;
+    use crate::geo::Place;
     use crate::stream::Wake;
     use crate::testing::servers::{Reply, Request, Server};
+    use crate::world::{Content, World};
 
     /// Each pixel has its tile's zoom and column, and its own column in that.
     fn tile(request: &Request) -> Reply {
         let numbers = Vec::from_iter(request.target.split(['/', '.']).filter_map(|part| part.parse::<u8>().ok()));
-        let picture = image::RgbImage::from_fn(256, 256, |x, _| [numbers[0], numbers[1], x as u8].into());
+        png(&image::RgbImage::from_fn(256, 256, |x, _| [numbers[0], numbers[1], x as u8].into()))
+    }
+
+    fn png(picture: &image::RgbImage) -> Reply {
         let mut png = Cursor::new(Vec::new());
         picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
         Reply::ok(png.get_ref())
@@ -62,6 +67,41 @@ mod from_a_server {
     fn need(east: f64, distance: f64) -> Need {
         let (sample, distance) = (DVec2::new(east * 512.0, 256.0), Some(distance));
         Need { sample, height: 0.0, height_scale: 1.0, distance, focal_length: 2000.0, horizon: 1.0, side: 1024 }
+    }
+
+    #[test]
+    fn shallows_are_sea_in_windows_that_hold_no_deep_water_and_a_polder_is_not() {
+        // A bed that rises by a metre in 10 km to a shore at Greenwich, and east of that a hollow behind dunes.
+        let height = |east: f64, north: f64| match east {
+            ..0.0 => east / 1e4,
+            _ if DVec2::new(east - 6e3, north).length() < 4e3 => -3.0,
+            _ => 5.0,
+        };
+        let server = Server::start(move |request| {
+            let numbers = Vec::from_iter(request.target.split(['/', '.']).filter_map(|part| part.parse::<u32>().ok()));
+            let metres = |tile: u32, pixel: u32| {
+                ((f64::from(tile) + (f64::from(pixel) + 0.5) / 256.0) / f64::from(1 << numbers[0]) - 0.5) * 40_075e3
+            };
+            let terrarium = |x, y| {
+                let code = (height(metres(numbers[1], x), metres(numbers[2], y)) + 32_768.0) * 256.0;
+                let [_, colour @ ..] = (code as u32).to_be_bytes();
+                colour.into()
+            };
+            if numbers[0] > 12 { Reply::status(404) } else { png(&image::RgbImage::from_fn(256, 256, terrarium)) }
+        });
+        let mut settings = Settings::default();
+        settings.memory.cache_size = 0.0;
+        settings.window.size = uvec2(100, 60);
+        settings.set("encoding", "terrarium").unwrap();
+        let content = Content::open(&[server.url("{z}/{x}/{y}.png").into()], &settings, &|_| ()).unwrap();
+        let mut world = World::headless(settings, content);
+        let at = |world: &World, longitude| world.earth().point(Place { latitude: 0.0, longitude }, 100.0).unwrap();
+        world.camera.eye = at(&world, 0.0);
+        world.settle().unwrap();
+        let [bay, polder] = [-0.045, 0.054].map(|longitude| at(&world, longitude));
+        assert!((world.layers().ground_height(bay).unwrap() + 0.5).abs() < 0.02);
+        assert_eq!(world.layers().surface_height(bay), Some(0.0));
+        assert!((world.layers().surface_height(polder).unwrap() + 3.0).abs() < 0.02);
     }
 
     #[test]

@@ -53,7 +53,14 @@ pub trait Windowed: Send + Sync + 'static {
     type Data: Send + Sync + 'static;
 
     fn pyramid(&self) -> &Pyramid<Self::Sample>;
-    fn make(&self, level: usize, area: Area, samples: Vec<Self::Sample>) -> Option<Self::Data>;
+    /// `coarser` is what was made of the finest window that lies under this one, if any does.
+    fn make(
+        &self,
+        level: usize,
+        area: Area,
+        samples: Vec<Self::Sample>,
+        coarser: Option<&Self::Data>,
+    ) -> Option<Self::Data>;
     /// From the eye to the nearest ground, going by the finest window so far.
     fn distance(&self, need: &Need, finest: Option<&Window<Self::Data>>) -> f64;
 }
@@ -179,7 +186,7 @@ impl<S: Windowed> Worker<S> {
 
         let mut chosen = Windows::new();
         for level in (1..=first.unwrap_or(0)).rev() {
-            chosen.extend(self.window(level, need, task)?);
+            chosen.extend(self.window(level, None, need, task)?);
             if !chosen.is_empty() {
                 break;
             }
@@ -193,7 +200,7 @@ impl<S: Windowed> Worker<S> {
             if !is_wanted(level, distance) {
                 break Outcome::Enough(distance);
             }
-            match self.window(level, need, task)? {
+            match self.window(level, finest.map(|window| &window.data), need, task)? {
                 Some(window) => chosen.push(window),
                 None => break Outcome::Finest,
             }
@@ -206,6 +213,7 @@ impl<S: Windowed> Worker<S> {
     fn window(
         &mut self,
         level: usize,
+        coarser: Option<&S::Data>,
         need: &Need,
         task: &Task<Need, Answer<S::Data>>,
     ) -> Result<Option<Arc<Window<S::Data>>>, Interruption> {
@@ -229,7 +237,9 @@ impl<S: Windowed> Worker<S> {
             Err(payload) => panic::resume_unwind(payload),
         };
         let samples = samples.filter(|samples| !samples.iter().all(|sample| sample.is_void()));
-        let Some(data) = samples.and_then(|samples| self.source.make(level, area, samples)) else { return Ok(None) };
+        let Some(data) = samples.and_then(|samples| self.source.make(level, area, samples, coarser)) else {
+            return Ok(None);
+        };
         tracing::debug!(level = pyramid.head.levels[level].name, ?area, "fetched a window");
         let window = Arc::new(Window { level, area, data });
         self.windows.retain(|old| old.level != level);

@@ -9,7 +9,7 @@ use super::{Nature, Paints};
 use crate::formats::elevation::pyramid::Pyramid;
 use crate::geo::{LevelFrame, Place, Surface};
 use crate::geometry::WorldBox;
-use crate::terrain::shading::{Landform, Overview};
+use crate::terrain::shading::{CoarserSea, Landform, Overview};
 use crate::terrain::{Grid, MapUnit, Terrain, surface_height};
 use crate::world::Drapes;
 use crate::world::fetching::insets::{FetchedArea, Inset};
@@ -56,13 +56,21 @@ impl HeightWindow {
 
 impl Ground {
     pub fn new(terrain: impl Into<Arc<Terrain>>, budget_bytes: usize) -> Self {
-        let terrain = terrain.into();
+        Self::with_surroundings(terrain.into(), budget_bytes, None)
+    }
+
+    /// For a small part of a larger terrain, which may have the only sign that its shallows are a sea.
+    pub(in crate::world) fn with_surroundings(
+        terrain: Arc<Terrain>,
+        budget_bytes: usize,
+        coarser: Option<CoarserSea>,
+    ) -> Self {
         let [min, max] = terrain.subject();
         let overview = Overview::new(&terrain, budget_bytes / 12);
         Self {
             surface: terrain.surface().map(Arc::new),
             subject: WorldBox { min, max },
-            nature: Nature::new(&terrain, &overview).into(),
+            nature: Nature::new(&terrain, &overview, coarser).into(),
             paints: Arc::default(),
             overview: overview.into(),
             drapes: Drapes::bare((&*terrain).into()),

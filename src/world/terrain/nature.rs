@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DVec2, Vec3};
 
 use crate::terrain::Terrain;
-use crate::terrain::shading::{Climate, ClimateMap, Overview, Sea};
+use crate::terrain::shading::{Climate, ClimateMap, CoarserSea, Overview, Sea};
 
 /// In metres, as planets are told apart.
 const MARS_RADII: std::ops::Range<f64> = 3.3e6..3.5e6;
@@ -18,7 +18,7 @@ pub struct Nature {
 }
 
 impl Nature {
-    pub fn new(terrain: &Terrain, overview: &Overview) -> Self {
+    pub fn new(terrain: &Terrain, overview: &Overview, coarser: Option<CoarserSea>) -> Self {
         let on_map = terrain.crs().zip(terrain.grid.map);
         let place =
             |sample: DVec2| on_map.and_then(|(crs, map)| crs.place(map.map_from_sample.transform_point2(sample)));
@@ -32,7 +32,7 @@ impl Nature {
         });
         // A map whose system is not known is of the Earth.
         let may_have_sea = terrain.grid.map.is_some() && soil.is_none();
-        let sea = may_have_sea.then(|| Sea::find(overview, &terrain.grid, place)).flatten();
+        let sea = may_have_sea.then(|| Sea::find(overview, &terrain.grid, place, coarser)).flatten();
         Self {
             climate: ClimateMap::new(&terrain.grid, |sample| place(sample).map_or(Climate::TEMPERATE, Climate::at)),
             sea: sea.map(|sea| sea.with_inlets(overview, terrain, place).into()),

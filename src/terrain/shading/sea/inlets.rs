@@ -30,7 +30,7 @@ impl Sea {
         let is_wet = |sample: IVec2| self.depth(overview, sample.as_dvec2(), height(sample)).is_some();
         // Whether a sample is out of the coarse sea's reach, and would be sea if it were connected to it.
         let can_flood = |sample: IVec2| {
-            if overview.corners(sample.as_dvec2()).iter().any(|&(cell, _)| self.cells[cell] > 0) {
+            if self.is_near(overview, sample.as_dvec2()) {
                 return false;
             }
             let own = height(sample);

@@ -9,7 +9,7 @@ fn section(latitude: f64, longitude: f64, height: impl Fn(u32, u32) -> f32 + Syn
     let terrain = Terrain::new(&Heightfield::from_fn(UVec2::splat(200), DVec2::splat(90.0), height));
     let overview = Overview::new(&terrain, 100_000);
     let place = |_: DVec2| Some(Place { latitude, longitude });
-    let sea = Sea::find(&overview, &terrain.grid, place).map(|sea| sea.with_inlets(&overview, &terrain, place));
+    let sea = Sea::find(&overview, &terrain.grid, place, None).map(|sea| sea.with_inlets(&overview, &terrain, place));
     let is_wet =
         |at: UVec2| sea.as_ref().is_some_and(|sea| sea.depth(&overview, at.as_dvec2(), terrain.height(at)).is_some());
     (0..200).map(|column| is_wet(uvec2(column, 100))).collect()
@@ -73,7 +73,7 @@ fn real_seas_are_found_and_real_basins_stay_dry() {
             let DVec2 { x, y } = map.transform_point2(sample);
             Some(Place { latitude: y, longitude: (x + 180.0).rem_euclid(360.0) - 180.0 })
         };
-        let sea = Sea::find(&overview, &terrain.grid, place).unwrap().with_inlets(&overview, &terrain, place);
+        let sea = Sea::find(&overview, &terrain.grid, place, None).unwrap().with_inlets(&overview, &terrain, place);
         for &(latitude, longitude, is_sea) in places {
             let sample = map.inverse().transform_point2(dvec2(longitude, latitude)).round();
             assert_eq!(
