@@ -177,10 +177,12 @@ fn the_profile_for_hardware_gives_much_the_same_picture() {
     // Mesa 22's software driver hangs on anisotropic filtering in a loop.
     other.gpu.profile = profile::DeviceProfile { anisotropy: other.gpu.profile.anisotropy, ..hardware };
     let mut world = world_of(Content::open(&[], &Settings::default(), &|_| ()).unwrap());
-    let usual = picture(&mut world);
-    world.draw_cost = hardware.draw_cost;
+    let own_cost = world.draw_cost;
     for quality in [Quality::Normal, Quality::Best] {
         world.settings.light.quality = quality;
+        world.draw_cost = own_cost;
+        let usual = picture(&mut world);
+        world.draw_cost = hardware.draw_cost;
         let changed = pixels_changed(&usual, &drawn_by(&mut other, &mut world, true).0, 48);
         assert!(changed < SIZE.element_product() as usize / 100, "{changed} pixels differ at {quality:?}");
     }
