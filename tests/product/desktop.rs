@@ -195,6 +195,20 @@ impl Desktop {
         wait_for("the click to be drawn", || (self.frames_drawn() > before).then_some(()));
     }
 
+    /// From a drop-down list. On a busy machine the list may still move after it has seemed still, so it is clicked
+    /// again if it has not opened.
+    pub fn choose(&self, list: &str, item: &str) {
+        let appears = |_| {
+            std::thread::sleep(Duration::from_millis(100));
+            self.controls().iter().any(|control| control.name == item)
+        };
+        wait_for(item, || {
+            self.click(list);
+            (0..50).any(appears).then_some(())
+        });
+        self.click(item);
+    }
+
     pub fn shows(&self, words: &str) -> bool {
         self.controls().iter().any(|control| control.name.contains(words))
     }

@@ -57,7 +57,7 @@ fn lessons_are_followed_in_the_window_and_leaving_puts_back_what_was_open() {
     desktop.is_titled("The octree");
     desktop.sees("of 8\u{2009}246 triangles");
     desktop.sees("Outside it: skipped");
-    ["Culling", "None"].iter().for_each(|name| desktop.click(name));
+    desktop.choose("Culling", "None");
     desktop.sees("8\u{2009}246 of 8\u{2009}246 triangles");
 
     desktop.click("Next");
@@ -101,7 +101,7 @@ fn a_click_names_a_part_which_can_be_hidden_isolated_cut_and_walked_past() {
     desktop.click("Show everything");
     shows_in_middle(0);
     desktop.xdotool("mousemove --window WINDOW 420 330 click 1");
-    ["Cut away", "South"].iter().for_each(|name| desktop.click(name));
+    desktop.choose("Cut away", "South");
     sets(&desktop, "section=south");
     desktop.xdotool("key i");
     sets(&desktop, "cutaway.isolate");
