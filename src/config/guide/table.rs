@@ -1,64 +1,20 @@
-//! What each setting means and accepts. This one table checks values, writes the config file's
-//! comments and makes the panel's controls.
+//! Every setting's range, help and control. This one table checks values, writes the config file's comments and makes
+//! the panel's controls.
 
-use serde::de::{self, DeserializeOwned, value::StrDeserializer};
-use toml::Value;
-
-use super::control::Group::*;
-use super::control::Needs::*;
-use super::control::Slider::{Heights, Linear, Logarithmic};
-use super::control::Start::*;
-use super::control::{Control, Owner, Slider};
-use super::keys::ActionRow;
-use super::{Action, Chord, Culling, Draw, Settings, Style};
-use crate::config::typed;
+use super::SettingKind::*;
+use super::{HUGE, Setting, choices, spelling};
+use crate::config::control::Group::*;
+use crate::config::control::Needs::*;
+use crate::config::control::Slider::{Heights, Linear, Logarithmic};
+use crate::config::control::Start::*;
+use crate::config::control::{Control, Owner, Slider};
+use crate::config::{
+    Background, Channel, Crop, Culling, Draw, Point, Projection, Quality, Sample, Settings, Style, scenes, typed,
+};
 use crate::formats::colour_ramp::ColourRamp;
 use crate::formats::elevation::{ByteOrder, Encoding, SampleType};
 use crate::formats::model::Up;
 use crate::visibility::indoor::Pivot;
-
-#[derive(Clone, Copy)]
-pub struct Setting {
-    pub section: &'static str,
-    pub name: &'static str,
-    pub kind: SettingKind,
-    pub help: &'static str,
-    pub control: Control,
-}
-
-/// Ranges include both ends.
-#[derive(Clone, Copy)]
-pub enum SettingKind {
-    Flag,
-    Number(f64, f64),
-    Whole(f64, f64),
-    /// Two numbers. One stands for both.
-    Pair(f64, f64),
-    /// Two numbers, the lower first.
-    Span,
-    /// Two whole numbers.
-    Size,
-    Choice(fn() -> &'static [&'static str]),
-    File,
-    /// The function checks it, and gives its one spelling.
-    Text(fn(String) -> Result<String, String>),
-    /// One file, or a list.
-    Files,
-    /// A list of numbers from 0 to 1.
-    Shares,
-    /// Four numbers each.
-    Planes,
-    /// Of things in a file, exactly as it spells them.
-    Names,
-    Keys,
-}
-
-use SettingKind::*;
-
-/// No height or distance in metres is larger.
-pub const HUGE: f64 = 1e9;
-/// The most that JPEG and GIF can hold.
-pub const MAX_IMAGE_SIDE: f64 = 65_535.0;
 
 /// Each row is a name, a kind, its help and its control. A row with no control gets a plain one, under Other.
 macro_rules! sections {
@@ -91,7 +47,7 @@ fn uses_bsp(settings: &Settings) -> bool {
 }
 
 #[rustfmt::skip]
-const SETTINGS: &[Setting] = sections![
+pub(super) const SETTINGS: &[Setting] = sections![
     ("detail", &[
         ("pixel_error", Number(0.0, 1000.0), "The largest error on screen, in pixels. 0 is full detail",
             Accuracy.shows("Largest error").unit(" px").slider(Logarithmic(0.25, 32.0))),
@@ -175,15 +131,15 @@ const SETTINGS: &[Setting] = sections![
             Air.shows("Haze").unit("×").needs(Terrain)),
         ("exposure", Number(-10.0, 10.0), "Stops to add to the exposure, which follows the sun and the sky by itself",
             Lens.shows("Exposure").unit(" stops").slider(Linear(-3.0, 3.0))),
-        ("background", Choice(choices::<super::Background>), "What is shown where nothing else is",
+        ("background", Choice(choices::<Background>), "What is shown where nothing else is",
             Lens.shows("Background")),
         ("floor", Flag, "With no terrain, models stand on a floor that takes their shadow",
             Air.shows("Shadow on a floor").needs(ModelFile).when(|all| all.light.shadows)),
         ("ambient_occlusion", Number(0.0, 2.0), "How much darker the corners of models are than their open faces",
             Air.shows("Shade in corners").unit("×").needs(Model)),
-        ("channel", Choice(choices::<super::Channel>), "Show one channel of the models' materials, in place of lighting them",
+        ("channel", Choice(choices::<Channel>), "Show one channel of the models' materials, in place of lighting them",
             Surface.shows("Models show").needs(Model)),
-        ("quality", Choice(choices::<super::Quality>), "The best adds supersampling, soft shadows and bounced light. A draft has no antialiasing or ambient occlusion",
+        ("quality", Choice(choices::<Quality>), "The best adds supersampling, soft shadows and bounced light. A draft has no antialiasing or ambient occlusion",
             Accuracy.shows("Quality")),
     ]),
     ("earth", &[
@@ -203,7 +159,7 @@ const SETTINGS: &[Setting] = sections![
             Routes.shows("Profile").needs(VectorFile)),
     ]),
     ("viewshed", &[
-        ("observer", Text(spelling::<super::Point>), "Tint the ground by whether it is seen from here: X,Y,Z, or a place such as 42.6669N,1.3978E",
+        ("observer", Text(spelling::<Point>), "Tint the ground by whether it is seen from here: X,Y,Z, or a place such as 42.6669N,1.3978E",
             Control::HIDDEN.owner(Owner::Files)),
         ("observer_height", Number(0.0, 1e5), "Metres from that point up to the observer's eye",
             Surface.shows("Observer's height").unit(" m").slider(Logarithmic(1.0, 500.0)).needs(Terrain).when(|all| all.viewshed.observer.is_some())),
@@ -226,7 +182,7 @@ const SETTINGS: &[Setting] = sections![
         ("hide", Names, "Objects to leave out, by name. A name such as House also stands for House/Door", Control::HIDDEN.owner(Owner::Files)),
         ("isolate", Names, "Show only these objects", Control::HIDDEN.owner(Owner::Files)),
         ("hide_materials", Names, "Leave out the faces that have these materials", Control::HIDDEN.owner(Owner::Files)),
-        ("section", Choice(choices::<super::scenes::BoxSide>), "The side of a model that a section plane cuts away",
+        ("section", Choice(choices::<scenes::BoxSide>), "The side of a model that a section plane cuts away",
             Section.shows("Cut away").off(At(0.0)).needs(Model).owner(Owner::Files)),
         ("section_depth", Number(0.0, 1.0), "How far in from that side the plane stands, as a share of the model",
             Section.shows("Depth of the cut").needs(Model).owner(Owner::Files).when(|all| all.cutaway.section.is_some())),
@@ -274,17 +230,17 @@ const SETTINGS: &[Setting] = sections![
             Moving.shows("Keep above the ground").unit(" m").slider(Logarithmic(0.1, 100.0)).needs(Terrain)),
     ]),
     ("picture", &[
-        ("projection", Choice(choices::<super::Projection>), "Only `render` draws a panorama or a map. The window shows them in perspective and orthographic",
+        ("projection", Choice(choices::<Projection>), "Only `render` draws a panorama or a map. The window shows them in perspective and orthographic",
             Lens.shows("Projection").wording(&[("panorama", "Panorama, in render"), ("map", "Map, in render")])),
         ("view_height", Number(1e-6, HUGE), "Metres from the top of an orthographic view to its bottom. Unset, it follows the eye's distance",
             Lens.shows("Height of the view").unit(" m").slider(Logarithmic(1.0, 1e6)).auto(Diagonal)
-                .when(|all| all.picture.projection == super::Projection::Orthographic)),
+                .when(|all| all.picture.projection == Projection::Orthographic)),
         ("dpi", Number(10.0, 10_000.0), "Pixels to an inch. It is stored in the image, and lines and text keep their size on paper",
             Print.shows("Pixels to an inch").slider(Linear(72.0, 600.0)).off(At(300.0))),
         ("legend", Flag, "Print the style's colours over the picture",
             Print.shows("Legend").needs(Terrain)),
         ("scale_bar", Flag, "Print a scale bar over a map or an orthographic view",
-            Print.shows("Scale bar").when(|all| all.picture.projection == super::Projection::Orthographic)),
+            Print.shows("Scale bar").when(|all| all.picture.projection == Projection::Orthographic)),
         ("north_arrow", Flag, "Print an arrow to true north over the picture",
             Print.shows("North arrow")),
         ("tile_size", Whole(48.0, 8192.0), "The side of the tiles that `render` draws in, in pixels. Unset, it follows the memory budget",
@@ -353,10 +309,10 @@ const SETTINGS: &[Setting] = sections![
             Reading.shows("Up axis").needs(ModelFile)),
         ("wall_height", Number(0.01, 1000.0), "Of a floor plan's walls, in metres",
             Reading.shows("Wall height").unit(" m").slider(Slider::None).needs(FloorPlan)),
-        ("sample", Choice(choices::<super::Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN.owner(Owner::Files)),
+        ("sample", Choice(choices::<Sample>), "What opens when no file is named: the demo, or one of the lessons' samples", Control::HIDDEN.owner(Owner::Files)),
     ]),
     ("placement", &[
-        ("at", Text(spelling::<super::Point>), "Where the middle of the first model's base stands: X,Y,Z, or a place such as 42.6669N,1.3978E",
+        ("at", Text(spelling::<Point>), "Where the middle of the first model's base stands: X,Y,Z, or a place such as 42.6669N,1.3978E",
             Standing.shows("Place").needs(ModelFile)),
         ("scale", Number(1e-6, 1e6), "Multiplies that model's size",
             Standing.shows("Size").unit("×").slider(Logarithmic(0.01, 100.0)).needs(ModelFile)),
@@ -364,7 +320,7 @@ const SETTINGS: &[Setting] = sections![
             Standing.shows("Turn").unit("°").slider(Linear(-180.0, 180.0)).needs(ModelFile)),
     ]),
     ("export", &[
-        ("crop", Text(spelling::<super::Crop>), "The part of the terrain for a map, `export`, `compile` and `viewshed`: X0,Z0,X1,Z1, or 42.6N,1.3E,42.7N,1.5E",
+        ("crop", Text(spelling::<Crop>), "The part of the terrain for a map, `export`, `compile` and `viewshed`: X0,Z0,X1,Z1, or 42.6N,1.3E,42.7N,1.5E",
             Exported.shows("Corners").needs(Terrain)),
         ("max_error", Number(0.0, HUGE), "No sample is farther than this many metres from the mesh. Unset, a thousandth of the relief, or 0.05 mm of a print",
             Exported.shows("Largest error").unit(" m").slider(Logarithmic(0.01, 100.0)).needs(Terrain)),
@@ -388,115 +344,3 @@ const SETTINGS: &[Setting] = sections![
             Memory.shows("Let projects fetch unasked")),
     ]),
 ];
-
-/// Every setting, section by section.
-pub fn all() -> impl Iterator<Item = Setting> {
-    let key = |&ActionRow { name, help, .. }| Setting {
-        section: "keys",
-        name,
-        kind: Keys,
-        help,
-        control: Control::HIDDEN.owner(Owner::User),
-    };
-    SETTINGS.iter().copied().chain(Action::TABLE.iter().map(key))
-}
-
-/// By `section.name`, or by its name alone.
-pub fn find(key: &str) -> Result<Setting, String> {
-    let key = typed::name(key);
-    all().find(|setting| setting.key() == key || setting.name == key).ok_or_else(|| {
-        let name = key.rsplit('.').next().unwrap_or_default();
-        let meant = typed::nearest(name, all().map(|setting| setting.name));
-        let meant =
-            all().filter(|setting| setting.name == meant).min_by_key(|setting| !key.starts_with(setting.section));
-        format!(
-            "there is no setting `{key}`; the nearest is `{}`",
-            meant.map(|setting| setting.key()).unwrap_or_default()
-        )
-    })
-}
-
-impl Setting {
-    pub fn key(&self) -> String {
-        format!("{}.{}", self.section, self.name)
-    }
-
-    /// What the typed items of a value mean for this setting.
-    pub(super) fn parse(&self, items: &[String]) -> Result<Value, String> {
-        let text = items.join(", ");
-        let within = |value: f64, low: f64, high: f64| {
-            (low..=high).contains(&value).then_some(value).ok_or(format!("{value} is not between {low} and {high}"))
-        };
-        let whole = |value: f64, low, high| match within(value, low, high)? {
-            value if value.fract() == 0.0 => Ok(Value::from(value as i64)),
-            value => Err(format!("{value} is not a whole number")),
-        };
-        match self.kind {
-            Flag => Ok(typed::flag(&text)?.into()),
-            Number(low, high) => Ok(within(typed::number(&text)?, low, high)?.into()),
-            Whole(low, high) => whole(typed::number(&text)?, low, high),
-            Pair(low, high) => match typed::numbers(items)?[..] {
-                [both] => Ok(vec![within(both, low, high)?; 2].into()),
-                [first, second] => Ok(vec![within(first, low, high)?, within(second, low, high)?].into()),
-                _ => Err(format!("`{text}` is not one number or two")),
-            },
-            Span => match typed::numbers(items)?[..] {
-                [low, high] if low < high => Ok(vec![within(low, -HUGE, HUGE)?, within(high, -HUGE, HUGE)?].into()),
-                _ => Err(format!("`{text}` is not two numbers with the lower first")),
-            },
-            Size => match typed::numbers(items)?[..] {
-                [width, height] => {
-                    Ok(vec![whole(width, 1.0, MAX_IMAGE_SIDE)?, whole(height, 1.0, MAX_IMAGE_SIDE)?].into())
-                }
-                _ => Err(format!("`{text}` is not a width and a height, such as 1280x720")),
-            },
-            Choice(names) => match names().iter().find(|name| typed::name(name) == typed::name(&text)) {
-                Some(&name) => Ok(name.into()),
-                None => {
-                    let meant = typed::nearest(&text, names().iter().copied());
-                    Err(format!("`{text}` is not one of {}; the nearest is `{meant}`", names().join(", ")))
-                }
-            },
-            File => Ok(text.into()),
-            Text(spelling) => spelling(text).map(Value::from),
-            Files => Ok(items.to_vec().into()),
-            Shares => Ok(typed::numbers(items)?
-                .into_iter()
-                .map(|share| within(share, 0.0, 1.0))
-                .collect::<Result<Vec<_>, _>>()?
-                .into()),
-            Planes => match typed::numbers(&[text.replace(['[', ']', ';', '\n'], " ")])?.as_chunks::<4>() {
-                (planes, []) => Ok(planes.iter().map(|plane| plane.to_vec()).collect::<Vec<_>>().into()),
-                _ => Err("each plane is four numbers".into()),
-            },
-            Names => Ok(items.iter().filter(|item| !item.is_empty()).cloned().collect::<Vec<_>>().into()),
-            Keys => {
-                let chords =
-                    items.iter().filter(|item| !item.is_empty()).map(|item| Ok(item.parse::<Chord>()?.to_string()));
-                Ok(chords.collect::<Result<Vec<_>, String>>()?.into())
-            }
-        }
-    }
-}
-
-fn spelling<T: TryFrom<String, Error = String> + Into<String>>(text: String) -> Result<String, String> {
-    T::try_from(text).map(T::into)
-}
-
-/// The names of an enum's variants, which serde lists when it is given a wrong one.
-pub fn choices<T: DeserializeOwned>() -> &'static [&'static str] {
-    #[derive(Debug, thiserror::Error)]
-    #[error("{0:?}")]
-    struct Names(&'static [&'static str]);
-
-    impl de::Error for Names {
-        fn custom<M>(_: M) -> Self {
-            Self(&[])
-        }
-
-        fn unknown_variant(_: &str, names: &'static [&'static str]) -> Self {
-            Self(names)
-        }
-    }
-    T::deserialize(StrDeserializer::<Names>::new("")).err().map_or(&[], |names| names.0)
-}
