@@ -138,12 +138,12 @@ impl Renderer {
 
     /// Brings the sky, the shadow maps and the globals up to date, and returns their bindings.
     fn light(&mut self, frame: &Frame, view: &ViewFrame, target: &Target, effort: Effort) -> wgpu::BindGroup {
-        let gpu = &self.gpu;
+        let (gpu, is_draft) = (&self.gpu, effort == Effort::Draft);
         let globals = Globals::new(frame, view, &self.sky.update(gpu, frame, view), target.size, effort);
         let has_shadows = frame.daylight.shadows && is_lit(frame, target) && !frame.is_exploded && view.sun.y > -0.05;
         let casting = self.shared.bind(gpu, &self.sky, &self.shadows, &self.shadows.blank);
         let budget = gpu.profile.shadow_triangles * if frame.daylight.quality == Quality::Best { 4 } else { 1 };
-        self.shadows.update(gpu, view, has_shadows.then(|| effort.sun(view.sun)), effort == Effort::Draft, |pass| {
+        self.shadows.update(gpu, view, has_shadows.then(|| effort.sun(view.sun)), is_draft, |pass| {
             self.shared.write(gpu, &Globals { clip_from_offset: pass.clip_from_offset, ..globals });
             let recording = &mut Recording::new(gpu, &pass.target, &casting, None);
             recording.begin(RenderPass::SHADOW_MAP);
@@ -154,11 +154,10 @@ impl Renderer {
         self.shared.write(gpu, &globals);
         let has_shadows = has_shadows && !view.models.is_empty();
         self.gpu.lighting = Lighting {
-            shadow_taps: u32::from(has_shadows)
-                * if effort == Effort::Draft { 1 } else { self.gpu.profile.shadow_taps },
+            shadow_taps: u32::from(has_shadows) * if is_draft { 1 } else { self.gpu.profile.shadow_taps },
             has_far_plane: view.view.far.is_finite(),
             daylight_varies: sky::daylight_varies(frame, view),
-            is_draft: effort == Effort::Draft,
+            is_draft,
         };
         self.shared.bind(&self.gpu, &self.sky, &self.shadows, &self.shadows.maps)
     }

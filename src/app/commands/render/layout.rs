@@ -17,7 +17,7 @@ use crate::world::terrain::Ground;
 use crate::world::{MapCells, PyramidPart, World};
 
 const MILLIMETRES_AN_INCH: f64 = 25.4;
-/// The sides of ISO 216's A series, in millimetres. An has entries n and n + 1.
+/// The sides of ISO 216's A series, in millimetres. A3, say, has those at 3 and 4.
 const A_SIDES: [f64; 8] = [1189.0, 841.0, 594.0, 420.0, 297.0, 210.0, 148.0, 105.0];
 
 /// A map is flat, shows only what was surveyed, and is lit from the north-west so that its relief reads the right way.

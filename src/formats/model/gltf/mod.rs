@@ -35,6 +35,7 @@ use self::document::Document;
 use self::nodes::SceneGraph;
 use self::undrawn::{DRAWN, HARMLESS, REFINEMENTS, is_among};
 use super::{Flaw, Instancing, Notes, RawMesh, quoted};
+use crate::formats::any_model::ControlPoints;
 use crate::geo::Place;
 use crate::stream::Progress;
 use crate::stream::file::{self, FileError};
@@ -107,7 +108,7 @@ struct Asset {
 
 impl Asset {
     /// As `billod export` writes them.
-    fn control_points(&self) -> Option<[(DVec2, Place); 3]> {
+    fn control_points(&self) -> Option<ControlPoints> {
         let point = |number: usize| {
             let value = |name| self.extras["georeference"]["control_points"][number][name].as_f64();
             Some((
